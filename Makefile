@@ -1,0 +1,156 @@
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+CFLAGS ?= -O2 -g
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+GUEST_CC ?= aarch64-linux-gnu-gcc
+BUILD ?= build
+
+VERSION := $(shell sed -n 's/.*PCOUNT_VERSION "\(.*\)"/\1/p' src/base/version.h)
+SONAME := libpcount.so.1
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+	-Wwrite-strings -Wformat=2 -Wundef -Wvla
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Isrc -Iinclude -Itests
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
+	-ffunction-sections -fdata-sections -MMD -MP $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) -Wl,--gc-sections $(LDFLAGS)
+LIBS := -pthread -lm
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
+LIBRARY_OBJECTS := $(call objects,src/lib/*.c)
+CORE_OBJECTS := $(filter-out $(LIBRARY_OBJECTS),$(call objects,src/*/*.c)) \
+	$(BUILD)/obj/embedded_events.o $(BUILD)/obj/embedded_page.o
+CORE := $(BUILD)/obj/core.a
+UNIT_TESTS := $(call programs,tests/unit/*.c)
+WORKLOADS := $(call programs,tests/workloads/*.c)
+CLIENTS := $(call programs,tests/clients/*.c)
+BENCH_TOOLS := $(call programs,tests/bench/*.c)
+FUZZERS := $(call programs,tests/fuzz/*.c)
+TEST_PROGRAMS := $(UNIT_TESTS) $(WORKLOADS) $(CLIENTS) $(BENCH_TOOLS) $(BUILD)/tests/pcount-sim
+
+.PHONY: all demo test test-programs test-guest test-sanitize guest-programs lint format bench \
+	fuzz fuzzers install uninstall dist clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/pcount $(BUILD)/libpcount.a $(BUILD)/libpcount.so
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/obj/embedded_events.c: FOLDER := events
+$(BUILD)/obj/embedded_events.c: $(shell find events)
+$(BUILD)/obj/embedded_page.c: FOLDER := src/report/page
+$(BUILD)/obj/embedded_page.c: $(shell find src/report/page)
+$(BUILD)/obj/embedded_events.c $(BUILD)/obj/embedded_page.c: src/base/embed.sh
+	@mkdir -p $(@D)
+	sh src/base/embed.sh $(basename $(@F)) $(FOLDER) >$@
+
+$(BUILD)/obj/embedded_%.o: $(BUILD)/obj/embedded_%.c
+	$(COMPILE) -c -o $@ $<
+
+# Every program takes from this archive only what it uses and does not define itself.
+$(CORE): $(CORE_OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/pcount: $(BUILD)/obj/src/main.o $(CORE)
+	$(LINK) -o $@ $^ $(LIBS)
+
+# One object whose only global names are pcount_*, so that none can clash with a host's.
+$(BUILD)/obj/libpcount.o: $(LIBRARY_OBJECTS) $(CORE)
+	$(CC) -r -nostdlib -o $@ $^
+	$(OBJCOPY) --wildcard --keep-global-symbol='pcount_*' $@
+
+$(BUILD)/libpcount.a: $(BUILD)/obj/libpcount.o
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/$(SONAME): $(BUILD)/obj/libpcount.o src/lib/libpcount.map
+	$(filter-out -static%,$(LINK)) -shared -Wl,-soname,$(SONAME),-z,now,-z,nodelete \
+		-Wl,--version-script=src/lib/libpcount.map -o $@ $< $(LIBS)
+
+$(BUILD)/libpcount.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/*.c) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/pcount-sim: $(BUILD)/obj/src/main.o $(call objects,tests/sim/*.c) $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/clients/%: $(BUILD)/obj/tests/clients/%.o $(BUILD)/libpcount.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/obj/tests/memory.o $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/memory.o $(CORE)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+# Workloads have known counts, which the user's flags and sanitizers would change.
+$(BUILD)/tests/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -o $@ $< -pthread
+
+demo: $(BUILD)/pcount
+	$(BUILD)/pcount -g 0 -Stats 2 $(CC) $(LANGUAGE) -O2 -fsyntax-only src/*/*.c
+
+test-programs: all $(TEST_PROGRAMS)
+
+test: test-programs
+	@BUILD=$(BUILD) CC='$(CC)' tests/run $(UNIT_TESTS) tests/cli/*.sh tests/sim/*.sh
+
+test-sanitize:
+	$(MAKE) test BUILD=$(BUILD)/sanitize LDFLAGS= \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+guest-programs:
+	tests/pmu-guest --setup
+	$(MAKE) test-programs BUILD=$(BUILD)/guest CC=$(GUEST_CC)
+
+test-guest: guest-programs
+	@BUILD=$(BUILD)/guest tests/run tests/guest/*.sh
+
+bench: test-programs guest-programs
+	@BUILD=$(BUILD) CC='$(CC)' tests/bench/run $(ONLY)
+
+fuzzers: $(FUZZERS)
+
+fuzz:
+	$(MAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang LDFLAGS= \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+	@BUILD=$(BUILD)/fuzz tests/fuzz/run $(ONLY)
+
+C_FILES = $(shell find src include tests -name '*.[ch]')
+SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh' .ci src tests)
+
+lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	@clang-format --dry-run -Werror $(C_FILES)
+	@shellcheck $(SHELL_FILES)
+	mandoc -Tlint -Wwarning man/*.[1-8]
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -Werror -O2 -c -o /dev/null $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) 2>/dev/null
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,32 @@
+/* Memory that is freed all at once. Allocation never returns NULL. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#include "base/macros.h"
+
+/* A zeroed arena is empty and ready. */
+struct arena {
+	struct arena_block *blocks;
+};
+
+/* Zeroed room for count elements. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size) NEVER_NULL;
+/* Makes room for element [count], zeroed, in an array of this arena or NULL. May move it. */
+void *arena_grow(struct arena *arena, void *array, size_t count, size_t size) NEVER_NULL;
+void *arena_copy(struct arena *arena, const void *array, size_t count, size_t size) NEVER_NULL;
+char *arena_strdup(struct arena *arena, const char *text) NEVER_NULL;
+char *arena_strndup(struct arena *arena, const char *text, size_t length) NEVER_NULL;
+char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) NEVER_NULL;
+char *arena_vformat(struct arena *arena, const char *format, va_list args) VPRINTF_LIKE(2);
+void arena_free(struct arena *arena);
+
+#define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
+
+/* Appends a zeroed element and yields its address, which holds until the next push. */
+#define ARENA_PUSH(arena, array, count) \
+	((array) = arena_grow(arena, array, count, sizeof *(array)), &(array)[(count)++])
+
+/* Each program defines this: the command exits, and the library fails the call under way. */
+_Noreturn void out_of_memory(void);

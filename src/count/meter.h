@@ -1,0 +1,30 @@
+/* The one scaling rule: from raw words of a snapshot to an amount per event. */
+#pragma once
+
+#include "count/counters.h"
+
+/* Holds no pointer into the counters, so it serves all that were opened alike. */
+struct meter;
+
+/* The share of an open group's counts that goes to a row of a breakdown: NO_INDEX for none. */
+struct meter_rows {
+	size_t row_count, kind_count;
+	const size_t *rows; /* kind_count rows for each open group */
+};
+
+/* rows may be NULL. */
+struct meter *meter_make(struct arena *arena, const struct counters *counters,
+                         const struct meter_rows *rows);
+/*
+ * Gives the amounts since the meter's last reading, from a snapshot of counts so far: one per
+ * event, followed by as many for each row. They hold until the next call.
+ */
+const struct amount *meter_advance(struct meter *meter, const uint64_t *snapshot);
+/*
+ * The same for a difference of snapshots, or a sum of such, with no memory of earlier calls. On
+ * several core types it is exact if the first group was read last at the start and first at the
+ * end.
+ */
+const struct amount *meter_measure(struct meter *meter, const uint64_t *difference);
+/* Whether the event has missed time on a type of core that cannot count it. */
+bool meter_missed_core_type(const struct meter *meter, size_t event);

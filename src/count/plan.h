@@ -1,0 +1,59 @@
+/* Packs the selected events into groups that the kernel will really run. */
+#pragma once
+
+#include "count/amount.h"
+#include "event/selection.h"
+
+#define ALWAYS_ON (-1)
+
+struct member {
+	size_t event; /* NO_INDEX for a counter that only leads its group or keeps its time */
+	const struct encoding *encoding;
+};
+
+/* One kernel group. The first member leads it. */
+struct counter_group {
+	const struct pmu *pmu; /* the PMU that decides where and when it runs */
+	struct member *members;
+	size_t member_count;
+	size_t set; /* the groups of a set hold the same events, each for one core type */
+	int turn;   /* under -rotate and --exact, when it counts; else ALWAYS_ON */
+};
+
+/* What the kernel allows for an event. Opening counters can still make it worse. */
+struct access {
+	enum status status; /* exact, not-supported or not-permitted */
+	const char *reason; /* for the last two: the cause and the smallest fix */
+	unsigned modes;     /* what is really counted */
+	bool narrowed;      /* to user mode, for lack of privilege */
+};
+
+enum sharing { SHARE_BY_KERNEL, SHARE_BY_ROTATION, SHARE_BY_PASSES };
+
+struct plan_options {
+	enum sharing sharing;
+	bool cycles_column; /* add something to divide by */
+	bool fall_back;     /* add the software defaults if nothing asked for can be counted */
+	bool dry;           /* open nothing: go by the number of counters that the model has */
+};
+
+struct plan {
+	struct selection *selection;
+	struct plan_options options;
+	struct access *access; /* one per event */
+	size_t asked_count;    /* the events before an added cycles column */
+	size_t cycles_column;  /* NO_INDEX if there is none */
+	struct counter_group *groups;
+	size_t group_count;
+	int turn_count; /* 0 if every group is always on */
+};
+
+/* May add events to the selection, and allocates from its arena. */
+int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan);
+/* Whether the core PMU could run this plan's groups twice over at the same time. */
+bool plan_fits_twice(struct plan *plan);
+/* Adds one note for each reason that events were refused or narrowed, naming them. */
+void plan_notes(const struct plan *plan, struct arena *arena, struct strings *notes);
+
+/* An event_trial on the running kernel. */
+bool event_opens(const struct event *event);

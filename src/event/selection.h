@@ -1,0 +1,69 @@
+/* From the user's choice of events, groups and metrics to their definitions on this machine. */
+#pragma once
+
+#include "base/text.h"
+#include "event/event.h"
+#include "event/formula.h"
+
+/* The words of the command line, unparsed. */
+struct choice {
+	struct strings events;      /* -e: each a list in perf's syntax */
+	struct strings groups;      /* -g: each a list of numbers, names and paths */
+	struct strings metrics;     /* --metric: each NAME=FORMULA */
+	struct strings event_files; /* --event-file */
+	unsigned detail;            /* how many -d */
+	const char *user, *os;      /* --user, --os; NULL if not given */
+};
+
+/* The machine's PMUs and event names, each loaded when first needed. */
+struct catalog;
+
+/* Events that belong together: a {a,b} of -e, or a group of -g. */
+struct bundle {
+	const char *name;     /* the group's; NULL for braces, which must count together */
+	const char *asked_as; /* what followed -g: "0" */
+	size_t *events;
+	size_t event_count;
+};
+
+struct metric {
+	const char *name, *unit; /* the name has no spaces */
+	const struct formula *formula;
+};
+
+struct selection {
+	struct arena *arena;
+	struct catalog *catalog;
+	struct event *events; /* in the order asked for, each name once */
+	size_t event_count;
+	struct bundle *bundles;
+	size_t bundle_count;
+	struct metric *metrics; /* the groups', the user's, then the obvious ones such as IPC */
+	size_t metric_count;
+	struct strings notes;
+};
+
+/* Says whether a core event really opens here, so that a group's variants can be tried in turn. */
+typedef bool event_trial(const struct event *event);
+
+/*
+ * With no events, groups or metrics in the choice, selects the defaults. A name that is known but
+ * missing here becomes an event with `absent` set; an unknown one, or a group that this machine
+ * cannot measure, is an error. With a NULL trial, whatever has an encoding counts as opening.
+ */
+int selection_resolve(struct machine *machine, const struct choice *choice, event_trial *trial,
+                      struct selection *selection);
+/* Appends the software defaults that are not there yet, with their obvious metrics. */
+void selection_add_software_defaults(struct selection *selection);
+/* The index of the event of that name, in any case, appended if it is new. */
+int selection_add(struct selection *selection, const char *name, size_t *index);
+
+/* Resolves one name without selecting it. */
+int catalog_resolve(struct catalog *catalog, const char *name, struct event *event);
+/* The core PMUs, one per core type; returns how many. */
+size_t catalog_core_pmus(struct catalog *catalog, const struct pmu *const **pmus);
+/* For planning without a kernel: a PMU's general counters, and how many an encoding takes. */
+unsigned catalog_counters(struct catalog *catalog, const struct pmu *pmu);
+unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *encoding);
+/* The config1 bits that allow reads from user space (Arm's rdpmc term), or 0. */
+uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu);

@@ -1,0 +1,30 @@
+/* The machine that pcount describes: the running one, or a --sysroot. Read on demand. */
+#pragma once
+
+#include <stdint.h>
+
+#include "machine/cpulist.h"
+
+/* Set arena and root, and leave the rest zero. */
+struct machine {
+	struct arena *arena;
+	const char *root;    /* LIVE_ROOT or a folder */
+	bool described_only; /* a --sysroot on which nothing is opened: all online CPUs are allowed
+	                      */
+};
+
+struct cpu_identity {
+	const char *name;   /* for people; never NULL */
+	double mhz;         /* nominal; 0 if unknown */
+	const char *vendor; /* x86: "GenuineIntel"; else "" */
+	unsigned family, model, stepping;
+	uint32_t midr; /* Arm; else 0 */
+};
+
+/* The first CPU's, read with as few system calls as can be: every run asks for it. */
+const struct cpu_identity *machine_identity(struct machine *machine);
+/* One CPU's MIDR, since Arm machines mix core types; 0 if unknown. */
+uint32_t machine_midr(struct machine *machine, int cpu);
+/* Both ascending and never empty. */
+const struct cpulist *machine_online(struct machine *machine);
+const struct cpulist *machine_allowed(struct machine *machine);

@@ -1,0 +1,25 @@
+/* What stays the same from one measured run to the next: the events, their plan, the signals. */
+#pragma once
+
+#include "run/request.h"
+
+struct session;
+
+/* Checks the request and plans the counters. Starts nothing. */
+int session_open(struct machine *machine, const struct request *request, struct session **session);
+/* A result with the session's columns and metrics and no counts, to check names against. */
+void session_layout(struct session *session, struct arena *arena, struct result *result);
+/*
+ * Measures one run of a command (all its passes, under --exact) into a finished result, which
+ * borrows names from the session and the command. A command that fails is still a result.
+ */
+int session_run(struct session *session, const struct strings *command, struct arena *arena,
+                struct result *result);
+/* Runs a command with no counters, setting only the result's exit_code and exit_signal. */
+int session_run_uncounted(struct session *session, const struct strings *command,
+                          struct result *result);
+/* The last INT, TERM, HUP or QUIT that pcount has received, during a run or not; else 0. */
+int session_interrupted(struct session *session);
+/* After a failure: 127 or 126 if the command could not be started, else 125. */
+int session_failure_status(const struct session *session);
+void session_close(struct session *session);

@@ -1,0 +1,20 @@
+/* Reading files: the kernel's, under a root, and the user's, under a limit. */
+#pragma once
+
+#include "base/text.h"
+
+/* The root of the running system; --sysroot gives another. */
+#define LIVE_ROOT ""
+
+/* A file of /sys or /proc without its trailing white space, or NULL with errno set. */
+char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF_LIKE(3);
+/* The first page or so of such a file, for those that are slow to read whole. */
+char *sys_read_head(struct arena *arena, const char *root, const char *path);
+/* The decimal number that such a file holds, or `missing`. */
+long sys_read_long(long missing, const char *root, const char *format, ...) PRINTF_LIKE(3);
+/* A folder's entries in natural order (cpu2 before cpu10); empty, with errno set, on failure. */
+struct strings sys_list(struct arena *arena, const char *root, const char *format, ...)
+	PRINTF_LIKE(3);
+
+/* A user's text file or pipe, whole and without a byte order mark. A NUL byte is refused. */
+int read_text_file(struct arena *arena, const char *path, size_t max_bytes, char **text);

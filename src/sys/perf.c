@@ -1,0 +1,65 @@
+#include "sys/perf.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader,
+              unsigned long flags)
+{
+	struct perf_event_attr sized = *attr;
+
+	sized.size = sizeof sized;
+
+	const long fd = syscall(SYS_perf_event_open, &sized, pid, cpu, leader,
+	                        flags | PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? negative_errno() : (int)fd;
+}
+
+int perf_read(int fd, uint64_t *words, size_t capacity)
+{
+	/* Not read(): that is a cancellation point, and the library runs in its host's threads. */
+	const long bytes = syscall(SYS_read, fd, words, capacity * sizeof *words);
+
+	return bytes < 0 ? negative_errno() : (int)((size_t)bytes / sizeof *words);
+}
+
+int perf_switch(int fd, bool on)
+{
+	return ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) ? negative_errno()
+	                                                                         : 0;
+}
+
+int perf_redirect(int fd, int ring_fd)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) ? negative_errno() : 0;
+}
+
+void perf_close(int fd)
+{
+	close(fd);
+}
+
+static size_t map_bytes(size_t data_pages)
+{
+	return (data_pages + 1) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+int perf_map(int fd, size_t data_pages, struct perf_event_mmap_page **page)
+{
+	void *map = mmap(NULL, map_bytes(data_pages), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (map == MAP_FAILED)
+		return negative_errno();
+	*page = map;
+	return 0;
+}
+
+void perf_unmap(struct perf_event_mmap_page *page, size_t data_pages)
+{
+	munmap(page, map_bytes(data_pages));
+}

@@ -5,13 +5,7 @@
 
 #include "machine/cpulist.h"
 
-/* Set arena and root, and leave the rest zero. */
-struct machine {
-	struct arena *arena;
-	const char *root;    /* LIVE_ROOT or a folder */
-	bool described_only; /* a --sysroot on which nothing is opened: all online CPUs are allowed
-	                      */
-};
+#define CPU_FOLDER "/sys/devices/system/cpu"
 
 struct cpu_identity {
 	const char *name;   /* for people; never NULL */
@@ -21,10 +15,26 @@ struct cpu_identity {
 	uint32_t midr; /* Arm; else 0 */
 };
 
+/* Set the first three, and leave the rest zero. */
+struct machine {
+	struct arena *arena;
+	const char *root;    /* LIVE_ROOT or a folder */
+	bool described_only; /* nothing is opened on it, so all online CPUs are allowed */
+
+	/* What has been read so far. */
+	struct cpu_identity identity;
+	struct cpulist online, allowed;
+	uint32_t *midrs; /* by CPU id, from /proc/cpuinfo */
+	size_t midr_count;
+	const struct topology *topology;
+};
+
 /* The first CPU's, read with as few system calls as can be: every run asks for it. */
 const struct cpu_identity *machine_identity(struct machine *machine);
 /* One CPU's MIDR, since Arm machines mix core types; 0 if unknown. */
 uint32_t machine_midr(struct machine *machine, int cpu);
+/* "Arm Neoverse-N1", or the bare numbers of a core that is not known. */
+const char *midr_name(struct arena *arena, uint32_t midr);
 /* Both ascending and never empty. */
 const struct cpulist *machine_online(struct machine *machine);
 const struct cpulist *machine_allowed(struct machine *machine);

@@ -13,6 +13,7 @@ struct output_options {
 	bool live;             /* -I */
 	const char *html_path; /* --html */
 	const char *folder;    /* -output */
+	struct strings from;   /* --from's files, which no output may overwrite */
 };
 
 struct outputs;

@@ -32,7 +32,8 @@ struct open_group {
 	struct member *members; /* those that opened */
 	int *fds;               /* one per member */
 	size_t member_count;
-	int leader, reader;   /* to switch it and to read it; may be among fds */
+	int leader, reader; /* to switch it and to read it; may be among fds */
+	size_t clock; /* the word that says how long it should have run; NO_INDEX: always does */
 	size_t offset, words; /* in a snapshot */
 };
 
@@ -51,6 +52,8 @@ struct counters {
  */
 int counters_open(struct plan *plan, const struct sites *sites, struct counters *counters);
 void counters_switch(struct counters *counters, bool on);
+/* Under -rotate: read between these two, so that no interval sees a sliver of another turn. */
+void counters_end_turn(struct counters *counters);
 void counters_next_turn(struct counters *counters);
 /* The counts so far. A group that cannot be read keeps the words that the snapshot has. */
 int counters_read(const struct counters *counters, uint64_t *snapshot);

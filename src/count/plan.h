@@ -17,7 +17,8 @@ struct counter_group {
 	struct member *members;
 	size_t member_count;
 	size_t set; /* the groups of a set hold the same events, each for one core type */
-	int turn;   /* under -rotate and --exact, when it counts; else ALWAYS_ON */
+	bool pinned;
+	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
 };
 
 /* What the kernel allows for an event. Opening counters can still make it worse. */
@@ -46,6 +47,7 @@ struct plan {
 	struct counter_group *groups;
 	size_t group_count;
 	int turn_count; /* 0 if every group is always on */
+	bool user_only; /* the kernel lets us count nothing else */
 };
 
 /* May add events to the selection, and allocates from its arena. */
@@ -55,5 +57,7 @@ bool plan_fits_twice(struct plan *plan);
 /* Adds one note for each reason that events were refused or narrowed, naming them. */
 void plan_notes(const struct plan *plan, struct arena *arena, struct strings *notes);
 
+/* Whether a term of the event takes a counter of a core. */
+bool event_uses_core(const struct event *event);
 /* An event_trial on the running kernel. */
 bool event_opens(const struct event *event);

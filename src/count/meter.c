@@ -1,0 +1,318 @@
+#include "count/meter.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* One open group's words for a term. */
+struct tap {
+	size_t value; /* NO_INDEX on a type of core that lacks the term */
+	size_t running;
+	const size_t *rows;
+};
+
+/*
+ * A term in one unit and set. Its taps are the core types and CPUs that the unit's time is split
+ * over, so they are added before any scaling. A term that is in several sets has a pool in each.
+ */
+struct pool {
+	size_t event, term, unit;
+	double weight;
+	struct tap *taps;
+	size_t tap_count;
+	size_t clock;
+	uint64_t lost_so_far;
+	double last_rate; /* NAN until it has run */
+	/* Of the stretch being measured: */
+	uint64_t raw, running, lost;
+	bool chosen;
+};
+
+struct gauge {
+	size_t first_pool, pool_count;
+	bool is_level, one_core_type, missed_core_type;
+};
+
+struct meter {
+	struct pool *pools;
+	size_t pool_count;
+	struct gauge *gauges; /* one per event */
+	size_t event_count, row_count, kind_count, words;
+	uint64_t *previous, *difference;
+	struct amount *amounts;
+};
+
+static size_t find_member(const struct open_group *open, size_t event, size_t term)
+{
+	for (size_t i = 0; i < open->member_count; i++)
+		if (open->members[i].event == event && open->members[i].encoding->term == term)
+			return i;
+	return NO_INDEX;
+}
+
+/* The open groups [first, end) are one set in one unit. */
+static void add_pool(struct meter *meter, struct arena *arena, const struct counters *counters,
+                     size_t first, size_t end, const struct member *member, const size_t *rows)
+{
+	struct pool *pool = ARENA_PUSH(arena, meter->pools, meter->pool_count);
+
+	*pool = (struct pool){
+		.event = member->event,
+		.term = member->encoding->term,
+		.unit = counters->groups[first].unit,
+		.weight = member->encoding->weight,
+		.taps = ARENA_NEW(arena, struct tap, end - first),
+		.clock = counters->groups[first].clock,
+		.last_rate = NAN,
+	};
+	for (size_t i = first; i < end; i++) {
+		const struct open_group *open = &counters->groups[i];
+		const size_t at = find_member(open, pool->event, pool->term);
+
+		pool->taps[pool->tap_count++] = (struct tap){
+			.value = at == NO_INDEX ? NO_INDEX : open->offset + WORD_VALUES + at,
+			.running = open->offset + WORD_RUNNING,
+			.rows = rows ? rows + i * meter->kind_count : NULL,
+		};
+	}
+}
+
+static bool has_pool(const struct meter *meter, size_t since, const struct member *member)
+{
+	for (size_t i = since; i < meter->pool_count; i++)
+		if (meter->pools[i].event == member->event &&
+		    meter->pools[i].term == member->encoding->term)
+			return true;
+	return false;
+}
+
+/* Goes by the plan, since a CPU of the wrong type has no open member for the term. */
+static void add_pools(struct meter *meter, struct arena *arena, const struct counters *counters,
+                      size_t first, size_t end, const size_t *rows)
+{
+	const struct plan *plan = counters->plan;
+	const size_t since = meter->pool_count;
+
+	for (size_t i = 0; i < plan->group_count; i++) {
+		const struct counter_group *group = &plan->groups[i];
+
+		if (group->set != counters->groups[first].group->set)
+			continue;
+		for (size_t j = 0; j < group->member_count; j++) {
+			const struct member *member = &group->members[j];
+
+			if (member->event != NO_INDEX &&
+			    plan->access[member->event].status == STATUS_EXACT &&
+			    !has_pool(meter, since, member))
+				add_pool(meter, arena, counters, first, end, member, rows);
+		}
+	}
+}
+
+static bool same_set_and_unit(const struct open_group *a, const struct open_group *b)
+{
+	return b->group && a->unit == b->unit && a->group->set == b->group->set;
+}
+
+static int compare_pools(const void *left, const void *right)
+{
+	const struct pool *a = left, *b = right;
+
+	if (a->event != b->event)
+		return a->event < b->event ? -1 : 1;
+	if (a->term != b->term)
+		return a->term < b->term ? -1 : 1;
+	return (a->unit > b->unit) - (a->unit < b->unit);
+}
+
+struct meter *meter_make(struct arena *arena, const struct counters *counters,
+                         const struct meter_rows *rows)
+{
+	const struct selection *selection = counters->plan->selection;
+	struct meter *meter = ARENA_NEW(arena, struct meter, 1);
+
+	meter->event_count = selection->event_count;
+	meter->row_count = rows ? rows->row_count : 0;
+	meter->kind_count = rows ? rows->kind_count : 0;
+	meter->words = counters->words;
+	meter->previous = ARENA_NEW(arena, uint64_t, meter->words);
+	meter->difference = ARENA_NEW(arena, uint64_t, meter->words);
+	meter->gauges = ARENA_NEW(arena, struct gauge, meter->event_count);
+	meter->amounts =
+		ARENA_NEW(arena, struct amount, (1 + meter->row_count) * meter->event_count);
+	for (size_t first = 0, end; first < counters->group_count; first = end) {
+		const struct open_group *open = &counters->groups[first];
+
+		end = first + 1;
+		if (!open->group)
+			continue;
+		while (end < counters->group_count &&
+		       same_set_and_unit(open, &counters->groups[end]))
+			end++;
+		add_pools(meter, arena, counters, first, end, rows ? rows->rows : NULL);
+	}
+	if (meter->pool_count)
+		qsort(meter->pools, meter->pool_count, sizeof *meter->pools, compare_pools);
+	for (size_t i = meter->pool_count; i--;) {
+		const size_t event = meter->pools[i].event;
+		struct gauge *gauge = &meter->gauges[event];
+
+		gauge->first_pool = i;
+		gauge->pool_count++;
+		gauge->is_level = selection->events[event].is_level;
+		gauge->one_core_type = selection->events[event].one_core_type;
+	}
+	return meter;
+}
+
+/*
+ * Groups are read one after another, so their running times can pass the clock for a moment. Lost
+ * time is therefore the growth of the shortfall beyond its highest so far, if `totals` are known.
+ */
+static void read_pool(struct pool *pool, struct gauge *gauge, const uint64_t *difference,
+                      const uint64_t *totals)
+{
+	const uint64_t *times = totals ? totals : difference;
+	uint64_t running = 0;
+
+	if (!totals) {
+		pool->lost_so_far = 0;
+		pool->last_rate = NAN;
+	}
+	pool->raw = pool->running = pool->lost = 0;
+	for (size_t i = 0; i < pool->tap_count; i++) {
+		const struct tap *tap = &pool->taps[i];
+
+		running += times[tap->running];
+		pool->running += difference[tap->running];
+		if (tap->value != NO_INDEX)
+			pool->raw += difference[tap->value];
+		else if (difference[tap->running] && !gauge->one_core_type)
+			gauge->missed_core_type = true;
+	}
+	if (pool->clock != NO_INDEX && times[pool->clock] > running + pool->lost_so_far)
+		pool->lost = times[pool->clock] - running - pool->lost_so_far;
+	pool->lost_so_far += pool->lost;
+	if (pool->running)
+		pool->last_rate = (double)pool->raw / (double)pool->running;
+}
+
+static void add_to(struct amount *amount, long double value, uint64_t running, uint64_t lost)
+{
+	amount->value = isnan(amount->value) ? value : amount->value + value;
+	amount->running_ns += running;
+	amount->lost_ns += lost;
+}
+
+/* A unit that never ran goes by its own last rate, or else by that of the units that did. */
+static void add_pool_amounts(struct meter *meter, const struct pool *pool,
+                             const uint64_t *difference, double others_rate)
+{
+	const double rate = isnan(pool->last_rate) ? others_rate : pool->last_rate;
+	const bool never_ran = pool->lost && !pool->running;
+	const long double lost_share = pool->running ? (long double)pool->lost / pool->running : 0;
+
+	for (size_t i = 0; i < pool->tap_count; i++) {
+		const struct tap *tap = &pool->taps[i];
+		const uint64_t running = difference[tap->running];
+
+		if (tap->value == NO_INDEX)
+			continue;
+
+		long double value = difference[tap->value] * (1 + lost_share);
+
+		if (never_ran)
+			value = rate * (double)pool->lost / (double)pool->tap_count;
+		value *= pool->weight;
+		add_to(&meter->amounts[pool->event], value, 0, 0);
+		for (size_t k = 0; k < meter->kind_count; k++)
+			if (tap->rows[k] != NO_INDEX)
+				add_to(&meter->amounts[(1 + tap->rows[k]) * meter->event_count +
+				                       pool->event],
+				       value, running,
+				       never_ran ? pool->lost
+				                 : (uint64_t)ceill(running * lost_share));
+	}
+	add_to(&meter->amounts[pool->event], 0, pool->running, pool->lost);
+}
+
+/* Adds the pools of one term, and of a unit's several the one that ran longest. False: none ran. */
+static bool add_term(struct meter *meter, struct pool *pools, size_t count,
+                     const uint64_t *difference)
+{
+	uint64_t raw = 0, running = 0, lost = 0;
+
+	for (size_t i = 0, best = 0; i < count; i++) {
+		pools[i].chosen = false;
+		if (pools[i].running > pools[best].running)
+			best = i;
+		if (i + 1 < count && pools[i + 1].unit == pools[i].unit)
+			continue;
+		pools[best].chosen = true;
+		raw += pools[best].raw;
+		running += pools[best].running;
+		lost += pools[best].lost;
+		best = i + 1;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (pools[i].chosen)
+			add_pool_amounts(meter, &pools[i], difference,
+			                 running ? (double)raw / (double)running : 0);
+	return running || !lost;
+}
+
+static void measure_event(struct meter *meter, size_t event, const uint64_t *difference,
+                          const uint64_t *totals)
+{
+	struct gauge *gauge = &meter->gauges[event];
+	struct pool *pools = meter->pools + gauge->first_pool;
+	bool ran = !gauge->is_level || totals;
+
+	if (gauge->is_level && totals)
+		for (size_t i = 0; i < gauge->pool_count; i++)
+			meter->difference[pools[i].taps->value] = totals[pools[i].taps->value];
+	for (size_t i = 0, first = 0; i < gauge->pool_count; i++) {
+		read_pool(&pools[i], gauge, difference, totals);
+		if (i + 1 < gauge->pool_count && pools[i + 1].term == pools[i].term)
+			continue;
+		ran &= add_term(meter, pools + first, i + 1 - first, difference);
+		first = i + 1;
+	}
+	if (gauge->is_level)
+		meter->amounts[event].value /= gauge->pool_count;
+	for (size_t row = 0; !ran && row <= meter->row_count; row++) {
+		struct amount *amount = &meter->amounts[row * meter->event_count + event];
+
+		*amount = (struct amount){NAN, 0, amount->running_ns + amount->lost_ns};
+	}
+}
+
+static const struct amount *measure(struct meter *meter, const uint64_t *difference,
+                                    const uint64_t *totals)
+{
+	for (size_t i = 0; i < (1 + meter->row_count) * meter->event_count; i++)
+		meter->amounts[i] = (struct amount){.value = NAN};
+	for (size_t i = 0; i < meter->event_count; i++)
+		if (meter->gauges[i].pool_count)
+			measure_event(meter, i, difference, totals);
+	return meter->amounts;
+}
+
+const struct amount *meter_advance(struct meter *meter, const uint64_t *snapshot)
+{
+	/* A sum over tasks can dip while one exits; the next reading makes it up. */
+	for (size_t i = 0; i < meter->words; i++) {
+		meter->difference[i] = MAX(snapshot[i], meter->previous[i]) - meter->previous[i];
+		meter->previous[i] += meter->difference[i];
+	}
+	return measure(meter, meter->difference, snapshot);
+}
+
+const struct amount *meter_measure(struct meter *meter, const uint64_t *difference)
+{
+	return measure(meter, difference, NULL);
+}
+
+bool meter_missed_core_type(const struct meter *meter, size_t event)
+{
+	return meter->gauges[event].missed_core_type;
+}

@@ -1,0 +1,171 @@
+#include "count/plan.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "count/access.h"
+#include "count/attr.h"
+#include "count/pack.h"
+#include "count/refusal.h"
+#include "count/trial.h"
+
+bool event_uses_core(const struct event *event)
+{
+	for (size_t i = 0; i < event->encoding_count; i++)
+		if (event->encodings[i].pmu->kind == PMU_CORE)
+			return true;
+	return false;
+}
+
+static int probe_new_events(struct prober *prober)
+{
+	struct plan *plan = prober->plan;
+
+	for (; plan->asked_count < plan->selection->event_count; plan->asked_count++)
+		TRY(prober_next(prober, plan->asked_count));
+	return 0;
+}
+
+static bool counts_anything(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->asked_count; i++)
+		if (plan->access[i].status == STATUS_EXACT)
+			return true;
+	return false;
+}
+
+/* An event that was asked for under any name, and counts the same as this one. */
+static size_t find_counted(const struct plan *plan, const struct event *wanted)
+{
+	for (size_t i = 0; wanted->encoding_count && i < plan->asked_count; i++) {
+		const struct event *event = &plan->selection->events[i];
+
+		if (plan->access[i].status == STATUS_EXACT && !event->one_core_type &&
+		    event->encodings->type == wanted->encodings->type &&
+		    event->encodings->config == wanted->encodings->config)
+			return i;
+	}
+	return NO_INDEX;
+}
+
+static int try_cycles_column(struct prober *prober, struct packer *packer, const char *name)
+{
+	struct plan *plan = prober->plan;
+	struct selection *selection = plan->selection;
+	struct event wanted;
+	size_t index;
+
+	if (catalog_resolve(selection->catalog, name, &wanted) < 0 || !wanted.encoding_count)
+		return 0;
+	plan->cycles_column = find_counted(plan, &wanted);
+	if (plan->cycles_column != NO_INDEX)
+		return 0;
+	TRY(selection_add(selection, name, &index));
+	if (index < plan->asked_count)
+		return 0;
+	TRY(prober_next(prober, index));
+	if (pack_spare(packer, index))
+		plan->cycles_column = index;
+	else
+		selection->event_count--;
+	return 0;
+}
+
+static int probe_and_pack(struct prober *prober, struct packer *packer)
+{
+	static const char *const cycles_columns[] = {"cycles", "msr/tsc/", "task-clock"};
+	struct plan *plan = prober->plan;
+	struct selection *selection = plan->selection;
+
+	TRY(probe_new_events(prober));
+	if (plan->options.fall_back && !counts_anything(plan)) {
+		selection_add_software_defaults(selection);
+		if (selection->event_count > plan->asked_count)
+			strings_add(selection->arena, &selection->notes,
+			            "nothing that was asked for can be counted, so the software "
+			            "defaults were added");
+		TRY(probe_new_events(prober));
+	}
+	TRY(pack_events(packer));
+	for (size_t i = 0; plan->options.cycles_column && i < LENGTH(cycles_columns); i++)
+		if (plan->cycles_column == NO_INDEX)
+			TRY(try_cycles_column(prober, packer, cycles_columns[i]));
+	pack_finish(packer);
+	return 0;
+}
+
+int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan)
+{
+	struct packer packer = {.plan = plan};
+	struct prober prober;
+
+	*plan = (struct plan){
+		.selection = selection, .options = *options, .cycles_column = NO_INDEX};
+	prober_open(&prober, plan);
+
+	const int outcome = probe_and_pack(&prober, &packer);
+
+	prober_close(&prober);
+	arena_free(&packer.scratch);
+	return outcome;
+}
+
+bool plan_fits_twice(struct plan *plan)
+{
+	size_t core_set = NO_INDEX;
+
+	for (size_t i = 0; i < plan->group_count; i++) {
+		const struct counter_group *group = &plan->groups[i];
+
+		if (group->pmu->kind != PMU_CORE)
+			continue;
+		if ((core_set != NO_INDEX && group->set != core_set) ||
+		    !trial_group_runs(plan, group, 2))
+			return false;
+		core_set = group->set;
+	}
+	return true;
+}
+
+/* What users should know of how an event is counted, or NULL. */
+static const char *remark(const struct plan *plan, size_t index, const char *narrowed)
+{
+	const struct access *access = &plan->access[index];
+	const unsigned asked = plan->selection->events[index].modes & (MODE_USER | MODE_KERNEL);
+
+	if (access->status != STATUS_EXACT)
+		return access->reason;
+	if (access->narrowed)
+		return narrowed;
+	if (asked && asked != (access->modes & (MODE_USER | MODE_KERNEL)))
+		return "counted in user and kernel mode, which the kernel cannot tell apart for "
+		       "these";
+	return NULL;
+}
+
+void plan_notes(const struct plan *plan, struct arena *arena, struct strings *notes)
+{
+	const char **remarks = ARENA_NEW(arena, const char *, plan->asked_count);
+	const char *narrowed =
+		!plan->user_only ? NULL
+				 : arena_format(arena, "counted in user mode only: %s",
+	                                        explain_denial(arena, EACCES, NEED_KERNEL_MODE));
+
+	for (size_t i = 0; i < plan->asked_count; i++)
+		remarks[i] = remark(plan, i, narrowed);
+	for (size_t i = 0; i < plan->asked_count; i++) {
+		const char *text = remarks[i];
+		struct strings names = {0};
+
+		for (size_t j = i; text && j < plan->asked_count; j++) {
+			if (remarks[j] && !strcmp(remarks[j], text)) {
+				strings_add(arena, &names, plan->selection->events[j].name);
+				remarks[j] = NULL;
+			}
+		}
+		if (text)
+			strings_add_once(arena, notes, "%s: %s", strings_summary(arena, &names),
+			                 text);
+	}
+}

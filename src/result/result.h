@@ -138,6 +138,7 @@ struct gate {
 	const char *rule;   /* as given to --fail-if */
 	const char *reason; /* what was found, in words */
 	bool failed;
+	bool unjudged; /* what it names could not be measured or compared; `failed` is set too */
 };
 
 struct host {
@@ -211,12 +212,16 @@ static inline bool status_has_value(enum status status)
 void result_init(struct result *result, struct arena *arena);
 #define RESULT_NOTE(result, ...) strings_add_once((result)->arena, &(result)->notes, __VA_ARGS__)
 
+/* Gives zeroed figures their counts and metrics. */
+void figures_allocate(const struct result *result, struct figures *figures);
 /*
  * Sets figures from one amount per column, allocating them if they are zeroed. A column whose total
  * is not-supported or not-permitted has that status here too.
  */
 void figures_set(const struct result *result, struct figures *figures, const struct amount *amounts,
                  double elapsed_s);
+/* Computes the metrics from the counts. */
+void figures_derive(const struct result *result, struct figures *figures);
 /* Makes a status no better than this, dropping the value if it then has none. */
 void count_degrade(struct count *count, enum status status);
 /*

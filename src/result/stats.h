@@ -15,3 +15,6 @@ void stats_add(struct stats *stats, double value);
 void stats_pool(struct stats *into, const struct stats *other);
 /* The sample standard deviation; NAN for n < 2. */
 double stats_stddev(const struct stats *stats);
+
+/* How many standard errors a two-sided 95% interval reaches; degrees need not be whole. */
+double student_t95(double degrees);

@@ -1,0 +1,28 @@
+/* One event's total over a stream of amounts, with an error bound if it lost time. */
+#pragma once
+
+#include "result/result.h"
+
+/* Zeroed is empty. Rates are per nanosecond of the time that the event was meant to count. */
+struct estimate {
+	long double total;
+	uint64_t running_ns, lost_ns;
+	bool has_value;
+
+	double seen;           /* what was really counted, before any scaling */
+	uint64_t observations; /* of the rate */
+	double rate;           /* the latest */
+	uint64_t gap_ns;       /* lost since then, and not yet in the total */
+	double variance, edge_variance;
+
+	double level_ns; /* for a level: the time that `total` is weighted by */
+};
+
+void estimate_add(struct estimate *estimate, const struct amount *amount);
+void estimate_add_level(struct estimate *estimate, const struct amount *amount,
+                        uint64_t duration_ns);
+/* Fills the gap at the end of a stretch of intervals. More stretches may follow. */
+void estimate_break(struct estimate *estimate);
+/* These two come after a break. The bound is NAN if the data is too thin for one. */
+struct amount estimate_total(const struct estimate *estimate);
+double estimate_error95(const struct estimate *estimate, const struct column *column);

@@ -1,0 +1,64 @@
+#include "report/csv.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "report/formats.h"
+
+void csv_put_text(struct printer *p, const char *separator, const char *text)
+{
+	text = spell_text(p->arena, text);
+	if (*text && strchr("=+-@", *text))
+		text = arena_format(p->arena, "'%s", text);
+	if (strchr(text, '"') || (*separator && strstr(text, separator))) {
+		const struct strings pieces = strings_split(p->arena, text, '"');
+
+		fprintf(p->out, "\"%s\"", strings_join(p->arena, &pieces, "\"\""));
+	} else {
+		fputs(text, p->out);
+	}
+}
+
+void csv_report(struct printer *p)
+{
+	if (p->intervals)
+		return;
+	fputs("time_s,duration_s", p->out);
+	for (size_t i = 0; i < p->result->column_count; i++) {
+		fputc(',', p->out);
+		csv_put_text(p, ",", p->result->columns[i].name);
+	}
+	fputs(p->result->sampling.every ? ",thread\n" : "\n", p->out);
+}
+
+/* printf is several times faster on integers, which tells at 10,000 rows a second. */
+static void put_seconds(FILE *out, double seconds)
+{
+	const unsigned long long ns = (unsigned long long)llround(seconds * NS_PER_S);
+
+	fprintf(out, "%llu.%09llu", ns / NS_PER_S, ns % NS_PER_S);
+}
+
+static void put_value(FILE *out, long double value)
+{
+	if (value >= 0 && value < 0x1p64L && value == rintl(value))
+		fprintf(out, "%" PRIu64, (uint64_t)value);
+	else if (isfinite(value))
+		fprintf(out, "%.17g", (double)value);
+}
+
+void csv_interval(struct printer *p, const struct interval *interval)
+{
+	csv_report(p);
+	put_seconds(p->out, interval->end_s);
+	fputc(',', p->out);
+	put_seconds(p->out, interval->duration_s);
+	for (size_t i = 0; i < p->result->column_count; i++) {
+		fputc(',', p->out);
+		put_value(p->out, interval->figures.counts[i].value);
+	}
+	if (p->result->sampling.every)
+		fprintf(p->out, ",%ld", interval->thread);
+	fputc('\n', p->out);
+}

@@ -1,0 +1,146 @@
+#include <math.h>
+
+#include "report/sections.h"
+
+/* The rank that has the greatest value; "-" in a series. */
+static const char *greatest_rank(struct arena *arena, struct rows ranks,
+                                 const struct spread *spread)
+{
+	if (ranks.count != spread->count || spread->stats.min == spread->stats.max)
+		return "-";
+	for (size_t i = 0; i < ranks.count; i++)
+		if (spread->values[i] == spread->stats.max)
+			return arena_format(arena, "%ld", ranks.items[i].id);
+	return "-";
+}
+
+static void add_spread(struct table *table, struct rows ranks, struct measure measure,
+                       const char *region)
+{
+	const struct spread *spread = measure.spread;
+
+	if (!spread || !spread->stats.n)
+		return;
+
+	const double values[] = {spread->stats.mean, stats_stddev(&spread->stats), spread->median,
+	                         spread->stats.min, spread->stats.max};
+
+	measure.name = name_in_region(table->arena, measure.name, region);
+	table_add(table, measure_heading(table->arena, &measure));
+	for (size_t i = 0; i < LENGTH(values); i++) {
+		measure.value = values[i];
+		table_add_measure(table, &measure);
+	}
+	table_add(table, spell_whole(table->arena, spread->outliers));
+	table_add(table, greatest_rank(table->arena, ranks, spread));
+}
+
+static struct measure elapsed(const struct spread *spread)
+{
+	return (struct measure){.name = "time_s", .unit = "", .is_real = true, .spread = spread};
+}
+
+void section_spreads(struct printer *p, table_printer *print)
+{
+	static const char *const headings[] = {"mean", "std.dev.", "median",  "min",
+	                                       "max",  "outliers", "max_rank"};
+	const struct result *result = p->result;
+	const struct rows ranks =
+		rows_of_kind((struct rows){result->rows, result->row_count}, ROW_RANK);
+
+	if (result->runs < 2 && result->ranks < 2)
+		return;
+
+	struct table table = {p->arena,
+	                      arena_format(p->arena, "over %zu %s", result->ranks ?: result->runs,
+	                                   result->ranks ? "ranks" : "runs"),
+	                      .keys = 1};
+
+	table_text_column(&table, "measure");
+	for (size_t i = 0; i < LENGTH(headings); i++)
+		table_number_column(&table, headings[i]);
+	add_spread(&table, ranks, elapsed(result->elapsed), NULL);
+	add_spread(&table, ranks,
+	           (struct measure){.name = "peak_KiB", .unit = "", .spread = result->peak_kib},
+	           NULL);
+	for (size_t i = 0; i < measure_count(result); i++)
+		add_spread(&table, ranks, measure_of(result, &result->total, i), NULL);
+	for (size_t i = 0; i < result->region_count; i++) {
+		const struct region *region = &result->regions[i];
+
+		add_spread(&table, ranks, elapsed(region->elapsed), region->name);
+		for (size_t k = 0; k < measure_count(result); k++)
+			add_spread(&table, ranks, measure_of(result, &region->figures, k),
+			           region->name);
+	}
+	print(p, &table);
+}
+
+/* Less of an event, of time or of memory is better. Of a metric, it may be either. */
+static enum ink ink_of(const struct change *change)
+{
+	if (change->verdict != VERDICT_LOWER && change->verdict != VERDICT_HIGHER)
+		return INK_PLAIN;
+	if (change->kind == MEASURE_METRIC)
+		return INK_BOLD;
+	return change->verdict == VERDICT_LOWER ? INK_GREEN : INK_RED;
+}
+
+static void add_change(struct table *table, const struct change *change)
+{
+	struct arena *arena = table->arena;
+	struct measure measure = {.name = name_in_region(arena, change->name, change->region),
+	                          .unit = change->unit,
+	                          .is_real = change->kind != MEASURE_EVENT,
+	                          .status = change->status};
+
+	table_add(table, measure_heading(arena, &measure));
+	measure.value = change->before;
+	table_add_measure(table, &measure);
+	measure.value = change->after;
+	table_add_measure(table, &measure);
+	table_add_inked(table, spell_change(arena, change->change), ink_of(change));
+	table_add(table, isfinite(change->low) && isfinite(change->high)
+	                         ? arena_format(arena, "[%s,%s]", spell_change(arena, change->low),
+	                                        spell_change(arena, change->high))
+	                         : "-");
+	table_add_inked(table, spell_verdict(change), ink_of(change));
+	table_add(table, change->runs_needed ? spell_whole(arena, change->runs_needed) : "-");
+}
+
+static const char *spell_side(struct arena *arena, const char *name, size_t runs)
+{
+	return arena_format(arena, "%s (%zu %s)", name, MAX(runs, 1), runs > 1 ? "runs" : "run");
+}
+
+static const char *comparison_title(struct printer *p, const struct comparison *comparison)
+{
+	const char *before = comparison->baseline ? spell_text(p->arena, comparison->baseline)
+	                                          : spell_command(p->arena, &p->result->command);
+	const char *after = comparison->command.count
+	                            ? spell_command(p->arena, &comparison->command)
+	                            : "this run";
+
+	return arena_format(p->arena, "comparison, from %s to %s",
+	                    spell_side(p->arena, before, comparison->runs_before),
+	                    spell_side(p->arena, after, comparison->runs_after));
+}
+
+void section_comparisons(struct printer *p, table_printer *print)
+{
+	static const char *const headings[] = {"before", "after", "change", "95%_interval"};
+
+	for (size_t i = 0; i < p->result->comparison_count; i++) {
+		const struct comparison *comparison = &p->result->comparisons[i];
+		struct table table = {p->arena, comparison_title(p, comparison), .keys = 0};
+
+		table_text_column(&table, "measure");
+		for (size_t k = 0; k < LENGTH(headings); k++)
+			table_number_column(&table, headings[k]);
+		table_text_column(&table, "verdict");
+		table_number_column(&table, "runs_needed");
+		for (size_t k = 0; k < comparison->change_count; k++)
+			add_change(&table, &comparison->changes[k]);
+		print(p, &table);
+	}
+}

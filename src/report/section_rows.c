@@ -120,12 +120,12 @@ static struct share sum_of(struct printer *p, const struct share *shares, size_t
 	}
 	for (size_t i = 0; i < result->column_count; i++) {
 		struct count *total = &sum.figures.counts[i];
-		size_t counted = 0;
+		bool counted = false;
 
 		for (const struct share *share = shares; share < shares + count; share++) {
 			const struct count *part = &share->figures.counts[i];
 
-			counted += !isnan(part->value);
+			counted |= !isnan(part->value);
 			total->value += isnan(part->value) ? 0 : part->value;
 			total->status = MAX(total->status, MIN(part->status, STATUS_INCOMPLETE));
 		}

@@ -117,7 +117,12 @@ static const char *escape(struct arena *arena, const char *text, const char *spe
 		const size_t length = utf8_length(text);
 		const char *found = strchr(special, *text);
 
-		if (!length || is_control((const unsigned char *)text)) {
+		if (!length) {
+			end = stpcpy(end, UTF8_REPLACEMENT);
+			text++;
+			continue;
+		}
+		if (is_control((const unsigned char *)text)) {
 			end += sprintf(end, "\\x%02x", (unsigned char)*text++);
 			continue;
 		}

@@ -24,7 +24,7 @@ const char *spell_verdict(const struct change *change);
 /* "failed: page-faults > +2%: what was found" */
 const char *spell_gate(struct arena *arena, const struct gate *gate);
 
-/* Control characters and bytes that are not UTF-8 become \xNN. */
+/* Control characters become \xNN, and bytes that are not UTF-8 become U+FFFD. */
 const char *spell_text(struct arena *arena, const char *text);
 /* The same as one field for awk: "_" for each space, and "-" for no text. */
 const char *spell_word(struct arena *arena, const char *text);

@@ -3,6 +3,9 @@
 
 #include "machine/machine.h"
 
-/* `usable` is machine_allowed() to pin and machine_online() to watch; other CPUs are errors. */
+/*
+ * `usable` is machine_allowed() to pin and machine_online() to watch. Any other CPU id is an error,
+ * and domains hold only usable CPUs. The result is never empty, and may name a CPU twice.
+ */
 int cpuexpr_resolve(struct machine *machine, const char *text, const struct cpulist *usable,
                     struct cpulist *cpus);

@@ -1,15 +1,13 @@
 #include "machine/machine.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "sys/files.h"
 
-/* A kernel's list is empty if its file is missing or damaged. */
-static struct cpulist read_online(struct machine *machine)
+struct cpulist machine_read_cpus(struct machine *machine, const char *path)
 {
-	const char *text = sys_read(machine->arena, machine->root, CPU_FOLDER "/online");
+	const char *text = sys_read(machine->arena, machine->root, "%s", path);
 	struct cpulist list;
 
 	if (!text || cpulist_parse(machine->arena, text, &list) < 0)
@@ -17,24 +15,30 @@ static struct cpulist read_online(struct machine *machine)
 	return cpulist_sorted(machine->arena, &list);
 }
 
-static struct cpulist read_cpu_folders(struct machine *machine)
+struct cpulist machine_numbered(struct machine *machine, const char *folder, const char *prefix)
 {
-	const struct strings names = sys_list(machine->arena, machine->root, CPU_FOLDER);
+	const struct strings names = sys_list(machine->arena, machine->root, "%s", folder);
 	struct cpulist list = {0};
 
 	for (size_t i = 0; i < names.count; i++) {
-		const char *name = names.items[i];
+		uint64_t number;
 
-		if (!starts_with(name, "cpu") || !isdigit((unsigned char)name[3]))
-			continue;
-
-		const unsigned long cpu = strtoul(name + 3, NULL, 10);
-
-		if (cpu < MAX_CPUS &&
-		    sys_read_long(1, machine->root, CPU_FOLDER "/%s/online", name))
-			cpulist_add(machine->arena, &list, (int)cpu);
+		if (starts_with(names.items[i], prefix) &&
+		    !parse_unsigned(names.items[i] + strlen(prefix), 0, MAX_CPUS - 1, &number))
+			cpulist_add(machine->arena, &list, (int)number);
 	}
 	return cpulist_sorted(machine->arena, &list);
+}
+
+static struct cpulist read_cpu_folders(struct machine *machine)
+{
+	const struct cpulist present = machine_numbered(machine, CPU_FOLDER, "cpu");
+	struct cpulist online = {0};
+
+	for (size_t i = 0; i < present.count; i++)
+		if (sys_read_long(1, machine->root, CPU_FOLDER "/cpu%d/online", present.ids[i]))
+			cpulist_add(machine->arena, &online, present.ids[i]);
+	return online;
 }
 
 /* With no /sys, the CPUs that the kernel lets us use are the only ones known to exist. */
@@ -50,7 +54,7 @@ static struct cpulist own_cpus(struct machine *machine)
 const struct cpulist *machine_online(struct machine *machine)
 {
 	if (!machine->online.count)
-		machine->online = read_online(machine);
+		machine->online = machine_read_cpus(machine, CPU_FOLDER "/online");
 	if (!machine->online.count)
 		machine->online = read_cpu_folders(machine);
 	if (!machine->online.count)

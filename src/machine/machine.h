@@ -26,7 +26,7 @@ struct machine {
 	struct cpulist online, allowed;
 	uint32_t *midrs; /* by CPU id, from /proc/cpuinfo */
 	size_t midr_count;
-	const struct topology *topology;
+	struct topology *topology;
 };
 
 /* The first CPU's, read with as few system calls as can be: every run asks for it. */
@@ -38,3 +38,8 @@ const char *midr_name(struct arena *arena, uint32_t midr);
 /* Both ascending and never empty. */
 const struct cpulist *machine_online(struct machine *machine);
 const struct cpulist *machine_allowed(struct machine *machine);
+
+/* The CPUs that a file of the kernel's lists, ascending; none if it is missing or damaged. */
+struct cpulist machine_read_cpus(struct machine *machine, const char *path);
+/* The numbers of a folder's entries that are a prefix and a number, such as cpu12, ascending. */
+struct cpulist machine_numbered(struct machine *machine, const char *folder, const char *prefix);

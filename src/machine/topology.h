@@ -3,6 +3,8 @@
 
 #include "machine/machine.h"
 
+#define NODE_FOLDER "/sys/devices/system/node"
+
 /* The ways to divide a machine. A domain is one part of such a division. */
 enum level {
 	LEVEL_MACHINE,
@@ -17,17 +19,13 @@ enum level {
 /* The letters of the levels that CPU expressions can name. */
 #define LEVEL_LETTERS "NSDCM"
 
-struct domain {
-	struct cpulist cpus; /* online ones in natural order: core by core, siblings adjacent */
-	int id;              /* of a memory node, the kernel's; else the domain's number */
-};
-
 struct division {
-	struct domain *domains;
+	struct cpulist *domains; /* each in natural order: core by core, siblings adjacent */
 	size_t count;
+	int *domain_of; /* for each of topology.cpus; -1 for one that is in no memory node */
 };
 
-/* Cores and sockets are numbered from 0 over the whole machine; node is the kernel's id. */
+/* Cores and sockets are numbered from 0 over the whole machine; node is the kernel's id or -1. */
 struct cpu_place {
 	int cpu, core, socket, node;
 };
@@ -35,12 +33,15 @@ struct cpu_place {
 struct topology {
 	struct cpu_place *cpus; /* the online ones, ascending */
 	size_t cpu_count;
-	struct division levels[LEVELS]; /* each holds every online CPU once */
 	bool guessed; /* the kernel does not say which CPUs share a core or a socket */
+	struct division levels[LEVELS]; /* read on demand by machine_division() */
 };
 
 const struct topology *machine_topology(struct machine *machine);
+const struct division *machine_division(struct machine *machine, enum level level);
 /* NULL if the CPU is not online. */
-const struct cpu_place *topology_place(const struct topology *topology, int cpu);
+const struct cpu_place *machine_place(struct machine *machine, int cpu);
+/* The kernel's ids of the memory nodes, ascending, with or without CPUs. */
+struct cpulist machine_nodes(struct machine *machine);
 /* "N", "S0", "M3". */
 const char *domain_name(struct arena *arena, enum level level, size_t number);

@@ -1,0 +1,234 @@
+#include "machine/topology.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sys/files.h"
+
+enum { UNKNOWN = -1 };
+
+/* CPUs with equal keys form a domain, and domains are numbered in the order of their keys. */
+typedef int64_t domain_key(struct machine *machine, const struct cpu_place *place);
+
+struct keyed {
+	int64_t key;
+	int core;
+	size_t index;
+};
+
+/* Of a file that lists CPUs this reads the first, which serves as a name for them all. */
+static long read_fact(const struct machine *machine, int cpu, const char *file)
+{
+	return sys_read_long(UNKNOWN, machine->root, CPU_FOLDER "/cpu%d/%s", cpu, file);
+}
+
+static int64_t within_socket(const struct cpu_place *place, long id)
+{
+	return (int64_t)place->socket << 32 | (uint32_t)id;
+}
+
+static int64_t machine_key(struct machine *machine, const struct cpu_place *place)
+{
+	(void)machine, (void)place;
+	return 0;
+}
+
+static int64_t socket_key(struct machine *machine, const struct cpu_place *place)
+{
+	long id = read_fact(machine, place->cpu, "topology/physical_package_id");
+
+	if (id < 0)
+		id = read_fact(machine, place->cpu, "topology/core_siblings_list");
+	machine->topology->guessed |= id < 0;
+	return MAX(id, 0);
+}
+
+/* core_id comes last because some processors repeat it within a socket. */
+static int64_t core_key(struct machine *machine, const struct cpu_place *place)
+{
+	static const char *const files[] = {"topology/thread_siblings_list",
+	                                    "topology/core_cpus_list", "topology/core_id"};
+
+	for (size_t i = 0; i < LENGTH(files); i++) {
+		const long id = read_fact(machine, place->cpu, files[i]);
+
+		if (id >= 0)
+			return within_socket(place, id);
+	}
+	machine->topology->guessed = true;
+	return within_socket(place, MAX_CPUS + place->cpu);
+}
+
+static int64_t die_key(struct machine *machine, const struct cpu_place *place)
+{
+	return within_socket(place, read_fact(machine, place->cpu, "topology/die_id"));
+}
+
+/* The kernel lists a CPU's caches from the first level to the last. With none, it is the socket. */
+static int64_t cache_key(struct machine *machine, const struct cpu_place *place)
+{
+	const struct cpulist caches = machine_numbered(
+		machine, arena_format(machine->arena, CPU_FOLDER "/cpu%d/cache", place->cpu),
+		"index");
+
+	if (!caches.count)
+		return within_socket(place, UNKNOWN);
+	return within_socket(place,
+	                     read_fact(machine, place->cpu,
+	                               arena_format(machine->arena, "cache/index%d/shared_cpu_list",
+	                                            caches.ids[caches.count - 1])));
+}
+
+static int64_t memory_key(struct machine *machine, const struct cpu_place *place)
+{
+	(void)machine;
+	return place->node;
+}
+
+static int compare_keyed(const void *left, const void *right)
+{
+	const struct keyed *a = left, *b = right;
+
+	if (a->key != b->key)
+		return a->key < b->key ? -1 : 1;
+	return a->core != b->core ? a->core - b->core : (int)a->index - (int)b->index;
+}
+
+static struct division divide(struct machine *machine, domain_key *key_of)
+{
+	const struct cpu_place *cpus = machine->topology->cpus;
+	const size_t count = machine->topology->cpu_count;
+	struct keyed *order = ARENA_NEW(machine->arena, struct keyed, count);
+	struct division division = {.domain_of = ARENA_NEW(machine->arena, int, count)};
+
+	for (size_t i = 0; i < count; i++)
+		order[i] = (struct keyed){key_of(machine, &cpus[i]), cpus[i].core, i};
+	qsort(order, count, sizeof *order, compare_keyed);
+	for (size_t i = 0; i < count; i++) {
+		division.domain_of[order[i].index] = UNKNOWN;
+		if (order[i].key == UNKNOWN)
+			continue;
+		if (!division.count || order[i].key != order[i - 1].key)
+			(void)ARENA_PUSH(machine->arena, division.domains, division.count);
+		cpulist_add(machine->arena, &division.domains[division.count - 1],
+		            cpus[order[i].index].cpu);
+		division.domain_of[order[i].index] = (int)division.count - 1;
+	}
+	return division;
+}
+
+/* Hexadecimal, the highest CPU first, with a comma after every eight digits. */
+static struct cpulist parse_mask(struct arena *arena, const char *mask)
+{
+	struct cpulist list = {0};
+	int cpu = 0;
+
+	for (size_t i = strlen(mask); i-- && cpu < MAX_CPUS;) {
+		if (!isxdigit((unsigned char)mask[i]))
+			continue;
+
+		const long digit = strtol((char[]){mask[i], '\0'}, NULL, 16);
+
+		for (int bit = 0; bit < 4; bit++, cpu++)
+			if (digit >> bit & 1)
+				cpulist_add(arena, &list, cpu);
+	}
+	return list;
+}
+
+static struct cpulist node_cpus(struct machine *machine, int node)
+{
+	const struct cpulist list = machine_read_cpus(
+		machine, arena_format(machine->arena, NODE_FOLDER "/node%d/cpulist", node));
+
+	if (list.count)
+		return list;
+
+	const char *mask =
+		sys_read(machine->arena, machine->root, NODE_FOLDER "/node%d/cpumap", node);
+
+	return parse_mask(machine->arena, mask ? mask : "");
+}
+
+struct cpulist machine_nodes(struct machine *machine)
+{
+	return machine_numbered(machine, NODE_FOLDER, "node");
+}
+
+/* A kernel built without NUMA lists no nodes, and has all CPUs in node 0. */
+static void place_in_nodes(struct machine *machine, struct topology *topology)
+{
+	const struct cpulist nodes = machine_nodes(machine);
+
+	for (size_t i = 0; i < topology->cpu_count; i++)
+		topology->cpus[i].node = nodes.count ? UNKNOWN : 0;
+	for (size_t n = 0; n < nodes.count; n++) {
+		const struct cpulist cpus = node_cpus(machine, nodes.ids[n]);
+
+		for (size_t i = 0; i < cpus.count; i++) {
+			const size_t index = cpulist_find(machine_online(machine), cpus.ids[i]);
+
+			if (index != NO_INDEX)
+				topology->cpus[index].node = nodes.ids[n];
+		}
+	}
+}
+
+const struct topology *machine_topology(struct machine *machine)
+{
+	if (machine->topology)
+		return machine->topology;
+
+	const struct cpulist *online = machine_online(machine);
+	struct topology *topology = ARENA_NEW(machine->arena, struct topology, 1);
+
+	machine->topology = topology;
+	topology->cpu_count = online->count;
+	topology->cpus = ARENA_NEW(machine->arena, struct cpu_place, online->count);
+	for (size_t i = 0; i < online->count; i++)
+		topology->cpus[i].cpu = online->ids[i];
+
+	const struct division sockets = divide(machine, socket_key);
+
+	for (size_t i = 0; i < online->count; i++)
+		topology->cpus[i].socket = sockets.domain_of[i];
+	topology->levels[LEVEL_CORE] = divide(machine, core_key);
+	for (size_t i = 0; i < online->count; i++)
+		topology->cpus[i].core = topology->levels[LEVEL_CORE].domain_of[i];
+	place_in_nodes(machine, topology);
+	return topology;
+}
+
+/* Once the cores are known, so that each socket's CPUs come in natural order. */
+static int64_t known_socket_key(struct machine *machine, const struct cpu_place *place)
+{
+	(void)machine;
+	return place->socket;
+}
+
+const struct division *machine_division(struct machine *machine, enum level level)
+{
+	static domain_key *const keys[LEVELS] = {
+		[LEVEL_MACHINE] = machine_key, [LEVEL_SOCKET] = known_socket_key,
+		[LEVEL_DIE] = die_key,         [LEVEL_CACHE] = cache_key,
+		[LEVEL_MEMORY] = memory_key,   [LEVEL_CORE] = core_key};
+
+	if (!machine_topology(machine)->levels[level].domain_of)
+		machine->topology->levels[level] = divide(machine, keys[level]);
+	return &machine->topology->levels[level];
+}
+
+const struct cpu_place *machine_place(struct machine *machine, int cpu)
+{
+	const size_t index = cpulist_find(machine_online(machine), cpu);
+
+	return index == NO_INDEX ? NULL : &machine_topology(machine)->cpus[index];
+}
+
+const char *domain_name(struct arena *arena, enum level level, size_t number)
+{
+	if (level == LEVEL_MACHINE)
+		return "N";
+	return arena_format(arena, "%c%zu", LEVEL_LETTERS[level], number);
+}

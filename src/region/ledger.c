@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "region/table.h"
+#include "base/table.h"
 
 enum { KEY_BYTES = 48 };
 

@@ -1,8 +1,65 @@
 #include "run/markers.h"
 
+#include <stdlib.h>
+
+#include "base/version.h"
+#include "region/collect.h"
+
+struct markers {
+	struct watcher watcher;
+	struct counters model;
+	struct board board;
+	char *variable;
+};
+
+static void tell_child(struct watcher *self)
+{
+	putenv(((struct markers *)self)->variable);
+}
+
+static int finish(struct watcher *self, struct result *result)
+{
+	const struct markers *markers = (struct markers *)self;
+	const struct board_memory *memory = markers->board.memory;
+
+	collect_regions(&markers->board, NULL, result);
+	if (*memory->other_version)
+		RESULT_NOTE(
+			result,
+			"the markers of a program with libpcount %.*s were ignored: link it with "
+			"this pcount's version, " PCOUNT_VERSION,
+			VERSION_BYTES, memory->other_version);
+	else if (!memory->thread_count)
+		RESULT_NOTE(result,
+		            "no markers were reached: -m needs a program that calls "
+		            "pcount_region_begin() and _end(); --function needs no change to it");
+	return 0;
+}
+
+static void close_markers(struct watcher *self)
+{
+	struct markers *markers = (struct markers *)self;
+
+	board_close(&markers->board);
+	counters_close(&markers->model);
+}
+
 int markers_create(const struct watch *watch, struct watcher **watcher)
 {
-	*watcher = ARENA_NEW(watch->arena, struct watcher, 1);
-	(*watcher)->fd = -1;
+	struct markers *markers = ARENA_NEW(watch->arena, struct markers, 1);
+	const struct request *request = watch->request;
+	const int outcome = board_create(watch->arena, watch->plan, request->stats_level > 0,
+	                                 request->breakdown & 1U << ROW_THREAD, &markers->model,
+	                                 &markers->board);
+
+	if (outcome < 0) {
+		close_markers(&markers->watcher);
+		return outcome;
+	}
+	markers->variable =
+		arena_format(watch->arena, BOARD_VARIABLE "=%s", markers->board.address);
+	markers->watcher = (struct watcher){
+		.in_child = tell_child, .finish = finish, .close = close_markers, .fd = -1};
+	*watcher = &markers->watcher;
 	return 0;
 }

@@ -3,5 +3,5 @@
 
 #include "run/watcher.h"
 
-/* Call it before the command's counters are opened: it may mark events as refused in the plan. */
+/* Takes the plan as it is now. */
 int markers_create(const struct watch *watch, struct watcher **watcher);

@@ -1,4 +1,4 @@
-#include "region/table.h"
+#include "base/table.h"
 
 enum { FIRST_BUCKETS = 64 };
 

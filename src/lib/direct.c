@@ -1,0 +1,236 @@
+/* Counters that the program opens and reads itself. */
+#include <math.h>
+#include <pcount.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "count/meter.h"
+#include "lib/guard.h"
+#include "lib/planning.h"
+#include "lib/reader.h"
+#include "region/board.h"
+#include "result/result.h"
+
+struct pcount {
+	struct planning planning;
+	struct reader reader;
+	struct meter *meter;
+	uint64_t *zero, *now;
+	const void *thread; /* the one that may read from user space */
+};
+
+/* Its address tells a thread from the others that live. */
+static _Thread_local char this_thread;
+
+static int destroy(void *context)
+{
+	struct pcount *counters = context;
+
+	reader_close(&counters->reader);
+	arena_free(&counters->planning.arena);
+	free(counters);
+	return 0;
+}
+
+static int check_access(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->selection->event_count; i++) {
+		const struct access *access = &plan->access[i];
+
+		if (access->status != STATUS_EXACT)
+			return FAIL(access->status == STATUS_NOT_PERMITTED ? EACCES : EOPNOTSUPP,
+			            "%s is %s: %s", plan->selection->events[i].name,
+			            status_name(access->status), access->reason);
+	}
+	return 0;
+}
+
+struct opening {
+	struct pcount *counters;
+	const char *events;
+};
+
+static int open_counters(void *context)
+{
+	struct opening *opening = context;
+	struct pcount *counters = opening->counters = calloc(1, sizeof *counters);
+
+	if (!counters)
+		out_of_memory();
+
+	struct arena *arena = &counters->planning.arena;
+	struct plan *plan = &counters->planning.plan;
+	struct choice choice = {0};
+
+	strings_add(arena, &choice.events, arena_strdup(arena, opening->events));
+	TRY(planning_make(&counters->planning, &choice, false));
+	TRY(reader_open(&counters->reader, plan, plan_user_read_bits(plan)));
+	TRY(check_access(plan));
+	counters->meter = meter_make(arena, &counters->reader.counters, NULL);
+	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
+	counters->now = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
+	counters->thread = &this_thread;
+	return 0;
+}
+
+/* Formatting a message may change errno, which the host must not see. */
+static int refuse(int code, const char *text, const char *detail)
+{
+	const int host_errno = errno;
+
+	error_set("%s%s", text, detail);
+	errno = host_errno;
+	return -code;
+}
+
+int pcount_open(struct pcount **out, const char *events)
+{
+	struct opening opening = {NULL, events};
+
+	if (out)
+		*out = NULL;
+	if (!out || !events)
+		return refuse(EINVAL, "pcount_open() was given NULL", "");
+
+	const int outcome = guarded(open_counters, &opening);
+
+	if (outcome < 0) {
+		pcount_close(opening.counters);
+		return outcome;
+	}
+	*out = opening.counters;
+	/* So that the program's first read meets no page for the first time. */
+	pcount_read(*out, NULL, 0);
+	return 0;
+}
+
+void pcount_close(struct pcount *counters)
+{
+	if (counters)
+		guarded(destroy, counters);
+}
+
+static int check_open(const struct pcount *counters)
+{
+	if (!counters)
+		return refuse(EINVAL, "the counters are NULL", "");
+	if (reader_is_lost(&counters->reader))
+		return refuse(EBADF, "the counters are gone: ",
+		              "their descriptors were closed, or opened before a fork");
+	return 0;
+}
+
+static int switch_to(struct pcount *counters, bool on)
+{
+	const int host_errno = errno;
+
+	TRY(check_open(counters));
+	errno = 0;
+	counters_switch(&counters->reader.counters, on);
+	if (errno)
+		counters->reader.lost = true;
+	errno = host_errno;
+	return check_open(counters);
+}
+
+int pcount_start(struct pcount *counters)
+{
+	return switch_to(counters, true);
+}
+
+int pcount_stop(struct pcount *counters)
+{
+	return switch_to(counters, false);
+}
+
+static int take_snapshot(struct pcount *counters, uint64_t *snapshot, bool starting)
+{
+	TRY(check_open(counters));
+
+	const struct reader *reader = &counters->reader;
+	const size_t count = reader->counters.group_count;
+
+	for (size_t i = 0; i < count; i++) {
+		const size_t group = starting ? count - 1 - i : i;
+
+		if (counters->thread == &this_thread
+		            ? !reader_read_group(reader, group, snapshot)
+		            : !reader_ask_kernel(&reader->counters.groups[group], snapshot))
+			return refuse(
+				EBADF, "the counters cannot be read: ",
+				"their descriptors were closed, or a pinned event lost its place");
+	}
+	return 0;
+}
+
+int pcount_reset(struct pcount *counters)
+{
+	return take_snapshot(counters, counters ? counters->zero : NULL, true);
+}
+
+size_t pcount_size(const struct pcount *counters)
+{
+	return counters ? counters->planning.selection.event_count : 0;
+}
+
+static int measure(struct pcount *counters, const struct amount **amounts)
+{
+	TRY(take_snapshot(counters, counters ? counters->now : NULL, false));
+	for (size_t i = 0; i < counters->reader.counters.words; i++)
+		counters->now[i] -= counters->zero[i];
+	*amounts = meter_measure(counters->meter, counters->now);
+	return 0;
+}
+
+static struct pcount_count count_of(const struct pcount *counters, const struct amount *amounts,
+                                    size_t event)
+{
+	const struct amount *amount = &amounts[event];
+	struct pcount_count count = {
+		.name = counters->planning.selection.events[event].name,
+		.status = PCOUNT_NOT_COUNTED,
+		.user_only = !(counters->planning.plan.access[event].modes & MODE_KERNEL),
+	};
+
+	if (isnan(amount->value))
+		return count;
+	count.value = (uint64_t)MAX(amount->value + 0.5L, 0);
+	count.coverage = amount->lost_ns ? (double)amount->running_ns /
+	                                           (double)(amount->running_ns + amount->lost_ns)
+	                                 : 1;
+	count.status = meter_missed_core_type(counters->meter, event) ? PCOUNT_INCOMPLETE
+	               : amount->lost_ns                              ? PCOUNT_ESTIMATED
+	                                                              : PCOUNT_EXACT;
+	return count;
+}
+
+int pcount_read_counts(struct pcount *counters, struct pcount_count *counts, size_t n)
+{
+	const struct amount *amounts;
+
+	TRY(measure(counters, &amounts));
+	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++)
+		counts[i] = count_of(counters, amounts, i);
+	return 0;
+}
+
+int pcount_read(struct pcount *counters, uint64_t *values, size_t n)
+{
+	static const char *const complaints[] = {
+		[PCOUNT_ESTIMATED] = " is estimated: it had to share a counter",
+		[PCOUNT_INCOMPLETE] = " is incomplete: one type of core cannot count it",
+		[PCOUNT_NOT_COUNTED] = " was not counted: it never got a counter",
+	};
+	const struct amount *amounts;
+	struct pcount_count worst = {.status = PCOUNT_EXACT};
+
+	TRY(measure(counters, &amounts));
+	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++) {
+		const struct pcount_count count = count_of(counters, amounts, i);
+
+		values[i] = count.value;
+		if (count.status > worst.status)
+			worst = count;
+	}
+	return worst.status ? refuse(ENODATA, worst.name, complaints[worst.status]) : 0;
+}

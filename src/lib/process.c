@@ -1,0 +1,92 @@
+#include "lib/process.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "lib/descriptors.h"
+#include "lib/guard.h"
+#include "lib/recorder.h"
+#include "lib/standalone.h"
+
+struct process process;
+
+static struct arena arena;
+
+static int join_or_found(const char *address)
+{
+	process.self = holder_self();
+	TRY(address ? board_join(address, &process.board)
+	            : standalone_start(&process.board, process.self));
+	process.plan = parcel_unpack(&arena, &process.board.memory->plan);
+	process.standalone = !address;
+	return 0;
+}
+
+bool process_start(void)
+{
+	if (!process.started) {
+		const char *address = secure_getenv(BOARD_VARIABLE);
+
+		process.started = true;
+		if (address || standalone_wanted()) {
+			const int outcome = join_or_found(address);
+
+			/* pcount itself reports a difference of versions. */
+			if (outcome < 0 && outcome != -EPROTO)
+				dprintf(STDERR_FILENO, "libpcount: regions are not measured: %s\n",
+				        error_message());
+		}
+	}
+	process.idle = !process.plan;
+	return process.plan;
+}
+
+/* Children that are forked before the first marker must share the board too. */
+static int start_for_children(void *unused)
+{
+	(void)unused;
+	if (!process.started && !secure_getenv(BOARD_VARIABLE) && standalone_wanted())
+		process_start();
+	return 0;
+}
+
+static void before_fork(void)
+{
+	guarded(start_for_children, NULL);
+	guard_lock();
+}
+
+static void in_forked_child(void)
+{
+	const int host_errno = errno;
+
+	descriptors_close_all();
+	recorder_forget();
+	if (process.plan)
+		process.self = holder_self();
+	guard_unlock();
+	errno = host_errno;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(before_fork, guard_unlock, in_forked_child);
+}
+
+static int report(void *unused)
+{
+	(void)unused;
+	if (process.standalone && standalone_report(&process.board, process.self) < 0)
+		dprintf(STDERR_FILENO, "libpcount: %s\n", error_message());
+	return 0;
+}
+
+/* With this priority it comes after the host's own destructors, also in a static link. */
+__attribute__((destructor(101))) static void report_at_exit(void)
+{
+	if (!process.idle)
+		guarded(report, NULL);
+}

@@ -1,0 +1,17 @@
+/* What the library keeps for the whole process, from its first marker through forks to its exit. */
+#pragma once
+
+#include "lib/lanes.h"
+
+struct process {
+	atomic_bool idle; /* it is settled that nothing is measuring */
+	bool started, standalone;
+	struct board board;
+	struct plan *plan; /* the board's */
+	holder_id self;
+};
+
+extern struct process process __attribute__((visibility("hidden")));
+
+/* Guarded work. Looks at the environment, once. True if regions are to be measured. */
+bool process_start(void);

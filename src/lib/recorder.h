@@ -1,0 +1,75 @@
+/* What one thread needs to measure its regions. */
+#pragma once
+
+#include "base/table.h"
+#include "count/meter.h"
+#include "lib/reader.h"
+#include "region/board.h"
+
+/* Each array here has one element per word of a snapshot, and then one for the wall time. */
+
+/* What the markers add to a word. */
+struct cost {
+	uint64_t own;   /* in a call of their region */
+	uint64_t whole; /* in a region around that call */
+};
+
+struct call {
+	uint64_t *start;
+	uint64_t *inner; /* the cost of the markers within it, so far */
+	struct account *account;
+	bool spoiled; /* it has no counts */
+};
+
+/* A name that this thread has used. */
+struct mark {
+	struct named key;
+	uint64_t depth;
+	struct call call;   /* the outermost */
+	struct mark *outer; /* while it is open */
+	struct cost *costs;
+	bool rehearsed; /* all the costs are known */
+	/* Until then: the words that are, and how long the others' groups had run at the last try.
+	 */
+	bool *known;
+	uint64_t unknown_ns;
+};
+
+/* One word in a rehearsal: in the call, and between two readings without and with it. */
+struct trial {
+	uint64_t inside, without, with;
+};
+
+struct recorder {
+	struct reader reader;
+	struct quick_clock clock;
+	struct table marks;
+	struct mark *innermost;
+	size_t words;
+	uint64_t *now;
+	struct call spare;   /* for calls that must cost the same as others, and count nowhere */
+	struct meter *meter; /* for statistics; else NULL */
+	struct mark root;    /* around all others */
+	uint64_t *paused, *probes[3];
+	struct trial *least;
+	struct arena arena;
+	size_t lane;
+	uint32_t owner;
+	uint64_t calls_while_lost;
+};
+
+/* NULL before the thread's first marker, and while the library is at work. */
+extern _Thread_local struct recorder *this_recorder __attribute__((visibility("hidden")));
+
+/* Makes this_recorder. False if nothing is measuring, or it cannot be made. */
+bool recorder_start(void);
+/* NULL on failure, which the report will tell of. */
+struct mark *recorder_add_mark(struct recorder *recorder, const char *name);
+/* A reading that belongs to no call. */
+bool recorder_probe(struct recorder *recorder, uint64_t *words);
+/* The counters could not be read: no call under way has counts. */
+void recorder_lose_counters(struct recorder *recorder);
+/* False if they stay lost for now. */
+bool recorder_reopen(struct recorder *recorder);
+/* In a forked child, which starts with no region open. */
+void recorder_forget(void);

@@ -1,0 +1,110 @@
+#include "lib/rehearsal.h"
+
+#include <pcount.h>
+
+/* The least of this many stands, since noise only ever adds. */
+enum { ROUNDS = 8 };
+
+static uint64_t unknown_ns(const struct recorder *recorder, const struct mark *mark)
+{
+	const struct counters *counters = &recorder->reader.counters;
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < counters->group_count; i++)
+		if (!mark->known[counters->groups[i].offset])
+			ns += mark->call.account->sums[counters->groups[i].offset + WORD_RUNNING]
+			              .net;
+	return ns;
+}
+
+bool rehearsal_is_due(const struct recorder *recorder, const struct mark *mark)
+{
+	return !mark->depth && !reader_is_lost(&recorder->reader) &&
+	       unknown_ns(recorder, mark) != mark->unknown_ns;
+}
+
+/* Takes three readings, with a call between the last two. `now` is left with the call's counts. */
+static bool play_round(struct recorder *recorder, const char *name)
+{
+	uint64_t *const first = recorder->probes[0], *const second = recorder->probes[1],
+			*const third = recorder->probes[2];
+	bool read = recorder_probe(recorder, first);
+
+	read &= recorder_probe(recorder, second);
+	pcount_region_begin(name);
+	pcount_region_end(name);
+	return recorder_probe(recorder, third) && read;
+}
+
+/* For the words [first, end), of which the first stands for all in `known`. */
+static void keep_least(struct recorder *recorder, struct mark *mark, size_t first, size_t end)
+{
+	uint64_t *const *probes = recorder->probes;
+
+	for (size_t i = first; i < end; i++) {
+		const struct trial trial = {recorder->now[i], probes[1][i] - probes[0][i],
+		                            probes[2][i] - probes[1][i]};
+		struct trial *least = &recorder->least[i];
+
+		*least = (struct trial){MIN(least->inside, trial.inside),
+		                        MIN(least->without, trial.without),
+		                        MIN(least->with, trial.with)};
+	}
+	mark->known[first] = true;
+}
+
+static void judge_round(struct recorder *recorder, struct mark *mark)
+{
+	const struct counters *counters = &recorder->reader.counters;
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *group = &counters->groups[i];
+		const uint64_t *before = recorder->probes[0] + group->offset;
+		const uint64_t *after = recorder->probes[2] + group->offset;
+
+		if (after[WORD_ENABLED] - before[WORD_ENABLED] ==
+		    after[WORD_RUNNING] - before[WORD_RUNNING])
+			keep_least(recorder, mark, group->offset, group->offset + group->words);
+	}
+	keep_least(recorder, mark, recorder->words, recorder->words + 1);
+}
+
+static void settle_costs(const struct recorder *recorder, struct mark *mark)
+{
+	const struct counters *counters = &recorder->reader.counters;
+
+	for (size_t i = 0; i <= recorder->words; i++) {
+		const struct trial *least = &recorder->least[i];
+
+		if (least->with != UINT64_MAX)
+			mark->costs[i] = (struct cost){
+				least->inside, least->with - MIN(least->with, least->without)};
+	}
+	mark->rehearsed = mark->known[recorder->words];
+	for (size_t i = 0; i < counters->group_count; i++)
+		mark->rehearsed &= mark->known[counters->groups[i].offset];
+	mark->unknown_ns = unknown_ns(recorder, mark);
+}
+
+void rehearse(struct recorder *recorder, struct mark *mark, const char *name)
+{
+	const struct mark real = *mark;
+	struct mark *const innermost = recorder->innermost;
+	bool read = !reader_is_lost(&recorder->reader);
+
+	mark->call.account = recorder->spare.account;
+	mark->costs = recorder->root.costs;
+	mark->rehearsed = true;
+	recorder->innermost = &recorder->root;
+	memset(recorder->least, 0xff, (recorder->words + 1) * sizeof *recorder->least);
+	for (int round = 0; read && round < ROUNDS; round++) {
+		read = play_round(recorder, name);
+		if (read)
+			judge_round(recorder, mark);
+	}
+	recorder->innermost = innermost;
+	if (!read)
+		recorder_lose_counters(recorder);
+	*mark = real;
+	settle_costs(recorder, mark);
+}

@@ -1,0 +1,176 @@
+#include "lib/standalone.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "lib/planning.h"
+#include "region/collect.h"
+#include "report/outputs.h"
+#include "result/host.h"
+#include "result/layout.h"
+#include "sys/clock.h"
+
+enum { MAX_STATS_LEVEL = 3 };
+
+static struct planning planning;
+static struct output_options output = {.append = true, .separator = ","};
+static uint64_t stats_level, start_ns;
+static holder_id founder;
+
+/* NULL if it is unset or empty, or the program is setuid. */
+static const char *setting(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value && *value ? arena_strdup(&planning.arena, value) : NULL;
+}
+
+bool standalone_wanted(void)
+{
+	return setting("PCOUNT_EVENTS") || setting("PCOUNT_GROUPS");
+}
+
+static int read_number(const char *name, uint64_t max, uint64_t *value)
+{
+	const char *text = setting(name);
+
+	if (text && parse_unsigned(text, 0, max, value) < 0)
+		return FAIL(EINVAL, "%s: %s", name, error_message());
+	return 0;
+}
+
+static int read_format(void)
+{
+	const char *name = setting("PCOUNT_FORMAT");
+	const char *suffix = output.path ? strrchr(output.path, '.') : NULL;
+
+	if (!name)
+		name = suffix && !strcasecmp(suffix, ".json") ? "json" : "text";
+	if (!strcasecmp(name, "json"))
+		output.format = FORMAT_JSON;
+	else if (!strcasecmp(name, "csv"))
+		output.format = FORMAT_PERF_CSV;
+	else if (strcasecmp(name, "text"))
+		return FAIL(EINVAL, "PCOUNT_FORMAT is '%s', not text, json or csv", name);
+	return 0;
+}
+
+/* The program may have changed its folder by the time it exits. */
+static const char *anchored(const char *path)
+{
+	char folder[PATH_MAX];
+
+	if (!path || *path == '/' || !strcmp(path, "-") || !getcwd(folder, sizeof folder))
+		return path;
+
+	const struct strings pieces = strings_split(&planning.arena, folder, '%');
+
+	return arena_format(&planning.arena, "%s/%s", strings_join(&planning.arena, &pieces, "%%"),
+	                    path);
+}
+
+static struct choice read_choice(void)
+{
+	const char *events = setting("PCOUNT_EVENTS"), *groups = setting("PCOUNT_GROUPS");
+	struct choice choice = {0};
+
+	if (events && strcasecmp(events, "default"))
+		strings_add(&planning.arena, &choice.events, events);
+	if (groups)
+		strings_add(&planning.arena, &choice.groups, groups);
+	return choice;
+}
+
+int standalone_start(struct board *board, holder_id self)
+{
+	const struct choice choice = read_choice();
+	uint64_t per_thread = 0;
+
+	founder = self;
+	start_ns = monotonic_ns();
+	output.path = anchored(setting("PCOUNT_OUTPUT"));
+	TRY(read_format());
+	TRY(read_number("PCOUNT_STATS", MAX_STATS_LEVEL, &stats_level));
+	TRY(read_number("PCOUNT_PER_THREAD", 1, &per_thread));
+	TRY(planning_make(&planning, &choice, true));
+
+	struct counters model = {0};
+	const int outcome = board_create(&planning.arena, &planning.plan, stats_level > 0,
+	                                 per_thread, &model, board);
+
+	counters_close(&model);
+	return outcome;
+}
+
+static void describe_run(struct result *result, const struct plan *plan)
+{
+	result_init(result, &planning.arena);
+	result_layout(result, plan);
+	result->host = host_describe(&planning.machine);
+	result->stats_level = (int)stats_level;
+	result->total.elapsed_s = (double)(monotonic_ns() - start_ns) / NS_PER_S;
+	strings_add(result->arena, &result->command, program_invocation_name);
+	for (size_t i = 0; i < result->column_count; i++)
+		count_degrade(&result->total.counts[i], STATUS_NOT_COUNTED);
+	for (size_t i = 0; i < planning.selection.notes.count; i++)
+		RESULT_NOTE(result, "%s", planning.selection.notes.items[i]);
+}
+
+/* A file that cannot be opened is no reason to lose the numbers. */
+static int write_report(struct result *result)
+{
+	struct outputs *outputs;
+
+	if (outputs_open(result->arena, &output, &result->host, &outputs) < 0) {
+		RESULT_NOTE(result, "PCOUNT_OUTPUT was not written: %s", error_message());
+		output.path = NULL;
+		TRY(outputs_open(result->arena, &output, &result->host, &outputs));
+	}
+	return outputs_finish(outputs, result);
+}
+
+/* A closed pipe must not change how the program ends. */
+static int write_without_sigpipe(struct result *result)
+{
+	sigset_t pipe, host_mask;
+
+	sigemptyset(&pipe);
+	sigaddset(&pipe, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &pipe, &host_mask);
+
+	const int outcome = write_report(result);
+	const bool pipe_closed =
+		outcome < 0 && sigtimedwait(&pipe, NULL, &(struct timespec){0}) > 0;
+
+	pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
+	return pipe_closed ? 0 : outcome;
+}
+
+/* The process that made the board reports for its forks too; those that outlive it do their own. */
+int standalone_report(const struct board *board, holder_id self)
+{
+	lanes_leave(board, self);
+	if (self == founder)
+		board->memory->reported = true;
+	else if (!board->memory->reported && !holder_is_gone(founder, self))
+		return 0;
+
+	bool *taken = ARENA_NEW(&planning.arena, bool, BOARD_LANES);
+	const size_t running = lanes_claim(board, self, taken);
+	struct result result;
+
+	if (!running && !memchr(taken, true, BOARD_LANES))
+		return 0;
+	describe_run(&result, &board->plan);
+	collect_regions(board, taken, &result);
+	if (running)
+		RESULT_NOTE(&result,
+		            "forked processes that still run are left out: they report their "
+		            "own regions if they reach exit()");
+	result_derive(&result);
+	return write_without_sigpipe(&result);
+}

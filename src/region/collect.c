@@ -1,0 +1,154 @@
+#include "region/collect.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "region/ledger.h"
+
+enum { COPY_TRIES = 50 };
+
+struct collector {
+	const struct board *board;
+	struct result *result;
+	struct ledger *ledger;
+	struct account *account; /* a private copy of the one in hand */
+	uint64_t *words;
+	struct amount *amounts, *overhead;
+	bool uncounted;
+};
+
+/* False if a call was being added all along: its thread was killed or stopped just then. */
+__attribute__((no_sanitize("thread"))) static bool
+copy_account(struct account *copy, const struct account *account, size_t bytes)
+{
+	const volatile uint64_t *from = (const volatile void *)account;
+
+	for (int tries = 0; tries < COPY_TRIES; tries++) {
+		const uint64_t edition = account->edition;
+
+		for (size_t i = 0; i < bytes / sizeof *from; i++)
+			memcpy((uint64_t *)copy + i, &(uint64_t){from[i]}, sizeof *from);
+		atomic_thread_fence(memory_order_acquire);
+		if (edition % 2 == 0 && account->edition == edition)
+			return true;
+		sched_yield();
+	}
+	return false;
+}
+
+static void measure(struct collector *collector, struct amount *amounts)
+{
+	memcpy(amounts, meter_measure(collector->board->meter, collector->words),
+	       collector->board->terms.columns * sizeof *amounts);
+}
+
+static void measure_account(struct collector *collector)
+{
+	const struct account *account = collector->account;
+
+	for (size_t i = 0; i < collector->board->terms.words; i++)
+		collector->words[i] = account->sums[i].net;
+	measure(collector, collector->amounts);
+	for (size_t i = 0; i < collector->board->terms.words; i++)
+		if (collector->board->is_count[i])
+			collector->words[i] = account->sums[i].overhead;
+	measure(collector, collector->overhead);
+	for (size_t i = 0; i < collector->board->terms.columns; i++)
+		collector->overhead[i].value /= account->calls - account->uncounted;
+}
+
+static void enter_account(struct collector *collector, bool whole)
+{
+	const struct board_terms *terms = &collector->board->terms;
+	struct account *account = collector->account;
+	const struct caller caller = {account->thread, account->thread_name, account->lane};
+	struct calls calls = {
+		.count = account->calls,
+		.elapsed_ns = account->sums[terms->words].net,
+		.unfinished = account->unfinished,
+		.stray_ends = account->stray_ends,
+		.recursive = account->recursive,
+	};
+
+	account->name[REGION_NAME_BYTES - 1] = account->thread_name[THREAD_NAME_BYTES - 1] = '\0';
+	if (account->calls > account->uncounted) {
+		measure_account(collector);
+		calls.amounts = collector->amounts;
+		calls.overhead = collector->overhead;
+		calls.stats = terms->statistics ? account_stats(terms, account) : NULL;
+	}
+	ledger_add(collector->ledger, account->name, &caller, &calls);
+	collector->uncounted |= account->uncounted > 0;
+	if (account->uncounted || !whole)
+		ledger_mark(collector->ledger, account->name, NO_INDEX, STATUS_INCOMPLETE);
+	if (!whole)
+		RESULT_NOTE(
+			collector->result,
+			"a thread was stopped while it recorded a call of '%s', so only part of "
+			"that call is counted",
+			account->name);
+	for (size_t i = 0; calls.amounts && i < terms->columns; i++)
+		if (meter_missed_core_type(collector->board->meter, i))
+			ledger_mark(collector->ledger, account->name, i, STATUS_INCOMPLETE);
+}
+
+/* A refusal holds for the regions even where the whole run's count has another source. */
+static void mark_refusals(const struct collector *collector)
+{
+	const struct plan *plan = &collector->board->plan;
+	struct result *result = collector->result;
+
+	for (size_t i = 0; i < collector->board->terms.columns; i++) {
+		const struct access *access = &plan->access[i];
+
+		ledger_mark(collector->ledger, NULL, i, access->status);
+		if (result->columns[i].total_only)
+			RESULT_NOTE(result,
+			            "a count from wait4 is the whole run's: regions have none");
+	}
+	plan_notes(plan, result->arena, &result->notes);
+}
+
+static void note_troubles(const struct collector *collector)
+{
+	const struct board_memory *memory = collector->board->memory;
+
+	if (memory->calls_lost)
+		ledger_mark(collector->ledger, NULL, NO_INDEX, STATUS_INCOMPLETE);
+	if (memory->troubled)
+		RESULT_NOTE(collector->result, "some calls of regions were not counted: %.*s",
+		            BOARD_TEXT_BYTES, memory->trouble);
+	else if (collector->uncounted)
+		RESULT_NOTE(collector->result,
+		            "some calls of regions were not counted: the program closed the "
+		            "counters' descriptors, or a pinned event lost its counter");
+}
+
+void collect_regions(const struct board *board, const bool *taken, struct result *result)
+{
+	struct arena *arena = result->arena;
+	const struct board_terms *terms = &board->terms;
+	const size_t claimed = board->memory->account_count;
+	struct collector collector = {
+		.board = board,
+		.result = result,
+		.ledger = ledger_make(arena, terms->columns, terms->per_thread, terms->statistics),
+		.account = arena_alloc(arena, 1, board->account_bytes),
+		.words = ARENA_NEW(arena, uint64_t, terms->words),
+		.amounts = ARENA_NEW(arena, struct amount, terms->columns),
+		.overhead = ARENA_NEW(arena, struct amount, terms->columns),
+	};
+	const struct account *account = collector.account;
+
+	for (size_t i = 0; i < MIN(claimed, board->capacity); i++) {
+		const bool whole = copy_account(collector.account, board_account_at(board, i),
+		                                board->account_bytes);
+
+		if (account->edition && account->lane < BOARD_LANES &&
+		    (!taken || taken[account->lane]))
+			enter_account(&collector, whole);
+	}
+	mark_refusals(&collector);
+	note_troubles(&collector);
+	ledger_fold(collector.ledger, "the markers", result);
+}

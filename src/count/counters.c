@@ -127,7 +127,7 @@ static int open_counter(const struct counters *counters, const struct sites *sit
 {
 	struct perf_event_attr attr = member ? member_attr(counters->plan, member) : dummy_attr();
 	const bool leads = open->leader < 0;
-	const bool reads = !member || (leads && !is_inherited(sites, open));
+	const bool reads = !member || (leads && !is_inherited(sites, open) && !sites->own_reader);
 
 	attr.read_format = reads ? TIMES | PERF_FORMAT_GROUP : TIMES;
 	attr.inherit = is_inherited(sites, open);
@@ -182,7 +182,8 @@ static int open_members(struct counters *counters, const struct sites *sites,
 		struct access *access =
 			member->event == NO_INDEX ? NULL : &plan->access[member->event];
 
-		if (access && access->status != STATUS_EXACT)
+		if ((access && access->status != STATUS_EXACT) ||
+		    (sites->without_core && member->encoding->pmu->kind == PMU_CORE))
 			continue;
 
 		const int fd = open_counter(counters, sites, open, member);
@@ -250,7 +251,8 @@ static void lay_out_snapshot(struct counters *counters)
 
 int counters_open(struct plan *plan, const struct sites *sites, struct counters *counters)
 {
-	*counters = (struct counters){.plan = plan, .turn = sites->turn};
+	*counters =
+		(struct counters){.plan = plan, .turn = sites->turn, .from_exec = sites->from_exec};
 	list_groups(counters, sites);
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const int error = -open_members(counters, sites, &counters->groups[i]);
@@ -279,7 +281,7 @@ void counters_switch(struct counters *counters, bool on)
 		const struct open_group *open =
 			&counters->groups[on ? counters->group_count - 1 - i : i];
 
-		if (is_due(counters, open->group))
+		if (is_due(counters, open->group) && !(on && counters->from_exec && open->pid >= 0))
 			perf_switch(open->leader, on);
 	}
 }

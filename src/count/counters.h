@@ -12,10 +12,14 @@ struct sites {
 	size_t pid_count;
 	struct cpulist cpus; /* none: wherever the threads run */
 	bool cgroup;
-	bool inherit;    /* their later threads and children too */
-	bool from_exec;  /* start at the next exec instead of counters_switch() */
-	bool tasks_only; /* socket-wide events cannot be counted: they become not-supported */
-	int turn;        /* the turn that starts; under --exact the only one that is opened */
+	bool inherit;   /* their later threads and children too */
+	bool from_exec; /* those that follow a task start at its next exec, not at counters_switch()
+	                 */
+	bool tasks_only;   /* socket-wide events cannot be counted: they become not-supported */
+	bool without_core; /* leave the core's counters to others */
+	bool own_reader;   /* read each group through a dummy member, for adjust() to make a sampler
+	                      of */
+	int turn;          /* the turn that starts; under --exact the only one that is opened */
 	/* If set, has the last word on each counter. member is NULL for the group's reader. */
 	void (*adjust)(void *context, const struct member *member, struct perf_event_attr *attr);
 	void *context;
@@ -44,6 +48,7 @@ struct counters {
 	size_t group_count;
 	size_t words; /* the size of a snapshot */
 	int turn;
+	bool from_exec;
 };
 
 /*

@@ -232,7 +232,8 @@ static void add_pool_amounts(struct meter *meter, const struct pool *pool,
 				       never_ran ? pool->lost
 				                 : (uint64_t)ceill(running * lost_share));
 	}
-	add_to(&meter->amounts[pool->event], 0, pool->running, pool->lost);
+	meter->amounts[pool->event].running_ns += pool->running;
+	meter->amounts[pool->event].lost_ns += pool->lost;
 }
 
 /* Adds the pools of one term, and of a unit's several the one that ran longest. False: none ran. */

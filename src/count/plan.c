@@ -111,21 +111,30 @@ int plan_make(struct selection *selection, const struct plan_options *options, s
 	return outcome;
 }
 
-bool plan_fits_twice(struct plan *plan)
+size_t plan_core_sets(const struct plan *plan)
 {
-	size_t core_set = NO_INDEX;
+	size_t count = 0;
 
 	for (size_t i = 0; i < plan->group_count; i++) {
 		const struct counter_group *group = &plan->groups[i];
 
-		if (group->pmu->kind != PMU_CORE)
-			continue;
-		if ((core_set != NO_INDEX && group->set != core_set) ||
-		    !trial_group_runs(plan, group, 2))
-			return false;
-		core_set = group->set;
+		count += group->pmu->kind == PMU_CORE && !group->pinned &&
+		         !(i && group[-1].set == group->set);
 	}
-	return true;
+	return count;
+}
+
+bool plan_fits_twice(struct plan *plan)
+{
+	bool fits = plan_core_sets(plan) <= 1;
+
+	for (size_t i = 0; fits && i < plan->group_count; i++) {
+		const struct counter_group *group = &plan->groups[i];
+
+		fits = group->pmu->kind != PMU_CORE ||
+		       (!group->pinned && trial_group_runs(plan, group, 2));
+	}
+	return fits;
 }
 
 /* What users should know of how an event is counted, or NULL. */

@@ -35,7 +35,9 @@ struct plan_options {
 	enum sharing sharing;
 	bool cycles_column; /* add something to divide by */
 	bool fall_back;     /* add the software defaults if nothing asked for can be counted */
-	bool dry;           /* open nothing: go by the number of counters that the model has */
+	bool one_set; /* keep software with hardware on every type of core, for one sample to hold
+	                 all */
+	bool dry;     /* open nothing: go by the number of counters that the model has */
 };
 
 struct plan {
@@ -52,6 +54,8 @@ struct plan {
 
 /* May add events to the selection, and allocates from its arena. */
 int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan);
+/* How many sets take the core's counters and are not pinned: more than one must share them. */
+size_t plan_core_sets(const struct plan *plan);
 /* Whether the core PMU could run this plan's groups twice over at the same time. */
 bool plan_fits_twice(struct plan *plan);
 /* Adds one note for each reason that events were refused or narrowed, naming them. */

@@ -60,16 +60,6 @@ static int add_ids(struct resolver *resolver, const char *text)
 	return 0;
 }
 
-static struct cpulist usable_part(const struct resolver *resolver, const struct cpulist *domain)
-{
-	struct cpulist part = {0};
-
-	for (size_t i = 0; i < domain->count; i++)
-		if (cpulist_find(resolver->usable, domain->ids[i]) != NO_INDEX)
-			cpulist_add(resolver->arena, &part, domain->ids[i]);
-	return part;
-}
-
 /* The first CPU of each list, then the second of each that has one, and so on. */
 static struct cpulist interleave(struct arena *arena, const struct cpulist *lists, size_t count)
 {
@@ -139,7 +129,7 @@ static int find_domain(const struct resolver *resolver, const char *name, struct
 	if (!division || !division->count ||
 	    (strcasecmp(name, "N") && parse_unsigned(name + 1, 0, division->count - 1, &number)))
 		return fail_unknown_domain(resolver, name);
-	*cpus = usable_part(resolver, &division->domains[number]);
+	*cpus = cpulist_within(resolver->arena, &division->domains[number], resolver->usable);
 	if (!cpus->count)
 		return FAIL(EINVAL, "no CPU of %s is allowed; the usable CPUs are %s", name,
 		            usable_text(resolver));
@@ -209,7 +199,8 @@ static int add_scattered(struct resolver *resolver, const char *kind, const char
 	struct cpulist *domains = ARENA_NEW(resolver->arena, struct cpulist, division->count);
 
 	for (size_t i = 0; i < division->count; i++) {
-		domains[i] = usable_part(resolver, &division->domains[i]);
+		domains[i] =
+			cpulist_within(resolver->arena, &division->domains[i], resolver->usable);
 		domains[i] = sorted_order(resolver, &domains[i]);
 	}
 

@@ -129,6 +129,17 @@ size_t cpulist_find(const struct cpulist *ascending, int cpu)
 	return found ? (size_t)(found - ascending->ids) : NO_INDEX;
 }
 
+struct cpulist cpulist_within(struct arena *arena, const struct cpulist *list,
+                              const struct cpulist *ascending)
+{
+	struct cpulist part = {0};
+
+	for (size_t i = 0; i < list->count; i++)
+		if (cpulist_find(ascending, list->ids[i]) != NO_INDEX)
+			cpulist_add(arena, &part, list->ids[i]);
+	return part;
+}
+
 int cpulist_pin(const struct cpulist *list, pid_t thread)
 {
 	cpu_set_t mask[MASK_SETS] = {0};

@@ -24,6 +24,9 @@ bool cpulist_has(const struct cpulist *list, int cpu);
 struct cpulist cpulist_sorted(struct arena *arena, const struct cpulist *list);
 /* The position of a CPU in an ascending list, or NO_INDEX. */
 size_t cpulist_find(const struct cpulist *ascending, int cpu);
+/* Those of the list that are also in an ascending one. */
+struct cpulist cpulist_within(struct arena *arena, const struct cpulist *list,
+                              const struct cpulist *ascending);
 
 /* Confines a thread (0: the caller) to these CPUs. */
 int cpulist_pin(const struct cpulist *list, pid_t thread);

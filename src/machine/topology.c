@@ -65,19 +65,20 @@ static int64_t die_key(struct machine *machine, const struct cpu_place *place)
 	return within_socket(place, read_fact(machine, place->cpu, "topology/die_id"));
 }
 
-/* The kernel lists a CPU's caches from the first level to the last. With none, it is the socket. */
+struct cpulist machine_cache_indexes(struct machine *machine, int cpu)
+{
+	return machine_numbered(
+		machine, arena_format(machine->arena, CPU_FOLDER "/cpu%d/cache", cpu), "index");
+}
+
+/* Where no caches are listed, the socket stands in. */
 static int64_t cache_key(struct machine *machine, const struct cpu_place *place)
 {
-	const struct cpulist caches = machine_numbered(
-		machine, arena_format(machine->arena, CPU_FOLDER "/cpu%d/cache", place->cpu),
-		"index");
+	const struct cpulist indexes = machine_cache_indexes(machine, place->cpu);
+	const char *sharers = arena_format(machine->arena, "cache/index%d/shared_cpu_list",
+	                                   indexes.count ? indexes.ids[indexes.count - 1] : 0);
 
-	if (!caches.count)
-		return within_socket(place, UNKNOWN);
-	return within_socket(place,
-	                     read_fact(machine, place->cpu,
-	                               arena_format(machine->arena, "cache/index%d/shared_cpu_list",
-	                                            caches.ids[caches.count - 1])));
+	return within_socket(place, read_fact(machine, place->cpu, sharers));
 }
 
 static int64_t memory_key(struct machine *machine, const struct cpu_place *place)
@@ -137,7 +138,7 @@ static struct cpulist parse_mask(struct arena *arena, const char *mask)
 	return list;
 }
 
-static struct cpulist node_cpus(struct machine *machine, int node)
+struct cpulist machine_node_cpus(struct machine *machine, int node)
 {
 	const struct cpulist list = machine_read_cpus(
 		machine, arena_format(machine->arena, NODE_FOLDER "/node%d/cpulist", node));
@@ -151,20 +152,15 @@ static struct cpulist node_cpus(struct machine *machine, int node)
 	return parse_mask(machine->arena, mask ? mask : "");
 }
 
-struct cpulist machine_nodes(struct machine *machine)
-{
-	return machine_numbered(machine, NODE_FOLDER, "node");
-}
-
 /* A kernel built without NUMA lists no nodes, and has all CPUs in node 0. */
 static void place_in_nodes(struct machine *machine, struct topology *topology)
 {
-	const struct cpulist nodes = machine_nodes(machine);
+	const struct cpulist nodes = machine_numbered(machine, NODE_FOLDER, "node");
 
 	for (size_t i = 0; i < topology->cpu_count; i++)
 		topology->cpus[i].node = nodes.count ? UNKNOWN : 0;
 	for (size_t n = 0; n < nodes.count; n++) {
-		const struct cpulist cpus = node_cpus(machine, nodes.ids[n]);
+		const struct cpulist cpus = machine_node_cpus(machine, nodes.ids[n]);
 
 		for (size_t i = 0; i < cpus.count; i++) {
 			const size_t index = cpulist_find(machine_online(machine), cpus.ids[i]);

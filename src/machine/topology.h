@@ -33,15 +33,20 @@ struct cpu_place {
 struct topology {
 	struct cpu_place *cpus; /* the online ones, ascending */
 	size_t cpu_count;
-	bool guessed; /* the kernel does not say which CPUs share a core or a socket */
+	bool guessed;                   /* then GUESSED_TOPOLOGY is the note to give */
 	struct division levels[LEVELS]; /* read on demand by machine_division() */
 };
+
+#define GUESSED_TOPOLOGY \
+	"the kernel does not say where every CPU is: those are taken as whole cores of one socket"
 
 const struct topology *machine_topology(struct machine *machine);
 const struct division *machine_division(struct machine *machine, enum level level);
 /* NULL if the CPU is not online. */
 const struct cpu_place *machine_place(struct machine *machine, int cpu);
-/* The kernel's ids of the memory nodes, ascending, with or without CPUs. */
-struct cpulist machine_nodes(struct machine *machine);
+/* As the kernel lists them, which may be with offline ones. */
+struct cpulist machine_node_cpus(struct machine *machine, int node);
+/* The numbers of a CPU's folders cache/indexN, which run from the first level to the last. */
+struct cpulist machine_cache_indexes(struct machine *machine, int cpu);
 /* "N", "S0", "M3". */
 const char *domain_name(struct arena *arena, enum level level, size_t number);

@@ -1,0 +1,205 @@
+/* --topology: a picture of the machine, and tables of its parts. */
+#include "machine/topology.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "inspect/inspect.h"
+#include "inspect/topology_json.h"
+#include "machine/parts.h"
+
+enum { LINE_WIDTH = 80, KIB_PER_MIB = 1 << 10, KIB_PER_GIB = 1 << 20 };
+
+/* A core in the picture. Those with one label share a line. */
+struct drawn_core {
+	const char *label;
+	const struct cpulist *cpus;
+};
+
+static const char *counted(struct arena *arena, size_t count, const char *noun)
+{
+	return arena_format(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+static const char *size_text(struct arena *arena, long kib)
+{
+	if (kib <= 0)
+		return "-";
+	if (kib >= KIB_PER_GIB)
+		return arena_format(arena, "%.1f GiB", (double)kib / KIB_PER_GIB);
+	if (kib % KIB_PER_MIB == 0)
+		return arena_format(arena, "%ld MiB", kib / KIB_PER_MIB);
+	return arena_format(arena, "%ld KiB", kib);
+}
+
+static const char *number_text(struct arena *arena, long number)
+{
+	return number > 0 ? arena_format(arena, "%ld", number) : "-";
+}
+
+static const char *cpus_text(struct arena *arena, const struct cpulist *cpus)
+{
+	const struct cpulist ascending = cpulist_sorted(arena, cpus);
+
+	return cpus->count ? cpulist_format(arena, &ascending) : "-";
+}
+
+static void print_summary(struct machine *machine, const struct core_types *types)
+{
+	struct arena *arena = machine->arena;
+	const struct cpu_identity *identity = machine_identity(machine);
+	const struct cpulist *online = machine_online(machine), *allowed = machine_allowed(machine);
+
+	printf("Processor: %s", identity->name);
+	if (identity->mhz > 0)
+		printf(", %.0f MHz", identity->mhz);
+	printf("\nLayout:    %s, %s, %s, %s\n",
+	       counted(arena, machine_division(machine, LEVEL_SOCKET)->count, "socket"),
+	       counted(arena, machine_division(machine, LEVEL_DIE)->count, "die"),
+	       counted(arena, machine_division(machine, LEVEL_CORE)->count, "core"),
+	       counted(arena, online->count, "CPU"));
+	printf("Online:    %s\n", cpus_text(arena, online));
+	if (allowed->count != online->count)
+		printf("Allowed:   %s\n", cpus_text(arena, allowed));
+	for (size_t i = 0; types->count > 1 && i < types->count; i++)
+		printf("Core type: %s: %s\n", types->items[i].name,
+		       cpus_text(arena, &types->items[i].cpus));
+}
+
+/* "S0 D0 C1 M1", and the type of core if there are several. */
+static const char *core_label(struct machine *machine, const struct core_types *types, int cpu)
+{
+	const size_t index = cpulist_find(machine_online(machine), cpu);
+	struct strings words = {0};
+
+	for (enum level level = LEVEL_SOCKET; LEVEL_LETTERS[level]; level++) {
+		const int domain = machine_division(machine, level)->domain_of[index];
+
+		strings_add(machine->arena, &words,
+		            domain < 0 ? "-" : domain_name(machine->arena, level, (size_t)domain));
+	}
+	if (types->count > 1)
+		strings_add(machine->arena, &words, types->items[types->type_of[index]].name);
+	return strings_join(machine->arena, &words, " ");
+}
+
+static int compare_cores(const void *left, const void *right)
+{
+	const struct drawn_core *a = left, *b = right;
+	const int order = strverscmp(a->label, b->label);
+
+	return order ? order : a->cpus->ids[0] - b->cpus->ids[0];
+}
+
+static const char *core_box(struct arena *arena, const struct cpulist *cpus, int digits)
+{
+	struct strings ids = {0};
+
+	for (size_t i = 0; i < cpus->count; i++)
+		strings_add(arena, &ids, arena_format(arena, "%*d", digits, cpus->ids[i]));
+	return arena_format(arena, " [%s]", strings_join(arena, &ids, " "));
+}
+
+static void print_picture(struct machine *machine, const struct core_types *types)
+{
+	const struct division *cores = machine_division(machine, LEVEL_CORE);
+	const struct cpulist *online = machine_online(machine);
+	const int digits = snprintf(NULL, 0, "%d", online->ids[online->count - 1]);
+	struct drawn_core *drawn = ARENA_NEW(machine->arena, struct drawn_core, cores->count);
+	int label_width = 0, column = 0;
+
+	for (size_t i = 0; i < cores->count; i++) {
+		drawn[i].cpus = &cores->domains[i];
+		drawn[i].label = core_label(machine, types, drawn[i].cpus->ids[0]);
+		label_width = MAX(label_width, (int)strlen(drawn[i].label));
+	}
+	qsort(drawn, cores->count, sizeof *drawn, compare_cores);
+	printf("\nCores, each with its CPUs, by Socket, Die, last-level Cache and Memory domain:");
+	for (size_t i = 0; i < cores->count; i++) {
+		const char *box = core_box(machine->arena, drawn[i].cpus, digits);
+		const bool is_first = !i || strcmp(drawn[i].label, drawn[i - 1].label);
+
+		if (is_first || column + (int)strlen(box) > LINE_WIDTH)
+			column = printf("\n  %-*s ", label_width, is_first ? drawn[i].label : "");
+		column += printf("%s", box);
+	}
+	putchar('\n');
+}
+
+static void print_caches(struct machine *machine)
+{
+	static const char row[] = "%-6s %10s %6s %5s %5s  %s\n";
+	struct arena *arena = machine->arena;
+	const struct cache_kinds kinds = machine_caches(machine);
+
+	if (kinds.count) {
+		putchar('\n');
+		printf(row, "Cache", "Size", "Count", "Line", "Ways", "The first serves CPUs");
+	}
+	for (size_t i = 0; i < kinds.count; i++) {
+		const struct cache_kind *kind = &kinds.items[i];
+
+		printf(row, kind->name, size_text(arena, kind->kib),
+		       number_text(arena, (long)kind->instance_count),
+		       number_text(arena, kind->line_bytes), number_text(arena, kind->ways),
+		       cpus_text(arena, &kind->instances[0]));
+	}
+}
+
+static void print_nodes(struct machine *machine)
+{
+	const struct memory_nodes nodes = machine_memory(machine);
+	const struct division *domains = machine_division(machine, LEVEL_MEMORY);
+
+	if (nodes.count)
+		printf("\n%-6s %10s %6s  %s\n", "Node", "Memory", "Domain", "Distances");
+	for (size_t i = 0; i < nodes.count; i++) {
+		const struct memory_node *node = &nodes.items[i];
+		const char *name = "-";
+
+		if (node->cpus.count) {
+			const size_t index =
+				cpulist_find(machine_online(machine), node->cpus.ids[0]);
+
+			name = domain_name(machine->arena, LEVEL_MEMORY,
+			                   (size_t)domains->domain_of[index]);
+		}
+		printf("%-6d %10s %6s ", node->id, size_text(machine->arena, node->kib), name);
+		for (size_t j = 0; j < node->distance_count; j++)
+			printf(" %ld", node->distances[j]);
+		puts(node->distance_count ? "" : " -");
+	}
+}
+
+static void print_domains(struct machine *machine)
+{
+	printf("\nDomain CPUs\n");
+	for (enum level level = 0; LEVEL_LETTERS[level]; level++) {
+		const struct division *division = machine_division(machine, level);
+
+		for (size_t i = 0; i < division->count; i++)
+			printf("%-6s %s\n", domain_name(machine->arena, level, i),
+			       cpus_text(machine->arena, &division->domains[i]));
+	}
+}
+
+int inspect_topology(struct machine *machine, bool json)
+{
+	if (json) {
+		topology_print_json(machine);
+		return 0;
+	}
+
+	const struct core_types types = machine_core_types(machine);
+
+	print_summary(machine, &types);
+	print_picture(machine, &types);
+	print_caches(machine);
+	print_nodes(machine);
+	print_domains(machine);
+	if (machine_topology(machine)->guessed)
+		printf("\nnote: %s\n", GUESSED_TOPOLOGY);
+	return 0;
+}

@@ -1,0 +1,45 @@
+/* What the machine is made of, for people: kinds of core and of cache, and memory. */
+#pragma once
+
+#include "machine/machine.h"
+
+struct core_type {
+	const char *name;
+	struct cpulist cpus;
+};
+
+struct core_types {
+	struct core_type *items;
+	size_t count;
+	size_t *type_of; /* for each online CPU */
+};
+
+/* All the caches of one level, type and size. A number that the kernel does not give is 0. */
+struct cache_kind {
+	const char *name; /* "L1d", "L3" */
+	long kib, line_bytes, ways;
+	struct cpulist *instances; /* the CPUs that share each */
+	size_t instance_count;
+};
+
+struct cache_kinds {
+	struct cache_kind *items; /* by level */
+	size_t count;
+};
+
+struct memory_node {
+	int id;
+	long kib;
+	struct cpulist cpus;
+	long *distances; /* to each node in turn, where 10 is local */
+	size_t distance_count;
+};
+
+struct memory_nodes {
+	struct memory_node *items;
+	size_t count;
+};
+
+struct core_types machine_core_types(struct machine *machine);
+struct cache_kinds machine_caches(struct machine *machine);
+struct memory_nodes machine_memory(struct machine *machine);

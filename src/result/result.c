@@ -2,34 +2,32 @@
 
 #include <math.h>
 
+const char *const status_names[] = {"exact",         "estimated",     "incomplete", "not-counted",
+                                    "not-supported", "not-permitted", NULL};
+const char *const row_kind_names[] = {"cpu",    "core",    "socket", "node",
+                                      "thread", "process", "rank",   NULL};
+const char *const verdict_names[] = {"same", "lower", "higher", "inconclusive", NULL};
+const char *const measure_kind_names[] = {"event", "metric", "resource", NULL};
+const char *const scope_names[] = {"none", "user", "kernel", "user+kernel", NULL};
+
 const char *status_name(enum status status)
 {
-	static const char *const names[] = {"exact",       "estimated",     "incomplete",
-	                                    "not-counted", "not-supported", "not-permitted"};
-
-	return names[status];
+	return status_names[status];
 }
 
 const char *row_kind_name(enum row_kind kind)
 {
-	static const char *const names[] = {"cpu",    "core",    "socket", "node",
-	                                    "thread", "process", "rank"};
-
-	return names[kind];
+	return row_kind_names[kind];
 }
 
 const char *verdict_name(enum verdict verdict)
 {
-	static const char *const names[] = {"same", "lower", "higher", "inconclusive"};
-
-	return names[verdict];
+	return verdict_names[verdict];
 }
 
 const char *column_scope(const struct column *column)
 {
-	if (column->user)
-		return column->kernel ? "user+kernel" : "user";
-	return column->kernel ? "kernel" : "none";
+	return scope_names[column_scope_index(column)];
 }
 
 void result_init(struct result *result, struct arena *arena)

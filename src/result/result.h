@@ -7,7 +7,7 @@
 #include "count/amount.h"
 #include "event/selection.h"
 #include "result/histogram.h"
-#include "result/stats.h"
+#include "result/spread.h"
 #include "result/timeline.h"
 
 /* What an event is. Its counts are in struct figures, at the same index. */
@@ -19,15 +19,6 @@ struct column {
 	bool total_only;   /* from wait4: no intervals */
 	bool is_level;     /* a reading, such as a temperature: averaged, never added over time */
 	bool unasked;      /* the cycles column, added by pcount; comes last and has no row */
-};
-
-/* A measure over the runs of a series, or the ranks of a job. */
-struct spread {
-	double *values;
-	size_t count;
-	struct stats stats;
-	double median;
-	size_t outliers;
 };
 
 /* Interval statistics that only the whole run's counts have. */
@@ -83,7 +74,7 @@ struct row {
 	enum row_kind kind;
 	long id;
 	const char *name; /* a task's, or a rank's host; else NULL */
-	long socket;      /* of a CPU or core */
+	long socket, die; /* of a CPU or core */
 	size_t cpus;      /* how many it covers; 0 for tasks */
 	struct figures figures;
 };
@@ -150,6 +141,7 @@ struct host {
 
 struct usage {
 	double user_s, system_s;
+	double real_s; /* the command's life, which -D and --for do not shorten */
 	double minor_faults, major_faults, voluntary_switches, involuntary_switches, peak_kib;
 };
 
@@ -197,11 +189,19 @@ struct result {
 	struct strings notes;
 };
 
-/* "exact", "cpu", "lower": the words of every format. */
+/* "exact", "cpu", "lower": the words of every format. Each list ends with NULL. */
+extern const char *const status_names[],
+	*const row_kind_names[], *const verdict_names[], *const measure_kind_names[],
+								 *const scope_names[];
 const char *status_name(enum status status);
 const char *row_kind_name(enum row_kind kind);
 const char *verdict_name(enum verdict verdict);
 const char *column_scope(const struct column *column); /* "user+kernel" */
+
+static inline unsigned column_scope_index(const struct column *column)
+{
+	return column->user + 2U * column->kernel;
+}
 
 static inline bool status_has_value(enum status status)
 {

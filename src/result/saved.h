@@ -9,5 +9,6 @@
 void result_save(const struct result *result, bool compact, FILE *out);
 void interval_save(const struct result *result, const struct interval *interval, FILE *out);
 
-/* One saved run, or the merge of several as the ranks of one job. */
-int result_load(struct arena *arena, const struct strings *paths, struct result *result);
+/* A document, after any number of intervals. The text is overwritten; the path is for messages. */
+int result_parse(struct arena *arena, const char *path, char *text, struct result *result);
+int result_load(struct arena *arena, const char *path, struct result *result);

@@ -12,7 +12,7 @@ int series_load(const struct strings *paths, const struct request *request, stru
                 struct result *result)
 {
 	(void)request;
-	return result_load(arena, paths, result);
+	return result_load(arena, paths->items[0], result);
 }
 
 int series_gate_status(const struct result *result)

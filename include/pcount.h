@@ -11,12 +11,19 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
+/* Otherwise the dynamic linker would do its work inside the first thing that is counted. */
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__)
+#define PCOUNT_BOUND_EARLY __attribute__((noplt))
+#else
+#define PCOUNT_BOUND_EARLY
+#endif
+
 /*
  * Regions. They do nothing unless the program runs under `pcount -m` or with PCOUNT_EVENTS set.
  * A name is compared by its text, and need not outlive the call.
  */
-void pcount_region_begin(const char *name);
-void pcount_region_end(const char *name);
+PCOUNT_BOUND_EARLY void pcount_region_begin(const char *name);
+PCOUNT_BOUND_EARLY void pcount_region_end(const char *name);
 
 #ifdef PCOUNT_DISABLE
 #define PCOUNT_BEGIN(name) ((void)sizeof(name))
@@ -47,15 +54,19 @@ struct pcount_count {
 /* Opens stopped counters for this thread. Fails unless every event of the list can be counted. */
 int pcount_open(struct pcount **out, const char *events);
 int pcount_start(struct pcount *counters);
-int pcount_stop(struct pcount *counters);
+PCOUNT_BOUND_EARLY int pcount_stop(struct pcount *counters);
 int pcount_reset(struct pcount *counters);
 /* The number of events. */
 size_t pcount_size(const struct pcount *counters);
 /* Fills at most n values. Gives -ENODATA if one of them is not exact. */
-int pcount_read(struct pcount *counters, uint64_t *values, size_t n);
+PCOUNT_BOUND_EARLY int pcount_read(struct pcount *counters, uint64_t *values, size_t n);
 /* Fills at most n counts, each with its status. */
-int pcount_read_counts(struct pcount *counters, struct pcount_count *counts, size_t n);
+PCOUNT_BOUND_EARLY int pcount_read_counts(struct pcount *counters, struct pcount_count *counts,
+                                          size_t n);
 void pcount_close(struct pcount *counters);
+
+/* How many general counters a core has; 0 if there is no PMU. */
+int pcount_hardware_counters(void);
 
 /* Why this thread's last call failed. */
 const char *pcount_error(void);

@@ -1,0 +1,16 @@
+/* LIKWID's marker macros, over libpcount. See libpcount(3). */
+#ifndef PCOUNT_COMPAT_LIKWID_MARKER_H
+#define PCOUNT_COMPAT_LIKWID_MARKER_H
+
+#include "../../pcount.h"
+
+#define LIKWID_MARKER_START(name) PCOUNT_BEGIN(name)
+#define LIKWID_MARKER_STOP(name) PCOUNT_END(name)
+
+/* libpcount needs no set-up, and leaves the cost of a name's first call out by itself. */
+#define LIKWID_MARKER_INIT ((void)0)
+#define LIKWID_MARKER_THREADINIT ((void)0)
+#define LIKWID_MARKER_REGISTER(name) ((void)sizeof(name))
+#define LIKWID_MARKER_CLOSE ((void)0)
+
+#endif

@@ -139,7 +139,7 @@ static int equip(struct recorder *recorder)
 		return FAIL(ENOSPC, "more than %d threads had markers at once", BOARD_LANES);
 	recorder->owner = board->terms.per_thread ? number : (uint32_t)recorder->lane;
 	recorder->words = board->terms.words;
-	recorder->marks = table_make(&recorder->arena);
+	recorder->marks = names_make(&recorder->arena);
 	recorder->now = new_words(recorder);
 	recorder->paused = new_words(recorder);
 	recorder->least = ARENA_NEW(&recorder->arena, struct trial, recorder->words + 1);
@@ -246,7 +246,7 @@ static int add_mark(void *context)
 		.unknown_ns = UINT64_MAX,
 	};
 
-	wanted->mark = table_add(arena, &recorder->marks, wanted->name, sizeof mark);
+	wanted->mark = names_add(arena, &recorder->marks, wanted->name, sizeof mark);
 	mark.key = wanted->mark->key;
 	*wanted->mark = mark;
 	return 0;

@@ -1,7 +1,7 @@
 /* What one thread needs to measure its regions. */
 #pragma once
 
-#include "base/table.h"
+#include "base/names.h"
 #include "count/meter.h"
 #include "lib/reader.h"
 #include "region/board.h"
@@ -43,7 +43,7 @@ struct trial {
 struct recorder {
 	struct reader reader;
 	struct quick_clock clock;
-	struct table marks;
+	struct names marks;
 	struct mark *innermost;
 	size_t words;
 	uint64_t *now;

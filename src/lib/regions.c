@@ -51,7 +51,7 @@ APART static void begin(const char *name)
 		return;
 
 	struct recorder *recorder = this_recorder;
-	struct mark *mark = table_find(&recorder->marks, name);
+	struct mark *mark = names_find(&recorder->marks, name);
 	struct call *call = &recorder->spare;
 
 	if ((!mark || !mark->rehearsed) && !(mark = prepare(recorder, mark, name)))
@@ -179,7 +179,7 @@ APART static void end(const char *name)
 	struct call *call = &recorder->spare;
 
 	if (strcmp(mark->key.name, name))
-		mark = table_find(&recorder->marks, name);
+		mark = names_find(&recorder->marks, name);
 	if (!mark || !mark->depth) {
 		note_stray_end(recorder, mark, name);
 		return;

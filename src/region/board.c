@@ -7,7 +7,7 @@
 #include <sys/shm.h>
 
 #include "base/error.h"
-#include "base/table.h"
+#include "base/names.h"
 #include "base/version.h"
 #include "sys/clock.h"
 

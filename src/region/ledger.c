@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/table.h"
+#include "base/names.h"
 
 enum { KEY_BYTES = 48 };
 
@@ -40,7 +40,7 @@ struct ledger {
 	struct arena *arena;
 	size_t column_count;
 	bool per_thread, statistics;
-	struct table by_name, threads, lanes;
+	struct names by_name, threads, lanes;
 	struct region_sum **regions;
 	size_t region_count;
 	enum status *marks;    /* of every region */
@@ -60,9 +60,9 @@ struct ledger *ledger_make(struct arena *arena, size_t column_count, bool per_th
 		.column_count = column_count,
 		.per_thread = per_thread,
 		.statistics = statistics,
-		.by_name = table_make(arena),
-		.threads = table_make(arena),
-		.lanes = table_make(arena),
+		.by_name = names_make(arena),
+		.threads = names_make(arena),
+		.lanes = names_make(arena),
 		.marks = ARENA_NEW(arena, enum status, column_count),
 		.overhead = ARENA_NEW(arena, long double, column_count),
 		.call_amounts = ARENA_NEW(arena, struct amount, column_count),
@@ -103,11 +103,11 @@ static void sum_add(const struct ledger *ledger, struct sum *sum, const struct c
 
 static struct region_sum *region_named(struct ledger *ledger, const char *name)
 {
-	struct region_sum *region = table_find(&ledger->by_name, name);
+	struct region_sum *region = names_find(&ledger->by_name, name);
 
 	if (region)
 		return region;
-	region = table_add(ledger->arena, &ledger->by_name, name, sizeof *region);
+	region = names_add(ledger->arena, &ledger->by_name, name, sizeof *region);
 	region->index = ledger->region_count;
 	region->sum = sum_make(ledger);
 	region->marks = ARENA_NEW(ledger->arena, enum status, ledger->column_count);
@@ -116,16 +116,16 @@ static struct region_sum *region_named(struct ledger *ledger, const char *name)
 }
 
 /* Finds or adds the region's thing of that number. */
-static void *part_of(struct ledger *ledger, struct table *table, const struct region_sum *region,
+static void *part_of(struct ledger *ledger, struct names *names, const struct region_sum *region,
                      long number, size_t size)
 {
 	char key[KEY_BYTES];
 
 	snprintf(key, sizeof key, "%zu %ld", region->index, number);
 
-	void *part = table_find(table, key);
+	void *part = names_find(names, key);
 
-	return part ? part : table_add(ledger->arena, table, key, size);
+	return part ? part : names_add(ledger->arena, names, key, size);
 }
 
 static void add_to_thread(struct ledger *ledger, struct region_sum *region,

@@ -3,8 +3,8 @@
 
 enum { COUNTERS = 2 };
 
-static struct perf_event_mmap_page *pages[COUNTERS];
-static uint64_t registers[COUNTERS], ticks;
+static struct perf_event_mmap_page *model[COUNTERS];
+static uint64_t registers[COUNTERS], clock_ticks;
 static void (*interruption)(void); /* happens once, just before the last register is read */
 
 static uint64_t processor_counter(uint32_t number)
@@ -21,7 +21,7 @@ static uint64_t processor_counter(uint32_t number)
 
 static uint64_t processor_ticks(void)
 {
-	return ticks;
+	return clock_ticks;
 }
 
 #include "lib/page.h"
@@ -31,18 +31,18 @@ static uint64_t words[WORD_VALUES + COUNTERS];
 static struct mapped_group model_group(void)
 {
 	for (uint32_t i = 0; i < COUNTERS; i++) {
-		pages[i] = ARENA_NEW(&test_arena, struct perf_event_mmap_page, 1);
-		*pages[i] = (struct perf_event_mmap_page){.lock = 2,
+		model[i] = ARENA_NEW(&test_arena, struct perf_event_mmap_page, 1);
+		*model[i] = (struct perf_event_mmap_page){.lock = 2,
 		                                          .index = i + 1,
 		                                          .pmc_width = 48,
 		                                          .time_mult = 1,
 		                                          .time_enabled = 1000,
 		                                          .time_running = 1000};
-		pages[i]->cap_user_rdpmc = pages[i]->cap_user_time = 1;
+		model[i]->cap_user_rdpmc = model[i]->cap_user_time = 1;
 		registers[i] = 0;
 	}
-	ticks = 0;
-	return (struct mapped_group){.pages = pages, .count = COUNTERS, .alone = true};
+	clock_ticks = 0;
+	return (struct mapped_group){.pages = model, .count = COUNTERS, .alone = true};
 }
 
 TEST(a_register_is_sign_extended_from_its_width)
@@ -50,7 +50,7 @@ TEST(a_register_is_sign_extended_from_its_width)
 	struct mapped_group group = model_group();
 
 	registers[0] = 0xFFFFFFFFFFF0;
-	pages[0]->offset = 100;
+	model[0]->offset = 100;
 	CHECK(pages_read(&group, words));
 	CHECK_EQUAL(words[WORD_VALUES], 84);
 }
@@ -64,8 +64,8 @@ TEST(any_count_is_recovered_at_any_width)
 		const uint64_t count = random_below(1ULL << 62), mask = UINT64_MAX >> (64 - width);
 		const uint64_t held = random_below(mask) - mask / 2; /* either side of zero */
 
-		pages[1]->pmc_width = width;
-		pages[1]->offset = (int64_t)(count - held);
+		model[1]->pmc_width = width;
+		model[1]->offset = (int64_t)(count - held);
 		registers[1] = (held & mask) | (random_below(UINT64_MAX) & ~mask);
 		CHECK(pages_read(&group, words));
 		CHECK(words[WORD_VALUES + 1] == count);
@@ -76,19 +76,19 @@ TEST(the_kernel_is_asked_without_both_leave_and_a_counter)
 {
 	struct mapped_group group = model_group();
 
-	pages[1]->index = 0;
+	model[1]->index = 0;
 	CHECK(!pages_read(&group, words));
 	group = model_group();
-	pages[0]->cap_user_rdpmc = 0;
+	model[0]->cap_user_rdpmc = 0;
 	CHECK(!pages_read(&group, words));
 }
 
 static void be_rescheduled(void)
 {
 	for (size_t i = 0; i < COUNTERS; i++) {
-		pages[i]->lock += 2;
-		pages[i]->offset += (int64_t)registers[i] + 7;
-		pages[i]->time_enabled += 500;
+		model[i]->lock += 2;
+		model[i]->offset += (int64_t)registers[i] + 7;
+		model[i]->time_enabled += 500;
 		registers[i] = 0;
 	}
 }
@@ -110,12 +110,12 @@ TEST(times_go_on_from_the_last_update)
 {
 	struct mapped_group group = model_group();
 
-	/* 0.375 ns a tick, after so many ticks that a plain product would overflow. */
-	pages[0]->time_mult = 3U << 28;
-	pages[0]->time_shift = 31;
-	pages[0]->time_offset = -(3ULL << 50);
-	pages[0]->time_running = 400;
-	ticks = (8ULL << 50) + 800;
+	/* 0.375 ns a tick, after so many clock_ticks that a plain product would overflow. */
+	model[0]->time_mult = 3U << 28;
+	model[0]->time_shift = 31;
+	model[0]->time_offset = -(3ULL << 50);
+	model[0]->time_running = 400;
+	clock_ticks = (8ULL << 50) + 800;
 	CHECK(pages_read(&group, words));
 	CHECK_EQUAL(words[WORD_ENABLED], 1300);
 	CHECK_EQUAL(words[WORD_RUNNING], 700);
@@ -125,11 +125,11 @@ TEST(a_short_clock_may_wrap)
 {
 	struct mapped_group group = model_group();
 
-	pages[0]->cap_user_time_short = 1;
-	pages[0]->time_mask = 0xffff;
-	pages[0]->time_cycles = 0xfff0;
-	pages[0]->time_offset = -0xfff0ULL;
-	ticks = 0x10;
+	model[0]->cap_user_time_short = 1;
+	model[0]->time_mask = 0xffff;
+	model[0]->time_cycles = 0xfff0;
+	model[0]->time_offset = -0xfff0ULL;
+	clock_ticks = 0x10;
 	CHECK(pages_read(&group, words));
 	CHECK_EQUAL(words[WORD_ENABLED], 1000 + 0x20);
 }
@@ -138,9 +138,9 @@ TEST(with_no_clock_only_a_group_that_never_waited_is_read)
 {
 	struct mapped_group group = model_group();
 
-	pages[0]->cap_user_time = 0;
+	model[0]->cap_user_time = 0;
 	CHECK(pages_read(&group, words));
 	CHECK_EQUAL(words[WORD_ENABLED], words[WORD_RUNNING]);
-	pages[0]->time_running--;
+	model[0]->time_running--;
 	CHECK(!pages_read(&group, words));
 }

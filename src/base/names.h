@@ -12,7 +12,7 @@ struct named {
 	struct named *next;
 };
 
-struct table {
+struct names {
 	struct named **buckets;
 	size_t mask, count;
 };
@@ -27,15 +27,15 @@ static inline uint64_t name_hash(const char *name)
 }
 
 /* NULL if there is none of that name. */
-static inline void *table_find(const struct table *table, const char *name)
+static inline void *names_find(const struct names *names, const char *name)
 {
-	struct named *thing = table->buckets[name_hash(name) & table->mask];
+	struct named *thing = names->buckets[name_hash(name) & names->mask];
 
 	while (thing && strcmp(thing->name, name))
 		thing = thing->next;
 	return thing;
 }
 
-struct table table_make(struct arena *arena);
+struct names names_make(struct arena *arena);
 /* Adds a zeroed thing of that size, with a copy of the name. */
-void *table_add(struct arena *arena, struct table *table, const char *name, size_t size);
+void *names_add(struct arena *arena, struct names *names, const char *name, size_t size);

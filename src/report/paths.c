@@ -60,41 +60,38 @@ int path_expand(struct arena *arena, const char *pattern, const struct host *hos
 	return **path ? 0 : FAIL(EINVAL, "the name of an output is empty");
 }
 
+/* The last number in the file's name, where a script that names files by rank has it; or -1. */
+static long number_in_name(const char *path)
+{
+	const char *name = basename(path), *digits = name + strlen(name);
+
+	while (digits > name && !isdigit((unsigned char)digits[-1]))
+		digits--;
+	while (digits > name && isdigit((unsigned char)digits[-1]))
+		digits--;
+	return isdigit((unsigned char)*digits) ? strtol(digits, NULL, 10) : -1;
+}
+
 bool path_is_shared(const char *pattern, const char *path, const struct host *host)
 {
 	struct stat file;
 
-	if (host->rank < 0 || host->ranks == 1 || !strcmp(path, "-"))
+	if (host->rank < 0 || host->ranks == 1 || number_in_name(path) == host->rank)
 		return false;
 	for (const char *mark = pattern; (mark = strchr(mark, '%')); mark += 2)
 		if (mark[1] == 'r' || mark[1] == 'p')
 			return false;
-	if (starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/"))
+	if (!strcmp(path, "-") || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/"))
 		return false;
 	return stat(path, &file) || S_ISREG(file.st_mode) || S_ISDIR(file.st_mode);
 }
 
-/* The last number in a path, as a script that names files by rank itself would put it; else 0. */
-static long keeper(const char *path, const struct host *host)
-{
-	long last = 0;
-
-	while (*path) {
-		char *end;
-
-		if (isdigit((unsigned char)*path)) {
-			last = strtol(path, &end, 10);
-			path = end;
-		} else {
-			path++;
-		}
-	}
-	return host->ranks < 0 || last < host->ranks ? last : 0;
-}
-
 const char *path_for_rank(struct arena *arena, const char *path, const struct host *host)
 {
-	if (host->rank == keeper(path, host))
+	const long number = number_in_name(path);
+	const bool is_anothers = number > 0 && (host->ranks < 0 || number < host->ranks);
+
+	if (host->rank == 0 && !is_anothers)
 		return path;
 
 	const char *name = basename(path);

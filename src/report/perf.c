@@ -148,7 +148,7 @@ static void print_count(struct printer *p, const struct subject *subject,
 	put_number(&line, "event-runtime", (double)count->running_ns, 0);
 	put_number(&line, "pcnt-running", percent_running(count), 2);
 	if (p->separator)
-		put_number(&line, NULL, metric.value, metric.decimals);
+		put_number(&line, "metric-value", metric.value, metric.decimals);
 	else
 		put_number(&line, "metric-value", has_metric ? metric.value : 0, 6);
 	put_word(&line, "metric-unit", has_metric ? metric.unit : "");
@@ -169,7 +169,7 @@ static void print_metric_line(struct printer *p, const struct subject *subject, 
 	const size_t empty_fields = p->result->runs > 1 ? 6 : 5;
 
 	for (size_t i = 0; p->separator && i < empty_fields; i++)
-		begin_field(&line, NULL);
+		begin_field(&line, "");
 	begin_field(&line, "metric-value");
 	fputs(isfinite(value) ? spell_fixed(p->arena, value, 6)
 	      : p->separator  ? ""

@@ -8,7 +8,7 @@
 #include "report/trend.h"
 
 /* A step takes about 60 bytes, so the plots of a page stay near half a megabyte at most. */
-enum { STEPS_PER_PAGE = 9000, MOST_STEPS = 600, FEWEST_STEPS = 10, MOST_BARS = 32 };
+enum { STEPS_PER_PAGE = 9000, FEWEST_STEPS = 10, MOST_BARS = 32 };
 /* Drawings are squares of this size, which the style sheet stretches; labels are not in them. */
 enum { SIZE = 2000 };
 
@@ -230,7 +230,7 @@ void plot_timelines(struct printer *p)
 	      "<div class=timelines>\n",
 	      p->out);
 	for (size_t i = 0; i < measures; i++)
-		plot_timeline(p, i, MIN(MAX(STEPS_PER_PAGE / measures, FEWEST_STEPS), MOST_STEPS));
+		plot_timeline(p, i, MAX(STEPS_PER_PAGE / measures, FEWEST_STEPS));
 	fputs("</div>\n", p->out);
 }
 

@@ -104,35 +104,37 @@ static struct shares shares_of(struct arena *arena, struct rows rows, size_t col
 	return shares;
 }
 
-/* Has no metrics: a saved run keeps no formulas to work them out with. */
+static struct count sum_counts(const struct share *shares, size_t count, size_t column)
+{
+	struct count sum = {.value = NAN, .error95 = NAN};
+
+	for (const struct share *share = shares; share < shares + count; share++) {
+		const struct count *part = &share->figures.counts[column];
+
+		if (!isnan(part->value))
+			sum.value = part->value + (isnan(sum.value) ? 0 : sum.value);
+		sum.status = MAX(sum.status, MIN(part->status, STATUS_INCOMPLETE));
+	}
+	return sum;
+}
+
+/* Its time is that of the longest. */
 static struct share sum_of(struct printer *p, const struct share *shares, size_t count)
 {
 	const struct result *result = p->result;
-	struct share sum = {.name = shares->name, .figures.elapsed_s = NAN};
+	struct share sum = {.name = shares->name};
 
-	sum.figures.counts = ARENA_NEW(p->arena, struct count, result->column_count);
-	sum.figures.metrics = ARENA_NEW(p->arena, struct derived, result->metric_count);
-	for (size_t i = 0; i < result->metric_count; i++)
-		sum.figures.metrics[i].value = NAN;
 	for (const struct share *share = shares; share < shares + count; share++) {
 		sum.size += share->size;
 		sum.members += share->members;
-	}
-	for (size_t i = 0; i < result->column_count; i++) {
-		struct count *total = &sum.figures.counts[i];
-		bool counted = false;
-
-		for (const struct share *share = shares; share < shares + count; share++) {
-			const struct count *part = &share->figures.counts[i];
-
-			counted |= !isnan(part->value);
-			total->value += isnan(part->value) ? 0 : part->value;
-			total->status = MAX(total->status, MIN(part->status, STATUS_INCOMPLETE));
-		}
-		if (!counted || result->columns[i].is_level)
-			total->value = NAN;
+		sum.figures.elapsed_s = MAX(sum.figures.elapsed_s, share->figures.elapsed_s);
 	}
 	sum.label = arena_format(p->arena, "%zux", sum.members);
+	sum.figures.counts = ARENA_NEW(p->arena, struct count, result->column_count);
+	sum.figures.metrics = ARENA_NEW(p->arena, struct derived, result->metric_count);
+	for (size_t i = 0; i < result->column_count; i++)
+		sum.figures.counts[i] = sum_counts(shares, result->columns[i].is_level ? 0 : count, i);
+	figures_derive(result, &sum.figures);
 	return sum;
 }
 

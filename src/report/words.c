@@ -96,9 +96,9 @@ const char *spell_verdict(const struct change *change)
 
 const char *spell_gate(struct arena *arena, const struct gate *gate)
 {
-	return spell_text(arena,
-	                  arena_format(arena, "%s: %s: %s", gate->failed ? "failed" : "passed",
-	                               gate->rule, gate->reason));
+	const char *outcome = gate->unjudged ? "unjudged" : gate->failed ? "failed" : "passed";
+
+	return spell_text(arena, arena_format(arena, "%s: %s: %s", outcome, gate->rule, gate->reason));
 }
 
 /* The second range, U+0080 to U+009F, also starts escape sequences on some terminals. */

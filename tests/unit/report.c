@@ -1,0 +1,439 @@
+/* The formats, on results that are small enough to work out on paper. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "check.h"
+#include "report/formats.h"
+#include "report/paths.h"
+#include "report/trend.h"
+
+enum { FLOPS, LOADS, CYCLES, COLUMNS };
+#define PERIOD_NS (10 * NS_PER_MS)
+
+static struct result result;
+
+static const char *render_with(struct printer printer, void (*format)(struct printer *p))
+{
+	char *text;
+	size_t length;
+
+	printer.result = &result;
+	printer.arena = &test_arena;
+	printer.out = open_memstream(&text, &length);
+	format(&printer);
+	fclose(printer.out);
+
+	const char *copy = arena_strdup(&test_arena, text);
+
+	free(text);
+	return copy;
+}
+
+static const char *text(void)
+{
+	return render_with((struct printer){0}, text_report);
+}
+
+static const char *perf_csv(void)
+{
+	return render_with((struct printer){.separator = ","}, perf_report);
+}
+
+#define CHECK_HAS(text, part) \
+	(strstr(text, part) ? (void)0 : test_fail(__FILE__, __LINE__, "no\n%s\nin\n%s", part, text))
+
+static struct tally *begin_run(void)
+{
+	static const struct column columns[COLUMNS] = {
+		{"flops", "", "operations", "0x10", .user = true, .kernel = true},
+		{"loads", "", "memory reads", "0x43", .user = true},
+		{"cycles", "", "", "0x0", .user = true, .kernel = true, .unasked = true}};
+	static size_t members[] = {FLOPS, LOADS};
+	static struct legend legend = {"OVERVIEW", "0", members, LENGTH(members)};
+
+	result_init(&result, &test_arena);
+	result.host = (struct host){"node7", "Example CPU", "6.1", 450, -1, -1, NULL};
+	result.command = strings_split(&test_arena, "foo|a b", '|');
+	result.sampling.rate_hz = 100;
+	result.columns = arena_copy(&test_arena, columns, COLUMNS, sizeof *columns);
+	result.column_count = COLUMNS;
+	result.cycles_column = CYCLES;
+	result.legends = &legend;
+	result.legend_count = 1;
+	figures_allocate(&result, &result.total);
+	return tally_begin(&result, &(struct tally_options){PERIOD_NS, true, true, .shape = true});
+}
+
+static void add_interval(struct tally *tally, double flops, double loads, double cycles)
+{
+	const struct amount amounts[] = {
+		{flops, PERIOD_NS, 0}, {loads, PERIOD_NS, 0}, {cycles, PERIOD_NS, 0}};
+
+	tally_add(tally, &(struct reading){(result.sampling.taken + 1) * PERIOD_NS, PERIOD_NS,
+	                                   .amounts = amounts});
+}
+
+static void end_run(struct tally *tally)
+{
+	tally_end(tally, (double)(result.sampling.taken * PERIOD_NS) / NS_PER_S);
+	result_derive(&result);
+}
+
+/* Three intervals of work and one of sleep. */
+static void small_run(void)
+{
+	struct tally *tally = begin_run();
+
+	add_interval(tally, 100, 200, 1000);
+	add_interval(tally, 300, 100, 1000);
+	add_interval(tally, 0, 0, 0);
+	add_interval(tally, 0, 500, 2000);
+	end_run(tally);
+}
+
+static struct figures figures_of(double flops, double loads, double elapsed_s)
+{
+	struct figures figures = {0};
+
+	figures_set(&result, &figures, (struct amount[COLUMNS]){{flops, 7, 0}, {loads, 7, 0}},
+	            elapsed_s);
+	return figures;
+}
+
+static void add_row(enum row_kind kind, long id, const char *name, double flops, double loads)
+{
+	*ARENA_PUSH(&test_arena, result.rows, result.row_count) = (struct row){
+		.kind = kind, .id = id, .name = name, .cpus = 2, .figures = figures_of(flops, loads, 1)};
+}
+
+static void add_metric(const char *name, const char *formula)
+{
+	struct metric *metric = ARENA_PUSH(&test_arena, result.metrics, result.metric_count);
+
+	*metric = (struct metric){.name = name, .unit = "op/load"};
+	CHECK_OK(formula_load(&test_arena, formula, COLUMNS, &metric->formula));
+	result.total.metrics = NULL;
+	figures_derive(&result, &result.total);
+}
+
+TEST(text_report_has_rabbits_columns)
+{
+	small_run();
+	result.stats_level = 2;
+	result.exit_code = 33;
+	result.usage = &(struct usage){.user_s = 0.02, .system_s = 0.01, .minor_faults = 11,
+	                               .major_faults = 92, .peak_kib = 1840};
+	RESULT_NOTE(&result, "a remark");
+	CHECK_TEXT(text(),
+	           "\n"
+	           "---------------------------   performance counters   ---------------------------\n"
+	           "\n"
+	           "Host processor: node7, Example CPU, 450 MHz\n"
+	           "Command executed: foo 'a b'\n"
+	           "  command exited with non-zero status 33\n"
+	           "Options: --user 1,1 --os 1,0\n"
+	           "Sampling: rate = 100 per second, 4 taken\n"
+	           "\n"
+	           "Event                                                 Events          Events/sec\n"
+	           "----------------------------------------    ----------------    ----------------\n"
+	           "flops                                                    400            10000.00\n"
+	           "loads                                                    800            20000.00\n"
+	           "\n"
+	           "  -group 0\n"
+	           "  0: 0x10  operations\n"
+	           "  1: 0x43  memory reads\n"
+	           "\n"
+	           "  Events 0x10 0x43  intervals           cycles          event 0          event 1\n"
+	           "  total                     4             4000              400              800\n"
+	           "  minimum                                    0                0                0\n"
+	           "  maximum                                 2000              300              500\n"
+	           "  mean                                1000.000          100.000          200.000\n"
+	           "  std.dev.                             816.497          141.421          216.025\n"
+	           "\n"
+	           "  Events per cycle                                   0.10000000       0.20000000\n"
+	           "  minimum                   3                        0.00000000       0.10000000\n"
+	           "  maximum                                            0.30000000       0.25000000\n"
+	           "  mean                                               0.13333333       0.18333333\n"
+	           "  std.dev.                                           0.15275252       0.07637626\n"
+	           "\n"
+	           "  Ratio, event 0/1, event 1/0\n"
+	           "  minimum                   3                2       0.00000000       0.33333333\n"
+	           "  maximum                                            3.00000000       2.00000000\n"
+	           "  mean                                               1.16666667       1.16666667\n"
+	           "  std.dev.                                           1.60727513       1.17851130\n"
+	           "\n"
+	           "resource usage:\n"
+	           "  time = 0.02 sec user, 0.01 sec sys, 0.04 sec real, 75.00% of cpu\n"
+	           "  page reclaims, faults = 11, 92\n"
+	           "  peak memory = 1840 KiB\n"
+	           "\n"
+	           "note: a remark\n");
+}
+
+TEST(one_interval_has_no_deviation)
+{
+	struct tally *tally = begin_run();
+
+	add_interval(tally, 0, 1, 4e9);
+	end_run(tally);
+	result.stats_level = 2;
+	CHECK_HAS(text(), "std.dev.                                   -                -                -\n");
+	CHECK_HAS(text(), "Events per cycle                                   0.00000000        2.500e-10\n");
+	CHECK_HAS(text(), "minimum                   1                0       0.00000000                -\n");
+}
+
+TEST(a_count_that_is_not_exact_says_so)
+{
+	small_run();
+
+	struct count *counts = result.total.counts;
+
+	counts[FLOPS] = (struct count){400, STATUS_ESTIMATED, 0.482, .error95 = 1.3};
+	count_degrade(&counts[LOADS], STATUS_INCOMPLETE);
+	CHECK_HAS(text(), " 400            10000.00  estimated 48.2% +-0.4%\n");
+	CHECK_HAS(text(), " 800            20000.00  incomplete\n");
+	CHECK_TEXT(perf_csv(), "400,,flops,0,48.20,,\n<not counted>,,loads,40000000,100.00,,\n");
+
+	counts[FLOPS] = (struct count){400, STATUS_ESTIMATED, 0.999999, .error95 = NAN};
+	count_degrade(&counts[LOADS], STATUS_NOT_SUPPORTED);
+	CHECK_HAS(text(), "  estimated 99.9% no-bound\n");
+	CHECK_HAS(text(), " -                   -  not-supported\n");
+	CHECK_TEXT(perf_csv(), "400,,flops,0,99.99,,\n<not supported>,,loads,0,100.00,,\n");
+}
+
+TEST(units_and_scope_stay_out_of_the_row)
+{
+	small_run();
+	result.columns[FLOPS].unit = "Joules";
+	result.columns[FLOPS].socket_wide = true;
+	result.total.counts[FLOPS].value = 1.5;
+	CHECK_HAS(text(), "Units: flops in Joules\n");
+	CHECK_HAS(text(), "whole socket, whatever else ran there: flops\n");
+	CHECK_HAS(text(), " 1.5000               37.50\n");
+	CHECK_HAS(perf_csv(), "1.50,Joules,flops,");
+}
+
+TEST(metrics_have_a_table_and_lines_of_their_own)
+{
+	small_run();
+	add_metric("intensity", "$0/$1");
+	add_metric("nothing", "$0/0");
+	CHECK_HAS(text(), "intensity                                             0.5000             op/load\n");
+	CHECK_HAS(text(), "nothing                                                    -             op/load\n");
+	CHECK_HAS(perf_csv(), "\n,,,,,0.500000,intensity [op/load]\n,,,,,,nothing [op/load]\n");
+}
+
+TEST(perfs_own_metrics)
+{
+	small_run();
+	result.columns[FLOPS] = (struct column){"task-clock", "ns", "", "", .user = true};
+	result.columns[LOADS] = (struct column){"instructions", "", "", "", .user = true, .narrowed = true};
+	result.columns[CYCLES] = (struct column){"CPU-cycles", "", "", "", .user = true};
+	result.total.counts[FLOPS].value = 1e7;
+	result.total.counts[LOADS].value = 6e7;
+	result.total.counts[CYCLES].value = 3e7;
+	CHECK_TEXT(perf_csv(), "10.00,msec,task-clock,40000000,100.00,0.250,CPUs utilized\n"
+	                       "60000000,,instructions:u,40000000,100.00,2.00,insn per cycle\n"
+	                       "30000000,,CPU-cycles,40000000,100.00,3.000,GHz\n");
+}
+
+TEST(percentiles_and_sparkline)
+{
+	small_run();
+	result.stats_level = 3;
+	CHECK_HAS(text(), "  flops      50  240  294  -@__\n");
+	CHECK_HAS(render_with((struct printer){.unicode = true}, text_report), "▃█__\n");
+}
+
+TEST(pinned_cpus_are_columns)
+{
+	small_run();
+	result.pinned = true;
+	add_row(ROW_CPU, 0, NULL, 100, 300);
+	add_row(ROW_CPU, 8, NULL, 300, 500);
+	result.rows[1].figures.counts[LOADS].status = STATUS_ESTIMATED;
+	CHECK_HAS(text(), "  measure  CPU0  CPU8   sum   min   max  mean\n"
+	                  "  flops     100   300   400   100   300   200\n"
+	                  "  loads     300  500~  800~  300~  500~  400~\n"
+	                  "  (~ marks");
+}
+
+TEST(many_tasks_show_the_largest_and_still_add_up)
+{
+	small_run();
+	for (long id = 1; id <= 30; id++)
+		add_row(ROW_PROCESS, id, id % 2 ? "cc 1" : "as", (double)id, 1);
+	CHECK_HAS(text(), "  process  name      flops  loads\n"
+	                  "       30  as           30      1\n"
+	                  "       29  cc_1         29      1\n");
+	CHECK_HAS(text(), "       11  cc_1         11      1\n"
+	                  "      10x  (others)     55     10\n");
+	CHECK_HAS(text(), "      15x  as      240     15\n"
+	                  "      15x  cc_1    225     15\n");
+}
+
+TEST(rows_come_in_perfs_order)
+{
+	small_run();
+	add_row(ROW_CPU, 0, NULL, 1, 2);
+	add_row(ROW_CPU, 1, NULL, 3, 4);
+	add_row(ROW_SOCKET, 0, NULL, 4, 6);
+	CHECK_TEXT(perf_csv(), "CPU0,1,,flops,7,100.00,,\nCPU1,3,,flops,7,100.00,,\n"
+	                       "CPU0,2,,loads,7,100.00,,\nCPU1,4,,loads,7,100.00,,\n"
+	                       "S0,2,4,,flops,7,100.00,,\nS0,2,6,,loads,7,100.00,,\n");
+}
+
+TEST(regions_do_not_pass_for_the_whole_run)
+{
+	small_run();
+	result.regions = &(struct region){"inner loop", 10, 0.5, .figures = figures_of(30, 60, 0.5)};
+	result.region_count = 1;
+	CHECK_HAS(text(), "  region      calls    time_s  flops  loads\n"
+	                  "  inner_loop     10  0.500000     30     60\n");
+	CHECK_HAS(perf_csv(), "\n10,,calls@inner loop,500000000,100.00,,\n"
+	                      "500000000,ns,duration_time@inner loop,500000000,100.00,,\n"
+	                      "30,,flops@inner loop,7,100.00,,\n");
+}
+
+TEST(the_spread_of_a_series_and_of_a_job)
+{
+	double values[] = {390, 410};
+	struct spread spread = {values, 2, {2, 390, 410, 400, 200}, .median = 400};
+
+	small_run();
+	result.runs = 2;
+	result.total.counts[FLOPS].spread = &spread;
+	CHECK_HAS(text(), "  measure  mean  std.dev.  median  min  max  outliers\n"
+	                  "  flops     400     14.14     400  390  410         0\n");
+	CHECK_HAS(perf_csv(), "400,,flops,2.50%,40000000,100.00,,\n");
+
+	result.runs = 0;
+	result.ranks = 2;
+	add_row(ROW_RANK, 0, "node7", 390, 0);
+	add_row(ROW_RANK, 5, "node8", 410, 0);
+	CHECK_HAS(text(), "outliers  max_rank\n  flops     400     14.14     400  390  410         0         5\n");
+}
+
+TEST(only_a_significant_change_is_coloured)
+{
+	struct change changes[] = {
+		{MEASURE_EVENT, "flops", "", NULL, STATUS_EXACT, 400, 440, 0.1, 0.08, 0.12,
+	         VERDICT_HIGHER, 0},
+		{MEASURE_EVENT, "loads", "", "solve", STATUS_EXACT, 800, 808, 0.01, -0.02, 0.04,
+	         VERDICT_INCONCLUSIVE, 90}};
+
+	small_run();
+	result.comparisons =
+		&(struct comparison){strings_split(&test_arena, "bar", ' '), NULL, 10, 10, changes, 2};
+	result.comparison_count = 1;
+	CHECK_HAS(text(),
+	          "comparison, from foo 'a b' (10 runs) to bar (10 runs):\n"
+	          "  measure      before  after   change      95%_interval  verdict       runs_needed\n"
+	          "  flops           400    440  +10.00%  [+8.00%,+12.00%]  higher                  -\n"
+	          "  loads@solve     800    808   +1.00%   [-2.00%,+4.00%]  inconclusive           90\n");
+	CHECK_HAS(perf_csv(), "\n,,,,,10.000000,%change 1 flops higher +8.00% +12.00%\n");
+
+	const char *coloured = render_with((struct printer){.colour = true}, text_report);
+
+	CHECK_HAS(coloured, "\033[31mhigher\033[0m");
+	CHECK_HAS(coloured, "]  inconclusive ");
+}
+
+TEST(a_spike_of_one_interval_survives_in_a_long_run)
+{
+	struct tally *tally = begin_run();
+	double greatest = 0;
+
+	for (int i = 0; i < 100000; i++)
+		add_interval(tally, i == 77777 ? 9000 : 10, 10, 10);
+	end_run(tally);
+
+	const struct trend trend = trend_of(&test_arena, &result, FLOPS, 7);
+
+	for (size_t i = 0; i < trend.count; i++)
+		greatest = fmax(greatest, trend.steps[i].cell.max);
+	CHECK_EQUAL(greatest, 900000);
+	CHECK_HAS(render_with((struct printer){0}, html_report), " 1000 9e+05,");
+}
+
+TEST(the_page_stays_small_with_many_measures)
+{
+	struct tally *tally = begin_run();
+
+	tally_end(tally, 0);
+	for (int i = 0; i < 100; i++)
+		add_metric("intensity", "$0/$1");
+	result.total = (struct figures){0};
+	figures_allocate(&result, &result.total);
+	tally = tally_begin(&result, &(struct tally_options){PERIOD_NS, true, true, .shape = true});
+	for (int i = 0; i < 3200; i++)
+		add_interval(tally, (double)random_below(1000000), (double)random_below(1000), 1e6);
+	end_run(tally);
+	CHECK(strlen(render_with((struct printer){0}, html_report)) < 1000000);
+}
+
+TEST(random_bytes_stay_one_printable_word)
+{
+	for (int round = 0; round < 5000; round++) {
+		char bytes[9] = {0};
+
+		for (size_t i = 0; i < sizeof bytes - 1; i++)
+			bytes[i] = (char)random_below(256);
+
+		const char *word = spell_word(&test_arena, bytes);
+
+		CHECK(*word);
+		CHECK_TEXT(spell_word(&test_arena, word), word);
+		for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++)
+			CHECK(*byte > ' ' && *byte != 0x7f && *byte < 0xf5);
+		CHECK(!strpbrk(spell_html(&test_arena, bytes), "<>\""));
+	}
+}
+
+TEST(a_number_is_never_rounded_to_zero)
+{
+	for (int round = 0; round < 5000; round++) {
+		const double value = exp10(60 * random_fraction() - 30);
+
+		CHECK_NEAR(strtod(spell_fixed(&test_arena, value, 2), NULL) / value, 1, 0.05);
+		CHECK_NEAR(strtod(spell_real(&test_arena, value), NULL) / value, 1, 0.05);
+	}
+}
+
+static const char *path_of_rank(const char *pattern, long rank, long ranks)
+{
+	const struct host host = {.name = "../n", .rank = rank, .ranks = ranks, .job = "77"};
+	const char *path;
+
+	CHECK_OK(path_expand(&test_arena, pattern, &host, &path));
+	return path_is_shared(pattern, path, &host) ? path_for_rank(&test_arena, path, &host) : path;
+}
+
+TEST(placeholders)
+{
+	const char *path;
+
+	CHECK_TEXT(path_of_rank("%h/%j-%r.100%%", 3, 4), "_._n/77-3.100%");
+	CHECK_TEXT(path_of_rank("run.%r", -1, -1), "run.0");
+	CHECK_FAILS(path_expand(&test_arena, "50%", &result.host, &path), "%% for a percent sign");
+}
+
+TEST(no_two_ranks_get_one_file)
+{
+	static const char *const patterns[] = {"run.json", "run", "run0", "run2.json", "a.b/c",
+	                                       "run.2027", "%%r", "%h",   "%j.2"};
+
+	for (size_t i = 0; i < 2 * LENGTH(patterns); i++) {
+		struct strings paths = {0};
+
+		for (long rank = 0; rank < 4; rank++)
+			strings_add_once(&test_arena, &paths, "%s",
+			                 path_of_rank(patterns[i / 2], rank, i % 2 ? 4 : -1));
+		CHECK_EQUAL(paths.count, 4);
+	}
+	CHECK_TEXT(path_of_rank("run.json", 0, 4), "run.json");
+	CHECK_TEXT(path_of_rank("run.json", 3, 4), "run.3.json");
+	CHECK_TEXT(path_of_rank("run3.json", 3, 4), "run3.json");
+	CHECK_TEXT(path_of_rank("/dev/null", 3, 4), "/dev/null");
+}

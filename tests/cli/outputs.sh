@@ -1,0 +1,151 @@
+#!/bin/sh
+# Where output goes, and what happens when it cannot.
+. "$(dirname "$0")/../lib.sh"
+
+reports() { cat "$@" | grep -c 'performance counters'; }
+has_rows() { [ -e "$2" ] && [ "$(wc -l <"$2")" -gt "$1" ]; }
+
+test_the_commands_streams_hold_only_its_own_output() {
+	succeeds pcount -I 10 -o file sh -c 'echo O; echo E >&2; sleep 0.03'
+	expect_equal "$(cat out err)" "$(printf 'O\nE')"
+	expect_equal "$(reports file)" 1
+}
+
+test_the_command_inherits_no_output() {
+	succeeds ls /proc/self/fd
+	mv out expected
+	succeeds pcount -o file --html page -output raw ls /proc/self/fd
+	diff expected out
+}
+
+test_a_report_replaces_or_appends() {
+	seq 10000 >file
+	succeeds pcount -o file true
+	expect_no_match '^9999$' file
+	succeeds pcount -o file --append true
+	expect_equal "$(reports file)" 2
+}
+
+test_a_file_keeps_its_text_until_there_is_a_report() {
+	echo old >file
+	succeeds pcount -o file cat file
+	expect_equal "$(cat out)" old
+	echo old >file
+	run pcount -o file --html page -output raw ./missing
+	expect_status 127
+	expect_equal "$(cat file)" old
+	[ ! -e page ] && [ ! -e raw ]
+}
+
+test_a_bad_destination_is_refused_before_the_command() {
+	echo old >file
+	refused 'cannot write no/page: No such file' pcount -o file --html no/page touch ran
+	refused 'cannot write \.: Is a directory' pcount -o . touch ran
+	refused 'file/intervals.csv: Not a directory' pcount -o new -output file touch ran
+	refused "'%d' in 'a%d' is no placeholder" pcount -o a%d touch ran
+	expect_equal "$(cat file)" old
+	[ ! -e ran ] && [ ! -e new ]
+}
+
+test_two_outputs_cannot_share_a_file() {
+	echo old >file
+	ln -s file link
+	refused 'same file' pcount -o file --html link true
+	mkdir raw
+	refused 'same file' pcount -o raw/run.json -output raw true
+	expect_equal "$(cat file; ls raw)" old
+	succeeds pcount -o /dev/null --html /dev/null true
+}
+
+test_a_saved_run_is_not_overwritten_by_its_report() {
+	succeeds pcount -output raw true
+	cp -R raw before
+	refused 'saved run being read' pcount --from raw/run.json -o ./raw/run.json
+	refused 'saved run being read' pcount --from raw/run.json -output raw
+	diff -r before raw
+}
+
+test_standard_output_keeps_what_the_command_wrote() {
+	for name in - /dev/stdout; do
+		succeeds pcount -o $name echo first
+		expect_equal "$(head -n 1 out) $(reports out)" "first 1"
+	done
+}
+
+test_a_fifo_gets_the_report() {
+	mkfifo fifo
+	cat fifo >copy &
+	succeeds pcount -o fifo true
+	wait
+	expect_equal "$(reports copy)" 1
+}
+
+test_a_full_disk_is_named_after_the_command_has_finished() {
+	refused 'cannot write /dev/full: No space' \
+		pcount -I 10 -o /dev/full --html page sh -c 'sleep 0.05; touch finished'
+	[ -e finished ] && [ -s page ]
+}
+
+test_a_size_limit_does_not_kill() {
+	refused 'cannot write page: File too large' \
+		sh -c 'ulimit -f 4; exec pcount -o /dev/null --html page true'
+}
+
+test_a_closed_pipe_does_not_kill() {
+	{
+		pcount -I 10 -o - sh -c 'until [ -e closed ]; do sleep 0.01; done; touch finished' \
+			2>err || echo $? >status
+	} | (exec <&- && touch closed)
+	expect_equal "$(cat status)" 125
+	expect_match 'cannot write standard output: Broken pipe'
+	[ -e finished ]
+}
+
+test_a_report_is_one_write() {
+	need strace
+	need_plain_build
+	strace -o /dev/null true || skip "needs ptrace"
+	succeeds strace -o calls -e trace=write pcount -Stats 2 true
+	expect_equal "$(grep -c '^write(2,' calls)" 1
+}
+
+test_placeholders() {
+	# shellcheck disable=SC2016
+	succeeds env PMI_RANK=2 PMI_SIZE=4 SLURM_JOB_ID=77 pcount -o '%r_%h_%p_%j_%%' sh -c 'echo $PPID'
+	expect_equal "$(reports "2_$(uname -n)_$(cat out)_77_%")" 1
+}
+
+test_ranks_lose_no_data() {
+	for rank in 0 1 2; do
+		for name in own.%r.txt shared.txt; do
+			PMI_RANK=$rank PMI_SIZE=3 pcount -o $name -output raw$name/ true &
+		done
+		PMI_RANK=$rank PMI_SIZE=3 pcount -o all.txt --append true &
+	done
+	wait
+	expect_equal "$(reports own.[012].txt) $(reports all.txt)" "3 3"
+	expect_equal "$(reports shared.txt shared.[12].txt) $(reports rawshared*/report.txt)" "3 3"
+	expect_match '^note: .*shared\.txt' shared.txt
+}
+
+test_a_killed_pcount_leaves_whole_rows() {
+	need_perf
+	pcount -e page-faults -sample 1000 -output raw \
+		sh -c 'while [ -e raw ] && [ ! -e stop ]; do sleep 0.02; done' &
+	wait_for has_rows 200 raw/intervals.csv
+	kill -KILL $!
+	touch stop
+	wait
+	expect_match '^time_s,duration_s,page-faults(,|$)' raw/intervals.csv
+	expect_equal "$(awk -F, '{ print NF }' raw/intervals.csv | uniq | wc -l)" 1
+	expect_equal "$(tail -c 1 raw/intervals.csv)" ""
+}
+
+test_a_row_is_written_without_waiting_for_the_next() {
+	need_perf
+	succeeds pcount -I 200 -o /dev/null -output raw \
+		sh -c 'until [ -s raw/intervals.csv ]; do sleep 0.01; done; cat raw/intervals.csv'
+	expect_between "$(wc -l <out)" 2 5
+}
+
+run_tests

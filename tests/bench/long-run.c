@@ -1,0 +1,88 @@
+/*
+ * usage: long-run INTERVALS PAGE [FOLDER]
+ * Reports a made-up run of 36 ms intervals, in phases and with one spike; a million are ten hours.
+ * Prints the seconds that all this took, and the peak memory in KiB.
+ */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "report/outputs.h"
+#include "sys/clock.h"
+
+#define PERIOD_NS (36 * NS_PER_MS)
+
+static struct column columns[] = {
+	{"task-clock", "ns", "time on a CPU", "0x1", .user = true},
+	{"context-switches", "", "times that it left a CPU", "0x3", .user = true},
+	{"cpu-migrations", "", "moves to another CPU", "0x4", .user = true},
+	{"page-faults", "", "page faults", "0x2", .user = true},
+	{"cycles", "", "core cycles", "0x0", .user = true},
+	{"instructions", "", "instructions retired", "0x1", .user = true},
+	{"branches", "", "branches retired", "0x4", .user = true},
+	{"branch-misses", "", "branches mispredicted", "0x5", .user = true},
+};
+enum { FAULTS = 3, CYCLES = 4 };
+
+static void add_interval(struct tally *tally, uint64_t index, uint64_t intervals)
+{
+	static const long means[][LENGTH(columns)] = {
+		{32000000, 4, 1, 900, 90000000, 60000000, 9000000, 700000},
+		{32000000, 2, 0, 20, 100000000, 240000000, 20000000, 90000}};
+	const long *mean = means[5 * index / intervals % 2];
+	struct amount amounts[LENGTH(columns)];
+
+	for (size_t i = 0; i < LENGTH(columns); i++) {
+		const long noise = (random() % 64 + random() % 64) * mean[i] / 1024;
+
+		amounts[i] = (struct amount){mean[i] + noise, PERIOD_NS, 0};
+	}
+	if (index == intervals / 3)
+		amounts[FAULTS].value = 5000;
+	tally_add(tally, &(struct reading){(index + 1) * PERIOD_NS, PERIOD_NS, .amounts = amounts});
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		errx(2, "usage: long-run INTERVALS PAGE [FOLDER]");
+
+	const uint64_t intervals = strtoull(argv[1], NULL, 10), start_ns = monotonic_ns();
+	const struct output_options options = {
+		.path = "/dev/null", .html_path = argv[2], .folder = argv[3]};
+	struct metric ipc = {.name = "IPC", .unit = ""};
+	struct arena arena = {0};
+	struct result result;
+	struct outputs *outputs;
+	struct rusage usage;
+
+	result_init(&result, &arena);
+	result.sampling.rate_hz = (double)NS_PER_S / PERIOD_NS;
+	result.columns = columns;
+	result.column_count = LENGTH(columns);
+	result.cycles_column = CYCLES;
+	result.metrics = &ipc;
+	result.metric_count = 1;
+	figures_allocate(&result, &result.total);
+	if (formula_load(&arena, "$5/$4", LENGTH(columns), &ipc.formula) ||
+	    outputs_open(&arena, &options, &result.host, &outputs))
+		errx(1, "%s", error_message());
+
+	struct tally *tally = tally_begin(
+		&result, &(struct tally_options){PERIOD_NS, .statistics = true, .shape = true,
+	                                         .on_interval = argv[3] ? outputs_interval : NULL,
+	                                         .context = outputs});
+
+	for (uint64_t i = 0; i < intervals; i++)
+		add_interval(tally, i, intervals);
+	tally_end(tally, (double)(intervals * PERIOD_NS) / NS_PER_S);
+	result_derive(&result);
+	if (outputs_finish(outputs, &result))
+		errx(1, "%s", error_message());
+	getrusage(RUSAGE_SELF, &usage);
+	printf("%.3f %ld\n", (double)(monotonic_ns() - start_ns) / NS_PER_S, usage.ru_maxrss);
+	arena_free(&arena);
+	return 0;
+}

@@ -40,7 +40,7 @@ static void print_table(struct printer *p, const struct table *table)
 
 static void print_fact(struct printer *p, const char *label, const char *text)
 {
-	if (text)
+	if (text && *text)
 		fprintf(p->out, "<dt>%s<dd>%s\n", label, spell_html(p->arena, text));
 }
 

@@ -78,7 +78,7 @@ const char *row_label(struct arena *arena, const struct row *row)
 	case ROW_CPU:
 		return arena_format(arena, "CPU%ld", row->id);
 	case ROW_CORE:
-		return arena_format(arena, "S%ld-D%ld-C%ld", row->socket, 0L, row->id);
+		return arena_format(arena, "S%ld-D%ld-C%ld", row->socket, row->die, row->id);
 	case ROW_SOCKET:
 		return arena_format(arena, "S%ld", row->id);
 	case ROW_NODE:

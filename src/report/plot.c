@@ -8,7 +8,10 @@
 #include "report/trend.h"
 
 /* A step takes about 60 bytes, so the plots of a page stay near half a megabyte at most. */
-enum { STEPS_PER_PAGE = 9000, FEWEST_STEPS = 10, MOST_BARS = 32 };
+enum { STEPS_PER_PAGE = 9000, FEWEST_STEPS = 10 };
+enum { MOST_BARS = 32, FEWEST_BARS = 6 };
+/* Of an interval: what sharing a bin among bars may leave over by rounding. */
+#define SLIVER 0.01
 /* Drawings are squares of this size, which the style sheet stretches; labels are not in them. */
 enum { SIZE = 2000 };
 
@@ -236,6 +239,7 @@ void plot_timelines(struct printer *p)
 
 struct bars {
 	double low, width, tallest;
+	bool are_values; /* each bar is one whole number, and is drawn round it */
 	size_t count;
 	double heights[MOST_BARS + 2];
 };
@@ -266,7 +270,8 @@ static struct bars bars_of(const struct count *count, bool is_whole)
 	struct bars bars = {.width = is_whole ? MAX(tick, 1) : tick};
 	struct histogram_bin bin;
 
-	bars.low = floor(stats->min / bars.width) * bars.width;
+	bars.are_values = is_whole && bars.width == 1;
+	bars.low = floor(stats->min / bars.width) * bars.width - (bars.are_values ? 0.5 : 0);
 	bars.count = (size_t)fmin((stats->max - bars.low) / bars.width + 1, MOST_BARS + 2);
 	for (size_t cursor = 0; histogram_next(count->detail->histogram, &cursor, &bin);)
 		pour(&bars, fmax(bin.low, stats->min), fmin(bin.high, stats->max),
@@ -274,39 +279,42 @@ static struct bars bars_of(const struct count *count, bool is_whole)
 	return bars;
 }
 
-static void print_bar(struct printer *p, const struct figure *figure, double low, double width,
-                      double height)
+/* The scale turns counts into the unit of the axis. */
+static void print_bar(struct printer *p, const struct figure *figure, const struct bars *bars,
+                      size_t index, double scale)
 {
-	const long left = x_of(figure, low);
+	const double low = (bars->low + (double)index * bars->width) * scale;
+	const double high = low + bars->width * scale;
 	/* One interval among a million must still show. */
-	const long top = MIN(y_of(figure, height), SIZE - SIZE / 80);
+	const long top = MIN(y_of(figure, bars->heights[index]), SIZE - SIZE / 80);
 
-	fprintf(p->out,
-	        "<path class=bar d=\"M%ld %dV%ldH%ldV%dz\"><title>%.10g to under %.10g: about %.0f "
-	        "intervals</title></path>",
-	        left, SIZE, top, x_of(figure, low + width), SIZE, low, low + width,
-	        ceil(height - 0.01));
+	fprintf(p->out, "<path class=bar d=\"M%ld %dV%ldH%ldV%dz\"><title>", x_of(figure, low),
+	        SIZE, top, x_of(figure, high), SIZE);
+	if (bars->are_values)
+		fprintf(p->out, "%.0f", low + 0.5);
+	else
+		fprintf(p->out, "%.10g to under %.10g", low, high);
+	fprintf(p->out, ": about %.0f intervals</title></path>",
+	        ceil(bars->heights[index] - SLIVER));
 }
 
 static void plot_histogram(struct printer *p, const struct column *column,
                            const struct count *count)
 {
+	const bool is_time = !strcmp(column->unit, "ns");
+	const char *unit = is_time ? "ms" : *column->unit ? column->unit : "events";
+	const double scale = is_time ? 1.0 / NS_PER_MS : 1;
 	const struct bars bars = bars_of(count, !*column->unit && !column->is_level);
-	const double spare = bars.count < 8 ? 2 * bars.width : 0;
-	const double left = bars.low < 0 ? bars.low - spare : fmax(bars.low - spare, 0);
-	struct figure figure = {
-		column->name, "intervals",
-		arena_format(p->arena, "%s in an interval",
-	                     *column->unit ? column->unit : "events"),
-		axis_over(left, bars.low + (double)bars.count * bars.width + spare, 5),
-		to_whole_ticks(axis_over(0, fmax(bars.tallest, 4), 4))};
+	const double span = (double)MAX(bars.count, FEWEST_BARS) * bars.width;
+	struct figure figure = {column->name, "intervals",
+	                        arena_format(p->arena, "%s in an interval", unit),
+	                        axis_over(bars.low * scale, (bars.low + span) * scale, 5),
+	                        to_whole_ticks(axis_over(0, fmax(bars.tallest, 4), 4))};
 
-	figure.x.tick = fmax(figure.x.tick, bars.width);
 	begin_figure(p, &figure);
 	for (size_t i = 0; i < bars.count; i++)
-		if (bars.heights[i] > 0.01)
-			print_bar(p, &figure, bars.low + (double)i * bars.width, bars.width,
-			          bars.heights[i]);
+		if (bars.heights[i] > SLIVER)
+			print_bar(p, &figure, &bars, i, scale);
 	end_figure(p, &figure);
 }
 

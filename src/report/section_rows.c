@@ -133,7 +133,8 @@ static struct share sum_of(struct printer *p, const struct share *shares, size_t
 	sum.figures.counts = ARENA_NEW(p->arena, struct count, result->column_count);
 	sum.figures.metrics = ARENA_NEW(p->arena, struct derived, result->metric_count);
 	for (size_t i = 0; i < result->column_count; i++)
-		sum.figures.counts[i] = sum_counts(shares, result->columns[i].is_level ? 0 : count, i);
+		sum.figures.counts[i] =
+			sum_counts(shares, result->columns[i].is_level ? 0 : count, i);
 	figures_derive(result, &sum.figures);
 	return sum;
 }

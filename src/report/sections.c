@@ -54,9 +54,11 @@ void table_add_percentiles(struct table *table, const struct count *count, const
 {
 	const struct histogram *histogram = count->detail ? count->detail->histogram : NULL;
 
-	for (size_t i = 0; i < LENGTH(percentiles); i++)
+	for (size_t i = 0; i < LENGTH(percentiles); i++) {
+		const double value = histogram_quantile(histogram, percentiles[i].fraction);
+
+		/* It is good to 1% only. */
 		table_add(table,
-		          spell_amount(table->arena,
-		                       histogram_quantile(histogram, percentiles[i].fraction),
-		                       unit));
+		          spell_amount(table->arena, value >= 100 ? rint(value) : value, unit));
+	}
 }

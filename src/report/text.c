@@ -166,7 +166,7 @@ static void print_usage(struct printer *p)
 	if (!usage)
 		return;
 
-	const double real_s = p->result->total.elapsed_s;
+	const double real_s = usage->real_s > 0 ? usage->real_s : p->result->total.elapsed_s;
 
 	put_heading(p, "resource usage:");
 	fprintf(p->out, "  time = %.2f sec user, %.2f sec sys, %.2f sec real, %.2f%% of cpu\n",

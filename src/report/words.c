@@ -98,7 +98,8 @@ const char *spell_gate(struct arena *arena, const struct gate *gate)
 {
 	const char *outcome = gate->unjudged ? "unjudged" : gate->failed ? "failed" : "passed";
 
-	return spell_text(arena, arena_format(arena, "%s: %s: %s", outcome, gate->rule, gate->reason));
+	return spell_text(arena,
+	                  arena_format(arena, "%s: %s: %s", outcome, gate->rule, gate->reason));
 }
 
 /* The second range, U+0080 to U+009F, also starts escape sequences on some terminals. */

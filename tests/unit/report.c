@@ -103,8 +103,12 @@ static struct figures figures_of(double flops, double loads, double elapsed_s)
 
 static void add_row(enum row_kind kind, long id, const char *name, double flops, double loads)
 {
-	*ARENA_PUSH(&test_arena, result.rows, result.row_count) = (struct row){
-		.kind = kind, .id = id, .name = name, .cpus = 2, .figures = figures_of(flops, loads, 1)};
+	*ARENA_PUSH(&test_arena, result.rows, result.row_count) =
+		(struct row){.kind = kind,
+	                     .id = id,
+	                     .name = name,
+	                     .cpus = 2,
+	                     .figures = figures_of(flops, loads, 1)};
 }
 
 static void add_metric(const char *name, const char *formula)
@@ -122,53 +126,57 @@ TEST(text_report_has_rabbits_columns)
 	small_run();
 	result.stats_level = 2;
 	result.exit_code = 33;
-	result.usage = &(struct usage){.user_s = 0.02, .system_s = 0.01, .minor_faults = 11,
-	                               .major_faults = 92, .peak_kib = 1840};
+	result.usage = &(struct usage){.user_s = 0.02,
+	                               .system_s = 0.01,
+	                               .minor_faults = 11,
+	                               .major_faults = 92,
+	                               .peak_kib = 1840};
 	RESULT_NOTE(&result, "a remark");
-	CHECK_TEXT(text(),
-	           "\n"
-	           "---------------------------   performance counters   ---------------------------\n"
-	           "\n"
-	           "Host processor: node7, Example CPU, 450 MHz\n"
-	           "Command executed: foo 'a b'\n"
-	           "  command exited with non-zero status 33\n"
-	           "Options: --user 1,1 --os 1,0\n"
-	           "Sampling: rate = 100 per second, 4 taken\n"
-	           "\n"
-	           "Event                                                 Events          Events/sec\n"
-	           "----------------------------------------    ----------------    ----------------\n"
-	           "flops                                                    400            10000.00\n"
-	           "loads                                                    800            20000.00\n"
-	           "\n"
-	           "  -group 0\n"
-	           "  0: 0x10  operations\n"
-	           "  1: 0x43  memory reads\n"
-	           "\n"
-	           "  Events 0x10 0x43  intervals           cycles          event 0          event 1\n"
-	           "  total                     4             4000              400              800\n"
-	           "  minimum                                    0                0                0\n"
-	           "  maximum                                 2000              300              500\n"
-	           "  mean                                1000.000          100.000          200.000\n"
-	           "  std.dev.                             816.497          141.421          216.025\n"
-	           "\n"
-	           "  Events per cycle                                   0.10000000       0.20000000\n"
-	           "  minimum                   3                        0.00000000       0.10000000\n"
-	           "  maximum                                            0.30000000       0.25000000\n"
-	           "  mean                                               0.13333333       0.18333333\n"
-	           "  std.dev.                                           0.15275252       0.07637626\n"
-	           "\n"
-	           "  Ratio, event 0/1, event 1/0\n"
-	           "  minimum                   3                2       0.00000000       0.33333333\n"
-	           "  maximum                                            3.00000000       2.00000000\n"
-	           "  mean                                               1.16666667       1.16666667\n"
-	           "  std.dev.                                           1.60727513       1.17851130\n"
-	           "\n"
-	           "resource usage:\n"
-	           "  time = 0.02 sec user, 0.01 sec sys, 0.04 sec real, 75.00% of cpu\n"
-	           "  page reclaims, faults = 11, 92\n"
-	           "  peak memory = 1840 KiB\n"
-	           "\n"
-	           "note: a remark\n");
+	CHECK_TEXT(
+		text(),
+		"\n"
+		"---------------------------   performance counters   ---------------------------\n"
+		"\n"
+		"Host processor: node7, Example CPU, 450 MHz\n"
+		"Command executed: foo 'a b'\n"
+		"  command exited with non-zero status 33\n"
+		"Options: --user 1,1 --os 1,0\n"
+		"Sampling: rate = 100 per second, 4 taken\n"
+		"\n"
+		"Event                                                 Events          Events/sec\n"
+		"----------------------------------------    ----------------    ----------------\n"
+		"flops                                                    400            10000.00\n"
+		"loads                                                    800            20000.00\n"
+		"\n"
+		"  -group 0\n"
+		"  0: 0x10  operations\n"
+		"  1: 0x43  memory reads\n"
+		"\n"
+		"  Events 0x10 0x43  intervals           cycles          event 0          event 1\n"
+		"  total                     4             4000              400              800\n"
+		"  minimum                                    0                0                0\n"
+		"  maximum                                 2000              300              500\n"
+		"  mean                                1000.000          100.000          200.000\n"
+		"  std.dev.                             816.497          141.421          216.025\n"
+		"\n"
+		"  Events per cycle                                   0.10000000       0.20000000\n"
+		"  minimum                   3                        0.00000000       0.10000000\n"
+		"  maximum                                            0.30000000       0.25000000\n"
+		"  mean                                               0.13333333       0.18333333\n"
+		"  std.dev.                                           0.15275252       0.07637626\n"
+		"\n"
+		"  Ratio, event 0/1, event 1/0\n"
+		"  minimum                   3                2       0.00000000       0.33333333\n"
+		"  maximum                                            3.00000000       2.00000000\n"
+		"  mean                                               1.16666667       1.16666667\n"
+		"  std.dev.                                           1.60727513       1.17851130\n"
+		"\n"
+		"resource usage:\n"
+		"  time = 0.02 sec user, 0.01 sec sys, 0.04 sec real, 75.00% of cpu\n"
+		"  page reclaims, faults = 11, 92\n"
+		"  peak memory = 1840 KiB\n"
+		"\n"
+		"note: a remark\n");
 }
 
 TEST(one_interval_has_no_deviation)
@@ -178,9 +186,15 @@ TEST(one_interval_has_no_deviation)
 	add_interval(tally, 0, 1, 4e9);
 	end_run(tally);
 	result.stats_level = 2;
-	CHECK_HAS(text(), "std.dev.                                   -                -                -\n");
-	CHECK_HAS(text(), "Events per cycle                                   0.00000000        2.500e-10\n");
-	CHECK_HAS(text(), "minimum                   1                0       0.00000000                -\n");
+	CHECK_HAS(
+		text(),
+		"std.dev.                                   -                -                -\n");
+	CHECK_HAS(
+		text(),
+		"Events per cycle                                   0.00000000        2.500e-10\n");
+	CHECK_HAS(
+		text(),
+		"minimum                   1                0       0.00000000                -\n");
 }
 
 TEST(a_count_that_is_not_exact_says_so)
@@ -219,8 +233,10 @@ TEST(metrics_have_a_table_and_lines_of_their_own)
 	small_run();
 	add_metric("intensity", "$0/$1");
 	add_metric("nothing", "$0/0");
-	CHECK_HAS(text(), "intensity                                             0.5000             op/load\n");
-	CHECK_HAS(text(), "nothing                                                    -             op/load\n");
+	CHECK_HAS(text(), "intensity                                             0.5000            "
+	                  " op/load\n");
+	CHECK_HAS(text(), "nothing                                                    -            "
+	                  " op/load\n");
 	CHECK_HAS(perf_csv(), "\n,,,,,0.500000,intensity [op/load]\n,,,,,,nothing [op/load]\n");
 }
 
@@ -228,7 +244,8 @@ TEST(perfs_own_metrics)
 {
 	small_run();
 	result.columns[FLOPS] = (struct column){"task-clock", "ns", "", "", .user = true};
-	result.columns[LOADS] = (struct column){"instructions", "", "", "", .user = true, .narrowed = true};
+	result.columns[LOADS] =
+		(struct column){"instructions", "", "", "", .user = true, .narrowed = true};
 	result.columns[CYCLES] = (struct column){"CPU-cycles", "", "", "", .user = true};
 	result.total.counts[FLOPS].value = 1e7;
 	result.total.counts[LOADS].value = 6e7;
@@ -287,7 +304,8 @@ TEST(rows_come_in_perfs_order)
 TEST(regions_do_not_pass_for_the_whole_run)
 {
 	small_run();
-	result.regions = &(struct region){"inner loop", 10, 0.5, .figures = figures_of(30, 60, 0.5)};
+	result.regions =
+		&(struct region){"inner loop", 10, 0.5, .figures = figures_of(30, 60, 0.5)};
 	result.region_count = 1;
 	CHECK_HAS(text(), "  region      calls    time_s  flops  loads\n"
 	                  "  inner_loop     10  0.500000     30     60\n");
@@ -312,26 +330,28 @@ TEST(the_spread_of_a_series_and_of_a_job)
 	result.ranks = 2;
 	add_row(ROW_RANK, 0, "node7", 390, 0);
 	add_row(ROW_RANK, 5, "node8", 410, 0);
-	CHECK_HAS(text(), "outliers  max_rank\n  flops     400     14.14     400  390  410         0         5\n");
+	CHECK_HAS(text(), "outliers  max_rank\n  flops     400     14.14     400  390  410         "
+	                  "0         5\n");
 }
 
 TEST(only_a_significant_change_is_coloured)
 {
-	struct change changes[] = {
-		{MEASURE_EVENT, "flops", "", NULL, STATUS_EXACT, 400, 440, 0.1, 0.08, 0.12,
-	         VERDICT_HIGHER, 0},
-		{MEASURE_EVENT, "loads", "", "solve", STATUS_EXACT, 800, 808, 0.01, -0.02, 0.04,
-	         VERDICT_INCONCLUSIVE, 90}};
+	struct change changes[] = {{MEASURE_EVENT, "flops", "", NULL, STATUS_EXACT, 400, 440, 0.1,
+	                            0.08, 0.12, VERDICT_HIGHER, 0},
+	                           {MEASURE_EVENT, "loads", "", "solve", STATUS_EXACT, 800, 808,
+	                            0.01, -0.02, 0.04, VERDICT_INCONCLUSIVE, 90}};
 
 	small_run();
-	result.comparisons =
-		&(struct comparison){strings_split(&test_arena, "bar", ' '), NULL, 10, 10, changes, 2};
+	result.comparisons = &(struct comparison){
+		strings_split(&test_arena, "bar", ' '), NULL, 10, 10, changes, 2};
 	result.comparison_count = 1;
-	CHECK_HAS(text(),
-	          "comparison, from foo 'a b' (10 runs) to bar (10 runs):\n"
-	          "  measure      before  after   change      95%_interval  verdict       runs_needed\n"
-	          "  flops           400    440  +10.00%  [+8.00%,+12.00%]  higher                  -\n"
-	          "  loads@solve     800    808   +1.00%   [-2.00%,+4.00%]  inconclusive           90\n");
+	CHECK_HAS(text(), "comparison, from foo 'a b' (10 runs) to bar (10 runs):\n"
+	                  "  measure      before  after   change      95%_interval  verdict       "
+	                  "runs_needed\n"
+	                  "  flops           400    440  +10.00%  [+8.00%,+12.00%]  higher         "
+	                  "         -\n"
+	                  "  loads@solve     800    808   +1.00%   [-2.00%,+4.00%]  inconclusive   "
+	                  "        90\n");
 	CHECK_HAS(perf_csv(), "\n,,,,,10.000000,%change 1 flops higher +8.00% +12.00%\n");
 
 	const char *coloured = render_with((struct printer){.colour = true}, text_report);
@@ -407,7 +427,8 @@ static const char *path_of_rank(const char *pattern, long rank, long ranks)
 	const char *path;
 
 	CHECK_OK(path_expand(&test_arena, pattern, &host, &path));
-	return path_is_shared(pattern, path, &host) ? path_for_rank(&test_arena, path, &host) : path;
+	return path_is_shared(pattern, path, &host) ? path_for_rank(&test_arena, path, &host)
+	                                            : path;
 }
 
 TEST(placeholders)

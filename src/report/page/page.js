@@ -1,6 +1,6 @@
-// Shows the values under the pointer, at the same moment in every timeline.
 "use strict";
 
+// The values under the pointer show at the same moment in every timeline.
 const brief = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 4});
 
 const timelines = [...document.querySelectorAll("[data-steps]")].map(data => {
@@ -44,4 +44,12 @@ for (const {plot} of timelines) {
 		show((event.clientX - box.left) / box.width);
 	};
 	plot.onmouseleave = () => show(NaN);
+}
+
+// Thousands are set apart by a margin, so that a number still copies as plain digits.
+for (const cell of document.querySelectorAll("td:not(.text)")) {
+	const [, whole, rest] = cell.textContent.match(/^(\d{5,})(.*)/) ?? [];
+	if (whole)
+		cell.replaceChildren(...whole.split(/(?=(?:\d{3})+$)/).map(textContent => Object.assign(
+			document.createElement("span"), {className: "digits", textContent})), rest);
 }

@@ -28,6 +28,7 @@ enum mode {
 
 struct event {
 	const char *name;        /* as asked for */
+	const char *generic;     /* perf's first name for it ("context-switches"), or NULL */
 	const char *description; /* never NULL */
 	const char *code;        /* short, for headings: "0xc7" */
 	const char *unit;        /* "", "ns", "Joules", "MiB" */

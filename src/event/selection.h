@@ -34,16 +34,20 @@ struct metric {
 struct selection {
 	struct arena *arena;
 	struct catalog *catalog;
-	struct event *events; /* in the order asked for, each name once */
+	struct event *events; /* in the order asked for, each name once, but for braces */
 	size_t event_count;
 	struct bundle *bundles;
 	size_t bundle_count;
 	struct metric *metrics; /* the groups', the user's, then the obvious ones such as IPC */
 	size_t metric_count;
 	struct strings notes;
+	unsigned modes; /* from a --user or --os for all events: those added later get them too */
 };
 
-/* Says whether a core event really opens here, so that a group's variants can be tried in turn. */
+/*
+ * Says whether a core event really opens here, so that a group's variants can be tried in turn.
+ * If not, it may leave the cause in error_message().
+ */
 typedef bool event_trial(const struct event *event);
 
 /*

@@ -1,0 +1,198 @@
+#include "event/catalog.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "event/generic.h"
+#include "event/names.h"
+#include "event/tracepoint.h"
+#include "event/vendor.h"
+
+static const struct pmu stand_in = {.name = "cpu", .type = PERF_TYPE_RAW, .kind = PMU_CORE};
+
+int catalog_open(struct machine *machine, const struct strings *event_files,
+                 struct catalog **catalog)
+{
+	*catalog = ARENA_NEW(machine->arena, struct catalog, 1);
+	**catalog = (struct catalog){
+		.machine = machine, .arena = machine->arena, .tree.machine = machine};
+	for (size_t i = 0; i < event_files->count; i++)
+		TRY(vendor_list_read(*catalog, event_files->items[i]));
+	return 0;
+}
+
+const struct pmus *catalog_cores(struct catalog *catalog)
+{
+	struct pmus *cores = &catalog->cores;
+
+	if (!cores->count) {
+		*cores = pmu_find_cores(&catalog->tree);
+		if (!cores->count)
+			*ARENA_PUSH(catalog->arena, cores->items, cores->count) = &stand_in;
+		catalog->models = ARENA_NEW(catalog->arena, struct model, cores->count);
+	}
+	return cores;
+}
+
+bool catalog_lacks_pmu(struct catalog *catalog)
+{
+	return catalog_cores(catalog)->items[0] == &stand_in && !catalog->tree.missing;
+}
+
+size_t catalog_core_pmus(struct catalog *catalog, const struct pmu *const **pmus)
+{
+	*pmus = catalog_cores(catalog)->items;
+	return catalog_lacks_pmu(catalog) ? 0 : catalog->cores.count;
+}
+
+const struct model *catalog_model(struct catalog *catalog, const struct pmu *core)
+{
+	size_t i = catalog_cores(catalog)->count - 1;
+
+	while (i && catalog->cores.items[i] != core)
+		i--;
+	if (!catalog->models[i].names.count)
+		catalog->models[i] = model_identify(catalog->machine, catalog->cores.items[i]);
+	return &catalog->models[i];
+}
+
+struct entries catalog_entries_anywhere(struct catalog *catalog, const char *name)
+{
+	const struct model all = model_of_all_tables(catalog->arena);
+	struct entries entries = {0};
+
+	model_entries(catalog->arena, &all, name, &entries);
+	return entries;
+}
+
+static unsigned number_setting(struct catalog *catalog, const struct pmu *pmu, const char *key,
+                               unsigned missing)
+{
+	const char *value = model_setting(catalog->arena, catalog_model(catalog, pmu), key);
+
+	return value ? (unsigned)strtoul(value, NULL, 10) : missing;
+}
+
+unsigned catalog_counters(struct catalog *catalog, const struct pmu *pmu)
+{
+	const char *key = pmu->kind == PMU_CORE ? "counters" : "box-counters";
+
+	return number_setting(catalog, pmu, key, 1);
+}
+
+unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *encoding)
+{
+	const struct pmu *pmu = encoding->pmu;
+
+	if (pmu->kind != PMU_CORE)
+		return pmu->kind == PMU_SHARED;
+	if (encoding->type == PERF_TYPE_HW_CACHE)
+		return 1;
+
+	const bool generic = encoding->type == PERF_TYPE_HARDWARE;
+	const struct field *select = generic ? NULL : pmu_field(pmu, "event");
+	const uint64_t code =
+		select ? field_get(select, encoding->config) : (uint32_t)encoding->config;
+
+	return number_setting(catalog, pmu,
+	                      arena_format(catalog->arena, "takes-%s-0x%" PRIx64,
+	                                   generic ? "generic" : "event", code),
+	                      1);
+}
+
+uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu)
+{
+	const struct field *field = pmu->kind == PMU_CORE ? pmu_field(pmu, "rdpmc") : NULL;
+
+	(void)catalog;
+	return field && field->word == 1 ? field->mask : 0;
+}
+
+static struct strings entry_names(struct arena *arena, const struct entries *entries)
+{
+	struct strings names = {0};
+
+	for (size_t i = 0; i < entries->count; i++)
+		strings_add(arena, &names, entries->items[i].name);
+	return names;
+}
+
+static struct strings table_names(struct catalog *catalog)
+{
+	struct entries entries = {0};
+
+	for (size_t i = 0; i < catalog_cores(catalog)->count; i++)
+		model_entries(catalog->arena, catalog_model(catalog, catalog->cores.items[i]), NULL,
+		              &entries);
+	return entry_names(catalog->arena, &entries);
+}
+
+static struct strings sysfs_names(struct catalog *catalog, bool bare)
+{
+	const struct pmus pmus = pmu_match(&catalog->tree, "*");
+	struct strings names = {0};
+
+	for (size_t i = 0; i < pmus.count; i++) {
+		const struct pmu *pmu = pmus.items[i];
+		const struct strings aliases = pmu_alias_names(pmu);
+
+		for (size_t j = 0; j < aliases.count; j++)
+			strings_add(catalog->arena, &names,
+			            bare ? aliases.items[j]
+			                 : arena_format(catalog->arena, "%s/%s/",
+			                                pmu_family(catalog->arena, pmu),
+			                                aliases.items[j]));
+	}
+	return names;
+}
+
+struct strings catalog_names(struct catalog *catalog, enum name_source source)
+{
+	switch (source) {
+	case FROM_KERNEL:
+		return generic_names(catalog->arena, false);
+	case FROM_TABLES:
+		return table_names(catalog);
+	case FROM_LISTS:
+		return entry_names(catalog->arena, &catalog->listed);
+	default:
+		return sysfs_names(catalog, false);
+	}
+}
+
+static struct strings names_like(struct catalog *catalog, const char *name)
+{
+	struct strings known = generic_names(catalog->arena, true);
+	const struct strings more[] = {table_names(catalog), catalog_names(catalog, FROM_LISTS),
+	                               sysfs_names(catalog, !strchr(name, '/'))};
+
+	for (size_t i = 0; i < LENGTH(more); i++)
+		for (size_t j = 0; j < more[i].count; j++)
+			strings_add(catalog->arena, &known, more[i].items[j]);
+	if (strchr(name, ':'))
+		tracepoint_match(catalog->machine, "*:*", &known);
+	return known;
+}
+
+int catalog_unknown(struct catalog *catalog, const char *name)
+{
+	struct spec spec;
+	const bool plain = !parse_spec(catalog->arena, name, &spec) && !spec.has_slashes;
+	const char *wrong = plain ? spec.head : name;
+	const struct strings known = names_like(catalog, wrong);
+	const char *nearest = suggest_nearest(catalog->arena, wrong, &known);
+
+	return FAIL(ENOENT, "unknown event '%.200s'%s", name,
+	            *nearest ? nearest
+	                     : "; --list shows the known ones, and --event-file adds a vendor's");
+}
+
+int catalog_resolve(struct catalog *catalog, const char *name, struct event *event)
+{
+	const int outcome = catalog_try(catalog, name, event);
+
+	return outcome == -ENOENT ? catalog_unknown(catalog, name) : outcome;
+}

@@ -1,0 +1,39 @@
+/* Everything that gives events their names on one machine. */
+#pragma once
+
+#include "event/model.h"
+#include "event/selection.h"
+#include "event/syntax.h"
+
+#define NO_PMU "this machine has no hardware PMU, as is usual in virtual machines"
+
+struct catalog {
+	struct machine *machine;
+	struct arena *arena;
+	struct pmu_tree tree;
+	struct pmus cores;     /* use catalog_cores() */
+	struct model *models;  /* one for each of those; use catalog_model() */
+	struct entries listed; /* from --event-file */
+	struct strings notes;  /* about those files */
+};
+
+/* Reads the vendors' lists, and nothing else yet. */
+int catalog_open(struct machine *machine, const struct strings *event_files,
+                 struct catalog **catalog);
+
+/* Never empty: where sysfs shows no core PMU, a `cpu` without a folder stands in. */
+const struct pmus *catalog_cores(struct catalog *catalog);
+bool catalog_lacks_pmu(struct catalog *catalog);
+const struct model *catalog_model(struct catalog *catalog, const struct pmu *core);
+/* What the built-in tables of any model say of that name. */
+struct entries catalog_entries_anywhere(struct catalog *catalog, const char *name);
+
+enum name_source { FROM_KERNEL, FROM_TABLES, FROM_LISTS, FROM_SYSFS, NAME_SOURCES };
+
+/* This machine's names, tracepoints aside. Those from sysfs are written pmu/alias/. */
+struct strings catalog_names(struct catalog *catalog, enum name_source source);
+/* Fails with ENOENT and the nearest known names. */
+int catalog_unknown(struct catalog *catalog, const char *name);
+
+/* As catalog_resolve(), but an unknown name gives -ENOENT at once, with no message. */
+int catalog_try(struct catalog *catalog, const char *text, struct event *event);

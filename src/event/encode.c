@@ -1,0 +1,212 @@
+#include "event/encode.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/number.h"
+
+/* Intel's top-down metrics are pseudo-events: event 0, with these umasks. */
+enum { SLOTS = 0x0400, FIRST_TOPDOWN_METRIC = 0x8000, TOPDOWN_METRIC_BITS = 0x0700 };
+/* Arm's common events, whose presence the core reports, are 0 to 0x3f and 0x4000 to 0x403f. */
+enum { ARM_COMMON_EVENT_BITS = 0x403f };
+/* Where a generic event names one of several core PMUs. */
+enum { EXTENDED_TYPE_SHIFT = 32 };
+
+static int append(struct draft *draft, const struct scope *scope, struct encoding encoding)
+{
+	struct event *event = draft->event;
+
+	encoding.term = draft->term++;
+	encoding.weight = scope->weight;
+	*ARENA_PUSH(draft->arena, event->encodings, event->encoding_count) = encoding;
+	return 0;
+}
+
+int encode_fixed(struct draft *draft, const struct scope *scope, struct encoding encoding)
+{
+	if (scope->terms.count)
+		return FAIL(EINVAL, "a %s event takes no term '%s'", encoding.pmu->name,
+		            scope->terms.items[0].name);
+	encoding.type = encoding.pmu->type;
+	return append(draft, scope, encoding);
+}
+
+static int unknown_term(struct arena *arena, const struct pmu *pmu, const char *name)
+{
+	struct strings known = pmu_field_names(pmu);
+
+	if (pmu->kind == PMU_CORE && !pmu->folder)
+		return FAIL(ENODEV,
+		            "/sys is not mounted, so the bits of the PMU's terms are unknown");
+	strings_add(arena, &known, "config");
+	return FAIL(EINVAL, "the PMU %s has no term '%s'; it has %s", pmu->name, name,
+	            strings_join(arena, &known, ", "));
+}
+
+static int set_terms(struct arena *arena, const struct pmu *pmu, const struct terms *terms,
+                     uint64_t config[CONFIG_WORDS])
+{
+	for (size_t i = 0; i < terms->count; i++) {
+		const struct term *term = &terms->items[i];
+		const struct field *field = pmu_field(pmu, term->name);
+		uint64_t value = 1;
+
+		if (!field)
+			return unknown_term(arena, pmu, term->name);
+		if (term->value && parse_unsigned(term->value, 0, UINT64_MAX, &value))
+			return FAIL(EINVAL, "term '%s': %s", term->name, error_message());
+		TRY(field_set(field, value, config));
+	}
+	return 0;
+}
+
+/* An alias marks with "=?" the values that the user must give. */
+static int fill_blanks(struct terms *own, const struct terms *given)
+{
+	for (size_t i = 0; i < own->count; i++) {
+		struct term *term = &own->items[i];
+		size_t j = 0;
+
+		if (!term->value || strcmp(term->value, "?"))
+			continue;
+		while (j < given->count && strcmp(given->items[j].name, term->name))
+			j++;
+		if (j == given->count)
+			return FAIL(EINVAL, "needs a value for the term '%s'", term->name);
+		*term = given->items[j];
+	}
+	return 0;
+}
+
+static int make_config(struct arena *arena, const struct scope *scope, const char *text,
+                       uint64_t config[CONFIG_WORDS])
+{
+	struct terms own;
+
+	TRY(parse_terms(arena, text, &own));
+	TRY(fill_blanks(&own, &scope->terms));
+	if (set_terms(arena, scope->pmu, &own, config))
+		return FAIL(ENODEV, "%s", error_message());
+	return set_terms(arena, scope->pmu, &scope->terms, config);
+}
+
+static bool lists_code(struct arena *arena, const struct pmu *pmu, const struct field *select,
+                       uint64_t code)
+{
+	const struct strings names = pmu_alias_names(pmu);
+	const struct scope plain = {.pmu = pmu};
+
+	for (size_t i = 0; i < names.count; i++) {
+		uint64_t config[CONFIG_WORDS] = {0};
+		struct alias alias;
+
+		if (pmu_alias(pmu, names.items[i], &alias) &&
+		    !make_config(arena, &plain, alias.terms, config) &&
+		    field_get(select, config[0]) == code)
+			return true;
+	}
+	return false;
+}
+
+/* Arm opens any code, and one that the core lacks reads 0. */
+static int check_arm_event(struct draft *draft, const struct scope *scope, uint64_t config)
+{
+	const struct pmu *pmu = scope->pmu;
+
+	if (!pmu_has_alias(pmu, "cpu_cycles"))
+		return 0;
+
+	const struct field *select = pmu_field(pmu, "event");
+	const uint64_t code = select ? field_get(select, config) : config;
+
+	if (code & ~(uint64_t)ARM_COMMON_EVENT_BITS) {
+		/* Every real core with a cache has these; an emulator only borrows a core's name.
+		 */
+		if (scope->table_name && !pmu_has_alias(pmu, "l1d_cache") &&
+		    !pmu_has_alias(pmu, "l1d_cache_refill"))
+			return FAIL(ENODEV,
+			            "the PMU %s looks emulated: it lacks the events of its model",
+			            pmu->name);
+		return 0;
+	}
+	if (scope->table_name ? pmu_has_alias(pmu, scope->table_name)
+	                      : !select || lists_code(draft->arena, pmu, select, code))
+		return 0;
+	return FAIL(ENODEV, "not among the events that the PMU %s reports having", pmu->name);
+}
+
+static const struct encoding *leader_for(struct arena *arena, const struct pmu *pmu,
+                                         uint64_t config)
+{
+	const struct encoding slots = {.pmu = pmu, .type = pmu->type, .config = SLOTS, .weight = 1};
+
+	if ((config & 0xffff & ~(uint64_t)TOPDOWN_METRIC_BITS) != FIRST_TOPDOWN_METRIC ||
+	    !pmu_has_alias(pmu, "slots"))
+		return NULL;
+	return arena_copy(arena, &slots, 1, sizeof slots);
+}
+
+static int append_config(struct draft *draft, const struct scope *scope,
+                         const uint64_t config[CONFIG_WORDS])
+{
+	const struct pmu *pmu = scope->pmu;
+	const struct encoding *leader =
+		pmu->kind == PMU_CORE ? leader_for(draft->arena, pmu, config[0]) : NULL;
+
+	if (pmu->kind == PMU_SHARED && !pmu->cpus.count)
+		return FAIL(ENODEV, "the PMU %s has no online CPU", pmu->name);
+	return append(draft, scope,
+	              (struct encoding){.pmu = pmu,
+	                                .type = pmu->type,
+	                                .config = config[0],
+	                                .config1 = config[1],
+	                                .config2 = config[2],
+	                                .leader = leader});
+}
+
+int encode_terms(struct draft *draft, const struct scope *scope, const char *terms)
+{
+	const bool on_core = scope->pmu->kind == PMU_CORE;
+	uint64_t config[CONFIG_WORDS] = {0};
+
+	if (on_core && catalog_lacks_pmu(draft->catalog))
+		return FAIL(ENODEV, NO_PMU);
+	TRY(make_config(draft->arena, scope, terms, config));
+	if (on_core && scope->pmu->cpus.count)
+		TRY(check_arm_event(draft, scope, config[0]));
+	return append_config(draft, scope, config);
+}
+
+int encode_alias(struct draft *draft, const struct scope *scope, const char *name)
+{
+	uint64_t config[CONFIG_WORDS] = {0};
+	struct scope scaled = *scope;
+	struct alias alias;
+
+	if (!pmu_alias(scope->pmu, name, &alias))
+		return UNKNOWN;
+	scaled.weight *= alias.scale;
+	TRY(make_config(draft->arena, scope, alias.terms, config));
+	TRY(append_config(draft, &scaled, config));
+	draft->event->unit = alias.unit;
+	draft->event->is_level = alias.is_level;
+	return 0;
+}
+
+int encode_generic(struct draft *draft, const struct scope *scope, const struct generic *generic)
+{
+	struct encoding encoding = {
+		.pmu = scope->pmu, .type = generic->type, .config = generic->config};
+
+	if (catalog_lacks_pmu(draft->catalog))
+		return FAIL(ENODEV, NO_PMU);
+	if (scope->terms.count)
+		return FAIL(EINVAL,
+		            "the kernel does not give the code of %s, so it takes no term '%s'",
+		            generic->name, scope->terms.items[0].name);
+	if (catalog_cores(draft->catalog)->count > 1)
+		encoding.config |= (uint64_t)scope->pmu->type << EXTENDED_TYPE_SHIFT;
+	return append(draft, scope, encoding);
+}

@@ -1,0 +1,253 @@
+#include "event/groupfile.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "event/names.h"
+
+#define SPACE " \t\r"
+
+enum { MAX_GROUP_LINES = 4096 };
+enum section { IN_HEAD, IN_EVENTSET, IN_METRICS };
+
+struct reader {
+	struct arena *arena;
+	struct group *group;
+	struct variant *variant; /* the one being read */
+	enum section section;
+	unsigned line;
+};
+
+int group_error_at(const struct group *group, unsigned line)
+{
+	return FAIL(EINVAL, "%s:%u: %s", group->path ? group->path : group->name, line,
+	            error_message());
+}
+
+/* Cuts the first word off a trimmed line. */
+static char *take_word(char **rest)
+{
+	char *word = *rest, *end = word + strcspn(word, SPACE);
+
+	*rest = end + strspn(end, SPACE);
+	*end = '\0';
+	return word;
+}
+
+/* LIKWID's counter options, and perf's terms for them. */
+static const char *term_for_option(struct arena *arena, char *option)
+{
+	static const char *const terms[][2] = {
+		{"EDGEDETECT", "edge"},      {"THRESHOLD", "cmask"},
+		{"INVERT", "inv"},           {"ANYTHREAD", "any"},
+		{"IN_TRANSACTION", "in_tx"}, {"IN_TRANSACTION_ABORTED", "in_tx_cp"}};
+	const char *name = strsep(&option, "=");
+
+	for (size_t i = 0; i < LENGTH(terms); i++)
+		if (same_name(name, terms[i][0]))
+			return arena_format(arena, "%s=%s", terms[i][1], option ? option : "1");
+	/* Any other is refused later, by the PMU that lacks it. */
+	return arena_format(arena, "%s=%s", name, option ? option : "1");
+}
+
+static const char *with_options(struct arena *arena, const char *event, char *options)
+{
+	struct strings terms = {0};
+	const char *modifiers = "";
+
+	while (options) {
+		char *option = strsep(&options, ":");
+
+		if (same_name(option, "KERNEL") || same_name(option, "KERNEL=1"))
+			modifiers = ":uk";
+		else
+			strings_add(arena, &terms, term_for_option(arena, option));
+	}
+	if (!terms.count)
+		return arena_format(arena, "%s%s", event, modifiers);
+
+	const int length = (int)strlen(event);
+	const bool has_terms = event[length - 1] == '/';
+
+	return arena_format(arena, "%.*s%c%s/%s", length - has_terms, event, has_terms ? ',' : '/',
+	                    strings_join(arena, &terms, ","), modifiers);
+}
+
+static int read_event(struct reader *reader, char *line)
+{
+	struct variant *variant = reader->variant;
+	char *options = take_word(&line);
+	const char *alias = strsep(&options, ":"), *event = take_word(&line);
+	const bool optional = same_name(line, "optional");
+
+	if (!*event)
+		return FAIL(EINVAL,
+		            "expected an alias and an event, such as 'PMC0 cycles', not '%.80s'",
+		            alias);
+	if (*line && !optional)
+		return FAIL(EINVAL, "unexpected '%.80s' after the event", line);
+	if (!isalpha((unsigned char)*alias) || alias[strspn(alias, WORD_LETTERS)] ||
+	    same_name(alias, "time"))
+		return FAIL(EINVAL,
+		            "'%.80s' cannot be an alias: use a letter, then letters, digits or "
+		            "'_', and not 'time'",
+		            alias);
+	for (size_t i = 0; i < variant->event_count; i++)
+		if (same_name(variant->events[i].alias, alias))
+			return FAIL(EINVAL, "line %u already has the alias %.80s",
+			            variant->events[i].line, alias);
+	*ARENA_PUSH(reader->arena, variant->events, variant->event_count) = (struct group_event){
+		reader->line, alias, options ? with_options(reader->arena, event, options) : event,
+		optional};
+	return 0;
+}
+
+/* Whether the space at this place lies within a formula, beside an operator. */
+static bool is_inside_formula(const char *start, const char *space)
+{
+	const char *before = space, *after = space + strspn(space, SPACE);
+
+	while (before > start && strchr(SPACE, *before))
+		before--;
+	return strchr("+-*/^(,", *before) || strchr("+*/^),", *after) ||
+	       (*after == '-' && strchr(SPACE, after[1]));
+}
+
+/* LIKWID takes the last word. Spaces are allowed too, after a unit or beside an operator. */
+static char *find_formula(char *line)
+{
+	char *unit_end = strrchr(line, ']');
+
+	for (char *at = line + strlen(line); --at > line;)
+		if (at == unit_end ||
+		    (strchr(SPACE, *at) && (at[-1] == ']' || !is_inside_formula(line, at))))
+			return at + 1;
+	return NULL;
+}
+
+static int read_metric(struct reader *reader, char *line)
+{
+	struct variant *variant = reader->variant;
+	char *formula = find_formula(line);
+
+	if (!formula || !*formula)
+		return FAIL(EINVAL,
+		            "expected a name and a formula, such as 'CPI PMC1/PMC0', not '%.80s'",
+		            line);
+
+	struct group_metric *metric =
+		ARENA_PUSH(reader->arena, variant->metrics, variant->metric_count);
+
+	metric->line = reader->line;
+	metric->formula = trim(formula);
+	return parse_metric_title(reader->arena,
+	                          arena_strndup(reader->arena, line, (size_t)(formula - line)),
+	                          &metric->name, &metric->unit);
+}
+
+static void begin_variant(struct reader *reader, char *tables)
+{
+	struct group *group = reader->group;
+
+	reader->section = IN_EVENTSET;
+	reader->variant = ARENA_PUSH(reader->arena, group->variants, group->variant_count);
+	reader->variant->line = reader->line;
+	while (*tables)
+		strings_add(reader->arena, &reader->variant->tables, take_word(&tables));
+}
+
+/* The rest of the line if it begins with that word. */
+static char *after_keyword(char *line, const char *keyword)
+{
+	const size_t length = strcspn(line, SPACE);
+
+	return word_is(line, length, keyword) ? trim(line + length) : NULL;
+}
+
+/* Within METRICS, "Long latency loads PMC0" is a metric: there a keyword has capitals, or stands
+ * alone. */
+static bool may_be_keyword(const struct reader *reader, const char *line)
+{
+	const size_t length = strcspn(line, SPACE);
+
+	return reader->section == IN_HEAD || !line[length] ||
+	       strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == length;
+}
+
+/* Returns whether the line was a keyword's. */
+static bool read_keyword(struct reader *reader, char *line)
+{
+	char *rest;
+
+	if ((rest = after_keyword(line, "SHORT")))
+		reader->group->purpose = rest;
+	else if ((rest = after_keyword(line, "EVENTSET")))
+		begin_variant(reader, rest);
+	else if (reader->variant && (rest = after_keyword(line, "METRICS")))
+		reader->section = IN_METRICS;
+	else if (reader->variant && (rest = after_keyword(line, "NOTE")))
+		reader->variant->note = rest;
+	else if (reader->variant && (rest = after_keyword(line, "REFUSE")))
+		reader->variant->refusal = rest;
+	else
+		rest = after_keyword(line, "REQUIRE_NOHT");
+	return rest;
+}
+
+static int read_line(struct reader *reader, char *line)
+{
+	if (reader->line > MAX_GROUP_LINES)
+		return FAIL(E2BIG, "more than %d lines come before LONG", MAX_GROUP_LINES);
+	if (!*line || (may_be_keyword(reader, line) && read_keyword(reader, line)))
+		return 0;
+	if (reader->section == IN_HEAD)
+		return FAIL(EINVAL,
+		            "expected SHORT or EVENTSET, not '%.80s'; a comment begins with '#'",
+		            line);
+	return reader->section == IN_EVENTSET ? read_event(reader, line)
+	                                      : read_metric(reader, line);
+}
+
+static int check_complete(const struct group *group)
+{
+	if (!group->variant_count)
+		return FAIL(EINVAL, "%s: there is no EVENTSET",
+		            group->path ? group->path : group->name);
+	for (size_t i = 0; i < group->variant_count; i++) {
+		if (!group->variants[i].event_count && !group->variants[i].refusal) {
+			error_set("the EVENTSET has no events");
+			return group_error_at(group, group->variants[i].line);
+		}
+	}
+	return 0;
+}
+
+/* Lines may end in LF, CRLF or CR. */
+static char *take_line(char **rest)
+{
+	char *line = *rest, *end = line + strcspn(line, "\r\n");
+
+	*rest = end + (*end != '\0') + starts_with(end, "\r\n");
+	*end = '\0';
+	return trim(line);
+}
+
+int group_parse(struct arena *arena, const char *text, struct group *group)
+{
+	struct reader reader = {.arena = arena, .group = group};
+
+	group->purpose = group->explanation = "";
+	for (char *rest = arena_strdup(arena, text); *rest;) {
+		char *line = take_line(&rest);
+
+		reader.line++;
+		if (same_name(line, "LONG")) {
+			group->explanation = trim(rest);
+			break;
+		}
+		if (*line != '#' && read_line(&reader, line))
+			return group_error_at(group, reader.line);
+	}
+	return check_complete(group);
+}

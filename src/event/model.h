@@ -1,0 +1,33 @@
+/* What events/ says about a type of core: its tables of events, and their settings. */
+#pragma once
+
+#include "base/text.h"
+#include "event/pmu.h"
+
+/* One line of a table or a vendor's list. */
+struct entry {
+	const char *name, *unit;
+	const char *definition; /* a weighted sum; "" for an event that sysfs defines */
+	const char *description;
+	const char *refusal; /* why a vendor's event cannot be used, or NULL */
+};
+
+struct entries {
+	struct entry *items;
+	size_t count;
+};
+
+struct model {
+	struct strings names; /* of its tables, from its own down to "generic" */
+	struct strings texts;
+};
+
+struct model model_identify(struct machine *machine, const struct pmu *core);
+/* Every table at once, for the names that only other machines have. */
+struct model model_of_all_tables(struct arena *arena);
+bool model_has_table(const struct model *model, const char *name);
+/* Appends the entries of that name, the most specific first; with NULL, all of them. */
+void model_entries(struct arena *arena, const struct model *model, const char *name,
+                   struct entries *entries);
+/* The value of a line "@key value", or NULL. */
+const char *model_setting(struct arena *arena, const struct model *model, const char *key);

@@ -1,0 +1,282 @@
+#include "event/syntax.h"
+
+#include <ctype.h>
+#include <linux/hw_breakpoint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "event/event.h"
+
+/* The first five are in the order of enum mode. Precision means nothing to a count. */
+#define MODE_LETTERS "ukhGH"
+#define MODIFIER_LETTERS MODE_LETTERS "DpP"
+
+#ifdef __aarch64__
+#define INSTRUCTION_BREAKPOINT_LENGTH 4
+#else
+#define INSTRUCTION_BREAKPOINT_LENGTH sizeof(long)
+#endif
+
+bool is_breakpoint(const char *text)
+{
+	return !strncasecmp(text, "mem:", 4);
+}
+
+/* The first of `stops`, or else the end. A breakpoint's /LENGTH opens no list of terms. */
+static const char *find_in_head(const char *event, const char *stops)
+{
+	const char *at = event + strcspn(event, stops);
+
+	if (is_breakpoint(event) && *at == '/' && isdigit((unsigned char)at[1]))
+		return at + 1 + strcspn(at + 1, stops);
+	return at;
+}
+
+/* The first `stop` outside quotes, or else the end. */
+static const char *find_unquoted(const char *text, char stop)
+{
+	for (bool quoted = false; *text && (quoted || *text != stop); text++)
+		quoted ^= *text == '\'';
+	return text;
+}
+
+static const char *skip_space(const char *text)
+{
+	return text + strspn(text, " \t\r\n");
+}
+
+static int take_event(struct arena *arena, const char **at, struct strings *events)
+{
+	const char *start = skip_space(*at), *end = find_in_head(start, ",{}/");
+
+	if (*end == '/') {
+		end = find_unquoted(end + 1, '/');
+		end += strcspn(end, ",{}");
+	}
+	if (*end == '{')
+		return FAIL(EINVAL, "'{' may only begin an item, and braces do not nest");
+	if (start == end)
+		return FAIL(EINVAL, "an event's name is missing");
+	strings_add(arena, events, trim(arena_strndup(arena, start, (size_t)(end - start))));
+	*at = end;
+	return 0;
+}
+
+bool are_modifiers(const char *text)
+{
+	return *text && !text[strspn(text, MODIFIER_LETTERS)];
+}
+
+int bad_modifiers(const char *text)
+{
+	return FAIL(EINVAL, "'%s' is not made of the modifiers u, k, h, G, H and D", text);
+}
+
+static const char *with_modifiers(struct arena *arena, const char *event, const char *modifiers)
+{
+	const char *colon = strrchr(event, ':'), *slash = strrchr(event, '/');
+	const bool joined = (colon && are_modifiers(colon + 1)) ||
+	                    (slash && (!slash[1] || are_modifiers(slash + 1)));
+
+	return arena_format(arena, "%s%s%s", event, joined ? "" : ":", modifiers);
+}
+
+static int take_braces(struct arena *arena, const char **at, struct strings *events)
+{
+	do {
+		++*at;
+		TRY(take_event(arena, at, events));
+	} while (**at == ',');
+	if (**at != '}')
+		return FAIL(EINVAL, "a '}' is missing");
+
+	const size_t length = strcspn(++*at, ",");
+	const char *suffix = trim(arena_strndup(arena, *at, length));
+
+	*at += length;
+	if (!*suffix)
+		return 0;
+	if (*suffix != ':')
+		return FAIL(EINVAL, "expected ',' or ':' after '}', not '%.40s'", suffix);
+	if (!are_modifiers(suffix + 1))
+		return bad_modifiers(suffix + 1);
+	for (size_t i = 0; i < events->count; i++)
+		events->items[i] = with_modifiers(arena, events->items[i], suffix + 1);
+	return 0;
+}
+
+int split_event_list(struct arena *arena, const char *text, struct items *list)
+{
+	for (const char *at = text;; at++) {
+		struct item *item = ARENA_PUSH(arena, list->items, list->count);
+
+		at = skip_space(at);
+		item->braced = *at == '{';
+		if ((item->braced ? take_braces : take_event)(arena, &at, &item->events))
+			return FAIL(EINVAL, "in the event list '%.200s': %s", text,
+			            error_message());
+		if (*at == '}')
+			return FAIL(EINVAL, "in the event list '%.200s': a '}' has no '{'", text);
+		if (!*at)
+			return 0;
+	}
+}
+
+static int parse_term(char *text, struct term *term)
+{
+	char *name = trim(strsep(&text, "="));
+
+	if (!*name)
+		return FAIL(EINVAL, "a term has no name");
+	for (char *letter = name; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	*term = (struct term){name, text ? trim(text) : NULL};
+	return 0;
+}
+
+int parse_terms(struct arena *arena, const char *text, struct terms *terms)
+{
+	*terms = (struct terms){0};
+	if (!*skip_space(text))
+		return 0;
+	for (const char *end;; text = end + 1) {
+		end = find_unquoted(text, ',');
+		TRY(parse_term(arena_strndup(arena, text, (size_t)(end - text)),
+		               ARENA_PUSH(arena, terms->items, terms->count)));
+		if (!*end)
+			return 0;
+	}
+}
+
+struct terms join_terms(struct arena *arena, const struct terms *first, const struct terms *second)
+{
+	struct terms all = {0};
+
+	for (size_t i = 0; i < first->count + second->count; i++)
+		*ARENA_PUSH(arena, all.items, all.count) =
+			i < first->count ? first->items[i] : second->items[i - first->count];
+	return all;
+}
+
+const char *without_spaces(struct arena *arena, const char *text)
+{
+	char *const name = arena_alloc(arena, strlen(text) + 1, 1);
+
+	for (char *end = name; *text; text++)
+		if (!isspace((unsigned char)*text))
+			*end++ = *text;
+	return name;
+}
+
+static int parse_label(struct arena *arena, const char *value, const char **label)
+{
+	const size_t length = value ? strlen(value) : 0;
+	const size_t quote = length >= 2 && value[0] == '\'' && value[length - 1] == '\'';
+
+	if (length == 2 * quote)
+		return FAIL(EINVAL, "name= needs a name");
+	*label = arena_strndup(arena, value + quote, length - 2 * quote);
+	for (const char *letter = *label; *letter; letter++)
+		if ((unsigned char)*letter <= ' ' || *letter == '\x7f')
+			return FAIL(EINVAL, "a name cannot hold spaces or control characters");
+	return 0;
+}
+
+static int parse_spec_terms(struct arena *arena, const char *text, struct spec *spec)
+{
+	struct terms all;
+
+	TRY(parse_terms(arena, text, &all));
+	spec->terms.items = all.items;
+	for (size_t i = 0; i < all.count; i++) {
+		const struct term term = all.items[i];
+
+		if (!strcmp(term.name, "name"))
+			TRY(parse_label(arena, term.value, &spec->label));
+		else if (strcmp(term.name, "period") && strcmp(term.name, "freq"))
+			spec->terms.items[spec->terms.count++] = term;
+	}
+	return 0;
+}
+
+/* Cuts the text down to its head. */
+static int cut_terms(struct arena *arena, char *text, struct spec *spec)
+{
+	char *open = text + (find_in_head(text, "/") - text);
+
+	if (!*open)
+		return 0;
+
+	char *close = open + (find_unquoted(open + 1, '/') - open);
+
+	if (!*close)
+		return FAIL(EINVAL, "the closing '/' is missing");
+	*open = *close = '\0';
+	spec->has_slashes = true;
+	spec->modifiers = close + 1 + (close[1] == ':');
+	if (close[1] && !are_modifiers(spec->modifiers))
+		return bad_modifiers(spec->modifiers);
+	return parse_spec_terms(arena, open + 1, spec);
+}
+
+int parse_spec(struct arena *arena, const char *text, struct spec *spec)
+{
+	if (strnlen(text, MAX_EVENT_TEXT + 1) > MAX_EVENT_TEXT)
+		return FAIL(E2BIG, "longer than the limit of %d characters", MAX_EVENT_TEXT);
+
+	char *head = arena_strdup(arena, text);
+
+	*spec = (struct spec){.head = head, .modifiers = ""};
+	TRY(cut_terms(arena, head, spec));
+
+	char *colon = strrchr(head, ':');
+
+	if (!*spec->modifiers && colon && are_modifiers(colon + 1)) {
+		*colon = '\0';
+		spec->modifiers = colon + 1;
+	}
+	for (unsigned i = 0; i < strlen(MODE_LETTERS); i++)
+		spec->modes |= strchr(spec->modifiers, MODE_LETTERS[i]) ? 1U << i : 0;
+	spec->pinned = strchr(spec->modifiers, 'D');
+	return *head ? 0 : FAIL(EINVAL, "the name is missing");
+}
+
+static int parse_access(const char *letters, uint32_t *access)
+{
+	if (!strcmp(letters, "x")) {
+		*access = HW_BREAKPOINT_X;
+		return 0;
+	}
+	if (!*letters || letters[strspn(letters, "rw")])
+		return FAIL(EINVAL, "the access is r, w, rw or x, not '%s'", letters);
+	*access = (strchr(letters, 'r') ? HW_BREAKPOINT_R : 0U) |
+	          (strchr(letters, 'w') ? HW_BREAKPOINT_W : 0U);
+	return 0;
+}
+
+int parse_breakpoint(struct arena *arena, const char *text, struct breakpoint *breakpoint)
+{
+	char *access = arena_strdup(arena, text + strlen("mem:"));
+	char *length = strsep(&access, ":");
+
+	TRY(parse_unsigned(strsep(&length, "/"), 0, UINT64_MAX, &breakpoint->address));
+	TRY(parse_access(access ? access : "rw", &breakpoint->access));
+	if (length)
+		return parse_unsigned(length, 1, HW_BREAKPOINT_LEN_8, &breakpoint->length);
+	breakpoint->length = breakpoint->access == HW_BREAKPOINT_X ? INSTRUCTION_BREAKPOINT_LENGTH
+	                                                           : HW_BREAKPOINT_LEN_4;
+	return 0;
+}
+
+bool parse_raw_code(const char *text, uint64_t *code)
+{
+	char *end;
+
+	if (tolower((unsigned char)text[0]) != 'r' || !isxdigit((unsigned char)text[1]))
+		return false;
+	errno = 0;
+	*code = strtoull(text + 1, &end, 16);
+	return !*end && !errno;
+}

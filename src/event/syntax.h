@@ -1,0 +1,64 @@
+/* perf's event syntax, taken apart. Nothing here knows which events exist. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+enum { MAX_EVENT_TEXT = 1024 };
+
+/* One item of a list: an event, or the events within a pair of braces. */
+struct item {
+	struct strings events; /* with the braces' modifiers appended */
+	bool braced;
+};
+
+struct items {
+	struct item *items;
+	size_t count;
+};
+
+int split_event_list(struct arena *arena, const char *text, struct items *list);
+
+struct term {
+	const char *name;  /* in lower case */
+	const char *value; /* NULL for a bare word */
+};
+
+struct terms {
+	struct term *items;
+	size_t count;
+};
+
+/* "event=0x3c,inv" */
+int parse_terms(struct arena *arena, const char *text, struct terms *terms);
+struct terms join_terms(struct arena *arena, const struct terms *first, const struct terms *second);
+
+/* HEAD[/TERMS/][:MODIFIERS] */
+struct spec {
+	const char *head; /* an event, or before slashes also a PMU */
+	bool has_slashes;
+	struct terms terms; /* but for name= and those that only sampling needs */
+	const char *label;  /* from name=, or NULL */
+	const char *modifiers;
+	unsigned modes;
+	bool pinned;
+};
+
+int parse_spec(struct arena *arena, const char *text, struct spec *spec);
+bool are_modifiers(const char *text);
+/* Fails, naming the modifiers that there are. */
+int bad_modifiers(const char *text);
+/* "cpu/event=1, inv/" as a row's name, which has no spaces. */
+const char *without_spaces(struct arena *arena, const char *text);
+
+struct breakpoint {
+	uint64_t address, length;
+	uint32_t access;
+};
+
+bool is_breakpoint(const char *text);
+/* mem:ADDRESS[/LENGTH][:ACCESS] */
+int parse_breakpoint(struct arena *arena, const char *text, struct breakpoint *breakpoint);
+/* r8010 or r0x8010 */
+bool parse_raw_code(const char *text, uint64_t *code);

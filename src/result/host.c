@@ -31,6 +31,12 @@ static long number_in(const char *variable)
 	return end == text || *end || number < 0 || number > INT_MAX ? -1 : number;
 }
 
+/* Slurm gives a batch script a rank too, though it is one process and no step of the job. */
+static bool is_batch_script(const char *rank_variable)
+{
+	return starts_with(rank_variable, "SLURM") && getenv("SLURM_SUBMIT_DIR") && !getenv("SLURM_STEP_ID");
+}
+
 struct host host_describe(struct machine *machine)
 {
 	const struct cpu_identity *identity = machine_identity(machine);
@@ -45,7 +51,7 @@ struct host host_describe(struct machine *machine)
 	                    .rank = -1};
 
 	for (size_t i = 0; host.rank < 0 && i < LENGTH(launchers); i++) {
-		host.rank = number_in(launchers[i].rank);
+		host.rank = is_batch_script(launchers[i].rank) ? -1 : number_in(launchers[i].rank);
 		host.ranks = host.rank < 0 ? -1 : number_in(launchers[i].size);
 	}
 	for (size_t i = 0; !host.job && i < LENGTH(job_variables); i++)

@@ -1,6 +1,7 @@
 #include "result/result.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *const status_names[] = {"exact",         "estimated",     "incomplete", "not-counted",
                                     "not-supported", "not-permitted", NULL};
@@ -28,6 +29,12 @@ const char *verdict_name(enum verdict verdict)
 const char *column_scope(const struct column *column)
 {
 	return scope_names[column_scope_index(column)];
+}
+
+bool columns_count_alike(const struct column *a, const struct column *b)
+{
+	return column_scope_index(a) == column_scope_index(b) && a->total_only == b->total_only &&
+	       !strcmp(a->unit, b->unit);
 }
 
 void result_init(struct result *result, struct arena *arena)

@@ -198,6 +198,9 @@ const char *row_kind_name(enum row_kind kind);
 const char *verdict_name(enum verdict verdict);
 const char *column_scope(const struct column *column); /* "user+kernel" */
 
+/* Whether two runs' counts of an event mean the same. */
+bool columns_count_alike(const struct column *a, const struct column *b);
+
 static inline unsigned column_scope_index(const struct column *column)
 {
 	return column->user + 2U * column->kernel;
@@ -206,6 +209,12 @@ static inline unsigned column_scope_index(const struct column *column)
 static inline bool status_has_value(enum status status)
 {
 	return status < STATUS_NOT_COUNTED;
+}
+
+/* Whether the command exited with a status other than 0, or by a signal. */
+static inline bool result_failed(const struct result *result)
+{
+	return result->exit_code > 0 || result->exit_signal;
 }
 
 /* An empty result, with nothing known. */

@@ -8,6 +8,7 @@ enum { FINEST_WIDTH_NS = 100000, KEPT_DIGITS = 6 };
 
 struct bucket {
 	double sum, seconds; /* of rates times the time that they held, and of that time */
+	double missing_s;    /* the time for which there was no rate */
 	double min, max;     /* NAN until an interval has its middle here */
 };
 
@@ -54,7 +55,7 @@ static void double_width(struct timeline_maker *maker)
 			                                : empty_bucket;
 
 			line_at(maker, slice / 2)[i] =
-				(struct bucket){a.sum + b.sum, a.seconds + b.seconds,
+				(struct bucket){a.sum + b.sum, a.seconds + b.seconds, a.missing_s + b.missing_s,
 			                        fmin(a.min, b.min), fmax(a.max, b.max)};
 		}
 	}
@@ -91,10 +92,15 @@ static void spread_over_slices(struct timeline_maker *maker, size_t column, doub
 {
 	for (size_t slice = start_ns / maker->width_ns; start_ns < end_ns; slice++) {
 		const uint64_t until_ns = MIN(end_ns, (slice + 1) * maker->width_ns);
+		const double seconds = seconds_of(until_ns - start_ns);
 		struct bucket *bucket = &line_at(maker, slice)[column];
 
-		bucket->sum += rate * seconds_of(until_ns - start_ns);
-		bucket->seconds += seconds_of(until_ns - start_ns);
+		if (isnan(rate)) {
+			bucket->missing_s += seconds;
+		} else {
+			bucket->sum += rate * seconds;
+			bucket->seconds += seconds;
+		}
 		start_ns = until_ns;
 	}
 }
@@ -117,8 +123,6 @@ void timeline_add(struct timeline_maker *maker, const struct span *span)
 		const double value =
 			height(maker->result, i, span->values, seconds_of(span->end_ns - start_ns));
 
-		if (isnan(value))
-			continue;
 		middle[i].min = fmin(middle[i].min, value);
 		middle[i].max = fmax(middle[i].max, value);
 		if (i < maker->result->column_count)
@@ -131,14 +135,13 @@ static double slice_value(const struct timeline_maker *maker, size_t column,
                           const struct bucket *bucket, double seconds)
 {
 	/* A tick that comes a little late is no reason to show a group outside its turn. */
-	if (!maker->source && isnan(bucket->min) && bucket->seconds < seconds / 2)
+	if (isnan(bucket->min) && bucket->missing_s && bucket->seconds < seconds / 2)
 		return NAN;
 	if (maker->result->columns[column].is_level)
 		return bucket->sum / bucket->seconds;
-	if (maker->source)
-		return status_has_value(maker->result->total.counts[column].status) ? bucket->sum
-		                                                                    : NAN;
-	return bucket->sum / bucket->seconds * seconds;
+	if (!maker->source)
+		return bucket->sum / bucket->seconds * seconds;
+	return bucket->missing_s ? bucket->sum * (1 + bucket->missing_s / bucket->seconds) : bucket->sum;
 }
 
 /* More digits than a plot can show would only swell saved runs. */

@@ -1,18 +1,285 @@
 #include "run/series.h"
 
-#include "result/saved.h"
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "result/job.h"
+#include "result/pool.h"
+#include "run/series_judge.h"
+#include "run/series_progress.h"
+#include "run/series_words.h"
+
+enum { RUNS_TO_COMPARE = 10 };
+
+/* A command and its runs. */
+struct contender {
+	struct strings command;
+	struct result first; /* its arena is NULL until that run has been made */
+	struct pool *pool;   /* NULL until a run has succeeded, and for a single run */
+	struct result pooled;
+};
+
+struct series {
+	struct session *session;
+	const struct repeat_request *request;
+	struct arena *arena;
+	struct contender *contenders;
+	size_t contender_count;
+	uint64_t runs;      /* of each; 0 for a single run, which is reported as it is */
+	off_t input_offset; /* where standard input stood at the start; -1 if it cannot seek */
+	struct progress progress;
+
+	const char *stopped_by; /* NULL while all goes well */
+	int exit_code, exit_signal;
+};
+
+static int list_contenders(struct series *series, const struct strings *command)
+{
+	const struct strings *versus = &series->request->versus;
+
+	if (!command->count && (versus->count || series->request->warmups))
+		return FAIL(EINVAL, "--vs and --warmup need a command");
+	series->contender_count = 1 + versus->count;
+	series->contenders = ARENA_NEW(series->arena, struct contender, series->contender_count);
+	series->contenders->command = *command;
+	for (size_t i = 0; i < versus->count; i++)
+		if (split_words(series->arena, versus->items[i], &series->contenders[1 + i].command) < 0)
+			return FAIL(EINVAL, "--vs '%s': %s", versus->items[i], error_message());
+	return 0;
+}
+
+static void stop(struct series *series, const char *cause, int exit_code, int exit_signal)
+{
+	if (series->stopped_by)
+		return;
+	series->stopped_by = cause;
+	series->exit_code = exit_code;
+	series->exit_signal = exit_signal;
+}
+
+/* A run that a signal to pcount cut short is not whole, even if the command then exited with 0. */
+static bool went_well(struct series *series, const struct result *outcome, const char *what,
+                      const struct strings *command)
+{
+	const int interruption = session_interrupted(series->session);
+
+	if (result_failed(outcome))
+		stop(series,
+		     interruption ? "an interruption"
+		                  : arena_format(series->arena, "the failure of %s '%s'", what,
+		                                 strings_join(series->arena, command, " ")),
+		     outcome->exit_code, outcome->exit_signal);
+	else if (interruption)
+		stop(series, "an interruption", -1, interruption);
+	return !series->stopped_by;
+}
+
+static int run_uncounted(struct series *series, const struct strings *command, const char *what)
+{
+	struct result outcome;
+
+	result_init(&outcome, series->arena);
+	TRY(session_run_uncounted(series->session, command, &outcome));
+	went_well(series, &outcome, what, command);
+	return 0;
+}
+
+static int run_hook(struct series *series, const char *script, const char *option)
+{
+	const char *words[] = {"/bin/sh", "-c", script};
+
+	if (!script || session_interrupted(series->session))
+		return 0;
+	return run_uncounted(series, &(struct strings){words, LENGTH(words)}, option);
+}
+
+static int run_first(struct series *series, struct contender *contender)
+{
+	struct result run;
+
+	TRY(session_run(series->session, &contender->command, series->arena, &run));
+	contender->first = run;
+	if (series->runs && went_well(series, &run, "a run of", &contender->command)) {
+		contender->pool = pool_begin(&contender->pooled, &run, POOL_RUNS);
+		pool_add(contender->pool, &run, NULL);
+	}
+	return 0;
+}
+
+static int run_again(struct series *series, struct contender *contender)
+{
+	struct arena arena = {0};
+	struct result run;
+	const int error = session_run(series->session, &contender->command, &arena, &run);
+
+	if (!error && went_well(series, &run, "a run of", &contender->command))
+		pool_add(contender->pool, &run, NULL);
+	arena_free(&arena);
+	return error;
+}
+
+static int take_turn(struct series *series, struct contender *contender, bool counted)
+{
+	TRY(run_hook(series, series->request->pre, "--pre"));
+	if (series->stopped_by)
+		return 0;
+	if (series->input_offset >= 0)
+		lseek(STDIN_FILENO, series->input_offset, SEEK_SET);
+	if (counted)
+		TRY(contender->pool ? run_again(series, contender) : run_first(series, contender));
+	else
+		TRY(run_uncounted(series, &contender->command, "a warm-up run of"));
+	progress_step(&series->progress);
+	return run_hook(series, series->request->post, "--post");
+}
+
+/* Each round is followed by its mirror image, and each such pair starts one further on: ABBABAAB. */
+static size_t whose_turn(uint64_t round, size_t place, size_t count)
+{
+	return (round / 2 + (round % 2 ? count - 1 - place : place)) % count;
+}
+
+static int run_rounds(struct series *series, uint64_t rounds, bool counted)
+{
+	const size_t count = series->contender_count;
+
+	for (uint64_t round = 0; round < rounds && !series->stopped_by; round++)
+		for (size_t place = 0; place < count && !series->stopped_by; place++)
+			TRY(take_turn(series, &series->contenders[whose_turn(round, place, count)], counted));
+	return 0;
+}
+
+static uint64_t turn_count(const struct series *series)
+{
+	return (series->request->warmups + MAX(series->runs, 1)) * series->contender_count;
+}
+
+/* A failure to run loses nothing that has been measured. */
+static int run_all(struct series *series, bool show_progress)
+{
+	if (show_progress)
+		series->progress = progress_begin(turn_count(series));
+
+	int error = run_rounds(series, series->request->warmups, false);
+
+	if (!error)
+		error = run_rounds(series, MAX(series->runs, 1), true);
+	progress_end(&series->progress);
+	if (!error || !series->contenders->first.arena)
+		return error;
+	stop(series, arena_format(series->arena, "an error (%s)", error_message()),
+	     session_failure_status(series->session), 0);
+	return 0;
+}
+
+static void blank_result(struct series *series, struct result *result)
+{
+	session_layout(series->session, series->arena, result);
+	result->command = series->contenders->command;
+	for (size_t i = 0; i < result->column_count; i++)
+		count_degrade(&result->total.counts[i], STATUS_NOT_COUNTED);
+	result_derive(result);
+}
+
+static void note_stop(const struct series *series, struct result *result)
+{
+	result->exit_code = series->exit_code;
+	result->exit_signal = series->exit_signal;
+	if (result->runs)
+		RESULT_NOTE(result, "stopped by %s; the figures are those of the finished runs, %zu of %" PRIu64,
+		            series->stopped_by, result->runs, series->runs);
+	else if (series->runs && series->contenders->first.arena)
+		RESULT_NOTE(result, "stopped by %s; the figures are those of that one run", series->stopped_by);
+	else
+		RESULT_NOTE(result, "stopped by %s", series->stopped_by);
+}
+
+static void note_piped_input(struct result *result)
+{
+	struct stat input;
+
+	if (!fstat(STDIN_FILENO, &input) && S_ISFIFO(input.st_mode))
+		RESULT_NOTE(result, "standard input is a pipe, so no run gets what an earlier one has "
+		                    "read; redirect it from a file");
+}
+
+static void conclude(struct series *series, const struct judge *judge, struct result *result)
+{
+	const struct contender *own = series->contenders;
+	struct result *others = ARENA_NEW(series->arena, struct result, series->contender_count);
+	size_t other_count = 0;
+
+	for (size_t i = 0; i < series->contender_count; i++)
+		if (series->contenders[i].pool)
+			pool_end(series->contenders[i].pool);
+	if (own->first.arena)
+		*result = own->pool ? own->pooled : own->first;
+	else
+		blank_result(series, result);
+	for (size_t i = 1; i < series->contender_count && series->contenders[i].pool; i++) {
+		const struct result *other = &series->contenders[i].pooled;
+
+		others[other_count++] = *other;
+		for (size_t j = 0; j < other->notes.count; j++)
+			RESULT_NOTE(result, "%s", other->notes.items[j]);
+	}
+	if (series->stopped_by)
+		note_stop(series, result);
+	if (turn_count(series) > 1)
+		note_piped_input(result);
+	judge_result(judge, result, others, other_count);
+}
+
+static bool asks_for_more(const struct repeat_request *repeat)
+{
+	return repeat->runs || repeat->warmups || repeat->pre || repeat->post ||
+	       repeat->versus.count || repeat->baseline || repeat->gates.count;
+}
+
+static int refuse_unmeasured_regions(const struct judge *judge, const struct request *request)
+{
+	for (size_t i = 0; i < request->repeat.gates.count; i++)
+		if (judge->rules[i].region && !request->markers && !request->functions.count)
+			return FAIL(EINVAL, "--fail-if '%s': a region needs -m or --function", judge->rules[i].text);
+	return 0;
+}
 
 int series_run(struct session *session, const struct request *request, struct arena *arena,
                struct result *result)
 {
-	return session_run(session, &request->command, arena, result);
+	const struct repeat_request *repeat = &request->repeat;
+
+	if (!asks_for_more(repeat))
+		return session_run(session, &request->command, arena, result);
+
+	struct series series = {.session = session,
+	                        .request = repeat,
+	                        .arena = arena,
+	                        .runs = repeat->runs ?: repeat->versus.count ? RUNS_TO_COMPARE : 0,
+	                        .input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR)};
+	struct result layout;
+	struct judge judge;
+
+	session_layout(session, arena, &layout);
+	TRY(list_contenders(&series, &request->command));
+	TRY(judge_open(&judge, repeat, &layout));
+	TRY(refuse_unmeasured_regions(&judge, request));
+	TRY(run_all(&series, !request->tally.on_interval));
+	conclude(&series, &judge, result);
+	return 0;
 }
 
 int series_load(const struct strings *paths, const struct request *request, struct arena *arena,
                 struct result *result)
 {
-	(void)request;
-	return result_load(arena, paths->items[0], result);
+	struct judge judge;
+
+	TRY(job_load(arena, paths, result));
+	TRY(judge_open(&judge, &request->repeat, result));
+	judge_result(&judge, result, NULL, 0);
+	return 0;
 }
 
 int series_gate_status(const struct result *result)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "result/result.h"
+
+/*
+ * Adds the change from `before` to `after` to the comparisons of `into`, which is one of the two,
+ * with notes on how they differ in kind. `baseline` is the file that `before` came from, or NULL.
+ */
+void result_compare(struct result *into, const struct result *before, const struct result *after,
+                    const char *baseline);

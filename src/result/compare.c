@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/table.h"
+#include "base/names.h"
 #include "result/quantity.h"
 
 /* A smaller change is no change. */
@@ -83,7 +83,8 @@ static struct change change_between(const struct quantity *before, const struct 
 		return change;
 	change.verdict = verdict_of(low, high);
 	if (change.verdict == VERDICT_INCONCLUSIVE)
-		change.runs_needed = runs_needed(&change, doubt.standard_error, MIN(before->runs.n, after->runs.n));
+		change.runs_needed = runs_needed(&change, doubt.standard_error,
+		                                 MIN(before->runs.n, after->runs.n));
 	return change;
 }
 
@@ -96,14 +97,15 @@ struct entry {
 /* The state of one comparison. */
 struct pairing {
 	struct arena *arena;
-	struct table before; /* of struct entry */
+	struct names before; /* of struct entry */
 	struct strings unmatched, unlike;
 	struct comparison *comparison;
 };
 
 static const char *key_of(struct arena *arena, const struct quantity *quantity)
 {
-	return arena_format(arena, "%u %s", quantity->kind, name_in_region(arena, quantity->name, quantity->region));
+	return arena_format(arena, "%u %s@%s", quantity->kind, quantity->name,
+	                    quantity->region ?: "");
 }
 
 /* A region that one side lacks is named once, not once for each event. */
@@ -133,7 +135,7 @@ static bool are_alike(struct pairing *pairing, const struct quantity *before,
 
 static void pair(struct pairing *pairing, const struct quantity *after)
 {
-	struct entry *entry = table_find(&pairing->before, key_of(pairing->arena, after));
+	struct entry *entry = names_find(&pairing->before, key_of(pairing->arena, after));
 	struct comparison *comparison = pairing->comparison;
 
 	if (!entry) {
@@ -143,7 +145,8 @@ static void pair(struct pairing *pairing, const struct quantity *after)
 	entry->matched = true;
 	if (after->kind == MEASURE_EVENT || !isnan(entry->quantity->value) || !isnan(after->value))
 		*ARENA_PUSH(pairing->arena, comparison->changes, comparison->change_count) =
-			change_between(entry->quantity, after, are_alike(pairing, entry->quantity, after));
+			change_between(entry->quantity, after,
+		                       are_alike(pairing, entry->quantity, after));
 }
 
 static void pair_all(struct pairing *pairing, struct quantities before, struct quantities after)
@@ -151,7 +154,7 @@ static void pair_all(struct pairing *pairing, struct quantities before, struct q
 	struct entry **entries = ARENA_NEW(pairing->arena, struct entry *, before.count);
 
 	for (size_t i = 0; i < before.count; i++) {
-		entries[i] = table_add(pairing->arena, &pairing->before,
+		entries[i] = names_add(pairing->arena, &pairing->before,
 		                       key_of(pairing->arena, &before.items[i]), sizeof **entries);
 		entries[i]->quantity = &before.items[i];
 	}
@@ -166,7 +169,8 @@ static void note_difference(struct result *into, const char *what, const char *b
                             const char *after)
 {
 	if (strcmp(before, after))
-		RESULT_NOTE(into, "the baseline differs in its %s: %s, not %s", what, before, after);
+		RESULT_NOTE(into, "the baseline differs in its %s: %s, not %s", what, before,
+		            after);
 }
 
 static const char *scope_of(const struct result *result)
@@ -192,7 +196,7 @@ void result_compare(struct result *into, const struct result *before, const stru
 	struct arena *arena = into->arena;
 	struct pairing pairing = {
 		.arena = arena,
-		.before = table_make(arena),
+		.before = names_make(arena),
 		.comparison = ARENA_PUSH(arena, into->comparisons, into->comparison_count)};
 
 	*pairing.comparison = (struct comparison){.command = after->command,
@@ -203,11 +207,15 @@ void result_compare(struct result *into, const struct result *before, const stru
 	if (baseline)
 		note_baseline(into, before);
 	if (pairing.unmatched.count)
-		RESULT_NOTE(into, "the compared runs differ in their events or regions; only one has %s",
+		RESULT_NOTE(into,
+		            "the compared runs differ in their events or regions; only one has %s",
 		            strings_summary(arena, &pairing.unmatched));
 	if (pairing.unlike.count)
-		RESULT_NOTE(into, "the compared runs differ in the scope or source of %s, so there is no verdict",
+		RESULT_NOTE(into,
+		            "the compared runs differ in the scope or source of %s, so there is no "
+		            "verdict",
 		            strings_summary(arena, &pairing.unlike));
 	if (before->runs < 2 || after->runs < 2)
-		RESULT_NOTE(into, "a single run gives no interval and no verdict; use -r on both sides");
+		RESULT_NOTE(into,
+		            "a single run gives no interval and no verdict; use -r on both sides");
 }

@@ -33,10 +33,12 @@ static void fill_edge(struct estimate *estimate, double rate)
 static void fill_between(struct estimate *estimate, double rate, const struct amount *amount)
 {
 	const double unseen_ns = (double)(estimate->gap_ns + amount->lost_ns);
+	const double term = square(rate - estimate->rate) / 2 * unseen_ns *
+	                    (unseen_ns + (double)amount->running_ns);
 
 	estimate->total += (estimate->rate + rate) / 2 * (double)estimate->gap_ns;
-	estimate->variance += square(rate - estimate->rate) / 2 * unseen_ns *
-	                      (unseen_ns + (double)amount->running_ns);
+	estimate->variance += term;
+	estimate->squared_terms += square(term);
 }
 
 static void observe(struct estimate *estimate, double rate, const struct amount *amount)
@@ -124,6 +126,12 @@ static double rare_event_variance(const struct estimate *estimate)
 	return (estimate->seen + 2) * unseen * (1 + unseen);
 }
 
+/* Satterthwaite's: a variance that rests on a few bursts is itself uncertain. */
+static double degrees_of_freedom(const struct estimate *estimate)
+{
+	return fmax(square(estimate->variance) / estimate->squared_terms, FEWEST_OBSERVATIONS - 1);
+}
+
 double estimate_error95(const struct estimate *estimate, const struct column *column)
 {
 	if (estimate->observations < FEWEST_OBSERVATIONS)
@@ -131,6 +139,6 @@ double estimate_error95(const struct estimate *estimate, const struct column *co
 
 	const double least = *column->unit ? 0 : rare_event_variance(estimate);
 
-	return student_t95((double)estimate->observations - 1) *
+	return student_t95(degrees_of_freedom(estimate)) *
 	       sqrt(MAX(estimate->variance, least) + estimate->edge_variance);
 }

@@ -14,6 +14,7 @@ struct estimate {
 	double rate;           /* the latest */
 	uint64_t gap_ns;       /* lost since then, and not yet in the total */
 	double variance, edge_variance;
+	double squared_terms; /* of the variance: they tell whether a few bursts make it up */
 
 	double level_ns; /* for a level: the time that `total` is weighted by */
 };

@@ -24,9 +24,11 @@ static bool names_agree(const char *a, const char *b)
 
 static const char *without_alias(const char *name)
 {
-	static const char *const aliases[][2] = {
-		{"time", TIME_QUANTITY},    {"wall-time", TIME_QUANTITY}, {"elapsed", TIME_QUANTITY},
-		{"elapsed_s", TIME_QUANTITY}, {"peak-memory", MEMORY_QUANTITY}};
+	static const char *const aliases[][2] = {{"time", TIME_QUANTITY},
+	                                         {"wall-time", TIME_QUANTITY},
+	                                         {"elapsed", TIME_QUANTITY},
+	                                         {"elapsed_s", TIME_QUANTITY},
+	                                         {"peak-memory", MEMORY_QUANTITY}};
 
 	for (size_t i = 0; i < LENGTH(aliases); i++)
 		if (names_agree(name, aliases[i][0]))
@@ -42,7 +44,8 @@ static const struct quantity *find_named(struct quantities list, const char *nam
 	return NULL;
 }
 
-static int resolve_name(const struct result *layout, const char *name, const struct quantity **found)
+static int resolve_name(const struct result *layout, const char *name,
+                        const struct quantity **found)
 {
 	const struct quantities list = quantities_of(layout->arena, layout);
 	struct strings known = {0};
@@ -56,12 +59,14 @@ static int resolve_name(const struct result *layout, const char *name, const str
 	const char *nearest = suggest_nearest(layout->arena, name, &known);
 
 	return FAIL(EINVAL, "'%s' is not measured in this run%s%s", name,
-	            *nearest ? nearest : ", which has ", *nearest ? "" : strings_summary(layout->arena, &known));
+	            *nearest ? nearest : ", which has ",
+	            *nearest ? "" : strings_summary(layout->arena, &known));
 }
 
 static int parse_time_bound(const struct quantity *quantity, const char *text, struct rule *rule)
 {
-	const bool in_seconds = !strcmp(quantity->name, TIME_QUANTITY) || !strcmp(quantity->unit, "s");
+	const bool in_seconds =
+		!strcmp(quantity->name, TIME_QUANTITY) || !strcmp(quantity->unit, "s");
 	uint64_t ns;
 
 	if (!in_seconds && strcmp(quantity->unit, "ns"))
@@ -81,7 +86,9 @@ static int parse_bound(const struct quantity *quantity, char *text, struct rule 
 		return FAIL(EINVAL, "the bound is not a number");
 	if (strcmp(rest + strspn(rest, " "), "%")) {
 		if (has_sign)
-			return FAIL(EINVAL, "write a change with %% (%s%%), and a value with no sign", text);
+			return FAIL(EINVAL,
+			            "write a change with %% (%s%%), and a value with no sign",
+			            text);
 		return *rest ? parse_time_bound(quantity, text, rule) : 0;
 	}
 	if (!has_sign && !strcmp(quantity->unit, "%"))
@@ -135,8 +142,9 @@ static struct gate unjudged(const char *reason)
 
 static struct gate unmeasured(struct arena *arena, enum status status)
 {
-	return unjudged(status > STATUS_ESTIMATED ? arena_format(arena, "it is %s", status_name(status))
-	                                          : "it has no value");
+	return unjudged(status > STATUS_ESTIMATED
+	                        ? arena_format(arena, "it is %s", status_name(status))
+	                        : "it has no value");
 }
 
 /* Without an interval, the value itself decides. */
@@ -147,7 +155,8 @@ static bool is_past(const struct rule *rule, double value, double low, double hi
 	return rule->above ? low > rule->bound : high < rule->bound;
 }
 
-static struct gate judge_value(struct arena *arena, const struct rule *rule, const struct quantity *quantity)
+static struct gate judge_value(struct arena *arena, const struct rule *rule,
+                               const struct quantity *quantity)
 {
 	const double value = quantity->value;
 
@@ -157,9 +166,11 @@ static struct gate judge_value(struct arena *arena, const struct rule *rule, con
 		return (struct gate){.reason = arena_format(arena, "it is %.12g", value),
 		                     .failed = is_past(rule, value, NAN, NAN)};
 
-	const double reach = student_t95((double)quantity->runs.n - 1) * sqrt(quantity_variance(quantity));
+	const double reach =
+		student_t95((double)quantity->runs.n - 1) * sqrt(quantity_variance(quantity));
 
-	return (struct gate){.reason = arena_format(arena, "its mean is %.12g +-%.3g", value, reach),
+	return (struct gate){.reason =
+	                             arena_format(arena, "its mean is %.12g +-%.3g", value, reach),
 	                     .failed = is_past(rule, value, value - reach, value + reach)};
 }
 
@@ -189,9 +200,9 @@ static struct gate judge_change(struct arena *arena, const struct rule *rule,
 	                               : arena_format(arena, " (95%%: %+.2f%% to %+.2f%%)",
 	                                              100 * change->low, 100 * change->high);
 
-	return (struct gate){
-		.reason = arena_format(arena, "it changed by %+.2f%%%s", 100 * change->change, interval),
-		.failed = is_past(rule, change->change, change->low, change->high)};
+	return (struct gate){.reason = arena_format(arena, "it changed by %+.2f%%%s",
+	                                            100 * change->change, interval),
+	                     .failed = is_past(rule, change->change, change->low, change->high)};
 }
 
 static struct gate judge_comparison(struct arena *arena, const struct rule *rule,
@@ -213,7 +224,8 @@ static void keep_worst(struct arena *arena, struct gate *worst, struct gate foun
 		return;
 	*worst = found;
 	if (command)
-		worst->reason = arena_format(arena, "%s for %s", found.reason, strings_join(arena, command, " "));
+		worst->reason = arena_format(arena, "%s for %s", found.reason,
+		                             strings_join(arena, command, " "));
 }
 
 void rule_judge(const struct rule *rule, struct result *result, const struct result *others,
@@ -226,12 +238,16 @@ void rule_judge(const struct rule *rule, struct result *result, const struct res
 		worst = unjudged("the command failed or was stopped");
 	} else if (rule->relative) {
 		for (size_t i = 0; i < result->comparison_count; i++)
-			keep_worst(arena, &worst, judge_comparison(arena, rule, &result->comparisons[i]),
-			           result->comparison_count > 1 ? &result->comparisons[i].command : NULL);
+			keep_worst(arena, &worst,
+			           judge_comparison(arena, rule, &result->comparisons[i]),
+			           result->comparison_count > 1 ? &result->comparisons[i].command
+			                                        : NULL);
 	} else {
-		keep_worst(arena, &worst, judge_whole(rule, result), other_count ? &result->command : NULL);
+		keep_worst(arena, &worst, judge_whole(rule, result),
+		           other_count ? &result->command : NULL);
 		for (size_t i = 0; i < other_count; i++)
-			keep_worst(arena, &worst, judge_whole(rule, &others[i]), &others[i].command);
+			keep_worst(arena, &worst, judge_whole(rule, &others[i]),
+			           &others[i].command);
 	}
 	worst.rule = rule->text;
 	*ARENA_PUSH(arena, result->gates, result->gate_count) = worst;

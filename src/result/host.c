@@ -34,7 +34,8 @@ static long number_in(const char *variable)
 /* Slurm gives a batch script a rank too, though it is one process and no step of the job. */
 static bool is_batch_script(const char *rank_variable)
 {
-	return starts_with(rank_variable, "SLURM") && getenv("SLURM_SUBMIT_DIR") && !getenv("SLURM_STEP_ID");
+	return starts_with(rank_variable, "SLURM") && getenv("SLURM_SUBMIT_DIR") &&
+	       !getenv("SLURM_STEP_ID");
 }
 
 struct host host_describe(struct machine *machine)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/table.h"
+#include "base/names.h"
 #include "result/pool.h"
 #include "result/saved.h"
 
@@ -49,10 +49,12 @@ static const char *difference(const struct result *a, const struct result *b)
 	if ((a->host.rank < 0) != (b->host.rank < 0))
 		return "that only one has a rank";
 	if (a->host.ranks != b->host.ranks)
-		return arena_format(a->arena, "the size of their job (%ld, %ld)", a->host.ranks, b->host.ranks);
+		return arena_format(a->arena, "the size of their job (%ld, %ld)", a->host.ranks,
+		                    b->host.ranks);
 	if (a->host.rank >= 0 && !same_text(a->host.job, b->host.job))
 		return "their job id";
-	if (a->sampling.rate_hz != b->sampling.rate_hz || !same_text(a->sampling.every, b->sampling.every))
+	if (a->sampling.rate_hz != b->sampling.rate_hz ||
+	    !same_text(a->sampling.every, b->sampling.every))
 		return "their sampling";
 	if (!a->usage != !b->usage)
 		return "that only one ran a command";
@@ -78,7 +80,8 @@ static int load_rank(struct job *job, size_t index, const char *path)
 	const char *mismatch = difference(&job->ranks->result, &rank->result);
 
 	if (mismatch)
-		return FAIL(EINVAL, "%s and %s are mismatched as ranks of one job: they differ in %s",
+		return FAIL(EINVAL,
+		            "%s and %s are mismatched as ranks of one job: they differ in %s",
 		            job->ranks->path, path, mismatch);
 	return 0;
 }
@@ -89,13 +92,13 @@ struct sighting {
 };
 
 /* The rank that came first with this key, which may be the one given. */
-static const struct rank *first_with(struct arena *arena, struct table *seen, const char *key,
+static const struct rank *first_with(struct arena *arena, struct names *seen, const char *key,
                                      const struct rank *rank)
 {
-	struct sighting *sighting = table_find(seen, key);
+	struct sighting *sighting = names_find(seen, key);
 
 	if (!sighting) {
-		sighting = table_add(arena, seen, key, sizeof *sighting);
+		sighting = names_add(arena, seen, key, sizeof *sighting);
 		sighting->rank = rank;
 	}
 	return sighting->rank;
@@ -106,22 +109,25 @@ static const char *identity(const struct result *result)
 {
 	if (result->host.rank >= 0)
 		return arena_format(result->arena, "rank %ld", result->host.rank);
-	return arena_format(result->arena, "%s %a %a %llu", result->host.name, result->total.elapsed_s,
-	                    result->usage ? result->usage->user_s + result->usage->system_s : 0,
-	                    result->column_count ? (unsigned long long)result->total.counts->running_ns : 0);
+	return arena_format(
+		result->arena, "%s %a %a %llu", result->host.name, result->total.elapsed_s,
+		result->usage ? result->usage->user_s + result->usage->system_s : 0,
+		result->column_count ? (unsigned long long)result->total.counts->running_ns : 0);
 }
 
 static int refuse_repeats(const struct job *job)
 {
-	struct table seen = table_make(job->arena);
+	struct names seen = names_make(job->arena);
 
 	for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
 		const char *key = identity(&rank->result);
 		const struct rank *first = first_with(job->arena, &seen, key, rank);
 
 		if (first != rank)
-			return FAIL(EINVAL, "%s is repeated, in %s and %s: it would be counted twice",
-			            rank->result.host.rank < 0 ? "one run" : key, first->path, rank->path);
+			return FAIL(EINVAL,
+			            "%s is repeated, in %s and %s: it would be counted twice",
+			            rank->result.host.rank < 0 ? "one run" : key, first->path,
+			            rank->path);
 	}
 	return 0;
 }
@@ -129,21 +135,23 @@ static int refuse_repeats(const struct job *job)
 /* Ranks that share a host see the same sockets, and under -a the same CPUs. */
 static bool leave_out_shared_counts(const struct job *job)
 {
-	struct table hosts = table_make(job->arena), targets = table_make(job->arena);
+	struct names hosts = names_make(job->arena), targets = names_make(job->arena);
 	bool any = false;
 
 	for (struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
 		const struct result *result = &rank->result;
-		const bool host_seen = first_with(job->arena, &hosts, result->host.name, rank) != rank;
-		const bool target_seen =
-			result->target &&
-			first_with(job->arena, &targets,
-		                   arena_format(job->arena, "%s %s", result->host.name, result->target),
-		                   rank) != rank;
+		const bool host_seen =
+			first_with(job->arena, &hosts, result->host.name, rank) != rank;
+		const bool target_seen = result->target &&
+		                         first_with(job->arena, &targets,
+		                                    arena_format(job->arena, "%s %s",
+		                                                 result->host.name, result->target),
+		                                    rank) != rank;
 
 		rank->left_out = ARENA_NEW(job->arena, bool, result->column_count);
 		for (size_t i = 0; i < result->column_count; i++) {
-			rank->left_out[i] = target_seen || (host_seen && result->columns[i].socket_wide);
+			rank->left_out[i] =
+				target_seen || (host_seen && result->columns[i].socket_wide);
 			any |= rank->left_out[i];
 		}
 	}
@@ -163,7 +171,8 @@ static struct row make_row(const struct rank *rank)
 	}
 	for (size_t i = 0; i < result->metric_count; i++)
 		figures->metrics[i].spread = NULL;
-	return (struct row){.kind = ROW_RANK, .id = rank->id, .name = result->host.name, .figures = *figures};
+	return (struct row){
+		.kind = ROW_RANK, .id = rank->id, .name = result->host.name, .figures = *figures};
 }
 
 /* Each rank's time runs from its own start. */
@@ -181,9 +190,13 @@ static void add_timeline(struct timeline_maker *maker, const struct rank *rank)
 			if (result->columns[j].is_level)
 				values[j] = slice->cells[j].mean;
 			else
-				values[j] = rank->left_out[j] ? 0 : slice->cells[j].mean * (slice->end_s - slice->start_s);
+				values[j] = rank->left_out[j]
+				                    ? 0
+				                    : slice->cells[j].mean *
+				                              (slice->end_s - slice->start_s);
 		}
-		timeline_add(maker, &(struct span){end_ns, end_ns - start_ns, rank->id + 1, values});
+		timeline_add(maker,
+		             &(struct span){end_ns, end_ns - start_ns, rank->id + 1, values});
 	}
 }
 
@@ -199,7 +212,8 @@ static struct timeline sum_timelines(const struct job *job)
 		widest_s = MAX(widest_s, timeline->slices->end_s);
 	}
 
-	struct timeline_maker *maker = timeline_begin(job->result, (uint64_t)llround(widest_s * NS_PER_S));
+	struct timeline_maker *maker =
+		timeline_begin(job->result, (uint64_t)llround(widest_s * NS_PER_S));
 
 	for (size_t i = 0; i < job->count; i++)
 		add_timeline(maker, &job->ranks[i]);
@@ -280,7 +294,8 @@ static void note_slowest(const struct job *job)
 	for (size_t i = 0; i < job->count; i++)
 		if (elapsed->values[i] > elapsed->values[slowest])
 			slowest = i;
-	RESULT_NOTE(job->result, "the slowest is rank %ld, on %s: %.4g s, where the median is %.4g s",
+	RESULT_NOTE(job->result,
+	            "the slowest is rank %ld, on %s: %.4g s, where the median is %.4g s",
 	            job->ranks[slowest].id, job->ranks[slowest].result.host.name,
 	            elapsed->values[slowest], elapsed->median);
 }
@@ -288,7 +303,7 @@ static void note_slowest(const struct job *job)
 static void describe_job(const struct job *job)
 {
 	struct result *result = job->result;
-	struct table seen = table_make(job->arena);
+	struct names seen = names_make(job->arena);
 	struct strings hosts = {0};
 
 	for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
@@ -299,7 +314,8 @@ static void describe_job(const struct job *job)
 			result->exit_signal = rank->result.exit_signal;
 		}
 		if (rank->result.row_count)
-			RESULT_NOTE(result, "breakdowns within a rank are not merged: see its own file");
+			RESULT_NOTE(result,
+			            "breakdowns within a rank are not merged: see its own file");
 	}
 	result->host.name = strings_summary(job->arena, &hosts);
 	result->host.rank = -1;
@@ -316,8 +332,9 @@ static void merge(const struct job *job)
 	struct pool *pool = pool_begin(result, &job->ranks->result, POOL_RANKS);
 
 	if (leave_out_shared_counts(job))
-		RESULT_NOTE(result, "what ranks on one host count alike, such as a whole socket's events, "
-		                    "is taken from the first of them");
+		RESULT_NOTE(result,
+		            "what ranks on one host count alike, such as a whole socket's events, "
+		            "is taken from the first of them");
 	for (size_t i = 0; i < job->count; i++)
 		pool_add(pool, &job->ranks[i].result, job->ranks[i].left_out);
 	note_missing_ranks(job);

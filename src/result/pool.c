@@ -3,14 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/table.h"
+#include "base/names.h"
 #include "result/pool_figures.h"
 
 enum { MAX_NOTES = 50 };
 
 struct pool {
 	struct pooling pooling;
-	struct table names; /* of struct namesakes */
+	struct names names; /* of struct namesakes */
 };
 
 /* Where the things of one name are in their list. Tasks' ids change, and their names repeat. */
@@ -25,11 +25,12 @@ struct pool *pool_begin(struct result *result, const struct result *first, enum 
 	struct arena *arena = first->arena;
 	struct pool *pool = ARENA_NEW(arena, struct pool, 1);
 
-	*pool = (struct pool){{result, kind, 0}, table_make(arena)};
+	*pool = (struct pool){{result, kind, 0}, names_make(arena)};
 	*result = *first;
 	result->sampling.taken = result->sampling.missed = 0;
 	result->total = (struct figures){0};
-	result->ratios = arena_copy(arena, first->ratios, first->ratio_count, sizeof *first->ratios);
+	result->ratios =
+		arena_copy(arena, first->ratios, first->ratio_count, sizeof *first->ratios);
 	result->rows = NULL;
 	result->regions = NULL;
 	result->usage = first->usage ? ARENA_NEW(arena, struct usage, 1) : NULL;
@@ -50,10 +51,10 @@ PRINTF_LIKE(3) static size_t match(struct pool *pool, size_t fresh, const char *
 	const char *name = arena_vformat(&scratch, format, args);
 	va_end(args);
 
-	struct namesakes *same = table_find(&pool->names, name);
+	struct namesakes *same = names_find(&pool->names, name);
 
 	if (!same)
-		same = table_add(arena, &pool->names, name, sizeof *same);
+		same = names_add(arena, &pool->names, name, sizeof *same);
 	arena_free(&scratch);
 	if (same->part != pool->pooling.parts)
 		same->used = 0;
@@ -85,7 +86,8 @@ static void add_row(struct pool *pool, const struct row *part)
 	pool_figures(&pool->pooling, &result->rows[index].figures, &part->figures, false, NULL);
 }
 
-static void add_region_thread(struct pool *pool, size_t region_index, const struct region_thread *part)
+static void add_region_thread(struct pool *pool, size_t region_index,
+                              const struct region_thread *part)
 {
 	struct result *result = pool->pooling.result;
 	struct region *region = &result->regions[region_index];
@@ -94,7 +96,8 @@ static void add_region_thread(struct pool *pool, size_t region_index, const stru
 
 	if (index == region->thread_count)
 		*ARENA_PUSH(result->arena, region->threads, region->thread_count) =
-			(struct region_thread){.id = part->id, .name = copy_name(result->arena, part->name)};
+			(struct region_thread){.id = part->id,
+		                               .name = copy_name(result->arena, part->name)};
 	region->threads[index].calls += part->calls;
 	pool_figures(&pool->pooling, &region->threads[index].figures, &part->figures, false, NULL);
 }
@@ -170,7 +173,8 @@ static void add_notes(struct pool *pool, const struct strings *notes)
 	for (size_t i = 0; i < notes->count && result->notes.count <= MAX_NOTES; i++) {
 		if (result->notes.count == MAX_NOTES)
 			RESULT_NOTE(result, "further notes are left out");
-		else if (match(pool, result->notes.count, "note %s", notes->items[i]) == result->notes.count)
+		else if (match(pool, result->notes.count, "note %s", notes->items[i]) ==
+		         result->notes.count)
 			strings_add(result->arena, &result->notes,
 			            arena_strdup(result->arena, notes->items[i]));
 	}
@@ -230,7 +234,8 @@ static void end_usage(const struct pooling *pooling, struct usage *usage)
 /* A task that only a later run had came last. */
 static void sort_rows_by_kind(struct result *result)
 {
-	struct row *sorted = ARENA_NEW(result->arena, struct row, result->row_count), *next = sorted;
+	struct row *sorted = ARENA_NEW(result->arena, struct row, result->row_count),
+		   *next = sorted;
 
 	for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
 		for (size_t i = 0; i < result->row_count; i++)
@@ -251,7 +256,8 @@ static void note_patchy_counts(const struct pooling *pooling)
 			strings_add(result->arena, &patchy, result->columns[i].name);
 	}
 	if (patchy.count)
-		RESULT_NOTE(result, "%s: counted in only some of the %s", strings_summary(result->arena, &patchy),
+		RESULT_NOTE(result, "%s: counted in only some of the %s",
+		            strings_summary(result->arena, &patchy),
 		            pooling->kind == POOL_RUNS ? "runs" : "ranks");
 }
 

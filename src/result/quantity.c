@@ -36,8 +36,9 @@ static void add_figures(struct listing *listing, const struct figures *figures,
 
 		if (!column->unasked)
 			add(listing,
-			    (struct quantity){MEASURE_EVENT, column->name, column->unit, .column = column,
-			                      .status = count->status, .value = (double)count->value},
+			    (struct quantity){MEASURE_EVENT, column->name, column->unit,
+			                      .column = column, .status = count->status,
+			                      .value = (double)count->value},
 			    count->spread);
 	}
 	for (size_t i = 0; i < result->metric_count; i++) {
@@ -71,9 +72,4 @@ double quantity_variance(const struct quantity *quantity)
 	const double stddev = stats_stddev(&quantity->runs);
 
 	return stddev * stddev / (double)quantity->runs.n;
-}
-
-const char *name_in_region(struct arena *arena, const char *name, const char *region)
-{
-	return region ? arena_format(arena, "%s@%s", name, region) : name;
 }

@@ -25,5 +25,3 @@ struct quantities {
 struct quantities quantities_of(struct arena *arena, const struct result *result);
 /* The variance of the mean over the runs; NAN for fewer than two. */
 double quantity_variance(const struct quantity *quantity);
-/* "page-faults@solve", or just the name if the region is NULL. */
-const char *name_in_region(struct arena *arena, const char *name, const char *region);

@@ -54,9 +54,9 @@ static void double_width(struct timeline_maker *maker)
 			                                ? line_at(maker, slice + 1)[i]
 			                                : empty_bucket;
 
-			line_at(maker, slice / 2)[i] =
-				(struct bucket){a.sum + b.sum, a.seconds + b.seconds, a.missing_s + b.missing_s,
-			                        fmin(a.min, b.min), fmax(a.max, b.max)};
+			line_at(maker, slice / 2)[i] = (struct bucket){
+				a.sum + b.sum, a.seconds + b.seconds, a.missing_s + b.missing_s,
+				fmin(a.min, b.min), fmax(a.max, b.max)};
 		}
 	}
 	maker->slice_count = (maker->slice_count + 1) / 2;
@@ -141,7 +141,8 @@ static double slice_value(const struct timeline_maker *maker, size_t column,
 		return bucket->sum / bucket->seconds;
 	if (!maker->source)
 		return bucket->sum / bucket->seconds * seconds;
-	return bucket->missing_s ? bucket->sum * (1 + bucket->missing_s / bucket->seconds) : bucket->sum;
+	return bucket->missing_s ? bucket->sum * (1 + bucket->missing_s / bucket->seconds)
+	                         : bucket->sum;
 }
 
 /* More digits than a plot can show would only swell saved runs. */

@@ -45,7 +45,8 @@ static int list_contenders(struct series *series, const struct strings *command)
 	series->contenders = ARENA_NEW(series->arena, struct contender, series->contender_count);
 	series->contenders->command = *command;
 	for (size_t i = 0; i < versus->count; i++)
-		if (split_words(series->arena, versus->items[i], &series->contenders[1 + i].command) < 0)
+		if (split_words(series->arena, versus->items[i],
+		                &series->contenders[1 + i].command) < 0)
 			return FAIL(EINVAL, "--vs '%s': %s", versus->items[i], error_message());
 	return 0;
 }
@@ -135,7 +136,8 @@ static int take_turn(struct series *series, struct contender *contender, bool co
 	return run_hook(series, series->request->post, "--post");
 }
 
-/* Each round is followed by its mirror image, and each such pair starts one further on: ABBABAAB. */
+/* Each round is followed by its mirror image, and each such pair starts one further on: ABBABAAB.
+ */
 static size_t whose_turn(uint64_t round, size_t place, size_t count)
 {
 	return (round / 2 + (round % 2 ? count - 1 - place : place)) % count;
@@ -147,7 +149,8 @@ static int run_rounds(struct series *series, uint64_t rounds, bool counted)
 
 	for (uint64_t round = 0; round < rounds && !series->stopped_by; round++)
 		for (size_t place = 0; place < count && !series->stopped_by; place++)
-			TRY(take_turn(series, &series->contenders[whose_turn(round, place, count)], counted));
+			TRY(take_turn(series, &series->contenders[whose_turn(round, place, count)],
+			              counted));
 	return 0;
 }
 
@@ -188,10 +191,13 @@ static void note_stop(const struct series *series, struct result *result)
 	result->exit_code = series->exit_code;
 	result->exit_signal = series->exit_signal;
 	if (result->runs)
-		RESULT_NOTE(result, "stopped by %s; the figures are those of the finished runs, %zu of %" PRIu64,
+		RESULT_NOTE(result,
+		            "stopped by %s; the figures are those of the finished runs, %zu of "
+		            "%" PRIu64,
 		            series->stopped_by, result->runs, series->runs);
 	else if (series->runs && series->contenders->first.arena)
-		RESULT_NOTE(result, "stopped by %s; the figures are those of that one run", series->stopped_by);
+		RESULT_NOTE(result, "stopped by %s; the figures are those of that one run",
+		            series->stopped_by);
 	else
 		RESULT_NOTE(result, "stopped by %s", series->stopped_by);
 }
@@ -201,8 +207,9 @@ static void note_piped_input(struct result *result)
 	struct stat input;
 
 	if (!fstat(STDIN_FILENO, &input) && S_ISFIFO(input.st_mode))
-		RESULT_NOTE(result, "standard input is a pipe, so no run gets what an earlier one has "
-		                    "read; redirect it from a file");
+		RESULT_NOTE(result,
+		            "standard input is a pipe, so no run gets what an earlier one has "
+		            "read; redirect it from a file");
 }
 
 static void conclude(struct series *series, const struct judge *judge, struct result *result)
@@ -242,7 +249,8 @@ static int refuse_unmeasured_regions(const struct judge *judge, const struct req
 {
 	for (size_t i = 0; i < request->repeat.gates.count; i++)
 		if (judge->rules[i].region && !request->markers && !request->functions.count)
-			return FAIL(EINVAL, "--fail-if '%s': a region needs -m or --function", judge->rules[i].text);
+			return FAIL(EINVAL, "--fail-if '%s': a region needs -m or --function",
+			            judge->rules[i].text);
 	return 0;
 }
 
@@ -257,7 +265,9 @@ int series_run(struct session *session, const struct request *request, struct ar
 	struct series series = {.session = session,
 	                        .request = repeat,
 	                        .arena = arena,
-	                        .runs = repeat->runs ?: repeat->versus.count ? RUNS_TO_COMPARE : 0,
+	                        .runs = repeat->runs
+	                                        ?: repeat->versus.count ? RUNS_TO_COMPARE
+	                                                                : 0,
 	                        .input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR)};
 	struct result layout;
 	struct judge judge;

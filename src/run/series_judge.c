@@ -4,9 +4,11 @@
 #include "result/compare.h"
 #include "result/saved.h"
 
-int judge_open(struct judge *judge, const struct repeat_request *request, const struct result *layout)
+int judge_open(struct judge *judge, const struct repeat_request *request,
+               const struct result *layout)
 {
-	const bool compares = request->baseline || request->versus.count || layout->comparison_count;
+	const bool compares =
+		request->baseline || request->versus.count || layout->comparison_count;
 
 	judge->request = request;
 	judge->rules = ARENA_NEW(layout->arena, struct rule, request->gates.count);
@@ -16,7 +18,8 @@ int judge_open(struct judge *judge, const struct repeat_request *request, const 
 			return FAIL(EINVAL, "--fail-if '%s': a change needs --baseline or --vs",
 			            request->gates.items[i]);
 	}
-	return request->baseline ? result_load(layout->arena, request->baseline, &judge->baseline) : 0;
+	return request->baseline ? result_load(layout->arena, request->baseline, &judge->baseline)
+	                         : 0;
 }
 
 void judge_result(const struct judge *judge, struct result *result, const struct result *others,

@@ -11,7 +11,9 @@ struct judge {
 };
 
 /* Finds what is wrong with the request before anything runs. `layout` lends its arena. */
-int judge_open(struct judge *judge, const struct repeat_request *request, const struct result *layout);
-/* Compares the result with the baseline and with the --vs commands' results, and holds the gates. */
+int judge_open(struct judge *judge, const struct repeat_request *request,
+               const struct result *layout);
+/* Compares the result with the baseline and with the --vs commands' results, and holds the gates.
+ */
 void judge_result(const struct judge *judge, struct result *result, const struct result *others,
                   size_t other_count);

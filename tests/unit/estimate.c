@@ -1,0 +1,128 @@
+/* The error bound, held to simulated workloads whose true counts are known. */
+#include "result/estimate.h"
+#include "results.h"
+
+enum { RUNS = 100, INTERVALS = 200, STEPS = 10, STEP_NS = PERIOD_NS / STEPS };
+
+/* The events in a step, at that share of the run. `luck` is fixed for the run. */
+typedef double workload(double progress, double luck);
+
+static double steady(double progress, double luck)
+{
+	(void)progress;
+	return (1000 + luck) * (0.8 + 0.4 * random_fraction());
+}
+
+static double two_phases(double progress, double luck)
+{
+	return progress < 0.2 + 0.6 * luck ? 1000 : 20;
+}
+
+static double bursty(double progress, double luck)
+{
+	return random_below(50) ? 10 + progress + luck : 5000;
+}
+
+static double rare(double progress, double luck)
+{
+	(void)progress;
+	return random_fraction() < 0.004 * luck;
+}
+
+struct outcome {
+	int covered;
+	double widest; /* bound over truth */
+};
+
+/* The event has one turn in `groups`, each of that many steps. */
+static void simulate(struct outcome *outcome, workload *events, unsigned groups, unsigned turn)
+{
+	const double luck = random_fraction();
+	uint64_t step = random_below(groups) * turn;
+	struct estimate estimate = {0};
+	double truth = 0;
+
+	for (int i = 0; i < INTERVALS; i++) {
+		struct amount amount = {0};
+
+		for (int j = 0; j < STEPS; j++, step++) {
+			const double count = events((i + (double)j / STEPS) / INTERVALS, luck);
+			const bool counting = step / turn % groups == 0;
+
+			truth += count;
+			amount.value += counting ? count : 0;
+			*(counting ? &amount.running_ns : &amount.lost_ns) += STEP_NS;
+		}
+		amount.value =
+			amount.running_ns ? amount.value * PERIOD_NS / amount.running_ns : NAN;
+		estimate_add(&estimate, &amount);
+	}
+	estimate_break(&estimate);
+
+	const double bound = estimate_error95(&estimate, &(struct column){.unit = ""});
+
+	outcome->covered += fabsl(estimate_total(&estimate).value - truth) <= bound;
+	outcome->widest = MAX(outcome->widest, bound / truth);
+}
+
+/* Returns the widest bound. A turn of 4 steps is the kernel's; the longer ones are -rotate's. */
+static double check_coverage(workload *events)
+{
+	static const unsigned turns[] = {4, STEPS, 3 * STEPS};
+	double widest = 0;
+
+	for (unsigned groups = 2; groups <= 4; groups++) {
+		for (size_t i = 0; i < LENGTH(turns); i++) {
+			struct outcome outcome = {0};
+
+			for (int run = 0; run < RUNS; run++)
+				simulate(&outcome, events, groups, turns[i]);
+			CHECK_NEAR(outcome.covered, RUNS, 10);
+			widest = turns[i] > STEPS ? widest : MAX(widest, outcome.widest);
+		}
+	}
+	return widest;
+}
+
+TEST(a_steady_workload_is_covered_within_five_percent)
+{
+	CHECK_NEAR(check_coverage(steady), 0, 0.05);
+}
+
+TEST(two_phases_are_covered)
+{
+	CHECK_NEAR(check_coverage(two_phases), 0, 0.2);
+}
+
+TEST(bursts_are_covered)
+{
+	check_coverage(bursty);
+}
+
+TEST(rare_events_are_covered)
+{
+	check_coverage(rare);
+}
+
+TEST(a_sliver_of_an_interval_is_not_scaled_up)
+{
+	const struct amount whole = amount_of(100, PERIOD_NS);
+	const struct amount sliver = {1 * PERIOD_NS / 1000.0L, 1000, PERIOD_NS - 1000};
+	struct estimate estimate = {0};
+
+	estimate_add(&estimate, &whole);
+	estimate_add(&estimate, &sliver);
+	estimate_add(&estimate, &whole);
+	estimate_break(&estimate);
+	CHECK_NEAR(estimate_total(&estimate).value, 301, 0.1);
+}
+
+TEST(a_metric_of_estimates_has_a_bound)
+{
+	struct result *result = new_result("a,b");
+
+	result->total.counts[0] = (struct count){200, STATUS_ESTIMATED, .error95 = 10};
+	result->total.counts[1] = (struct count){100, STATUS_ESTIMATED, .error95 = 20};
+	result_derive(result);
+	CHECK_NEAR(result->total.metrics->error95, 0.1 + 0.5, 1e-12);
+}

@@ -1,0 +1,184 @@
+/* The reference values are SciPy 1.10's: stats.t.ppf, and ttest_ind with equal_var=False. */
+#include "result/compare.h"
+#include "result/gate.h"
+#include "result/pool.h"
+#include "results.h"
+#include "run/series_words.h"
+
+/* One run for each count of the event "faults". */
+static struct result *series(const double *counts, size_t runs)
+{
+	struct result *pooled = ARENA_NEW(&test_arena, struct result, 1);
+	struct pool *pool = NULL;
+
+	for (size_t i = 0; i < runs; i++) {
+		const struct result *run = tallied(new_result("faults"), &counts[i], 1, PERIOD_NS);
+
+		pool = pool ?: pool_begin(pooled, run, POOL_RUNS);
+		pool_add(pool, run, NULL);
+	}
+	pool_end(pool);
+	return pooled;
+}
+
+#define SERIES(...) series((double[]){__VA_ARGS__}, LENGTH(((double[]){__VA_ARGS__})))
+
+static struct result *compared(const struct result *before, struct result *after)
+{
+	result_compare(after, before, after, "old.json");
+	return after;
+}
+
+static const struct change *change(const struct result *before, struct result *after)
+{
+	return compared(before, after)->comparisons->changes;
+}
+
+static void check_change(const struct change *found, double low, double high, enum verdict verdict)
+{
+	CHECK_NEAR(found->low, low, 1e-7);
+	CHECK_NEAR(found->high, high, 1e-7);
+	CHECK_TEXT(verdict_name(found->verdict), verdict_name(verdict));
+}
+
+static const char *outcome(struct result *result, const char *text)
+{
+	struct rule rule;
+
+	CHECK_OK(rule_parse(result, text, &rule));
+	result->gate_count = 0;
+	rule_judge(&rule, result, NULL, 0);
+	return result->gates->unjudged ? "unjudged" : result->gates->failed ? "failed" : "passed";
+}
+
+TEST(students_t_matches_the_reference)
+{
+	static const double table[][2] = {{1, 12.7062047},   {1.5, 6.0166631},  {2, 4.3026527},
+	                                  {4, 2.7764451},    {17.3, 2.1070320}, {100, 1.9839715},
+	                                  {5000, 1.9604386}, {2e6, 1.9599652}};
+
+	for (size_t i = 0; i < LENGTH(table); i++)
+		CHECK_NEAR(student_t95(table[i][0]), table[i][1], 2e-6);
+}
+
+TEST(welch_intervals_match_the_reference)
+{
+	check_change(
+		change(SERIES(102, 98, 101, 97, 105, 99, 100, 103), SERIES(110, 95, 121, 108, 115)),
+		-0.02696483, 0.20932508, VERDICT_INCONCLUSIVE);
+	check_change(change(SERIES(10, 11), SERIES(20, 29, 24)), 0.29833048, 2.33659015,
+	             VERDICT_HIGHER);
+	check_change(change(SERIES(1000, 1001, 999, 1000), SERIES(1002, 1001, 1003, 1002)),
+	             0.00058727, 0.00341273, VERDICT_SAME);
+	check_change(change(SERIES(50, 50, 50), SERIES(44, 45, 46)), -0.14968275, -0.05031725,
+	             VERDICT_LOWER);
+}
+
+TEST(counts_with_no_variance_compare_exactly)
+{
+	check_change(change(SERIES(100, 100), SERIES(103, 103)), 0.03, 0.03, VERDICT_HIGHER);
+	check_change(change(SERIES(100, 100), SERIES(101, 101)), 0.01, 0.01, VERDICT_SAME);
+	check_change(change(SERIES(0, 0), SERIES(0, 0)), 0, 0, VERDICT_SAME);
+	CHECK_EQUAL(change(SERIES(0, 0), SERIES(5, 5))->verdict, VERDICT_HIGHER);
+	CHECK_EQUAL(change(SERIES(100), SERIES(200))->verdict, VERDICT_INCONCLUSIVE);
+}
+
+static struct result *noisy(double mean, size_t runs)
+{
+	double *counts = ARENA_NEW(&test_arena, double, runs);
+
+	for (size_t i = 0; i < runs; i++)
+		counts[i] = mean * (1 - 0.1 * log(1 - random_fraction()));
+	return series(counts, runs);
+}
+
+TEST(a_command_seldom_differs_from_itself)
+{
+	int alarms = 0;
+
+	for (int trial = 0; trial < 200; trial++) {
+		const enum verdict verdict = change(noisy(1000, 10), noisy(1000, 10))->verdict;
+
+		alarms += verdict == VERDICT_LOWER || verdict == VERDICT_HIGHER;
+	}
+	CHECK_NEAR(alarms, 0, 10);
+}
+
+TEST(the_runs_said_to_be_needed_settle_it)
+{
+	const uint64_t needed =
+		change(SERIES(90, 110, 90, 110), SERIES(95, 115, 95, 115))->runs_needed;
+	double before[100], after[100];
+
+	CHECK(needed > 4 && needed < LENGTH(before));
+	for (size_t i = 0; i < needed; i++)
+		after[i] = 5 + (before[i] = i % 2 ? 110 : 90);
+	CHECK_EQUAL(change(series(before, needed), series(after, needed))->verdict, VERDICT_HIGHER);
+	CHECK_EQUAL(change(series(before, needed / 2), series(after, needed / 2))->verdict,
+	            VERDICT_INCONCLUSIVE);
+}
+
+TEST(a_series_has_its_spread_and_pooled_intervals)
+{
+	const struct count *count = SERIES(10, 12, 11, 13, 54)->total.counts;
+
+	CHECK_EQUAL(count->value, 20);
+	CHECK_EQUAL(count->spread->median, 12);
+	CHECK_EQUAL(count->spread->outliers, 1);
+	CHECK_NEAR(stats_stddev(&count->spread->stats), sqrt(1450.0 / 4), 1e-12);
+	CHECK_EQUAL(count->stats.n, 5);
+	CHECK_EQUAL(SERIES(10, MISSED)->total.counts->status, STATUS_INCOMPLETE);
+}
+
+TEST(a_gate_needs_the_whole_interval_past_its_bound)
+{
+	struct result *result = compared(SERIES(50, 50, 50), SERIES(44, 45, 46));
+
+	CHECK_TEXT(outcome(result, "faults < -5%"), "failed");
+	CHECK_TEXT(outcome(result, "FAULTS<-6 %"), "passed");
+	CHECK_TEXT(outcome(result, "faults > +2%"), "passed");
+	CHECK_TEXT(outcome(result, "faults > 42"), "failed");
+	CHECK_TEXT(outcome(result, "faults > 43"), "passed");
+	CHECK_TEXT(outcome(result, "wall time > 9ms"), "failed");
+	CHECK_TEXT(outcome(compared(SERIES(100), SERIES(103)), "faults > 2%"), "failed");
+	CHECK_TEXT(outcome(compared(SERIES(0), SERIES(1)), "faults > +900%"), "failed");
+}
+
+TEST(a_gate_never_passes_on_what_was_not_measured_alike)
+{
+	struct result *in_kernel = SERIES(5, 5);
+
+	in_kernel->columns->kernel = true;
+	CHECK_TEXT(outcome(compared(SERIES(5, 5), in_kernel), "faults > +2%"), "unjudged");
+	CHECK(has_note(in_kernel, "scope"));
+	CHECK_TEXT(outcome(compared(SERIES(MISSED), SERIES(5)), "faults > +2%"), "unjudged");
+	CHECK_TEXT(outcome(SERIES(5, MISSED), "faults > 9"), "unjudged");
+	CHECK_TEXT(outcome(SERIES(5), "faults@nowhere > 9"), "unjudged");
+	CHECK_TEXT(outcome(SERIES(5), "peak-memory > 9"), "unjudged");
+}
+
+TEST(a_bad_rule_is_refused_with_its_cause)
+{
+	static const char *const cases[][2] = {
+		{"faults", "write a name"},   {"faults >= 3", "write a name"},
+		{"", "write a name"},         {"fault > 3", "did you mean faults"},
+		{"faults >", "not a number"}, {"faults > nan", "not a number"},
+		{"faults > +3", "with %"},    {"faults < 3%", "its sign"},
+		{"faults > 1,5%", "neither"}, {"time > 3 weeks", "not a time"}};
+	struct rule rule;
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		CHECK_FAILS(rule_parse(SERIES(1), cases[i][0], &rule), cases[i][1]);
+}
+
+TEST(words_split_as_in_a_shell)
+{
+	struct strings words;
+
+	CHECK_OK(split_words(&test_arena, " a\t'b $c' \"d\\\"\\e\"f '' \\* \\\n g\\\nh", &words));
+	CHECK_TEXT(strings_join(&test_arena, &words, "|"), "a|b $c|d\"\\ef||*|gh");
+	CHECK_FAILS(split_words(&test_arena, "a 'b", &words), "not closed");
+	CHECK_FAILS(split_words(&test_arena, "a > b", &words), "'>' needs a shell");
+	CHECK_FAILS(split_words(&test_arena, "a \"$(b)\"", &words), "needs a shell");
+	CHECK_FAILS(split_words(&test_arena, " ", &words), "empty");
+}

@@ -1,0 +1,190 @@
+#include <stdlib.h>
+
+#include "result/job.h"
+#include "result/saved.h"
+#include "results.h"
+
+static char *saved(const struct result *result)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	result_save(result, false, out);
+	fclose(out);
+
+	char *copy = arena_strdup(&test_arena, text);
+
+	free(text);
+	return copy;
+}
+
+static int parse(const char *text, struct result *result)
+{
+	return result_parse(&test_arena, "f.json", arena_strdup(&test_arena, text), result);
+}
+
+static void check_round_trip(const struct result *result)
+{
+	struct result loaded;
+
+	CHECK_OK(parse(saved(result), &loaded));
+	CHECK_TEXT(saved(&loaded), saved(result));
+}
+
+static void add_region(struct result *result, const char *name, double count)
+{
+	struct region *region = ARENA_PUSH(&test_arena, result->regions, result->region_count);
+	const struct amount amounts[] = {amount_of(count, 1), amount_of(1, 1)};
+
+	*region = (struct region){.name = name, .calls = 2};
+	figures_set(result, &region->figures, amounts, count);
+	result_derive(result);
+}
+
+static struct result *as_rank(struct result *result, long rank, long ranks)
+{
+	result->host.rank = rank;
+	result->host.ranks = ranks;
+	return result;
+}
+
+static struct result *rank_of(long rank, long ranks)
+{
+	return as_rank(TALLIED(new_result("a,b"), PERIOD_NS, 10, 1), rank, ranks);
+}
+
+/* The list ends with NULL. */
+static int merge(struct result *job, struct result *const *ranks)
+{
+	struct strings paths = {0};
+	FILE *files[8];
+
+	while (ranks[paths.count]) {
+		FILE *file = files[paths.count] = tmpfile();
+
+		result_save(ranks[paths.count], true, file);
+		fflush(file);
+		strings_add(&test_arena, &paths,
+		            arena_format(&test_arena, "/proc/self/fd/%d", fileno(file)));
+	}
+
+	const int error = job_load(&test_arena, &paths, job);
+
+	while (paths.count)
+		fclose(files[--paths.count]);
+	return error;
+}
+
+#define MERGE(job, ...) merge(job, (struct result *[]){__VA_ARGS__, NULL})
+
+TEST(any_run_reads_back_the_same)
+{
+	for (int trial = 0; trial < 30; trial++) {
+		double values[2 * 40];
+
+		for (size_t i = 0; i < LENGTH(values); i++)
+			values[i] = random_below(trial % 2 ? 5 : 5000)
+			                    ? (double)(random_below(1ULL << 50) >> trial)
+			                    : MISSED;
+
+		struct result *result = new_result("a,b");
+
+		result->cycles_column = 1;
+		add_region(tallied(result, values, LENGTH(values), 1 + random_below(PERIOD_NS)),
+		           "\"r\"", 3);
+		check_round_trip(result);
+	}
+}
+
+static const char *replaced(const char *text, const char *old, const char *new)
+{
+	const char *at = strstr(text, old);
+
+	CHECK(at);
+	return arena_format(&test_arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
+}
+
+TEST(a_damaged_file_gets_its_position_and_cause)
+{
+	static const char *const cases[][3] = {
+		{"\"schema\": 1", "\"schema\": 2", "f.json:2:13: the file has schema 2"},
+		{"\"schema\"", "\"scheme\"", "f.json:1:1: not a run that pcount saved"},
+		{"\"value\": 10", "\"value\": \"10\"",
+	         "value is a string, where a saved run has a number"},
+		{"\"value\": 10", "\"value\": null", "does not agree"},
+		{"\"value\": 10", "\"value\": 1e999", "too large"},
+		{"\"value\": 10,", "", "\"value\" is missing"},
+		{"\"exact\"", "\"rough\"", "'rough' is no status"},
+		{"\"taken\": 1", "\"taken\": -1", "taken is not a whole number"},
+		{"[0, 1]", "[0, 2]", "from 0 to 1"},
+		{"\"mean\": [1000, ", "\"mean\": [", "2 elements instead of 3"},
+		{"$1", "$2", "f.json:"}};
+	const char *text = saved(rank_of(0, 1));
+	struct result result;
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		CHECK_FAILS(parse(replaced(text, cases[i][0], cases[i][1]), &result), cases[i][2]);
+	for (size_t length = 0; length + 1 < strlen(text); length += 7)
+		CHECK_FAILS(parse(arena_strndup(&test_arena, text, length), &result), "f.json");
+	CHECK_FAILS(parse("{\"time_s\":1}\n{\"time_s\":2", &result), "no finished run");
+	CHECK_FAILS(parse("{\"time_s\":1}\n[]", &result), "f.json:2:1: ");
+}
+
+TEST(a_job_has_the_statistics_of_all_its_intervals)
+{
+	struct result *fast = TALLIED(new_result("a,b"), PERIOD_NS, 1, 2, 3, 4);
+	struct result *slow = TALLIED(new_result("a,b"), PERIOD_NS, 50, 6, 70, 8, 90, 0);
+	const struct result *whole =
+		TALLIED(new_result("a,b"), PERIOD_NS, 1, 2, 3, 4, 50, 6, 70, 8, 90, 0);
+	struct result job;
+
+	add_region(fast, "both", 1);
+	add_region(slow, "alone", 5);
+	add_region(slow, "both", 2);
+	CHECK_OK(MERGE(&job, as_rank(slow, 1, 2), as_rank(fast, 0, 2)));
+	CHECK_EQUAL(job.total.counts->value, 214);
+	CHECK_EQUAL(job.total.metrics->value, 10.7);
+	CHECK_NEAR(stats_stddev(&job.total.counts->stats),
+	           stats_stddev(&whole->total.counts->stats), 1e-12);
+	CHECK_NEAR(stats_stddev(job.ratios->stats), stats_stddev(whole->ratios->stats), 1e-12);
+	CHECK_EQUAL(histogram_quantile(job.total.counts->detail->histogram, 0.5), 50);
+	CHECK_EQUAL(job.timeline.slices->cells->mean, 5100);
+	CHECK_EQUAL(job.rows[1].figures.counts->value, 210);
+	CHECK(has_note(&job, "the slowest is rank 1"));
+	CHECK_EQUAL(job.regions[0].figures.counts->value, 3);
+	CHECK_EQUAL(job.regions[0].figures.elapsed_s, 2);
+	CHECK_EQUAL(job.regions[0].calls, 4);
+	CHECK_EQUAL(job.regions[1].figures.counts->spread->values[1], 5);
+	check_round_trip(&job);
+}
+
+TEST(missing_repeated_and_mismatched_ranks_are_reported)
+{
+	struct result job;
+
+	CHECK_OK(MERGE(&job, rank_of(1, 6), rank_of(4, 6)));
+	CHECK(has_note(&job, "missing ranks: 0, 2-3, 5;"));
+	CHECK_EQUAL(job.total.counts->status, STATUS_INCOMPLETE);
+	CHECK_EQUAL(job.rows->figures.counts->status, STATUS_EXACT);
+	CHECK_FAILS(MERGE(&job, rank_of(0, 2), rank_of(1, 2), rank_of(1, 2)), "rank 1 is repeated");
+	CHECK_FAILS(MERGE(&job, rank_of(-1, -1), rank_of(-1, -1)), "one run is repeated");
+	CHECK_FAILS(MERGE(&job, rank_of(0, 2), rank_of(1, 3)), "size of their job");
+	CHECK_FAILS(MERGE(&job, rank_of(0, 2), as_rank(TALLIED(new_result("a,c"), 1, 1, 1), 1, 2)),
+	            "their events (b, c)");
+}
+
+TEST(a_socket_is_counted_once_for_the_ranks_on_it)
+{
+	struct result *ranks[] = {rank_of(0, 3), rank_of(1, 3), rank_of(2, 3), NULL}, job;
+
+	for (size_t i = 0; ranks[i]; i++)
+		ranks[i]->columns->socket_wide = true;
+	ranks[2]->host.name = "other";
+	CHECK_OK(merge(&job, ranks));
+	CHECK_EQUAL(job.total.counts[0].value, 20);
+	CHECK_EQUAL(job.total.counts[0].status, STATUS_EXACT);
+	CHECK_EQUAL(job.total.counts[1].value, 3);
+	CHECK_EQUAL(job.timeline.slices->cells->mean, 2000);
+	check_round_trip(&job);
+}

@@ -5,7 +5,7 @@
  *   nest N                     "outer" around N calls of "inner", which is empty
  *   names N                    N regions, of which the k-th has k % 3 page faults
  *   pages N, spin MS, sleep MS, write FILE, await FILE, chdir FOLDER, call-me NAME, locale NAME
- *   repeat N [ ... ], threads N [ ... ], in-turn N [ ... ]
+ *   repeat N [ ... ], threads N [ ... ], in-turn N [ ... ], detached [ ... ]
  *   child [ ... ], orphan [ ... ]      a fork that is waited for, or not
  *   close-files, use-up-files, free-files, use-up-memory, scribble SEED, print-memory
  *   exit, _exit, raise SIGNAL, exec COMMAND...
@@ -100,6 +100,14 @@ static void run_threads(size_t count, char **steps)
 	for (size_t i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 	free(threads);
+}
+
+static void detach_thread(char **steps)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, run_thread, steps) || pthread_detach(thread))
+		errx(1, "cannot start a thread");
 }
 
 static pid_t start_child(char **steps)
@@ -249,6 +257,10 @@ static char **do_step(char **step)
 
 		if (IS("child"))
 			waitpid(child, NULL, 0);
+		return after_block(step + 2);
+	}
+	if (IS("detached")) {
+		detach_thread(step + 2);
 		return after_block(step + 2);
 	}
 	if (IS("threads"))

@@ -1,0 +1,100 @@
+#!/bin/sh
+# Programs built as users build them, with the examples of libpcount(3) among them.
+. "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/regions.sh"
+
+CC=${CC:-cc}
+STRICT='-Wall -Wextra -pedantic -Werror'
+
+install_here() {
+	need pkg-config
+	need_plain_build
+	make -s -C "$TOP" install BUILD="${BUILD#"$TOP"/}" PREFIX="$PWD/usr" >log
+	export PKG_CONFIG_PATH="$PWD/usr/lib/pkgconfig" LD_LIBRARY_PATH="$PWD/usr/lib"
+}
+
+# Other compilers and Python can load the library only if it has their C library.
+need_native_build() { case $CC in *musl*) skip "needs the system's C library" ;; esac; }
+
+# example FILE: the manual's example that is marked with this name.
+example() {
+	sed -n "/^\.\\\\\" $1\$/,/^\.EE/p" "$TOP/man/libpcount.3" |
+		sed "/^\./d; s/\\\\-/-/g; s/\\\\e/\\\\/g" >"$1"
+	[ -s "$1" ] || fail "the manual has no $1"
+}
+
+# shellcheck disable=SC2046,SC2086 # lists of flags
+compile() { "$@" $STRICT -o program $(pkg-config --cflags --libs pcount); }
+
+test_the_c_examples() {
+	need_perf
+	install_here
+	example fill.c
+	compile "$CC" -std=c99 fill.c
+	succeeds usr/bin/pcount -m -e page-faults ./program
+	expect_equal "$(cell fill calls)" 10
+	example count.c
+	compile "$CC" -std=c99 count.c
+	succeeds ./program
+	expect_match '^[1-9][0-9]* faults, [1-9][0-9]* ns$' out
+}
+
+test_a_static_client() {
+	install_here
+	example fill.c
+	echo 'int main(void) { return 0; }' | "$CC" -static -x c - || skip "needs a static C library"
+	# shellcheck disable=SC2046 # a list of flags
+	"$CC" -static -o program fill.c $(pkg-config --static --cflags --libs pcount)
+	succeeds env PCOUNT_EVENTS=page-faults ./program
+	expect_equal "$(cell fill calls)" 10
+}
+
+test_a_cxx_client_with_both_compatibility_headers() {
+	need c++
+	need_native_build
+	install_here
+	cat >main.cc <<-'END'
+		#include <likwid-marker.h>
+		#include <papi.h>
+		#include <pcount.h>
+		struct Last { ~Last() { PCOUNT_BEGIN("last"); PCOUNT_END("last"); } } last;
+		int main() { LIKWID_MARKER_START("r"); return PAPI_hl_region_end("r"); }
+	END
+	echo '#include <papi.h>' >other.cc
+	compile c++ -I"$(pkg-config --variable=compatdir pcount)" main.cc other.cc
+	succeeds env PCOUNT_EVENTS=page-faults ./program
+	expect_equal "$(cell r calls) $(cell last calls)" "1 1"
+}
+
+test_disabled_markers_need_no_library() {
+	example fill.c
+	# shellcheck disable=SC2086 # a list of flags
+	"$CC" $STRICT -DPCOUNT_DISABLE -I"$TOP/include" -o program fill.c
+	succeeds ./program
+}
+
+test_the_python_example() {
+	need python3
+	need_perf
+	need_native_build
+	need_plain_build
+	example squares.py
+	succeeds env LD_LIBRARY_PATH="$BUILD" pcount -m -e page-faults python3 squares.py
+	expect_between "$(cell squares page-faults)" 10 100000
+}
+
+test_threads_under_the_thread_sanitizer() {
+	need_perf
+	need_plain_build
+	echo 'int main(void) { return 0; }' | "$CC" -fsanitize=thread -x c - && ./a.out ||
+		skip "needs a ThreadSanitizer that runs here"
+	make -s -C "$TOP" BUILD="$BUILD/thread" CC="$CC" CFLAGS='-O0 -g -fsanitize=thread -w' LDFLAGS= \
+		"$BUILD/thread/tests/clients/marked"
+	succeeds env PCOUNT_EVENTS=page-faults,task-clock PCOUNT_STATS=1 \
+		"$BUILD/thread/tests/clients/marked" repeat 3 [ threads 8 [ names 20 nest 50 ] ] \
+		threads 2 [ child [ empty forked _exit ] ] detached [ repeat 100000 [ empty busy ] ] sleep 50
+	expect_no_match ThreadSanitizer
+	expect_equal "$(cell name-19 calls) $(cell forked calls)" "24 2"
+}
+
+run_tests

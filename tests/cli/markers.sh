@@ -1,0 +1,250 @@
+#!/bin/sh
+# pcount -m, and the markers themselves, on software events.
+. "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/regions.sh"
+
+# Sanitizers fault in pages of their own.
+need_exact_faults() {
+	need_perf
+	need_plain_build
+}
+
+faults() { succeeds pcount -m -e page-faults marked "$@"; }
+
+# expect_region NAME CALLS FAULTS
+expect_region() { expect_equal "$(cell "$1" calls) $(cell "$1" page-faults)" "$2 $3"; }
+
+test_a_region_has_its_own_faults_and_an_empty_one_none() {
+	need_exact_faults
+	faults empty first pages 50 repeat 3 [ begin work pages 100 end work pages 7 ]
+	expect_region first 1 0
+	expect_region work 3 300
+	expect_between "$(total page-faults)" 371 1000
+}
+
+test_markers_do_nothing_by_themselves() {
+	succeeds marked begin a end a end stray
+	expect_equal "$(cat out err)" ""
+}
+
+test_nested_regions_include_the_inner_and_nothing_of_the_library() {
+	need_exact_faults
+	faults begin outer pages 100 begin inner pages 200 end inner end stray end outer
+	expect_region outer 1 300
+	expect_region inner 1 200
+	expect_match "unbalanced ends.*'stray' \(1\)"
+}
+
+test_regions_may_overlap() {
+	need_exact_faults
+	faults begin a pages 1 begin b pages 10 end a pages 100 end b
+	expect_region a 1 11
+	expect_region b 1 110
+}
+
+test_recursion_counts_the_work_once() {
+	need_exact_faults
+	faults repeat 5 [ begin deep pages 10 ] repeat 5 [ end deep ]
+	expect_region deep 1 50
+	expect_match "recursive.*'deep' \(4\)"
+}
+
+test_a_call_that_never_ends_is_reported() {
+	need_perf
+	faults empty whole begin open
+	expect_equal "$(cell open calls)" 0
+	expect_match "never ended.*'open' \(1\)"
+}
+
+test_many_names_in_one_buffer_stay_apart() {
+	need_exact_faults
+	faults names 3 begin all repeat 2 [ names 1000 ] end all
+	expect_region name-997 2 2
+	expect_region name-998 2 4
+	expect_region all 1 1998
+}
+
+test_long_and_odd_names_stay_apart_and_stay_text() {
+	need_perf
+	need jq
+	long=$(printf '%0999d' 0)
+	succeeds pcount -m --json -o run.json marked empty "${long}a" empty "${long}b" empty '' \
+		empty "$(printf '"\n\033\377')"
+	expect_equal "$(jq -c '[.regions[].calls]' run.json)" "[1,1,1,1]"
+}
+
+test_time_is_wall_time() {
+	succeeds pcount -m marked begin nap sleep 50 end nap
+	expect_between "$(cell nap time_s)" 0.05 20
+}
+
+test_statistics_are_per_call() {
+	need_exact_faults
+	succeeds pcount -m -Stats 1 -e page-faults marked \
+		begin r pages 10 end r threads 1 [ begin r pages 20 end r ] child [ empty s ] \
+		begin r pages 60 end r
+	expect_match '^ *r +page-faults +3 +10 +60 +30\.000 +26\.458$'
+}
+
+test_metrics_and_every_format_have_regions() {
+	need_exact_faults
+	need jq
+	set -- -m -e page-faults --metric twice=2*page-faults marked begin r pages 21 end r
+	succeeds pcount --json -o run.json --html run.html "$@"
+	expect_equal "$(jq -c '.regions[0] | [.events[0].value, .metrics[0].value]' run.json)" "[21,42]"
+	expect_match '>r<' run.html
+	succeeds pcount -x , "$@"
+	expect_match '^21,,page-faults(:u)?@r,'
+}
+
+test_threads_need_no_pinning() {
+	need_exact_faults
+	need taskset
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	succeeds taskset -c "$cpu" pcount -m -e page-faults marked threads 8 [ begin r pages 100 end r ]
+	expect_region r 8 800
+}
+
+test_per_thread_rows_have_names() {
+	need_exact_faults
+	succeeds pcount -m --per-thread -e page-faults marked \
+		in-turn 3 [ call-me worker begin r pages 10 end r ]
+	expect_region r 3 30
+	expect_equal "$(grep -Ec '^ *r +[0-9]+ +worker +1 .* 10$' err)" 3
+}
+
+test_threads_in_turn_leak_no_descriptors() {
+	need_exact_faults
+	succeeds pcount -m -e page-faults,minor-faults \
+		sh -c 'ulimit -n 64; exec marked in-turn 2000 [ begin r pages 1 end r ]'
+	expect_region r 2000 2000
+}
+
+test_memory_grows_with_neither_calls_nor_dead_threads() {
+	need_exact_faults
+	faults in-turn 5 [ names 10 ] print-memory in-turn 1000 [ names 10 ] nest 100000 print-memory
+	expect_between $(($(tail -n 1 out) - $(head -n 1 out))) 0 600
+}
+
+test_a_fork_counts_each_region_once() {
+	need_exact_faults
+	faults begin parent pages 100 end parent child [ begin child pages 500 end child ] empty after
+	expect_region parent 1 100
+	expect_region child 1 500
+	expect_region after 1 0
+}
+
+test_a_child_starts_with_no_region_open() {
+	need_perf
+	faults begin r child [ pages 5000 end r ] end r
+	expect_equal "$(cell r calls)" 1
+	expect_between "$(cell r page-faults)" 0 500
+	expect_match 'unbalanced ends'
+}
+
+test_processes_in_turn_add_their_time() {
+	succeeds pcount -m marked repeat 4 [ child [ begin r sleep 20 end r _exit ] ]
+	expect_between "$(cell r time_s)" 0.08 20
+}
+
+test_regions_survive_exec_and_any_death() {
+	need_exact_faults
+	for ending in _exit 'raise 9' 'raise 11' 'exec true'; do
+		# shellcheck disable=SC2086 # the ending is one or two words
+		run pcount -m -e page-faults marked begin r pages 100 end r begin r $ending
+		expect_region r 1 100
+	done
+	faults begin r pages 1 end r exec marked begin r pages 2 end r
+	expect_region r 2 3
+}
+
+test_the_exit_status_is_the_commands() {
+	run pcount -m marked empty r exec sh -c 'exit 43'
+	expect_status 43
+}
+
+test_launchers_may_close_descriptors_and_move() {
+	need_exact_faults
+	faults close-files chdir / exec sh -c 'marked begin r pages 9 end r; true'
+	expect_region r 1 9
+}
+
+test_a_program_may_close_the_counters() {
+	need_exact_faults
+	faults begin r pages 1 end r close-files threads 1 [ empty other ] begin r pages 2 end r
+	expect_region r 2 3
+	faults begin r pages 1 end r begin r close-files end r begin r pages 2 end r
+	expect_region r 3 3+
+	expect_match 'closed the counters'
+}
+
+test_a_program_may_run_out_of_descriptors() {
+	need_exact_faults
+	faults use-up-files empty none free-files repeat 9 [ empty some ] begin later pages 5 end later
+	expect_region none 1 -
+	expect_region later 1 5
+	expect_match 'ulimit -n'
+}
+
+test_a_program_may_run_out_of_memory() {
+	need_exact_faults
+	faults begin r pages 5 end r use-up-memory empty new empty r
+	expect_region r 2 5+
+	expect_match 'not counted: out of memory'
+}
+
+test_a_program_without_markers_is_told() {
+	succeeds pcount -m true
+	expect_match 'no markers'
+}
+
+test_nothing_is_left_behind() {
+	# shellcheck disable=SC2016 # for the command's shell
+	succeeds pcount -m sh -c 'marked empty r; echo "${PCOUNT_MARKERS%:*}"'
+	expect_no_match "^ *0 +$(cat out) " /proc/sysvipc/shm
+	expect_equal "$(echo *)" "err out"
+}
+
+test_a_damaged_board_does_no_harm() {
+	for seed in 1 2 3; do
+		succeeds pcount -m -Stats 1 --per-thread marked names 200 scribble $seed
+	done
+}
+
+test_a_library_of_another_version_is_named() {
+	need python3
+	python3 -c 'import sys
+program = open(sys.argv[1], "rb").read()
+version = sys.argv[2].encode()
+open("old", "wb").write(program.replace(version + b"\0", b"0" + version[1:] + b"\0"))' \
+		"$(command -v marked)" "$(pcount --version | awk '{ print $NF; exit }')"
+	chmod +x old
+	succeeds pcount -m ./old empty r
+	expect_match 'libpcount 0\.[0-9.]+ were ignored'
+}
+
+test_without_privilege_context_switches_are_no_false_zero() {
+	need_exact_faults
+	need_paranoid 2
+	succeeds unprivileged pcount -m -e page-faults,cs marked begin r pages 100 sleep 1 end r
+	expect_region r 1 100
+	expect_no_match '^ *r .* 0$'
+	expect_match 'wait4.*regions'
+}
+
+test_tracepoints_count_none_of_the_markers_own_reads() {
+	need_tracepoints
+	succeeds with_tracefs pcount -m -e syscalls:sys_enter_read marked nest 100
+	expect_equal "$(cell outer syscalls:sys_enter_read) $(cell inner syscalls:sys_enter_read)" "0 0"
+	expect_match 'taken off each call: 1 syscalls:sys_enter_read'
+}
+
+test_instructions_on_real_hardware() {
+	need_pmu
+	need_plain_build
+	succeeds pcount -m -e instructions:u marked empty nothing loop work 100000
+	expect_between "$(cell nothing instructions:u)" 0 50
+	expect_between "$(cell work instructions:u)" 199950 200100
+}
+
+run_tests

@@ -174,7 +174,7 @@ test_a_program_may_close_the_counters() {
 	faults begin r pages 1 end r close-files threads 1 [ empty other ] begin r pages 2 end r
 	expect_region r 2 3
 	faults begin r pages 1 end r begin r close-files end r begin r pages 2 end r
-	expect_region r 3 3+
+	expect_region r 3 "3?"
 	expect_match 'closed the counters'
 }
 
@@ -189,7 +189,7 @@ test_a_program_may_run_out_of_descriptors() {
 test_a_program_may_run_out_of_memory() {
 	need_exact_faults
 	faults begin r pages 5 end r use-up-memory empty new empty r
-	expect_region r 2 5+
+	expect_region r 2 "5?"
 	expect_match 'not counted: out of memory'
 }
 

@@ -64,6 +64,8 @@ static int open_counters(void *context)
 
 	strings_add(arena, &choice.events, arena_strdup(arena, opening->events));
 	TRY(planning_make(&counters->planning, &choice, false));
+	if (plan->selection->repeated)
+		return FAIL(EEXIST, "%s is named more than once", plan->selection->repeated);
 	TRY(reader_open(&counters->reader, plan, plan_user_read_bits(plan)));
 	TRY(check_access(plan));
 	counters->meter = meter_make(arena, &counters->reader.counters, NULL);
@@ -145,22 +147,14 @@ int pcount_stop(struct pcount *counters)
 
 static int take_snapshot(struct pcount *counters, uint64_t *snapshot, bool starting)
 {
+	uint64_t wall_ns;
+
 	TRY(check_open(counters));
-
-	const struct reader *reader = &counters->reader;
-	const size_t count = reader->counters.group_count;
-
-	for (size_t i = 0; i < count; i++) {
-		const size_t group = starting ? count - 1 - i : i;
-
-		if (counters->thread == &this_thread
-		            ? !reader_read_group(reader, group, snapshot)
-		            : !reader_ask_kernel(&reader->counters.groups[group], snapshot))
-			return refuse(
-				EBADF, "the counters cannot be read: ",
-				"their descriptors were closed, or a pinned event lost its place");
-	}
-	return 0;
+	if (reader_read_groups(&counters->reader, starting, counters->thread != &this_thread,
+	                       snapshot, &wall_ns))
+		return 0;
+	return refuse(EBADF, "the counters cannot be read: ",
+	              "their descriptors were closed, or a pinned event lost its place");
 }
 
 int pcount_reset(struct pcount *counters)

@@ -22,21 +22,36 @@ static bool may_read_directly(const struct open_group *group)
 
 static void unmap_group(struct mapped_group *mapped)
 {
-	while (mapped->count)
-		perf_unmap(mapped->pages[--mapped->count], 0);
-	mapped->pages = NULL;
+	while (mapped->end != mapped->pages)
+		perf_unmap(*--mapped->end, 0);
+	*mapped = (struct mapped_group){0};
+}
+
+static void set_clock(struct quick_clock *clock, counter_page *page)
+{
+	if (clock->multiplier || !page->cap_user_time)
+		return;
+	*clock = (struct quick_clock){page->time_mult, page->time_shift, 0};
+	clock->offset_ns = monotonic_ns() - quick_clock_ns(clock);
 }
 
 /* Mapping can fail for the limit on locked memory; the kernel then does the reading. */
-static void map_group(struct arena *arena, const struct open_group *group,
+static void map_group(struct reader *reader, const struct open_group *group,
                       struct mapped_group *mapped)
 {
-	mapped->pages = ARENA_NEW(arena, struct perf_event_mmap_page *, group->member_count);
-	while (mapped->count < group->member_count &&
-	       !perf_map(group->fds[mapped->count], 0, &mapped->pages[mapped->count]))
-		mapped->count++;
-	if (mapped->count < group->member_count)
-		unmap_group(mapped);
+	mapped->pages = mapped->end = ARENA_NEW(&reader->counters.arena,
+	                                        struct perf_event_mmap_page *, group->member_count);
+	mapped->alone = reader->counters.group_count == 1;
+	mapped->lock = NO_LOCK;
+	for (size_t i = 0; i < group->member_count; i++, mapped->end++) {
+		if (perf_map(group->fds[i], 0, mapped->end) < 0) {
+			unmap_group(mapped);
+			return;
+		}
+	}
+	set_clock(&reader->clock, mapped->pages[0]);
+	if (mapped->alone)
+		reader->sole = *mapped;
 }
 
 int reader_open(struct reader *reader, struct plan *plan, uint64_t user_read_bits)
@@ -48,11 +63,9 @@ int reader_open(struct reader *reader, struct plan *plan, uint64_t user_read_bit
 	TRY(open_own_counters(plan, user_read_bits, counters));
 	descriptors_keep(counters, &reader->lost);
 	reader->mapped = ARENA_NEW(&counters->arena, struct mapped_group, counters->group_count);
-	for (size_t i = 0; i < counters->group_count; i++) {
-		reader->mapped[i].alone = counters->group_count == 1;
+	for (size_t i = 0; i < counters->group_count; i++)
 		if (may_read_directly(&counters->groups[i]))
-			map_group(&counters->arena, &counters->groups[i], &reader->mapped[i]);
-	}
+			map_group(reader, &counters->groups[i], &reader->mapped[i]);
 	return 0;
 }
 
@@ -67,23 +80,35 @@ void reader_close(struct reader *reader)
 	*reader = (struct reader){.lost = true};
 }
 
-bool reader_ask_kernel(const struct open_group *group, uint64_t *snapshot)
+static bool ask_kernel(const struct open_group *group, uint64_t *words)
 {
 	const int host_errno = errno;
 
-	if (perf_read(group->reader, snapshot + group->offset, group->words) == (int)group->words)
+	if (perf_read(group->reader, words, group->words) == (int)group->words)
 		return true;
 	errno = host_errno;
 	return false;
 }
 
-struct quick_clock reader_clock(const struct reader *reader)
+bool reader_read_groups(struct reader *reader, bool starting, bool by_kernel, uint64_t *snapshot,
+                        uint64_t *wall_ns)
 {
-	for (size_t i = 0; i < reader->counters.group_count; i++) {
-		counter_page *page = reader->mapped[i].pages ? reader->mapped[i].pages[0] : NULL;
+	const size_t count = reader->counters.group_count;
+	bool read = !reader_is_lost(reader);
 
-		if (page && page->cap_user_time)
-			return (struct quick_clock){page->time_mult, page->time_shift};
+	if (starting)
+		*wall_ns = quick_clock_ns(&reader->clock);
+	for (size_t i = 0; read && i < count; i++) {
+		const size_t index = starting ? count - 1 - i : i;
+		const struct open_group *group = &reader->counters.groups[index];
+		struct mapped_group *mapped = &reader->mapped[index];
+		uint64_t *words = snapshot + group->offset, unused;
+
+		read = (!by_kernel && mapped->pages &&
+		        pages_read(mapped, &reader->clock, starting, words, &unused)) ||
+		       ask_kernel(group, words);
 	}
-	return (struct quick_clock){0};
+	if (!starting)
+		*wall_ns = quick_clock_ns(&reader->clock);
+	return read;
 }

@@ -96,7 +96,7 @@ static int open_like_model(struct recorder *recorder)
 		            "the program ran out of file descriptors, and each thread needs "
 		            "one per event: raise the limit (ulimit -n)");
 	TRY(outcome);
-	if (reader->counters.words != recorder->words)
+	if (reader->counters.words != process.board.terms.words)
 		return explain_refusal(process.plan);
 	if (process.board.terms.statistics && !recorder->meter)
 		recorder->meter = meter_make(&recorder->arena, &reader->counters, NULL);
@@ -121,12 +121,13 @@ static int open_counters(void *context)
 
 static uint64_t *new_words(struct recorder *recorder)
 {
-	return ARENA_NEW(&recorder->arena, uint64_t, recorder->words + 1);
+	return ARENA_NEW(&recorder->arena, uint64_t, recorder->width);
 }
 
 static struct call new_call(struct recorder *recorder, struct account *account)
 {
-	return (struct call){new_words(recorder), new_words(recorder), account, false};
+	return (struct call){
+		.start = new_words(recorder), .account = account, .inner = new_words(recorder)};
 }
 
 static int equip(struct recorder *recorder)
@@ -138,21 +139,22 @@ static int equip(struct recorder *recorder)
 	if (recorder->lane == NO_INDEX)
 		return FAIL(ENOSPC, "more than %d threads had markers at once", BOARD_LANES);
 	recorder->owner = board->terms.per_thread ? number : (uint32_t)recorder->lane;
-	recorder->words = board->terms.words;
+	recorder->wall = board->terms.words;
+	recorder->width = reading_words(&board->terms);
 	recorder->marks = names_make(&recorder->arena);
 	recorder->now = new_words(recorder);
 	recorder->paused = new_words(recorder);
-	recorder->least = ARENA_NEW(&recorder->arena, struct trial, recorder->words + 1);
-	recorder->root.costs = ARENA_NEW(&recorder->arena, struct cost, recorder->words + 1);
+	recorder->least = ARENA_NEW(&recorder->arena, struct trial, recorder->width);
 	for (size_t i = 0; i < LENGTH(recorder->probes); i++)
 		recorder->probes[i] = new_words(recorder);
 	recorder->spare =
 		new_call(recorder, arena_alloc(&recorder->arena, 1, board->account_bytes));
 	recorder->root.key.name = "";
 	recorder->root.call = new_call(recorder, NULL);
+	recorder->stage = recorder->root;
+	recorder->stage.own_cost = new_words(recorder);
 	recorder->innermost = &recorder->root;
 	open_counters(recorder);
-	recorder->clock = reader_clock(&recorder->reader);
 	return 0;
 }
 
@@ -241,8 +243,9 @@ static int add_mark(void *context)
 	struct arena *arena = &recorder->arena;
 	struct mark mark = {
 		.call = new_call(recorder, find_account(recorder, wanted->name)),
-		.costs = ARENA_NEW(arena, struct cost, recorder->words + 1),
-		.known = ARENA_NEW(arena, bool, recorder->words + 1),
+		.own_cost = new_words(recorder),
+		.whole_cost = new_words(recorder),
+		.known = ARENA_NEW(arena, bool, recorder->width),
 		.unknown_ns = UINT64_MAX,
 	};
 
@@ -263,14 +266,13 @@ struct mark *recorder_add_mark(struct recorder *recorder, const char *name)
 
 bool recorder_probe(struct recorder *recorder, uint64_t *words)
 {
-	words[recorder->words] = quick_clock_ns(recorder->clock);
-	return reader_read_start(&recorder->reader, words);
+	return reader_read(&recorder->reader, true, words, words + recorder->wall);
 }
 
 void recorder_lose_counters(struct recorder *recorder)
 {
 	recorder->reader.lost = true;
-	for (struct mark *mark = recorder->innermost; mark != &recorder->root; mark = mark->outer)
+	for (struct mark *mark = recorder->innermost; mark; mark = mark->outer)
 		mark->call.spoiled = true;
 }
 

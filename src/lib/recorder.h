@@ -6,18 +6,13 @@
 #include "lib/reader.h"
 #include "region/board.h"
 
-/* Each array here has one element per word of a snapshot, and then one for the wall time. */
-
-/* What the markers add to a word. */
-struct cost {
-	uint64_t own;   /* in a call of their region */
-	uint64_t whole; /* in a region around that call */
-};
+/* Each array of words here has the shape of a reading: see reading_words(). */
 
 struct call {
 	uint64_t *start;
-	uint64_t *inner; /* the cost of the markers within it, so far */
 	struct account *account;
+	uint64_t *inner; /* the cost of the markers within it, so far */
+	bool has_inner;
 	bool spoiled; /* it has no counts */
 };
 
@@ -27,7 +22,8 @@ struct mark {
 	uint64_t depth;
 	struct call call;   /* the outermost */
 	struct mark *outer; /* while it is open */
-	struct cost *costs;
+	/* What its markers add to one of its calls, and to a region around that call. */
+	uint64_t *own_cost, *whole_cost;
 	bool rehearsed; /* all the costs are known */
 	/* Until then: the words that are, and how long the others' groups had run at the last try.
 	 */
@@ -42,14 +38,14 @@ struct trial {
 
 struct recorder {
 	struct reader reader;
-	struct quick_clock clock;
 	struct names marks;
 	struct mark *innermost;
-	size_t words;
+	size_t wall, width; /* in a reading: the place of the wall time, and the number of words */
 	uint64_t *now;
 	struct call spare;   /* for calls that must cost the same as others, and count nowhere */
 	struct meter *meter; /* for statistics; else NULL */
 	struct mark root;    /* around all others */
+	struct mark stage;   /* around a rehearsal */
 	uint64_t *paused, *probes[3];
 	struct trial *least;
 	struct arena arena;

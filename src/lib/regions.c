@@ -6,23 +6,31 @@
 #include "lib/recorder.h"
 #include "lib/rehearsal.h"
 
-#define RARE __attribute__((cold, noinline))
-#define APART __attribute__((noinline))
+#define APART static __attribute__((noinline))
+
+/* Two words of a reading, which most processors handle at once. */
+typedef uint64_t word_pair __attribute__((vector_size(16), aligned(8), may_alias));
 
 /* Leaves the work since `paused` was read out of the regions around it. */
 static void resume(struct recorder *recorder, const struct mark *mark)
 {
-	uint64_t *inner = recorder->innermost->call.inner;
+	const struct counters *counters = &recorder->reader.counters;
+	struct call *outer = &recorder->innermost->call;
+	uint64_t *now = recorder->now;
 
-	if (!recorder_probe(recorder, recorder->now))
+	if (!recorder_probe(recorder, now))
 		return;
+	/* The times that tell multiplexing stay as they are. */
+	for (size_t i = 0; i < counters->group_count; i++)
+		memcpy(now + counters->groups[i].offset,
+		       recorder->paused + counters->groups[i].offset, WORD_VALUES * sizeof *now);
 	/* Of the two readings themselves, as much lies outside them as lies in an empty region. */
-	for (size_t i = 0; i <= recorder->words; i++)
-		inner[i] +=
-			recorder->now[i] - recorder->paused[i] + (mark ? mark->costs[i].own : 0);
+	for (size_t i = 0; i <= recorder->wall; i++)
+		outer->inner[i] += now[i] - recorder->paused[i] + (mark ? mark->own_cost[i] : 0);
+	outer->has_inner = true;
 }
 
-RARE static struct mark *prepare(struct recorder *recorder, struct mark *mark, const char *name)
+RARE struct mark *prepare(struct recorder *recorder, struct mark *mark, const char *name)
 {
 	if (mark && !rehearsal_is_due(recorder, mark))
 		return mark;
@@ -38,14 +46,14 @@ RARE static struct mark *prepare(struct recorder *recorder, struct mark *mark, c
 	return mark;
 }
 
-RARE static void start_anew(struct recorder *recorder, struct call *call)
+RARE void start_anew(struct recorder *recorder, struct call *call)
 {
 	recorder_lose_counters(recorder);
 	if (recorder_reopen(recorder))
 		call->spoiled = !recorder_probe(recorder, call->start);
 }
 
-APART static void begin(const char *name)
+APART void begin(const char *name)
 {
 	if (!this_recorder && !recorder_start())
 		return;
@@ -63,13 +71,14 @@ APART static void begin(const char *name)
 		recorder->innermost = mark;
 	}
 	/* After a fork the first write to a page faults, and that must come before the reading. */
-	call->start[0] = 0;
-	call->start[recorder->words] = quick_clock_ns(recorder->clock);
-	if (!reader_read_start(&recorder->reader, call->start))
+	uint64_t *const start = call->start;
+
+	start[0] = 0;
+	if (!reader_read(&recorder->reader, true, start, start + recorder->wall))
 		start_anew(recorder, call);
 }
 
-RARE static void note_stray_end(struct recorder *recorder, struct mark *mark, const char *name)
+RARE void note_stray_end(struct recorder *recorder, struct mark *mark, const char *name)
 {
 	if (!mark)
 		mark = prepare(recorder, NULL, name);
@@ -77,30 +86,44 @@ RARE static void note_stray_end(struct recorder *recorder, struct mark *mark, co
 		mark->call.account->stray_ends++;
 }
 
-/* Turns a word of `now` into the call's own share, and adds that to the account. */
-static inline void add_count(uint64_t *now, const struct call *call, const struct cost *costs,
-                             uint64_t *outer_inner, size_t i)
+/* Hands the cost of a call's markers, and of those within it, on to the region around it. */
+APART void charge_outer(const struct recorder *recorder, const struct mark *mark,
+                        const struct call *call, struct call *outer)
 {
-	const uint64_t gross = now[i] - call->start[i], inner = call->inner[i];
-	const struct cost cost = costs[i];
-	const uint64_t own = MIN(gross, cost.own);
-	const uint64_t net = gross - own - MIN(gross - own, inner);
-	struct word_sum *sum = &call->account->sums[i];
-
-	*sum = (struct word_sum){sum->net + net, sum->overhead + own};
-	now[i] = net;
-	call->inner[i] = 0;
 	/* A group that was waiting for a counter did not count these markers either. */
-	outer_inner[i] += gross ? inner + cost.whole : 0;
+	for (size_t i = 0; i <= recorder->wall; i++)
+		outer->inner[i] +=
+			call->inner[i] + (recorder->now[i] != call->start[i]) * mark->whole_cost[i];
+	outer->has_inner = true;
 }
 
-static inline void add_time(uint64_t *now, const struct call *call, size_t i)
+APART void leave_out_inner(const struct recorder *recorder, struct call *call)
 {
-	now[i] -= call->start[i];
-	call->account->sums[i].net += now[i];
+	for (size_t i = 0; i <= recorder->wall; i++) {
+		call->start[i] += call->inner[i];
+		call->inner[i] = 0;
+	}
+	call->has_inner = false;
 }
 
-APART static void add_statistics(const struct recorder *recorder, struct account *account)
+/* Turns `now` into the call's own share, never below zero, and adds that to the account. */
+HOT void add_words(const struct recorder *recorder, const struct mark *mark,
+                   const struct call *call)
+{
+	word_pair *now = (word_pair *)recorder->now, *sums = (word_pair *)call->account->sums;
+	const word_pair *start = (word_pair *)call->start, *cost = (word_pair *)mark->own_cost;
+	const size_t pairs = recorder->width / 2;
+	size_t i = 0;
+
+	do {
+		const word_pair net = now[i] - start[i] - cost[i];
+
+		now[i] = net & ((net >> 63) - 1);
+		sums[i] += now[i];
+	} while (++i < pairs);
+}
+
+APART void add_statistics(const struct recorder *recorder, struct account *account)
 {
 	const struct board_terms *terms = &process.board.terms;
 	const struct amount *amounts = meter_measure(recorder->meter, recorder->now);
@@ -111,34 +134,14 @@ APART static void add_statistics(const struct recorder *recorder, struct account
 			stats_add(&stats[i], (double)amounts[i].value);
 }
 
-static inline void add_counts(const struct recorder *recorder, const struct call *call,
-                              const struct cost *costs, uint64_t *outer_inner)
+/* Leaves only the time. */
+RARE void drop_counts(const struct recorder *recorder, struct call *call)
 {
-	const struct counters *counters = &recorder->reader.counters;
-	const struct open_group *const groups_end = counters->groups + counters->group_count;
-	uint64_t *now = recorder->now;
-
-	for (const struct open_group *group = counters->groups; group < groups_end; group++) {
-		const size_t first = group->offset, end = first + group->words;
-
-		add_time(now, call, first + WORD_ENABLED);
-		add_time(now, call, first + WORD_RUNNING);
-		for (size_t i = first + WORD_VALUES; i < end; i++)
-			add_count(now, call, costs, outer_inner, i);
-	}
-	if (recorder->meter)
-		add_statistics(recorder, call->account);
-}
-
-RARE static void add_no_counts(const struct recorder *recorder, struct call *call)
-{
-	memset(call->inner, 0, recorder->words * sizeof *call->inner);
+	memcpy(recorder->now, call->start, recorder->wall * sizeof *call->start);
 	call->account->uncounted++;
-	call->spoiled = false;
 }
 
-static inline void add_call(const struct recorder *recorder, struct call *call,
-                            const struct cost *costs, uint64_t *outer_inner)
+HOT void add_call(const struct recorder *recorder, const struct mark *mark, struct call *call)
 {
 	struct account *account = call->account;
 	const uint64_t edition = atomic_load_explicit(&account->edition, memory_order_relaxed);
@@ -146,10 +149,11 @@ static inline void add_call(const struct recorder *recorder, struct call *call,
 	atomic_store_explicit(&account->edition, edition + 1, memory_order_relaxed);
 	atomic_thread_fence(memory_order_release);
 	if (call->spoiled)
-		add_no_counts(recorder, call);
-	else
-		add_counts(recorder, call, costs, outer_inner);
-	add_count(recorder->now, call, costs, outer_inner, recorder->words);
+		drop_counts(recorder, call);
+	add_words(recorder, mark, call);
+	if (recorder->meter && !call->spoiled)
+		add_statistics(recorder, account);
+	call->spoiled = false;
 	account->calls++;
 	atomic_store_explicit(&account->edition, edition + 2, memory_order_release);
 }
@@ -164,16 +168,15 @@ static inline void unlink_mark(struct recorder *recorder, const struct mark *mar
 	*link = mark->outer;
 }
 
-APART static void end(const char *name)
+APART void end(const char *name)
 {
 	if (!this_recorder && !recorder_start())
 		return;
 
 	struct recorder *recorder = this_recorder;
 
-	if (!reader_read_end(&recorder->reader, recorder->now))
+	if (!reader_read(&recorder->reader, false, recorder->now, recorder->now + recorder->wall))
 		recorder_lose_counters(recorder);
-	recorder->now[recorder->words] = quick_clock_ns(recorder->clock);
 
 	struct mark *mark = recorder->innermost, *outer = mark;
 	struct call *call = &recorder->spare;
@@ -191,7 +194,11 @@ APART static void end(const char *name)
 		outer = mark->outer;
 		unlink_mark(recorder, mark);
 	}
-	add_call(recorder, call, mark->costs, outer->call.inner);
+	if (outer != &recorder->root)
+		charge_outer(recorder, mark, call, &outer->call);
+	if (call->has_inner)
+		leave_out_inner(recorder, call);
+	add_call(recorder, mark, call);
 	mark->call.account->unfinished--;
 }
 

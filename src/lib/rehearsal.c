@@ -2,6 +2,8 @@
 
 #include <pcount.h>
 
+#include "lib/process.h"
+
 /* The least of this many stands, since noise only ever adds. */
 enum { ROUNDS = 8 };
 
@@ -12,8 +14,7 @@ static uint64_t unknown_ns(const struct recorder *recorder, const struct mark *m
 
 	for (size_t i = 0; i < counters->group_count; i++)
 		if (!mark->known[counters->groups[i].offset])
-			ns += mark->call.account->sums[counters->groups[i].offset + WORD_RUNNING]
-			              .net;
+			ns += mark->call.account->sums[counters->groups[i].offset + WORD_RUNNING];
 	return ns;
 }
 
@@ -36,8 +37,7 @@ static bool play_round(struct recorder *recorder, const char *name)
 	return recorder_probe(recorder, third) && read;
 }
 
-/* For the words [first, end), of which the first stands for all in `known`. */
-static void keep_least(struct recorder *recorder, struct mark *mark, size_t first, size_t end)
+static void keep_least(struct recorder *recorder, size_t first, size_t end)
 {
 	uint64_t *const *probes = recorder->probes;
 
@@ -50,7 +50,6 @@ static void keep_least(struct recorder *recorder, struct mark *mark, size_t firs
 		                        MIN(least->without, trial.without),
 		                        MIN(least->with, trial.with)};
 	}
-	mark->known[first] = true;
 }
 
 static void judge_round(struct recorder *recorder, struct mark *mark)
@@ -62,25 +61,31 @@ static void judge_round(struct recorder *recorder, struct mark *mark)
 		const uint64_t *before = recorder->probes[0] + group->offset;
 		const uint64_t *after = recorder->probes[2] + group->offset;
 
-		if (after[WORD_ENABLED] - before[WORD_ENABLED] ==
+		if (after[WORD_ENABLED] - before[WORD_ENABLED] !=
 		    after[WORD_RUNNING] - before[WORD_RUNNING])
-			keep_least(recorder, mark, group->offset, group->offset + group->words);
+			continue;
+		keep_least(recorder, group->offset + WORD_VALUES, group->offset + group->words);
+		mark->known[group->offset] = true;
 	}
-	keep_least(recorder, mark, recorder->words, recorder->words + 1);
+	keep_least(recorder, recorder->wall, recorder->wall + 1);
+	mark->known[recorder->wall] = true;
 }
 
 static void settle_costs(const struct recorder *recorder, struct mark *mark)
 {
 	const struct counters *counters = &recorder->reader.counters;
 
-	for (size_t i = 0; i <= recorder->words; i++) {
+	for (size_t i = 0; i <= recorder->wall; i++) {
 		const struct trial *least = &recorder->least[i];
 
-		if (least->with != UINT64_MAX)
-			mark->costs[i] = (struct cost){
-				least->inside, least->with - MIN(least->with, least->without)};
+		if (least->with == UINT64_MAX)
+			continue;
+		mark->own_cost[i] = least->inside;
+		mark->whole_cost[i] = least->with - MIN(least->with, least->without);
 	}
-	mark->rehearsed = mark->known[recorder->words];
+	memcpy(account_overhead(&process.board.terms, mark->call.account), mark->own_cost,
+	       recorder->width * sizeof *mark->own_cost);
+	mark->rehearsed = mark->known[recorder->wall];
 	for (size_t i = 0; i < counters->group_count; i++)
 		mark->rehearsed &= mark->known[counters->groups[i].offset];
 	mark->unknown_ns = unknown_ns(recorder, mark);
@@ -93,10 +98,10 @@ void rehearse(struct recorder *recorder, struct mark *mark, const char *name)
 	bool read = !reader_is_lost(&recorder->reader);
 
 	mark->call.account = recorder->spare.account;
-	mark->costs = recorder->root.costs;
+	mark->own_cost = recorder->stage.own_cost; /* zeros */
 	mark->rehearsed = true;
-	recorder->innermost = &recorder->root;
-	memset(recorder->least, 0xff, (recorder->words + 1) * sizeof *recorder->least);
+	recorder->innermost = &recorder->stage;
+	memset(recorder->least, 0xff, recorder->width * sizeof *recorder->least);
 	for (int round = 0; read && round < ROUNDS; round++) {
 		read = play_round(recorder, name);
 		if (read)

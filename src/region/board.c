@@ -63,7 +63,7 @@ static int attach(int id, struct board *board)
 static void adopt_terms(struct board *board)
 {
 	const struct board_terms terms = board->memory->terms;
-	const size_t bytes = sizeof(struct account) + (terms.words + 1) * sizeof(struct word_sum) +
+	const size_t bytes = sizeof(struct account) + 2 * reading_words(&terms) * sizeof(uint64_t) +
 	                     (terms.statistics ? terms.columns * sizeof(struct stats) : 0);
 
 	board->terms = terms;
@@ -90,14 +90,14 @@ static int make_memory(struct board *board, struct arena *arena)
 	return 0;
 }
 
-static bool *find_counts(struct arena *arena, const struct counters *model)
+static size_t *locate_groups(struct arena *arena, const struct counters *model)
 {
-	bool *is_count = ARENA_NEW(arena, bool, model->words);
+	size_t *group_at = ARENA_NEW(arena, size_t, model->words);
 
 	for (size_t i = 0; i < model->group_count; i++)
-		for (size_t word = WORD_VALUES; word < model->groups[i].words; word++)
-			is_count[model->groups[i].offset + word] = true;
-	return is_count;
+		for (size_t word = 0; word < model->groups[i].words; word++)
+			group_at[model->groups[i].offset + word] = model->groups[i].offset;
+	return group_at;
 }
 
 int board_create(struct arena *arena, const struct plan *plan, bool statistics, bool per_thread,
@@ -110,7 +110,7 @@ int board_create(struct arena *arena, const struct plan *plan, bool statistics, 
 	board->plan.access = arena_copy(arena, plan->access, columns, sizeof *plan->access);
 	TRY(open_own_counters(&board->plan, user_read_bits, model));
 	board->meter = meter_make(arena, model, NULL);
-	board->is_count = find_counts(arena, model);
+	board->group_at = locate_groups(arena, model);
 	TRY(make_memory(board, arena));
 	board->memory->terms =
 		(struct board_terms){model->words, columns, user_read_bits, statistics, per_thread};

@@ -23,11 +23,6 @@ enum {
 	THREAD_NAME_BYTES = 16,
 };
 
-struct word_sum {
-	uint64_t net;
-	uint64_t overhead; /* what was taken off */
-};
-
 /* One name in one lane; with per_thread, in one thread. Only that thread writes it. */
 struct account {
 	_Atomic uint64_t edition; /* 0 until it is named; odd while a call is being added */
@@ -37,8 +32,8 @@ struct account {
 	char thread_name[THREAD_NAME_BYTES], name[REGION_NAME_BYTES];
 	uint64_t calls, uncounted; /* the second are those of the first that have only a time */
 	uint64_t unfinished, stray_ends, recursive;
-	/* One per word of a snapshot, and one for the wall time. account_stats() follow. */
-	struct word_sum sums[];
+	/* Two readings: the sums, and what is taken off each call. account_stats() follow. */
+	_Alignas(16) uint64_t sums[];
 };
 
 /* What is to be measured; fixed before any thread joins. */
@@ -73,7 +68,7 @@ struct board {
 	const char *address;
 	struct plan plan; /* with the refusals that only regions meet */
 	struct meter *meter;
-	bool *is_count; /* for each word of a snapshot; the others are times */
+	size_t *group_at; /* for each word of a snapshot, where its group begins */
 };
 
 /* Opens the plan's counters, stopped, the way that every marked thread does. */
@@ -101,8 +96,19 @@ static inline struct account *board_account_at(const struct board *board, size_t
 	return (void *)(board->memory->accounts + index * board->account_bytes);
 }
 
+/* A reading is a snapshot and then the wall time, padded to a whole number of pairs. */
+static inline size_t reading_words(const struct board_terms *terms)
+{
+	return terms->words / 2 * 2 + 2;
+}
+
+static inline uint64_t *account_overhead(const struct board_terms *terms, struct account *account)
+{
+	return account->sums + reading_words(terms);
+}
+
 /* One per column, if the terms ask for statistics. */
 static inline struct stats *account_stats(const struct board_terms *terms, struct account *account)
 {
-	return (void *)&account->sums[terms->words + 1];
+	return (void *)(account->sums + 2 * reading_words(terms));
 }

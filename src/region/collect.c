@@ -36,25 +36,28 @@ copy_account(struct account *copy, const struct account *account, size_t bytes)
 	return false;
 }
 
-static void measure(struct collector *collector, struct amount *amounts)
+static void measure(const struct board *board, const uint64_t *words, struct amount *amounts)
 {
-	memcpy(amounts, meter_measure(collector->board->meter, collector->words),
-	       collector->board->terms.columns * sizeof *amounts);
+	memcpy(amounts, meter_measure(board->meter, words), board->terms.columns * sizeof *amounts);
 }
 
-static void measure_account(struct collector *collector)
+/* A group counted the markers only in the share of the calls in which it ran. */
+static void measure_overhead(struct collector *collector)
 {
-	const struct account *account = collector->account;
+	const struct board *board = collector->board;
+	const uint64_t *sums = collector->account->sums;
+	const uint64_t *overhead = account_overhead(&board->terms, collector->account);
 
-	for (size_t i = 0; i < collector->board->terms.words; i++)
-		collector->words[i] = account->sums[i].net;
-	measure(collector, collector->amounts);
-	for (size_t i = 0; i < collector->board->terms.words; i++)
-		if (collector->board->is_count[i])
-			collector->words[i] = account->sums[i].overhead;
-	measure(collector, collector->overhead);
-	for (size_t i = 0; i < collector->board->terms.columns; i++)
-		collector->overhead[i].value /= account->calls - account->uncounted;
+	for (size_t i = 0; i < board->terms.words; i++) {
+		const uint64_t *group = sums + board->group_at[i];
+		const uint64_t permille = 1000 * group[WORD_RUNNING] / MAX(group[WORD_ENABLED], 1);
+
+		collector->words[i] =
+			i < board->group_at[i] + WORD_VALUES ? sums[i] : overhead[i] * permille;
+	}
+	measure(board, collector->words, collector->overhead);
+	for (size_t i = 0; i < board->terms.columns; i++)
+		collector->overhead[i].value /= 1000;
 }
 
 static void enter_account(struct collector *collector, bool whole)
@@ -64,7 +67,7 @@ static void enter_account(struct collector *collector, bool whole)
 	const struct caller caller = {account->thread, account->thread_name, account->lane};
 	struct calls calls = {
 		.count = account->calls,
-		.elapsed_ns = account->sums[terms->words].net,
+		.elapsed_ns = account->sums[terms->words],
 		.unfinished = account->unfinished,
 		.stray_ends = account->stray_ends,
 		.recursive = account->recursive,
@@ -72,7 +75,8 @@ static void enter_account(struct collector *collector, bool whole)
 
 	account->name[REGION_NAME_BYTES - 1] = account->thread_name[THREAD_NAME_BYTES - 1] = '\0';
 	if (account->calls > account->uncounted) {
-		measure_account(collector);
+		measure_overhead(collector);
+		measure(collector->board, account->sums, collector->amounts);
 		calls.amounts = collector->amounts;
 		calls.overhead = collector->overhead;
 		calls.stats = terms->statistics ? account_stats(terms, account) : NULL;

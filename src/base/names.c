@@ -38,6 +38,7 @@ void *names_add(struct arena *arena, struct names *names, const char *name, size
 	struct named *thing = arena_alloc(arena, 1, size);
 
 	thing->name = arena_strdup(arena, name);
+	thing->key = name_key(name);
 	if (2 * names->count > names->mask)
 		grow(arena, names);
 	insert(names, thing);

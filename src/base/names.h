@@ -1,14 +1,25 @@
 /* Things found by name, in constant time. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/speed.h"
+
+/* With its length, a name's two ends are the whole of it, up to this many bytes. */
+enum { SHORT_NAME = 16 };
+
+struct name_key {
+	uint64_t head, tail;
+	size_t length;
+};
 
 /* Embed it first in the thing. */
 struct named {
 	const char *name;
+	struct name_key key;
 	struct named *next;
 };
 
@@ -17,21 +28,64 @@ struct names {
 	size_t mask, count;
 };
 
+/* Markers look a name up on every call, so these work on whole words, inline. */
+HOT uint64_t bytes_at(const char *text, size_t count)
+{
+	uint64_t bytes = 0;
+
+	memcpy(&bytes, text, count);
+	return bytes;
+}
+
+HOT struct name_key name_key(const char *name)
+{
+	const size_t length = strlen(name);
+	const char *end = name + length;
+
+	if (length >= 8)
+		return (struct name_key){bytes_at(name, 8), bytes_at(end - 8, 8), length};
+	if (length >= 4)
+		return (struct name_key){bytes_at(name, 4), bytes_at(end - 4, 4), length};
+	if (length)
+		return (struct name_key){bytes_at(name, 2), bytes_at(end - 1, 1), length};
+	return (struct name_key){0};
+}
+
+HOT uint64_t hash_step(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15;
+}
+
+/* The high bits are the better ones, so they are moved down. */
+HOT uint64_t key_hash(struct name_key key, const char *name)
+{
+	uint64_t hash = hash_step(0, key.head);
+
+	if (RARELY(key.length > SHORT_NAME))
+		for (size_t at = 8; at + 8 < key.length; at += 8)
+			hash = hash_step(hash, bytes_at(name + at, 8));
+	return __builtin_bswap64(hash_step(hash, key.tail));
+}
+
 static inline uint64_t name_hash(const char *name)
 {
-	uint64_t hash = 0;
+	return key_hash(name_key(name), name);
+}
 
-	while (*name)
-		hash = hash * 131 + (unsigned char)*name++;
-	return hash;
+HOT bool is_named(const struct named *thing, struct name_key key, const char *name)
+{
+	return thing->key.head == key.head && thing->key.tail == key.tail &&
+	       thing->key.length == key.length &&
+	       (!RARELY(key.length > SHORT_NAME) || !memcmp(thing->name, name, key.length));
 }
 
 /* NULL if there is none of that name. */
-static inline void *names_find(const struct names *names, const char *name)
+HOT void *names_find(const struct names *names, const char *name)
 {
-	struct named *thing = names->buckets[name_hash(name) & names->mask];
+	const struct name_key key = name_key(name);
+	struct named *thing = names->buckets[key_hash(key, name) & names->mask];
 
-	while (thing && strcmp(thing->name, name))
+	while (thing && !is_named(thing, key, name))
 		thing = thing->next;
 	return thing;
 }

@@ -4,22 +4,25 @@
  */
 #pragma once
 
+#include "base/speed.h"
 #include "count/counters.h"
 #include "sys/clock.h"
-
-#define HOT static inline __attribute__((always_inline))
-#define RARE static __attribute__((cold, noinline, unused))
 
 typedef const volatile struct perf_event_mmap_page counter_page;
 
 /* The monotonic clock, for a few instructions where a page tells the processor's rate. */
 struct quick_clock {
-	uint32_t multiplier, shift; /* 0 if none does */
+	uint64_t rate; /* see ticks_to_ns(); 0 if none does */
 	uint64_t offset_ns;
 };
 
+struct mapped_counter {
+	struct perf_event_mmap_page *page;
+	uint64_t spare_bits; /* of 64, above the register's width */
+};
+
 struct mapped_group {
-	struct perf_event_mmap_page **pages, **end; /* one per member; NULL if it is not mapped */
+	struct mapped_counter *counters, *end; /* one per member; NULL if it is not mapped */
 	bool alone; /* no other group's times are compared with this one's */
 	/* Until the first page's next update, the group's times are these plus the clock's. */
 	uint32_t lock;
@@ -29,23 +32,36 @@ struct mapped_group {
 /* The kernel's locks are even whenever the thread itself runs. */
 enum { NO_LOCK = 1 };
 
-HOT uint64_t ticks_to_ns(uint64_t ticks, uint64_t multiplier, uint32_t shift)
+/* A rate is the nanoseconds of 2^32 ticks. */
+static inline uint64_t page_rate(counter_page *page)
 {
-	const uint64_t whole = ticks >> shift;
+	return (uint64_t)page->time_mult << 32 >> page->time_shift;
+}
 
-	return whole * multiplier + ((ticks - (whole << shift)) * multiplier >> shift);
+HOT uint64_t ticks_to_ns(uint64_t ticks, uint64_t rate)
+{
+	return (uint64_t)((unsigned __int128)ticks * rate >> 32);
 }
 
 HOT uint64_t quick_clock_ns(const struct quick_clock *clock)
 {
-	if (__builtin_expect(!clock->multiplier, false))
+	if (RARELY(!clock->rate))
 		return monotonic_ns();
-	return clock->offset_ns + ticks_to_ns(processor_ticks(), clock->multiplier, clock->shift);
+	return clock->offset_ns + ticks_to_ns(processor_ticks(), clock->rate);
+}
+
+/* False if it may never be read from user space. That, and its width, are fixed when it opens. */
+static inline bool counter_from_page(struct perf_event_mmap_page *page,
+                                     struct mapped_counter *counter)
+{
+	*counter = (struct mapped_counter){page, (64U - page->pmc_width) % 64};
+	return page->cap_user_rdpmc;
 }
 
 /* False if the event is not on a counter that may be read now. */
-HOT bool page_count(counter_page *page, uint64_t *count)
+HOT bool read_count(struct mapped_counter counter, uint64_t *count)
 {
+	counter_page *page = counter.page;
 	uint32_t lock;
 
 	do {
@@ -53,14 +69,13 @@ HOT bool page_count(counter_page *page, uint64_t *count)
 
 		const uint32_t index = page->index;
 
-		if (!index || !page->cap_user_rdpmc)
+		if (RARELY(!index))
 			return false;
 
-		const unsigned spare_bits = -(unsigned)page->pmc_width % 64;
-		const int64_t raw = (int64_t)(processor_counter(index - 1) << spare_bits);
+		const int64_t raw = (int64_t)(processor_counter(index - 1) << counter.spare_bits);
 
-		*count = (uint64_t)page->offset + (uint64_t)(raw >> spare_bits);
-	} while (page->lock != lock);
+		*count = (uint64_t)page->offset + (uint64_t)(raw >> counter.spare_bits);
+	} while (RARELY(page->lock != lock));
 	return true;
 }
 
@@ -70,13 +85,13 @@ static inline uint64_t page_age_ns(counter_page *page)
 
 	if (page->cap_user_time_short)
 		ticks = page->time_cycles + ((ticks - page->time_cycles) & page->time_mask);
-	return page->time_offset + ticks_to_ns(ticks, page->time_mult, page->time_shift);
+	return page->time_offset + ticks_to_ns(ticks, page_rate(page));
 }
 
 /* Where the kernel does not tell the page's age, 0 does no harm while there is nothing to scale. */
 RARE bool take_times(struct mapped_group *group, const struct quick_clock *clock, uint32_t lock)
 {
-	counter_page *first = group->pages[0];
+	counter_page *first = group->counters->page;
 	const uint64_t enabled = first->time_enabled, running = first->time_running;
 
 	if (!first->cap_user_time && !(group->alone && enabled == running))
@@ -113,22 +128,22 @@ HOT bool read_times(struct mapped_group *group, const struct quick_clock *clock,
 HOT bool pages_read(struct mapped_group *group, const struct quick_clock *clock, bool starting,
                     uint64_t *words, uint64_t *wall_ns)
 {
-	counter_page *first = group->pages[0];
+	counter_page *first = group->counters->page;
 	uint32_t lock;
 
 	do {
-		struct perf_event_mmap_page **page = group->pages, **const end = group->end;
+		const struct mapped_counter *counter = group->counters, *const end = group->end;
 		uint64_t *value = &words[WORD_VALUES];
 
 		lock = first->lock;
 		if (starting && !read_times(group, clock, lock, words, wall_ns))
 			return false;
 		do {
-			if (!page_count(*page, value++))
+			if (!read_count(*counter, value++))
 				return false;
-		} while (++page != end);
+		} while (++counter != end);
 		if (!starting && !read_times(group, clock, lock, words, wall_ns))
 			return false;
-	} while (first->lock != lock);
+	} while (RARELY(first->lock != lock));
 	return true;
 }

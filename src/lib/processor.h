@@ -25,42 +25,29 @@ static inline uint64_t processor_ticks(void)
 
 #define PROCESSOR_HAS_USER_READS 1
 
-#define READ_REGISTER(name) __asm__ volatile("isb; mrs %0, " name : "=r"(value))
-#define GENERAL(n)                                   \
-	case n:                                      \
-		READ_REGISTER("pmevcntr" #n "_el0"); \
-		break
-#define TEN_GENERAL(tens) \
-	GENERAL(tens##0); \
-	GENERAL(tens##1); \
-	GENERAL(tens##2); \
-	GENERAL(tens##3); \
-	GENERAL(tens##4); \
-	GENERAL(tens##5); \
-	GENERAL(tens##6); \
-	GENERAL(tens##7); \
-	GENERAL(tens##8); \
-	GENERAL(tens##9)
-
 /*
- * The barrier makes earlier instructions finish first, and so be counted. Each register is named,
- * since the one that selects a counter is not saved when the thread is preempted.
+ * Jumps into a table, since the register that selects a counter is not saved when the thread is
+ * preempted. 31 is the cycle counter, and 32 the instruction counter of Armv9.4. The barrier makes
+ * earlier instructions finish first, and so be counted.
  */
 static inline uint64_t processor_counter(uint32_t number)
 {
 	uint64_t value;
 
-	switch (number) {
-		TEN_GENERAL();
-		TEN_GENERAL(1);
-		TEN_GENERAL(2);
-		GENERAL(30);
-	case 31:
-		READ_REGISTER("pmccntr_el0");
-		break;
-	default:
-		READ_REGISTER("s3_3_c9_c4_0"); /* the instruction counter of Armv9.4 */
-	}
+#define ENTRY(name) "hint 36 /* bti j */; mrs %0, " name "; b 2f; nop\n"
+	/* clang-format off */
+	__asm__ volatile("isb; adr %0, 1f; add %0, %0, %w1, uxtw 4; br %0\n"
+	                 "1: .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,"
+	                 "16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+	                 ENTRY("pmevcntr\\n\\()_el0")
+	                 ".endr\n"
+	                 ENTRY("pmccntr_el0")
+	                 ENTRY("s3_3_c9_c4_0")
+	                 "2:"
+	                 : "=&r"(value)
+	                 : "r"(number));
+	/* clang-format on */
+#undef ENTRY
 	return value;
 }
 

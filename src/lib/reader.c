@@ -22,16 +22,16 @@ static bool may_read_directly(const struct open_group *group)
 
 static void unmap_group(struct mapped_group *mapped)
 {
-	while (mapped->end != mapped->pages)
-		perf_unmap(*--mapped->end, 0);
+	while (mapped->end != mapped->counters)
+		perf_unmap((--mapped->end)->page, 0);
 	*mapped = (struct mapped_group){0};
 }
 
 static void set_clock(struct quick_clock *clock, counter_page *page)
 {
-	if (clock->multiplier || !page->cap_user_time)
+	if (clock->rate || !page->cap_user_time)
 		return;
-	*clock = (struct quick_clock){page->time_mult, page->time_shift, 0};
+	*clock = (struct quick_clock){.rate = page_rate(page)};
 	clock->offset_ns = monotonic_ns() - quick_clock_ns(clock);
 }
 
@@ -39,17 +39,20 @@ static void set_clock(struct quick_clock *clock, counter_page *page)
 static void map_group(struct reader *reader, const struct open_group *group,
                       struct mapped_group *mapped)
 {
-	mapped->pages = mapped->end = ARENA_NEW(&reader->counters.arena,
-	                                        struct perf_event_mmap_page *, group->member_count);
+	mapped->counters = mapped->end =
+		ARENA_NEW(&reader->counters.arena, struct mapped_counter, group->member_count);
 	mapped->alone = reader->counters.group_count == 1;
 	mapped->lock = NO_LOCK;
-	for (size_t i = 0; i < group->member_count; i++, mapped->end++) {
-		if (perf_map(group->fds[i], 0, mapped->end) < 0) {
+	for (size_t i = 0; i < group->member_count; i++) {
+		struct perf_event_mmap_page *page;
+
+		if (perf_map(group->fds[i], 0, &page) < 0 ||
+		    !counter_from_page(page, mapped->end++)) {
 			unmap_group(mapped);
 			return;
 		}
 	}
-	set_clock(&reader->clock, mapped->pages[0]);
+	set_clock(&reader->clock, mapped->counters->page);
 	if (mapped->alone)
 		reader->sole = *mapped;
 }
@@ -104,7 +107,7 @@ bool reader_read_groups(struct reader *reader, bool starting, bool by_kernel, ui
 		struct mapped_group *mapped = &reader->mapped[index];
 		uint64_t *words = snapshot + group->offset, unused;
 
-		read = (!by_kernel && mapped->pages &&
+		read = (!by_kernel && mapped->counters &&
 		        pages_read(mapped, &reader->clock, starting, words, &unused)) ||
 		       ask_kernel(group, words);
 	}

@@ -37,7 +37,7 @@ bool reader_read_groups(struct reader *reader, bool starting, bool by_kernel, ui
 /* The same in the counters' own thread, and quicker. */
 HOT bool reader_read(struct reader *reader, bool starting, uint64_t *snapshot, uint64_t *wall_ns)
 {
-	if (!reader->sole.pages)
+	if (!reader->sole.counters)
 		return reader_read_groups(reader, starting, false, snapshot, wall_ns);
 	return pages_read(&reader->sole, &reader->clock, starting, snapshot, wall_ns) ||
 	       reader_read_groups(reader, starting, true, snapshot, wall_ns);

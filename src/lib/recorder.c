@@ -149,7 +149,6 @@ static int equip(struct recorder *recorder)
 		recorder->probes[i] = new_words(recorder);
 	recorder->spare =
 		new_call(recorder, arena_alloc(&recorder->arena, 1, board->account_bytes));
-	recorder->root.key.name = "";
 	recorder->root.call = new_call(recorder, NULL);
 	recorder->stage = recorder->root;
 	recorder->stage.own_cost = new_words(recorder);

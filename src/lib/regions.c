@@ -6,10 +6,9 @@
 #include "lib/recorder.h"
 #include "lib/rehearsal.h"
 
-#define APART static __attribute__((noinline))
-
 /* Two words of a reading, which most processors handle at once. */
 typedef uint64_t word_pair __attribute__((vector_size(16), aligned(8), may_alias));
+typedef int64_t signed_pair __attribute__((vector_size(16)));
 
 /* Leaves the work since `paused` was read out of the regions around it. */
 static void resume(struct recorder *recorder, const struct mark *mark)
@@ -55,7 +54,7 @@ RARE void start_anew(struct recorder *recorder, struct call *call)
 
 APART void begin(const char *name)
 {
-	if (!this_recorder && !recorder_start())
+	if (RARELY(!this_recorder) && !recorder_start())
 		return;
 
 	struct recorder *recorder = this_recorder;
@@ -65,7 +64,7 @@ APART void begin(const char *name)
 	if ((!mark || !mark->rehearsed) && !(mark = prepare(recorder, mark, name)))
 		return;
 	mark->call.account->unfinished++;
-	if (!mark->depth++) {
+	if (!RARELY(mark->depth++)) {
 		call = &mark->call;
 		mark->outer = recorder->innermost;
 		recorder->innermost = mark;
@@ -113,14 +112,16 @@ HOT void add_words(const struct recorder *recorder, const struct mark *mark,
 	word_pair *now = (word_pair *)recorder->now, *sums = (word_pair *)call->account->sums;
 	const word_pair *start = (word_pair *)call->start, *cost = (word_pair *)mark->own_cost;
 	const size_t pairs = recorder->width / 2;
-	size_t i = 0;
 
-	do {
+	if (!pairs)
+		__builtin_unreachable();
+	for (size_t i = 0; i < pairs; i++) {
 		const word_pair net = now[i] - start[i] - cost[i];
+		const word_pair share = net & ~(word_pair)((signed_pair)net >> 63);
 
-		now[i] = net & ((net >> 63) - 1);
-		sums[i] += now[i];
-	} while (++i < pairs);
+		now[i] = share;
+		sums[i] += share;
+	}
 }
 
 APART void add_statistics(const struct recorder *recorder, struct account *account)
@@ -163,14 +164,14 @@ static inline void unlink_mark(struct recorder *recorder, const struct mark *mar
 {
 	struct mark **link = &recorder->innermost;
 
-	while (*link != mark)
+	while (RARELY(*link != mark))
 		link = &(*link)->outer;
 	*link = mark->outer;
 }
 
 APART void end(const char *name)
 {
-	if (!this_recorder && !recorder_start())
+	if (RARELY(!this_recorder) && !recorder_start())
 		return;
 
 	struct recorder *recorder = this_recorder;
@@ -181,13 +182,13 @@ APART void end(const char *name)
 	struct mark *mark = recorder->innermost, *outer = mark;
 	struct call *call = &recorder->spare;
 
-	if (strcmp(mark->key.name, name))
+	if (RARELY(!is_named(&mark->key, name_key(name), name)))
 		mark = names_find(&recorder->marks, name);
-	if (!mark || !mark->depth) {
+	if (RARELY(!mark || !mark->depth)) {
 		note_stray_end(recorder, mark, name);
 		return;
 	}
-	if (--mark->depth) {
+	if (RARELY(--mark->depth)) {
 		mark->call.account->recursive++;
 	} else {
 		call = &mark->call;
@@ -202,14 +203,19 @@ APART void end(const char *name)
 	mark->call.account->unfinished--;
 }
 
+HOT bool is_idle(void)
+{
+	return atomic_load_explicit(&process.idle, memory_order_relaxed);
+}
+
 void pcount_region_begin(const char *name)
 {
-	if (!atomic_load_explicit(&process.idle, memory_order_relaxed))
-		begin(name ? name : "(null)");
+	if (name && !is_idle())
+		begin(name);
 }
 
 void pcount_region_end(const char *name)
 {
-	if (!atomic_load_explicit(&process.idle, memory_order_relaxed))
-		end(name ? name : "(null)");
+	if (name && !is_idle())
+		end(name);
 }

@@ -14,12 +14,6 @@
 /* Only the pages that are used take memory. */
 enum { BOARD_BYTES = 256 << 20, CACHE_LINE = 64 };
 
-#if __SIZEOF_POINTER__ == 8
-#define BOARD_VERSION PCOUNT_VERSION
-#else
-#define BOARD_VERSION PCOUNT_VERSION " (32-bit)"
-#endif
-
 static void ask_for_user_reads(void *bits, const struct member *member,
                                struct perf_event_attr *attr)
 {
@@ -85,7 +79,7 @@ static int make_memory(struct board *board, struct arena *arena)
 	shmctl(id, IPC_RMID, NULL);
 	TRY(attached);
 	board->memory->token = monotonic_ns();
-	strcpy(board->memory->version, BOARD_VERSION);
+	strcpy(board->memory->version, PCOUNT_VERSION);
 	board->address = arena_format(arena, "%d:%" PRIu64, id, board->memory->token);
 	return 0;
 }
@@ -122,9 +116,9 @@ static int check_label(struct board_memory *memory, uint64_t token)
 {
 	if (memory->token != token)
 		return FAIL(ESTALE, "the shared memory for regions is gone");
-	if (!strncmp(memory->version, BOARD_VERSION, VERSION_BYTES))
+	if (!strncmp(memory->version, PCOUNT_VERSION, VERSION_BYTES))
 		return 0;
-	strcpy(memory->other_version, BOARD_VERSION);
+	strcpy(memory->other_version, PCOUNT_VERSION);
 	return FAIL(EPROTO, "pcount is of another version");
 }
 

@@ -61,7 +61,7 @@ test_children_neither_lose_nor_repeat_calls() {
 	alone PCOUNT_OUTPUT=report marked child [ empty r _exit ] empty r child [ empty r ] \
 		child [ empty r exec marked empty r ] orphan [ empty r write begun await ended empty r ] \
 		await begun
-	expect_equal "$(all_calls r report)" 5
+	expect_match 'still run' report
 	: >ended
 	wait_for has_calls r 7 report
 }

@@ -1,4 +1,6 @@
 /* The user-space read sequence, against a model of the kernel's page and the processor. */
+#include <linux/perf_event.h>
+
 #include "check.h"
 
 enum { COUNTERS = 2 };
@@ -28,6 +30,16 @@ static uint64_t processor_ticks(void)
 
 static uint64_t words[WORD_VALUES + COUNTERS];
 
+static struct mapped_counter counters[COUNTERS];
+
+static bool read_group(struct mapped_group *group)
+{
+	const struct quick_clock clock = {page_rate(model[0]), 12345};
+	uint64_t wall_ns;
+
+	return pages_read(group, &clock, random_below(2), words, &wall_ns);
+}
+
 static struct mapped_group model_group(void)
 {
 	for (uint32_t i = 0; i < COUNTERS; i++) {
@@ -40,9 +52,10 @@ static struct mapped_group model_group(void)
 		                                          .time_running = 1000};
 		model[i]->cap_user_rdpmc = model[i]->cap_user_time = 1;
 		registers[i] = 0;
+		CHECK(counter_from_page(model[i], &counters[i]));
 	}
 	clock_ticks = 0;
-	return (struct mapped_group){.pages = model, .count = COUNTERS, .alone = true};
+	return (struct mapped_group){counters, counters + COUNTERS, .alone = true, .lock = NO_LOCK};
 }
 
 TEST(a_register_is_sign_extended_from_its_width)
@@ -51,7 +64,7 @@ TEST(a_register_is_sign_extended_from_its_width)
 
 	registers[0] = 0xFFFFFFFFFFF0;
 	model[0]->offset = 100;
-	CHECK(pages_read(&group, words));
+	CHECK(read_group(&group));
 	CHECK_EQUAL(words[WORD_VALUES], 84);
 }
 
@@ -65,9 +78,10 @@ TEST(any_count_is_recovered_at_any_width)
 		const uint64_t held = random_below(mask) - mask / 2; /* either side of zero */
 
 		model[1]->pmc_width = width;
+		counter_from_page(model[1], &counters[1]);
 		model[1]->offset = (int64_t)(count - held);
 		registers[1] = (held & mask) | (random_below(UINT64_MAX) & ~mask);
-		CHECK(pages_read(&group, words));
+		CHECK(read_group(&group));
 		CHECK(words[WORD_VALUES + 1] == count);
 	}
 }
@@ -77,10 +91,9 @@ TEST(the_kernel_is_asked_without_both_leave_and_a_counter)
 	struct mapped_group group = model_group();
 
 	model[1]->index = 0;
-	CHECK(!pages_read(&group, words));
-	group = model_group();
+	CHECK(!read_group(&group));
 	model[0]->cap_user_rdpmc = 0;
-	CHECK(!pages_read(&group, words));
+	CHECK(!counter_from_page(model[0], &counters[0]));
 }
 
 static void be_rescheduled(void)
@@ -100,7 +113,7 @@ TEST(an_update_during_the_read_starts_the_whole_group_again)
 	registers[0] = 10;
 	registers[1] = 20;
 	interruption = be_rescheduled;
-	CHECK(pages_read(&group, words));
+	CHECK(read_group(&group));
 	CHECK_EQUAL(words[WORD_VALUES], 17);
 	CHECK_EQUAL(words[WORD_VALUES + 1], 27);
 	CHECK_EQUAL(words[WORD_ENABLED] - words[WORD_RUNNING], 500);
@@ -116,9 +129,12 @@ TEST(times_go_on_from_the_last_update)
 	model[0]->time_offset = -(3ULL << 50);
 	model[0]->time_running = 400;
 	clock_ticks = (8ULL << 50) + 800;
-	CHECK(pages_read(&group, words));
+	CHECK(read_group(&group));
 	CHECK_EQUAL(words[WORD_ENABLED], 1300);
 	CHECK_EQUAL(words[WORD_RUNNING], 700);
+	clock_ticks += 80;
+	CHECK(read_group(&group));
+	CHECK_EQUAL(words[WORD_RUNNING], 730);
 }
 
 TEST(a_short_clock_may_wrap)
@@ -130,7 +146,7 @@ TEST(a_short_clock_may_wrap)
 	model[0]->time_cycles = 0xfff0;
 	model[0]->time_offset = -0xfff0ULL;
 	clock_ticks = 0x10;
-	CHECK(pages_read(&group, words));
+	CHECK(read_group(&group));
 	CHECK_EQUAL(words[WORD_ENABLED], 1000 + 0x20);
 }
 
@@ -139,8 +155,9 @@ TEST(with_no_clock_only_a_group_that_never_waited_is_read)
 	struct mapped_group group = model_group();
 
 	model[0]->cap_user_time = 0;
-	CHECK(pages_read(&group, words));
+	CHECK(read_group(&group));
 	CHECK_EQUAL(words[WORD_ENABLED], words[WORD_RUNNING]);
 	model[0]->time_running--;
-	CHECK(!pages_read(&group, words));
+	model[0]->lock += 2;
+	CHECK(!read_group(&group));
 }

@@ -1,0 +1,202 @@
+#include "trace/tracee.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum { WORD = sizeof(uint64_t), RED_ZONE = 128, STACK_ALIGNMENT = 16 };
+
+int tracee_request(int request, pid_t thread, uint64_t address, uint64_t data)
+{
+	const long outcome = syscall(SYS_ptrace, (long)request, (long)thread, address, data);
+
+	return outcome < 0 ? negative_errno() : (int)outcome;
+}
+
+int tracee_get_registers(pid_t thread, struct registers *registers)
+{
+	struct iovec all = {registers, sizeof *registers};
+
+	if (tracee_request(PTRACE_GETREGSET, thread, NT_PRSTATUS, (uintptr_t)&all) < 0)
+		return FAIL_ERRNO("cannot read the registers of thread %d", thread);
+	if (all.iov_len != ISA.register_count * WORD)
+		return FAIL(ENOEXEC, "only 64-bit programs for x86 and Arm can be traced");
+	return 0;
+}
+
+int tracee_set_registers(pid_t thread, const struct registers *registers)
+{
+	const struct iovec all = {(void *)registers, ISA.register_count * WORD};
+
+	if (tracee_request(PTRACE_SETREGSET, thread, NT_PRSTATUS, (uintptr_t)&all) < 0)
+		return FAIL_ERRNO("cannot set the registers of thread %d", thread);
+	return 0;
+}
+
+static int fail_memory(pid_t thread, uint64_t address)
+{
+	return FAIL_ERRNO("cannot reach the memory of thread %d at 0x%" PRIx64
+	                  " (a program that is unreadable or makes itself undumpable forbids that)",
+	                  thread, address);
+}
+
+int tracee_read_word(pid_t thread, uint64_t address, uint64_t *word)
+{
+	if (tracee_request(PTRACE_PEEKDATA, thread, address, (uintptr_t)word) < 0)
+		return fail_memory(thread, address);
+	return 0;
+}
+
+/* Both go by aligned words, so as not to touch the page after the last byte. */
+int tracee_read(pid_t thread, uint64_t address, void *bytes, size_t size)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		const size_t skip = (address + done) % WORD;
+		uint64_t word = 0;
+
+		part = MIN(WORD - skip, size - done);
+		TRY(tracee_read_word(thread, address + done - skip, &word));
+		memcpy((char *)bytes + done, (char *)&word + skip, part);
+	}
+	return 0;
+}
+
+int tracee_write(pid_t thread, uint64_t address, const void *bytes, size_t size)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		const size_t skip = (address + done) % WORD;
+		uint64_t word = 0;
+
+		part = MIN(WORD - skip, size - done);
+		if (part < WORD)
+			TRY(tracee_read_word(thread, address + done - skip, &word));
+		memcpy((char *)&word + skip, (const char *)bytes + done, part);
+		if (tracee_request(PTRACE_POKEDATA, thread, address + done - skip, word) < 0)
+			return fail_memory(thread, address);
+	}
+	return 0;
+}
+
+int tracee_return_point(pid_t thread, const struct registers *registers, uint64_t *address,
+                        uint64_t *sp)
+{
+	*sp = registers->at[ISA.sp];
+	if (ISA.link != NO_REGISTER) {
+		*address = registers->at[ISA.link];
+		return 0;
+	}
+	*sp += WORD;
+	return tracee_read_word(thread, *sp - WORD, address);
+}
+
+bool tracee_has_trap_pending(pid_t thread)
+{
+	struct {
+		uint64_t offset;
+		uint32_t flags;
+		int32_t count;
+	} one = {.count = 1};
+	siginfo_t info = {0};
+
+	for (; tracee_request(PTRACE_PEEKSIGINFO, thread, (uintptr_t)&one, (uintptr_t)&info) > 0;
+	     one.offset++)
+		if (info.si_signo == SIGTRAP && info.si_code > 0)
+			return true;
+	return false;
+}
+
+int errand_begin(struct errand *errand, pid_t thread)
+{
+	/* The kernel would reset the handler of a trap that came while it was blocked. */
+	const uint64_t all_but_traps = ~(1ULL << (SIGTRAP - 1));
+
+	*errand = (struct errand){.thread = thread};
+	TRY(tracee_get_registers(thread, &errand->registers));
+	if (tracee_request(PTRACE_GETSIGMASK, thread, WORD, (uintptr_t)&errand->signal_mask) < 0 ||
+	    tracee_request(PTRACE_SETSIGMASK, thread, WORD, (uintptr_t)&all_but_traps) < 0)
+		return FAIL_ERRNO("cannot hold back the signals of thread %d", thread);
+	return 0;
+}
+
+/* Gives the stop as ptrace reports it. The thread's end is left for the main loop to collect. */
+static int await_stop(pid_t thread)
+{
+	siginfo_t info;
+
+	if (waitid(P_PID, (id_t)thread, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL) ||
+	    info.si_code != CLD_TRAPPED || info.si_status >> 8 == PTRACE_EVENT_EXIT)
+		return FAIL(ESRCH, "thread %d has ended", thread);
+	return info.si_status;
+}
+
+int errand_run(struct errand *errand, struct registers *registers, bool one_step)
+{
+	TRY(tracee_set_registers(errand->thread, registers));
+	for (;;) {
+		tracee_request(one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, errand->thread, 0, 0);
+
+		const int stop = await_stop(errand->thread);
+
+		TRY(stop);
+		if (stop == SIGTRAP)
+			return tracee_get_registers(errand->thread, registers);
+		if (stop != SIGSTOP && stop >> 8 != PTRACE_EVENT_STOP)
+			return FAIL(EFAULT, "%s while preparing the program", strsignal(stop));
+		/* The other stop that can come here tells of a SIGCONT. */
+		errand->was_told_to_stop = stop == SIGSTOP;
+	}
+}
+
+/* Borrows the place of the thread's next instruction, so no other thread may be running. */
+int errand_syscall(struct errand *errand, long number, const uint64_t arguments[6],
+                   uint64_t *result)
+{
+	struct registers registers = errand->registers;
+	const uint64_t pc = registers.at[ISA.pc];
+	uint8_t own[2 * MAX_TRAP_BYTES];
+
+	registers.at[ISA.syscall_to_make] = (uint64_t)number;
+	for (size_t i = 0; i < LENGTH(ISA.arguments); i++)
+		registers.at[ISA.arguments[i]] = arguments[i];
+	TRY(tracee_read(errand->thread, pc, own, sizeof own));
+	TRY(tracee_write(errand->thread, pc, ISA.syscall.bytes, ISA.syscall.size));
+	TRY(tracee_write(errand->thread, pc + ISA.syscall.size, ISA.trap.bytes, ISA.trap.size));
+
+	const int outcome = errand_run(errand, &registers, false);
+
+	*result = registers.at[ISA.result];
+	TRY(tracee_write(errand->thread, pc, own, sizeof own));
+	return outcome;
+}
+
+int errand_call(struct errand *errand, uint64_t function, uint64_t argument, uint64_t trap,
+                uint64_t *result)
+{
+	struct registers registers = errand->registers;
+	uint64_t *sp = &registers.at[ISA.sp];
+
+	*sp = (*sp - RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+	registers.at[ISA.pc] = function;
+	registers.at[ISA.arguments[0]] = argument;
+	if (ISA.link != NO_REGISTER)
+		registers.at[ISA.link] = trap;
+	else
+		TRY(tracee_write(errand->thread, *sp -= WORD, &trap, WORD));
+	TRY(errand_run(errand, &registers, false));
+	*result = registers.at[ISA.result];
+	return 0;
+}
+
+void errand_end(const struct errand *errand)
+{
+	tracee_set_registers(errand->thread, &errand->registers);
+	tracee_request(PTRACE_SETSIGMASK, errand->thread, WORD, (uintptr_t)&errand->signal_mask);
+	if (errand->was_told_to_stop)
+		kill(errand->thread, SIGSTOP);
+}

@@ -45,11 +45,11 @@ static int unknown_term(struct arena *arena, const struct pmu *pmu, const char *
 	            strings_join(arena, &known, ", "));
 }
 
-static int set_terms(struct arena *arena, const struct pmu *pmu, const struct terms *terms,
+static int set_terms(struct arena *arena, const struct pmu *pmu, const struct pmu_terms *terms,
                      uint64_t config[CONFIG_WORDS])
 {
 	for (size_t i = 0; i < terms->count; i++) {
-		const struct term *term = &terms->items[i];
+		const struct pmu_term *term = &terms->items[i];
 		const struct field *field = pmu_field(pmu, term->name);
 		uint64_t value = 1;
 
@@ -63,10 +63,10 @@ static int set_terms(struct arena *arena, const struct pmu *pmu, const struct te
 }
 
 /* An alias marks with "=?" the values that the user must give. */
-static int fill_blanks(struct terms *own, const struct terms *given)
+static int fill_blanks(struct pmu_terms *own, const struct pmu_terms *given)
 {
 	for (size_t i = 0; i < own->count; i++) {
-		struct term *term = &own->items[i];
+		struct pmu_term *term = &own->items[i];
 		size_t j = 0;
 
 		if (!term->value || strcmp(term->value, "?"))
@@ -83,7 +83,7 @@ static int fill_blanks(struct terms *own, const struct terms *given)
 static int make_config(struct arena *arena, const struct scope *scope, const char *text,
                        uint64_t config[CONFIG_WORDS])
 {
-	struct terms own;
+	struct pmu_terms own;
 
 	TRY(parse_terms(arena, text, &own));
 	TRY(fill_blanks(&own, &scope->terms));

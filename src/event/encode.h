@@ -24,7 +24,7 @@ struct draft {
 struct scope {
 	const struct pmu *pmu; /* the one to count on; NULL until that is settled */
 	double weight;
-	struct terms terms;     /* to set over the name's own */
+	struct pmu_terms terms; /* to set over the name's own */
 	const char *table_name; /* of the built-in entry that is being expanded */
 	unsigned depth;
 };

@@ -5,81 +5,50 @@
 #include "event/names.h"
 #include "event/select.h"
 
-/* A variant, resolved on this machine. */
+/* A line of an EVENTSET on this machine. */
+struct candidate {
+	const struct group_event *line;
+	struct event event;
+	const char *obstacle; /* why it cannot be counted, or NULL */
+	size_t index;         /* in the selection; NO_INDEX if it is not there */
+};
+
 struct attempt {
 	struct selection *selection;
+	struct arena *arena;
 	const struct group *group;
 	const struct variant *variant;
-	struct event *events; /* one per line; `absent` marks the optional ones to leave out */
-	size_t *indexes;      /* in the selection; NO_INDEX for those */
-	bool reads_left_out;  /* the formula being parsed */
+	struct candidate *candidates;
+	size_t count;
+	bool reads_left_out; /* said of the formula that was parsed last */
 };
+
+static bool has_table(struct catalog *catalog, const char *table)
+{
+	for (size_t i = 0; i < catalog_cores(catalog)->count; i++)
+		if (model_has_table(catalog_model(catalog, catalog->cores.items[i]), table))
+			return true;
+	return false;
+}
 
 static bool is_for_model(struct catalog *catalog, const struct variant *variant)
 {
 	for (size_t i = 0; i < variant->tables.count; i++)
-		for (size_t j = 0; j < catalog_cores(catalog)->count; j++)
-			if (model_has_table(catalog_model(catalog, catalog->cores.items[j]),
-			                    variant->tables.items[i]))
-				return true;
+		if (has_table(catalog, variant->tables.items[i]))
+			return true;
 	return !variant->tables.count;
-}
-
-static void try_on_kernel(struct arena *arena, struct event *event, event_trial *trial)
-{
-	if (!trial || event->absent || event->encodings->pmu->kind != PMU_CORE)
-		return;
-	error_set("the kernel does not open it; pcount --doctor says why");
-	if (!trial(event))
-		event->absent = arena_strdup(arena, error_message());
-}
-
-static int resolve_line(struct attempt *attempt, size_t i, event_trial *trial)
-{
-	const struct group_event *line = &attempt->variant->events[i];
-	struct event *event = &attempt->events[i];
-
-	if (catalog_resolve(attempt->selection->catalog, line->text, event))
-		return group_error_at(attempt->group, line->line);
-	try_on_kernel(attempt->selection->arena, event, trial);
-	return 0;
-}
-
-static int cannot_count(const struct event *event)
-{
-	return FAIL(ENODEV, "%s: %s", event->name, event->absent);
-}
-
-/* Goes through every line first, since a mistake matters more than an absence. */
-static int resolve_variant(struct attempt *attempt, event_trial *trial)
-{
-	const struct variant *variant = attempt->variant;
-	size_t present = 0;
-
-	if (variant->refusal)
-		return FAIL(ENODEV, "%s", variant->refusal);
-	attempt->events = ARENA_NEW(attempt->selection->arena, struct event, variant->event_count);
-	for (size_t i = 0; i < variant->event_count; i++)
-		TRY(resolve_line(attempt, i, trial));
-	for (size_t i = 0; i < variant->event_count; i++) {
-		if (attempt->events[i].absent && !variant->events[i].optional)
-			return cannot_count(&attempt->events[i]);
-		present += !attempt->events[i].absent;
-	}
-	return present ? 0 : cannot_count(attempt->events);
 }
 
 /* In a formula an alias may repeat its options: PMC0:EDGEDETECT. */
 static int read_alias(void *context, const char *text, struct operand *operand)
 {
 	struct attempt *attempt = context;
-	const struct variant *variant = attempt->variant;
 	const size_t length = strspn(text, WORD_LETTERS);
 	struct strings aliases = {0};
 
-	for (size_t i = 0; i < variant->event_count; i++) {
-		if (word_is(text, length, variant->events[i].alias)) {
-			operand->event = attempt->indexes[i];
+	for (size_t i = 0; i < attempt->count; i++) {
+		if (word_is(text, length, attempt->candidates[i].line->alias)) {
+			operand->event = attempt->candidates[i].index;
 			attempt->reads_left_out |= operand->event == NO_INDEX;
 			return (int)(text[length] == ':' ? strspn(text, WORD_LETTERS ":=")
 			                                 : length);
@@ -87,23 +56,90 @@ static int read_alias(void *context, const char *text, struct operand *operand)
 	}
 	if (machine_variable(attempt->selection->catalog->machine, text, length, &operand->number))
 		return (int)length;
-	for (size_t i = 0; i < variant->event_count; i++)
-		strings_add(attempt->selection->arena, &aliases, variant->events[i].alias);
+	for (size_t i = 0; i < attempt->count; i++)
+		strings_add(attempt->arena, &aliases, attempt->candidates[i].line->alias);
 	return FAIL(EINVAL, "'%.*s' is not an alias of the EVENTSET, which has %s",
-	            (int)MIN(MAX(length, 1), 80), text,
-	            strings_summary(attempt->selection->arena, &aliases));
+	            (int)MIN(MAX(length, 1), 80), text, strings_summary(attempt->arena, &aliases));
 }
 
-static int add_metric(struct attempt *attempt, const struct group_metric *line)
+/* Until the events are selected, this only checks the formulas. */
+static int add_metrics(struct attempt *attempt, bool check_only)
 {
-	struct metric metric = {.name = line->name, .unit = line->unit};
+	for (size_t i = 0; i < attempt->variant->metric_count; i++) {
+		const struct group_metric *line = &attempt->variant->metrics[i];
+		struct metric metric = {.name = line->name, .unit = line->unit};
 
-	attempt->reads_left_out = false;
-	TRY(formula_parse(attempt->selection->arena, line->formula, read_alias, attempt,
-	                  &metric.formula));
-	return attempt->reads_left_out
-	               ? 0
-	               : select_group_metric(attempt->selection, attempt->group->name, metric);
+		attempt->reads_left_out = check_only;
+		if (formula_parse(attempt->arena, line->formula, read_alias, attempt,
+		                  &metric.formula) ||
+		    (!attempt->reads_left_out &&
+		     select_group_metric(attempt->selection, attempt->group->name, metric)))
+			return group_error_at(attempt->group, line->line);
+	}
+	return 0;
+}
+
+static const char *find_obstacle(struct arena *arena, const struct event *event, event_trial *trial)
+{
+	if (!trial || event->absent || event->encodings->pmu->kind != PMU_CORE)
+		return event->absent;
+	error_set("the kernel does not open it; pcount --doctor says why");
+	return trial(event) ? NULL : arena_strdup(arena, error_message());
+}
+
+/* LIKWID has a line for each box, and their sum would count every box several times. */
+static int check_boxes_once(const struct attempt *attempt, const struct candidate *last)
+{
+	if (last->event.encoding_count < 2 || last->event.encodings->pmu->kind != PMU_SHARED)
+		return 0;
+	for (const struct candidate *other = attempt->candidates; other < last; other++)
+		if (same_name(other->event.name, last->event.name))
+			return FAIL(EINVAL,
+			            "%s is the sum over all boxes, and line %u has it already",
+			            last->event.name, other->line->line);
+	return 0;
+}
+
+static int resolve_candidates(struct attempt *attempt, event_trial *trial)
+{
+	attempt->count = attempt->variant->event_count;
+	attempt->candidates = ARENA_NEW(attempt->arena, struct candidate, attempt->count);
+	for (size_t i = 0; i < attempt->count; i++) {
+		struct candidate *candidate = &attempt->candidates[i];
+
+		candidate->line = &attempt->variant->events[i];
+		candidate->index = NO_INDEX;
+		if (catalog_resolve(attempt->selection->catalog, candidate->line->text,
+		                    &candidate->event) ||
+		    check_boxes_once(attempt, candidate))
+			return group_error_at(attempt->group, candidate->line->line);
+		candidate->obstacle = find_obstacle(attempt->arena, &candidate->event, trial);
+	}
+	/* A mistake in a user's file is worth knowing also where the group cannot be counted. */
+	return attempt->group->path ? add_metrics(attempt, true) : 0;
+}
+
+/* The event that rules the variant out, or NULL. A user's last variant counts what it can. */
+static const struct candidate *find_blocker(const struct attempt *attempt)
+{
+	const struct group *group = attempt->group;
+	const bool lenient =
+		group->path && attempt->variant == &group->variants[group->variant_count - 1];
+	bool counts_some = false;
+
+	for (size_t i = 0; i < attempt->count; i++) {
+		const struct candidate *candidate = &attempt->candidates[i];
+
+		if (candidate->obstacle && !candidate->line->optional && !lenient)
+			return candidate;
+		counts_some |= !candidate->obstacle;
+	}
+	return counts_some ? NULL : attempt->candidates;
+}
+
+static bool is_left_out(const struct candidate *candidate)
+{
+	return candidate->obstacle && candidate->line->optional;
 }
 
 static void add_to_bundle(struct arena *arena, struct bundle *bundle, size_t event)
@@ -116,61 +152,55 @@ static void add_to_bundle(struct arena *arena, struct bundle *bundle, size_t eve
 
 static int add_events(struct attempt *attempt, struct bundle *bundle)
 {
-	struct selection *selection = attempt->selection;
-	const struct variant *variant = attempt->variant;
+	for (size_t i = 0; i < attempt->count; i++) {
+		struct candidate *candidate = &attempt->candidates[i];
 
-	attempt->indexes = ARENA_NEW(selection->arena, size_t, variant->event_count);
-	for (size_t i = 0; i < variant->event_count; i++) {
-		attempt->indexes[i] = NO_INDEX;
-		if (attempt->events[i].absent)
+		if (is_left_out(candidate))
 			continue;
-		if (selection_insert(selection, &attempt->events[i], &attempt->indexes[i]))
-			return group_error_at(attempt->group, variant->events[i].line);
-		add_to_bundle(selection->arena, bundle, attempt->indexes[i]);
+		if (selection_insert(attempt->selection, &candidate->event, &candidate->index))
+			return group_error_at(attempt->group, candidate->line->line);
+		add_to_bundle(attempt->arena, bundle, candidate->index);
 	}
 	return 0;
 }
 
-/* One note for each cause, which names all the events that have it. */
+/* One note for each obstacle, which names all the events that it keeps out. */
 static void note_left_out(const struct attempt *attempt)
 {
-	struct selection *selection = attempt->selection;
-	const size_t count = attempt->variant->event_count;
+	struct strings obstacles = {0};
 
-	for (size_t i = 0; i < count; i++) {
-		const char *cause = attempt->events[i].absent;
+	for (size_t i = 0; i < attempt->count; i++)
+		if (is_left_out(&attempt->candidates[i]))
+			strings_add_once(attempt->arena, &obstacles, "%s",
+			                 attempt->candidates[i].obstacle);
+	for (size_t i = 0; i < obstacles.count; i++) {
 		struct strings names = {0};
 
-		for (size_t j = i; cause && j < count; j++) {
-			if (attempt->events[j].absent &&
-			    !strcmp(attempt->events[j].absent, cause)) {
-				strings_add(selection->arena, &names, attempt->events[j].name);
-				attempt->events[j].absent = NULL;
-			}
+		for (size_t j = 0; j < attempt->count; j++) {
+			const struct candidate *candidate = &attempt->candidates[j];
+
+			if (is_left_out(candidate) &&
+			    !strcmp(candidate->obstacle, obstacles.items[i]))
+				strings_add(attempt->arena, &names, candidate->event.name);
 		}
-		if (cause)
-			strings_add_once(selection->arena, &selection->notes,
-			                 "group %s leaves out %s: %s", attempt->group->name,
-			                 strings_summary(selection->arena, &names), cause);
+		strings_add_once(attempt->arena, &attempt->selection->notes,
+		                 "group %s leaves out %s: %s", attempt->group->name,
+		                 strings_summary(attempt->arena, &names), obstacles.items[i]);
 	}
 }
 
 static int add_variant(struct attempt *attempt, const char *asked_as)
 {
 	struct selection *selection = attempt->selection;
-	const struct variant *variant = attempt->variant;
 	struct bundle bundle = {.name = attempt->group->name, .asked_as = asked_as};
 
 	TRY(add_events(attempt, &bundle));
 	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = bundle;
-	for (size_t i = 0; i < variant->metric_count; i++)
-		if (add_metric(attempt, &variant->metrics[i]))
-			return group_error_at(attempt->group, variant->metrics[i].line);
 	note_left_out(attempt);
-	if (variant->note)
+	if (attempt->variant->note)
 		strings_add_once(selection->arena, &selection->notes, "group %s: %s", bundle.name,
-		                 variant->note);
-	return 0;
+		                 attempt->variant->note);
+	return add_metrics(attempt, false);
 }
 
 static const char *no_variant(struct catalog *catalog)
@@ -186,24 +216,28 @@ static const char *no_variant(struct catalog *catalog)
 int select_group(struct selection *selection, const struct group *group, const char *asked_as,
                  event_trial *trial)
 {
-	const char *first_cause = NULL;
+	const char *cause = NULL;
 
 	for (size_t i = 0; i < group->variant_count; i++) {
-		struct attempt attempt = {
-			.selection = selection, .group = group, .variant = &group->variants[i]};
+		const struct variant *variant = &group->variants[i];
+		struct attempt attempt = {.selection = selection,
+		                          .arena = selection->arena,
+		                          .group = group,
+		                          .variant = variant};
 
-		if (!is_for_model(selection->catalog, attempt.variant))
+		if (!is_for_model(selection->catalog, variant))
 			continue;
+		if (variant->refusal)
+			return FAIL(ENODEV, "%s", cause ? cause : variant->refusal);
+		TRY(resolve_candidates(&attempt, trial));
 
-		const int outcome = resolve_variant(&attempt, trial);
+		const struct candidate *blocker = find_blocker(&attempt);
 
-		if (outcome != -ENODEV)
-			return outcome ? outcome : add_variant(&attempt, asked_as);
-		if (!first_cause)
-			first_cause = arena_strdup(selection->arena, error_message());
-		if (attempt.variant->refusal)
-			break;
+		if (!blocker)
+			return add_variant(&attempt, asked_as);
+		if (!cause)
+			cause = arena_format(selection->arena, "%s: %s", blocker->event.name,
+			                     blocker->obstacle);
 	}
-	return FAIL(ENODEV, "group %s cannot be measured here: %s", group->name,
-	            first_cause ? first_cause : no_variant(selection->catalog));
+	return FAIL(ENODEV, "%s", cause ? cause : no_variant(selection->catalog));
 }

@@ -223,6 +223,19 @@ static int check_complete(const struct group *group)
 	return 0;
 }
 
+/* An EVENTSET with no METRICS of its own has the next one's. */
+static void share_metrics(struct group *group)
+{
+	for (size_t i = group->variant_count; i-- > 1;) {
+		struct variant *before = &group->variants[i - 1];
+
+		if (!before->metric_count && !before->refusal) {
+			before->metrics = group->variants[i].metrics;
+			before->metric_count = group->variants[i].metric_count;
+		}
+	}
+}
+
 /* Lines may end in LF, CRLF or CR. */
 static char *take_line(char **rest)
 {
@@ -249,5 +262,6 @@ int group_parse(struct arena *arena, const char *text, struct group *group)
 		if (*line != '#' && read_line(&reader, line))
 			return group_error_at(group, reader.line);
 	}
+	share_metrics(group);
 	return check_complete(group);
 }

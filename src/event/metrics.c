@@ -227,7 +227,7 @@ static void select_ratio(struct selection *selection, const struct ratio *ratio)
 
 		if (!is_taken(selection, name))
 			append_metric(selection,
-			              (struct metric){name, ratio->unit, found[i].formula});
+			              (struct metric){name, ratio->unit, found[i].formula, true});
 	}
 }
 

@@ -121,7 +121,7 @@ static int resolve_by_tables(struct draft *draft, const struct scope *scope, con
 {
 	const struct entries *listed = &draft->catalog->listed;
 	struct entries entries = {0};
-	int best = UNKNOWN;
+	const char *first_cause = NULL;
 
 	model_entries(draft->arena, catalog_model(draft->catalog, scope->pmu), name, &entries);
 
@@ -135,9 +135,10 @@ static int resolve_by_tables(struct draft *draft, const struct scope *scope, con
 
 		if (!outcome || is_error(outcome))
 			return outcome;
-		best = outcome == UNKNOWN ? best : outcome;
+		if (outcome != UNKNOWN && !first_cause)
+			first_cause = arena_strdup(draft->arena, error_message());
 	}
-	return best;
+	return first_cause ? FAIL(ENODEV, "%s", first_cause) : UNKNOWN;
 }
 
 /*
@@ -193,10 +194,10 @@ static int absent_if_known(struct draft *draft, const char *name)
 /* The bare word among the terms that is no term of the PMU, and so names an event. */
 static const char *take_event_word(struct arena *arena, struct scope *scope)
 {
-	const struct terms all = scope->terms;
+	const struct pmu_terms all = scope->terms;
 	const char *word = NULL;
 
-	scope->terms = (struct terms){0};
+	scope->terms = (struct pmu_terms){0};
 	for (size_t i = 0; i < all.count; i++) {
 		if (!word && !all.items[i].value && !pmu_field(scope->pmu, all.items[i].name))
 			word = all.items[i].name;
@@ -333,7 +334,9 @@ static int resolve_spec(struct draft *draft, const struct scope *outer, const st
 	const int outcome = scope.depth ? UNKNOWN : resolve_name(draft, &scope, spec->head);
 
 	if (outcome == UNKNOWN && is_known_pmu(catalog, spec->head))
-		return FAIL(ENODEV, "this machine has no PMU named %s", spec->head);
+		return catalog_lacks_pmu(catalog)
+		               ? FAIL(ENODEV, NO_PMU)
+		               : FAIL(ENODEV, "this machine has no PMU named %s", spec->head);
 	return outcome;
 }
 

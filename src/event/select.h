@@ -11,7 +11,7 @@ size_t selection_find(const struct selection *selection, const char *name);
 /* Appends the event unless it is there already. */
 int selection_insert(struct selection *selection, const struct event *event, size_t *index);
 
-/* Adds the first variant that can be counted. Fails with ENODEV if there is none. */
+/* Adds the first variant that can be counted. Fails with ENODEV and the cause if none can. */
 int select_group(struct selection *selection, const struct group *group, const char *asked_as,
                  event_trial *trial);
 

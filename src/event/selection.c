@@ -11,7 +11,7 @@
 static const char *const detail_levels[] = {
 	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
 	"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
-        "misses",
+	"misses",
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
@@ -100,11 +100,14 @@ static bool stands_in_braces(const struct selection *selection, size_t event)
 /* Each pair of braces counts over its own times, so it gets its own copy of an event. */
 static int select_event(struct selection *selection, const char *text, struct bundle *braces)
 {
+	const size_t known = selection->event_count;
 	struct event event;
 	size_t index;
 
 	TRY(catalog_resolve(selection->catalog, text, &event));
 	TRY(selection_insert(selection, &event, &index));
+	if (index < known)
+		selection->repeated = event.name;
 	if (!braces)
 		return 0;
 	if (stands_in_braces(selection, index))
@@ -155,7 +158,13 @@ static int select_groups(struct selection *selection, const char *text, event_tr
 		struct group group;
 
 		TRY(group_find(selection->arena, word, &group));
-		TRY(select_group(selection, &group, word, trial));
+
+		const int outcome = select_group(selection, &group, word, trial);
+
+		if (outcome == -ENODEV)
+			return FAIL(ENODEV, "group %s cannot be measured here: %s", group.name,
+			            error_message());
+		TRY(outcome);
 	}
 	return 0;
 }

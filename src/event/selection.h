@@ -29,6 +29,7 @@ struct bundle {
 struct metric {
 	const char *name, *unit; /* the name has no spaces */
 	const struct formula *formula;
+	bool implied; /* an obvious one, which no group or --metric asked for */
 };
 
 struct selection {
@@ -41,6 +42,7 @@ struct selection {
 	struct metric *metrics; /* the groups', the user's, then the obvious ones such as IPC */
 	size_t metric_count;
 	struct strings notes;
+	const char *repeated; /* an event that -e named more than once, or NULL */
 	unsigned modes; /* from a --user or --os for all events: those added later get them too */
 };
 

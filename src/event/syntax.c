@@ -124,7 +124,7 @@ int split_event_list(struct arena *arena, const char *text, struct items *list)
 	}
 }
 
-static int parse_term(char *text, struct term *term)
+static int parse_term(char *text, struct pmu_term *term)
 {
 	char *name = trim(strsep(&text, "="));
 
@@ -132,13 +132,13 @@ static int parse_term(char *text, struct term *term)
 		return FAIL(EINVAL, "a term has no name");
 	for (char *letter = name; *letter; letter++)
 		*letter = (char)tolower((unsigned char)*letter);
-	*term = (struct term){name, text ? trim(text) : NULL};
+	*term = (struct pmu_term){name, text ? trim(text) : NULL};
 	return 0;
 }
 
-int parse_terms(struct arena *arena, const char *text, struct terms *terms)
+int parse_terms(struct arena *arena, const char *text, struct pmu_terms *terms)
 {
-	*terms = (struct terms){0};
+	*terms = (struct pmu_terms){0};
 	if (!*skip_space(text))
 		return 0;
 	for (const char *end;; text = end + 1) {
@@ -150,9 +150,10 @@ int parse_terms(struct arena *arena, const char *text, struct terms *terms)
 	}
 }
 
-struct terms join_terms(struct arena *arena, const struct terms *first, const struct terms *second)
+struct pmu_terms join_terms(struct arena *arena, const struct pmu_terms *first,
+                            const struct pmu_terms *second)
 {
-	struct terms all = {0};
+	struct pmu_terms all = {0};
 
 	for (size_t i = 0; i < first->count + second->count; i++)
 		*ARENA_PUSH(arena, all.items, all.count) =
@@ -186,12 +187,12 @@ static int parse_label(struct arena *arena, const char *value, const char **labe
 
 static int parse_spec_terms(struct arena *arena, const char *text, struct spec *spec)
 {
-	struct terms all;
+	struct pmu_terms all;
 
 	TRY(parse_terms(arena, text, &all));
 	spec->terms.items = all.items;
 	for (size_t i = 0; i < all.count; i++) {
-		const struct term term = all.items[i];
+		const struct pmu_term term = all.items[i];
 
 		if (!strcmp(term.name, "name"))
 			TRY(parse_label(arena, term.value, &spec->label));

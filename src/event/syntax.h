@@ -20,26 +20,27 @@ struct items {
 
 int split_event_list(struct arena *arena, const char *text, struct items *list);
 
-struct term {
+struct pmu_term {
 	const char *name;  /* in lower case */
 	const char *value; /* NULL for a bare word */
 };
 
-struct terms {
-	struct term *items;
+struct pmu_terms {
+	struct pmu_term *items;
 	size_t count;
 };
 
 /* "event=0x3c,inv" */
-int parse_terms(struct arena *arena, const char *text, struct terms *terms);
-struct terms join_terms(struct arena *arena, const struct terms *first, const struct terms *second);
+int parse_terms(struct arena *arena, const char *text, struct pmu_terms *terms);
+struct pmu_terms join_terms(struct arena *arena, const struct pmu_terms *first,
+                            const struct pmu_terms *second);
 
 /* HEAD[/TERMS/][:MODIFIERS] */
 struct spec {
 	const char *head; /* an event, or before slashes also a PMU */
 	bool has_slashes;
-	struct terms terms; /* but for name= and those that only sampling needs */
-	const char *label;  /* from name=, or NULL */
+	struct pmu_terms terms; /* but for name= and those that only sampling needs */
+	const char *label;      /* from name=, or NULL */
 	const char *modifiers;
 	unsigned modes;
 	bool pinned;

@@ -262,7 +262,7 @@ static void aim_at_x86_core(struct list *list, const struct json *events)
 	             : lists_event(events, "TOPDOWN_RETIRING.ALL") ? "cpu_atom"
 	                                                           : NULL;
 	list->core_doubt = "this CPU has several types of core: add \"Unit\": \"cpu_core\" or "
-	                   "\"cpu_atom\" to the event";
+			   "\"cpu_atom\" to the event";
 }
 
 /* The part number of the core that an Arm list is for, or 0. */

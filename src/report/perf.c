@@ -186,7 +186,7 @@ static void print_metrics(struct printer *p, const struct subject *subject)
 		const struct derived *derived = &subject->figures->metrics[i];
 		const char *name = name_in_region(p->arena, metric->name, subject->region);
 
-		if (p->result->legend_count)
+		if (!metric->implied)
 			print_metric_line(
 				p, subject,
 				derived->status <= STATUS_ESTIMATED ? derived->value : NAN,

@@ -227,11 +227,11 @@ void plot_timelines(struct printer *p)
 
 	if (p->result->timeline.slice_count < 2 || !measures)
 		return;
-	fputs("<h2>Over time</h2>\n<p class=key>The line is the mean. Where a step stands for "
-	      "several "
-	      "intervals, a band reaches from the least of them to the greatest.</p>\n"
-	      "<div class=timelines>\n",
-	      p->out);
+	fprintf(p->out,
+	        "<h2>Over time%s</h2>\n<p class=key>The line is the mean. Where a step stands for "
+	        "several intervals, a band reaches from the least of them to the greatest.</p>\n"
+	        "<div class=timelines>\n",
+	        p->result->runs > 1 ? ", in the first run" : "");
 	for (size_t i = 0; i < measures; i++)
 		plot_timeline(p, i, MAX(STEPS_PER_PAGE / measures, FEWEST_STEPS));
 	fputs("</div>\n", p->out);
@@ -250,8 +250,9 @@ static size_t bar_at(const struct bars *bars, double value)
 }
 
 /* A bin that reaches over several bars is shared among them. */
-static void pour(struct bars *bars, double low, double high, double intervals)
+static void pour(struct bars *bars, const struct histogram_bin *bin)
 {
+	const double low = bin->low, high = bin->high, intervals = (double)bin->count;
 	const size_t first = bar_at(bars, low), last = bar_at(bars, high);
 
 	for (size_t i = first; i <= last; i++) {
@@ -268,14 +269,13 @@ static struct bars bars_of(const struct count *count, bool is_whole)
 	const struct stats *stats = &count->stats;
 	const double tick = axis_over(stats->min, stats->max, MOST_BARS).tick;
 	struct bars bars = {.width = is_whole ? MAX(tick, 1) : tick};
-	struct histogram_bin bin;
+	const struct histogram *histogram = count->detail->histogram;
 
 	bars.are_values = is_whole && bars.width == 1;
 	bars.low = floor(stats->min / bars.width) * bars.width - (bars.are_values ? 0.5 : 0);
 	bars.count = (size_t)fmin((stats->max - bars.low) / bars.width + 1, MOST_BARS + 2);
-	for (size_t cursor = 0; histogram_next(count->detail->histogram, &cursor, &bin);)
-		pour(&bars, fmax(bin.low, stats->min), fmin(bin.high, stats->max),
-		     (double)bin.count);
+	for (size_t i = 0; i < histogram->bin_count; i++)
+		pour(&bars, &histogram->bins[i]);
 	return bars;
 }
 

@@ -37,8 +37,7 @@ static void add_spread(struct table *table, struct rows ranks, struct measure me
 
 static struct measure elapsed(const struct spread *spread)
 {
-	return (struct measure){
-		.name = "wall-time", .unit = "s", .is_real = true, .spread = spread};
+	return (struct measure){.name = "time_s", .unit = "", .is_real = true, .spread = spread};
 }
 
 void section_spreads(struct printer *p, table_printer *print)
@@ -62,10 +61,7 @@ void section_spreads(struct printer *p, table_printer *print)
 		table_number_column(&table, headings[i]);
 	add_spread(&table, ranks, elapsed(result->elapsed), NULL);
 	add_spread(&table, ranks,
-	           (struct measure){.name = "peak-memory",
-	                            .unit = "KiB",
-	                            .is_real = true,
-	                            .spread = result->peak_kib},
+	           (struct measure){.name = "peak_KiB", .unit = "", .spread = result->peak_kib},
 	           NULL);
 	for (size_t i = 0; i < measure_count(result); i++)
 		add_spread(&table, ranks, measure_of(result, &result->total, i), NULL);

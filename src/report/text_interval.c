@@ -15,7 +15,7 @@ struct shown {
 /* Whether it is an event of a group whose metrics can stand for it. */
 static bool is_operand(const struct result *result, size_t column)
 {
-	if (!result->metric_count)
+	if (!result->metric_count || result->metrics->implied)
 		return false;
 	for (size_t i = 0; i < result->legend_count; i++)
 		for (size_t k = 0; k < result->legends[i].column_count; k++)

@@ -1,6 +1,7 @@
 /* What the counters hand on: how much of an event there was, and how far to trust it. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* From best to worst. The last three have no value. */
@@ -27,3 +28,6 @@ struct amount {
 	uint64_t running_ns; /* on a counter */
 	uint64_t lost_ns;    /* waiting for one */
 };
+
+/* Element by element; a value of NAN adds nothing. */
+void amounts_add(struct amount *sums, const struct amount *amounts, size_t count);

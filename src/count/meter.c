@@ -268,6 +268,8 @@ static void measure_event(struct meter *meter, size_t event, const uint64_t *dif
 	struct pool *pools = meter->pools + gauge->first_pool;
 	bool ran = !gauge->is_level || totals;
 
+	if (!totals)
+		gauge->missed_core_type = false;
 	if (gauge->is_level && totals)
 		for (size_t i = 0; i < gauge->pool_count; i++)
 			meter->difference[pools[i].taps->value] = totals[pools[i].taps->value];

@@ -26,5 +26,5 @@ const struct amount *meter_advance(struct meter *meter, const uint64_t *snapshot
  * end.
  */
 const struct amount *meter_measure(struct meter *meter, const uint64_t *difference);
-/* Whether the event has missed time on a type of core that cannot count it. */
+/* Whether the event missed time on a type of core that lacks it: so far, or in that difference. */
 bool meter_missed_core_type(const struct meter *meter, size_t event);

@@ -18,6 +18,11 @@ bool event_uses_core(const struct event *event)
 	return false;
 }
 
+bool event_is_shared(const struct event *event)
+{
+	return event->encoding_count && event->encodings->pmu->kind == PMU_SHARED;
+}
+
 static int probe_new_events(struct prober *prober)
 {
 	struct plan *plan = prober->plan;

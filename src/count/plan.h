@@ -63,5 +63,7 @@ void plan_notes(const struct plan *plan, struct arena *arena, struct strings *no
 
 /* Whether a term of the event takes a counter of a core. */
 bool event_uses_core(const struct event *event);
-/* An event_trial on the running kernel. */
+/* Whether it counts for a whole socket. */
+bool event_is_shared(const struct event *event);
+/* An event_trial on the running kernel. If it is false, error_message() says why. */
 bool event_opens(const struct event *event);

@@ -64,7 +64,7 @@ void access_refuse(struct arena *arena, struct access *access, const struct enco
 
 	if (encoding->pmu->kind == PMU_SHARED)
 		need = NEED_WHOLE_CPUS;
-	if (error == EACCES || error == EPERM || error == ENOSYS) {
+	if (is_denial(error)) {
 		const bool lacking = error == ENOSYS && prctl(PR_GET_SECCOMP) <= 0;
 
 		access->status = lacking ? STATUS_NOT_SUPPORTED : STATUS_NOT_PERMITTED;
@@ -78,4 +78,9 @@ void access_refuse(struct arena *arena, struct access *access, const struct enco
 bool is_shortage(int error)
 {
 	return error == EMFILE || error == ENFILE || error == ENOMEM;
+}
+
+bool is_denial(int error)
+{
+	return error == EACCES || error == EPERM || error == ENOSYS;
 }

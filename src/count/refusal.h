@@ -13,3 +13,5 @@ void access_refuse(struct arena *arena, struct access *access, const struct enco
                    int error);
 /* Whether the error is a lack of descriptors or memory, which is no event's fault. */
 bool is_shortage(int error);
+/* Whether it concerns the caller: the paranoid level, a filter, a kernel without perf. */
+bool is_denial(int error);

@@ -2,7 +2,9 @@
 
 #include <sched.h>
 
+#include "base/error.h"
 #include "count/attr.h"
+#include "count/refusal.h"
 #include "sys/perf.h"
 
 struct trial {
@@ -150,13 +152,19 @@ bool trial_ticks(const struct event *event)
 
 bool event_opens(const struct event *event)
 {
-	for (size_t i = 0; i < event->encoding_count; i++) {
-		const int fd = trial_open(&event->encodings[i], MODE_USER);
+	struct access access = {.reason = event->absent, .modes = MODE_USER};
+	struct arena scratch = {0};
+	int fd = -1;
 
-		if (fd >= 0) {
-			perf_close(fd);
-			return true;
-		}
+	for (size_t i = 0; fd < 0 && i < event->encoding_count; i++) {
+		fd = trial_open(&event->encodings[i], MODE_USER);
+		if (fd < 0)
+			access_refuse(&scratch, &access, &event->encodings[i], -fd);
 	}
-	return false;
+	if (fd < 0)
+		error_set("%s", access.reason);
+	else
+		perf_close(fd);
+	arena_free(&scratch);
+	return fd >= 0;
 }

@@ -15,7 +15,7 @@ static struct column describe(const struct plan *plan, size_t index)
 		.user = access->modes & MODE_USER,
 		.kernel = access->modes & MODE_KERNEL,
 		.narrowed = access->narrowed,
-		.socket_wide = event->encoding_count && event->encodings->pmu->kind == PMU_SHARED,
+		.socket_wide = event_is_shared(event),
 		.is_level = event->is_level,
 		.unasked = index >= plan->asked_count,
 	};

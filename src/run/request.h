@@ -7,6 +7,12 @@
 /* pcount's own exit statuses. */
 enum { EXIT_GATE = 1, EXIT_PCOUNT = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
+/* Bits of request.breakdown. */
+enum {
+	ROWS_OF_CPUS = 1 << ROW_CPU | 1 << ROW_CORE | 1 << ROW_SOCKET | 1 << ROW_NODE,
+	ROWS_OF_TASKS = 1 << ROW_THREAD | 1 << ROW_PROCESS,
+};
+
 struct repeat_request {
 	uint64_t runs; /* 0 if -r was not given */
 	uint64_t warmups;
@@ -40,3 +46,14 @@ struct request {
 
 	struct repeat_request repeat;
 };
+
+/* Whether the counts would cover what wait4 does: all of a command's tasks, for all their lives. */
+static inline bool request_counts_whole_command(const struct request *request)
+{
+	return !request->delay_ns && !request->duration_ns && !request->no_inherit;
+}
+
+static inline bool request_follows_tasks(const struct request *request)
+{
+	return request->every || request->breakdown & ROWS_OF_TASKS;
+}

@@ -1,12 +1,18 @@
 /* What stays the same from one measured run to the next: the events, their plan, the signals. */
 #pragma once
 
+#include "count/plan.h"
 #include "run/request.h"
 
 struct session;
 
-/* Checks the request and plans the counters. Starts nothing. */
+/* Selects the request's events and plans their counters. */
+int request_plan(struct machine *machine, const struct request *request,
+                 struct selection *selection, struct plan *plan);
+
+/* Checks the request and plans the counters. Starts nothing. Close it after a failure too. */
 int session_open(struct machine *machine, const struct request *request, struct session **session);
+const struct host *session_host(const struct session *session);
 /* A result with the session's columns and metrics and no counts, to check names against. */
 void session_layout(struct session *session, struct arena *arena, struct result *result);
 /*

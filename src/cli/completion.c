@@ -1,0 +1,116 @@
+/* The shells' completion scripts. They ask pcount for events and groups as they go. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/options.h"
+
+#define NAMES_IN_JSON "--json 2>/dev/null | grep -o '\"name\": *\"[^\"]*' | sed 's/.*\"//'"
+
+/* What to offer for each kind of argument; for any other, nothing. */
+static const struct offer {
+	const char *argument, *bash, *zsh;
+} offers[] = {
+	{"EVENTS", "_pcount_names --list", "{_pcount_names --list}"},
+	{"GROUPS", "_pcount_names --list-groups", "{_pcount_names --list-groups}"},
+	{"FILE", "compopt -o default 2>/dev/null", "_files"},
+	{"FILE...", "compopt -o default 2>/dev/null", "_files"},
+	{"DIR", "compopt -o dirnames 2>/dev/null", "_files -/"},
+	{"SHELL", "COMPREPLY=($(compgen -W 'bash zsh' -- \"$word\"))", "(bash zsh)"},
+};
+
+static struct offer offer_for(const struct option_row *row)
+{
+	for (size_t i = 0; i < LENGTH(offers); i++)
+		if (!strcmp(offers[i].argument, row->argument))
+			return offers[i];
+	return (struct offer){row->argument, ":", " "};
+}
+
+static void print_bash(struct arena *arena)
+{
+	struct strings all = {0}, with_argument = {0};
+
+	puts("_pcount_names() {\n"
+	     "\tlocal names=$(\"${COMP_WORDS[0]}\" \"$1\" " NAMES_IN_JSON ")\n"
+	     "\tCOMPREPLY=($(compgen -P \"${word%\"${word##*,}\"}\" -W '$names' -- "
+	     "\"${word##*,}\"))\n"
+	     "}\n\n"
+	     "_pcount() {\n"
+	     "\tlocal word=${COMP_WORDS[COMP_CWORD]} i\n"
+	     "\tCOMPREPLY=()\n"
+	     "\tcase ${COMP_WORDS[COMP_CWORD - 1]} in");
+	for (size_t i = 0; i < option_count; i++) {
+		const struct option_row *row = &option_table[i];
+		const struct strings words = option_spellings(arena, row);
+		const char *pattern = strings_join(arena, &words, " | ");
+
+		strings_add(arena, &all, strings_join(arena, &words, " "));
+		if (row->argument) {
+			strings_add(arena, &with_argument, pattern);
+			printf("\t%s) %s; return ;;\n", pattern, offer_for(row).bash);
+		}
+	}
+	printf("\tesac\n"
+	       "\tfor ((i = 1; i < COMP_CWORD; i++)); do\n"
+	       "\t\tcase ${COMP_WORDS[i]} in\n"
+	       "\t\t%s | : | =) ((i++)) ;;\n"
+	       "\t\t-*) ;;\n"
+	       "\t\t*) compopt -o default 2>/dev/null; return ;;\n"
+	       "\t\tesac\n"
+	       "\tdone\n"
+	       "\tcase $word in\n"
+	       "\t-*) COMPREPLY=($(compgen -W '%s' -- \"$word\")) ;;\n"
+	       "\t*) COMPREPLY=($(compgen -c -- \"$word\")); compopt -o filenames 2>/dev/null ;;\n"
+	       "\tesac\n"
+	       "}\n\n"
+	       "complete -F _pcount pcount\n",
+	       strings_join(arena, &with_argument, " | "), strings_join(arena, &all, " "));
+}
+
+static const char *zsh_escaped(struct arena *arena, const char *text)
+{
+	char *const escaped = ARENA_NEW(arena, char, 2 * strlen(text) + 1);
+
+	for (char *end = escaped; *text; text++) {
+		if (strchr("[]:", *text))
+			*end++ = '\\';
+		*end++ = *text;
+	}
+	return escaped;
+}
+
+static void print_zsh(struct arena *arena)
+{
+	puts("#compdef pcount\n\n"
+	     "_pcount_names() {\n"
+	     "\tcompset -P '*,'\n"
+	     "\tcompadd -q -S , -- $($words[1] $1 " NAMES_IN_JSON ")\n"
+	     "}\n\n"
+	     "_arguments -S \\");
+	for (size_t i = 0; i < option_count; i++) {
+		const struct option_row *row = &option_table[i];
+		const struct strings words = option_spellings(arena, row);
+
+		for (size_t j = 0; j < words.count; j++) {
+			printf("\t\"*%s[%s]", words.items[j], zsh_escaped(arena, row->help));
+			if (row->argument)
+				printf(":%s:%s", zsh_escaped(arena, row->argument),
+				       offer_for(row).zsh);
+			puts("\" \\");
+		}
+	}
+	puts("\t'(-)1:command:_command_names -e' '*::arguments:_files'");
+}
+
+int print_completion(struct arena *arena, const char *shell)
+{
+	if (!strcmp(shell, "bash"))
+		print_bash(arena);
+	else if (!strcmp(shell, "zsh"))
+		print_zsh(arena);
+	else
+		return FAIL(EINVAL, "--completion: there is a script for bash and zsh, not '%s'",
+		            shell);
+	return 0;
+}

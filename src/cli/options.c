@@ -1,0 +1,167 @@
+#include "cli/options.h"
+
+#include <assert.h>
+#include <string.h>
+
+#define FIELD(name) .field = offsetof(struct options, name)
+#define REQUEST(name) FIELD(request.name)
+
+enum {
+	/* --explain may be put before any measuring command. */
+	PLAN = 1 << ACTION_MEASURE | 1 << ACTION_EXPLAIN,
+	REPORT = PLAN | 1 << ACTION_FROM,
+	LISTS = 1 << ACTION_LIST | 1 << ACTION_LIST_GROUPS,
+	QUESTIONS = LISTS | 1 << ACTION_TOPOLOGY,
+};
+
+enum { MAX_RUNS = 1000000, MAX_SAMPLE_HZ = 10000 };
+
+/* clang-format off */
+const struct option_row option_table[] = {
+	{"event", 'e', "EVENTS", "events in perf's syntax; repeatable",
+	 PLAN, VALUE_TEXTS, REQUEST(choice.events), .heading = "What to count"},
+	{"group", 'g', "GROUPS", "groups by number, name or file; repeatable",
+	 PLAN, VALUE_TEXTS, REQUEST(choice.groups), .rabbit = "-group"},
+	{"detailed", 'd', NULL, "add cache events; -dd and -ddd add more",
+	 PLAN, VALUE_TALLY, REQUEST(choice.detail)},
+	{"metric", 0, "NAME=FORMULA", "a derived value; adds the events it names",
+	 PLAN, VALUE_TEXTS, REQUEST(choice.metrics)},
+	{"user", 0, "B[,B...]", "1 or 0: count user mode, for all events or each",
+	 PLAN, VALUE_TEXT, REQUEST(choice.user)},
+	{"os", 0, "B[,B...]", "the same for kernel mode",
+	 PLAN, VALUE_TEXT, REQUEST(choice.os)},
+	{"event-file", 0, "FILE", "more event names, from a vendor's JSON list",
+	 PLAN | LISTS, VALUE_TEXTS, REQUEST(choice.event_files)},
+	{"strict", 0, NULL, "exit 125 unless every event is counted as asked",
+	 PLAN, VALUE_FLAG, REQUEST(strict)},
+
+	{"sample", 0, "HZ", "samples per second (100); 0 for one interval",
+	 PLAN, VALUE_NUMBER, FIELD(sample_hz), .high = MAX_SAMPLE_HZ, .rabbit = "-sample",
+	 .heading = "When"},
+	{"stats", 0, "N", "0 totals, 1 intervals, 2 ratios, 3 percentiles",
+	 REPORT, VALUE_NUMBER, FIELD(stats_level), .high = 3, .rabbit = "-Stats"},
+	{"interval-print", 'I', "TIME", "sample at this period and print each interval",
+	 PLAN, VALUE_TIME_OR_MS, FIELD(interval_ns), .low = NS_PER_S / MAX_SAMPLE_HZ},
+	{"rotate", 0, "N", "count one group at a time, for N samples each",
+	 PLAN, VALUE_NUMBER, REQUEST(rotate), .low = 1, .high = UINT32_MAX, .rabbit = "-rotate"},
+	{"exact", 0, NULL, "run once per set of events that fits the PMU",
+	 PLAN, VALUE_FLAG, REQUEST(exact)},
+	{"every", 0, "TIME|N:EVENT", "sample each thread by its CPU time or events",
+	 PLAN, VALUE_TEXT, REQUEST(every)},
+	{"delay", 'D', "TIME", "start counting late",
+	 PLAN, VALUE_TIME_OR_MS, REQUEST(delay_ns)},
+	{"for", 0, "TIME", "stop counting after that long",
+	 PLAN, VALUE_TIME, REQUEST(duration_ns), .low = NS_PER_US},
+
+	{"pin", 'C', "EXPR", "pin the command's threads; a column per CPU",
+	 PLAN, VALUE_TEXT, REQUEST(pin), .heading = "Where"},
+	{"all-cpus", 'a', NULL, "count everything on all CPUs",
+	 PLAN, VALUE_FLAG, REQUEST(all_cpus)},
+	{"cpus", 'c', "EXPR", "count everything on these CPUs",
+	 PLAN, VALUE_TEXT, REQUEST(cpus)},
+	{"pid", 'p', "PID,...", "count running processes",
+	 PLAN, VALUE_LIST, REQUEST(pids)},
+	{"tid", 't', "TID,...", "count running threads",
+	 PLAN, VALUE_LIST, REQUEST(tids)},
+	{"cgroup", 'G', "CGROUP", "count a control group",
+	 PLAN, VALUE_TEXT, REQUEST(cgroup)},
+	{"no-inherit", 'i', NULL, "leave out new children and threads",
+	 PLAN, VALUE_FLAG, REQUEST(no_inherit)},
+	{"per-cpu", 0, NULL, "break the counts down by CPU",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_CPU},
+	{"no-aggr", 'A', NULL, "perf's name for --per-cpu",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_CPU},
+	{"per-core", 0, NULL, "by core",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_CORE},
+	{"per-socket", 0, NULL, "by socket",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_SOCKET},
+	{"per-node", 0, NULL, "by memory node",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_NODE},
+	{"per-thread", 0, NULL, "by thread, those that have exited too",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_THREAD},
+	{"per-process", 0, NULL, "by process, those that have exited too",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_PROCESS},
+	{"markers", 'm', NULL, "report the regions marked with libpcount",
+	 PLAN, VALUE_FLAG, REQUEST(markers)},
+	{"function", 0, "NAME,...", "report these functions as regions",
+	 PLAN, VALUE_LIST, REQUEST(functions)},
+
+	{"repeat", 'r', "N", "make N counted runs",
+	 PLAN, VALUE_NUMBER, REQUEST(repeat.runs), .low = 1, .high = MAX_RUNS,
+	 .heading = "Repeating"},
+	{"warmup", 0, "N", "make N uncounted runs first",
+	 PLAN, VALUE_NUMBER, REQUEST(repeat.warmups), .high = MAX_RUNS},
+	{"pre", 0, "CMD", "an uncounted shell command before each run",
+	 PLAN, VALUE_TEXT, REQUEST(repeat.pre)},
+	{"post", 0, "CMD", "and one after each run",
+	 PLAN, VALUE_TEXT, REQUEST(repeat.post)},
+	{"vs", 0, "CMD", "compare with another command; repeatable",
+	 PLAN, VALUE_TEXTS, REQUEST(repeat.versus)},
+	{"baseline", 0, "FILE", "compare with a saved run",
+	 REPORT, VALUE_TEXT, REQUEST(repeat.baseline)},
+	{"fail-if", 0, "RULE", "exit 1 past a bound, as in 'cycles > +2%'",
+	 REPORT, VALUE_TEXTS, REQUEST(repeat.gates)},
+
+	{"output", 'o', "FILE", "report there, not to stderr; - is stdout",
+	 REPORT, VALUE_TEXT, FIELD(output.path), .heading = "Output"},
+	{"append", 0, NULL, "add to the file of -o",
+	 REPORT, VALUE_FLAG, FIELD(output.append)},
+	{"field-separator", 'x', "SEP", "the CSV of perf stat",
+	 REPORT, VALUE_TEXT, FIELD(output.separator)},
+	{"json-output", 'j', NULL, "the JSON lines of perf stat",
+	 REPORT, .value = VALUE_NONE},
+	{"json", 0, NULL, "the whole result as one JSON document",
+	 REPORT | QUESTIONS, .value = VALUE_NONE},
+	{"html", 0, "FILE", "also write one page with plots",
+	 REPORT, VALUE_TEXT, FIELD(output.html_path)},
+	{"output-dir", 0, "DIR", "also write raw intervals and all reports there",
+	 REPORT, VALUE_TEXT, FIELD(output.folder), .rabbit = "-output"},
+	{"from", 0, "FILE...", "report saved runs; several are a job's ranks",
+	 .value = VALUE_TEXTS, FIELD(output.from), .selects = ACTION_FROM},
+
+	{"list", 0, NULL, "list this machine's events, or those like PATTERN",
+	 .selects = ACTION_LIST, .heading = "Looking around"},
+	{"list-groups", 0, NULL, "list the groups, or explain those like PATTERN",
+	 .selects = ACTION_LIST_GROUPS},
+	{"topology", 0, NULL, "show sockets, cores, caches and memory nodes",
+	 .selects = ACTION_TOPOLOGY},
+	{"doctor", 0, NULL, "say what can be counted here, and check it",
+	 .selects = ACTION_DOCTOR},
+	{"explain", 0, NULL, "print what would be opened, and run nothing",
+	 .selects = ACTION_EXPLAIN},
+	{"sysroot", 0, "DIR", "read the machine from DIR/sys and DIR/proc",
+	 PLAN | QUESTIONS | 1 << ACTION_DOCTOR, VALUE_TEXT, FIELD(sysroot)},
+	{"completion", 0, "SHELL", "print the completion script for bash or zsh",
+	 .value = VALUE_TEXT, FIELD(shell), .selects = ACTION_COMPLETION},
+	{"help", 'h', NULL, "show this text", .selects = ACTION_HELP},
+	{"version", 'V', NULL, "show the version", .selects = ACTION_VERSION},
+};
+/* clang-format on */
+
+const size_t option_count = LENGTH(option_table);
+static_assert(LENGTH(option_table) <= 64, "options.given has a bit for each");
+
+bool option_given(const struct options *options, const char *name)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (options->given >> i & 1 && !strcmp(option_table[i].name, name))
+			return true;
+	return false;
+}
+
+struct strings option_spellings(struct arena *arena, const struct option_row *row)
+{
+	struct strings words = {0};
+
+	if (row->letter)
+		strings_add(arena, &words, arena_format(arena, "-%c", row->letter));
+	if (row->rabbit)
+		strings_add(arena, &words, row->rabbit);
+	strings_add(arena, &words, arena_format(arena, "--%s", row->name));
+	return words;
+}
+
+const char *option_spelling(struct arena *arena, const struct option_row *row)
+{
+	return option_spellings(arena, row).items[0];
+}

@@ -1,0 +1,169 @@
+/* argv -> request -> plan -> counters -> intervals -> result -> text | csv | json | html */
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/version.h"
+#include "cli/options.h"
+#include "count/plan.h"
+#include "inspect/inspect.h"
+#include "run/audit.h"
+#include "run/series.h"
+#include "run/signals.h"
+#include "sys/files.h"
+
+/* How pcount ends: by the signal if there is one. */
+struct ending {
+	int status, signal;
+};
+
+void out_of_memory(void)
+{
+	fputs("pcount: out of memory\n", stderr);
+	_exit(EXIT_PCOUNT);
+}
+
+static struct ending failure(int status)
+{
+	fprintf(stderr, "pcount: %s\n", error_message());
+	return (struct ending){status, 0};
+}
+
+/* So that no file of pcount's becomes "stderr". The command still finds them closed. */
+static void fill_closed_streams(void)
+{
+	struct pollfd streams[] = {
+		{.fd = STDIN_FILENO}, {.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}};
+
+	poll(streams, LENGTH(streams), 0);
+	for (size_t i = 0; i < LENGTH(streams); i++)
+		if (streams[i].revents & POLLNVAL)
+			open("/", O_PATH | O_CLOEXEC);
+}
+
+/* A lost report must not go unnoticed, and a gate on a failed command says nothing. */
+static struct ending report(const struct options *options, struct outputs *outputs,
+                            const struct result *result)
+{
+	const struct request *request = &options->request;
+
+	if (outputs_finish(outputs, result) < 0 ||
+	    (request->strict && audit_strict_result(result, request->rotate) < 0))
+		return failure(EXIT_PCOUNT);
+	if (options->action == ACTION_MEASURE && result->exit_signal)
+		return (struct ending){128 + result->exit_signal, result->exit_signal};
+	if (options->action == ACTION_MEASURE && result->exit_code > 0)
+		return (struct ending){result->exit_code, 0};
+	return (struct ending){request->repeat.gates.count ? series_gate_status(result) : 0, 0};
+}
+
+static struct ending run_and_report(struct arena *arena, struct options *options,
+                                    struct session *session)
+{
+	struct request *request = &options->request;
+	struct outputs *outputs;
+	struct result result;
+
+	if (outputs_open(arena, &options->output, session_host(session), &outputs) < 0)
+		return failure(EXIT_PCOUNT);
+	if (options->output.live || options->output.folder) {
+		request->tally.on_interval = outputs_interval;
+		request->tally.context = outputs;
+	}
+	if (series_run(session, request, arena, &result) < 0) {
+		const struct ending ending = failure(session_failure_status(session));
+
+		outputs_abandon(outputs);
+		return ending;
+	}
+	return report(options, outputs, &result);
+}
+
+static struct ending measure(struct machine *machine, struct options *options)
+{
+	struct session *session;
+	const struct ending ending = session_open(machine, &options->request, &session) < 0
+	                                     ? failure(EXIT_PCOUNT)
+	                                     : run_and_report(machine->arena, options, session);
+
+	session_close(session);
+	return ending;
+}
+
+static struct ending report_saved(struct arena *arena, const struct options *options)
+{
+	struct outputs *outputs;
+	struct result result;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	if (series_load(&options->output.from, &options->request, arena, &result) < 0 ||
+	    outputs_open(arena, &options->output, &result.host, &outputs) < 0)
+		return failure(EXIT_PCOUNT);
+	if (option_given(options, "stats"))
+		result.stats_level = options->request.stats_level;
+	return report(options, outputs, &result);
+}
+
+static int answer(struct machine *machine, const struct options *options)
+{
+	const bool json = options->output.format == FORMAT_JSON;
+
+	switch (options->action) {
+	case ACTION_EXPLAIN:
+		return inspect_request(machine, &options->request);
+	case ACTION_TOPOLOGY:
+		return inspect_topology(machine, json);
+	case ACTION_COMPLETION:
+		return print_completion(machine->arena, options->shell);
+	case ACTION_HELP:
+		print_help(machine->arena);
+		return 0;
+	default:
+		puts("pcount " PCOUNT_VERSION);
+		return 0;
+	}
+}
+
+static struct ending act(struct arena *arena, struct options *options)
+{
+	struct machine machine = {
+		.arena = arena,
+		.root = options->sysroot ? options->sysroot : LIVE_ROOT,
+		.described_only = options->sysroot && options->action != ACTION_MEASURE &&
+	                          options->action != ACTION_DOCTOR,
+	};
+
+	if (options->action == ACTION_MEASURE)
+		return measure(&machine, options);
+	if (options->action == ACTION_FROM)
+		return report_saved(arena, options);
+	if (answer(&machine, options) < 0)
+		return failure(EXIT_PCOUNT);
+	if (fflush(stdout) || ferror(stdout)) {
+		error_set_errno("cannot write to stdout");
+		return failure(EXIT_PCOUNT);
+	}
+	return (struct ending){0};
+}
+
+int main(int argc, char **argv)
+{
+	struct arena arena = {0};
+	struct options options = {0};
+
+	fill_closed_streams();
+
+	const struct ending ending = options_parse(&arena, argc, argv, &options) < 0
+	                                     ? failure(EXIT_PCOUNT)
+	                                     : act(&arena, &options);
+
+	arena_free(&arena);
+	if (ending.signal)
+		die_by_signal(ending.signal);
+	return ending.status;
+}

@@ -1,0 +1,202 @@
+#include "run/audit.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "count/attr.h"
+#include "count/refusal.h"
+#include "count/trial.h"
+
+/* NAN if wait4 does not know the event. */
+static double stand_in(const struct event *event, const struct usage *usage)
+{
+	const struct encoding *encoding = event->encodings;
+
+	if (!event->encoding_count || encoding->type != PERF_TYPE_SOFTWARE)
+		return NAN;
+	if ((event->modes & (MODE_USER | MODE_KERNEL)) == MODE_KERNEL)
+		return NAN;
+	if (encoding_is_clock(encoding))
+		return round((usage->user_s + usage->system_s) * 1e6) * 1e3;
+	if (encoding->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+		return usage->voluntary_switches + usage->involuntary_switches;
+	if (event->modes & PRIVILEGE_MODES && !(event->modes & MODE_KERNEL))
+		return NAN;
+	switch (encoding->config) {
+	case PERF_COUNT_SW_PAGE_FAULTS:
+		return usage->minor_faults + usage->major_faults;
+	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+		return usage->minor_faults;
+	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+		return usage->major_faults;
+	default:
+		return NAN;
+	}
+}
+
+void audit_choose_stand_ins(struct result *result, const struct plan *plan)
+{
+	struct strings names = {0};
+
+	for (size_t i = 0; i < result->column_count; i++) {
+		struct column *column = &result->columns[i];
+
+		if (plan->access[i].status == STATUS_EXACT ||
+		    isnan(stand_in(&plan->selection->events[i], &(struct usage){0})))
+			continue;
+		column->total_only = column->user = column->kernel = true;
+		result->total.counts[i].status = STATUS_EXACT;
+		strings_add(result->arena, &names, column->name);
+	}
+	if (names.count)
+		RESULT_NOTE(result, "%s: taken from wait4 instead, as a total with no intervals",
+		            strings_summary(result->arena, &names));
+}
+
+void audit_fill_stand_ins(struct result *result, const struct plan *plan, const struct usage *usage)
+{
+	for (size_t i = 0; i < result->column_count; i++)
+		if (result->columns[i].total_only)
+			result->total.counts[i] = (struct count){
+				.value = stand_in(&plan->selection->events[i], usage),
+				.coverage = 1,
+				.error95 = NAN,
+				.running_ns = (uint64_t)((usage->user_s + usage->system_s) * 1e9),
+			};
+}
+
+void audit_degrade(struct result *result, enum status status)
+{
+	for (size_t i = 0; i < result->column_count; i++)
+		if (!result->columns[i].total_only && !result->columns[i].socket_wide)
+			count_degrade(&result->total.counts[i], status);
+}
+
+/*
+ * Counters leave a process that executes a setuid or unreadable program, and say nothing; only the
+ * CPU time from wait4 gives it away. That also holds what no counter sees: the start of exec, and
+ * the end of exit and of each sleep, whose cost grows with the pages and the switches.
+ */
+void audit_detached(struct result *result, const struct usage *usage, uint64_t counted_ns,
+                    bool only_the_command)
+{
+	const double cpu = usage->user_s + usage->system_s, counted = (double)counted_ns / 1e9;
+	const double switches = usage->voluntary_switches + usage->involuntary_switches;
+	const double unseen = 2e-6 * usage->minor_faults + 20e-6 * switches;
+	const bool most_is_missing = counted < 0.1 * cpu && counted < 100e-6;
+	const bool some_is_missing = cpu - counted > 1e-3 + 0.05 * cpu + MIN(unseen, 0.6 * cpu);
+
+	if (!most_is_missing && (only_the_command || !some_is_missing))
+		return;
+	audit_degrade(result, STATUS_INCOMPLETE);
+	RESULT_NOTE(
+		result,
+		"the counters saw %.1f ms of the command's %.1f ms of CPU time: the kernel takes "
+		"them off a program that is setuid, setgid, has capabilities or is unreadable. Run "
+		"pcount as the user that the program becomes, or make it readable",
+		counted * 1e3, cpu * 1e3);
+}
+
+/* Some hypervisors offer a PMU whose counters open, run, and never move. */
+void audit_dead_pmu(struct result *result, const struct plan *plan)
+{
+	const struct selection *selection = plan->selection;
+	struct event instructions;
+	bool suspect = false;
+
+	for (size_t i = 0; i < result->column_count; i++) {
+		const struct count *count = &result->total.counts[i];
+
+		if (!event_uses_core(&selection->events[i]) || !status_has_value(count->status))
+			continue;
+		suspect |= count->value == 0 && count->running_ns;
+	}
+	if (!suspect || catalog_resolve(selection->catalog, "instructions", &instructions) < 0 ||
+	    trial_ticks(&instructions))
+		return;
+	for (size_t i = 0; i < result->column_count; i++)
+		if (event_uses_core(&selection->events[i]) && result->total.counts[i].value == 0)
+			count_degrade(&result->total.counts[i], STATUS_NOT_SUPPORTED);
+	RESULT_NOTE(result, "this machine's PMU opens counters but counts no instructions: the "
+	                    "hypervisor only pretends to pass it through");
+}
+
+void audit_core_types(struct result *result, const struct meter *meter)
+{
+	struct strings names = {0};
+
+	for (size_t i = 0; i < result->column_count; i++) {
+		struct count *count = &result->total.counts[i];
+
+		if (meter_missed_core_type(meter, i) && status_has_value(count->status)) {
+			count_degrade(count, STATUS_INCOMPLETE);
+			strings_add(result->arena, &names, result->columns[i].name);
+		}
+	}
+	if (names.count)
+		RESULT_NOTE(result,
+		            "%s: some of the work ran on a type of core that cannot count this; "
+		            "keep to the other cores with -C or -c",
+		            strings_summary(result->arena, &names));
+}
+
+/* A CPU's counters keep wall time, until it goes offline. They do not come back with it. */
+void audit_offline_cpus(struct result *result, const struct counters *counters,
+                        const uint64_t *snapshot, uint64_t elapsed_ns)
+{
+	const uint64_t least_ns = elapsed_ns - MIN(elapsed_ns, elapsed_ns / 500 + NS_PER_MS);
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		if (open->pid >= 0 || !open->group || open->group->pmu->kind == PMU_SHARED ||
+		    (open->group->turn != ALWAYS_ON &&
+		     counters->plan->options.sharing == SHARE_BY_ROTATION) ||
+		    snapshot[open->offset + WORD_ENABLED] >= least_ns)
+			continue;
+		audit_degrade(result, STATUS_INCOMPLETE);
+		RESULT_NOTE(result, "CPU %d went offline, and was not counted from then on",
+		            open->cpu);
+	}
+}
+
+int audit_strict_plan(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->asked_count; i++) {
+		const char *name = plan->selection->events[i].name;
+
+		if (plan->access[i].status != STATUS_EXACT)
+			return FAIL(EINVAL, "--strict: %s is %s: %s", name,
+			            status_name(plan->access[i].status), plan->access[i].reason);
+		if (plan->access[i].narrowed)
+			return FAIL(
+				EINVAL,
+				"--strict: %s can be counted in user mode only (ask for that with "
+				":u): %s",
+				name,
+				explain_denial(plan->selection->arena, EACCES, NEED_KERNEL_MODE));
+	}
+	if (plan->options.sharing == SHARE_BY_KERNEL && plan_core_sets(plan) > 1)
+		return FAIL(EINVAL,
+		            "--strict: the events do not fit the counters at once and would be "
+		            "estimated: add --exact, or -rotate to accept estimates");
+	return 0;
+}
+
+int audit_strict_result(const struct result *result, bool estimates_asked_for)
+{
+	for (size_t i = 0; i < result->column_count; i++) {
+		enum status status = result->total.counts[i].status;
+
+		if (result->region_count) {
+			status = STATUS_EXACT;
+			for (size_t j = 0; j < result->region_count; j++)
+				status = MAX(status, result->regions[j].figures.counts[i].status);
+		}
+		if (!result->columns[i].unasked &&
+		    status > (estimates_asked_for ? STATUS_ESTIMATED : STATUS_EXACT))
+			return FAIL(EINVAL, "--strict: %s is %s", result->columns[i].name,
+			            status_name(status));
+	}
+	return 0;
+}

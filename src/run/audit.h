@@ -1,0 +1,24 @@
+/* Checks a run's counts against what else is known, so that none is silently wrong. */
+#pragma once
+
+#include "count/meter.h"
+#include "result/result.h"
+
+/* Before the run: flags the refused events whose totals wait4 can give. */
+void audit_choose_stand_ins(struct result *result, const struct plan *plan);
+void audit_fill_stand_ins(struct result *result, const struct plan *plan,
+                          const struct usage *usage);
+
+/* counted_ns is the CPU time that counters saw, from the command's exec to its end. */
+void audit_detached(struct result *result, const struct usage *usage, uint64_t counted_ns,
+                    bool only_the_command);
+void audit_dead_pmu(struct result *result, const struct plan *plan);
+void audit_core_types(struct result *result, const struct meter *meter);
+void audit_offline_cpus(struct result *result, const struct counters *counters,
+                        const uint64_t *snapshot, uint64_t elapsed_ns);
+/* Makes the counts that a task's counters gave no better than that status. */
+void audit_degrade(struct result *result, enum status status);
+
+/* --strict, before the run and after it. */
+int audit_strict_plan(const struct plan *plan);
+int audit_strict_result(const struct result *result, bool estimates_asked_for);

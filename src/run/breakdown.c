@@ -1,0 +1,164 @@
+#include "run/breakdown.h"
+
+#include <stdlib.h>
+
+#include "machine/topology.h"
+
+/* -1 if the CPU is in no such thing. */
+static long row_id(struct machine *machine, enum row_kind kind, int cpu)
+{
+	const struct cpu_place *place = machine_place(machine, cpu);
+
+	if (!place || kind == ROW_CPU)
+		return cpu;
+	return kind == ROW_CORE ? place->core : kind == ROW_SOCKET ? place->socket : place->node;
+}
+
+/* Numbered within its socket, as perf does. */
+static long die_of(struct machine *machine, int cpu)
+{
+	const struct division *dies = machine_division(machine, LEVEL_DIE);
+	long die = 0;
+
+	for (size_t i = 0; i < dies->count && !cpulist_has(&dies->domains[i], cpu); i++)
+		die += row_id(machine, ROW_SOCKET, dies->domains[i].ids[0]) ==
+		       row_id(machine, ROW_SOCKET, cpu);
+	return die;
+}
+
+static size_t find_row(const struct result *result, enum row_kind kind, long id)
+{
+	for (size_t i = result->row_count; i--;)
+		if (result->rows[i].kind == kind && result->rows[i].id == id)
+			return i;
+	return NO_INDEX;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return a->kind != b->kind ? (int)a->kind - (int)b->kind : (a->id > b->id) - (a->id < b->id);
+}
+
+static void add_cpu(struct result *result, struct machine *machine, enum row_kind kind, int cpu)
+{
+	const long id = row_id(machine, kind, cpu);
+	size_t at = find_row(result, kind, id);
+
+	if (at == NO_INDEX) {
+		at = result->row_count;
+		*ARENA_PUSH(result->arena, result->rows, result->row_count) =
+			(struct row){.kind = kind,
+		                     .id = id,
+		                     .socket = row_id(machine, ROW_SOCKET, cpu),
+		                     .die = die_of(machine, cpu)};
+	}
+	result->rows[at].cpus++;
+}
+
+void breakdown_add_cpus(struct result *result, struct machine *machine, const struct target *target,
+                        unsigned kinds)
+{
+	const struct cpulist pinned = cpulist_sorted(result->arena, &target->pin);
+	const struct cpulist *cpus = pinned.count ? &pinned : &target->cpus;
+
+	result->pinned = pinned.count;
+	if (result->pinned)
+		kinds |= 1U << ROW_CPU;
+	for (enum row_kind kind = ROW_CPU; kind <= ROW_NODE; kind++)
+		for (size_t i = 0; kinds & 1U << kind && i < cpus->count; i++)
+			add_cpu(result, machine, kind, cpus->ids[i]);
+	if (result->row_count)
+		qsort(result->rows, result->row_count, sizeof *result->rows, compare_rows);
+}
+
+struct meter_rows breakdown_map(const struct result *result, struct machine *machine,
+                                const struct counters *counters)
+{
+	enum { KINDS = ROW_NODE + 1 };
+	size_t *rows = ARENA_NEW(result->arena, size_t,
+	                         result->row_count ? counters->group_count * KINDS : 0);
+
+	for (size_t i = 0; result->row_count && i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+		size_t *own = rows + i * KINDS;
+
+		for (enum row_kind kind = ROW_CPU; kind <= ROW_NODE; kind++)
+			own[kind] = find_row(result, kind, row_id(machine, kind, open->cpu));
+		/* A socket's events stand under the CPU that reads them only for want of a better
+		 * row. */
+		if (open->group && open->group->pmu->kind == PMU_SHARED &&
+		    own[ROW_SOCKET] != NO_INDEX)
+			own[ROW_CPU] = own[ROW_CORE] = NO_INDEX;
+	}
+	return (struct meter_rows){result->row_count, result->row_count ? KINDS : 0, rows};
+}
+
+static void mark_incomplete(const struct result *result, struct row *row)
+{
+	for (size_t i = 0; i < result->column_count; i++)
+		count_degrade(&row->figures.counts[i], STATUS_INCOMPLETE);
+}
+
+void breakdown_check_cpus(struct result *result, const struct counters *counters,
+                          const struct meter_rows *map, const uint64_t *snapshot)
+{
+	for (size_t i = 0; result->pinned && i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		if (open->pid < 0 || open->cpu < 0 || !snapshot[open->offset + WORD_RUNNING] ||
+		    map->rows[i * map->kind_count + ROW_CPU] != NO_INDEX)
+			continue;
+		RESULT_NOTE(result,
+		            "the command moved itself off the CPUs of -C, to CPU %d for one: "
+		            "that work is in the totals only",
+		            open->cpu);
+		for (size_t row = 0; row < map->row_count; row++)
+			mark_incomplete(result, &result->rows[row]);
+		return;
+	}
+}
+
+static void add_task(struct result *result, enum row_kind kind, const struct task *task,
+                     bool incomplete)
+{
+	struct row *row = ARENA_PUSH(result->arena, result->rows, result->row_count);
+
+	*row = (struct row){.kind = kind, .id = task->id, .name = task->name};
+	figures_set(result, &row->figures, task->amounts, result->total.elapsed_s);
+	if (incomplete || task->holds_others)
+		mark_incomplete(result, row);
+}
+
+void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsigned kinds,
+                         bool records_lost)
+{
+	for (size_t i = 0; kinds & 1U << ROW_THREAD && i < tasks->count; i++)
+		if (tasks->all[i]->amounts)
+			add_task(result, ROW_THREAD, tasks->all[i], records_lost);
+	for (size_t i = 0; kinds & 1U << ROW_PROCESS && i < tasks->count; i++) {
+		const struct task *task = tasks->all[i];
+		struct task *leader = task->leader;
+
+		if (!task->amounts || leader == task)
+			continue;
+		if (!leader->amounts) /* still running, so its own share is in the root's row */
+			leader = task->root->leader;
+		amounts_add(leader->amounts, task->amounts, result->column_count);
+		leader->holds_others |= task->holds_others;
+	}
+	for (size_t i = 0; kinds & 1U << ROW_PROCESS && i < tasks->count; i++)
+		if (tasks->all[i]->amounts && tasks->all[i]->leader == tasks->all[i])
+			add_task(result, ROW_PROCESS, tasks->all[i], records_lost);
+	for (size_t i = 0; kinds & ROWS_OF_TASKS && i < tasks->root_count; i++)
+		if (tasks->all[i]->holds_others && !records_lost)
+			RESULT_NOTE(result,
+			            "a new thread or process gets its row when it exits; those "
+			            "that still "
+			            "ran are in their ancestor's, which is marked incomplete");
+	if (records_lost && kinds & ROWS_OF_TASKS)
+		RESULT_NOTE(result,
+		            "some records were lost to a full buffer, so work may stand in an "
+		            "ancestor's row: raise ulimit -l, or count fewer events");
+}

@@ -1,0 +1,159 @@
+#include "run/child.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "sys/clock.h"
+
+/* Sent just before exec, and once more with the error if that returns. */
+struct last_words {
+	struct rusage usage;
+	uint64_t now_ns;
+	int error;
+};
+
+static _Noreturn void become_command(int link, const char *const *words,
+                                     const struct heritage *heritage,
+                                     const struct watchers *watchers)
+{
+	struct last_words message = {0};
+	char go;
+
+	if (heritage->affinity)
+		cpulist_pin(heritage->affinity, 0);
+	for (size_t i = 0; i < watchers->count; i++)
+		if (watchers->items[i]->in_child)
+			watchers->items[i]->in_child(watchers->items[i]);
+	if (heritage->descriptors.rlim_cur != heritage->descriptors.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &heritage->descriptors);
+	if (read(link, &go, 1) != 1)
+		_exit(EXIT_PCOUNT);
+	getrusage(RUSAGE_SELF, &message.usage);
+	message.now_ns = monotonic_ns();
+	send(link, &message, sizeof message, MSG_NOSIGNAL);
+	signals_restore(&heritage->signals);
+	execvp(words[0], (char *const *)words);
+	message.error = errno;
+	send(link, &message, sizeof message, MSG_NOSIGNAL);
+	_exit(EXIT_NOT_FOUND);
+}
+
+static bool has_children(void)
+{
+	siginfo_t info;
+
+	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
+}
+
+int child_fork(struct child *child, struct arena *arena, const struct strings *command,
+               const struct heritage *heritage, const struct watchers *watchers)
+{
+	const char **words = ARENA_NEW(arena, const char *, command->count + 1);
+	int ends[2];
+
+	memcpy(words, command->items, command->count * sizeof *words);
+	*child = (struct child){.link = -1, .name = words[0], .has_strangers = has_children()};
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return FAIL_ERRNO("cannot prepare to start %s", child->name);
+	/* Orphans come to pcount: it learns what they used, and whether any are left. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	child->link = ends[0];
+	child->pid = fork();
+	if (!child->pid) {
+		close(ends[0]);
+		become_command(ends[1], words, heritage, watchers);
+	}
+	close(ends[1]);
+	return child->pid < 0 ? FAIL_ERRNO("cannot fork for %s", child->name) : 0;
+}
+
+void child_release(const struct child *child)
+{
+	send(child->link, "", 1, MSG_NOSIGNAL);
+}
+
+static void add_usage(struct usage *sum, const struct rusage *usage, double sign)
+{
+	sum->user_s +=
+		sign * ((double)usage->ru_utime.tv_sec + (double)usage->ru_utime.tv_usec / 1e6);
+	sum->system_s +=
+		sign * ((double)usage->ru_stime.tv_sec + (double)usage->ru_stime.tv_usec / 1e6);
+	sum->minor_faults += sign * (double)usage->ru_minflt;
+	sum->major_faults += sign * (double)usage->ru_majflt;
+	sum->voluntary_switches += sign * (double)usage->ru_nvcsw;
+	sum->involuntary_switches += sign * (double)usage->ru_nivcsw;
+	sum->peak_kib = MAX(sum->peak_kib, sign * (double)usage->ru_maxrss);
+}
+
+int child_confirm_start(struct child *child)
+{
+	struct last_words messages[2] = {{.now_ns = monotonic_ns()}};
+
+	if (child->link < 0)
+		return 0;
+	recv(child->link, messages, sizeof messages, MSG_DONTWAIT);
+	close(child->link);
+	child->link = -1;
+	child->start_ns = messages[0].now_ns;
+	add_usage(&child->usage, &messages[0].usage, -1);
+	child->exec_error = messages[1].error;
+	if (child->exec_error == ENOENT && !strchr(child->name, '/'))
+		return FAIL(ENOENT, "%s: command not found", child->name);
+	if (child->exec_error)
+		return FAIL(child->exec_error, "%s: %s", child->name, strerror(child->exec_error));
+	return 0;
+}
+
+static bool has_ended(int status)
+{
+	return WIFEXITED(status) || WIFSIGNALED(status);
+}
+
+int child_reap(struct child *child, const struct watchers *watchers)
+{
+	struct rusage usage;
+	int status;
+	pid_t task;
+
+	while ((task = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+		bool traced = false;
+
+		if (task == child->pid && has_ended(status)) {
+			child->end_ns = monotonic_ns();
+			child->ended = true;
+			child->status = status;
+		}
+		for (size_t i = 0; i < watchers->count; i++) {
+			if (watchers->items[i]->on_wait) {
+				traced = true;
+				TRY(watchers->items[i]->on_wait(watchers->items[i], task, status));
+			}
+		}
+		/* A tracer is also told of tasks whose usage their own parents collect. */
+		if (has_ended(status) && (task == child->pid || !(traced || child->has_strangers)))
+			add_usage(&child->usage, &usage, 1);
+		if (child->ended && traced)
+			break;
+	}
+	child->left_children = child->ended && !child->has_strangers && task >= 0 && has_children();
+	return 0;
+}
+
+void child_close(struct child *child)
+{
+	if (child->link >= 0)
+		close(child->link);
+	if (child->pid > 0 && !child->ended) {
+		int status = 0;
+		pid_t task;
+
+		kill(child->pid, SIGKILL);
+		do
+			task = waitpid(-1, &status, __WALL);
+		while (task > 0 && !(task == child->pid && has_ended(status)));
+	}
+}

@@ -1,0 +1,305 @@
+#include "run/every.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "count/attr.h"
+#include "count/refusal.h"
+#include "sys/perf.h"
+
+/* The kernel's shortest timer period; and where its few microseconds a sample begin to tell. */
+enum { SHORTEST_PERIOD_US = 10, DISTURBING_PERIOD_US = 50 };
+
+/* A sample: ids, time, then the group's words, of which the sampler's own count is the last. */
+enum { SAMPLE_IDS, SAMPLE_TIME, SAMPLE_GROUP };
+
+/* A thread has a counter, and so a stream of samples, on each CPU. */
+struct sampled {
+	uint64_t *last; /* in the shape of a snapshot */
+	struct amount *sum;
+};
+
+static int parse_period(char *text, uint64_t *period)
+{
+	static const char suffixes[] = "kMG";
+	char *last = text + strlen(text) - (*text != '\0');
+	const char *suffix = *last ? strchr(suffixes, *last == 'K' ? 'k' : *last) : NULL;
+	uint64_t unit = 1;
+
+	if (suffix) {
+		*last = '\0';
+		for (const char *s = suffixes; s <= suffix; s++)
+			unit *= 1000;
+	}
+	TRY(parse_unsigned(text, 1, INT64_MAX / unit, period));
+	*period *= unit;
+	return 0;
+}
+
+static int parse_trigger(const char *text, struct selection *selection, struct trigger *trigger)
+{
+	const char *colon = strchr(text, ':');
+
+	trigger->index = NO_INDEX;
+	if (colon) {
+		TRY(parse_period(arena_strndup(selection->arena, text, (size_t)(colon - text)),
+		                 &trigger->period));
+		TRY(selection_add(selection, colon + 1, &trigger->index));
+		trigger->event = selection->events[trigger->index];
+	} else {
+		TRY(parse_duration(text, 0, &trigger->period));
+		TRY(catalog_resolve(selection->catalog, "task-clock", &trigger->event));
+	}
+	if (trigger->event.encoding_count && encoding_is_clock(trigger->event.encodings) &&
+	    trigger->period < SHORTEST_PERIOD_US * NS_PER_US)
+		return FAIL(EINVAL, "the kernel's shortest period is %dus", SHORTEST_PERIOD_US);
+	return 0;
+}
+
+int trigger_parse(const char *text, struct selection *selection, struct trigger *trigger)
+{
+	const int outcome = parse_trigger(text, selection, trigger);
+
+	return outcome < 0 ? FAIL(-outcome, "--every %s: %s", text, error_message()) : 0;
+}
+
+static struct perf_event_attr sampler_attr(const struct trigger *trigger, const struct plan *plan,
+                                           const struct pmu *core)
+{
+	const struct event *event = trigger->index == NO_INDEX
+	                                    ? &trigger->event
+	                                    : &plan->selection->events[trigger->index];
+	struct member member = {trigger->index, event->encodings};
+
+	for (size_t i = 0; i < event->encoding_count; i++)
+		if (event->encodings[i].pmu == core)
+			member.encoding = &event->encodings[i];
+
+	struct perf_event_attr attr = member_attr(plan, &member);
+
+	attr.sample_period = trigger->period;
+	attr.sample_type = PERF_SAMPLE_READ;
+	records_prepare(&attr);
+	return attr;
+}
+
+/* 0, or the kernel's error. */
+static int try_sampling(const struct trigger *trigger, const struct plan *plan, bool inherit)
+{
+	struct perf_event_attr attr = sampler_attr(trigger, plan, NULL);
+
+	attr.disabled = 1;
+	attr.inherit = inherit;
+
+	const int fd = perf_open(&attr, 0, -1, -1, 0);
+
+	if (fd >= 0)
+		perf_close(fd);
+	return fd < 0 ? -fd : 0;
+}
+
+int trigger_check(const struct trigger *trigger, const struct plan *plan, bool inherit)
+{
+	const char *name = trigger->event.name;
+
+	if (trigger->index != NO_INDEX && plan->access[trigger->index].status != STATUS_EXACT)
+		return FAIL(EINVAL, "--every cannot count %s: %s", name,
+		            plan->access[trigger->index].reason);
+	for (size_t i = 0; i < trigger->event.encoding_count; i++)
+		if (trigger->event.encodings[i].term)
+			return FAIL(EINVAL,
+			            "--every cannot sample on %s, which is a sum of counters",
+			            name);
+	for (size_t i = 0; i < plan->group_count; i++)
+		if (plan->groups[i].set != plan->groups[0].set ||
+		    plan->groups[i].pmu->kind == PMU_SHARED)
+			return FAIL(
+				EINVAL,
+				"--every needs events that fit the core's counters all at "
+				"once, and none of a whole socket: ask for fewer, or use -sample");
+
+	const int error = try_sampling(trigger, plan, false);
+
+	if (is_denial(error))
+		return FAIL(error, "--every needs counters: %s",
+		            explain_denial(plan->selection->arena, error, NEED_USER_MODE));
+	if (error)
+		return FAIL(error, "--every: this machine can count %s but not sample on it", name);
+	if (inherit && try_sampling(trigger, plan, true))
+		return FAIL(EINVAL, "--every can follow threads and children from Linux 6.12 on: "
+		                    "add -i to count the main thread alone, or use -sample");
+	return 0;
+}
+
+void every_prepare(struct every *every, const struct member *member, struct perf_event_attr *attr)
+{
+	const bool leads = attr->disabled;
+
+	if (member && leads)
+		every->core = member->encoding->pmu;
+	if (member || leads)
+		return;
+
+	struct perf_event_attr sampler = sampler_attr(every->trigger, every->plan, every->core);
+
+	sampler.read_format = attr->read_format;
+	sampler.inherit = attr->inherit;
+	*attr = sampler;
+}
+
+static struct sampled *sampled_of(const struct every *every, struct task *task)
+{
+	if (!task->extra) {
+		struct sampled *sampled = task->extra =
+			ARENA_NEW(&task->scratch, struct sampled, 1);
+
+		sampled->last = ARENA_NEW(&task->scratch, uint64_t, every->tasks->counters->words);
+		sampled->sum = ARENA_NEW(&task->scratch, struct amount,
+		                         every->plan->selection->event_count);
+	}
+	return task->extra;
+}
+
+static void add_interval(struct every *every, const struct task *task, const struct amount *amounts,
+                         uint64_t time_ns, uint64_t cpu_ns)
+{
+	tally_add(every->tally, &(struct reading){.end_ns = time_ns - MIN(time_ns, every->begin_ns),
+	                                          .duration_ns = cpu_ns,
+	                                          .thread = task->id,
+	                                          .amounts = amounts});
+}
+
+static void on_sample(void *context, size_t group, uint32_t type, const uint64_t *record,
+                      uint64_t time_ns)
+{
+	struct every *every = context;
+	const struct open_group *open = &every->tasks->counters->groups[group];
+	const uint64_t period = every->trigger->period;
+	pid_t ids[2];
+
+	/* An exiting thread's group is taken apart while its sampler may still fire. */
+	if (type != PERF_RECORD_SAMPLE ||
+	    record[SAMPLE_GROUP + WORD_COUNT] != open->member_count + 1)
+		return;
+	memcpy(ids, record + SAMPLE_IDS, sizeof ids);
+
+	struct task *task = tasks_find(every->tasks, ids[1]);
+	struct sampled *sampled = sampled_of(every, task);
+	uint64_t *last = sampled->last + open->offset;
+
+	for (size_t i = 0; i < open->words; i++) {
+		every->difference[i] = MAX(record[SAMPLE_GROUP + i], last[i]) - last[i];
+		last[i] += every->difference[i];
+	}
+
+	const struct amount *amounts = meter_measure(every->meters[group], every->difference);
+	const uint64_t periods = (every->difference[open->words - 1] + period / 2) / period;
+
+	amounts_add(sampled->sum, amounts, every->plan->selection->event_count);
+	every->samples++;
+	every->missed += MAX(periods, 1) - 1;
+	every->sampled_ns += every->difference[WORD_RUNNING];
+	add_interval(every, task, amounts, time_ns, every->difference[WORD_RUNNING]);
+}
+
+/* What a thread did after its last sample is one more interval. */
+static void on_done(void *context, struct task *task, uint64_t time_ns)
+{
+	struct every *every = context;
+	const size_t count = every->plan->selection->event_count;
+	const struct amount *sum = sampled_of(every, task)->sum;
+	uint64_t cpu_ns = 0;
+
+	if (!task->amounts) {
+		amounts_add(sampled_of(every, task->root)->sum, sum, count);
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct amount *tail = &every->tail[i];
+
+		*tail = task->amounts[i];
+		tail->value -= MIN(sum[i].value, tail->value);
+		tail->running_ns -= MIN(sum[i].running_ns, tail->running_ns);
+		cpu_ns = MAX(cpu_ns, tail->running_ns + tail->lost_ns);
+	}
+	if (cpu_ns || !every->samples)
+		add_interval(every, task, every->tail, time_ns, cpu_ns);
+}
+
+/* A sample holds one group, on one CPU, where its enabled time says nothing. */
+static struct meter *meter_for_samples(struct arena *arena, const struct counters *counters,
+                                       struct open_group alone)
+{
+	alone.offset = 0;
+	alone.clock = NO_INDEX;
+	return meter_make(arena,
+	                  &(struct counters){.plan = counters->plan,
+	                                     .groups = &alone,
+	                                     .group_count = 1,
+	                                     .words = alone.words},
+	                  NULL);
+}
+
+int every_open(struct every *every, struct records *records)
+{
+	struct tasks *tasks = every->tasks;
+	const struct counters *counters = tasks->counters;
+
+	tasks->on_done = on_done;
+	tasks->context = every;
+	every->meters = ARENA_NEW(tasks->arena, struct meter *, counters->group_count);
+	every->difference = ARENA_NEW(tasks->arena, uint64_t, counters->words);
+	every->tail = ARENA_NEW(tasks->arena, struct amount, every->plan->selection->event_count);
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		if (!open->group)
+			continue;
+
+		const int ring = records_add_ring(
+			records, &(struct ring_use){open->pid, open->cpu, on_sample, every, i});
+
+		if (ring == -ESRCH)
+			continue;
+		if (ring < 0)
+			return ring;
+		every->meters[i] = meter_for_samples(tasks->arena, counters, *open);
+		TRY(records_connect(open->reader, ring));
+	}
+	return 0;
+}
+
+void every_finish(const struct every *every, const struct records *records, struct result *result)
+{
+	const uint64_t mean_ns = every->sampled_ns / MAX(every->samples + every->missed, 1);
+
+	result->sampling.missed = every->missed;
+	if (every->missed > records->lost && every->plan->user_only &&
+	    encoding_is_clock(every->trigger->event.encodings))
+		RESULT_NOTE(
+			result,
+			"ticks that land in the kernel are missed and join the next interval: %s",
+			explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
+	if (records->lost)
+		RESULT_NOTE(result,
+		            "%" PRIu64
+		            " records were lost to a full buffer; their work is in later "
+		            "intervals. A longer period avoids that",
+		            records->lost);
+	if (every->samples && mean_ns < DISTURBING_PERIOD_US * NS_PER_US)
+		RESULT_NOTE(result,
+		            "a sample every %.1f us of CPU time seriously disturbs the command, "
+		            "as each takes microseconds; use a longer period",
+		            (double)mean_ns / NS_PER_US);
+	if (!records->throttled)
+		return;
+	RESULT_NOTE(result,
+	            "the kernel throttled the sampling, which can stop the counters too: use a "
+	            "longer period, or raise kernel.perf_event_max_sample_rate");
+	for (size_t i = 0; i < result->column_count; i++)
+		if (!result->columns[i].total_only)
+			count_degrade(&result->total.counts[i], STATUS_INCOMPLETE);
+}

@@ -1,0 +1,38 @@
+/* --every: the kernel samples each thread's counters, and the samples become the intervals. */
+#pragma once
+
+#include "result/tally.h"
+#include "run/tasks.h"
+
+/* What ends an interval. */
+struct trigger {
+	uint64_t period;
+	struct event event;
+	size_t index; /* of the event in the selection; NO_INDEX for CPU time */
+};
+
+/* "100us" or "10M:cycles". Selects the event. */
+int trigger_parse(const char *text, struct selection *selection, struct trigger *trigger);
+/* Whether this plan can be sampled on this kernel. */
+int trigger_check(const struct trigger *trigger, const struct plan *plan, bool inherit);
+
+struct every {
+	const struct trigger *trigger;
+	const struct plan *plan;
+	struct tasks *tasks;
+	struct tally *tally;
+	uint64_t begin_ns;
+
+	const struct pmu *core; /* of the group being opened */
+	struct meter **meters;  /* one per open group */
+	struct amount *tail;
+	uint64_t *difference;
+	uint64_t samples, missed, sampled_ns;
+};
+
+/* For sites.adjust, with sites.own_reader: makes each group's reader its sampler. */
+void every_prepare(struct every *every, const struct member *member, struct perf_event_attr *attr);
+/* Call between tasks_open() and tasks_follow_births(). */
+int every_open(struct every *every, struct records *records);
+/* Says what was missed and why. */
+void every_finish(const struct every *every, const struct records *records, struct result *result);

@@ -1,0 +1,340 @@
+#include "run/pass.h"
+
+#include <poll.h>
+
+#include "base/error.h"
+#include "count/attr.h"
+#include "run/audit.h"
+#include "run/markers.h"
+#include "sys/clock.h"
+#include "sys/perf.h"
+#include "trace/tracer.h"
+
+enum { ATTACH_TRIES = 20, FEW_WORDS = 256, LIVE_DRAIN_MS = 500 };
+
+/* What the loop waits on. The watchers follow, then the attached tasks. */
+enum { WAIT_SIGNALS, WAIT_START, WAIT_TIMER, WAIT_RECORDS, WAIT_WATCHERS };
+
+void pass_init(struct pass *pass, struct setup *setup, struct result *result)
+{
+	*pass = (struct pass){
+		.setup = setup,
+		.result = result,
+		.child.link = -1,
+		.sampler = {.request = setup->request, .counters = &pass->counters, .timer = -1},
+		.witness = -1,
+		.tasks = {.arena = result->arena, .counters = &pass->counters},
+		.every = {.trigger = &setup->trigger, .plan = &setup->plan, .tasks = &pass->tasks},
+	};
+}
+
+static int create_watchers(struct pass *pass)
+{
+	struct setup *setup = pass->setup;
+	const struct request *request = setup->request;
+	struct watch *watch = ARENA_NEW(pass->result->arena, struct watch, 1);
+	struct watchers *watchers = &pass->watchers;
+
+	*watch = (struct watch){pass->result->arena, setup->machine, request, &setup->plan,
+	                        &setup->target.pin};
+	if (request->markers) {
+		TRY(markers_create(watch, &watchers->items[watchers->count]));
+		watchers->count++;
+	}
+	if (request->pin || request->functions.count) {
+		TRY(tracer_create(watch, &watchers->items[watchers->count]));
+		watchers->count++;
+	}
+	return 0;
+}
+
+static void adjust_for_records(void *context, const struct member *member,
+                               struct perf_event_attr *attr)
+{
+	struct pass *pass = context;
+
+	tasks_prepare(member, attr);
+	if (pass->setup->request->every)
+		every_prepare(&pass->every, member, attr);
+}
+
+static int open_at_sites(struct pass *pass, int turn)
+{
+	struct setup *setup = pass->setup;
+	const struct request *request = setup->request;
+	struct sites *sites = &pass->sites;
+
+	*sites = target_sites(&setup->target, pass->result->arena, &pass->child.pid);
+	sites->inherit = !request->no_inherit;
+	sites->from_exec = setup->target.kind == TARGET_COMMAND && !request->delay_ns;
+	sites->without_core = setup->regions_need_core;
+	sites->own_reader = request->every;
+	sites->turn = turn;
+	sites->adjust = request_follows_tasks(request) ? adjust_for_records : NULL;
+	sites->context = pass;
+	return counters_open(&setup->plan, sites, &pass->counters);
+}
+
+/* A thread that starts while we attach may or may not have inherited counters: start over. */
+static int open_counters(struct pass *pass, int turn)
+{
+	for (int tries = 1;; tries++) {
+		TRY(open_at_sites(pass, turn));
+		pass->threads_missed =
+			target_has_grown(&pass->setup->target, pass->result->arena, &pass->sites);
+		if (!pass->threads_missed || tries == ATTACH_TRIES)
+			return 0;
+		counters_close(&pass->counters);
+	}
+}
+
+static int open_records(struct pass *pass)
+{
+	const struct request *request = pass->setup->request;
+	const struct cpulist *online = machine_online(pass->setup->machine);
+
+	TRY(records_open(&pass->records, pass->result->arena,
+	                 tasks_ring_count(&pass->counters, online)));
+	TRY(tasks_open(&pass->tasks, &pass->sites, &pass->records));
+	if (request->every)
+		TRY(every_open(&pass->every, &pass->records));
+	return tasks_follow_births(&pass->tasks, &pass->sites, online, &pass->records);
+}
+
+static void open_witness(struct pass *pass)
+{
+	struct perf_event_attr attr = dummy_attr();
+
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+	attr.disabled = attr.enable_on_exec = attr.inherit = 1;
+	pass->witness = perf_open(&attr, pass->child.pid, -1, -1, 0);
+}
+
+int pass_prepare(struct pass *pass, const struct strings *command, int turn)
+{
+	struct setup *setup = pass->setup;
+	const struct request *request = setup->request;
+	struct arena *arena = pass->result->arena;
+
+	TRY(create_watchers(pass));
+	if (command->count)
+		TRY(child_fork(&pass->child, arena, command, &setup->heritage, &pass->watchers));
+	for (size_t i = 0; i < pass->watchers.count; i++)
+		if (pass->watchers.items[i]->attach)
+			TRY(pass->watchers.items[i]->attach(pass->watchers.items[i],
+			                                    pass->child.pid));
+	if (setup->spent.words > FEW_WORDS)
+		counters_close(&setup->spent);
+	TRY(open_counters(pass, turn));
+	if (request_follows_tasks(request))
+		TRY(open_records(pass));
+	if (setup->target.kind == TARGET_COMMAND &&
+	    (pass->sites.cpus.count || !request_counts_whole_command(request)))
+		open_witness(pass);
+	pass->rows = breakdown_map(pass->result, setup->machine, &pass->counters);
+	pass->sampler.meter = meter_make(arena, &pass->counters, &pass->rows);
+	pass->sampler.snapshot = ARENA_NEW(arena, uint64_t, pass->counters.words);
+	return 0;
+}
+
+static int confirm_start(struct pass *pass)
+{
+	if (pass->child.link < 0)
+		return 0;
+	TRY(child_confirm_start(&pass->child));
+	if (pass->sampler.timer >= 0)
+		sampler_start(&pass->sampler, pass->child.start_ns);
+	return 0;
+}
+
+/* Returns how many of the attached tasks are left. */
+static size_t note_ends(struct target *target, const struct pollfd *waits)
+{
+	size_t left = 0;
+
+	for (size_t i = 0; i < target->attached_count; i++) {
+		if (waits[i].revents)
+			attached_close(&target->attached[i]);
+		left += target->attached[i].end_fd >= 0;
+	}
+	return left;
+}
+
+static void list_waits(const struct pass *pass, struct pollfd *waits)
+{
+	const struct target *target = &pass->setup->target;
+	struct pollfd *next = waits + WAIT_WATCHERS;
+
+	waits[WAIT_SIGNALS] = (struct pollfd){pass->setup->heritage.signals.fd, POLLIN, 0};
+	waits[WAIT_START] = (struct pollfd){pass->child.link, 0, 0};
+	waits[WAIT_TIMER] = (struct pollfd){pass->sampler.timer, POLLIN, 0};
+	waits[WAIT_RECORDS] =
+		(struct pollfd){pass->records.arena ? pass->records.fd : -1, POLLIN, 0};
+	for (size_t i = 0; i < pass->watchers.count; i++)
+		*next++ = (struct pollfd){pass->watchers.items[i]->fd, POLLIN, 0};
+	for (size_t i = 0; i < target->attached_count; i++)
+		*next++ = (struct pollfd){target->attached[i].end_fd, POLLIN, 0};
+}
+
+/* Waits for something to happen, and deals with it. Returns 1 if the pass goes on. */
+static int serve(struct pass *pass, struct pollfd *waits, size_t count)
+{
+	struct setup *setup = pass->setup;
+	const bool live_records = setup->request->every && setup->request->tally.on_interval;
+	struct news news = {0};
+
+	list_waits(pass, waits);
+
+	const int ready = poll(waits, count, live_records ? LIVE_DRAIN_MS : -1);
+
+	if (ready < 0)
+		return errno == EINTR ? 1 : FAIL_ERRNO("cannot wait");
+	if (waits[WAIT_SIGNALS].revents)
+		news = signals_take(&setup->heritage.signals, pass->child.pid, false);
+	if (news.child && pass->child.pid)
+		TRY(child_reap(&pass->child, &pass->watchers));
+	if (waits[WAIT_START].revents || pass->child.ended)
+		TRY(confirm_start(pass));
+	if (pass->child.ended)
+		return 0;
+	if (waits[WAIT_TIMER].revents)
+		sampler_wake(&pass->sampler);
+	pass->every.begin_ns = pass->sampler.begin_ns;
+	if (waits[WAIT_RECORDS].revents || (!ready && pass->records.arena))
+		records_drain(&pass->records);
+	for (size_t i = 0; i < pass->watchers.count; i++)
+		if (waits[WAIT_WATCHERS + i].revents)
+			pass->watchers.items[i]->on_ready(pass->watchers.items[i]);
+
+	const size_t left = note_ends(&setup->target, waits + WAIT_WATCHERS + pass->watchers.count);
+
+	return pass->child.pid || !(news.end || pass->sampler.phase == PHASE_OVER ||
+	                            (setup->target.kind == TARGET_TASKS && !left));
+}
+
+int pass_run(struct pass *pass, struct tally *tally)
+{
+	struct setup *setup = pass->setup;
+	struct sampler *sampler = &pass->sampler;
+	const size_t count = WAIT_WATCHERS + pass->watchers.count + setup->target.attached_count;
+	struct pollfd *waits = ARENA_NEW(pass->result->arena, struct pollfd, count);
+	int outcome;
+
+	*(setup->request->every ? &pass->every.tally : &sampler->tally) = tally;
+	if (tally)
+		TRY(sampler_open(sampler));
+	if (pass->child.pid) {
+		signals_take(&setup->heritage.signals, pass->child.pid, true);
+		child_release(&pass->child);
+	} else {
+		sampler_start(sampler, monotonic_ns());
+	}
+	counters_close(&setup->spent);
+	/* A child that died while it was held has had its SIGCHLD taken already. */
+	if (pass->child.pid)
+		TRY(child_reap(&pass->child, &pass->watchers));
+	while (!pass->child.ended && (outcome = serve(pass, waits, count)))
+		TRY(outcome);
+	TRY(confirm_start(pass));
+	sampler_stop(sampler, pass->counters.from_exec ? pass->child.end_ns : monotonic_ns());
+	if (pass->records.arena) {
+		pass->every.begin_ns = sampler->begin_ns;
+		records_drain(&pass->records);
+		tasks_finish(&pass->tasks, sampler->snapshot, sampler->last_ns);
+	}
+	return 0;
+}
+
+static void check_command(struct pass *pass)
+{
+	const struct counters *counters = &pass->counters;
+	const struct request *request = pass->setup->request;
+	uint64_t words[2];
+
+	if (pass->witness >= 0 && perf_read(pass->witness, words, LENGTH(words)) == LENGTH(words))
+		audit_detached(pass->result, &pass->child.usage, words[WORD_ENABLED],
+		               request->no_inherit);
+	else if (counters->group_count && counters->groups->pid >= 0)
+		audit_detached(pass->result, &pass->child.usage,
+		               pass->sampler.snapshot[WORD_ENABLED], false);
+	if (pass->child.left_children)
+		RESULT_NOTE(pass->result,
+		            "the command left children running in the background; they "
+		            "were counted up to its end");
+}
+
+static void check_counts(struct pass *pass)
+{
+	const struct sampler *sampler = &pass->sampler;
+	struct result *result = pass->result;
+
+	if (sampler->phase == PHASE_WAITING) {
+		for (size_t i = 0; i < result->column_count; i++)
+			count_degrade(&result->total.counts[i], STATUS_NOT_COUNTED);
+		RESULT_NOTE(result, "the run was over before the delay of -D had passed");
+		return;
+	}
+	if (sampler->read_failed) {
+		audit_degrade(result, STATUS_INCOMPLETE);
+		RESULT_NOTE(
+			result,
+			"a pinned event (:D) lost its counter, and could not be read from then on");
+	}
+	if (pass->threads_missed) {
+		audit_degrade(result, STATUS_INCOMPLETE);
+		RESULT_NOTE(result,
+		            "the process started threads faster than pcount could attach to them");
+	}
+	if (pass->setup->target.kind == TARGET_COMMAND)
+		check_command(pass);
+	audit_core_types(result, sampler->meter);
+	audit_offline_cpus(result, &pass->counters, sampler->snapshot,
+	                   sampler->last_ns - sampler->begin_ns);
+}
+
+int pass_finish(struct pass *pass)
+{
+	const struct request *request = pass->setup->request;
+	struct result *result = pass->result;
+
+	result->sampling.missed += pass->sampler.missed;
+	if (request->every) {
+		const struct amount *amounts =
+			meter_advance(pass->sampler.meter, pass->sampler.snapshot);
+
+		for (size_t i = 0; i < result->row_count; i++)
+			figures_set(result, &result->rows[i].figures,
+			            amounts + (1 + i) * result->column_count,
+			            result->total.elapsed_s);
+		every_finish(&pass->every, &pass->records, result);
+	}
+	check_counts(pass);
+	breakdown_check_cpus(result, &pass->counters, &pass->rows, pass->sampler.snapshot);
+	breakdown_add_tasks(result, &pass->tasks, request->breakdown, pass->records.lost);
+	for (size_t i = 0; i < pass->watchers.count; i++)
+		if (pass->watchers.items[i]->finish)
+			TRY(pass->watchers.items[i]->finish(pass->watchers.items[i], result));
+	return 0;
+}
+
+/*
+ * The counters stay open until the next run has its own, or the report is out: closing the last
+ * user of a software event patches the kernel's code, which for a tracepoint takes tens of
+ * milliseconds.
+ */
+void pass_close(struct pass *pass)
+{
+	child_close(&pass->child);
+	for (size_t i = 0; i < pass->watchers.count; i++)
+		if (pass->watchers.items[i]->close)
+			pass->watchers.items[i]->close(pass->watchers.items[i]);
+	sampler_close(&pass->sampler);
+	tasks_close(&pass->tasks);
+	records_close(&pass->records);
+	if (pass->witness >= 0)
+		perf_close(pass->witness);
+	if (pass->counters.plan) {
+		counters_close(&pass->setup->spent);
+		pass->setup->spent = pass->counters;
+	}
+}

@@ -1,0 +1,47 @@
+/* One execution of the command, or one spell of watching, from opening the counters to its end. */
+#pragma once
+
+#include "run/breakdown.h"
+#include "run/child.h"
+#include "run/every.h"
+#include "run/sampler.h"
+
+/* What every pass of a session shares. */
+struct setup {
+	struct machine *machine;
+	const struct request *request;
+	struct selection selection;
+	struct plan plan;
+	struct target target;
+	struct trigger trigger; /* under --every */
+	struct heritage heritage;
+	bool regions_need_core; /* so the whole run must do without its counters */
+	struct counters spent;  /* of the run before; see pass_close() */
+};
+
+struct pass {
+	struct setup *setup;
+	struct result *result;
+	struct child child;
+	struct watchers watchers;
+	struct sites sites;
+	struct counters counters;
+	struct meter_rows rows;
+	struct sampler sampler;
+	int witness;         /* keeps the whole CPU time where no one counter does; or -1 */
+	bool threads_missed; /* the attached process kept starting new ones */
+	/* For per-task rows and --every: */
+	struct records records;
+	struct tasks tasks;
+	struct every every;
+};
+
+/* Allocates from the result's arena. */
+void pass_init(struct pass *pass, struct setup *setup, struct result *result);
+/* Forks the command, if there is one, and opens the counters. */
+int pass_prepare(struct pass *pass, const struct strings *command, int turn);
+/* Starts the command and serves it to its end. With a NULL tally, nothing is counted. */
+int pass_run(struct pass *pass, struct tally *tally);
+/* Once the totals stand: checks them, and adds what only this pass knows. */
+int pass_finish(struct pass *pass);
+void pass_close(struct pass *pass);

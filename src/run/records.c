@@ -1,0 +1,186 @@
+#include "run/records.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "count/attr.h"
+#include "sys/perf.h"
+
+enum {
+	LARGEST_RING = 512 << 10,
+	ALL_RINGS = 16 << 20,
+	FREE_PER_CPU = 512 << 10, /* perf_event_mlock_kb's default, which anyone may lock */
+};
+
+struct ring {
+	struct ring_use use;
+	int fd;
+	struct perf_event_mmap_page *page;
+	size_t pages;
+};
+
+struct entry {
+	uint64_t time_ns;
+	size_t offset; /* of the record's header in records.words */
+	const struct ring *ring;
+};
+
+void records_prepare(struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr->sample_id_all = 1;
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+int records_open(struct records *records, struct arena *arena, size_t expected_rings)
+{
+	const size_t page = (size_t)getpagesize();
+	struct rlimit lockable = {0};
+
+	getrlimit(RLIMIT_MEMLOCK, &lockable);
+
+	const size_t allowed = FREE_PER_CPU * (size_t)sysconf(_SC_NPROCESSORS_ONLN) +
+	                       MIN(lockable.rlim_cur, ALL_RINGS);
+
+	*records = (struct records){.arena = arena, .pages = LARGEST_RING / page};
+	while (records->pages > 1 && (records->pages + 1) * page * expected_rings > allowed / 2)
+		records->pages /= 2;
+	records->fd = epoll_create1(EPOLL_CLOEXEC);
+	return records->fd < 0 ? FAIL_ERRNO("cannot watch ring buffers") : 0;
+}
+
+/* An inherited event cannot be mapped unless it is bound to a CPU, so a dummy owns each ring. */
+int records_add_ring(struct records *records, const struct ring_use *use)
+{
+	struct perf_event_attr attr = dummy_attr();
+	/* Edge-triggered, since a dummy hangs up for good when its thread exits. */
+	struct epoll_event wake = {.events = EPOLLIN | EPOLLET};
+	int error;
+
+	records_prepare(&attr);
+
+	const int fd = perf_open(&attr, use->pid, use->cpu, -1, 0);
+
+	if (fd < 0)
+		return FAIL(-fd, "cannot open a ring buffer: %s", strerror(-fd));
+
+	struct ring *ring = ARENA_PUSH(records->arena, records->rings, records->ring_count);
+
+	*ring = (struct ring){.use = *use, .fd = fd};
+	while ((error = -perf_map(fd, records->pages, &ring->page)) && records->pages > 1)
+		records->pages /= 2;
+	ring->pages = records->pages;
+	if (error)
+		return FAIL(error,
+		            "cannot lock memory for ring buffer %zu: raise ulimit -l, or count "
+		            "fewer events",
+		            records->ring_count);
+	return epoll_ctl(records->fd, EPOLL_CTL_ADD, fd, &wake)
+	               ? FAIL_ERRNO("cannot watch a ring buffer")
+	               : fd;
+}
+
+int records_connect(int fd, int ring)
+{
+	const int error = -perf_redirect(fd, ring);
+
+	return error ? FAIL(error, "cannot connect a counter to its ring buffer: %s",
+	                    strerror(error))
+	             : 0;
+}
+
+/* Appends what the ring holds to records.words, which has `used` words; returns how many then. */
+static size_t copy_out(struct records *records, const struct ring *ring, size_t used)
+{
+	const size_t page = (size_t)getpagesize(), size = ring->pages * page;
+	const char *data = (const char *)ring->page + page;
+	const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	const size_t bytes = (size_t)(head - ring->page->data_tail);
+	const size_t start = (size_t)(ring->page->data_tail % size);
+	const size_t before_wrap = MIN(bytes, size - start);
+
+	if (!bytes)
+		return used;
+	records->words = arena_grow(records->arena, records->words, used + bytes / 8, 8);
+	memcpy(records->words + used, data + start, before_wrap);
+	memcpy(records->words + used + before_wrap / 8, data, bytes - before_wrap);
+	__atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+	return used + bytes / 8;
+}
+
+static struct perf_event_header header_at(const struct records *records, size_t offset)
+{
+	struct perf_event_header header;
+
+	memcpy(&header, records->words + offset, sizeof header);
+	return header;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns ? -1 : 1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static void dispatch(struct records *records, const struct entry *entry)
+{
+	const uint32_t type = header_at(records, entry->offset).type;
+	const uint64_t *words = records->words + entry->offset + 1;
+	const struct ring_use *use = &entry->ring->use;
+
+	if (type == PERF_RECORD_LOST)
+		records->lost += words[1];
+	else if (type == PERF_RECORD_THROTTLE)
+		records->throttled = true;
+	else
+		use->handler(use->context, use->tag, type, words, entry->time_ns);
+}
+
+void records_drain(struct records *records)
+{
+	struct epoll_event woken[64];
+	size_t used = 0, count = 0;
+
+	while (epoll_wait(records->fd, woken, LENGTH(woken), 0) == LENGTH(woken))
+		continue;
+	for (size_t i = 0; i < records->ring_count; i++) {
+		size_t offset = used;
+
+		used = copy_out(records, &records->rings[i], used);
+		while (offset < used) {
+			const struct perf_event_header header = header_at(records, offset);
+			const size_t words = header.size / 8;
+			/* A sample's time follows its ids; any other record ends with it. */
+			const size_t time = header.type == PERF_RECORD_SAMPLE ? 2 : words - 1;
+
+			*ARENA_PUSH(records->arena, records->entries, count) = (struct entry){
+				records->words[offset + time], offset, &records->rings[i]};
+			offset += words;
+		}
+	}
+	if (count)
+		qsort(records->entries, count, sizeof *records->entries, compare_entries);
+	for (size_t i = 0; i < count; i++)
+		dispatch(records, &records->entries[i]);
+}
+
+void records_close(struct records *records)
+{
+	for (size_t i = 0; i < records->ring_count; i++) {
+		if (records->rings[i].page)
+			perf_unmap(records->rings[i].page, records->rings[i].pages);
+		perf_close(records->rings[i].fd);
+	}
+	if (records->arena && records->fd >= 0)
+		close(records->fd);
+	*records = (struct records){0};
+}

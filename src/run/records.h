@@ -1,0 +1,47 @@
+/* The kernel's ring buffers, drained into one stream of records in order of time. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/arena.h"
+
+/* words is the record after its header. tag is the ring's. */
+typedef void record_handler(void *context, size_t tag, uint32_t type, const uint64_t *words,
+                            uint64_t time_ns);
+
+struct ring_use {
+	pid_t pid;
+	int cpu;
+	record_handler *handler;
+	void *context;
+	size_t tag;
+};
+
+struct records {
+	struct arena *arena;
+	int fd; /* readable when a ring is half full */
+	struct ring *rings;
+	size_t ring_count, pages;
+	uint64_t lost;
+	bool throttled;
+	/* The batch being sorted: */
+	struct entry *entries;
+	uint64_t *words;
+};
+
+/* Every event that writes to a ring needs this, and so does the rest of its group. */
+void records_prepare(struct perf_event_attr *attr);
+
+int records_open(struct records *records, struct arena *arena, size_t expected_rings);
+/*
+ * Returns a descriptor for records_connect(). A ring must have one writer at a time: one CPU, or
+ * the exits of one event, which the kernel takes in turn. Rings are drained in the order of adding.
+ */
+int records_add_ring(struct records *records, const struct ring_use *use);
+int records_connect(int fd, int ring);
+void records_drain(struct records *records);
+/* Safe on a zeroed struct. */
+void records_close(struct records *records);

@@ -1,0 +1,126 @@
+#include "run/sampler.h"
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "sys/clock.h"
+
+static void wake_at(const struct sampler *sampler, uint64_t ns)
+{
+	const struct itimerspec once = {
+		.it_value = {(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)}};
+
+	timerfd_settime(sampler->timer, TFD_TIMER_ABSTIME, &once, NULL);
+}
+
+static uint64_t period_of(const struct sampler *sampler)
+{
+	return sampler->tally ? sampler->request->tally.period_ns : 0;
+}
+
+static void wake_for_next_tick(const struct sampler *sampler)
+{
+	const uint64_t tick = (sampler->ticks + 1) * period_of(sampler);
+	const uint64_t end = sampler->request->duration_ns;
+	const uint64_t next = tick && end ? MIN(tick, end) : tick + end;
+
+	wake_at(sampler, next ? sampler->begin_ns + next : 0);
+}
+
+static void begin(struct sampler *sampler)
+{
+	counters_switch(sampler->counters, true);
+	sampler->phase = PHASE_COUNTING;
+	sampler->begin_ns = sampler->last_ns = monotonic_ns();
+}
+
+int sampler_open(struct sampler *sampler)
+{
+	sampler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (sampler->timer < 0)
+		return FAIL_ERRNO("cannot make a timer");
+	if (!sampler->request->delay_ns)
+		begin(sampler);
+	return 0;
+}
+
+void sampler_start(struct sampler *sampler, uint64_t origin_ns)
+{
+	if (sampler->phase == PHASE_WAITING) {
+		wake_at(sampler, origin_ns + sampler->request->delay_ns);
+		return;
+	}
+	if (sampler->counters->from_exec)
+		sampler->begin_ns = sampler->last_ns = origin_ns;
+	wake_for_next_tick(sampler);
+}
+
+static void read_counters(struct sampler *sampler)
+{
+	if (counters_read(sampler->counters, sampler->snapshot) < 0)
+		sampler->read_failed = true;
+}
+
+static void hand_on(struct sampler *sampler, uint64_t now_ns)
+{
+	if (sampler->tally) {
+		const struct amount *amounts = meter_advance(sampler->meter, sampler->snapshot);
+		const size_t events = sampler->counters->plan->selection->event_count;
+
+		tally_add(sampler->tally,
+		          &(struct reading){.end_ns = now_ns - sampler->begin_ns,
+		                            .duration_ns = now_ns - sampler->last_ns,
+		                            .amounts = amounts,
+		                            .row_amounts = amounts + events});
+	}
+	sampler->last_ns = now_ns;
+}
+
+static void tick(struct sampler *sampler, uint64_t now_ns)
+{
+	const uint64_t due = (now_ns - sampler->begin_ns) / period_of(sampler);
+	const bool turn_ends = sampler->counters->plan->turn_count && sampler->request->rotate &&
+	                       ++sampler->turn_ticks % sampler->request->rotate == 0;
+
+	sampler->missed += due - sampler->ticks - 1;
+	sampler->ticks = due;
+	if (turn_ends)
+		counters_end_turn(sampler->counters);
+	read_counters(sampler);
+	if (turn_ends)
+		counters_next_turn(sampler->counters);
+	hand_on(sampler, now_ns);
+}
+
+void sampler_wake(struct sampler *sampler)
+{
+	const uint64_t now_ns = monotonic_ns(), duration_ns = sampler->request->duration_ns;
+
+	if (sampler->phase == PHASE_WAITING) {
+		begin(sampler);
+	} else if (duration_ns && now_ns - sampler->begin_ns >= duration_ns) {
+		sampler_stop(sampler, now_ns);
+		wake_at(sampler, 0);
+		return;
+	} else {
+		tick(sampler, now_ns);
+	}
+	wake_for_next_tick(sampler);
+}
+
+void sampler_stop(struct sampler *sampler, uint64_t end_ns)
+{
+	if (sampler->phase != PHASE_COUNTING)
+		return;
+	counters_switch(sampler->counters, false);
+	read_counters(sampler);
+	hand_on(sampler, MAX(end_ns, sampler->last_ns));
+	sampler->phase = PHASE_OVER;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	if (sampler->timer >= 0)
+		close(sampler->timer);
+}

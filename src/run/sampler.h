@@ -1,0 +1,31 @@
+/* Reads the counters on absolute deadlines, from -D to --for, and hands on the intervals. */
+#pragma once
+
+#include "count/meter.h"
+#include "run/request.h"
+
+enum phase { PHASE_WAITING, PHASE_COUNTING, PHASE_OVER };
+
+/* Set the first five; timer is -1. */
+struct sampler {
+	const struct request *request;
+	struct counters *counters;
+	struct meter *meter;
+	struct tally *tally; /* NULL under --every: only the last snapshot is wanted */
+	uint64_t *snapshot;
+
+	int timer; /* readable when sampler_wake() is due */
+	enum phase phase;
+	uint64_t begin_ns, last_ns;
+	uint64_t ticks, turn_ticks, missed;
+	bool read_failed;
+};
+
+/* Starts the counters unless -D delays them. Those that wait for exec start there. */
+int sampler_open(struct sampler *sampler);
+/* Time counts from origin_ns: the command's start, or else begin_ns. */
+void sampler_start(struct sampler *sampler, uint64_t origin_ns);
+void sampler_wake(struct sampler *sampler);
+/* Takes the last interval, up to end_ns, if counting is under way. */
+void sampler_stop(struct sampler *sampler, uint64_t end_ns);
+void sampler_close(struct sampler *sampler);

@@ -1,0 +1,266 @@
+#include "run/tasks.h"
+
+#include <math.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "count/attr.h"
+#include "sys/files.h"
+#include "sys/perf.h"
+
+/* Where one counter's exit report goes in a snapshot. */
+struct report {
+	const struct open_group *open;
+	size_t member; /* NO_INDEX for a group that only keeps the time */
+};
+
+struct ids {
+	pid_t process, thread;
+};
+
+struct birth {
+	pid_t process, parent_process, thread, parent_thread;
+};
+
+void tasks_prepare(const struct member *member, struct perf_event_attr *attr)
+{
+	const bool leads = attr->disabled;
+
+	records_prepare(attr);
+	attr->inherit_stat = attr->inherit && (member || leads);
+}
+
+size_t tasks_ring_count(const struct counters *counters, const struct cpulist *online)
+{
+	size_t count = online->count;
+
+	for (size_t i = 0; i < counters->group_count; i++)
+		count += MAX(counters->groups[i].member_count, 1);
+	return count;
+}
+
+static int compare_tasks(const void *a, const void *b)
+{
+	return ((const struct task *)a)->id - ((const struct task *)b)->id;
+}
+
+struct task *tasks_find(struct tasks *tasks, pid_t id)
+{
+	const struct task key = {.id = id};
+	struct task *const *found = tfind(&key, &tasks->living, compare_tasks);
+
+	if (found)
+		return *found;
+
+	struct task *task = ARENA_NEW(tasks->arena, struct task, 1);
+
+	*ARENA_PUSH(tasks->arena, tasks->all, tasks->count) = task;
+	*task = (struct task){.id = id, .leader = task, .root = tasks->all[0]};
+	if (!tsearch(task, &tasks->living, compare_tasks))
+		out_of_memory();
+	return task;
+}
+
+static void finish_task(struct tasks *tasks, struct task *task, const uint64_t *words,
+                        uint64_t time_ns)
+{
+	const struct selection *selection = tasks->counters->plan->selection;
+
+	if (words)
+		task->amounts = arena_copy(tasks->arena, meter_measure(tasks->meter, words),
+		                           selection->event_count, sizeof *task->amounts);
+	for (size_t i = 0; words && i < selection->event_count; i++)
+		if (event_is_shared(&selection->events[i]))
+			task->amounts[i].value = NAN;
+	if (tasks->on_done)
+		tasks->on_done(tasks->context, task, time_ns);
+	tdelete(task, &tasks->living, compare_tasks);
+	arena_free(&task->scratch);
+}
+
+static void on_exit_report(void *context, size_t tag, uint32_t type, const uint64_t *record,
+                           uint64_t time_ns)
+{
+	struct tasks *tasks = context;
+	const struct report *report = &tasks->reports[tag];
+	const uint64_t *read = record + 1;
+	struct ids ids;
+
+	if (type != PERF_RECORD_READ)
+		return;
+	memcpy(&ids, record, sizeof ids);
+
+	struct task *task = tasks_find(tasks, ids.thread);
+
+	if (task == task->root) /* a thread that took over the root's id by exec */
+		return;
+	if (!task->words)
+		task->words = ARENA_NEW(&task->scratch, uint64_t, tasks->counters->words);
+
+	uint64_t *words = task->words + report->open->offset;
+
+	if (report->member != NO_INDEX)
+		words[WORD_VALUES + report->member] = read[0];
+	if (report->member == NO_INDEX || !report->member) {
+		words[WORD_ENABLED] = read[WORD_ENABLED];
+		words[WORD_RUNNING] = read[WORD_RUNNING];
+	}
+	if (++task->reports < tasks->reports_due[report->open->unit])
+		return;
+	for (size_t i = 0; i < tasks->counters->words; i++)
+		tasks->reported[i] += task->words[i];
+	finish_task(tasks, task, task->words, time_ns);
+}
+
+static void on_birth_or_name(void *context, size_t tag, uint32_t type, const uint64_t *record,
+                             uint64_t time_ns)
+{
+	struct tasks *tasks = context;
+	struct birth birth;
+	struct ids ids;
+
+	(void)tag, (void)time_ns;
+	if (type == PERF_RECORD_COMM) {
+		memcpy(&ids, record, sizeof ids);
+
+		struct task *task = tasks_find(tasks, ids.thread);
+
+		snprintf(task->name, sizeof task->name, "%s", (const char *)(record + 1));
+	} else if (type == PERF_RECORD_FORK) {
+		memcpy(&birth, record, sizeof birth);
+
+		const struct task *parent = tasks_find(tasks, birth.parent_thread);
+		struct task *task = tasks_find(tasks, birth.thread);
+
+		task->root = parent->root;
+		task->leader = birth.process == birth.thread ? task : parent->leader;
+		if (!task->name[0])
+			memcpy(task->name, parent->name, sizeof task->name);
+	}
+}
+
+static int add_report(struct tasks *tasks, struct records *records, struct report report, int fd)
+{
+	/* The ring's owner is not inherited, which also keeps the root's counters from being
+	 * swapped. */
+	const int ring = records_add_ring(
+		records, &(struct ring_use){report.open->pid, report.open->cpu, on_exit_report,
+	                                    tasks, tasks->report_count});
+
+	if (ring < 0)
+		return ring == -ESRCH ? 0 : ring;
+	*ARENA_PUSH(tasks->arena, tasks->reports, tasks->report_count) = report;
+	tasks->reports_due[report.open->unit]++;
+	return records_connect(fd, ring);
+}
+
+static void add_roots(struct tasks *tasks, const struct sites *sites)
+{
+	for (size_t i = 0; i < sites->pid_count; i++) {
+		struct task *task = tasks_find(tasks, sites->pids[i]);
+		const char *name = sys_read(&task->scratch, LIVE_ROOT, "/proc/%d/comm", task->id);
+
+		task->root = task;
+		snprintf(task->name, sizeof task->name, "%s", name ? name : "");
+	}
+	tasks->root_count = tasks->count;
+	for (size_t i = 0; i < tasks->root_count; i++) {
+		struct task *task = tasks->all[i];
+		const char *status =
+			sys_read(&task->scratch, LIVE_ROOT, "/proc/%d/status", task->id);
+		const char *line = status ? strstr(status, "\nTgid:") : NULL;
+		const struct task key = {.id = line ? (pid_t)strtol(strchr(line, ':') + 1, NULL, 10)
+		                                    : 0};
+		struct task *const *leader = tfind(&key, &tasks->living, compare_tasks);
+
+		if (leader)
+			task->leader = *leader;
+	}
+}
+
+int tasks_open(struct tasks *tasks, const struct sites *sites, struct records *records)
+{
+	const struct counters *counters = tasks->counters;
+
+	tasks->meter = meter_make(tasks->arena, counters, NULL);
+	tasks->reported = ARENA_NEW(tasks->arena, uint64_t, counters->words);
+	tasks->reports_due = ARENA_NEW(tasks->arena, size_t, sites->pid_count);
+	add_roots(tasks, sites);
+	for (size_t i = 0; sites->inherit && i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		if (!open->group)
+			TRY(add_report(tasks, records, (struct report){open, NO_INDEX},
+			               open->reader));
+		for (size_t j = 0; open->pid >= 0 && j < open->member_count; j++)
+			TRY(add_report(tasks, records, (struct report){open, j}, open->fds[j]));
+	}
+	return 0;
+}
+
+int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
+                        const struct cpulist *online, struct records *records)
+{
+	struct perf_event_attr attr = dummy_attr();
+
+	records_prepare(&attr);
+	attr.inherit = sites->inherit;
+	attr.task = sites->inherit;
+	attr.comm = 1;
+	for (size_t i = 0; i < online->count; i++) {
+		const int cpu = online->ids[i];
+		const int ring = records_add_ring(
+			records, &(struct ring_use){0, cpu, on_birth_or_name, tasks, 0});
+
+		if (ring < 0)
+			return ring;
+		for (size_t j = 0; j < sites->pid_count; j++) {
+			const int fd = perf_open(&attr, sites->pids[j], cpu, -1, 0);
+
+			if (fd == -ESRCH)
+				continue;
+			if (fd < 0)
+				return FAIL(-fd, "cannot follow new threads: %s", strerror(-fd));
+			*ARENA_PUSH(tasks->arena, tasks->birth_fds, tasks->birth_fd_count) = fd;
+			TRY(records_connect(fd, ring));
+		}
+	}
+	return 0;
+}
+
+void tasks_finish(struct tasks *tasks, const uint64_t *snapshot, uint64_t time_ns)
+{
+	const struct counters *counters = tasks->counters;
+	uint64_t *rest = ARENA_NEW(tasks->arena, uint64_t, counters->words);
+
+	for (size_t i = tasks->root_count; i < tasks->count; i++) {
+		if (!tasks->all[i]->amounts) {
+			tasks->all[i]->root->holds_others = true;
+			finish_task(tasks, tasks->all[i], NULL, time_ns);
+		}
+	}
+	for (size_t unit = 0, next = 0; unit < tasks->root_count; unit++) {
+		memset(rest, 0, counters->words * sizeof *rest);
+		for (; next < counters->group_count && counters->groups[next].unit == unit;
+		     next++) {
+			const struct open_group *open = &counters->groups[next];
+
+			for (size_t i = open->offset; i < open->offset + open->words; i++)
+				rest[i] = snapshot[i] - MIN(tasks->reported[i], snapshot[i]);
+		}
+		finish_task(tasks, tasks->all[unit], rest, time_ns);
+	}
+}
+
+void tasks_close(struct tasks *tasks)
+{
+	while (tasks->birth_fd_count)
+		perf_close(tasks->birth_fds[--tasks->birth_fd_count]);
+	for (size_t i = 0; i < tasks->count; i++) {
+		tdelete(tasks->all[i], &tasks->living, compare_tasks);
+		arena_free(&tasks->all[i]->scratch);
+	}
+}

@@ -1,7 +1,13 @@
-/* The instructions that read a counter, and the clock, without the kernel. */
+/*
+ * The instructions that read a counter and the clock without the kernel, and read(2) without libc:
+ * after a system call every return is mispredicted, so each level of calls costs. It leaves errno
+ * alone, and is no cancellation point.
+ */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 
 #if defined(__x86_64__)
 
@@ -19,6 +25,17 @@ static inline uint64_t processor_counter(uint32_t number)
 static inline uint64_t processor_ticks(void)
 {
 	return __builtin_ia32_rdtsc();
+}
+
+static inline long processor_read(int fd, void *buffer, size_t size)
+{
+	long outcome = SYS_read;
+
+	__asm__ volatile("syscall"
+	                 : "+a"(outcome)
+	                 : "D"(fd), "S"(buffer), "d"(size)
+	                 : "rcx", "r11", "memory");
+	return outcome;
 }
 
 #elif defined(__aarch64__)
@@ -59,10 +76,32 @@ static inline uint64_t processor_ticks(void)
 	return ticks;
 }
 
+static inline long processor_read(int fd, void *buffer, size_t size)
+{
+	register long x8 __asm__("x8") = SYS_read, x0 __asm__("x0") = fd;
+	register void *x1 __asm__("x1") = buffer;
+	register size_t x2 __asm__("x2") = size;
+
+	__asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
+	return x0;
+}
+
 #else
+
+#include <errno.h>
+#include <unistd.h>
 
 #define PROCESSOR_HAS_USER_READS 0
 #define processor_counter(number) ((uint64_t)(number))
 #define processor_ticks() ((uint64_t)0)
+
+static inline long processor_read(int fd, void *buffer, size_t size)
+{
+	const int host_errno = errno;
+	const long outcome = syscall(SYS_read, fd, buffer, size);
+
+	errno = host_errno;
+	return outcome;
+}
 
 #endif

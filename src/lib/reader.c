@@ -85,12 +85,9 @@ void reader_close(struct reader *reader)
 
 static bool ask_kernel(const struct open_group *group, uint64_t *words)
 {
-	const int host_errno = errno;
+	const size_t size = group->words * sizeof *words;
 
-	if (perf_read(group->reader, words, group->words) == (int)group->words)
-		return true;
-	errno = host_errno;
-	return false;
+	return processor_read(group->reader, words, size) == (long)size;
 }
 
 bool reader_read_groups(struct reader *reader, bool starting, bool by_kernel, uint64_t *snapshot,

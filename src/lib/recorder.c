@@ -205,7 +205,7 @@ static void fault_in(struct account *account, size_t size)
 
 	for (size_t at = size - 1; at < size; at -= SMALLEST_PAGE)
 		bytes[at] = bytes[at];
-	account->edition += account->edition % 2; /* the last owner may have died while writing */
+	bytes[0] = bytes[0];
 }
 
 struct wanted_mark {

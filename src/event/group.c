@@ -203,6 +203,14 @@ static int add_variant(struct attempt *attempt, const char *asked_as)
 	return add_metrics(attempt, false);
 }
 
+/* The event's name helps, unless the cause is the machine's lack of any PMU. */
+static const char *spell_obstacle(struct arena *arena, const struct candidate *blocker)
+{
+	if (!strcmp(blocker->obstacle, NO_PMU))
+		return NO_PMU;
+	return arena_format(arena, "%s: %s", blocker->event.name, blocker->obstacle);
+}
+
 static const char *no_variant(struct catalog *catalog)
 {
 	if (catalog_lacks_pmu(catalog))
@@ -236,8 +244,7 @@ int select_group(struct selection *selection, const struct group *group, const c
 		if (!blocker)
 			return add_variant(&attempt, asked_as);
 		if (!cause)
-			cause = arena_format(selection->arena, "%s: %s", blocker->event.name,
-			                     blocker->obstacle);
+			cause = spell_obstacle(selection->arena, blocker);
 	}
 	return FAIL(ENODEV, "%s", cause ? cause : no_variant(selection->catalog));
 }

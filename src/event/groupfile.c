@@ -243,20 +243,28 @@ static char *take_line(char **rest)
 
 	*rest = end + (*end != '\0') + starts_with(end, "\r\n");
 	*end = '\0';
-	return trim(line);
+	return line;
+}
+
+static const char *plain_lines(struct arena *arena, char *rest)
+{
+	struct strings lines = {0};
+
+	while (*rest)
+		strings_add(arena, &lines, take_line(&rest));
+	return trim(strings_join(arena, &lines, "\n"));
 }
 
 int group_parse(struct arena *arena, const char *text, struct group *group)
 {
 	struct reader reader = {.arena = arena, .group = group};
 
-	group->purpose = group->explanation = "";
 	for (char *rest = arena_strdup(arena, text); *rest;) {
-		char *line = take_line(&rest);
+		char *line = trim(take_line(&rest));
 
 		reader.line++;
 		if (same_name(line, "LONG")) {
-			group->explanation = trim(rest);
+			group->explanation = plain_lines(arena, rest);
 			break;
 		}
 		if (*line != '#' && read_line(&reader, line))

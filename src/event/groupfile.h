@@ -37,12 +37,14 @@ struct group {
 	size_t variant_count;
 };
 
-/* Fills in all but the name, number and path. Failures name the file and line. */
+/* Fills in what the text gives. Failures name the file and line. */
 int group_parse(struct arena *arena, const char *text, struct group *group);
 /* Fails with the group's file and that line before the last error's words. */
 int group_error_at(const struct group *group, unsigned line);
 
 /* By number, name or path: the user's folders first, then the built-in groups. */
 int group_find(struct arena *arena, const char *word, struct group *group);
+/* The words of -g's lists. */
+struct strings group_words(struct arena *arena, const struct strings *lists);
 /* The built-in groups by number, then the user's other ones. */
 struct strings group_names(struct arena *arena);

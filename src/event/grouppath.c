@@ -100,6 +100,16 @@ struct strings group_names(struct arena *arena)
 	return names;
 }
 
+struct strings group_words(struct arena *arena, const struct strings *lists)
+{
+	struct strings words = {0};
+
+	for (size_t i = 0; i < lists->count; i++)
+		for (char *rest = arena_strdup(arena, lists->items[i]); rest;)
+			strings_add(arena, &words, trim(strsep(&rest, ",")));
+	return words;
+}
+
 static int unknown_group(struct arena *arena, const char *word)
 {
 	const struct strings known = group_names(arena);
@@ -115,7 +125,9 @@ int group_find(struct arena *arena, const char *word, struct group *group)
 	char *text;
 
 	*group = (struct group){.name = built_in ? built_in_name(arena, built_in) : word,
-	                        .number = built_in ? built_in_number(built_in) : -1};
+	                        .number = built_in ? built_in_number(built_in) : -1,
+	                        .purpose = "",
+	                        .explanation = ""};
 	group->path = strchr(word, '/') ? word : find_user_file(arena, group->name);
 	if (!group->path && built_in)
 		return group_parse(arena, built_in->text, group);

@@ -4,7 +4,7 @@
 #include "event/catalog.h"
 #include "event/groupfile.h"
 
-enum { MAX_EVENTS = 4096, MAX_METRICS = 1024 };
+enum { MAX_EVENTS = 4096, MAX_METRICS = 1024, MAX_GROUPS = 256 };
 
 /* The index of the event of that name, or NO_INDEX. */
 size_t selection_find(const struct selection *selection, const char *name);

@@ -151,15 +151,19 @@ static int select_list(struct selection *selection, const char *text)
 	return 0;
 }
 
-static int select_groups(struct selection *selection, const char *text, event_trial *trial)
+static int select_groups(struct selection *selection, const struct strings *lists,
+                         event_trial *trial)
 {
-	for (char *rest = arena_strdup(selection->arena, text); rest;) {
-		const char *word = trim(strsep(&rest, ","));
+	const struct strings words = group_words(selection->arena, lists);
+
+	if (words.count > MAX_GROUPS)
+		return FAIL(E2BIG, "more than the limit of %d groups", MAX_GROUPS);
+	for (size_t i = 0; i < words.count; i++) {
 		struct group group;
 
-		TRY(group_find(selection->arena, word, &group));
+		TRY(group_find(selection->arena, words.items[i], &group));
 
-		const int outcome = select_group(selection, &group, word, trial);
+		const int outcome = select_group(selection, &group, words.items[i], trial);
 
 		if (outcome == -ENODEV)
 			return FAIL(ENODEV, "group %s cannot be measured here: %s", group.name,
@@ -245,8 +249,7 @@ int selection_resolve(struct machine *machine, const struct choice *choice, even
 	selection->notes = selection->catalog->notes;
 	for (size_t i = 0; i < choice->events.count; i++)
 		TRY(select_list(selection, choice->events.items[i]));
-	for (size_t i = 0; i < choice->groups.count; i++)
-		TRY(select_groups(selection, choice->groups.items[i], trial));
+	TRY(select_groups(selection, &choice->groups, trial));
 	if (!choice->events.count && !choice->groups.count && !choice->metrics.count)
 		TRY(select_defaults(selection, trial));
 	for (size_t i = 0; i < MIN(choice->detail, LENGTH(detail_levels)); i++)

@@ -1,0 +1,168 @@
+/* --list-groups: a line for each group, or all about those that are asked for. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/json_writer.h"
+#include "event/catalog.h"
+#include "event/names.h"
+#include "inspect/events_access.h"
+#include "inspect/inspect.h"
+#include "report/words.h"
+
+static void print_line(struct arena *arena, const struct group_verdict *verdict)
+{
+	const struct group *group = &verdict->group;
+
+	printf("%-10s %2s  %-6s  %s", spell_word(arena, group->name),
+	       group->number < 0 ? "-" : arena_format(arena, "%d", group->number), verdict->works,
+	       spell_text(arena, group->purpose));
+	if (verdict->reason)
+		printf(" (%s)", spell_text(arena, verdict->reason));
+	putchar('\n');
+}
+
+/* The formula with the events' names in place of their numbers, as --metric takes it. */
+static const char *spell_formula(const struct selection *selection, const struct metric *metric)
+{
+	struct strings pieces = strings_split(selection->arena, formula_text(metric->formula), '$');
+
+	for (size_t i = 1; i < pieces.count; i++) {
+		char *rest;
+		const char *name = selection->events[strtoul(pieces.items[i], &rest, 10)].name;
+
+		pieces.items[i] = arena_format(selection->arena, "{%s}%s", name, rest);
+	}
+	return strings_join(selection->arena, &pieces, "");
+}
+
+static void print_details(struct arena *arena, const struct group_verdict *verdict)
+{
+	const struct selection *selection = &verdict->selection;
+	const struct strings lines = strings_split(arena, verdict->group.explanation, '\n');
+
+	if (verdict->group.path)
+		printf("  file    %s\n", spell_text(arena, verdict->group.path));
+	for (size_t i = 0; i < selection->event_count; i++)
+		printf("  event   %s: %s\n", spell_text(arena, selection->events[i].name),
+		       spell_text(arena, selection->events[i].description));
+	for (size_t i = 0; i < selection->metric_count; i++) {
+		const struct metric *metric = &selection->metrics[i];
+		const char *unit = *metric->unit ? arena_format(arena, " [%s]", metric->unit) : "";
+
+		printf("  metric  %s\n",
+		       spell_text(arena, arena_format(arena, "%s%s = %s", metric->name, unit,
+		                                      spell_formula(selection, metric))));
+	}
+	for (size_t i = 0; i < selection->notes.count; i++)
+		printf("  note    %s\n", spell_text(arena, selection->notes.items[i]));
+	putchar('\n');
+	for (size_t i = 0; i < lines.count; i++)
+		printf("  %s\n", spell_text(arena, lines.items[i]));
+	putchar('\n');
+}
+
+static void put_members(struct json_writer *json, const struct selection *selection)
+{
+	json_begin_array(json, "events");
+	json_one_line(json);
+	for (size_t i = 0; i < selection->event_count; i++)
+		json_put_string(json, NULL, selection->events[i].name);
+	json_end_array(json);
+	json_begin_array(json, "metrics");
+	for (size_t i = 0; i < selection->metric_count; i++) {
+		json_begin_object(json, NULL);
+		json_one_line(json);
+		json_put_string(json, "metric", selection->metrics[i].name);
+		json_put_string(json, "unit", selection->metrics[i].unit);
+		json_put_string(json, "formula", spell_formula(selection, &selection->metrics[i]));
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void print_json(const struct group_verdict *verdicts, size_t count)
+{
+	struct json_writer json = {.out = stdout};
+
+	json_begin_object(&json, NULL);
+	json_put_number(&json, "schema", 1);
+	json_begin_array(&json, "groups");
+	for (size_t i = 0; i < count; i++) {
+		const struct group *group = &verdicts[i].group;
+
+		json_begin_object(&json, NULL);
+		json_put_string(&json, "name", group->name);
+		json_put_number(&json, "number",
+		                group->number < 0 ? NAN : (long double)group->number);
+		json_put_string(&json, "purpose", group->purpose);
+		json_put_string(&json, "works", verdicts[i].works);
+		json_put_string(&json, "reason", verdicts[i].reason);
+		json_put_string(&json, "file", group->path);
+		put_members(&json, &verdicts[i].selection);
+		json_put_string(&json, "explanation", group->explanation);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+}
+
+static void print_text(struct arena *arena, const struct group_verdict *verdicts, size_t count,
+                       bool details)
+{
+	for (size_t i = 0; i < count; i++) {
+		print_line(arena, &verdicts[i]);
+		if (details)
+			print_details(arena, &verdicts[i]);
+	}
+}
+
+/* A pattern that matches no name may be a number or a path. */
+static struct strings choose_words(struct arena *arena, const struct choice *choice,
+                                   const char *pattern)
+{
+	if (!pattern && !choice->groups.count)
+		return group_names(arena);
+
+	struct strings words = group_words(arena, &choice->groups);
+
+	if (!pattern)
+		return words;
+
+	const struct strings names = group_names(arena);
+	const size_t before = words.count;
+
+	for (size_t i = 0; i < names.count; i++)
+		if (glob_matches(pattern, names.items[i]))
+			strings_add(arena, &words, names.items[i]);
+	if (words.count == before)
+		strings_add(arena, &words, pattern);
+	return words;
+}
+
+int inspect_groups(struct machine *machine, const struct choice *choice, const char *pattern,
+                   event_trial *trial, bool json)
+{
+	struct arena *arena = machine->arena;
+	const bool named = pattern || choice->groups.count;
+	const struct strings words = choose_words(arena, choice, pattern);
+	struct group_verdict *verdicts = ARENA_NEW(arena, struct group_verdict, words.count);
+	struct catalog *catalog;
+
+	TRY(catalog_open(machine, &choice->event_files, &catalog));
+	for (size_t i = 0; i < words.count; i++) {
+		const int outcome = probe_group(catalog, words.items[i], trial, &verdicts[i]);
+
+		if (outcome && named)
+			return outcome;
+		if (outcome)
+			verdicts[i].reason = arena_strdup(arena, error_message());
+	}
+	if (json)
+		print_json(verdicts, words.count);
+	else
+		print_text(arena, verdicts, words.count, named);
+	return 0;
+}

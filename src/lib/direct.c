@@ -64,6 +64,8 @@ static int open_counters(void *context)
 
 	strings_add(arena, &choice.events, arena_strdup(arena, opening->events));
 	TRY(planning_make(&counters->planning, &choice, false));
+	if (plan->selection->repeated)
+		return FAIL(EEXIST, "%s is named more than once", plan->selection->repeated);
 	TRY(reader_open(&counters->reader, plan, plan_user_read_bits(plan)));
 	TRY(check_access(plan));
 	counters->meter = meter_make(arena, &counters->reader.counters, NULL);

@@ -212,15 +212,9 @@ test_a_damaged_board_does_no_harm() {
 }
 
 test_a_library_of_another_version_is_named() {
-	need python3
-	python3 -c 'import sys
-program = open(sys.argv[1], "rb").read()
-version = sys.argv[2].encode()
-open("old", "wb").write(program.replace(version + b"\0", b"0" + version[1:] + b"\0"))' \
-		"$(command -v marked)" "$(pcount --version | awk '{ print $NF; exit }')"
-	chmod +x old
-	succeeds pcount -m ./old empty r
-	expect_match 'libpcount 0\.[0-9.]+ were ignored'
+	succeeds pcount -m marked age-board empty r
+	expect_match 'libpcount [0-9.]+ were ignored'
+	expect_no_match 'no markers|^libpcount'
 }
 
 test_without_privilege_context_switches_are_no_false_zero() {

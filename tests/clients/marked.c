@@ -7,8 +7,8 @@
  *   pages N, spin MS, sleep MS, write FILE, await FILE, chdir FOLDER, call-me NAME, locale NAME
  *   repeat N [ ... ], threads N [ ... ], in-turn N [ ... ], detached [ ... ]
  *   child [ ... ], orphan [ ... ]      a fork that is waited for, or not
- *   close-files, use-up-files, free-files, use-up-memory, scribble SEED, print-memory
- *   exit, _exit, raise SIGNAL, exec COMMAND...
+ *   close-files, use-up-files, free-files, use-up-memory, scribble SEED, age-board
+ *   print-memory, _exit, raise SIGNAL, exec COMMAND...
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -23,9 +23,10 @@
 #include <sys/shm.h>
 #include <sys/wait.h>
 
+#include "region/board.h"
 #include "workloads/work.h"
 
-enum { FIRST_FILE = 3, MANY_FILES = 1024, REUSED_FILES = 20, BOARD_LABEL_BYTES = 72 };
+enum { FIRST_FILE = 3, MANY_FILES = 1024, REUSED_FILES = 20 };
 
 static void *run_block(void *steps);
 
@@ -147,13 +148,20 @@ static void use_up_memory(void)
 			continue;
 }
 
+static struct board_memory *find_board(void)
+{
+	const char *address = getenv(BOARD_VARIABLE);
+
+	return shmat(address ? (int)strtol(address, NULL, 10) : -1, NULL, 0);
+}
+
 /* Writes noise over some of the shared memory that is in use, sparing its label. */
 static void scribble(unsigned seed)
 {
-	const char *address = getenv("PCOUNT_MARKERS");
-	unsigned char *board = shmat(address ? atoi(address) : -1, NULL, 0);
+	unsigned char *board = (unsigned char *)find_board();
 
-	for (size_t at = BOARD_LABEL_BYTES; at < 2 << 20; at++)
+	for (size_t at = offsetof(struct board_memory, terms);
+	     at < sizeof(struct board_memory) + 100000; at++)
 		if (rand_r(&seed) % 8 == 0)
 			board[at] = (unsigned char)rand_r(&seed);
 	_exit(0);
@@ -188,8 +196,8 @@ static int do_plain_step(char **step)
 		use_up_memory();
 	else if (IS("print-memory"))
 		print_memory();
-	else if (IS("exit"))
-		exit(0);
+	else if (IS("age-board"))
+		find_board()->version[0]--;
 	else if (IS("_exit"))
 		_exit(0);
 	else

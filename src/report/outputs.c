@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -75,12 +76,14 @@ static const char *environment(const char *name, const char *otherwise)
 	return value && *value ? value : otherwise;
 }
 
-static void describe_terminal(struct printer *p)
+static void describe_terminal(struct printer *p, int fd)
 {
+	struct winsize size;
 	const char *locale =
 		environment("LC_ALL", environment("LC_CTYPE", environment("LANG", "C")));
 
-	p->is_terminal = true;
+	if (!ioctl(fd, TIOCGWINSZ, &size))
+		p->terminal_width = size.ws_col;
 	p->unicode = strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
 	p->colour = !environment("NO_COLOR", NULL) && strcmp(environment("TERM", ""), "dumb");
 }
@@ -113,7 +116,7 @@ static int add_output(struct outputs *outputs, const char *path, bool append, st
 		out_of_memory();
 	output->printer.separator = outputs->options.separator;
 	if (S_ISCHR(output->destination.identity.st_mode) && isatty(output->destination.fd))
-		describe_terminal(&output->printer);
+		describe_terminal(&output->printer, output->destination.fd);
 	return check_overlap(outputs, &output->destination);
 }
 

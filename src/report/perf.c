@@ -319,6 +319,10 @@ void perf_comments(struct printer *p)
 			        spell_text(p->arena, column->name),
 			        counter_value(p, column, &result->total.counts[i]),
 			        perf_is_clock(column) ? "msec" : "events");
+		if (column->socket_wide)
+			fprintf(p->out,
+			        "# note: %s counts the whole socket, whatever else ran there\n",
+			        spell_text(p->arena, column->name));
 	}
 	for (size_t i = 0; i < result->gate_count; i++)
 		fprintf(p->out, "# gate %s\n", spell_gate(p->arena, &result->gates[i]));

@@ -18,7 +18,8 @@ void put_left(struct printer *p, size_t start, const char *text)
 		return;
 	if (p->cursor)
 		start = MAX(start, p->cursor + 1);
-	fprintf(p->out, "%*s", (int)(start - p->cursor), "");
+	for (size_t column = p->cursor; column < start; column++)
+		putc_unlocked(' ', p->out);
 	if (p->colour && p->ink)
 		fprintf(p->out, "\033[%dm%s\033[0m", codes[p->ink], text);
 	else

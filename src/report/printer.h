@@ -12,9 +12,9 @@ struct printer {
 	FILE *out;
 	struct arena *arena;   /* lasts until the output has been sent */
 	const char *separator; /* -x */
-	bool is_terminal;
-	bool colour, unicode; /* what the terminal takes */
-	uint64_t intervals;   /* how many have been printed before */
+	size_t terminal_width; /* 0 unless it writes to a terminal that knows its own */
+	bool colour, unicode;  /* what the terminal takes */
+	uint64_t intervals;    /* how many have been printed before */
 	bool marks_explained;
 	size_t cursor; /* the width of the line so far */
 	enum ink ink;  /* for put_left and put_right, until the line ends */

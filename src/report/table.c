@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { GAP = 2 };
+enum { GAP = 2, WIDTH_OFF_TERMINAL = 120 };
 
 static void add_column(struct table *table, const char *heading, bool is_text)
 {
@@ -61,13 +61,18 @@ bool table_is_empty(const struct table *table)
 	return table->cell_count == table->column_count;
 }
 
-size_t table_width(const struct table *table)
+static size_t room(const struct printer *p)
 {
-	return width_of(table, 0, table->column_count);
+	return p->terminal_width ?: WIDTH_OFF_TERMINAL;
+}
+
+bool table_fits(const struct printer *p, const struct table *table)
+{
+	return width_of(table, 0, table->column_count) <= room(p);
 }
 
 /* The end of the block of columns that begins with this one. */
-static size_t block_end(const struct table *table, size_t first)
+static size_t block_end(const struct table *table, size_t first, size_t width)
 {
 	size_t end = first;
 
@@ -77,7 +82,7 @@ static size_t block_end(const struct table *table, size_t first)
 		const size_t used = width_of(table, first, end),
 			     next = width_of(table, end, end + 1);
 
-		if (used && next && width_of(table, 0, table->keys) + used + next > TABLE_WIDTH)
+		if (used && next && width_of(table, 0, table->keys) + used + next > width)
 			break;
 	}
 	return end;
@@ -104,7 +109,7 @@ static size_t print_cells(struct printer *p, const struct table *table,
 static void print_from(struct printer *p, const struct table *table, size_t first_cell)
 {
 	for (size_t first = table->keys;;) {
-		const size_t end = block_end(table, first);
+		const size_t end = block_end(table, first, room(p));
 
 		for (size_t i = first_cell; i < table->cell_count; i += table->column_count) {
 			const struct table_cell *row = &table->cells[i];

@@ -3,9 +3,6 @@
 
 #include "report/printer.h"
 
-/* A wider table goes on in further blocks. */
-enum { TABLE_WIDTH = 120 };
-
 struct table_cell {
 	const char *text;
 	enum ink ink;
@@ -36,7 +33,8 @@ void table_add_inked(struct table *table, const char *text, enum ink ink);
 /* A number, marked if it is not exact. awk ignores what follows the digits. */
 void table_add_value(struct table *table, const char *text, enum status status);
 bool table_is_empty(const struct table *table);
-size_t table_width(const struct table *table);
+/* If it does not, and has keys, it goes on in further blocks. */
+bool table_fits(const struct printer *p, const struct table *table);
 
 void table_print(struct printer *p, const struct table *table);
 /* The same without the headings, to go on with a table that is printed as it grows. */

@@ -1,6 +1,4 @@
 /* -I: a line for each interval, or with a breakdown a small table. */
-#include <math.h>
-
 #include "report/formats.h"
 #include "report/sections.h"
 
@@ -59,8 +57,6 @@ static struct table begin_table(struct printer *p, const struct interval *interv
 	add_column(&table, "time_s", STEADY_WIDTH);
 	if (interval->row_count)
 		table_text_column(&table, "where");
-	else if (p->result->sampling.every)
-		add_column(&table, "thread", STEADY_WIDTH);
 	for (size_t i = 0; i < shown.count; i++) {
 		const struct measure measure =
 			measure_of(p->result, &interval->figures, shown.measures[i]);
@@ -84,32 +80,41 @@ static void add_line(struct table *table, const struct result *result, struct sh
 	}
 }
 
+static void add_lines(struct table *table, const struct result *result, struct shown shown,
+                      const struct interval *interval)
+{
+	struct arena *arena = table->arena;
+	const char *time = arena_format(arena, "%.6f", interval->end_s);
+
+	for (size_t i = 0; i < interval->row_count; i++)
+		add_line(table, result, shown, time,
+		         spell_word(arena, row_label(arena, &interval->rows[i])),
+		         &interval->rows[i].figures);
+	add_line(table, result, shown, time, interval->row_count ? "all" : NULL,
+	         &interval->figures);
+}
+
 void text_interval(struct printer *p, const struct interval *interval)
 {
-	const char *time = arena_format(p->arena, "%.6f", interval->end_s);
-	const char *where = NULL;
 	struct shown shown = choose(p, interval, false);
 	struct table table = begin_table(p, interval, shown);
 
-	if (interval->row_count && table_width(&table) > TABLE_WIDTH) {
+	if (interval->row_count && !table_fits(p, &table)) {
 		shown = choose(p, interval, true);
 		table = begin_table(p, interval, shown);
 	}
-	for (const struct row *row = interval->rows; row < interval->rows + interval->row_count;
-	     row++)
-		add_line(&table, p->result, shown, time,
-		         spell_word(p->arena, row_label(p->arena, row)), &row->figures);
-	if (interval->row_count)
-		where = "all";
-	else if (p->result->sampling.every)
-		where = arena_format(p->arena, "%ld", interval->thread);
-	add_line(&table, p->result, shown, time, where, &interval->figures);
+	add_lines(&table, p->result, shown, interval);
 
-	if (interval->row_count || !p->intervals ||
-	    (p->is_terminal && p->intervals % LINES_PER_HEADING == 0))
+	/* Only a terminal has an edge, and scrolls the headings out of sight. */
+	const bool wraps = p->terminal_width && !table_fits(p, &table);
+	const bool scrolled = p->terminal_width && p->intervals % LINES_PER_HEADING == 0;
+
+	if (wraps)
+		table.keys = interval->row_count ? 2 : 1;
+	if (p->intervals && (wraps || interval->row_count))
+		end_line(p);
+	if (!p->intervals || scrolled || wraps || interval->row_count)
 		table_print(p, &table);
 	else
 		table_print_body(p, &table);
-	if (interval->row_count)
-		end_line(p);
 }

@@ -18,8 +18,10 @@ const char *spell_fixed(struct arena *arena, long double value, int decimals)
 		return "-";
 	for (int i = 0; i < decimals; i++)
 		least /= 10;
-	if (value == 0)
-		snprintf(text, sizeof text, "%.*f", decimals, 0.0);
+	/* Integers print several times faster, and have no minus zero. */
+	if (value >= 0 && value < 0x1p64L && value == rintl(value))
+		snprintf(text, sizeof text, "%" PRIu64 "%s%.*d", (uint64_t)value,
+		         decimals ? "." : "", decimals, 0);
 	else if (fabsl(value) >= LARGEST_IN_FULL || (decimals && fabsl(value) < least))
 		snprintf(text, sizeof text, "%.3Le", value);
 	else
@@ -71,7 +73,8 @@ const char *spell_count_status(struct arena *arena, const struct count *count)
 	if (count->status != STATUS_ESTIMATED)
 		return count->status == STATUS_EXACT ? "" : status_name(count->status);
 	return arena_format(arena, "%s %.1f%% %s", status_name(count->status),
-	                    fmin(fmax(100 * count->coverage, 0.1), 99.9),
+	                    count->coverage < 1 ? fmin(fmax(100 * count->coverage, 0.1), 99.9)
+	                                        : 100,
 	                    spell_bound(arena, (double)count->value, count->error95));
 }
 

@@ -4,6 +4,8 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+BASH_COMPLETION ?= $(DATADIR)/bash-completion/completions/pcount
+ZSH_COMPLETION ?= $(DATADIR)/zsh/site-functions/_pcount
 CFLAGS ?= -O2 -g
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 GUEST_CC ?= aarch64-linux-gnu-gcc
@@ -11,6 +13,8 @@ BUILD ?= build
 
 VERSION := $(shell sed -n 's/.*PCOUNT_VERSION "\(.*\)"/\1/p' src/base/version.h)
 SONAME := libpcount.so.1
+DIST_FILES := src include events tests man Makefile README.md LICENSE .ci .clang-format \
+	.clang-tidy .gitignore .shellcheckrc
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wformat=2 -Wundef -Wvla
@@ -62,6 +66,11 @@ $(CORE): $(CORE_OBJECTS)
 
 $(BUILD)/pcount: $(BUILD)/obj/src/main.o $(CORE)
 	$(LINK) -o $@ $^ $(LIBS)
+
+# A cross build sets RUNNABLE to a pcount that runs here.
+RUNNABLE ?= $(BUILD)/pcount
+$(BUILD)/completion.%: $(RUNNABLE)
+	$(RUNNABLE) --completion $* >$@
 
 # One object whose only global names are pcount_*, so that none can clash with a host's.
 $(BUILD)/obj/libpcount.o: $(LIBRARY_OBJECTS) $(CORE)
@@ -146,6 +155,33 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@$(CC) $(LANGUAGE) $(WARNINGS) -Werror -O2 -c -o /dev/null $<
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) 2>/dev/null
 	@touch $@
+
+install: all $(BUILD)/completion.bash $(BUILD)/completion.zsh
+	install -D -m 755 $(BUILD)/pcount $(DESTDIR)$(BINDIR)/pcount
+	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/libpcount.a $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libpcount.so
+	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR) include/pcount.h
+	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR)/pcount/compat include/pcount/compat/*.h
+	for page in man/*.[1-8]; do \
+		install -D -m 644 -t $(DESTDIR)$(MANDIR)/man$${page##*.} $$page || exit; done
+	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
+		-e 's|@VERSION@|$(VERSION)|' src/lib/pcount.pc.in | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(LIBDIR)/pkgconfig/pcount.pc
+	install -D -m 644 $(BUILD)/completion.bash $(DESTDIR)$(BASH_COMPLETION)
+	install -D -m 644 $(BUILD)/completion.zsh $(DESTDIR)$(ZSH_COMPLETION)
+
+uninstall:
+	rm -f $(addprefix $(DESTDIR),$(BINDIR)/pcount $(INCLUDEDIR)/pcount.h \
+		$(addprefix $(LIBDIR)/,libpcount.a libpcount.so $(SONAME) pkgconfig/pcount.pc) \
+		$(foreach page,$(notdir $(wildcard man/*.[1-8])), \
+			$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(page)) \
+		$(BASH_COMPLETION) $(ZSH_COMPLETION))
+	rm -rf $(DESTDIR)$(INCLUDEDIR)/pcount
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/pcount-$(VERSION).tar.gz --owner=0 --group=0 --sort=name \
+		--transform='s|^|pcount-$(VERSION)/|' $(DIST_FILES)
 
 format:
 	clang-format -i $(C_FILES)

@@ -116,6 +116,12 @@ wait_for() {
 	done
 }
 
+# example PAGE NAME: the lines of the manual's example that a comment marks with that name.
+example() {
+	sed -n "/^\\... test: $2\$/,/^\\.EE/p" "$TOP/man/$1" |
+		sed -e '/^\./d; s/\\-/-/g' -e "s/\\\\(aq/'/g" -e 's/\\e/\\/g'
+}
+
 run_test() {
 	folder=$(mktemp -d)
 	chmod 777 "$folder"

@@ -63,27 +63,31 @@ static void list_group(struct counters *counters, const struct counter_group *gr
 		.group = group, .unit = unit, .pid = pid, .cpu = cpu, .leader = -1, .reader = -1};
 }
 
-/* A unit is a thread, on any of `cpus` if there are some, or else everything on one CPU. */
+static void list_on_cpus(struct counters *counters, const struct sites *sites,
+                         const struct counter_group *group, size_t unit, pid_t pid, int cpu)
+{
+	if (cpu >= 0 || !sites->cpus.count)
+		list_group(counters, group, unit, pid, cpu);
+	else
+		for (size_t i = 0; i < sites->cpus.count; i++)
+			list_group(counters, group, unit, pid, sites->cpus.ids[i]);
+}
+
+/* A unit is a thread, on any of the sites' CPUs, or else everything on one CPU. Clocks come first.
+ */
 static void list_unit(struct counters *counters, const struct sites *sites, size_t unit, pid_t pid,
                       int cpu)
 {
 	const struct plan *plan = counters->plan;
-	const size_t places = cpu < 0 ? sites->cpus.count : 0;
+	bool clock = false;
 
-	for (size_t i = 0; i < plan->group_count; i++) {
-		if (needs_clock(plan, sites, &plan->groups[i])) {
-			list_group(counters, NULL, unit, pid, cpu);
-			break;
-		}
-	}
-	for (size_t i = 0; i < plan->group_count; i++) {
-		const struct counter_group *group = &plan->groups[i];
-
-		if (is_shared(group) || !is_wanted(counters, group))
-			continue;
-		for (size_t j = 0; j < MAX(places, 1); j++)
-			list_group(counters, group, unit, pid, places ? sites->cpus.ids[j] : cpu);
-	}
+	for (size_t i = 0; i < plan->group_count; i++)
+		clock |= needs_clock(plan, sites, &plan->groups[i]);
+	if (clock)
+		list_on_cpus(counters, sites, NULL, unit, pid, cpu);
+	for (size_t i = 0; i < plan->group_count; i++)
+		if (!is_shared(&plan->groups[i]) && is_wanted(counters, &plan->groups[i]))
+			list_on_cpus(counters, sites, &plan->groups[i], unit, pid, cpu);
 }
 
 static void list_shared(struct counters *counters, const struct sites *sites,
@@ -221,10 +225,23 @@ static int explain_failure(const struct counters *counters, const struct sites *
 	            needed, (unsigned long long)limit.rlim_cur);
 }
 
+/* `first` is the first group of the unit. */
+static size_t find_clock(const struct plan *plan, const struct open_group *first,
+                         const struct open_group *open)
+{
+	if (!open->group || (open->group->pmu->kind != PMU_CORE && !is_shared(open->group) &&
+	                     !is_rotated(plan, open->group)))
+		return NO_INDEX;
+	for (const struct open_group *clock = first; !clock->group; clock++)
+		if (clock->cpu == open->cpu)
+			return clock->offset + WORD_RUNNING;
+	return open->offset + WORD_ENABLED;
+}
+
 /* Drops the groups that have nothing open, and gives the others their words. */
 static void lay_out_snapshot(struct counters *counters)
 {
-	const struct open_group *clock = NULL;
+	const struct open_group *first = counters->groups;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < counters->group_count; i++) {
@@ -234,17 +251,12 @@ static void lay_out_snapshot(struct counters *counters)
 		struct open_group *open = &counters->groups[kept++];
 
 		*open = counters->groups[i];
+		if (open->unit != first->unit)
+			first = open;
 		open->offset = counters->words;
 		open->words = WORD_VALUES + open->member_count + reader_is_dummy(open);
+		open->clock = find_clock(counters->plan, first, open);
 		counters->words += open->words;
-		if (!open->group)
-			clock = open;
-		if (open->group && open->group->pmu->kind != PMU_CORE && !is_shared(open->group) &&
-		    !is_rotated(counters->plan, open->group))
-			open->clock = NO_INDEX;
-		else
-			open->clock = (clock && clock->unit == open->unit ? clock : open)->offset +
-			              WORD_ENABLED;
 	}
 	counters->group_count = kept;
 }

@@ -7,6 +7,7 @@
 struct tap {
 	size_t value; /* NO_INDEX on a type of core that lacks the term */
 	size_t running;
+	size_t clock; /* NO_INDEX if it loses no time, or shares the clock of the tap before */
 	const size_t *rows;
 };
 
@@ -19,7 +20,6 @@ struct pool {
 	double weight;
 	struct tap *taps;
 	size_t tap_count;
-	size_t clock;
 	uint64_t lost_so_far;
 	double last_rate; /* NAN until it has run */
 	/* Of the stretch being measured: */
@@ -61,7 +61,6 @@ static void add_pool(struct meter *meter, struct arena *arena, const struct coun
 		.unit = counters->groups[first].unit,
 		.weight = member->encoding->weight,
 		.taps = ARENA_NEW(arena, struct tap, end - first),
-		.clock = counters->groups[first].clock,
 		.last_rate = NAN,
 	};
 	for (size_t i = first; i < end; i++) {
@@ -71,6 +70,8 @@ static void add_pool(struct meter *meter, struct arena *arena, const struct coun
 		pool->taps[pool->tap_count++] = (struct tap){
 			.value = at == NO_INDEX ? NO_INDEX : open->offset + WORD_VALUES + at,
 			.running = open->offset + WORD_RUNNING,
+			.clock =
+				i > first && open[-1].clock == open->clock ? NO_INDEX : open->clock,
 			.rows = rows ? rows + i * meter->kind_count : NULL,
 		};
 	}
@@ -172,7 +173,7 @@ static void read_pool(struct pool *pool, struct gauge *gauge, const uint64_t *di
                       const uint64_t *totals)
 {
 	const uint64_t *times = totals ? totals : difference;
-	uint64_t running = 0;
+	uint64_t running = 0, wanted = 0;
 
 	if (!totals) {
 		pool->lost_so_far = 0;
@@ -183,14 +184,15 @@ static void read_pool(struct pool *pool, struct gauge *gauge, const uint64_t *di
 		const struct tap *tap = &pool->taps[i];
 
 		running += times[tap->running];
+		wanted += tap->clock == NO_INDEX ? 0 : times[tap->clock];
 		pool->running += difference[tap->running];
 		if (tap->value != NO_INDEX)
 			pool->raw += difference[tap->value];
 		else if (difference[tap->running] && !gauge->one_core_type)
 			gauge->missed_core_type = true;
 	}
-	if (pool->clock != NO_INDEX && times[pool->clock] > running + pool->lost_so_far)
-		pool->lost = times[pool->clock] - running - pool->lost_so_far;
+	if (wanted > running + pool->lost_so_far)
+		pool->lost = wanted - running - pool->lost_so_far;
 	pool->lost_so_far += pool->lost;
 	if (pool->running)
 		pool->last_rate = (double)pool->raw / (double)pool->running;

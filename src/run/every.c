@@ -258,16 +258,9 @@ int every_open(struct every *every, struct records *records)
 
 		if (!open->group)
 			continue;
-
-		const int ring = records_add_ring(
-			records, &(struct ring_use){open->pid, open->cpu, on_sample, every, i});
-
-		if (ring == -ESRCH)
-			continue;
-		if (ring < 0)
-			return ring;
 		every->meters[i] = meter_for_samples(tasks->arena, counters, *open);
-		TRY(records_connect(open->reader, ring));
+		TRY(records_add_ring(records,
+		                     &(struct ring_use){open->reader, on_sample, every, i}));
 	}
 	return 0;
 }

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "count/attr.h"
 #include "sys/perf.h"
 
 enum {
@@ -19,7 +18,6 @@ enum {
 
 struct ring {
 	struct ring_use use;
-	int fd;
 	struct perf_event_mmap_page *page;
 	size_t pages;
 };
@@ -55,44 +53,25 @@ int records_open(struct records *records, struct arena *arena, size_t expected_r
 	return records->fd < 0 ? FAIL_ERRNO("cannot watch ring buffers") : 0;
 }
 
-/* An inherited event cannot be mapped unless it is bound to a CPU, so a dummy owns each ring. */
 int records_add_ring(struct records *records, const struct ring_use *use)
 {
-	struct perf_event_attr attr = dummy_attr();
-	/* Edge-triggered, since a dummy hangs up for good when its thread exits. */
+	/* Edge-triggered, since an event hangs up for good when its last thread exits. */
 	struct epoll_event wake = {.events = EPOLLIN | EPOLLET};
-	int error;
+	struct perf_event_mmap_page *page;
 
-	records_prepare(&attr);
-
-	const int fd = perf_open(&attr, use->pid, use->cpu, -1, 0);
-
-	if (fd < 0)
-		return FAIL(-fd, "cannot open a ring buffer: %s", strerror(-fd));
-
-	struct ring *ring = ARENA_PUSH(records->arena, records->rings, records->ring_count);
-
-	*ring = (struct ring){.use = *use, .fd = fd};
-	while ((error = -perf_map(fd, records->pages, &ring->page)) && records->pages > 1)
+	while (perf_map(use->fd, records->pages, &page) < 0) {
+		if (records->pages == 1)
+			return FAIL(ENOMEM,
+			            "cannot lock memory for ring buffer %zu: raise ulimit -l, or "
+			            "count fewer events",
+			            records->ring_count + 1);
 		records->pages /= 2;
-	ring->pages = records->pages;
-	if (error)
-		return FAIL(error,
-		            "cannot lock memory for ring buffer %zu: raise ulimit -l, or count "
-		            "fewer events",
-		            records->ring_count);
-	return epoll_ctl(records->fd, EPOLL_CTL_ADD, fd, &wake)
-	               ? FAIL_ERRNO("cannot watch a ring buffer")
-	               : fd;
-}
-
-int records_connect(int fd, int ring)
-{
-	const int error = -perf_redirect(fd, ring);
-
-	return error ? FAIL(error, "cannot connect a counter to its ring buffer: %s",
-	                    strerror(error))
-	             : 0;
+	}
+	*ARENA_PUSH(records->arena, records->rings, records->ring_count) =
+		(struct ring){*use, page, records->pages};
+	if (epoll_ctl(records->fd, EPOLL_CTL_ADD, use->fd, &wake))
+		return FAIL_ERRNO("cannot watch a ring buffer");
+	return 0;
 }
 
 /* Appends what the ring holds to records.words, which has `used` words; returns how many then. */
@@ -175,11 +154,8 @@ void records_drain(struct records *records)
 
 void records_close(struct records *records)
 {
-	for (size_t i = 0; i < records->ring_count; i++) {
-		if (records->rings[i].page)
-			perf_unmap(records->rings[i].page, records->rings[i].pages);
-		perf_close(records->rings[i].fd);
-	}
+	for (size_t i = 0; i < records->ring_count; i++)
+		perf_unmap(records->rings[i].page, records->rings[i].pages);
 	if (records->arena && records->fd >= 0)
 		close(records->fd);
 	*records = (struct records){0};

@@ -4,7 +4,6 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 #include "base/arena.h"
 
@@ -13,8 +12,7 @@ typedef void record_handler(void *context, size_t tag, uint32_t type, const uint
                             uint64_t time_ns);
 
 struct ring_use {
-	pid_t pid;
-	int cpu;
+	int fd;
 	record_handler *handler;
 	void *context;
 	size_t tag;
@@ -37,11 +35,10 @@ void records_prepare(struct perf_event_attr *attr);
 
 int records_open(struct records *records, struct arena *arena, size_t expected_rings);
 /*
- * Returns a descriptor for records_connect(). A ring must have one writer at a time: one CPU, or
- * the exits of one event, which the kernel takes in turn. Rings are drained in the order of adding.
+ * A ring must have one writer at a time: one CPU, or the exits of one event, which the kernel takes
+ * in turn. Rings are drained in the order of adding.
  */
 int records_add_ring(struct records *records, const struct ring_use *use);
-int records_connect(int fd, int ring);
 void records_drain(struct records *records);
 /* Safe on a zeroed struct. */
 void records_close(struct records *records);

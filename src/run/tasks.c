@@ -144,17 +144,11 @@ static void on_birth_or_name(void *context, size_t tag, uint32_t type, const uin
 
 static int add_report(struct tasks *tasks, struct records *records, struct report report, int fd)
 {
-	/* The ring's owner is not inherited, which also keeps the root's counters from being
-	 * swapped. */
-	const int ring = records_add_ring(
-		records, &(struct ring_use){report.open->pid, report.open->cpu, on_exit_report,
-	                                    tasks, tasks->report_count});
-
-	if (ring < 0)
-		return ring == -ESRCH ? 0 : ring;
+	TRY(records_add_ring(records,
+	                     &(struct ring_use){fd, on_exit_report, tasks, tasks->report_count}));
 	*ARENA_PUSH(tasks->arena, tasks->reports, tasks->report_count) = report;
 	tasks->reports_due[report.open->unit]++;
-	return records_connect(fd, ring);
+	return 0;
 }
 
 static void add_roots(struct tasks *tasks, const struct sites *sites)
@@ -201,33 +195,51 @@ int tasks_open(struct tasks *tasks, const struct sites *sites, struct records *r
 	return 0;
 }
 
+/* *fd is negative if the thread has exited. */
+static int open_helper(struct tasks *tasks, const struct perf_event_attr *attr, pid_t thread,
+                       int cpu, int *fd)
+{
+	*fd = perf_open(attr, thread, cpu, -1, 0);
+	if (*fd >= 0)
+		*ARENA_PUSH(tasks->arena, tasks->helpers, tasks->helper_count) = *fd;
+	else if (*fd != -ESRCH)
+		return FAIL(-*fd, "cannot follow new threads: %s", strerror(-*fd));
+	return 0;
+}
+
+static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu,
+                         struct records *records)
+{
+	struct perf_event_attr attr = dummy_attr();
+	int ring = -1, fd;
+
+	records_prepare(&attr);
+	attr.inherit = attr.task = sites->inherit;
+	attr.comm = 1;
+	for (size_t i = 0; i < sites->pid_count; i++) {
+		TRY(open_helper(tasks, &attr, sites->pids[i], cpu, &fd));
+		if (fd >= 0 && ring < 0)
+			TRY(records_add_ring(
+				records,
+				&(struct ring_use){ring = fd, on_birth_or_name, tasks, 0}));
+		else if (fd >= 0 && perf_redirect(fd, ring) < 0)
+			return FAIL_ERRNO("cannot share a ring buffer");
+	}
+	return 0;
+}
+
 int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
                         const struct cpulist *online, struct records *records)
 {
-	struct perf_event_attr attr = dummy_attr();
+	const struct perf_event_attr not_inherited = dummy_attr();
+	int fd;
 
-	records_prepare(&attr);
-	attr.inherit = sites->inherit;
-	attr.task = sites->inherit;
-	attr.comm = 1;
-	for (size_t i = 0; i < online->count; i++) {
-		const int cpu = online->ids[i];
-		const int ring = records_add_ring(
-			records, &(struct ring_use){0, cpu, on_birth_or_name, tasks, 0});
-
-		if (ring < 0)
-			return ring;
-		for (size_t j = 0; j < sites->pid_count; j++) {
-			const int fd = perf_open(&attr, sites->pids[j], cpu, -1, 0);
-
-			if (fd == -ESRCH)
-				continue;
-			if (fd < 0)
-				return FAIL(-fd, "cannot follow new threads: %s", strerror(-fd));
-			*ARENA_PUSH(tasks->arena, tasks->birth_fds, tasks->birth_fd_count) = fd;
-			TRY(records_connect(fd, ring));
-		}
-	}
+	/* Without it the kernel swaps a root's counters with a child's when it switches between
+	 * them. */
+	for (size_t i = 0; i < sites->pid_count; i++)
+		TRY(open_helper(tasks, &not_inherited, sites->pids[i], -1, &fd));
+	for (size_t i = 0; i < online->count; i++)
+		TRY(follow_on_cpu(tasks, sites, online->ids[i], records));
 	return 0;
 }
 
@@ -257,8 +269,8 @@ void tasks_finish(struct tasks *tasks, const uint64_t *snapshot, uint64_t time_n
 
 void tasks_close(struct tasks *tasks)
 {
-	while (tasks->birth_fd_count)
-		perf_close(tasks->birth_fds[--tasks->birth_fd_count]);
+	while (tasks->helper_count)
+		perf_close(tasks->helpers[--tasks->helper_count]);
 	for (size_t i = 0; i < tasks->count; i++) {
 		tdelete(tasks->all[i], &tasks->living, compare_tasks);
 		arena_free(&tasks->all[i]->scratch);

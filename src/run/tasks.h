@@ -37,8 +37,8 @@ struct tasks {
 	size_t report_count;
 	size_t *reports_due; /* per unit */
 	uint64_t *reported;  /* the sum of the finished tasks' words */
-	int *birth_fds;
-	size_t birth_fd_count;
+	int *helpers;
+	size_t helper_count;
 };
 
 /* For sites.adjust: makes a counter report at each exit. */

@@ -26,8 +26,11 @@ static void print_table(struct printer *p, const struct table *table)
 {
 	if (table_is_empty(table))
 		return;
-	fprintf(p->out, "<h2>%s</h2>\n<div class=scroll><table>",
-	        spell_html(p->arena, table->title));
+	fprintf(p->out, "<h2>%s</h2>\n", spell_html(p->arena, table->title));
+	for (size_t i = 0; i < table->captions.count; i++)
+		fprintf(p->out, "<p class=key>%s</p>\n",
+		        spell_html(p->arena, table->captions.items[i]));
+	fputs("<div class=scroll><table>", p->out);
 	for (size_t i = 0; i < table->cell_count; i++) {
 		if (i % table->column_count == 0)
 			fputs("\n<tr>", p->out);
@@ -108,7 +111,8 @@ static void print_events(struct printer *p)
 		const struct count *count = &result->total.counts[i];
 
 		table_add(&table, column->name);
-		table_add(&table, spell_amount(p->arena, count->value, column->unit));
+		table_add_value(&table, spell_amount(p->arena, count->value, column->unit),
+		                count->status);
 		table_add(&table, column->unit);
 		table_add(&table,
 		          spell_fixed(p->arena, count_per_second(result, &result->total, i), 2));

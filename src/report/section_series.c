@@ -108,22 +108,24 @@ static void add_change(struct table *table, const struct change *change)
 	table_add(table, change->runs_needed ? spell_whole(arena, change->runs_needed) : "-");
 }
 
-static const char *spell_side(struct arena *arena, const char *name, size_t runs)
+static void add_side(struct table *table, const char *side, const char *name, size_t runs)
 {
-	return arena_format(arena, "%s (%zu %s)", name, MAX(runs, 1), runs > 1 ? "runs" : "run");
+	strings_add(table->arena, &table->captions,
+	            arena_format(table->arena, "%s %s (%zu %s)", side, name, MAX(runs, 1),
+	                         runs > 1 ? "runs" : "run"));
 }
 
-static const char *comparison_title(struct printer *p, const struct comparison *comparison)
+static void add_sides(struct table *table, const struct result *result,
+                      const struct comparison *comparison)
 {
-	const char *before = comparison->baseline ? spell_text(p->arena, comparison->baseline)
-	                                          : spell_command(p->arena, &p->result->command);
-	const char *after = comparison->command.count
-	                            ? spell_command(p->arena, &comparison->command)
-	                            : "this run";
-
-	return arena_format(p->arena, "comparison, from %s to %s",
-	                    spell_side(p->arena, before, comparison->runs_before),
-	                    spell_side(p->arena, after, comparison->runs_after));
+	add_side(table, "before:",
+	         comparison->baseline ? spell_text(table->arena, comparison->baseline)
+	                              : spell_command(table->arena, &result->command),
+	         comparison->runs_before);
+	add_side(table, "after: ",
+	         comparison->command.count ? spell_command(table->arena, &comparison->command)
+	                                   : "this run",
+	         comparison->runs_after);
 }
 
 void section_comparisons(struct printer *p, table_printer *print)
@@ -132,8 +134,9 @@ void section_comparisons(struct printer *p, table_printer *print)
 
 	for (size_t i = 0; i < p->result->comparison_count; i++) {
 		const struct comparison *comparison = &p->result->comparisons[i];
-		struct table table = {p->arena, comparison_title(p, comparison), .keys = 0};
+		struct table table = {p->arena, "comparison", .keys = 0};
 
+		add_sides(&table, p->result, comparison);
 		table_text_column(&table, "measure");
 		for (size_t k = 0; k < LENGTH(headings); k++)
 			table_number_column(&table, headings[k]);

@@ -134,6 +134,8 @@ void table_print(struct printer *p, const struct table *table)
 		return;
 	if (table->title)
 		put_heading(p, "%s:", table->title);
+	for (size_t i = 0; i < table->captions.count; i++)
+		fprintf(p->out, "  %s\n", table->captions.items[i]);
 	print_from(p, table, 0);
 }
 

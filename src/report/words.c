@@ -33,7 +33,7 @@ const char *spell_real(struct arena *arena, double value)
 {
 	const double size = fabs(value);
 
-	return spell_fixed(arena, value, size >= 1e5 ? 0 : size >= 1e3 ? 2 : size >= 0.1 ? 4 : 6);
+	return spell_fixed(arena, value, size >= 1e4 ? 0 : size >= 1e3 ? 2 : size >= 0.1 ? 4 : 6);
 }
 
 const char *spell_amount(struct arena *arena, long double value, const char *unit)

@@ -5,7 +5,7 @@
 
 /* With that many decimals, or with an exponent if they would show under two digits. */
 const char *spell_fixed(struct arena *arena, long double value, int decimals);
-/* About six digits and all the whole ones, for a value of any size. */
+/* Four to six digits and all the whole ones, for a value of any size. */
 const char *spell_real(struct arena *arena, double value);
 /* A count, or a mean of counts, in its unit. */
 const char *spell_amount(struct arena *arena, long double value, const char *unit);

@@ -345,7 +345,9 @@ TEST(only_a_significant_change_is_coloured)
 	result.comparisons = &(struct comparison){
 		strings_split(&test_arena, "bar", ' '), NULL, 10, 10, changes, 2};
 	result.comparison_count = 1;
-	CHECK_HAS(text(), "comparison, from foo 'a b' (10 runs) to bar (10 runs):\n"
+	CHECK_HAS(text(), "comparison:\n"
+	                  "  before: foo 'a b' (10 runs)\n"
+	                  "  after:  bar (10 runs)\n"
 	                  "  measure      before  after   change      95%_interval  verdict       "
 	                  "runs_needed\n"
 	                  "  flops           400    440  +10.00%  [+8.00%,+12.00%]  higher         "

@@ -22,7 +22,7 @@ function describe(steps, fraction) {
 	const [end, mean, least, greatest] = steps[index];
 	const span = [index ? steps[index - 1][0] : 0, end].map(time => +time.toPrecision(5));
 	const lines = [`${span.join(" to ")} s`, mean === undefined ? "no value" : spell(mean)];
-	if (least !== undefined)
+	if (greatest - least > 0.01 * Math.abs(mean))
 		lines.push(`min ${spell(least)}, max ${spell(greatest)}`);
 	return lines.join("\n");
 }

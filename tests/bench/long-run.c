@@ -1,16 +1,16 @@
 /*
  * usage: long-run INTERVALS PAGE [FOLDER]
  * Reports a made-up run of 36 ms intervals, in phases and with one spike; a million are ten hours.
- * Prints the seconds that all this took, and the peak memory in KiB.
+ * Prints the CPU seconds that all this took, and the peak memory in KiB.
  */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "base/error.h"
 #include "report/outputs.h"
-#include "sys/clock.h"
 
 #define PERIOD_NS (36 * NS_PER_MS)
 
@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		errx(2, "usage: long-run INTERVALS PAGE [FOLDER]");
 
-	const uint64_t intervals = strtoull(argv[1], NULL, 10), start_ns = monotonic_ns();
+	const uint64_t intervals = strtoull(argv[1], NULL, 10);
 	const struct output_options options = {
 		.path = "/dev/null", .html_path = argv[2], .folder = argv[3]};
 	struct metric ipc = {.name = "IPC", .unit = ""};
@@ -82,7 +82,7 @@ int main(int argc, char **argv)
 	if (outputs_finish(outputs, &result))
 		errx(1, "%s", error_message());
 	getrusage(RUSAGE_SELF, &usage);
-	printf("%.3f %ld\n", (double)(monotonic_ns() - start_ns) / NS_PER_S, usage.ru_maxrss);
+	printf("%.3f %ld\n", (double)clock() / CLOCKS_PER_SEC, usage.ru_maxrss);
 	arena_free(&arena);
 	return 0;
 }

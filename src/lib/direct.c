@@ -150,8 +150,8 @@ static int take_snapshot(struct pcount *counters, uint64_t *snapshot, bool start
 	uint64_t wall_ns;
 
 	TRY(check_open(counters));
-	if (reader_read_groups(&counters->reader, starting, counters->thread != &this_thread,
-	                       snapshot, &wall_ns))
+	counters->reader.by_kernel = counters->thread != &this_thread;
+	if (reader_read_groups(&counters->reader, starting, snapshot, &wall_ns))
 		return 0;
 	return refuse(EBADF, "the counters cannot be read: ",
 	              "their descriptors were closed, or a pinned event lost its place");

@@ -80,7 +80,7 @@ void reader_close(struct reader *reader)
 			unmap_group(&reader->mapped[i]);
 	descriptors_release(&reader->counters, &reader->lost);
 	counters_close(&reader->counters);
-	*reader = (struct reader){.lost = true};
+	*reader = (struct reader){.lost = true, .era = reader->era + 1};
 }
 
 static bool ask_kernel(const struct open_group *group, uint64_t *words)
@@ -90,8 +90,25 @@ static bool ask_kernel(const struct open_group *group, uint64_t *words)
 	return processor_read(group->reader, words, size) == (long)size;
 }
 
-bool reader_read_groups(struct reader *reader, bool starting, bool by_kernel, uint64_t *snapshot,
-                        uint64_t *wall_ns)
+static bool read_from_user_space(struct reader *reader, size_t index, bool starting,
+                                 uint64_t *words)
+{
+	struct mapped_group *mapped = &reader->mapped[index];
+	uint64_t wall_ns;
+
+	if (reader->by_kernel || !mapped->counters)
+		return false;
+	if (pages_read(mapped, &reader->clock, starting, words, &wall_ns))
+		return true;
+	if (reader->steady) {
+		reader->by_kernel = true;
+		reader->sole.counters = NULL;
+		reader->era++;
+	}
+	return false;
+}
+
+bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot, uint64_t *wall_ns)
 {
 	const size_t count = reader->counters.group_count;
 	bool read = !reader_is_lost(reader);
@@ -101,11 +118,9 @@ bool reader_read_groups(struct reader *reader, bool starting, bool by_kernel, ui
 	for (size_t i = 0; read && i < count; i++) {
 		const size_t index = starting ? count - 1 - i : i;
 		const struct open_group *group = &reader->counters.groups[index];
-		struct mapped_group *mapped = &reader->mapped[index];
-		uint64_t *words = snapshot + group->offset, unused;
+		uint64_t *words = snapshot + group->offset;
 
-		read = (!by_kernel && mapped->counters &&
-		        pages_read(mapped, &reader->clock, starting, words, &unused)) ||
+		read = read_from_user_space(reader, index, starting, words) ||
 		       ask_kernel(group, words);
 	}
 	if (!starting)

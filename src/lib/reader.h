@@ -15,6 +15,13 @@ struct reader {
 	struct mapped_group *mapped; /* one per open group */
 	atomic_bool lost;            /* the descriptors are gone, or count another process */
 	pid_t process;
+	/*
+	 * A group that waits for a counter must be read by the kernel. If that were slower than
+	 * while it runs, short stretches would seem to wait longer than they do, and be scaled up
+	 * too far. So a steady reader that falls back once leaves all reading to the kernel.
+	 */
+	bool steady, by_kernel;
+	unsigned era; /* changes with the cost of a reading */
 };
 
 /* These two are for guarded work. The counters open stopped; close them also after a failure. */
@@ -27,18 +34,16 @@ static inline bool reader_is_lost(const struct reader *reader)
 }
 
 /*
- * Reads for the start or the end of a stretch, in the order that meter_measure() asks for. Another
- * thread than the counters' own must leave it to the kernel. Keeps errno. The wall time is given
- * even on failure.
+ * Reads for the start or the end of a stretch, in the order that meter_measure() asks for. Keeps
+ * errno. The wall time is given even on failure.
  */
-bool reader_read_groups(struct reader *reader, bool starting, bool by_kernel, uint64_t *snapshot,
+bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot,
                         uint64_t *wall_ns);
 
-/* The same in the counters' own thread, and quicker. */
+/* The same, and quicker where it can be. */
 HOT bool reader_read(struct reader *reader, bool starting, uint64_t *snapshot, uint64_t *wall_ns)
 {
-	if (!reader->sole.counters)
-		return reader_read_groups(reader, starting, false, snapshot, wall_ns);
-	return pages_read(&reader->sole, &reader->clock, starting, snapshot, wall_ns) ||
-	       reader_read_groups(reader, starting, true, snapshot, wall_ns);
+	return (reader->sole.counters &&
+	        pages_read(&reader->sole, &reader->clock, starting, snapshot, wall_ns)) ||
+	       reader_read_groups(reader, starting, snapshot, wall_ns);
 }

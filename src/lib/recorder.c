@@ -100,6 +100,7 @@ static int open_like_model(struct recorder *recorder)
 		return explain_refusal(process.plan);
 	if (process.board.terms.statistics && !recorder->meter)
 		recorder->meter = meter_make(&recorder->arena, &reader->counters, NULL);
+	reader->steady = true;
 	counters_switch(&reader->counters, true);
 	return 0;
 }
@@ -245,7 +246,6 @@ static int add_mark(void *context)
 		.own_cost = new_words(recorder),
 		.whole_cost = new_words(recorder),
 		.known = ARENA_NEW(arena, bool, recorder->width),
-		.unknown_ns = UINT64_MAX,
 	};
 
 	wanted->mark = names_add(arena, &recorder->marks, wanted->name, sizeof mark);

@@ -24,11 +24,12 @@ struct mark {
 	struct mark *outer; /* while it is open */
 	/* What its markers add to one of its calls, and to a region around that call. */
 	uint64_t *own_cost, *whole_cost;
-	bool rehearsed; /* all the costs are known */
-	/* Until then: the words that are, and how long the others' groups had run at the last try.
-	 */
+	unsigned rehearsed_era; /* the reader's, if all those costs are known; else 0 */
+	/* Of the last rehearsal: the groups that are known, and how long the others had run. */
+	unsigned era;
 	bool *known;
 	uint64_t unknown_ns;
+	uint64_t short_calls, short_ns; /* see weigh_call() */
 };
 
 /* One word in a rehearsal: in the call, and between two readings without and with it. */

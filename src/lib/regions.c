@@ -5,6 +5,7 @@
 #include "lib/process.h"
 #include "lib/recorder.h"
 #include "lib/rehearsal.h"
+#include "lib/weight.h"
 
 /* Two words of a reading, which most processors handle at once. */
 typedef uint64_t word_pair __attribute__((vector_size(16), aligned(8), may_alias));
@@ -61,7 +62,8 @@ APART void begin(const char *name)
 	struct mark *mark = names_find(&recorder->marks, name);
 	struct call *call = &recorder->spare;
 
-	if ((!mark || !mark->rehearsed) && !(mark = prepare(recorder, mark, name)))
+	if ((!mark || mark->rehearsed_era != recorder->reader.era) &&
+	    !(mark = prepare(recorder, mark, name)))
 		return;
 	mark->call.account->unfinished++;
 	if (!RARELY(mark->depth++)) {
@@ -195,6 +197,8 @@ APART void end(const char *name)
 		outer = mark->outer;
 		unlink_mark(recorder, mark);
 	}
+	if (!recorder->reader.sole.counters)
+		weigh_call(recorder, mark, call->start);
 	if (outer != &recorder->root)
 		charge_outer(recorder, mark, call, &outer->call);
 	if (call->has_inner)

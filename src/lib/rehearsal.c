@@ -20,8 +20,10 @@ static uint64_t unknown_ns(const struct recorder *recorder, const struct mark *m
 
 bool rehearsal_is_due(const struct recorder *recorder, const struct mark *mark)
 {
-	return !mark->depth && !reader_is_lost(&recorder->reader) &&
-	       unknown_ns(recorder, mark) != mark->unknown_ns;
+	return !mark->depth && recorder->innermost != &recorder->stage &&
+	       !reader_is_lost(&recorder->reader) &&
+	       (mark->era != recorder->reader.era ||
+	        unknown_ns(recorder, mark) != mark->unknown_ns);
 }
 
 /* Takes three readings, with a call between the last two. `now` is left with the call's counts. */
@@ -85,24 +87,29 @@ static void settle_costs(const struct recorder *recorder, struct mark *mark)
 	}
 	memcpy(account_overhead(&process.board.terms, mark->call.account), mark->own_cost,
 	       recorder->width * sizeof *mark->own_cost);
-	mark->rehearsed = mark->known[recorder->wall];
+	mark->rehearsed_era = mark->known[recorder->wall] ? mark->era : 0;
 	for (size_t i = 0; i < counters->group_count; i++)
-		mark->rehearsed &= mark->known[counters->groups[i].offset];
+		if (!mark->known[counters->groups[i].offset])
+			mark->rehearsed_era = 0;
 	mark->unknown_ns = unknown_ns(recorder, mark);
 }
 
 void rehearse(struct recorder *recorder, struct mark *mark, const char *name)
 {
+	if (mark->era != recorder->reader.era)
+		memset(mark->known, 0, recorder->width * sizeof *mark->known);
+	mark->era = recorder->reader.era;
+
 	const struct mark real = *mark;
 	struct mark *const innermost = recorder->innermost;
 	bool read = !reader_is_lost(&recorder->reader);
 
 	mark->call.account = recorder->spare.account;
 	mark->own_cost = recorder->stage.own_cost; /* zeros */
-	mark->rehearsed = true;
+	mark->rehearsed_era = recorder->reader.era;
 	recorder->innermost = &recorder->stage;
 	memset(recorder->least, 0xff, recorder->width * sizeof *recorder->least);
-	for (int round = 0; read && round < ROUNDS; round++) {
+	for (int round = 0; read && mark->era == recorder->reader.era && round < ROUNDS; round++) {
 		read = play_round(recorder, name);
 		if (read)
 			judge_round(recorder, mark);

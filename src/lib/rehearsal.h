@@ -5,5 +5,5 @@
 
 /* Also touches all the memory that later calls will. The mark must not be open. */
 void rehearse(struct recorder *recorder, struct mark *mark, const char *name);
-/* Whether a group that was waiting for a counter at the last rehearsal has run since. */
+/* Whether the costs have changed, or a group that was waiting at the last try has run since. */
 bool rehearsal_is_due(const struct recorder *recorder, const struct mark *mark);

@@ -70,14 +70,14 @@ test_time_is_wall_time() { by_both_paths wall_time; }
 test_the_whole_run_does_not_compete_for_counters() {
 	succeeds pcount -m -e r8:u,r08:u,r008:u,instructions:u marked loop r 20000000
 	expect_near "$(cell r instructions:u)" 40000000
-	expect_equal "$(status_of instructions:u)" not-counted
+	expect_match 'not for the whole run'
 }
 
 shared_counters() {
 	succeeds pcount -m -e $EIGHT marked loop long 100000000 repeat 20000 [ loop short 1000 ]
 	for event in r8:u instructions:u; do
 		expect_between "$(cell long $event | sed -n 's/~$//p')" 198000000 202000000
-		expect_between "$(cell short $event | sed -n 's/~$//p')" 39000000 41000000
+		expect_between "$(cell short $event | sed -n 's/~$//p')" 39600000 40600000
 	done
 }
 test_shared_counters_give_estimates() { by_both_paths shared_counters; }
@@ -88,7 +88,7 @@ direct_loop() {
 	succeeds direct $EIGHT start loop 100000000 read counts
 	expect_match '^61 .* is estimated'
 	expect_match '^instructions:u (19[89]|20[01])[0-9]{6} estimated 0\.[0-9]+ 1$' out
-	succeeds direct $EIGHT start loop 10 stop counts
+	succeeds direct $EIGHT start reset loop 10 counts
 	expect_match ' 0 not-counted' out
 }
 test_direct_counts_come_with_their_status() { by_both_paths direct_loop; }

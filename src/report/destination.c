@@ -30,23 +30,28 @@ static int stream_of(const char *path)
 	return -1;
 }
 
+static int open_file(const struct destination *destination, int flags)
+{
+	flags |= O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (destination->append ? O_APPEND : 0);
+	return open(destination->name, flags, 0666);
+}
+
 int destination_open(struct destination *destination, const char *path, bool append)
 {
-	const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : 0);
 	const int stream = stream_of(path);
 
-	*destination = (struct destination){.name = path, .fd = stream, .borrowed = stream >= 0};
+	*destination = (struct destination){
+		.name = path, .fd = stream, .borrowed = stream >= 0, .append = append};
 	if (!path || !strcmp(path, "-"))
 		destination->name = path ? "standard output" : "standard error";
 	if (!destination->borrowed) {
-		destination->fd = open(path, flags | O_EXCL, 0666);
+		destination->fd = open_file(destination, O_EXCL);
 		destination->created = destination->fd >= 0;
-		if (!destination->created && (destination->fd = open(path, flags, 0666)) < 0)
+		if (!destination->created && (destination->fd = open_file(destination, 0)) < 0)
 			return FAIL_ERRNO("cannot write %s", path);
 	}
 	if (fstat(destination->fd, &destination->identity))
 		destination->error = errno;
-	destination->stale = !destination->borrowed && !append && destination->identity.st_size;
 	return 0;
 }
 
@@ -74,25 +79,53 @@ static int write_all(int fd, const char *text, size_t length)
 	return 0;
 }
 
+/* A command such as `make clean` can take the file away while it is open. */
+static bool was_removed(const struct destination *destination, const struct stat *now)
+{
+	return destination->identity.st_nlink && !now->st_nlink;
+}
+
+static int begin(struct destination *destination)
+{
+	struct stat file;
+
+	if (destination->borrowed)
+		return 0;
+	if (fstat(destination->fd, &file))
+		return -1;
+	if (was_removed(destination, &file)) {
+		close(destination->fd);
+		destination->fd = open_file(destination, 0);
+		if (destination->fd < 0 || fstat(destination->fd, &file))
+			return -1;
+	}
+	return file.st_size && !destination->append ? ftruncate(destination->fd, 0) : 0;
+}
+
 void destination_write(struct destination *destination, const char *text, size_t length)
 {
 	if (destination->error)
 		return;
-	if ((destination->stale && ftruncate(destination->fd, 0)) ||
-	    write_all(destination->fd, text, length))
+	if ((!destination->begun && begin(destination)) || write_all(destination->fd, text, length))
 		destination->error = errno;
-	destination->stale = destination->created = false;
+	destination->begun = true;
 }
 
 int destination_close(struct destination *destination)
 {
 	struct stat file;
+	bool lost = false;
 
-	/* Under --append, another process may have filled it. */
-	if (destination->created && !fstat(destination->fd, &file) && !file.st_size)
-		unlink(destination->name);
-	if (!destination->borrowed && close(destination->fd) && !destination->error)
-		destination->error = errno;
-	errno = destination->error;
-	return errno ? FAIL_ERRNO("cannot write %s", destination->name) : 0;
+	if (!destination->borrowed && !fstat(destination->fd, &file)) {
+		lost = destination->begun && was_removed(destination, &file);
+		/* Under --append, another process may have filled it. */
+		if (destination->created && !destination->begun && !file.st_size)
+			unlink(destination->name);
+		if (close(destination->fd) && !destination->error)
+			destination->error = errno;
+	}
+	if (destination->error)
+		return FAIL(destination->error, "cannot write %s: %s", destination->name,
+		            strerror(destination->error));
+	return lost ? FAIL(ENOENT, "%s was removed while it was written", destination->name) : 0;
 }

@@ -10,9 +10,10 @@ struct destination {
 	int fd;
 	struct stat identity;
 	bool borrowed; /* a standard stream */
-	bool created;  /* by us, and still empty */
-	bool stale;    /* it holds what the first write replaces */
-	int error;     /* the errno of the first write that failed; nothing is written after it */
+	bool append;
+	bool created; /* by us */
+	bool begun;   /* something has been written */
+	int error;    /* the errno of the first write that failed; nothing is written after it */
 };
 
 /* A NULL path is stderr, and "-" stdout. */

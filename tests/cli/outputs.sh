@@ -86,6 +86,15 @@ test_a_full_disk_is_named_after_the_command_has_finished() {
 	[ -e finished ] && [ -s page ]
 }
 
+test_a_file_that_the_command_removes_is_not_silently_lost() {
+	succeeds pcount -o file rm file
+	expect_equal "$(reports file)" 1
+	refused 'cannot write raw/.*No such file' pcount -sample 0 -output raw rm -r raw
+	need_perf
+	rm file
+	refused 'file was removed' pcount -I 10 -o file sh -c 'until grep -q time_s file; do :; done; rm file'
+}
+
 test_a_size_limit_does_not_kill() {
 	refused 'cannot write page: File too large' \
 		sh -c 'ulimit -f 4; exec pcount -o /dev/null --html page true'

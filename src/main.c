@@ -111,13 +111,21 @@ static struct ending report_saved(struct arena *arena, const struct options *opt
 
 static int answer(struct machine *machine, const struct options *options)
 {
+	const struct choice *choice = &options->request.choice;
 	const bool json = options->output.format == FORMAT_JSON;
+	event_trial *const trial = machine->described_only ? NULL : event_opens;
 
 	switch (options->action) {
 	case ACTION_EXPLAIN:
 		return inspect_request(machine, &options->request);
+	case ACTION_LIST:
+		return inspect_events(machine, choice, options->pattern, trial, json);
+	case ACTION_LIST_GROUPS:
+		return inspect_groups(machine, choice, options->pattern, trial, json);
 	case ACTION_TOPOLOGY:
 		return inspect_topology(machine, json);
+	case ACTION_DOCTOR:
+		return inspect_doctor(machine);
 	case ACTION_COMPLETION:
 		return print_completion(machine->arena, options->shell);
 	case ACTION_HELP:

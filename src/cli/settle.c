@@ -22,7 +22,7 @@ static const struct clash {
 	{"no-inherit", WHOLE_CPUS, "everything on those CPUs is counted"},
 	{TASK_ROWS, WHOLE_CPUS,
          "a CPU's counters cannot tell tasks apart; wrap a command, or use -p"},
-	{TASK_ROWS, "repeat vs exact", "each run has other tasks"},
+	{TASK_ROWS, "exact", "each of its runs has other tasks"},
 	{REGIONS, WHOLE_CPUS " " RUNNING, "regions are counted in a command that pcount starts"},
 	{REGIONS, "delay for no-inherit", "regions are counted whenever and wherever they run"},
 	{REGIONS, "rotate exact every",

@@ -8,7 +8,7 @@
 #include "lib/guard.h"
 #include "lib/planning.h"
 #include "lib/reader.h"
-#include "region/board.h"
+#include "region/own.h"
 #include "result/result.h"
 
 struct pcount {
@@ -66,7 +66,7 @@ static int open_counters(void *context)
 	TRY(planning_make(&counters->planning, &choice, false));
 	if (plan->selection->repeated)
 		return FAIL(EEXIST, "%s is named more than once", plan->selection->repeated);
-	TRY(reader_open(&counters->reader, plan, plan_user_read_bits(plan)));
+	TRY(reader_open(&counters->reader, plan, own_counters_prepare(plan)));
 	TRY(check_access(plan));
 	counters->meter = meter_make(arena, &counters->reader.counters, NULL);
 	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "lib/descriptors.h"
-#include "region/board.h"
+#include "region/own.h"
 #include "sys/perf.h"
 
 static bool may_read_directly(const struct open_group *group)
@@ -63,7 +63,7 @@ int reader_open(struct reader *reader, struct plan *plan, uint64_t user_read_bit
 
 	reader->process = getpid();
 	reader->lost = false;
-	TRY(open_own_counters(plan, user_read_bits, counters));
+	TRY(own_counters_open(plan, user_read_bits, counters));
 	descriptors_keep(counters, &reader->lost);
 	reader->mapped = ARENA_NEW(&counters->arena, struct mapped_group, counters->group_count);
 	for (size_t i = 0; i < counters->group_count; i++)

@@ -9,40 +9,11 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "base/version.h"
+#include "region/own.h"
 #include "sys/clock.h"
 
 /* Only the pages that are used take memory. */
 enum { BOARD_BYTES = 256 << 20, CACHE_LINE = 64 };
-
-static void ask_for_user_reads(void *bits, const struct member *member,
-                               struct perf_event_attr *attr)
-{
-	/* Arm refuses them together with some other terms. */
-	if (member && member->encoding->pmu->kind == PMU_CORE && !attr->config1)
-		attr->config1 = *(const uint64_t *)bits;
-}
-
-int open_own_counters(struct plan *plan, uint64_t user_read_bits, struct counters *counters)
-{
-	const struct sites this_thread = {
-		.pids = &(pid_t){0},
-		.pid_count = 1,
-		.tasks_only = true,
-		.adjust = ask_for_user_reads,
-		.context = &user_read_bits,
-	};
-
-	return counters_open(plan, &this_thread, counters);
-}
-
-uint64_t plan_user_read_bits(const struct plan *plan)
-{
-	for (size_t i = 0; i < plan->group_count; i++)
-		if (plan->groups[i].pmu->kind == PMU_CORE)
-			return catalog_user_read_bits(plan->selection->catalog,
-			                              plan->groups[i].pmu);
-	return 0;
-}
 
 static int attach(int id, struct board *board)
 {
@@ -98,11 +69,13 @@ int board_create(struct arena *arena, const struct plan *plan, bool statistics, 
                  struct counters *model, struct board *board)
 {
 	const size_t columns = plan->selection->event_count;
-	const uint64_t user_read_bits = plan_user_read_bits(plan);
 
 	board->plan = *plan;
 	board->plan.access = arena_copy(arena, plan->access, columns, sizeof *plan->access);
-	TRY(open_own_counters(&board->plan, user_read_bits, model));
+
+	const uint64_t user_read_bits = own_counters_prepare(&board->plan);
+
+	TRY(own_counters_open(&board->plan, user_read_bits, model));
 	board->meter = meter_make(arena, model, NULL);
 	board->group_at = locate_groups(arena, model);
 	TRY(make_memory(board, arena));

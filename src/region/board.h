@@ -71,14 +71,9 @@ struct board {
 	size_t *group_at; /* for each word of a snapshot, where its group begins */
 };
 
-/* Opens the plan's counters, stopped, the way that every marked thread does. */
-int open_own_counters(struct plan *plan, uint64_t user_read_bits, struct counters *counters);
-/* What a plan that still has its catalog must pass to that. */
-uint64_t plan_user_read_bits(const struct plan *plan);
-
 /*
- * Opens such counters as a model of every thread's. The caller may close them at any time, and must
- * do so after a failure too.
+ * Opens counters on this thread as a model of every thread's. The caller may close them at any
+ * time, and must do so after a failure too.
  */
 int board_create(struct arena *arena, const struct plan *plan, bool statistics, bool per_thread,
                  struct counters *model, struct board *board);

@@ -60,6 +60,20 @@ static void measure_overhead(struct collector *collector)
 		collector->overhead[i].value /= 1000;
 }
 
+static void mark_missed_cores(const struct collector *collector)
+{
+	const struct board *board = collector->board;
+
+	for (size_t i = 0; i < board->terms.columns; i++) {
+		if (!meter_missed_core_type(board->meter, i))
+			continue;
+		ledger_mark(collector->ledger, collector->account->name, i, STATUS_INCOMPLETE);
+		RESULT_NOTE(collector->result,
+		            "%s: some regions ran on a type of core that cannot count this",
+		            collector->result->columns[i].name);
+	}
+}
+
 static void enter_account(struct collector *collector, bool whole)
 {
 	const struct board_terms *terms = &collector->board->terms;
@@ -91,9 +105,8 @@ static void enter_account(struct collector *collector, bool whole)
 			"a thread was stopped while it recorded a call of '%s', so only part of "
 			"that call is counted",
 			account->name);
-	for (size_t i = 0; calls.amounts && i < terms->columns; i++)
-		if (meter_missed_core_type(collector->board->meter, i))
-			ledger_mark(collector->ledger, account->name, i, STATUS_INCOMPLETE);
+	if (calls.amounts)
+		mark_missed_cores(collector);
 }
 
 /* A refusal holds for the regions even where the whole run's count has another source. */

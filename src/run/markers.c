@@ -30,9 +30,10 @@ static int finish(struct watcher *self, struct result *result)
 			"this pcount's version, " PCOUNT_VERSION,
 			VERSION_BYTES, memory->other_version);
 	else if (!memory->thread_count)
-		RESULT_NOTE(result,
-		            "no markers were reached: -m needs a program that calls "
-		            "pcount_region_begin() and _end(); --function needs no change to it");
+		RESULT_NOTE(result, "no markers were reached: -m needs a program that calls "
+		                    "pcount_region_begin() and _end(), as pcount's user and "
+		                    "with " BOARD_VARIABLE
+		                    " left in its environment; --function needs no markers");
 	return 0;
 }
 

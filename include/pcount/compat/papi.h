@@ -48,7 +48,7 @@ enum { PCOUNT_PAPI_MAX_EVENTS = 32 };
 extern __thread struct pcount *pcount_papi_running;
 __attribute__((weak)) __thread struct pcount *pcount_papi_running;
 
-static inline int pcount_papi_code(int outcome)
+static __inline__ int pcount_papi_code(int outcome)
 {
 	switch (-outcome) {
 	case 0:
@@ -69,13 +69,13 @@ static inline int pcount_papi_code(int outcome)
 	}
 }
 
-static inline int PAPI_num_counters(void)
+static __inline__ int PAPI_num_counters(void)
 {
 	return pcount_hardware_counters();
 }
 
 /* Counts user mode only, as PAPI does. */
-static inline int PAPI_start_counters(const int *events, int count)
+static __inline__ int PAPI_start_counters(const int *events, int count)
 {
 	static const char *const names[] = {PCOUNT_PAPI_PRESETS(PCOUNT_PAPI_NAME)};
 	char list[PCOUNT_PAPI_MAX_EVENTS * sizeof ",PAPI_TOT_INS:u"];
@@ -101,7 +101,7 @@ static inline int PAPI_start_counters(const int *events, int count)
 }
 
 /* Reads and resets. A count that is not exact gives PAPI_ECNFLCT. */
-static inline int pcount_papi_take(long long *values, int count, int adding)
+static __inline__ int pcount_papi_take(long long *values, int count, int adding)
 {
 	uint64_t counts[PCOUNT_PAPI_MAX_EVENTS] = {0};
 	int i, outcome;
@@ -117,17 +117,17 @@ static inline int pcount_papi_take(long long *values, int count, int adding)
 	return pcount_papi_code(outcome);
 }
 
-static inline int PAPI_read_counters(long long *values, int count)
+static __inline__ int PAPI_read_counters(long long *values, int count)
 {
 	return pcount_papi_take(values, count, 0);
 }
 
-static inline int PAPI_accum_counters(long long *values, int count)
+static __inline__ int PAPI_accum_counters(long long *values, int count)
 {
 	return pcount_papi_take(values, count, 1);
 }
 
-static inline int PAPI_stop_counters(long long *values, int count)
+static __inline__ int PAPI_stop_counters(long long *values, int count)
 {
 	int code;
 
@@ -140,24 +140,24 @@ static inline int PAPI_stop_counters(long long *values, int count)
 	return code;
 }
 
-static inline int PAPI_hl_region_begin(const char *name)
+static __inline__ int PAPI_hl_region_begin(const char *name)
 {
 	PCOUNT_BEGIN(name);
 	return PAPI_OK;
 }
 
-static inline int PAPI_hl_region_end(const char *name)
+static __inline__ int PAPI_hl_region_end(const char *name)
 {
 	PCOUNT_END(name);
 	return PAPI_OK;
 }
 
-static inline int PAPI_hl_stop(void)
+static __inline__ int PAPI_hl_stop(void)
 {
 	return PAPI_OK;
 }
 
-static inline const char *PAPI_strerror(int code)
+static __inline__ const char *PAPI_strerror(int code)
 {
 	switch (code) {
 	case PAPI_OK:

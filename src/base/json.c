@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -284,12 +285,38 @@ const char *json_string(const struct json *value)
 	return value && value->type == JSON_STRING ? value->text : NULL;
 }
 
+/*
+ * Most numbers are short, and a job's files hold millions. With few enough digits both operands are
+ * exact, so the quotient is rounded once, as strtod() would round it.
+ */
+static bool read_short_decimal(const char *text, double *number)
+{
+	int64_t digits = 0, divisor = 1;
+	bool after_point = false;
+
+	for (int length = 0; length < DBL_DIG; length++, text++) {
+		if (*text == '.') {
+			after_point = true;
+		} else if (*text >= '0' && *text <= '9') {
+			digits = 10 * digits + (*text - '0');
+			divisor *= after_point ? 10 : 1;
+		} else {
+			break;
+		}
+	}
+	*number = (double)digits / (double)divisor;
+	return !*text;
+}
+
 long double json_number(const struct json *value)
 {
+	double number;
 	char *end;
 
 	if (!value || value->type != JSON_NUMBER)
 		return NAN;
+	if (read_short_decimal(value->text, &number))
+		return number;
 	errno = 0;
 
 	const unsigned long long whole = strtoull(value->text, &end, 10);

@@ -31,7 +31,7 @@ bool json_is_true(const struct json *value);
 const char *json_type_name(enum json_type type);
 
 #define JSON_EACH(member, parent) \
-	for (const struct json *member = json_first(parent); (member); (member) = (member)->next)
+	for (const struct json *(member) = json_first(parent); (member); (member) = (member)->next)
 
 static inline const struct json *json_first(const struct json *parent)
 {

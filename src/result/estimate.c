@@ -1,12 +1,12 @@
 /*
- * A gap is filled at the mean of the rates on its two sides, so a program's phases keep their own
+ * A gap is filled at the rate observed on its two sides, so a program's phases keep their own
  * rates. How much neighbouring rates differ says how wrong that can be.
  */
 #include "result/estimate.h"
 
 #include <math.h>
 
-enum { FEWEST_OBSERVATIONS = 5, SLIVER_NS = 500000, SLIVER_SHARE = 20 };
+enum { FEWEST_OBSERVATIONS = 5, LONG_GAP_FACTOR = 5, SLIVER_NS = 500000, SLIVER_SHARE = 20 };
 
 static double square(double value)
 {
@@ -20,25 +20,51 @@ static bool is_sliver(const struct amount *amount)
 	       amount->running_ns * SLIVER_SHARE < amount->lost_ns;
 }
 
-/* Start-up and exit differ from the rest, so a gap with one side may be wrong by all it holds. */
+static void add_variance(struct estimate *estimate, double term)
+{
+	estimate->variance += term;
+	estimate->squared_terms += square(term);
+}
+
+static double mean_rate(const struct estimate *estimate)
+{
+	return estimate->seen / (double)estimate->running_ns;
+}
+
+/* For a gap that its sides say little about: it may be wrong by all that it could hold. */
+static double blind_variance(const struct estimate *estimate, double rate, double unseen_ns)
+{
+	return square(MAX(rate, mean_rate(estimate)) * unseen_ns / 2);
+}
+
+/* Start-up and exit differ from the rest. */
 static void fill_edge(struct estimate *estimate, double rate)
 {
-	const double filling = rate * (double)estimate->gap_ns;
+	estimate->total += rate * (double)estimate->gap_ns;
+	estimate->edge_variance += blind_variance(estimate, rate, (double)estimate->gap_ns);
+}
 
-	estimate->total += filling;
-	estimate->edge_variance += square(filling / 2);
+/* Such as a pause of the whole virtual machine, which the kernel takes for the task's time. */
+static bool is_unusually_long(const struct estimate *estimate, double unseen_ns)
+{
+	const double earlier_gaps = (double)estimate->observations - 1;
+
+	return earlier_gaps > 1 &&
+	       unseen_ns > LONG_GAP_FACTOR * ((double)estimate->lost_ns - unseen_ns) / earlier_gaps;
 }
 
 /* The variance is that of independent noise; it also covers a change of phase in the gap. */
 static void fill_between(struct estimate *estimate, double rate, const struct amount *amount)
 {
+	const double seen_ns = (double)amount->running_ns;
 	const double unseen_ns = (double)(estimate->gap_ns + amount->lost_ns);
-	const double term = square(rate - estimate->rate) / 2 * unseen_ns *
-	                    (unseen_ns + (double)amount->running_ns);
+	const double step = rate - estimate->rate;
+	const double middle = estimate->rate + step * seen_ns / (seen_ns + estimate->rate_ns);
 
-	estimate->total += (estimate->rate + rate) / 2 * (double)estimate->gap_ns;
-	estimate->variance += term;
-	estimate->squared_terms += square(term);
+	estimate->total += middle * (double)estimate->gap_ns;
+	add_variance(estimate, square(step) / 2 * unseen_ns * (unseen_ns + seen_ns));
+	if (is_unusually_long(estimate, unseen_ns))
+		add_variance(estimate, blind_variance(estimate, MAX(middle, rate), unseen_ns));
 }
 
 static void observe(struct estimate *estimate, double rate, const struct amount *amount)
@@ -48,6 +74,7 @@ static void observe(struct estimate *estimate, double rate, const struct amount 
 	else
 		fill_edge(estimate, rate);
 	estimate->rate = rate;
+	estimate->rate_ns = (double)amount->running_ns;
 	estimate->gap_ns = 0;
 }
 
@@ -101,8 +128,7 @@ void estimate_break(struct estimate *estimate)
 {
 	if (!estimate->running_ns)
 		return;
-	fill_edge(estimate, estimate->observations ? estimate->rate
-	                                           : estimate->seen / (double)estimate->running_ns);
+	fill_edge(estimate, estimate->observations ? estimate->rate : mean_rate(estimate));
 	estimate->gap_ns = 0;
 }
 
@@ -113,7 +139,7 @@ struct amount estimate_total(const struct estimate *estimate)
 	/* The true zeros of a sleeping command say nothing about the time that was lost. */
 	if (!estimate->has_value || (estimate->lost_ns && !estimate->running_ns))
 		amount.value = NAN;
-	else if (estimate->level_ns)
+	else if (estimate->level_ns > 0)
 		amount.value /= estimate->level_ns;
 	return amount;
 }

@@ -11,7 +11,7 @@ struct estimate {
 
 	double seen;           /* what was really counted, before any scaling */
 	uint64_t observations; /* of the rate */
-	double rate;           /* the latest */
+	double rate, rate_ns;  /* the latest, and for how long it was observed */
 	uint64_t gap_ns;       /* lost since then, and not yet in the total */
 	double variance, edge_variance;
 	double squared_terms; /* of the variance: they tell whether a few bursts make it up */

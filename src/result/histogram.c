@@ -77,11 +77,3 @@ double histogram_quantile(const struct histogram *histogram, double fraction)
 
 	return below + beyond * (value_at(histogram, rank + 1) - below);
 }
-
-int histogram_next(const struct histogram *histogram, size_t *cursor, struct histogram_bin *bin)
-{
-	if (!histogram || *cursor >= histogram->bin_count)
-		return 0;
-	*bin = histogram->bins[(*cursor)++];
-	return 1;
-}

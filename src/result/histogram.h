@@ -21,5 +21,3 @@ struct histogram {
 void histogram_add(struct arena *arena, struct histogram *histogram, struct histogram_bin bin);
 /* The value below which that fraction lies, within 1%; NAN if the histogram is NULL or empty. */
 double histogram_quantile(const struct histogram *histogram, double fraction);
-/* Walks the bins that are not empty, ascending. Start with *cursor at 0; 0 at the end. */
-int histogram_next(const struct histogram *histogram, size_t *cursor, struct histogram_bin *bin);

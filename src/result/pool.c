@@ -6,8 +6,6 @@
 #include "base/names.h"
 #include "result/pool_figures.h"
 
-enum { MAX_NOTES = 50 };
-
 struct pool {
 	struct pooling pooling;
 	struct names names; /* of struct namesakes */
@@ -166,20 +164,6 @@ static void add_usage(struct pool *pool, const struct usage *part)
 	pool_value(&pool->pooling, &result->peak_kib, part->peak_kib);
 }
 
-static void add_notes(struct pool *pool, const struct strings *notes)
-{
-	struct result *result = pool->pooling.result;
-
-	for (size_t i = 0; i < notes->count && result->notes.count <= MAX_NOTES; i++) {
-		if (result->notes.count == MAX_NOTES)
-			RESULT_NOTE(result, "further notes are left out");
-		else if (match(pool, result->notes.count, "note %s", notes->items[i]) ==
-		         result->notes.count)
-			strings_add(result->arena, &result->notes,
-			            arena_strdup(result->arena, notes->items[i]));
-	}
-}
-
 void pool_add(struct pool *pool, const struct result *part, const bool *left_out)
 {
 	struct pooling *pooling = &pool->pooling;
@@ -197,7 +181,7 @@ void pool_add(struct pool *pool, const struct result *part, const bool *left_out
 		add_region(pool, &part->regions[i]);
 	if (result->usage && part->usage)
 		add_usage(pool, part->usage);
-	add_notes(pool, &part->notes);
+	result_take_notes(result, part);
 	pooling->parts++;
 }
 

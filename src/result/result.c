@@ -46,6 +46,34 @@ void result_init(struct result *result, struct arena *arena)
 		.cycles_column = NO_INDEX};
 }
 
+static const char *past_number(const char *text)
+{
+	return text + strspn(text, "0123456789.");
+}
+
+static bool same_but_for_numbers(const char *a, const char *b)
+{
+	for (a = past_number(a), b = past_number(b); *a && *a == *b; b = past_number(b + 1))
+		a = past_number(a + 1);
+	return *a == *b;
+}
+
+void result_take_notes(struct result *result, const struct result *other)
+{
+	const size_t earlier = result->notes.count;
+
+	for (size_t i = 0; i < other->notes.count; i++) {
+		const char *note = other->notes.items[i];
+		size_t same = 0;
+
+		while (same < earlier && !same_but_for_numbers(result->notes.items[same], note))
+			same++;
+		if (same == earlier)
+			strings_add(result->arena, &result->notes,
+			            arena_strdup(result->arena, note));
+	}
+}
+
 void figures_allocate(const struct result *result, struct figures *figures)
 {
 	if (!figures->counts)

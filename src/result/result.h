@@ -221,6 +221,9 @@ static inline bool result_failed(const struct result *result)
 void result_init(struct result *result, struct arena *arena);
 #define RESULT_NOTE(result, ...) strings_add_once((result)->arena, &(result)->notes, __VA_ARGS__)
 
+/* Copies another run's notes, but for those that it has already with other numbers. */
+void result_take_notes(struct result *result, const struct result *other);
+
 /* Gives zeroed figures their counts and metrics. */
 void figures_allocate(const struct result *result, struct figures *figures);
 /*

@@ -26,7 +26,7 @@ static void code_strings(struct codec *codec, const char *key, struct strings *l
 
 static void code_host(struct codec *codec, struct host *host)
 {
-	double mhz = host->mhz ? host->mhz : NAN;
+	double mhz = host->mhz > 0 ? host->mhz : NAN;
 
 	codec_object(codec, "host");
 	codec_text(codec, "name", &host->name);

@@ -201,6 +201,7 @@ static void code_total_metrics(struct codec *codec, struct result *result)
 		codec_text(codec, "unit", &metric->unit);
 		code_derived(codec, result, &result->total.metrics[i]);
 		code_formula(codec, result, metric);
+		codec_flag(codec, "implied", &metric->implied);
 		codec_end(codec);
 	}
 	codec_end(codec);

@@ -135,14 +135,14 @@ static double slice_value(const struct timeline_maker *maker, size_t column,
                           const struct bucket *bucket, double seconds)
 {
 	/* A tick that comes a little late is no reason to show a group outside its turn. */
-	if (isnan(bucket->min) && bucket->missing_s && bucket->seconds < seconds / 2)
+	if (isnan(bucket->min) && bucket->missing_s > 0 && bucket->seconds < seconds / 2)
 		return NAN;
 	if (maker->result->columns[column].is_level)
 		return bucket->sum / bucket->seconds;
 	if (!maker->source)
 		return bucket->sum / bucket->seconds * seconds;
-	return bucket->missing_s ? bucket->sum * (1 + bucket->missing_s / bucket->seconds)
-	                         : bucket->sum;
+	return bucket->missing_s > 0 ? bucket->sum * (1 + bucket->missing_s / bucket->seconds)
+	                             : bucket->sum;
 }
 
 /* More digits than a plot can show would only swell saved runs. */

@@ -1,8 +1,6 @@
 #include "run/series.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "result/job.h"
@@ -27,8 +25,7 @@ struct series {
 	struct arena *arena;
 	struct contender *contenders;
 	size_t contender_count;
-	uint64_t runs;      /* of each; 0 for a single run, which is reported as it is */
-	off_t input_offset; /* where standard input stood at the start; -1 if it cannot seek */
+	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
 	struct progress progress;
 
 	const char *stopped_by; /* NULL while all goes well */
@@ -126,8 +123,6 @@ static int take_turn(struct series *series, struct contender *contender, bool co
 	TRY(run_hook(series, series->request->pre, "--pre"));
 	if (series->stopped_by)
 		return 0;
-	if (series->input_offset >= 0)
-		lseek(STDIN_FILENO, series->input_offset, SEEK_SET);
 	if (counted)
 		TRY(contender->pool ? run_again(series, contender) : run_first(series, contender));
 	else
@@ -154,16 +149,13 @@ static int run_rounds(struct series *series, uint64_t rounds, bool counted)
 	return 0;
 }
 
-static uint64_t turn_count(const struct series *series)
-{
-	return (series->request->warmups + MAX(series->runs, 1)) * series->contender_count;
-}
-
 /* A failure to run loses nothing that has been measured. */
 static int run_all(struct series *series, bool show_progress)
 {
 	if (show_progress)
-		series->progress = progress_begin(turn_count(series));
+		series->progress =
+			progress_begin((series->request->warmups + MAX(series->runs, 1)) *
+		                       series->contender_count);
 
 	int error = run_rounds(series, series->request->warmups, false);
 
@@ -202,16 +194,6 @@ static void note_stop(const struct series *series, struct result *result)
 		RESULT_NOTE(result, "stopped by %s", series->stopped_by);
 }
 
-static void note_piped_input(struct result *result)
-{
-	struct stat input;
-
-	if (!fstat(STDIN_FILENO, &input) && S_ISFIFO(input.st_mode))
-		RESULT_NOTE(result,
-		            "standard input is a pipe, so no run gets what an earlier one has "
-		            "read; redirect it from a file");
-}
-
 static void conclude(struct series *series, const struct judge *judge, struct result *result)
 {
 	const struct contender *own = series->contenders;
@@ -226,16 +208,11 @@ static void conclude(struct series *series, const struct judge *judge, struct re
 	else
 		blank_result(series, result);
 	for (size_t i = 1; i < series->contender_count && series->contenders[i].pool; i++) {
-		const struct result *other = &series->contenders[i].pooled;
-
-		others[other_count++] = *other;
-		for (size_t j = 0; j < other->notes.count; j++)
-			RESULT_NOTE(result, "%s", other->notes.items[j]);
+		others[other_count] = series->contenders[i].pooled;
+		result_take_notes(result, &others[other_count++]);
 	}
 	if (series->stopped_by)
 		note_stop(series, result);
-	if (turn_count(series) > 1)
-		note_piped_input(result);
 	judge_result(judge, result, others, other_count);
 }
 
@@ -267,8 +244,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 	                        .arena = arena,
 	                        .runs = repeat->runs
 	                                        ?: repeat->versus.count ? RUNS_TO_COMPARE
-	                                                                : 0,
-	                        .input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR)};
+	                                                                : 0};
 	struct result layout;
 	struct judge judge;
 

@@ -117,6 +117,21 @@ TEST(a_sliver_of_an_interval_is_not_scaled_up)
 	CHECK_NEAR(estimate_total(&estimate).value, 301, 0.1);
 }
 
+TEST(a_stall_in_a_gap_is_covered)
+{
+	struct estimate estimate = {0};
+
+	for (int i = 0; i < INTERVALS; i++) {
+		const struct amount amount =
+			amount_of(i % 2 ? MISSED : 1000, (i == 99 ? 101 : 1) * PERIOD_NS);
+
+		estimate_add(&estimate, &amount);
+	}
+	estimate_break(&estimate);
+	CHECK_NEAR(estimate_total(&estimate).value, 1000 * INTERVALS,
+	           estimate_error95(&estimate, &(struct column){.unit = ""}));
+}
+
 TEST(a_metric_of_estimates_has_a_bound)
 {
 	struct result *result = new_result("a,b");

@@ -76,6 +76,17 @@ TEST(numbers_read_back_exactly)
 	}
 }
 
+TEST(short_decimals_are_rounded_as_libc_does)
+{
+	for (int i = 0; i < 3000; i++) {
+		const char *text = arena_format(&test_arena, "%.*f", (int)random_below(12),
+		                                ldexp(random_fraction(), (int)random_below(40)));
+
+		CHECK_OK(parse(text));
+		CHECK(json_number(root) == strtod(text, NULL));
+	}
+}
+
 TEST(any_bytes_make_a_valid_string)
 {
 	for (int i = 0; i < 5000; i++) {

@@ -1,0 +1,78 @@
+#!/bin/sh
+# --from: saved runs, and the ranks of a job.
+. "$(dirname "$0")/../lib.sh"
+
+SAMPLES=$TOP/tests/fuzz/saved.seeds
+
+# as_rank RANK SIZE ARGUMENT...
+as_rank() {
+	rank=$1 size=$2
+	shift 2
+	PMI_RANK=$rank PMI_SIZE=$size pcount -e page-faults --json -o run.%r.json "$@"
+}
+
+test_files_of_schema_1_still_load() {
+	succeeds pcount --from "$SAMPLES/series.json"
+	expect_equal "$(total page-faults)" 581.50
+	expect_match '^  page-faults@solve .* higher'
+	for sample in "$SAMPLES"/*.json; do
+		succeeds pcount --from "$sample" --json -o -
+		diff "$sample" out
+	done
+}
+
+test_live_output_loads_too() {
+	succeeds pcount -e page-faults --json -I 10 -o live.json work pages 3000 sleep 30
+	succeeds pcount --from live.json
+	expect_between "$(total page-faults)" 3000 3500
+}
+
+test_a_foreign_or_damaged_file_is_named() {
+	echo '{"results": []}' >foreign.json
+	refused 'foreign.json:1:1: not a run that pcount saved' pcount --from foreign.json
+	head -n 12 "$SAMPLES/series.json" >cut.json
+	refused 'cut.json:13:1: .*the end of the file' pcount --from cut.json
+}
+
+test_each_launcher_gives_the_rank() {
+	for variable in OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID; do
+		succeeds env SLURM_STEP_ID=0 "$variable=7" pcount --json -o - true
+		expect_match '"rank": 7' out
+	done
+	succeeds env SLURM_PROCID=0 SLURM_SUBMIT_DIR=. pcount --json -o - true
+	expect_match '"rank": null' out
+}
+
+test_ranks_merge_with_their_regions() {
+	need_perf
+	as_rank 0 3 -m marked begin solve pages 1000 end solve
+	as_rank 1 3 -m marked begin solve pages 2000 end solve sleep 700
+	as_rank 2 3 -m marked begin solve pages 3000 end solve
+	succeeds pcount --from run.2.json run.0.json run.1.json -output job
+	expect_between "$(field solve 5)" 6000 6030
+	expect_match 'the slowest is rank 1'
+	succeeds pcount --from job/run.json
+	diff job/report.txt err
+	succeeds pcount --from run.0.json run.1.json
+	expect_equal "$(status_of page-faults)" incomplete
+	expect_match 'missing ranks: 2'
+	refused 'rank 1 is repeated' pcount --from run.*.json run.1.json
+	as_rank 2 3 -e cs true
+	refused 'run.0.json and run.2.json are mismatched' pcount --from run.*.json
+}
+
+test_an_mpich_job_adds_up() {
+	need mpiexec.hydra
+	succeeds mpiexec.hydra -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 -n 4 \
+		pcount -e page-faults --json -o run.%r.json work pages 2000
+	sum=0
+	for rank in 0 1 2 3; do
+		succeeds pcount --from run.$rank.json
+		sum=$((sum + $(total page-faults)))
+	done
+	succeeds pcount --from run.*.json
+	expect_equal "$(total page-faults) $(status_of page-faults)" "$sum exact"
+	expect_between "$sum" 8000 10000
+}
+
+run_tests

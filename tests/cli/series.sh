@@ -1,0 +1,173 @@
+#!/bin/sh
+# Repeats, comparisons and gates.
+. "$(dirname "$0")/../lib.sh"
+
+# in_table TITLE NAME N: field N of a row in the table whose title begins so.
+in_table() {
+	awk -v title="$1" -v name="$2" -v n="$3" \
+		'index($0, title) == 1 { inside = 1 } inside && $1 == name { print $n; exit }' err
+}
+verdict() { in_table comparison "$1" 6; }
+
+# A script whose k-th run touches 1000 k pages, and then does what its arguments say.
+write_counter() {
+	cat >counter <<-'END'
+		echo >>runs
+		k=$(($(wc -l <runs)))
+		work pages ${k}000
+		eval "$*"
+	END
+}
+
+test_a_series_gives_the_mean_and_the_spread() {
+	write_counter
+	succeeds pcount -e page-faults -r 5 --warmup 2 sh counter
+	expect_equal "$(($(wc -l <runs)))" 7
+	least=$(in_table 'over 5 runs' page-faults 5)
+	expect_between "$(total page-faults)" $((least + 1900)) $((least + 2100))
+	expect_between "$(in_table 'over 5 runs' page-faults 3)" 1500 1660
+	expect_between "$(in_table 'over 5 runs' time_s 2)" 0 60
+	expect_between "$(in_table 'over 5 runs' peak_KiB 6)" 28000 1000000
+}
+
+test_hooks_surround_every_run_and_are_not_counted() {
+	need_perf
+	succeeds pcount -e page-faults -r 2 --warmup 1 --pre 'printf "<"; work pages 9000' \
+		--post 'printf ">"' printf x
+	expect_equal "$(cat out)" '<x><x><x>'
+	expect_between "$(total page-faults)" 1 3000
+}
+
+test_commands_take_turns_in_balanced_order() {
+	succeeds pcount --vs 'printf "%s" B' printf A
+	expect_equal "$(cat out)" ABBABAABABBABAABABBA
+	succeeds pcount -r 6 --vs 'printf B' --vs 'printf C' printf A
+	expect_equal "$(cat out)" ABCCBABCAACBCABBAC
+}
+
+test_three_percent_more_faults_are_caught() {
+	succeeds pcount -e page-faults --vs 'work pages 5160' work pages 5000
+	expect_equal "$(verdict page-faults)" higher
+	succeeds pcount -e page-faults --vs 'work pages 5000' work pages 5000
+	expect_equal "$(verdict page-faults)" same
+}
+
+test_regions_compare_and_are_gated() {
+	need_perf
+	run pcount -m -e page-faults -r 3 --fail-if 'page-faults@b > +2%' --fail-if 'page-faults@a > +2%' \
+		--vs 'marked begin a pages 500 end a begin b pages 600 end b' \
+		marked begin b pages 500 end b begin a pages 500 end a
+	expect_status 1
+	expect_equal "$(verdict page-faults@a) $(verdict page-faults@b)" 'same higher'
+	expect_match '^gate failed: page-faults@b'
+	expect_match '^gate passed: page-faults@a'
+}
+
+test_every_run_gets_the_same_input() {
+	printf 'skipped\nline\n' >input
+	(read -r _ && pcount -r 2 --warmup 1 --pre 'cat >/dev/null' cat >out 2>err) <input
+	expect_equal "$(tr '\n' ' ' <out)" 'line line line '
+	echo line | pcount -r 2 cat >out 2>err
+	expect_match '^note: standard input is a pipe'
+}
+
+test_a_failed_run_ends_the_series_and_is_left_out() {
+	write_counter
+	# shellcheck disable=SC2016 # the script expands it
+	run pcount -e page-faults -r 5 sh counter '[ $k -lt 3 ] || exit 43'
+	expect_status 43
+	expect_match 'finished runs, 2 of 5'
+	least=$(in_table 'over 2 runs' page-faults 5)
+	expect_between "$(in_table 'over 2 runs' page-faults 6)" $((least + 900)) $((least + 1100))
+}
+
+test_any_failure_gives_its_status() {
+	run pcount -r 3 --fail-if 'time > 1h' sh -c 'exit 5'
+	expect_status 5
+	run pcount -r 3 --pre 'exit 6' touch ran
+	expect_status 6
+	expect_match "failure of --pre"
+	[ ! -e ran ]
+	run pcount --warmup 1 sh -c 'exit 7'
+	expect_status 7
+	run pcount --vs 'sh -c "exit 8"' true
+	expect_status 8
+	run pcount --vs no-such-program true
+	expect_status 127
+}
+
+test_a_signal_reports_the_finished_runs() {
+	write_counter
+	# shellcheck disable=SC2016 # the script expands it
+	run pcount -r 9 sh counter '[ $k -lt 3 ] || { trap "exit 0" TERM; kill $PPID; while :; do :; done; }'
+	expect_status 143
+	expect_match 'an interruption.*2 of 9'
+}
+
+test_ctrl_c_reports_the_finished_runs_and_only_a_terminal_sees_progress() {
+	need script
+	write_counter
+	# shellcheck disable=SC2016 # the script expands it
+	echo 'exec pcount -r 9 sh counter '\''[ $k -lt 3 ] || { touch waiting; exec sleep 20; }'\' >series
+	{
+		wait_for test -e waiting
+		printf '\003'
+		wait_for grep -qs 'of 9' out
+	} | TERM=xterm script -qfec 'exec sh series' /dev/null >out || true
+	expect_match 'an interruption.*2 of 9' out
+	expect_match '\[#+ +\] 1/9, [0-9]+ s left' out
+	succeeds pcount -r 3 true
+	expect_no_match 's left'
+}
+
+test_saved_runs_compare() {
+	succeeds pcount -e page-faults -r 3 --json -o old.json work pages 5000
+	succeeds pcount -e page-faults,task-clock -r 3 --json -o new.json work pages 4000
+	run pcount --from new.json --baseline old.json --fail-if 'page-faults < -10%'
+	expect_status 1
+	expect_equal "$(verdict page-faults)" lower
+	expect_match 'only one has task-clock'
+	sed '/"host"/,/"name"/s/"name": ".*"/"name": "elsewhere"/' old.json >moved.json
+	succeeds pcount -e page-faults -r 3 --baseline moved.json -output raw work pages 5000
+	expect_match 'baseline differs in its host: elsewhere'
+	succeeds pcount --from raw/run.json
+	diff raw/report.txt err
+}
+
+test_absolute_bounds() {
+	succeeds pcount --fail-if 'page-faults > 5000' --fail-if 'wall-time > 1h' work pages 100
+	run pcount --fail-if 'page-faults > 5000' work pages 5000
+	expect_status 1
+	run pcount --fail-if 'peak-memory > 10000' work pages 5000
+	expect_status 1
+}
+
+test_a_gate_on_what_was_not_counted_never_passes() {
+	need_no_pmu
+	run pcount -e cycles -r 2 --vs true --fail-if 'cycles > +2%' true
+	expect_status 125
+	expect_match '^gate unjudged: .*not-supported'
+}
+
+test_bad_requests_are_refused_before_anything_runs() {
+	set -- --pre 'touch ran' touch ran
+	refused 'did you mean page-faults' pcount --fail-if 'page-fault > 1' "$@"
+	refused 'needs --baseline or --vs' pcount --fail-if 'page-faults > +1%' "$@"
+	refused 'needs -m' pcount --fail-if 'page-faults@solve > 1' "$@"
+	refused 'absent.json' pcount --baseline absent.json "$@"
+	refused 'needs a shell' pcount --vs 'a | b' "$@"
+	[ ! -e ran ]
+}
+
+test_the_manuals_recipe_gates_a_pull_request() {
+	example pcount.1 gate >recipe
+	mkdir base
+	printf '#!/bin/sh\nexec work pages %d\n' 5000 | tee base/app >app
+	chmod +x app base/app
+	succeeds sh -e recipe
+	printf '#!/bin/sh\nexec work pages %d\n' 5300 >app
+	run sh -e recipe
+	expect_status 1
+}
+
+run_tests

@@ -1,6 +1,9 @@
 #!/bin/sh
 # For the tests and the benchmark of error bounds.
 
+# Arm's event for instructions, under eight names.
+EIGHT=r08:u,r008:u,r0008:u,r00008:u,r000008:u,r0000008:u,r00000008:u,r8:u
+
 # coverage RUNS TRUTH EVENT ARGUMENT...: measures that often, and prints how many of the event's
 # bounds cover the truth, then the median bound as a share of it.
 coverage() {
@@ -44,6 +47,5 @@ rotated_faults() {
 shared_instructions() {
 	runs=$1
 	shift
-	coverage "$runs" "$(exact_count r8:u work "$@")" r8:u -sample 1000 \
-		-e r08:u,r008:u,r0008:u,r00008:u,r000008:u,r0000008:u,r00000008:u,r8:u work "$@"
+	coverage "$runs" "$(exact_count r8:u work "$@")" r8:u -sample 1000 -e "$EIGHT" work "$@"
 }

@@ -156,6 +156,7 @@ struct result {
 	struct host host;
 	struct strings command;     /* may be empty */
 	const char *target;         /* what was counted if not the command: "all CPUs"; else NULL */
+	const char *cgroup;         /* -G, as given; else NULL */
 	int exit_code, exit_signal; /* -1 and 0 where they do not apply */
 	struct sampling sampling;
 	int stats_level; /* the -Stats that the run was made with */

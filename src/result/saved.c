@@ -67,6 +67,8 @@ static void code_heading(struct codec *codec, struct result *result)
 	code_strings(codec, "command", &result->command, true);
 	if (codec_has(codec, "target", result->target))
 		codec_text(codec, "target", &result->target);
+	if (codec_has(codec, "cgroup", result->cgroup))
+		codec_text(codec, "cgroup", &result->cgroup);
 	code_exit(codec, result);
 	codec_number(codec, "elapsed_s", &result->total.elapsed_s);
 	code_sampling(codec, &result->sampling);

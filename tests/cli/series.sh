@@ -109,6 +109,7 @@ test_ctrl_c_reports_the_finished_runs_and_only_a_terminal_sees_progress() {
 	write_counter
 	# shellcheck disable=SC2016 # the script expands it
 	echo 'exec pcount -r 9 sh counter '\''[ $k -lt 3 ] || { touch waiting; exec sleep 20; }'\' >series
+	# shellcheck disable=SC2094 # the keyboard stays open until the report has come
 	{
 		wait_for test -e waiting
 		printf '\003'

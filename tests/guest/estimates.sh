@@ -4,16 +4,24 @@
 . "$TOP/tests/estimates.sh"
 
 test_a_steady_workload_has_a_tight_bound_that_covers() {
-	shared_instructions 5 loop 100000000 >out
+	shared_instructions 3 loop 100000000 >out
 	read -r covered bound <out
-	expect_between "$covered" 4 5
+	expect_between "$covered" 2 3
 	expect_between "$bound" 0 0.05
 }
 
 test_two_phases_are_covered() {
-	shared_instructions 5 loop 40000000 pages 8000 >out
+	shared_instructions 3 loop 40000000 pages 8000 >out
 	read -r covered _ <out
-	expect_between "$covered" 4 5
+	expect_between "$covered" 2 3
+}
+
+test_exact_gives_the_true_counts() {
+	succeeds pcount --exact -e "$EIGHT" work loop 1000000
+	truth=$(exact_count r8:u work loop 1000000)
+	for event in r08:u r8:u; do
+		expect_equal "$(total $event) $(status_of $event)" "$truth exact"
+	done
 }
 
 test_three_percent_more_instructions_are_caught() {

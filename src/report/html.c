@@ -1,5 +1,3 @@
-#include <math.h>
-
 #include "base/embedded.h"
 #include "base/version.h"
 #include "report/formats.h"

@@ -38,7 +38,7 @@ static void add_pinned_line(struct table *table, const struct result *result, st
                             size_t index)
 {
 	struct measure measure = measure_of(result, &result->total, index);
-	enum status worst = STATUS_EXACT;
+	enum status worst = measure.status;
 	struct stats stats = {0};
 	long double sum = 0;
 

@@ -1,6 +1,3 @@
-#include <math.h>
-#include <string.h>
-
 #include "report/formats.h"
 #include "report/sections.h"
 #include "report/text_statistics.h"
@@ -209,6 +206,7 @@ static void print_notes(struct printer *p)
 
 void text_report(struct printer *p)
 {
+	p->marks_explained = false; /* -I may have done so, far above */
 	print_header(p);
 	if (has_totals(p->result)) {
 		print_events(p);

@@ -11,6 +11,7 @@
 enum { FLOPS, LOADS, CYCLES, COLUMNS };
 #define PERIOD_NS (10 * NS_PER_MS)
 
+static const struct tally_options everything = {PERIOD_NS, true, true, .shape = true};
 static struct result result;
 
 static const char *render_with(struct printer printer, void (*format)(struct printer *p))
@@ -62,7 +63,7 @@ static struct tally *begin_run(void)
 	result.legends = &legend;
 	result.legend_count = 1;
 	figures_allocate(&result, &result.total);
-	return tally_begin(&result, &(struct tally_options){PERIOD_NS, true, true, .shape = true});
+	return tally_begin(&result, &everything);
 }
 
 static void add_interval(struct tally *tally, double flops, double loads, double cycles)
@@ -381,14 +382,14 @@ TEST(a_spike_of_one_interval_survives_in_a_long_run)
 
 TEST(the_page_stays_small_with_many_measures)
 {
-	struct tally *tally = begin_run();
-
-	tally_end(tally, 0);
+	tally_end(begin_run(), 0);
 	for (int i = 0; i < 100; i++)
 		add_metric("intensity", "$0/$1");
 	result.total = (struct figures){0};
 	figures_allocate(&result, &result.total);
-	tally = tally_begin(&result, &(struct tally_options){PERIOD_NS, true, true, .shape = true});
+
+	struct tally *tally = tally_begin(&result, &everything);
+
 	for (int i = 0; i < 3200; i++)
 		add_interval(tally, (double)random_below(1000000), (double)random_below(1000), 1e6);
 	end_run(tally);

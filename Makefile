@@ -23,6 +23,10 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errn
 	-ffunction-sections -fdata-sections -MMD -MP $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -Wl,--gc-sections $(LDFLAGS)
 LIBS := -pthread -lm
+# Loading libc is a third of pcount's start-up, so the command is static where libc.a exists,
+# unless LDFLAGS, a sanitizer or STATIC= says otherwise.
+STATIC ?= $(if $(LDFLAGS)$(findstring -fsanitize,$(CFLAGS)),, \
+	$(if $(filter /%,$(shell $(CC) -print-file-name=libc.a)),-static))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
@@ -65,7 +69,7 @@ $(CORE): $(CORE_OBJECTS)
 	@$(AR) qcs $@ $^
 
 $(BUILD)/pcount: $(BUILD)/obj/src/main.o $(CORE)
-	$(LINK) -o $@ $^ $(LIBS)
+	$(LINK) $(STATIC) -o $@ $^ $(LIBS)
 
 # A cross build sets RUNNABLE to a pcount that runs here.
 RUNNABLE ?= $(BUILD)/pcount

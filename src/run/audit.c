@@ -160,6 +160,19 @@ void audit_offline_cpus(struct result *result, const struct counters *counters,
 	}
 }
 
+void audit_new_cpus(struct result *result, const char *root, const struct cpulist *online)
+{
+	struct machine now = {.arena = result->arena, .root = root};
+	const struct cpulist *cpus = machine_online(&now);
+
+	for (size_t i = 0; i < cpus->count; i++) {
+		if (cpulist_has(online, cpus->ids[i]))
+			continue;
+		audit_degrade(result, STATUS_INCOMPLETE);
+		RESULT_NOTE(result, "CPU %d came online, and was not counted", cpus->ids[i]);
+	}
+}
+
 int audit_strict_plan(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->asked_count; i++) {

@@ -16,6 +16,8 @@ void audit_dead_pmu(struct result *result, const struct plan *plan);
 void audit_core_types(struct result *result, const struct meter *meter);
 void audit_offline_cpus(struct result *result, const struct counters *counters,
                         const uint64_t *snapshot, uint64_t elapsed_ns);
+/* For counters that were opened on all of `online`. */
+void audit_new_cpus(struct result *result, const char *root, const struct cpulist *online);
 /* Makes the counts that a task's counters gave no better than that status. */
 void audit_degrade(struct result *result, enum status status);
 

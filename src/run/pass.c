@@ -287,6 +287,8 @@ static void check_counts(struct pass *pass)
 	}
 	if (pass->setup->target.kind == TARGET_COMMAND)
 		check_command(pass);
+	if (pass->sites.cpus.count && !pass->setup->request->cpus)
+		audit_new_cpus(result, pass->setup->machine->root, &pass->sites.cpus);
 	audit_core_types(result, sampler->meter);
 	audit_offline_cpus(result, &pass->counters, sampler->snapshot,
 	                   sampler->last_ns - sampler->begin_ns);

@@ -29,9 +29,11 @@ target() {
 	printf '%-6s %-66s %12s %s (%s %s)\n' "$verdict" "$1" "$2" "${5-}" "$3" "$4"
 }
 
-# race ROUNDS 'COMMAND'...: runs the commands in turn, split at spaces and with no shell, and
-# prints a line for each: its median wall time in ms, CPU time in ms, and peak memory in KiB.
-# It is a program; see race.c.
+# After `race ROUNDS 'COMMAND'... >raced` (see race.c): a figure, and a row's time over the first's.
+cell() { awk -v row="$1" -v column="$2" 'NR == row { print $column }' raced; }
+added() { calc "$(cell "$1" 1) - $(cell 1 1)"; }
+
+median() { sort -g | awk '{ value[NR] = $1 } END { print value[int((NR + 1) / 2)] }'; }
 
 # in_guest 'COMMAND': see tests/in-guest.
 in_guest() { BUILD=$BUILD/guest "$TOP/tests/in-guest" "$@"; }

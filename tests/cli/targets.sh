@@ -1,0 +1,149 @@
+#!/bin/sh
+# Running processes, whole CPUs, cgroups, and the breakdowns.
+. "$(dirname "$0")/../lib.sh"
+
+# rows_sum TITLE N: field N, over the table under that title.
+rows_sum() {
+	awk -v title="$1" -v n="$2" 'index($0, title) == 1 { on = 1; getline; next } !NF { on = 0 }
+		on { sum += $n } END { printf "%.0f\n", sum }' err
+}
+
+task_count() { awk -v name="$1" '$2 == name { print $3; exit }' err; }
+
+# start_crew PAGES...: sets $crew; a line to descriptor 3 lets it work.
+start_crew() {
+	mkfifo gate
+	crew wait "$@" <gate >said &
+	crew=$!
+	exec 3>gate
+	wait_for test -s said
+}
+
+# attach OPTION...: lets the crew work once pcount prints its first interval, and waits for both.
+attach() {
+	pcount -I 20 -o report "$@" 2>err &
+	watcher=$!
+	wait_for test -s report
+	echo >&3
+	wait "$crew"
+	wait $watcher
+	sed -n '/performance counters/,$p' report >err
+}
+
+test_a_process_is_counted_with_old_and_new_threads_until_it_ends() {
+	need_perf
+	start_crew 1000 2000 4000
+	attach -e page-faults -p "$crew,$crew"
+	expect_between "$(total page-faults)" 7000 7100
+	expect_equal "$(status_of page-faults)" exact
+}
+
+test_an_attached_process_breaks_down_by_thread() {
+	need_perf
+	start_crew 1000 2000 4000
+	attach -e page-faults --per-thread --per-process -p "$crew"
+	expect_between "$(task_count crew-2)" 2000 2020
+	expect_between "$(task_count crew-3)" 4000 4020
+	expect_equal "$(rows_sum 'per thread' 3)" "$(total page-faults)"
+	expect_equal "$(rows_sum 'per process' 3)" "$(total page-faults)"
+}
+
+test_one_thread_is_counted_until_it_ends() {
+	need_perf
+	start_crew 1000 2000 4000
+	wait_for sh -c "grep -q crew-3 /proc/$crew/task/*/comm"
+	attach -e page-faults -t "$(grep -l crew-3 /proc/"$crew"/task/*/comm | cut -d/ -f5)"
+	expect_between "$(total page-faults)" 4000 4020
+}
+
+test_an_attached_process_is_left_running() {
+	need_perf
+	start_crew 1
+	succeeds pcount -e page-faults -p "$crew" --for 50ms
+	succeeds pcount -e page-faults -p "$crew" work pages 5000
+	expect_between "$(total page-faults)" 0 20
+	echo >&3
+	wait "$crew"
+	refused 'No such process' pcount -p "$crew"
+}
+
+test_watching_ends_on_a_signal_with_a_report() {
+	need_perf
+	start_crew 1
+	pcount -I 10 -o report -p "$crew" &
+	wait_for test -s report
+	kill -INT $!
+	wait $!
+	echo >&3
+	expect_match "^Counted: process $crew" report
+}
+
+test_all_cpus_keep_wall_time() {
+	need_cpu_counting
+	cpus=$(getconf _NPROCESSORS_ONLN)
+	succeeds pcount -a -e cpu-clock --per-cpu --per-core --per-socket --per-node --for 200ms
+	expect_between "$(field cpu-clock 3)" "$((cpus * 90))e7" "$((cpus * 110))e7"
+	expect_equal "$(rows_sum 'per cpu' 2)" "$(total cpu-clock)"
+	for kind in core socket node; do
+		expect_equal "$(rows_sum "per $kind" 2)" "$(total cpu-clock)"
+	done
+}
+
+test_watching_cpus_changes_no_affinity() {
+	need_cpu_counting
+	need_cpus 2
+	need taskset
+	taskset -c 0 true || skip "needs CPU 0"
+	succeeds taskset -c 0 pcount -a --per-cpu grep Cpus_allowed_list /proc/self/status
+	expect_match ':.0$' out
+	expect_match '^ +CPU1 '
+	succeeds taskset -c 0 pcount -c 1 --per-cpu grep Cpus_allowed_list /proc/self/status
+	expect_match ':.0$' out
+	expect_no_match '^ +CPU0 '
+}
+
+test_threads_keep_their_counts_and_names_after_they_exit() {
+	need_perf
+	for _ in 1 2 3 4 5; do
+		succeeds pcount --per-thread -e page-faults crew 1000 2000 3000 4000
+		for k in 1 2 3 4; do
+			expect_between "$(task_count crew-$k)" ${k}000 ${k}020
+		done
+		expect_equal "$(rows_sum 'per thread' 3)" "$(total page-faults)"
+	done
+}
+
+test_processes_need_no_root() {
+	need_perf
+	need_paranoid 2
+	unprivileged true crew work
+	succeeds unprivileged pcount --per-process -e page-faults \
+		sh -c 'crew 1000 2000 & sh -c "work -t 2 pages 3000; true"; wait'
+	expect_between "$(task_count crew)" 3000 3200
+	expect_between "$(task_count work)" 6000 6200
+	expect_equal "$(rows_sum 'per process' 3)" "$(total page-faults)"
+	expect_no_match incomplete
+}
+
+test_no_short_process_is_lost() {
+	need_perf
+	succeeds pcount --per-process -x, -e page-faults work -c 2 forks 1500
+	expect_equal "$(grep -c '^work-[0-9]*,[0-9]' err)" 3003
+}
+
+test_tasks_that_still_run_make_their_ancestor_incomplete() {
+	need_perf
+	succeeds pcount --per-process -e page-faults sh -c 'sleep 1000 & echo $! >pid; work pages 1000; true'
+	kill "$(cat pid)"
+	expect_match ' sh +[0-9]+\?$'
+	expect_no_match ' work +[0-9]+\?$'
+	expect_equal "$(rows_sum 'per process' 3)" "$(total page-faults)"
+}
+
+test_a_wrapped_command_breaks_down_by_cpu() {
+	need_perf
+	succeeds pcount --per-cpu -e page-faults work -t 4 pages 2000
+	expect_equal "$(rows_sum 'per cpu' 2) $(status_of page-faults)" "$(total page-faults) exact"
+}
+
+run_tests

@@ -142,14 +142,6 @@ static bool is_left_out(const struct candidate *candidate)
 	return candidate->obstacle && candidate->line->optional;
 }
 
-static void add_to_bundle(struct arena *arena, struct bundle *bundle, size_t event)
-{
-	for (size_t i = 0; i < bundle->event_count; i++)
-		if (bundle->events[i] == event)
-			return;
-	*ARENA_PUSH(arena, bundle->events, bundle->event_count) = event;
-}
-
 static int add_events(struct attempt *attempt, struct bundle *bundle)
 {
 	for (size_t i = 0; i < attempt->count; i++) {
@@ -159,7 +151,9 @@ static int add_events(struct attempt *attempt, struct bundle *bundle)
 			continue;
 		if (selection_insert(attempt->selection, &candidate->event, &candidate->index))
 			return group_error_at(attempt->group, candidate->line->line);
-		add_to_bundle(attempt->arena, bundle, candidate->index);
+		if (!bundle_has(bundle, candidate->index))
+			*ARENA_PUSH(attempt->arena, bundle->events, bundle->event_count) =
+				candidate->index;
 	}
 	return 0;
 }

@@ -180,9 +180,17 @@ static bool are_comparable(const struct event *a, const struct event *b)
 	return a->modes == b->modes;
 }
 
+static bool share_a_bundle(const struct selection *selection, size_t a, size_t b)
+{
+	for (size_t i = 0; i < selection->bundle_count; i++)
+		if (bundle_has(&selection->bundles[i], a) && bundle_has(&selection->bundles[i], b))
+			return true;
+	return false;
+}
+
 /* NULL unless that event is the numerator, and a denominator is there to match. */
 static const char *ratio_formula(const struct selection *selection, const struct ratio *ratio,
-                                 size_t numerator)
+                                 size_t numerator, bool bundled)
 {
 	const struct event *events = selection->events;
 
@@ -192,7 +200,8 @@ static const char *ratio_formula(const struct selection *selection, const struct
 		return arena_format(selection->arena, "%s$%zu/time", ratio->factor, numerator);
 	for (size_t i = 0; i < selection->event_count; i++)
 		if (is_generic(&events[i], ratio->denominator) &&
-		    are_comparable(&events[numerator], &events[i]))
+		    are_comparable(&events[numerator], &events[i]) &&
+		    (!bundled || share_a_bundle(selection, numerator, i)))
 			return arena_format(selection->arena, "%s$%zu/$%zu", ratio->factor,
 			                    numerator, i);
 	return NULL;
@@ -208,13 +217,14 @@ static const char *qualifier(struct arena *arena, const struct event *event)
 	return colon ? colon : "";
 }
 
-static void select_ratio(struct selection *selection, const struct ratio *ratio)
+/* Returns whether it found the events. */
+static bool select_ratio(struct selection *selection, const struct ratio *ratio, bool bundled)
 {
 	struct metric found[MAX_NAMESAKES];
 	size_t count = 0;
 
 	for (size_t i = 0; i < selection->event_count && count < LENGTH(found); i++) {
-		const char *text = ratio_formula(selection, ratio, i);
+		const char *text = ratio_formula(selection, ratio, i, bundled);
 
 		if (text && !formula_load(selection->arena, text, selection->event_count,
 		                          &found[count].formula))
@@ -229,10 +239,13 @@ static void select_ratio(struct selection *selection, const struct ratio *ratio)
 			append_metric(selection,
 			              (struct metric){name, ratio->unit, found[i].formula, true});
 	}
+	return count;
 }
 
+/* Events that are counted together make the better ratio. */
 void select_obvious_metrics(struct selection *selection)
 {
 	for (size_t i = 0; i < LENGTH(obvious_ratios); i++)
-		select_ratio(selection, &obvious_ratios[i]);
+		if (!selection->bundle_count || !select_ratio(selection, &obvious_ratios[i], true))
+			select_ratio(selection, &obvious_ratios[i], false);
 }

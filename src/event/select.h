@@ -6,6 +6,8 @@
 
 enum { MAX_EVENTS = 4096, MAX_METRICS = 1024, MAX_GROUPS = 256 };
 
+bool bundle_has(const struct bundle *bundle, size_t event);
+
 /* The index of the event of that name, or NO_INDEX. */
 size_t selection_find(const struct selection *selection, const char *name);
 /* Appends the event unless it is there already. */

@@ -88,12 +88,19 @@ int selection_add(struct selection *selection, const char *name, size_t *index)
 	return selection_insert(selection, &event, index);
 }
 
+bool bundle_has(const struct bundle *bundle, size_t event)
+{
+	for (size_t i = 0; i < bundle->event_count; i++)
+		if (bundle->events[i] == event)
+			return true;
+	return false;
+}
+
 static bool stands_in_braces(const struct selection *selection, size_t event)
 {
 	for (size_t i = 0; i < selection->bundle_count; i++)
-		for (size_t j = 0; j < selection->bundles[i].event_count; j++)
-			if (selection->bundles[i].events[j] == event)
-				return true;
+		if (bundle_has(&selection->bundles[i], event))
+			return true;
 	return false;
 }
 

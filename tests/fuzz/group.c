@@ -1,0 +1,20 @@
+/* A user's group file, from its text to selected events and metrics. */
+#include <stdint.h>
+
+#include "event/select.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct arena arena = {0};
+	struct machine machine = {.arena = &arena, .root = "/nonexistent"};
+	struct selection selection = {.arena = &arena};
+	struct group group = {.name = "FUZZ", .path = "fuzz.txt"};
+
+	if (!group_parse(&arena, arena_strndup(&arena, (const char *)data, size), &group) &&
+	    !catalog_open(&machine, &(struct strings){0}, &selection.catalog))
+		select_group(&selection, &group, "FUZZ", NULL);
+	arena_free(&arena);
+	return 0;
+}

@@ -74,6 +74,14 @@ static const char *with_options(struct arena *arena, const char *event, char *op
 	                    strings_join(arena, &terms, ","), modifiers);
 }
 
+static const struct group_event *find_alias(const struct variant *variant, const char *alias)
+{
+	for (size_t i = 0; i < variant->event_count; i++)
+		if (same_name(variant->events[i].alias, alias))
+			return &variant->events[i];
+	return NULL;
+}
+
 static int read_event(struct reader *reader, char *line)
 {
 	struct variant *variant = reader->variant;
@@ -93,10 +101,9 @@ static int read_event(struct reader *reader, char *line)
 		            "'%.80s' cannot be an alias: use a letter, then letters, digits or "
 		            "'_', and not 'time'",
 		            alias);
-	for (size_t i = 0; i < variant->event_count; i++)
-		if (same_name(variant->events[i].alias, alias))
-			return FAIL(EINVAL, "line %u already has the alias %.80s",
-			            variant->events[i].line, alias);
+	if (find_alias(variant, alias))
+		return FAIL(EINVAL, "line %u already has the alias %.80s",
+		            find_alias(variant, alias)->line, alias);
 	*ARENA_PUSH(reader->arena, variant->events, variant->event_count) = (struct group_event){
 		reader->line, alias, options ? with_options(reader->arena, event, options) : event,
 		optional};
@@ -126,6 +133,19 @@ static char *find_formula(char *line)
 	return NULL;
 }
 
+/* LIKWID counts these whether or not the EVENTSET has them, so formulas may use them. */
+static void add_fixed_counters(struct reader *reader, const char *formula)
+{
+	static const char *const fixed[][2] = {
+		{"FIXC0", "instructions"}, {"FIXC1", "cycles"}, {"FIXC2", "ref-cycles"}};
+	struct variant *variant = reader->variant;
+
+	for (size_t i = 0; i < LENGTH(fixed); i++)
+		if (strstr(formula, fixed[i][0]) && !find_alias(variant, fixed[i][0]))
+			*ARENA_PUSH(reader->arena, variant->events, variant->event_count) =
+				(struct group_event){reader->line, fixed[i][0], fixed[i][1], false};
+}
+
 static int read_metric(struct reader *reader, char *line)
 {
 	struct variant *variant = reader->variant;
@@ -141,6 +161,7 @@ static int read_metric(struct reader *reader, char *line)
 
 	metric->line = reader->line;
 	metric->formula = trim(formula);
+	add_fixed_counters(reader, formula);
 	return parse_metric_title(reader->arena,
 	                          arena_strndup(reader->arena, line, (size_t)(formula - line)),
 	                          &metric->name, &metric->unit);

@@ -64,5 +64,7 @@ int parse_metric_title(struct arena *arena, const char *title, const char **name
 		*unit = with_underscores(open + 1);
 	}
 	*name = with_underscores(text);
+	if (!**name)
+		*name = *unit;
 	return **name ? 0 : FAIL(EINVAL, "the metric has no name");
 }

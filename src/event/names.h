@@ -15,6 +15,6 @@ bool is_glob(const char *text);
 
 #define WORD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* "Data volume [GB]" gives Data_volume and GB. */
+/* "Data volume [GB]" gives Data_volume and GB. A unit alone is the name too. */
 int parse_metric_title(struct arena *arena, const char *title, const char **name,
                        const char **unit);

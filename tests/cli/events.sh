@@ -1,0 +1,201 @@
+#!/bin/sh
+# Event names on model machines, by what --explain would open. The codes are the vendors'.
+. "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/machines/models.sh"
+
+# on MODEL OPTION...
+on() {
+	[ -d "$1" ] || make_model "$1" "$1"
+	sysroot=$1
+	shift
+	pcount --sysroot "$sysroot" "$@"
+}
+
+# opens 'PMU:CONFIG ...' MODEL OPTION...
+opens() {
+	expected=$1
+	shift
+	succeeds on "$@" --explain
+	expect_equal "$(sed -n 's/.*pmu=\([^ ]*\) .* config=\([^ ]*\) .*/\1:\2/p' out | xargs)" "$expected"
+}
+
+test_terms_take_their_bits_from_sysfs() {
+	opens cpu:0x28401c7 skylake -e cpu/event=0xc7,umask=1,cmask=2,inv,edge/
+	opens cpu:0x1000000c0 zen4 -e cpu/event=0x1c0/
+	opens cpu:0x100000120 zen4 -e 'CPU/Event=0x120, umask=0x01, period=1000/'
+	opens cpu:0x1b7 skylake -e cpu/event=0xb7,umask=1,offcore_rsp=0x10001,name=reads/u
+	expect_match 'config1=0x10001 .*name=reads$' out
+	refused "0x1c0 is too wide for 'event'" on skylake --explain -e cpu/event=0x1c0/
+	refused "no term 'any'; it has cmask" on icelakex --explain -e cpu/event=0x3c,any=1/
+}
+
+test_terms_change_a_named_event() {
+	opens cpu:0x180003c skylake -e cycles/cmask=1,inv/
+	opens cpu:0x10001c7 skylake -e cpu/fp_arith_inst_retired.scalar_double,cmask=1/
+	opens cpu:0x1cd skylake -e cpu/mem-loads,ldlat=30/
+	expect_match config1=0x1e out
+	echo 'event=0x10,umask=?' >skylake/sys/bus/event_source/devices/cpu/events/blank
+	opens cpu:0x210 skylake -e cpu/blank,umask=2/
+	refused "needs a value for the term 'umask'" on skylake --explain -e cpu/blank/
+}
+
+test_boxes_are_summed_and_free_running_ones_are_not_boxes() {
+	for event in uncore_imc/cas_count_read/ imc/event=4,umask=3/ cas_count_read dram-reads; do
+		opens 'uncore_imc_0:0x304 uncore_imc_2:0x304' skylakex -e $event
+	done
+	opens uncore_imc_2:0x304 skylakex -e uncore_imc_2/cas_count_read/
+	refused 'did you mean uncore_imc/cas_count_read/' on skylakex --explain -e uncore_imc/cas_count_reed/
+}
+
+test_each_type_of_core_gets_its_own_encoding() {
+	succeeds on alderlake --explain -e cycles
+	atom=$(cat alderlake/sys/bus/event_source/devices/cpu_atom/type)
+	opens "cpu_core:0x400000000 cpu_atom:$(printf 0x%x00000000 "$atom")" alderlake -e cycles
+	opens 'cpu_core:0xe12 cpu_atom:0xe08' alderlake -e DTLB_LOAD_MISSES_WALK_COMPLETED
+	opens cpu_atom:0x7ec4 alderlake -e cpu_atom/br_inst_retired.cond/
+	opens 'armv8_cortex_a55:0x11 armv8_cortex_a76:0x11' big-little -e cycles
+	opens 'uncore_imc_free_running_0:0x20ff uncore_imc_free_running_1:0x20ff' alderlake -e dram-reads
+}
+
+test_slots_leads_by_encoding_not_by_name() {
+	opens 'cpu:0x400 cpu:0x8100' icelakex -e r8100
+	opens cpu:0xc2 alderlake-n -e topdown-retiring
+}
+
+test_arm_events_that_the_core_lacks_are_not_opened() {
+	opens armv8_pmuv3_0:0x13 neoverse-n1 -e r13,r3f,stall_slot
+	expect_match 'r3f.*not among the events'
+	rm neoverse-n1/sys/bus/event_source/devices/armv8_pmuv3_0/events/l1d_cache*
+	opens armv8_pmuv3_0:0x75 neoverse-n1 -e r75,vfp_spec
+	expect_match 'vfp_spec.*emulated'
+}
+
+test_an_unknown_model_has_generic_raw_and_sysfs_events() {
+	opens 'cpu:0x0 cpu:0x1c7 msr:0x1' unknown-x86 -e cycles,r1c7,aperf,l1d.replacement
+	expect_match '^note: l1d.replacement: '
+}
+
+test_without_a_pmu_known_names_are_absent_and_wrong_ones_errors() {
+	opens 'software:0x1 software:0x3 software:0x4 software:0x2' no-pmu
+	opens software:0x3 no-pmu -e cs,cycles,r3c,cpu/event=1/,PAPI_DP_OPS,power/energy-pkg/
+	expect_match 'no hardware PMU'
+	expect_no_match sudo
+	refused 'did you mean instructions' on no-pmu --explain -e instrutions
+	refused "unknown event 'pwoer/energy-pkg/'" on no-pmu --explain -e pwoer/energy-pkg/
+}
+
+test_software_events_read_nothing_from_sysfs() {
+	need strace
+	need_plain_build
+	strace -o calls true || skip "needs ptrace"
+	succeeds strace -o calls pcount --explain -e task-clock,cs,mem:0x1000
+	expect_no_match event_source calls
+}
+
+test_tracepoints() {
+	opens software:0x3 no-pmu -e 'cs,sched:*'
+	expect_match 'mount -t tracefs'
+	events=no-pmu/sys/kernel/debug/tracing/events
+	model_files $events enable=0
+	model_files $events/syscalls enable=0
+	model_files $events/syscalls/sys_enter_read id=17
+	model_files $events/syscalls/sys_enter_write id=18
+	model_files $events/syscalls/sys_exit_read id=19
+	opens 'tracepoint:0x11 tracepoint:0x12' no-pmu -e 'syscalls:sys_enter_*:u'
+	expect_match 'name=syscalls:sys_enter_write:u$' out
+	opens 'tracepoint:0x11 tracepoint:0x12 tracepoint:0x13' no-pmu -e '*:*'
+	opens tracepoint:0x13 no-pmu -e SYSCALLS:sys_exit_READ
+	refused 'did you mean syscalls:sys_enter_write' on no-pmu --explain -e syscalls:sys_enter_wrote
+	refused 'unknown event' on no-pmu --explain -e 'block:*'
+}
+
+test_detail_levels_add_cache_events() {
+	for level in d:5 dd:11 ddd:13; do
+		succeeds on skylake --explain -e cycles "-${level%:*}"
+		expect_equal "$(grep -c config= out)" "${level#*:}"
+	done
+}
+
+test_papi_presets_follow_the_model() {
+	opens 'cpu:0x1c7 cpu:0x4c7 cpu:0x10c7' skylake -e PAPI_DP_OPS
+	opens 'cpu:0x1c7 cpu:0x4c7 cpu:0x10c7 cpu:0x40c7' skylakex -e papi_dp_ops
+	opens 'cpu:0x8f03 cpu:0xaf03' zen5 -e PAPI_DP_OPS
+	opens cpu:0x1 zen4 -e PAPI_TOT_INS,PAPI_DP_OPS
+}
+
+# The kernel's own names and what is built on them may be missing; nothing else may.
+test_every_event_of_a_models_tables_resolves_there() {
+	for model in $INTEL_MODELS $AMD_MODELS $ARM_MODELS; do
+		succeeds on "$model" --list '*'
+		awk '$2 == "model" && $3 != "available" && $1 !~ /^(smi|slots|tsc|.perf)$|energy|ENERGY|^topdown|^dram-/' out >missing
+		expect_no_match . missing
+	done
+}
+
+test_list_begins_each_line_with_a_name_that_resolves() {
+	succeeds on sapphirerapids --list
+	for name in cycles page-faults l1d.replacement PAPI_DP_OPS uncore_imc/cas_count_read/ msr/tsc/; do
+		expect_equal "$(field $name 3 out)" available
+	done
+	succeeds on sapphirerapids --explain -e "$(awk '{ print $1 }' out | xargs | tr ' ' ,)"
+	succeeds on no-pmu --list FAULTS
+	expect_no_match cycles out
+	expect_match '^page-faults ' out
+	succeeds on no-pmu --list '*cycles'
+	expect_equal "$(field cycles 3 out)" not-supported
+}
+
+write_intel_list() {
+	cat >list.json <<-'END'
+		{"Header": {}, "Events": [
+		{"EventName": "MY.STALLS", "EventCode": "0xA3", "UMask": "0x04", "CounterMask": "4", "Invert": "1",
+		 "MSRIndex": "0x00", "BriefDescription": "Stalls \u001b[31m"},
+		{"EventName": "MY.OFFCORE", "EventCode": "0xB7, 0xBB", "UMask": "0x01", "MSRIndex": "0x1a6,0x1a7", "MSRValue": "0x10001"},
+		{"EventName": "MY.BROKEN", "EventCode": "zero"},
+		{"EventName": "MY.BOX", "EventCode": "0x02", "UMask": "0x08", "Unit": "iMC"},
+		{"EventName": "TOPDOWN.SLOTS", "EventCode": "0x00", "UMask": "0x04"},
+		{"EventName": "L1D.REPLACEMENT", "EventCode": "0x99"}]}
+	END
+}
+
+test_event_file_from_intel() {
+	write_intel_list
+	opens 'cpu:0x48004a3 cpu:0x1b7 cpu:0x151' skylakex --event-file list.json -e my_stalls,MY.OFFCORE,l1d.replacement
+	expect_match config1=0x10001 out
+	opens 'uncore_imc_0:0x802 uncore_imc_2:0x802' skylakex --event-file list.json -e my.box
+	opens cpu_core:0x48004a3 alderlake --event-file list.json -e my.stalls
+	refused "list.json:5: EventCode: 'zero'" on skylakex --explain --event-file list.json -e my.broken
+	refused 'lists Intel events' on zen4 --explain --event-file list.json
+	succeeds on skylakex --event-file list.json --list my.stalls
+	expect_match '^MY.STALLS +vendor +available +Stalls \\x1b' out
+}
+
+test_event_file_from_the_kernel_and_from_arm() {
+	echo '[{"MetricName": "m"}, {"EventName": "wide", "EventCode": "0x1a0", "UMask": "0x1e"},
+		{"EventName": "cas", "EventCode": "0x0a", "RdWrMask": "0x2", "Unit": "UMCPMC"}]' >amd.json
+	opens 'cpu:0x100001ea0 amd_umc_0:0x20a amd_umc_1:0x20a amd_umc_2:0x20a amd_umc_3:0x20a' zen4 --event-file amd.json -e wide,cas
+	refused 'several types of core' on alderlake --explain --event-file amd.json -e wide
+	echo '{"cpuid": "0x41d0b", "events": [{"name": "MINE", "code": 121}]}' >data.json
+	opens armv8_cortex_a76:0x79 big-little --event-file data.json -e mine
+	opens armv8_pmuv3_0:0x79 neoverse-n1 --event-file data.json -e mine
+	expect_match 'for another core'
+	echo '{"product_configuration": {"part_num": "0xd4f"}, "events": {"MINE": {"code": "0x80C1"}}}' >telemetry.json
+	opens armv8_pmuv3_0:0x80c1 neoverse-v2 --event-file telemetry.json -e mine
+}
+
+test_bad_event_files() {
+	refused 'none.json: No such file' pcount --explain --event-file none.json
+	printf '[\n{"EventName": }]' >bad.json
+	refused 'bad.json:2:' pcount --explain --event-file bad.json
+	echo '{"Metrics": []}' >metrics.json
+	refused 'no events found' pcount --explain --event-file metrics.json
+	refused 'limit|NUL' pcount --explain --event-file /dev/zero
+}
+
+test_encodings_agree_with_the_vendors_lists() {
+	[ -d "${VENDOR_EVENTS:-}" ] || skip "needs VENDOR_EVENTS to name a folder of vendors' lists"
+	need python3
+	BUILD=$BUILD "$TOP/tests/check-encodings" "$VENDOR_EVENTS"
+}
+
+run_tests

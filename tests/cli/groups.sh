@@ -1,0 +1,253 @@
+#!/bin/sh
+# Built-in groups on model machines, users' group files, --metric and --doctor.
+. "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/machines/models.sh"
+
+LIKWID_GROUPS=/usr/share/likwid/perfgroups
+
+# lacks MODEL 'GROUP...': the other groups work there.
+lacks() {
+	make_model "$1" "$1"
+	succeeds pcount --sysroot "$1" --list-groups
+	expect_equal "$1: $(awk '$3 != "yes" { print $1 }' out | xargs)" "$1: $2"
+	succeeds pcount --sysroot "$1" --explain -g "$(awk '$3 == "yes" { print $2 }' out | xargs | tr ' ' ,)"
+}
+
+# configs MODEL GROUP
+configs() {
+	[ -d "$1" ] || make_model "$1" "$1"
+	pcount --sysroot "$1" --explain -g "$2" | sed 's/.* config=\([^ ]*\) .*/\1/' | xargs
+}
+
+test_intel_models_have_their_groups() {
+	for model in $INTEL_MODELS; do
+		[ "$model" = alderlake-n ] || lacks "$model" ''
+	done
+	lacks alderlake-n 'L2 L3 FLOPS_DP FLOPS_SP FLOPS'
+}
+
+test_other_models_have_their_groups() {
+	lacks zen2 'FLOPS_DP FLOPS_SP TMA'
+	lacks zen3 'FLOPS_DP FLOPS_SP TMA'
+	lacks zen4 'FLOPS_DP FLOPS_SP'
+	lacks zen5 ''
+	lacks neoverse-n1 'MEM FLOPS_DP FLOPS_SP FLOPS TMA ENERGY'
+	for model in n2 n2-r0p3 v1 v2; do
+		lacks neoverse-$model 'MEM FLOPS_DP FLOPS_SP ENERGY'
+	done
+	lacks big-little 'MEM DATA FLOPS_DP FLOPS_SP FLOPS TMA ENERGY'
+	lacks unknown-x86 'L2 MEM L3 FLOPS_DP FLOPS_SP FLOPS TMA ENERGY'
+	lacks no-pmu 'IPC L2 MEM BRANCH CACHE L3 TLB DATA FLOPS_DP FLOPS_SP FLOPS TMA CLOCK ENERGY'
+	expect_equal "$(pcount --list-groups | awk '{ print $2, $1 }' | xargs)" "0 OVERVIEW 1 IPC 2 L2 3 MEM \
+4 BRANCH 5 CACHE 6 L3 7 TLB 8 DATA 9 FLOPS_DP 10 FLOPS_SP 11 FLOPS 12 TMA 13 CLOCK 14 ENERGY 15 OS 16 SYSTEM"
+}
+
+test_group_0_is_the_first_pair_that_can_be_counted() {
+	expect_equal "$(configs icelakex 0)" '0xffc7 0x83d0'
+	expect_equal "$(configs zen5 overview)" '0xf03 0x729'
+	expect_equal "$(configs neoverse-v2 0)" '0x75 0x13'
+	expect_equal "$(configs unknown-x86 0)" '0x1 0x0'
+	expect_equal "$(configs no-pmu 0)" '0x1 0x2'
+}
+
+test_no_group_stands_in_for_another() {
+	expect_equal "$(configs skylakex FLOPS_DP)" '0x1c7 0x4c7 0x10c7 0x40c7'
+	expect_equal "$(configs skylake FLOPS_DP)" '0x1c7 0x4c7 0x10c7'
+	make_model zen4 zen4
+	refused 'cannot tell double from single.* FLOPS ' pcount --sysroot zen4 --explain -g FLOPS_DP
+	make_model none no-pmu
+	refused 'FLOPS_DP cannot be measured here: .*no hardware PMU' pcount --sysroot none -g 9 touch ran
+	[ ! -e ran ]
+	refused 'did you mean FLOPS_DP' pcount -g FLOP_DP true
+	refused "unknown group '17'" pcount -g 17 true
+}
+
+# shares MODEL 'EVENT=COUNT...': the model's top-down shares for those counts, by awk's arithmetic.
+shares() {
+	make_model "$1" "$1"
+	pcount --sysroot "$1" --list-groups TMA | sed -n 's/^  metric .* = //p' >formulas
+	for pair in $2; do
+		sed "s/{${pair%=*}}/${pair#*=}/g" formulas >next
+		mv next formulas
+	done
+	awk "function max(a, b) { return a > b ? a : b } BEGIN { $(sed 's/.*/print (&);/' formulas) }" | xargs
+}
+
+test_top_down_formulas_give_shares_worked_out_on_paper() {
+	slots='slots=1000 topdown-retiring=400 topdown-bad-spec=100 topdown-fe-bound=200 topdown-be-bound=300'
+	expect_equal "$(shares alderlake "$slots")" '40 10 20 30'
+	expect_equal "$(shares graniterapids "$slots int_misc.uop_dropping=20")" '40 12 18 30'
+	expect_equal "$(shares icelakex "$slots int_misc.uop_dropping=20 int_misc.clears_count=2")" '40 11 18 31'
+	expect_equal "$(shares skylake 'cycles=250 uops_issued.any=460 uops_retired.retire_slots=400
+		idq_uops_not_delivered.core=200 int_misc.recovery_cycles=10')" '40 10 20 30'
+	zen='de_src_op_disp.all=1200 ex_ret_ops=960 de_no_dispatch_per_slot.no_ops_from_frontend=480
+		de_no_dispatch_per_slot.backend_stalls=600 de_no_dispatch_per_slot.smt_contention=120'
+	expect_equal "$(shares zen4 "cycles=400 $zen")" '40 10 20 25 5'
+	expect_equal "$(shares zen5 "cycles=300 $zen")" '40 10 20 25 5'
+	arm='op_spec=500 op_retired=400 stall_slot_backend=300'
+	stalls='stall_slot=500 stall_slot_frontend=200'
+	expect_equal "$(shares neoverse-v1 "$arm $stalls cycles=125 br_mis_pred=1.25")" '40 14 16 30'
+	expect_equal "$(shares neoverse-v2 "$arm $stalls cycles=125 br_mis_pred=1.25")" '40 14 19 27'
+	expect_equal "$(shares neoverse-n2-r0p3 "$arm $stalls cycles=200 br_mis_pred=2")" '40 14 19 27'
+	expect_equal "$(shares neoverse-n2 "$arm stall_slot=700 stall_slot_frontend=400 cycles=200 br_mis_pred=2")" '40 14 19 27'
+}
+
+test_list_groups_explains_one() {
+	succeeds pcount --list-groups os
+	expect_match '^  event +page-faults' out
+	expect_match 'Major faults wait' out
+	expect_no_match FLOPS out
+	need jq
+	expect_equal "$(pcount --list-groups --json | jq -r '.groups[15] | "\(.number) \(.name) \(.events[1])"')" '15 OS page-faults'
+}
+
+write_group() {
+	mkdir -p "$(dirname "$1")"
+	cat >"$1" <<-'END'
+		SHORT Faults
+		EVENTSET
+		PMC0  page-faults
+		PMC1  minor-faults
+		PMC10 emulation-faults
+		METRICS
+		Runtime (RDTSC) [s] time
+		Long weighted sum [1/s]  1.0E+01*PMC0 - 8*PMC0+PMC10
+		Nothing PMC1/PMC10
+		LONG
+		Words.
+	END
+}
+
+test_a_users_group_counts_and_computes() {
+	need_perf
+	write_group mine.txt
+	succeeds pcount -g mine.txt work pages 1000
+	expect_between "$(total page-faults)" 1000 1500
+	expect_equal "$(total Long_weighted_sum | cut -d. -f1)" $(($(total page-faults) * 2))
+	expect_equal "$(total Nothing)" -
+	expect_between "$(total 'Runtime_(RDTSC)')" 0.0001 60
+}
+
+test_a_group_file_saved_on_windows_means_the_same() {
+	write_group a/G.txt
+	mkdir b
+	{
+		printf '\357\273\277# a title\r\n'
+		awk '{ gsub(/  +/, "\t"); sub(/^PMC1/, "pmc1"); sub(/^METRICS/, "Metrics"); printf "%s \r\n\r\n", $0 }' a/G.txt
+	} >b/G.txt
+	pcount --list-groups a/G.txt | grep -v file >clean
+	pcount --list-groups b/G.txt | grep -v file | cmp - clean
+}
+
+test_the_search_order() {
+	write_group config/pcount/groups/ipc.txt
+	write_group config/pcount/groups/MINE.txt
+	succeeds pcount --explain -g 1,mine
+	expect_match name=minor-faults out
+	mkdir first
+	printf 'EVENTSET\nA cs\n' >first/Mine.txt
+	export PCOUNT_GROUP_PATH=none:first
+	succeeds pcount --explain -g mine
+	expect_match name=cs out
+	expect_no_match faults out
+	echo nonsense >first/BAD.txt
+	succeeds pcount --list-groups
+	expect_match '^BAD +- +no .*BAD.txt:1: ' out
+	expect_equal "$(grep -ci '^mine ' out)" 1
+}
+
+# mistake PATTERN TEXT
+mistake() {
+	printf '%b\n' "$2" >g.txt
+	refused "g.txt:$1" pcount --sysroot skylakex --explain -g ./g.txt
+}
+
+test_mistakes_name_the_file_line_and_cause() {
+	make_model skylakex skylakex
+	mistake ' there is no EVENTSET' 'SHORT x'
+	mistake '1: the EVENTSET has no events' 'EVENTSET\nMETRICS\nx 1'
+	mistake '2: expected an alias and an event' 'EVENTSET\ncycles'
+	mistake "2: unknown event 'cycels'; did you mean cycles" 'EVENTSET\nA cycels'
+	mistake '3: line 2 already has the alias' 'EVENTSET\nA cs\na faults'
+	mistake "4: 'B' is not an alias" 'EVENTSET\nA vfp_spec\nMETRICS\nx A/B'
+	mistake "4: expected an operator or '\\)'" 'EVENTSET\nA cs\nMETRICS\nx (A+1'
+	mistake '4: expected a name and a formula' 'EVENTSET\nA cs\nMETRICS\nA/2'
+	mistake "2: .*no term 'match0'" 'EVENTSET\nA:MATCH0=1 r1b7'
+	mistake '3: .*sum over all boxes' 'EVENTSET\nMBOX0C0 cas_count_read\nMBOX1C0 cas_count_read'
+}
+
+test_likwids_options_and_variables() {
+	make_model skylakex skylakex
+	cat >g.txt <<-'END'
+		EVENTSET
+		PMC0:EDGEDETECT:THRESHOLD=0x2 UOPS_ISSUED_ANY
+		METRICS
+		Starts PMC0:EDGEDETECT:THRESHOLD=0x2*num_sockets
+		Busy [s] FIXC1*inverseClock
+	END
+	expect_equal "$(configs skylakex g.txt)" '0x204010e 0x0'
+	succeeds pcount --sysroot skylakex --list-groups g.txt
+	expect_match 'Starts = .*\*2$' out
+	expect_match 'Busy \[s\] = \{cycles\}\*5e-10$' out
+}
+
+test_a_users_group_counts_what_it_can() {
+	need_perf
+	make_model none no-pmu
+	printf 'EVENTSET\nA faults\nB cycles\nC branches optional\nMETRICS\nfirst A/B\nsecond A/C\n' >g.txt
+	succeeds pcount --sysroot none -g g.txt true
+	expect_equal "$(status_of cycles)" not-supported
+	expect_match '^first +- .*not-supported'
+	expect_no_match '^(branches|second) '
+	expect_match 'leaves out branches'
+}
+
+test_groups_keep_their_metrics_apart() {
+	printf 'EVENTSET\nA faults\nMETRICS\nsame A\nrate A/time\n' >one.txt
+	printf 'EVENTSET\nA faults\nMETRICS\nsame A\nrate 2*A/time\nfaults 3*A\n' >two.txt
+	succeeds pcount -g one.txt,two.txt true
+	expect_equal "$(awk '$1 ~ /^(two:)?(same|rate|faults)$/ { print $1 }' err | xargs)" 'faults same rate two:rate two:faults'
+}
+
+test_metric_adds_its_events() {
+	need_perf
+	succeeds pcount --metric 'twice=2*page-faults-emulation-faults' work pages 500
+	expect_between "$(total page-faults)" 500 1000
+	expect_equal "$(total twice | cut -d. -f1)" $(($(total page-faults) * 2))
+}
+
+# LIKWID has names of its own for many events; any other complaint is a fault.
+test_debians_likwid_groups_parse() {
+	[ -d $LIKWID_GROUPS ] || skip "needs Debian's likwid package"
+	make_model skylakex skylakex
+	for folder in "$LIKWID_GROUPS"/*; do
+		case $folder in *nvidia*) continue ;; esac
+		PCOUNT_GROUP_PATH=$folder pcount --sysroot skylakex --list-groups
+	done >out
+	grep 'txt:' out | grep -v "txt:[0-9]*: unknown event '" >faults || true
+	expect_no_match . faults
+	for case in skylakex:skylakeX cascadelake:CLX icelakex:ICX zen2:zen2 zen3:zen3; do
+		make_model "${case%:*}" "${case%:*}"
+		succeeds pcount --sysroot "${case%:*}" --explain -g "$LIKWID_GROUPS/${case#*:}/FLOPS_DP.txt"
+	done
+}
+
+test_doctor_checks_page_faults_and_names_what_is_missing() {
+	need_perf
+	run pcount --doctor
+	expect_match '^  software events +yes' out
+	expect_match '^  page-faults .* agrees$' out
+	need_no_pmu
+	expect_status 0
+	expect_match '^  hardware events +no: .*no hardware PMU' out
+	expect_match 'not checked.* FLOPS' out
+}
+
+test_doctor_finds_this_machines_counters_right() {
+	need_pmu
+	run pcount --doctor
+	expect_match '^  instructions .* agrees$' out
+	expect_no_match DIFFERS out
+}
+
+run_tests

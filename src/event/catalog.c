@@ -11,6 +11,11 @@
 #include "event/tracepoint.h"
 #include "event/vendor.h"
 
+struct listed_name {
+	struct named named;
+	struct entries entries; /* several if it is listed for several types of core */
+};
+
 static const struct pmu stand_in = {.name = "cpu", .type = PERF_TYPE_RAW, .kind = PMU_CORE};
 
 int catalog_open(struct machine *machine, const struct strings *event_files,
@@ -68,6 +73,30 @@ struct entries catalog_entries_anywhere(struct catalog *catalog, const char *nam
 	return entries;
 }
 
+struct entries catalog_listed(struct catalog *catalog, const char *name)
+{
+	const struct listed_name *found =
+		catalog->listed.count ? names_find(&catalog->by_name, folded(catalog->arena, name))
+				      : NULL;
+
+	return found ? found->entries : (struct entries){0};
+}
+
+void catalog_add_listed(struct catalog *catalog, const struct entry *entry)
+{
+	const char *key = folded(catalog->arena, entry->name);
+
+	if (!catalog->listed.count)
+		catalog->by_name = names_make(catalog->arena);
+
+	struct listed_name *found = names_find(&catalog->by_name, key);
+
+	if (!found)
+		found = names_add(catalog->arena, &catalog->by_name, key, sizeof *found);
+	*ARENA_PUSH(catalog->arena, found->entries.items, found->entries.count) = *entry;
+	strings_add(catalog->arena, &catalog->listed, entry->name);
+}
+
 static unsigned number_setting(struct catalog *catalog, const struct pmu *pmu, const char *key,
                                unsigned missing)
 {
@@ -111,23 +140,17 @@ uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu)
 	return field && field->word == 1 ? field->mask : 0;
 }
 
-static struct strings entry_names(struct arena *arena, const struct entries *entries)
-{
-	struct strings names = {0};
-
-	for (size_t i = 0; i < entries->count; i++)
-		strings_add(arena, &names, entries->items[i].name);
-	return names;
-}
-
 static struct strings table_names(struct catalog *catalog)
 {
 	struct entries entries = {0};
+	struct strings names = {0};
 
 	for (size_t i = 0; i < catalog_cores(catalog)->count; i++)
 		model_entries(catalog->arena, catalog_model(catalog, catalog->cores.items[i]), NULL,
 		              &entries);
-	return entry_names(catalog->arena, &entries);
+	for (size_t i = 0; i < entries.count; i++)
+		strings_add(catalog->arena, &names, entries.items[i].name);
+	return names;
 }
 
 static struct strings sysfs_names(struct catalog *catalog, bool bare)
@@ -157,7 +180,7 @@ struct strings catalog_names(struct catalog *catalog, enum name_source source)
 	case FROM_TABLES:
 		return table_names(catalog);
 	case FROM_LISTS:
-		return entry_names(catalog->arena, &catalog->listed);
+		return catalog->listed;
 	default:
 		return sysfs_names(catalog, false);
 	}
@@ -166,7 +189,7 @@ struct strings catalog_names(struct catalog *catalog, enum name_source source)
 static struct strings names_like(struct catalog *catalog, const char *name)
 {
 	struct strings known = generic_names(catalog->arena, true);
-	const struct strings more[] = {table_names(catalog), catalog_names(catalog, FROM_LISTS),
+	const struct strings more[] = {table_names(catalog), catalog->listed,
 	                               sysfs_names(catalog, !strchr(name, '/'))};
 
 	for (size_t i = 0; i < LENGTH(more); i++)

@@ -1,6 +1,7 @@
 /* Everything that gives events their names on one machine. */
 #pragma once
 
+#include "base/names.h"
 #include "event/model.h"
 #include "event/selection.h"
 #include "event/syntax.h"
@@ -13,7 +14,8 @@ struct catalog {
 	struct pmu_tree tree;
 	struct pmus cores;     /* use catalog_cores() */
 	struct model *models;  /* one for each of those; use catalog_model() */
-	struct entries listed; /* from --event-file */
+	struct strings listed; /* the names from --event-file */
+	struct names by_name;  /* their entries, once there are any */
 	struct strings notes;  /* about those files */
 };
 
@@ -27,6 +29,10 @@ bool catalog_lacks_pmu(struct catalog *catalog);
 const struct model *catalog_model(struct catalog *catalog, const struct pmu *core);
 /* What the built-in tables of any model say of that name. */
 struct entries catalog_entries_anywhere(struct catalog *catalog, const char *name);
+
+/* What the vendors' lists say of it. */
+struct entries catalog_listed(struct catalog *catalog, const char *name);
+void catalog_add_listed(struct catalog *catalog, const struct entry *entry);
 
 enum name_source { FROM_KERNEL, FROM_TABLES, FROM_LISTS, FROM_SYSFS, NAME_SOURCES };
 

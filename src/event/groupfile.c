@@ -8,8 +8,8 @@
 
 #define SPACE " \t\r"
 
-enum { MAX_GROUP_LINES = 4096 };
-enum section { IN_HEAD, IN_EVENTSET, IN_METRICS };
+enum { MAX_GROUP_LINES = 1024 };
+enum section { IN_HEAD, IN_EVENTSET, IN_METRICS, IN_LONG };
 
 struct reader {
 	struct arena *arena;
@@ -17,6 +17,7 @@ struct reader {
 	struct variant *variant; /* the one being read */
 	enum section section;
 	unsigned line;
+	struct strings explanation;
 };
 
 int group_error_at(const struct group *group, unsigned line)
@@ -87,14 +88,15 @@ static int read_event(struct reader *reader, char *line)
 	struct variant *variant = reader->variant;
 	char *options = take_word(&line);
 	const char *alias = strsep(&options, ":"), *event = take_word(&line);
-	const bool optional = same_name(line, "optional");
+	const char *flag = trim(strsep(&line, "#"));
+	const bool optional = same_name(flag, "optional");
 
 	if (!*event)
 		return FAIL(EINVAL,
 		            "expected an alias and an event, such as 'PMC0 cycles', not '%.80s'",
 		            alias);
-	if (*line && !optional)
-		return FAIL(EINVAL, "unexpected '%.80s' after the event", line);
+	if (*flag && !optional)
+		return FAIL(EINVAL, "unexpected '%.80s' after the event", flag);
 	if (!isalpha((unsigned char)*alias) || alias[strspn(alias, WORD_LETTERS)] ||
 	    same_name(alias, "time"))
 		return FAIL(EINVAL,
@@ -110,27 +112,25 @@ static int read_event(struct reader *reader, char *line)
 	return 0;
 }
 
-/* Whether the space at this place lies within a formula, beside an operator. */
-static bool is_inside_formula(const char *start, const char *space)
-{
-	const char *before = space, *after = space + strspn(space, SPACE);
-
-	while (before > start && strchr(SPACE, *before))
-		before--;
-	return strchr("+-*/^(,", *before) || strchr("+*/^),", *after) ||
-	       (*after == '-' && strchr(SPACE, after[1]));
-}
-
 /* LIKWID takes the last word. Spaces are allowed too, after a unit or beside an operator. */
 static char *find_formula(char *line)
 {
-	char *unit_end = strrchr(line, ']');
+	char *word = line + strlen(line);
 
-	for (char *at = line + strlen(line); --at > line;)
-		if (at == unit_end ||
-		    (strchr(SPACE, *at) && (at[-1] == ']' || !is_inside_formula(line, at))))
-			return at + 1;
-	return NULL;
+	for (;;) {
+		while (word > line && !strchr(SPACE "]", word[-1]))
+			word--;
+
+		char *gap = word;
+
+		while (gap > line && strchr(SPACE, gap[-1]))
+			gap--;
+		if (gap == line || !*word)
+			return NULL;
+		if (gap[-1] == ']' || (!strchr("+-*/^(,", gap[-1]) && !strchr("+-*/^),", *word)))
+			return word;
+		word = gap;
+	}
 }
 
 /* LIKWID counts these whether or not the EVENTSET has them, so formulas may use them. */
@@ -151,7 +151,7 @@ static int read_metric(struct reader *reader, char *line)
 	struct variant *variant = reader->variant;
 	char *formula = find_formula(line);
 
-	if (!formula || !*formula)
+	if (!formula)
 		return FAIL(EINVAL,
 		            "expected a name and a formula, such as 'CPI PMC1/PMC0', not '%.80s'",
 		            line);
@@ -160,7 +160,7 @@ static int read_metric(struct reader *reader, char *line)
 		ARENA_PUSH(reader->arena, variant->metrics, variant->metric_count);
 
 	metric->line = reader->line;
-	metric->formula = trim(formula);
+	metric->formula = formula;
 	add_fixed_counters(reader, formula);
 	return parse_metric_title(reader->arena,
 	                          arena_strndup(reader->arena, line, (size_t)(formula - line)),
@@ -176,6 +176,12 @@ static void begin_variant(struct reader *reader, char *tables)
 	reader->variant->line = reader->line;
 	while (*tables)
 		strings_add(reader->arena, &reader->variant->tables, take_word(&tables));
+}
+
+static void begin_long(struct reader *reader, const char *first_line)
+{
+	reader->section = IN_LONG;
+	strings_add(reader->arena, &reader->explanation, first_line);
 }
 
 /* The rest of the line if it begins with that word. */
@@ -205,27 +211,28 @@ static bool read_keyword(struct reader *reader, char *line)
 		reader->group->purpose = rest;
 	else if ((rest = after_keyword(line, "EVENTSET")))
 		begin_variant(reader, rest);
-	else if (reader->variant && (rest = after_keyword(line, "METRICS")))
+	else if (!reader->variant)
+		return false;
+	else if ((rest = after_keyword(line, "METRICS")))
 		reader->section = IN_METRICS;
-	else if (reader->variant && (rest = after_keyword(line, "NOTE")))
+	else if ((rest = after_keyword(line, "NOTE")))
 		reader->variant->note = rest;
-	else if (reader->variant && (rest = after_keyword(line, "REFUSE")))
+	else if ((rest = after_keyword(line, "REFUSE")))
 		reader->variant->refusal = rest;
-	else
-		rest = after_keyword(line, "REQUIRE_NOHT");
+	else if ((rest = after_keyword(line, "LONG")))
+		begin_long(reader, rest);
 	return rest;
 }
 
+/* Whatever else comes before the first EVENTSET is a title, or LIKWID's REQUIRE_NOHT. */
 static int read_line(struct reader *reader, char *line)
 {
 	if (reader->line > MAX_GROUP_LINES)
 		return FAIL(E2BIG, "more than %d lines come before LONG", MAX_GROUP_LINES);
-	if (!*line || (may_be_keyword(reader, line) && read_keyword(reader, line)))
+	if (!*line || *line == '#' ||
+	    (may_be_keyword(reader, line) && read_keyword(reader, line)) ||
+	    reader->section == IN_HEAD)
 		return 0;
-	if (reader->section == IN_HEAD)
-		return FAIL(EINVAL,
-		            "expected SHORT or EVENTSET, not '%.80s'; a comment begins with '#'",
-		            line);
 	return reader->section == IN_EVENTSET ? read_event(reader, line)
 	                                      : read_metric(reader, line);
 }
@@ -267,30 +274,20 @@ static char *take_line(char **rest)
 	return line;
 }
 
-static const char *plain_lines(struct arena *arena, char *rest)
-{
-	struct strings lines = {0};
-
-	while (*rest)
-		strings_add(arena, &lines, take_line(&rest));
-	return trim(strings_join(arena, &lines, "\n"));
-}
-
 int group_parse(struct arena *arena, const char *text, struct group *group)
 {
 	struct reader reader = {.arena = arena, .group = group};
 
 	for (char *rest = arena_strdup(arena, text); *rest;) {
-		char *line = trim(take_line(&rest));
+		char *line = take_line(&rest);
 
 		reader.line++;
-		if (same_name(line, "LONG")) {
-			group->explanation = plain_lines(arena, rest);
-			break;
-		}
-		if (*line != '#' && read_line(&reader, line))
+		if (reader.section == IN_LONG)
+			strings_add(arena, &reader.explanation, line);
+		else if (read_line(&reader, trim(line)))
 			return group_error_at(group, reader.line);
 	}
+	group->explanation = trim(strings_join(arena, &reader.explanation, "\n"));
 	share_metrics(group);
 	return check_complete(group);
 }

@@ -12,7 +12,7 @@
 #define GROUPS "groups/"
 #define SUFFIX ".txt"
 
-enum { MAX_GROUP_FILE = 1 << 20 };
+enum { MAX_GROUP_FILE = 256 << 10 };
 
 static const char *without_suffix(struct arena *arena, const char *file)
 {
@@ -70,7 +70,9 @@ static struct strings user_files(struct arena *arena)
 
 static const char *name_of_file(struct arena *arena, const char *path)
 {
-	return without_suffix(arena, basename(path));
+	const char *slash = strrchr(path, '/');
+
+	return without_suffix(arena, slash ? slash + 1 : path);
 }
 
 static const char *find_user_file(struct arena *arena, const char *name)
@@ -83,6 +85,15 @@ static const char *find_user_file(struct arena *arena, const char *name)
 	return NULL;
 }
 
+static bool has_name(const struct strings *names, const char *name)
+{
+	for (size_t i = 0; i < names->count; i++)
+		if (same_name(names->items[i], name))
+			return true;
+	return false;
+}
+
+/* A name with a dot in it is an editor's backup, or some other kind of file. */
 struct strings group_names(struct arena *arena)
 {
 	const struct strings files = user_files(arena);
@@ -94,8 +105,8 @@ struct strings group_names(struct arena *arena)
 	for (size_t i = 0; i < files.count; i++) {
 		const char *name = name_of_file(arena, files.items[i]);
 
-		if (!strchr(name, '.') && !find_built_in(arena, name))
-			strings_add_once(arena, &names, "%s", name);
+		if (!strchr(name, '.') && !has_name(&names, name))
+			strings_add(arena, &names, name);
 	}
 	return names;
 }

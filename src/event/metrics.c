@@ -85,7 +85,7 @@ bool machine_variable(struct machine *machine, const char *word, size_t length, 
 	if (word_is(word, length, "inverseClock")) {
 		const double mhz = machine_identity(machine)->mhz;
 
-		*value = mhz > 0 ? 1e-6 / mhz : NAN;
+		*value = mhz > 0 ? 1 / (mhz * 1e6) : NAN;
 	} else if (word_is(word, length, "num_sockets")) {
 		*value = count_domains(machine, false);
 	} else if (word_is(word, length, "num_numadomains")) {
@@ -140,7 +140,7 @@ static int select_metric(struct selection *selection, const char *text)
 {
 	char *formula = arena_strdup(selection->arena, text);
 	const char *title = strsep(&formula, "=");
-	struct metric metric;
+	struct metric metric = {0};
 
 	if (!formula)
 		return FAIL(EINVAL, "write NAME=FORMULA");

@@ -28,6 +28,15 @@ bool same_name(const char *a, const char *b)
 	return !*a && !*b;
 }
 
+const char *folded(struct arena *arena, const char *name)
+{
+	char *const copy = arena_strdup(arena, name);
+
+	for (char *letter = copy; *letter; letter++)
+		*letter = (char)fold(*letter);
+	return copy;
+}
+
 bool glob_matches(const char *pattern, const char *name)
 {
 	return !fnmatch(pattern, name, FNM_CASEFOLD);

@@ -9,6 +9,8 @@
 bool same_name(const char *a, const char *b);
 /* The same, for a word of that length within a longer text. */
 bool word_is(const char *word, size_t length, const char *name);
+/* The spelling that all the same names share. */
+const char *folded(struct arena *arena, const char *name);
 /* A shell glob that ignores case. */
 bool glob_matches(const char *pattern, const char *name);
 bool is_glob(const char *text);

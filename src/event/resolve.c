@@ -119,19 +119,17 @@ static int resolve_entry(struct draft *draft, struct scope scope, const struct e
  */
 static int resolve_by_tables(struct draft *draft, const struct scope *scope, const char *name)
 {
-	const struct entries *listed = &draft->catalog->listed;
+	const struct entries listed = catalog_listed(draft->catalog, name);
 	struct entries entries = {0};
 	const char *first_cause = NULL;
 
 	model_entries(draft->arena, catalog_model(draft->catalog, scope->pmu), name, &entries);
 
-	const size_t built_in = entries.count;
-
-	for (size_t i = 0; i < listed->count; i++)
-		if (same_name(listed->items[i].name, name))
-			*ARENA_PUSH(draft->arena, entries.items, entries.count) = listed->items[i];
-	for (size_t i = 0; i < entries.count; i++) {
-		const int outcome = resolve_entry(draft, *scope, &entries.items[i], i < built_in);
+	for (size_t i = 0; i < entries.count + listed.count; i++) {
+		const bool built_in = i < entries.count;
+		const struct entry *entry =
+			built_in ? &entries.items[i] : &listed.items[i - entries.count];
+		const int outcome = resolve_entry(draft, *scope, entry, built_in);
 
 		if (!outcome || is_error(outcome))
 			return outcome;
@@ -179,12 +177,8 @@ static int resolve_on_core(struct draft *draft, const struct scope *scope, const
 static int absent_if_known(struct draft *draft, const char *name)
 {
 	struct catalog *catalog = draft->catalog;
-	const struct entries entries = catalog_entries_anywhere(catalog, name);
-	bool known = entries.count;
 
-	for (size_t i = 0; !known && i < catalog->listed.count; i++)
-		known = same_name(catalog->listed.items[i].name, name);
-	if (!known)
+	if (!catalog_entries_anywhere(catalog, name).count && !catalog_listed(catalog, name).count)
 		return UNKNOWN;
 	if (catalog_lacks_pmu(catalog))
 		return FAIL(ENODEV, NO_PMU);

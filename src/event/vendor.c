@@ -239,7 +239,7 @@ static int add_event(const struct list *list, const struct json *event)
 		                             error_message());
 	else
 		entry.definition = arena_strdup(catalog->arena, entry.definition);
-	*ARENA_PUSH(catalog->arena, catalog->listed.items, catalog->listed.count) = entry;
+	catalog_add_listed(catalog, &entry);
 	return 0;
 }
 

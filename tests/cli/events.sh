@@ -16,6 +16,8 @@ opens() {
 	expected=$1
 	shift
 	succeeds on "$@" --explain
+	# pcount adds cycles to keep the time on a type of core that counts nothing else.
+	case $* in *-e*cycles*) ;; *) grep -v 'name=cycles$' out >asked && mv asked out ;; esac
 	expect_equal "$(sed -n 's/.*pmu=\([^ ]*\) .* config=\([^ ]*\) .*/\1:\2/p' out | xargs)" "$expected"
 }
 

@@ -132,7 +132,7 @@ test_a_group_file_saved_on_windows_means_the_same() {
 	write_group a/G.txt
 	mkdir b
 	{
-		printf '\357\273\277# a title\r\n'
+		printf '\357\273\277A title\r\n'
 		awk '{ gsub(/  +/, "\t"); sub(/^PMC1/, "pmc1"); sub(/^METRICS/, "Metrics"); printf "%s \r\n\r\n", $0 }' a/G.txt
 	} >b/G.txt
 	pcount --list-groups a/G.txt | grep -v file >clean
@@ -152,7 +152,7 @@ test_the_search_order() {
 	expect_no_match faults out
 	echo nonsense >first/BAD.txt
 	succeeds pcount --list-groups
-	expect_match '^BAD +- +no .*BAD.txt:1: ' out
+	expect_match '^BAD +- +no .*BAD.txt: there is no EVENTSET' out
 	expect_equal "$(grep -ci '^mine ' out)" 1
 }
 
@@ -200,6 +200,13 @@ test_a_users_group_counts_what_it_can() {
 	expect_match '^first +- .*not-supported'
 	expect_no_match '^(branches|second) '
 	expect_match 'leaves out branches'
+}
+
+test_the_manuals_example_group() {
+	need_perf
+	example pcount-events.5 group >FAULTS.txt
+	succeeds pcount -g FAULTS.txt work pages 1000
+	expect_between "$(total Touched)" 4 200
 }
 
 test_groups_keep_their_metrics_apart() {

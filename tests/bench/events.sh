@@ -1,0 +1,27 @@
+#!/bin/sh
+# Start-up with a built-in group and with a vendor's list, beside perf.
+. "$(dirname "$0")/lib.sh"
+need perf
+need_perf
+
+# As large as Intel's list for a core, and as wordy.
+awk 'BEGIN {
+	for (i = 0; i < 400; i++) {
+		printf "%s{\"EventName\": \"EVENT.NUMBER_%d\", \"EventCode\": \"0x%x\", \"UMask\": \"0x01\"", i ? ",\n" : "[", i, i % 256
+		for (j = 0; j < 20; j++)
+			printf ",\n  \"Field%d\": \"0\"", j
+		printf ",\n  \"BriefDescription\": \"%120s\",\n  \"PublicDescription\": \"%450s\"}", "brief", "long"
+	}
+	print "]"
+}' >list.json
+
+events=task-clock,page-faults,major-faults,context-switches,cpu-migrations
+race 200 true "perf stat -o /dev/null -e $events true" 'pcount -o /dev/null -g 0 true' \
+	'pcount -o /dev/null -g OS true' "pcount -o /dev/null --event-file list.json -e $events true" >times
+
+# share ROW: the wall time that it adds to true, over what perf adds.
+share() { awk -v row="$1" '{ ms[NR] = $1 } END { printf "%.3f\n", (ms[row] - ms[1]) / (ms[2] - ms[1]) }' times; }
+
+target "wall time added to true by -g 0, over perf's" "$(share 3)" '<=' 0.167
+target "wall time added to true by -g OS, over perf's" "$(share 4)" '<=' 0.167
+target "the same with a vendor's list of $(($(wc -c <list.json) / 1000)) KB" "$(share 5)" '<=' 1

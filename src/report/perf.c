@@ -140,6 +140,8 @@ static void print_count(struct printer *p, const struct subject *subject,
 	put_text(&line, "unit", perf_is_clock(column) ? "msec" : column->unit);
 	put_text(&line, "event",
 	         name_in_region(p->arena, event_name(p->arena, column), subject->region));
+	if (p->result->cgroup)
+		put_text(&line, "cgroup", p->result->cgroup);
 	if (p->result->runs > 1) {
 		put_number(&line, "variance", noise(count), 2);
 		if (p->separator && isfinite(noise(count)))
@@ -166,9 +168,9 @@ static void print_metric_line(struct printer *p, const struct subject *subject, 
                               const char *unit)
 {
 	struct line line = begin_line(p, subject);
-	const size_t empty_fields = p->result->runs > 1 ? 6 : 5;
+	const int empty_fields = 5 + (p->result->cgroup != NULL) + (p->result->runs > 1);
 
-	for (size_t i = 0; p->separator && i < empty_fields; i++)
+	for (int i = 0; p->separator && i < empty_fields; i++)
 		begin_field(&line, "");
 	begin_field(&line, "metric-value");
 	fputs(isfinite(value) ? spell_fixed(p->arena, value, 6)

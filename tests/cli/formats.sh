@@ -23,12 +23,6 @@ need_perf_6_1() {
 	perf --version | grep -q ' 6\.1\.' || skip "needs perf 6.1, whose fields these are"
 }
 
-# example NAME: the lines of the manual's example that a comment marks with that name.
-example() {
-	sed -n "/^\\... test: $1\$/,/^\\.EE/p" "$TOP/man/pcount-formats.5" |
-		sed -e '/^\./d; s/\\-/-/g' -e "s/\\\\(aq/'/g" -e 's/\\e/\\/g'
-}
-
 test_statistics_can_be_recomputed_from_the_raw_data() {
 	need_perf
 	succeeds pcount -e page-faults,task-clock -Stats 2 -sample 200 -output raw \
@@ -203,7 +197,7 @@ test_a_terminal_gets_colour_unless_it_is_declined() {
 
 test_the_manuals_awk_example() {
 	need_perf
-	example awk | sed 's|\./app|work pages 5000 sleep 30|' >example.sh
+	example pcount-formats.5 awk | sed 's|\./app|work pages 5000 sleep 30|' >example.sh
 	succeeds sh -e example.sh
 	expect_between "$(awk 'NR == 1 { print $1 }' out)" 5000 5500
 	expect_match '^most in one interval: [1-9][0-9]*, ending at [0-9.]+ s$' out
@@ -211,7 +205,7 @@ test_the_manuals_awk_example() {
 
 test_the_manuals_jq_example() {
 	need jq
-	example jq | sed 's|\./app|work pages 5000|' >example.sh
+	example pcount-formats.5 jq | sed 's|\./app|work pages 5000|' >example.sh
 	succeeds sh -e example.sh
 	expect_between "$(total page-faults out)" 5000 5500
 }

@@ -256,6 +256,14 @@ TEST(perfs_own_metrics)
 	                       "30000000,,CPU-cycles,40000000,100.00,3.000,GHz\n");
 }
 
+TEST(a_cgroup_is_a_field_of_every_line)
+{
+	small_run();
+	add_metric("intensity", "$0/$1");
+	result.cgroup = "/web";
+	CHECK_HAS(perf_csv(), "\n800,,loads,/web,40000000,100.00,,\n,,,,,,0.500000,intensity");
+}
+
 TEST(percentiles_and_sparkline)
 {
 	small_run();

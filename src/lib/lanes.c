@@ -8,7 +8,7 @@
 
 /* A lane holds one of these, or a holder: its pid namespace above its pid, perhaps with LEFT. */
 enum { NEVER_USED, FREE, REPORTED };
-enum { PID_SHIFT = 2, NAMESPACE_SHIFT = 32, SUSPECTS_PER_TAKE = 16 };
+enum { PID_SHIFT = 2, NAMESPACE_SHIFT = 32, SUSPECTS = 64 };
 #define LEFT (1ULL << 31)
 
 holder_id holder_self(void)
@@ -43,21 +43,36 @@ static bool replace(const struct board *board, size_t lane, uint64_t old, uint64
 	return atomic_compare_exchange_strong(&board->memory->lanes[lane], &old, new);
 }
 
+/* A process that ends gives nothing back. Asking after one is slow, so only a few are tried. */
+static bool take_over(const struct board *board, size_t lane, holder_id self, size_t *tries)
+{
+	const holder_id holder = board->memory->lanes[lane];
+
+	if (holder != FREE) {
+		if (holder == self || !*tries)
+			return false;
+		--*tries;
+		if (!holder_is_gone(holder, self))
+			return false;
+	}
+	return replace(board, lane, holder, self);
+}
+
 size_t lane_take(const struct board *board, holder_id self)
 {
 	struct board_memory *memory = board->memory;
 	const size_t count = lanes_in_use(board);
+	size_t tries = SUSPECTS;
 
+	/* The lowest first, so that threads which follow each other get the same one. */
 	for (size_t lane = 0; lane < count; lane++)
-		if (memory->lanes[lane] == FREE && replace(board, lane, FREE, self))
+		if (take_over(board, lane, self, &tries))
 			return lane;
-	/* A process that ends gives nothing back. Asking after one is slow, so only a few are
-	 * tried. */
-	for (size_t i = 0; i < MIN(count, SUSPECTS_PER_TAKE); i++) {
+	/* If that ran out of tries, a few of the others in turn. */
+	for (size_t i = 0; !tries && i < SUSPECTS; i++) {
 		const size_t lane = memory->next_suspect++ % count;
-		const holder_id holder = memory->lanes[lane];
 
-		if (holder_is_gone(holder, self) && replace(board, lane, holder, self))
+		if (take_over(board, lane, self, &(size_t){1}))
 			return lane;
 	}
 

@@ -62,6 +62,13 @@ static void at_thread_exit(void *recorder)
 
 void recorder_forget(void)
 {
+	/* Freeing is not safe here, and the host's leak checker must still find it. */
+	static struct recorder *volatile forgotten;
+
+	if (this_recorder) {
+		this_recorder->forgotten_before = forgotten;
+		forgotten = this_recorder;
+	}
 	this_recorder = NULL;
 	if (has_exit_key)
 		pthread_setspecific(exit_key, NULL);

@@ -53,6 +53,7 @@ struct recorder {
 	size_t lane;
 	uint32_t owner;
 	uint64_t calls_while_lost;
+	struct recorder *forgotten_before;
 };
 
 /* NULL before the thread's first marker, and while the library is at work. */

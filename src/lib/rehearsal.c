@@ -21,7 +21,6 @@ static uint64_t unknown_ns(const struct recorder *recorder, const struct mark *m
 bool rehearsal_is_due(const struct recorder *recorder, const struct mark *mark)
 {
 	return !mark->depth && recorder->innermost != &recorder->stage &&
-	       !reader_is_lost(&recorder->reader) &&
 	       (mark->era != recorder->reader.era ||
 	        unknown_ns(recorder, mark) != mark->unknown_ns);
 }
@@ -31,12 +30,12 @@ static bool play_round(struct recorder *recorder, const char *name)
 {
 	uint64_t *const first = recorder->probes[0], *const second = recorder->probes[1],
 			*const third = recorder->probes[2];
-	bool read = recorder_probe(recorder, first);
 
-	read &= recorder_probe(recorder, second);
+	if (!recorder_probe(recorder, first) || !recorder_probe(recorder, second))
+		return false;
 	pcount_region_begin(name);
 	pcount_region_end(name);
-	return recorder_probe(recorder, third) && read;
+	return recorder_probe(recorder, third);
 }
 
 static void keep_least(struct recorder *recorder, size_t first, size_t end)
@@ -102,7 +101,7 @@ void rehearse(struct recorder *recorder, struct mark *mark, const char *name)
 
 	const struct mark real = *mark;
 	struct mark *const innermost = recorder->innermost;
-	bool read = !reader_is_lost(&recorder->reader);
+	bool read = true;
 
 	mark->call.account = recorder->spare.account;
 	mark->own_cost = recorder->stage.own_cost; /* zeros */

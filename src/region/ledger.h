@@ -29,7 +29,7 @@ struct calls {
 struct ledger *ledger_make(struct arena *arena, size_t column_count, bool per_thread,
                            bool statistics);
 /* Regions are reported in the order in which they are first named. Zeroed calls only name one. */
-void ledger_add(struct ledger *ledger, const char *region, const struct caller *caller,
+void ledger_add(struct ledger *ledger, const char *name, const struct caller *caller,
                 const struct calls *calls);
 /* One finished call, as measured. Takes the overhead off, unless that is NULL. */
 void ledger_add_call(struct ledger *ledger, const char *region, const struct caller *caller,

@@ -16,12 +16,7 @@ install_here() {
 # Other compilers and Python can load the library only if it has their C library.
 need_native_build() { case $CC in *musl*) skip "needs the system's C library" ;; esac; }
 
-# example FILE: the manual's example that is marked with this name.
-example() {
-	sed -n "/^\.\\\\\" $1\$/,/^\.EE/p" "$TOP/man/libpcount.3" |
-		sed "/^\./d; s/\\\\-/-/g; s/\\\\e/\\\\/g" >"$1"
-	[ -s "$1" ] || fail "the manual has no $1"
-}
+extract() { example libpcount.3 "$1" >"$1"; }
 
 # shellcheck disable=SC2046,SC2086 # lists of flags
 compile() { "$@" $STRICT -o program $(pkg-config --cflags --libs pcount); }
@@ -29,11 +24,11 @@ compile() { "$@" $STRICT -o program $(pkg-config --cflags --libs pcount); }
 test_the_c_examples() {
 	need_perf
 	install_here
-	example fill.c
+	extract fill.c
 	compile "$CC" -std=c99 fill.c
 	succeeds usr/bin/pcount -m -e page-faults ./program
 	expect_equal "$(cell fill calls)" 10
-	example count.c
+	extract count.c
 	compile "$CC" -std=c99 count.c
 	succeeds ./program
 	expect_match '^[1-9][0-9]* faults, [1-9][0-9]* ns$' out
@@ -41,7 +36,7 @@ test_the_c_examples() {
 
 test_a_static_client() {
 	install_here
-	example fill.c
+	extract fill.c
 	echo 'int main(void) { return 0; }' | "$CC" -static -x c - || skip "needs a static C library"
 	# shellcheck disable=SC2046 # a list of flags
 	"$CC" -static -o program fill.c $(pkg-config --static --cflags --libs pcount)
@@ -67,7 +62,7 @@ test_a_cxx_client_with_both_compatibility_headers() {
 }
 
 test_disabled_markers_need_no_library() {
-	example fill.c
+	extract fill.c
 	# shellcheck disable=SC2086 # a list of flags
 	"$CC" $STRICT -DPCOUNT_DISABLE -I"$TOP/include" -o program fill.c
 	succeeds ./program
@@ -78,7 +73,7 @@ test_the_python_example() {
 	need_perf
 	need_native_build
 	need_plain_build
-	example squares.py
+	extract squares.py
 	succeeds env LD_LIBRARY_PATH="$BUILD" pcount -m -e page-faults python3 squares.py
 	expect_between "$(cell squares page-faults)" 10 100000
 }
@@ -86,8 +81,8 @@ test_the_python_example() {
 test_threads_under_the_thread_sanitizer() {
 	need_perf
 	need_plain_build
-	echo 'int main(void) { return 0; }' | "$CC" -fsanitize=thread -x c - && ./a.out ||
-		skip "needs a ThreadSanitizer that runs here"
+	echo 'int main(void) { return 0; }' | "$CC" -fsanitize=thread -x c - || :
+	./a.out || skip "needs a ThreadSanitizer that runs here"
 	# Only what runs outside the library's lock, or on shared memory, is compiled again.
 	(cd "$TOP" && "$CC" -fsanitize=thread -w -D_GNU_SOURCE -Isrc -Iinclude -Itests -o "$OLDPWD/checked" \
 		tests/clients/marked.c src/lib/*.c src/region/*.c src/base/arena.c src/base/names.c \

@@ -143,7 +143,8 @@ test_a_child_starts_with_no_region_open() {
 }
 
 test_processes_in_turn_add_their_time() {
-	succeeds pcount -m marked repeat 4 [ child [ begin r sleep 20 end r _exit ] ]
+	succeeds pcount -m marked threads 4 [ begin s sleep 5 end s ] \
+		repeat 4 [ child [ begin r sleep 20 end r _exit ] ]
 	expect_between "$(cell r time_s)" 0.08 20
 }
 
@@ -156,6 +157,13 @@ test_regions_survive_exec_and_any_death() {
 	done
 	faults begin r pages 1 end r exec marked begin r pages 2 end r
 	expect_region r 2 3
+}
+
+test_a_death_while_a_call_is_recorded_is_marked() {
+	need_exact_faults
+	faults begin r pages 3 end r tear-account
+	expect_region r 1 "3?"
+	expect_match 'only part of that call'
 }
 
 test_the_exit_status_is_the_commands() {

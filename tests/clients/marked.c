@@ -8,7 +8,7 @@
  *   repeat N [ ... ], threads N [ ... ], in-turn N [ ... ], detached [ ... ]
  *   child [ ... ], orphan [ ... ]      a fork that is waited for, or not
  *   close-files, use-up-files, free-files, use-up-memory, scribble SEED, age-board
- *   print-memory, _exit, raise SIGNAL, exec COMMAND...
+ *   tear-account, print-memory, _exit, raise SIGNAL, exec COMMAND...
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -93,7 +93,7 @@ static void *run_thread(void *steps)
 
 static void run_threads(size_t count, char **steps)
 {
-	pthread_t *threads = calloc(count, sizeof *threads);
+	pthread_t *threads = calloc(count + 1, sizeof *threads);
 
 	for (size_t i = 0; i < count; i++)
 		if (pthread_create(&threads[i], NULL, run_thread, steps))
@@ -129,20 +129,19 @@ static void close_files(void)
 		open("/dev/zero", O_RDONLY);
 }
 
-static void set_limit(int resource, rlim_t soft)
-{
-	struct rlimit limit;
-
-	getrlimit(resource, &limit);
-	limit.rlim_cur = soft < limit.rlim_max ? soft : limit.rlim_max;
-	setrlimit(resource, &limit);
-}
+#define SET_LIMIT(resource, soft)                           \
+	do {                                                \
+		struct rlimit limit;                        \
+		getrlimit(resource, &limit);                \
+		limit.rlim_cur = MIN(soft, limit.rlim_max); \
+		setrlimit(resource, &limit);                \
+	} while (0)
 
 static void use_up_memory(void)
 {
 	static void *volatile last;
 
-	set_limit(RLIMIT_DATA, 1);
+	SET_LIMIT(RLIMIT_DATA, 1);
 	for (size_t size = 1 << 16; size; size -= size > 1024 ? size / 2 : 8)
 		while ((last = malloc(size)))
 			continue;
@@ -189,15 +188,17 @@ static int do_plain_step(char **step)
 	if (IS("close-files"))
 		close_files();
 	else if (IS("use-up-files"))
-		set_limit(RLIMIT_NOFILE, FIRST_FILE);
+		SET_LIMIT(RLIMIT_NOFILE, FIRST_FILE);
 	else if (IS("free-files"))
-		set_limit(RLIMIT_NOFILE, MANY_FILES);
+		SET_LIMIT(RLIMIT_NOFILE, MANY_FILES);
 	else if (IS("use-up-memory"))
 		use_up_memory();
 	else if (IS("print-memory"))
 		print_memory();
 	else if (IS("age-board"))
 		find_board()->version[0]--;
+	else if (IS("tear-account"))
+		((struct account *)(void *)find_board()->accounts)->edition++;
 	else if (IS("_exit"))
 		_exit(0);
 	else
@@ -250,11 +251,16 @@ static int do_number_step(char **step, size_t n)
 
 static char **do_step(char **step)
 {
-	const size_t n = step[1] ? strtoul(step[1], NULL, 0) : 0;
-	int words;
+	int words = do_plain_step(step);
 
-	if ((words = do_plain_step(step)) || (words = do_word_step(step)) ||
-	    (words = do_number_step(step, n)))
+	if (words)
+		return step + words;
+	if (!step[1])
+		errx(2, "'%s' needs more words", *step);
+
+	const size_t n = strtoul(step[1], NULL, 0);
+
+	if ((words = do_word_step(step)) || (words = do_number_step(step, n)))
 		return step + words;
 	if (IS("loop")) {
 		marked_loop(step[1], strtoul(step[2], NULL, 0));

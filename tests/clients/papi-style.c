@@ -14,7 +14,7 @@ int main(int argc, char **argv)
 {
 	const size_t rounds = number_argument(argc, argv, 1, 1);
 	int events[] = {PAPI_TOT_CYC, PAPI_TOT_INS};
-	long long read[2], summed[2] = {0, 0}, last[2];
+	long long read[2] = {0}, summed[2] = {0}, last[2] = {0};
 
 	check(PAPI_hl_region_begin("papi"));
 	check(PAPI_hl_region_end("papi"));

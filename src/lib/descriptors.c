@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { HIGH_NUMBER = 512 };
@@ -20,7 +21,7 @@ static uint64_t counter_id(int fd)
 {
 	uint64_t id = 0;
 
-	ioctl(fd, PERF_EVENT_IOC_ID, &id);
+	syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id); /* libcs differ on ioctl()'s types */
 	return id;
 }
 

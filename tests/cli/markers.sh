@@ -12,7 +12,10 @@ need_exact_faults() {
 faults() { succeeds pcount -m -e page-faults marked "$@"; }
 
 # expect_region NAME CALLS FAULTS
-expect_region() { expect_equal "$(cell "$1" calls) $(cell "$1" page-faults)" "$2 $3"; }
+expect_region() {
+	expect_equal "$(cell "$1" calls)" "$2"
+	is_sanitized || expect_equal "$(cell "$1" page-faults)" "$3"
+}
 
 test_a_region_has_its_own_faults_and_an_empty_one_none() {
 	need_exact_faults
@@ -28,7 +31,7 @@ test_markers_do_nothing_by_themselves() {
 }
 
 test_nested_regions_include_the_inner_and_nothing_of_the_library() {
-	need_exact_faults
+	need_perf
 	faults begin outer pages 100 begin inner pages 200 end inner end stray end outer
 	expect_region outer 1 300
 	expect_region inner 1 200
@@ -36,14 +39,14 @@ test_nested_regions_include_the_inner_and_nothing_of_the_library() {
 }
 
 test_regions_may_overlap() {
-	need_exact_faults
+	need_perf
 	faults begin a pages 1 begin b pages 10 end a pages 100 end b
 	expect_region a 1 11
 	expect_region b 1 110
 }
 
 test_recursion_counts_the_work_once() {
-	need_exact_faults
+	need_perf
 	faults repeat 5 [ begin deep pages 10 ] repeat 5 [ end deep ]
 	expect_region deep 1 50
 	expect_match "recursive.*'deep' \(4\)"
@@ -57,7 +60,7 @@ test_a_call_that_never_ends_is_reported() {
 }
 
 test_many_names_in_one_buffer_stay_apart() {
-	need_exact_faults
+	need_perf
 	faults names 3 begin all repeat 2 [ names 1000 ] end all
 	expect_region name-997 2 2
 	expect_region name-998 2 4
@@ -98,7 +101,7 @@ test_metrics_and_every_format_have_regions() {
 }
 
 test_threads_need_no_pinning() {
-	need_exact_faults
+	need_perf
 	need taskset
 	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
 	succeeds taskset -c "$cpu" pcount -m -e page-faults marked threads 8 [ begin r pages 100 end r ]
@@ -114,7 +117,7 @@ test_per_thread_rows_have_names() {
 }
 
 test_threads_in_turn_leak_no_descriptors() {
-	need_exact_faults
+	need_perf
 	succeeds pcount -m -e page-faults,minor-faults \
 		sh -c 'ulimit -n 64; exec marked in-turn 2000 [ begin r pages 1 end r ]'
 	expect_region r 2000 2000
@@ -127,7 +130,7 @@ test_memory_grows_with_neither_calls_nor_dead_threads() {
 }
 
 test_a_fork_counts_each_region_once() {
-	need_exact_faults
+	need_perf
 	faults begin parent pages 100 end parent child [ begin child pages 500 end child ] empty after
 	expect_region parent 1 100
 	expect_region child 1 500
@@ -160,7 +163,7 @@ test_regions_survive_exec_and_any_death() {
 }
 
 test_a_death_while_a_call_is_recorded_is_marked() {
-	need_exact_faults
+	need_perf
 	faults begin r pages 3 end r tear-account
 	expect_region r 1 "3?"
 	expect_match 'only part of that call'
@@ -172,13 +175,13 @@ test_the_exit_status_is_the_commands() {
 }
 
 test_launchers_may_close_descriptors_and_move() {
-	need_exact_faults
+	need_perf
 	faults close-files chdir / exec sh -c 'marked begin r pages 9 end r; true'
 	expect_region r 1 9
 }
 
 test_a_program_may_close_the_counters() {
-	need_exact_faults
+	need_perf
 	faults begin r pages 1 end r close-files threads 1 [ empty other ] begin r pages 2 end r
 	expect_region r 2 3
 	faults begin r pages 1 end r begin r close-files end r begin r pages 2 end r
@@ -187,7 +190,7 @@ test_a_program_may_close_the_counters() {
 }
 
 test_a_program_may_run_out_of_descriptors() {
-	need_exact_faults
+	need_perf
 	faults use-up-files empty none free-files repeat 9 [ empty some ] begin later pages 5 end later
 	expect_region none 1 -
 	expect_region later 1 5

@@ -131,7 +131,9 @@ static int open_counter(const struct counters *counters, const struct sites *sit
 {
 	struct perf_event_attr attr = member ? member_attr(counters->plan, member) : dummy_attr();
 	const bool leads = open->leader < 0;
-	const bool reads = !member || (leads && !is_inherited(sites, open) && !sites->own_reader);
+	const bool reads =
+		!member || member->samples ||
+		(leads && !is_inherited(sites, open) && !counters->plan->options.sampler);
 
 	attr.read_format = reads ? TIMES | PERF_FORMAT_GROUP : TIMES;
 	attr.inherit = is_inherited(sites, open);
@@ -155,7 +157,10 @@ static int open_counter(const struct counters *counters, const struct sites *sit
 
 static bool reader_is_dummy(const struct open_group *open)
 {
-	return open->reader >= 0 && !(open->member_count && open->reader == open->leader);
+	for (size_t i = 0; i < open->member_count; i++)
+		if (open->fds[i] == open->reader)
+			return false;
+	return open->reader >= 0;
 }
 
 static void close_group(struct open_group *open)
@@ -319,9 +324,10 @@ void counters_next_turn(struct counters *counters)
 	switch_turn(counters, true);
 }
 
+/* The times that stay are the leader's. */
 static int read_singly(const struct open_group *open, uint64_t *words)
 {
-	for (size_t i = 0; i < open->member_count; i++) {
+	for (size_t i = open->member_count; i--;) {
 		uint64_t own[WORD_VALUES]; /* as in a group's, but the value comes first */
 
 		if (open->fds[i] == open->reader)
@@ -329,10 +335,8 @@ static int read_singly(const struct open_group *open, uint64_t *words)
 		if (perf_read(open->fds[i], own, LENGTH(own)) != LENGTH(own))
 			return -ENODATA;
 		words[WORD_VALUES + i] = own[0];
-		if (!i) {
-			words[WORD_ENABLED] = own[WORD_ENABLED];
-			words[WORD_RUNNING] = own[WORD_RUNNING];
-		}
+		words[WORD_ENABLED] = own[WORD_ENABLED];
+		words[WORD_RUNNING] = own[WORD_RUNNING];
 	}
 	return 0;
 }

@@ -17,8 +17,6 @@ struct sites {
 	                 */
 	bool tasks_only;   /* socket-wide events cannot be counted: they become not-supported */
 	bool without_core; /* leave the core's counters to others */
-	bool own_reader;   /* read each group through a dummy member, for adjust() to make a sampler
-	                      of */
 	int turn;          /* the turn that starts; under --exact the only one that is opened */
 	/* If set, has the last word on each counter. member is NULL for the group's reader. */
 	void (*adjust)(void *context, const struct member *member, struct perf_event_attr *attr);

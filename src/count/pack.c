@@ -321,7 +321,7 @@ static void merge_software(struct packer *packer, struct set *software)
 		host = set;
 	}
 	if (!host || (catalog_core_pmus(packer->plan->selection->catalog, &cores) > 1 &&
-	              !packer->plan->options.one_set))
+	              !packer->plan->options.sampler))
 		return;
 	for (size_t i = 0; i < software->terms.count; i++)
 		add_term(packer, &host->terms, software->terms.items[i]);

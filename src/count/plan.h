@@ -7,8 +7,9 @@
 #define ALWAYS_ON (-1)
 
 struct member {
-	size_t event; /* NO_INDEX for a counter that only leads its group or keeps its time */
+	size_t event; /* NO_INDEX for a counter that only leads, samples or keeps time */
 	const struct encoding *encoding;
+	bool samples; /* the group, under --every; the group is read through it too */
 };
 
 /* One kernel group. The first member leads it. */
@@ -33,11 +34,10 @@ enum sharing { SHARE_BY_KERNEL, SHARE_BY_ROTATION, SHARE_BY_PASSES };
 
 struct plan_options {
 	enum sharing sharing;
-	bool cycles_column; /* add something to divide by */
-	bool fall_back;     /* add the software defaults if nothing asked for can be counted */
-	bool one_set; /* keep software with hardware on every type of core, for one sample to hold
-	                 all */
-	bool dry;     /* open nothing: go by the number of counters that the model has */
+	const struct event *sampler; /* if set, each group gets one more counter, of this event */
+	bool cycles_column;          /* add something to divide by */
+	bool fall_back; /* add the software defaults if nothing asked for can be counted */
+	bool dry;       /* open nothing: go by the number of counters that the model has */
 };
 
 struct plan {

@@ -8,19 +8,23 @@
 enum { MAX_MEMBERS = 256 };
 
 /* The term's encoding that can stand in a group of that PMU; with a NULL PMU, any. */
-static const struct encoding *term_encoding(const struct plan *plan, struct term term,
+static const struct encoding *find_encoding(const struct event *event, size_t term,
                                             const struct pmu *pmu)
 {
-	const struct event *event = &plan->selection->events[term.event];
-
 	for (size_t i = 0; i < event->encoding_count; i++) {
 		const struct encoding *encoding = &event->encodings[i];
 
-		if (encoding->term == term.index &&
+		if (encoding->term == term &&
 		    (!pmu || encoding->pmu == pmu || encoding->pmu->kind != PMU_CORE))
 			return encoding;
 	}
 	return NULL;
+}
+
+static const struct encoding *term_encoding(const struct plan *plan, struct term term,
+                                            const struct pmu *pmu)
+{
+	return find_encoding(&plan->selection->events[term.event], term.index, pmu);
 }
 
 const struct pmu *term_domain(const struct plan *plan, struct term term)
@@ -51,7 +55,7 @@ static void lead_with(struct arena *arena, struct counter_group *group,
 		at++;
 	if (at == group->member_count)
 		*ARENA_PUSH(arena, group->members, group->member_count) =
-			(struct member){NO_INDEX, leader};
+			(struct member){NO_INDEX, leader, false};
 
 	const struct member first = group->members[at];
 
@@ -65,10 +69,7 @@ static const struct encoding *cycles_on(const struct plan *plan, const struct pm
 
 	if (catalog_resolve(plan->selection->catalog, "cycles", &cycles) < 0)
 		return NULL;
-	for (size_t i = 0; i < cycles.encoding_count; i++)
-		if (cycles.encodings[i].pmu == pmu)
-			return &cycles.encodings[i];
-	return NULL;
+	return find_encoding(&cycles, 0, pmu);
 }
 
 /*
@@ -95,14 +96,21 @@ static struct counter_group make_group(const struct plan *plan, const struct set
                                        const struct pmu *pmu, struct arena *arena)
 {
 	struct counter_group group = {.pmu = pmu, .pinned = set->pinned, .turn = set->turn};
+	const struct encoding *sampler =
+		plan->options.sampler ? find_encoding(plan->options.sampler, 0, pmu) : NULL;
 
+	/* It comes first, to get the core's own cycle counter where that is the best at sampling.
+	 */
+	if (sampler)
+		*ARENA_PUSH(arena, group.members, group.member_count) =
+			(struct member){NO_INDEX, sampler, true};
 	for (size_t i = 0; i < set->terms.count; i++) {
 		const struct term term = set->terms.items[i];
 		const struct encoding *encoding = term_encoding(plan, term, pmu);
 
 		if (encoding)
 			*ARENA_PUSH(arena, group.members, group.member_count) =
-				(struct member){term.event, encoding};
+				(struct member){term.event, encoding, false};
 	}
 
 	const struct encoding *leader = choose_leader(plan, &group);

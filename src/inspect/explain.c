@@ -5,9 +5,7 @@
 #include "base/error.h"
 #include "count/attr.h"
 #include "inspect/inspect.h"
-#include "run/audit.h"
-#include "run/session.h"
-#include "run/target.h"
+#include "run/setup.h"
 
 static const char *cpus_of(struct arena *arena, const struct pmu *pmu, const struct target *target,
                            bool only_type)
@@ -22,13 +20,24 @@ static const char *cpus_of(struct arena *arena, const struct pmu *pmu, const str
 	return cpus.count ? cpulist_format(arena, &cpus) : target->cpus.count ? "none" : "any";
 }
 
-/* The fields after the name appear only where they differ from the default. */
+static const char *name_of(const struct plan *plan, const struct counter_group *group,
+                           const struct member *member)
+{
+	if (member->event != NO_INDEX)
+		return plan->selection->events[member->event].name;
+	if (member->samples)
+		return plan->options.sampler->name;
+	for (size_t i = 0; i < group->member_count; i++)
+		if (group->members[i].encoding->leader)
+			return "slots";
+	return "cycles";
+}
+
+/* config2, modes and turn appear only where they differ from the default. */
 static void explain_member(const struct plan *plan, size_t group, const struct member *member,
                            const char *cpus)
 {
 	const struct perf_event_attr attr = member_attr(plan, member);
-	const bool helps = member->event == NO_INDEX;
-	const char *helper = plan->groups[group].member_count > 1 ? "slots" : "cycles";
 
 	printf("group=%zu pmu=%s type=%" PRIu32 " config=0x%" PRIx64 " config1=0x%" PRIx64
 	       " cpus=%s",
@@ -41,34 +50,38 @@ static void explain_member(const struct plan *plan, size_t group, const struct m
 		       attr.exclude_kernel ? "" : "k", attr.exclude_hv ? "" : "h");
 	if (plan->groups[group].turn != ALWAYS_ON)
 		printf(" turn=%d", plan->groups[group].turn);
-	printf(" name=%s\n", helps ? helper : plan->selection->events[member->event].name);
+	printf(" name=%s\n", name_of(plan, &plan->groups[group], member));
+}
+
+static void explain_groups(const struct setup *setup)
+{
+	const struct plan *plan = &setup->plan;
+	const struct pmu *const *cores;
+
+	for (size_t i = 0; i < plan->group_count; i++) {
+		const struct counter_group *group = &plan->groups[i];
+		const bool only_type = group->pmu->kind != PMU_CORE ||
+		                       catalog_core_pmus(setup->selection.catalog, &cores) == 1;
+		const char *cpus =
+			cpus_of(setup->machine->arena, group->pmu, &setup->target, only_type);
+
+		for (size_t j = 0; j < group->member_count; j++)
+			explain_member(plan, i, &group->members[j], cpus);
+	}
 }
 
 int inspect_request(struct machine *machine, const struct request *request)
 {
-	struct selection selection;
-	const struct pmu *const *cores;
-	struct target target;
-	struct plan plan;
+	struct setup setup = {0};
+	const struct cpulist *pin = &setup.target.pin;
+	struct strings *notes = &setup.selection.notes;
 
-	TRY(target_resolve(machine, request, &target));
-	TRY(request_plan(machine, request, &selection, &plan));
-	if (request->strict)
-		TRY(audit_strict_plan(&plan));
-	for (size_t i = 0; i < plan.group_count; i++) {
-		const struct counter_group *group = &plan.groups[i];
-		const bool only_type = group->pmu->kind != PMU_CORE ||
-		                       catalog_core_pmus(selection.catalog, &cores) == 1;
-
-		for (size_t j = 0; j < group->member_count; j++)
-			explain_member(&plan, i, &group->members[j],
-			               cpus_of(machine->arena, group->pmu, &target, only_type));
-	}
-	for (size_t i = 0; i < target.pin.count; i++)
-		printf("%s%d%s", i ? "," : "pin=", target.pin.ids[i],
-		       i + 1 < target.pin.count ? "" : "\n");
-	plan_notes(&plan, machine->arena, &selection.notes);
-	for (size_t i = 0; i < selection.notes.count; i++)
-		fprintf(stderr, "note: %s\n", selection.notes.items[i]);
+	TRY(setup_plan(machine, request, &setup));
+	explain_groups(&setup);
+	for (size_t i = 0; i < pin->count; i++)
+		printf("%s%d%s", i ? "," : "pin=", pin->ids[i], i + 1 < pin->count ? "" : "\n");
+	plan_notes(&setup.plan, machine->arena, notes);
+	for (size_t i = 0; i < notes->count; i++)
+		fprintf(stderr, "note: %s\n", notes->items[i]);
 	return 0;
 }

@@ -13,7 +13,7 @@
 /* The kernel's shortest timer period; and where its few microseconds a sample begin to tell. */
 enum { SHORTEST_PERIOD_US = 10, DISTURBING_PERIOD_US = 50 };
 
-/* A sample: ids, time, then the group's words, of which the sampler's own count is the last. */
+/* A sample: ids, time, then the group's words. */
 enum { SAMPLE_IDS, SAMPLE_TIME, SAMPLE_GROUP };
 
 /* A thread has a counter, and so a stream of samples, on each CPU. */
@@ -66,31 +66,26 @@ int trigger_parse(const char *text, struct selection *selection, struct trigger 
 	return outcome < 0 ? FAIL(-outcome, "--every %s: %s", text, error_message()) : 0;
 }
 
-static struct perf_event_attr sampler_attr(const struct trigger *trigger, const struct plan *plan,
-                                           const struct pmu *core)
+void trigger_prepare(const struct trigger *trigger, const struct plan *plan,
+                     struct perf_event_attr *attr)
 {
-	const struct event *event = trigger->index == NO_INDEX
-	                                    ? &trigger->event
-	                                    : &plan->selection->events[trigger->index];
-	struct member member = {trigger->index, event->encodings};
+	const struct perf_event_attr counted = member_attr(
+		plan, &(struct member){trigger->index, trigger->event.encodings, false});
 
-	for (size_t i = 0; i < event->encoding_count; i++)
-		if (event->encodings[i].pmu == core)
-			member.encoding = &event->encodings[i];
-
-	struct perf_event_attr attr = member_attr(plan, &member);
-
-	attr.sample_period = trigger->period;
-	attr.sample_type = PERF_SAMPLE_READ;
-	records_prepare(&attr);
-	return attr;
+	attr->exclude_user = counted.exclude_user;
+	attr->exclude_kernel = counted.exclude_kernel;
+	attr->exclude_hv = counted.exclude_hv;
+	attr->sample_period = trigger->period;
+	attr->sample_type |= PERF_SAMPLE_READ;
 }
 
 /* 0, or the kernel's error. */
 static int try_sampling(const struct trigger *trigger, const struct plan *plan, bool inherit)
 {
-	struct perf_event_attr attr = sampler_attr(trigger, plan, NULL);
+	struct perf_event_attr attr = encoding_attr(trigger->event.encodings, MODE_USER);
 
+	records_prepare(&attr);
+	trigger_prepare(trigger, plan, &attr);
 	attr.disabled = 1;
 	attr.inherit = inherit;
 
@@ -99,6 +94,11 @@ static int try_sampling(const struct trigger *trigger, const struct plan *plan, 
 	if (fd >= 0)
 		perf_close(fd);
 	return fd < 0 ? -fd : 0;
+}
+
+static bool has_sampler(const struct counter_group *group)
+{
+	return group->members[0].samples || (group->member_count > 1 && group->members[1].samples);
 }
 
 int trigger_check(const struct trigger *trigger, const struct plan *plan, bool inherit)
@@ -114,7 +114,7 @@ int trigger_check(const struct trigger *trigger, const struct plan *plan, bool i
 			            "--every cannot sample on %s, which is a sum of counters",
 			            name);
 	for (size_t i = 0; i < plan->group_count; i++)
-		if (plan->groups[i].set != plan->groups[0].set ||
+		if (plan->groups[i].set != plan->groups[0].set || !has_sampler(&plan->groups[i]) ||
 		    plan->groups[i].pmu->kind == PMU_SHARED)
 			return FAIL(
 				EINVAL,
@@ -132,22 +132,6 @@ int trigger_check(const struct trigger *trigger, const struct plan *plan, bool i
 		return FAIL(EINVAL, "--every can follow threads and children from Linux 6.12 on: "
 		                    "add -i to count the main thread alone, or use -sample");
 	return 0;
-}
-
-void every_prepare(struct every *every, const struct member *member, struct perf_event_attr *attr)
-{
-	const bool leads = attr->disabled;
-
-	if (member && leads)
-		every->core = member->encoding->pmu;
-	if (member || leads)
-		return;
-
-	struct perf_event_attr sampler = sampler_attr(every->trigger, every->plan, every->core);
-
-	sampler.read_format = attr->read_format;
-	sampler.inherit = attr->inherit;
-	*attr = sampler;
 }
 
 static struct sampled *sampled_of(const struct every *every, struct task *task)
@@ -181,8 +165,7 @@ static void on_sample(void *context, size_t group, uint32_t type, const uint64_t
 	pid_t ids[2];
 
 	/* An exiting thread's group is taken apart while its sampler may still fire. */
-	if (type != PERF_RECORD_SAMPLE ||
-	    record[SAMPLE_GROUP + WORD_COUNT] != open->member_count + 1)
+	if (type != PERF_RECORD_SAMPLE || record[SAMPLE_GROUP + WORD_COUNT] != open->member_count)
 		return;
 	memcpy(ids, record + SAMPLE_IDS, sizeof ids);
 
@@ -196,7 +179,9 @@ static void on_sample(void *context, size_t group, uint32_t type, const uint64_t
 	}
 
 	const struct amount *amounts = meter_measure(every->meters[group], every->difference);
-	const uint64_t periods = (every->difference[open->words - 1] + period / 2) / period;
+	/* The sampler leads, or follows a leader that the hardware needs. */
+	const uint64_t periods =
+		(every->difference[WORD_VALUES + !open->members->samples] + period / 2) / period;
 
 	amounts_add(sampled->sum, amounts, every->plan->selection->event_count);
 	every->samples++;

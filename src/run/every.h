@@ -15,6 +15,9 @@ struct trigger {
 int trigger_parse(const char *text, struct selection *selection, struct trigger *trigger);
 /* Whether this plan can be sampled on this kernel. */
 int trigger_check(const struct trigger *trigger, const struct plan *plan, bool inherit);
+/* Makes a sampler of a counter. */
+void trigger_prepare(const struct trigger *trigger, const struct plan *plan,
+                     struct perf_event_attr *attr);
 
 struct every {
 	const struct trigger *trigger;
@@ -23,15 +26,12 @@ struct every {
 	struct tally *tally;
 	uint64_t begin_ns;
 
-	const struct pmu *core; /* of the group being opened */
-	struct meter **meters;  /* one per open group */
+	struct meter **meters; /* one per open group */
 	struct amount *tail;
 	uint64_t *difference;
 	uint64_t samples, missed, sampled_ns;
 };
 
-/* For sites.adjust, with sites.own_reader: makes each group's reader its sampler. */
-void every_prepare(struct every *every, const struct member *member, struct perf_event_attr *attr);
 /* Call between tasks_open() and tasks_follow_births(). */
 int every_open(struct every *every, struct records *records);
 /* Says what was missed and why. */

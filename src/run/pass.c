@@ -54,8 +54,8 @@ static void adjust_for_records(void *context, const struct member *member,
 	struct pass *pass = context;
 
 	tasks_prepare(member, attr);
-	if (pass->setup->request->every)
-		every_prepare(&pass->every, member, attr);
+	if (member && member->samples)
+		trigger_prepare(&pass->setup->trigger, &pass->setup->plan, attr);
 }
 
 static int open_at_sites(struct pass *pass, int turn)
@@ -68,7 +68,6 @@ static int open_at_sites(struct pass *pass, int turn)
 	sites->inherit = !request->no_inherit;
 	sites->from_exec = setup->target.kind == TARGET_COMMAND && !request->delay_ns;
 	sites->without_core = setup->regions_need_core;
-	sites->own_reader = request->every;
 	sites->turn = turn;
 	sites->adjust = request_follows_tasks(request) ? adjust_for_records : NULL;
 	sites->context = pass;

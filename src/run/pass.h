@@ -2,22 +2,8 @@
 #pragma once
 
 #include "run/breakdown.h"
-#include "run/child.h"
-#include "run/every.h"
 #include "run/sampler.h"
-
-/* What every pass of a session shares. */
-struct setup {
-	struct machine *machine;
-	const struct request *request;
-	struct selection selection;
-	struct plan plan;
-	struct target target;
-	struct trigger trigger; /* under --every */
-	struct heritage heritage;
-	bool regions_need_core; /* so the whole run must do without its counters */
-	struct counters spent;  /* of the run before; see pass_close() */
-};
+#include "run/setup.h"
 
 struct pass {
 	struct setup *setup;

@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "count/refusal.h"
-#include "count/trial.h"
 #include "result/host.h"
 #include "result/layout.h"
 #include "run/audit.h"
@@ -20,82 +18,11 @@ struct session {
 	off_t input_offset; /* where the first command found standard input; -1 if it cannot seek */
 };
 
-int request_plan(struct machine *machine, const struct request *request,
-                 struct selection *selection, struct plan *plan)
-{
-	struct trigger trigger;
-	const struct plan_options options = {
-		.sharing = request->exact    ? SHARE_BY_PASSES
-	                   : request->rotate ? SHARE_BY_ROTATION
-	                                     : SHARE_BY_KERNEL,
-		.cycles_column = request->tally.statistics,
-		.fall_back = !request->strict,
-		.one_set = request->every,
-		.dry = machine->described_only,
-	};
-
-	TRY(selection_resolve(machine, &request->choice, options.dry ? NULL : event_opens,
-	                      selection));
-	if (request->every)
-		TRY(trigger_parse(request->every, selection, &trigger));
-	return plan_make(selection, &options, plan);
-}
-
-static void leave_pinned_cpus(struct setup *setup)
-{
-	const struct cpulist *pin = &setup->target.pin;
-	const struct cpulist *allowed = pin->count ? machine_allowed(setup->machine) : pin;
-	struct cpulist others = {0};
-
-	for (size_t i = 0; i < allowed->count; i++)
-		if (!cpulist_has(pin, allowed->ids[i]))
-			cpulist_add(setup->machine->arena, &others, allowed->ids[i]);
-	if (others.count && !cpulist_pin(&others, 0))
-		setup->heritage.affinity = allowed;
-}
-
-static void raise_descriptor_limit(struct rlimit *before)
-{
-	getrlimit(RLIMIT_NOFILE, before);
-	if (before->rlim_cur != before->rlim_max)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){before->rlim_max, before->rlim_max});
-}
-
-static int check_perf_access(const struct request *request, struct arena *arena)
-{
-	const int error = request->breakdown & ROWS_OF_TASKS ? trial_privilege(false) : 0;
-
-	return error ? FAIL(error, "cannot tell threads apart: %s",
-	                    explain_denial(arena, error, NEED_USER_MODE))
-	             : 0;
-}
-
 int session_open(struct machine *machine, const struct request *request, struct session **session)
 {
 	*session = ARENA_NEW(machine->arena, struct session, 1);
-
-	struct setup *setup = &(*session)->setup;
-
-	*setup = (struct setup){.machine = machine,
-	                        .request = request,
-	                        .target.cgroup_fd = -1,
-	                        .heritage.signals.fd = -1};
-	raise_descriptor_limit(&setup->heritage.descriptors);
-	TRY(target_resolve(machine, request, &setup->target));
-	TRY(request_plan(machine, request, &setup->selection, &setup->plan));
-	TRY(target_attach(machine->arena, request, &setup->target));
-	TRY(check_perf_access(request, machine->arena));
-	if (request->every) {
-		TRY(trigger_parse(request->every, &setup->selection, &setup->trigger));
-		TRY(trigger_check(&setup->trigger, &setup->plan, !request->no_inherit));
-	}
-	if (request->strict)
-		TRY(audit_strict_plan(&setup->plan));
-	setup->regions_need_core =
-		(request->markers || request->functions.count) && !plan_fits_twice(&setup->plan);
-	leave_pinned_cpus(setup);
 	(*session)->host = host_describe(machine);
-	return 0;
+	return setup_open(machine, request, &(*session)->setup);
 }
 
 const struct host *session_host(const struct session *session)
@@ -112,6 +39,7 @@ static void describe_run(const struct session *session, const struct strings *co
 	result->host = session->host;
 	result->command = *command;
 	result->target = session->setup.target.description;
+	result->cgroup = request->cgroup;
 	result->stats_level = request->stats_level;
 	result->sampling.every = request->every;
 	result->sampling.rate_hz = period_ns ? 1e9 / (double)period_ns : 0;
@@ -292,6 +220,5 @@ int session_failure_status(const struct session *session)
 
 void session_close(struct session *session)
 {
-	counters_close(&session->setup.spent);
-	target_close(&session->setup.target);
+	setup_close(&session->setup);
 }

@@ -1,14 +1,9 @@
 /* What stays the same from one measured run to the next: the events, their plan, the signals. */
 #pragma once
 
-#include "count/plan.h"
 #include "run/request.h"
 
 struct session;
-
-/* Selects the request's events and plans their counters. */
-int request_plan(struct machine *machine, const struct request *request,
-                 struct selection *selection, struct plan *plan);
 
 /* Checks the request and plans the counters. Starts nothing. Close it after a failure too. */
 int session_open(struct machine *machine, const struct request *request, struct session **session);

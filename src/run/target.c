@@ -124,7 +124,7 @@ static int check_cpus(struct arena *arena, const struct target *target)
 		return FAIL(-fd, "cannot count %s: %s", target->description,
 		            explain_denial(arena, -fd, NEED_WHOLE_CPUS));
 	return FAIL(-fd, "cannot count %s: %s%s", target->description, strerror(-fd),
-	            cgroup ? "; the kernel needs CONFIG_CGROUP_PERF" : "");
+	            cgroup ? "; it needs the perf_event controller" : "");
 }
 
 static int refuse_task(struct arena *arena, const struct attached *attached, int error)

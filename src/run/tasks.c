@@ -27,10 +27,10 @@ struct birth {
 
 void tasks_prepare(const struct member *member, struct perf_event_attr *attr)
 {
-	const bool leads = attr->disabled;
+	const bool keeps_time = !member && attr->disabled;
 
 	records_prepare(attr);
-	attr->inherit_stat = attr->inherit && (member || leads);
+	attr->inherit_stat = attr->inherit && (keeps_time || (member && !member->samples));
 }
 
 size_t tasks_ring_count(const struct counters *counters, const struct cpulist *online)
@@ -104,10 +104,8 @@ static void on_exit_report(void *context, size_t tag, uint32_t type, const uint6
 
 	if (report->member != NO_INDEX)
 		words[WORD_VALUES + report->member] = read[0];
-	if (report->member == NO_INDEX || !report->member) {
-		words[WORD_ENABLED] = read[WORD_ENABLED];
-		words[WORD_RUNNING] = read[WORD_RUNNING];
-	}
+	words[WORD_ENABLED] = MAX(words[WORD_ENABLED], read[WORD_ENABLED]);
+	words[WORD_RUNNING] = MAX(words[WORD_RUNNING], read[WORD_RUNNING]);
 	if (++task->reports < tasks->reports_due[report->open->unit])
 		return;
 	for (size_t i = 0; i < tasks->counters->words; i++)
@@ -190,7 +188,9 @@ int tasks_open(struct tasks *tasks, const struct sites *sites, struct records *r
 			TRY(add_report(tasks, records, (struct report){open, NO_INDEX},
 			               open->reader));
 		for (size_t j = 0; open->pid >= 0 && j < open->member_count; j++)
-			TRY(add_report(tasks, records, (struct report){open, j}, open->fds[j]));
+			if (!open->members[j].samples)
+				TRY(add_report(tasks, records, (struct report){open, j},
+				               open->fds[j]));
 	}
 	return 0;
 }

@@ -13,7 +13,7 @@ sum_of() { awk -F, -v n="$1" 'NR > 1 { sum += $n } END { printf "%.0f\n", sum }'
 test_intervals_are_so_many_events() {
 	need_perf
 	succeeds pcount -i --every 1k:page-faults -e page-faults -output raw work pages 5500
-	expect_equal "$(cut -d, -f3 raw/intervals.csv | sed -n 3,6p | xargs)" '1000 1000 1000 1000'
+	expect_equal "$(cut -d, -f3 raw/intervals.csv | sed -n 2,6p | xargs)" '1000 1000 1000 1000 1000'
 	expect_equal "$(wc -l <raw/intervals.csv) $(sum_of 3)" "7 $(total page-faults)"
 }
 

@@ -101,6 +101,7 @@ test_a_setuid_child_is_incomplete() {
 
 test_a_cgroup_counts_its_members_only() {
 	mount -t cgroup2 none /sys/fs/cgroup
+	echo +pids >/sys/fs/cgroup/cgroup.subtree_control # the first write hands down perf_event too
 	mkdir /sys/fs/cgroup/job
 	# shellcheck disable=SC2016 # for the inner shell
 	succeeds pcount -G job -e instructions:u sh -c 'work loop 30000000

@@ -1,6 +1,7 @@
 #include "run/series.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/error.h"
 #include "result/job.h"
@@ -172,7 +173,7 @@ static int run_all(struct series *series, bool show_progress)
 static void blank_result(struct series *series, struct result *result)
 {
 	session_layout(series->session, series->arena, result);
-	result->command = series->contenders->command;
+	result->total.elapsed_s = NAN;
 	for (size_t i = 0; i < result->column_count; i++)
 		count_degrade(&result->total.counts[i], STATUS_NOT_COUNTED);
 	result_derive(result);

@@ -10,7 +10,7 @@
 
 /* Raised only by a change that would make an older pcount misread a file. */
 enum { SCHEMA = 1 };
-enum { MAX_FILE_BYTES = 512 << 20, STATS_LEVELS = 4 };
+enum { STATS_LEVELS = 4 };
 
 #define INTERVAL_KEY "time_s"
 
@@ -465,7 +465,7 @@ int result_load(struct arena *arena, const char *path, struct result *result)
 {
 	struct arena file = {0};
 	char *text;
-	int error = read_text_file(&file, path, MAX_FILE_BYTES, &text);
+	int error = read_text_file(&file, path, SAVED_MAX_BYTES, &text);
 
 	if (!error)
 		error = result_parse(arena, path, text, result);

@@ -195,7 +195,7 @@ static void note_stop(const struct series *series, struct result *result)
 		RESULT_NOTE(result, "stopped by %s", series->stopped_by);
 }
 
-static void conclude(struct series *series, const struct judge *judge, struct result *result)
+static int conclude(struct series *series, const struct judge *judge, struct result *result)
 {
 	const struct contender *own = series->contenders;
 	struct result *others = ARENA_NEW(series->arena, struct result, series->contender_count);
@@ -214,7 +214,7 @@ static void conclude(struct series *series, const struct judge *judge, struct re
 	}
 	if (series->stopped_by)
 		note_stop(series, result);
-	judge_result(judge, result, others, other_count);
+	return judge_result(judge, result, others, other_count);
 }
 
 static bool asks_for_more(const struct repeat_request *repeat)
@@ -254,8 +254,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 	TRY(judge_open(&judge, repeat, &layout));
 	TRY(refuse_unmeasured_regions(&judge, request));
 	TRY(run_all(&series, !request->tally.on_interval));
-	conclude(&series, &judge, result);
-	return 0;
+	return conclude(&series, &judge, result);
 }
 
 int series_load(const struct strings *paths, const struct request *request, struct arena *arena,
@@ -265,8 +264,7 @@ int series_load(const struct strings *paths, const struct request *request, stru
 
 	TRY(job_load(arena, paths, result));
 	TRY(judge_open(&judge, &request->repeat, result));
-	judge_result(&judge, result, NULL, 0);
-	return 0;
+	return judge_result(&judge, result, NULL, 0);
 }
 
 int series_gate_status(const struct result *result)

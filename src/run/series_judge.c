@@ -1,8 +1,46 @@
 #include "run/series_judge.h"
 
+#include <malloc.h>
+#include <string.h>
+#include <sys/mman.h>
+
 #include "base/error.h"
 #include "result/compare.h"
 #include "result/saved.h"
+#include "sys/files.h"
+
+static int check_and_keep(struct arena *scratch, const char *path, char **kept)
+{
+	struct result parsed;
+	char *text;
+
+	TRY(read_text_file(scratch, path, SAVED_MAX_BYTES, &text));
+	TRY(result_parse(scratch, path, text, &parsed));
+
+	const size_t size = strlen(text) + 1;
+
+	*kept = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (*kept == MAP_FAILED)
+		out_of_memory();
+	memcpy(*kept, text, size);
+	return 0;
+}
+
+/*
+ * The kernel counts what a child has at the fork towards the command's peak memory. So the baseline
+ * waits as text in a shared mapping, which a child gets empty, and the heap is given back.
+ */
+static int read_baseline(const char *path, char **kept)
+{
+	struct arena scratch = {0};
+	const int error = check_and_keep(&scratch, path, kept);
+
+	arena_free(&scratch);
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
+	return error;
+}
 
 int judge_open(struct judge *judge, const struct repeat_request *request,
                const struct result *layout)
@@ -18,12 +56,11 @@ int judge_open(struct judge *judge, const struct repeat_request *request,
 			return FAIL(EINVAL, "--fail-if '%s': a change needs --baseline or --vs",
 			            request->gates.items[i]);
 	}
-	return request->baseline ? result_load(layout->arena, request->baseline, &judge->baseline)
-	                         : 0;
+	return request->baseline ? read_baseline(request->baseline, &judge->baseline) : 0;
 }
 
-void judge_result(const struct judge *judge, struct result *result, const struct result *others,
-                  size_t other_count)
+int judge_result(const struct judge *judge, struct result *result, const struct result *others,
+                 size_t other_count)
 {
 	const struct repeat_request *request = judge->request;
 
@@ -31,11 +68,16 @@ void judge_result(const struct judge *judge, struct result *result, const struct
 	if (request->baseline || request->gates.count)
 		result->gate_count = 0;
 	if (request->baseline) {
+		struct result baseline;
+
+		TRY(result_parse(result->arena, request->baseline, judge->baseline, &baseline));
+		munmap(judge->baseline, strlen(judge->baseline) + 1);
 		result->comparison_count = 0;
-		result_compare(result, &judge->baseline, result, request->baseline);
+		result_compare(result, &baseline, result, request->baseline);
 	}
 	for (size_t i = 0; i < other_count; i++)
 		result_compare(result, result, &others[i], NULL);
 	for (size_t i = 0; i < request->gates.count; i++)
 		rule_judge(&judge->rules[i], result, others, other_count);
+	return 0;
 }

@@ -6,7 +6,7 @@
 
 struct judge {
 	const struct repeat_request *request;
-	struct result baseline;
+	char *baseline;     /* its text, until judge_result() */
 	struct rule *rules; /* one per --fail-if */
 };
 
@@ -15,5 +15,5 @@ int judge_open(struct judge *judge, const struct repeat_request *request,
                const struct result *layout);
 /* Compares the result with the baseline and with the --vs commands' results, and holds the gates.
  */
-void judge_result(const struct judge *judge, struct result *result, const struct result *others,
-                  size_t other_count);
+int judge_result(const struct judge *judge, struct result *result, const struct result *others,
+                 size_t other_count);

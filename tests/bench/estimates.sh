@@ -14,7 +14,7 @@ judge() {
 
 # shellcheck disable=SC2046 # the steps are plain words
 {
-	rotated_faults 100 $(steps 100 pages 1000) | judge '-rotate, steady' 5
+	rotated_faults 100 $(steps 1000 pages 100) | judge '-rotate, steady' 5
 	rotated_faults 100 $(steps 40 pages 1000) spin 100 | judge '-rotate, two phases'
 }
 

@@ -135,6 +135,12 @@ test_saved_runs_compare() {
 	diff raw/report.txt err
 }
 
+test_a_large_baseline_does_not_swell_the_commands_peak_memory() {
+	need_plain_build
+	succeeds pcount -m --json -o large.json marked names 3000
+	succeeds pcount --baseline large.json --fail-if 'peak-memory > 4000' true
+}
+
 test_absolute_bounds() {
 	succeeds pcount --fail-if 'page-faults > 5000' --fail-if 'wall-time > 1h' work pages 100
 	run pcount --fail-if 'page-faults > 5000' work pages 5000

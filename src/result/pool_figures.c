@@ -32,6 +32,8 @@ void pool_value(const struct pooling *pooling, struct spread **spread, double va
 double pool_value_end(const struct pooling *pooling, struct spread *spread)
 {
 	close_spread(pooling, spread, 0);
+	if (!spread->stats.n)
+		return NAN;
 	return pooling->kind == POOL_RUNS ? spread->stats.mean : spread->stats.max;
 }
 

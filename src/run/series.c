@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "result/job.h"
@@ -9,8 +11,9 @@
 #include "run/series_judge.h"
 #include "run/series_progress.h"
 #include "run/series_words.h"
+#include "sys/files.h"
 
-enum { RUNS_TO_COMPARE = 10 };
+enum { RUNS_TO_COMPARE = 10, SMALLEST_PROGRAM_KIB = 1024 };
 
 /* A command and its runs. */
 struct contender {
@@ -94,11 +97,38 @@ static int run_hook(struct series *series, const char *script, const char *optio
 	return run_uncounted(series, &(struct strings){words, LENGTH(words)}, option);
 }
 
+/* Resident and not from a file: what a child has of pcount at the fork. */
+static double own_memory_kib(struct arena *arena)
+{
+	char *rest = sys_read(arena, LIVE_ROOT, "/proc/self/statm");
+	double pages[3] = {0}; /* mapped, resident, shared */
+
+	for (size_t i = 0; rest && i < LENGTH(pages); i++)
+		pages[i] = strtod(rest, &rest);
+	return (pages[1] - pages[2]) * getpagesize() / 1024;
+}
+
+/* The kernel counts that towards the command's peak, and pcount grows with runs and regions. */
+static int run_counted(struct series *series, const struct contender *contender,
+                       struct arena *arena, struct result *run)
+{
+	const double own_kib = own_memory_kib(arena);
+
+	TRY(session_run(series->session, &contender->command, arena, run));
+	if (run->usage && own_kib > SMALLEST_PROGRAM_KIB &&
+	    run->usage->peak_kib < own_kib + SMALLEST_PROGRAM_KIB) {
+		run->usage->peak_kib = NAN;
+		RESULT_NOTE(run,
+		            "peak memory is left out for runs in which pcount's own size hid it");
+	}
+	return 0;
+}
+
 static int run_first(struct series *series, struct contender *contender)
 {
 	struct result run;
 
-	TRY(session_run(series->session, &contender->command, series->arena, &run));
+	TRY(run_counted(series, contender, series->arena, &run));
 	contender->first = run;
 	if (series->runs && went_well(series, &run, "a run of", &contender->command)) {
 		contender->pool = pool_begin(&contender->pooled, &run, POOL_RUNS);
@@ -111,7 +141,7 @@ static int run_again(struct series *series, struct contender *contender)
 {
 	struct arena arena = {0};
 	struct result run;
-	const int error = session_run(series->session, &contender->command, &arena, &run);
+	const int error = run_counted(series, contender, &arena, &run);
 
 	if (!error && went_well(series, &run, "a run of", &contender->command))
 		pool_add(contender->pool, &run, NULL);

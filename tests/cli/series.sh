@@ -27,7 +27,6 @@ test_a_series_gives_the_mean_and_the_spread() {
 	expect_between "$(total page-faults)" $((least + 1900)) $((least + 2100))
 	expect_between "$(in_table 'over 5 runs' page-faults 3)" 1500 1660
 	expect_between "$(in_table 'over 5 runs' time_s 2)" 0 60
-	expect_between "$(in_table 'over 5 runs' peak_KiB 6)" 28000 1000000
 }
 
 test_hooks_surround_every_run_and_are_not_counted() {
@@ -135,8 +134,14 @@ test_saved_runs_compare() {
 	diff raw/report.txt err
 }
 
-test_a_large_baseline_does_not_swell_the_commands_peak_memory() {
+test_peak_memory_is_the_commands_own() {
 	need_plain_build
+	need_perf
+	run pcount -r 2 --fail-if 'peak-memory > 10000' work pages 5000
+	expect_status 1
+	succeeds pcount -r 3 -m marked names 3000
+	least=$(in_table 'over 3 runs' peak_KiB 5)
+	expect_between "$(in_table 'over 3 runs' peak_KiB 6)" "$least" $((least * 3 / 2))
 	succeeds pcount -m --json -o large.json marked names 3000
 	succeeds pcount --baseline large.json --fail-if 'peak-memory > 4000' true
 }
@@ -144,8 +149,6 @@ test_a_large_baseline_does_not_swell_the_commands_peak_memory() {
 test_absolute_bounds() {
 	succeeds pcount --fail-if 'page-faults > 5000' --fail-if 'wall-time > 1h' work pages 100
 	run pcount --fail-if 'page-faults > 5000' work pages 5000
-	expect_status 1
-	run pcount --fail-if 'peak-memory > 10000' work pages 5000
 	expect_status 1
 }
 
@@ -167,6 +170,7 @@ test_bad_requests_are_refused_before_anything_runs() {
 }
 
 test_the_manuals_recipe_gates_a_pull_request() {
+	need_plain_build
 	example pcount.1 gate >recipe
 	mkdir base
 	printf '#!/bin/sh\nexec work pages %d\n' 5000 | tee base/app >app

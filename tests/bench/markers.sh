@@ -8,7 +8,7 @@ SOFTWARE=task-clock,context-switches,cpu-migrations,page-faults
 # some milliseconds, so an uncounted run comes first.
 # shellcheck disable=SC2016 # for the guest's shell
 in_guest 'export PCOUNT_EVENTS=cycles,instructions PCOUNT_OUTPUT=/dev/null
-	cost() { build/tests/clients/marker-cost hardware 1 200 | sed "s/^/$1-/"; }
+	cost() { build/tests/clients/marker-cost hardware 1 100 | sed "s/^/$1-/"; }
 	cost warm-up
 	cost kernel
 	echo 1 >/proc/sys/kernel/perf_user_access
@@ -21,7 +21,7 @@ target "markers, guest: the first pair, with all set-up" "$(field kernel-first 2
 
 need_kernel_counting
 for names in 1 1000; do
-	pcount -m -sample 0 -e $SOFTWARE -o report marker-cost software $names 2000 >cost
+	pcount -m -sample 0 -e $SOFTWARE -o report marker-cost software $names 1000 >cost
 	figure "markers: two bare group reads" "$(field bare 2 cost)" ns
 	figure "markers: a pair, going round $names names" "$(field pair 2 cost)" ns
 	target "markers: that pair over the bare reads" \

@@ -16,7 +16,10 @@ install_here() {
 # Other compilers and Python can load the library only if it has their C library.
 need_native_build() { case $CC in *musl*) skip "needs the system's C library" ;; esac; }
 
-extract() { example libpcount.3 "$1" >"$1"; }
+extract() {
+	text=$(example libpcount.3 "$1")
+	printf '%s\n' "$text" >"$1"
+}
 
 # shellcheck disable=SC2046,SC2086 # lists of flags
 compile() { "$@" $STRICT -o program $(pkg-config --cflags --libs pcount); }

@@ -176,7 +176,7 @@ static void print_memory(void)
 
 static char **after_block(char **step)
 {
-	for (int depth = 1; depth; step++)
+	for (int depth = 1; depth && *step; step++)
 		depth += !strcmp(*step, "[") - !strcmp(*step, "]");
 	return step;
 }

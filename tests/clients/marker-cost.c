@@ -13,7 +13,7 @@
 
 #include "workloads/work.h"
 
-enum { BATCHES = 25, NAME_BYTES = 32 };
+enum { BATCHES = 100, NAME_BYTES = 32 };
 
 static int open_group(uint32_t type, const uint64_t *configs, size_t count)
 {

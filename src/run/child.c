@@ -113,33 +113,54 @@ static bool has_ended(int status)
 	return WIFEXITED(status) || WIFSIGNALED(status);
 }
 
+struct wait_report {
+	pid_t task;
+	int status;
+	struct rusage usage;
+};
+
+static int pass_on(struct child *child, const struct watchers *watchers,
+                   const struct wait_report *report)
+{
+	const bool is_child = report->task == child->pid;
+	bool traced = false;
+
+	if (is_child && has_ended(report->status)) {
+		child->end_ns = monotonic_ns();
+		child->ended = true;
+		child->status = report->status;
+	}
+	for (size_t i = 0; i < watchers->count; i++) {
+		struct watcher *watcher = watchers->items[i];
+
+		traced |= watcher->on_wait != NULL;
+		if (watcher->on_wait)
+			TRY(watcher->on_wait(watcher, report->task, report->status));
+	}
+	/* A tracer is also told of tasks whose usage their own parents collect. */
+	if (has_ended(report->status) && (is_child || !(traced || child->has_strangers)))
+		add_usage(&child->usage, &report->usage, 1);
+	return 0;
+}
+
+/* Collects before it passes on, or a traced thread that stops again at once would starve all else.
+ */
 int child_reap(struct child *child, const struct watchers *watchers)
 {
-	struct rusage usage;
-	int status;
+	struct wait_report reports[256], *next;
 	pid_t task;
 
-	while ((task = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
-		bool traced = false;
-
-		if (task == child->pid && has_ended(status)) {
-			child->end_ns = monotonic_ns();
-			child->ended = true;
-			child->status = status;
+	do {
+		for (next = reports; next < reports + LENGTH(reports); next++) {
+			task = next->task =
+				wait4(-1, &next->status, WNOHANG | __WALL, &next->usage);
+			if (task <= 0)
+				break;
 		}
-		for (size_t i = 0; i < watchers->count; i++) {
-			if (watchers->items[i]->on_wait) {
-				traced = true;
-				TRY(watchers->items[i]->on_wait(watchers->items[i], task, status));
-			}
-		}
-		/* A tracer is also told of tasks whose usage their own parents collect. */
-		if (has_ended(status) && (task == child->pid || !(traced || child->has_strangers)))
-			add_usage(&child->usage, &usage, 1);
-		if (child->ended && traced)
-			break;
-	}
-	child->left_children = child->ended && !child->has_strangers && task >= 0 && has_children();
+		for (const struct wait_report *report = reports; report < next; report++)
+			TRY(pass_on(child, watchers, report));
+	} while (task > 0);
+	child->left_children = child->ended && !child->has_strangers && !task && has_children();
 	return 0;
 }
 

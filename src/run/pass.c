@@ -35,8 +35,7 @@ static int create_watchers(struct pass *pass)
 	struct watch *watch = ARENA_NEW(pass->result->arena, struct watch, 1);
 	struct watchers *watchers = &pass->watchers;
 
-	*watch = (struct watch){pass->result->arena, setup->machine, request, &setup->plan,
-	                        &setup->target.pin};
+	*watch = (struct watch){pass->result->arena, setup->machine, request, &setup->plan, &setup->target.pin, NULL, NULL};
 	if (request->markers) {
 		TRY(markers_create(watch, &watchers->items[watchers->count]));
 		watchers->count++;

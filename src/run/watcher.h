@@ -31,4 +31,7 @@ struct watch {
 	const struct request *request;
 	struct plan *plan;
 	const struct cpulist *pin; /* -C's CPUs in order; empty without it */
+	/* If set, the tracer follows every task, and calls it for each new one before that runs. */
+	void (*on_birth)(void *context, pid_t task);
+	void *context;
 };

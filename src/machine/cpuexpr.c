@@ -92,7 +92,7 @@ static struct cpulist sorted_order(const struct resolver *resolver, const struct
 	return interleave(resolver->arena, cores, count);
 }
 
-static int fail_unknown_domain(const struct resolver *resolver, const char *name)
+static const char *known_domains(const struct resolver *resolver)
 {
 	struct strings known = {0};
 
@@ -106,8 +106,7 @@ static int fail_unknown_domain(const struct resolver *resolver, const char *name
 		if (count)
 			strings_add(resolver->arena, &known, names);
 	}
-	return FAIL(EINVAL, "there is no domain '%.40s'; this machine has %s", name,
-	            strings_join(resolver->arena, &known, ", "));
+	return strings_join(resolver->arena, &known, ", ");
 }
 
 /* The domains of the kind that the name's first letter gives; NULL if it gives none. */
@@ -128,7 +127,8 @@ static int find_domain(const struct resolver *resolver, const char *name, struct
 
 	if (!division || !division->count ||
 	    (strcasecmp(name, "N") && parse_unsigned(name + 1, 0, division->count - 1, &number)))
-		return fail_unknown_domain(resolver, name);
+		return FAIL(EINVAL, "there is no domain '%.40s'; this machine has %s", name,
+		            known_domains(resolver));
 	*cpus = cpulist_within(resolver->arena, &division->domains[number], resolver->usable);
 	if (!cpus->count)
 		return FAIL(EINVAL, "no CPU of %s is allowed; the usable CPUs are %s", name,

@@ -153,7 +153,7 @@ uint32_t machine_midr(struct machine *machine, int cpu)
 
 	if (text)
 		return (uint32_t)strtoull(text, NULL, 16);
-	if (!machine->midrs && machine_identity(machine)->midr)
+	if (!machine->midr_count && machine_identity(machine)->midr)
 		read_midrs(machine);
 	return (size_t)cpu < machine->midr_count ? machine->midrs[cpu] : 0;
 }

@@ -1,44 +1,29 @@
 #include "trace/functions.h"
 
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 #include "base/error.h"
+#include "trace/frames.h"
 #include "trace/startup.h"
-#include "trace/stopwatch.h"
-
-enum { ADDRESS_BITS = 48 };
 
 struct functions {
 	const struct watch *watch;
 	struct search search;
 	struct accounts *accounts;
-	struct strings notes;
 	uint64_t stop_count;
-};
-
-/* The outermost call of one function by one thread. Stacks grow downwards. */
-struct call {
-	uint64_t return_address; /* 0 if there is no such call */
-	uint64_t caller_sp;
+	bool has_debug_registers;
 };
 
 struct thread {
 	struct arena arena;
 	struct functions *functions;
-	pid_t id;
-	bool is_counted;
-	struct space *space;
-	struct stopwatch *stopwatch;
+	struct frames frames; /* holds its id and its space */
 	struct step step;
-	uint64_t landing; /* where the exception under way will next run the program's code, or 0 */
-	struct call calls[];
+	unsigned watches; /* its debug registers that are enabled */
 };
-
-#define NOTE(functions, ...) \
-	strings_add_once((functions)->watch->arena, &(functions)->notes, __VA_ARGS__)
 
 int functions_create(const struct watch *watch, struct functions **created)
 {
@@ -63,169 +48,29 @@ int functions_create(const struct watch *watch, struct functions **created)
 	return 0;
 }
 
-static size_t function_count(const struct thread *thread)
-{
-	return thread->functions->search.names.count;
-}
-
-static const char *name_of(const struct thread *thread, size_t function)
-{
-	return thread->functions->search.names.items[function];
-}
-
-static struct thread *thread_make(struct functions *functions, pid_t id, struct space *space,
-                                  bool is_counted)
+static struct thread *thread_make(struct functions *functions, pid_t id, struct space *space)
 {
 	struct arena arena = {0};
-	struct thread *thread = arena_alloc(
-		&arena, 1, sizeof *thread + functions->search.names.count * sizeof *thread->calls);
+	struct thread *thread = ARENA_NEW(&arena, struct thread, 1);
 
-	*thread = (struct thread){.arena = arena,
-	                          .functions = functions,
-	                          .id = id,
-	                          .is_counted = is_counted,
-	                          .space = space,
-	                          .stopwatch = stopwatch_make(functions->accounts)};
+	thread->arena = arena;
+	thread->functions = functions;
+	thread->frames = (struct frames){.id = id,
+	                                 .space = space,
+	                                 .accounts = functions->accounts,
+	                                 .stopwatch = stopwatch_make(functions->accounts),
+	                                 .function_count = functions->search.names.count};
 	return thread;
 }
 
 struct thread *thread_first(struct functions *functions, pid_t id)
 {
-	return thread_make(functions, id, space_make(), true);
+	return thread_make(functions, id, space_make());
 }
 
-static void mark_incomplete(struct thread *thread, size_t function, const char *why)
+static int arm_wanted(const struct thread *thread)
 {
-	accounts_mark(thread->functions->accounts, function);
-	NOTE(thread->functions, "the counts of %s are incomplete: %s", name_of(thread, function),
-	     why);
-}
-
-/* A call that cannot be followed is left out, and the program goes on. */
-static void enter(struct thread *thread, size_t function, const struct call *call)
-{
-	int outcome = stopwatch_enter(thread->stopwatch, thread->id, function);
-
-	if (!outcome && space_await(thread->space, thread->id, call->return_address) < 0)
-		outcome = FAIL(errno, "a call returns to where no breakpoint can be set");
-	if (outcome < 0) {
-		if (outcome != -ESRCH)
-			mark_incomplete(thread, function, error_message());
-		return;
-	}
-	thread->calls[function] = *call;
-	thread->space->threads_inside[function]++;
-	thread->space->open_calls++;
-}
-
-static void leave(struct thread *thread, size_t function)
-{
-	if (stopwatch_leave(thread->stopwatch, thread->id, function) < 0)
-		mark_incomplete(thread, function, error_message());
-	space_stop_awaiting(thread->space, thread->calls[function].return_address);
-	thread->calls[function] = (struct call){0};
-	thread->space->threads_inside[function]--;
-	thread->space->open_calls--;
-}
-
-static void lose(struct thread *thread, size_t function)
-{
-	mark_incomplete(
-		thread, function,
-		"a call was left unseen (by a coroutine, or a jump of the program's own), so "
-		"they may hold other work; markers (-m) do not depend on the stack");
-	leave(thread, function);
-}
-
-/* Ends the calls that a longjmp or an exception leaves on its way to this stack pointer. */
-static void unwind_to(struct thread *thread, uint64_t sp)
-{
-	for (size_t i = 0; i < function_count(thread); i++)
-		if (thread->calls[i].return_address && thread->calls[i].caller_sp <= sp)
-			leave(thread, i);
-}
-
-static void lose_all(struct thread *thread)
-{
-	for (size_t i = 0; i < function_count(thread); i++)
-		if (thread->calls[i].return_address)
-			lose(thread, i);
-}
-
-static bool is_in_a_call(const struct thread *thread)
-{
-	for (size_t i = 0; i < function_count(thread); i++)
-		if (thread->calls[i].return_address)
-			return true;
-	return false;
-}
-
-static void forget_landing(struct thread *thread)
-{
-	if (thread->landing)
-		space_stop_awaiting(thread->space, thread->landing);
-	thread->landing = 0;
-}
-
-/* A lower stack pointer belongs to a recursive call that returns to the same place. */
-static void see_returns(struct thread *thread, uint64_t pc, uint64_t sp)
-{
-	for (size_t i = 0; i < function_count(thread); i++)
-		if (thread->calls[i].return_address == pc && sp >= thread->calls[i].caller_sp)
-			(sp == thread->calls[i].caller_sp ? leave : lose)(thread, i);
-	if (pc == thread->landing) {
-		forget_landing(thread);
-		unwind_to(thread, sp);
-	}
-}
-
-/* The very same call comes again after a signal, or if a loop begins at the entry. */
-static int see_entries(struct thread *thread, uint64_t functions, const struct registers *registers)
-{
-	struct call call;
-
-	TRY(tracee_return_point(thread->id, registers, &call.return_address, &call.caller_sp));
-	for (; functions; functions &= functions - 1) {
-		const size_t function = (size_t)__builtin_ctzll(functions);
-		const struct call *outer = &thread->calls[function];
-
-		if (outer->return_address && call.caller_sp >= outer->caller_sp &&
-		    memcmp(outer, &call, sizeof call))
-			lose(thread, function);
-		if (!outer->return_address)
-			enter(thread, function, &call);
-	}
-	return 0;
-}
-
-static int see_longjmp(struct thread *thread, uint64_t jmp_buf)
-{
-	const unsigned turn = ISA.jmp_buf_rotation;
-	uint64_t sp;
-
-	TRY(tracee_read_word(thread->id, jmp_buf + ISA.jmp_buf_sp * sizeof sp, &sp));
-	/* musl stores it as it is, and glibc in disguise. */
-	if (sp >> ADDRESS_BITS)
-		sp = (sp >> turn | sp << (-turn & 63)) ^ thread->space->facts.pointer_guard;
-	if (sp >> ADDRESS_BITS)
-		lose_all(thread);
-	else
-		unwind_to(thread, sp);
-	return 0;
-}
-
-static int see_hook(struct thread *thread, enum hook hook, const struct registers *registers)
-{
-	if (hook == HOOK_LONGJMP)
-		return see_longjmp(thread, registers->at[ISA.arguments[0]]);
-	if (hook == HOOK_SWITCH)
-		lose_all(thread);
-	if (hook == HOOK_UNWIND) {
-		forget_landing(thread);
-		TRY(space_await(thread->space, thread->id, registers->at[ISA.arguments[1]]));
-		thread->landing = registers->at[ISA.arguments[1]];
-	}
-	return 0;
+	return space_arm_wanted(thread->frames.space, thread->frames.id);
 }
 
 /* Only the command's own program has to be fit for tracing. Later ones are let run. */
@@ -233,24 +78,39 @@ static int excuse_program(struct thread *thread, int outcome)
 {
 	if (outcome >= 0 || outcome == -ESRCH || !thread->functions->search.has_succeeded)
 		return outcome;
-	for (size_t i = 0; i < function_count(thread); i++)
-		mark_incomplete(thread, i, "the command ran a program that cannot be traced");
-	return space_release(thread->space, thread->id);
+	for (size_t i = 0; i < thread->frames.function_count; i++)
+		accounts_mark(thread->functions->accounts, i,
+		              "the command ran a program that cannot be traced");
+	return space_release(thread->frames.space, thread->frames.id);
+}
+
+/* Such events need the debug registers themselves. */
+static bool counts_breakpoints(const struct selection *selection)
+{
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (selection->events[i].encoding_count &&
+		    selection->events[i].encodings[0].type == PERF_TYPE_BREAKPOINT)
+			return true;
+	return false;
 }
 
 static int prepare_program(struct thread *thread, struct errand *errand)
 {
 	struct functions *functions = thread->functions;
-	struct space *space = thread->space;
+	struct space *space = thread->frames.space;
 	const bool is_first = !functions->search.has_succeeded;
 
 	if (!space->scratch)
 		TRY(space_map_scratch(space, errand));
-	if (!startup_is_ready(space, thread->id))
+	if (!startup_is_ready(space, thread->frames.id))
 		return 0;
 	space_find(space, errand->registers.at[ISA.pc] - ISA.trap_advance)->hook = HOOK_NONE;
-	if (is_first)
+	if (is_first) {
 		TRY(accounts_calibrate(functions->accounts, errand, space->scratch));
+		functions->has_debug_registers =
+			!counts_breakpoints(functions->watch->plan->selection) &&
+			debug_registers_work(errand, space->scratch);
+	}
 	return startup_find_functions(space, errand, &functions->search);
 }
 
@@ -258,7 +118,7 @@ static int see_start(struct thread *thread)
 {
 	struct errand errand;
 
-	TRY(errand_begin(&errand, thread->id));
+	TRY(errand_begin(&errand, thread->frames.id));
 
 	const int outcome = prepare_program(thread, &errand);
 
@@ -268,17 +128,10 @@ static int see_start(struct thread *thread)
 
 static int see_breakpoint(struct thread *thread, uint64_t pc, const struct registers *registers)
 {
-	if (space_find(thread->space, pc)->hook == HOOK_START)
+	if (space_find(thread->frames.space, pc)->hook == HOOK_START)
 		TRY(see_start(thread));
-
-	const struct breakpoint breakpoint = *space_find(thread->space, pc);
-
-	see_returns(thread, pc, registers->at[ISA.sp]);
-	if (breakpoint.functions && thread->is_counted && !thread->space->is_released)
-		TRY(see_entries(thread, breakpoint.functions, registers));
-	if (breakpoint.hook && is_in_a_call(thread))
-		TRY(see_hook(thread, breakpoint.hook, registers));
-	return space_arm_wanted(thread->space, thread->id);
+	TRY(frames_reach(&thread->frames, pc, registers));
+	return arm_wanted(thread);
 }
 
 /* 0 unless the processor raised it. The step of a system call on Arm comes as from process 0. */
@@ -287,35 +140,58 @@ static int trap_cause(const struct thread *thread, int signal)
 	siginfo_t info = {0};
 
 	if (signal != SIGTRAP ||
-	    tracee_request(PTRACE_GETSIGINFO, thread->id, 0, (uintptr_t)&info) < 0)
+	    tracee_request(PTRACE_GETSIGINFO, thread->frames.id, 0, (uintptr_t)&info) < 0)
 		return 0;
 	return info.si_code == SI_USER && !info.si_pid ? TRAP_TRACE : MAX(info.si_code, 0);
+}
+
+/* A debug register has stopped the thread. */
+static int see_watch(struct thread *thread, const struct registers *registers, int *signal)
+{
+	struct space *space = thread->frames.space;
+	const uint64_t pc = registers->at[ISA.pc];
+
+	if (!space_find(space, pc))
+		return 0;
+	*signal = 0;
+	TRY(see_breakpoint(thread, pc, registers));
+	/* After a call that could not be entered, the thread would stop here for ever. */
+	if (space_find(space, pc)->functions & ~thread->frames.inside)
+		space->is_watching = false;
+	return arm_wanted(thread);
+}
+
+/* The thread has run a trap instruction, which may be the program's own. */
+static int see_trap(struct thread *thread, struct registers *registers, int *signal)
+{
+	struct space *space = thread->frames.space;
+	const uint64_t pc = registers->at[ISA.pc] - ISA.trap_advance;
+
+	if (!space_find(space, pc))
+		return 0;
+	TRY(see_breakpoint(thread, pc, registers));
+	if (breakpoint_covers_trap(space_find(space, pc)))
+		return 0;
+	*signal = 0;
+	registers->at[ISA.pc] = pc;
+	return space_pass(space, thread->frames.id, registers, &thread->step);
 }
 
 int thread_signalled(struct thread *thread, int *signal)
 {
 	const int cause = trap_cause(thread, *signal);
-	const bool is_trap = cause == TRAP_BRKPT || cause == SI_KERNEL;
 	struct registers registers;
 
-	if (!thread->step.home && !(is_trap && thread->space->breakpoint_count))
+	if (!thread->frames.space->breakpoint_count || !(cause || thread->step.home))
 		return 0;
-	TRY(tracee_get_registers(thread->id, &registers));
+	TRY(tracee_get_registers(thread->frames.id, &registers));
 	if (thread->step.home) {
 		*signal = cause ? 0 : *signal;
-		return step_finish(&thread->step, thread->id, &registers);
+		return step_finish(&thread->step, thread->frames.id, &registers);
 	}
-
-	const uint64_t pc = registers.at[ISA.pc] - ISA.trap_advance;
-
-	if (!space_find(thread->space, pc))
-		return 0;
-	TRY(see_breakpoint(thread, pc, &registers));
-	if (breakpoint_covers_trap(space_find(thread->space, pc)))
-		return 0;
-	*signal = 0;
-	registers.at[ISA.pc] = pc;
-	return space_pass(thread->space, thread->id, &registers, &thread->step);
+	if (cause == TRAP_HWBKPT)
+		return see_watch(thread, &registers, signal);
+	return cause == TRAP_BRKPT || cause == SI_KERNEL ? see_trap(thread, &registers, signal) : 0;
 }
 
 /* Of the fork, vfork or clone that the thread is in. */
@@ -324,13 +200,13 @@ static int read_clone_flags(const struct thread *thread, uint64_t *flags)
 	enum { SYSCALL_CLONE3 = 435, SYSCALL_X86_VFORK = 58 };
 	struct registers registers;
 
-	TRY(tracee_get_registers(thread->id, &registers));
+	TRY(tracee_get_registers(thread->frames.id, &registers));
 
 	const uint64_t number = registers.at[ISA.syscall_under_way];
 
 	*flags = registers.at[ISA.arguments[0]];
 	if (number == SYSCALL_CLONE3)
-		return tracee_read_word(thread->id, *flags, flags);
+		return tracee_read_word(thread->frames.id, *flags, flags);
 	if (number != SYS_clone)
 		*flags = number == SYSCALL_X86_VFORK ? CLONE_VM : 0;
 	return 0;
@@ -339,30 +215,29 @@ static int read_clone_flags(const struct thread *thread, uint64_t *flags)
 int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 {
 	struct functions *functions = parent->functions;
-	struct space *space = parent->space;
+	struct space *space = parent->frames.space;
 	uint64_t flags = 0;
 	const int outcome = space->breakpoint_count ? read_clone_flags(parent, &flags) : 0;
 
-	if (flags & CLONE_VM)
-		space->threads++;
-	else
+	if (!(flags & CLONE_VM))
 		space = space_fork(space);
-	*child = thread_make(functions, id, space, !functions->watch->request->no_inherit);
-	for (size_t i = 0; i < function_count(parent); i++)
-		if (parent->calls[i].return_address)
-			NOTE(functions,
-			     "%s started threads or processes, which count only while they are in "
-			     "it "
-			     "themselves",
-			     name_of(parent, i));
-	return outcome ? outcome : space_arm_wanted(parent->space, parent->id);
+	else if (space->threads++ == 1 && flags & CLONE_THREAD && functions->has_debug_registers &&
+	         !space->is_released)
+		space_start_watching(space);
+	*child = thread_make(functions, id, space);
+	for (size_t i = 0; i < parent->frames.function_count; i++)
+		if (has_function(parent->frames.inside, i))
+			accounts_note(functions->accounts, i,
+			              "the threads and processes that it starts count only while "
+			              "they are in it themselves");
+	return outcome ? outcome : arm_wanted(parent);
 }
 
 int thread_stopped(struct thread *thread)
 {
 	thread->functions->stop_count++;
-	stopwatch_stopped(thread->stopwatch, thread->step.home ? STOP_STEP : STOP_TRAP);
-	return thread->space->is_unchecked ? space_arm_wanted(thread->space, thread->id) : 0;
+	stopwatch_stopped(thread->frames.stopwatch, thread->step.home ? STOP_STEP : STOP_TRAP);
+	return thread->frames.space->is_unchecked ? arm_wanted(thread) : 0;
 }
 
 bool thread_is_stepping(const struct thread *thread)
@@ -370,58 +245,39 @@ bool thread_is_stepping(const struct thread *thread)
 	return thread->step.home;
 }
 
-bool thread_resuming(struct thread *thread)
+int thread_resuming(struct thread *thread)
 {
-	stopwatch_resumed(thread->stopwatch);
-	return thread_is_stepping(thread);
+	TRY(space_update_watches(thread->frames.space, thread->frames.id, thread->frames.inside,
+	                         &thread->watches));
+	stopwatch_resumed(thread->frames.stopwatch);
+	return 0;
 }
 
 static void leave_space(struct thread *thread)
 {
-	for (size_t i = 0; i < function_count(thread); i++) {
-		if (!thread->calls[i].return_address)
-			continue;
-		NOTE(thread->functions,
-		     "a call of %s never returned: it counts until its thread or program ended",
-		     name_of(thread, i));
-		leave(thread, i);
-	}
-	forget_landing(thread);
-	space_leave(thread->space);
+	frames_abandon(&thread->frames);
+	space_leave(thread->frames.space);
 	thread->step.home = 0;
+	thread->watches = 0;
 }
 
 int thread_exec(struct thread *thread, pid_t id)
 {
-	thread->id = id;
+	thread->frames.id = id;
 	leave_space(thread);
-	thread->space = space_make();
-	return excuse_program(thread, startup_begin(thread->space, id));
+	thread->frames.space = space_make();
+	return excuse_program(thread, startup_begin(thread->frames.space, id));
 }
 
-/* A call that is truly under way still has its frame on the stack. */
 void thread_exiting(struct thread *thread)
 {
-	struct registers registers;
-
-	if (!is_in_a_call(thread) || tracee_get_registers(thread->id, &registers) < 0)
-		return;
-	for (size_t i = 0; i < function_count(thread); i++) {
-		const struct call *call = &thread->calls[i];
-		uint64_t pushed = call->return_address;
-
-		if (!call->return_address)
-			continue;
-		if (ISA.link == NO_REGISTER)
-			tracee_read_word(thread->id, call->caller_sp - sizeof pushed, &pushed);
-		if (registers.at[ISA.sp] > call->caller_sp || pushed != call->return_address)
-			lose(thread, i);
-	}
+	frames_verify(&thread->frames);
 }
 
 int thread_release(struct thread *thread)
 {
-	return space_release(thread->space, thread->id);
+	TRY(space_release(thread->frames.space, thread->frames.id));
+	return thread_resuming(thread);
 }
 
 void thread_end(struct thread *thread)
@@ -429,7 +285,7 @@ void thread_end(struct thread *thread)
 	struct arena arena = thread->arena;
 
 	leave_space(thread);
-	stopwatch_close(thread->stopwatch);
+	stopwatch_close(thread->frames.stopwatch);
 	arena_free(&arena);
 }
 
@@ -447,7 +303,7 @@ static void note_symbols(const struct search *search, size_t function, const str
 	else if (symbols->count > 1)
 		RESULT_NOTE(result, "%s stands for %s", region->name,
 		            strings_summary(result->arena, symbols));
-	if (region->calls && search->indirect >> function & 1)
+	if (region->calls && has_function(search->indirect, function))
 		RESULT_NOTE(
 			result,
 			"the code of %s is chosen for this CPU, and calls of any other function "
@@ -466,8 +322,6 @@ void functions_finish(struct functions *functions, struct result *result)
 	accounts_fold(functions->accounts, result);
 	for (size_t i = 0; i < functions->search.names.count; i++)
 		note_symbols(&functions->search, i, &result->regions[first + i], result);
-	for (size_t i = 0; i < functions->notes.count; i++)
-		RESULT_NOTE(result, "%s", functions->notes.items[i]);
 	RESULT_NOTE(result,
 	            "the whole run's counts and times include the tracer's %" PRIu64 " stops",
 	            functions->stop_count);

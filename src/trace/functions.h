@@ -7,7 +7,7 @@ struct functions;
 /* One traced thread. All calls on it but thread_end() need it stopped. */
 struct thread;
 
-int functions_create(const struct watch *watch, struct functions **functions);
+int functions_create(const struct watch *watch, struct functions **created);
 /* After every thread has ended. */
 void functions_finish(struct functions *functions, struct result *result);
 
@@ -22,8 +22,9 @@ int thread_exec(struct thread *thread, pid_t id);
 /* Sets the signal to 0 if it was the tracer's own. */
 int thread_signalled(struct thread *thread, int *signal);
 void thread_exiting(struct thread *thread);
-/* Comes last at each stop. True if the thread must run for a single step only. */
-bool thread_resuming(struct thread *thread);
+/* Comes last at each stop. */
+int thread_resuming(struct thread *thread);
+/* Whether it must run for a single step only. */
 bool thread_is_stepping(const struct thread *thread);
 /* Takes all breakpoints out of its process. */
 int thread_release(struct thread *thread);

@@ -30,6 +30,7 @@ struct space *space_fork(const struct space *parent)
 		space->breakpoints[i].waiters = 0;
 	space->scratch = parent->scratch;
 	space->facts = parent->facts;
+	space->is_released = parent->is_released;
 	space->is_unchecked = true;
 	return space;
 }
@@ -87,7 +88,7 @@ static bool is_wanted(const struct space *space, const struct breakpoint *breakp
 {
 	if (space->is_released)
 		return false;
-	for (uint64_t rest = breakpoint->functions; rest; rest &= rest - 1)
+	for (uint64_t rest = breakpoint->functions; rest && !space->is_watching; rest &= rest - 1)
 		if (space->threads_inside[__builtin_ctzll(rest)] < space->threads)
 			return true;
 	return breakpoint->waiters || breakpoint->hook == HOOK_START ||
@@ -154,9 +155,48 @@ int space_arm_wanted(struct space *space, pid_t thread)
 	return 0;
 }
 
+void space_start_watching(struct space *space)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < space->breakpoint_count; i++) {
+		const struct breakpoint *breakpoint = &space->breakpoints[i];
+
+		if (!breakpoint->functions)
+			continue;
+		if (count == DEBUG_REGISTERS || breakpoint->hook)
+			return;
+		space->watched[count++] = breakpoint->address;
+	}
+	space->watched_count = count;
+	space->is_watching = true;
+}
+
+int space_update_watches(struct space *space, pid_t thread, uint64_t inside, unsigned *enabled)
+{
+	unsigned wanted = 0;
+
+	for (size_t i = 0; space->is_watching && i < space->watched_count; i++)
+		if (space_find(space, space->watched[i])->functions & ~inside)
+			wanted |= 1U << i;
+	if (wanted == *enabled)
+		return 0;
+
+	const int outcome =
+		debug_registers_set(thread, space->watched, space->watched_count, wanted);
+
+	if (!outcome)
+		*enabled = wanted;
+	if (!outcome || outcome == -ESRCH)
+		return outcome;
+	space->is_watching = false;
+	return space_arm_wanted(space, thread);
+}
+
 int space_release(struct space *space, pid_t thread)
 {
 	space->is_released = true;
+	space->is_watching = false;
 	TRY(space_arm_wanted(space, thread));
 	for (size_t i = 0; i < space->breakpoint_count; i++)
 		if (space->breakpoints[i].armed && holds_trap(thread, &space->breakpoints[i]))

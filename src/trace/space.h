@@ -5,10 +5,15 @@
 #pragma once
 
 #include "base/arena.h"
-#include "trace/tracee.h"
+#include "trace/debug_registers.h"
 
 /* Functions are numbered as on the command line, and sets of them are the bits of a word. */
 enum { MAX_FUNCTIONS = 64 };
+
+static inline bool has_function(uint64_t set, size_t function)
+{
+	return set >> function & 1;
+}
 
 /* Places that tell the tracer something. All but the first matter only during a call. */
 enum hook {
@@ -44,6 +49,13 @@ struct space {
 	uint64_t
 		scratch; /* memory for pcount's code: a NOP, a trap, and each breakpoint's detour */
 	struct exec_facts facts;
+	/*
+	 * With several threads, debug registers stand in for the breakpoints at entries if they
+	 * can. Then a thread does not stop in its own recursion because another is outside.
+	 */
+	uint64_t watched[DEBUG_REGISTERS];
+	size_t watched_count;
+	bool is_watching;
 	bool is_unchecked; /* a fork's copy: other threads may have changed the original since */
 	bool is_released;
 };
@@ -68,6 +80,10 @@ int space_find_or_add(struct space *space, uint64_t address, struct breakpoint *
 int space_await(struct space *space, pid_t thread, uint64_t address);
 void space_stop_awaiting(struct space *space, uint64_t address);
 int space_arm_wanted(struct space *space, pid_t thread);
+/* Needs every thread stopped. */
+void space_start_watching(struct space *space);
+/* Brings a thread's debug registers, which `enabled` remembers, in line with the calls it is in. */
+int space_update_watches(struct space *space, pid_t thread, uint64_t inside, unsigned *enabled);
 /* Takes all out for good. */
 int space_release(struct space *space, pid_t thread);
 

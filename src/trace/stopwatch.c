@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "count/meter.h"
@@ -25,6 +24,8 @@ struct accounts {
 	const struct watch *watch;
 	const struct strings *names;
 	struct ledger *ledger;
+	struct strings notes;
+	bool *is_marked; /* for each function */
 	size_t event_count;
 	struct cost *costs[STOP_KINDS]; /* for each event, and last for the wall time */
 	uint64_t (*stops)[STOP_KINDS];  /* for each function, during its calls */
@@ -60,6 +61,7 @@ struct accounts *accounts_make(const struct watch *watch, const struct strings *
 		.ledger = ledger_make(watch->arena, events,
 	                              watch->request->breakdown & 1U << ROW_THREAD,
 	                              watch->request->stats_level > 0),
+		.is_marked = ARENA_NEW(watch->arena, bool, names->count),
 		.event_count = events,
 		.stops = arena_alloc(watch->arena, names->count, sizeof *accounts->stops),
 		.overhead = ARENA_NEW(watch->arena, struct amount, events),
@@ -72,10 +74,21 @@ struct accounts *accounts_make(const struct watch *watch, const struct strings *
 	return accounts;
 }
 
-void accounts_mark(struct accounts *accounts, size_t function)
+void accounts_note(struct accounts *accounts, size_t function, const char *text)
 {
+	strings_add_once(accounts->watch->arena, &accounts->notes, "%s: %s",
+	                 accounts->names->items[function], text);
+}
+
+void accounts_mark(struct accounts *accounts, size_t function, const char *why)
+{
+	if (accounts->is_marked[function])
+		return;
+	accounts->is_marked[function] = true;
 	ledger_mark(accounts->ledger, accounts->names->items[function], NO_INDEX,
 	            STATUS_INCOMPLETE);
+	accounts_note(accounts, function,
+	              arena_format(accounts->watch->arena, "its counts are incomplete: %s", why));
 }
 
 struct stopwatch *stopwatch_make(struct accounts *accounts)
@@ -333,7 +346,7 @@ static void review_region(const struct accounts *accounts, const uint64_t *stops
 	if (add_doubt(accounts, stops, 1, &region->figures))
 		RESULT_NOTE(result,
 		            "a function's count is marked as estimated where the tracer's stops "
-		            "may have moved it by over 1%%");
+		            "may have moved it by over 1%%; markers (-m) cost far less");
 	for (size_t i = 0; i < region->thread_count; i++)
 		add_doubt(accounts, stops, (double)region->threads[i].calls / (double)region->calls,
 		          &region->threads[i].figures);
@@ -352,4 +365,6 @@ void accounts_fold(struct accounts *accounts, struct result *result)
 	ledger_fold(accounts->ledger, "tracing", result);
 	for (size_t i = 0; i < accounts->names->count; i++)
 		review_region(accounts, accounts->stops[i], &result->regions[first + i], result);
+	for (size_t i = 0; i < accounts->notes.count; i++)
+		RESULT_NOTE(result, "%s", accounts->notes.items[i]);
 }

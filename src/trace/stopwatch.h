@@ -14,8 +14,9 @@ struct stopwatch;
 struct accounts *accounts_make(const struct watch *watch, const struct strings *names);
 /* Measures the cost of a stop, in a thread that has a NOP and a trap at `code`. */
 int accounts_calibrate(struct accounts *accounts, struct errand *errand, uint64_t code);
+void accounts_note(struct accounts *accounts, size_t function, const char *text);
 /* Marks a function's counts as incomplete. */
-void accounts_mark(struct accounts *accounts, size_t function);
+void accounts_mark(struct accounts *accounts, size_t function, const char *why);
 void accounts_fold(struct accounts *accounts, struct result *result);
 
 struct stopwatch *stopwatch_make(struct accounts *accounts);

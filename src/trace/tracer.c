@@ -85,21 +85,21 @@ static void stop_with_command(const struct tracer *tracer)
 	sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
-static void resume(const struct task *task, int signal)
+static int resume(const struct task *task, int signal)
 {
-	const bool one_step = task->thread && thread_resuming(task->thread);
+	const bool one_step = task->thread && thread_is_stepping(task->thread);
 
+	if (task->thread)
+		TRY(thread_resuming(task->thread));
 	tracee_request(one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, task->id, 0, (uint64_t)signal);
+	return 0;
 }
 
 /* A trap that is on its way would kill a task that was let go, so that is waited for. */
 static int release(struct tracer *tracer, const struct task *task, int signal)
 {
-	if (task->thread &&
-	    (thread_is_stepping(task->thread) || tracee_has_trap_pending(task->id))) {
-		resume(task, signal);
-		return 0;
-	}
+	if (task->thread && (thread_is_stepping(task->thread) || tracee_has_trap_pending(task->id)))
+		return resume(task, signal);
 
 	const int outcome = task->thread ? thread_release(task->thread) : 0;
 
@@ -112,10 +112,8 @@ static int go_on(struct tracer *tracer, const struct task *task, int status, int
 	/* Pinning alone has no more use for a process that it has placed. */
 	if (tracer->is_releasing || (!task->thread && task->cpu == NOT_PINNED))
 		return release(tracer, task, signal);
-	if (event_of(status) != PTRACE_EVENT_STOP || WSTOPSIG(status) == SIGTRAP) {
-		resume(task, signal);
-		return 0;
-	}
+	if (event_of(status) != PTRACE_EVENT_STOP || WSTOPSIG(status) == SIGTRAP)
+		return resume(task, signal);
 	/* Stopped by job control: it stays so until SIGCONT, which is reported as another stop. */
 	tracee_request(PTRACE_LISTEN, task->id, 0, 0);
 	if (task->id == tracer->pinning.command)
@@ -208,13 +206,13 @@ static int see_status(struct tracer *tracer, pid_t id, int status)
 		return 0;
 	}
 
-	const int outcome = see_stop(tracer, task, event, &signal);
+	int outcome = see_stop(tracer, task, event, &signal);
 
 	/* A task that was killed meanwhile will be heard of again. */
 	if (event == PTRACE_EVENT_EXIT)
 		detach(tracer, id, 0);
 	else if (outcome >= 0)
-		return go_on(tracer, find_task(tracer, id), status, signal);
+		outcome = go_on(tracer, find_task(tracer, id), status, signal);
 	return outcome == -ESRCH ? 0 : outcome;
 }
 

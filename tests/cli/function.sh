@@ -1,0 +1,268 @@
+#!/bin/sh
+# --function, on software events.
+. "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/regions.sh"
+
+# More entries than debug registers, so that threads must step past breakpoints in the code.
+TOO_MANY=nap,rounds,both,odd_load
+
+need_tracing() {
+	need_perf
+	can-trace || skip "needs ptrace"
+}
+
+# trace NAMES ARGUMENTS_OF_CALLS...
+trace() {
+	need_tracing
+	names=$1
+	shift
+	succeeds pcount -e page-faults --function "$names" calls "$@"
+	expect_match '^done' out
+}
+
+# expect_calls NAME CALLS FAULTS: a first call also faults in some code and stack.
+expect_calls() {
+	expect_equal "$1 $(cell "$1" calls)" "$1 $2"
+	expect_between "$(cell "$1" page-faults)" "$3" $(($3 + 20))
+}
+
+# build COMPILER ARGUMENTS...: the program ./app
+build() {
+	need_tracing
+	"$@" -o app 2>err || skip "cannot build with: $*"
+}
+
+# shellcheck disable=SC2086 # CC may have options
+build_calls() { build ${CC:-cc} -O2 -D_GNU_SOURCE "$TOP/tests/workloads/calls.c" -pthread "$@"; }
+
+test_two_threads_as_an_unprivileged_user() {
+	need_tracing
+	unprivileged can-count user || skip "needs perf_event_open without privilege"
+	succeeds unprivileged pcount -e page-faults --function hot calls -t 2 hot 10
+	expect_calls hot 20 2000
+	expect_between "$(total page-faults)" 8000 8500
+}
+
+test_nested_functions() {
+	trace cold,both,hot,hot hot 3
+	expect_calls hot 3 300
+	expect_calls cold 3 900
+	expect_calls both 3 1200
+}
+
+test_recursion_counts_as_the_outermost_call() {
+	trace deep recursion 3
+	expect_calls deep 3 300
+	for names in deep "deep,$TOO_MANY"; do
+		trace "$names" -t 2 recursion 3
+		expect_calls deep 6 600
+	done
+}
+
+test_no_call_is_missed_among_threads_and_signals() {
+	for names in tiny "tiny,$TOO_MANY"; do
+		trace "$names" -a -t 4 tiny 300
+		expect_calls tiny 1200 0
+	done
+}
+
+test_instructions_that_depend_on_their_address() {
+	odd='load address jump branch call call_pointer compare'
+	trace "$(echo "return seven $odd" | sed 's/^/odd_/; s/ /,odd_/g')" -a -t 3 odd 30
+	for name in $odd; do
+		expect_calls "odd_$name" 90 0
+	done
+	expect_calls odd_return 180 0
+	trace odd_return,odd_seven -t 3 odd 30
+	expect_calls odd_return 180 0
+}
+
+test_forks_and_other_programs_count_too() {
+	trace hot fork
+	expect_calls hot 2 200
+	trace hot spawn 3
+	expect_calls hot 3 300
+	trace hot,leave exec
+	expect_calls hot 1 100
+	expect_match 'leave: a call never returned'
+}
+
+test_a_child_forked_inside_returns_unharmed() {
+	trace leave fork-inside
+	expect_calls leave 1 100
+	expect_match 'leave: the threads and processes that it starts'
+}
+
+test_longjmp_ends_a_call_only_if_it_leaves_it() {
+	trace leave longjmp 3
+	expect_calls leave 3 300
+	trace leave -t 2 longjmp 3
+	expect_calls leave 6 600
+	trace leave longjmp-within
+	expect_calls leave 1 200
+	expect_no_match incomplete
+}
+
+test_a_call_that_is_left_unseen_is_marked() {
+	trace odd_escape unseen-jump 2
+	expect_match 'odd_escape: its counts are incomplete'
+}
+
+test_exit_ends_a_call() {
+	trace leave -t 2 thread-exit
+	expect_equal "$(cell leave calls)" 2
+	run pcount -e page-faults --function leave calls exit
+	expect_status 33
+	expect_calls leave 1 100
+	expect_no_match incomplete
+}
+
+test_cpp_names_and_exceptions() {
+	cat >app.cc <<-'END'
+		#include <sys/mman.h>
+		#define mmap (char *)mmap
+		#include "work.h"
+		#define TRACED __attribute__((noinline))
+		struct Cleanup { ~Cleanup() { touch_pages(300); } };
+		namespace app {
+		template <class T> struct Grid { TRACED void solve(T) { touch_pages(100); } };
+		TRACED void fail(int n) { touch_pages(100); throw n; }
+		TRACED void recover() { try { fail(1); } catch (int) { touch_pages(100); } }
+		}
+		TRACED void middle() { Cleanup cleanup; app::fail(2); }
+		int main() {
+			try { throw 0; } catch (int) {}
+			app::Grid<int>().solve(1), app::Grid<double>().solve(2);
+			for (int i = 0; i < 3; i++)
+				try { middle(); } catch (int) { app::recover(); }
+		}
+	END
+	build c++ -O2 -I"$TOP/tests/workloads" app.cc
+	succeeds pcount -e page-faults --function solve,app::fail,recover ./app
+	expect_calls solve 2 200
+	expect_calls app::fail 6 600
+	expect_calls recover 3 600
+	expect_no_match incomplete
+}
+
+test_static_and_fixed_address_programs() {
+	for linking in -no-pie -static; do
+		build_calls "$linking"
+		succeeds pcount -e page-faults --function leave,strcmp ./app longjmp 2
+		expect_calls leave 2 200
+		expect_between "$(cell strcmp calls)" 5 100
+	done
+}
+
+test_a_function_whose_code_is_chosen_at_load_time() {
+	trace strcmp tiny
+	expect_between "$(cell strcmp calls)" 2 20
+}
+
+test_a_library_function_under_a_real_program() {
+	need_tracing
+	grep -q 'libc\.' "$(command -v sort)" || skip "needs a sort that links libc"
+	awk 'BEGIN { for (i = 0; i < 300; i++) print (i * 7919) % 1009 }' >numbers
+	succeeds pcount -e page-faults --function malloc,memcmp,strlen sort numbers
+	sort numbers | cmp - out
+	expect_between "$(cell malloc calls)" 1 10000
+}
+
+test_a_missing_name_is_refused_before_any_work() {
+	need_tracing
+	refused "no function 'bothh' in calls .*misspelt, inlined.*did you mean both" \
+		pcount --function hot,bothh calls until-stopped
+	[ ! -e begun ]
+	refused 'is a variable' pcount --function environ calls hot
+	refused 'empty name' pcount --function hot,,cold calls hot
+}
+
+test_a_stripped_program_is_named_as_such() {
+	build_calls -s
+	refused 'the program is stripped' pcount --function hot ./app hot
+	expect_equal "$(cat out)" ""
+}
+
+test_a_function_that_is_never_called() {
+	trace nap hot
+	expect_equal "$(cell nap calls)" 0
+	expect_match 'nap was never called'
+}
+
+test_the_programs_own_traps_reach_it() {
+	trace tiny -t 2 trap 5
+	expect_match 'with 10 traps' out
+	expect_calls tiny 10 0
+}
+
+test_stops_are_not_passed_off_as_the_functions() {
+	need_tracing
+	need_kernel_counting
+	succeeds pcount -e cs --function nap calls -t 2 nap 20
+	expect_between "$(cell nap cs)" 39 70
+	succeeds pcount -e task-clock --function tiny calls tiny 200
+	expect_match "estimated where the tracer's stops.*markers"
+}
+
+test_per_thread_and_pinned() {
+	need_tracing
+	succeeds pcount -C N --per-thread -e page-faults --function hot calls -t 2 hot 2
+	expect_calls hot 4 400
+	expect_equal "$(grep -Ec '^ *hot +[0-9]+ +calls +2 ' err)" 2
+}
+
+is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+
+expect_clean_end() {
+	touch stop
+	wait_for grep -q '^done, with 0 traps' out
+}
+
+test_background_children_are_left_clean() {
+	need_tracing
+	for names in tiny "tiny,$TOO_MANY"; do
+		succeeds pcount -e page-faults --function "$names" calls -b -t 2 until-stopped
+		expect_between "$(cell tiny calls)" 1 1e9
+		expect_clean_end
+		rm begun stop
+	done
+}
+
+start_endless_calls() {
+	need_tracing
+	pcount -e page-faults --function tiny calls -t 2 until-stopped >out 2>err &
+	wait_for test -s begun
+}
+
+test_a_signal_that_ends_pcount_leaves_the_program_clean() {
+	start_endless_calls
+	kill -s VTALRM $!
+	wait $! || expect_equal "$(kill -l $?)" VTALRM
+	expect_clean_end
+}
+
+test_the_program_dies_if_pcount_is_killed() {
+	start_endless_calls
+	kill -s KILL $!
+	wait_for is_gone "$(head -n 1 begun)"
+	expect_equal "$(cat out)" ""
+}
+
+test_term_reaches_a_busy_program() {
+	start_endless_calls
+	kill $!
+	wait $! || expect_equal "$(kill -l $?)" TERM
+	expect_between "$(cell tiny calls)" 1 1e9
+}
+
+test_stop_and_continue() {
+	start_endless_calls
+	for signal in STOP CONT STOP CONT STOP CONT; do
+		kill -s $signal "$(head -n 1 begun)"
+		sleep 0.02
+	done
+	expect_clean_end
+	wait $!
+}
+
+run_tests

@@ -62,7 +62,6 @@ static int read_alias(void *context, const char *text, struct operand *operand)
 	            (int)MIN(MAX(length, 1), 80), text, strings_summary(attempt->arena, &aliases));
 }
 
-/* Until the events are selected, this only checks the formulas. */
 static int add_metrics(struct attempt *attempt, bool check_only)
 {
 	for (size_t i = 0; i < attempt->variant->metric_count; i++) {

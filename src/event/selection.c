@@ -7,11 +7,11 @@
 
 #define SOFTWARE_DEFAULTS "task-clock,context-switches,cpu-migrations,page-faults"
 #define HARDWARE_DEFAULTS "cycles,instructions,branches,branch-misses"
+#define LOAD_EVENTS(cache) cache "-loads," cache "-load-misses"
 
 static const char *const detail_levels[] = {
-	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-	"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
-	"misses",
+	LOAD_EVENTS("L1-dcache") "," LOAD_EVENTS("LLC"),
+	LOAD_EVENTS("L1-icache") "," LOAD_EVENTS("dTLB") "," LOAD_EVENTS("iTLB"),
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 

@@ -84,19 +84,23 @@ int tracepoint_match(struct machine *machine, const char *pattern, struct string
 	return 0;
 }
 
+static int read_id_anywhere(struct machine *machine, const char *name, uint64_t *id)
+{
+	int outcome = -ENOENT;
+
+	for (size_t i = 0; outcome == -ENOENT && i < LENGTH(mount_points); i++)
+		outcome = read_id(machine, mount_points[i], name, id);
+	return outcome;
+}
+
 int tracepoint_id(struct machine *machine, const char *name, uint64_t *id)
 {
 	struct strings other_case = {0};
 
-	for (size_t i = 0; i < LENGTH(mount_points); i++)
-		if (!read_id(machine, mount_points[i], name, id))
-			return 0;
+	if (!read_id_anywhere(machine, name, id))
+		return 0;
 	TRY(tracepoint_match(machine, name, &other_case));
-	if (!other_case.count || is_glob(name))
-		return -ENOENT;
-
-	const int outcome = read_id(machine, mount_points[0], other_case.items[0], id);
-
-	return outcome == -ENOENT ? read_id(machine, mount_points[1], other_case.items[0], id)
-	                          : outcome;
+	return other_case.count && !is_glob(name)
+	               ? read_id_anywhere(machine, other_case.items[0], id)
+	               : -ENOENT;
 }

@@ -114,24 +114,25 @@ static int add_register(struct arena *arena, const struct json *event, struct st
 	return 0;
 }
 
-static bool has_text(const struct json *event, const char *key, const char *unless)
+/* Whether the field says something, other than the usual and the lists' words for nothing. */
+static bool has_text(const struct json *event, const char *key, const char *usual)
 {
 	const char *text = text_of(event, key);
 
-	return text && *text && strcasecmp(text, unless) && strcasecmp(text, "na") &&
+	return text && *text && strcasecmp(text, usual) && strcasecmp(text, "na") &&
 	       strcasecmp(text, "null");
 }
 
 static int check_usable(struct arena *arena, const struct json *event)
 {
+	const char *counter = text_of(event, "Counter");
 	uint64_t filter;
 
 	TRY(read_number(arena, event, "FILTER_VALUE", &filter));
 	if (filter || (has_text(event, "Filter", "0") && !json_get(event, "FILTER_VALUE")))
 		return FAIL(EINVAL,
 		            "it needs a filter: write its terms between the slashes of its PMU");
-	if (has_text(event, "CounterType", "PGMABLE") ||
-	    same_name("FIXED", has_text(event, "Counter", "") ? text_of(event, "Counter") : ""))
+	if (has_text(event, "CounterType", "PGMABLE") || (counter && same_name(counter, "FIXED")))
 		return FAIL(EINVAL, "it is a fixed or free-running counter: use its name from "
 		                    "sysfs (see --list)");
 	if (!json_get(event, "EventCode") && !json_get(event, "UMask"))
@@ -142,14 +143,13 @@ static int check_usable(struct arena *arena, const struct json *event)
 static int read_terms(struct arena *arena, const struct json *event, const char **text)
 {
 	struct strings terms = {0};
+	uint64_t ports, classes;
 
 	TRY(check_usable(arena, event));
 	TRY(add_extended(arena, event, &terms, "event", "EventCode", "ExtSel"));
-	/* Where there are port masks, UMaskExt repeats them. */
-	uint64_t ports, classes;
-
 	TRY(read_number(arena, event, "PortMask", &ports));
 	TRY(read_number(arena, event, "FCMask", &classes));
+	/* Where there are such masks, UMaskExt only repeats them. */
 	TRY(add_extended(arena, event, &terms, "umask", "UMask",
 	                 ports || classes ? "" : "UMaskExt"));
 	for (size_t i = 0; i < LENGTH(term_fields); i++) {

@@ -17,10 +17,10 @@ awk 'BEGIN {
 
 events=task-clock,page-faults,major-faults,context-switches,cpu-migrations
 race 200 true "perf stat -o /dev/null -e $events true" 'pcount -o /dev/null -g 0 true' \
-	'pcount -o /dev/null -g OS true' "pcount -o /dev/null --event-file list.json -e $events true" >times
+	'pcount -o /dev/null -g OS true' "pcount -o /dev/null --event-file list.json -e $events true" >medians
 
 # share ROW: the wall time that it adds to true, over what perf adds.
-share() { awk -v row="$1" '{ ms[NR] = $1 } END { printf "%.3f\n", (ms[row] - ms[1]) / (ms[2] - ms[1]) }' times; }
+share() { awk -v row="$1" '{ ms[NR] = $1 } END { printf "%.3f\n", (ms[row] - ms[1]) / (ms[2] - ms[1]) }' medians; }
 
 target "wall time added to true by -g 0, over perf's" "$(share 3)" '<=' 0.167
 target "wall time added to true by -g OS, over perf's" "$(share 4)" '<=' 0.167

@@ -62,15 +62,32 @@ test_no_group_stands_in_for_another() {
 	refused "unknown group '17'" pcount -g 17 true
 }
 
-# shares MODEL 'EVENT=COUNT...': the model's top-down shares for those counts, by awk's arithmetic.
-shares() {
-	make_model "$1" "$1"
-	pcount --sysroot "$1" --list-groups TMA | sed -n 's/^  metric .* = //p' >formulas
-	for pair in $2; do
-		sed "s/{${pair%=*}}/${pair#*=}/g" formulas >next
+# metrics MODEL GROUP 'EVENT=COUNT...': their values for those counts in 2 s, by awk's arithmetic.
+metrics() {
+	[ -d "$1" ] || make_model "$1" "$1"
+	pcount --sysroot "$1" --list-groups "$2" | sed -n 's/^  metric .* = //p' >formulas
+	for pair in $3; do
+		sed "s/{[a-z_]*\\.${pair%=*}}/${pair#*=}/g; s/{${pair%=*}}/${pair#*=}/g" formulas >next
 		mv next formulas
 	done
-	awk "function max(a, b) { return a > b ? a : b } BEGIN { $(sed 's/.*/print (&);/' formulas) }" | xargs
+	awk -v time=2 "function max(a, b) { return a > b ? a : b }
+		BEGIN { $(sed 's/.*/print (&);/' formulas) }" | xargs
+}
+
+shares() { metrics "$1" TMA "$2"; }
+
+test_flops_and_bandwidths_match_values_worked_out_on_paper() {
+	widths='scalar=1 scalar_double=1 scalar_single=1 128b_packed_double=10 128b_packed_single=10
+		256b_packed_double=100 256b_packed_single=100 512b_packed_double=1000 512b_packed_single=1000
+		4_flops=20 8_flops=200'
+	expect_equal "$(metrics icelakex FLOPS_DP "$widths")" '0.0042105 8421 99.9881'
+	expect_equal "$(metrics icelakex FLOPS_SP "$widths")" '0.0084205 16841 99.9941'
+	expect_equal "$(metrics icelakex FLOPS "$widths")" '0.0088505 17701'
+	expect_equal "$(metrics skylake FLOPS_DP "$widths")" '0.0002105 421 99.7625'
+	expect_equal "$(metrics skylake FLOPS "$widths")" '0.0004505 901'
+	expect_equal "$(metrics neoverse-v1 FLOPS 'fp_fixed_ops_spec=1e6 fp_scale_ops_spec=3e6')" '3.5 7000000'
+	expect_equal "$(metrics zen4 MEM 'dram-reads=300 dram-writes=100')" '157.286 52.4288 209.715 0.41943'
+	expect_equal "$(metrics neoverse-n1 L2 'l1d_cache_refill=3e6 l1d_cache_wb=1e6')" '96 32 128 0.256'
 }
 
 test_top_down_formulas_give_shares_worked_out_on_paper() {

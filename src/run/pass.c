@@ -21,11 +21,23 @@ void pass_init(struct pass *pass, struct setup *setup, struct result *result)
 		.setup = setup,
 		.result = result,
 		.child.link = -1,
-		.sampler = {.request = setup->request, .counters = &pass->counters, .timer = -1},
+		.family.first = &pass->counters,
+		.sampler = {.request = setup->request, .family = &pass->family, .timer = -1},
 		.witness = -1,
-		.tasks = {.arena = result->arena, .counters = &pass->counters},
+		.tasks = {.arena = result->arena,
+	                  .counters = &pass->counters,
+	                  .family = &pass->family},
 		.every = {.trigger = &setup->trigger, .plan = &setup->plan, .tasks = &pass->tasks},
 	};
+}
+
+/* The drain closes the counters of those that have exited. */
+static void adopt_task(void *context, pid_t id)
+{
+	struct pass *pass = context;
+
+	records_drain(&pass->records);
+	tasks_find(&pass->tasks, id)->heir = family_adopt(&pass->family, pass->sites, id);
 }
 
 static int create_watchers(struct pass *pass)
@@ -35,12 +47,18 @@ static int create_watchers(struct pass *pass)
 	struct watch *watch = ARENA_NEW(pass->result->arena, struct watch, 1);
 	struct watchers *watchers = &pass->watchers;
 
-	*watch = (struct watch){pass->result->arena, setup->machine, request, &setup->plan, &setup->target.pin, NULL, NULL};
+	*watch = (struct watch){pass->result->arena,
+	                        setup->machine,
+	                        request,
+	                        &setup->plan,
+	                        &setup->target.pin,
+	                        setup->adopts_tasks ? adopt_task : NULL,
+	                        pass};
 	if (request->markers) {
 		TRY(markers_create(watch, &watchers->items[watchers->count]));
 		watchers->count++;
 	}
-	if (request->pin || request->functions.count) {
+	if (request->pin || request->functions.count || setup->adopts_tasks) {
 		TRY(tracer_create(watch, &watchers->items[watchers->count]));
 		watchers->count++;
 	}
@@ -64,7 +82,7 @@ static int open_at_sites(struct pass *pass, int turn)
 	struct sites *sites = &pass->sites;
 
 	*sites = target_sites(&setup->target, pass->result->arena, &pass->child.pid);
-	sites->inherit = !request->no_inherit;
+	sites->inherit = !request->no_inherit && !setup->adopts_tasks;
 	sites->from_exec = setup->target.kind == TARGET_COMMAND && !request->delay_ns;
 	sites->without_core = setup->regions_need_core;
 	sites->turn = turn;
@@ -96,7 +114,8 @@ static int open_records(struct pass *pass)
 	TRY(tasks_open(&pass->tasks, &pass->sites, &pass->records));
 	if (request->every)
 		TRY(every_open(&pass->every, &pass->records));
-	return tasks_follow_births(&pass->tasks, &pass->sites, online, &pass->records);
+	return tasks_follow_births(&pass->tasks, &pass->sites, !request->no_inherit, online,
+	                           &pass->records);
 }
 
 static void open_witness(struct pass *pass)
@@ -283,6 +302,10 @@ static void check_counts(struct pass *pass)
 		RESULT_NOTE(result,
 		            "the process started threads faster than pcount could attach to them");
 	}
+	if (pass->family.lost_heirs) {
+		audit_degrade(result, STATUS_INCOMPLETE);
+		RESULT_NOTE(result, "some threads could not be given counters: raise ulimit -n");
+	}
 	if (pass->setup->target.kind == TARGET_COMMAND)
 		check_command(pass);
 	if (pass->sites.cpus.count && !pass->setup->request->cpus)
@@ -330,6 +353,7 @@ void pass_close(struct pass *pass)
 			pass->watchers.items[i]->close(pass->watchers.items[i]);
 	sampler_close(&pass->sampler);
 	tasks_close(&pass->tasks);
+	family_close(&pass->family);
 	records_close(&pass->records);
 	if (pass->witness >= 0)
 		perf_close(pass->witness);

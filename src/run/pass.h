@@ -12,6 +12,7 @@ struct pass {
 	struct watchers watchers;
 	struct sites sites;
 	struct counters counters;
+	struct family family;
 	struct meter_rows rows;
 	struct sampler sampler;
 	int witness;         /* keeps the whole CPU time where no one counter does; or -1 */

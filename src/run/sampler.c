@@ -30,7 +30,7 @@ static void wake_for_next_tick(const struct sampler *sampler)
 
 static void begin(struct sampler *sampler)
 {
-	counters_switch(sampler->counters, true);
+	family_switch(sampler->family, true);
 	sampler->phase = PHASE_COUNTING;
 	sampler->begin_ns = sampler->last_ns = monotonic_ns();
 }
@@ -51,14 +51,14 @@ void sampler_start(struct sampler *sampler, uint64_t origin_ns)
 		wake_at(sampler, origin_ns + sampler->request->delay_ns);
 		return;
 	}
-	if (sampler->counters->from_exec)
+	if (sampler->family->first->from_exec)
 		sampler->begin_ns = sampler->last_ns = origin_ns;
 	wake_for_next_tick(sampler);
 }
 
 static void read_counters(struct sampler *sampler)
 {
-	if (counters_read(sampler->counters, sampler->snapshot) < 0)
+	if (family_read(sampler->family, sampler->snapshot) < 0)
 		sampler->read_failed = true;
 }
 
@@ -66,7 +66,7 @@ static void hand_on(struct sampler *sampler, uint64_t now_ns)
 {
 	if (sampler->tally) {
 		const struct amount *amounts = meter_advance(sampler->meter, sampler->snapshot);
-		const size_t events = sampler->counters->plan->selection->event_count;
+		const size_t events = sampler->family->first->plan->selection->event_count;
 
 		tally_add(sampler->tally,
 		          &(struct reading){.end_ns = now_ns - sampler->begin_ns,
@@ -80,16 +80,17 @@ static void hand_on(struct sampler *sampler, uint64_t now_ns)
 static void tick(struct sampler *sampler, uint64_t now_ns)
 {
 	const uint64_t due = (now_ns - sampler->begin_ns) / period_of(sampler);
-	const bool turn_ends = sampler->counters->plan->turn_count && sampler->request->rotate &&
+	const bool turn_ends = sampler->family->first->plan->turn_count &&
+	                       sampler->request->rotate &&
 	                       ++sampler->turn_ticks % sampler->request->rotate == 0;
 
 	sampler->missed += due - sampler->ticks - 1;
 	sampler->ticks = due;
 	if (turn_ends)
-		counters_end_turn(sampler->counters);
+		family_end_turn(sampler->family);
 	read_counters(sampler);
 	if (turn_ends)
-		counters_next_turn(sampler->counters);
+		family_next_turn(sampler->family);
 	hand_on(sampler, now_ns);
 }
 
@@ -113,7 +114,7 @@ void sampler_stop(struct sampler *sampler, uint64_t end_ns)
 {
 	if (sampler->phase != PHASE_COUNTING)
 		return;
-	counters_switch(sampler->counters, false);
+	family_switch(sampler->family, false);
 	read_counters(sampler);
 	hand_on(sampler, MAX(end_ns, sampler->last_ns));
 	sampler->phase = PHASE_OVER;

@@ -1,6 +1,7 @@
 /* Reads the counters on absolute deadlines, from -D to --for, and hands on the intervals. */
 #pragma once
 
+#include "count/family.h"
 #include "count/meter.h"
 #include "run/request.h"
 
@@ -9,7 +10,7 @@ enum phase { PHASE_WAITING, PHASE_COUNTING, PHASE_OVER };
 /* Set the first five; timer is -1. */
 struct sampler {
 	const struct request *request;
-	struct counters *counters;
+	struct family *family;
 	struct meter *meter;
 	struct tally *tally; /* NULL under --every: only the last snapshot is wanted */
 	uint64_t *snapshot;

@@ -1,9 +1,15 @@
 #include "run/setup.h"
 
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/error.h"
+#include "count/attr.h"
 #include "count/refusal.h"
 #include "count/trial.h"
 #include "run/audit.h"
+#include "sys/perf.h"
 
 static enum sharing sharing_of(const struct request *request)
 {
@@ -54,13 +60,53 @@ static void raise_descriptor_limit(struct rlimit *before)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){before->rlim_max, before->rlim_max});
 }
 
-static int check_perf_access(const struct request *request, struct arena *arena)
+/* Linux 5.13 to 6.18 send no report as an inheriting thread exits, unless they have 6.19's fix. */
+static bool kernel_reports_exits(void)
 {
-	const int error = request->breakdown & ROWS_OF_TASKS ? trial_privilege(false) : 0;
+	struct perf_event_attr attr = dummy_attr();
+	struct perf_event_mmap_page *page;
+	bool reports = false;
+	/* One that is not inherited keeps the kernel from swapping our counters with the child's.
+	 */
+	const int anchor = perf_open(&attr, 0, -1, -1, 0);
 
-	return error ? FAIL(error, "cannot tell threads apart: %s",
-	                    explain_denial(arena, error, NEED_USER_MODE))
-	             : 0;
+	attr.inherit = attr.inherit_stat = 1;
+
+	const int fd = perf_open(&attr, 0, MAX(sched_getcpu(), 0), -1, 0);
+
+	if (!perf_map(fd, 1, &page)) {
+		const pid_t child = fork();
+
+		if (!child)
+			_exit(0);
+		if (child > 0)
+			waitpid(child, NULL, 0);
+		reports = page->data_head;
+		perf_unmap(page, 1);
+	}
+	perf_close(fd);
+	perf_close(anchor);
+	return reports;
+}
+
+static int prepare_for_tasks(struct setup *setup)
+{
+	const struct request *request = setup->request;
+	struct selection *selection = &setup->selection;
+	const int error = trial_privilege(false);
+
+	if (error)
+		return FAIL(error, "cannot tell threads apart: %s",
+		            explain_denial(selection->arena, error, NEED_USER_MODE));
+	if (request->no_inherit || kernel_reports_exits())
+		return 0;
+	setup->adopts_tasks = setup->target.kind == TARGET_COMMAND && !request->every;
+	if (setup->adopts_tasks && !request->pin && !(request->breakdown & ROWS_OF_CPUS))
+		setup->target.cpus.count = 0;
+	if (!setup->adopts_tasks)
+		strings_add(selection->arena, &selection->notes,
+		            "this kernel cannot report a new thread's own counts; Linux 6.19 can");
+	return 0;
 }
 
 int setup_open(struct machine *machine, const struct request *request, struct setup *setup)
@@ -68,7 +114,8 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 	raise_descriptor_limit(&setup->heritage.descriptors);
 	TRY(setup_plan(machine, request, setup));
 	TRY(target_attach(machine->arena, request, &setup->target));
-	TRY(check_perf_access(request, machine->arena));
+	if (request->breakdown & ROWS_OF_TASKS)
+		TRY(prepare_for_tasks(setup));
 	if (request->every)
 		TRY(trigger_check(&setup->trigger, &setup->plan, !request->no_inherit));
 	setup->regions_need_core =

@@ -14,6 +14,7 @@ struct setup {
 	struct trigger trigger; /* under --every */
 	struct heritage heritage;
 	bool regions_need_core; /* so the whole run must do without its counters */
+	bool adopts_tasks;      /* the tracer stands in for inheritance; see count/family.h */
 	struct counters spent;  /* of the run before; see pass_close() */
 };
 

@@ -47,16 +47,20 @@ static int compare_tasks(const void *a, const void *b)
 	return ((const struct task *)a)->id - ((const struct task *)b)->id;
 }
 
+static struct task *find_living(const struct tasks *tasks, pid_t id)
+{
+	struct task *const *found = tfind(&(struct task){.id = id}, &tasks->living, compare_tasks);
+
+	return found ? *found : NULL;
+}
+
 struct task *tasks_find(struct tasks *tasks, pid_t id)
 {
-	const struct task key = {.id = id};
-	struct task *const *found = tfind(&key, &tasks->living, compare_tasks);
+	struct task *task = find_living(tasks, id);
 
-	if (found)
-		return *found;
-
-	struct task *task = ARENA_NEW(tasks->arena, struct task, 1);
-
+	if (task)
+		return task;
+	task = ARENA_NEW(tasks->arena, struct task, 1);
 	*ARENA_PUSH(tasks->arena, tasks->all, tasks->count) = task;
 	*task = (struct task){.id = id, .leader = task, .root = tasks->all[0]};
 	if (!tsearch(task, &tasks->living, compare_tasks))
@@ -69,6 +73,8 @@ static void finish_task(struct tasks *tasks, struct task *task, const uint64_t *
 {
 	const struct selection *selection = tasks->counters->plan->selection;
 
+	for (size_t i = 0; words && task != task->root && i < tasks->counters->words; i++)
+		tasks->reported[i] += words[i];
 	if (words)
 		task->amounts = arena_copy(tasks->arena, meter_measure(tasks->meter, words),
 		                           selection->event_count, sizeof *task->amounts);
@@ -108,20 +114,25 @@ static void on_exit_report(void *context, size_t tag, uint32_t type, const uint6
 	words[WORD_RUNNING] = MAX(words[WORD_RUNNING], read[WORD_RUNNING]);
 	if (++task->reports < tasks->reports_due[report->open->unit])
 		return;
-	for (size_t i = 0; i < tasks->counters->words; i++)
-		tasks->reported[i] += task->words[i];
 	finish_task(tasks, task, task->words, time_ns);
 }
 
-static void on_birth_or_name(void *context, size_t tag, uint32_t type, const uint64_t *record,
-                             uint64_t time_ns)
+static void on_life_event(void *context, size_t tag, uint32_t type, const uint64_t *record,
+                          uint64_t time_ns)
 {
 	struct tasks *tasks = context;
 	struct birth birth;
 	struct ids ids;
 
-	(void)tag, (void)time_ns;
-	if (type == PERF_RECORD_COMM) {
+	(void)tag;
+	if (type == PERF_RECORD_EXIT) {
+		memcpy(&birth, record, sizeof birth);
+
+		struct task *task = find_living(tasks, birth.thread);
+
+		if (task && task->heir)
+			finish_task(tasks, task, family_retire(tasks->family, task->heir), time_ns);
+	} else if (type == PERF_RECORD_COMM) {
 		memcpy(&ids, record, sizeof ids);
 
 		struct task *task = tasks_find(tasks, ids.thread);
@@ -164,12 +175,12 @@ static void add_roots(struct tasks *tasks, const struct sites *sites)
 		const char *status =
 			sys_read(&task->scratch, LIVE_ROOT, "/proc/%d/status", task->id);
 		const char *line = status ? strstr(status, "\nTgid:") : NULL;
-		const struct task key = {.id = line ? (pid_t)strtol(strchr(line, ':') + 1, NULL, 10)
-		                                    : 0};
-		struct task *const *leader = tfind(&key, &tasks->living, compare_tasks);
+		struct task *leader =
+			line ? find_living(tasks, (pid_t)strtol(strchr(line, ':') + 1, NULL, 10))
+			     : NULL;
 
 		if (leader)
-			task->leader = *leader;
+			task->leader = leader;
 	}
 }
 
@@ -207,28 +218,27 @@ static int open_helper(struct tasks *tasks, const struct perf_event_attr *attr, 
 	return 0;
 }
 
-static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu,
+static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, bool descendants, int cpu,
                          struct records *records)
 {
 	struct perf_event_attr attr = dummy_attr();
 	int ring = -1, fd;
 
 	records_prepare(&attr);
-	attr.inherit = attr.task = sites->inherit;
+	attr.inherit = attr.task = descendants;
 	attr.comm = 1;
 	for (size_t i = 0; i < sites->pid_count; i++) {
 		TRY(open_helper(tasks, &attr, sites->pids[i], cpu, &fd));
 		if (fd >= 0 && ring < 0)
 			TRY(records_add_ring(
-				records,
-				&(struct ring_use){ring = fd, on_birth_or_name, tasks, 0}));
+				records, &(struct ring_use){ring = fd, on_life_event, tasks, 0}));
 		else if (fd >= 0 && perf_redirect(fd, ring) < 0)
 			return FAIL_ERRNO("cannot share a ring buffer");
 	}
 	return 0;
 }
 
-int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
+int tasks_follow_births(struct tasks *tasks, const struct sites *sites, bool descendants,
                         const struct cpulist *online, struct records *records)
 {
 	const struct perf_event_attr not_inherited = dummy_attr();
@@ -239,7 +249,7 @@ int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
 	for (size_t i = 0; i < sites->pid_count; i++)
 		TRY(open_helper(tasks, &not_inherited, sites->pids[i], -1, &fd));
 	for (size_t i = 0; i < online->count; i++)
-		TRY(follow_on_cpu(tasks, sites, online->ids[i], records));
+		TRY(follow_on_cpu(tasks, sites, descendants, online->ids[i], records));
 	return 0;
 }
 
@@ -249,10 +259,13 @@ void tasks_finish(struct tasks *tasks, const uint64_t *snapshot, uint64_t time_n
 	uint64_t *rest = ARENA_NEW(tasks->arena, uint64_t, counters->words);
 
 	for (size_t i = tasks->root_count; i < tasks->count; i++) {
-		if (!tasks->all[i]->amounts) {
-			tasks->all[i]->root->holds_others = true;
-			finish_task(tasks, tasks->all[i], NULL, time_ns);
-		}
+		struct task *task = tasks->all[i];
+
+		if (task->amounts)
+			continue;
+		task->root->holds_others |= !task->heir;
+		finish_task(tasks, task,
+		            task->heir ? family_retire(tasks->family, task->heir) : NULL, time_ns);
 	}
 	for (size_t unit = 0, next = 0; unit < tasks->root_count; unit++) {
 		memset(rest, 0, counters->words * sizeof *rest);

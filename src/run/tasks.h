@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "count/family.h"
 #include "count/meter.h"
 #include "result/result.h"
 #include "run/records.h"
@@ -19,12 +20,14 @@ struct task {
 	struct arena scratch;
 	uint64_t *words; /* its exit reports so far, in the shape of a snapshot */
 	size_t reports;
-	void *extra; /* for on_done's owner */
+	struct heir *heir; /* its own counters, where the kernel sends no reports */
+	void *extra;       /* for on_done's owner */
 };
 
 struct tasks {
 	struct arena *arena;
 	const struct counters *counters;
+	struct family *family;
 	struct meter *meter;
 	/* If set, called for each task as it exits, and at the end for the others, roots last. */
 	void (*on_done)(void *context, struct task *task, uint64_t time_ns);
@@ -45,10 +48,10 @@ struct tasks {
 void tasks_prepare(const struct member *member, struct perf_event_attr *attr);
 size_t tasks_ring_count(const struct counters *counters, const struct cpulist *online);
 
-/* Set arena, counters and on_done first. Adds the rings for exits. */
+/* Set arena, counters and family first. Adds the rings for exits. */
 int tasks_open(struct tasks *tasks, const struct sites *sites, struct records *records);
 /* Adds the rings for births and names. They come last, so that no exit is seen before its birth. */
-int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
+int tasks_follow_births(struct tasks *tasks, const struct sites *sites, bool descendants,
                         const struct cpulist *online, struct records *records);
 /* The living task of that id; a new one if there is none. */
 struct task *tasks_find(struct tasks *tasks, pid_t id);

@@ -61,6 +61,25 @@ test_threads_share_multiplexed_counts() {
 	expect_equal "$(awk -F, '$4 == "i7" && $2 > 0.9e8 && $2 < 1.1e8' err | wc -l)" 2
 }
 
+# This kernel reports no exits, so the tracer gives each new task its own counters.
+test_tasks_keep_their_counts_without_root() {
+	paranoid 2
+	unprivileged true crew work
+	succeeds unprivileged pcount --per-process --per-thread -x, -e instructions,page-faults \
+		sh -c 'crew 1000 2000; work -t 2 loop 3000000; true'
+	expect_between "$(awk -F, '/^crew-2-.*page-faults/ { print $2 }' err)" 2000 2020
+	expect_equal "$(awk -F, '/^work-.*instructions/ && $2 >= 6e6 && $2 < 6.02e6' err | wc -l)" 2
+	expect_equal "$(awk -F, '/^work-.*instructions/ && $2 >= 12e6 && $2 < 12.3e6' err | wc -l)" 1
+	expect_no_match 'not counted'
+}
+
+test_adopted_tasks_feed_the_intervals_and_add_up() {
+	succeeds pcount --per-process -sample 1000 -output raw -e instructions:u work -c 2 forks 150 loop 9000000
+	expect_equal "$(awk -F, 'NR > 1 { sum += $3 } END { print sum }' raw/intervals.csv)" "$(total instructions:u)"
+	expect_between "$(total instructions:u)" 36e6 37e6
+	expect_equal "$(grep -c '"kind": "process"' raw/run.json) $(status_of instructions:u)" '303 exact'
+}
+
 test_a_pinned_event_keeps_its_counter() {
 	succeeds pcount -e "instructions:uD,$(copies 7)" work loop 50000000
 	expect_equal "$(status_of instructions:uD) $(status_of i7)" 'exact estimated'

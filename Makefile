@@ -115,7 +115,7 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/memory.o $
 # Workloads have known counts, which the user's flags and sanitizers would change.
 $(BUILD)/tests/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -o $@ $< -pthread
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -O2 -g -o $@ $< -pthread
 
 demo: $(BUILD)/pcount
 	$(BUILD)/pcount -g 0 -Stats 2 $(CC) $(LANGUAGE) -O2 -fsyntax-only src/*/*.c

@@ -1,0 +1,119 @@
+#!/bin/sh
+# Every mode with every breakdown, format and privilege: it works and shows what was asked for, or
+# it is refused with a reason before anything runs.
+. "$(dirname "$0")/../lib.sh"
+
+# y works, - is refused, and R needs the privilege to count whole CPUs.
+TABLE='
+mode                            none --per-cpu --per-socket --per-thread --per-process -C_0
+-sample_200                     y    y         y            y            y             y
+-I_50                           y    y         y            y            y             y
+-i                              y    y         y            y            y             y
+-D_1_--for_1m                   y    y         y            y            y             y
+-a                              R    R         R            -            -             -
+-c_0                            R    R         R            -            -             -
+-p_PID                          y    y         y            y            y             -
+-t_PID                          y    y         y            y            y             -
+-m                              y    y         y            y            y             y
+--function_main                 y    y         y            y            y             y
+-i_--every_1ms                  y    y         y            y            y             y
+-r_2                            y    y         y            y            y             y
+-r_2_--vs_true                  y    y         y            y            y             y
+-e_{faults},{cs}_-rotate_1      y    y         y            y            y             y
+--exact                         y    y         y            -            -             y
+'
+
+# cells: a line "MODE BREAKDOWN VERDICT" for each.
+cells() {
+	echo "$TABLE" | awk '$1 == "mode" { split($0, heading) } NF && $1 != "mode" {
+		for (i = 2; i <= NF; i++) print $1, heading[i], $i }'
+}
+
+# What shows that the breakdown is there, in the text, in perf's formats, and in JSON.
+mark_of() {
+	case $1:$2 in
+	none:*) echo page-faults ;;
+	*:--json) echo '"breakdown"' ;;
+	--per-cpu:-j | -C_0:-j) echo '"cpu" *:' ;;
+	--per-socket:-j) echo '"socket" *:' ;;
+	*:-j) echo '"thread" *:' ;;
+	--per-cpu:* | -C_0:*) echo 'CPU[0-9]' ;;
+	--per-socket:*) echo 'S0' ;;
+	*:-x,) echo '^ *([0-9.]+,)?(work|sleep)-[0-9]+,' ;;
+	*) echo '^per (thread|process)' ;;
+	esac
+}
+
+try_cell() {
+	options=$(echo "$1 ${2#none}" | sed "s/_/ /g; s/PID/$target/")
+	for format in '' -x, -j --json; do
+		rm -f report
+		# shellcheck disable=SC2086 # split on purpose
+		run $as pcount -e page-faults $options $format -o report --html page work sleep 3
+		if [ "$3" = y ]; then
+			[ "$status" -eq 0 ] || fail "$options $format: exit $status"
+			expect_match "$(mark_of "$2" "$format")" report || fail "$options $format"
+		else
+			[ "$status" -eq 125 ] && [ ! -e report ] || fail "$options $format: not refused"
+			expect_match 'cannot be used with .*: |paranoid'
+		fi
+	done
+	[ "$3" = y ] || return 0
+	succeeds pcount --from report -Stats 3 -o text
+	expect_match "$(mark_of "$2" '')" text || fail "--from, after $options"
+}
+
+# try_table PREFIX VERDICT: what R means for commands run after that prefix.
+try_table() {
+	need_perf
+	need_plain_build
+	taskset -c 0 true || skip "needs CPU 0"
+	as=$1
+	$as sleep 1000 &
+	target=$!
+	trap 'kill $target' EXIT
+	wait_for grep -qx sleep "/proc/$target/comm"
+	cells >table
+	while read -r mode breakdown verdict; do
+		try_cell "$mode" "$breakdown" "$(echo "$verdict" | tr R "$2")" </dev/null
+	done <table
+}
+
+test_with_privilege() {
+	need_cpu_counting
+	try_table '' y
+}
+
+test_without_privilege() {
+	need_paranoid 2
+	unprivileged true pcount work
+	PATH=$PWD/bin:$PATH
+	try_table as-nobody -
+}
+
+test_modes_that_exclude_each_other_say_why() {
+	for pair in '-a -p 1' '-a -i' '-a -m' '-p 1 --function f' '-m -rotate 1' '-m --exact' '-m -D 1' \
+		'--every 1ms -a' '--every 1ms -I 1' '--every 1ms -m' '--every 1ms --exact' '-sample 1 -I 1' \
+		'-rotate 1 --exact' '--vs true -I 1' '-x, -j' '-j --json' '-x, -Stats 1' '-p 1 -t 1'; do
+		# shellcheck disable=SC2086
+		refused 'cannot be used with .*: ' pcount $pair touch ran
+	done
+	refused 'use -c' pcount -a -C 0 touch ran
+	refused 'needs -o' pcount --append touch ran
+	refused 'needs a command' pcount -a -r 2
+	refused 'given twice' pcount -o one -o two touch ran
+	[ ! -e ran ]
+}
+
+test_no_option_is_ignored_by_a_question_or_by_from() {
+	succeeds pcount --json -o run.json true
+	for action in '--from run.json' --list --list-groups --topology --doctor; do
+		for option in '-e cs' -a '-r 2' '-I 10' --per-cpu -m --strict '-C 0'; do
+			# shellcheck disable=SC2086
+			refused 'cannot be used with' pcount $action $option
+		done
+	done
+	refused 'takes no command' pcount --topology true
+}
+
+run_tests

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Sourced by every shell test. A file defines test_* functions and ends with run_tests.
 # Each runs under set -e in an empty folder, with pcount and the workloads on PATH.
+# If one fails, its files `trying` and `err` are shown.
 # Only POSIX sh and awk may be assumed: the guest has busybox.
 
 TOP=$(cd "$(dirname "$0")/../.." && pwd)
@@ -136,7 +137,7 @@ run_test() {
 	"$SKIPPED") echo "skip $1: $(tail -n 1 "$folder.log")" ;;
 	*)
 		echo "FAIL $1"
-		head -n 60 "$folder.log" "$folder/err" 2>/dev/null | sed 's/^/    /'
+		head -n 60 "$folder.log" "$folder/trying" "$folder/err" 2>/dev/null | sed 's/^/    /'
 		;;
 	esac
 	rm -rf "$folder" "$folder.log"

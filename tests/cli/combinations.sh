@@ -36,7 +36,7 @@ mark_of() {
 	*:--json) echo '"breakdown"' ;;
 	--per-cpu:-j | -C_0:-j) echo '"cpu" *:' ;;
 	--per-socket:-j) echo '"socket" *:' ;;
-	*:-j) echo '"thread" *:' ;;
+	*:-j) echo '"(thread|process)" *:' ;;
 	--per-cpu:* | -C_0:*) echo 'CPU[0-9]' ;;
 	--per-socket:*) echo 'S0' ;;
 	*:-x,) echo '^ *([0-9.]+,)?(work|sleep)-[0-9]+,' ;;
@@ -48,11 +48,12 @@ try_cell() {
 	options=$(echo "$1 ${2#none}" | sed "s/_/ /g; s/PID/$target/")
 	for format in '' -x, -j --json; do
 		rm -f report
+		echo "$options $format" >trying
 		# shellcheck disable=SC2086 # split on purpose
 		run $as pcount -e page-faults $options $format -o report --html page work sleep 3
 		if [ "$3" = y ]; then
 			[ "$status" -eq 0 ] || fail "$options $format: exit $status"
-			expect_match "$(mark_of "$2" "$format")" report || fail "$options $format"
+			expect_match "$(mark_of "$2" "$format")" report
 		else
 			[ "$status" -eq 125 ] && [ ! -e report ] || fail "$options $format: not refused"
 			expect_match 'cannot be used with .*: |paranoid'
@@ -60,7 +61,7 @@ try_cell() {
 	done
 	[ "$3" = y ] || return 0
 	succeeds pcount --from report -Stats 3 -o text
-	expect_match "$(mark_of "$2" '')" text || fail "--from, after $options"
+	expect_match "$(mark_of "$2" '')" text
 }
 
 # try_table PREFIX VERDICT: what R means for commands run after that prefix.

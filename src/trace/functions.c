@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "base/error.h"
@@ -303,12 +304,9 @@ static void note_symbols(const struct search *search, size_t function, const str
 	else if (symbols->count > 1)
 		RESULT_NOTE(result, "%s stands for %s", region->name,
 		            strings_summary(result->arena, symbols));
-	if (region->calls && has_function(search->indirect, function))
-		RESULT_NOTE(
-			result,
-			"the code of %s is chosen for this CPU, and calls of any other function "
-			"that is given the same code count too (as memmove is memcpy's)",
-			region->name);
+	if (!strcmp(region->name, "memcpy") || !strcmp(region->name, "memmove"))
+		RESULT_NOTE(result, "C libraries share code between memcpy and memmove, so calls "
+		                    "of one may count as the other's");
 }
 
 void functions_finish(struct functions *functions, struct result *result)

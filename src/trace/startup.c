@@ -132,8 +132,6 @@ static int set_entries(struct space *space, struct errand *errand, struct image 
 		const struct symbol *symbol = &places.items[i].symbol;
 
 		TRY(set_entry(space, errand, symbol, function));
-		if (symbol->kind == SYMBOL_INDIRECT)
-			search->indirect |= 1ULL << function;
 		if (!search->has_succeeded)
 			strings_add_once(search->arena, &search->symbols[function], "%s in %s",
 			                 symbol->name, places.items[i].object->name);

@@ -9,7 +9,6 @@ struct search {
 	struct arena *arena;
 	struct strings names;
 	struct strings *symbols; /* for each name, all that it stands for */
-	uint64_t indirect;       /* the names whose code is chosen as the program loads */
 	bool has_succeeded;      /* until then, a name that is not found is an error */
 };
 

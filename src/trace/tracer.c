@@ -22,7 +22,7 @@ struct task {
 
 struct tracer {
 	struct watcher watcher;
-	struct arena *arena;
+	const struct watch *watch;
 	struct pinning pinning;
 	struct functions *functions; /* NULL without --function */
 	struct task *tasks;          /* a pointer to one holds until a task is added or forgotten */
@@ -45,7 +45,7 @@ static struct task *find_or_add_task(struct tracer *tracer, pid_t id)
 
 	if (task)
 		return task;
-	task = ARENA_PUSH(tracer->arena, tracer->tasks, tracer->task_count);
+	task = ARENA_PUSH(tracer->watch->arena, tracer->tasks, tracer->task_count);
 	*task = (struct task){.id = id, .cpu = NOT_PINNED};
 	return task;
 }
@@ -107,10 +107,15 @@ static int release(struct tracer *tracer, const struct task *task, int signal)
 	return outcome;
 }
 
+static bool follows_descendants(const struct tracer *tracer)
+{
+	return tracer->functions || tracer->watch->on_birth;
+}
+
 static int go_on(struct tracer *tracer, const struct task *task, int status, int signal)
 {
 	/* Pinning alone has no more use for a process that it has placed. */
-	if (tracer->is_releasing || (!task->thread && task->cpu == NOT_PINNED))
+	if (tracer->is_releasing || (!follows_descendants(tracer) && task->cpu == NOT_PINNED))
 		return release(tracer, task, signal);
 	if (event_of(status) != PTRACE_EVENT_STOP || WSTOPSIG(status) == SIGTRAP)
 		return resume(task, signal);
@@ -143,6 +148,8 @@ static int see_birth(struct tracer *tracer, pid_t parent)
 
 	child->is_claimed = true;
 	child->cpu = pinning_place(&tracer->pinning, parent, id);
+	if (tracer->watch->on_birth && !tracer->is_releasing)
+		tracer->watch->on_birth(tracer->watch->context, id);
 	if (parent_thread)
 		TRY(thread_spawn(parent_thread, id, &child->thread));
 	return child->early_status ? see_status(tracer, id, child->early_status) : 0;
@@ -254,10 +261,13 @@ static int on_wait(struct watcher *self, pid_t id, int status)
 	if (outcome >= 0)
 		return 0;
 
-	const char *cause = arena_strdup(tracer->arena, error_message());
+	const char *cause = arena_strdup(tracer->watch->arena, error_message());
 
-	for (size_t i = 0; i < tracer->task_count; i++)
+	for (size_t i = 0; i < tracer->task_count; i++) {
 		kill(tracer->tasks[i].id, SIGKILL);
+		/* For one that is in its exit stop, whose report may never be passed on. */
+		tracee_request(PTRACE_DETACH, tracer->tasks[i].id, 0, 0);
+	}
 	release_all(tracer);
 	return FAIL(-outcome, "--function: %s", cause);
 }
@@ -313,12 +323,17 @@ static void close_tracer(struct watcher *self)
 
 static int fail_to_trace(const struct tracer *tracer, int code)
 {
+	const char *feature = "-C with several CPUs (unlike taskset)";
+
+	if (tracer->functions)
+		feature = "--function (unlike -m)";
+	else if (tracer->watch->on_birth)
+		feature = "on this kernel, each of --per-thread and --per-process";
 	return FAIL(
 		code,
 		"%s needs ptrace, which is refused here (%s): the cause is a debugger or strace -f "
-		"on pcount, a container's seccomp filter, or kernel.yama.ptrace_scope above 1; %s",
-		tracer->functions ? "--function" : "-C with several CPUs", strerror(code),
-		tracer->functions ? "markers (-m) need none" : "taskset needs none");
+		"on pcount, a container's seccomp filter, or kernel.yama.ptrace_scope above 1",
+		feature, strerror(code));
 }
 
 static int attach(struct watcher *self, pid_t child)
@@ -362,12 +377,12 @@ int tracer_create(const struct watch *watch, struct watcher **watcher)
 	struct tracer *tracer = ARENA_NEW(watch->arena, struct tracer, 1);
 
 	watch = arena_copy(watch->arena, watch, 1, sizeof *watch);
-	tracer->arena = watch->arena;
+	tracer->watch = watch;
 	tracer->pinning.watch = watch;
 	tracer->watcher = (struct watcher){.in_child = in_child, .fd = -1};
 	if (watch->request->functions.count)
 		TRY(functions_create(watch, &tracer->functions));
-	if (tracer->functions || pinning_needs_tracer(&tracer->pinning))
+	if (follows_descendants(tracer) || pinning_needs_tracer(&tracer->pinning))
 		tracer->watcher = (struct watcher){.in_child = in_child,
 		                                   .attach = attach,
 		                                   .on_ready = close_tracer,

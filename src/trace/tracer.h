@@ -1,10 +1,10 @@
-/* Follows the command with ptrace, to pin its threads (-C) and to see its calls (--function). */
+/* Follows the command with ptrace: to pin threads, to see calls, and to tell of new tasks. */
 #pragma once
 
 #include "run/watcher.h"
 
 /*
- * Call it only if one of the two is asked for. When on_wait fails, the tracer has killed the
+ * Call it only if one of the three is asked for. When on_wait fails, the tracer has killed the
  * command, and may have reaped it.
  */
 int tracer_create(const struct watch *watch, struct watcher **watcher);

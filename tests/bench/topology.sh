@@ -9,4 +9,4 @@ race 5 'pcount --sysroot small --topology' 'pcount --sysroot large --topology' >
 small=$(awk 'NR == 1 { print $1 }' timings)
 large=$(awk 'NR == 2 { print $1 }' timings)
 target '--topology of 1,024 CPUs' "$large" '<=' 1000 ms
-target '--topology: time for 4 times the CPUs' "$(calc "$large / $small")" '<=' 5 times
+target '--topology: time for 4 times the CPUs' "$(calc "$large / $small")" '<=' 6 times

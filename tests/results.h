@@ -1,4 +1,4 @@
-/* Results made by hand, for the unit tests of src/result. */
+/* Results made from tables of values, for the unit tests of src/result. */
 #pragma once
 
 #include <math.h>
@@ -54,7 +54,8 @@ static inline struct result *tallied(struct result *result, const double *values
 		reading.duration_ns = at + result->column_count < count ? PERIOD_NS : last_ns;
 		reading.end_ns += reading.duration_ns;
 		for (size_t i = 0; i < result->column_count; i++)
-			amounts[i] = amount_of(values[at + i], reading.duration_ns);
+			amounts[i] =
+				amount_of(at + i < count ? values[at + i] : 0, reading.duration_ns);
 		tally_add(tally, &reading);
 	}
 	tally_end(tally, (double)reading.end_ns / NS_PER_S);
@@ -62,8 +63,9 @@ static inline struct result *tallied(struct result *result, const double *values
 	return result;
 }
 
-#define TALLIED(result, last_ns, ...) \
-	tallied(result, (double[]){__VA_ARGS__}, LENGTH(((double[]){__VA_ARGS__})), last_ns)
+/* Two arguments: an array and its length. */
+#define VALUES(...) (double[]){__VA_ARGS__}, LENGTH(((double[]){__VA_ARGS__}))
+#define TALLIED(result, last_ns, ...) tallied(result, VALUES(__VA_ARGS__), last_ns)
 
 static inline bool has_note(const struct result *result, const char *words)
 {

@@ -178,6 +178,16 @@ void codec_text_or_null(struct codec *codec, const char *key, const char **text)
 	move_text(codec, key, text, NULL);
 }
 
+void codec_strings(struct codec *codec, const char *key, struct strings *list, bool one_line)
+{
+	CODEC_ARRAY(codec, key, list->items, list->count);
+	if (one_line)
+		codec_one_line(codec);
+	for (size_t i = 0; i < list->count; i++)
+		codec_text(codec, NULL, &list->items[i]);
+	codec_end(codec);
+}
+
 void codec_word(struct codec *codec, const char *key, const char *word)
 {
 	if (codec->writer) {

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/json_writer.h"
+#include "base/text.h"
 
 enum { CODEC_MAX_DEPTH = 12 };
 
@@ -53,6 +54,7 @@ void codec_number(struct codec *codec, const char *key, double *number);
 void codec_long_number(struct codec *codec, const char *key, long double *number);
 void codec_text(struct codec *codec, const char *key, const char **text);
 void codec_text_or_null(struct codec *codec, const char *key, const char **text);
+void codec_strings(struct codec *codec, const char *key, struct strings *list, bool one_line);
 /* A text that is known, and must be the same in the file. */
 void codec_word(struct codec *codec, const char *key, const char *word);
 /* Left out if false. */

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "result/saved_figures.h"
+#include "result/saved_findings.h"
 #include "sys/files.h"
 
 /* Raised only by a change that would make an older pcount misread a file. */
@@ -13,16 +14,6 @@ enum { SCHEMA = 1 };
 enum { STATS_LEVELS = 4 };
 
 #define INTERVAL_KEY "time_s"
-
-static void code_strings(struct codec *codec, const char *key, struct strings *list, bool one_line)
-{
-	CODEC_ARRAY(codec, key, list->items, list->count);
-	if (one_line)
-		codec_one_line(codec);
-	for (size_t i = 0; i < list->count; i++)
-		codec_text(codec, NULL, &list->items[i]);
-	codec_end(codec);
-}
 
 static void code_host(struct codec *codec, struct host *host)
 {
@@ -64,7 +55,7 @@ static void code_sampling(struct codec *codec, struct sampling *sampling)
 static void code_heading(struct codec *codec, struct result *result)
 {
 	code_host(codec, &result->host);
-	code_strings(codec, "command", &result->command, true);
+	codec_strings(codec, "command", &result->command, true);
 	if (codec_has(codec, "target", result->target))
 		codec_text(codec, "target", &result->target);
 	if (codec_has(codec, "cgroup", result->cgroup))
@@ -218,98 +209,6 @@ static void code_regions(struct codec *codec, struct result *result)
 	codec_end(codec);
 }
 
-static void code_change(struct codec *codec, struct change *change, bool in_region)
-{
-	codec_object(codec, NULL);
-	codec_one_line(codec);
-	if (in_region) {
-		codec_text(codec, "region", &change->region);
-		change->kind = codec_choice(codec, "kind", change->kind, measure_kind_names);
-	}
-	codec_text(codec, "name", &change->name);
-	codec_number(codec, "change", &change->change);
-	codec_fixed_list(codec, "ci95", 2);
-	codec_number(codec, NULL, &change->low);
-	codec_number(codec, NULL, &change->high);
-	codec_end(codec);
-	change->verdict = codec_choice(codec, "verdict", change->verdict, verdict_names);
-	change->runs_needed =
-		(uint64_t)codec_whole_or_null(codec, "runs_needed", (long)change->runs_needed, 0);
-	codec_number(codec, "before", &change->before);
-	codec_number(codec, "after", &change->after);
-	codec_text(codec, "unit", &change->unit);
-	change->status = codec_choice(codec, "status", change->status, status_names);
-	codec_end(codec);
-}
-
-/* The changes are in this order: the whole run's by kind, then the regions'. */
-static void code_changes(struct codec *codec, struct comparison *comparison)
-{
-	static const char *const keys[] = {"events", "metrics", "resources", "regions"};
-	const unsigned regions = LENGTH(keys) - 1;
-	size_t next = 0;
-
-	for (unsigned part = 0; part < LENGTH(keys); part++) {
-		size_t length = 0;
-
-		for (size_t i = next; i < comparison->change_count; i++)
-			length += part == (comparison->changes[i].region
-			                           ? regions
-			                           : comparison->changes[i].kind);
-		if (!codec_has(codec, keys[part], length || part == MEASURE_EVENT))
-			continue;
-		for (length = codec_list(codec, keys[part], length); length; length--) {
-			if (!codec->writer)
-				ARENA_PUSH(codec->arena, comparison->changes,
-				           comparison->change_count)
-					->kind = part;
-			code_change(codec, &comparison->changes[next++], part == regions);
-		}
-		codec_end(codec);
-	}
-}
-
-static void code_comparisons(struct codec *codec, struct result *result)
-{
-	CODEC_ARRAY(codec, "comparisons", result->comparisons, result->comparison_count);
-	for (size_t i = 0; i < result->comparison_count; i++) {
-		struct comparison *comparison = &result->comparisons[i];
-
-		codec_object(codec, NULL);
-		code_strings(codec, "command", &comparison->command, true);
-		codec_text_or_null(codec, "baseline", &comparison->baseline);
-		comparison->runs_before =
-			codec_whole(codec, "runs_before", comparison->runs_before);
-		comparison->runs_after = codec_whole(codec, "runs_after", comparison->runs_after);
-		code_changes(codec, comparison);
-		codec_end(codec);
-	}
-	codec_end(codec);
-}
-
-static void code_gates(struct codec *codec, struct result *result)
-{
-	static const char *const outcomes[] = {"passed", "failed", "unjudged", NULL};
-
-	CODEC_ARRAY(codec, "gates", result->gates, result->gate_count);
-	for (size_t i = 0; i < result->gate_count; i++) {
-		struct gate *gate = &result->gates[i];
-
-		codec_object(codec, NULL);
-		codec_one_line(codec);
-		codec_text(codec, "rule", &gate->rule);
-
-		const unsigned outcome =
-			codec_choice(codec, "outcome", gate->unjudged ? 2 : gate->failed, outcomes);
-
-		gate->failed = outcome > 0;
-		gate->unjudged = outcome > 1;
-		codec_text(codec, "reason", &gate->reason);
-		codec_end(codec);
-	}
-	codec_end(codec);
-}
-
 static void code_usage(struct codec *codec, struct usage *usage)
 {
 	codec_object(codec, "rusage");
@@ -397,7 +296,7 @@ static void code_result(struct codec *codec, struct result *result)
 		code_gates(codec, result);
 	if (codec_has(codec, "rusage", result->usage))
 		code_usage(codec, CODEC_ROOM(codec, result->usage, 1));
-	code_strings(codec, "notes", &result->notes, false);
+	codec_strings(codec, "notes", &result->notes, false);
 	if (codec_has(codec, "timeline", result->timeline.slice_count))
 		code_timeline(codec, &result->timeline,
 		              result->column_count + result->metric_count);

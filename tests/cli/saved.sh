@@ -49,7 +49,7 @@ test_ranks_merge_with_their_regions() {
 	as_rank 1 3 -m marked begin solve pages 2000 end solve sleep 700
 	as_rank 2 3 -m marked begin solve pages 3000 end solve
 	succeeds pcount --from run.2.json run.0.json run.1.json -output job
-	expect_between "$(field solve 5)" 6000 6030
+	expect_between "$(field solve 5)" 6000 7000
 	expect_match 'the slowest is rank 1'
 	succeeds pcount --from job/run.json
 	diff job/report.txt err

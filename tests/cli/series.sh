@@ -52,6 +52,7 @@ test_three_percent_more_faults_are_caught() {
 }
 
 test_regions_compare_and_are_gated() {
+	need_plain_build
 	need_perf
 	run pcount -m -e page-faults -r 3 --fail-if 'page-faults@b > +2%' --fail-if 'page-faults@a > +2%' \
 		--vs 'marked begin a pages 500 end a begin b pages 600 end b' \

@@ -21,7 +21,7 @@ static struct result *series(const double *counts, size_t runs)
 	return pooled;
 }
 
-#define SERIES(...) series((double[]){__VA_ARGS__}, LENGTH(((double[]){__VA_ARGS__})))
+#define SERIES(...) series(VALUES(__VA_ARGS__))
 
 static struct result *compared(const struct result *before, struct result *after)
 {
@@ -79,8 +79,8 @@ TEST(counts_with_no_variance_compare_exactly)
 	check_change(change(SERIES(100, 100), SERIES(103, 103)), 0.03, 0.03, VERDICT_HIGHER);
 	check_change(change(SERIES(100, 100), SERIES(101, 101)), 0.01, 0.01, VERDICT_SAME);
 	check_change(change(SERIES(0, 0), SERIES(0, 0)), 0, 0, VERDICT_SAME);
-	CHECK_EQUAL(change(SERIES(0, 0), SERIES(5, 5))->verdict, VERDICT_HIGHER);
-	CHECK_EQUAL(change(SERIES(100), SERIES(200))->verdict, VERDICT_INCONCLUSIVE);
+	CHECK(change(SERIES(0, 0), SERIES(5, 5))->verdict == VERDICT_HIGHER);
+	CHECK(change(SERIES(100), SERIES(200))->verdict == VERDICT_INCONCLUSIVE);
 }
 
 static struct result *noisy(double mean, size_t runs)
@@ -113,9 +113,9 @@ TEST(the_runs_said_to_be_needed_settle_it)
 	CHECK(needed > 4 && needed < LENGTH(before));
 	for (size_t i = 0; i < needed; i++)
 		after[i] = 5 + (before[i] = i % 2 ? 110 : 90);
-	CHECK_EQUAL(change(series(before, needed), series(after, needed))->verdict, VERDICT_HIGHER);
-	CHECK_EQUAL(change(series(before, needed / 2), series(after, needed / 2))->verdict,
-	            VERDICT_INCONCLUSIVE);
+	CHECK(change(series(before, needed), series(after, needed))->verdict == VERDICT_HIGHER);
+	CHECK(change(series(before, needed / 2), series(after, needed / 2))->verdict ==
+	      VERDICT_INCONCLUSIVE);
 }
 
 TEST(a_series_has_its_spread_and_pooled_intervals)
@@ -127,7 +127,7 @@ TEST(a_series_has_its_spread_and_pooled_intervals)
 	CHECK_EQUAL(count->spread->outliers, 1);
 	CHECK_NEAR(stats_stddev(&count->spread->stats), sqrt(1450.0 / 4), 1e-12);
 	CHECK_EQUAL(count->stats.n, 5);
-	CHECK_EQUAL(SERIES(10, MISSED)->total.counts->status, STATUS_INCOMPLETE);
+	CHECK(SERIES(10, MISSED)->total.counts->status == STATUS_INCOMPLETE);
 }
 
 TEST(a_gate_needs_the_whole_interval_past_its_bound)

@@ -90,7 +90,7 @@ TEST(ratios_are_bounded_for_hundreds_of_events)
 	const struct result *result = tallied(new_result(strings_join(&test_arena, &names, ",")),
 	                                      zeros, LENGTH(zeros), 1);
 
-	CHECK_EQUAL(result->ratio_count, 32 * 31 / 2);
+	CHECK_EQUAL(result->ratio_count, 496);
 	CHECK(has_note(result, "first 32"));
 }
 

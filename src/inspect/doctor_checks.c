@@ -58,14 +58,6 @@ static int run_counted(struct plan *plan, struct counters *counters,
 	return 0;
 }
 
-static bool counts_anything(const struct plan *plan)
-{
-	for (size_t i = 0; i < plan->asked_count; i++)
-		if (plan->access[i].status == STATUS_EXACT)
-			return true;
-	return false;
-}
-
 /* In user mode, where the counts are known. */
 static int measure(struct machine *machine, const struct known_count *known,
                    struct reading *reading)
@@ -82,7 +74,7 @@ static int measure(struct machine *machine, const struct known_count *known,
 	if (selection_resolve(machine, &choice, event_opens, &selection))
 		return 0;
 	TRY(plan_make(&selection, &(struct plan_options){0}, &plan));
-	if (!counts_anything(&plan))
+	if (!plan.group_count)
 		return 0;
 
 	int outcome = counters_open(

@@ -159,12 +159,12 @@ test_a_group_file_saved_on_windows_means_the_same() {
 test_the_search_order() {
 	write_group config/pcount/groups/ipc.txt
 	write_group config/pcount/groups/MINE.txt
-	succeeds pcount --explain -g 1,mine
+	succeeds pcount --sysroot . --explain -g 1,mine
 	expect_match name=minor-faults out
 	mkdir first
 	printf 'EVENTSET\nA cs\n' >first/Mine.txt
 	export PCOUNT_GROUP_PATH=none:first
-	succeeds pcount --explain -g mine
+	succeeds pcount --sysroot . --explain -g mine
 	expect_match name=cs out
 	expect_no_match faults out
 	echo nonsense >first/BAD.txt

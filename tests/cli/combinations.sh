@@ -32,9 +32,9 @@ cells() {
 # What shows that the breakdown is there, in the text, in perf's formats, and in JSON.
 mark_of() {
 	case $1:$2 in
-	none:*) echo page-faults ;;
+	none:* | -C_0:-x, | -C_0:-j) echo page-faults ;;
 	*:--json) echo '"breakdown"' ;;
-	--per-cpu:-j | -C_0:-j) echo '"cpu" *:' ;;
+	--per-cpu:-j) echo '"cpu" *:' ;;
 	--per-socket:-j) echo '"socket" *:' ;;
 	*:-j) echo '"(thread|process)" *:' ;;
 	--per-cpu:* | -C_0:*) echo 'CPU[0-9]' ;;

@@ -118,7 +118,7 @@ $(BUILD)/tests/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -O2 -g -o $@ $< -pthread
 
 demo: $(BUILD)/pcount
-	$(BUILD)/pcount -g 0 -Stats 2 $(CC) $(LANGUAGE) -O2 -fsyntax-only src/*/*.c
+	$(BUILD)/pcount -g 0 -Stats 2 $(CC) $(LANGUAGE) -O2 -S -o /dev/null src/result/saved.c
 
 test-programs: all $(TEST_PROGRAMS)
 

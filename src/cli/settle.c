@@ -106,6 +106,12 @@ static int check_needs(struct arena *arena, const struct options *options)
 	    !given_among(options, "html output-dir"))
 		return FAIL(EINVAL, "-Stats cannot be used with -x or -j: perf's formats have no "
 		                    "statistics; use --json");
+	if (options->interval_ns && given_among(options, "field-separator json-output") &&
+	    given_among(options, TASK_ROWS " " REGIONS) && !given_among(options, RUNNING))
+		return FAIL(EINVAL,
+		            "%s cannot be used with -I in perf's formats: these hold intervals "
+		            "only, and its counts come at the end; use --json",
+		            option_spelling(arena, given_among(options, TASK_ROWS " " REGIONS)));
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))
 		return FAIL(ENOENT, "--sysroot: %s is not a folder", options->sysroot);
 	if (options->action != ACTION_MEASURE || options->request.command.count)

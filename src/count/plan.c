@@ -77,6 +77,43 @@ static int try_cycles_column(struct prober *prober, struct packer *packer, const
 	return 0;
 }
 
+/* Such as cycles over task-clock, when only the cycles are narrowed to user mode. */
+static bool mixes_modes(const struct plan *plan, const struct metric *metric)
+{
+	const size_t *operands;
+	const size_t count = formula_operands(metric->formula, &operands);
+	bool narrowed = false, clock = false;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = &plan->selection->events[operands[i]];
+
+		narrowed |= plan->access[operands[i]].narrowed && event_uses_core(event);
+		clock |= event->encoding_count && encoding_is_clock(event->encodings);
+	}
+	return narrowed && clock;
+}
+
+static void drop_mixed_metrics(struct plan *plan)
+{
+	struct selection *selection = plan->selection;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < selection->metric_count; i++) {
+		const struct metric metric = selection->metrics[i];
+		const bool mixed = mixes_modes(plan, &metric);
+
+		if (mixed && metric.implied)
+			continue;
+		if (mixed)
+			strings_add_once(
+				selection->arena, &selection->notes,
+				"%s sets a count of user mode against CPU time in both modes",
+				metric.name);
+		selection->metrics[kept++] = metric;
+	}
+	selection->metric_count = kept;
+}
+
 static int probe_and_pack(struct prober *prober, struct packer *packer)
 {
 	static const char *const cycles_columns[] = {"cycles", "msr/tsc/", "task-clock"};
@@ -92,6 +129,7 @@ static int probe_and_pack(struct prober *prober, struct packer *packer)
 			            "defaults were added");
 		TRY(probe_new_events(prober));
 	}
+	drop_mixed_metrics(plan);
 	TRY(pack_events(packer));
 	for (size_t i = 0; plan->options.cycles_column && i < LENGTH(cycles_columns); i++)
 		if (plan->cycles_column == NO_INDEX)

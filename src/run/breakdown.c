@@ -73,26 +73,55 @@ void breakdown_add_cpus(struct result *result, struct machine *machine, const st
 		qsort(result->rows, result->row_count, sizeof *result->rows, compare_rows);
 }
 
-struct meter_rows breakdown_map(const struct result *result, struct machine *machine,
-                                const struct counters *counters)
+static const struct task *owner(const struct task *task, enum row_kind kind)
 {
-	enum { KINDS = ROW_NODE + 1 };
-	size_t *rows = ARENA_NEW(result->arena, size_t,
-	                         result->row_count ? counters->group_count * KINDS : 0);
+	return kind == ROW_PROCESS ? task->leader : task;
+}
 
-	for (size_t i = 0; result->row_count && i < counters->group_count; i++) {
+void breakdown_add_roots(struct result *result, const struct tasks *tasks, unsigned kinds)
+{
+	for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++) {
+		for (size_t i = 0; kinds & 1U << kind && i < tasks->root_count; i++) {
+			const struct task *task = tasks->all[i];
+
+			if (owner(task, kind) == task)
+				*ARENA_PUSH(result->arena, result->rows, result->row_count) =
+					(struct row){
+						.kind = kind, .id = task->id, .name = task->name};
+		}
+	}
+}
+
+struct meter_rows breakdown_map(const struct result *result, struct machine *machine,
+                                const struct tasks *tasks)
+{
+	enum { KINDS = ROW_PROCESS + 1 };
+	const struct counters *counters = tasks->counters;
+
+	if (!result->row_count)
+		return (struct meter_rows){0};
+
+	size_t *rows = ARENA_NEW(result->arena, size_t, counters->group_count * KINDS);
+
+	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
+		const struct task *root =
+			open->unit < tasks->root_count ? tasks->all[open->unit] : NULL;
 		size_t *own = rows + i * KINDS;
 
 		for (enum row_kind kind = ROW_CPU; kind <= ROW_NODE; kind++)
-			own[kind] = find_row(result, kind, row_id(machine, kind, open->cpu));
+			own[kind] = open->cpu < 0 ? NO_INDEX
+			                          : find_row(result, kind,
+			                                     row_id(machine, kind, open->cpu));
+		for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++)
+			own[kind] = root ? find_row(result, kind, owner(root, kind)->id) : NO_INDEX;
 		/* A socket's events stand under the CPU that reads them only for want of a better
 		 * row. */
 		if (open->group && open->group->pmu->kind == PMU_SHARED &&
 		    own[ROW_SOCKET] != NO_INDEX)
 			own[ROW_CPU] = own[ROW_CORE] = NO_INDEX;
 	}
-	return (struct meter_rows){result->row_count, result->row_count ? KINDS : 0, rows};
+	return (struct meter_rows){result->row_count, KINDS, rows};
 }
 
 static void mark_incomplete(const struct result *result, struct row *row)
@@ -134,6 +163,8 @@ static void add_task(struct result *result, enum row_kind kind, const struct tas
 void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsigned kinds,
                          bool records_lost)
 {
+	while (result->row_count && result->rows[result->row_count - 1].kind >= ROW_THREAD)
+		result->row_count--;
 	for (size_t i = 0; kinds & 1U << ROW_THREAD && i < tasks->count; i++)
 		if (tasks->all[i]->amounts)
 			add_task(result, ROW_THREAD, tasks->all[i], records_lost);

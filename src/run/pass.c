@@ -148,7 +148,9 @@ int pass_prepare(struct pass *pass, const struct strings *command, int turn)
 	if (setup->target.kind == TARGET_COMMAND &&
 	    (pass->sites.cpus.count || !request_counts_whole_command(request)))
 		open_witness(pass);
-	pass->rows = breakdown_map(pass->result, setup->machine, &pass->counters);
+	if (setup->target.kind == TARGET_TASKS && request->tally.on_interval && !request->every)
+		breakdown_add_roots(pass->result, &pass->tasks, request->breakdown);
+	pass->rows = breakdown_map(pass->result, setup->machine, &pass->tasks);
 	pass->sampler.meter = meter_make(arena, &pass->counters, &pass->rows);
 	pass->sampler.snapshot = ARENA_NEW(arena, uint64_t, pass->counters.words);
 	return 0;

@@ -3,11 +3,12 @@
 # it is refused with a reason before anything runs.
 . "$(dirname "$0")/../lib.sh"
 
-# y works, - is refused, and R needs the privilege to count whole CPUs.
+# y works, - is refused, P is refused in perf's formats only, and R needs the privilege to count whole CPUs.
 TABLE='
 mode                            none --per-cpu --per-socket --per-thread --per-process -C_0
 -sample_200                     y    y         y            y            y             y
--I_50                           y    y         y            y            y             y
+-I_50_-p_PID                    y    y         y            y            y             -
+-I_50                           y    y         y            P            P             y
 -i                              y    y         y            y            y             y
 -D_1_--for_1m                   y    y         y            y            y             y
 -a                              R    R         R            -            -             -
@@ -51,7 +52,7 @@ try_cell() {
 		echo "$options $format" >trying
 		# shellcheck disable=SC2086 # split on purpose
 		run $as pcount -e page-faults $options $format -o report --html page work sleep 3
-		if [ "$3" = y ]; then
+		if [ "$3" = y ] || [ "$3${format#--json}" = P ]; then
 			[ "$status" -eq 0 ] || fail "$options $format: exit $status"
 			expect_match "$(mark_of "$2" "$format")" report
 		else

@@ -108,6 +108,10 @@ test_level_2_counts_user_mode() {
 	succeeds unprivileged pcount -e instructions,cycles:k work loop 1000000
 	expect_between "$(total instructions)" 2e6 2.2e6
 	expect_equal "$(status_of cycles:k)" not-permitted
+	succeeds pcount work pages 1000
+	expect_match GHz
+	succeeds unprivileged pcount work pages 1000
+	expect_no_match GHz
 }
 
 test_a_setuid_child_is_incomplete() {

@@ -63,14 +63,17 @@ static int add_ids(struct resolver *resolver, const char *text)
 /* The first CPU of each list, then the second of each that has one, and so on. */
 static struct cpulist interleave(struct arena *arena, const struct cpulist *lists, size_t count)
 {
-	struct cpulist mixed = {0};
+	size_t total = 0;
 
-	for (size_t round = 0, before = NO_INDEX; mixed.count != before; round++) {
-		before = mixed.count;
+	for (size_t i = 0; i < count; i++)
+		total += lists[i].count;
+
+	struct cpulist mixed = {ARENA_NEW(arena, int, total), 0};
+
+	for (size_t round = 0; mixed.count < total; round++)
 		for (size_t i = 0; i < count; i++)
 			if (round < lists[i].count)
-				cpulist_add(arena, &mixed, lists[i].ids[round]);
-	}
+				mixed.ids[mixed.count++] = lists[i].ids[round];
 	return mixed;
 }
 
@@ -164,9 +167,11 @@ static int add_positions(struct resolver *resolver, const char *name, const char
 
 	TRY(find_domain(resolver, name, &domain));
 	TRY(parse_numbers(resolver, text, &positions));
-	domain = sorted_order(resolver, &domain);
+
+	const struct cpulist sorted = sorted_order(resolver, &domain);
+
 	for (size_t i = 0; i < positions.count; i++)
-		TRY(add_position(resolver, name, &domain, (uint64_t)positions.ids[i]));
+		TRY(add_position(resolver, name, &sorted, (uint64_t)positions.ids[i]));
 	return 0;
 }
 

@@ -44,19 +44,22 @@ static void map_whole(const char *path, struct mapped_file *file)
 int mapped_files_open(struct arena *arena, pid_t process, struct mapped_files *files)
 {
 	char *lines = sys_read(arena, LIVE_ROOT, "/proc/%d/maps", process);
-	const char *last_path = "";
 
 	*files = (struct mapped_files){0};
 	if (!lines)
 		return FAIL_ERRNO("cannot read /proc/%d/maps", process);
 	for (struct mapped_file file; lines;) {
-		if (!parse_code_mapping(strsep(&lines, "\n"), &file) ||
-		    !strcmp(file.path, last_path))
+		struct mapped_file *last = files->count ? &files->items[files->count - 1] : NULL;
+
+		if (!parse_code_mapping(strsep(&lines, "\n"), &file))
 			continue;
+		if (last && !strcmp(file.path, last->path)) {
+			last->end = file.end;
+			continue;
+		}
 		/* Through its own root, since it may be in a container. */
 		map_whole(arena_format(arena, "/proc/%d/root%s", process, file.path), &file);
 		*ARENA_PUSH(arena, files->items, files->count) = file;
-		last_path = file.path;
 	}
 	return 0;
 }

@@ -8,8 +8,9 @@
 
 struct mapped_file {
 	const char *path;
-	uint64_t start, end, offset; /* of its first executable mapping */
-	const uint8_t *bytes;        /* the whole file; NULL if it cannot be read */
+	uint64_t start, end;  /* of all its executable mappings */
+	uint64_t offset;      /* of the first */
+	const uint8_t *bytes; /* the whole file; NULL if it cannot be read */
 	size_t size;
 };
 

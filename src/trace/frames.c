@@ -18,6 +18,9 @@ static void enter(struct frames *frames, size_t function, const struct frame *fr
 
 	if (!outcome)
 		outcome = space_await(frames->space, frames->id, frame->return_address);
+	if (outcome == -EMFILE)
+		error_set(
+			"each thread that calls it needs descriptors; raise the limit (ulimit -n)");
 	if (outcome == -EIO)
 		error_set("a call returns to where no breakpoint can be set");
 	if (outcome < 0) {

@@ -56,6 +56,20 @@ test_bad_expressions_name_the_cause() {
 	bad 0-99999999999 highest
 }
 
+# Every form that covers a machine names each of its CPUs once, whatever its shape.
+test_orders_are_permutations() {
+	for shape in '1 1 1' '3 1 2' '1 5 4' '4 3 2'; do
+		rm -rf m
+		# shellcheck disable=SC2086 # three numbers
+		make_topology m $shape
+		count=$(echo "$shape" | awk '{ print $1 * $2 * $3 }')
+		for expression in N "N:0-$((count - 1))" "E:N:$count" S:scatter C:scatter; do
+			succeeds pcount --sysroot m --explain -e task-clock -C "$expression"
+			expect_equal "$(sed -n 's/^pin=//p' out | tr , '\n' | sort -n | awk '$1 == NR - 1 { n++ } END { print n, NR }')" "$count $count"
+		done
+	done
+}
+
 test_the_picture() {
 	make_topology m 2 2 2
 	show

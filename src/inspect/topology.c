@@ -29,7 +29,7 @@ static const char *size_text(struct arena *arena, long kib)
 		return "-";
 	if (kib >= KIB_PER_GIB)
 		return arena_format(arena, "%.1f GiB", (double)kib / KIB_PER_GIB);
-	if (kib % KIB_PER_MIB == 0)
+	if (kib % KIB_PER_MIB == 0 || kib >= 100 * KIB_PER_MIB)
 		return arena_format(arena, "%ld MiB", kib / KIB_PER_MIB);
 	return arena_format(arena, "%ld KiB", kib);
 }

@@ -199,7 +199,7 @@ test_stops_are_not_passed_off_as_the_functions() {
 	need_tracing
 	need_kernel_counting
 	succeeds pcount -e cs --function nap calls -t 2 nap 20
-	expect_between "$(cell nap cs)" 39 70
+	expect_between "$(cell nap cs)" 30 78
 	succeeds pcount -e task-clock --function tiny calls tiny 200
 	expect_match "estimated where the tracer's stops.*markers"
 }

@@ -91,7 +91,7 @@ test_signals_and_exit_status_pass_through() {
 	expect_status 43
 	run pcount -C "$A,$B" sh -c 'kill -TERM $$'
 	expect_status 143
-	run pcount -C "$A,$B" no-such-command
+	run pcount -C "$A,$B" ./no-such-command
 	expect_status 127
 }
 

@@ -15,4 +15,5 @@ test_a_function_of_2n_instructions() {
 }
 
 run_tests
+# The tests on software events hold here too, where the breakpoints are another processor's.
 sh "$TOP/tests/cli/function.sh"

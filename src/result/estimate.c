@@ -4,6 +4,7 @@
  */
 #include "result/estimate.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
 
 enum { FEWEST_OBSERVATIONS = 5, LONG_GAP_FACTOR = 5, SLIVER_NS = 500000, SLIVER_SHARE = 20 };
@@ -103,6 +104,7 @@ void estimate_add(struct estimate *estimate, const struct amount *amount)
 	const double seen = rate * (double)amount->running_ns;
 
 	estimate->seen += seen;
+	estimate->seen_by_rate += seen * rate;
 	if (is_sliver(amount)) {
 		estimate->total += seen;
 		estimate->gap_ns += amount->lost_ns;
@@ -144,6 +146,11 @@ struct amount estimate_total(const struct estimate *estimate)
 	return amount;
 }
 
+bool estimate_is_thin(const struct estimate *estimate)
+{
+	return estimate->observations < FEWEST_OBSERVATIONS;
+}
+
 /* Chance alone, by Poisson's law; an event that was never seen may still have happened. */
 static double rare_event_variance(const struct estimate *estimate)
 {
@@ -158,13 +165,39 @@ static double degrees_of_freedom(const struct estimate *estimate)
 	return fmax(square(estimate->variance) / estimate->squared_terms, FEWEST_OBSERVATIONS - 1);
 }
 
+/* What the kernel counts in software slows the program, which therefore does more in a gap. */
+static double observer_effect(const struct estimate *estimate, double hit_cost_ns)
+{
+	const double busy = hit_cost_ns * estimate->seen_by_rate / MAX(estimate->seen, 1);
+
+	return busy < 1 ? ((double)estimate->total - estimate->seen) * busy / (1 - busy) : NAN;
+}
+
+double estimate_hit_cost_ns(const struct event *event)
+{
+	if (*event->unit || !event->encoding_count)
+		return 0;
+	switch (event->encodings->type) {
+	case PERF_TYPE_SOFTWARE:
+		return 60;
+	case PERF_TYPE_TRACEPOINT:
+		return 1000;
+	case PERF_TYPE_BREAKPOINT:
+		return 50000;
+	default:
+		return 0;
+	}
+}
+
 double estimate_error95(const struct estimate *estimate, const struct column *column)
 {
-	if (estimate->observations < FEWEST_OBSERVATIONS)
+	if (estimate_is_thin(estimate))
 		return NAN;
 
 	const double least = *column->unit ? 0 : rare_event_variance(estimate);
 
-	return student_t95(degrees_of_freedom(estimate)) *
-	       sqrt(MAX(estimate->variance, least) + estimate->edge_variance);
+	const double noise = student_t95(degrees_of_freedom(estimate)) *
+	                     sqrt(MAX(estimate->variance, least) + estimate->edge_variance);
+
+	return noise + observer_effect(estimate, column->hit_cost_ns);
 }

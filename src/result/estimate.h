@@ -10,6 +10,7 @@ struct estimate {
 	bool has_value;
 
 	double seen;           /* what was really counted, before any scaling */
+	double seen_by_rate;   /* the same, each part times its rate */
 	uint64_t observations; /* of the rate */
 	double rate, rate_ns;  /* the latest, and for how long it was observed */
 	uint64_t gap_ns;       /* lost since then, and not yet in the total */
@@ -19,11 +20,16 @@ struct estimate {
 	double level_ns; /* for a level: the time that `total` is weighted by */
 };
 
+/* Generous figures for struct column, from a virtual machine, where traps cost most. */
+double estimate_hit_cost_ns(const struct event *event);
+
 void estimate_add(struct estimate *estimate, const struct amount *amount);
 void estimate_add_level(struct estimate *estimate, const struct amount *amount,
                         uint64_t duration_ns);
 /* Fills the gap at the end of a stretch of intervals. More stretches may follow. */
 void estimate_break(struct estimate *estimate);
-/* These two come after a break. The bound is NAN if the data is too thin for one. */
+/* Whether it has too few observations for a bound. */
+bool estimate_is_thin(const struct estimate *estimate);
+/* These two come after a break. The bound is NAN if there can be none. */
 struct amount estimate_total(const struct estimate *estimate);
 double estimate_error95(const struct estimate *estimate, const struct column *column);

@@ -13,12 +13,13 @@
 /* What an event is. Its counts are in struct figures, at the same index. */
 struct column {
 	const char *name, *unit, *description, *code;
-	bool user, kernel; /* the modes really counted */
-	bool narrowed;     /* to user mode, for lack of privilege: perf's formats append :u */
-	bool socket_wide;  /* counts the whole socket, whatever else runs there */
-	bool total_only;   /* from wait4: no intervals */
-	bool is_level;     /* a reading, such as a temperature: averaged, never added over time */
-	bool unasked;      /* the cycles column, added by pcount; comes last and has no row */
+	bool user, kernel;  /* the modes really counted */
+	bool narrowed;      /* to user mode, for lack of privilege: perf's formats append :u */
+	bool socket_wide;   /* counts the whole socket, whatever else runs there */
+	bool total_only;    /* from wait4: no intervals */
+	bool is_level;      /* a reading, such as a temperature: averaged, never added over time */
+	bool unasked;       /* the cycles column, added by pcount; comes last and has no row */
+	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */
 };
 
 /* Interval statistics that only the whole run's counts have. */

@@ -145,13 +145,15 @@ static void reconcile(const struct tally *tally, enum row_kind kind, size_t colu
 static void note_weak_counts(const struct tally *tally)
 {
 	struct result *result = tally->result;
-	struct strings unbounded = {0}, starved = {0};
+	struct strings unbounded = {0}, biased = {0}, starved = {0};
 
 	for (size_t i = 0; i < result->column_count; i++) {
 		const struct count *count = &result->total.counts[i];
 
 		if (count->status == STATUS_ESTIMATED && isnan(count->error95))
-			strings_add(result->arena, &unbounded, result->columns[i].name);
+			strings_add(result->arena,
+			            estimate_is_thin(&tally->estimates[i]) ? &unbounded : &biased,
+			            result->columns[i].name);
 		if (count->status == STATUS_NOT_COUNTED && tally->estimates[i].lost_ns)
 			strings_add(result->arena, &starved, result->columns[i].name);
 	}
@@ -159,6 +161,11 @@ static void note_weak_counts(const struct tally *tally)
 		RESULT_NOTE(result,
 		            "%s: too few samples for an error bound; raise -sample, or use --exact",
 		            strings_summary(result->arena, &unbounded));
+	if (biased.count)
+		RESULT_NOTE(result,
+		            "%s: the program runs slower while these are counted, so estimates are "
+		            "too low and have no bound; count without -rotate",
+		            strings_summary(result->arena, &biased));
 	if (starved.count)
 		RESULT_NOTE(result, "%s: never got a counter; count fewer events, or use --exact",
 		            strings_summary(result->arena, &starved));

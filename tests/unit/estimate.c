@@ -132,6 +132,23 @@ TEST(a_stall_in_a_gap_is_covered)
 	           estimate_error95(&estimate, &(struct column){.unit = ""}));
 }
 
+TEST(the_cost_of_counting_is_allowed_for)
+{
+	const double slowed = PERIOD_NS / 1500.0, unhindered = PERIOD_NS / 1000.0;
+	struct estimate estimate = {0};
+
+	for (int i = 0; i < INTERVALS; i++) {
+		const struct amount amount = amount_of(i % 2 ? MISSED : slowed, PERIOD_NS);
+
+		estimate_add(&estimate, &amount);
+	}
+	estimate_break(&estimate);
+	CHECK_NEAR(estimate_total(&estimate).value, (slowed + unhindered) * INTERVALS / 2,
+	           estimate_error95(&estimate, &(struct column){.unit = "", .hit_cost_ns = 500}));
+	CHECK(isnan(
+		estimate_error95(&estimate, &(struct column){.unit = "", .hit_cost_ns = 2000})));
+}
+
 TEST(a_metric_of_estimates_has_a_bound)
 {
 	struct result *result = new_result("a,b");

@@ -12,5 +12,5 @@ struct prober {
 void prober_open(struct prober *prober, struct plan *plan);
 /* Appends to plan.access for the next event, and drops its encodings for core types that lack it.
  */
-int prober_next(struct prober *prober, size_t event);
+int prober_next(struct prober *prober, size_t index);
 void prober_close(struct prober *prober);

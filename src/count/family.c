@@ -103,7 +103,10 @@ void family_next_turn(struct family *family)
 
 int family_read(struct family *family, uint64_t *snapshot)
 {
-	const size_t words = family->words ? words_of_tasks(family->first) : 0;
+	if (!family->words)
+		return counters_read(family->first, snapshot);
+
+	const size_t words = words_of_tasks(family->first);
 
 	memset(snapshot, 0, words * sizeof *snapshot);
 

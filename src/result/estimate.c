@@ -170,7 +170,7 @@ static double observer_effect(const struct estimate *estimate, double hit_cost_n
 {
 	const double busy = hit_cost_ns * estimate->seen_by_rate / MAX(estimate->seen, 1);
 
-	return busy < 1 ? ((double)estimate->total - estimate->seen) * busy / (1 - busy) : NAN;
+	return busy < 0.8 ? ((double)estimate->total - estimate->seen) * busy / (1 - busy) : NAN;
 }
 
 double estimate_hit_cost_ns(const struct event *event)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "result/estimate.h"
+
 static struct column describe(const struct plan *plan, size_t index)
 {
 	const struct event *event = &plan->selection->events[index];
@@ -17,6 +19,7 @@ static struct column describe(const struct plan *plan, size_t index)
 		.narrowed = access->narrowed,
 		.socket_wide = event_is_shared(event),
 		.is_level = event->is_level,
+		.hit_cost_ns = estimate_hit_cost_ns(event),
 		.unasked = index >= plan->asked_count,
 	};
 }

@@ -143,8 +143,7 @@ static int pass_on(struct child *child, const struct watchers *watchers,
 	return 0;
 }
 
-/* Collects before it passes on, or a traced thread that stops again at once would starve all else.
- */
+/* Collects first, or a traced thread that stops again at once would starve all else. */
 int child_reap(struct child *child, const struct watchers *watchers)
 {
 	struct wait_report reports[256], *next;

@@ -77,9 +77,9 @@ static void hand_on(struct sampler *sampler, uint64_t now_ns)
 	sampler->last_ns = now_ns;
 }
 
-static void tick(struct sampler *sampler, uint64_t now_ns)
+static void tick(struct sampler *sampler, uint64_t now_ns, uint64_t period_ns)
 {
-	const uint64_t due = (now_ns - sampler->begin_ns) / period_of(sampler);
+	const uint64_t due = (now_ns - sampler->begin_ns) / period_ns;
 	const bool turn_ends = sampler->family->first->plan->turn_count &&
 	                       sampler->request->rotate &&
 	                       ++sampler->turn_ticks % sampler->request->rotate == 0;
@@ -97,6 +97,7 @@ static void tick(struct sampler *sampler, uint64_t now_ns)
 void sampler_wake(struct sampler *sampler)
 {
 	const uint64_t now_ns = monotonic_ns(), duration_ns = sampler->request->duration_ns;
+	const uint64_t period_ns = period_of(sampler);
 
 	if (sampler->phase == PHASE_WAITING) {
 		begin(sampler);
@@ -104,8 +105,8 @@ void sampler_wake(struct sampler *sampler)
 		sampler_stop(sampler, now_ns);
 		wake_at(sampler, 0);
 		return;
-	} else {
-		tick(sampler, now_ns);
+	} else if (period_ns) {
+		tick(sampler, now_ns, period_ns);
 	}
 	wake_for_next_tick(sampler);
 }

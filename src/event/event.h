@@ -18,6 +18,9 @@ struct encoding {
 	const struct encoding *leader; /* `slots`, for top-down events that need it to lead */
 };
 
+/* In config1 of the software event `dummy`, this makes it idle-time: see count/idle.h. */
+enum { IDLE_TIME_MARK = 1 };
+
 enum mode {
 	MODE_USER = 1 << 0,
 	MODE_KERNEL = 1 << 1,

@@ -60,8 +60,7 @@ bool destination_clobbers(const struct destination *destination, const struct st
 	return S_ISREG(file->st_mode) && same_file(&destination->identity, file);
 }
 
-/* One call where the kernel allows, so that the lines of processes that share a stream stay apart.
- */
+/* In one call if it can, so that the lines of processes that share a stream stay apart. */
 static int write_all(int fd, const char *text, size_t length)
 {
 	while (length) {

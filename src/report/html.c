@@ -50,9 +50,12 @@ static void print_usage(struct printer *p, const struct usage *usage)
 	print_fact(p, "CPU time",
 	           arena_format(p->arena, "%.3f s user, %.3f s system", usage->user_s,
 	                        usage->system_s));
-	print_fact(p, "Memory",
-	           arena_format(p->arena, "%.1f MiB at the peak; %.0f minor and %.0f major faults",
-	                        usage->peak_kib / 1024, usage->minor_faults, usage->major_faults));
+	print_fact(p, "Faults",
+	           arena_format(p->arena, "%.0f minor, %.0f major", usage->minor_faults,
+	                        usage->major_faults));
+	if (usage->peak_kib > 0)
+		print_fact(p, "Peak memory",
+		           arena_format(p->arena, "%.1f MiB", usage->peak_kib / 1024));
 }
 
 static void print_facts(struct printer *p)
@@ -64,8 +67,10 @@ static void print_facts(struct printer *p)
 	print_fact(p, "Kernel", result->host.kernel);
 	print_fact(p, "Counted", result->target);
 	print_fact(p, "Ending", spell_exit(p->arena, result));
-	print_fact(p, "Elapsed",
-	           arena_format(p->arena, "%s s", spell_real(p->arena, result->total.elapsed_s)));
+	if (result->total.elapsed_s > 0)
+		print_fact(p, "Elapsed",
+		           arena_format(p->arena, "%s s",
+		                        spell_real(p->arena, result->total.elapsed_s)));
 	print_fact(p, "Sampling", spell_sampling(p->arena, &result->sampling));
 	if (result->usage)
 		print_usage(p, result->usage);
@@ -80,7 +85,7 @@ static void print_gates_and_notes(struct printer *p)
 
 	for (size_t i = 0; i < result->gate_count; i++)
 		fprintf(p->out, "<p class=\"note %s\">Gate %s</p>\n",
-		        result->gates[i].failed ? "red" : "green",
+		        result->gates[i].outcome == GATE_PASSED ? "green" : "red",
 		        spell_html(p->arena, spell_gate(p->arena, &result->gates[i])));
 	for (size_t i = 0; i < result->notes.count; i++)
 		fprintf(p->out, "<p class=note>Note: %s</p>\n",
@@ -205,8 +210,7 @@ static void print_head(struct printer *p)
 	const char *subject = result->command.count ? spell_command(p->arena, &result->command)
 	                      : result->target      ? result->target
 	                                            : "pcount";
-	/* A linker's command line can be longer than all the rest of the page. */
-	const char *title = spell_html(p->arena, arena_format(p->arena, "%.2000s", subject));
+	const char *title = spell_html(p->arena, subject);
 
 	fprintf(p->out,
 	        "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"

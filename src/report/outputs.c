@@ -88,18 +88,31 @@ static void describe_terminal(struct printer *p, int fd)
 	p->colour = !environment("NO_COLOR", NULL) && strcmp(environment("TERM", ""), "dumb");
 }
 
-static int check_overlap(const struct outputs *outputs, const struct destination *added)
+static bool saves_run(const struct output *output)
 {
+	return !output->destination.append && !output->destination.borrowed &&
+	       (output->writer.report == json_report || output->writer.report == json_last_line);
+}
+
+static int check_overlap(const struct outputs *outputs, const struct output *output)
+{
+	const struct destination *added = &output->destination;
+	const char *baseline = outputs->options.baseline;
 	const struct strings *from = &outputs->options.from;
 	struct stat file;
 
-	for (const struct output *other = outputs->list; &other->destination != added; other++)
+	for (const struct output *other = outputs->list; other != output; other++)
 		if (!added->borrowed && destination_clobbers(added, &other->destination.identity))
 			return FAIL(EINVAL, "two outputs name the same file, %s", added->name);
 	for (size_t i = 0; i < from->count; i++)
 		if (!stat(from->items[i], &file) && destination_clobbers(added, &file))
 			return FAIL(EINVAL, "%s is the saved run being read: name another output",
 			            from->items[i]);
+	if (baseline && !saves_run(output) && !stat(baseline, &file) &&
+	    destination_clobbers(added, &file))
+		return FAIL(EINVAL,
+		            "%s is the baseline: name another output, or replace it with --json -o",
+		            baseline);
 	return 0;
 }
 
@@ -117,7 +130,7 @@ static int add_output(struct outputs *outputs, const char *path, bool append, st
 	output->printer.separator = outputs->options.separator;
 	if (S_ISCHR(output->destination.identity.st_mode) && isatty(output->destination.fd))
 		describe_terminal(&output->printer, output->destination.fd);
-	return check_overlap(outputs, &output->destination);
+	return check_overlap(outputs, output);
 }
 
 static int resolve(struct outputs *outputs, const char *pattern, bool append, const char **path)
@@ -176,6 +189,9 @@ static int add_folder(struct outputs *outputs, const char *pattern)
 
 static int add_all(struct outputs *outputs, const struct output_options *options)
 {
+	if (options->baseline)
+		TRY(path_expand(outputs->arena, options->baseline, &outputs->host,
+		                &outputs->options.baseline));
 	TRY(add_file(outputs, options->path, options->append,
 	             writer_of(options->format, options->live)));
 	if (options->format == FORMAT_PERF_CSV || options->format == FORMAT_PERF_JSON)

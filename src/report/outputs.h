@@ -14,6 +14,7 @@ struct output_options {
 	const char *html_path; /* --html */
 	const char *folder;    /* -output */
 	struct strings from;   /* --from's files, which no output may overwrite */
+	const char *baseline;  /* --baseline's file, which only another saved run may replace */
 };
 
 struct outputs;

@@ -57,7 +57,7 @@ int path_expand(struct arena *arena, const char *pattern, const struct host *hos
 	}
 	strings_add(arena, &pieces, rest);
 	*path = strings_join(arena, &pieces, "");
-	return **path ? 0 : FAIL(EINVAL, "the name of an output is empty");
+	return **path ? 0 : FAIL(EINVAL, "a file's name is empty");
 }
 
 /* The last number in the file's name, where a script that names files by rank has it; or -1. */

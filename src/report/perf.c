@@ -106,7 +106,10 @@ static const char *counter_value(const struct printer *p, const struct column *c
 		return "<not supported>";
 	if (!isfinite(value))
 		return "<not counted>";
-	return arena_format(p->arena, "%.*Lf", !p->separator ? 6 : is_whole ? 0 : 2, value);
+	/* Zero means zero, which the mean of a rare event or a very short time is not. */
+	if (!p->separator || (value > 0 && value <= (is_whole ? 0.5 : 0.005)))
+		return arena_format(p->arena, "%.6Lf", value);
+	return arena_format(p->arena, "%.*Lf", is_whole ? 0 : 2, value);
 }
 
 /* The standard error of the mean over the runs, as a percentage of it. */

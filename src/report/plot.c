@@ -32,7 +32,7 @@ static struct axis axis_over(double low, double high, double parts)
 
 	const double least = (high - low) / parts;
 	const double power = exp10(floor(log10(least)));
-	const double multiple = least / power;
+	const double multiple = least / power - 1e-9;
 
 	return (struct axis){low, high,
 	                     power * (multiple <= 1   ? 1
@@ -41,10 +41,11 @@ static struct axis axis_over(double low, double high, double parts)
 	                                              : 10)};
 }
 
+/* A value a hair past a tick, such as 1.001 busy CPUs, is not worth one more. */
 static struct axis to_whole_ticks(struct axis axis)
 {
 	axis.low = floor(axis.low / axis.tick) * axis.tick;
-	axis.high = ceil(axis.high / axis.tick) * axis.tick;
+	axis.high = ceil(axis.high / axis.tick - 0.02) * axis.tick;
 	return axis;
 }
 
@@ -221,6 +222,20 @@ static void plot_timeline(struct printer *p, size_t index, size_t most_steps)
 	end_figure(p, &figure);
 }
 
+/* The obvious metric of a clock is the number of busy CPUs, which the clock's own plot shows. */
+static bool repeats_a_clock(const struct result *result, size_t index)
+{
+	const size_t *operands;
+
+	if (index < event_count(result))
+		return false;
+
+	const struct metric *metric = &result->metrics[index - event_count(result)];
+
+	return metric->implied && formula_operands(metric->formula, &operands) == 1 &&
+	       perf_is_clock(&result->columns[*operands]);
+}
+
 void plot_timelines(struct printer *p)
 {
 	const size_t measures = measure_count(p->result);
@@ -233,7 +248,8 @@ void plot_timelines(struct printer *p)
 	        "<div class=timelines>\n",
 	        p->result->runs > 1 ? ", in the first run" : "");
 	for (size_t i = 0; i < measures; i++)
-		plot_timeline(p, i, MAX(STEPS_PER_PAGE / measures, FEWEST_STEPS));
+		if (!repeats_a_clock(p->result, i))
+			plot_timeline(p, i, MAX(STEPS_PER_PAGE / measures, FEWEST_STEPS));
 	fputs("</div>\n", p->out);
 }
 
@@ -306,7 +322,7 @@ static void plot_histogram(struct printer *p, const struct column *column,
 	const double scale = is_time ? 1.0 / NS_PER_MS : 1;
 	const struct bars bars = bars_of(count, !*column->unit && !column->is_level);
 	const double span = (double)MAX(bars.count, FEWEST_BARS) * bars.width;
-	struct figure figure = {column->name, "intervals",
+	struct figure figure = {column->name, "number of intervals",
 	                        arena_format(p->arena, "%s in an interval", unit),
 	                        axis_over(bars.low * scale, (bars.low + span) * scale, 5),
 	                        to_whole_ticks(axis_over(0, fmax(bars.tallest, 4), 4))};

@@ -57,7 +57,7 @@ static void print_threads(struct printer *p, table_printer *print)
 	struct table table = {p->arena, "regions, per thread", .keys = 2};
 
 	table_text_column(&table, "region");
-	table_number_column(&table, "thread");
+	table_text_column(&table, "thread");
 	table_text_column(&table, "name");
 	table_number_column(&table, "calls");
 	table_number_column(&table, "time_s");

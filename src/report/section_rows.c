@@ -64,7 +64,7 @@ static void add_pinned_line(struct table *table, const struct result *result, st
 static void print_pinned(struct printer *p, table_printer *print, struct rows rows)
 {
 	static const char *const summaries[] = {"sum", "min", "max", "mean"};
-	struct table table = {p->arena, "per cpu", .keys = 1};
+	struct table table = {p->arena, "per cpu", .keys = 1, .row_per_measure = true};
 
 	table_text_column(&table, "measure");
 	for (size_t i = 0; i < rows.count; i++)
@@ -173,7 +173,7 @@ static void print_largest(struct printer *p, table_printer *print, enum row_kind
 	struct table table = {p->arena, title, .keys = 2};
 
 	qsort(shares.items, shares.count, sizeof *shares.items, largest_first);
-	table_number_column(&table, row_kind_name(kind));
+	table_text_column(&table, row_kind_name(kind));
 	table_text_column(&table, kind == ROW_RANK ? "host" : "name");
 	if (kind == ROW_RANK)
 		table_number_column(&table, "time_s");

@@ -1,6 +1,8 @@
 #include <math.h>
+#include <string.h>
 
 #include "report/sections.h"
+#include "result/quantity.h"
 
 /* The rank that has the greatest value; "-" in a series. */
 static const char *greatest_rank(struct arena *arena, struct rows ranks,
@@ -37,13 +39,14 @@ static void add_spread(struct table *table, struct rows ranks, struct measure me
 
 static struct measure elapsed(const struct spread *spread)
 {
-	return (struct measure){.name = "time_s", .unit = "", .is_real = true, .spread = spread};
+	return (struct measure){
+		.name = TIME_QUANTITY, .unit = "", .is_real = true, .spread = spread};
 }
 
 void section_spreads(struct printer *p, table_printer *print)
 {
 	static const char *const headings[] = {"mean", "std.dev.", "median",  "min",
-	                                       "max",  "outliers", "max_rank"};
+	                                       "max",  "outliers", "max rank"};
 	const struct result *result = p->result;
 	const struct rows ranks =
 		rows_of_kind((struct rows){result->rows, result->row_count}, ROW_RANK);
@@ -54,15 +57,16 @@ void section_spreads(struct printer *p, table_printer *print)
 	struct table table = {p->arena,
 	                      arena_format(p->arena, "over %zu %s", result->ranks ?: result->runs,
 	                                   result->ranks ? "ranks" : "runs"),
-	                      .keys = 1};
+	                      .keys = 1, .row_per_measure = true};
 
 	table_text_column(&table, "measure");
 	for (size_t i = 0; i < LENGTH(headings); i++)
 		table_number_column(&table, headings[i]);
 	add_spread(&table, ranks, elapsed(result->elapsed), NULL);
-	add_spread(&table, ranks,
-	           (struct measure){.name = "peak_KiB", .unit = "", .spread = result->peak_kib},
-	           NULL);
+	add_spread(
+		&table, ranks,
+		(struct measure){.name = MEMORY_QUANTITY, .unit = "", .spread = result->peak_kib},
+		NULL);
 	for (size_t i = 0; i < measure_count(result); i++)
 		add_spread(&table, ranks, measure_of(result, &result->total, i), NULL);
 	for (size_t i = 0; i < result->region_count; i++) {
@@ -91,7 +95,8 @@ static void add_change(struct table *table, const struct change *change)
 	struct arena *arena = table->arena;
 	struct measure measure = {.name = name_in_region(arena, change->name, change->region),
 	                          .unit = change->unit,
-	                          .is_real = change->kind != MEASURE_EVENT,
+	                          .is_real = change->kind != MEASURE_EVENT &&
+	                                     strcmp(change->name, MEMORY_QUANTITY),
 	                          .status = change->status};
 
 	table_add(table, measure_heading(arena, &measure));
@@ -130,18 +135,18 @@ static void add_sides(struct table *table, const struct result *result,
 
 void section_comparisons(struct printer *p, table_printer *print)
 {
-	static const char *const headings[] = {"before", "after", "change", "95%_interval"};
+	static const char *const headings[] = {"before", "after", "change", "95% interval"};
 
 	for (size_t i = 0; i < p->result->comparison_count; i++) {
 		const struct comparison *comparison = &p->result->comparisons[i];
-		struct table table = {p->arena, "comparison", .keys = 0};
+		struct table table = {p->arena, "comparison", .row_per_measure = true};
 
 		add_sides(&table, p->result, comparison);
 		table_text_column(&table, "measure");
 		for (size_t k = 0; k < LENGTH(headings); k++)
 			table_number_column(&table, headings[k]);
 		table_text_column(&table, "verdict");
-		table_number_column(&table, "runs_needed");
+		table_number_column(&table, "runs needed");
 		for (size_t k = 0; k < comparison->change_count; k++)
 			add_change(&table, &comparison->changes[k]);
 		print(p, &table);

@@ -96,11 +96,18 @@ static size_t print_cells(struct printer *p, const struct table *table,
 
 		if (!column->is_filled)
 			continue;
+
+		const char *text = row[i].text;
+
+		if (row == table->cells)
+			text = spell_word(p->arena, text);
+		else if (!i && table->row_per_measure)
+			text = arena_format(p->arena, "%s:", text);
 		p->ink = row[i].ink;
 		if (column->is_text)
-			put_left(p, edge + GAP, row[i].text);
+			put_left(p, edge + GAP, text);
 		else
-			put_right(p, edge + GAP + column->width, row[i].text);
+			put_right(p, edge + GAP + column->width, text);
 		edge += GAP + column->width;
 	}
 	return edge;

@@ -17,8 +17,9 @@ struct table_column {
 /* Set the arena, give the columns, then add the cells row by row. */
 struct table {
 	struct arena *arena;
-	const char *title;       /* may be NULL */
-	size_t keys;             /* the leading columns that each block repeats; 0: never wrap */
+	const char *title;    /* may be NULL */
+	size_t keys;          /* the leading columns that each block repeats; 0: never wrap */
+	bool row_per_measure; /* as text, a name gets a colon: only the total's row begins bare */
 	struct strings captions; /* lines under the title */
 	struct table_column *columns;
 	size_t column_count;

@@ -31,6 +31,8 @@ static void print_units_and_scope(struct printer *p)
 		if (column->socket_wide)
 			strings_add(p->arena, &socket_wide, column->name);
 	}
+	if (units.count || socket_wide.count)
+		end_line(p);
 	if (units.count)
 		fprintf(p->out, "Units: %s\n",
 		        spell_text(p->arena, strings_join(p->arena, &units, ", ")));
@@ -64,7 +66,6 @@ static void print_header(struct printer *p)
 		print_fact(p, "Sampling: ", spell_sampling(p->arena, &result->sampling));
 	print_fact(p, "Runs: ", spell_runs(p->arena, result));
 	print_fact(p, "Ranks: ", spell_ranks(p->arena, result));
-	print_units_and_scope(p);
 }
 
 static void print_row(struct printer *p, const char *name, const char *total, const char *rate,
@@ -182,7 +183,7 @@ static void print_gates(struct printer *p)
 	for (size_t i = 0; i < p->result->gate_count; i++) {
 		const struct gate *gate = &p->result->gates[i];
 
-		p->ink = gate->failed ? INK_RED : INK_GREEN;
+		p->ink = gate->outcome == GATE_PASSED ? INK_GREEN : INK_RED;
 		put_left(p, 0, "gate");
 		put_left(p, 0, spell_gate(p->arena, gate));
 		end_line(p);
@@ -211,6 +212,9 @@ void text_report(struct printer *p)
 	if (has_totals(p->result)) {
 		print_events(p);
 		print_metrics(p);
+	}
+	print_units_and_scope(p);
+	if (has_totals(p->result)) {
 		print_legends(p);
 		text_statistics(p);
 	}

@@ -69,6 +69,19 @@ static const char *unit_at(const struct result *result, size_t column)
 	return column == NO_INDEX ? "" : result->columns[column].unit;
 }
 
+/* A series' value is that of its mean run, while its intervals are those of all runs. */
+static long double sum_of_intervals(const struct result *result, size_t column)
+{
+	const struct count count = count_at(result, column);
+
+	if (!result->runs || !count.spread || result->columns[column].is_level)
+		return count.value;
+
+	const long double sum = count.value * count.spread->stats.n;
+
+	return *result->columns[column].unit ? sum : rintl(sum);
+}
+
 static void print_counts_head(struct printer *p, const struct block *block)
 {
 	const struct result *result = p->result;
@@ -95,7 +108,7 @@ static void print_counts(struct printer *p, const struct block *block)
 	for (size_t i = 1; i < block->width; i++) {
 		counts[i] = count_at(p->result, block->columns[i]);
 		stats[i] = &counts[i].stats;
-		fields[i] = spell_amount(p->arena, counts[i].value,
+		fields[i] = spell_amount(p->arena, sum_of_intervals(p->result, block->columns[i]),
 		                         unit_at(p->result, block->columns[i]));
 	}
 	fields[0] = spell_whole(p->arena, most_intervals(stats));
@@ -134,10 +147,10 @@ static const char *per_cycle_label(struct printer *p)
 		return "Events per cycle";
 
 	const struct column *column = &result->columns[result->cycles_column];
+	const char *unit = *column->unit ? arena_format(p->arena, "[%s]", column->unit) : "";
 
-	return arena_format(p->arena, "Events per %s (%s)",
-	                    *column->unit ? spell_word(p->arena, column->unit) : "cycle",
-	                    spell_word(p->arena, column->name));
+	return arena_format(p->arena, "Events per cycle (%s%s)", spell_word(p->arena, column->name),
+	                    spell_text(p->arena, unit));
 }
 
 static void print_per_cycle(struct printer *p, const struct block *block)
@@ -192,7 +205,7 @@ static const char *sparkline(struct printer *p, size_t column)
 static void print_percentiles(struct printer *p)
 {
 	const struct result *result = p->result;
-	struct table table = {p->arena, "percentiles of the intervals", .keys = 0};
+	struct table table = {p->arena, "percentiles of the intervals", .row_per_measure = true};
 
 	table_text_column(&table, "event");
 	table_percentile_columns(&table);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
+#include "result/command_line.h"
 
 #define LARGEST_IN_FULL 1e21L
 
@@ -99,10 +100,8 @@ const char *spell_verdict(const struct change *change)
 
 const char *spell_gate(struct arena *arena, const struct gate *gate)
 {
-	const char *outcome = gate->unjudged ? "unjudged" : gate->failed ? "failed" : "passed";
-
-	return spell_text(arena,
-	                  arena_format(arena, "%s: %s: %s", outcome, gate->rule, gate->reason));
+	return spell_text(arena, arena_format(arena, "%s: %s: %s", outcome_names[gate->outcome],
+	                                      gate->rule, gate->reason));
 }
 
 /* The second range, U+0080 to U+009F, also starts escape sequences on some terminals. */
@@ -152,23 +151,9 @@ const char *spell_html(struct arena *arena, const char *text)
 	return escape(arena, text, "&<>\"", (const char *[]){"&amp;", "&lt;", "&gt;", "&quot;"});
 }
 
-static const char *shell_word(struct arena *arena, const char *word)
-{
-	if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()[]{}*?#~!"))
-		return word;
-
-	const struct strings pieces = strings_split(arena, word, '\'');
-
-	return arena_format(arena, "'%s'", strings_join(arena, &pieces, "'\\''"));
-}
-
 const char *spell_command(struct arena *arena, const struct strings *command)
 {
-	struct strings words = {0};
-
-	for (size_t i = 0; i < command->count; i++)
-		strings_add(arena, &words, shell_word(arena, command->items[i]));
-	return spell_text(arena, strings_join(arena, &words, " "));
+	return spell_text(arena, command_line(arena, command));
 }
 
 const char *spell_host(struct arena *arena, const struct host *host)
@@ -202,11 +187,13 @@ const char *spell_sampling(struct arena *arena, const struct sampling *sampling)
 
 const char *spell_exit(struct arena *arena, const struct result *result)
 {
+	const char *who = result->exit_of ? spell_text(arena, result->exit_of) : "command";
+
 	if (result->exit_signal)
-		return arena_format(arena, "command terminated by signal %d (%s)",
+		return arena_format(arena, "%s terminated by signal %d (%s)", who,
 		                    result->exit_signal, strsignal(result->exit_signal));
 	if (result->exit_code > 0)
-		return arena_format(arena, "command exited with non-zero status %d",
+		return arena_format(arena, "%s exited with non-zero status %d", who,
 		                    result->exit_code);
 	return NULL;
 }

@@ -30,7 +30,6 @@ const char *spell_text(struct arena *arena, const char *text);
 const char *spell_word(struct arena *arena, const char *text);
 /* The same for an HTML element or a double-quoted attribute. */
 const char *spell_html(struct arena *arena, const char *text);
-/* Its words are quoted where a shell would split or expand them. */
 const char *spell_command(struct arena *arena, const struct strings *command);
 /* "node7, Example CPU, 450 MHz" */
 const char *spell_host(struct arena *arena, const struct host *host);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "result/command_line.h"
 #include "result/quantity.h"
 
 static char fold(char letter)
@@ -137,7 +138,12 @@ static bool applies(const struct rule *rule, const char *name, const char *regio
 
 static struct gate unjudged(const char *reason)
 {
-	return (struct gate){.reason = reason, .failed = true, .unjudged = true};
+	return (struct gate){.reason = reason, .outcome = GATE_UNJUDGED};
+}
+
+static struct gate judged(bool failed, const char *reason)
+{
+	return (struct gate){.reason = reason, .outcome = failed ? GATE_FAILED : GATE_PASSED};
 }
 
 static struct gate unmeasured(struct arena *arena, enum status status)
@@ -163,15 +169,14 @@ static struct gate judge_value(struct arena *arena, const struct rule *rule,
 	if (quantity->status > STATUS_ESTIMATED || isnan(value))
 		return unmeasured(arena, quantity->status);
 	if (quantity->runs.n < 2)
-		return (struct gate){.reason = arena_format(arena, "it is %.12g", value),
-		                     .failed = is_past(rule, value, NAN, NAN)};
+		return judged(is_past(rule, value, NAN, NAN),
+		              arena_format(arena, "it is %.12g", value));
 
 	const double reach =
 		student_t95((double)quantity->runs.n - 1) * sqrt(quantity_variance(quantity));
 
-	return (struct gate){.reason =
-	                             arena_format(arena, "its mean is %.12g +-%.3g", value, reach),
-	                     .failed = is_past(rule, value, value - reach, value + reach)};
+	return judged(is_past(rule, value, value - reach, value + reach),
+	              arena_format(arena, "its mean is %.12g +-%.3g", value, reach));
 }
 
 static struct gate judge_whole(const struct rule *rule, const struct result *result)
@@ -190,19 +195,18 @@ static struct gate judge_change(struct arena *arena, const struct rule *rule,
 	if (change->status > STATUS_ESTIMATED || isnan(change->before + change->after))
 		return unmeasured(arena, change->status);
 	if (isnan(change->change))
-		return (struct gate){
-			.reason = arena_format(arena, "it went from 0 to %.12g", change->after),
-			.failed = (!repeated || change->verdict != VERDICT_INCONCLUSIVE) &&
-		                  rule->above == (change->after > 0)};
+		return judged((!repeated || change->verdict != VERDICT_INCONCLUSIVE) &&
+		                      rule->above == (change->after > 0),
+		              arena_format(arena, "it went from 0 to %.12g", change->after));
 
 	const char *interval = isnan(change->low + change->high)
 	                               ? ""
 	                               : arena_format(arena, " (95%%: %+.2f%% to %+.2f%%)",
 	                                              100 * change->low, 100 * change->high);
 
-	return (struct gate){.reason = arena_format(arena, "it changed by %+.2f%%%s",
-	                                            100 * change->change, interval),
-	                     .failed = is_past(rule, change->change, change->low, change->high)};
+	return judged(
+		is_past(rule, change->change, change->low, change->high),
+		arena_format(arena, "it changed by %+.2f%%%s", 100 * change->change, interval));
 }
 
 static struct gate judge_comparison(struct arena *arena, const struct rule *rule,
@@ -220,12 +224,12 @@ static struct gate judge_comparison(struct arena *arena, const struct rule *rule
 static void keep_worst(struct arena *arena, struct gate *worst, struct gate found,
                        const struct strings *command)
 {
-	if (worst->reason && found.failed + found.unjudged <= worst->failed + worst->unjudged)
+	if (worst->reason && found.outcome <= worst->outcome)
 		return;
 	*worst = found;
 	if (command)
 		worst->reason = arena_format(arena, "%s for %s", found.reason,
-		                             strings_join(arena, command, " "));
+		                             command_line(arena, command));
 }
 
 void rule_judge(const struct rule *rule, struct result *result, const struct result *others,

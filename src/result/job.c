@@ -312,6 +312,7 @@ static void describe_job(const struct job *job)
 		if (!result_failed(result)) {
 			result->exit_code = rank->result.exit_code;
 			result->exit_signal = rank->result.exit_signal;
+			result->exit_of = rank->result.exit_of;
 		}
 		if (rank->result.row_count)
 			RESULT_NOTE(result,

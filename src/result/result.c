@@ -9,6 +9,7 @@ const char *const row_kind_names[] = {"cpu",    "core",    "socket", "node",
                                       "thread", "process", "rank",   NULL};
 const char *const verdict_names[] = {"same", "lower", "higher", "inconclusive", NULL};
 const char *const measure_kind_names[] = {"event", "metric", "resource", NULL};
+const char *const outcome_names[] = {"passed", "failed", "unjudged", NULL};
 const char *const scope_names[] = {"none", "user", "kernel", "user+kernel", NULL};
 
 const char *status_name(enum status status)

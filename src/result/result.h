@@ -126,11 +126,16 @@ struct comparison {
 	size_t change_count;
 };
 
+enum outcome {
+	GATE_PASSED,
+	GATE_FAILED,
+	GATE_UNJUDGED /* what it names could not be measured or compared */
+};
+
 struct gate {
 	const char *rule;   /* as given to --fail-if */
 	const char *reason; /* what was found, in words */
-	bool failed;
-	bool unjudged; /* what it names could not be measured or compared; `failed` is set too */
+	enum outcome outcome;
 };
 
 struct host {
@@ -159,6 +164,7 @@ struct result {
 	const char *target;         /* what was counted if not the command: "all CPUs"; else NULL */
 	const char *cgroup;         /* -G, as given; else NULL */
 	int exit_code, exit_signal; /* -1 and 0 where they do not apply */
+	const char *exit_of;        /* in a series, what ended so if not the command; else NULL */
 	struct sampling sampling;
 	int stats_level; /* the -Stats that the run was made with */
 
@@ -192,9 +198,13 @@ struct result {
 };
 
 /* "exact", "cpu", "lower": the words of every format. Each list ends with NULL. */
-extern const char *const status_names[],
-	*const row_kind_names[], *const verdict_names[], *const measure_kind_names[],
-								 *const scope_names[];
+extern const char *const status_names[];
+extern const char *const row_kind_names[];
+extern const char *const verdict_names[];
+extern const char *const measure_kind_names[];
+extern const char *const outcome_names[];
+extern const char *const scope_names[];
+
 const char *status_name(enum status status);
 const char *row_kind_name(enum row_kind kind);
 const char *verdict_name(enum verdict verdict);

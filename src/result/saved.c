@@ -37,6 +37,8 @@ static void code_exit(struct codec *codec, struct result *result)
 	codec_one_line(codec);
 	result->exit_code = (int)codec_whole_or_null(codec, "code", result->exit_code, -1);
 	result->exit_signal = (int)codec_whole_or_null(codec, "signal", result->exit_signal, 0);
+	if (codec_has(codec, "of", result->exit_of))
+		codec_text(codec, "of", &result->exit_of);
 	codec_end(codec);
 }
 

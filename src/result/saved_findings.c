@@ -71,8 +71,6 @@ void code_comparisons(struct codec *codec, struct result *result)
 
 void code_gates(struct codec *codec, struct result *result)
 {
-	static const char *const outcomes[] = {"passed", "failed", "unjudged", NULL};
-
 	CODEC_ARRAY(codec, "gates", result->gates, result->gate_count);
 	for (size_t i = 0; i < result->gate_count; i++) {
 		struct gate *gate = &result->gates[i];
@@ -80,12 +78,7 @@ void code_gates(struct codec *codec, struct result *result)
 		codec_object(codec, NULL);
 		codec_one_line(codec);
 		codec_text(codec, "rule", &gate->rule);
-
-		const unsigned outcome =
-			codec_choice(codec, "outcome", gate->unjudged ? 2 : gate->failed, outcomes);
-
-		gate->failed = outcome > 0;
-		gate->unjudged = outcome > 1;
+		gate->outcome = codec_choice(codec, "outcome", gate->outcome, outcome_names);
 		codec_text(codec, "reason", &gate->reason);
 		codec_end(codec);
 	}

@@ -6,14 +6,17 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "result/command_line.h"
 #include "result/job.h"
 #include "result/pool.h"
 #include "run/series_judge.h"
 #include "run/series_progress.h"
 #include "run/series_words.h"
+#include "sys/clock.h"
 #include "sys/files.h"
 
-enum { RUNS_TO_COMPARE = 10, SMALLEST_PROGRAM_KIB = 1024 };
+enum { RUNS_TO_COMPARE = 10, SMALLEST_PROGRAM_KIB = 1024, GROWING_RUNS = 3 };
+#define WEIGH_EVERY_NS (20 * NS_PER_MS)
 
 /* A command and its runs. */
 struct contender {
@@ -21,6 +24,13 @@ struct contender {
 	struct result first; /* its arena is NULL until that run has been made */
 	struct pool *pool;   /* NULL until a run has succeeded, and for a single run */
 	struct result pooled;
+};
+
+/* Why a series ended early, and the ending that the result takes from that. */
+struct stop {
+	const char *cause; /* NULL while all goes well */
+	const char *exit_of;
+	int exit_code, exit_signal;
 };
 
 struct series {
@@ -31,9 +41,9 @@ struct series {
 	size_t contender_count;
 	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
 	struct progress progress;
-
-	const char *stopped_by; /* NULL while all goes well */
-	int exit_code, exit_signal;
+	double own_kib; /* pcount's size, as last weighed */
+	uint64_t weighings, weighed_ns;
+	struct stop stop;
 };
 
 static int list_contenders(struct series *series, const struct strings *command)
@@ -52,39 +62,41 @@ static int list_contenders(struct series *series, const struct strings *command)
 	return 0;
 }
 
-static void stop(struct series *series, const char *cause, int exit_code, int exit_signal)
+static void stop(struct series *series, struct stop why)
 {
-	if (series->stopped_by)
-		return;
-	series->stopped_by = cause;
-	series->exit_code = exit_code;
-	series->exit_signal = exit_signal;
+	if (!series->stop.cause)
+		series->stop = why;
 }
 
 /* A run that a signal to pcount cut short is not whole, even if the command then exited with 0. */
 static bool went_well(struct series *series, const struct result *outcome, const char *what,
                       const struct strings *command)
 {
+	struct arena *arena = series->arena;
 	const int interruption = session_interrupted(series->session);
 
-	if (result_failed(outcome))
+	if (result_failed(outcome)) {
+		const char *who = arena_format(arena, "%s %s", what, command_line(arena, command));
+		const char *cause = interruption ? "an interruption"
+		                                 : arena_format(arena, "the failure of %s", who);
+
 		stop(series,
-		     interruption ? "an interruption"
-		                  : arena_format(series->arena, "the failure of %s '%s'", what,
-		                                 strings_join(series->arena, command, " ")),
-		     outcome->exit_code, outcome->exit_signal);
-	else if (interruption)
-		stop(series, "an interruption", -1, interruption);
-	return !series->stopped_by;
+		     (struct stop){cause, command == &series->contenders->command ? NULL : who,
+		                   outcome->exit_code, outcome->exit_signal});
+	} else if (interruption) {
+		stop(series, (struct stop){"an interruption", "pcount", -1, interruption});
+	}
+	return !series->stop.cause;
 }
 
-static int run_uncounted(struct series *series, const struct strings *command, const char *what)
+static int run_uncounted(struct series *series, const struct strings *command, const char *what,
+                         const struct strings *shown)
 {
 	struct result outcome;
 
 	result_init(&outcome, series->arena);
 	TRY(session_run_uncounted(series->session, command, &outcome));
-	went_well(series, &outcome, what, command);
+	went_well(series, &outcome, what, shown);
 	return 0;
 }
 
@@ -94,25 +106,38 @@ static int run_hook(struct series *series, const char *script, const char *optio
 
 	if (!script || session_interrupted(series->session))
 		return 0;
-	return run_uncounted(series, &(struct strings){words, LENGTH(words)}, option);
+	return run_uncounted(series, &(struct strings){words, LENGTH(words)}, option,
+	                     &(struct strings){&script, 1});
 }
 
-/* Resident and not from a file: what a child has of pcount at the fork. */
-static double own_memory_kib(struct arena *arena)
+/*
+ * What a child has of pcount at the fork: resident, and not from a file. Reading that would slow a
+ * series of short runs, in which it changes little after the first few.
+ */
+static double own_memory_kib(struct series *series, struct arena *arena)
 {
+	const uint64_t now_ns = monotonic_ns();
+
+	if (series->weighings >= GROWING_RUNS * series->contender_count &&
+	    now_ns - series->weighed_ns < WEIGH_EVERY_NS)
+		return series->own_kib;
+
 	char *rest = sys_read(arena, LIVE_ROOT, "/proc/self/statm");
 	double pages[3] = {0}; /* mapped, resident, shared */
 
 	for (size_t i = 0; rest && i < LENGTH(pages); i++)
 		pages[i] = strtod(rest, &rest);
-	return (pages[1] - pages[2]) * getpagesize() / 1024;
+	series->weighings++;
+	series->weighed_ns = now_ns;
+	series->own_kib = (pages[1] - pages[2]) * getpagesize() / 1024;
+	return series->own_kib;
 }
 
 /* The kernel counts that towards the command's peak, and pcount grows with runs and regions. */
 static int run_counted(struct series *series, const struct contender *contender,
                        struct arena *arena, struct result *run)
 {
-	const double own_kib = own_memory_kib(arena);
+	const double own_kib = own_memory_kib(series, arena);
 
 	TRY(session_run(series->session, &contender->command, arena, run));
 	if (run->usage && own_kib > SMALLEST_PROGRAM_KIB &&
@@ -152,18 +177,18 @@ static int run_again(struct series *series, struct contender *contender)
 static int take_turn(struct series *series, struct contender *contender, bool counted)
 {
 	TRY(run_hook(series, series->request->pre, "--pre"));
-	if (series->stopped_by)
+	if (series->stop.cause)
 		return 0;
 	if (counted)
 		TRY(contender->pool ? run_again(series, contender) : run_first(series, contender));
 	else
-		TRY(run_uncounted(series, &contender->command, "a warm-up run of"));
+		TRY(run_uncounted(series, &contender->command, "a warm-up run of",
+		                  &contender->command));
 	progress_step(&series->progress);
 	return run_hook(series, series->request->post, "--post");
 }
 
-/* Each round is followed by its mirror image, and each such pair starts one further on: ABBABAAB.
- */
+/* Each round is followed by its mirror image, and each pair starts one further on: ABBABAAB. */
 static size_t whose_turn(uint64_t round, size_t place, size_t count)
 {
 	return (round / 2 + (round % 2 ? count - 1 - place : place)) % count;
@@ -173,8 +198,8 @@ static int run_rounds(struct series *series, uint64_t rounds, bool counted)
 {
 	const size_t count = series->contender_count;
 
-	for (uint64_t round = 0; round < rounds && !series->stopped_by; round++)
-		for (size_t place = 0; place < count && !series->stopped_by; place++)
+	for (uint64_t round = 0; round < rounds && !series->stop.cause; round++)
+		for (size_t place = 0; place < count && !series->stop.cause; place++)
 			TRY(take_turn(series, &series->contenders[whose_turn(round, place, count)],
 			              counted));
 	return 0;
@@ -195,8 +220,8 @@ static int run_all(struct series *series, bool show_progress)
 	progress_end(&series->progress);
 	if (!error || !series->contenders->first.arena)
 		return error;
-	stop(series, arena_format(series->arena, "an error (%s)", error_message()),
-	     session_failure_status(series->session), 0);
+	stop(series, (struct stop){arena_format(series->arena, "an error (%s)", error_message()),
+	                           "pcount", session_failure_status(series->session), 0});
 	return 0;
 }
 
@@ -211,18 +236,19 @@ static void blank_result(struct series *series, struct result *result)
 
 static void note_stop(const struct series *series, struct result *result)
 {
-	result->exit_code = series->exit_code;
-	result->exit_signal = series->exit_signal;
+	result->exit_code = series->stop.exit_code;
+	result->exit_signal = series->stop.exit_signal;
+	result->exit_of = series->stop.exit_of;
 	if (result->runs)
 		RESULT_NOTE(result,
 		            "stopped by %s; the figures are those of the finished runs, %zu of "
 		            "%" PRIu64,
-		            series->stopped_by, result->runs, series->runs);
+		            series->stop.cause, result->runs, series->runs);
 	else if (series->runs && series->contenders->first.arena)
 		RESULT_NOTE(result, "stopped by %s; the figures are those of that one run",
-		            series->stopped_by);
+		            series->stop.cause);
 	else
-		RESULT_NOTE(result, "stopped by %s", series->stopped_by);
+		RESULT_NOTE(result, "stopped by %s", series->stop.cause);
 }
 
 static int conclude(struct series *series, const struct judge *judge, struct result *result)
@@ -242,7 +268,7 @@ static int conclude(struct series *series, const struct judge *judge, struct res
 		others[other_count] = series->contenders[i].pooled;
 		result_take_notes(result, &others[other_count++]);
 	}
-	if (series->stopped_by)
+	if (series->stop.cause)
 		note_stop(series, result);
 	return judge_result(judge, result, others, other_count);
 }
@@ -270,12 +296,11 @@ int series_run(struct session *session, const struct request *request, struct ar
 	if (!asks_for_more(repeat))
 		return session_run(session, &request->command, arena, result);
 
+	const uint64_t usual_runs = repeat->versus.count ? RUNS_TO_COMPARE : 0;
 	struct series series = {.session = session,
 	                        .request = repeat,
 	                        .arena = arena,
-	                        .runs = repeat->runs
-	                                        ?: repeat->versus.count ? RUNS_TO_COMPARE
-	                                                                : 0};
+	                        .runs = repeat->runs ?: usual_runs};
 	struct result layout;
 	struct judge judge;
 
@@ -302,9 +327,9 @@ int series_gate_status(const struct result *result)
 	int status = 0;
 
 	for (size_t i = 0; i < result->gate_count; i++) {
-		if (result->gates[i].unjudged)
+		if (result->gates[i].outcome == GATE_UNJUDGED)
 			return EXIT_PCOUNT;
-		if (result->gates[i].failed)
+		if (result->gates[i].outcome == GATE_FAILED)
 			status = EXIT_GATE;
 	}
 	return status;

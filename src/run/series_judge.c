@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "report/paths.h"
 #include "result/compare.h"
 #include "result/saved.h"
 #include "sys/files.h"
@@ -56,7 +57,10 @@ int judge_open(struct judge *judge, const struct repeat_request *request,
 			return FAIL(EINVAL, "--fail-if '%s': a change needs --baseline or --vs",
 			            request->gates.items[i]);
 	}
-	return request->baseline ? read_baseline(request->baseline, &judge->baseline) : 0;
+	if (!request->baseline)
+		return 0;
+	TRY(path_expand(layout->arena, request->baseline, &layout->host, &judge->baseline_path));
+	return read_baseline(judge->baseline_path, &judge->baseline);
 }
 
 int judge_result(const struct judge *judge, struct result *result, const struct result *others,
@@ -70,10 +74,10 @@ int judge_result(const struct judge *judge, struct result *result, const struct 
 	if (request->baseline) {
 		struct result baseline;
 
-		TRY(result_parse(result->arena, request->baseline, judge->baseline, &baseline));
+		TRY(result_parse(result->arena, judge->baseline_path, judge->baseline, &baseline));
 		munmap(judge->baseline, strlen(judge->baseline) + 1);
 		result->comparison_count = 0;
-		result_compare(result, &baseline, result, request->baseline);
+		result_compare(result, &baseline, result, judge->baseline_path);
 	}
 	for (size_t i = 0; i < other_count; i++)
 		result_compare(result, result, &others[i], NULL);

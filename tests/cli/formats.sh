@@ -43,6 +43,13 @@ test_a_saved_run_gives_the_same_reports() {
 	[ ! -e again/intervals.csv ]
 }
 
+test_only_the_totals_row_begins_with_an_events_name() {
+	pcount -e task-clock -Stats 3 -r 2 --vs true -C N:0 -o report true
+	expect_equal "$(awk '$1 == "task-clock" { print NF }' report)" 3
+	expect_equal "$(grep -v '^note' report | awk '/task-clock/ { print $1; exit }')" task-clock
+	expect_match '^  Events per cycle' report
+}
+
 test_one_script_gets_the_same_counts_from_perf() {
 	need perf
 	need_perf
@@ -145,6 +152,13 @@ test_hostile_text_stays_text() {
 	expect_equal "$(cat err page.html counts.csv | tr -cd '\033\377')" ""
 }
 
+test_hostile_text_stays_text_in_the_raw_data() {
+	need_perf
+	succeeds pcount -e "software/config=2,name='=a,\"b\"$(printf '\377')'/" -output raw true
+	expect_match "^time_s,duration_s,\"'=a,\"\"b\"\"$(printf '\357\277\275')\"(,|\$)" \
+		raw/intervals.csv
+}
+
 test_hostile_text_stays_json() {
 	need jq
 	hostile_run
@@ -158,6 +172,9 @@ test_the_page_needs_nothing_from_outside() {
 	expect_no_match '(src|href) *=|url\(|@import|https?:' page.html
 	expect_match "<td>$(total page-faults)<" page.html
 	expect_match '<path class=mean d="M0 ' page.html
+	expect_no_match '[ ">,=:-](nan|inf)[^a-z]' page.html
+	sed 's/"peak_kib": .*/"peak_kib": null/' "$TOP/tests/fuzz/saved.seeds/series.json" >run.json
+	succeeds pcount --from run.json --html page.html
 	expect_no_match '[ ">,=:-](nan|inf)[^a-z]' page.html
 }
 

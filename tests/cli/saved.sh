@@ -14,11 +14,23 @@ as_rank() {
 test_files_of_schema_1_still_load() {
 	succeeds pcount --from "$SAMPLES/series.json"
 	expect_equal "$(total page-faults)" 581.50
-	expect_match '^  page-faults@solve .* higher'
+	expect_match '^  page-faults@solve: .* higher'
 	for sample in "$SAMPLES"/*.json; do
 		succeeds pcount --from "$sample" --json -o -
 		diff "$sample" out
 	done
+}
+
+test_the_samples_and_the_manual_have_every_key() {
+	need_perf
+	keys() { cat "$@" | tr '{' , | tr , '\n' | sed -n 's/^ *"\([a-z0-9_]*\)":.*/\1/p' | sort -u; }
+	run pcount -g 0 -m --per-thread -r 2 --vs 'marked begin a end a' --fail-if 'time > +1%' \
+		--json -o run.json marked begin a end a
+	keys "$SAMPLES"/*.json >sampled
+	expect_equal "$(keys run.json | comm -23 - sampled)" ""
+	while read -r key; do
+		expect_match "^\\.BR? (.* )?$key( |\$)" "$TOP/man/pcount-formats.5"
+	done <sampled
 }
 
 test_live_output_loads_too() {

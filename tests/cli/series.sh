@@ -5,7 +5,7 @@
 # in_table TITLE NAME N: field N of a row in the table whose title begins so.
 in_table() {
 	awk -v title="$1" -v name="$2" -v n="$3" \
-		'index($0, title) == 1 { inside = 1 } inside && $1 == name { print $n; exit }' err
+		'index($0, title) == 1 { inside = 1 } inside && $1 == name ":" { print $n; exit }' err
 }
 verdict() { in_table comparison "$1" 6; }
 
@@ -27,6 +27,12 @@ test_a_series_gives_the_mean_and_the_spread() {
 	expect_between "$(total page-faults)" $((least + 1900)) $((least + 2100))
 	expect_between "$(in_table 'over 5 runs' page-faults 3)" 1500 1660
 	expect_between "$(in_table 'over 5 runs' time_s 2)" 0 60
+}
+
+test_the_statistics_of_a_series_add_up() {
+	need_perf
+	succeeds pcount -e page-faults -r 3 -Stats 1 -sample 1000 -output raw work pages 1000 sleep 3
+	expect_equal "$(field total 4)" "$(awk -F, '{ sum += $3 } END { print sum }' raw/intervals.csv)"
 }
 
 test_hooks_surround_every_run_and_are_not_counted() {
@@ -84,14 +90,17 @@ test_a_failed_run_ends_the_series_and_is_left_out() {
 test_any_failure_gives_its_status() {
 	run pcount -r 3 --fail-if 'time > 1h' sh -c 'exit 5'
 	expect_status 5
+	expect_match '^  command exited with non-zero status 5'
 	run pcount -r 3 --pre 'exit 6' touch ran
 	expect_status 6
-	expect_match "failure of --pre"
+	expect_match "^  --pre 'exit 6' exited with non-zero status 6"
+	expect_match "stopped by the failure of --pre 'exit 6'"
 	[ ! -e ran ]
 	run pcount --warmup 1 sh -c 'exit 7'
 	expect_status 7
 	run pcount --vs 'sh -c "exit 8"' true
 	expect_status 8
+	expect_match "^  a run of sh -c 'exit 8' exited"
 	run pcount --vs no-such-program true
 	expect_status 127
 }
@@ -133,6 +142,13 @@ test_saved_runs_compare() {
 	expect_match 'baseline differs in its host: elsewhere'
 	succeeds pcount --from raw/run.json
 	diff raw/report.txt err
+}
+
+test_each_rank_has_its_own_baseline() {
+	export PMI_RANK=1 PMI_SIZE=2
+	succeeds pcount --json -o old.%r.json true
+	succeeds pcount --baseline old.%r.json true
+	expect_match '^  before: old.1.json'
 }
 
 test_peak_memory_is_the_commands_own() {

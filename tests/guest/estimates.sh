@@ -29,7 +29,7 @@ test_three_percent_more_instructions_are_caught() {
 	run pcount -e instructions --fail-if 'instructions > +2%' --vs 'work loop 10300000' \
 		work loop 10000000
 	expect_status 1
-	expect_match '^  instructions .* higher'
+	expect_match '^  instructions: .* higher'
 }
 
 run_tests

@@ -48,7 +48,7 @@ static const char *outcome(struct result *result, const char *text)
 	CHECK_OK(rule_parse(result, text, &rule));
 	result->gate_count = 0;
 	rule_judge(&rule, result, NULL, 0);
-	return result->gates->unjudged ? "unjudged" : result->gates->failed ? "failed" : "passed";
+	return outcome_names[result->gates->outcome];
 }
 
 TEST(students_t_matches_the_reference)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "check.h"
 #include "report/formats.h"
 #include "report/paths.h"
@@ -256,6 +257,27 @@ TEST(perfs_own_metrics)
 	                       "30000000,,CPU-cycles,40000000,100.00,3.000,GHz\n");
 }
 
+TEST(perfs_formats_round_nothing_to_zero)
+{
+	small_run();
+	result.columns[FLOPS] = (struct column){"task-clock", "ns", "", "", .user = true};
+	result.total.counts[LOADS].value = 0.25;
+	CHECK_HAS(perf_csv(), "0.000400,msec,task-clock,");
+	CHECK_HAS(perf_csv(), "\n0.250000,,loads,");
+}
+
+TEST(a_long_command_keeps_its_two_ends)
+{
+	small_run();
+	for (int i = 0; i < 5000; i++)
+		strings_add(&test_arena, &result.command, "€€.o");
+	strings_add(&test_arena, &result.command, "last");
+	CHECK_HAS(text(), "Command executed: foo 'a b' €€.o ");
+	CHECK_HAS(text(), " bytes left out] ");
+	CHECK_HAS(text(), "€€.o last\n");
+	CHECK(strlen(text()) < 1500 && !strstr(text(), UTF8_REPLACEMENT));
+}
+
 TEST(a_cgroup_is_a_field_of_every_line)
 {
 	small_run();
@@ -268,7 +290,7 @@ TEST(percentiles_and_sparkline)
 {
 	small_run();
 	result.stats_level = 3;
-	CHECK_HAS(text(), "  flops      50  240  294  -@__\n");
+	CHECK_HAS(text(), "  flops:     50  240  294  -@__\n");
 	CHECK_HAS(render_with((struct printer){.unicode = true}, text_report), "▃█__\n");
 }
 
@@ -280,8 +302,8 @@ TEST(pinned_cpus_are_columns)
 	add_row(ROW_CPU, 8, NULL, 300, 500);
 	result.rows[1].figures.counts[LOADS].status = STATUS_ESTIMATED;
 	CHECK_HAS(text(), "  measure  CPU0  CPU8   sum   min   max  mean\n"
-	                  "  flops     100   300   400   100   300   200\n"
-	                  "  loads     300  500~  800~  300~  500~  400~\n"
+	                  "  flops:    100   300   400   100   300   200\n"
+	                  "  loads:    300  500~  800~  300~  500~  400~\n"
 	                  "  (~ marks");
 }
 
@@ -291,12 +313,12 @@ TEST(many_tasks_show_the_largest_and_still_add_up)
 	for (long id = 1; id <= 30; id++)
 		add_row(ROW_PROCESS, id, id % 2 ? "cc 1" : "as", (double)id, 1);
 	CHECK_HAS(text(), "  process  name      flops  loads\n"
-	                  "       30  as           30      1\n"
-	                  "       29  cc_1         29      1\n");
-	CHECK_HAS(text(), "       11  cc_1         11      1\n"
-	                  "      10x  (others)     55     10\n");
-	CHECK_HAS(text(), "      15x  as      240     15\n"
-	                  "      15x  cc_1    225     15\n");
+	                  "  30       as           30      1\n"
+	                  "  29       cc_1         29      1\n");
+	CHECK_HAS(text(), "  11       cc_1         11      1\n"
+	                  "  10x      (others)     55     10\n");
+	CHECK_HAS(text(), "  15x      as      240     15\n"
+	                  "  15x      cc_1    225     15\n");
 }
 
 TEST(rows_come_in_perfs_order)
@@ -332,14 +354,14 @@ TEST(the_spread_of_a_series_and_of_a_job)
 	result.runs = 2;
 	result.total.counts[FLOPS].spread = &spread;
 	CHECK_HAS(text(), "  measure  mean  std.dev.  median  min  max  outliers\n"
-	                  "  flops     400     14.14     400  390  410         0\n");
+	                  "  flops:    400     14.14     400  390  410         0\n");
 	CHECK_HAS(perf_csv(), "400,,flops,2.50%,40000000,100.00,,\n");
 
 	result.runs = 0;
 	result.ranks = 2;
 	add_row(ROW_RANK, 0, "node7", 390, 0);
 	add_row(ROW_RANK, 5, "node8", 410, 0);
-	CHECK_HAS(text(), "outliers  max_rank\n  flops     400     14.14     400  390  410         "
+	CHECK_HAS(text(), "outliers  max_rank\n  flops:    400     14.14     400  390  410         "
 	                  "0         5\n");
 }
 
@@ -359,9 +381,9 @@ TEST(only_a_significant_change_is_coloured)
 	                  "  after:  bar (10 runs)\n"
 	                  "  measure      before  after   change      95%_interval  verdict       "
 	                  "runs_needed\n"
-	                  "  flops           400    440  +10.00%  [+8.00%,+12.00%]  higher         "
+	                  "  flops:          400    440  +10.00%  [+8.00%,+12.00%]  higher         "
 	                  "         -\n"
-	                  "  loads@solve     800    808   +1.00%   [-2.00%,+4.00%]  inconclusive   "
+	                  "  loads@solve:    800    808   +1.00%   [-2.00%,+4.00%]  inconclusive   "
 	                  "        90\n");
 	CHECK_HAS(perf_csv(), "\n,,,,,10.000000,%change 1 flops higher +8.00% +12.00%\n");
 

@@ -10,7 +10,6 @@ struct prober {
 };
 
 void prober_open(struct prober *prober, struct plan *plan);
-/* Appends to plan.access for the next event, and drops its encodings for core types that lack it.
- */
+/* Appends to plan.access for the next event, and drops its encodings that do not open. */
 int prober_next(struct prober *prober, size_t index);
 void prober_close(struct prober *prober);

@@ -39,8 +39,7 @@ static bool is_inherited(const struct sites *sites, const struct open_group *ope
 	return sites->inherit && !sites->cgroup && open->pid >= 0;
 }
 
-/* A group's own enabled time is no measure if it takes turns, is one of several, or can drop out.
- */
+/* A group's own enabled time is no measure if it takes turns, has twins, or can drop out. */
 static bool needs_clock(const struct plan *plan, const struct sites *sites,
                         const struct counter_group *group)
 {
@@ -73,8 +72,7 @@ static void list_on_cpus(struct counters *counters, const struct sites *sites,
 			list_group(counters, group, unit, pid, sites->cpus.ids[i]);
 }
 
-/* A unit is a thread, on any of the sites' CPUs, or else everything on one CPU. Clocks come first.
- */
+/* A unit is a thread, on any of the sites' CPUs, or else all on one CPU. Clocks come first. */
 static void list_unit(struct counters *counters, const struct sites *sites, size_t unit, pid_t pid,
                       int cpu)
 {
@@ -101,8 +99,12 @@ static void list_shared(struct counters *counters, const struct sites *sites,
 			access->reason = "counted for a whole socket, so not for one thread";
 		}
 	}
-	for (size_t i = 0; !sites->tasks_only && i < group->pmu->cpus.count; i++)
-		list_group(counters, group, (*unit)++, -1, group->pmu->cpus.ids[i]);
+	for (size_t i = 0; !sites->tasks_only && i < group->pmu->cpus.count; i++) {
+		const int cpu = group->pmu->cpus.ids[i];
+
+		if (!sites->socket_cpus.count || cpulist_has(&sites->socket_cpus, cpu))
+			list_group(counters, group, (*unit)++, -1, cpu);
+	}
 }
 
 static void list_groups(struct counters *counters, const struct sites *sites)

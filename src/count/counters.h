@@ -10,11 +10,11 @@
 struct sites {
 	const pid_t *pids; /* threads; 0 is the caller. None: everything on the CPUs */
 	size_t pid_count;
-	struct cpulist cpus; /* none: wherever the threads run */
+	struct cpulist cpus;        /* none: wherever the threads run */
+	struct cpulist socket_cpus; /* of the sockets whose own events count; none: all */
 	bool cgroup;
-	bool inherit;   /* their later threads and children too */
-	bool from_exec; /* those that follow a task start at its next exec, not at counters_switch()
-	                 */
+	bool inherit;      /* their later threads and children too */
+	bool from_exec;    /* tasks start counting at their next exec */
 	bool tasks_only;   /* socket-wide events cannot be counted: they become not-supported */
 	bool without_core; /* leave the core's counters to others */
 	int turn;          /* the turn that starts; under --exact the only one that is opened */
@@ -28,7 +28,7 @@ enum { WORD_COUNT, WORD_ENABLED, WORD_RUNNING, WORD_VALUES };
 
 struct open_group {
 	const struct counter_group *group; /* NULL: an empty group that only keeps the time */
-	size_t unit; /* the thread, or else the CPU, whose time it is scaled over */
+	size_t unit;                       /* the thread, or else the CPU, that it counts */
 	pid_t pid;
 	int cpu;
 	struct member *members; /* those that opened */

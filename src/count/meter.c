@@ -7,19 +7,21 @@
 struct tap {
 	size_t value; /* NO_INDEX on a type of core that lacks the term */
 	size_t running;
-	size_t clock; /* NO_INDEX if it loses no time, or shares the clock of the tap before */
-	const size_t *rows;
 };
 
 /*
- * A term in one unit and set. Its taps are the core types and CPUs that the unit's time is split
- * over, so they are added before any scaling. A term that is in several sets has a pool in each.
+ * A term in one set and place: a thread, a CPU, or a thread on a CPU. Its taps are the core types
+ * that the place's time is split over, so they are added before any scaling.
  */
 struct pool {
 	size_t event, term, unit;
+	int cpu;
 	double weight;
 	struct tap *taps;
 	size_t tap_count;
+	bool has_term; /* at any tap */
+	size_t clock;
+	const size_t *rows;
 	uint64_t lost_so_far;
 	double last_rate; /* NAN until it has run */
 	/* Of the stretch being measured: */
@@ -41,39 +43,37 @@ struct meter {
 	struct amount *amounts;
 };
 
-static size_t find_member(const struct open_group *open, size_t event, size_t term)
+static size_t value_word(const struct open_group *open, size_t event, size_t term)
 {
 	for (size_t i = 0; i < open->member_count; i++)
 		if (open->members[i].event == event && open->members[i].encoding->term == term)
-			return i;
+			return open->offset + WORD_VALUES + i;
 	return NO_INDEX;
 }
 
-/* The open groups [first, end) are one set in one unit. */
+/* The open groups [first, end) are one set in one place. */
 static void add_pool(struct meter *meter, struct arena *arena, const struct counters *counters,
                      size_t first, size_t end, const struct member *member, const size_t *rows)
 {
+	const struct open_group *groups = &counters->groups[first];
 	struct pool *pool = ARENA_PUSH(arena, meter->pools, meter->pool_count);
 
 	*pool = (struct pool){
 		.event = member->event,
 		.term = member->encoding->term,
-		.unit = counters->groups[first].unit,
+		.unit = groups->unit,
+		.cpu = groups->cpu,
 		.weight = member->encoding->weight,
 		.taps = ARENA_NEW(arena, struct tap, end - first),
+		.tap_count = end - first,
+		.clock = groups->clock,
+		.rows = rows ? rows + first * meter->kind_count : NULL,
 		.last_rate = NAN,
 	};
-	for (size_t i = first; i < end; i++) {
-		const struct open_group *open = &counters->groups[i];
-		const size_t at = find_member(open, pool->event, pool->term);
-
-		pool->taps[pool->tap_count++] = (struct tap){
-			.value = at == NO_INDEX ? NO_INDEX : open->offset + WORD_VALUES + at,
-			.running = open->offset + WORD_RUNNING,
-			.clock =
-				i > first && open[-1].clock == open->clock ? NO_INDEX : open->clock,
-			.rows = rows ? rows + i * meter->kind_count : NULL,
-		};
+	for (size_t i = 0; i < pool->tap_count; i++) {
+		pool->taps[i] = (struct tap){value_word(&groups[i], pool->event, pool->term),
+		                             groups[i].offset + WORD_RUNNING};
+		pool->has_term |= pool->taps[i].value != NO_INDEX;
 	}
 }
 
@@ -109,9 +109,16 @@ static void add_pools(struct meter *meter, struct arena *arena, const struct cou
 	}
 }
 
-static bool same_set_and_unit(const struct open_group *a, const struct open_group *b)
+static bool same_set_and_place(const struct open_group *a, const struct open_group *b)
 {
-	return b->group && a->unit == b->unit && a->group->set == b->group->set;
+	return b->group && a->group->set == b->group->set && a->unit == b->unit && a->cpu == b->cpu;
+}
+
+static int compare_places(const struct pool *a, const struct pool *b)
+{
+	if (a->unit != b->unit)
+		return a->unit < b->unit ? -1 : 1;
+	return a->cpu - b->cpu;
 }
 
 static int compare_pools(const void *left, const void *right)
@@ -122,7 +129,7 @@ static int compare_pools(const void *left, const void *right)
 		return a->event < b->event ? -1 : 1;
 	if (a->term != b->term)
 		return a->term < b->term ? -1 : 1;
-	return (a->unit > b->unit) - (a->unit < b->unit);
+	return compare_places(a, b);
 }
 
 struct meter *meter_make(struct arena *arena, const struct counters *counters,
@@ -147,7 +154,7 @@ struct meter *meter_make(struct arena *arena, const struct counters *counters,
 		if (!open->group)
 			continue;
 		while (end < counters->group_count &&
-		       same_set_and_unit(open, &counters->groups[end]))
+		       same_set_and_place(open, &counters->groups[end]))
 			end++;
 		add_pools(meter, arena, counters, first, end, rows ? rows->rows : NULL);
 	}
@@ -173,7 +180,8 @@ static void read_pool(struct pool *pool, struct gauge *gauge, const uint64_t *di
                       const uint64_t *totals)
 {
 	const uint64_t *times = totals ? totals : difference;
-	uint64_t running = 0, wanted = 0;
+	const uint64_t wanted = pool->clock == NO_INDEX ? 0 : times[pool->clock];
+	uint64_t running = 0;
 
 	if (!totals) {
 		pool->lost_so_far = 0;
@@ -184,7 +192,6 @@ static void read_pool(struct pool *pool, struct gauge *gauge, const uint64_t *di
 		const struct tap *tap = &pool->taps[i];
 
 		running += times[tap->running];
-		wanted += tap->clock == NO_INDEX ? 0 : times[tap->clock];
 		pool->running += difference[tap->running];
 		if (tap->value != NO_INDEX)
 			pool->raw += difference[tap->value];
@@ -198,49 +205,28 @@ static void read_pool(struct pool *pool, struct gauge *gauge, const uint64_t *di
 		pool->last_rate = (double)pool->raw / (double)pool->running;
 }
 
-static void add_to(struct amount *amount, long double value, uint64_t running, uint64_t lost)
+/* A place that never ran goes by its own last rate, or else by that of the places that did. */
+static void add_pool_amount(struct meter *meter, const struct pool *pool, double others_rate)
 {
-	amount->value = isnan(amount->value) ? value : amount->value + value;
-	amount->running_ns += running;
-	amount->lost_ns += lost;
+	struct amount amount = {pool->raw, pool->running, pool->lost};
+
+	if (pool->running)
+		amount.value *= 1 + (long double)pool->lost / pool->running;
+	else if (pool->lost)
+		amount.value = (isnan(pool->last_rate) ? others_rate : pool->last_rate) *
+		               (double)pool->lost;
+	amount.value *= pool->weight;
+	amounts_add(&meter->amounts[pool->event], &amount, 1);
+	for (size_t i = 0; i < meter->kind_count; i++)
+		if (pool->rows[i] != NO_INDEX)
+			amounts_add(&meter->amounts[(1 + pool->rows[i]) * meter->event_count +
+			                            pool->event],
+			            &amount, 1);
 }
 
-/* A unit that never ran goes by its own last rate, or else by that of the units that did. */
-static void add_pool_amounts(struct meter *meter, const struct pool *pool,
-                             const uint64_t *difference, double others_rate)
-{
-	const double rate = isnan(pool->last_rate) ? others_rate : pool->last_rate;
-	const bool never_ran = pool->lost && !pool->running;
-	const long double lost_share = pool->running ? (long double)pool->lost / pool->running : 0;
-
-	for (size_t i = 0; i < pool->tap_count; i++) {
-		const struct tap *tap = &pool->taps[i];
-		const uint64_t running = difference[tap->running];
-
-		if (tap->value == NO_INDEX)
-			continue;
-
-		long double value = difference[tap->value] * (1 + lost_share);
-
-		if (never_ran)
-			value = rate * (double)pool->lost / (double)pool->tap_count;
-		value *= pool->weight;
-		add_to(&meter->amounts[pool->event], value, 0, 0);
-		for (size_t k = 0; k < meter->kind_count; k++)
-			if (tap->rows[k] != NO_INDEX)
-				add_to(&meter->amounts[(1 + tap->rows[k]) * meter->event_count +
-				                       pool->event],
-				       value, running,
-				       never_ran ? pool->lost
-				                 : (uint64_t)ceill(running * lost_share));
-	}
-	meter->amounts[pool->event].running_ns += pool->running;
-	meter->amounts[pool->event].lost_ns += pool->lost;
-}
-
-/* Adds the pools of one term, and of a unit's several the one that ran longest. False: none ran. */
-static bool add_term(struct meter *meter, struct pool *pools, size_t count,
-                     const uint64_t *difference)
+/* Adds the pools of one term, and of a place's several the one that ran longest. False: none ran.
+ */
+static bool add_term(struct meter *meter, struct pool *pools, size_t count)
 {
 	uint64_t raw = 0, running = 0, lost = 0;
 
@@ -248,18 +234,20 @@ static bool add_term(struct meter *meter, struct pool *pools, size_t count,
 		pools[i].chosen = false;
 		if (pools[i].running > pools[best].running)
 			best = i;
-		if (i + 1 < count && pools[i + 1].unit == pools[i].unit)
+		if (i + 1 < count && !compare_places(&pools[i], &pools[i + 1]))
 			continue;
-		pools[best].chosen = true;
-		raw += pools[best].raw;
-		running += pools[best].running;
-		lost += pools[best].lost;
+		if (pools[best].has_term) {
+			pools[best].chosen = true;
+			raw += pools[best].raw;
+			running += pools[best].running;
+			lost += pools[best].lost;
+		}
 		best = i + 1;
 	}
 	for (size_t i = 0; i < count; i++)
 		if (pools[i].chosen)
-			add_pool_amounts(meter, &pools[i], difference,
-			                 running ? (double)raw / (double)running : 0);
+			add_pool_amount(meter, &pools[i],
+			                running ? (double)raw / (double)running : 0);
 	return running || !lost;
 }
 
@@ -279,7 +267,7 @@ static void measure_event(struct meter *meter, size_t event, const uint64_t *dif
 		read_pool(&pools[i], gauge, difference, totals);
 		if (i + 1 < gauge->pool_count && pools[i + 1].term == pools[i].term)
 			continue;
-		ran &= add_term(meter, pools + first, i + 1 - first, difference);
+		ran &= add_term(meter, pools + first, i + 1 - first);
 		first = i + 1;
 	}
 	if (gauge->is_level)

@@ -12,6 +12,12 @@ static void add_term(struct packer *packer, struct terms *terms, struct term ter
 		*ARENA_PUSH(&packer->scratch, terms->items, terms->count) = term;
 }
 
+static void add_terms(struct packer *packer, struct terms *terms, const struct terms *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		add_term(packer, terms, more->items[i]);
+}
+
 static struct terms terms_of(struct packer *packer, const size_t *events, size_t count)
 {
 	struct terms terms = {0};
@@ -62,13 +68,28 @@ static struct set *holder(const struct packer *packer, struct term term, int tur
 	return NULL;
 }
 
+/* A pinned set never gives way, so each of the others must fit beside it. */
+static bool runs(struct packer *packer, const struct set *set)
+{
+	const bool meets_pinned = packer->plan->options.sharing != SHARE_BY_PASSES && !set->pinned;
+	struct set together = *set;
+
+	together.terms = (struct terms){0};
+	for (size_t i = 0; meets_pinned && i < packer->set_count; i++)
+		if (packer->sets[i].pinned && packer->sets[i].domain == set->domain)
+			add_terms(packer, &together.terms, &packer->sets[i].terms);
+	if (!together.terms.count)
+		return set_fits(packer->plan, set, FIT_RUNS);
+	add_terms(packer, &together.terms, &set->terms);
+	return set_fits(packer->plan, &together, FIT_RUNS);
+}
+
 static bool try_adding(struct packer *packer, struct set *set, const struct terms *terms)
 {
 	const size_t before = set->terms.count;
 
-	for (size_t i = 0; i < terms->count; i++)
-		add_term(packer, &set->terms, terms->items[i]);
-	if (set->terms.count == before || set_fits(packer->plan, set, FIT_RUNS))
+	add_terms(packer, &set->terms, terms);
+	if (set->terms.count == before || runs(packer, set))
 		return true;
 	set->terms.count = before;
 	return false;
@@ -93,44 +114,47 @@ static void add_set(struct packer *packer, const struct set *set)
 	*ARENA_PUSH(&packer->scratch, packer->sets, packer->set_count) = *set;
 }
 
-/* Places the terms that are of the same kind as the first one, if they fit in one set. */
-static bool place_kind(struct packer *packer, const struct terms *terms, struct term first,
+/*
+ * Places the unplaced terms of wanted's kind, if they fit in one set: best where others of them
+ * are, else in any set with room, else in a new one.
+ */
+static void place_kind(struct packer *packer, const struct terms *terms, struct set wanted,
                        int turn)
 {
-	struct set wanted = kind_of(packer, first, turn);
 	struct set *companions = NULL;
 
 	for (size_t i = 0; i < terms->count; i++) {
-		const struct term term = terms->items[i];
-		const struct set kind = kind_of(packer, term, turn);
-		struct set *set = same_kind(&kind, &wanted) ? holder(packer, term, turn) : &wanted;
+		const struct set kind = kind_of(packer, terms->items[i], turn);
+
+		if (!same_kind(&kind, &wanted))
+			continue;
+
+		struct set *set = holder(packer, terms->items[i], turn);
 
 		if (!set)
-			*ARENA_PUSH(&packer->scratch, wanted.terms.items, wanted.terms.count) =
-				term;
-		else if (set != &wanted && same_kind(set, &wanted))
+			add_term(packer, &wanted.terms, terms->items[i]);
+		else if (same_kind(set, &wanted))
 			companions = set;
 	}
 	if ((companions && try_adding(packer, companions, &wanted.terms)) ||
 	    join_a_set(packer, &wanted))
-		return true;
-	if (wanted.terms.count > 1 && !set_fits(packer->plan, &wanted, FIT_RUNS))
-		return false;
-	add_set(packer, &wanted);
-	return true;
+		return;
+	if (wanted.terms.count == 1 || runs(packer, &wanted))
+		add_set(packer, &wanted);
 }
 
 /* Keeps terms together where they fit, and leaves the others for later. */
 static void place_together(struct packer *packer, struct terms terms, int turn)
 {
-	struct set failed = {.turn = ALWAYS_ON - 1};
+	struct set tried = {0};
 
-	for (size_t i = 0; i < terms.count; i++) {
+	for (size_t i = 0, tries = 0; i < terms.count; i++) {
 		const struct set kind = kind_of(packer, terms.items[i], turn);
 
-		if (!holder(packer, terms.items[i], turn) && !same_kind(&kind, &failed) &&
-		    !place_kind(packer, &terms, terms.items[i], turn))
-			failed = kind;
+		if (holder(packer, terms.items[i], turn) || (tries++ && same_kind(&kind, &tried)))
+			continue;
+		place_kind(packer, &terms, kind, turn);
+		tried = kind;
 	}
 }
 
@@ -140,12 +164,15 @@ static void place_singly(struct packer *packer, struct terms terms, int turn)
 		place_together(packer, (struct terms){&terms.items[i], 1}, turn);
 }
 
-static bool all_among(const struct terms *some, const struct terms *all)
+static void place_related(struct packer *packer, const struct terms *terms, const size_t *events,
+                          size_t count, int turn)
 {
-	for (size_t i = 0; i < some->count; i++)
-		if (!terms_have(all, some->items[i]))
-			return false;
-	return true;
+	const struct terms related = terms_of(packer, events, count);
+
+	for (size_t i = 0; i < related.count; i++)
+		if (!terms_have(terms, related.items[i]))
+			return;
+	place_together(packer, related, turn);
 }
 
 /* From the largest things that should count at the same time down to single terms. */
@@ -154,22 +181,14 @@ static void place(struct packer *packer, struct terms terms, int turn)
 	const struct selection *selection = packer->plan->selection;
 
 	place_together(packer, terms, turn);
-	for (size_t i = 0; i < selection->bundle_count + selection->metric_count; i++) {
-		const size_t *events;
-		size_t count;
+	for (size_t i = 0; i < selection->bundle_count; i++)
+		place_related(packer, &terms, selection->bundles[i].events,
+		              selection->bundles[i].event_count, turn);
+	for (size_t i = 0; i < selection->metric_count; i++) {
+		const size_t *operands;
+		const size_t count = formula_operands(selection->metrics[i].formula, &operands);
 
-		if (i < selection->bundle_count) {
-			events = selection->bundles[i].events;
-			count = selection->bundles[i].event_count;
-		} else {
-			count = formula_operands(
-				selection->metrics[i - selection->bundle_count].formula, &events);
-		}
-
-		const struct terms related = terms_of(packer, events, count);
-
-		if (all_among(&related, &terms))
-			place_together(packer, related, turn);
+		place_related(packer, &terms, operands, count, turn);
 	}
 	place_singly(packer, terms, turn);
 }
@@ -211,6 +230,15 @@ static int place_braces(struct packer *packer, const struct bundle *bundle, int 
 	return 0;
 }
 
+static bool is_in_braces(const struct selection *selection, size_t event)
+{
+	for (size_t i = 0; i < selection->bundle_count; i++)
+		for (size_t j = 0; j < selection->bundles[i].event_count; j++)
+			if (!selection->bundles[i].name && selection->bundles[i].events[j] == event)
+				return true;
+	return false;
+}
+
 int pack_events(struct packer *packer)
 {
 	const struct selection *selection = packer->plan->selection;
@@ -218,6 +246,11 @@ int pack_events(struct packer *packer)
 		packer->plan->options.sharing == SHARE_BY_ROTATION && selection->bundle_count > 1;
 	size_t *events = ARENA_NEW(&packer->scratch, size_t, selection->event_count);
 
+	for (size_t i = 0; i < selection->event_count; i++) {
+		events[i] = i;
+		if (selection->events[i].pinned && !is_in_braces(selection, i))
+			place_singly(packer, terms_of(packer, &i, 1), ALWAYS_ON);
+	}
 	for (size_t i = 0; i < selection->bundle_count; i++) {
 		const struct bundle *bundle = &selection->bundles[i];
 		const int turn = bundles_take_turns ? (int)i : ALWAYS_ON;
@@ -227,8 +260,6 @@ int pack_events(struct packer *packer)
 		if (bundles_take_turns)
 			place(packer, terms_of(packer, bundle->events, bundle->event_count), turn);
 	}
-	for (size_t i = 0; i < selection->event_count; i++)
-		events[i] = i;
 	place(packer, terms_of(packer, events, selection->event_count), ALWAYS_ON);
 	return 0;
 }
@@ -323,9 +354,24 @@ static void merge_software(struct packer *packer, struct set *software)
 	if (!host || (catalog_core_pmus(packer->plan->selection->catalog, &cores) > 1 &&
 	              !packer->plan->options.sampler))
 		return;
-	for (size_t i = 0; i < software->terms.count; i++)
-		add_term(packer, &host->terms, software->terms.items[i]);
+	add_terms(packer, &host->terms, &software->terms);
 	software->terms.count = 0;
+}
+
+/* A single turn is the same as none. */
+static int assign_turns(struct packer *packer)
+{
+	int count = 0;
+
+	if (packer->plan->options.sharing == SHARE_BY_PASSES)
+		number_passes(packer);
+	if (packer->plan->options.sharing == SHARE_BY_ROTATION)
+		number_turns(packer);
+	for (size_t i = 0; i < packer->set_count; i++)
+		count = MAX(count, packer->sets[i].turn + 1);
+	for (size_t i = 0; count == 1 && i < packer->set_count; i++)
+		packer->sets[i].turn = ALWAYS_ON;
+	return count > 1 ? count : 0;
 }
 
 void pack_finish(struct packer *packer)
@@ -333,17 +379,7 @@ void pack_finish(struct packer *packer)
 	struct plan *plan = packer->plan;
 	size_t software_sets = 0;
 
-	if (plan->options.sharing == SHARE_BY_PASSES)
-		number_passes(packer);
-	if (plan->options.sharing == SHARE_BY_ROTATION)
-		number_turns(packer);
-	for (size_t i = 0; i < packer->set_count; i++)
-		plan->turn_count = MAX(plan->turn_count, packer->sets[i].turn + 1);
-	if (plan->turn_count == 1)
-		plan->turn_count = 0;
-	for (size_t i = 0; i < packer->set_count; i++)
-		if (!plan->turn_count)
-			packer->sets[i].turn = ALWAYS_ON;
+	plan->turn_count = assign_turns(packer);
 	for (size_t i = 0; i < packer->set_count; i++)
 		if (!packer->sets[i].domain && (plan->turn_count || !software_sets++))
 			merge_software(packer, &packer->sets[i]);

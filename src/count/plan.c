@@ -32,7 +32,7 @@ static int probe_new_events(struct prober *prober)
 	return 0;
 }
 
-static bool counts_anything(const struct plan *plan)
+bool plan_counts_anything(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->asked_count; i++)
 		if (plan->access[i].status == STATUS_EXACT)
@@ -121,7 +121,7 @@ static int probe_and_pack(struct prober *prober, struct packer *packer)
 	struct selection *selection = plan->selection;
 
 	TRY(probe_new_events(prober));
-	if (plan->options.fall_back && !counts_anything(plan)) {
+	if (plan->options.fall_back && !plan_counts_anything(plan)) {
 		selection_add_software_defaults(selection);
 		if (selection->event_count > plan->asked_count)
 			strings_add(selection->arena, &selection->notes,
@@ -165,6 +165,16 @@ size_t plan_core_sets(const struct plan *plan)
 		         !(i && group[-1].set == group->set);
 	}
 	return count;
+}
+
+bool plan_needs_each_cpu(const struct plan *plan)
+{
+	if (plan->options.sharing != SHARE_BY_KERNEL || plan_core_sets(plan) <= 1)
+		return false;
+	for (size_t i = 0; i < plan->asked_count; i++)
+		if (plan->selection->events[i].one_core_type)
+			return true;
+	return false;
 }
 
 bool plan_fits_twice(struct plan *plan)

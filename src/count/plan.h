@@ -54,8 +54,11 @@ struct plan {
 
 /* May add events to the selection, and allocates from its arena. */
 int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan);
+bool plan_counts_anything(const struct plan *plan);
 /* How many sets take the core's counters and are not pinned: more than one must share them. */
 size_t plan_core_sets(const struct plan *plan);
+/* Whether an event of one core type waits for counters: only a clock on each CPU tells how long. */
+bool plan_needs_each_cpu(const struct plan *plan);
 /* Whether the core PMU could run this plan's groups twice over at the same time. */
 bool plan_fits_twice(struct plan *plan);
 /* Adds one note for each reason that events were refused or narrowed, naming them. */

@@ -99,8 +99,7 @@ static struct counter_group make_group(const struct plan *plan, const struct set
 	const struct encoding *sampler =
 		plan->options.sampler ? find_encoding(plan->options.sampler, 0, pmu) : NULL;
 
-	/* It comes first, to get the core's own cycle counter where that is the best at sampling.
-	 */
+	/* It comes first, to get the core's own cycle counter, which may sample best. */
 	if (sampler)
 		*ARENA_PUSH(arena, group.members, group.member_count) =
 			(struct member){NO_INDEX, sampler, true};

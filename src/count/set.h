@@ -21,8 +21,7 @@ struct set {
 	int turn;
 };
 
-/* The PMU that a term competes on: the first core PMU stands for all. NULL if it needs no counter.
- */
+/* The PMU whose counter a term takes, or NULL. The first core PMU stands for all. */
 const struct pmu *term_domain(const struct plan *plan, struct term term);
 bool terms_have(const struct terms *terms, struct term term);
 

@@ -92,6 +92,21 @@ void breakdown_add_roots(struct result *result, const struct tasks *tasks, unsig
 	}
 }
 
+/*
+ * A socket's events stand under a CPU or core only for want of a row for the socket: under the one
+ * that reads them, or else the socket's first.
+ */
+static void map_socket_events(const struct result *result, size_t *own, long socket)
+{
+	for (enum row_kind kind = ROW_CPU; kind <= ROW_CORE; kind++) {
+		for (size_t i = 0; own[kind] == NO_INDEX && i < result->row_count; i++)
+			if (result->rows[i].kind == kind && result->rows[i].socket == socket)
+				own[kind] = i;
+		if (own[ROW_SOCKET] != NO_INDEX)
+			own[kind] = NO_INDEX;
+	}
+}
+
 struct meter_rows breakdown_map(const struct result *result, struct machine *machine,
                                 const struct tasks *tasks)
 {
@@ -115,11 +130,8 @@ struct meter_rows breakdown_map(const struct result *result, struct machine *mac
 			                                     row_id(machine, kind, open->cpu));
 		for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++)
 			own[kind] = root ? find_row(result, kind, owner(root, kind)->id) : NO_INDEX;
-		/* A socket's events stand under the CPU that reads them only for want of a better
-		 * row. */
-		if (open->group && open->group->pmu->kind == PMU_SHARED &&
-		    own[ROW_SOCKET] != NO_INDEX)
-			own[ROW_CPU] = own[ROW_CORE] = NO_INDEX;
+		if (open->group && open->group->pmu->kind == PMU_SHARED)
+			map_socket_events(result, own, row_id(machine, ROW_SOCKET, open->cpu));
 	}
 	return (struct meter_rows){result->row_count, KINDS, rows};
 }

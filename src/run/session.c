@@ -115,8 +115,7 @@ static int run_pass(struct session *session, struct pass *pass, int turn, struct
 	return outcome;
 }
 
-/* The passes of --exact stand for one run: its time is their mean, and its usage the first one's.
- */
+/* The passes of --exact stand for one run, with their mean time and the first one's usage. */
 static int finish_run(struct session *session, struct pass *passes, size_t count,
                       struct tally *tally)
 {

@@ -18,6 +18,19 @@ static enum sharing sharing_of(const struct request *request)
 	return request->rotate ? SHARE_BY_ROTATION : SHARE_BY_KERNEL;
 }
 
+/*
+ * Whether tasks are counted on each CPU apart. Under -C that is every CPU, as a program may move
+ * its threads; and an inherited counter can have a ring buffer only if it is bound to a CPU.
+ */
+static bool needs_each_cpu(const struct setup *setup)
+{
+	const struct request *request = setup->request;
+
+	return request->pin || request->breakdown & ROWS_OF_CPUS ||
+	       plan_needs_each_cpu(&setup->plan) ||
+	       (request_follows_tasks(request) && !request->no_inherit && !setup->adopts_tasks);
+}
+
 int setup_plan(struct machine *machine, const struct request *request, struct setup *setup)
 {
 	const struct plan_options options = {
@@ -37,6 +50,8 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	if (request->every)
 		TRY(trigger_parse(request->every, &setup->selection, &setup->trigger));
 	TRY(plan_make(&setup->selection, &options, &setup->plan));
+	if (setup->target.kind != TARGET_CPUS && needs_each_cpu(setup))
+		setup->target.cpus = *machine_online(machine);
 	return request->strict ? audit_strict_plan(&setup->plan) : 0;
 }
 
@@ -66,8 +81,7 @@ static bool kernel_reports_exits(void)
 	struct perf_event_attr attr = dummy_attr();
 	struct perf_event_mmap_page *page;
 	bool reports = false;
-	/* One that is not inherited keeps the kernel from swapping our counters with the child's.
-	 */
+	/* One that is not inherited keeps the kernel from swapping ours with the child's. */
 	const int anchor = perf_open(&attr, 0, -1, -1, 0);
 
 	attr.inherit = attr.inherit_stat = 1;
@@ -89,19 +103,19 @@ static bool kernel_reports_exits(void)
 	return reports;
 }
 
-static int prepare_for_tasks(struct setup *setup)
+static int prepare_for_rows(struct setup *setup)
 {
 	const struct request *request = setup->request;
 	struct selection *selection = &setup->selection;
 	const int error = trial_privilege(false);
 
 	if (error)
-		return FAIL(error, "cannot tell threads apart: %s",
+		return FAIL(error, "cannot break the counts down: %s",
 		            explain_denial(selection->arena, error, NEED_USER_MODE));
-	if (request->no_inherit || kernel_reports_exits())
+	if (!(request->breakdown & ROWS_OF_TASKS) || request->no_inherit || kernel_reports_exits())
 		return 0;
 	setup->adopts_tasks = setup->target.kind == TARGET_COMMAND && !request->every;
-	if (setup->adopts_tasks && !request->pin && !(request->breakdown & ROWS_OF_CPUS))
+	if (!needs_each_cpu(setup))
 		setup->target.cpus.count = 0;
 	if (!setup->adopts_tasks)
 		strings_add(selection->arena, &selection->notes,
@@ -114,8 +128,8 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 	raise_descriptor_limit(&setup->heritage.descriptors);
 	TRY(setup_plan(machine, request, setup));
 	TRY(target_attach(machine->arena, request, &setup->target));
-	if (request->breakdown & ROWS_OF_TASKS)
-		TRY(prepare_for_tasks(setup));
+	if (request->breakdown)
+		TRY(prepare_for_rows(setup));
 	if (request->every)
 		TRY(trigger_check(&setup->trigger, &setup->plan, !request->no_inherit));
 	setup->regions_need_core =

@@ -13,6 +13,7 @@
 #include "count/refusal.h"
 #include "count/trial.h"
 #include "machine/cpuexpr.h"
+#include "machine/topology.h"
 #include "sys/files.h"
 #include "sys/perf.h"
 
@@ -36,22 +37,40 @@ static int add_attached(struct arena *arena, struct target *target, const struct
 	return 0;
 }
 
+static struct cpulist whole_sockets(struct machine *machine, const struct cpulist *cpus)
+{
+	const struct division *sockets = machine_division(machine, LEVEL_SOCKET);
+	struct cpulist whole = {0};
+
+	for (size_t i = 0; i < sockets->count; i++) {
+		const struct cpulist *socket = &sockets->domains[i];
+		bool touched = false;
+
+		for (size_t j = 0; j < socket->count; j++)
+			touched |= cpulist_has(cpus, socket->ids[j]);
+		for (size_t j = 0; touched && j < socket->count; j++)
+			cpulist_add(machine->arena, &whole, socket->ids[j]);
+	}
+	return whole;
+}
+
 static int resolve_cpus(struct machine *machine, const struct request *request,
                         struct target *target)
 {
-	const struct cpulist *online = machine_online(machine);
 	struct arena *arena = machine->arena;
-	struct cpulist listed = *online;
 
-	if (request->cpus)
-		TRY(cpuexpr_resolve(machine, request->cpus, online, &listed));
-	for (size_t i = 0; i < online->count; i++)
-		if (!request->cpus || cpulist_has(&listed, online->ids[i]))
-			*ARENA_PUSH(arena, target->cpus.ids, target->cpus.count) = online->ids[i];
 	target->kind = TARGET_CPUS;
-	target->description = !request->cpus ? "all CPUs"
-	                                     : arena_format(arena, "CPUs %s",
-	                                                    cpulist_format(arena, &target->cpus));
+	target->cpus = *machine_online(machine);
+	target->description = "all CPUs";
+	if (request->cpus) {
+		struct cpulist listed;
+
+		TRY(cpuexpr_resolve(machine, request->cpus, &target->cpus, &listed));
+		target->cpus = cpulist_sorted(arena, &listed);
+		target->socket_cpus = whole_sockets(machine, &listed);
+		target->description =
+			arena_format(arena, "CPUs %s", cpulist_format(arena, &target->cpus));
+	}
 	if (request->cgroup)
 		target->description = arena_format(arena, "cgroup %s on %s", request->cgroup,
 		                                   target->description);
@@ -67,13 +86,6 @@ int target_resolve(struct machine *machine, const struct request *request, struc
 	TRY(add_attached(machine->arena, target, &request->tids, false));
 	if (request->pin)
 		TRY(cpuexpr_resolve(machine, request->pin, machine_allowed(machine), &target->pin));
-	/*
-	 * All CPUs even under -C, as a program may move its threads. And an inherited counter can
-	 * have a ring buffer only if it is bound to a CPU.
-	 */
-	if (request->pin || request->breakdown & ROWS_OF_CPUS ||
-	    (request_follows_tasks(request) && !request->no_inherit))
-		target->cpus = *machine_online(machine);
 	return 0;
 }
 
@@ -199,26 +211,34 @@ static int compare_ids(const void *a, const void *b)
 	return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-struct sites target_sites(const struct target *target, struct arena *arena, const pid_t *command)
+static void list_attached(const struct target *target, struct arena *arena, struct sites *sites)
 {
 	pid_t *ids = NULL;
-	size_t count = 0, distinct = 0;
+	size_t count = 0;
 
-	if (target->kind == TARGET_COMMAND)
-		return (struct sites){.pids = command, .pid_count = 1, .cpus = target->cpus};
-	if (target->cgroup_fd >= 0)
-		return (struct sites){.pids = &target->cgroup_fd,
-		                      .pid_count = 1,
-		                      .cpus = target->cpus,
-		                      .cgroup = true};
 	for (size_t i = 0; i < target->attached_count; i++)
 		list_threads(&target->attached[i], arena, &ids, &count);
 	if (count)
 		qsort(ids, count, sizeof *ids, compare_ids);
 	for (size_t i = 0; i < count; i++)
-		if (!distinct || ids[i] != ids[distinct - 1])
-			ids[distinct++] = ids[i];
-	return (struct sites){.pids = ids, .pid_count = distinct, .cpus = target->cpus};
+		if (!i || ids[i] != ids[i - 1])
+			ids[sites->pid_count++] = ids[i];
+	sites->pids = ids;
+}
+
+struct sites target_sites(const struct target *target, struct arena *arena, const pid_t *command)
+{
+	struct sites sites = {.cpus = target->cpus,
+	                      .socket_cpus = target->socket_cpus,
+	                      .cgroup = target->cgroup_fd >= 0};
+
+	if (target->kind == TARGET_COMMAND || sites.cgroup) {
+		sites.pids = sites.cgroup ? &target->cgroup_fd : command;
+		sites.pid_count = 1;
+	} else {
+		list_attached(target, arena, &sites);
+	}
+	return sites;
 }
 
 bool target_has_grown(const struct target *target, struct arena *arena, const struct sites *sites)

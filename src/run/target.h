@@ -16,10 +16,11 @@ struct attached {
 
 struct target {
 	enum target_kind kind;
-	const char *description; /* NULL for the command */
-	struct cpulist cpus;     /* to count on one by one; may be empty unless TARGET_CPUS */
-	struct cpulist pin;      /* -C */
-	int cgroup_fd;           /* or -1 */
+	const char *description;    /* NULL for the command */
+	struct cpulist cpus;        /* to count on one by one; may be empty unless TARGET_CPUS */
+	struct cpulist socket_cpus; /* under -c, all CPUs of those CPUs' sockets */
+	struct cpulist pin;         /* -C */
+	int cgroup_fd;              /* or -1 */
 	struct attached *attached;
 	size_t attached_count;
 };

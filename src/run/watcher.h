@@ -14,8 +14,7 @@ struct watcher {
 	int (*attach)(struct watcher *self, pid_t child);
 	/* fd is readable. */
 	void (*on_ready)(struct watcher *self);
-	/* Every status that wait4(-1, __WALL) gives. A failure kills the command and ends the run.
-	 */
+	/* Every status that wait4(-1, __WALL) gives. A failure kills the command. */
 	int (*on_wait)(struct watcher *self, pid_t task, int status);
 	/* The command has ended and the totals stand; result_derive() comes afterwards. */
 	int (*finish)(struct watcher *self, struct result *result);

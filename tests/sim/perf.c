@@ -218,18 +218,23 @@ static double share_of_counters(const struct counter *leader, const struct devic
 {
 	const unsigned available =
 		general_counters() - (device && device->core && getenv("SIM_WATCHDOG"));
-	unsigned wanted = 0, groups = 0, other;
+	unsigned pinned = 0, wanted = 0, groups = 0, other;
 
 	if (!device || taken > available)
 		return !device;
-	for (size_t i = 0; i < counter_count; i++) {
-		if (counters[i].open && counters[i].leader == i && counters[i].started &&
-		    counters[i].pid == leader->pid && counters[i].cpu == leader->cpu &&
-		    group_device(i, &other) == device) {
-			wanted += other;
+	for (size_t i = 0; !leader->attr.pinned && i < counter_count; i++) {
+		if (!counters[i].open || counters[i].leader != i || !counters[i].started ||
+		    counters[i].pid != leader->pid || counters[i].cpu != leader->cpu ||
+		    group_device(i, &other) != device)
+			continue;
+		wanted += other;
+		if (counters[i].attr.pinned)
+			pinned += other;
+		else
 			groups++;
-		}
 	}
+	if (pinned + taken > available)
+		return 0;
 	return wanted > available ? 1.0 / groups : 1;
 }
 

@@ -56,6 +56,21 @@ test_multiplexing_on_two_core_types_scales_the_sum() {
 	expect_equal "$(field branches 5)" 50.0%
 }
 
+test_an_event_of_one_core_type_is_scaled_over_its_time_there() {
+	on alderlake SIM_COUNTERS=2 SIM_CPUS=.5,.1,.4,0 \
+		-e cpu_core/r101/,cpu_core/r102/,cpu_core/r103/,cpu_atom/r104/ true
+	expect_count cpu_core/r101/ 600 estimated
+	expect_equal "$(field cpu_core/r101/ 5)" 50.0%
+	expect_count cpu_atom/r104/ 400
+}
+
+test_a_pinned_event_leaves_the_others_a_counter_less() {
+	on skylake SIM_COUNTERS=2 -e r102,r103,r101:D true
+	expect_count r101:D 1000
+	expect_count r102 1000 estimated
+	expect_count r103 1000 estimated
+}
+
 test_per_cpu_rows_on_two_core_types_add_up() {
 	on alderlake SIM_CPUS=.5,.1,.4,0 --per-cpu -e instructions true
 	expect_count instructions 1000
@@ -163,6 +178,12 @@ test_energy_is_counted_once_per_package_in_joules() {
 	expect_match 'Joules'
 	expect_match 'whole socket'
 	expect_between "$(total S1)" 49.999 50.001
+}
+
+test_only_the_sockets_of_the_cpus_that_are_watched_count() {
+	on sapphirerapids SIM_RATES=0x02=214748364800 -c 1 --per-cpu -e power/energy-pkg/ true
+	expect_between "$(total power/energy-pkg/)" 49.999 50.001
+	expect_between "$(total CPU1)" 49.999 50.001
 }
 
 test_memory_controllers_are_summed_over_boxes_and_sockets() {

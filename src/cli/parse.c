@@ -108,9 +108,15 @@ static int refuse_word(struct arena *arena, const char *word)
 /* rabbit's words take one dash, which getopt_long would read as a cluster of letters. */
 static void lengthen_rabbit_word(struct arena *arena, char **word)
 {
-	for (size_t i = 0; i < option_count; i++)
-		if (option_table[i].rabbit && !strcmp(*word, option_table[i].rabbit))
-			*word = arena_format(arena, "--%s", option_table[i].name);
+	const char *const text = *word, *const value = strchrnul(text, '=');
+
+	for (size_t i = 0; i < option_count; i++) {
+		const struct option_row *row = &option_table[i];
+
+		if (row->rabbit && starts_with(text, row->rabbit) &&
+		    text + strlen(row->rabbit) == value)
+			*word = arena_format(arena, "--%s%s", row->name, value);
+	}
 }
 
 /* Some actions have operands, which may stand among the options. A command ends them. */

@@ -15,19 +15,23 @@ struct trial {
 
 enum { READ_VALUE, READ_ENABLED, READ_RUNNING, READ_WORDS };
 
+int trial_attr(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags)
+{
+	const int fd = perf_open(attr, pid, cpu, -1, flags);
+
+	if (fd < 0)
+		return -fd;
+	perf_close(fd);
+	return 0;
+}
+
 int trial_privilege(bool kernel_mode)
 {
 	struct perf_event_attr attr = dummy_attr();
 
 	attr.disabled = 1;
 	attr.exclude_kernel = !kernel_mode;
-
-	const int fd = perf_open(&attr, 0, -1, -1, 0);
-
-	if (fd < 0)
-		return -fd;
-	perf_close(fd);
-	return 0;
+	return trial_attr(&attr, 0, -1, 0);
 }
 
 static int open_here(const struct pmu *pmu, struct perf_event_attr attr, int leader, bool stopped)

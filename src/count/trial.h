@@ -1,9 +1,14 @@
 /* Learns what the kernel will do by trying it on the calling thread. */
 #pragma once
 
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
 #include "count/plan.h"
 
-/* Whether anything may be counted, in these modes: 0 or the kernel's error (positive). */
+/* Whether the kernel would open that: 0 or its error (positive). */
+int trial_attr(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags);
+/* The same for anything at all, in these modes. */
 int trial_privilege(bool kernel_mode);
 /* Opens one stopped counter: a descriptor or -errno. */
 int trial_open(const struct encoding *encoding, unsigned modes);

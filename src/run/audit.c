@@ -65,36 +65,68 @@ void audit_fill_stand_ins(struct result *result, const struct plan *plan, const 
 			};
 }
 
-void audit_degrade(struct result *result, enum status status)
+void audit_left_children(struct result *result)
 {
+	struct strings names = {0};
+
+	RESULT_NOTE(result, "the command left children running in the background; the counters "
+	                    "have them up to its end");
+	for (size_t i = 0; i < result->column_count; i++) {
+		if (result->columns[i].total_only) {
+			count_degrade(&result->total.counts[i], STATUS_INCOMPLETE);
+			strings_add(result->arena, &names, result->columns[i].name);
+		}
+	}
+	if (names.count)
+		RESULT_NOTE(result, "%s: wait4 knows nothing of children that still run",
+		            strings_summary(result->arena, &names));
+}
+
+void audit_incomplete(struct result *result, const char *cause)
+{
+	RESULT_NOTE(result, "%s", cause);
 	for (size_t i = 0; i < result->column_count; i++)
 		if (!result->columns[i].total_only && !result->columns[i].socket_wide)
-			count_degrade(&result->total.counts[i], status);
+			count_degrade(&result->total.counts[i], STATUS_INCOMPLETE);
+}
+
+/*
+ * The most CPU time that no counter may have seen: the start of exec, a part of each sleep, and the
+ * end of exit. That frees memory and files, which costs less than the system time of making them.
+ * Short processes may have all their time booked as the user's, so faults and switches count too.
+ */
+static double unseen_seconds(const struct usage *usage)
+{
+	const double cpu = usage->user_s + usage->system_s;
+	const double kernel = 0.5 * usage->system_s + 0.5e-6 * usage->minor_faults +
+	                      50e-6 * usage->voluntary_switches +
+	                      5e-6 * usage->involuntary_switches;
+
+	return 1e-3 + 0.01 * cpu + MIN(kernel, 0.65 * cpu);
 }
 
 /*
  * Counters leave a process that executes a setuid or unreadable program, and say nothing; only the
- * CPU time from wait4 gives it away. That also holds what no counter sees: the start of exec, and
- * the end of exit and of each sleep, whose cost grows with the pages and the switches.
+ * CPU time from wait4 gives it away.
  */
 void audit_detached(struct result *result, const struct usage *usage, uint64_t counted_ns,
                     bool only_the_command)
 {
 	const double cpu = usage->user_s + usage->system_s, counted = (double)counted_ns / 1e9;
-	const double switches = usage->voluntary_switches + usage->involuntary_switches;
-	const double unseen = 2e-6 * usage->minor_faults + 20e-6 * switches;
 	const bool most_is_missing = counted < 0.1 * cpu && counted < 100e-6;
-	const bool some_is_missing = cpu - counted > 1e-3 + 0.05 * cpu + MIN(unseen, 0.6 * cpu);
+	const bool some_is_missing = cpu - counted > unseen_seconds(usage);
 
 	if (!most_is_missing && (only_the_command || !some_is_missing))
 		return;
-	audit_degrade(result, STATUS_INCOMPLETE);
-	RESULT_NOTE(
+	audit_incomplete(
 		result,
-		"the counters saw %.1f ms of the command's %.1f ms of CPU time: the kernel takes "
-		"them off a program that is setuid, setgid, has capabilities or is unreadable. Run "
-		"pcount as the user that the program becomes, or make it readable",
-		counted * 1e3, cpu * 1e3);
+		arena_format(result->arena,
+	                     "the counters saw %.1f ms of the command's %.1f ms of CPU time: the "
+	                     "kernel takes "
+	                     "them off a program that is setuid, setgid, has capabilities or is "
+	                     "unreadable. Run "
+	                     "pcount as the user that the program becomes, or make it readable",
+	                     counted * 1e3, cpu * 1e3));
 }
 
 /* Some hypervisors offer a PMU whose counters open, run, and never move. */
@@ -154,9 +186,11 @@ void audit_offline_cpus(struct result *result, const struct counters *counters,
 		     counters->plan->options.sharing == SHARE_BY_ROTATION) ||
 		    snapshot[open->offset + WORD_ENABLED] >= least_ns)
 			continue;
-		audit_degrade(result, STATUS_INCOMPLETE);
-		RESULT_NOTE(result, "CPU %d went offline, and was not counted from then on",
-		            open->cpu);
+		audit_incomplete(
+			result,
+			arena_format(result->arena,
+		                     "CPU %d went offline, and was not counted from then on",
+		                     open->cpu));
 	}
 }
 
@@ -165,12 +199,12 @@ void audit_new_cpus(struct result *result, const char *root, const struct cpulis
 	struct machine now = {.arena = result->arena, .root = root};
 	const struct cpulist *cpus = machine_online(&now);
 
-	for (size_t i = 0; i < cpus->count; i++) {
-		if (cpulist_has(online, cpus->ids[i]))
-			continue;
-		audit_degrade(result, STATUS_INCOMPLETE);
-		RESULT_NOTE(result, "CPU %d came online, and was not counted", cpus->ids[i]);
-	}
+	for (size_t i = 0; i < cpus->count; i++)
+		if (cpulist_find(online, cpus->ids[i]) == NO_INDEX)
+			audit_incomplete(result,
+			                 arena_format(result->arena,
+			                              "CPU %d came online, and was not counted",
+			                              cpus->ids[i]));
 }
 
 int audit_strict_plan(const struct plan *plan)

@@ -18,8 +18,9 @@ void audit_offline_cpus(struct result *result, const struct counters *counters,
                         const uint64_t *snapshot, uint64_t elapsed_ns);
 /* For counters that were opened on all of `online`. */
 void audit_new_cpus(struct result *result, const char *root, const struct cpulist *online);
-/* Makes the counts that a task's counters gave no better than that status. */
-void audit_degrade(struct result *result, enum status status);
+void audit_left_children(struct result *result);
+/* Marks the counts that a task's or a CPU's counters gave, and notes why. */
+void audit_incomplete(struct result *result, const char *cause);
 
 /* --strict, before the run and after it. */
 int audit_strict_plan(const struct plan *plan);

@@ -172,15 +172,10 @@ static void add_task(struct result *result, enum row_kind kind, const struct tas
 		mark_incomplete(result, row);
 }
 
-void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsigned kinds,
-                         bool records_lost)
+/* From here on a leader's amounts are those of its whole process. */
+static void sum_processes(const struct tasks *tasks, size_t column_count)
 {
-	while (result->row_count && result->rows[result->row_count - 1].kind >= ROW_THREAD)
-		result->row_count--;
-	for (size_t i = 0; kinds & 1U << ROW_THREAD && i < tasks->count; i++)
-		if (tasks->all[i]->amounts)
-			add_task(result, ROW_THREAD, tasks->all[i], records_lost);
-	for (size_t i = 0; kinds & 1U << ROW_PROCESS && i < tasks->count; i++) {
+	for (size_t i = 0; i < tasks->count; i++) {
 		const struct task *task = tasks->all[i];
 		struct task *leader = task->leader;
 
@@ -188,18 +183,31 @@ void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsig
 			continue;
 		if (!leader->amounts) /* still running, so its own share is in the root's row */
 			leader = task->root->leader;
-		amounts_add(leader->amounts, task->amounts, result->column_count);
+		amounts_add(leader->amounts, task->amounts, column_count);
 		leader->holds_others |= task->holds_others;
 	}
-	for (size_t i = 0; kinds & 1U << ROW_PROCESS && i < tasks->count; i++)
-		if (tasks->all[i]->amounts && tasks->all[i]->leader == tasks->all[i])
-			add_task(result, ROW_PROCESS, tasks->all[i], records_lost);
+}
+
+void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsigned kinds,
+                         bool records_lost)
+{
+	while (result->row_count && result->rows[result->row_count - 1].kind >= ROW_THREAD)
+		result->row_count--;
+	for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++) {
+		if (!(kinds & 1U << kind))
+			continue;
+		if (kind == ROW_PROCESS)
+			sum_processes(tasks, result->column_count);
+		for (size_t i = 0; i < tasks->count; i++)
+			if (tasks->all[i]->amounts && owner(tasks->all[i], kind) == tasks->all[i])
+				add_task(result, kind, tasks->all[i], records_lost);
+	}
 	for (size_t i = 0; kinds & ROWS_OF_TASKS && i < tasks->root_count; i++)
 		if (tasks->all[i]->holds_others && !records_lost)
-			RESULT_NOTE(result,
-			            "a new thread or process gets its row when it exits; those "
-			            "that still "
-			            "ran are in their ancestor's, which is marked incomplete");
+			RESULT_NOTE(
+				result,
+				"a new thread or process gets its row when it exits; those that "
+			        "still ran are in their ancestor's, which is marked incomplete");
 	if (records_lost && kinds & ROWS_OF_TASKS)
 		RESULT_NOTE(result,
 		            "some records were lost to a full buffer, so work may stand in an "

@@ -1,14 +1,13 @@
 #include "run/every.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/number.h"
 #include "count/attr.h"
 #include "count/refusal.h"
-#include "sys/perf.h"
+#include "count/trial.h"
+#include "run/audit.h"
 
 /* The kernel's shortest timer period; and where its few microseconds a sample begin to tell. */
 enum { SHORTEST_PERIOD_US = 10, DISTURBING_PERIOD_US = 50 };
@@ -88,12 +87,7 @@ static int try_sampling(const struct trigger *trigger, const struct plan *plan, 
 	trigger_prepare(trigger, plan, &attr);
 	attr.disabled = 1;
 	attr.inherit = inherit;
-
-	const int fd = perf_open(&attr, 0, -1, -1, 0);
-
-	if (fd >= 0)
-		perf_close(fd);
-	return fd < 0 ? -fd : 0;
+	return trial_attr(&attr, 0, -1, 0);
 }
 
 static bool has_sampler(const struct counter_group *group)
@@ -150,10 +144,11 @@ static struct sampled *sampled_of(const struct every *every, struct task *task)
 static void add_interval(struct every *every, const struct task *task, const struct amount *amounts,
                          uint64_t time_ns, uint64_t cpu_ns)
 {
-	tally_add(every->tally, &(struct reading){.end_ns = time_ns - MIN(time_ns, every->begin_ns),
-	                                          .duration_ns = cpu_ns,
-	                                          .thread = task->id,
-	                                          .amounts = amounts});
+	tally_add(every->tally,
+	          &(struct reading){.end_ns = time_ns - MIN(time_ns, *every->begin_ns),
+	                            .duration_ns = cpu_ns,
+	                            .thread = task->id,
+	                            .amounts = amounts});
 }
 
 static void on_sample(void *context, size_t group, uint32_t type, const uint64_t *record,
@@ -250,34 +245,41 @@ int every_open(struct every *every, struct records *records)
 	return 0;
 }
 
+static void explain_missed(const struct every *every, const struct records *records,
+                           struct result *result)
+{
+	if (records->overflowed)
+		RESULT_NOTE(result, "records were lost to a full buffer; their work is in later "
+		                    "intervals. A longer period avoids that");
+	if (every->missed <= records->lost || records->throttled ||
+	    !encoding_is_clock(every->trigger->event.encodings))
+		return;
+	if (every->plan->user_only)
+		RESULT_NOTE(
+			result,
+			"ticks that land in the kernel are missed and join the next interval: %s",
+			explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
+	else if (every->missed - records->lost > every->samples / 100)
+		RESULT_NOTE(
+			result,
+			"ticks are missed, and join the next interval, when the timer comes late, "
+			"as while a virtual machine's host takes the CPU away");
+}
+
 void every_finish(const struct every *every, const struct records *records, struct result *result)
 {
 	const uint64_t mean_ns = every->sampled_ns / MAX(every->samples + every->missed, 1);
 
 	result->sampling.missed = every->missed;
-	if (every->missed > records->lost && every->plan->user_only &&
-	    encoding_is_clock(every->trigger->event.encodings))
-		RESULT_NOTE(
-			result,
-			"ticks that land in the kernel are missed and join the next interval: %s",
-			explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
-	if (records->lost)
-		RESULT_NOTE(result,
-		            "%" PRIu64
-		            " records were lost to a full buffer; their work is in later "
-		            "intervals. A longer period avoids that",
-		            records->lost);
+	explain_missed(every, records, result);
 	if (every->samples && mean_ns < DISTURBING_PERIOD_US * NS_PER_US)
 		RESULT_NOTE(result,
 		            "a sample every %.1f us of CPU time seriously disturbs the command, "
 		            "as each takes microseconds; use a longer period",
 		            (double)mean_ns / NS_PER_US);
-	if (!records->throttled)
-		return;
-	RESULT_NOTE(result,
-	            "the kernel throttled the sampling, which can stop the counters too: use a "
-	            "longer period, or raise kernel.perf_event_max_sample_rate");
-	for (size_t i = 0; i < result->column_count; i++)
-		if (!result->columns[i].total_only)
-			count_degrade(&result->total.counts[i], STATUS_INCOMPLETE);
+	if (records->throttled)
+		audit_incomplete(
+			result,
+			"the kernel throttled the sampling, which can stop the counters too: use a "
+			"longer period, or raise kernel.perf_event_max_sample_rate");
 }

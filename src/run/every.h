@@ -24,7 +24,7 @@ struct every {
 	const struct plan *plan;
 	struct tasks *tasks;
 	struct tally *tally;
-	uint64_t begin_ns;
+	const uint64_t *begin_ns;
 
 	struct meter **meters; /* one per open group */
 	struct amount *tail;

@@ -1,6 +1,7 @@
 #include "run/pass.h"
 
 #include <poll.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "count/attr.h"
@@ -26,12 +27,17 @@ void pass_init(struct pass *pass, struct setup *setup, struct result *result)
 		.witness = -1,
 		.tasks = {.arena = result->arena,
 	                  .counters = &pass->counters,
-	                  .family = &pass->family},
-		.every = {.trigger = &setup->trigger, .plan = &setup->plan, .tasks = &pass->tasks},
+	                  .family = &pass->family,
+	                  .descendants = !setup->request->no_inherit},
+		.records.fd = -1,
+		.every = {.trigger = &setup->trigger,
+	                  .plan = &setup->plan,
+	                  .tasks = &pass->tasks,
+	                  .begin_ns = &pass->sampler.begin_ns},
 	};
 }
 
-/* The drain closes the counters of those that have exited. */
+/* Drains first, to close the counters of tasks that have exited. */
 static void adopt_task(void *context, pid_t id)
 {
 	struct pass *pass = context;
@@ -47,13 +53,15 @@ static int create_watchers(struct pass *pass)
 	struct watch *watch = ARENA_NEW(pass->result->arena, struct watch, 1);
 	struct watchers *watchers = &pass->watchers;
 
-	*watch = (struct watch){pass->result->arena,
-	                        setup->machine,
-	                        request,
-	                        &setup->plan,
-	                        &setup->target.pin,
-	                        setup->adopts_tasks ? adopt_task : NULL,
-	                        pass};
+	*watch = (struct watch){
+		.arena = pass->result->arena,
+		.machine = setup->machine,
+		.request = request,
+		.plan = &setup->plan,
+		.pin = &setup->target.pin,
+		.on_birth = setup->adopts_tasks ? adopt_task : NULL,
+		.context = pass,
+	};
 	if (request->markers) {
 		TRY(markers_create(watch, &watchers->items[watchers->count]));
 		watchers->count++;
@@ -94,10 +102,16 @@ static int open_at_sites(struct pass *pass, int turn)
 /* A thread that starts while we attach may or may not have inherited counters: start over. */
 static int open_counters(struct pass *pass, int turn)
 {
+	const struct target *target = &pass->setup->target;
+
 	for (int tries = 1;; tries++) {
 		TRY(open_at_sites(pass, turn));
-		pass->threads_missed =
-			target_has_grown(&pass->setup->target, pass->result->arena, &pass->sites);
+		if (target->kind != TARGET_TASKS)
+			return 0;
+		if (!pass->counters.group_count && plan_counts_anything(&pass->setup->plan))
+			return FAIL(ESRCH, "cannot count %s: %s", target->description,
+			            strerror(ESRCH));
+		pass->threads_missed = target_has_grown(target, pass->result->arena, &pass->sites);
 		if (!pass->threads_missed || tries == ATTACH_TRIES)
 			return 0;
 		counters_close(&pass->counters);
@@ -114,8 +128,7 @@ static int open_records(struct pass *pass)
 	TRY(tasks_open(&pass->tasks, &pass->sites, &pass->records));
 	if (request->every)
 		TRY(every_open(&pass->every, &pass->records));
-	return tasks_follow_births(&pass->tasks, &pass->sites, !request->no_inherit, online,
-	                           &pass->records);
+	return tasks_follow_births(&pass->tasks, &pass->sites, online, &pass->records);
 }
 
 static void open_witness(struct pass *pass)
@@ -140,6 +153,7 @@ int pass_prepare(struct pass *pass, const struct strings *command, int turn)
 		if (pass->watchers.items[i]->attach)
 			TRY(pass->watchers.items[i]->attach(pass->watchers.items[i],
 			                                    pass->child.pid));
+	/* Keeping the last run's counters open (see pass_close) must not double a large need. */
 	if (setup->spent.words > FEW_WORDS)
 		counters_close(&setup->spent);
 	TRY(open_counters(pass, turn));
@@ -187,8 +201,7 @@ static void list_waits(const struct pass *pass, struct pollfd *waits)
 	waits[WAIT_SIGNALS] = (struct pollfd){pass->setup->heritage.signals.fd, POLLIN, 0};
 	waits[WAIT_START] = (struct pollfd){pass->child.link, 0, 0};
 	waits[WAIT_TIMER] = (struct pollfd){pass->sampler.timer, POLLIN, 0};
-	waits[WAIT_RECORDS] =
-		(struct pollfd){pass->records.arena ? pass->records.fd : -1, POLLIN, 0};
+	waits[WAIT_RECORDS] = (struct pollfd){pass->records.fd, POLLIN, 0};
 	for (size_t i = 0; i < pass->watchers.count; i++)
 		*next++ = (struct pollfd){pass->watchers.items[i]->fd, POLLIN, 0};
 	for (size_t i = 0; i < target->attached_count; i++)
@@ -199,11 +212,12 @@ static void list_waits(const struct pass *pass, struct pollfd *waits)
 static int serve(struct pass *pass, struct pollfd *waits, size_t count)
 {
 	struct setup *setup = pass->setup;
-	const bool live_records = setup->request->every && setup->request->tally.on_interval;
 	struct news news = {0};
 
 	list_waits(pass, waits);
 
+	/* Records come when a ring is half full, which is too seldom for live output. */
+	const bool live_records = pass->every.tally && setup->request->tally.on_interval;
 	const int ready = poll(waits, count, live_records ? LIVE_DRAIN_MS : -1);
 
 	if (ready < 0)
@@ -218,8 +232,7 @@ static int serve(struct pass *pass, struct pollfd *waits, size_t count)
 		return 0;
 	if (waits[WAIT_TIMER].revents)
 		sampler_wake(&pass->sampler);
-	pass->every.begin_ns = pass->sampler.begin_ns;
-	if (waits[WAIT_RECORDS].revents || (!ready && pass->records.arena))
+	if (waits[WAIT_RECORDS].revents || !ready)
 		records_drain(&pass->records);
 	for (size_t i = 0; i < pass->watchers.count; i++)
 		if (waits[WAIT_WATCHERS + i].revents)
@@ -227,8 +240,25 @@ static int serve(struct pass *pass, struct pollfd *waits, size_t count)
 
 	const size_t left = note_ends(&setup->target, waits + WAIT_WATCHERS + pass->watchers.count);
 
-	return pass->child.pid || !(news.end || pass->sampler.phase == PHASE_OVER ||
-	                            (setup->target.kind == TARGET_TASKS && !left));
+	if (pass->child.pid)
+		return 1;
+	return !news.end && pass->sampler.phase != PHASE_OVER &&
+	       (left || setup->target.kind == TARGET_CPUS);
+}
+
+static int start(struct pass *pass)
+{
+	struct setup *setup = pass->setup;
+
+	if (pass->child.pid) {
+		signals_take(&setup->heritage.signals, pass->child.pid, true);
+		child_release(&pass->child);
+	} else {
+		sampler_start(&pass->sampler, monotonic_ns());
+	}
+	counters_close(&setup->spent);
+	/* A child that died while it was held has had its SIGCHLD taken already. */
+	return pass->child.pid ? child_reap(&pass->child, &pass->watchers) : 0;
 }
 
 int pass_run(struct pass *pass, struct tally *tally)
@@ -239,25 +269,18 @@ int pass_run(struct pass *pass, struct tally *tally)
 	struct pollfd *waits = ARENA_NEW(pass->result->arena, struct pollfd, count);
 	int outcome;
 
-	*(setup->request->every ? &pass->every.tally : &sampler->tally) = tally;
+	if (setup->request->every)
+		pass->every.tally = tally;
+	else
+		sampler->tally = tally;
 	if (tally)
 		TRY(sampler_open(sampler));
-	if (pass->child.pid) {
-		signals_take(&setup->heritage.signals, pass->child.pid, true);
-		child_release(&pass->child);
-	} else {
-		sampler_start(sampler, monotonic_ns());
-	}
-	counters_close(&setup->spent);
-	/* A child that died while it was held has had its SIGCHLD taken already. */
-	if (pass->child.pid)
-		TRY(child_reap(&pass->child, &pass->watchers));
+	TRY(start(pass));
 	while (!pass->child.ended && (outcome = serve(pass, waits, count)))
 		TRY(outcome);
 	TRY(confirm_start(pass));
 	sampler_stop(sampler, pass->counters.from_exec ? pass->child.end_ns : monotonic_ns());
-	if (pass->records.arena) {
-		pass->every.begin_ns = sampler->begin_ns;
+	if (pass->records.fd >= 0) {
 		records_drain(&pass->records);
 		tasks_finish(&pass->tasks, sampler->snapshot, sampler->last_ns);
 	}
@@ -277,9 +300,7 @@ static void check_command(struct pass *pass)
 		audit_detached(pass->result, &pass->child.usage,
 		               pass->sampler.snapshot[WORD_ENABLED], false);
 	if (pass->child.left_children)
-		RESULT_NOTE(pass->result,
-		            "the command left children running in the background; they "
-		            "were counted up to its end");
+		audit_left_children(pass->result);
 }
 
 static void check_counts(struct pass *pass)
@@ -293,21 +314,17 @@ static void check_counts(struct pass *pass)
 		RESULT_NOTE(result, "the run was over before the delay of -D had passed");
 		return;
 	}
-	if (sampler->read_failed) {
-		audit_degrade(result, STATUS_INCOMPLETE);
-		RESULT_NOTE(
+	if (sampler->read_failed)
+		audit_incomplete(
 			result,
 			"a pinned event (:D) lost its counter, and could not be read from then on");
-	}
-	if (pass->threads_missed) {
-		audit_degrade(result, STATUS_INCOMPLETE);
-		RESULT_NOTE(result,
-		            "the process started threads faster than pcount could attach to them");
-	}
-	if (pass->family.lost_heirs) {
-		audit_degrade(result, STATUS_INCOMPLETE);
-		RESULT_NOTE(result, "some threads could not be given counters: raise ulimit -n");
-	}
+	if (pass->threads_missed)
+		audit_incomplete(
+			result,
+			"the process started threads faster than pcount could attach to them");
+	if (pass->family.lost_heirs)
+		audit_incomplete(result,
+		                 "some threads could not be given counters: raise ulimit -n");
 	if (pass->setup->target.kind == TARGET_COMMAND)
 		check_command(pass);
 	if (pass->sites.cpus.count && !pass->setup->request->cpus)
@@ -317,6 +334,17 @@ static void check_counts(struct pass *pass)
 	                   sampler->last_ns - sampler->begin_ns);
 }
 
+/* Under --every no interval has rows, so these come from the last snapshot. */
+static void fill_rows(struct pass *pass)
+{
+	struct result *result = pass->result;
+	const struct amount *amounts = meter_advance(pass->sampler.meter, pass->sampler.snapshot);
+
+	for (size_t i = 0; i < result->row_count; i++)
+		figures_set(result, &result->rows[i].figures,
+		            amounts + (1 + i) * result->column_count, result->total.elapsed_s);
+}
+
 int pass_finish(struct pass *pass)
 {
 	const struct request *request = pass->setup->request;
@@ -324,18 +352,12 @@ int pass_finish(struct pass *pass)
 
 	result->sampling.missed += pass->sampler.missed;
 	if (request->every) {
-		const struct amount *amounts =
-			meter_advance(pass->sampler.meter, pass->sampler.snapshot);
-
-		for (size_t i = 0; i < result->row_count; i++)
-			figures_set(result, &result->rows[i].figures,
-			            amounts + (1 + i) * result->column_count,
-			            result->total.elapsed_s);
+		fill_rows(pass);
 		every_finish(&pass->every, &pass->records, result);
 	}
 	check_counts(pass);
 	breakdown_check_cpus(result, &pass->counters, &pass->rows, pass->sampler.snapshot);
-	breakdown_add_tasks(result, &pass->tasks, request->breakdown, pass->records.lost);
+	breakdown_add_tasks(result, &pass->tasks, request->breakdown, pass->records.overflowed);
 	for (size_t i = 0; i < pass->watchers.count; i++)
 		if (pass->watchers.items[i]->finish)
 			TRY(pass->watchers.items[i]->finish(pass->watchers.items[i], result));

@@ -116,12 +116,36 @@ static void dispatch(struct records *records, const struct entry *entry)
 	const uint64_t *words = records->words + entry->offset + 1;
 	const struct ring_use *use = &entry->ring->use;
 
+	records->overflowed |= type == PERF_RECORD_LOST;
 	if (type == PERF_RECORD_LOST)
 		records->lost += words[1];
 	else if (type == PERF_RECORD_THROTTLE)
 		records->throttled = true;
 	else
 		use->handler(use->context, use->tag, type, words, entry->time_ns);
+}
+
+/* Adds an entry for each record in the words [first, end), and returns how many there are then. */
+static size_t list_entries(struct records *records, const struct ring *ring, size_t first,
+                           size_t end, size_t count)
+{
+	const size_t room = ring->pages * (size_t)getpagesize() / 8 - (end - first);
+
+	for (size_t offset = first, words; offset < end; offset += words) {
+		const struct perf_event_header header = header_at(records, offset);
+
+		words = header.size / 8;
+
+		/* A sample's time follows its ids; any other record ends with it. */
+		const size_t time = header.type == PERF_RECORD_SAMPLE ? 2 : words - 1;
+
+		*ARENA_PUSH(records->arena, records->entries, count) =
+			(struct entry){records->words[offset + time], offset, ring};
+		/* The kernel tells of a loss only with the next record, and there may be none. */
+		if (room <= words)
+			records->overflowed = true;
+	}
+	return count;
 }
 
 void records_drain(struct records *records)
@@ -132,19 +156,10 @@ void records_drain(struct records *records)
 	while (epoll_wait(records->fd, woken, LENGTH(woken), 0) == LENGTH(woken))
 		continue;
 	for (size_t i = 0; i < records->ring_count; i++) {
-		size_t offset = used;
+		const size_t first = used;
 
-		used = copy_out(records, &records->rings[i], used);
-		while (offset < used) {
-			const struct perf_event_header header = header_at(records, offset);
-			const size_t words = header.size / 8;
-			/* A sample's time follows its ids; any other record ends with it. */
-			const size_t time = header.type == PERF_RECORD_SAMPLE ? 2 : words - 1;
-
-			*ARENA_PUSH(records->arena, records->entries, count) = (struct entry){
-				records->words[offset + time], offset, &records->rings[i]};
-			offset += words;
-		}
+		used = copy_out(records, &records->rings[i], first);
+		count = list_entries(records, &records->rings[i], first, used, count);
 	}
 	if (count)
 		qsort(records->entries, count, sizeof *records->entries, compare_entries);
@@ -156,7 +171,6 @@ void records_close(struct records *records)
 {
 	for (size_t i = 0; i < records->ring_count; i++)
 		perf_unmap(records->rings[i].page, records->rings[i].pages);
-	if (records->arena && records->fd >= 0)
+	if (records->fd >= 0)
 		close(records->fd);
-	*records = (struct records){0};
 }

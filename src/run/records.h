@@ -23,8 +23,8 @@ struct records {
 	int fd; /* readable when a ring is half full */
 	struct ring *rings;
 	size_t ring_count, pages;
-	uint64_t lost;
-	bool throttled;
+	uint64_t lost; /* as far as the kernel has told */
+	bool overflowed, throttled;
 	/* The batch being sorted: */
 	struct entry *entries;
 	uint64_t *words;
@@ -40,5 +40,5 @@ int records_open(struct records *records, struct arena *arena, size_t expected_r
  */
 int records_add_ring(struct records *records, const struct ring_use *use);
 void records_drain(struct records *records);
-/* Safe on a zeroed struct. */
+/* Safe if it was never opened, with fd -1. */
 void records_close(struct records *records);

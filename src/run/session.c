@@ -127,10 +127,11 @@ static int finish_run(struct session *session, struct pass *passes, size_t count
 		elapsed_ns += passes[i].sampler.last_ns - passes[i].sampler.begin_ns;
 	tally_end(tally, (double)elapsed_ns / 1e9 / (double)count);
 	if (result->command.count) {
-		result->usage = &passes->child.usage;
-		result->usage->real_s = (double)(passes->child.end_ns - MIN(passes->child.start_ns,
-		                                                            passes->child.end_ns)) /
-		                        1e9;
+		struct child *first = &passes->child;
+
+		result->usage = &first->usage;
+		result->usage->real_s =
+			(double)(first->end_ns - MIN(first->start_ns, first->end_ns)) / 1e9;
 		take_exit(result, &passes[count - 1].child);
 		audit_fill_stand_ins(result, plan, result->usage);
 	}
@@ -141,11 +142,9 @@ static int finish_run(struct session *session, struct pass *passes, size_t count
 		RESULT_NOTE(result,
 		            "--exact ran the command %zu times; each event is from one of them",
 		            count);
-	if (passes[count - 1].child.status != passes->child.status) {
-		audit_degrade(result, STATUS_INCOMPLETE);
-		RESULT_NOTE(result, "the last of those runs ended differently, so their counts do "
-		                    "not belong together");
-	}
+	if (passes[count - 1].child.status != passes->child.status)
+		audit_incomplete(result, "the last of those runs ended differently, so their "
+		                         "counts do not belong together");
 	result_derive(result);
 	return 0;
 }

@@ -125,17 +125,15 @@ static int check_cpus(struct arena *arena, const struct target *target)
 {
 	const struct perf_event_attr attr = dummy_attr();
 	const bool cgroup = target->cgroup_fd >= 0;
-	const int fd = perf_open(&attr, target->cgroup_fd, target->cpus.ids[0], -1,
-	                         cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	const int error = trial_attr(&attr, target->cgroup_fd, target->cpus.ids[0],
+	                             cgroup ? PERF_FLAG_PID_CGROUP : 0);
 
-	if (fd >= 0) {
-		perf_close(fd);
+	if (!error)
 		return 0;
-	}
-	if (is_denial(-fd))
-		return FAIL(-fd, "cannot count %s: %s", target->description,
-		            explain_denial(arena, -fd, NEED_WHOLE_CPUS));
-	return FAIL(-fd, "cannot count %s: %s%s", target->description, strerror(-fd),
+	if (is_denial(error))
+		return FAIL(error, "cannot count %s: %s", target->description,
+		            explain_denial(arena, error, NEED_WHOLE_CPUS));
+	return FAIL(error, "cannot count %s: %s%s", target->description, strerror(error),
 	            cgroup ? "; it needs the perf_event controller" : "");
 }
 
@@ -243,9 +241,6 @@ struct sites target_sites(const struct target *target, struct arena *arena, cons
 
 bool target_has_grown(const struct target *target, struct arena *arena, const struct sites *sites)
 {
-	if (target->kind != TARGET_TASKS)
-		return false;
-
 	const struct sites now = target_sites(target, arena, NULL);
 
 	for (size_t i = 0; i < now.pid_count; i++)

@@ -17,11 +17,13 @@ struct report {
 	size_t member; /* NO_INDEX for a group that only keeps the time */
 };
 
+/* How a record of a task's counts or of its name begins. */
 struct ids {
 	pid_t process, thread;
 };
 
-struct birth {
+/* A record of a task's birth or death. */
+struct lineage {
 	pid_t process, parent_process, thread, parent_thread;
 };
 
@@ -68,23 +70,53 @@ struct task *tasks_find(struct tasks *tasks, pid_t id)
 	return task;
 }
 
+static struct amount *measure_task(struct tasks *tasks, const uint64_t *words)
+{
+	const struct selection *selection = tasks->counters->plan->selection;
+	struct amount *amounts = arena_copy(tasks->arena, meter_measure(tasks->meter, words),
+	                                    selection->event_count, sizeof *amounts);
+
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (event_is_shared(&selection->events[i]))
+			amounts[i].value = NAN;
+	return amounts;
+}
+
+/* words is NULL if the task's counts are not known. */
 static void finish_task(struct tasks *tasks, struct task *task, const uint64_t *words,
                         uint64_t time_ns)
 {
-	const struct selection *selection = tasks->counters->plan->selection;
-
-	for (size_t i = 0; words && task != task->root && i < tasks->counters->words; i++)
-		tasks->reported[i] += words[i];
 	if (words)
-		task->amounts = arena_copy(tasks->arena, meter_measure(tasks->meter, words),
-		                           selection->event_count, sizeof *task->amounts);
-	for (size_t i = 0; words && i < selection->event_count; i++)
-		if (event_is_shared(&selection->events[i]))
-			task->amounts[i].value = NAN;
+		task->amounts = measure_task(tasks, words);
+	if (words && task != task->root)
+		for (size_t i = 0; i < tasks->counters->words; i++)
+			tasks->reported[i] += words[i];
 	if (tasks->on_done)
 		tasks->on_done(tasks->context, task, time_ns);
 	tdelete(task, &tasks->living, compare_tasks);
 	arena_free(&task->scratch);
+}
+
+static void descend(struct task *task, const struct task *parent, pid_t process)
+{
+	task->has_parent = true;
+	task->root = parent->root;
+	task->leader = process == task->id ? task : parent->leader;
+	if (!task->name[0])
+		memcpy(task->name, parent->name, sizeof task->name);
+}
+
+/* One that was born while pcount attached has counters, but no record of its birth. */
+static struct task *find_descendant(struct tasks *tasks, struct ids ids, const struct task *root)
+{
+	struct task *task = tasks_find(tasks, ids.thread);
+
+	if (!task->has_parent && task != task->root) {
+		const struct task *leader = find_living(tasks, ids.process);
+
+		descend(task, leader && leader != task ? leader : root, ids.process);
+	}
+	return task;
 }
 
 static void on_exit_report(void *context, size_t tag, uint32_t type, const uint64_t *record,
@@ -99,7 +131,7 @@ static void on_exit_report(void *context, size_t tag, uint32_t type, const uint6
 		return;
 	memcpy(&ids, record, sizeof ids);
 
-	struct task *task = tasks_find(tasks, ids.thread);
+	struct task *task = find_descendant(tasks, ids, tasks->all[report->open->unit]);
 
 	if (task == task->root) /* a thread that took over the root's id by exec */
 		return;
@@ -112,43 +144,61 @@ static void on_exit_report(void *context, size_t tag, uint32_t type, const uint6
 		words[WORD_VALUES + report->member] = read[0];
 	words[WORD_ENABLED] = MAX(words[WORD_ENABLED], read[WORD_ENABLED]);
 	words[WORD_RUNNING] = MAX(words[WORD_RUNNING], read[WORD_RUNNING]);
-	if (++task->reports < tasks->reports_due[report->open->unit])
-		return;
-	finish_task(tasks, task, task->words, time_ns);
+	if (++task->reports == tasks->reports_due[report->open->unit])
+		finish_task(tasks, task, task->words, time_ns);
+}
+
+static void on_birth(struct tasks *tasks, const uint64_t *record)
+{
+	struct lineage birth;
+
+	memcpy(&birth, record, sizeof birth);
+
+	const struct task *parent = find_descendant(
+		tasks, (struct ids){birth.parent_process, birth.parent_thread}, tasks->all[0]);
+
+	descend(tasks_find(tasks, birth.thread), parent, birth.process);
+}
+
+static void on_name(struct tasks *tasks, const uint64_t *record)
+{
+	struct ids ids;
+
+	memcpy(&ids, record, sizeof ids);
+
+	/* The birth may be in another CPU's ring, and come later. */
+	struct task *task =
+		tasks->descendants ? tasks_find(tasks, ids.thread) : find_living(tasks, ids.thread);
+
+	if (task)
+		snprintf(task->name, sizeof task->name, "%s", (const char *)(record + 1));
+}
+
+static void on_death(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
+{
+	struct lineage death;
+
+	memcpy(&death, record, sizeof death);
+
+	struct task *task = find_living(tasks, death.thread);
+
+	if (task && task->heir)
+		finish_task(tasks, task, family_retire(tasks->family, task->heir), time_ns);
 }
 
 static void on_life_event(void *context, size_t tag, uint32_t type, const uint64_t *record,
                           uint64_t time_ns)
 {
 	struct tasks *tasks = context;
-	struct birth birth;
-	struct ids ids;
 
 	(void)tag;
-	if (type == PERF_RECORD_EXIT) {
-		memcpy(&birth, record, sizeof birth);
-
-		struct task *task = find_living(tasks, birth.thread);
-
-		if (task && task->heir)
-			finish_task(tasks, task, family_retire(tasks->family, task->heir), time_ns);
-	} else if (type == PERF_RECORD_COMM) {
-		memcpy(&ids, record, sizeof ids);
-
-		struct task *task = tasks_find(tasks, ids.thread);
-
-		snprintf(task->name, sizeof task->name, "%s", (const char *)(record + 1));
-	} else if (type == PERF_RECORD_FORK) {
-		memcpy(&birth, record, sizeof birth);
-
-		const struct task *parent = tasks_find(tasks, birth.parent_thread);
-		struct task *task = tasks_find(tasks, birth.thread);
-
-		task->root = parent->root;
-		task->leader = birth.process == birth.thread ? task : parent->leader;
-		if (!task->name[0])
-			memcpy(task->name, parent->name, sizeof task->name);
-	}
+	/* Whoever asks for names is also told of births. */
+	if (type == PERF_RECORD_FORK && tasks->descendants)
+		on_birth(tasks, record);
+	else if (type == PERF_RECORD_COMM)
+		on_name(tasks, record);
+	else if (type == PERF_RECORD_EXIT)
+		on_death(tasks, record, time_ns);
 }
 
 static int add_report(struct tasks *tasks, struct records *records, struct report report, int fd)
@@ -158,6 +208,16 @@ static int add_report(struct tasks *tasks, struct records *records, struct repor
 	*ARENA_PUSH(tasks->arena, tasks->reports, tasks->report_count) = report;
 	tasks->reports_due[report.open->unit]++;
 	return 0;
+}
+
+/* 0 if the thread is gone. */
+static pid_t process_of(struct task *task)
+{
+	static const char label[] = "\nTgid:";
+	const char *status = sys_read(&task->scratch, LIVE_ROOT, "/proc/%d/status", task->id);
+	const char *line = status ? strstr(status, label) : NULL;
+
+	return line ? (pid_t)strtol(line + strlen(label), NULL, 10) : 0;
 }
 
 static void add_roots(struct tasks *tasks, const struct sites *sites)
@@ -170,17 +230,11 @@ static void add_roots(struct tasks *tasks, const struct sites *sites)
 		snprintf(task->name, sizeof task->name, "%s", name ? name : "");
 	}
 	tasks->root_count = tasks->count;
-	for (size_t i = 0; i < tasks->root_count; i++) {
-		struct task *task = tasks->all[i];
-		const char *status =
-			sys_read(&task->scratch, LIVE_ROOT, "/proc/%d/status", task->id);
-		const char *line = status ? strstr(status, "\nTgid:") : NULL;
-		struct task *leader =
-			line ? find_living(tasks, (pid_t)strtol(strchr(line, ':') + 1, NULL, 10))
-			     : NULL;
+	for (size_t i = 0; tasks->root_count > 1 && i < tasks->root_count; i++) {
+		struct task *leader = find_living(tasks, process_of(tasks->all[i]));
 
 		if (leader)
-			task->leader = leader;
+			tasks->all[i]->leader = leader;
 	}
 }
 
@@ -218,38 +272,41 @@ static int open_helper(struct tasks *tasks, const struct perf_event_attr *attr, 
 	return 0;
 }
 
-static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, bool descendants, int cpu,
+static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu,
                          struct records *records)
 {
 	struct perf_event_attr attr = dummy_attr();
 	int ring = -1, fd;
 
 	records_prepare(&attr);
-	attr.inherit = attr.task = descendants;
+	attr.inherit = attr.task = tasks->descendants;
 	attr.comm = 1;
 	for (size_t i = 0; i < sites->pid_count; i++) {
 		TRY(open_helper(tasks, &attr, sites->pids[i], cpu, &fd));
-		if (fd >= 0 && ring < 0)
-			TRY(records_add_ring(
-				records, &(struct ring_use){ring = fd, on_life_event, tasks, 0}));
-		else if (fd >= 0 && perf_redirect(fd, ring) < 0)
+		if (fd < 0)
+			continue;
+		if (ring < 0) {
+			ring = fd;
+			TRY(records_add_ring(records,
+			                     &(struct ring_use){ring, on_life_event, tasks, 0}));
+		} else if (perf_redirect(fd, ring) < 0) {
 			return FAIL_ERRNO("cannot share a ring buffer");
+		}
 	}
 	return 0;
 }
 
-int tasks_follow_births(struct tasks *tasks, const struct sites *sites, bool descendants,
+int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
                         const struct cpulist *online, struct records *records)
 {
 	const struct perf_event_attr not_inherited = dummy_attr();
 	int fd;
 
-	/* Without it the kernel swaps a root's counters with a child's when it switches between
-	 * them. */
+	/* Without it the kernel swaps a root's counters with a child's as it switches tasks. */
 	for (size_t i = 0; i < sites->pid_count; i++)
 		TRY(open_helper(tasks, &not_inherited, sites->pids[i], -1, &fd));
 	for (size_t i = 0; i < online->count; i++)
-		TRY(follow_on_cpu(tasks, sites, descendants, online->ids[i], records));
+		TRY(follow_on_cpu(tasks, sites, online->ids[i], records));
 	return 0;
 }
 

@@ -14,6 +14,7 @@ struct task {
 	char name[16];
 	struct task *leader; /* of its process */
 	struct task *root;
+	bool has_parent;        /* until then, those two are guesses */
 	struct amount *amounts; /* once it is done, if they are known */
 	bool holds_others;      /* a root whose counts include those of unreported descendants */
 	/* While it lives; freed when it is done: */
@@ -28,11 +29,12 @@ struct tasks {
 	struct arena *arena;
 	const struct counters *counters;
 	struct family *family;
-	struct meter *meter;
+	bool descendants; /* are counted too */
 	/* If set, called for each task as it exits, and at the end for the others, roots last. */
 	void (*on_done)(void *context, struct task *task, uint64_t time_ns);
 	void *context;
 
+	struct meter *meter;
 	struct task **all; /* the roots, one per unit, then the others in order of birth */
 	size_t count, root_count;
 	void *living; /* a search tree by id */
@@ -48,10 +50,10 @@ struct tasks {
 void tasks_prepare(const struct member *member, struct perf_event_attr *attr);
 size_t tasks_ring_count(const struct counters *counters, const struct cpulist *online);
 
-/* Set arena, counters and family first. Adds the rings for exits. */
+/* Set the first four fields before. Adds the rings for exits. */
 int tasks_open(struct tasks *tasks, const struct sites *sites, struct records *records);
 /* Adds the rings for births and names. They come last, so that no exit is seen before its birth. */
-int tasks_follow_births(struct tasks *tasks, const struct sites *sites, bool descendants,
+int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
                         const struct cpulist *online, struct records *records);
 /* The living task of that id; a new one if there is none. */
 struct task *tasks_find(struct tasks *tasks, pid_t id);

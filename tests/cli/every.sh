@@ -62,8 +62,21 @@ test_lost_records_are_reported_and_the_total_holds() {
 	# shellcheck disable=SC2016 # for the inner shell
 	succeeds pcount -i --every 1:page-faults -e page-faults -output raw \
 		sh -c 'me=$PPID; kill -STOP $me; (sleep 2; kill -CONT $me) & exec work pages 20000 sleep 2500 pages 10'
-	expect_match '^note: [0-9]+ records were lost'
+	expect_match '^note: records were lost'
+	expect_match '^Sampling: .* [0-9]{4,} missed'
 	expect_equal "$(sum_of 3)" "$(total page-faults)"
+}
+
+has_ended() { [ -s pid ] && grep -q '^State:.Z' "/proc/$(cat pid)/status"; }
+
+test_records_that_are_lost_at_the_very_end_are_reported() {
+	need_perf
+	# shellcheck disable=SC2016 # for the inner shell
+	pcount -i --every 1:page-faults sh -c 'echo $$ >pid; kill -STOP $PPID; exec work pages 20000' 2>err &
+	wait_for has_ended
+	kill -CONT $!
+	wait $!
+	expect_match '^note: records were lost'
 }
 
 test_bad_periods_are_refused() {

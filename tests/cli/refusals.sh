@@ -34,6 +34,18 @@ test_wait4_does_not_stand_in_for_a_part_of_the_run() {
 	done
 }
 
+test_wait4_misses_children_that_still_run() {
+	succeeds launch seccomp 1 pcount -e page-faults sh -c 'sleep 1000 & echo $! >pid'
+	kill "$(cat pid)"
+	expect_equal "$(status_of page-faults)" incomplete
+}
+
+test_wait4_has_no_breakdown() {
+	for rows in --per-cpu --per-thread; do
+		refused 'cannot break the counts down.*seccomp' launch seccomp 1 pcount $rows true
+	done
+}
+
 test_user_only_counts_do_not_look_whole() {
 	need_perf
 	need_paranoid 2
@@ -68,6 +80,12 @@ test_an_unreadable_program_is_incomplete() {
 	succeeds unprivileged pcount -e page-faults sh -c './hidden pages 8000; true'
 	expect_equal "$(status_of page-faults)" incomplete
 	refused 'incomplete' unprivileged pcount --strict -e page-faults:u ./hidden pages 8000
+}
+
+test_a_slow_exit_is_not_taken_for_a_setuid_program() {
+	need_perf
+	succeeds pcount -e page-faults work keep 30000 forks 50
+	expect_equal "$(status_of page-faults)" exact
 }
 
 test_whole_cpus_name_the_level_that_they_need() {

@@ -140,6 +140,13 @@ test_tasks_that_still_run_make_their_ancestor_incomplete() {
 	expect_equal "$(rows_sum 'per process' 3)" "$(total page-faults)"
 }
 
+test_tasks_that_are_left_out_make_no_row_incomplete() {
+	need_perf
+	succeeds pcount -i --per-thread -e page-faults crew 100 100
+	expect_match ' crew +[0-9]+$'
+	expect_no_match 'incomplete'
+}
+
 test_a_wrapped_command_breaks_down_by_cpu() {
 	need_perf
 	succeeds pcount --per-cpu -e page-faults work -t 4 pages 2000

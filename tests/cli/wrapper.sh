@@ -50,6 +50,8 @@ test_bad_input_is_refused_before_the_command_starts() {
 }
 
 test_one_dash_words_are_rabbits_or_clusters() {
+	succeeds pcount -sample=7 true
+	expect_match '^Sampling: rate = 7 '
 	succeeds pcount -group 0 -Stats 1 -sample 50 -output raw -io report true
 	expect_match 'rate = 50 per second' report
 	[ -s raw/intervals.csv ]

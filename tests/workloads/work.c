@@ -4,6 +4,7 @@
  *   pages N    faults        writes N   write calls      stores N   stores to WATCHED
  *   loop N     2N instructions   spin N     ms of CPU    sleep N    ms asleep
  *   forks N    children that exit at once, one after another
+ *   keep N     pages that stay until the exit
  */
 #include <pthread.h>
 #include <string.h>
@@ -44,6 +45,8 @@ static void *do_steps(void *unused)
 
 		if (!strcmp(*step, "pages"))
 			touch_pages(n);
+		else if (!strcmp(*step, "keep"))
+			keep_pages(n);
 		else if (!strcmp(*step, "writes"))
 			write_nothing(n);
 		else if (!strcmp(*step, "stores"))

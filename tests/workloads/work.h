@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Exactly `count` page faults. */
-static inline void touch_pages(size_t count)
+static inline char *keep_pages(size_t count)
 {
 	const size_t page = (size_t)getpagesize(), size = (count + 1) * page;
 	char *map = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -19,7 +19,12 @@ static inline void touch_pages(size_t count)
 	madvise(map, size, MADV_NOHUGEPAGE);
 	for (size_t i = 0; i < count; i++)
 		((volatile char *)map)[i * page] = 1;
-	munmap(map, size);
+	return map;
+}
+
+static inline void touch_pages(size_t count)
+{
+	munmap(keep_pages(count), (count + 1) * (size_t)getpagesize());
 }
 
 /* Exactly 2 * rounds instructions, of which `rounds` are branches. rounds must not be 0. */

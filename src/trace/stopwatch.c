@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "count/meter.h"
@@ -9,6 +10,8 @@
 #include "sys/clock.h"
 #include "sys/files.h"
 
+/* A kind of stop is a set of these: it ends a single step, and the thread has to wake pcount. */
+enum { STOP_STEPS = 1, STOP_WAKES = 2, STOP_KINDS = 4 };
 enum { CALIBRATION_STOPS = 11 };
 /* A count that the stops could have moved by more than this share is only an estimate. */
 #define TOLERATED_DOUBT 0.01
@@ -47,6 +50,7 @@ struct stopwatch {
 	struct meter *meter; /* NULL until the counters are open */
 	size_t lane;
 	uint64_t resumed_ns;
+	long sleeps;               /* pcount's own, up to then */
 	struct mark now, *entries; /* one for each function */
 };
 
@@ -66,7 +70,7 @@ struct accounts *accounts_make(const struct watch *watch, const struct strings *
 		.stops = arena_alloc(watch->arena, names->count, sizeof *accounts->stops),
 		.overhead = ARENA_NEW(watch->arena, struct amount, events),
 	};
-	for (enum stop_kind kind = 0; kind < STOP_KINDS; kind++)
+	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
 		accounts->costs[kind] = ARENA_NEW(watch->arena, struct cost, events + 1);
 	for (size_t i = 0; i < names->count; i++)
 		ledger_add(accounts->ledger, names->items[i], &(struct caller){0},
@@ -135,16 +139,26 @@ static int open_counters(struct stopwatch *stopwatch, pid_t thread)
 	return 0;
 }
 
-void stopwatch_stopped(struct stopwatch *stopwatch, enum stop_kind kind)
+static long own_sleeps(void)
 {
-	stopwatch->now.stops[kind]++;
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
+void stopwatch_stopped(struct stopwatch *stopwatch, bool after_step)
+{
 	if (stopwatch->resumed_ns)
 		stopwatch->now.running_ns += monotonic_ns() - stopwatch->resumed_ns;
 	stopwatch->resumed_ns = 0;
+	stopwatch->now.stops[(after_step ? STOP_STEPS : 0) |
+	                     (own_sleeps() != stopwatch->sleeps ? STOP_WAKES : 0)]++;
 }
 
 void stopwatch_resumed(struct stopwatch *stopwatch)
 {
+	stopwatch->sleeps = own_sleeps();
 	stopwatch->resumed_ns = monotonic_ns();
 }
 
@@ -170,7 +184,7 @@ static int measure_since(struct stopwatch *stopwatch, struct mark *entry,
 	TRY(counters_read(&stopwatch->counters, now->snapshot));
 	for (size_t i = 0; i < stopwatch->counters.words; i++)
 		entry->snapshot[i] = now->snapshot[i] - entry->snapshot[i];
-	for (enum stop_kind kind = 0; kind < STOP_KINDS; kind++)
+	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
 		entry->stops[kind] = now->stops[kind] - entry->stops[kind];
 	entry->running_ns = now->running_ns - entry->running_ns;
 	*amounts = meter_measure(stopwatch->meter, entry->snapshot);
@@ -181,7 +195,7 @@ static struct cost cost_of(const struct accounts *accounts, const uint64_t *stop
 {
 	struct cost sum = {0};
 
-	for (enum stop_kind kind = 0; kind < STOP_KINDS; kind++) {
+	for (unsigned kind = 0; kind < STOP_KINDS; kind++) {
 		sum.typical += (double)stops[kind] * accounts->costs[kind][measure].typical;
 		sum.doubt += (double)stops[kind] * accounts->costs[kind][measure].doubt;
 	}
@@ -199,7 +213,7 @@ int stopwatch_leave(struct stopwatch *stopwatch, pid_t thread, size_t function)
 	TRY(measure_since(stopwatch, call, &amounts));
 	for (size_t i = 0; i < accounts->event_count; i++)
 		accounts->overhead[i].value = cost_of(accounts, call->stops, i).typical;
-	for (enum stop_kind kind = 0; kind < STOP_KINDS; kind++)
+	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
 		accounts->stops[function][kind] += call->stops[kind];
 	if (accounts->watch->request->breakdown & 1U << ROW_THREAD)
 		caller.name = sys_read(&scratch, LIVE_ROOT, "/proc/%d/comm", thread);
@@ -264,20 +278,21 @@ static struct cost summarize(double *samples, bool is_counted_by_kernel)
 }
 
 static int time_stop(struct stopwatch *stopwatch, struct errand *errand, uint64_t code,
-                     enum stop_kind kind, const struct amount **amounts)
+                     unsigned kind, const struct amount **amounts)
 {
 	struct registers registers = errand->registers;
 
-	registers.at[ISA.pc] = kind == STOP_STEP ? code : code + ISA.nop.size;
+	registers.at[ISA.pc] = kind & STOP_STEPS ? code : code + ISA.nop.size;
+	errand->stays_awake = !(kind & STOP_WAKES);
 	TRY(stopwatch_enter(stopwatch, errand->thread, 0));
 	stopwatch_resumed(stopwatch);
-	TRY(errand_run(errand, &registers, kind == STOP_STEP));
-	stopwatch_stopped(stopwatch, kind);
+	TRY(errand_run(errand, &registers, kind & STOP_STEPS));
+	stopwatch_stopped(stopwatch, kind & STOP_STEPS);
 	return measure_since(stopwatch, &stopwatch->entries[0], amounts);
 }
 
 static int calibrate_kind(struct stopwatch *stopwatch, struct errand *errand, uint64_t code,
-                          enum stop_kind kind)
+                          unsigned kind)
 {
 	struct accounts *accounts = stopwatch->accounts;
 	const size_t events = accounts->event_count;
@@ -307,14 +322,13 @@ int accounts_calibrate(struct accounts *accounts, struct errand *errand, uint64_
 	struct stopwatch *stopwatch = stopwatch_make(accounts);
 	int outcome = 0;
 
-	for (enum stop_kind kind = 0; kind < STOP_KINDS && !outcome; kind++)
+	for (unsigned kind = 0; kind < STOP_KINDS && !outcome; kind++)
 		outcome = calibrate_kind(stopwatch, errand, code, kind);
 	stopwatch_close(stopwatch);
 	return outcome;
 }
 
-/* `share` is the part of the function's stops that these figures have had. True if any is marked.
- */
+/* `share` is these figures' part of the function's stops. True if any count is marked. */
 static bool add_doubt(const struct accounts *accounts, const uint64_t *stops, double share,
                       struct figures *figures)
 {

@@ -4,8 +4,6 @@
 #include "run/watcher.h"
 #include "trace/tracee.h"
 
-enum stop_kind { STOP_TRAP, STOP_STEP, STOP_KINDS };
-
 /* The sums of all threads' calls. Functions are numbered as in `names`. */
 struct accounts;
 /* One thread's counters, which open at its first call. */
@@ -21,7 +19,7 @@ void accounts_fold(struct accounts *accounts, struct result *result);
 
 struct stopwatch *stopwatch_make(struct accounts *accounts);
 /* Every stop and every resumption must be told. */
-void stopwatch_stopped(struct stopwatch *stopwatch, enum stop_kind kind);
+void stopwatch_stopped(struct stopwatch *stopwatch, bool after_step);
 void stopwatch_resumed(struct stopwatch *stopwatch);
 /* While the thread is stopped, or after its end. */
 int stopwatch_enter(struct stopwatch *stopwatch, pid_t thread, size_t function);

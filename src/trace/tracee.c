@@ -2,7 +2,10 @@
 
 #include <elf.h>
 #include <inttypes.h>
+#include <poll.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -115,23 +118,42 @@ int errand_begin(struct errand *errand, pid_t thread)
 {
 	/* The kernel would reset the handler of a trap that came while it was blocked. */
 	const uint64_t all_but_traps = ~(1ULL << (SIGTRAP - 1));
+	sigset_t child;
 
 	*errand = (struct errand){.thread = thread};
 	TRY(tracee_get_registers(thread, &errand->registers));
 	if (tracee_request(PTRACE_GETSIGMASK, thread, WORD, (uintptr_t)&errand->signal_mask) < 0 ||
 	    tracee_request(PTRACE_SETSIGMASK, thread, WORD, (uintptr_t)&all_but_traps) < 0)
 		return FAIL_ERRNO("cannot hold back the signals of thread %d", thread);
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	errand->news = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
 	return 0;
 }
 
-/* Gives the stop as ptrace reports it. The thread's end is left for the main loop to collect. */
-static int await_stop(pid_t thread)
+static void discard_news(const struct errand *errand)
 {
-	siginfo_t info;
+	struct signalfd_siginfo info;
 
-	if (waitid(P_PID, (id_t)thread, &info, WEXITED | WSTOPPED | WNOWAIT | __WALL) ||
-	    info.si_code != CLD_TRAPPED || info.si_status >> 8 == PTRACE_EVENT_EXIT)
-		return FAIL(ESRCH, "thread %d has ended", thread);
+	while (read(errand->news, &info, sizeof info) > 0)
+		continue;
+}
+
+/* Gives the stop as ptrace reports it. The thread's end is left for the main loop to collect. */
+static int await_stop(const struct errand *errand)
+{
+	const int options = WEXITED | WSTOPPED | WNOWAIT | WNOHANG | __WALL;
+	siginfo_t info = {0};
+
+	while (!waitid(P_PID, (id_t)errand->thread, &info, options) && !info.si_pid) {
+		if (errand->stays_awake || errand->news < 0)
+			sched_yield();
+		else
+			poll(&(struct pollfd){errand->news, POLLIN, 0}, 1, -1);
+		discard_news(errand);
+	}
+	if (info.si_code != CLD_TRAPPED || info.si_status >> 8 == PTRACE_EVENT_EXIT)
+		return FAIL(ESRCH, "thread %d has ended", errand->thread);
 	return info.si_status;
 }
 
@@ -139,9 +161,10 @@ int errand_run(struct errand *errand, struct registers *registers, bool one_step
 {
 	TRY(tracee_set_registers(errand->thread, registers));
 	for (;;) {
+		discard_news(errand);
 		tracee_request(one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, errand->thread, 0, 0);
 
-		const int stop = await_stop(errand->thread);
+		const int stop = await_stop(errand);
 
 		TRY(stop);
 		if (stop == SIGTRAP)
@@ -199,4 +222,7 @@ void errand_end(const struct errand *errand)
 	tracee_request(PTRACE_SETSIGMASK, errand->thread, WORD, (uintptr_t)&errand->signal_mask);
 	if (errand->was_told_to_stop)
 		kill(errand->thread, SIGSTOP);
+	close(errand->news);
+	/* For the main loop, whose news of other tasks may have been discarded. */
+	raise(SIGCHLD);
 }

@@ -33,6 +33,9 @@ struct errand {
 	struct registers registers; /* its own */
 	uint64_t signal_mask;
 	bool was_told_to_stop;
+	/* So that its stops cost the thread what real ones do, it waits as the main loop does: */
+	int news;         /* asleep, until a SIGCHLD comes here */
+	bool stays_awake; /* or busy, so that the thread has nobody to wake */
 };
 
 int errand_begin(struct errand *errand, pid_t thread);

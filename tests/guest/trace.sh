@@ -14,6 +14,14 @@ test_a_function_of_2n_instructions() {
 	expect_no_match estimated
 }
 
+# The scheduler's part in a stop varies a little, and timer ticks count, so take the least call.
+test_the_kernels_part_of_a_stop_is_taken_off() {
+	for threads in 0 2; do
+		succeeds pcount -Stats 1 -e instructions --function rounds calls -t $threads rounds 20
+		expect_between "$(awk '$1 == "rounds" && $2 == "instructions" { print $4 }' err)" 199900 200100
+	done
+}
+
 run_tests
 # The tests on software events hold here too, where the breakpoints are another processor's.
 sh "$TOP/tests/cli/function.sh"

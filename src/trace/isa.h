@@ -18,6 +18,8 @@ struct detour {
 	uint64_t borrowed_value;
 	bool jumps_absolutely; /* so the new program counter needs no correction */
 	bool calls;            /* so the return address needs one */
+	/* It must not be stepped: it jumps home by the borrowed register, whose value is dead. */
+	bool returns_by_itself;
 };
 
 struct instruction {

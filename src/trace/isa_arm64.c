@@ -35,12 +35,37 @@ static uint32_t rewrite_literal(uint32_t word, uint64_t address, struct detour *
 	return loads[word >> 26 & 1][word >> 30] | (uint32_t)detour->borrowed << 5 | (word & 31);
 }
 
+/* LDXR, LDAXR, LDXP and LDAXP, but not CASP, which lies among them. */
+static bool is_exclusive_load(uint32_t word)
+{
+	return (word & 0x3fc00000) == 0x08400000 && (word & 0x80200000) != 0x00200000;
+}
+
+/*
+ * The end of a step would make the store that belongs to this load fail, and its loop come back
+ * for ever. Breakpoints are where calls begin or end, so the scratch registers hold nothing.
+ */
+static struct detour plan_exclusive_load(uint32_t word, uint64_t address)
+{
+	const uint32_t ret = 0xd65f0000;
+	struct detour detour = {.borrowed_value = address + sizeof word, .returns_by_itself = true};
+	uint32_t spare = X17;
+
+	while (spare == (word & 31) || spare == (word >> 10 & 31))
+		spare--;
+	detour.borrowed = (int)spare;
+	memcpy(detour.code, (uint32_t[]){word, ret | spare << 5}, 2 * sizeof word);
+	return detour;
+}
+
 static struct detour plan_detour(const uint8_t code[DETOUR_BYTES], uint64_t address)
 {
 	struct detour detour = {.borrowed = NO_REGISTER};
 	uint32_t word;
 
 	memcpy(&word, code, sizeof word);
+	if (is_exclusive_load(word))
+		return plan_exclusive_load(word, address);
 
 	const bool is_address = (word & 0x1f000000) == 0x10000000;
 	const bool is_literal = (word & 0x3b000000) == 0x18000000;

@@ -237,6 +237,8 @@ int space_pass(struct space *space, pid_t thread, struct registers *registers, s
 		step->own_value = registers->at[step->detour.borrowed];
 		registers->at[step->detour.borrowed] = step->detour.borrowed_value;
 	}
+	if (step->detour.returns_by_itself)
+		step->home = 0;
 	registers->at[ISA.pc] = step->slot;
 	TRY(tracee_write(thread, step->slot, step->detour.code, DETOUR_BYTES));
 	return tracee_set_registers(thread, registers);

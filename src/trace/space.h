@@ -46,8 +46,7 @@ struct space {
 	size_t breakpoint_count;
 	size_t threads, open_calls;
 	size_t threads_inside[MAX_FUNCTIONS];
-	uint64_t
-		scratch; /* memory for pcount's code: a NOP, a trap, and each breakpoint's detour */
+	uint64_t scratch; /* for pcount's code: a NOP, a trap, and each breakpoint's detour */
 	struct exec_facts facts;
 	/*
 	 * With several threads, debug registers stand in for the breakpoints at entries if they

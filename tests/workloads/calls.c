@@ -84,9 +84,10 @@ TRACED void leave(void (*how)(void))
 
 /*
  * Functions whose first instruction, or the first after a call of odd_return, depends on where it
- * is. Each gives 7.
+ * is or is hard to step. Each gives 7.
  */
-#define ODD_FUNCTIONS(X) X(load) X(address) X(jump) X(branch) X(call) X(call_pointer) X(compare)
+#define ODD_FUNCTIONS(X) \
+	X(load) X(address) X(jump) X(branch) X(call) X(call_pointer) X(compare) X(atomic)
 #define ASM_FUNCTION(name, code) __asm__(".text\n.globl odd_" #name "\nodd_" #name ": " code "\n");
 #if defined(__aarch64__)
 __asm__(".text\n.balign 8\nliteral: .quad 7\n.data\n.balign 8\nvariable: .quad 7\n.text\n");
@@ -99,6 +100,7 @@ ASM_FUNCTION(branch, "cbnz x0, odd_seven; ret")
 ASM_FUNCTION(call, "mov x9, x30; bl odd_return; bl odd_seven; ret x9")
 ASM_FUNCTION(call_pointer, "adr x10, odd_seven; mov x9, x30; bl odd_return; blr x10; ret x9")
 ASM_FUNCTION(compare, "ldr d0, literal; fmov x0, d0; ret")
+ASM_FUNCTION(atomic, "ldxr x17, [sp]; stxr w2, x17, [sp]; cbnz w2, odd_atomic; b odd_seven")
 ASM_FUNCTION(escape, "add x30, x30, 4; ret")
 ASM_FUNCTION(skip, "mov x9, x30; bl odd_escape; nop; ret x9")
 #else
@@ -112,6 +114,7 @@ ASM_FUNCTION(branch, "jmp *pointer(%rip)")
 ASM_FUNCTION(call, "call odd_return; call odd_seven; ret")
 ASM_FUNCTION(call_pointer, "call odd_return; call *pointer(%rip); ret")
 ASM_FUNCTION(compare, "cmpq $7, variable(%rip); mov $0, %eax; je odd_seven; ret")
+ASM_FUNCTION(atomic, "lock orq $0, variable(%rip); jmp odd_seven")
 ASM_FUNCTION(escape, "incq (%rsp); ret")
 ASM_FUNCTION(skip, "call odd_escape; nop; ret")
 #endif

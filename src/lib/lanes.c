@@ -86,10 +86,20 @@ void lane_give_back(const struct board *board, size_t lane, holder_id self)
 	replace(board, lane, self, FREE);
 }
 
-void lanes_leave(const struct board *board, holder_id self)
+static void replace_all(const struct board *board, uint64_t old, uint64_t new)
 {
 	for (size_t lane = 0; lane < lanes_in_use(board); lane++)
-		replace(board, lane, self, self | LEFT);
+		replace(board, lane, old, new);
+}
+
+void lanes_give_back(const struct board *board, holder_id self)
+{
+	replace_all(board, self, FREE);
+}
+
+void lanes_leave(const struct board *board, holder_id self)
+{
+	replace_all(board, self, self | LEFT);
 }
 
 size_t lanes_claim(const struct board *board, holder_id self, bool taken[BOARD_LANES])

@@ -14,6 +14,8 @@ bool holder_is_gone(holder_id holder, holder_id self);
 /* NO_INDEX if all are held. */
 size_t lane_take(const struct board *board, holder_id self);
 void lane_give_back(const struct board *board, size_t lane, holder_id self);
+/* For a new program, whose process may hold some from before its exec. */
+void lanes_give_back(const struct board *board, holder_id self);
 
 /* The process is ending: another may report its lanes. */
 void lanes_leave(const struct board *board, holder_id self);

@@ -20,6 +20,7 @@ static int join_or_found(const char *address)
 	process.self = holder_self();
 	TRY(address ? board_join(address, &process.board)
 	            : standalone_start(&process.board, process.self));
+	lanes_give_back(&process.board, process.self);
 	process.plan = parcel_unpack(&arena, &process.board.memory->plan);
 	process.standalone = !address;
 	return 0;

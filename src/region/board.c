@@ -20,7 +20,8 @@ static int attach(int id, struct board *board)
 	void *memory = shmat(id, NULL, 0);
 
 	if (memory == (void *)-1)
-		return FAIL_ERRNO("cannot map the shared memory for regions");
+		return FAIL_ERRNO("cannot map the %d MiB of shared memory for regions%s",
+		                  BOARD_BYTES >> 20, errno == ENOMEM ? " (see ulimit -v)" : "");
 	board->memory = memory;
 	return 0;
 }

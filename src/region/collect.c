@@ -115,14 +115,8 @@ static void mark_refusals(const struct collector *collector)
 	const struct plan *plan = &collector->board->plan;
 	struct result *result = collector->result;
 
-	for (size_t i = 0; i < collector->board->terms.columns; i++) {
-		const struct access *access = &plan->access[i];
-
-		ledger_mark(collector->ledger, NULL, i, access->status);
-		if (result->columns[i].total_only)
-			RESULT_NOTE(result,
-			            "a count from wait4 is the whole run's: regions have none");
-	}
+	for (size_t i = 0; i < collector->board->terms.columns; i++)
+		ledger_mark(collector->ledger, NULL, i, plan->access[i].status);
 	plan_notes(plan, result->arena, &result->notes);
 }
 

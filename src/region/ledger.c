@@ -311,6 +311,25 @@ static void note_overhead(const struct ledger *ledger, const char *instrument,
 		            instrument, strings_join(result->arena, &costs, ", "));
 }
 
+static void note_gaps(const struct ledger *ledger, struct result *result)
+{
+	bool from_wait4 = false, estimated = false;
+
+	for (size_t i = 0; i < result->region_count; i++) {
+		for (size_t j = 0; j < ledger->column_count; j++) {
+			const struct count *count = &result->regions[i].figures.counts[j];
+
+			from_wait4 |= result->columns[j].total_only;
+			estimated |= count->status == STATUS_ESTIMATED && isnan(count->error95);
+		}
+	}
+	if (from_wait4)
+		RESULT_NOTE(result, "a count from wait4 is the whole run's: regions have none");
+	if (estimated)
+		RESULT_NOTE(result, "estimates in regions have no error bound where events shared "
+		                    "the counters: ask for fewer at a time to get exact counts");
+}
+
 void ledger_fold(const struct ledger *ledger, const char *instrument, struct result *result)
 {
 	for (size_t i = 0; i < ledger->region_count; i++) {
@@ -321,6 +340,7 @@ void ledger_fold(const struct ledger *ledger, const char *instrument, struct res
 			*ARENA_PUSH(result->arena, result->regions, result->region_count) =
 				region_of(ledger, source, result);
 	}
+	note_gaps(ledger, result);
 	note_unusual_calls(ledger, result);
 	note_overhead(ledger, instrument, result);
 }

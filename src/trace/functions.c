@@ -107,10 +107,11 @@ static int prepare_program(struct thread *thread, struct errand *errand)
 		return 0;
 	space_find(space, errand->registers.at[ISA.pc] - ISA.trap_advance)->hook = HOOK_NONE;
 	if (is_first) {
-		TRY(accounts_calibrate(functions->accounts, errand, space->scratch));
 		functions->has_debug_registers =
 			!counts_breakpoints(functions->watch->plan->selection) &&
 			debug_registers_work(errand, space->scratch);
+		/* Only now, since a thread that has had debug registers is slower to switch. */
+		TRY(accounts_calibrate(functions->accounts, errand, space->scratch));
 	}
 	return startup_find_functions(space, errand, &functions->search);
 }
@@ -237,7 +238,7 @@ int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 int thread_stopped(struct thread *thread)
 {
 	thread->functions->stop_count++;
-	stopwatch_stopped(thread->frames.stopwatch, thread->step.home ? STOP_STEP : STOP_TRAP);
+	stopwatch_stopped(thread->frames.stopwatch, thread_is_stepping(thread));
 	return thread->frames.space->is_unchecked ? arm_wanted(thread) : 0;
 }
 
@@ -309,6 +310,14 @@ static void note_symbols(const struct search *search, size_t function, const str
 		                    "of one may count as the other's");
 }
 
+/* The result's first regions may be the markers', and no two may have one name. */
+static void set_apart(struct region *region, size_t marked_count, struct result *result)
+{
+	for (size_t i = 0; i < marked_count; i++)
+		if (!strcmp(result->regions[i].name, region->name))
+			region->name = arena_format(result->arena, "%s()", region->name);
+}
+
 void functions_finish(struct functions *functions, struct result *result)
 {
 	const size_t first = result->region_count;
@@ -318,8 +327,13 @@ void functions_finish(struct functions *functions, struct result *result)
 		return;
 	}
 	accounts_fold(functions->accounts, result);
-	for (size_t i = 0; i < functions->search.names.count; i++)
+	for (size_t i = 0; i < functions->search.names.count; i++) {
 		note_symbols(&functions->search, i, &result->regions[first + i], result);
+		set_apart(&result->regions[first + i], first, result);
+	}
+	if (first)
+		RESULT_NOTE(result, "marked regions include the tracer's stops within them, and "
+		                    "functions the markers within them");
 	RESULT_NOTE(result,
 	            "the whole run's counts and times include the tracer's %" PRIu64 " stops",
 	            functions->stop_count);

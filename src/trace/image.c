@@ -129,9 +129,9 @@ static const char *likely_cause(struct image *image, const char *name)
 	if (strpbrk(name, "(<"))
 		return "give a name without parameters or template arguments";
 	if (image->program->elf.is_stripped)
-		return "the program is stripped and names only the functions that it exports, so "
-		       "use "
-		       "a build that is not (and the program itself, not a script that starts it)";
+		return "the program is stripped and names only the functions that it exports, "
+		       "so use a build that is not (and the program itself, not a script or "
+		       "launcher that starts it)";
 	return "it is misspelt, inlined (prevent that with __attribute__((noinline))), or in a "
 	       "library that is opened later";
 }

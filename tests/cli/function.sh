@@ -67,7 +67,7 @@ test_no_call_is_missed_among_threads_and_signals() {
 }
 
 test_instructions_that_depend_on_their_address() {
-	odd='load address jump branch call call_pointer compare'
+	odd='load address jump branch call call_pointer compare atomic'
 	trace "$(echo "return seven $odd" | sed 's/^/odd_/; s/ /,odd_/g')" -a -t 3 odd 30
 	for name in $odd; do
 		expect_calls "odd_$name" 90 0
@@ -106,6 +106,13 @@ test_longjmp_ends_a_call_only_if_it_leaves_it() {
 test_a_call_that_is_left_unseen_is_marked() {
 	trace odd_escape unseen-jump 2
 	expect_match 'odd_escape: its counts are incomplete'
+}
+
+test_markers_and_functions_together_keep_apart() {
+	need_tracing
+	succeeds pcount -m -e page-faults --function main marked begin main pages 5 end main empty main
+	expect_equal "$(cell main calls) $(cell 'main()' calls)" '2 1'
+	expect_match 'marked regions include'
 }
 
 test_exit_ends_a_call() {

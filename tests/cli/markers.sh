@@ -162,6 +162,11 @@ test_regions_survive_exec_and_any_death() {
 	expect_region r 2 3
 }
 
+test_times_add_up_over_an_exec() {
+	succeeds pcount -m marked begin r sleep 50 end r exec marked begin r sleep 50 end r
+	expect_between "$(cell r time_s)" 0.099 100
+}
+
 test_a_death_while_a_call_is_recorded_is_marked() {
 	need_perf
 	faults begin r pages 3 end r tear-account

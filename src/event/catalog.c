@@ -82,6 +82,11 @@ struct entries catalog_listed(struct catalog *catalog, const char *name)
 	return found ? found->entries : (struct entries){0};
 }
 
+bool catalog_knows(struct catalog *catalog, const char *name)
+{
+	return catalog_listed(catalog, name).count || catalog_entries_anywhere(catalog, name).count;
+}
+
 void catalog_add_listed(struct catalog *catalog, const struct entry *entry)
 {
 	const char *key = folded(catalog->arena, entry->name);

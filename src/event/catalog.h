@@ -33,6 +33,8 @@ struct entries catalog_entries_anywhere(struct catalog *catalog, const char *nam
 /* What the vendors' lists say of it. */
 struct entries catalog_listed(struct catalog *catalog, const char *name);
 void catalog_add_listed(struct catalog *catalog, const struct entry *entry);
+/* Whether either has it. */
+bool catalog_knows(struct catalog *catalog, const char *name);
 
 enum name_source { FROM_KERNEL, FROM_TABLES, FROM_LISTS, FROM_SYSFS, NAME_SOURCES };
 

@@ -110,20 +110,22 @@ static bool lists_code(struct arena *arena, const struct pmu *pmu, const struct 
 	return false;
 }
 
-/* Arm opens any code, and one that the core lacks reads 0. */
+/*
+ * Arm opens any code, and one that the core lacks reads 0. A machine that is only described is not
+ * checked, since a description may leave out the files of its events.
+ */
 static int check_arm_event(struct draft *draft, const struct scope *scope, uint64_t config)
 {
 	const struct pmu *pmu = scope->pmu;
 
-	if (!pmu_has_alias(pmu, "cpu_cycles"))
+	if (draft->catalog->machine->described_only || !pmu_has_alias(pmu, "cpu_cycles"))
 		return 0;
 
 	const struct field *select = pmu_field(pmu, "event");
 	const uint64_t code = select ? field_get(select, config) : config;
 
 	if (code & ~(uint64_t)ARM_COMMON_EVENT_BITS) {
-		/* Every real core with a cache has these; an emulator only borrows a core's name.
-		 */
+		/* Every real core has these; an emulator only borrows a core's name. */
 		if (scope->table_name && !pmu_has_alias(pmu, "l1d_cache") &&
 		    !pmu_has_alias(pmu, "l1d_cache_refill"))
 			return FAIL(ENODEV,

@@ -204,10 +204,12 @@ static const char *spell_obstacle(struct arena *arena, const struct candidate *b
 	return arena_format(arena, "%s: %s", blocker->event.name, blocker->obstacle);
 }
 
-static const char *no_variant(struct catalog *catalog)
+static const char *no_variant(struct catalog *catalog, const char *refusal)
 {
 	if (catalog_lacks_pmu(catalog))
 		return NO_PMU;
+	if (refusal)
+		return refusal;
 	return arena_format(
 		catalog->arena,
 		"it names no events for this CPU (%s); pcount-events(5) says how to add them",
@@ -217,7 +219,7 @@ static const char *no_variant(struct catalog *catalog)
 int select_group(struct selection *selection, const struct group *group, const char *asked_as,
                  event_trial *trial)
 {
-	const char *cause = NULL;
+	const char *cause = NULL, *refusal = NULL;
 
 	for (size_t i = 0; i < group->variant_count; i++) {
 		const struct variant *variant = &group->variants[i];
@@ -228,8 +230,9 @@ int select_group(struct selection *selection, const struct group *group, const c
 
 		if (!is_for_model(selection->catalog, variant))
 			continue;
-		if (variant->refusal)
-			return FAIL(ENODEV, "%s", cause ? cause : variant->refusal);
+		refusal = variant->refusal;
+		if (refusal)
+			break;
 		TRY(resolve_candidates(&attempt, trial));
 
 		const struct candidate *blocker = find_blocker(&attempt);
@@ -239,5 +242,5 @@ int select_group(struct selection *selection, const struct group *group, const c
 		if (!cause)
 			cause = spell_obstacle(selection->arena, blocker);
 	}
-	return FAIL(ENODEV, "%s", cause ? cause : no_variant(selection->catalog));
+	return FAIL(ENODEV, "%s", cause ? cause : no_variant(selection->catalog, refusal));
 }

@@ -192,8 +192,7 @@ static char *after_keyword(char *line, const char *keyword)
 	return word_is(line, length, keyword) ? trim(line + length) : NULL;
 }
 
-/* Within METRICS, "Long latency loads PMC0" is a metric: there a keyword has capitals, or stands
- * alone. */
+/* "Long latency loads PMC0" is a metric: after the head, a keyword has capitals or stands alone. */
 static bool may_be_keyword(const struct reader *reader, const char *line)
 {
 	const size_t length = strcspn(line, SPACE);

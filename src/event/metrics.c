@@ -69,17 +69,6 @@ int select_group_metric(struct selection *selection, const char *group, struct m
 	return append_metric(selection, metric);
 }
 
-static double count_domains(struct machine *machine, bool nodes)
-{
-	const struct topology *topology = machine_topology(machine);
-	struct cpulist ids = {0};
-
-	for (size_t i = 0; i < topology->cpu_count; i++)
-		cpulist_add(machine->arena, &ids,
-		            nodes ? topology->cpus[i].node : topology->cpus[i].socket);
-	return (double)cpulist_sorted(machine->arena, &ids).count;
-}
-
 bool machine_variable(struct machine *machine, const char *word, size_t length, double *value)
 {
 	if (word_is(word, length, "inverseClock")) {
@@ -87,9 +76,9 @@ bool machine_variable(struct machine *machine, const char *word, size_t length, 
 
 		*value = mhz > 0 ? 1 / (mhz * 1e6) : NAN;
 	} else if (word_is(word, length, "num_sockets")) {
-		*value = count_domains(machine, false);
+		*value = (double)machine_division(machine, LEVEL_SOCKET)->count;
 	} else if (word_is(word, length, "num_numadomains")) {
-		*value = count_domains(machine, true);
+		*value = (double)MAX(machine_division(machine, LEVEL_MEMORY)->count, 1);
 	} else {
 		return false;
 	}

@@ -71,8 +71,8 @@ static const char *core_id(struct machine *machine, const struct pmu *core)
 
 	if (!midr)
 		return arena_format(machine->arena, "unknown/%s", core->name);
-	return arena_format(machine->arena, "Arm-%02X-%03X-r%up%u/%s", midr >> 24,
-	                    midr >> 4 & 0xfff, midr >> 20 & 0xf, midr & 0xf, core->name);
+	return arena_format(machine->arena, "Arm-%02X-%03X-r%up%u/%s", MIDR_IMPLEMENTER(midr),
+	                    MIDR_PART(midr), midr >> 20 & 0xf, midr & 0xf, core->name);
 }
 
 /* Each line of the map is a glob and a table's name. */

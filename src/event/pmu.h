@@ -17,9 +17,8 @@ struct pmu {
 	const char *name;
 	uint32_t type;
 	enum pmu_kind kind;
-	struct cpulist cpus; /* a core PMU with none covers every CPU */
-	struct pmu_folder
-		*folder; /* what has been read of it; NULL if sysfs does not describe it */
+	struct cpulist cpus;       /* a core PMU with none covers every CPU */
+	struct pmu_folder *folder; /* what has been read; NULL if sysfs lacks it */
 };
 
 /* These three are in every kernel, under fixed types. */

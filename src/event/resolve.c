@@ -115,8 +115,7 @@ static int resolve_entry(struct draft *draft, struct scope scope, const struct e
 	return 0;
 }
 
-/* The first definition that this machine can count. Built-in ones come first: groups rely on them.
- */
+/* The first definition that this machine can count; built-in ones first, for the groups' sake. */
 static int resolve_by_tables(struct draft *draft, const struct scope *scope, const char *name)
 {
 	const struct entries listed = catalog_listed(draft->catalog, name);
@@ -178,7 +177,7 @@ static int absent_if_known(struct draft *draft, const char *name)
 {
 	struct catalog *catalog = draft->catalog;
 
-	if (!catalog_entries_anywhere(catalog, name).count && !catalog_listed(catalog, name).count)
+	if (!catalog_knows(catalog, name))
 		return UNKNOWN;
 	if (catalog_lacks_pmu(catalog))
 		return FAIL(ENODEV, NO_PMU);
@@ -238,20 +237,33 @@ static int resolve_breakpoint(struct draft *draft, const struct scope *scope, co
 	                                      .config2 = breakpoint.length});
 }
 
+static bool names_an_event(struct draft *draft, const char *name)
+{
+	uint64_t code;
+
+	return generic_find(draft->arena, name) || parse_raw_code(name, &code) ||
+	       catalog_knows(draft->catalog, name);
+}
+
+/* A name with a colon that is no tracepoint may be an event with a mistaken ending. */
 static int resolve_tracepoint(struct draft *draft, const struct scope *scope, const char *name)
 {
-	const size_t colon = strcspn(name, ":");
-	const char *prefix = arena_strndup(draft->arena, name, colon);
 	struct encoding encoding = {.pmu = &tracepoint_pmu};
 	const int outcome = tracepoint_id(draft->catalog->machine, name, &encoding.config);
-	uint64_t code;
 
 	if (!outcome)
 		return encode_fixed(draft, scope, encoding);
-	if (generic_find(draft->arena, prefix) || parse_raw_code(prefix, &code) ||
-	    strchr(prefix, '.'))
-		return bad_modifiers(name + colon + 1);
-	return colon && name[colon + 1] && !strchr(name + colon + 1, ':') ? outcome : UNKNOWN;
+
+	char *rest = arena_strdup(draft->arena, name);
+	const char *head = strsep(&rest, ":");
+	const char *dotted = arena_format(draft->arena, "%s.%s", head, rest);
+
+	if (catalog_knows(draft->catalog, dotted))
+		return FAIL(EINVAL, "write it as %s", dotted);
+	if (names_an_event(draft, head) || strchr(head, '.'))
+		return are_modifiers(rest) ? FAIL(EINVAL, "write all its modifiers after one colon")
+		                           : bad_modifiers(rest);
+	return *head && *rest && !strchr(rest, ':') ? outcome : UNKNOWN;
 }
 
 /* A bare alias means the boxes of one PMU, as `cas_count_read` does. */

@@ -286,7 +286,7 @@ static void aim_at_arm_core(struct list *list, uint64_t part)
 		const struct cpulist *cpus = &cores->items[i]->cpus;
 
 		if (cpus->count &&
-		    (machine_midr(catalog->machine, cpus->ids[0]) >> 4 & 0xfff) == part) {
+		    MIDR_PART(machine_midr(catalog->machine, cpus->ids[0])) == part) {
 			list->core = cores->items[i]->name;
 			return;
 		}

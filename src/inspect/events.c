@@ -20,12 +20,15 @@ struct listing {
 	const struct access *access;
 };
 
-static bool is_wanted(const char *pattern, const struct event *event)
+static bool is_wanted(struct arena *arena, const char *pattern, const struct event *event,
+                      const char *source)
 {
+	const char *name = folded(arena, event->name);
+
 	if (is_glob(pattern))
-		return glob_matches(pattern, event->name);
-	return strcasestr(event->name, pattern) || strcasestr(event->description, pattern) ||
-	       same_name(event->name, pattern);
+		return glob_matches(folded(arena, pattern), name);
+	return strstr(name, folded(arena, pattern)) || strcasestr(event->description, pattern) ||
+	       same_name(source, pattern);
 }
 
 /* A table's event that this machine lacks is shown only when it is searched for. */
@@ -49,7 +52,7 @@ static void add_events(struct listing *listing, const struct strings *names, con
 			                       .absent_errno = ENOENT};
 			event.absent = arena_strdup(selection->arena, error_message());
 		}
-		if (listing->pattern ? is_wanted(listing->pattern, &event)
+		if (listing->pattern ? is_wanted(selection->arena, listing->pattern, &event, source)
 		                     : absent_too || !event.absent) {
 			*ARENA_PUSH(selection->arena, selection->events, selection->event_count) =
 				event;

@@ -5,9 +5,6 @@
 #include "machine/machine.h"
 #include "sys/files.h"
 
-#define MIDR_IMPLEMENTER(midr) ((midr) >> 24)
-#define MIDR_PART(midr) ((midr) >> 4 & 0xfff)
-
 /* Arm's kernels give no name, only these numbers. */
 static const struct {
 	uint8_t implementer;

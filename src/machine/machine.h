@@ -7,6 +7,9 @@
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
 
+#define MIDR_IMPLEMENTER(midr) ((midr) >> 24)
+#define MIDR_PART(midr) ((midr) >> 4 & 0xfff)
+
 struct cpu_identity {
 	const char *name;   /* for people; never NULL */
 	double mhz;         /* nominal; 0 if unknown */

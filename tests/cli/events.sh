@@ -65,11 +65,29 @@ test_slots_leads_by_encoding_not_by_name() {
 }
 
 test_arm_events_that_the_core_lacks_are_not_opened() {
-	opens armv8_pmuv3_0:0x13 neoverse-n1 -e r13,r3f,stall_slot
+	make_model n1 neoverse-n1
+	export SIM_ROOT=n1
+	succeeds pcount-sim --sysroot n1 -e r13,r3f,stall_slot true
+	expect_equal "$(total r13) $(total r3f) $(total stall_slot)" '1000 - -'
 	expect_match 'r3f.*not among the events'
-	rm neoverse-n1/sys/bus/event_source/devices/armv8_pmuv3_0/events/l1d_cache*
-	opens armv8_pmuv3_0:0x75 neoverse-n1 -e r75,vfp_spec
+	rm n1/sys/bus/event_source/devices/armv8_pmuv3_0/events/l1d_cache*
+	succeeds pcount-sim --sysroot n1 -e r75,vfp_spec true
+	expect_equal "$(total r75) $(total vfp_spec)" '1000 -'
 	expect_match 'vfp_spec.*emulated'
+}
+
+test_a_description_of_an_arm_machine_may_lack_the_events_files() {
+	make_model v2 neoverse-v2
+	find v2 -path '*/events/*' ! -name cpu_cycles -exec rm {} +
+	opens 'armv8_pmuv3_0:0x75 armv8_pmuv3_0:0x13' v2 -g 0
+	opens 'armv8_pmuv3_0:0x80c1 armv8_pmuv3_0:0x80c0' v2 -g FLOPS
+	opens armv8_pmuv3_0:0x23 v2 -e r23
+}
+
+test_a_mistake_after_a_colon_is_not_blamed_on_tracefs() {
+	refused 'write it as L1D.REPLACEMENT$' on skylake --explain -e L1D:REPLACEMENT
+	refused 'modifiers after one colon' on skylake --explain -e cycles:u:k
+	refused "'x' is not made of the modifiers" on skylake --explain -e PAPI_TOT_INS:x
 }
 
 test_an_unknown_model_has_generic_raw_and_sysfs_events() {
@@ -122,7 +140,7 @@ test_papi_presets_follow_the_model() {
 	opens 'cpu:0x1c7 cpu:0x4c7 cpu:0x10c7' skylake -e PAPI_DP_OPS
 	opens 'cpu:0x1c7 cpu:0x4c7 cpu:0x10c7 cpu:0x40c7' skylakex -e papi_dp_ops
 	opens 'cpu:0x8f03 cpu:0xaf03' zen5 -e PAPI_DP_OPS
-	opens cpu:0x1 zen4 -e PAPI_TOT_INS,PAPI_DP_OPS
+	opens cpu:0x1 zen4 -e PAPI_TOT_INS,PAPI_DP_OPS,PAPI_FMA_INS
 }
 
 # The kernel's own names and what is built on them may be missing; nothing else may.
@@ -132,6 +150,13 @@ test_every_event_of_a_models_tables_resolves_there() {
 		awk '$2 == "model" && $3 != "available" && $1 !~ /^(smi|slots|tsc|.perf)$|energy|ENERGY|^topdown|^dram-/' out >missing
 		expect_no_match . missing
 	done
+}
+
+test_list_finds_parts_of_names_and_sources() {
+	succeeds on skylake --list L1D_REPL
+	expect_match '^l1d.replacement ' out
+	succeeds on skylake --list sysfs
+	expect_equal "$(awk '{ print $2 }' out | uniq)" sysfs
 }
 
 test_list_begins_each_line_with_a_name_that_resolves() {
@@ -192,6 +217,12 @@ test_bad_event_files() {
 	echo '{"Metrics": []}' >metrics.json
 	refused 'no events found' pcount --explain --event-file metrics.json
 	refused 'limit|NUL' pcount --explain --event-file /dev/zero
+}
+
+test_encodings_agree_with_libpfm4() {
+	need python3
+	python3 -c 'import ctypes; ctypes.CDLL("libpfm.so.4")' 2>/dev/null || skip "needs libpfm4"
+	BUILD=$BUILD "$TOP/tests/check-encodings" --libpfm
 }
 
 test_encodings_agree_with_the_vendors_lists() {

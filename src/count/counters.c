@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "count/attr.h"
+#include "count/idle.h"
 #include "count/refusal.h"
 #include "sys/perf.h"
 
@@ -192,7 +193,11 @@ static int open_members(struct counters *counters, const struct sites *sites,
 		const struct member *member = &open->group->members[i];
 		struct access *access =
 			member->event == NO_INDEX ? NULL : &plan->access[member->event];
+		const char *obstacle = idle_obstacle(member->encoding, sites);
 
+		if (access && obstacle)
+			*access =
+				(struct access){.status = STATUS_NOT_SUPPORTED, .reason = obstacle};
 		if ((access && access->status != STATUS_EXACT) ||
 		    (sites->without_core && member->encoding->pmu->kind == PMU_CORE))
 			continue;
@@ -282,6 +287,7 @@ int counters_open(struct plan *plan, const struct sites *sites, struct counters 
 			return explain_failure(counters, sites, error);
 	}
 	lay_out_snapshot(counters);
+	idle_open(counters);
 	return 0;
 }
 
@@ -296,6 +302,8 @@ void counters_close(struct counters *counters)
 /* A clock starts last, and stops and is read first, so that skew never looks like lost time. */
 void counters_switch(struct counters *counters, bool on)
 {
+	if (on)
+		idle_read(counters, NULL);
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open =
 			&counters->groups[on ? counters->group_count - 1 - i : i];
@@ -361,5 +369,6 @@ int counters_read(const struct counters *counters, uint64_t *snapshot)
 	for (size_t i = 0; i < counters->group_count; i++)
 		if (counters_read_group(&counters->groups[i], snapshot) < 0)
 			outcome = -ENODATA;
+	idle_read(counters, snapshot);
 	return outcome;
 }

@@ -45,6 +45,8 @@ struct counters {
 	struct open_group *groups;
 	size_t group_count;
 	size_t words; /* the size of a snapshot */
+	struct idle_clock *idle;
+	size_t idle_count;
 	int turn;
 	bool from_exec;
 };

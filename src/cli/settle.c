@@ -10,6 +10,7 @@ enum { DEFAULT_SAMPLE_HZ = 100 };
 #define WHOLE_CPUS "all-cpus cpus cgroup"
 #define RUNNING "pid tid"
 #define REGIONS "markers function"
+#define PERF_FORMATS "field-separator json-output"
 #define TASK_ROWS "per-thread per-process"
 
 /* No option of `these` goes with one of `those`. */
@@ -93,6 +94,21 @@ static int check_action(struct arena *arena, const struct options *options)
 	return 0;
 }
 
+static int check_perf_formats(struct arena *arena, const struct options *options)
+{
+	const struct option_row *late = given_among(options, TASK_ROWS " " REGIONS);
+
+	if (options->stats_level && !given_among(options, "html output-dir"))
+		return FAIL(EINVAL, "-Stats cannot be used with -x or -j: perf's formats have no "
+		                    "statistics; use --json");
+	if (options->interval_ns && late && !given_among(options, RUNNING))
+		return FAIL(EINVAL,
+		            "%s cannot be used with -I in perf's formats: these hold intervals "
+		            "only, and its counts come at the end; use --json",
+		            option_spelling(arena, late));
+	return 0;
+}
+
 static int check_needs(struct arena *arena, const struct options *options)
 {
 	const struct option_row *repeats = given_among(options, "repeat warmup pre post vs exact");
@@ -102,16 +118,6 @@ static int check_needs(struct arena *arena, const struct options *options)
 		return FAIL(EINVAL, "--append needs -o FILE");
 	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
 		return FAIL(EINVAL, "-rotate counts samples, and -sample 0 takes none");
-	if (options->stats_level && given_among(options, "field-separator json-output") &&
-	    !given_among(options, "html output-dir"))
-		return FAIL(EINVAL, "-Stats cannot be used with -x or -j: perf's formats have no "
-		                    "statistics; use --json");
-	if (options->interval_ns && given_among(options, "field-separator json-output") &&
-	    given_among(options, TASK_ROWS " " REGIONS) && !given_among(options, RUNNING))
-		return FAIL(EINVAL,
-		            "%s cannot be used with -I in perf's formats: these hold intervals "
-		            "only, and its counts come at the end; use --json",
-		            option_spelling(arena, given_among(options, TASK_ROWS " " REGIONS)));
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))
 		return FAIL(ENOENT, "--sysroot: %s is not a folder", options->sysroot);
 	if (options->action != ACTION_MEASURE || options->request.command.count)
@@ -161,7 +167,7 @@ static void settle_breakdown(struct arena *arena, struct options *options)
 		strings_split(arena, strings_join(arena, &request->choice.groups, ","), ',');
 
 	if (request->breakdown || !given_among(options, WHOLE_CPUS) ||
-	    given_among(options, "field-separator json-output"))
+	    given_among(options, PERF_FORMATS))
 		return;
 	for (size_t i = 0; i < groups.count; i++)
 		if (!strcasecmp(groups.items[i], "SYSTEM") || !strcmp(groups.items[i], "16"))
@@ -174,9 +180,12 @@ int options_settle(struct arena *arena, struct options *options)
 		return 0;
 	TRY(check_action(arena, options));
 	TRY(check_clashes(arena, options));
+	if (given_among(options, PERF_FORMATS))
+		TRY(check_perf_formats(arena, options));
 	TRY(check_needs(arena, options));
 	options->output.format = chosen_format(options);
 	options->output.live = options->interval_ns;
+	options->output.baseline = options->request.repeat.baseline;
 	settle_sampling(options);
 	settle_breakdown(arena, options);
 	return 0;

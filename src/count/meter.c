@@ -132,6 +132,22 @@ static int compare_pools(const void *left, const void *right)
 	return compare_places(a, b);
 }
 
+/* Sorts the pools, so that each event's lie together. */
+static void add_gauges(struct meter *meter, const struct selection *selection)
+{
+	if (meter->pool_count)
+		qsort(meter->pools, meter->pool_count, sizeof *meter->pools, compare_pools);
+	for (size_t i = meter->pool_count; i--;) {
+		const size_t event = meter->pools[i].event;
+		struct gauge *gauge = &meter->gauges[event];
+
+		gauge->first_pool = i;
+		gauge->pool_count++;
+		gauge->is_level = selection->events[event].is_level;
+		gauge->one_core_type = selection->events[event].one_core_type;
+	}
+}
+
 struct meter *meter_make(struct arena *arena, const struct counters *counters,
                          const struct meter_rows *rows)
 {
@@ -158,17 +174,7 @@ struct meter *meter_make(struct arena *arena, const struct counters *counters,
 			end++;
 		add_pools(meter, arena, counters, first, end, rows ? rows->rows : NULL);
 	}
-	if (meter->pool_count)
-		qsort(meter->pools, meter->pool_count, sizeof *meter->pools, compare_pools);
-	for (size_t i = meter->pool_count; i--;) {
-		const size_t event = meter->pools[i].event;
-		struct gauge *gauge = &meter->gauges[event];
-
-		gauge->first_pool = i;
-		gauge->pool_count++;
-		gauge->is_level = selection->events[event].is_level;
-		gauge->one_core_type = selection->events[event].one_core_type;
-	}
+	add_gauges(meter, selection);
 	return meter;
 }
 

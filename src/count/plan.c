@@ -125,8 +125,8 @@ static int probe_and_pack(struct prober *prober, struct packer *packer)
 		selection_add_software_defaults(selection);
 		if (selection->event_count > plan->asked_count)
 			strings_add(selection->arena, &selection->notes,
-			            "nothing that was asked for can be counted, so the software "
-			            "defaults were added");
+			            "the kernel has a counter for nothing that was asked for, so "
+			            "the software defaults were added");
 		TRY(probe_new_events(prober));
 	}
 	drop_mixed_metrics(plan);

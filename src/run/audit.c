@@ -92,15 +92,15 @@ void audit_incomplete(struct result *result, const char *cause)
 
 /*
  * The most CPU time that no counter may have seen: the start of exec, a part of each sleep, and the
- * end of exit. That frees memory and files, which costs less than the system time of making them.
- * Short processes may have all their time booked as the user's, so faults and switches count too.
+ * end of each exit, which the kernel books as a voluntary switch. An exit unmaps up to the peak
+ * memory, and frees pages and files, which costs less than the system time of making them.
  */
 static double unseen_seconds(const struct usage *usage)
 {
 	const double cpu = usage->user_s + usage->system_s;
-	const double kernel = 0.5 * usage->system_s + 0.5e-6 * usage->minor_faults +
-	                      50e-6 * usage->voluntary_switches +
-	                      5e-6 * usage->involuntary_switches;
+	const double per_exit = 50e-6 + 15e-9 * usage->peak_kib;
+	const double kernel = 2e-3 + per_exit * usage->voluntary_switches +
+	                      5e-6 * usage->involuntary_switches + 0.35 * usage->system_s;
 
 	return 1e-3 + 0.01 * cpu + MIN(kernel, 0.65 * cpu);
 }
@@ -160,7 +160,7 @@ void audit_core_types(struct result *result, const struct meter *meter)
 	for (size_t i = 0; i < result->column_count; i++) {
 		struct count *count = &result->total.counts[i];
 
-		if (meter_missed_core_type(meter, i) && status_has_value(count->status)) {
+		if (meter_missed_core_type(meter, i)) {
 			count_degrade(count, STATUS_INCOMPLETE);
 			strings_add(result->arena, &names, result->columns[i].name);
 		}

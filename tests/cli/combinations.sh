@@ -47,7 +47,7 @@ mark_of() {
 
 try_cell() {
 	options=$(echo "$1 ${2#none}" | sed "s/_/ /g; s/PID/$target/")
-	for format in '' -x, -j --json; do
+	for format in '' '-x,' -j --json; do
 		rm -f report
 		echo "$options $format" >trying
 		# shellcheck disable=SC2086 # split on purpose
@@ -56,7 +56,8 @@ try_cell() {
 			[ "$status" -eq 0 ] || fail "$options $format: exit $status"
 			expect_match "$(mark_of "$2" "$format")" report
 		else
-			[ "$status" -eq 125 ] && [ ! -e report ] || fail "$options $format: not refused"
+			expect_status 125
+			[ ! -e report ] || fail "a refused run left a report"
 			expect_match 'cannot be used with .*: |paranoid'
 		fi
 	done

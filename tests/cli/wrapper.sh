@@ -13,7 +13,7 @@ same_wrapped() {
 }
 
 test_the_exit_status_is_the_commands() {
-	for mode in '' '-I 10' -m '-r 2' -x,; do
+	for mode in '' '-I 10' -m '-r 2' '-x,'; do
 		# shellcheck disable=SC2086
 		run pcount $mode sh -c 'exit 43'
 		expect_status 43

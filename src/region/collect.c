@@ -109,17 +109,6 @@ static void enter_account(struct collector *collector, bool whole)
 		mark_missed_cores(collector);
 }
 
-/* A refusal holds for the regions even where the whole run's count has another source. */
-static void mark_refusals(const struct collector *collector)
-{
-	const struct plan *plan = &collector->board->plan;
-	struct result *result = collector->result;
-
-	for (size_t i = 0; i < collector->board->terms.columns; i++)
-		ledger_mark(collector->ledger, NULL, i, plan->access[i].status);
-	plan_notes(plan, result->arena, &result->notes);
-}
-
 static void note_troubles(const struct collector *collector)
 {
 	const struct board_memory *memory = collector->board->memory;
@@ -159,7 +148,8 @@ void collect_regions(const struct board *board, const bool *taken, struct result
 		    (!taken || taken[account->lane]))
 			enter_account(&collector, whole);
 	}
-	mark_refusals(&collector);
+	ledger_mark_refusals(collector.ledger, board->plan.access);
+	plan_notes(&board->plan, arena, &result->notes);
 	note_troubles(&collector);
 	ledger_fold(collector.ledger, "the markers", result);
 }

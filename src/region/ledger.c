@@ -209,6 +209,12 @@ void ledger_mark(struct ledger *ledger, const char *region, size_t column, enum 
 			marks[i] = MAX(marks[i], status);
 }
 
+void ledger_mark_refusals(struct ledger *ledger, const struct access *access)
+{
+	for (size_t i = 0; i < ledger->column_count; i++)
+		ledger_mark(ledger, NULL, i, access[i].status);
+}
+
 /* The measured calls' amount, stretched over the calls in which the event never ran. */
 static struct amount whole_amount(const struct sum *sum, size_t column)
 {

@@ -1,6 +1,7 @@
 /* Sums the calls of named regions, by name and by thread, into a result's regions. */
 #pragma once
 
+#include "count/plan.h"
 #include "result/result.h"
 
 struct ledger;
@@ -37,6 +38,8 @@ void ledger_add_call(struct ledger *ledger, const char *region, const struct cal
                      const struct amount *overhead);
 /* Makes a count no better than this status. NULL is every region and NO_INDEX every column. */
 void ledger_mark(struct ledger *ledger, const char *region, size_t column, enum status status);
+/* A refusal holds for the regions even where the whole run's count has another source. */
+void ledger_mark_refusals(struct ledger *ledger, const struct access *access);
 /*
  * Appends the regions to a result that has its columns, with notes on unbalanced calls and on the
  * overhead taken off. `instrument` names the cause of that overhead: "the markers".

@@ -291,12 +291,12 @@ void thread_end(struct thread *thread)
 	arena_free(&arena);
 }
 
-static void note_symbols(const struct search *search, size_t function, const struct region *region,
-                         struct result *result)
+static void note_symbols(const struct functions *functions, size_t function,
+                         const struct region *region, struct result *result)
 {
-	const struct strings *symbols = &search->symbols[function];
+	const struct strings *symbols = &functions->search.symbols[function];
 
-	if (!region->calls)
+	if (!region->calls && !accounts_is_marked(functions->accounts, function))
 		RESULT_NOTE(
 			result,
 			"%s was never called: if it should have been, the compiler has inlined it "
@@ -328,7 +328,7 @@ void functions_finish(struct functions *functions, struct result *result)
 	}
 	accounts_fold(functions->accounts, result);
 	for (size_t i = 0; i < functions->search.names.count; i++) {
-		note_symbols(&functions->search, i, &result->regions[first + i], result);
+		note_symbols(functions, i, &result->regions[first + i], result);
 		set_apart(&result->regions[first + i], first, result);
 	}
 	if (first)

@@ -95,6 +95,11 @@ void accounts_mark(struct accounts *accounts, size_t function, const char *why)
 	              arena_format(accounts->watch->arena, "its counts are incomplete: %s", why));
 }
 
+bool accounts_is_marked(const struct accounts *accounts, size_t function)
+{
+	return accounts->is_marked[function];
+}
+
 struct stopwatch *stopwatch_make(struct accounts *accounts)
 {
 	struct arena arena = {0};
@@ -346,7 +351,7 @@ static bool add_doubt(const struct accounts *accounts, const uint64_t *stops, do
 			continue;
 		count->error95 = count->status == STATUS_EXACT ? doubt : count->error95 + doubt;
 		count_degrade(count, STATUS_ESTIMATED);
-		any = true;
+		any |= count->status == STATUS_ESTIMATED;
 	}
 	return any;
 }
@@ -376,6 +381,7 @@ void accounts_fold(struct accounts *accounts, struct result *result)
 {
 	const size_t first = result->region_count;
 
+	ledger_mark_refusals(accounts->ledger, accounts->watch->plan->access);
 	ledger_fold(accounts->ledger, "tracing", result);
 	for (size_t i = 0; i < accounts->names->count; i++)
 		review_region(accounts, accounts->stops[i], &result->regions[first + i], result);

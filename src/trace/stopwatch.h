@@ -15,6 +15,7 @@ int accounts_calibrate(struct accounts *accounts, struct errand *errand, uint64_
 void accounts_note(struct accounts *accounts, size_t function, const char *text);
 /* Marks a function's counts as incomplete. */
 void accounts_mark(struct accounts *accounts, size_t function, const char *why);
+bool accounts_is_marked(const struct accounts *accounts, size_t function);
 void accounts_fold(struct accounts *accounts, struct result *result);
 
 struct stopwatch *stopwatch_make(struct accounts *accounts);

@@ -43,6 +43,19 @@ test_two_threads_as_an_unprivileged_user() {
 	expect_between "$(total page-faults)" 8000 8500
 }
 
+test_a_refused_event_is_refused_in_functions_too() {
+	need_tracing
+	succeeds launch seccomp 1 pcount -x, -e cs --function hot calls hot
+	expect_match '^<not supported>,,cs@hot'
+	expect_match 'regions have none'
+}
+
+test_a_call_that_cannot_be_followed_is_not_taken_for_none() {
+	trace _start tiny
+	expect_match '_start: its counts are incomplete'
+	expect_no_match 'never called'
+}
+
 test_nested_functions() {
 	trace cold,both,hot,hot hot 3
 	expect_calls hot 3 300

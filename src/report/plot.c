@@ -322,7 +322,7 @@ static void plot_histogram(struct printer *p, const struct column *column,
 	const double scale = is_time ? 1.0 / NS_PER_MS : 1;
 	const struct bars bars = bars_of(count, !*column->unit && !column->is_level);
 	const double span = (double)MAX(bars.count, FEWEST_BARS) * bars.width;
-	struct figure figure = {column->name, "number of intervals",
+	struct figure figure = {column->name, "intervals",
 	                        arena_format(p->arena, "%s in an interval", unit),
 	                        axis_over(bars.low * scale, (bars.low + span) * scale, 5),
 	                        to_whole_ticks(axis_over(0, fmax(bars.tallest, 4), 4))};

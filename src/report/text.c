@@ -205,19 +205,23 @@ static void print_notes(struct printer *p)
 	}
 }
 
+static void print_totals(struct printer *p)
+{
+	print_events(p);
+	print_metrics(p);
+	print_units_and_scope(p);
+	print_legends(p);
+	text_statistics(p);
+}
+
 void text_report(struct printer *p)
 {
 	p->marks_explained = false; /* -I may have done so, far above */
 	print_header(p);
-	if (has_totals(p->result)) {
-		print_events(p);
-		print_metrics(p);
-	}
-	print_units_and_scope(p);
-	if (has_totals(p->result)) {
-		print_legends(p);
-		text_statistics(p);
-	}
+	if (has_totals(p->result))
+		print_totals(p);
+	else
+		print_units_and_scope(p);
 	section_rows(p, table_print);
 	section_regions(p, table_print);
 	section_spreads(p, table_print);

@@ -48,9 +48,17 @@ static enum verdict verdict_of(double low, double high)
 static uint64_t runs_needed(const struct change *change, double standard_error, uint64_t runs)
 {
 	const double room = fabs(fabs(change->change) - NEGLIGIBLE) * fabs(change->before);
-	const double needed = ceil((double)runs * pow(2 * standard_error / room, 2));
+	const double per_t_squared = (double)runs * pow(standard_error / room, 2);
 
-	return needed <= MOST_RUNS_NEEDED ? MAX((uint64_t)needed, runs + 1) : 0;
+	if (!(4 * per_t_squared <= MOST_RUNS_NEEDED))
+		return 0;
+
+	uint64_t needed = MAX((uint64_t)ceil(4 * per_t_squared), runs + 1);
+
+	/* t is about 2 for many runs, but far more for few. */
+	while ((double)needed < per_t_squared * pow(student_t95((double)needed - 1), 2))
+		needed++;
+	return needed;
 }
 
 static double finite_or_nan(double value)

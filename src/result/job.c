@@ -317,6 +317,9 @@ static void describe_job(const struct job *job)
 		if (rank->result.row_count)
 			RESULT_NOTE(result,
 			            "breakdowns within a rank are not merged: see its own file");
+		if (rank->result.runs > 1)
+			RESULT_NOTE(result, "a rank's values are the means of its runs, and its "
+			                    "intervals are those of them all");
 	}
 	result->host.name = strings_summary(job->arena, &hosts);
 	result->host.rank = -1;

@@ -357,6 +357,8 @@ int result_parse(struct arena *arena, const char *path, char *text, struct resul
 		            "%s: holds no finished run: was pcount killed before its report?",
 		            path);
 	codec.error = json_parse(&tree, path, text, &codec.root);
+	if (codec.error && !strstr(text, "\"schema\""))
+		error_set("%s; a saved run is what --json writes", error_message());
 	code_result(&codec, result);
 	arena_free(&tree);
 	return codec.error;

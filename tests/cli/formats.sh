@@ -163,7 +163,7 @@ test_hostile_text_stays_json() {
 	need jq
 	hostile_run
 	expect_equal "$(jq -r '.command[1]' plain.json)" "${text%?}$(printf '\357\277\275')"
-	pcount --from run.json -j -o - | jq -e '.event | startswith("=a,\"b\"\n<script>")'
+	pcount --from run.json -j -o - | jq -es '.[0].event | startswith("=a,\"b\"\n<script>")'
 }
 
 test_the_page_needs_nothing_from_outside() {

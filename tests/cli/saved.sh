@@ -42,6 +42,8 @@ test_live_output_loads_too() {
 test_a_foreign_or_damaged_file_is_named() {
 	echo '{"results": []}' >foreign.json
 	refused 'foreign.json:1:1: not a run that pcount saved' pcount --from foreign.json
+	succeeds pcount -o report.txt true
+	refused 'report.txt:2:2: .*what --json writes' pcount --from report.txt
 	head -n 12 "$SAMPLES/series.json" >cut.json
 	refused 'cut.json:13:1: .*the end of the file' pcount --from cut.json
 }

@@ -101,7 +101,7 @@ test_any_failure_gives_its_status() {
 	run pcount --vs 'sh -c "exit 8"' true
 	expect_status 8
 	expect_match "^  a run of sh -c 'exit 8' exited"
-	run pcount --vs no-such-program true
+	run pcount --vs ./no-such-program true
 	expect_status 127
 }
 
@@ -113,14 +113,17 @@ test_a_signal_reports_the_finished_runs() {
 	expect_match 'an interruption.*2 of 9'
 }
 
+# A shell can lose a Ctrl-C that comes just before it executes a program.
+is_asleep() { [ -s sleeper ] && grep -q sleep "/proc/$(cat sleeper)/comm"; }
+
 test_ctrl_c_reports_the_finished_runs_and_only_a_terminal_sees_progress() {
 	need script
 	write_counter
 	# shellcheck disable=SC2016 # the script expands it
-	echo 'exec pcount -r 9 sh counter '\''[ $k -lt 3 ] || { touch waiting; exec sleep 20; }'\' >series
+	echo 'exec pcount -r 9 sh counter '\''[ $k -lt 3 ] || { echo $$ >sleeper; exec sleep 20; }'\' >series
 	# shellcheck disable=SC2094 # the keyboard stays open until the report has come
 	{
-		wait_for test -e waiting
+		wait_for is_asleep
 		printf '\003'
 		wait_for grep -qs 'of 9' out
 	} | TERM=xterm script -qfec 'exec sh series' /dev/null >out || true
@@ -132,11 +135,11 @@ test_ctrl_c_reports_the_finished_runs_and_only_a_terminal_sees_progress() {
 
 test_saved_runs_compare() {
 	succeeds pcount -e page-faults -r 3 --json -o old.json work pages 5000
-	succeeds pcount -e page-faults,task-clock -r 3 --json -o new.json work pages 4000
+	succeeds pcount -e page-faults,minor-faults -r 3 --json -o new.json work pages 4000
 	run pcount --from new.json --baseline old.json --fail-if 'page-faults < -10%'
 	expect_status 1
 	expect_equal "$(verdict page-faults)" lower
-	expect_match 'only one has task-clock'
+	expect_match 'only one has minor-faults'
 	sed '/"host"/,/"name"/s/"name": ".*"/"name": "elsewhere"/' old.json >moved.json
 	succeeds pcount -e page-faults -r 3 --baseline moved.json -output raw work pages 5000
 	expect_match 'baseline differs in its host: elsewhere'

@@ -104,6 +104,12 @@ TEST(a_command_seldom_differs_from_itself)
 	CHECK_NEAR(alarms, 0, 10);
 }
 
+/* 3 runs would do if t were 2, but with 2 degrees of freedom it is 4.3. */
+TEST(few_runs_are_not_promised_too_much)
+{
+	CHECK_EQUAL(change(SERIES(100, 100), SERIES(120, 140))->runs_needed, 4);
+}
+
 TEST(the_runs_said_to_be_needed_settle_it)
 {
 	const uint64_t needed =

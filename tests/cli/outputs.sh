@@ -65,6 +65,20 @@ test_a_saved_run_is_not_overwritten_by_its_report() {
 	diff -r before raw
 }
 
+test_a_baseline_is_replaced_only_by_a_saved_run() {
+	succeeds pcount -output raw true
+	cp raw/run.json before
+	set -- pcount --baseline raw/run.json
+	refused 'is the baseline' "$@" -o ./raw/run.json true
+	refused 'is the baseline' "$@" --html raw/run.json true
+	refused 'is the baseline' "$@" --json --append -o raw/run.json true
+	refused 'is the baseline' "$@" -x, -o raw/run.json --from before
+	cmp before raw/run.json
+	succeeds "$@" -output raw true
+	succeeds "$@" --json -o raw/run.json echo
+	expect_match '"command": \["echo"\]' raw/run.json
+}
+
 test_standard_output_keeps_what_the_command_wrote() {
 	for name in - /dev/stdout; do
 		succeeds pcount -o $name echo first

@@ -126,7 +126,7 @@ struct comparison {
 	size_t change_count;
 };
 
-enum outcome {
+enum gate_outcome {
 	GATE_PASSED,
 	GATE_FAILED,
 	GATE_UNJUDGED /* what it names could not be measured or compared */
@@ -135,7 +135,7 @@ enum outcome {
 struct gate {
 	const char *rule;   /* as given to --fail-if */
 	const char *reason; /* what was found, in words */
-	enum outcome outcome;
+	enum gate_outcome outcome;
 };
 
 struct host {

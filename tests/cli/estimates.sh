@@ -16,7 +16,9 @@ test_bounds_cover_a_steady_and_a_two_phase_workload() {
 
 test_too_few_samples_give_no_bound_and_say_so() {
 	need_perf
-	succeeds pcount -sample 1000 -rotate 1 -e '{page-faults},{task-clock}' work spin 4
+	# shellcheck disable=SC2016 # the command expands it
+	succeeds pcount -sample 10 -rotate 1 -e '{page-faults},{task-clock}' -output raw \
+		sh -c 'until [ "$(wc -l <raw/intervals.csv)" -gt 2 ]; do :; done'
 	expect_match '^page-faults .* estimated .*no-bound'
 	expect_match '^note: page-faults.*too few samples'
 }

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "report/formats.h"
 #include "report/sections.h"
 #include "report/text_statistics.h"
@@ -5,6 +7,9 @@
 /* Where the event table's fields end, and where its status begins. */
 enum { TOTAL_END = 60, RATE_END = 80, STATUS_START = 82 };
 
+enum { MOST_EQUAL_MODES = 16 };
+
+/* As --user and --os take them: a value for each event, or one for many that agree. */
 static const char *modes(const struct printer *p, bool kernel)
 {
 	struct strings flags = {0};
@@ -14,7 +19,11 @@ static const char *modes(const struct printer *p, bool kernel)
 
 		strings_add(p->arena, &flags, (kernel ? column->kernel : column->user) ? "1" : "0");
 	}
-	return strings_join(p->arena, &flags, ",");
+
+	const char *list = strings_join(p->arena, &flags, ",");
+	const bool agree = !strchr(list, '0') || !strchr(list, '1');
+
+	return agree && flags.count > MOST_EQUAL_MODES ? flags.items[0] : list;
 }
 
 /* These have no place in an event's row, whose fourth field is its status. */

@@ -278,6 +278,19 @@ TEST(a_long_command_keeps_its_two_ends)
 	CHECK(strlen(text()) < 1500 && !strstr(text(), UTF8_REPLACEMENT));
 }
 
+TEST(many_equal_modes_are_one_value)
+{
+	struct column columns[17];
+
+	result_init(&result, &test_arena);
+	for (size_t i = 0; i < LENGTH(columns); i++)
+		columns[i] = (struct column){"a", "", "", "", .user = true, .kernel = i > 0};
+	result.columns = columns;
+	result.column_count = LENGTH(columns);
+	figures_allocate(&result, &result.total);
+	CHECK_HAS(text(), "Options: --user 1 --os 0,1,1,");
+}
+
 TEST(a_cgroup_is_a_field_of_every_line)
 {
 	small_run();

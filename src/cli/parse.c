@@ -156,11 +156,12 @@ int options_parse(struct arena *arena, int argc, char **argv, struct options *op
 
 		const char *word = words[optind];
 		const int value = getopt_long(argc, words, letters, longs, NULL);
+		const size_t index = row_for(value);
 
-		if (value == '?' || value == ':')
+		if (index != NO_INDEX)
+			TRY(apply(arena, index, optarg, options));
+		else if (value != -1)
 			return refuse_word(arena, word);
-		if (value != -1)
-			TRY(apply(arena, row_for(value), optarg, options));
 		else if (optind < argc && take_operand(arena, argv[optind], options))
 			optind++;
 		else

@@ -31,7 +31,8 @@ struct pool {
 
 struct gauge {
 	size_t first_pool, pool_count;
-	bool is_level, one_core_type, missed_core_type;
+	bool is_level, missed_core_type;
+	bool one_core_type; /* by the user's choice, and some place has that type */
 };
 
 struct meter {
@@ -144,7 +145,8 @@ static void add_gauges(struct meter *meter, const struct selection *selection)
 		gauge->first_pool = i;
 		gauge->pool_count++;
 		gauge->is_level = selection->events[event].is_level;
-		gauge->one_core_type = selection->events[event].one_core_type;
+		gauge->one_core_type |=
+			selection->events[event].one_core_type && meter->pools[i].has_term;
 	}
 }
 

@@ -55,17 +55,17 @@ static bool is_core(const struct set *set)
 	return set->domain && set->domain->kind == PMU_CORE;
 }
 
-/* A term counts once, but in each turn that wants it. */
-static struct set *holder(const struct packer *packer, struct term term, int turn)
+/* The set that has the term, or NO_INDEX. A term counts once, but in each turn that wants it. */
+static size_t holder(const struct packer *packer, struct term term, int turn)
 {
 	for (size_t i = 0; i < packer->set_count; i++) {
-		struct set *set = &packer->sets[i];
+		const struct set *set = &packer->sets[i];
 
 		if ((turn == ALWAYS_ON || set->turn == turn || set->turn == ALWAYS_ON) &&
 		    terms_have(&set->terms, term))
-			return set;
+			return i;
 	}
-	return NULL;
+	return NO_INDEX;
 }
 
 /* A pinned set never gives way, so each of the others must fit beside it. */
@@ -129,12 +129,12 @@ static void place_kind(struct packer *packer, const struct terms *terms, struct 
 		if (!same_kind(&kind, &wanted))
 			continue;
 
-		struct set *set = holder(packer, terms->items[i], turn);
+		const size_t set = holder(packer, terms->items[i], turn);
 
-		if (!set)
+		if (set == NO_INDEX)
 			add_term(packer, &wanted.terms, terms->items[i]);
-		else if (same_kind(set, &wanted))
-			companions = set;
+		else if (same_kind(&packer->sets[set], &wanted))
+			companions = &packer->sets[set];
 	}
 	if ((companions && try_adding(packer, companions, &wanted.terms)) ||
 	    join_a_set(packer, &wanted))
@@ -151,7 +151,8 @@ static void place_together(struct packer *packer, struct terms terms, int turn)
 	for (size_t i = 0, tries = 0; i < terms.count; i++) {
 		const struct set kind = kind_of(packer, terms.items[i], turn);
 
-		if (holder(packer, terms.items[i], turn) || (tries++ && same_kind(&kind, &tried)))
+		if (holder(packer, terms.items[i], turn) != NO_INDEX ||
+		    (tries++ && same_kind(&kind, &tried)))
 			continue;
 		place_kind(packer, &terms, kind, turn);
 		tried = kind;

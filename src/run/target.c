@@ -241,8 +241,9 @@ struct sites target_sites(const struct target *target, struct arena *arena, cons
 
 bool target_has_grown(const struct target *target, struct arena *arena, const struct sites *sites)
 {
-	const struct sites now = target_sites(target, arena, NULL);
+	struct sites now = {0};
 
+	list_attached(target, arena, &now);
 	for (size_t i = 0; i < now.pid_count; i++)
 		if (!bsearch(&now.pids[i], sites->pids, sites->pid_count, sizeof(pid_t),
 		             compare_ids))

@@ -31,7 +31,7 @@ int target_resolve(struct machine *machine, const struct request *request, struc
 int target_attach(struct arena *arena, const struct request *request, struct target *target);
 /* Where to open counters now. For TARGET_COMMAND, *command is the one thread. */
 struct sites target_sites(const struct target *target, struct arena *arena, const pid_t *command);
-/* Whether the attached processes have threads that the sites lack. */
+/* For TARGET_TASKS: whether the attached processes have threads that the sites lack. */
 bool target_has_grown(const struct target *target, struct arena *arena, const struct sites *sites);
 void attached_close(struct attached *attached);
 void target_close(struct target *target);

@@ -56,6 +56,12 @@ static struct task *find_living(const struct tasks *tasks, pid_t id)
 	return found ? *found : NULL;
 }
 
+static void add_living(struct tasks *tasks, struct task *task)
+{
+	if (!tsearch(task, &tasks->living, compare_tasks))
+		out_of_memory();
+}
+
 struct task *tasks_find(struct tasks *tasks, pid_t id)
 {
 	struct task *task = find_living(tasks, id);
@@ -65,8 +71,7 @@ struct task *tasks_find(struct tasks *tasks, pid_t id)
 	task = ARENA_NEW(tasks->arena, struct task, 1);
 	*ARENA_PUSH(tasks->arena, tasks->all, tasks->count) = task;
 	*task = (struct task){.id = id, .leader = task, .root = tasks->all[0]};
-	if (!tsearch(task, &tasks->living, compare_tasks))
-		out_of_memory();
+	add_living(tasks, task);
 	return task;
 }
 
@@ -160,18 +165,40 @@ static void on_birth(struct tasks *tasks, const uint64_t *record)
 	descend(tasks_find(tasks, birth.thread), parent, birth.process);
 }
 
+/* A thread that calls exec takes the id of its process, whose other threads have all exited. */
+static struct task *find_successor(struct tasks *tasks, pid_t process)
+{
+	for (size_t i = tasks->count; i-- > tasks->root_count;) {
+		struct task *task = tasks->all[i];
+
+		if (task->leader->id != process || task->amounts)
+			continue;
+		tdelete(task, &tasks->living, compare_tasks);
+		task->id = process;
+		add_living(tasks, task);
+		return task;
+	}
+	return NULL;
+}
+
 static void on_name(struct tasks *tasks, const uint64_t *record)
 {
 	struct ids ids;
 
 	memcpy(&ids, record, sizeof ids);
 
-	/* The birth may be in another CPU's ring, and come later. */
-	struct task *task =
-		tasks->descendants ? tasks_find(tasks, ids.thread) : find_living(tasks, ids.thread);
+	struct task *task = find_living(tasks, ids.thread);
 
-	if (task)
-		snprintf(task->name, sizeof task->name, "%s", (const char *)(record + 1));
+	if (!task && ids.thread == ids.process)
+		task = find_successor(tasks, ids.process);
+	if (!task &&
+	    tasks->descendants) /* its birth may be in another CPU's ring, and come later */
+		task = tasks_find(tasks, ids.thread);
+	if (!task)
+		return;
+	snprintf(task->name, sizeof task->name, "%s", (const char *)(record + 1));
+	if (task->leader != task && task->leader->id == task->id)
+		memcpy(task->leader->name, task->name, sizeof task->name);
 }
 
 static void on_death(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)

@@ -140,6 +140,13 @@ test_tasks_that_still_run_make_their_ancestor_incomplete() {
 	expect_equal "$(rows_sum 'per process' 3)" "$(total page-faults)"
 }
 
+test_a_thread_that_calls_exec_stays_in_its_process() {
+	need_perf
+	succeeds pcount --per-process -e page-faults sh -c 'work -t 1 pages 1000 exec 2000; true'
+	expect_between "$(task_count work)" 3000 3300
+	expect_no_match 'incomplete'
+}
+
 test_tasks_that_are_left_out_make_no_row_incomplete() {
 	need_perf
 	succeeds pcount -i --per-thread -e page-faults crew 100 100

@@ -77,6 +77,12 @@ test_per_cpu_rows_on_two_core_types_add_up() {
 	expect_equal "$(total CPU0) $(total CPU1) $(total CPU2) $(total CPU3)" '500 100 400 0'
 }
 
+test_an_event_of_a_core_type_that_is_not_watched_says_so() {
+	on alderlake -c 2 -e cpu_core/r101/ true
+	expect_count cpu_core/r101/ - not-counted
+	expect_match '^note: .*type of core'
+}
+
 test_whole_cpus_of_two_types() {
 	on alderlake -a -e instructions true
 	expect_count instructions 4000

@@ -66,7 +66,8 @@ static const char *spell_bound(struct arena *arena, double value, double error95
 		return "no-bound";
 	if (value == 0)
 		return arena_format(arena, "+-%.3g", error95);
-	return arena_format(arena, "+-%.1f%%", ceil(1000 * error95 / fabs(value) - 1e-6) / 10);
+	return arena_format(arena, "+-%.1f%%",
+	                    fabs(ceil(1000 * error95 / fabs(value) - 1e-6)) / 10);
 }
 
 const char *spell_count_status(struct arena *arena, const struct count *count)

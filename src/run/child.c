@@ -143,6 +143,20 @@ static int pass_on(struct child *child, const struct watchers *watchers,
 	return 0;
 }
 
+/* Looks before it asks for the usage, which the kernel sums over all threads at every stop. */
+static pid_t collect(struct wait_report *report)
+{
+	siginfo_t info = {0};
+
+	if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
+		return -1;
+	if (!info.si_pid)
+		return 0;
+	report->usage = (struct rusage){0};
+	return wait4(info.si_pid, &report->status, __WALL,
+	             info.si_code == CLD_TRAPPED ? NULL : &report->usage);
+}
+
 /* Collects first, or a traced thread that stops again at once would starve all else. */
 int child_reap(struct child *child, const struct watchers *watchers)
 {
@@ -151,8 +165,7 @@ int child_reap(struct child *child, const struct watchers *watchers)
 
 	do {
 		for (next = reports; next < reports + LENGTH(reports); next++) {
-			task = next->task =
-				wait4(-1, &next->status, WNOHANG | __WALL, &next->usage);
+			task = next->task = collect(next);
 			if (task <= 0)
 				break;
 		}

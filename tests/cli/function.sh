@@ -123,6 +123,7 @@ test_a_call_that_is_left_unseen_is_marked() {
 
 test_markers_and_functions_together_keep_apart() {
 	need_tracing
+	need_plain_build
 	succeeds pcount -m -e page-faults --function main marked begin main pages 5 end main empty main
 	expect_equal "$(cell main calls) $(cell 'main()' calls)" '2 1'
 	expect_match 'marked regions include'

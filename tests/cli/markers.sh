@@ -222,6 +222,7 @@ test_nothing_is_left_behind() {
 }
 
 test_a_damaged_board_does_no_harm() {
+	need_perf
 	for seed in 1 2 3; do
 		succeeds pcount -m -Stats 1 --per-thread marked names 200 scribble $seed
 	done

@@ -177,7 +177,7 @@ bool plan_needs_each_cpu(const struct plan *plan)
 	return false;
 }
 
-bool plan_fits_twice(struct plan *plan)
+bool plan_fits_copies(const struct plan *plan, size_t copies)
 {
 	bool fits = plan_core_sets(plan) <= 1;
 
@@ -185,7 +185,7 @@ bool plan_fits_twice(struct plan *plan)
 		const struct counter_group *group = &plan->groups[i];
 
 		fits = group->pmu->kind != PMU_CORE ||
-		       (!group->pinned && trial_group_runs(plan, group, 2));
+		       (!group->pinned && trial_group_runs(plan, group, copies));
 	}
 	return fits;
 }

@@ -59,8 +59,8 @@ bool plan_counts_anything(const struct plan *plan);
 size_t plan_core_sets(const struct plan *plan);
 /* Whether an event of one core type waits for counters: only a clock on each CPU tells how long. */
 bool plan_needs_each_cpu(const struct plan *plan);
-/* Whether the core PMU could run this plan's groups twice over at the same time. */
-bool plan_fits_twice(struct plan *plan);
+/* Whether the core PMU could run that many copies of this plan's groups at the same time. */
+bool plan_fits_copies(const struct plan *plan, size_t copies);
 /* Adds one note for each reason that events were refused or narrowed, naming them. */
 void plan_notes(const struct plan *plan, struct arena *arena, struct strings *notes);
 

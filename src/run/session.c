@@ -56,7 +56,7 @@ static void lay_out(const struct setup *setup, struct result *result)
 		RESULT_NOTE(result, "%s", setup->selection.notes.items[i]);
 	if (setup->regions_need_core)
 		RESULT_NOTE(result,
-		            "the hardware events do not fit the counters twice, so they are "
+		            "the hardware events do not fit the counters often enough, so they are "
 		            "counted in the regions and not for the whole run");
 	if (setup->request->rotate && !setup->plan.turn_count)
 		RESULT_NOTE(result, "-rotate had nothing to do: all events count at once");

@@ -132,8 +132,10 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 		TRY(prepare_for_rows(setup));
 	if (request->every)
 		TRY(trigger_check(&setup->trigger, &setup->plan, !request->no_inherit));
-	setup->regions_need_core =
-		(request->markers || request->functions.count) && !plan_fits_twice(&setup->plan);
+
+	const size_t copies = 1U + request->markers + (request->functions.count > 0);
+
+	setup->regions_need_core = copies > 1 && !plan_fits_copies(&setup->plan, copies);
 	leave_pinned_cpus(setup);
 	return 0;
 }

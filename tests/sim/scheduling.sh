@@ -211,7 +211,8 @@ test_every_offered_group_counts_on_every_model() {
 		for group in $(seq 0 16); do
 			pcount --sysroot "$model" --explain -g "$group" >/dev/null 2>&1 || continue
 			echo "group $group on $model" >trying
-			on "$model" SIM_COUNTERS=6 -x, -g "$group" true
+			[ "$group" -eq 16 ] && where=-a || where=--
+			on "$model" SIM_COUNTERS=6 -x, -g "$group" "$where" true
 			expect_status 0
 			grep -v syscalls err >rows
 			expect_no_match '^<not' rows

@@ -22,7 +22,8 @@ static const char *code_of(struct arena *arena, const struct encoding *encoding)
 static const struct generic *generic_of(struct arena *arena, const struct spec *spec,
                                         const struct event *event)
 {
-	if (event->encoding_count == 1 && event->encodings->pmu == &software_pmu)
+	if (event->encoding_count == 1 && event->encodings->pmu == &software_pmu &&
+	    !event->encodings->config1)
 		return generic_software(event->encodings->config);
 	if (spec->terms.count == 1 && !spec->terms.items->value)
 		return generic_find(arena, spec->terms.items->name);

@@ -58,6 +58,8 @@ test_no_group_stands_in_for_another() {
 	make_model none no-pmu
 	refused 'FLOPS_DP cannot be measured here: .*no hardware PMU' pcount --sysroot none -g 9 touch ran
 	[ ! -e ran ]
+	rm -r zen4/sys/bus/event_source/devices/cpu
+	refused 'no hardware PMU' pcount --sysroot zen4 --explain -g FLOPS_DP
 	refused 'did you mean FLOPS_DP' pcount -g FLOP_DP true
 	refused "unknown group '17'" pcount -g 17 true
 }
@@ -107,6 +109,29 @@ test_top_down_formulas_give_shares_worked_out_on_paper() {
 	expect_equal "$(shares neoverse-v2 "$arm $stalls cycles=125 br_mis_pred=1.25")" '40 14 19 27'
 	expect_equal "$(shares neoverse-n2-r0p3 "$arm $stalls cycles=200 br_mis_pred=2")" '40 14 19 27'
 	expect_equal "$(shares neoverse-n2 "$arm stall_slot=700 stall_slot_frontend=400 cycles=200 br_mis_pred=2")" '40 14 19 27'
+}
+
+test_system_has_a_utilisation_on_every_machine() {
+	expect_equal "$(metrics no-pmu SYSTEM 'cpu-clock=800 idle-time=200')" 75
+	for model in neoverse-n1:idle-time icelakex:nominal-cycles zen2:nominal-cycles; do
+		make_model "${model%:*}" "${model%:*}"
+		succeeds pcount --sysroot "${model%:*}" --list-groups SYSTEM
+		expect_match "^  metric  util .*${model#*:}" out
+	done
+}
+
+kernel_idle_ns() {
+	awk -v hz="$(getconf CLK_TCK)" '/^cpu[0-9]/ { n += $5 + $6 } END { printf "%.0f", n * 1e9 / hz }' /proc/stat
+}
+
+test_idle_time_is_the_kernels_and_only_for_whole_cpus() {
+	need_cpu_counting
+	need getconf
+	succeeds pcount -e idle-time,cs true
+	expect_equal "$(status_of idle-time)" not-supported
+	before=$(kernel_idle_ns)
+	succeeds pcount -a -e idle-time --for 100ms
+	expect_between "$(total idle-time)" 0 $(($(kernel_idle_ns) - before + 10000000 * $(nproc --all)))
 }
 
 test_list_groups_explains_one() {

@@ -24,6 +24,13 @@ test_a_group_gives_its_metrics() {
 	expect_between "$(total CPI)" 0.99 1.01
 }
 
+test_system_tells_a_busy_cpu_from_an_idle_one() {
+	succeeds pcount -a -g SYSTEM -D 300 -sample 0 sleep 1.3
+	expect_between "$(total util)" 0 5
+	succeeds pcount -a -g SYSTEM work loop 100000000
+	expect_between "$(total util)" 90 100
+}
+
 test_doctor_finds_the_known_instruction_count() {
 	succeeds pcount --doctor
 	expect_match '^  hardware events +yes' out

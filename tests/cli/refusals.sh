@@ -96,6 +96,7 @@ test_whole_cpus_name_the_level_that_they_need() {
 }
 
 test_another_users_process_is_refused() {
+	need_perf
 	need_root
 	need_paranoid 2
 	refused "another user's" unprivileged pcount -p $$ --for 1ms

@@ -33,7 +33,7 @@ target '--per-process: of 10,003 processes, those with a row' \
 
 pcount --every 100us -o report -e $EVENTS work spin 2000
 target '--every 100us: samples delivered' \
-	"$(calc "100 * $(field Sampling: 4 report) / ($(total task-clock report) / 1e5)")" '>=' 99 %
+	"$(calc "100 * $(field Sampling: 4 report) / 20000")" '>=' 99 %
 
 # own_cpu PROFILER...: its own CPU time in ms, while a command spins for 3 s.
 own_cpu() {

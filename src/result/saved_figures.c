@@ -22,6 +22,8 @@ void code_stats(struct codec *codec, struct stats *stats)
 	code_statistic(codec, "mean", stats, &stats->mean);
 	codec_show_number(codec, "stddev", stats_stddev(stats));
 	code_statistic(codec, "squares", stats, &stats->squares);
+	codec_require(codec, !stats->n || stats->min <= stats->max,
+	              "the minimum is above the maximum");
 }
 
 static void show_summary(struct codec *codec, struct spread *spread)

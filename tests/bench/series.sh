@@ -24,4 +24,4 @@ verdicts() {
 alarms=$(verdicts 200 2000 |
 	awk '$2 ~ /lower|higher/ && ++n[$1] > most { most++ } END { print most + 0 }')
 target 'a command against itself: false verdicts, worst measure' "$alarms" '<=' 10 'of 200'
-target '3% more page faults: caught' "$(verdicts 50 2062 | grep -c '^page-faults higher')" '>=' 50 'of 50'
+target '3% more page faults: caught' "$(verdicts 50 2062 | grep -c '^page-faults: higher')" '>=' 50 'of 50'

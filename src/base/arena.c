@@ -1,9 +1,12 @@
 #include "base/arena.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { SMALL_BYTES = 1000 };
 
 /* One malloc per allocation, so that sanitizers see every overrun. */
 struct arena_block {
@@ -33,11 +36,17 @@ static void *link_block(struct arena *arena, struct arena_block *block, size_t c
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
 	const size_t bytes = checked_size(count, size);
-	struct arena_block *block = calloc(1, sizeof *block + bytes);
+	/* malloc reuses warm memory, which calloc passes over; calloc leaves unused pages
+	 * untouched. */
+	const bool small = bytes < SMALL_BYTES;
+	struct arena_block *block =
+		small ? malloc(sizeof *block + bytes) : calloc(1, sizeof *block + bytes);
 
 	if (!block)
 		out_of_memory();
-	block->next = arena->blocks;
+	*block = (struct arena_block){.next = arena->blocks};
+	if (small)
+		memset(block->data, 0, bytes);
 	return link_block(arena, block, bytes);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,7 +63,9 @@ int child_fork(struct child *child, struct arena *arena, const struct strings *c
 	/* Orphans come to pcount: it learns what they used, and whether any are left. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	child->link = ends[0];
-	child->pid = fork();
+	/* Not fork(): with one thread its handlers have no work, and each page they write faults.
+	 */
+	child->pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 	if (!child->pid) {
 		close(ends[0]);
 		become_command(ends[1], words, heritage, watchers);

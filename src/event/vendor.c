@@ -17,6 +17,7 @@ struct list {
 	const char *path;
 	const char *core;       /* the PMU that its core events are for; "cpu" is every core PMU */
 	const char *core_doubt; /* or why that is unknown */
+	const char *foreign;    /* why none of its events may be used, if it is another maker's */
 };
 
 /* Fields of Intel's and the kernel's lists that are terms as they stand. */
@@ -234,7 +235,9 @@ static int add_event(const struct list *list, const struct json *event)
 	                      .unit = "",
 	                      .description = description_of(catalog->arena, event)};
 
-	if ((x86_name ? define_x86 : define_arm)(list, event, &entry))
+	if (list->foreign)
+		entry.refusal = list->foreign;
+	else if ((x86_name ? define_x86 : define_arm)(list, event, &entry))
 		entry.refusal = arena_format(catalog->arena, "%s:%u: %s", list->path, event->line,
 		                             error_message());
 	else
@@ -297,17 +300,20 @@ static void aim_at_arm_core(struct list *list, uint64_t part)
 	                 list->path, part);
 }
 
-static int check_vendor(const struct list *list, bool for_intel, bool for_arm)
+static void check_vendor(struct list *list, bool for_intel, bool for_arm)
 {
-	const struct cpu_identity *cpu = machine_identity(list->catalog->machine);
+	struct catalog *catalog = list->catalog;
+	const struct cpu_identity *cpu = machine_identity(catalog->machine);
 	const bool other_than_intel =
 		cpu->midr || (*cpu->vendor && strcmp(cpu->vendor, "GenuineIntel"));
 
-	if ((for_arm && *cpu->vendor) || (for_intel && other_than_intel))
-		return FAIL(EINVAL,
-		            "%s lists %s events, whose codes mean something else on this CPU (%s)",
-		            list->path, for_arm ? "Arm" : "Intel", cpu->name);
-	return 0;
+	if (!(for_arm && *cpu->vendor) && !(for_intel && other_than_intel))
+		return;
+	list->foreign =
+		arena_format(catalog->arena,
+	                     "%s lists %s events, whose codes mean something else on this CPU (%s)",
+	                     list->path, for_arm ? "Arm" : "Intel", cpu->name);
+	strings_add(catalog->arena, &catalog->notes, list->foreign);
 }
 
 static int read_list(struct list *list)
@@ -326,8 +332,8 @@ static int read_list(struct list *list)
 	                                                       : NULL;
 	const uint64_t part = arm_part(list->arena, root);
 
-	TRY(check_vendor(list, intel, arm));
-	if (part)
+	check_vendor(list, intel, arm);
+	if (part && !list->foreign)
 		aim_at_arm_core(list, part);
 	else if (!arm)
 		aim_at_x86_core(list, events);

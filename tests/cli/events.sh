@@ -192,7 +192,9 @@ test_event_file_from_intel() {
 	opens 'uncore_imc_0:0x802 uncore_imc_2:0x802' skylakex --event-file list.json -e my.box
 	opens cpu_core:0x48004a3 alderlake --event-file list.json -e my.stalls
 	refused "list.json:5: EventCode: 'zero'" on skylakex --explain --event-file list.json -e my.broken
-	refused 'lists Intel events' on zen4 --explain --event-file list.json
+	refused 'lists Intel events' on zen4 --explain --event-file list.json -e my.stalls
+	succeeds on zen4 --explain --event-file list.json -e cycles
+	expect_match '^note: .*lists Intel events'
 	succeeds on skylakex --event-file list.json --list my.stalls
 	expect_match '^MY.STALLS +vendor +available +Stalls \\x1b' out
 }

@@ -107,7 +107,7 @@ TEST(a_command_seldom_differs_from_itself)
 /* 3 runs would do if t were 2, but with 2 degrees of freedom it is 4.3. */
 TEST(few_runs_are_not_promised_too_much)
 {
-	CHECK_EQUAL(change(SERIES(100, 100), SERIES(120, 140))->runs_needed, 4);
+	CHECK(change(SERIES(100, 100), SERIES(120, 140))->runs_needed == 4);
 }
 
 TEST(the_runs_said_to_be_needed_settle_it)

@@ -207,7 +207,7 @@ void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsig
 			RESULT_NOTE(
 				result,
 				"a new thread or process gets its row when it exits; those that "
-			        "still ran are in their ancestor's, which is marked incomplete");
+				"still ran are in their ancestor's, which is marked incomplete");
 	if (records_lost && kinds & ROWS_OF_TASKS)
 		RESULT_NOTE(result,
 		            "some records were lost to a full buffer, so work may stand in an "

@@ -1,4 +1,4 @@
-/* usage: stolen SECONDS. Spins on the clock, and prints the microseconds for which it was held up. */
+/* usage: stolen SECONDS. Spins on the clock, and prints for how many us it was held up. */
 #include <stdio.h>
 #include <stdlib.h>
 

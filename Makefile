@@ -152,7 +152,7 @@ SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh' .ci src tests)
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 	@clang-format --dry-run -Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
-	mandoc -Tlint -Wwarning man/*.[1-8]
+	mandoc -Tlint man/*.[1-8]
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
@@ -188,7 +188,7 @@ dist:
 		--transform='s|^|pcount-$(VERSION)/|' $(DIST_FILES)
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 clean:
 	rm -rf $(BUILD)

@@ -51,6 +51,7 @@ test_a_refused_event_is_refused_in_functions_too() {
 }
 
 test_a_call_that_cannot_be_followed_is_not_taken_for_none() {
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64, where _start has no return address"
 	trace _start tiny
 	expect_match '_start: its counts are incomplete'
 	expect_no_match 'never called'

@@ -43,9 +43,10 @@ rotated_faults() {
 		-sample 1000 -rotate 1 -e '{cs},{page-faults}' work "$@"
 }
 
-# In the guest: eight events share six counters.
+# In the guest: eight events share six counters. At 1000 Hz on its one CPU, pcount can fall into
+# step with the kernel's timer, which then never finds the command running and rotates nothing.
 shared_instructions() {
 	runs=$1
 	shift
-	coverage "$runs" "$(exact_count r8:u work "$@")" r8:u -sample 1000 -e "$EIGHT" work "$@"
+	coverage "$runs" "$(exact_count r8:u work "$@")" r8:u -sample 900 -e "$EIGHT" work "$@"
 }

@@ -7,7 +7,7 @@
 #include <linux/perf_event.h>
 #include <math.h>
 
-enum { FEWEST_OBSERVATIONS = 5, LONG_GAP_FACTOR = 5, SLIVER_NS = 500000, SLIVER_SHARE = 20 };
+enum { FEWEST_OBSERVATIONS = 5, LONG_GAP_FACTOR = 5, SLIVER_NS = 500000, SLIVER_SHARE = 2 };
 
 static double square(double value)
 {
@@ -195,9 +195,11 @@ double estimate_error95(const struct estimate *estimate, const struct column *co
 		return NAN;
 
 	const double least = *column->unit ? 0 : rare_event_variance(estimate);
+	const double inside =
+		student_t95(degrees_of_freedom(estimate)) * sqrt(MAX(estimate->variance, least));
+	/* The edges' variance is assumed, not measured, so it takes no allowance for few samples.
+	 */
+	const double edges = 2 * sqrt(estimate->edge_variance);
 
-	const double noise = student_t95(degrees_of_freedom(estimate)) *
-	                     sqrt(MAX(estimate->variance, least) + estimate->edge_variance);
-
-	return noise + observer_effect(estimate, column->hit_cost_ns);
+	return hypot(inside, edges) + observer_effect(estimate, column->hit_cost_ns);
 }

@@ -118,15 +118,13 @@ void audit_detached(struct result *result, const struct usage *usage, uint64_t c
 
 	if (!most_is_missing && (only_the_command || !some_is_missing))
 		return;
-	audit_incomplete(
-		result,
-		arena_format(result->arena,
-	                     "the counters saw %.1f ms of the command's %.1f ms of CPU time: the "
-	                     "kernel takes "
-	                     "them off a program that is setuid, setgid, has capabilities or is "
-	                     "unreadable. Run "
-	                     "pcount as the user that the program becomes, or make it readable",
-	                     counted * 1e3, cpu * 1e3));
+	audit_incomplete(result,
+	                 arena_format(result->arena,
+	                              "the counters saw %.1f ms of the command's %.1f ms of CPU "
+	                              "time: the kernel takes them off a program that is setuid, "
+	                              "setgid, has capabilities or is unreadable. Run pcount as "
+	                              "the user that the program becomes, or make it readable",
+	                              counted * 1e3, cpu * 1e3));
 }
 
 /* Some hypervisors offer a PMU whose counters open, run, and never move. */

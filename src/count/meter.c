@@ -232,8 +232,7 @@ static void add_pool_amount(struct meter *meter, const struct pool *pool, double
 			            &amount, 1);
 }
 
-/* Adds the pools of one term, and of a place's several the one that ran longest. False: none ran.
- */
+/* Adds one term's pools; of several in one place, the one that ran longest. False: none ran. */
 static bool add_term(struct meter *meter, struct pool *pools, size_t count)
 {
 	uint64_t raw = 0, running = 0, lost = 0;

@@ -197,8 +197,7 @@ double estimate_error95(const struct estimate *estimate, const struct column *co
 	const double least = *column->unit ? 0 : rare_event_variance(estimate);
 	const double inside =
 		student_t95(degrees_of_freedom(estimate)) * sqrt(MAX(estimate->variance, least));
-	/* The edges' variance is assumed, not measured, so it takes no allowance for few samples.
-	 */
+	/* The edges' variance is assumed, so it needs no allowance for few samples. */
 	const double edges = 2 * sqrt(estimate->edge_variance);
 
 	return hypot(inside, edges) + observer_effect(estimate, column->hit_cost_ns);

@@ -63,8 +63,7 @@ int child_fork(struct child *child, struct arena *arena, const struct strings *c
 	/* Orphans come to pcount: it learns what they used, and whether any are left. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	child->link = ends[0];
-	/* Not fork(): with one thread its handlers have no work, and each page they write faults.
-	 */
+	/* Not fork(): its handlers have no work with one thread, but cost page faults. */
 	child->pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 	if (!child->pid) {
 		close(ends[0]);

@@ -24,8 +24,7 @@ struct child {
 	const char *name;
 	int exec_error;
 	bool ended;
-	bool has_strangers; /* pcount had other children already, so orphans cannot be told from
-	                       them */
+	bool has_strangers; /* pcount had children already, which orphans look like */
 	bool left_children;
 	int status;
 	uint64_t start_ns, end_ns;

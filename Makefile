@@ -23,7 +23,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errn
 	-ffunction-sections -fdata-sections -MMD -MP $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -Wl,--gc-sections $(LDFLAGS)
 LIBS := -pthread -lm
-# Loading libc is a third of pcount's start-up, so the command is static where libc.a exists,
+# Loading libc would add 40% to pcount's start-up, so the command is static where libc.a exists,
 # unless LDFLAGS, a sanitizer or STATIC= says otherwise.
 STATIC ?= $(if $(LDFLAGS)$(findstring -fsanitize,$(CFLAGS)),, \
 	$(if $(filter /%,$(shell $(CC) -print-file-name=libc.a)),-static))

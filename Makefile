@@ -19,7 +19,8 @@ DIST_FILES := src include events tests man Makefile README.md LICENSE .ci .clang
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wformat=2 -Wundef -Wvla
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Isrc -Iinclude -Itests
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
+# With no fused multiply-adds, a saved run gives the same last digits on every CPU.
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off \
 	-ffunction-sections -fdata-sections -MMD -MP $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -Wl,--gc-sections $(LDFLAGS)
 LIBS := -pthread -lm

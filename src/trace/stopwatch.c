@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
+#include "count/attr.h"
 #include "count/meter.h"
 #include "region/ledger.h"
 #include "sys/clock.h"
@@ -243,22 +244,24 @@ void stopwatch_close(struct stopwatch *stopwatch)
 	arena_free(&arena);
 }
 
-static bool is_software(const struct accounts *accounts, size_t measure)
+/* Things that the kernel counts one by one, as it does neither time nor a core's events. */
+static bool is_kernel_count(const struct accounts *accounts, size_t measure)
 {
 	if (measure == accounts->event_count)
-		return true;
+		return false;
 
 	const struct event *event = &accounts->watch->plan->selection->events[measure];
 
-	return !event->encoding_count || event->encodings[0].pmu->kind != PMU_CORE;
+	return !event->encoding_count ||
+	       (event->encodings->pmu->kind != PMU_CORE && !encoding_is_clock(event->encodings));
 }
 
 static bool is_migrations(const struct accounts *accounts, size_t measure)
 {
 	const struct event *event = &accounts->watch->plan->selection->events[measure];
 
-	return event->encoding_count && event->encodings[0].type == PERF_TYPE_SOFTWARE &&
-	       event->encodings[0].config == PERF_COUNT_SW_CPU_MIGRATIONS;
+	return event->encoding_count &&
+	       encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
 static int compare_samples(const void *left, const void *right)
@@ -314,7 +317,7 @@ static int calibrate_kind(struct stopwatch *stopwatch, struct errand *errand, ui
 		samples[events][stop] = (double)stopwatch->entries[0].running_ns;
 	}
 	for (size_t i = 0; i <= events; i++) {
-		accounts->costs[kind][i] = summarize(samples[i], is_software(accounts, i));
+		accounts->costs[kind][i] = summarize(samples[i], is_kernel_count(accounts, i));
 		/* A thread may wake on another CPU after any stop. */
 		if (i < events && is_migrations(accounts, i))
 			accounts->costs[kind][i] = (struct cost){.doubt = 1};

@@ -75,6 +75,9 @@ need_pmu() { can-count hardware || skip "needs a hardware PMU"; }
 need_no_pmu() { [ "$(can-count hardware 2>&1)" = ENOENT ] || skip "needs a machine with no PMU"; }
 need_root() { [ "$(id -u)" -eq 0 ] || skip "needs root"; }
 need_cpus() { [ "$(nproc)" -ge "$1" ] || skip "needs $1 CPUs"; }
+linux_is_at_least() {
+	[ "$(printf '%s\n' "$1" "$(uname -r)" | sort -V | head -n 1)" = "$1" ]
+}
 need_paranoid() {
 	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = "$1" ] || skip "needs paranoid level $1"
 }

@@ -266,12 +266,23 @@ static void explain_missed(const struct every *every, const struct records *reco
 			"as while a virtual machine's host takes the CPU away");
 }
 
+static void explain_leftovers(const struct tasks *tasks, struct result *result)
+{
+	for (size_t i = 0; i < tasks->root_count; i++)
+		if (tasks->all[i]->holds_others)
+			RESULT_NOTE(result,
+			            "what some threads did after their last sample is in their "
+			            "ancestor's last interval: they still ran at the end, or the "
+			            "kernel does not report exits (Linux 6.19 does)");
+}
+
 void every_finish(const struct every *every, const struct records *records, struct result *result)
 {
 	const uint64_t mean_ns = every->sampled_ns / MAX(every->samples + every->missed, 1);
 
 	result->sampling.missed = every->missed;
 	explain_missed(every, records, result);
+	explain_leftovers(every->tasks, result);
 	if (every->samples && mean_ns < DISTURBING_PERIOD_US * NS_PER_US)
 		RESULT_NOTE(result,
 		            "a sample every %.1f us of CPU time seriously disturbs the command, "

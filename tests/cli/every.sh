@@ -4,7 +4,7 @@
 
 need_inherited_samples() {
 	need_perf
-	[ "$(printf '6.12\n%s\n' "$(uname -r)" | sort -V | head -n 1)" = 6.12 ] || skip "needs Linux 6.12"
+	linux_is_at_least 6.12 || skip "needs Linux 6.12"
 }
 
 # Column 3 of intervals.csv is the first event, and the last one the thread.
@@ -22,6 +22,7 @@ test_each_threads_intervals_add_up_to_its_work() {
 	succeeds pcount --every 1ms -e page-faults,task-clock -output raw crew 10000 20000 30000
 	expect_equal "$(sum_of 3) $(sum_of 4)" "$(total page-faults) $(total task-clock)"
 	expect_equal "$(status_of page-faults)" exact
+	linux_is_at_least 6.19 || ! grep -q "in their ancestor's last interval" err || return 0
 	thousands=$(awk -F, 'NR > 1 { sum[$NF] += $3 } END { for (t in sum) print int(sum[t] / 1000) }' \
 		raw/intervals.csv | sort -n | xargs)
 	expect_equal "$thousands" '0 10 20 30'
@@ -40,6 +41,7 @@ test_short_children_and_leftovers_add_up() {
 		sh -c 'work pages 3000 sleep 100000 & echo $! >pid; work forks 200 sleep 100'
 	kill "$(cat pid)"
 	expect_equal "$(sum_of 3)" "$(total page-faults)"
+	expect_match "^note: .*in their ancestor's last interval"
 }
 
 test_ticks_in_the_kernel_are_missed_without_privilege() {

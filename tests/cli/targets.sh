@@ -42,7 +42,11 @@ test_an_attached_process_breaks_down_by_thread() {
 	need_perf
 	start_crew 1000 2000 4000
 	attach -e page-faults --per-thread --per-process -p "$crew"
-	expect_between "$(task_count crew-2)" 2000 2020
+	if linux_is_at_least 6.19 || [ -n "$(task_count crew-2)" ]; then
+		expect_between "$(task_count crew-2)" 2000 2020
+	else
+		expect_match ' crew +20[0-2][0-9]\?$'
+	fi
 	expect_between "$(task_count crew-3)" 4000 4020
 	expect_equal "$(rows_sum 'per thread' 3)" "$(total page-faults)"
 	expect_equal "$(rows_sum 'per process' 3)" "$(total page-faults)"
@@ -131,11 +135,12 @@ test_no_short_process_is_lost() {
 	expect_equal "$(grep -c '^work-[0-9]*,[0-9]' err)" 3003
 }
 
-test_tasks_that_still_run_make_their_ancestor_incomplete() {
+test_tasks_that_still_run_have_a_row_or_make_their_ancestor_incomplete() {
 	need_perf
 	succeeds pcount --per-process -e page-faults sh -c 'sleep 1000 & echo $! >pid; work pages 1000; true'
 	kill "$(cat pid)"
-	expect_match ' sh +[0-9]+\?$'
+	# Where the kernel reports no exits they are traced, and so have their own rows.
+	expect_match ' sh +[0-9]+\?$| sleep +[0-9]+$'
 	expect_no_match ' work +[0-9]+\?$'
 	expect_equal "$(rows_sum 'per process' 3)" "$(total page-faults)"
 }

@@ -48,5 +48,5 @@ rotated_faults() {
 shared_instructions() {
 	runs=$1
 	shift
-	coverage "$runs" "$(exact_count r8:u work "$@")" r8:u -sample 900 -e "$EIGHT" work "$@"
+	coverage "$runs" "$(exact_count r8:u "$@")" r8:u -sample 900 -e "$EIGHT" "$@"
 }

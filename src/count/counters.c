@@ -78,7 +78,8 @@ static void list_unit(struct counters *counters, const struct sites *sites, size
                       int cpu)
 {
 	const struct plan *plan = counters->plan;
-	bool clock = false;
+	/* Linux 5.13 to 6.14 may forget how long a group had waited when a child exits. */
+	bool clock = sites->inherit && cpu < 0 && plan_is_multiplexed(plan);
 
 	for (size_t i = 0; i < plan->group_count; i++)
 		clock |= needs_clock(plan, sites, &plan->groups[i]);

@@ -3,10 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* A clock may be ahead by one part in this many: see forgive_skew. */
+enum { SKEW_PARTS = 16 };
+
 /* One open group's words for a term. */
 struct tap {
 	size_t value; /* NO_INDEX on a type of core that lacks the term */
-	size_t running;
+	size_t enabled, running;
 };
 
 /*
@@ -21,6 +24,7 @@ struct pool {
 	size_t tap_count;
 	bool has_term; /* at any tap */
 	size_t clock;
+	bool expects_no_wait; /* it has a clock, but only another user could take its counters */
 	const size_t *rows;
 	uint64_t lost_so_far;
 	double last_rate; /* NAN until it has run */
@@ -52,6 +56,14 @@ static size_t value_word(const struct open_group *open, size_t event, size_t ter
 	return NO_INDEX;
 }
 
+static bool expects_no_wait(const struct plan *plan, const struct open_group *open)
+{
+	const bool rotates = plan->options.sharing == SHARE_BY_ROTATION && plan->turn_count;
+
+	return open->clock != NO_INDEX && open->clock != open->offset + WORD_ENABLED &&
+	       !open->group->pinned && !rotates && !plan_is_multiplexed(plan);
+}
+
 /* The open groups [first, end) are one set in one place. */
 static void add_pool(struct meter *meter, struct arena *arena, const struct counters *counters,
                      size_t first, size_t end, const struct member *member, const size_t *rows)
@@ -68,11 +80,13 @@ static void add_pool(struct meter *meter, struct arena *arena, const struct coun
 		.taps = ARENA_NEW(arena, struct tap, end - first),
 		.tap_count = end - first,
 		.clock = groups->clock,
+		.expects_no_wait = expects_no_wait(counters->plan, groups),
 		.rows = rows ? rows + first * meter->kind_count : NULL,
 		.last_rate = NAN,
 	};
 	for (size_t i = 0; i < pool->tap_count; i++) {
 		pool->taps[i] = (struct tap){value_word(&groups[i], pool->event, pool->term),
+		                             groups[i].offset + WORD_ENABLED,
 		                             groups[i].offset + WORD_RUNNING};
 		pool->has_term |= pool->taps[i].value != NO_INDEX;
 	}
@@ -213,6 +227,29 @@ static void read_pool(struct pool *pool, struct gauge *gauge, const uint64_t *di
 		pool->last_rate = (double)pool->raw / (double)pool->running;
 }
 
+/*
+ * Before Linux 6.2 a task's hardware and software events keep separate time, so a clock gains at
+ * each switch and exit. A thread has lost nothing if its groups, between them, ran for all of
+ * their own time. That time can be too short (see list_unit), so the clock must nearly agree.
+ */
+static void forgive_skew(struct pool *pools, size_t count, const uint64_t *times)
+{
+	uint64_t clock = 0, enabled = UINT64_MAX, running = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!pools[i].expects_no_wait)
+			return;
+		clock += times[pools[i].clock];
+		for (size_t j = 0; j < pools[i].tap_count; j++) {
+			enabled = MIN(enabled, times[pools[i].taps[j].enabled]);
+			running += times[pools[i].taps[j].running];
+		}
+	}
+	if (running >= enabled && clock <= running + running / SKEW_PARTS)
+		for (size_t i = 0; i < count; i++)
+			pools[i].lost = 0;
+}
+
 /* A place that never ran goes by its own last rate, or else by that of the places that did. */
 static void add_pool_amount(struct meter *meter, const struct pool *pool, double others_rate)
 {
@@ -270,12 +307,19 @@ static void measure_event(struct meter *meter, size_t event, const uint64_t *dif
 	if (gauge->is_level && totals)
 		for (size_t i = 0; i < gauge->pool_count; i++)
 			meter->difference[pools[i].taps->value] = totals[pools[i].taps->value];
-	for (size_t i = 0, first = 0; i < gauge->pool_count; i++) {
-		read_pool(&pools[i], gauge, difference, totals);
-		if (i + 1 < gauge->pool_count && pools[i + 1].term == pools[i].term)
-			continue;
-		ran &= add_term(meter, pools + first, i + 1 - first);
-		first = i + 1;
+	for (size_t end = 1, term = 0, unit = 0; end <= gauge->pool_count; end++) {
+		const bool term_ends =
+			end == gauge->pool_count || pools[end].term != pools[term].term;
+
+		read_pool(&pools[end - 1], gauge, difference, totals);
+		if (term_ends || pools[end].unit != pools[unit].unit) {
+			forgive_skew(pools + unit, end - unit, totals ? totals : difference);
+			unit = end;
+		}
+		if (term_ends) {
+			ran &= add_term(meter, pools + term, end - term);
+			term = end;
+		}
 	}
 	if (gauge->is_level)
 		meter->amounts[event].value /= gauge->pool_count;
@@ -310,6 +354,13 @@ const struct amount *meter_advance(struct meter *meter, const uint64_t *snapshot
 const struct amount *meter_measure(struct meter *meter, const uint64_t *difference)
 {
 	return measure(meter, difference, NULL);
+}
+
+const struct amount *meter_excess(struct meter *meter, const uint64_t *snapshot)
+{
+	for (size_t i = 0; i < meter->words; i++)
+		meter->difference[i] = MAX(meter->previous[i], snapshot[i]) - snapshot[i];
+	return measure(meter, meter->difference, NULL);
 }
 
 bool meter_missed_core_type(const struct meter *meter, size_t event)

@@ -26,5 +26,7 @@ const struct amount *meter_advance(struct meter *meter, const uint64_t *snapshot
  * end.
  */
 const struct amount *meter_measure(struct meter *meter, const uint64_t *difference);
+/* How far the amounts that were handed on go beyond that last snapshot; in the same shape. */
+const struct amount *meter_excess(struct meter *meter, const uint64_t *snapshot);
 /* Whether the event missed time on a type of core that lacks it: so far, or in that difference. */
 bool meter_missed_core_type(const struct meter *meter, size_t event);

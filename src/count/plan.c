@@ -167,9 +167,14 @@ size_t plan_core_sets(const struct plan *plan)
 	return count;
 }
 
+bool plan_is_multiplexed(const struct plan *plan)
+{
+	return plan->options.sharing == SHARE_BY_KERNEL && plan_core_sets(plan) > 1;
+}
+
 bool plan_needs_each_cpu(const struct plan *plan)
 {
-	if (plan->options.sharing != SHARE_BY_KERNEL || plan_core_sets(plan) <= 1)
+	if (!plan_is_multiplexed(plan))
 		return false;
 	for (size_t i = 0; i < plan->asked_count; i++)
 		if (plan->selection->events[i].one_core_type)

@@ -57,6 +57,8 @@ int plan_make(struct selection *selection, const struct plan_options *options, s
 bool plan_counts_anything(const struct plan *plan);
 /* How many sets take the core's counters and are not pinned: more than one must share them. */
 size_t plan_core_sets(const struct plan *plan);
+/* Whether the kernel shares the core's counters among those sets. */
+bool plan_is_multiplexed(const struct plan *plan);
 /* Whether an event of one core type waits for counters: only a clock on each CPU tells how long. */
 bool plan_needs_each_cpu(const struct plan *plan);
 /* Whether the core PMU could run that many copies of this plan's groups at the same time. */

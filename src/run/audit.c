@@ -170,6 +170,30 @@ void audit_core_types(struct result *result, const struct meter *meter)
 		            strings_summary(result->arena, &names));
 }
 
+static bool take_off(const struct result *result, struct figures *figures,
+                     const struct amount *excess)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < result->column_count; i++) {
+		if (excess[i].value > 0 && status_has_value(figures->counts[i].status)) {
+			figures->counts[i].value -= MIN(excess[i].value, figures->counts[i].value);
+			any = true;
+		}
+	}
+	return any;
+}
+
+void audit_excess(struct result *result, const struct amount *excess)
+{
+	if (!take_off(result, &result->total, excess))
+		return;
+	for (size_t i = 0; i < result->row_count; i++)
+		take_off(result, &result->rows[i].figures, excess + (1 + i) * result->column_count);
+	RESULT_NOTE(result, "this kernel counted an exiting thread twice for a moment (Linux 5.13 "
+	                    "does not): the totals are put right, but an interval is too high");
+}
+
 /* A CPU's counters keep wall time, until it goes offline. They do not come back with it. */
 void audit_offline_cpus(struct result *result, const struct counters *counters,
                         const uint64_t *snapshot, uint64_t elapsed_ns)
@@ -221,7 +245,7 @@ int audit_strict_plan(const struct plan *plan)
 				name,
 				explain_denial(plan->selection->arena, EACCES, NEED_KERNEL_MODE));
 	}
-	if (plan->options.sharing == SHARE_BY_KERNEL && plan_core_sets(plan) > 1)
+	if (plan_is_multiplexed(plan))
 		return FAIL(EINVAL,
 		            "--strict: the events do not fit the counters at once and would be "
 		            "estimated: add --exact, or -rotate to accept estimates");

@@ -14,6 +14,8 @@ void audit_detached(struct result *result, const struct usage *usage, uint64_t c
                     bool only_the_command);
 void audit_dead_pmu(struct result *result, const struct plan *plan);
 void audit_core_types(struct result *result, const struct meter *meter);
+/* Takes off what the intervals counted twice. `excess` is meter_excess's. */
+void audit_excess(struct result *result, const struct amount *excess);
 void audit_offline_cpus(struct result *result, const struct counters *counters,
                         const uint64_t *snapshot, uint64_t elapsed_ns);
 /* For counters that were opened on all of `online`. */

@@ -1,11 +1,13 @@
 #include "run/pass.h"
 
+#include <math.h>
 #include <poll.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "count/attr.h"
 #include "run/audit.h"
+#include "run/births.h"
 #include "run/markers.h"
 #include "sys/clock.h"
 #include "sys/perf.h"
@@ -140,6 +142,12 @@ static void open_witness(struct pass *pass)
 	pass->witness = perf_open(&attr, pass->child.pid, -1, -1, 0);
 }
 
+static bool births_matter(const struct setup *setup)
+{
+	return setup->target.kind != TARGET_CPUS && !setup->request->no_inherit &&
+	       plan_is_multiplexed(&setup->plan);
+}
+
 int pass_prepare(struct pass *pass, const struct strings *command, int turn)
 {
 	struct setup *setup = pass->setup;
@@ -157,6 +165,8 @@ int pass_prepare(struct pass *pass, const struct strings *command, int turn)
 	if (setup->spent.words > FEW_WORDS)
 		counters_close(&setup->spent);
 	TRY(open_counters(pass, turn));
+	if (births_matter(setup))
+		pass->births_before = births_so_far();
 	if (request_follows_tasks(request))
 		TRY(open_records(pass));
 	if (setup->target.kind == TARGET_COMMAND &&
@@ -167,6 +177,8 @@ int pass_prepare(struct pass *pass, const struct strings *command, int turn)
 	pass->rows = breakdown_map(pass->result, setup->machine, &pass->tasks);
 	pass->sampler.meter = meter_make(arena, &pass->counters, &pass->rows);
 	pass->sampler.snapshot = ARENA_NEW(arena, uint64_t, pass->counters.words);
+	if (sampler_must_confirm(&pass->sites))
+		pass->sampler.second = ARENA_NEW(arena, uint64_t, pass->counters.words);
 	return 0;
 }
 
@@ -279,7 +291,8 @@ int pass_run(struct pass *pass, struct tally *tally)
 	while (!pass->child.ended && (outcome = serve(pass, waits, count)))
 		TRY(outcome);
 	TRY(confirm_start(pass));
-	sampler_stop(sampler, pass->counters.from_exec ? pass->child.end_ns : monotonic_ns());
+	sampler_stop(sampler, pass->counters.from_exec ? pass->child.end_ns : monotonic_ns(),
+	             setup->target.kind != TARGET_COMMAND || pass->child.left_children);
 	if (pass->records.fd >= 0) {
 		records_drain(&pass->records);
 		tasks_finish(&pass->tasks, sampler->snapshot, sampler->last_ns);
@@ -301,6 +314,17 @@ static void check_command(struct pass *pass)
 		               pass->sampler.snapshot[WORD_ENABLED], false);
 	if (pass->child.left_children)
 		audit_left_children(pass->result);
+}
+
+/* Not all of the machine's births are the command's, and each of those takes a switch. */
+static double count_births(const struct pass *pass)
+{
+	const struct usage *usage = &pass->child.usage;
+	const double births = births_so_far() - pass->births_before;
+
+	if (pass->setup->target.kind != TARGET_COMMAND)
+		return births;
+	return fmin(births, usage->voluntary_switches + usage->involuntary_switches);
 }
 
 static void check_counts(struct pass *pass)
@@ -330,6 +354,8 @@ static void check_counts(struct pass *pass)
 	if (pass->sites.cpus.count && !pass->setup->request->cpus)
 		audit_new_cpus(result, pass->setup->machine->root, &pass->sites.cpus);
 	audit_core_types(result, sampler->meter);
+	if (sampler->second)
+		audit_excess(result, meter_excess(sampler->meter, sampler->snapshot));
 	audit_offline_cpus(result, &pass->counters, sampler->snapshot,
 	                   sampler->last_ns - sampler->begin_ns);
 }
@@ -355,6 +381,8 @@ int pass_finish(struct pass *pass)
 		fill_rows(pass);
 		every_finish(&pass->every, &pass->records, result);
 	}
+	if (births_matter(pass->setup))
+		births_widen_bounds(result, &pass->setup->plan, count_births(pass));
 	check_counts(pass);
 	breakdown_check_cpus(result, &pass->counters, &pass->rows, pass->sampler.snapshot);
 	breakdown_add_tasks(result, &pass->tasks, request->breakdown, pass->records.overflowed);

@@ -15,8 +15,9 @@ struct pass {
 	struct family family;
 	struct meter_rows rows;
 	struct sampler sampler;
-	int witness;         /* keeps the whole CPU time where no one counter does; or -1 */
-	bool threads_missed; /* the attached process kept starting new ones */
+	int witness;          /* keeps the whole CPU time where no one counter does; or -1 */
+	bool threads_missed;  /* the attached process kept starting new ones */
+	double births_before; /* on the whole machine, where they matter */
 	/* For per-task rows and --every: */
 	struct records records;
 	struct tasks tasks;

@@ -1,10 +1,24 @@
 #include "run/sampler.h"
 
+#include <string.h>
 #include <sys/timerfd.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "sys/clock.h"
+
+/* For an exiting child to wake and go on, once our read has let go of the lock that it needs. */
+enum { EXIT_PAUSE_US = 200 };
+
+bool sampler_must_confirm(const struct sites *sites)
+{
+	struct utsname system;
+
+	uname(&system);
+	return sites->inherit && sites->pid_count && !sites->cgroup &&
+	       strverscmp(system.release, "5.13") < 0;
+}
 
 static void wake_at(const struct sampler *sampler, uint64_t ns)
 {
@@ -62,6 +76,23 @@ static void read_counters(struct sampler *sampler)
 		sampler->read_failed = true;
 }
 
+/* Counts only grow, so a word that is lower a moment later was too high. */
+static void confirm_snapshot(struct sampler *sampler)
+{
+	const size_t words = sampler->family->first->words;
+	const uint64_t period_ns = period_of(sampler), pause_ns = EXIT_PAUSE_US * NS_PER_US;
+
+	if (!sampler->second)
+		return;
+	memcpy(sampler->second, sampler->snapshot, words * sizeof *sampler->second);
+	nanosleep(
+		&(struct timespec){0, (long)(period_ns ? MIN(pause_ns, period_ns / 8) : pause_ns)},
+		NULL);
+	family_read(sampler->family, sampler->second);
+	for (size_t i = 0; i < words; i++)
+		sampler->snapshot[i] = MIN(sampler->snapshot[i], sampler->second[i]);
+}
+
 static void hand_on(struct sampler *sampler, uint64_t now_ns)
 {
 	if (sampler->tally) {
@@ -91,6 +122,7 @@ static void tick(struct sampler *sampler, uint64_t now_ns, uint64_t period_ns)
 	read_counters(sampler);
 	if (turn_ends)
 		family_next_turn(sampler->family);
+	confirm_snapshot(sampler);
 	hand_on(sampler, now_ns);
 }
 
@@ -102,7 +134,7 @@ void sampler_wake(struct sampler *sampler)
 	if (sampler->phase == PHASE_WAITING) {
 		begin(sampler);
 	} else if (duration_ns && now_ns - sampler->begin_ns >= duration_ns) {
-		sampler_stop(sampler, now_ns);
+		sampler_stop(sampler, now_ns, true);
 		wake_at(sampler, 0);
 		return;
 	} else if (period_ns) {
@@ -111,12 +143,14 @@ void sampler_wake(struct sampler *sampler)
 	wake_for_next_tick(sampler);
 }
 
-void sampler_stop(struct sampler *sampler, uint64_t end_ns)
+void sampler_stop(struct sampler *sampler, uint64_t end_ns, bool tasks_are_left)
 {
 	if (sampler->phase != PHASE_COUNTING)
 		return;
 	family_switch(sampler->family, false);
 	read_counters(sampler);
+	if (tasks_are_left)
+		confirm_snapshot(sampler);
 	hand_on(sampler, MAX(end_ns, sampler->last_ns));
 	sampler->phase = PHASE_OVER;
 }

@@ -20,7 +20,7 @@ judge() {
 
 multiplexed() {
 	in_guest "PATH=/test/build:/test/build/tests/workloads:\$PATH
-		. tests/estimates.sh && shared_instructions 100 $*"
+		. tests/estimates.sh && shared_instructions 100 work $*"
 }
 
 multiplexed loop 100000000 | judge 'guest, multiplexed, steady' 5

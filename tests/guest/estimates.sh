@@ -4,16 +4,27 @@
 . "$TOP/tests/estimates.sh"
 
 test_a_steady_workload_has_a_tight_bound_that_covers() {
-	shared_instructions 3 loop 100000000 >out
+	shared_instructions 3 work loop 100000000 >out
 	read -r covered bound <out
 	expect_between "$covered" 2 3
 	expect_between "$bound" 0 0.05
 }
 
 test_two_phases_are_covered() {
-	shared_instructions 3 loop 40000000 pages 8000 >out
+	shared_instructions 3 work loop 40000000 pages 8000 >out
 	read -r covered _ <out
 	expect_between "$covered" 2 3
+}
+
+test_short_processes_are_covered() {
+	for rounds in 500000 2500000; do
+		script="for i in \$(seq 60); do work loop $rounds; done"
+		shared_instructions 1 sh -c "$script" >out
+		read -r covered _ <out
+		expect_equal "$covered" 1
+	done
+	succeeds pcount -e "$EIGHT" sh -c "$script"
+	expect_match '^note: .*short threads and processes.*-rotate'
 }
 
 test_exact_gives_the_true_counts() {

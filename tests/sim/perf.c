@@ -7,6 +7,8 @@
  *   SIM_CPUS=.9,0,.1,0   the share of a task's second on each CPU (all on the first)
  *   SIM_RATES=0xc0=5,... other rates, by config
  *   SIM_LACKS=PMU        that core PMU has no cache events
+ *   SIM_TWICE=N          the first N reads of a group have its counts twice
+ *   SIM_SKEW=NS          software keeps time apart from the core's counters, and gains that much
  */
 #include "sys/perf.h"
 
@@ -41,6 +43,7 @@ struct counter {
 	int cpu;
 	size_t leader;
 	bool open, started;
+	unsigned long reads;
 };
 
 static struct arena arena;
@@ -259,14 +262,17 @@ static uint64_t count_of(const struct counter *counter, double seconds)
 
 int perf_read(int fd, uint64_t *words, size_t capacity)
 {
-	const struct counter *counter = &counters[fd - FIRST_FD],
-			     *leader = &counters[counter->leader];
+	struct counter *counter = &counters[fd - FIRST_FD];
+	const struct counter *leader = &counters[counter->leader];
 	unsigned taken;
 	const struct device *device = group_device(counter->leader, &taken);
 	const double running = leader->started * share_of_place(leader, device) *
 	                       share_of_counters(leader, device, taken);
-	const uint64_t head[] = {count_of(counter, running), leader->started * NS_PER_S,
-	                         (uint64_t)(running * 1e9 + 0.5)};
+	const uint64_t skew = device ? 0 : strtoul(setting("SIM_SKEW", "0"), NULL, 10);
+	const uint64_t copies =
+		counter->reads++ < strtoul(setting("SIM_TWICE", "0"), NULL, 10) ? 2 : 1;
+	const uint64_t head[] = {count_of(counter, running), leader->started * NS_PER_S + skew,
+	                         (uint64_t)(running * 1e9 + 0.5) + skew};
 	size_t count = MIN(capacity, LENGTH(head));
 
 	memcpy(words, head, count * sizeof *words);
@@ -277,7 +283,7 @@ int perf_read(int fd, uint64_t *words, size_t capacity)
 			continue;
 		if (count == capacity)
 			return -ENOSPC;
-		words[count++] = count_of(&counters[i], running);
+		words[count++] = copies * count_of(&counters[i], running);
 	}
 	words[0] = count - LENGTH(head);
 	return (int)count;

@@ -32,6 +32,25 @@ test_core_types_are_added_before_scaling() {
 	expect_count page-faults 1000
 }
 
+test_a_clock_that_gains_makes_no_estimate() {
+	on alderlake SIM_CPUS=.9,0,.1,0 SIM_SKEW=5000000 -e instructions true
+	expect_count instructions 1000
+	on alderlake --per-cpu -e instructions true
+	expect_count instructions 1000
+}
+
+test_a_child_that_an_old_kernel_counts_twice_is_counted_once() {
+	need setarch
+	make_model skylake skylake
+	for reads in 2 1; do
+		succeeds setarch --uname-2.6 env SIM_ROOT=skylake SIM_TWICE=$reads \
+			pcount-sim --sysroot skylake -sample 20 -output raw -e instructions work sleep 300
+		expect_count instructions 1000
+		expect_equal "$(grep -c 'an interval is too high' err)" $((reads - 1))
+	done
+	expect_equal "$(awk -F, '{ sum += $3 } END { print sum }' raw/intervals.csv)" 1000
+}
+
 test_core_pmus_are_found_under_any_name() {
 	on big-little SIM_CPUS=.25,0,0,.75 -e instructions true
 	expect_count instructions 1000

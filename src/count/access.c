@@ -130,6 +130,15 @@ int prober_next(struct prober *prober, size_t index)
 		return 0;
 	}
 
+	if (event_is_run_time(event)) {
+		access->status = STATUS_NOT_SUPPORTED;
+		access->reason =
+			encoding_time(event->encodings) == TIME_DURATION
+				? "a total of the run, with no intervals or breakdown"
+				: "from wait4, which has only the total of a whole wrapped command";
+		return 0;
+	}
+
 	int error = choose_modes(prober, event, access);
 
 	if (!error && !plan->options.dry)

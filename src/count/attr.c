@@ -51,3 +51,15 @@ bool encoding_is_clock(const struct encoding *encoding)
 	return encoding_is_software(encoding, PERF_COUNT_SW_TASK_CLOCK) ||
 	       encoding_is_software(encoding, PERF_COUNT_SW_CPU_CLOCK);
 }
+
+enum dummy_time encoding_time(const struct encoding *encoding)
+{
+	if (!encoding_is_software(encoding, PERF_COUNT_SW_DUMMY) || encoding->config1 > TIME_SYSTEM)
+		return TIME_NONE;
+	return (enum dummy_time)encoding->config1;
+}
+
+bool event_is_run_time(const struct event *event)
+{
+	return event->encoding_count && encoding_time(event->encodings) >= TIME_DURATION;
+}

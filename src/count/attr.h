@@ -14,3 +14,6 @@ struct perf_event_attr dummy_attr(void);
 
 bool encoding_is_software(const struct encoding *encoding, uint64_t config);
 bool encoding_is_clock(const struct encoding *encoding);
+enum dummy_time encoding_time(const struct encoding *encoding);
+/* duration_time, user_time or system_time. */
+bool event_is_run_time(const struct event *event);

@@ -18,15 +18,9 @@ struct idle_clock {
 	uint64_t total_ns;
 };
 
-static bool is_idle_time(const struct encoding *encoding)
-{
-	return encoding_is_software(encoding, PERF_COUNT_SW_DUMMY) &&
-	       encoding->config1 == IDLE_TIME_MARK;
-}
-
 const char *idle_obstacle(const struct encoding *encoding, const struct sites *sites)
 {
-	if (!is_idle_time(encoding))
+	if (encoding_time(encoding) != TIME_IDLE)
 		return NULL;
 	if (sites->pid_count || sites->adjust)
 		return "only whole CPUs are idle, so it needs -a or -c, with no counts by task";
@@ -82,7 +76,7 @@ static void advance(const struct counters *counters, uint64_t *snapshot)
 static void find_clocks(struct counters *counters, const struct open_group *open)
 {
 	for (size_t i = 0; i < open->member_count; i++)
-		if (is_idle_time(open->members[i].encoding))
+		if (encoding_time(open->members[i].encoding) == TIME_IDLE)
 			*ARENA_PUSH(&counters->arena, counters->idle, counters->idle_count) =
 				(struct idle_clock){.cpu = open->cpu,
 			                            .value_word = open->offset + WORD_VALUES + i,

@@ -114,6 +114,14 @@ static void drop_mixed_metrics(struct plan *plan)
 	selection->metric_count = kept;
 }
 
+static bool wants_only_run_times(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->asked_count; i++)
+		if (!event_is_run_time(&plan->selection->events[i]))
+			return false;
+	return plan->asked_count;
+}
+
 static int probe_and_pack(struct prober *prober, struct packer *packer)
 {
 	static const char *const cycles_columns[] = {"cycles", "msr/tsc/", "task-clock"};
@@ -121,7 +129,7 @@ static int probe_and_pack(struct prober *prober, struct packer *packer)
 	struct selection *selection = plan->selection;
 
 	TRY(probe_new_events(prober));
-	if (plan->options.fall_back && !plan_counts_anything(plan)) {
+	if (plan->options.fall_back && !plan_counts_anything(plan) && !wants_only_run_times(plan)) {
 		selection_add_software_defaults(selection);
 		if (selection->event_count > plan->asked_count)
 			strings_add(selection->arena, &selection->notes,

@@ -18,8 +18,15 @@ struct encoding {
 	const struct encoding *leader; /* `slots`, for top-down events that need it to lead */
 };
 
-/* In config1 of the software event `dummy`, this makes it idle-time: see count/idle.h. */
-enum { IDLE_TIME_MARK = 1 };
+/* In config1 of the software event `dummy`, these name times that no counter keeps. */
+enum dummy_time {
+	TIME_NONE,
+	TIME_IDLE, /* see count/idle.h */
+	/* Totals of a whole run: see run/stand_in.h. */
+	TIME_DURATION,
+	TIME_USER,
+	TIME_SYSTEM,
+};
 
 enum mode {
 	MODE_USER = 1 << 0,

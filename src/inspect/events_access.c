@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "count/access.h"
+#include "count/attr.h"
 #include "event/select.h"
 
 int probe_selection(struct selection *selection, bool dry, const struct access **access)
@@ -14,6 +15,9 @@ int probe_selection(struct selection *selection, bool dry, const struct access *
 	for (size_t i = 0; !outcome && i < selection->event_count; i++)
 		outcome = prober_next(&prober, i);
 	prober_close(&prober);
+	for (size_t i = 0; !outcome && i < selection->event_count; i++)
+		if (event_is_run_time(&selection->events[i])) /* a run has a total for it */
+			plan.access[i] = (struct access){.status = STATUS_EXACT};
 	*access = plan.access;
 	return outcome;
 }

@@ -250,13 +250,16 @@ static void print_breakdown(struct printer *p, const struct subject *total, stru
 static void print_calls(struct printer *p, const struct subject *subject, uint64_t calls)
 {
 	const struct perf_metric none = {.value = NAN};
+	const struct column duration = {.name = "duration_time", .unit = "ns"};
 	const uint64_t ns = (uint64_t)llround(subject->figures->elapsed_s * NS_PER_S);
 
 	print_count(p, subject, &(struct column){.name = "calls", .unit = ""},
 	            &(struct count){.value = calls, .running_ns = ns}, none);
-	print_count(p, subject, &(struct column){.name = "duration_time", .unit = "ns"},
-	            &(struct count){.value = ns, .running_ns = ns}, none);
-	print_subject(p, subject);
+	print_count(p, subject, &duration, &(struct count){.value = ns, .running_ns = ns}, none);
+	for (size_t i = 0; i < event_count(p->result); i++)
+		if (strcmp(p->result->columns[i].name, duration.name))
+			print_event(p, subject, i);
+	print_metrics(p, subject);
 }
 
 static void print_region(struct printer *p, double time_s, const struct region *region)
@@ -323,7 +326,9 @@ void perf_comments(struct printer *p)
 			fprintf(p->out, "# note: %s has no intervals; its total is %s %s\n",
 			        spell_text(p->arena, column->name),
 			        counter_value(p, column, &result->total.counts[i]),
-			        perf_is_clock(column) ? "msec" : "events");
+			        perf_is_clock(column) ? "msec"
+			        : *column->unit       ? spell_text(p->arena, column->unit)
+			                              : "events");
 		if (column->socket_wide)
 			fprintf(p->out,
 			        "# note: %s counts the whole socket, whatever else ran there\n",

@@ -16,7 +16,7 @@ struct column {
 	bool user, kernel;  /* the modes really counted */
 	bool narrowed;      /* to user mode, for lack of privilege: perf's formats append :u */
 	bool socket_wide;   /* counts the whole socket, whatever else runs there */
-	bool total_only;    /* from wait4: no intervals */
+	bool total_only;    /* no counter gave it, so it has no intervals */
 	bool is_level;      /* a reading, such as a temperature: averaged, never added over time */
 	bool unasked;       /* the cycles column, added by pcount; comes last and has no row */
 	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */

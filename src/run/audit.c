@@ -1,86 +1,9 @@
 #include "run/audit.h"
 
-#include <math.h>
-
 #include "base/error.h"
 #include "count/attr.h"
 #include "count/refusal.h"
 #include "count/trial.h"
-
-/* NAN if wait4 does not know the event. */
-static double stand_in(const struct event *event, const struct usage *usage)
-{
-	const struct encoding *encoding = event->encodings;
-
-	if (!event->encoding_count || encoding->type != PERF_TYPE_SOFTWARE)
-		return NAN;
-	if ((event->modes & (MODE_USER | MODE_KERNEL)) == MODE_KERNEL)
-		return NAN;
-	if (encoding_is_clock(encoding))
-		return round((usage->user_s + usage->system_s) * 1e6) * 1e3;
-	if (encoding->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
-		return usage->voluntary_switches + usage->involuntary_switches;
-	if (event->modes & PRIVILEGE_MODES && !(event->modes & MODE_KERNEL))
-		return NAN;
-	switch (encoding->config) {
-	case PERF_COUNT_SW_PAGE_FAULTS:
-		return usage->minor_faults + usage->major_faults;
-	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
-		return usage->minor_faults;
-	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
-		return usage->major_faults;
-	default:
-		return NAN;
-	}
-}
-
-void audit_choose_stand_ins(struct result *result, const struct plan *plan)
-{
-	struct strings names = {0};
-
-	for (size_t i = 0; i < result->column_count; i++) {
-		struct column *column = &result->columns[i];
-
-		if (plan->access[i].status == STATUS_EXACT ||
-		    isnan(stand_in(&plan->selection->events[i], &(struct usage){0})))
-			continue;
-		column->total_only = column->user = column->kernel = true;
-		result->total.counts[i].status = STATUS_EXACT;
-		strings_add(result->arena, &names, column->name);
-	}
-	if (names.count)
-		RESULT_NOTE(result, "%s: taken from wait4 instead, as a total with no intervals",
-		            strings_summary(result->arena, &names));
-}
-
-void audit_fill_stand_ins(struct result *result, const struct plan *plan, const struct usage *usage)
-{
-	for (size_t i = 0; i < result->column_count; i++)
-		if (result->columns[i].total_only)
-			result->total.counts[i] = (struct count){
-				.value = stand_in(&plan->selection->events[i], usage),
-				.coverage = 1,
-				.error95 = NAN,
-				.running_ns = (uint64_t)((usage->user_s + usage->system_s) * 1e9),
-			};
-}
-
-void audit_left_children(struct result *result)
-{
-	struct strings names = {0};
-
-	RESULT_NOTE(result, "the command left children running in the background; the counters "
-	                    "have them up to its end");
-	for (size_t i = 0; i < result->column_count; i++) {
-		if (result->columns[i].total_only) {
-			count_degrade(&result->total.counts[i], STATUS_INCOMPLETE);
-			strings_add(result->arena, &names, result->columns[i].name);
-		}
-	}
-	if (names.count)
-		RESULT_NOTE(result, "%s: wait4 knows nothing of children that still run",
-		            strings_summary(result->arena, &names));
-}
 
 void audit_incomplete(struct result *result, const char *cause)
 {
@@ -234,7 +157,8 @@ int audit_strict_plan(const struct plan *plan)
 	for (size_t i = 0; i < plan->asked_count; i++) {
 		const char *name = plan->selection->events[i].name;
 
-		if (plan->access[i].status != STATUS_EXACT)
+		if (plan->access[i].status != STATUS_EXACT &&
+		    !event_is_run_time(&plan->selection->events[i]))
 			return FAIL(EINVAL, "--strict: %s is %s: %s", name,
 			            status_name(plan->access[i].status), plan->access[i].reason);
 		if (plan->access[i].narrowed)
@@ -257,7 +181,7 @@ int audit_strict_result(const struct result *result, bool estimates_asked_for)
 	for (size_t i = 0; i < result->column_count; i++) {
 		enum status status = result->total.counts[i].status;
 
-		if (result->region_count) {
+		if (result->region_count && !result->columns[i].total_only) {
 			status = STATUS_EXACT;
 			for (size_t j = 0; j < result->region_count; j++)
 				status = MAX(status, result->regions[j].figures.counts[i].status);

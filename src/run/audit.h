@@ -4,11 +4,6 @@
 #include "count/meter.h"
 #include "result/result.h"
 
-/* Before the run: flags the refused events whose totals wait4 can give. */
-void audit_choose_stand_ins(struct result *result, const struct plan *plan);
-void audit_fill_stand_ins(struct result *result, const struct plan *plan,
-                          const struct usage *usage);
-
 /* counted_ns is the CPU time that counters saw, from the command's exec to its end. */
 void audit_detached(struct result *result, const struct usage *usage, uint64_t counted_ns,
                     bool only_the_command);
@@ -20,7 +15,6 @@ void audit_offline_cpus(struct result *result, const struct counters *counters,
                         const uint64_t *snapshot, uint64_t elapsed_ns);
 /* For counters that were opened on all of `online`. */
 void audit_new_cpus(struct result *result, const char *root, const struct cpulist *online);
-void audit_left_children(struct result *result);
 /* Marks the counts that a task's or a CPU's counters gave, and notes why. */
 void audit_incomplete(struct result *result, const char *cause);
 

@@ -9,6 +9,7 @@
 #include "run/audit.h"
 #include "run/births.h"
 #include "run/markers.h"
+#include "run/stand_in.h"
 #include "sys/clock.h"
 #include "sys/perf.h"
 #include "trace/tracer.h"
@@ -312,8 +313,12 @@ static void check_command(struct pass *pass)
 	else if (counters->group_count && counters->groups->pid >= 0)
 		audit_detached(pass->result, &pass->child.usage,
 		               pass->sampler.snapshot[WORD_ENABLED], false);
-	if (pass->child.left_children)
-		audit_left_children(pass->result);
+	if (pass->child.left_children) {
+		RESULT_NOTE(pass->result,
+		            "the command left children running in the background; the "
+		            "counters have them up to its end");
+		stand_ins_miss_children(pass->result, &pass->setup->plan);
+	}
 }
 
 /* Not all of the machine's births are the command's, and each of those takes a switch. */

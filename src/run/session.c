@@ -9,6 +9,7 @@
 #include "result/layout.h"
 #include "run/audit.h"
 #include "run/pass.h"
+#include "run/stand_in.h"
 
 struct session {
 	struct setup setup;
@@ -50,8 +51,9 @@ static void lay_out(const struct setup *setup, struct result *result)
 {
 	result_layout(result, &setup->plan);
 	plan_notes(&setup->plan, result->arena, &result->notes);
-	if (setup->target.kind == TARGET_COMMAND && request_counts_whole_command(setup->request))
-		audit_choose_stand_ins(result, &setup->plan);
+	stand_ins_choose(result, &setup->plan,
+	                 setup->target.kind == TARGET_COMMAND &&
+	                         request_counts_whole_command(setup->request));
 	for (size_t i = 0; i < setup->selection.notes.count; i++)
 		RESULT_NOTE(result, "%s", setup->selection.notes.items[i]);
 	if (setup->regions_need_core)
@@ -133,8 +135,8 @@ static int finish_run(struct session *session, struct pass *passes, size_t count
 		result->usage->real_s =
 			(double)(first->end_ns - MIN(first->start_ns, first->end_ns)) / 1e9;
 		take_exit(result, &passes[count - 1].child);
-		audit_fill_stand_ins(result, plan, result->usage);
 	}
+	stand_ins_fill(result, plan);
 	for (size_t i = 0; i < count; i++)
 		TRY(pass_finish(&passes[i]));
 	audit_dead_pmu(result, plan);

@@ -138,6 +138,18 @@ test_a_ratio_across_turns_is_estimated() {
 	expect_equal "$(status_of page-faults) $(status_of m)" 'estimated estimated'
 }
 
+test_perfs_run_times_are_totals() {
+	succeeds pcount --strict -e duration_time,user_time,system_time work spin 100 sleep 100
+	expect_between "$(total duration_time)" 2e8 2e10
+	expect_between $(($(total user_time) + $(total system_time))) 1e8 1.5e8
+	expect_no_match 'task-clock'
+	succeeds pcount -x, -i -e duration_time,user_time work sleep 50
+	expect_match '^[0-9]{8,},ns,duration_time,'
+	expect_match '^<not supported>,ns,user_time,'
+	succeeds pcount --list duration_time
+	expect_match available out
+}
+
 test_the_overview_names_what_it_counts() {
 	need_perf
 	need_no_pmu

@@ -26,8 +26,10 @@ struct space *space_fork(const struct space *parent)
 	space->breakpoints = arena_copy(&space->arena, parent->breakpoints,
 	                                parent->breakpoint_count, sizeof *parent->breakpoints);
 	space->breakpoint_count = parent->breakpoint_count;
-	for (size_t i = 0; i < space->breakpoint_count; i++)
+	for (size_t i = 0; i < space->breakpoint_count; i++) {
 		space->breakpoints[i].waiters = 0;
+		space->breakpoints[i].slot_is_known = false;
+	}
 	space->scratch = parent->scratch;
 	space->facts = parent->facts;
 	space->is_released = parent->is_released;
@@ -217,6 +219,18 @@ static int read_covered_code(pid_t thread, const struct breakpoint *breakpoint,
 	return 0;
 }
 
+/* Some kernels copy the page at each write, and the threads that run in it then fault. */
+static int fill_slot(pid_t thread, struct breakpoint *breakpoint, const struct step *step)
+{
+	if (breakpoint->slot_is_known && !memcmp(breakpoint->slot, step->detour.code, DETOUR_BYTES))
+		return 0;
+	breakpoint->slot_is_known = false;
+	TRY(tracee_write(thread, step->slot, step->detour.code, DETOUR_BYTES));
+	memcpy(breakpoint->slot, step->detour.code, DETOUR_BYTES);
+	breakpoint->slot_is_known = true;
+	return 0;
+}
+
 int space_pass(struct space *space, pid_t thread, struct registers *registers, struct step *step)
 {
 	struct breakpoint *breakpoint = space_find(space, registers->at[ISA.pc]);
@@ -240,7 +254,7 @@ int space_pass(struct space *space, pid_t thread, struct registers *registers, s
 	if (step->detour.returns_by_itself)
 		step->home = 0;
 	registers->at[ISA.pc] = step->slot;
-	TRY(tracee_write(thread, step->slot, step->detour.code, DETOUR_BYTES));
+	TRY(fill_slot(thread, breakpoint, step));
 	return tracee_set_registers(thread, registers);
 }
 

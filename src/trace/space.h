@@ -31,6 +31,8 @@ struct breakpoint {
 	size_t waiters; /* calls that return here, and exceptions that land here */
 	bool armed;
 	uint8_t covered[MAX_TRAP_BYTES];
+	bool slot_is_known;
+	uint8_t slot[DETOUR_BYTES]; /* what its place in the scratch memory holds */
 };
 
 /* What the kernel told the program at exec. */

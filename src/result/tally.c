@@ -111,7 +111,6 @@ static void settle(const struct result *result, struct figures *figures,
 				estimate_error95(&estimates[i], &result->columns[i]);
 }
 
-/* Rows and total fill their gaps apart, so the estimated rows are scaled to make up the total. */
 static void reconcile(const struct tally *tally, enum row_kind kind, size_t column)
 {
 	const struct result *result = tally->result;
@@ -179,12 +178,18 @@ void tally_end(struct tally *tally, double elapsed_s)
 	settle(result, &result->total, tally->estimates, elapsed_s);
 	for (size_t i = 0; i < tally->row_count; i++)
 		settle(result, &result->rows[i].figures, row_estimates(tally, i), elapsed_s);
-	for (size_t i = 0; i < result->column_count; i++)
-		if (result->total.counts[i].status == STATUS_ESTIMATED &&
-		    !result->columns[i].is_level)
-			for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
-				reconcile(tally, kind, i);
 	if (tally->intervals)
 		intervals_end(tally->intervals);
 	note_weak_counts(tally);
+}
+
+void tally_reconcile(const struct tally *tally)
+{
+	const struct result *result = tally->result;
+
+	for (size_t i = 0; i < result->column_count; i++)
+		if (result->total.counts[i].status == STATUS_ESTIMATED &&
+		    !result->columns[i].is_level)
+			for (enum row_kind kind = ROW_CPU; kind <= ROW_NODE; kind++)
+				reconcile(tally, kind, i);
 }

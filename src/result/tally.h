@@ -44,3 +44,5 @@ void tally_add(struct tally *tally, const struct reading *reading);
 void tally_break(struct tally *tally);
 /* Fills in totals, estimates and their bounds, statistics, ratios, rows and sampling.taken. */
 void tally_end(struct tally *tally, double elapsed_s);
+/* Rows and total fill their gaps apart: once the total stands, scales the CPUs' rows to it. */
+void tally_reconcile(const struct tally *tally);

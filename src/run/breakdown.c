@@ -1,5 +1,6 @@
 #include "run/breakdown.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "machine/topology.h"
@@ -172,20 +173,65 @@ static void add_task(struct result *result, enum row_kind kind, const struct tas
 		mark_incomplete(result, row);
 }
 
+/* While a leader still runs, its own share is in the root's row, and so is its threads'. */
+static struct task *process_row(const struct task *task)
+{
+	return task->leader->amounts ? task->leader : task->root->leader;
+}
+
+/* A thread that never got a counter goes by the rate of its process's others. */
+static void sum_threads(const struct tasks *tasks, size_t column)
+{
+	struct task *const *const end = tasks->all + tasks->count;
+
+	for (struct task *const *task = tasks->all; task < end; task++)
+		if ((*task)->amounts && isnan((*task)->amounts[column].value))
+			process_row(*task)->unseen_ns += (*task)->amounts[column].lost_ns;
+	for (struct task *const *task = tasks->all; task < end; task++)
+		if ((*task)->amounts && (*task)->leader != *task)
+			amounts_add(process_row(*task)->amounts + column, (*task)->amounts + column,
+			            1);
+	for (struct task *const *task = tasks->all; task < end; task++) {
+		if (!(*task)->unseen_ns)
+			continue;
+
+		struct amount *sum = (*task)->amounts + column;
+		const uint64_t whole_ns = sum->running_ns + sum->lost_ns;
+
+		sum->value *= (long double)whole_ns / (whole_ns - (*task)->unseen_ns);
+		(*task)->unseen_ns = 0;
+	}
+}
+
 /* From here on a leader's amounts are those of its whole process. */
 static void sum_processes(const struct tasks *tasks, size_t column_count)
 {
-	for (size_t i = 0; i < tasks->count; i++) {
-		const struct task *task = tasks->all[i];
-		struct task *leader = task->leader;
+	for (size_t i = 0; i < column_count; i++)
+		sum_threads(tasks, i);
+	for (size_t i = 0; i < tasks->count; i++)
+		if (tasks->all[i]->holds_others)
+			process_row(tasks->all[i])->holds_others = true;
+}
 
-		if (!task->amounts || leader == task)
+/* Tasks that are scaled one by one give a better estimate than their sum does, if all have one. */
+static void total_from_rows(struct result *result, enum row_kind kind, size_t column)
+{
+	struct count *total = &result->total.counts[column];
+	long double sum = 0;
+
+	if (total->status != STATUS_ESTIMATED)
+		return;
+	for (size_t i = 0; i < result->row_count; i++) {
+		const struct count *count = &result->rows[i].figures.counts[column];
+
+		if (result->rows[i].kind != kind)
 			continue;
-		if (!leader->amounts) /* still running, so its own share is in the root's row */
-			leader = task->root->leader;
-		amounts_add(leader->amounts, task->amounts, column_count);
-		leader->holds_others |= task->holds_others;
+		if (count->status > STATUS_ESTIMATED)
+			return;
+		sum += count->value;
 	}
+	total->error95 += fabs((double)(sum - total->value));
+	total->value = sum;
 }
 
 void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsigned kinds,
@@ -201,6 +247,8 @@ void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsig
 		for (size_t i = 0; i < tasks->count; i++)
 			if (tasks->all[i]->amounts && owner(tasks->all[i], kind) == tasks->all[i])
 				add_task(result, kind, tasks->all[i], records_lost);
+		for (size_t i = 0; i < result->column_count; i++)
+			total_from_rows(result, kind, i);
 	}
 	for (size_t i = 0; kinds & ROWS_OF_TASKS && i < tasks->root_count; i++)
 		if (tasks->all[i]->holds_others && !records_lost)

@@ -139,6 +139,7 @@ static int finish_run(struct session *session, struct pass *passes, size_t count
 	stand_ins_fill(result, plan);
 	for (size_t i = 0; i < count; i++)
 		TRY(pass_finish(&passes[i]));
+	tally_reconcile(tally);
 	audit_dead_pmu(result, plan);
 	if (count > 1)
 		RESULT_NOTE(result,

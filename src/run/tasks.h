@@ -17,6 +17,7 @@ struct task {
 	bool has_parent;        /* until then, those two are guesses */
 	struct amount *amounts; /* once it is done, if they are known */
 	bool holds_others;      /* a root whose counts include those of unreported descendants */
+	uint64_t unseen_ns;     /* for summing a process: the time of threads with no count */
 	/* While it lives; freed when it is done: */
 	struct arena scratch;
 	uint64_t *words; /* its exit reports so far, in the shape of a snapshot */

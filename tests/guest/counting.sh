@@ -59,6 +59,15 @@ test_rotation_takes_turns() {
 test_threads_share_multiplexed_counts() {
 	succeeds pcount --per-thread -x, -e "$(copies 7)" work -t 2 loop 50000000
 	expect_equal "$(awk -F, '$4 == "i7" && $2 > 0.9e8 && $2 < 1.1e8' err | wc -l)" 2
+	succeeds pcount --per-process -e "$(copies 7)" work -t 2 loop 50000000
+	expect_equal "$(awk '$2 == "work" { print $9 }' err)" "$(total i7)~"
+}
+
+test_a_process_includes_its_threads_that_got_no_counter() {
+	succeeds pcount --per-process --per-thread -rotate 2 -e "$(copies 7)" work -t 16 loop 2500000
+	expect_match ' work +.* -$'
+	expect_between "$(total i7)" 7.2e7 8.8e7
+	expect_match " work +.* $(total i7)~\$"
 }
 
 # This kernel reports no exits, so the tracer gives each new task its own counters.

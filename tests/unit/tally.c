@@ -137,6 +137,7 @@ TEST(estimated_rows_add_up_to_the_total)
 		tally_add(tally, &(struct reading){i * PERIOD_NS, PERIOD_NS, 0, &total, rows});
 	}
 	tally_end(tally, 1);
+	tally_reconcile(tally);
 	result_derive(result);
 	CHECK_EQUAL(result->rows[1].figures.counts->value, 500);
 	CHECK_NEAR(result->rows[0].figures.counts->value + 500, result->total.counts->value, 1e-9);

@@ -192,7 +192,7 @@ static void sum_threads(const struct tasks *tasks, size_t column)
 			amounts_add(process_row(*task)->amounts + column, (*task)->amounts + column,
 			            1);
 	for (struct task *const *task = tasks->all; task < end; task++) {
-		if (!(*task)->unseen_ns)
+		if (!(*task)->amounts || !(*task)->unseen_ns)
 			continue;
 
 		struct amount *sum = (*task)->amounts + column;

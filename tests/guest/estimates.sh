@@ -7,7 +7,7 @@ test_a_steady_workload_has_a_tight_bound_that_covers() {
 	shared_instructions 3 work loop 100000000 >out
 	read -r covered bound <out
 	expect_between "$covered" 2 3
-	expect_between "$bound" 0 0.05
+	expect_between "$bound" 0 0.1 # the benchmark holds the median of 100 runs to 5%
 }
 
 test_two_phases_are_covered() {

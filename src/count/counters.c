@@ -19,11 +19,6 @@ static bool is_shared(const struct counter_group *group)
 	return group && group->pmu->kind == PMU_SHARED;
 }
 
-static bool is_rotated(const struct plan *plan, const struct counter_group *group)
-{
-	return group && group->turn != ALWAYS_ON && plan->options.sharing == SHARE_BY_ROTATION;
-}
-
 static bool is_wanted(const struct counters *counters, const struct counter_group *group)
 {
 	return counters->plan->options.sharing != SHARE_BY_PASSES || group->turn == ALWAYS_ON ||
@@ -32,7 +27,7 @@ static bool is_wanted(const struct counters *counters, const struct counter_grou
 
 static bool is_due(const struct counters *counters, const struct counter_group *group)
 {
-	return !is_rotated(counters->plan, group) || group->turn == counters->turn;
+	return !plan_rotates(counters->plan, group) || group->turn == counters->turn;
 }
 
 static bool is_inherited(const struct sites *sites, const struct open_group *open)
@@ -47,7 +42,10 @@ static bool needs_clock(const struct plan *plan, const struct sites *sites,
 	const bool follows_task = sites->pid_count && !sites->cgroup;
 	const bool has_twin = group > plan->groups && group[-1].set == group->set;
 
-	if (is_rotated(plan, group))
+	if (plan_rotates(plan, group))
+		return true;
+	/* Linux 5.13 to 6.14 may forget how long a group had waited when a child exits. */
+	if (follows_task && sites->inherit && plan_is_multiplexed(plan))
 		return true;
 	return group->pmu->kind == PMU_CORE &&
 	       (group->pinned || (follows_task && (sites->cpus.count || has_twin)));
@@ -78,11 +76,10 @@ static void list_unit(struct counters *counters, const struct sites *sites, size
                       int cpu)
 {
 	const struct plan *plan = counters->plan;
-	/* Linux 5.13 to 6.14 may forget how long a group had waited when a child exits. */
-	bool clock = sites->inherit && cpu < 0 && plan_is_multiplexed(plan);
+	bool clock = false;
 
-	for (size_t i = 0; i < plan->group_count; i++)
-		clock |= needs_clock(plan, sites, &plan->groups[i]);
+	for (size_t i = 0; !clock && i < plan->group_count; i++)
+		clock = needs_clock(plan, sites, &plan->groups[i]);
 	if (clock)
 		list_on_cpus(counters, sites, NULL, unit, pid, cpu);
 	for (size_t i = 0; i < plan->group_count; i++)
@@ -243,7 +240,7 @@ static size_t find_clock(const struct plan *plan, const struct open_group *first
                          const struct open_group *open)
 {
 	if (!open->group || (open->group->pmu->kind != PMU_CORE && !is_shared(open->group) &&
-	                     !is_rotated(plan, open->group)))
+	                     !plan_rotates(plan, open->group)))
 		return NO_INDEX;
 	for (const struct open_group *clock = first; !clock->group; clock++)
 		if (clock->cpu == open->cpu)
@@ -319,7 +316,7 @@ static void switch_turn(const struct counters *counters, bool on)
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
-		if (is_rotated(counters->plan, open->group) && is_due(counters, open->group))
+		if (plan_rotates(counters->plan, open->group) && is_due(counters, open->group))
 			perf_switch(open->leader, on);
 	}
 }

@@ -230,7 +230,7 @@ static void read_pool(struct pool *pool, struct gauge *gauge, const uint64_t *di
 /*
  * Before Linux 6.2 a task's hardware and software events keep separate time, so a clock gains at
  * each switch and exit. A thread has lost nothing if its groups, between them, ran for all of
- * their own time. That time can be too short (see list_unit), so the clock must nearly agree.
+ * their own time. That time can be too short (see needs_clock), so the clock must nearly agree.
  */
 static void forgive_skew(struct pool *pools, size_t count, const uint64_t *times)
 {

@@ -59,6 +59,8 @@ bool plan_counts_anything(const struct plan *plan);
 size_t plan_core_sets(const struct plan *plan);
 /* Whether the kernel shares the core's counters among those sets. */
 bool plan_is_multiplexed(const struct plan *plan);
+/* Whether -rotate switches that group, which may be NULL, on and off. */
+bool plan_rotates(const struct plan *plan, const struct counter_group *group);
 /* Whether an event of one core type waits for counters: only a clock on each CPU tells how long. */
 bool plan_needs_each_cpu(const struct plan *plan);
 /* Whether the core PMU could run that many copies of this plan's groups at the same time. */

@@ -134,16 +134,12 @@ struct cache_kinds machine_caches(struct machine *machine)
 
 static struct memory_node read_node(struct machine *machine, int id)
 {
-	static const char total_key[] = "MemTotal:";
-	const char *info =
-		sys_read(machine->arena, machine->root, NODE_FOLDER "/node%d/meminfo", id);
-	const char *total = info ? strstr(info, total_key) : NULL;
 	char *at = sys_read(machine->arena, machine->root, NODE_FOLDER "/node%d/distance", id);
 	const struct cpulist cpus = machine_node_cpus(machine, id);
 	struct memory_node node = {.id = id, .cpus = online_part(machine, &cpus)};
 
-	if (total)
-		node.kib = strtol(total + strlen(total_key), NULL, 10);
+	node.kib =
+		sys_read_labelled(0, "MemTotal:", machine->root, NODE_FOLDER "/node%d/meminfo", id);
 	for (long distance; at && (distance = strtol(at, &at, 10)) > 0;)
 		*ARENA_PUSH(machine->arena, node.distances, node.distance_count) = distance;
 	return node;

@@ -127,8 +127,7 @@ void audit_offline_cpus(struct result *result, const struct counters *counters,
 		const struct open_group *open = &counters->groups[i];
 
 		if (open->pid >= 0 || !open->group || open->group->pmu->kind == PMU_SHARED ||
-		    (open->group->turn != ALWAYS_ON &&
-		     counters->plan->options.sharing == SHARE_BY_ROTATION) ||
+		    plan_rotates(counters->plan, open->group) ||
 		    snapshot[open->offset + WORD_ENABLED] >= least_ns)
 			continue;
 		audit_incomplete(

@@ -1,8 +1,6 @@
 #include "run/births.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "sys/files.h"
 
@@ -13,14 +11,9 @@
 
 double births_so_far(void)
 {
-	static const char label[] = "\nprocesses ";
-	struct arena scratch = {0};
-	const char *stat = sys_read(&scratch, LIVE_ROOT, "/proc/stat");
-	const char *line = stat ? strstr(stat, label) : NULL;
-	const double births = line ? strtod(line + strlen(label), NULL) : NAN;
+	const long births = sys_read_labelled(-1, "\nprocesses ", LIVE_ROOT, "/proc/stat");
 
-	arena_free(&scratch);
-	return births;
+	return births < 0 ? NAN : (double)births;
 }
 
 /* What was not seen in the unfair share of the time may be wrong by all that was put for it. */

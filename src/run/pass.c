@@ -178,7 +178,7 @@ int pass_prepare(struct pass *pass, const struct strings *command, int turn)
 	pass->rows = breakdown_map(pass->result, setup->machine, &pass->tasks);
 	pass->sampler.meter = meter_make(arena, &pass->counters, &pass->rows);
 	pass->sampler.snapshot = ARENA_NEW(arena, uint64_t, pass->counters.words);
-	if (sampler_must_confirm(&pass->sites))
+	if (sampler_must_confirm(&pass->sites, pass->result->host.kernel))
 		pass->sampler.second = ARENA_NEW(arena, uint64_t, pass->counters.words);
 	return 0;
 }

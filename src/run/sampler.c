@@ -2,7 +2,6 @@
 
 #include <string.h>
 #include <sys/timerfd.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -11,13 +10,10 @@
 /* For an exiting child to wake and go on, once our read has let go of the lock that it needs. */
 enum { EXIT_PAUSE_US = 200 };
 
-bool sampler_must_confirm(const struct sites *sites)
+bool sampler_must_confirm(const struct sites *sites, const char *release)
 {
-	struct utsname system;
-
-	uname(&system);
 	return sites->inherit && sites->pid_count && !sites->cgroup &&
-	       strverscmp(system.release, "5.13") < 0;
+	       strverscmp(release, "5.13") < 0;
 }
 
 static void wake_at(const struct sampler *sampler, uint64_t ns)

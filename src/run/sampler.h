@@ -24,7 +24,7 @@ struct sampler {
 };
 
 /* Before Linux 5.13, a read that meets an exiting child can have that child's counts twice. */
-bool sampler_must_confirm(const struct sites *sites);
+bool sampler_must_confirm(const struct sites *sites, const char *release);
 /* Starts the counters unless -D delays them. Those that wait for exec start there. */
 int sampler_open(struct sampler *sampler);
 /* Time counts from origin_ns: the command's start, or else begin_ns. */

@@ -238,13 +238,9 @@ static int add_report(struct tasks *tasks, struct records *records, struct repor
 }
 
 /* 0 if the thread is gone. */
-static pid_t process_of(struct task *task)
+static pid_t process_of(const struct task *task)
 {
-	static const char label[] = "\nTgid:";
-	const char *status = sys_read(&task->scratch, LIVE_ROOT, "/proc/%d/status", task->id);
-	const char *line = status ? strstr(status, label) : NULL;
-
-	return line ? (pid_t)strtol(line + strlen(label), NULL, 10) : 0;
+	return (pid_t)sys_read_labelled(0, "\nTgid:", LIVE_ROOT, "/proc/%d/status", task->id);
 }
 
 static void add_roots(struct tasks *tasks, const struct sites *sites)

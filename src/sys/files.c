@@ -84,6 +84,24 @@ long sys_read_long(long missing, const char *root, const char *format, ...)
 	return valid ? value : missing;
 }
 
+long sys_read_labelled(long missing, const char *label, const char *root, const char *format, ...)
+{
+	struct arena scratch = {0};
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	make_path(path, root, format, args);
+	va_end(args);
+
+	const char *text = read_trimmed(&scratch, path, MAX_KERNEL_FILE);
+	const char *found = text ? strstr(text, label) : NULL;
+	const long value = found ? strtol(found + strlen(label), NULL, 10) : missing;
+
+	arena_free(&scratch);
+	return value;
+}
+
 static int compare_naturally(const void *a, const void *b)
 {
 	return strverscmp(*(const char *const *)a, *(const char *const *)b);

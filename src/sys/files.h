@@ -12,6 +12,9 @@ char *sys_read(struct arena *arena, const char *root, const char *format, ...) P
 char *sys_read_head(struct arena *arena, const char *root, const char *path);
 /* The decimal number that such a file holds, or `missing`. */
 long sys_read_long(long missing, const char *root, const char *format, ...) PRINTF_LIKE(3);
+/* The one that follows the first `label` in such a file, or `missing`. */
+long sys_read_labelled(long missing, const char *label, const char *root, const char *format, ...)
+	PRINTF_LIKE(4);
 /* A folder's entries in natural order (cpu2 before cpu10); empty, with errno set, on failure. */
 struct strings sys_list(struct arena *arena, const char *root, const char *format, ...)
 	PRINTF_LIKE(3);

@@ -158,6 +158,7 @@ static int equip(struct recorder *recorder)
 	recorder->spare =
 		new_call(recorder, arena_alloc(&recorder->arena, 1, board->account_bytes));
 	recorder->root.call = new_call(recorder, NULL);
+	recorder->root.key.key.length = SIZE_MAX; /* so that no name is the root's, not even "" */
 	recorder->stage = recorder->root;
 	recorder->stage.own_cost = new_words(recorder);
 	recorder->innermost = &recorder->root;

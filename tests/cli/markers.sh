@@ -52,6 +52,12 @@ test_recursion_counts_the_work_once() {
 	expect_match "recursive.*'deep' \(4\)"
 }
 
+test_a_stray_end_with_an_empty_name_is_reported() {
+	need_perf
+	faults end '' begin '' end ''
+	expect_match "unbalanced ends.*'' \(1\)"
+}
+
 test_a_call_that_never_ends_is_reported() {
 	need_perf
 	faults empty whole begin open

@@ -127,7 +127,8 @@ static const char *escape(struct arena *arena, const char *text, const char *spe
 			continue;
 		}
 		if (is_control((const unsigned char *)text)) {
-			end += sprintf(end, "\\x%02x", (unsigned char)*text++);
+			for (size_t i = 0; i < length; i++)
+				end += sprintf(end, "\\x%02x", (unsigned char)*text++);
 			continue;
 		}
 		end = found ? stpcpy(end, replacements[found - special])

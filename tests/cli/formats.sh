@@ -152,6 +152,11 @@ test_hostile_text_stays_text() {
 	expect_equal "$(cat err page.html counts.csv | tr -cd '\033\377')" ""
 }
 
+test_a_control_character_of_two_bytes_is_spelt_whole() {
+	succeeds pcount true "$(printf 'a\302\233b')"
+	expect_match 'a\\xc2\\x9bb'
+}
+
 test_hostile_text_stays_text_in_the_raw_data() {
 	need_perf
 	succeeds pcount -e "software/config=2,name='=a,\"b\"$(printf '\377')'/" -output raw true

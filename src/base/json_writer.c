@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/number.h"
 #include "base/utf8.h"
 
 static void put_escaped(FILE *out, unsigned char byte)
@@ -144,7 +145,7 @@ void json_put_number(struct json_writer *writer, const char *key, long double nu
 	begin_member(writer, key);
 	if (!isfinite((double)number))
 		fputs("null", writer->out);
-	else if (number >= 0 && number < 0x1p64L && (unsigned long long)number == number)
+	else if (is_uint64(number))
 		fprintf(writer->out, "%llu", (unsigned long long)number);
 	else
 		put_shortest(writer->out, (double)number);

@@ -106,6 +106,11 @@ const char *suggest_nearest(struct arena *arena, const char *wrong, const struct
 	return arena_format(arena, "; did you mean %s?", strings_join(arena, &nearest, " or "));
 }
 
+bool same_text(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
 bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));

@@ -24,6 +24,8 @@ char *strings_summary(struct arena *arena, const struct strings *list);
 /* "; did you mean a or b?" for the known names nearest to a wrong one, or "". */
 const char *suggest_nearest(struct arena *arena, const char *wrong, const struct strings *known);
 
+/* Either may be NULL. */
+bool same_text(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 /* Drops white space from both ends, in place. */
 char *trim(char *text);

@@ -13,3 +13,10 @@ void amounts_add(struct amount *sums, const struct amount *amounts, size_t count
 		sums[i].lost_ns += amounts[i].lost_ns;
 	}
 }
+
+double amount_coverage(const struct amount *amount)
+{
+	const uint64_t meant_ns = amount->running_ns + amount->lost_ns;
+
+	return amount->lost_ns ? (double)amount->running_ns / (double)meant_ns : 1;
+}

@@ -31,3 +31,5 @@ struct amount {
 
 /* Element by element; a value of NAN adds nothing. */
 void amounts_add(struct amount *sums, const struct amount *amounts, size_t count);
+/* The share of its time that it was on a counter. */
+double amount_coverage(const struct amount *amount);

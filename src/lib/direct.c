@@ -189,9 +189,7 @@ static struct pcount_count count_of(const struct pcount *counters, const struct 
 	if (isnan(amount->value))
 		return count;
 	count.value = (uint64_t)MAX(amount->value + 0.5L, 0);
-	count.coverage = amount->lost_ns ? (double)amount->running_ns /
-	                                           (double)(amount->running_ns + amount->lost_ns)
-	                                 : 1;
+	count.coverage = amount_coverage(amount);
 	count.status = meter_missed_core_type(counters->meter, event) ? PCOUNT_INCOMPLETE
 	               : amount->lost_ns                              ? PCOUNT_ESTIMATED
 	                                                              : PCOUNT_EXACT;

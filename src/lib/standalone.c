@@ -114,8 +114,7 @@ static void describe_run(struct result *result, const struct plan *plan)
 	result->stats_level = (int)stats_level;
 	result->total.elapsed_s = (double)(monotonic_ns() - start_ns) / NS_PER_S;
 	strings_add(result->arena, &result->command, program_invocation_name);
-	for (size_t i = 0; i < result->column_count; i++)
-		count_degrade(&result->total.counts[i], STATUS_NOT_COUNTED);
+	figures_degrade(result, &result->total, STATUS_NOT_COUNTED);
 	for (size_t i = 0; i < planning.selection.notes.count; i++)
 		RESULT_NOTE(result, "%s", planning.selection.notes.items[i]);
 }

@@ -13,7 +13,7 @@ struct collector {
 	struct ledger *ledger;
 	struct account *account; /* a private copy of the one in hand */
 	uint64_t *words;
-	struct amount *amounts, *overhead;
+	struct amount *overhead;
 	bool uncounted;
 };
 
@@ -36,11 +36,6 @@ copy_account(struct account *copy, const struct account *account, size_t bytes)
 	return false;
 }
 
-static void measure(const struct board *board, const uint64_t *words, struct amount *amounts)
-{
-	memcpy(amounts, meter_measure(board->meter, words), board->terms.columns * sizeof *amounts);
-}
-
 /* A group counted the markers only in the share of the calls in which it ran. */
 static void measure_overhead(struct collector *collector)
 {
@@ -55,7 +50,8 @@ static void measure_overhead(struct collector *collector)
 		collector->words[i] =
 			i < board->group_at[i] + WORD_VALUES ? sums[i] : overhead[i] * permille;
 	}
-	measure(board, collector->words, collector->overhead);
+	memcpy(collector->overhead, meter_measure(board->meter, collector->words),
+	       board->terms.columns * sizeof *collector->overhead);
 	for (size_t i = 0; i < board->terms.columns; i++)
 		collector->overhead[i].value /= 1000;
 }
@@ -90,8 +86,7 @@ static void enter_account(struct collector *collector, bool whole)
 	account->name[REGION_NAME_BYTES - 1] = account->thread_name[THREAD_NAME_BYTES - 1] = '\0';
 	if (account->calls > account->uncounted) {
 		measure_overhead(collector);
-		measure(collector->board, account->sums, collector->amounts);
-		calls.amounts = collector->amounts;
+		calls.amounts = meter_measure(collector->board->meter, account->sums);
 		calls.overhead = collector->overhead;
 		calls.stats = terms->statistics ? account_stats(terms, account) : NULL;
 	}
@@ -135,7 +130,6 @@ void collect_regions(const struct board *board, const bool *taken, struct result
 		.ledger = ledger_make(arena, terms->columns, terms->per_thread, terms->statistics),
 		.account = arena_alloc(arena, 1, board->account_bytes),
 		.words = ARENA_NEW(arena, uint64_t, terms->words),
-		.amounts = ARENA_NEW(arena, struct amount, terms->columns),
 		.overhead = ARENA_NEW(arena, struct amount, terms->columns),
 	};
 	const struct account *account = collector.account;

@@ -93,9 +93,7 @@ static void sum_add(const struct ledger *ledger, struct sum *sum, const struct c
 			continue;
 		}
 		sum->measured[i] = true;
-		sum->amounts[i].value += amount->value;
-		sum->amounts[i].running_ns += amount->running_ns;
-		sum->amounts[i].lost_ns += amount->lost_ns;
+		amounts_add(&sum->amounts[i], amount, 1);
 		if (calls->stats)
 			stats_pool(&sum->stats[i], &calls->stats[i]);
 	}

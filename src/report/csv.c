@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "report/formats.h"
 
 void csv_put_text(struct printer *p, const char *separator, const char *text)
@@ -42,7 +43,7 @@ static void put_seconds(FILE *out, double seconds)
 
 static void put_value(FILE *out, long double value)
 {
-	if (value >= 0 && value < 0x1p64L && value == rintl(value))
+	if (is_uint64(value))
 		fprintf(out, "%" PRIu64, (uint64_t)value);
 	else if (isfinite(value))
 		fprintf(out, "%.17g", (double)value);

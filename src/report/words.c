@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "base/utf8.h"
 #include "result/command_line.h"
 
@@ -20,7 +21,7 @@ const char *spell_fixed(struct arena *arena, long double value, int decimals)
 	for (int i = 0; i < decimals; i++)
 		least /= 10;
 	/* Integers print several times faster, and have no minus zero. */
-	if (value >= 0 && value < 0x1p64L && value == rintl(value))
+	if (is_uint64(value))
 		snprintf(text, sizeof text, "%" PRIu64 "%s%.*d", (uint64_t)value,
 		         decimals ? "." : "", decimals, 0);
 	else if (fabsl(value) >= LARGEST_IN_FULL || (decimals && fabsl(value) < least))

@@ -200,6 +200,12 @@ void codec_word(struct codec *codec, const char *key, const char *word)
 	codec_require(codec, found && !strcmp(found, word), "%s should be '%s' here", key, word);
 }
 
+void codec_optional_text(struct codec *codec, const char *key, const char **text)
+{
+	if (codec_has(codec, key, *text))
+		codec_text(codec, key, text);
+}
+
 void codec_flag(struct codec *codec, const char *key, bool *flag)
 {
 	if (!codec_has(codec, key, *flag))

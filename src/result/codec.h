@@ -57,6 +57,8 @@ void codec_text_or_null(struct codec *codec, const char *key, const char **text)
 void codec_strings(struct codec *codec, const char *key, struct strings *list, bool one_line);
 /* A text that is known, and must be the same in the file. */
 void codec_word(struct codec *codec, const char *key, const char *word);
+/* Left out if NULL. */
+void codec_optional_text(struct codec *codec, const char *key, const char **text);
 /* Left out if false. */
 void codec_flag(struct codec *codec, const char *key, bool *flag);
 /* These take the value to write, and return it or the value read. */

@@ -132,8 +132,7 @@ int rule_parse(const struct result *layout, const char *text, struct rule *rule)
 
 static bool applies(const struct rule *rule, const char *name, const char *region)
 {
-	return !strcmp(rule->name, name) &&
-	       (region && rule->region ? !strcmp(region, rule->region) : region == rule->region);
+	return !strcmp(rule->name, name) && same_text(region, rule->region);
 }
 
 static struct gate unjudged(const char *reason)

@@ -22,11 +22,6 @@ struct job {
 	struct result *result;
 };
 
-static bool same_text(const char *a, const char *b)
-{
-	return a && b ? !strcmp(a, b) : a == b;
-}
-
 static const char *column_difference(const struct result *a, const struct result *b)
 {
 	if (a->column_count != b->column_count || a->cycles_column != b->cycles_column)

@@ -34,8 +34,7 @@ void result_layout(struct result *result, const struct plan *plan)
 	result->metrics = selection->metrics;
 	result->metric_count = selection->metric_count;
 	result->columns = ARENA_NEW(arena, struct column, result->column_count);
-	result->total.counts = ARENA_NEW(arena, struct count, result->column_count);
-	result->total.metrics = ARENA_NEW(arena, struct derived, result->metric_count);
+	figures_allocate(result, &result->total);
 	for (size_t i = 0; i < result->column_count; i++) {
 		result->columns[i] = describe(plan, i);
 		result->total.counts[i] = (struct count){

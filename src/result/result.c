@@ -85,11 +85,9 @@ void figures_allocate(const struct result *result, struct figures *figures)
 
 static void count_set(struct count *count, const struct amount *amount)
 {
-	const uint64_t meant_ns = amount->running_ns + amount->lost_ns;
-
 	count->value = amount->value;
 	count->status = amount->lost_ns ? STATUS_ESTIMATED : STATUS_EXACT;
-	count->coverage = amount->lost_ns ? (double)amount->running_ns / (double)meant_ns : 1;
+	count->coverage = amount_coverage(amount);
 	count->error95 = NAN;
 	count->running_ns = amount->running_ns;
 	if (isnan(amount->value))
@@ -120,6 +118,12 @@ void count_degrade(struct count *count, enum status status)
 	count->running_ns = 0;
 	count->stats = (struct stats){0};
 	count->detail = NULL;
+}
+
+void figures_degrade(const struct result *result, struct figures *figures, enum status status)
+{
+	for (size_t i = 0; i < result->column_count; i++)
+		count_degrade(&figures->counts[i], status);
 }
 
 /* How far the value moves when one operand is off by its bound; NAN if that is unknown. */
@@ -194,7 +198,7 @@ static void finish(const struct result *result, struct figures *figures)
 static void finish_row(const struct result *result, struct row *row)
 {
 	for (size_t i = 0; i < result->column_count; i++)
-		if (result->total.counts[i].status > STATUS_ESTIMATED && row->kind != ROW_RANK)
+		if (result->total.counts[i].status > STATUS_ESTIMATED)
 			count_degrade(&row->figures.counts[i], result->total.counts[i].status);
 	finish(result, &row->figures);
 }

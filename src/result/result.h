@@ -248,6 +248,7 @@ void figures_set(const struct result *result, struct figures *figures, const str
 void figures_derive(const struct result *result, struct figures *figures);
 /* Makes a status no better than this, dropping the value if it then has none. */
 void count_degrade(struct count *count, enum status status);
+void figures_degrade(const struct result *result, struct figures *figures, enum status status);
 /*
  * The last step of every mode, once all counts and statuses stand: computes the metrics of the
  * total, rows and regions, passes the total's statuses on to the rows, and drops what has no value.

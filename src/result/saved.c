@@ -37,8 +37,7 @@ static void code_exit(struct codec *codec, struct result *result)
 	codec_one_line(codec);
 	result->exit_code = (int)codec_whole_or_null(codec, "code", result->exit_code, -1);
 	result->exit_signal = (int)codec_whole_or_null(codec, "signal", result->exit_signal, 0);
-	if (codec_has(codec, "of", result->exit_of))
-		codec_text(codec, "of", &result->exit_of);
+	codec_optional_text(codec, "of", &result->exit_of);
 	codec_end(codec);
 }
 
@@ -49,8 +48,7 @@ static void code_sampling(struct codec *codec, struct sampling *sampling)
 	codec_number(codec, "rate_hz", &sampling->rate_hz);
 	sampling->taken = codec_whole(codec, "taken", sampling->taken);
 	sampling->missed = codec_whole(codec, "missed", sampling->missed);
-	if (codec_has(codec, "every", sampling->every))
-		codec_text(codec, "every", &sampling->every);
+	codec_optional_text(codec, "every", &sampling->every);
 	codec_end(codec);
 }
 
@@ -58,10 +56,8 @@ static void code_heading(struct codec *codec, struct result *result)
 {
 	code_host(codec, &result->host);
 	codec_strings(codec, "command", &result->command, true);
-	if (codec_has(codec, "target", result->target))
-		codec_text(codec, "target", &result->target);
-	if (codec_has(codec, "cgroup", result->cgroup))
-		codec_text(codec, "cgroup", &result->cgroup);
+	codec_optional_text(codec, "target", &result->target);
+	codec_optional_text(codec, "cgroup", &result->cgroup);
 	code_exit(codec, result);
 	codec_number(codec, "elapsed_s", &result->total.elapsed_s);
 	code_sampling(codec, &result->sampling);

@@ -10,6 +10,11 @@ static int compare_values(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+void sort_doubles(double *values, size_t count)
+{
+	qsort(values, count, sizeof *values, compare_values);
+}
+
 static double quantile(const double *sorted, size_t count, double fraction)
 {
 	const double position = fraction * (double)(count - 1);
@@ -42,7 +47,7 @@ void spread_summarize(struct spread *spread)
 		sorted[count++] = spread->values[i];
 		stats_add(&spread->stats, spread->values[i]);
 	}
-	qsort(sorted, count, sizeof *sorted, compare_values);
+	sort_doubles(sorted, count);
 	spread->median = count ? quantile(sorted, count, 0.5) : NAN;
 	spread->outliers = count ? count_outliers(sorted, count) : 0;
 	arena_free(&scratch);

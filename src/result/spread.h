@@ -14,3 +14,5 @@ struct spread {
 
 /* Sets the fields that follow from the values. */
 void spread_summarize(struct spread *spread);
+/* Ascending; none may be NAN. */
+void sort_doubles(double *values, size_t count);

@@ -137,12 +137,6 @@ struct meter_rows breakdown_map(const struct result *result, struct machine *mac
 	return (struct meter_rows){result->row_count, KINDS, rows};
 }
 
-static void mark_incomplete(const struct result *result, struct row *row)
-{
-	for (size_t i = 0; i < result->column_count; i++)
-		count_degrade(&row->figures.counts[i], STATUS_INCOMPLETE);
-}
-
 void breakdown_check_cpus(struct result *result, const struct counters *counters,
                           const struct meter_rows *map, const uint64_t *snapshot)
 {
@@ -157,7 +151,7 @@ void breakdown_check_cpus(struct result *result, const struct counters *counters
 		            "that work is in the totals only",
 		            open->cpu);
 		for (size_t row = 0; row < map->row_count; row++)
-			mark_incomplete(result, &result->rows[row]);
+			figures_degrade(result, &result->rows[row].figures, STATUS_INCOMPLETE);
 		return;
 	}
 }
@@ -170,7 +164,7 @@ static void add_task(struct result *result, enum row_kind kind, const struct tas
 	*row = (struct row){.kind = kind, .id = task->id, .name = task->name};
 	figures_set(result, &row->figures, task->amounts, result->total.elapsed_s);
 	if (incomplete || task->holds_others)
-		mark_incomplete(result, row);
+		figures_degrade(result, &row->figures, STATUS_INCOMPLETE);
 }
 
 /* While a leader still runs, its own share is in the root's row, and so is its threads'. */

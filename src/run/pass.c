@@ -58,7 +58,6 @@ static int create_watchers(struct pass *pass)
 
 	*watch = (struct watch){
 		.arena = pass->result->arena,
-		.machine = setup->machine,
 		.request = request,
 		.plan = &setup->plan,
 		.pin = &setup->target.pin,
@@ -338,8 +337,7 @@ static void check_counts(struct pass *pass)
 	struct result *result = pass->result;
 
 	if (sampler->phase == PHASE_WAITING) {
-		for (size_t i = 0; i < result->column_count; i++)
-			count_degrade(&result->total.counts[i], STATUS_NOT_COUNTED);
+		figures_degrade(result, &result->total, STATUS_NOT_COUNTED);
 		RESULT_NOTE(result, "the run was over before the delay of -D had passed");
 		return;
 	}

@@ -50,8 +50,6 @@ static int list_contenders(struct series *series, const struct strings *command)
 {
 	const struct strings *versus = &series->request->versus;
 
-	if (!command->count && (versus->count || series->request->warmups))
-		return FAIL(EINVAL, "--vs and --warmup need a command");
 	series->contender_count = 1 + versus->count;
 	series->contenders = ARENA_NEW(series->arena, struct contender, series->contender_count);
 	series->contenders->command = *command;
@@ -229,8 +227,7 @@ static void blank_result(struct series *series, struct result *result)
 {
 	session_layout(series->session, series->arena, result);
 	result->total.elapsed_s = NAN;
-	for (size_t i = 0; i < result->column_count; i++)
-		count_degrade(&result->total.counts[i], STATUS_NOT_COUNTED);
+	figures_degrade(result, &result->total, STATUS_NOT_COUNTED);
 	result_derive(result);
 }
 

@@ -26,7 +26,6 @@ struct watcher {
 /* What a watcher is made from. It lives for one run, in that run's arena. */
 struct watch {
 	struct arena *arena;
-	struct machine *machine;
 	const struct request *request;
 	struct plan *plan;
 	const struct cpulist *pin; /* -C's CPUs in order; empty without it */

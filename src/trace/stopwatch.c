@@ -1,13 +1,13 @@
 #include "trace/stopwatch.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
 #include "count/attr.h"
 #include "count/meter.h"
 #include "region/ledger.h"
+#include "result/spread.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 
@@ -264,20 +264,13 @@ static bool is_migrations(const struct accounts *accounts, size_t measure)
 	       encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
-static int compare_samples(const void *left, const void *right)
-{
-	const double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
-}
-
 /*
  * Stops in a tight loop are the cheapest there are, so unless the kernel counted the same each
  * time, a real one may well cost twice as much. The extremes are warming up, or interrupts.
  */
 static struct cost summarize(double *samples, bool is_counted_by_kernel)
 {
-	qsort(samples, CALIBRATION_STOPS, sizeof *samples, compare_samples);
+	sort_doubles(samples, CALIBRATION_STOPS);
 
 	const double median = samples[CALIBRATION_STOPS / 2];
 	const double spread = samples[CALIBRATION_STOPS - 3] - samples[1];

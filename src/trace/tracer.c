@@ -376,7 +376,6 @@ int tracer_create(const struct watch *watch, struct watcher **watcher)
 {
 	struct tracer *tracer = ARENA_NEW(watch->arena, struct tracer, 1);
 
-	watch = arena_copy(watch->arena, watch, 1, sizeof *watch);
 	tracer->watch = watch;
 	tracer->pinning.watch = watch;
 	tracer->watcher = (struct watcher){.in_child = in_child, .fd = -1};

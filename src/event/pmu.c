@@ -74,7 +74,7 @@ static const struct pmu *load(struct pmu_tree *tree, const char *name)
 	return *ARENA_PUSH(arena, tree->loaded.items, tree->loaded.count) = pmu;
 }
 
-const struct strings *pmu_names(struct pmu_tree *tree)
+static const struct strings *pmu_names(struct pmu_tree *tree)
 {
 	if (!tree->listed) {
 		tree->names = sys_list(tree->machine->arena, tree->machine->root, DEVICES);

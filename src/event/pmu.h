@@ -38,7 +38,6 @@ struct pmu_tree {
 	struct pmus loaded;
 };
 
-const struct strings *pmu_names(struct pmu_tree *tree);
 /* NULL if there is none of exactly that name. */
 const struct pmu *pmu_find(struct pmu_tree *tree, const char *name);
 /* As in perf, `imc` and `uncore_imc` also mean every `uncore_imc_N`, and globs work. */

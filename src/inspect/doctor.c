@@ -85,12 +85,10 @@ static int print_ability(struct catalog *catalog, const char *subject, const cha
 static void print_whole_cpus(struct machine *machine)
 {
 	const struct perf_event_attr attr = dummy_attr();
-	const int fd = perf_open(&attr, -1, machine_allowed(machine)->ids[0], -1, 0);
+	const int error = trial_attr(&attr, -1, machine_allowed(machine)->ids[0], 0);
 
-	if (fd >= 0)
-		perf_close(fd);
-	print_answer(machine->arena, "whole CPUs (-a)", fd < 0 ? "no" : "yes",
-	             fd < 0 ? explain_denial(machine->arena, -fd, NEED_WHOLE_CPUS) : NULL);
+	print_answer(machine->arena, "whole CPUs (-a)", error ? "no" : "yes",
+	             error ? explain_denial(machine->arena, error, NEED_WHOLE_CPUS) : NULL);
 }
 
 static int print_abilities(struct catalog *catalog)

@@ -120,24 +120,17 @@ static void print_text(struct arena *arena, const struct group_verdict *verdicts
 }
 
 /* A pattern that matches no name may be a number or a path. */
-static struct strings choose_words(struct arena *arena, const struct choice *choice,
-                                   const char *pattern)
+static struct strings choose_words(struct arena *arena, const char *pattern)
 {
-	if (!pattern && !choice->groups.count)
-		return group_names(arena);
-
-	struct strings words = group_words(arena, &choice->groups);
+	const struct strings names = group_names(arena);
+	struct strings words = {0};
 
 	if (!pattern)
-		return words;
-
-	const struct strings names = group_names(arena);
-	const size_t before = words.count;
-
+		return names;
 	for (size_t i = 0; i < names.count; i++)
 		if (glob_matches(pattern, names.items[i]))
 			strings_add(arena, &words, names.items[i]);
-	if (words.count == before)
+	if (!words.count)
 		strings_add(arena, &words, pattern);
 	return words;
 }
@@ -146,8 +139,8 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
                    event_trial *trial, bool json)
 {
 	struct arena *arena = machine->arena;
-	const bool named = pattern || choice->groups.count;
-	const struct strings words = choose_words(arena, choice, pattern);
+	const bool named = pattern;
+	const struct strings words = choose_words(arena, pattern);
 	struct group_verdict *verdicts = ARENA_NEW(arena, struct group_verdict, words.count);
 	struct catalog *catalog;
 

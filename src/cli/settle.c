@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cli/options.h"
+#include "event/groupfile.h"
 
 enum { DEFAULT_SAMPLE_HZ = 100 };
 
@@ -163,12 +164,13 @@ static void settle_sampling(struct options *options)
 static void settle_breakdown(struct arena *arena, struct options *options)
 {
 	struct request *request = &options->request;
-	const struct strings groups =
-		strings_split(arena, strings_join(arena, &request->choice.groups, ","), ',');
 
 	if (request->breakdown || !given_among(options, WHOLE_CPUS) ||
 	    given_among(options, PERF_FORMATS))
 		return;
+
+	const struct strings groups = group_words(arena, &request->choice.groups);
+
 	for (size_t i = 0; i < groups.count; i++)
 		if (!strcasecmp(groups.items[i], "SYSTEM") || !strcmp(groups.items[i], "16"))
 			request->breakdown = 1 << ROW_CORE | 1 << ROW_SOCKET;

@@ -120,6 +120,18 @@ test_system_has_a_utilisation_on_every_machine() {
 	done
 }
 
+test_system_is_shown_per_core_with_spaces_in_the_list() {
+	need_cpu_counting
+	succeeds pcount -a -g 'OS, SYSTEM' --for 10ms
+	expect_match '^per core'
+}
+
+test_explain_keeps_a_groups_note_text() {
+	printf 'EVENTSET\nA page-faults\nNOTE a\033b\n' >own.txt
+	succeeds pcount --explain -g ./own.txt
+	expect_match '^note: .*a\\x1bb'
+}
+
 kernel_idle_ns() {
 	awk -v hz="$(getconf CLK_TCK)" '/^cpu[0-9]/ { n += $5 + $6 } END { printf "%.0f", n * 1e9 / hz }' /proc/stat
 }

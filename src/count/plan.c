@@ -180,11 +180,6 @@ bool plan_is_multiplexed(const struct plan *plan)
 	return plan->options.sharing == SHARE_BY_KERNEL && plan_core_sets(plan) > 1;
 }
 
-bool plan_rotates(const struct plan *plan, const struct counter_group *group)
-{
-	return group && group->turn != ALWAYS_ON && plan->options.sharing == SHARE_BY_ROTATION;
-}
-
 bool plan_needs_each_cpu(const struct plan *plan)
 {
 	if (!plan_is_multiplexed(plan))

@@ -52,6 +52,12 @@ struct plan {
 	bool user_only; /* the kernel lets us count nothing else */
 };
 
+/* Whether -rotate switches that group, which may be NULL, on and off. */
+static inline bool plan_rotates(const struct plan *plan, const struct counter_group *group)
+{
+	return group && group->turn != ALWAYS_ON && plan->options.sharing == SHARE_BY_ROTATION;
+}
+
 /* May add events to the selection, and allocates from its arena. */
 int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan);
 bool plan_counts_anything(const struct plan *plan);
@@ -59,8 +65,6 @@ bool plan_counts_anything(const struct plan *plan);
 size_t plan_core_sets(const struct plan *plan);
 /* Whether the kernel shares the core's counters among those sets. */
 bool plan_is_multiplexed(const struct plan *plan);
-/* Whether -rotate switches that group, which may be NULL, on and off. */
-bool plan_rotates(const struct plan *plan, const struct counter_group *group);
 /* Whether an event of one core type waits for counters: only a clock on each CPU tells how long. */
 bool plan_needs_each_cpu(const struct plan *plan);
 /* Whether the core PMU could run that many copies of this plan's groups at the same time. */

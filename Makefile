@@ -42,8 +42,8 @@ BENCH_TOOLS := $(call programs,tests/bench/*.c)
 FUZZERS := $(call programs,tests/fuzz/*.c)
 TEST_PROGRAMS := $(UNIT_TESTS) $(WORKLOADS) $(CLIENTS) $(BENCH_TOOLS) $(BUILD)/tests/pcount-sim
 
-.PHONY: all demo test test-programs test-guest test-sanitize guest-programs lint format bench \
-	fuzz fuzzers install uninstall dist clean
+.PHONY: all demo test test-programs test-guest test-x86 test-sanitize guest-programs lint format \
+	bench fuzz fuzzers install uninstall dist clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -137,6 +137,11 @@ guest-programs:
 test-guest: guest-programs
 	@BUILD=$(BUILD)/guest tests/run tests/guest/*.sh
 
+test-x86: test-programs
+	tests/x86-guest --linux 6.12 --setup
+	tests/x86-guest --linux 6.1 --setup
+	@BUILD=$(BUILD) tests/run tests/x86/*.sh
+
 bench: test-programs guest-programs
 	@BUILD=$(BUILD) CC='$(CC)' tests/bench/run $(ONLY)
 
@@ -147,7 +152,8 @@ fuzz:
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 	@BUILD=$(BUILD)/fuzz tests/fuzz/run $(ONLY)
 
-C_FILES = $(shell find src include tests -name '*.[ch]')
+# The model of the x86 counters is kernel code, and builds only in a kernel's tree.
+C_FILES = $(filter-out tests/x86/%,$(shell find src include tests -name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh' .ci src tests)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))

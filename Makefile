@@ -32,7 +32,7 @@ STATIC ?= $(if $(LDFLAGS)$(findstring -fsanitize,$(CFLAGS)),, \
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 LIBRARY_OBJECTS := $(call objects,src/lib/*.c)
-CORE_OBJECTS := $(filter-out $(LIBRARY_OBJECTS),$(call objects,src/*/*.c)) \
+CORE_OBJECTS := $(call objects,src/*/*.c src/*/*/*.c) \
 	$(BUILD)/obj/embedded_events.o $(BUILD)/obj/embedded_page.o
 CORE := $(BUILD)/obj/core.a
 UNIT_TESTS := $(call programs,tests/unit/*.c)
@@ -200,4 +200,4 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

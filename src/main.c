@@ -9,9 +9,9 @@
 #include "base/error.h"
 #include "base/version.h"
 #include "cli/options.h"
-#include "count/plan.h"
+#include "collect/validate.h"
+#include "counter/plan.h"
 #include "inspect/inspect.h"
-#include "run/audit.h"
 #include "run/series.h"
 #include "run/signals.h"
 #include "sys/files.h"
@@ -113,15 +113,15 @@ static int answer(struct machine *machine, const struct options *options)
 {
 	const struct choice *choice = &options->request.choice;
 	const bool json = options->output.format == FORMAT_JSON;
-	event_trial *const trial = machine->described_only ? NULL : event_opens;
+	event_probe *const probe = machine->described_only ? NULL : event_opens;
 
 	switch (options->action) {
 	case ACTION_EXPLAIN:
 		return inspect_request(machine, &options->request);
 	case ACTION_LIST:
-		return inspect_events(machine, choice, options->pattern, trial, json);
+		return inspect_events(machine, choice, options->pattern, probe, json);
 	case ACTION_LIST_GROUPS:
-		return inspect_groups(machine, choice, options->pattern, trial, json);
+		return inspect_groups(machine, choice, options->pattern, probe, json);
 	case ACTION_TOPOLOGY:
 		return inspect_topology(machine, json);
 	case ACTION_DOCTOR:

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/totals.h"
 #include "check.h"
-#include "result/tally.h"
 
 #define PERIOD_NS (10 * NS_PER_MS)
 /* Stands for an interval in which an event waited for a counter all the time. */
@@ -36,10 +36,10 @@ static inline struct result *new_result(const char *names)
 	return result;
 }
 
-static inline struct amount amount_of(long double value, uint64_t duration_ns)
+static inline struct scaled_count amount_of(long double value, uint64_t duration_ns)
 {
-	return isnan(value) ? (struct amount){NAN, 0, duration_ns}
-	                    : (struct amount){value, duration_ns, 0};
+	return isnan(value) ? (struct scaled_count){NAN, 0, duration_ns}
+	                    : (struct scaled_count){value, duration_ns, 0};
 }
 
 /* Tallies a table with a value for each column of each interval. All but the last take a period. */
@@ -47,14 +47,15 @@ static inline struct result *tallied(struct result *result, const double *values
                                      uint64_t last_ns)
 {
 	struct tally *tally = tally_begin(result, &everything);
-	struct amount *amounts = ARENA_NEW(&test_arena, struct amount, result->column_count);
-	struct reading reading = {.amounts = amounts};
+	struct scaled_count *counts =
+		ARENA_NEW(&test_arena, struct scaled_count, result->column_count);
+	struct reading reading = {.counts = counts};
 
 	for (size_t at = 0; at < count; at += result->column_count) {
 		reading.duration_ns = at + result->column_count < count ? PERIOD_NS : last_ns;
 		reading.end_ns += reading.duration_ns;
 		for (size_t i = 0; i < result->column_count; i++)
-			amounts[i] =
+			counts[i] =
 				amount_of(at + i < count ? values[at + i] : 0, reading.duration_ns);
 		tally_add(tally, &reading);
 	}

@@ -66,7 +66,7 @@ const char *option_spelling(struct arena *arena, const struct option_row *row);
 
 int options_parse(struct arena *arena, int argc, char **argv, struct options *options);
 /* Refuses what does not go together, and works out what follows from the rest. */
-int options_settle(struct arena *arena, struct options *options);
+int options_validate(struct arena *arena, struct options *options);
 
 void print_help(struct arena *arena);
 int print_completion(struct arena *arena, const char *shell);

@@ -169,5 +169,5 @@ int options_parse(struct arena *arena, int argc, char **argv, struct options *op
 	}
 	for (int i = optind; i < argc; i++)
 		strings_add(arena, &options->request.command, argv[i]);
-	return options_settle(arena, options);
+	return options_validate(arena, options);
 }

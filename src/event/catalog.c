@@ -13,7 +13,7 @@
 
 struct listed_name {
 	struct named named;
-	struct entries entries; /* several if it is listed for several types of core */
+	struct table_entries entries; /* several if it is listed for several types of core */
 };
 
 static const struct pmu stand_in = {.name = "cpu", .type = PERF_TYPE_RAW, .kind = PMU_CORE};
@@ -64,22 +64,22 @@ const struct model *catalog_model(struct catalog *catalog, const struct pmu *cor
 	return &catalog->models[i];
 }
 
-struct entries catalog_entries_anywhere(struct catalog *catalog, const char *name)
+struct table_entries catalog_entries_anywhere(struct catalog *catalog, const char *name)
 {
 	const struct model all = model_of_all_tables(catalog->arena);
-	struct entries entries = {0};
+	struct table_entries entries = {0};
 
 	model_entries(catalog->arena, &all, name, &entries);
 	return entries;
 }
 
-struct entries catalog_listed(struct catalog *catalog, const char *name)
+struct table_entries catalog_listed(struct catalog *catalog, const char *name)
 {
 	const struct listed_name *found =
 		catalog->listed.count ? names_find(&catalog->by_name, folded(catalog->arena, name))
 				      : NULL;
 
-	return found ? found->entries : (struct entries){0};
+	return found ? found->entries : (struct table_entries){0};
 }
 
 bool catalog_knows(struct catalog *catalog, const char *name)
@@ -87,7 +87,7 @@ bool catalog_knows(struct catalog *catalog, const char *name)
 	return catalog_listed(catalog, name).count || catalog_entries_anywhere(catalog, name).count;
 }
 
-void catalog_add_listed(struct catalog *catalog, const struct entry *entry)
+void catalog_add_listed(struct catalog *catalog, const struct table_entry *entry)
 {
 	const char *key = folded(catalog->arena, entry->name);
 
@@ -147,7 +147,7 @@ uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu)
 
 static struct strings table_names(struct catalog *catalog)
 {
-	struct entries entries = {0};
+	struct table_entries entries = {0};
 	struct strings names = {0};
 
 	for (size_t i = 0; i < catalog_cores(catalog)->count; i++)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/names.h"
+#include "event/event.h"
 #include "event/model.h"
-#include "event/selection.h"
 #include "event/syntax.h"
 
 #define NO_PMU "this machine has no hardware PMU, as is usual in virtual machines"
@@ -28,11 +28,11 @@ const struct pmus *catalog_cores(struct catalog *catalog);
 bool catalog_lacks_pmu(struct catalog *catalog);
 const struct model *catalog_model(struct catalog *catalog, const struct pmu *core);
 /* What the built-in tables of any model say of that name. */
-struct entries catalog_entries_anywhere(struct catalog *catalog, const char *name);
+struct table_entries catalog_entries_anywhere(struct catalog *catalog, const char *name);
 
 /* What the vendors' lists say of it. */
-struct entries catalog_listed(struct catalog *catalog, const char *name);
-void catalog_add_listed(struct catalog *catalog, const struct entry *entry);
+struct table_entries catalog_listed(struct catalog *catalog, const char *name);
+void catalog_add_listed(struct catalog *catalog, const struct table_entry *entry);
 /* Whether either has it. */
 bool catalog_knows(struct catalog *catalog, const char *name);
 
@@ -45,3 +45,13 @@ int catalog_unknown(struct catalog *catalog, const char *name);
 
 /* As catalog_resolve(), but an unknown name gives -ENOENT at once, with no message. */
 int catalog_try(struct catalog *catalog, const char *text, struct event *event);
+
+/* Resolves one name without selecting it. */
+int catalog_resolve(struct catalog *catalog, const char *name, struct event *event);
+/* The core PMUs, one per core type; returns how many. */
+size_t catalog_core_pmus(struct catalog *catalog, const struct pmu *const **pmus);
+/* For planning without a kernel: a PMU's general counters, and how many an encoding takes. */
+unsigned catalog_counters(struct catalog *catalog, const struct pmu *pmu);
+unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *encoding);
+/* The config1 bits that allow reads from user space (Arm's rdpmc term), or 0. */
+uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu);

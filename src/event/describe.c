@@ -34,7 +34,7 @@ static const char *plain_description(struct catalog *catalog, const struct spec 
                                      const struct event *event)
 {
 	if (!spec->has_slashes && !strchr(spec->head, ':')) {
-		const struct entries entries = catalog_entries_anywhere(catalog, spec->head);
+		const struct table_entries entries = catalog_entries_anywhere(catalog, spec->head);
 
 		if (entries.count)
 			return entries.items->description;

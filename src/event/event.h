@@ -21,8 +21,8 @@ struct encoding {
 /* In config1 of the software event `dummy`, these name times that no counter keeps. */
 enum dummy_time {
 	TIME_NONE,
-	TIME_IDLE, /* see count/idle.h */
-	/* Totals of a whole run: see run/stand_in.h. */
+	TIME_IDLE, /* see counter/idle.h */
+	/* Totals of a whole run: see collect/rusage_fallback.h. */
 	TIME_DURATION,
 	TIME_USER,
 	TIME_SYSTEM,

@@ -114,17 +114,17 @@ struct model model_of_all_tables(struct arena *arena)
 }
 
 /* NAME[UNIT] DEFINITION # DESCRIPTION */
-static struct entry parse_entry(struct arena *arena, const char *line)
+static struct table_entry parse_entry(struct arena *arena, const char *line)
 {
 	char *description = copy_line(arena, line);
 	char *definition = strsep(&description, "#");
 	char *unit = strsep(&definition, " ");
 	const char *name = strsep(&unit, "[");
 
-	return (struct entry){.name = name,
-	                      .unit = unit ? strsep(&unit, "]") : "",
-	                      .definition = definition ? trim(definition) : "",
-	                      .description = description ? trim(description) : ""};
+	return (struct table_entry){.name = name,
+	                            .unit = unit ? strsep(&unit, "]") : "",
+	                            .definition = definition ? trim(definition) : "",
+	                            .description = description ? trim(description) : ""};
 }
 
 static const char *find_entry(const char *line, const char *name)
@@ -137,7 +137,7 @@ static const char *find_entry(const char *line, const char *name)
 }
 
 void model_entries(struct arena *arena, const struct model *model, const char *name,
-                   struct entries *entries)
+                   struct table_entries *entries)
 {
 	for (size_t i = 0; i < model->texts.count; i++)
 		for (const char *line = model->texts.items[i]; (line = find_entry(line, name));

@@ -5,15 +5,15 @@
 #include "event/pmu.h"
 
 /* One line of a table or a vendor's list. */
-struct entry {
+struct table_entry {
 	const char *name, *unit;
 	const char *definition; /* a weighted sum; "" for an event that sysfs defines */
 	const char *description;
 	const char *refusal; /* why a vendor's event cannot be used, or NULL */
 };
 
-struct entries {
-	struct entry *items;
+struct table_entries {
+	struct table_entry *items;
 	size_t count;
 };
 
@@ -28,6 +28,6 @@ struct model model_of_all_tables(struct arena *arena);
 bool model_has_table(const struct model *model, const char *name);
 /* Appends the entries of that name, the most specific first; with NULL, all of them. */
 void model_entries(struct arena *arena, const struct model *model, const char *name,
-                   struct entries *entries);
+                   struct table_entries *entries);
 /* The value of a line "@key value", or NULL. */
 const char *model_setting(struct arena *arena, const struct model *model, const char *key);

@@ -101,7 +101,7 @@ static int resolve_sum(struct draft *draft, const struct scope *scope, const cha
 	return outcome;
 }
 
-static int resolve_entry(struct draft *draft, struct scope scope, const struct entry *entry,
+static int resolve_entry(struct draft *draft, struct scope scope, const struct table_entry *entry,
                          bool built_in)
 {
 	if (entry->refusal)
@@ -118,15 +118,15 @@ static int resolve_entry(struct draft *draft, struct scope scope, const struct e
 /* The first definition that this machine can count; built-in ones first, for the groups' sake. */
 static int resolve_by_tables(struct draft *draft, const struct scope *scope, const char *name)
 {
-	const struct entries listed = catalog_listed(draft->catalog, name);
-	struct entries entries = {0};
+	const struct table_entries listed = catalog_listed(draft->catalog, name);
+	struct table_entries entries = {0};
 	const char *first_cause = NULL;
 
 	model_entries(draft->arena, catalog_model(draft->catalog, scope->pmu), name, &entries);
 
 	for (size_t i = 0; i < entries.count + listed.count; i++) {
 		const bool built_in = i < entries.count;
-		const struct entry *entry =
+		const struct table_entry *entry =
 			built_in ? &entries.items[i] : &listed.items[i - entries.count];
 		const int outcome = resolve_entry(draft, *scope, entry, built_in);
 
@@ -227,7 +227,7 @@ static int resolve_within_slashes(struct draft *draft, const struct scope *outer
 
 static int resolve_breakpoint(struct draft *draft, const struct scope *scope, const char *text)
 {
-	struct breakpoint breakpoint;
+	struct breakpoint_spec breakpoint;
 
 	TRY(parse_breakpoint(draft->arena, text, &breakpoint));
 	return encode_fixed(draft, scope,

@@ -257,7 +257,7 @@ static int parse_access(const char *letters, uint32_t *access)
 	return 0;
 }
 
-int parse_breakpoint(struct arena *arena, const char *text, struct breakpoint *breakpoint)
+int parse_breakpoint(struct arena *arena, const char *text, struct breakpoint_spec *breakpoint)
 {
 	char *access = arena_strdup(arena, text + strlen("mem:"));
 	char *length = strsep(&access, ":");

@@ -53,13 +53,13 @@ int bad_modifiers(const char *text);
 /* "cpu/event=1, inv/" as a row's name, which has no spaces. */
 const char *without_spaces(struct arena *arena, const char *text);
 
-struct breakpoint {
+struct breakpoint_spec {
 	uint64_t address, length;
 	uint32_t access;
 };
 
 bool is_breakpoint(const char *text);
 /* mem:ADDRESS[/LENGTH][:ACCESS] */
-int parse_breakpoint(struct arena *arena, const char *text, struct breakpoint *breakpoint);
+int parse_breakpoint(struct arena *arena, const char *text, struct breakpoint_spec *breakpoint);
 /* r8010 or r0x8010 */
 bool parse_raw_code(const char *text, uint64_t *code);

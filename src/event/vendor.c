@@ -181,7 +181,7 @@ static int read_pmu(const struct list *list, const struct json *event, const cha
 	return 0;
 }
 
-static int define_x86(const struct list *list, const struct json *event, struct entry *entry)
+static int define_x86(const struct list *list, const struct json *event, struct table_entry *entry)
 {
 	const char *pmu,
 		*terms = look_up(fixed_counter_events, LENGTH(fixed_counter_events), entry->name);
@@ -193,7 +193,7 @@ static int define_x86(const struct list *list, const struct json *event, struct 
 	return 0;
 }
 
-static int define_arm(const struct list *list, const struct json *event, struct entry *entry)
+static int define_arm(const struct list *list, const struct json *event, struct table_entry *entry)
 {
 	uint64_t code;
 
@@ -231,9 +231,9 @@ static int add_event(const struct list *list, const struct json *event)
 		return FAIL(E2BIG, "%s: more than the limit of %d events", list->path,
 		            MAX_LISTED_EVENTS);
 
-	struct entry entry = {.name = arena_strdup(catalog->arena, name),
-	                      .unit = "",
-	                      .description = description_of(catalog->arena, event)};
+	struct table_entry entry = {.name = arena_strdup(catalog->arena, name),
+	                            .unit = "",
+	                            .description = description_of(catalog->arena, event)};
 
 	if (list->foreign)
 		entry.refusal = list->foreign;

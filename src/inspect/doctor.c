@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "count/attr.h"
-#include "count/refusal.h"
-#include "count/trial.h"
+#include "counter/attr.h"
+#include "counter/probe.h"
+#include "counter/refusal.h"
 #include "event/catalog.h"
 #include "inspect/doctor_checks.h"
 #include "inspect/events_access.h"
 #include "inspect/inspect.h"
-#include "report/words.h"
+#include "report/format.h"
 #include "sys/files.h"
 #include "sys/perf.h"
 
@@ -18,10 +18,10 @@ static void print_answer(struct arena *arena, const char *subject, const char *w
                          const char *reason)
 {
 	if (reason)
-		printf("  %-20s %s: %s\n", spell_text(arena, subject), works,
-		       spell_text(arena, reason));
+		printf("  %-20s %s: %s\n", escape_text(arena, subject), works,
+		       escape_text(arena, reason));
 	else
-		printf("  %-20s %s\n", spell_text(arena, subject), works);
+		printf("  %-20s %s\n", escape_text(arena, subject), works);
 }
 
 static void print_machine(struct catalog *catalog)
@@ -33,7 +33,7 @@ static void print_machine(struct catalog *catalog)
 
 	puts("Machine:");
 	print_answer(arena, "processor",
-	             spell_text(arena, machine_identity(catalog->machine)->name), NULL);
+	             escape_text(arena, machine_identity(catalog->machine)->name), NULL);
 	print_answer(arena, "perf_event_paranoid", level ? level : "unknown", NULL);
 	if (!core_count)
 		print_answer(arena, "core PMU", "none", NULL);
@@ -56,7 +56,7 @@ static const char *refusal_of(struct selection *selection, const struct access *
 	if (access.status != STATUS_EXACT || encoding->pmu != &breakpoint_pmu)
 		return access.reason;
 
-	const int fd = trial_open(encoding, access.modes);
+	const int fd = probe_open(encoding, access.modes);
 
 	if (fd >= 0)
 		perf_close(fd);
@@ -85,7 +85,7 @@ static int print_ability(struct catalog *catalog, const char *subject, const cha
 static void print_whole_cpus(struct machine *machine)
 {
 	const struct perf_event_attr attr = dummy_attr();
-	const int error = trial_attr(&attr, -1, machine_allowed(machine)->ids[0], 0);
+	const int error = probe_attr(&attr, -1, machine_allowed(machine)->ids[0], 0);
 
 	print_answer(machine->arena, "whole CPUs (-a)", error ? "no" : "yes",
 	             error ? explain_denial(machine->arena, error, NEED_WHOLE_CPUS) : NULL);
@@ -131,8 +131,8 @@ static void print_groups(struct catalog *catalog)
 		for (size_t j = 0; j < names.count; j++)
 			if (!strcmp(answers.items[j], distinct.items[i]))
 				strings_add(arena, &alike, names.items[j]);
-		printf("  %s\n    %s\n", spell_text(arena, strings_join(arena, &alike, " ")),
-		       spell_text(arena, distinct.items[i]));
+		printf("  %s\n    %s\n", escape_text(arena, strings_join(arena, &alike, " ")),
+		       escape_text(arena, distinct.items[i]));
 	}
 }
 

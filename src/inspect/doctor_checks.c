@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "count/meter.h"
+#include "counter/scaler.h"
 #include "event/catalog.h"
 #include "inspect/doctor_kernels.h"
 
@@ -38,21 +38,21 @@ static int run_counted(struct plan *plan, struct counters *counters,
 	const struct selection *selection = plan->selection;
 	uint64_t *snapshot = ARENA_NEW(selection->arena, uint64_t, counters->words);
 	double *values = ARENA_NEW(selection->arena, double, selection->event_count);
-	struct meter *meter = meter_make(selection->arena, counters, NULL);
+	struct scaler *scaler = scaler_make(selection->arena, counters, NULL);
 
 	counters_switch(counters, true);
 	known->run(known->rounds);
 	counters_switch(counters, false);
 	TRY(counters_read(counters, snapshot));
 
-	const struct amount *amounts = meter_advance(meter, snapshot);
+	const struct scaled_count *counts = scaler_advance(scaler, snapshot);
 
 	for (size_t i = 0; i < selection->event_count; i++) {
-		const bool counted =
-			plan->access[i].status == STATUS_EXACT && !meter_missed_core_type(meter, i);
+		const bool counted = plan->access[i].status == STATUS_EXACT &&
+		                     !scaler_missed_core_type(scaler, i);
 
-		values[i] = counted ? (double)amounts[i].value : NAN;
-		reading->estimated |= amounts[i].lost_ns > 0;
+		values[i] = counted ? (double)counts[i].value : NAN;
+		reading->estimated |= counts[i].lost_ns > 0;
 	}
 	reading->value = figure_of(selection, known, values);
 	return 0;

@@ -10,7 +10,7 @@
 #include "event/tracepoint.h"
 #include "inspect/events_access.h"
 #include "inspect/inspect.h"
-#include "report/words.h"
+#include "report/format.h"
 
 struct listing {
 	struct selection selection; /* every event that is shown */
@@ -94,16 +94,16 @@ static void print_text(struct listing *listing)
 	for (size_t i = 0; i < selection->event_count; i++) {
 		const struct event *event = &selection->events[i];
 
-		printf("%-44s %-10s %-13s %s\n", spell_word(arena, event->name),
+		printf("%-44s %-10s %-13s %s\n", escape_word(arena, event->name),
 		       listing->sources.items[i], availability(&listing->access[i]),
-		       spell_text(arena, event->description));
+		       escape_text(arena, event->description));
 	}
 	if (!selection->event_count)
 		strings_add_once(arena, &selection->notes, "no event matches '%s'",
 		                 listing->pattern);
 	fflush(stdout);
 	for (size_t i = 0; i < selection->notes.count; i++)
-		fprintf(stderr, "note: %s\n", spell_text(arena, selection->notes.items[i]));
+		fprintf(stderr, "note: %s\n", escape_text(arena, selection->notes.items[i]));
 }
 
 static void print_json(const struct listing *listing)
@@ -134,7 +134,7 @@ static void print_json(const struct listing *listing)
 }
 
 int inspect_events(struct machine *machine, const struct choice *choice, const char *pattern,
-                   event_trial *trial, bool json)
+                   event_probe *probe, bool json)
 {
 	struct listing listing = {.selection.arena = machine->arena,
 	                          .pattern = pattern,
@@ -143,7 +143,7 @@ int inspect_events(struct machine *machine, const struct choice *choice, const c
 	TRY(catalog_open(machine, &choice->event_files, &listing.selection.catalog));
 	listing.selection.notes = listing.selection.catalog->notes;
 	gather(&listing);
-	TRY(probe_selection(&listing.selection, !trial, &listing.access));
+	TRY(probe_selection(&listing.selection, !probe, &listing.access));
 	if (json)
 		print_json(&listing);
 	else

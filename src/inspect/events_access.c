@@ -1,9 +1,9 @@
 #include "inspect/events_access.h"
 
 #include "base/error.h"
-#include "count/access.h"
-#include "count/attr.h"
-#include "event/select.h"
+#include "counter/access.h"
+#include "counter/attr.h"
+#include "metric/select.h"
 
 int probe_selection(struct selection *selection, bool dry, const struct access **access)
 {
@@ -37,17 +37,17 @@ static int judge_events(struct group_verdict *verdict, bool dry)
 	return 0;
 }
 
-int probe_group(struct catalog *catalog, const char *word, event_trial *trial,
+int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
                 struct group_verdict *verdict)
 {
 	*verdict = (struct group_verdict){
 		.selection = {.arena = catalog->arena, .catalog = catalog}, .works = "no"};
 	TRY(group_find(catalog->arena, word, &verdict->group));
 
-	const int outcome = select_group(&verdict->selection, &verdict->group, word, trial);
+	const int outcome = select_group(&verdict->selection, &verdict->group, word, probe);
 
 	if (outcome != -ENODEV)
-		return outcome ? outcome : judge_events(verdict, !trial);
+		return outcome ? outcome : judge_events(verdict, !probe);
 	verdict->reason = arena_strdup(catalog->arena, error_message());
 	return 0;
 }

@@ -1,8 +1,8 @@
 /* Whether events and groups can be counted here, for the listings and the doctor. */
 #pragma once
 
-#include "count/plan.h"
-#include "event/groupfile.h"
+#include "counter/plan.h"
+#include "metric/groupfile.h"
 
 /* One for each selected event. If dry, nothing is opened. */
 int probe_selection(struct selection *selection, bool dry, const struct access **access);
@@ -15,5 +15,5 @@ struct group_verdict {
 };
 
 /* Fails only if there is no such group, or its file has a mistake. */
-int probe_group(struct catalog *catalog, const char *word, event_trial *trial,
+int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
                 struct group_verdict *verdict);

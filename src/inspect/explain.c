@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "count/attr.h"
+#include "counter/attr.h"
 #include "inspect/inspect.h"
-#include "report/words.h"
+#include "report/format.h"
 #include "run/setup.h"
 
 static const char *cpus_of(struct arena *arena, const struct pmu *pmu, const struct target *target,
@@ -83,6 +83,6 @@ int inspect_request(struct machine *machine, const struct request *request)
 		printf("%s%d%s", i ? "," : "pin=", pin->ids[i], i + 1 < pin->count ? "" : "\n");
 	plan_notes(&setup.plan, machine->arena, notes);
 	for (size_t i = 0; i < notes->count; i++)
-		fprintf(stderr, "note: %s\n", spell_text(machine->arena, notes->items[i]));
+		fprintf(stderr, "note: %s\n", escape_text(machine->arena, notes->items[i]));
 	return 0;
 }

@@ -10,22 +10,22 @@
 #include "event/names.h"
 #include "inspect/events_access.h"
 #include "inspect/inspect.h"
-#include "report/words.h"
+#include "report/format.h"
 
 static void print_line(struct arena *arena, const struct group_verdict *verdict)
 {
 	const struct group *group = &verdict->group;
 
-	printf("%-10s %2s  %-6s  %s", spell_word(arena, group->name),
+	printf("%-10s %2s  %-6s  %s", escape_word(arena, group->name),
 	       group->number < 0 ? "-" : arena_format(arena, "%d", group->number), verdict->works,
-	       spell_text(arena, group->purpose));
+	       escape_text(arena, group->purpose));
 	if (verdict->reason)
-		printf(" (%s)", spell_text(arena, verdict->reason));
+		printf(" (%s)", escape_text(arena, verdict->reason));
 	putchar('\n');
 }
 
 /* The formula with the events' names in place of their numbers, as --metric takes it. */
-static const char *spell_formula(const struct selection *selection, const struct metric *metric)
+static const char *format_formula(const struct selection *selection, const struct metric *metric)
 {
 	struct strings pieces = strings_split(selection->arena, formula_text(metric->formula), '$');
 
@@ -44,23 +44,23 @@ static void print_details(struct arena *arena, const struct group_verdict *verdi
 	const struct strings lines = strings_split(arena, verdict->group.explanation, '\n');
 
 	if (verdict->group.path)
-		printf("  file    %s\n", spell_text(arena, verdict->group.path));
+		printf("  file    %s\n", escape_text(arena, verdict->group.path));
 	for (size_t i = 0; i < selection->event_count; i++)
-		printf("  event   %s: %s\n", spell_text(arena, selection->events[i].name),
-		       spell_text(arena, selection->events[i].description));
+		printf("  event   %s: %s\n", escape_text(arena, selection->events[i].name),
+		       escape_text(arena, selection->events[i].description));
 	for (size_t i = 0; i < selection->metric_count; i++) {
 		const struct metric *metric = &selection->metrics[i];
 		const char *unit = *metric->unit ? arena_format(arena, " [%s]", metric->unit) : "";
 
 		printf("  metric  %s\n",
-		       spell_text(arena, arena_format(arena, "%s%s = %s", metric->name, unit,
-		                                      spell_formula(selection, metric))));
+		       escape_text(arena, arena_format(arena, "%s%s = %s", metric->name, unit,
+		                                       format_formula(selection, metric))));
 	}
 	for (size_t i = 0; i < selection->notes.count; i++)
-		printf("  note    %s\n", spell_text(arena, selection->notes.items[i]));
+		printf("  note    %s\n", escape_text(arena, selection->notes.items[i]));
 	putchar('\n');
 	for (size_t i = 0; i < lines.count; i++)
-		printf("  %s\n", spell_text(arena, lines.items[i]));
+		printf("  %s\n", escape_text(arena, lines.items[i]));
 	putchar('\n');
 }
 
@@ -77,7 +77,7 @@ static void put_members(struct json_writer *json, const struct selection *select
 		json_one_line(json);
 		json_put_string(json, "metric", selection->metrics[i].name);
 		json_put_string(json, "unit", selection->metrics[i].unit);
-		json_put_string(json, "formula", spell_formula(selection, &selection->metrics[i]));
+		json_put_string(json, "formula", format_formula(selection, &selection->metrics[i]));
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -136,7 +136,7 @@ static struct strings choose_words(struct arena *arena, const char *pattern)
 }
 
 int inspect_groups(struct machine *machine, const struct choice *choice, const char *pattern,
-                   event_trial *trial, bool json)
+                   event_probe *probe, bool json)
 {
 	struct arena *arena = machine->arena;
 	const bool named = pattern;
@@ -146,7 +146,7 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
 
 	TRY(catalog_open(machine, &choice->event_files, &catalog));
 	for (size_t i = 0; i < words.count; i++) {
-		const int outcome = probe_group(catalog, words.items[i], trial, &verdicts[i]);
+		const int outcome = probe_group(catalog, words.items[i], probe, &verdicts[i]);
 
 		if (outcome && named)
 			return outcome;

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "count/counters.h"
+#include "counter/counters.h"
 
 /*
  * Moves the descriptors to numbers that the host is unlikely to reach, so that once closed they

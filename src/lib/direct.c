@@ -4,17 +4,17 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "count/meter.h"
+#include "counter/scaler.h"
 #include "lib/guard.h"
+#include "lib/own.h"
 #include "lib/planning.h"
 #include "lib/reader.h"
-#include "region/own.h"
 #include "result/result.h"
 
 struct pcount {
 	struct planning planning;
 	struct reader reader;
-	struct meter *meter;
+	struct scaler *scaler;
 	uint64_t *zero, *now;
 	const void *thread; /* the one that may read from user space */
 };
@@ -68,7 +68,7 @@ static int open_counters(void *context)
 		return FAIL(EEXIST, "%s is named more than once", plan->selection->repeated);
 	TRY(reader_open(&counters->reader, plan, own_counters_prepare(plan)));
 	TRY(check_access(plan));
-	counters->meter = meter_make(arena, &counters->reader.counters, NULL);
+	counters->scaler = scaler_make(arena, &counters->reader.counters, NULL);
 	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
 	counters->now = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
 	counters->thread = &this_thread;
@@ -167,42 +167,42 @@ size_t pcount_size(const struct pcount *counters)
 	return counters ? counters->planning.selection.event_count : 0;
 }
 
-static int measure(struct pcount *counters, const struct amount **amounts)
+static int measure(struct pcount *counters, const struct scaled_count **counts)
 {
 	TRY(take_snapshot(counters, counters ? counters->now : NULL, false));
 	for (size_t i = 0; i < counters->reader.counters.words; i++)
 		counters->now[i] -= counters->zero[i];
-	*amounts = meter_measure(counters->meter, counters->now);
+	*counts = scaler_measure(counters->scaler, counters->now);
 	return 0;
 }
 
-static struct pcount_count count_of(const struct pcount *counters, const struct amount *amounts,
-                                    size_t event)
+static struct pcount_count count_of(const struct pcount *counters,
+                                    const struct scaled_count *counts, size_t event)
 {
-	const struct amount *amount = &amounts[event];
+	const struct scaled_count *scaled = &counts[event];
 	struct pcount_count count = {
 		.name = counters->planning.selection.events[event].name,
 		.status = PCOUNT_NOT_COUNTED,
 		.user_only = !(counters->planning.plan.access[event].modes & MODE_KERNEL),
 	};
 
-	if (isnan(amount->value))
+	if (isnan(scaled->value))
 		return count;
-	count.value = (uint64_t)MAX(amount->value + 0.5L, 0);
-	count.coverage = amount_coverage(amount);
-	count.status = meter_missed_core_type(counters->meter, event) ? PCOUNT_INCOMPLETE
-	               : amount->lost_ns                              ? PCOUNT_ESTIMATED
-	                                                              : PCOUNT_EXACT;
+	count.value = (uint64_t)MAX(scaled->value + 0.5L, 0);
+	count.coverage = count_coverage(scaled);
+	count.status = scaler_missed_core_type(counters->scaler, event) ? PCOUNT_INCOMPLETE
+	               : scaled->lost_ns                                ? PCOUNT_ESTIMATED
+	                                                                : PCOUNT_EXACT;
 	return count;
 }
 
 int pcount_read_counts(struct pcount *counters, struct pcount_count *counts, size_t n)
 {
-	const struct amount *amounts;
+	const struct scaled_count *scaled;
 
-	TRY(measure(counters, &amounts));
+	TRY(measure(counters, &scaled));
 	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++)
-		counts[i] = count_of(counters, amounts, i);
+		counts[i] = count_of(counters, scaled, i);
 	return 0;
 }
 
@@ -213,12 +213,12 @@ int pcount_read(struct pcount *counters, uint64_t *values, size_t n)
 		[PCOUNT_INCOMPLETE] = " is incomplete: one type of core cannot count it",
 		[PCOUNT_NOT_COUNTED] = " was not counted: it never got a counter",
 	};
-	const struct amount *amounts;
+	const struct scaled_count *counts;
 	struct pcount_count worst = {.status = PCOUNT_EXACT};
 
-	TRY(measure(counters, &amounts));
+	TRY(measure(counters, &counts));
 	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++) {
-		const struct pcount_count count = count_of(counters, amounts, i);
+		const struct pcount_count count = count_of(counters, counts, i);
 
 		values[i] = count.value;
 		if (count.status > worst.status)

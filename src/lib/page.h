@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/speed.h"
-#include "count/counters.h"
+#include "counter/counters.h"
 #include "sys/clock.h"
 
 typedef const volatile struct perf_event_mmap_page counter_page;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "count/plan.h"
+#include "counter/plan.h"
 #include "sys/files.h"
 
 struct planning {

@@ -17,11 +17,11 @@ static struct arena arena;
 
 static int join_or_found(const char *address)
 {
-	process.self = holder_self();
-	TRY(address ? board_join(address, &process.board)
-	            : standalone_start(&process.board, process.self));
-	lanes_give_back(&process.board, process.self);
-	process.plan = parcel_unpack(&arena, &process.board.memory->plan);
+	process.self = process_id_self();
+	TRY(address ? shm_join(address, &process.shm)
+	            : standalone_start(&process.shm, process.self));
+	slots_give_back(&process.shm, process.self);
+	process.plan = parcel_unpack(&arena, &process.shm.memory->plan);
 	process.standalone = !address;
 	return 0;
 }
@@ -29,7 +29,7 @@ static int join_or_found(const char *address)
 bool process_start(void)
 {
 	if (!process.started) {
-		const char *address = secure_getenv(BOARD_VARIABLE);
+		const char *address = secure_getenv(MARKERS_VARIABLE);
 
 		process.started = true;
 		if (address || standalone_wanted()) {
@@ -49,7 +49,7 @@ bool process_start(void)
 static int start_for_children(void *unused)
 {
 	(void)unused;
-	if (!process.started && !secure_getenv(BOARD_VARIABLE) && standalone_wanted())
+	if (!process.started && !secure_getenv(MARKERS_VARIABLE) && standalone_wanted())
 		process_start();
 	return 0;
 }
@@ -67,7 +67,7 @@ static void in_forked_child(void)
 	descriptors_close_all();
 	recorder_forget();
 	if (process.plan)
-		process.self = holder_self();
+		process.self = process_id_self();
 	guard_unlock();
 	errno = host_errno;
 }
@@ -80,7 +80,7 @@ __attribute__((constructor)) static void watch_forks(void)
 static int report(void *unused)
 {
 	(void)unused;
-	if (process.standalone && standalone_report(&process.board, process.self) < 0)
+	if (process.standalone && standalone_report(&process.shm, process.self) < 0)
 		dprintf(STDERR_FILENO, "libpcount: %s\n", error_message());
 	return 0;
 }

@@ -1,14 +1,14 @@
 /* What the library keeps for the whole process, from its first marker through forks to its exit. */
 #pragma once
 
-#include "lib/lanes.h"
+#include "lib/thread_slots.h"
 
 struct process {
 	atomic_bool idle; /* it is settled that nothing is measuring */
 	bool started, standalone;
-	struct board board;
+	struct region_shm shm;
 	struct plan *plan; /* the board's */
-	holder_id self;
+	process_id self;
 };
 
 extern struct process process __attribute__((visibility("hidden")));

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "lib/descriptors.h"
-#include "region/own.h"
+#include "lib/own.h"
 #include "sys/perf.h"
 
 static bool may_read_directly(const struct open_group *group)
@@ -80,7 +80,7 @@ void reader_close(struct reader *reader)
 			unmap_group(&reader->mapped[i]);
 	descriptors_release(&reader->counters, &reader->lost);
 	counters_close(&reader->counters);
-	*reader = (struct reader){.lost = true, .era = reader->era + 1};
+	*reader = (struct reader){.lost = true, .generation = reader->generation + 1};
 }
 
 static bool ask_kernel(const struct open_group *group, uint64_t *words)
@@ -103,7 +103,7 @@ static bool read_from_user_space(struct reader *reader, size_t index, bool start
 	if (reader->steady) {
 		reader->by_kernel = true;
 		reader->sole.counters = NULL;
-		reader->era++;
+		reader->generation++;
 	}
 	return false;
 }

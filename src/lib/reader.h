@@ -21,7 +21,7 @@ struct reader {
 	 * too far. So a steady reader that falls back once leaves all reading to the kernel.
 	 */
 	bool steady, by_kernel;
-	unsigned era; /* changes with the cost of a reading */
+	unsigned generation; /* changes with the cost of a reading */
 };
 
 /* These two are for guarded work. The counters open stopped; close them also after a failure. */

@@ -36,8 +36,8 @@ static int give_up_calls(void *unused)
 {
 	(void)unused;
 	if (process.plan) {
-		board_complain(&process.board);
-		process.board.memory->calls_lost = true;
+		shm_save_error(&process.shm);
+		process.shm.memory->calls_lost = true;
 	}
 	return 0;
 }
@@ -47,8 +47,8 @@ static int destroy(void *context)
 	struct recorder *recorder = context;
 
 	reader_close(&recorder->reader);
-	if (recorder->lane != NO_INDEX)
-		lane_give_back(&process.board, recorder->lane, process.self);
+	if (recorder->slot != NO_INDEX)
+		slot_give_back(&process.shm, recorder->slot, process.self);
 	arena_free(&recorder->arena);
 	free(recorder);
 	return 0;
@@ -96,17 +96,17 @@ static int explain_refusal(struct plan *plan)
 static int open_like_model(struct recorder *recorder)
 {
 	struct reader *reader = &recorder->reader;
-	const int outcome = reader_open(reader, process.plan, process.board.terms.user_read_bits);
+	const int outcome = reader_open(reader, process.plan, process.shm.terms.user_read_bits);
 
 	if (outcome == -EMFILE)
 		return FAIL(EMFILE,
 		            "the program ran out of file descriptors, and each thread needs "
 		            "one per event: raise the limit (ulimit -n)");
 	TRY(outcome);
-	if (reader->counters.words != process.board.terms.words)
+	if (reader->counters.words != process.shm.terms.words)
 		return explain_refusal(process.plan);
-	if (process.board.terms.statistics && !recorder->meter)
-		recorder->meter = meter_make(&recorder->arena, &reader->counters, NULL);
+	if (process.shm.terms.statistics && !recorder->scaler)
+		recorder->scaler = scaler_make(&recorder->arena, &reader->counters, NULL);
 	reader->steady = true;
 	counters_switch(&reader->counters, true);
 	return 0;
@@ -121,7 +121,7 @@ static int open_counters(void *context)
 	const int outcome = open_like_model(recorder);
 
 	if (outcome < 0) {
-		board_complain(&process.board);
+		shm_save_error(&process.shm);
 		reader_close(&recorder->reader);
 	}
 	return outcome;
@@ -132,31 +132,30 @@ static uint64_t *new_words(struct recorder *recorder)
 	return ARENA_NEW(&recorder->arena, uint64_t, recorder->width);
 }
 
-static struct call new_call(struct recorder *recorder, struct account *account)
+static struct call new_call(struct recorder *recorder, struct region_record *record)
 {
 	return (struct call){
-		.start = new_words(recorder), .account = account, .inner = new_words(recorder)};
+		.start = new_words(recorder), .record = record, .inner = new_words(recorder)};
 }
 
 static int equip(struct recorder *recorder)
 {
-	const struct board *board = &process.board;
-	const uint32_t number = board->memory->thread_count++;
+	const struct region_shm *shm = &process.shm;
+	const uint32_t number = shm->memory->thread_count++;
 
-	recorder->lane = lane_take(board, process.self);
-	if (recorder->lane == NO_INDEX)
-		return FAIL(ENOSPC, "more than %d threads had markers at once", BOARD_LANES);
-	recorder->owner = board->terms.per_thread ? number : (uint32_t)recorder->lane;
-	recorder->wall = board->terms.words;
-	recorder->width = reading_words(&board->terms);
+	recorder->slot = slot_take(shm, process.self);
+	if (recorder->slot == NO_INDEX)
+		return FAIL(ENOSPC, "more than %d threads had markers at once", SHM_SLOTS);
+	recorder->owner = shm->terms.per_thread ? number : (uint32_t)recorder->slot;
+	recorder->wall = shm->terms.words;
+	recorder->width = reading_words(&shm->terms);
 	recorder->marks = names_make(&recorder->arena);
 	recorder->now = new_words(recorder);
 	recorder->paused = new_words(recorder);
-	recorder->least = ARENA_NEW(&recorder->arena, struct trial, recorder->width);
+	recorder->least = ARENA_NEW(&recorder->arena, struct calibration_word, recorder->width);
 	for (size_t i = 0; i < LENGTH(recorder->probes); i++)
 		recorder->probes[i] = new_words(recorder);
-	recorder->spare =
-		new_call(recorder, arena_alloc(&recorder->arena, 1, board->account_bytes));
+	recorder->spare = new_call(recorder, arena_alloc(&recorder->arena, 1, shm->record_bytes));
 	recorder->root.call = new_call(recorder, NULL);
 	recorder->root.key.key.length = SIZE_MAX; /* so that no name is the root's, not even "" */
 	recorder->stage = recorder->root;
@@ -208,9 +207,9 @@ static void copy_name(char copy[REGION_NAME_BYTES], const char *name)
 }
 
 /* Now, and not while a region counts the faults. */
-static void fault_in(struct account *account, size_t size)
+static void fault_in(struct region_record *record, size_t size)
 {
-	volatile char *bytes = (volatile char *)account;
+	volatile char *bytes = (volatile char *)record;
 
 	for (size_t at = size - 1; at < size; at -= SMALLEST_PAGE)
 		bytes[at] = bytes[at];
@@ -223,25 +222,25 @@ struct wanted_mark {
 	struct mark *mark;
 };
 
-static struct account *find_account(struct recorder *recorder, const char *name)
+static struct region_record *find_record(struct recorder *recorder, const char *name)
 {
-	struct account blank = {.owner = recorder->owner,
-	                        .lane = (uint32_t)recorder->lane,
-	                        .thread = (int32_t)syscall(SYS_gettid)};
+	struct region_record blank = {.owner = recorder->owner,
+	                              .slot = (uint32_t)recorder->slot,
+	                              .thread = (int32_t)syscall(SYS_gettid)};
 
 	copy_name(blank.name, name);
 	prctl(PR_GET_NAME, blank.thread_name);
 
-	struct account *account = board_account(&process.board, &blank);
+	struct region_record *record = shm_record(&process.shm, &blank);
 
-	if (account) {
-		fault_in(account, process.board.account_bytes);
-		return account;
+	if (record) {
+		fault_in(record, process.shm.record_bytes);
+		return record;
 	}
 	error_set("the program has more than %zu pairs of a name and a thread",
-	          process.board.capacity);
+	          process.shm.capacity);
 	give_up_calls(NULL);
-	return recorder->spare.account;
+	return recorder->spare.record;
 }
 
 static int add_mark(void *context)
@@ -250,7 +249,7 @@ static int add_mark(void *context)
 	struct recorder *recorder = wanted->recorder;
 	struct arena *arena = &recorder->arena;
 	struct mark mark = {
-		.call = new_call(recorder, find_account(recorder, wanted->name)),
+		.call = new_call(recorder, find_record(recorder, wanted->name)),
 		.own_cost = new_words(recorder),
 		.whole_cost = new_words(recorder),
 		.known = ARENA_NEW(arena, bool, recorder->width),

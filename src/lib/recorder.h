@@ -2,15 +2,15 @@
 #pragma once
 
 #include "base/names.h"
-#include "count/meter.h"
+#include "counter/scaler.h"
 #include "lib/reader.h"
-#include "region/board.h"
+#include "lib/region_shm.h"
 
 /* Each array of words here has the shape of a reading: see reading_words(). */
 
 struct call {
 	uint64_t *start;
-	struct account *account;
+	struct region_record *record;
 	uint64_t *inner; /* the cost of the markers within it, so far */
 	bool has_inner;
 	bool spoiled; /* it has no counts */
@@ -24,16 +24,16 @@ struct mark {
 	struct mark *outer; /* while it is open */
 	/* What its markers add to one of its calls, and to a region around that call. */
 	uint64_t *own_cost, *whole_cost;
-	unsigned rehearsed_era; /* the reader's, if all those costs are known; else 0 */
+	unsigned calibrated_generation; /* the reader's, if all those costs are known; else 0 */
 	/* Of the last rehearsal: the groups that are known, and how long the others had run. */
-	unsigned era;
+	unsigned generation;
 	bool *known;
 	uint64_t unknown_ns;
 	uint64_t short_calls, short_ns; /* see weigh_call() */
 };
 
 /* One word in a rehearsal: in the call, and between two readings without and with it. */
-struct trial {
+struct calibration_word {
 	uint64_t inside, without, with;
 };
 
@@ -43,14 +43,14 @@ struct recorder {
 	struct mark *innermost;
 	size_t wall, width; /* in a reading: the place of the wall time, and the number of words */
 	uint64_t *now;
-	struct call spare;   /* for calls that must cost the same as others, and count nowhere */
-	struct meter *meter; /* for statistics; else NULL */
-	struct mark root;    /* around all others */
-	struct mark stage;   /* around a rehearsal */
+	struct call spare;     /* for calls that must cost the same as others, and count nowhere */
+	struct scaler *scaler; /* for statistics; else NULL */
+	struct mark root;      /* around all others */
+	struct mark stage;     /* around a rehearsal */
 	uint64_t *paused, *probes[3];
-	struct trial *least;
+	struct calibration_word *least;
 	struct arena arena;
-	size_t lane;
+	size_t slot;
 	uint32_t owner;
 	uint64_t calls_while_lost;
 	struct recorder *forgotten_before;

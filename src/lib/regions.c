@@ -2,9 +2,9 @@
 #include <math.h>
 #include <pcount.h>
 
+#include "lib/calibrate.h"
 #include "lib/process.h"
 #include "lib/recorder.h"
-#include "lib/rehearsal.h"
 #include "lib/weight.h"
 
 /* Two words of a reading, which most processors handle at once. */
@@ -32,7 +32,7 @@ static void resume(struct recorder *recorder, const struct mark *mark)
 
 RARE struct mark *prepare(struct recorder *recorder, struct mark *mark, const char *name)
 {
-	if (mark && !rehearsal_is_due(recorder, mark))
+	if (mark && !calibration_is_due(recorder, mark))
 		return mark;
 
 	const bool paused = recorder_probe(recorder, recorder->paused);
@@ -40,7 +40,7 @@ RARE struct mark *prepare(struct recorder *recorder, struct mark *mark, const ch
 	if (!mark)
 		mark = recorder_add_mark(recorder, name);
 	if (mark)
-		rehearse(recorder, mark, name);
+		calibrate(recorder, mark, name);
 	if (paused)
 		resume(recorder, mark);
 	return mark;
@@ -62,10 +62,10 @@ APART void begin(const char *name)
 	struct mark *mark = names_find(&recorder->marks, name);
 	struct call *call = &recorder->spare;
 
-	if ((!mark || mark->rehearsed_era != recorder->reader.era) &&
+	if ((!mark || mark->calibrated_generation != recorder->reader.generation) &&
 	    !(mark = prepare(recorder, mark, name)))
 		return;
-	mark->call.account->unfinished++;
+	mark->call.record->unfinished++;
 	if (!RARELY(mark->depth++)) {
 		call = &mark->call;
 		mark->outer = recorder->innermost;
@@ -84,7 +84,7 @@ RARE void note_stray_end(struct recorder *recorder, struct mark *mark, const cha
 	if (!mark)
 		mark = prepare(recorder, NULL, name);
 	if (mark)
-		mark->call.account->stray_ends++;
+		mark->call.record->stray_ends++;
 }
 
 /* Hands the cost of a call's markers, and of those within it, on to the region around it. */
@@ -111,7 +111,7 @@ APART void leave_out_inner(const struct recorder *recorder, struct call *call)
 HOT void add_words(const struct recorder *recorder, const struct mark *mark,
                    const struct call *call)
 {
-	word_pair *now = (word_pair *)recorder->now, *sums = (word_pair *)call->account->sums;
+	word_pair *now = (word_pair *)recorder->now, *sums = (word_pair *)call->record->sums;
 	const word_pair *start = (word_pair *)call->start, *cost = (word_pair *)mark->own_cost;
 	const size_t pairs = recorder->width / 2;
 
@@ -126,39 +126,39 @@ HOT void add_words(const struct recorder *recorder, const struct mark *mark,
 	}
 }
 
-APART void add_statistics(const struct recorder *recorder, struct account *account)
+APART void add_statistics(const struct recorder *recorder, struct region_record *record)
 {
-	const struct board_terms *terms = &process.board.terms;
-	const struct amount *amounts = meter_measure(recorder->meter, recorder->now);
-	struct stats *stats = account_stats(terms, account);
+	const struct shm_settings *terms = &process.shm.terms;
+	const struct scaled_count *counts = scaler_measure(recorder->scaler, recorder->now);
+	struct stats *stats = record_stats(terms, record);
 
 	for (size_t i = 0; i < terms->columns; i++)
-		if (!isnan(amounts[i].value))
-			stats_add(&stats[i], (double)amounts[i].value);
+		if (!isnan(counts[i].value))
+			stats_add(&stats[i], (double)counts[i].value);
 }
 
 /* Leaves only the time. */
 RARE void drop_counts(const struct recorder *recorder, struct call *call)
 {
 	memcpy(recorder->now, call->start, recorder->wall * sizeof *call->start);
-	call->account->uncounted++;
+	call->record->uncounted++;
 }
 
 HOT void add_call(const struct recorder *recorder, const struct mark *mark, struct call *call)
 {
-	struct account *account = call->account;
-	const uint64_t edition = atomic_load_explicit(&account->edition, memory_order_relaxed);
+	struct region_record *record = call->record;
+	const uint64_t seq = atomic_load_explicit(&record->seq, memory_order_relaxed);
 
-	atomic_store_explicit(&account->edition, edition + 1, memory_order_relaxed);
+	atomic_store_explicit(&record->seq, seq + 1, memory_order_relaxed);
 	atomic_thread_fence(memory_order_release);
 	if (call->spoiled)
 		drop_counts(recorder, call);
 	add_words(recorder, mark, call);
-	if (recorder->meter && !call->spoiled)
-		add_statistics(recorder, account);
+	if (recorder->scaler && !call->spoiled)
+		add_statistics(recorder, record);
 	call->spoiled = false;
-	account->calls++;
-	atomic_store_explicit(&account->edition, edition + 2, memory_order_release);
+	record->calls++;
+	atomic_store_explicit(&record->seq, seq + 2, memory_order_release);
 }
 
 /* Regions may overlap, so it need not be the innermost. */
@@ -191,7 +191,7 @@ APART void end(const char *name)
 		return;
 	}
 	if (RARELY(--mark->depth)) {
-		mark->call.account->recursive++;
+		mark->call.record->recursive++;
 	} else {
 		call = &mark->call;
 		outer = mark->outer;
@@ -204,7 +204,7 @@ APART void end(const char *name)
 	if (call->has_inner)
 		leave_out_inner(recorder, call);
 	add_call(recorder, mark, call);
-	mark->call.account->unfinished--;
+	mark->call.record->unfinished--;
 }
 
 HOT bool is_idle(void)

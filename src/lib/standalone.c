@@ -8,7 +8,7 @@
 
 #include "base/number.h"
 #include "lib/planning.h"
-#include "region/collect.h"
+#include "lib/region_rows.h"
 #include "report/outputs.h"
 #include "result/host.h"
 #include "result/layout.h"
@@ -19,7 +19,7 @@ enum { MAX_STATS_LEVEL = 3 };
 static struct planning planning;
 static struct output_options output = {.append = true, .separator = ","};
 static uint64_t stats_level, start_ns;
-static holder_id founder;
+static process_id shm_creator;
 
 /* NULL if it is unset or empty, or the program is setuid. */
 static const char *setting(const char *name)
@@ -85,12 +85,12 @@ static struct choice read_choice(void)
 	return choice;
 }
 
-int standalone_start(struct board *board, holder_id self)
+int standalone_start(struct region_shm *shm, process_id self)
 {
 	const struct choice choice = read_choice();
 	uint64_t per_thread = 0;
 
-	founder = self;
+	shm_creator = self;
 	start_ns = monotonic_ns();
 	output.path = anchored(setting("PCOUNT_OUTPUT"));
 	TRY(read_format());
@@ -99,8 +99,8 @@ int standalone_start(struct board *board, holder_id self)
 	TRY(planning_make(&planning, &choice, true));
 
 	struct counters model = {0};
-	const int outcome = board_create(&planning.arena, &planning.plan, stats_level > 0,
-	                                 per_thread, &model, board);
+	const int outcome = shm_create(&planning.arena, &planning.plan, stats_level > 0, per_thread,
+	                               &model, shm);
 
 	counters_close(&model);
 	return outcome;
@@ -150,22 +150,22 @@ static int write_without_sigpipe(struct result *result)
 }
 
 /* The process that made the board reports for its forks too; those that outlive it do their own. */
-int standalone_report(const struct board *board, holder_id self)
+int standalone_report(const struct region_shm *shm, process_id self)
 {
-	lanes_leave(board, self);
-	if (self == founder)
-		board->memory->reported = true;
-	else if (!board->memory->reported && !holder_is_gone(founder, self))
+	slots_leave(shm, self);
+	if (self == shm_creator)
+		shm->memory->reported = true;
+	else if (!shm->memory->reported && !process_is_gone(shm_creator, self))
 		return 0;
 
-	bool *taken = ARENA_NEW(&planning.arena, bool, BOARD_LANES);
-	const size_t running = lanes_claim(board, self, taken);
+	bool *taken = ARENA_NEW(&planning.arena, bool, SHM_SLOTS);
+	const size_t running = slots_claim(shm, self, taken);
 	struct result result;
 
-	if (!running && !memchr(taken, true, BOARD_LANES))
+	if (!running && !memchr(taken, true, SHM_SLOTS))
 		return 0;
-	describe_run(&result, &board->plan);
-	collect_regions(board, taken, &result);
+	describe_run(&result, &shm->plan);
+	collect_regions(shm, taken, &result);
 	if (running)
 		RESULT_NOTE(&result,
 		            "forked processes that still run are left out: they report their "

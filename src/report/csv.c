@@ -9,7 +9,7 @@
 
 void csv_put_text(struct printer *p, const char *separator, const char *text)
 {
-	text = spell_text(p->arena, text);
+	text = escape_text(p->arena, text);
 	if (*text && strchr("=+-@", *text))
 		text = arena_format(p->arena, "'%s", text);
 	if (strchr(text, '"') || (*separator && strstr(text, separator))) {

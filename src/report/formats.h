@@ -1,8 +1,8 @@
 /* The formats. Each is a function of the printer's result, and knows nothing of how it was made. */
 #pragma once
 
+#include "analysis/totals.h"
 #include "report/printer.h"
-#include "result/tally.h"
 
 void text_report(struct printer *p);
 void text_interval(struct printer *p, const struct interval *interval);

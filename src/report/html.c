@@ -17,17 +17,17 @@ static void print_cell(struct printer *p, const struct table *table, size_t inde
 	if (column->is_text || (cell->ink && !is_heading))
 		fprintf(p->out, " class=\"%s%s\"", column->is_text ? "text" : "number",
 		        is_heading ? "" : inks[cell->ink]);
-	fprintf(p->out, ">%s", spell_html(p->arena, cell->text));
+	fprintf(p->out, ">%s", escape_html(p->arena, cell->text));
 }
 
 static void print_table(struct printer *p, const struct table *table)
 {
 	if (table_is_empty(table))
 		return;
-	fprintf(p->out, "<h2>%s</h2>\n", spell_html(p->arena, table->title));
+	fprintf(p->out, "<h2>%s</h2>\n", escape_html(p->arena, table->title));
 	for (size_t i = 0; i < table->captions.count; i++)
 		fprintf(p->out, "<p class=key>%s</p>\n",
-		        spell_html(p->arena, table->captions.items[i]));
+		        escape_html(p->arena, table->captions.items[i]));
 	fputs("<div class=scroll><table>", p->out);
 	for (size_t i = 0; i < table->cell_count; i++) {
 		if (i % table->column_count == 0)
@@ -42,7 +42,7 @@ static void print_table(struct printer *p, const struct table *table)
 static void print_fact(struct printer *p, const char *label, const char *text)
 {
 	if (text && *text)
-		fprintf(p->out, "<dt>%s<dd>%s\n", label, spell_html(p->arena, text));
+		fprintf(p->out, "<dt>%s<dd>%s\n", label, escape_html(p->arena, text));
 }
 
 static void print_usage(struct printer *p, const struct usage *usage)
@@ -63,19 +63,19 @@ static void print_facts(struct printer *p)
 	const struct result *result = p->result;
 
 	fputs("<dl>\n", p->out);
-	print_fact(p, "Host", spell_host(p->arena, &result->host));
+	print_fact(p, "Host", format_host(p->arena, &result->host));
 	print_fact(p, "Kernel", result->host.kernel);
 	print_fact(p, "Counted", result->target);
-	print_fact(p, "Ending", spell_exit(p->arena, result));
+	print_fact(p, "Ending", format_exit(p->arena, result));
 	if (result->total.elapsed_s > 0)
 		print_fact(p, "Elapsed",
 		           arena_format(p->arena, "%s s",
-		                        spell_real(p->arena, result->total.elapsed_s)));
-	print_fact(p, "Sampling", spell_sampling(p->arena, &result->sampling));
+		                        format_real(p->arena, result->total.elapsed_s)));
+	print_fact(p, "Sampling", format_sampling(p->arena, &result->sampling));
 	if (result->usage)
 		print_usage(p, result->usage);
-	print_fact(p, "Runs", spell_runs(p->arena, result));
-	print_fact(p, "Ranks", spell_ranks(p->arena, result));
+	print_fact(p, "Runs", format_runs(p->arena, result));
+	print_fact(p, "Ranks", format_ranks(p->arena, result));
 	fputs("</dl>\n", p->out);
 }
 
@@ -86,10 +86,10 @@ static void print_gates_and_notes(struct printer *p)
 	for (size_t i = 0; i < result->gate_count; i++)
 		fprintf(p->out, "<p class=\"note %s\">Gate %s</p>\n",
 		        result->gates[i].outcome == GATE_PASSED ? "green" : "red",
-		        spell_html(p->arena, spell_gate(p->arena, &result->gates[i])));
+		        escape_html(p->arena, format_gate(p->arena, &result->gates[i])));
 	for (size_t i = 0; i < result->notes.count; i++)
 		fprintf(p->out, "<p class=note>Note: %s</p>\n",
-		        spell_html(p->arena, result->notes.items[i]));
+		        escape_html(p->arena, result->notes.items[i]));
 }
 
 static void add_status(struct table *table, const char *status)
@@ -114,12 +114,12 @@ static void print_events(struct printer *p)
 		const struct count *count = &result->total.counts[i];
 
 		table_add(&table, column->name);
-		table_add_value(&table, spell_amount(p->arena, count->value, column->unit),
+		table_add_value(&table, format_count(p->arena, count->value, column->unit),
 		                count->status);
 		table_add(&table, column->unit);
 		table_add(&table,
-		          spell_fixed(p->arena, count_per_second(result, &result->total, i), 2));
-		add_status(&table, spell_count_status(p->arena, count));
+		          format_fixed(p->arena, count_per_second(result, &result->total, i), 2));
+		add_status(&table, format_count_status(p->arena, count));
 		table_add(&table, column->socket_wide ? "whole socket" : column_scope(column));
 		table_add(&table, column->description);
 	}
@@ -137,9 +137,9 @@ static void print_metrics(struct printer *p)
 	table_text_column(&table, "status");
 	for (size_t i = 0; i < result->metric_count; i++) {
 		table_add(&table, result->metrics[i].name);
-		table_add(&table, spell_real(p->arena, result->total.metrics[i].value));
+		table_add(&table, format_real(p->arena, result->total.metrics[i].value));
 		table_add(&table, result->metrics[i].unit);
-		add_status(&table, spell_metric_status(p->arena, &result->total.metrics[i]));
+		add_status(&table, format_metric_status(p->arena, &result->total.metrics[i]));
 	}
 	print_table(p, &table);
 }
@@ -159,7 +159,7 @@ static void print_intervals(struct printer *p)
 		if (count->stats.n < 2)
 			continue;
 		table_add(&table, result->columns[i].name);
-		table_add(&table, spell_whole(p->arena, count->stats.n));
+		table_add(&table, format_whole(p->arena, count->stats.n));
 		table_add_statistics(&table, &count->stats, result->columns[i].unit);
 		table_add_percentiles(&table, count, result->columns[i].unit);
 	}
@@ -173,9 +173,9 @@ static void add_ratio(struct table *table, const struct result *result, size_t n
 		return;
 	table_add(table, arena_format(table->arena, "%s / %s", result->columns[numerator].name,
 	                              result->columns[denominator].name));
-	table_add(table, spell_whole(table->arena, stats->n));
+	table_add(table, format_whole(table->arena, stats->n));
 	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add(table, spell_real(table->arena, statistic_of(stats, statistic)));
+		table_add(table, format_real(table->arena, statistic_of(stats, statistic)));
 }
 
 static void print_ratios(struct printer *p)
@@ -207,10 +207,10 @@ static void print_ratios(struct printer *p)
 static void print_head(struct printer *p)
 {
 	const struct result *result = p->result;
-	const char *subject = result->command.count ? spell_command(p->arena, &result->command)
+	const char *subject = result->command.count ? format_command(p->arena, &result->command)
 	                      : result->target      ? result->target
 	                                            : "pcount";
-	const char *title = spell_html(p->arena, subject);
+	const char *title = escape_html(p->arena, subject);
 
 	fprintf(p->out,
 	        "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"

@@ -47,14 +47,14 @@ struct measure measure_of(const struct result *result, const struct figures *fig
 const char *measure_heading(struct arena *arena, const struct measure *measure)
 {
 	if (!measure->is_real || !*measure->unit)
-		return spell_word(arena, measure->name);
-	return spell_word(arena, arena_format(arena, "%s[%s]", measure->name, measure->unit));
+		return escape_word(arena, measure->name);
+	return escape_word(arena, arena_format(arena, "%s[%s]", measure->name, measure->unit));
 }
 
-const char *spell_measure(struct arena *arena, const struct measure *measure, long double value)
+const char *format_measure(struct arena *arena, const struct measure *measure, long double value)
 {
-	return measure->is_real ? spell_real(arena, (double)value)
-	                        : spell_amount(arena, value, measure->unit);
+	return measure->is_real ? format_real(arena, (double)value)
+	                        : format_count(arena, value, measure->unit);
 }
 
 const char *name_in_region(struct arena *arena, const char *name, const char *region)
@@ -109,11 +109,11 @@ double statistic_of(const struct stats *stats, enum statistic statistic)
 	return stats->n ? values[statistic] : NAN;
 }
 
-const char *spell_statistic(struct arena *arena, const struct stats *stats,
-                            enum statistic statistic, const char *unit)
+const char *format_statistic(struct arena *arena, const struct stats *stats,
+                             enum statistic statistic, const char *unit)
 {
 	const double value = statistic_of(stats, statistic);
 
-	return statistic < STATISTIC_MEAN ? spell_amount(arena, value, unit)
-	                                  : spell_fixed(arena, value, 3);
+	return statistic < STATISTIC_MEAN ? format_count(arena, value, unit)
+	                                  : format_fixed(arena, value, 3);
 }

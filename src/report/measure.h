@@ -1,7 +1,7 @@
 /* Events and metrics as one list, since most tables and plots treat them alike. */
 #pragma once
 
-#include "report/words.h"
+#include "report/format.h"
 
 /* The columns that were asked for. They come first. */
 size_t event_count(const struct result *result);
@@ -24,7 +24,7 @@ struct measure measure_of(const struct result *result, const struct figures *fig
 /* As one word, with the unit unless it is an event's: "Bandwidth[MB/s]". */
 const char *measure_heading(struct arena *arena, const struct measure *measure);
 /* A value of that measure, such as its own, its mean or its least. */
-const char *spell_measure(struct arena *arena, const struct measure *measure, long double value);
+const char *format_measure(struct arena *arena, const struct measure *measure, long double value);
 
 /* "page-faults@solve", or just the name if the region is NULL. */
 const char *name_in_region(struct arena *arena, const char *name, const char *region);
@@ -47,5 +47,5 @@ const char *statistic_label(enum statistic statistic);
 /* NAN where there were no values. */
 double statistic_of(const struct stats *stats, enum statistic statistic);
 /* Of counts in that unit. */
-const char *spell_statistic(struct arena *arena, const struct stats *stats,
-                            enum statistic statistic, const char *unit);
+const char *format_statistic(struct arena *arena, const struct stats *stats,
+                             enum statistic statistic, const char *unit);

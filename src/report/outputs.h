@@ -1,7 +1,7 @@
 /* Where a run's output goes, and in which formats. */
 #pragma once
 
-#include "result/tally.h"
+#include "analysis/totals.h"
 
 enum format { FORMAT_TEXT, FORMAT_PERF_CSV, FORMAT_PERF_JSON, FORMAT_JSON };
 

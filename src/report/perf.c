@@ -176,7 +176,7 @@ static void print_metric_line(struct printer *p, const struct subject *subject, 
 	for (int i = 0; p->separator && i < empty_fields; i++)
 		begin_field(&line, "");
 	begin_field(&line, "metric-value");
-	fputs(isfinite(value) ? spell_fixed(p->arena, value, 6)
+	fputs(isfinite(value) ? format_fixed(p->arena, value, 6)
 	      : p->separator  ? ""
 	                      : "null",
 	      p->out);
@@ -287,9 +287,9 @@ static void print_comparison(struct printer *p, const struct subject *subject, s
 		print_metric_line(p, subject,
 		                  change->status <= STATUS_ESTIMATED ? 100 * change->change : NAN,
 		                  arena_format(p->arena, "%%change %zu %s %s %s %s", index + 1,
-		                               spell_word(p->arena, name), spell_verdict(change),
-		                               spell_change(p->arena, change->low),
-		                               spell_change(p->arena, change->high)));
+		                               escape_word(p->arena, name), format_verdict(change),
+		                               format_change(p->arena, change->low),
+		                               format_change(p->arena, change->high)));
 	}
 }
 
@@ -324,18 +324,18 @@ void perf_comments(struct printer *p)
 
 		if (p->intervals && column->total_only)
 			fprintf(p->out, "# note: %s has no intervals; its total is %s %s\n",
-			        spell_text(p->arena, column->name),
+			        escape_text(p->arena, column->name),
 			        counter_value(p, column, &result->total.counts[i]),
 			        perf_is_clock(column) ? "msec"
-			        : *column->unit       ? spell_text(p->arena, column->unit)
+			        : *column->unit       ? escape_text(p->arena, column->unit)
 			                              : "events");
 		if (column->socket_wide)
 			fprintf(p->out,
 			        "# note: %s counts the whole socket, whatever else ran there\n",
-			        spell_text(p->arena, column->name));
+			        escape_text(p->arena, column->name));
 	}
 	for (size_t i = 0; i < result->gate_count; i++)
-		fprintf(p->out, "# gate %s\n", spell_gate(p->arena, &result->gates[i]));
+		fprintf(p->out, "# gate %s\n", format_gate(p->arena, &result->gates[i]));
 	for (size_t i = 0; i < result->notes.count; i++)
-		fprintf(p->out, "# note: %s\n", spell_text(p->arena, result->notes.items[i]));
+		fprintf(p->out, "# note: %s\n", escape_text(p->arena, result->notes.items[i]));
 }

@@ -90,10 +90,10 @@ static void print_ticks(struct printer *p, const struct axis *axis, const char *
 /* Leaves the drawing open. */
 static void begin_figure(struct printer *p, const struct figure *figure)
 {
-	const char *title = spell_html(p->arena, figure->title);
+	const char *title = escape_html(p->arena, figure->title);
 
 	fprintf(p->out, "<figure><figcaption>%s <span>%s</span></figcaption><div class=plot>",
-	        title, spell_html(p->arena, figure->y_unit));
+	        title, escape_html(p->arena, figure->y_unit));
 	print_ticks(p, &figure->y, "y", "bottom");
 	print_ticks(p, &figure->x, "x", "left");
 	fprintf(p->out,
@@ -103,7 +103,7 @@ static void begin_figure(struct printer *p, const struct figure *figure)
 
 static void end_figure(struct printer *p, const struct figure *figure)
 {
-	fprintf(p->out, "</svg></div><p>%s</p></figure>\n", spell_html(p->arena, figure->x_label));
+	fprintf(p->out, "</svg></div><p>%s</p></figure>\n", escape_html(p->arena, figure->x_label));
 }
 
 /* The mean as a staircase, broken where nothing was counted. */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "report/words.h"
+#include "report/format.h"
 
 enum ink { INK_PLAIN, INK_BOLD, INK_RED, INK_GREEN, INK_YELLOW };
 

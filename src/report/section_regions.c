@@ -18,10 +18,10 @@ static void print_totals(struct printer *p, table_printer *print)
 	for (size_t i = 0; i < result->region_count; i++) {
 		const struct region *region = &result->regions[i];
 
-		table_add(&table, spell_word(p->arena, region->name));
-		table_add(&table, spell_whole(p->arena, region->calls));
-		table_add(&table, spell_seconds(p->arena, region->figures.elapsed_s));
-		table_add(&table, spell_seconds(p->arena, threaded ? region->thread_time_s : NAN));
+		table_add(&table, escape_word(p->arena, region->name));
+		table_add(&table, format_whole(p->arena, region->calls));
+		table_add(&table, format_seconds(p->arena, region->figures.elapsed_s));
+		table_add(&table, format_seconds(p->arena, threaded ? region->thread_time_s : NAN));
 		table_add_figures(&table, result, &region->figures);
 	}
 	print(p, &table);
@@ -42,9 +42,9 @@ static void print_calls(struct printer *p, table_printer *print)
 
 			if (!stats->n)
 				continue;
-			table_add(&table, spell_word(p->arena, result->regions[i].name));
-			table_add(&table, spell_word(p->arena, result->columns[k].name));
-			table_add(&table, spell_whole(p->arena, stats->n));
+			table_add(&table, escape_word(p->arena, result->regions[i].name));
+			table_add(&table, escape_word(p->arena, result->columns[k].name));
+			table_add(&table, format_whole(p->arena, stats->n));
 			table_add_statistics(&table, stats, result->columns[k].unit);
 		}
 	}
@@ -66,11 +66,11 @@ static void print_threads(struct printer *p, table_printer *print)
 		for (size_t k = 0; k < result->regions[i].thread_count; k++) {
 			const struct region_thread *thread = &result->regions[i].threads[k];
 
-			table_add(&table, spell_word(p->arena, result->regions[i].name));
+			table_add(&table, escape_word(p->arena, result->regions[i].name));
 			table_add(&table, arena_format(p->arena, "%ld", thread->id));
-			table_add(&table, spell_word(p->arena, thread->name));
-			table_add(&table, spell_whole(p->arena, thread->calls));
-			table_add(&table, spell_seconds(p->arena, thread->figures.elapsed_s));
+			table_add(&table, escape_word(p->arena, thread->name));
+			table_add(&table, format_whole(p->arena, thread->calls));
+			table_add(&table, format_seconds(p->arena, thread->figures.elapsed_s));
 			table_add_figures(&table, result, &thread->figures);
 		}
 	}

@@ -98,7 +98,7 @@ static struct shares shares_of(struct arena *arena, struct rows rows, size_t col
 		                                            : row->figures.counts[column].value;
 
 		shares.items[i] = (struct share){arena_format(arena, "%ld", row->id),
-		                                 spell_word(arena, row->name), fmaxl(size, 0), 1,
+		                                 escape_word(arena, row->name), fmaxl(size, 0), 1,
 		                                 row->figures};
 	}
 	return shares;
@@ -188,7 +188,7 @@ static void print_largest(struct printer *p, table_printer *print, enum row_kind
 		table_add(&table, share.label);
 		table_add(&table, share.name);
 		if (kind == ROW_RANK)
-			table_add(&table, spell_seconds(p->arena, share.figures.elapsed_s));
+			table_add(&table, format_seconds(p->arena, share.figures.elapsed_s));
 		table_add_figures(&table, p->result, &share.figures);
 	}
 	print(p, &table);
@@ -199,8 +199,9 @@ static void print_tasks(struct printer *p, table_printer *print, struct rows row
 	const enum row_kind kind = rows.items->kind;
 	const size_t column = ordering_column(p->result, rows);
 	const struct shares shares = shares_of(p->arena, rows, column);
-	const char *order =
-		column == NO_INDEX ? "time" : spell_word(p->arena, p->result->columns[column].name);
+	const char *order = column == NO_INDEX
+	                            ? "time"
+	                            : escape_word(p->arena, p->result->columns[column].name);
 
 	print_largest(p, print, kind,
 	              arena_format(p->arena, "per %s, by %s", row_kind_name(kind), order), shares);

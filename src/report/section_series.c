@@ -33,7 +33,7 @@ static void add_spread(struct table *table, struct rows ranks, struct measure me
 		measure.value = values[i];
 		table_add_measure(table, &measure);
 	}
-	table_add(table, spell_whole(table->arena, spread->outliers));
+	table_add(table, format_whole(table->arena, spread->outliers));
 	table_add(table, greatest_rank(table->arena, ranks, spread));
 }
 
@@ -104,13 +104,13 @@ static void add_change(struct table *table, const struct change *change)
 	table_add_measure(table, &measure);
 	measure.value = change->after;
 	table_add_measure(table, &measure);
-	table_add_inked(table, spell_change(arena, change->change), ink_of(change));
+	table_add_inked(table, format_change(arena, change->change), ink_of(change));
 	table_add(table, isfinite(change->low) && isfinite(change->high)
-	                         ? arena_format(arena, "[%s,%s]", spell_change(arena, change->low),
-	                                        spell_change(arena, change->high))
+	                         ? arena_format(arena, "[%s,%s]", format_change(arena, change->low),
+	                                        format_change(arena, change->high))
 	                         : "-");
-	table_add_inked(table, spell_verdict(change), ink_of(change));
-	table_add(table, change->runs_needed ? spell_whole(arena, change->runs_needed) : "-");
+	table_add_inked(table, format_verdict(change), ink_of(change));
+	table_add(table, change->runs_needed ? format_whole(arena, change->runs_needed) : "-");
 }
 
 static void add_side(struct table *table, const char *side, const char *name, size_t runs)
@@ -124,11 +124,11 @@ static void add_sides(struct table *table, const struct result *result,
                       const struct comparison *comparison)
 {
 	add_side(table, "before:",
-	         comparison->baseline ? spell_text(table->arena, comparison->baseline)
-	                              : spell_command(table->arena, &result->command),
+	         comparison->baseline ? escape_text(table->arena, comparison->baseline)
+	                              : format_command(table->arena, &result->command),
 	         comparison->runs_before);
 	add_side(table, "after: ",
-	         comparison->command.count ? spell_command(table->arena, &comparison->command)
+	         comparison->command.count ? format_command(table->arena, &comparison->command)
 	                                   : "this run",
 	         comparison->runs_after);
 }

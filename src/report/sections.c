@@ -18,7 +18,7 @@ void table_measure_columns(struct table *table, const struct result *result)
 
 void table_add_measure(struct table *table, const struct measure *measure)
 {
-	table_add_value(table, spell_measure(table->arena, measure, measure->value),
+	table_add_value(table, format_measure(table->arena, measure, measure->value),
 	                measure->status);
 }
 
@@ -41,7 +41,7 @@ void table_statistic_columns(struct table *table)
 void table_add_statistics(struct table *table, const struct stats *stats, const char *unit)
 {
 	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add(table, spell_statistic(table->arena, stats, statistic, unit));
+		table_add(table, format_statistic(table->arena, stats, statistic, unit));
 }
 
 void table_percentile_columns(struct table *table)
@@ -59,6 +59,6 @@ void table_add_percentiles(struct table *table, const struct count *count, const
 
 		/* It is good to 1% only. */
 		table_add(table,
-		          spell_amount(table->arena, value >= 100 ? rint(value) : value, unit));
+		          format_count(table->arena, value >= 100 ? rint(value) : value, unit));
 	}
 }

@@ -36,7 +36,7 @@ void table_add(struct table *table, const char *text)
 
 void table_add_value(struct table *table, const char *text, enum status status)
 {
-	const char *mark = spell_mark(status);
+	const char *mark = format_mark(status);
 
 	if (!*mark || !strcmp(text, "-")) {
 		table_add(table, text);
@@ -100,7 +100,7 @@ static size_t print_cells(struct printer *p, const struct table *table,
 		const char *text = row[i].text;
 
 		if (row == table->cells)
-			text = spell_word(p->arena, text);
+			text = escape_word(p->arena, text);
 		else if (!i && table->row_per_measure)
 			text = arena_format(p->arena, "%s:", text);
 		p->ink = row[i].ink;

@@ -44,10 +44,10 @@ static void print_units_and_scope(struct printer *p)
 		end_line(p);
 	if (units.count)
 		fprintf(p->out, "Units: %s\n",
-		        spell_text(p->arena, strings_join(p->arena, &units, ", ")));
+		        escape_text(p->arena, strings_join(p->arena, &units, ", ")));
 	if (socket_wide.count)
 		fprintf(p->out, "Counted for the whole socket, whatever else ran there: %s\n",
-		        spell_text(p->arena, strings_join(p->arena, &socket_wide, ", ")));
+		        escape_text(p->arena, strings_join(p->arena, &socket_wide, ", ")));
 }
 
 static void print_fact(struct printer *p, const char *label, const char *text)
@@ -63,18 +63,18 @@ static void print_header(struct printer *p)
 	put_heading(p, "---------------------------   performance counters   "
 	               "---------------------------");
 	end_line(p);
-	print_fact(p, "Host processor: ", spell_host(p->arena, &result->host));
+	print_fact(p, "Host processor: ", format_host(p->arena, &result->host));
 	if (result->command.count)
-		print_fact(p, "Command executed: ", spell_command(p->arena, &result->command));
-	print_fact(p, "  ", spell_exit(p->arena, result));
+		print_fact(p, "Command executed: ", format_command(p->arena, &result->command));
+	print_fact(p, "  ", format_exit(p->arena, result));
 	if (result->target)
-		fprintf(p->out, "Counted: %s, for %.3f sec\n", spell_text(p->arena, result->target),
-		        result->total.elapsed_s);
+		fprintf(p->out, "Counted: %s, for %.3f sec\n",
+		        escape_text(p->arena, result->target), result->total.elapsed_s);
 	fprintf(p->out, "Options: --user %s --os %s\n", modes(p, false), modes(p, true));
 	if (has_totals(result))
-		print_fact(p, "Sampling: ", spell_sampling(p->arena, &result->sampling));
-	print_fact(p, "Runs: ", spell_runs(p->arena, result));
-	print_fact(p, "Ranks: ", spell_ranks(p->arena, result));
+		print_fact(p, "Sampling: ", format_sampling(p->arena, &result->sampling));
+	print_fact(p, "Runs: ", format_runs(p->arena, result));
+	print_fact(p, "Ranks: ", format_ranks(p->arena, result));
 }
 
 static void print_row(struct printer *p, const char *name, const char *total, const char *rate,
@@ -106,10 +106,10 @@ static void print_events(struct printer *p)
 	for (size_t i = 0; i < event_count(result); i++) {
 		const struct count *count = &result->total.counts[i];
 
-		print_row(p, spell_word(p->arena, result->columns[i].name),
-		          spell_amount(p->arena, count->value, result->columns[i].unit),
-		          spell_fixed(p->arena, count_per_second(result, &result->total, i), 2),
-		          spell_count_status(p->arena, count));
+		print_row(p, escape_word(p->arena, result->columns[i].name),
+		          format_count(p->arena, count->value, result->columns[i].unit),
+		          format_fixed(p->arena, count_per_second(result, &result->total, i), 2),
+		          format_count_status(p->arena, count));
 	}
 }
 
@@ -122,18 +122,18 @@ static void print_metrics(struct printer *p)
 	for (size_t i = 0; i < result->metric_count; i++) {
 		const struct derived *derived = &result->total.metrics[i];
 
-		print_row(p, spell_word(p->arena, result->metrics[i].name),
-		          spell_real(p->arena, derived->value),
-		          spell_word(p->arena, result->metrics[i].unit),
-		          spell_metric_status(p->arena, derived));
+		print_row(p, escape_word(p->arena, result->metrics[i].name),
+		          format_real(p->arena, derived->value),
+		          escape_word(p->arena, result->metrics[i].unit),
+		          format_metric_status(p->arena, derived));
 	}
 }
 
 static void print_legend_line(struct printer *p, size_t index, const char *meaning)
 {
 	fprintf(p->out, "  %zu: %s  %s\n", index,
-	        spell_word(p->arena, p->result->columns[index].code),
-	        spell_text(p->arena, meaning));
+	        escape_word(p->arena, p->result->columns[index].code),
+	        escape_text(p->arena, meaning));
 }
 
 /* The statistics call events by number, so they need a legend for those of no group too. */
@@ -146,7 +146,7 @@ static void print_legends(struct printer *p)
 	for (size_t i = 0; i < result->legend_count; i++) {
 		const struct legend *legend = &result->legends[i];
 
-		fprintf(p->out, "\n  -group %s\n", spell_text(p->arena, legend->asked_as));
+		fprintf(p->out, "\n  -group %s\n", escape_text(p->arena, legend->asked_as));
 		for (size_t k = 0; k < legend->column_count; k++) {
 			const struct column *column = &result->columns[legend->columns[k]];
 
@@ -180,9 +180,9 @@ static void print_usage(struct printer *p)
 	        usage->user_s, usage->system_s, real_s,
 	        real_s > 0 ? 100 * (usage->user_s + usage->system_s) / real_s : 0);
 	fprintf(p->out, "  page reclaims, faults = %s, %s\n",
-	        spell_amount(p->arena, usage->minor_faults, ""),
-	        spell_amount(p->arena, usage->major_faults, ""));
-	fprintf(p->out, "  peak memory = %s KiB\n", spell_fixed(p->arena, usage->peak_kib, 0));
+	        format_count(p->arena, usage->minor_faults, ""),
+	        format_count(p->arena, usage->major_faults, ""));
+	fprintf(p->out, "  peak memory = %s KiB\n", format_fixed(p->arena, usage->peak_kib, 0));
 }
 
 static void print_gates(struct printer *p)
@@ -194,7 +194,7 @@ static void print_gates(struct printer *p)
 
 		p->ink = gate->outcome == GATE_PASSED ? INK_GREEN : INK_RED;
 		put_left(p, 0, "gate");
-		put_left(p, 0, spell_gate(p->arena, gate));
+		put_left(p, 0, format_gate(p->arena, gate));
 		end_line(p);
 	}
 }
@@ -209,7 +209,7 @@ static void print_notes(struct printer *p)
 		p->ink = INK_YELLOW;
 		put_left(p, 0, "note:");
 		p->ink = INK_PLAIN;
-		put_left(p, 0, spell_text(p->arena, notes->items[i]));
+		put_left(p, 0, escape_text(p->arena, notes->items[i]));
 		end_line(p);
 	}
 }

@@ -88,7 +88,7 @@ static void add_lines(struct table *table, const struct result *result, struct s
 
 	for (size_t i = 0; i < interval->row_count; i++)
 		add_line(table, result, shown, time,
-		         spell_word(arena, row_label(arena, &interval->rows[i])),
+		         escape_word(arena, row_label(arena, &interval->rows[i])),
 		         &interval->rows[i].figures);
 	add_line(table, result, shown, time, interval->row_count ? "all" : NULL,
 	         &interval->figures);

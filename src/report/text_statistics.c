@@ -52,7 +52,7 @@ static void print_uneven_intervals(struct printer *p, const struct stats *const 
 	for (size_t i = 0; i < FIELDS; i++) {
 		if (!stats[i])
 			continue;
-		fields[i] = spell_whole(p->arena, stats[i]->n);
+		fields[i] = format_whole(p->arena, stats[i]->n);
 		uneven |= stats[i]->n && stats[i]->n != most_intervals(stats);
 	}
 	if (uneven)
@@ -89,11 +89,12 @@ static void print_counts_head(struct printer *p, const struct block *block)
 	const char *label = "Events";
 
 	if (result->cycles_column != NO_INDEX)
-		fields[1] = spell_word(p->arena, result->columns[result->cycles_column].name);
+		fields[1] = escape_word(p->arena, result->columns[result->cycles_column].name);
 	for (size_t i = FIRST_EVENT; i < block->width; i++) {
 		fields[i] = arena_format(p->arena, "event %zu", block->columns[i]);
-		label = arena_format(p->arena, "%s %s", label,
-		                     spell_word(p->arena, result->columns[block->columns[i]].code));
+		label = arena_format(
+			p->arena, "%s %s", label,
+			escape_word(p->arena, result->columns[block->columns[i]].code));
 	}
 	print_block_head(p, label, fields);
 }
@@ -108,16 +109,16 @@ static void print_counts(struct printer *p, const struct block *block)
 	for (size_t i = 1; i < block->width; i++) {
 		counts[i] = count_at(p->result, block->columns[i]);
 		stats[i] = &counts[i].stats;
-		fields[i] = spell_amount(p->arena, sum_of_intervals(p->result, block->columns[i]),
+		fields[i] = format_count(p->arena, sum_of_intervals(p->result, block->columns[i]),
 		                         unit_at(p->result, block->columns[i]));
 	}
-	fields[0] = spell_whole(p->arena, most_intervals(stats));
+	fields[0] = format_whole(p->arena, most_intervals(stats));
 	print_fields(p, "total", fields);
 	fields[0] = NULL;
 	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++) {
 		for (size_t i = 1; i < block->width; i++)
-			fields[i] = spell_statistic(p->arena, stats[i], statistic,
-			                            unit_at(p->result, block->columns[i]));
+			fields[i] = format_statistic(p->arena, stats[i], statistic,
+			                             unit_at(p->result, block->columns[i]));
 		print_fields(p, statistic_label(statistic), fields);
 	}
 	print_uneven_intervals(p, stats);
@@ -131,8 +132,8 @@ static void print_ratio_rows(struct printer *p, const struct stats *const stats[
 
 	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++) {
 		for (size_t i = FIRST_EVENT; i < FIELDS && stats[i]; i++)
-			fields[i] = spell_fixed(p->arena, statistic_of(stats[i], statistic),
-			                        RATIO_DECIMALS);
+			fields[i] = format_fixed(p->arena, statistic_of(stats[i], statistic),
+			                         RATIO_DECIMALS);
 		print_fields(p, statistic_label(statistic), fields);
 		fields[0] = fields[1] = NULL;
 	}
@@ -149,8 +150,8 @@ static const char *per_cycle_label(struct printer *p)
 	const struct column *column = &result->columns[result->cycles_column];
 	const char *unit = *column->unit ? arena_format(p->arena, "[%s]", column->unit) : "";
 
-	return arena_format(p->arena, "Events per cycle (%s%s)", spell_word(p->arena, column->name),
-	                    spell_text(p->arena, unit));
+	return arena_format(p->arena, "Events per cycle (%s%s)",
+	                    escape_word(p->arena, column->name), escape_text(p->arena, unit));
 }
 
 static void print_per_cycle(struct printer *p, const struct block *block)
@@ -164,11 +165,11 @@ static void print_per_cycle(struct printer *p, const struct block *block)
 		const bool is_level = p->result->columns[block->columns[i]].is_level;
 
 		stats[i] = count->detail ? &count->detail->per_cycle : &no_stats;
-		fields[i] = spell_fixed(p->arena, is_level ? NAN : count->value / cycles,
-		                        RATIO_DECIMALS);
+		fields[i] = format_fixed(p->arena, is_level ? NAN : count->value / cycles,
+		                         RATIO_DECIMALS);
 	}
 	print_block_head(p, per_cycle_label(p), fields);
-	print_ratio_rows(p, stats, spell_whole(p->arena, most_intervals(stats)), NULL);
+	print_ratio_rows(p, stats, format_whole(p->arena, most_intervals(stats)), NULL);
 	print_uneven_intervals(p, stats);
 }
 
@@ -178,8 +179,8 @@ static void print_ratio(struct printer *p, const struct ratio *ratio)
 
 	put_heading(p, "  Ratio, event %zu/%zu, event %zu/%zu", ratio->a, ratio->b, ratio->b,
 	            ratio->a);
-	print_ratio_rows(p, stats, spell_whole(p->arena, ratio->stats[0].n),
-	                 spell_whole(p->arena, ratio->stats[1].n));
+	print_ratio_rows(p, stats, format_whole(p->arena, ratio->stats[0].n),
+	                 format_whole(p->arena, ratio->stats[1].n));
 }
 
 /* The rate over time, from zero to its greatest. Only zero itself gets the lowest sign. */
@@ -211,7 +212,7 @@ static void print_percentiles(struct printer *p)
 	table_percentile_columns(&table);
 	table_text_column(&table, "over_time");
 	for (size_t i = 0; i < event_count(result); i++) {
-		table_add(&table, spell_word(p->arena, result->columns[i].name));
+		table_add(&table, escape_word(p->arena, result->columns[i].name));
 		table_add_percentiles(&table, &result->total.counts[i], result->columns[i].unit);
 		table_add(&table, sparkline(p, i));
 	}

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "result/estimate.h"
+#include "analysis/estimate.h"
 
 static struct column describe(const struct plan *plan, size_t index)
 {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "count/plan.h"
+#include "counter/plan.h"
 #include "result/result.h"
 
 /* Gives a new result the plan's columns, metrics, legends and refusals. It borrows their names. */

@@ -1,7 +1,7 @@
 /* The arithmetic of a pool: sums of figures, and the spreads beside them. */
 #pragma once
 
-#include "result/pool.h"
+#include "analysis/merge.h"
 
 struct pooling {
 	struct result *result;

@@ -83,26 +83,26 @@ void figures_allocate(const struct result *result, struct figures *figures)
 		figures->metrics = ARENA_NEW(result->arena, struct derived, result->metric_count);
 }
 
-static void count_set(struct count *count, const struct amount *amount)
+static void count_set(struct count *count, const struct scaled_count *scaled)
 {
-	count->value = amount->value;
-	count->status = amount->lost_ns ? STATUS_ESTIMATED : STATUS_EXACT;
-	count->coverage = amount_coverage(amount);
+	count->value = scaled->value;
+	count->status = scaled->lost_ns ? STATUS_ESTIMATED : STATUS_EXACT;
+	count->coverage = count_coverage(scaled);
 	count->error95 = NAN;
-	count->running_ns = amount->running_ns;
-	if (isnan(amount->value))
+	count->running_ns = scaled->running_ns;
+	if (isnan(scaled->value))
 		count_degrade(count, STATUS_NOT_COUNTED);
 }
 
-void figures_set(const struct result *result, struct figures *figures, const struct amount *amounts,
-                 double elapsed_s)
+void figures_set(const struct result *result, struct figures *figures,
+                 const struct scaled_count *counts, double elapsed_s)
 {
 	figures_allocate(result, figures);
 	figures->elapsed_s = elapsed_s;
 	for (size_t i = 0; i < result->column_count; i++) {
 		const enum status overall = result->total.counts[i].status;
 
-		count_set(&figures->counts[i], &amounts[i]);
+		count_set(&figures->counts[i], &counts[i]);
 		if (overall >= STATUS_NOT_SUPPORTED)
 			count_degrade(&figures->counts[i], overall);
 	}

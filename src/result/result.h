@@ -3,12 +3,12 @@
 
 #include <stdbool.h>
 
+#include "analysis/timeline.h"
 #include "base/text.h"
-#include "count/amount.h"
-#include "event/selection.h"
+#include "counter/count.h"
+#include "metric/selection.h"
 #include "result/histogram.h"
 #include "result/spread.h"
-#include "result/timeline.h"
 
 /* What an event is. Its counts are in struct figures, at the same index. */
 struct column {
@@ -242,8 +242,8 @@ void figures_allocate(const struct result *result, struct figures *figures);
  * Sets figures from one amount per column, allocating them if they are zeroed. A column whose total
  * is not-supported or not-permitted has that status here too.
  */
-void figures_set(const struct result *result, struct figures *figures, const struct amount *amounts,
-                 double elapsed_s);
+void figures_set(const struct result *result, struct figures *figures,
+                 const struct scaled_count *counts, double elapsed_s);
 /* Computes the metrics from the counts. */
 void figures_derive(const struct result *result, struct figures *figures);
 /* Makes a status no better than this, dropping the value if it then has none. */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "result/tally.h"
+#include "analysis/totals.h"
 
 /* Each ends with a newline. A document is one line if `compact`; an interval always is. */
 void result_save(const struct result *result, bool compact, FILE *out);

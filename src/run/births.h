@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "count/plan.h"
+#include "counter/plan.h"
 #include "result/result.h"
 
 /* The threads and processes that this machine has started so far; NAN if that is not known. */

@@ -18,25 +18,25 @@ struct last_words {
 };
 
 static _Noreturn void become_command(int link, const char *const *words,
-                                     const struct heritage *heritage,
+                                     const struct saved_state *saved_state,
                                      const struct watchers *watchers)
 {
 	struct last_words message = {0};
 	char go;
 
-	if (heritage->affinity)
-		cpulist_pin(heritage->affinity, 0);
+	if (saved_state->affinity)
+		cpulist_pin(saved_state->affinity, 0);
 	for (size_t i = 0; i < watchers->count; i++)
 		if (watchers->items[i]->in_child)
 			watchers->items[i]->in_child(watchers->items[i]);
-	if (heritage->descriptors.rlim_cur != heritage->descriptors.rlim_max)
-		setrlimit(RLIMIT_NOFILE, &heritage->descriptors);
+	if (saved_state->descriptors.rlim_cur != saved_state->descriptors.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &saved_state->descriptors);
 	if (read(link, &go, 1) != 1)
 		_exit(EXIT_PCOUNT);
 	getrusage(RUSAGE_SELF, &message.usage);
 	message.now_ns = monotonic_ns();
 	send(link, &message, sizeof message, MSG_NOSIGNAL);
-	signals_restore(&heritage->signals);
+	signals_restore(&saved_state->signals);
 	execvp(words[0], (char *const *)words);
 	message.error = errno;
 	send(link, &message, sizeof message, MSG_NOSIGNAL);
@@ -51,7 +51,7 @@ static bool has_children(void)
 }
 
 int child_fork(struct child *child, struct arena *arena, const struct strings *command,
-               const struct heritage *heritage, const struct watchers *watchers)
+               const struct saved_state *saved_state, const struct watchers *watchers)
 {
 	const char **words = ARENA_NEW(arena, const char *, command->count + 1);
 	int ends[2];
@@ -67,7 +67,7 @@ int child_fork(struct child *child, struct arena *arena, const struct strings *c
 	child->pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 	if (!child->pid) {
 		close(ends[0]);
-		become_command(ends[1], words, heritage, watchers);
+		become_command(ends[1], words, saved_state, watchers);
 	}
 	close(ends[1]);
 	return child->pid < 0 ? FAIL_ERRNO("cannot fork for %s", child->name) : 0;

@@ -3,11 +3,11 @@
 
 #include <sys/resource.h>
 
+#include "collect/collector.h"
 #include "run/signals.h"
-#include "run/watcher.h"
 
 /* What pcount changes for itself, and gives back to the command as it was. */
-struct heritage {
+struct saved_state {
 	struct signals signals;
 	struct rlimit descriptors;
 	const struct cpulist *affinity; /* NULL if unchanged */
@@ -32,7 +32,7 @@ struct child {
 };
 
 int child_fork(struct child *child, struct arena *arena, const struct strings *command,
-               const struct heritage *heritage, const struct watchers *watchers);
+               const struct saved_state *saved_state, const struct watchers *watchers);
 void child_release(const struct child *child);
 /* Call when the link hangs up, or the child has ended. Fails if the command could not be run. */
 int child_confirm_start(struct child *child);

@@ -5,14 +5,14 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "count/attr.h"
-#include "run/audit.h"
+#include "collect/markers.h"
+#include "collect/ptrace/tracer.h"
+#include "collect/rusage_fallback.h"
+#include "collect/validate.h"
+#include "counter/attr.h"
 #include "run/births.h"
-#include "run/markers.h"
-#include "run/stand_in.h"
 #include "sys/clock.h"
 #include "sys/perf.h"
-#include "trace/tracer.h"
 
 enum { ATTACH_TRIES = 20, FEW_WORDS = 256, LIVE_DRAIN_MS = 500 };
 
@@ -25,14 +25,16 @@ void pass_init(struct pass *pass, struct setup *setup, struct result *result)
 		.setup = setup,
 		.result = result,
 		.child.link = -1,
-		.family.first = &pass->counters,
-		.sampler = {.request = setup->request, .family = &pass->family, .timer = -1},
+		.all_counters.first = &pass->counters,
+		.sampler = {.request = setup->request,
+	                    .all_counters = &pass->all_counters,
+	                    .timer = -1},
 		.witness = -1,
 		.tasks = {.arena = result->arena,
 	                  .counters = &pass->counters,
-	                  .family = &pass->family,
+	                  .all_counters = &pass->all_counters,
 	                  .descendants = !setup->request->no_inherit},
-		.records.fd = -1,
+		.rings.fd = -1,
 		.every = {.trigger = &setup->trigger,
 	                  .plan = &setup->plan,
 	                  .tasks = &pass->tasks,
@@ -45,8 +47,9 @@ static void adopt_task(void *context, pid_t id)
 {
 	struct pass *pass = context;
 
-	records_drain(&pass->records);
-	tasks_find(&pass->tasks, id)->heir = family_adopt(&pass->family, pass->sites, id);
+	rings_drain(&pass->rings);
+	tasks_find(&pass->tasks, id)->thread_counters =
+		task_counters_add(&pass->all_counters, pass->sites, id);
 }
 
 static int create_watchers(struct pass *pass)
@@ -125,12 +128,12 @@ static int open_records(struct pass *pass)
 	const struct request *request = pass->setup->request;
 	const struct cpulist *online = machine_online(pass->setup->machine);
 
-	TRY(records_open(&pass->records, pass->result->arena,
-	                 tasks_ring_count(&pass->counters, online)));
-	TRY(tasks_open(&pass->tasks, &pass->sites, &pass->records));
+	TRY(rings_open(&pass->rings, pass->result->arena,
+	               tasks_ring_count(&pass->counters, online)));
+	TRY(tasks_open(&pass->tasks, &pass->sites, &pass->rings));
 	if (request->every)
-		TRY(every_open(&pass->every, &pass->records));
-	return tasks_follow_births(&pass->tasks, &pass->sites, online, &pass->records);
+		TRY(every_open(&pass->every, &pass->rings));
+	return tasks_follow_births(&pass->tasks, &pass->sites, online, &pass->rings);
 }
 
 static void open_witness(struct pass *pass)
@@ -156,7 +159,7 @@ int pass_prepare(struct pass *pass, const struct strings *command, int turn)
 
 	TRY(create_watchers(pass));
 	if (command->count)
-		TRY(child_fork(&pass->child, arena, command, &setup->heritage, &pass->watchers));
+		TRY(child_fork(&pass->child, arena, command, &setup->saved_state, &pass->watchers));
 	for (size_t i = 0; i < pass->watchers.count; i++)
 		if (pass->watchers.items[i]->attach)
 			TRY(pass->watchers.items[i]->attach(pass->watchers.items[i],
@@ -175,7 +178,7 @@ int pass_prepare(struct pass *pass, const struct strings *command, int turn)
 	if (setup->target.kind == TARGET_TASKS && request->tally.on_interval && !request->every)
 		breakdown_add_roots(pass->result, &pass->tasks, request->breakdown);
 	pass->rows = breakdown_map(pass->result, setup->machine, &pass->tasks);
-	pass->sampler.meter = meter_make(arena, &pass->counters, &pass->rows);
+	pass->sampler.scaler = scaler_make(arena, &pass->counters, &pass->rows);
 	pass->sampler.snapshot = ARENA_NEW(arena, uint64_t, pass->counters.words);
 	if (sampler_must_confirm(&pass->sites, pass->result->host.kernel))
 		pass->sampler.second = ARENA_NEW(arena, uint64_t, pass->counters.words);
@@ -210,10 +213,10 @@ static void list_waits(const struct pass *pass, struct pollfd *waits)
 	const struct target *target = &pass->setup->target;
 	struct pollfd *next = waits + WAIT_WATCHERS;
 
-	waits[WAIT_SIGNALS] = (struct pollfd){pass->setup->heritage.signals.fd, POLLIN, 0};
+	waits[WAIT_SIGNALS] = (struct pollfd){pass->setup->saved_state.signals.fd, POLLIN, 0};
 	waits[WAIT_START] = (struct pollfd){pass->child.link, 0, 0};
 	waits[WAIT_TIMER] = (struct pollfd){pass->sampler.timer, POLLIN, 0};
-	waits[WAIT_RECORDS] = (struct pollfd){pass->records.fd, POLLIN, 0};
+	waits[WAIT_RECORDS] = (struct pollfd){pass->rings.fd, POLLIN, 0};
 	for (size_t i = 0; i < pass->watchers.count; i++)
 		*next++ = (struct pollfd){pass->watchers.items[i]->fd, POLLIN, 0};
 	for (size_t i = 0; i < target->attached_count; i++)
@@ -224,7 +227,7 @@ static void list_waits(const struct pass *pass, struct pollfd *waits)
 static int serve(struct pass *pass, struct pollfd *waits, size_t count)
 {
 	struct setup *setup = pass->setup;
-	struct news news = {0};
+	struct pending_signals pending = {0};
 
 	list_waits(pass, waits);
 
@@ -235,8 +238,8 @@ static int serve(struct pass *pass, struct pollfd *waits, size_t count)
 	if (ready < 0)
 		return errno == EINTR ? 1 : FAIL_ERRNO("cannot wait");
 	if (waits[WAIT_SIGNALS].revents)
-		news = signals_take(&setup->heritage.signals, pass->child.pid, false);
-	if (news.child && pass->child.pid)
+		pending = signals_take(&setup->saved_state.signals, pass->child.pid, false);
+	if (pending.child && pass->child.pid)
 		TRY(child_reap(&pass->child, &pass->watchers));
 	if (waits[WAIT_START].revents || pass->child.ended)
 		TRY(confirm_start(pass));
@@ -245,7 +248,7 @@ static int serve(struct pass *pass, struct pollfd *waits, size_t count)
 	if (waits[WAIT_TIMER].revents)
 		sampler_wake(&pass->sampler);
 	if (waits[WAIT_RECORDS].revents || !ready)
-		records_drain(&pass->records);
+		rings_drain(&pass->rings);
 	for (size_t i = 0; i < pass->watchers.count; i++)
 		if (waits[WAIT_WATCHERS + i].revents)
 			pass->watchers.items[i]->on_ready(pass->watchers.items[i]);
@@ -254,7 +257,7 @@ static int serve(struct pass *pass, struct pollfd *waits, size_t count)
 
 	if (pass->child.pid)
 		return 1;
-	return !news.end && pass->sampler.phase != PHASE_OVER &&
+	return !pending.end && pass->sampler.phase != PHASE_OVER &&
 	       (left || setup->target.kind == TARGET_CPUS);
 }
 
@@ -263,7 +266,7 @@ static int start(struct pass *pass)
 	struct setup *setup = pass->setup;
 
 	if (pass->child.pid) {
-		signals_take(&setup->heritage.signals, pass->child.pid, true);
+		signals_take(&setup->saved_state.signals, pass->child.pid, true);
 		child_release(&pass->child);
 	} else {
 		sampler_start(&pass->sampler, monotonic_ns());
@@ -293,8 +296,8 @@ int pass_run(struct pass *pass, struct tally *tally)
 	TRY(confirm_start(pass));
 	sampler_stop(sampler, pass->counters.from_exec ? pass->child.end_ns : monotonic_ns(),
 	             setup->target.kind != TARGET_COMMAND || pass->child.left_children);
-	if (pass->records.fd >= 0) {
-		records_drain(&pass->records);
+	if (pass->rings.fd >= 0) {
+		rings_drain(&pass->rings);
 		tasks_finish(&pass->tasks, sampler->snapshot, sampler->last_ns);
 	}
 	return 0;
@@ -349,16 +352,16 @@ static void check_counts(struct pass *pass)
 		audit_incomplete(
 			result,
 			"the process started threads faster than pcount could attach to them");
-	if (pass->family.lost_heirs)
+	if (pass->all_counters.lost_threads)
 		audit_incomplete(result,
 		                 "some threads could not be given counters: raise ulimit -n");
 	if (pass->setup->target.kind == TARGET_COMMAND)
 		check_command(pass);
 	if (pass->sites.cpus.count && !pass->setup->request->cpus)
 		audit_new_cpus(result, pass->setup->machine->root, &pass->sites.cpus);
-	audit_core_types(result, sampler->meter);
+	audit_core_types(result, sampler->scaler);
 	if (sampler->second)
-		audit_excess(result, meter_excess(sampler->meter, sampler->snapshot));
+		audit_excess(result, scaler_excess(sampler->scaler, sampler->snapshot));
 	audit_offline_cpus(result, &pass->counters, sampler->snapshot,
 	                   sampler->last_ns - sampler->begin_ns);
 }
@@ -367,11 +370,12 @@ static void check_counts(struct pass *pass)
 static void fill_rows(struct pass *pass)
 {
 	struct result *result = pass->result;
-	const struct amount *amounts = meter_advance(pass->sampler.meter, pass->sampler.snapshot);
+	const struct scaled_count *counts =
+		scaler_advance(pass->sampler.scaler, pass->sampler.snapshot);
 
 	for (size_t i = 0; i < result->row_count; i++)
 		figures_set(result, &result->rows[i].figures,
-		            amounts + (1 + i) * result->column_count, result->total.elapsed_s);
+		            counts + (1 + i) * result->column_count, result->total.elapsed_s);
 }
 
 int pass_finish(struct pass *pass)
@@ -382,13 +386,13 @@ int pass_finish(struct pass *pass)
 	result->sampling.missed += pass->sampler.missed;
 	if (request->every) {
 		fill_rows(pass);
-		every_finish(&pass->every, &pass->records, result);
+		every_finish(&pass->every, &pass->rings, result);
 	}
 	if (births_matter(pass->setup))
 		births_widen_bounds(result, &pass->setup->plan, count_births(pass));
 	check_counts(pass);
 	breakdown_check_cpus(result, &pass->counters, &pass->rows, pass->sampler.snapshot);
-	breakdown_add_tasks(result, &pass->tasks, request->breakdown, pass->records.overflowed);
+	breakdown_add_tasks(result, &pass->tasks, request->breakdown, pass->rings.overflowed);
 	for (size_t i = 0; i < pass->watchers.count; i++)
 		if (pass->watchers.items[i]->finish)
 			TRY(pass->watchers.items[i]->finish(pass->watchers.items[i], result));
@@ -408,8 +412,8 @@ void pass_close(struct pass *pass)
 			pass->watchers.items[i]->close(pass->watchers.items[i]);
 	sampler_close(&pass->sampler);
 	tasks_close(&pass->tasks);
-	family_close(&pass->family);
-	records_close(&pass->records);
+	task_counters_close(&pass->all_counters);
+	rings_close(&pass->rings);
 	if (pass->witness >= 0)
 		perf_close(pass->witness);
 	if (pass->counters.plan) {

@@ -1,8 +1,8 @@
 /* One execution of the command, or one spell of watching, from opening the counters to its end. */
 #pragma once
 
-#include "run/breakdown.h"
-#include "run/sampler.h"
+#include "collect/breakdown.h"
+#include "collect/interval_timer.h"
 #include "run/setup.h"
 
 struct pass {
@@ -12,14 +12,14 @@ struct pass {
 	struct watchers watchers;
 	struct sites sites;
 	struct counters counters;
-	struct family family;
-	struct meter_rows rows;
+	struct task_counters all_counters;
+	struct scaler_rows rows;
 	struct sampler sampler;
 	int witness;          /* keeps the whole CPU time where no one counter does; or -1 */
 	bool threads_missed;  /* the attached process kept starting new ones */
 	double births_before; /* on the whole machine, where they matter */
 	/* For per-task rows and --every: */
-	struct records records;
+	struct rings rings;
 	struct tasks tasks;
 	struct every every;
 };

@@ -1,8 +1,8 @@
 /* What the command line asks to have measured. */
 #pragma once
 
-#include "event/selection.h"
-#include "result/tally.h"
+#include "analysis/totals.h"
+#include "metric/selection.h"
 
 /* pcount's own exit statuses. */
 enum { EXIT_GATE = 1, EXIT_PCOUNT = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };

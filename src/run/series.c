@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/job.h"
+#include "analysis/merge.h"
 #include "base/error.h"
 #include "result/command_line.h"
-#include "result/job.h"
-#include "result/pool.h"
 #include "run/series_judge.h"
 #include "run/series_progress.h"
 #include "run/series_words.h"
@@ -19,7 +19,7 @@ enum { RUNS_TO_COMPARE = 10, SMALLEST_PROGRAM_KIB = 1024, GROWING_RUNS = 3 };
 #define WEIGH_EVERY_NS (20 * NS_PER_MS)
 
 /* A command and its runs. */
-struct contender {
+struct candidate {
 	struct strings command;
 	struct result first; /* its arena is NULL until that run has been made */
 	struct pool *pool;   /* NULL until a run has succeeded, and for a single run */
@@ -37,8 +37,8 @@ struct series {
 	struct session *session;
 	const struct repeat_request *request;
 	struct arena *arena;
-	struct contender *contenders;
-	size_t contender_count;
+	struct candidate *candidates;
+	size_t candidate_count;
 	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
 	struct progress progress;
 	double own_kib; /* pcount's size, as last weighed */
@@ -46,16 +46,16 @@ struct series {
 	struct stop stop;
 };
 
-static int list_contenders(struct series *series, const struct strings *command)
+static int list_candidates(struct series *series, const struct strings *command)
 {
 	const struct strings *versus = &series->request->versus;
 
-	series->contender_count = 1 + versus->count;
-	series->contenders = ARENA_NEW(series->arena, struct contender, series->contender_count);
-	series->contenders->command = *command;
+	series->candidate_count = 1 + versus->count;
+	series->candidates = ARENA_NEW(series->arena, struct candidate, series->candidate_count);
+	series->candidates->command = *command;
 	for (size_t i = 0; i < versus->count; i++)
 		if (split_words(series->arena, versus->items[i],
-		                &series->contenders[1 + i].command) < 0)
+		                &series->candidates[1 + i].command) < 0)
 			return FAIL(EINVAL, "--vs '%s': %s", versus->items[i], error_message());
 	return 0;
 }
@@ -79,7 +79,7 @@ static bool went_well(struct series *series, const struct result *outcome, const
 		                                 : arena_format(arena, "the failure of %s", who);
 
 		stop(series,
-		     (struct stop){cause, command == &series->contenders->command ? NULL : who,
+		     (struct stop){cause, command == &series->candidates->command ? NULL : who,
 		                   outcome->exit_code, outcome->exit_signal});
 	} else if (interruption) {
 		stop(series, (struct stop){"an interruption", "pcount", -1, interruption});
@@ -116,7 +116,7 @@ static double own_memory_kib(struct series *series, struct arena *arena)
 {
 	const uint64_t now_ns = monotonic_ns();
 
-	if (series->weighings >= GROWING_RUNS * series->contender_count &&
+	if (series->weighings >= GROWING_RUNS * series->candidate_count &&
 	    now_ns - series->weighed_ns < WEIGH_EVERY_NS)
 		return series->own_kib;
 
@@ -132,12 +132,12 @@ static double own_memory_kib(struct series *series, struct arena *arena)
 }
 
 /* The kernel counts that towards the command's peak, and pcount grows with runs and regions. */
-static int run_counted(struct series *series, const struct contender *contender,
+static int run_counted(struct series *series, const struct candidate *candidate,
                        struct arena *arena, struct result *run)
 {
 	const double own_kib = own_memory_kib(series, arena);
 
-	TRY(session_run(series->session, &contender->command, arena, run));
+	TRY(session_run(series->session, &candidate->command, arena, run));
 	if (run->usage && own_kib > SMALLEST_PROGRAM_KIB &&
 	    run->usage->peak_kib < own_kib + SMALLEST_PROGRAM_KIB) {
 		run->usage->peak_kib = NAN;
@@ -147,41 +147,41 @@ static int run_counted(struct series *series, const struct contender *contender,
 	return 0;
 }
 
-static int run_first(struct series *series, struct contender *contender)
+static int run_first(struct series *series, struct candidate *candidate)
 {
 	struct result run;
 
-	TRY(run_counted(series, contender, series->arena, &run));
-	contender->first = run;
-	if (series->runs && went_well(series, &run, "a run of", &contender->command)) {
-		contender->pool = pool_begin(&contender->pooled, &run, POOL_RUNS);
-		pool_add(contender->pool, &run, NULL);
+	TRY(run_counted(series, candidate, series->arena, &run));
+	candidate->first = run;
+	if (series->runs && went_well(series, &run, "a run of", &candidate->command)) {
+		candidate->pool = pool_begin(&candidate->pooled, &run, POOL_RUNS);
+		pool_add(candidate->pool, &run, NULL);
 	}
 	return 0;
 }
 
-static int run_again(struct series *series, struct contender *contender)
+static int run_again(struct series *series, struct candidate *candidate)
 {
 	struct arena arena = {0};
 	struct result run;
-	const int error = run_counted(series, contender, &arena, &run);
+	const int error = run_counted(series, candidate, &arena, &run);
 
-	if (!error && went_well(series, &run, "a run of", &contender->command))
-		pool_add(contender->pool, &run, NULL);
+	if (!error && went_well(series, &run, "a run of", &candidate->command))
+		pool_add(candidate->pool, &run, NULL);
 	arena_free(&arena);
 	return error;
 }
 
-static int take_turn(struct series *series, struct contender *contender, bool counted)
+static int take_turn(struct series *series, struct candidate *candidate, bool counted)
 {
 	TRY(run_hook(series, series->request->pre, "--pre"));
 	if (series->stop.cause)
 		return 0;
 	if (counted)
-		TRY(contender->pool ? run_again(series, contender) : run_first(series, contender));
+		TRY(candidate->pool ? run_again(series, candidate) : run_first(series, candidate));
 	else
-		TRY(run_uncounted(series, &contender->command, "a warm-up run of",
-		                  &contender->command));
+		TRY(run_uncounted(series, &candidate->command, "a warm-up run of",
+		                  &candidate->command));
 	progress_step(&series->progress);
 	return run_hook(series, series->request->post, "--post");
 }
@@ -194,11 +194,11 @@ static size_t whose_turn(uint64_t round, size_t place, size_t count)
 
 static int run_rounds(struct series *series, uint64_t rounds, bool counted)
 {
-	const size_t count = series->contender_count;
+	const size_t count = series->candidate_count;
 
 	for (uint64_t round = 0; round < rounds && !series->stop.cause; round++)
 		for (size_t place = 0; place < count && !series->stop.cause; place++)
-			TRY(take_turn(series, &series->contenders[whose_turn(round, place, count)],
+			TRY(take_turn(series, &series->candidates[whose_turn(round, place, count)],
 			              counted));
 	return 0;
 }
@@ -209,14 +209,14 @@ static int run_all(struct series *series, bool show_progress)
 	if (show_progress)
 		series->progress =
 			progress_begin((series->request->warmups + MAX(series->runs, 1)) *
-		                       series->contender_count);
+		                       series->candidate_count);
 
 	int error = run_rounds(series, series->request->warmups, false);
 
 	if (!error)
 		error = run_rounds(series, MAX(series->runs, 1), true);
 	progress_end(&series->progress);
-	if (!error || !series->contenders->first.arena)
+	if (!error || !series->candidates->first.arena)
 		return error;
 	stop(series, (struct stop){arena_format(series->arena, "an error (%s)", error_message()),
 	                           "pcount", session_failure_status(series->session), 0});
@@ -241,7 +241,7 @@ static void note_stop(const struct series *series, struct result *result)
 		            "stopped by %s; the figures are those of the finished runs, %zu of "
 		            "%" PRIu64,
 		            series->stop.cause, result->runs, series->runs);
-	else if (series->runs && series->contenders->first.arena)
+	else if (series->runs && series->candidates->first.arena)
 		RESULT_NOTE(result, "stopped by %s; the figures are those of that one run",
 		            series->stop.cause);
 	else
@@ -250,19 +250,19 @@ static void note_stop(const struct series *series, struct result *result)
 
 static int conclude(struct series *series, const struct judge *judge, struct result *result)
 {
-	const struct contender *own = series->contenders;
-	struct result *others = ARENA_NEW(series->arena, struct result, series->contender_count);
+	const struct candidate *own = series->candidates;
+	struct result *others = ARENA_NEW(series->arena, struct result, series->candidate_count);
 	size_t other_count = 0;
 
-	for (size_t i = 0; i < series->contender_count; i++)
-		if (series->contenders[i].pool)
-			pool_end(series->contenders[i].pool);
+	for (size_t i = 0; i < series->candidate_count; i++)
+		if (series->candidates[i].pool)
+			pool_end(series->candidates[i].pool);
 	if (own->first.arena)
 		*result = own->pool ? own->pooled : own->first;
 	else
 		blank_result(series, result);
-	for (size_t i = 1; i < series->contender_count && series->contenders[i].pool; i++) {
-		others[other_count] = series->contenders[i].pooled;
+	for (size_t i = 1; i < series->candidate_count && series->candidates[i].pool; i++) {
+		others[other_count] = series->candidates[i].pooled;
 		result_take_notes(result, &others[other_count++]);
 	}
 	if (series->stop.cause)
@@ -302,7 +302,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 	struct judge judge;
 
 	session_layout(session, arena, &layout);
-	TRY(list_contenders(&series, &request->command));
+	TRY(list_candidates(&series, &request->command));
 	TRY(judge_open(&judge, repeat, &layout));
 	TRY(refuse_unmeasured_regions(&judge, request));
 	TRY(run_all(&series, !request->tally.on_interval));

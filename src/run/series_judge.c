@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "analysis/compare.h"
 #include "base/error.h"
 #include "report/paths.h"
-#include "result/compare.h"
 #include "result/saved.h"
 #include "sys/files.h"
 

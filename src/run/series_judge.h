@@ -1,7 +1,7 @@
 /* --baseline and --fail-if, for runs that are made now and for saved ones. */
 #pragma once
 
-#include "result/gate.h"
+#include "analysis/gate.h"
 #include "run/request.h"
 
 struct judge {

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "collect/rusage_fallback.h"
+#include "collect/validate.h"
 #include "result/host.h"
 #include "result/layout.h"
-#include "run/audit.h"
 #include "run/pass.h"
-#include "run/stand_in.h"
 
 struct session {
 	struct setup setup;
@@ -78,7 +78,7 @@ static int before_command(struct session *session, struct result *result)
 
 	if (!session->commands_started++) {
 		session->input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
-		return signals_open(&session->setup.heritage.signals);
+		return signals_open(&session->setup.saved_state.signals);
 	}
 	if (session->input_offset >= 0)
 		lseek(STDIN_FILENO, session->input_offset, SEEK_SET);
@@ -192,7 +192,7 @@ int session_run_uncounted(struct session *session, const struct strings *command
 	int outcome = before_command(session, &unused);
 
 	if (!outcome)
-		outcome = child_fork(&pass.child, &scratch, command, &session->setup.heritage,
+		outcome = child_fork(&pass.child, &scratch, command, &session->setup.saved_state,
 		                     &pass.watchers);
 	if (!outcome)
 		outcome = pass_run(&pass, NULL);
@@ -205,7 +205,7 @@ int session_run_uncounted(struct session *session, const struct strings *command
 
 int session_interrupted(struct session *session)
 {
-	struct signals *signals = &session->setup.heritage.signals;
+	struct signals *signals = &session->setup.saved_state.signals;
 
 	if (signals->fd >= 0)
 		signals_take(signals, 0, false);

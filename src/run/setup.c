@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "count/attr.h"
-#include "count/refusal.h"
-#include "count/trial.h"
-#include "run/audit.h"
+#include "collect/validate.h"
+#include "counter/attr.h"
+#include "counter/probe.h"
+#include "counter/refusal.h"
 #include "sys/perf.h"
 
 static enum sharing sharing_of(const struct request *request)
@@ -43,7 +43,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 
 	setup->machine = machine;
 	setup->request = request;
-	setup->heritage.signals.fd = -1;
+	setup->saved_state.signals.fd = -1;
 	TRY(target_resolve(machine, request, &setup->target));
 	TRY(selection_resolve(machine, &request->choice, options.dry ? NULL : event_opens,
 	                      &setup->selection));
@@ -65,7 +65,7 @@ static void leave_pinned_cpus(struct setup *setup)
 		if (!cpulist_has(pin, allowed->ids[i]))
 			cpulist_add(setup->machine->arena, &others, allowed->ids[i]);
 	if (others.count && !cpulist_pin(&others, 0))
-		setup->heritage.affinity = allowed;
+		setup->saved_state.affinity = allowed;
 }
 
 static void raise_descriptor_limit(struct rlimit *before)
@@ -107,7 +107,7 @@ static int prepare_for_rows(struct setup *setup)
 {
 	const struct request *request = setup->request;
 	struct selection *selection = &setup->selection;
-	const int error = trial_privilege(false);
+	const int error = probe_privilege(false);
 
 	if (error)
 		return FAIL(error, "cannot break the counts down: %s",
@@ -125,7 +125,7 @@ static int prepare_for_rows(struct setup *setup)
 
 int setup_open(struct machine *machine, const struct request *request, struct setup *setup)
 {
-	raise_descriptor_limit(&setup->heritage.descriptors);
+	raise_descriptor_limit(&setup->saved_state.descriptors);
 	TRY(setup_plan(machine, request, setup));
 	TRY(target_attach(machine->arena, request, &setup->target));
 	if (request->breakdown)

@@ -1,9 +1,9 @@
 /* A request worked out for this machine: what all its runs share. */
 #pragma once
 
+#include "collect/overflow.h"
+#include "collect/target.h"
 #include "run/child.h"
-#include "run/every.h"
-#include "run/target.h"
 
 struct setup {
 	struct machine *machine;
@@ -12,10 +12,10 @@ struct setup {
 	struct plan plan;
 	struct target target;
 	struct trigger trigger; /* under --every */
-	struct heritage heritage;
+	struct saved_state saved_state;
 	bool regions_need_core; /* so the whole run must do without its counters */
-	bool adopts_tasks;      /* the tracer stands in for inheritance; see count/family.h */
-	struct counters spent;  /* of the run before; see pass_close() */
+	bool adopts_tasks; /* the tracer stands in for inheritance; see counter/task_counters.h */
+	struct counters spent; /* of the run before; see pass_close() */
 };
 
 /* Resolves the target and the events, and plans the counters. `setup` starts zeroed. */

@@ -52,25 +52,25 @@ static bool asks_to_end(int number)
 	return number == SIGINT || number == SIGTERM || number == SIGQUIT;
 }
 
-struct news signals_take(struct signals *signals, pid_t command, bool held)
+struct pending_signals signals_take(struct signals *signals, pid_t command, bool held)
 {
 	struct signalfd_siginfo infos[8];
 	const ssize_t bytes = read(signals->fd, infos, sizeof infos);
-	struct news news = {0};
+	struct pending_signals pending = {0};
 
 	for (ssize_t i = 0; i < bytes / (ssize_t)sizeof *infos; i++) {
 		const int number = (int)infos[i].ssi_signo;
 
 		if (number == SIGCHLD)
-			news.child = true;
+			pending.child = true;
 		else if (command > 0 && (held || !command_has_it(&infos[i], command)))
 			kill(command, number);
 		if (asks_to_end(number)) {
-			news.end = true;
+			pending.end = true;
 			signals->interrupted = number;
 		}
 	}
-	return news;
+	return pending;
 }
 
 void die_by_signal(int number)

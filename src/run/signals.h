@@ -14,7 +14,7 @@ struct signals {
 };
 
 /* What a call of signals_take() found. */
-struct news {
+struct pending_signals {
 	bool child, end;
 };
 
@@ -24,6 +24,6 @@ void signals_restore(const struct signals *signals);
  * Passes the waiting signals on to the command, if there is one (pid > 0). A held command gets them
  * all: it may have been forked after they came, and it keeps only one of each until it starts.
  */
-struct news signals_take(struct signals *signals, pid_t command, bool held);
+struct pending_signals signals_take(struct signals *signals, pid_t command, bool held);
 /* Ends pcount as the signal ended the command, but with no core dump. */
 void die_by_signal(int number);

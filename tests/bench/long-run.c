@@ -32,16 +32,16 @@ static void add_interval(struct tally *tally, uint64_t index, uint64_t intervals
 		{32000000, 4, 1, 900, 90000000, 60000000, 9000000, 700000},
 		{32000000, 2, 0, 20, 100000000, 240000000, 20000000, 90000}};
 	const long *mean = means[5 * index / intervals % 2];
-	struct amount amounts[LENGTH(columns)];
+	struct scaled_count counts[LENGTH(columns)];
 
 	for (size_t i = 0; i < LENGTH(columns); i++) {
 		const long noise = (random() % 64 + random() % 64) * mean[i] / 1024;
 
-		amounts[i] = (struct amount){mean[i] + noise, PERIOD_NS, 0};
+		counts[i] = (struct scaled_count){mean[i] + noise, PERIOD_NS, 0};
 	}
 	if (index == intervals / 3)
-		amounts[FAULTS].value = 5000;
-	tally_add(tally, &(struct reading){(index + 1) * PERIOD_NS, PERIOD_NS, .amounts = amounts});
+		counts[FAULTS].value = 5000;
+	tally_add(tally, &(struct reading){(index + 1) * PERIOD_NS, PERIOD_NS, .counts = counts});
 }
 
 int main(int argc, char **argv)

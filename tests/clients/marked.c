@@ -23,7 +23,7 @@
 #include <sys/shm.h>
 #include <sys/wait.h>
 
-#include "region/board.h"
+#include "lib/region_shm.h"
 #include "workloads/work.h"
 
 enum { FIRST_FILE = 3, MANY_FILES = 1024, REUSED_FILES = 20 };
@@ -147,9 +147,9 @@ static void use_up_memory(void)
 			continue;
 }
 
-static struct board_memory *find_board(void)
+static struct shm_contents *find_shm(void)
 {
-	const char *address = getenv(BOARD_VARIABLE);
+	const char *address = getenv(MARKERS_VARIABLE);
 
 	return shmat(address ? (int)strtol(address, NULL, 10) : -1, NULL, 0);
 }
@@ -157,12 +157,12 @@ static struct board_memory *find_board(void)
 /* Writes noise over some of the shared memory that is in use, sparing its label. */
 static void scribble(unsigned seed)
 {
-	unsigned char *board = (unsigned char *)find_board();
+	unsigned char *shm = (unsigned char *)find_shm();
 
-	for (size_t at = offsetof(struct board_memory, terms);
-	     at < sizeof(struct board_memory) + 100000; at++)
+	for (size_t at = offsetof(struct shm_contents, terms);
+	     at < sizeof(struct shm_contents) + 100000; at++)
 		if (rand_r(&seed) % 8 == 0)
-			board[at] = (unsigned char)rand_r(&seed);
+			shm[at] = (unsigned char)rand_r(&seed);
 	_exit(0);
 }
 
@@ -196,9 +196,9 @@ static int do_plain_step(char **step)
 	else if (IS("print-memory"))
 		print_memory();
 	else if (IS("age-board"))
-		find_board()->version[0]--;
+		find_shm()->version[0]--;
 	else if (IS("tear-account"))
-		((struct account *)(void *)find_board()->accounts)->edition++;
+		((struct region_record *)(void *)find_shm()->records)->seq++;
 	else if (IS("_exit"))
 		_exit(0);
 	else

@@ -1,9 +1,9 @@
 /* A program's file, as --function searches it. */
-#include "trace/elf.h"
+#include "symbol/elf.h"
 
 #include <elf.h>
 
-#include "trace/names.h"
+#include "symbol/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

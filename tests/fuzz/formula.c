@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "event/formula.h"
+#include "metric/formula.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

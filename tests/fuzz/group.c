@@ -1,7 +1,7 @@
 /* A user's group file, from its text to selected events and metrics. */
 #include <stdint.h>
 
-#include "event/select.h"
+#include "metric/select.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,9 +1,9 @@
 /* Whatever loads must compare, pool and print in every format, and load again once saved. */
 #include <stdlib.h>
 
+#include "analysis/compare.h"
+#include "analysis/merge.h"
 #include "report/formats.h"
-#include "result/compare.h"
-#include "result/pool.h"
 #include "result/saved.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

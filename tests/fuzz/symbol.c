@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "trace/isa.h"
-#include "trace/names.h"
+#include "collect/ptrace/isa.h"
+#include "symbol/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

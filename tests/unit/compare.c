@@ -1,7 +1,7 @@
 /* The reference values are SciPy 1.10's: stats.t.ppf, and ttest_ind with equal_var=False. */
-#include "result/compare.h"
-#include "result/gate.h"
-#include "result/pool.h"
+#include "analysis/compare.h"
+#include "analysis/gate.h"
+#include "analysis/merge.h"
 #include "results.h"
 #include "run/series_words.h"
 
@@ -96,7 +96,7 @@ TEST(a_command_seldom_differs_from_itself)
 {
 	int alarms = 0;
 
-	for (int trial = 0; trial < 200; trial++) {
+	for (int probe = 0; probe < 200; probe++) {
 		const enum verdict verdict = change(noisy(1000, 10), noisy(1000, 10))->verdict;
 
 		alarms += verdict == VERDICT_LOWER || verdict == VERDICT_HIGHER;

@@ -2,8 +2,8 @@
 
 #include "base/embedded.h"
 #include "check.h"
-#include "event/groupfile.h"
 #include "inspect/doctor_kernels.h"
+#include "metric/groupfile.h"
 
 static bool has_metric(const struct variant *variant, const char *name)
 {

@@ -1,5 +1,5 @@
 /* The error bound, held to simulated workloads whose true counts are known. */
-#include "result/estimate.h"
+#include "analysis/estimate.h"
 #include "results.h"
 
 enum { RUNS = 100, INTERVALS = 200, STEPS = 10, STEP_NS = PERIOD_NS / STEPS };
@@ -43,19 +43,19 @@ static void simulate(struct outcome *outcome, workload *events, unsigned groups,
 	double truth = 0;
 
 	for (int i = 0; i < INTERVALS; i++) {
-		struct amount amount = {0};
+		struct scaled_count scaled = {0};
 
 		for (int j = 0; j < STEPS; j++, step++) {
 			const double count = events((i + (double)j / STEPS) / INTERVALS, luck);
 			const bool counting = step / turn % groups == 0;
 
 			truth += count;
-			amount.value += counting ? count : 0;
-			*(counting ? &amount.running_ns : &amount.lost_ns) += STEP_NS;
+			scaled.value += counting ? count : 0;
+			*(counting ? &scaled.running_ns : &scaled.lost_ns) += STEP_NS;
 		}
-		amount.value =
-			amount.running_ns ? amount.value * PERIOD_NS / amount.running_ns : NAN;
-		estimate_add(&estimate, &amount);
+		scaled.value =
+			scaled.running_ns ? scaled.value * PERIOD_NS / scaled.running_ns : NAN;
+		estimate_add(&estimate, &scaled);
 	}
 	estimate_break(&estimate);
 
@@ -106,8 +106,8 @@ TEST(rare_events_are_covered)
 
 TEST(a_sliver_of_an_interval_is_not_scaled_up)
 {
-	const struct amount whole = amount_of(100, PERIOD_NS);
-	const struct amount sliver = {1 * PERIOD_NS / 1000.0L, 1000, PERIOD_NS - 1000};
+	const struct scaled_count whole = amount_of(100, PERIOD_NS);
+	const struct scaled_count sliver = {1 * PERIOD_NS / 1000.0L, 1000, PERIOD_NS - 1000};
 	struct estimate estimate = {0};
 
 	estimate_add(&estimate, &whole);
@@ -122,10 +122,10 @@ TEST(a_stall_in_a_gap_is_covered)
 	struct estimate estimate = {0};
 
 	for (int i = 0; i < INTERVALS; i++) {
-		const struct amount amount =
+		const struct scaled_count scaled =
 			amount_of(i % 2 ? MISSED : 1000, (i == 99 ? 101 : 1) * PERIOD_NS);
 
-		estimate_add(&estimate, &amount);
+		estimate_add(&estimate, &scaled);
 	}
 	estimate_break(&estimate);
 	CHECK_NEAR(estimate_total(&estimate).value, 1000 * INTERVALS,
@@ -138,9 +138,9 @@ TEST(the_cost_of_counting_is_allowed_for)
 	struct estimate estimate = {0};
 
 	for (int i = 0; i < INTERVALS; i++) {
-		const struct amount amount = amount_of(i % 2 ? MISSED : slowed, PERIOD_NS);
+		const struct scaled_count scaled = amount_of(i % 2 ? MISSED : slowed, PERIOD_NS);
 
-		estimate_add(&estimate, &amount);
+		estimate_add(&estimate, &scaled);
 	}
 	estimate_break(&estimate);
 	CHECK_NEAR(estimate_total(&estimate).value, (slowed + unhindered) * INTERVALS / 2,

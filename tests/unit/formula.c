@@ -1,4 +1,4 @@
-#include "event/formula.h"
+#include "metric/formula.h"
 
 #include <math.h>
 #include <string.h>

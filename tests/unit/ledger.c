@@ -1,10 +1,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/region_totals.h"
 #include "check.h"
-#include "region/ledger.h"
 
-static struct result fold(const struct ledger *ledger)
+static struct result fold(const struct region_totals *totals)
 {
 	static struct column column = {.name = "faults", .unit = ""};
 	struct result result;
@@ -13,24 +13,25 @@ static struct result fold(const struct ledger *ledger)
 	result.columns = &column;
 	result.column_count = 1;
 	result.total.counts = ARENA_NEW(&test_arena, struct count, 1);
-	ledger_fold(ledger, "the markers", &result);
+	region_totals_fold(totals, "the markers", &result);
 	return result;
 }
 
-static void call(struct ledger *ledger, long thread, size_t lane, uint64_t ns, struct amount amount)
+static void call(struct region_totals *totals, long thread, size_t slot, uint64_t ns,
+                 struct scaled_count scaled)
 {
-	ledger_add_call(ledger, "r", &(struct caller){thread, "t", lane}, ns, &amount, NULL);
+	region_totals_add_call(totals, "r", &(struct caller){thread, "t", slot}, ns, &scaled, NULL);
 }
 
 TEST(threads_in_turn_add_their_time_and_those_side_by_side_do_not)
 {
-	struct ledger *ledger = ledger_make(&test_arena, 1, true, false);
+	struct region_totals *totals = region_totals_make(&test_arena, 1, true, false);
 
-	call(ledger, 10, 0, 2 * NS_PER_S, (struct amount){1, 1, 0});
-	call(ledger, 11, 1, 4 * NS_PER_S, (struct amount){2, 1, 0});
-	call(ledger, 12, 0, 3 * NS_PER_S, (struct amount){4, 1, 0});
+	call(totals, 10, 0, 2 * NS_PER_S, (struct scaled_count){1, 1, 0});
+	call(totals, 11, 1, 4 * NS_PER_S, (struct scaled_count){2, 1, 0});
+	call(totals, 12, 0, 3 * NS_PER_S, (struct scaled_count){4, 1, 0});
 
-	const struct region *region = fold(ledger).regions;
+	const struct region *region = fold(totals).regions;
 
 	CHECK_EQUAL(region->figures.elapsed_s, 5);
 	CHECK_EQUAL(region->thread_time_s, 9);
@@ -41,12 +42,12 @@ TEST(threads_in_turn_add_their_time_and_those_side_by_side_do_not)
 
 TEST(calls_without_a_counter_are_estimated_from_the_others)
 {
-	struct ledger *ledger = ledger_make(&test_arena, 1, true, true);
+	struct region_totals *totals = region_totals_make(&test_arena, 1, true, true);
 
-	call(ledger, 1, 0, 100, (struct amount){50, 100, 0});
-	call(ledger, 2, 0, 300, (struct amount){NAN, 0, 300});
+	call(totals, 1, 0, 100, (struct scaled_count){50, 100, 0});
+	call(totals, 2, 0, 300, (struct scaled_count){NAN, 0, 300});
 
-	const struct region *region = fold(ledger).regions;
+	const struct region *region = fold(totals).regions;
 
 	CHECK_EQUAL(region->figures.counts->value, 200);
 	CHECK_EQUAL(region->figures.counts->status, STATUS_ESTIMATED);
@@ -57,13 +58,14 @@ TEST(calls_without_a_counter_are_estimated_from_the_others)
 
 TEST(overhead_comes_off_each_call_but_not_below_zero)
 {
-	struct ledger *ledger = ledger_make(&test_arena, 1, false, true);
+	struct region_totals *totals = region_totals_make(&test_arena, 1, false, true);
 
 	for (int value = 2; value <= 12; value += 10)
-		ledger_add_call(ledger, "r", &(struct caller){0}, 1, &(struct amount){value, 1, 0},
-		                &(struct amount){3, 1, 0});
+		region_totals_add_call(totals, "r", &(struct caller){0}, 1,
+		                       &(struct scaled_count){value, 1, 0},
+		                       &(struct scaled_count){3, 1, 0});
 
-	const struct result result = fold(ledger);
+	const struct result result = fold(totals);
 
 	CHECK_EQUAL(result.regions->figures.counts->value, 9);
 	CHECK_EQUAL(result.regions->figures.counts->stats.min, 0);

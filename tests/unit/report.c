@@ -69,11 +69,11 @@ static struct tally *begin_run(void)
 
 static void add_interval(struct tally *tally, double flops, double loads, double cycles)
 {
-	const struct amount amounts[] = {
+	const struct scaled_count counts[] = {
 		{flops, PERIOD_NS, 0}, {loads, PERIOD_NS, 0}, {cycles, PERIOD_NS, 0}};
 
 	tally_add(tally, &(struct reading){(result.sampling.taken + 1) * PERIOD_NS, PERIOD_NS,
-	                                   .amounts = amounts});
+	                                   .counts = counts});
 }
 
 static void end_run(struct tally *tally)
@@ -98,7 +98,7 @@ static struct figures figures_of(double flops, double loads, double elapsed_s)
 {
 	struct figures figures = {0};
 
-	figures_set(&result, &figures, (struct amount[COLUMNS]){{flops, 7, 0}, {loads, 7, 0}},
+	figures_set(&result, &figures, (struct scaled_count[COLUMNS]){{flops, 7, 0}, {loads, 7, 0}},
 	            elapsed_s);
 	return figures;
 }
@@ -447,13 +447,13 @@ TEST(random_bytes_stay_one_printable_word)
 		for (size_t i = 0; i < sizeof bytes - 1; i++)
 			bytes[i] = (char)random_below(256);
 
-		const char *word = spell_word(&test_arena, bytes);
+		const char *word = escape_word(&test_arena, bytes);
 
 		CHECK(*word);
-		CHECK_TEXT(spell_word(&test_arena, word), word);
+		CHECK_TEXT(escape_word(&test_arena, word), word);
 		for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++)
 			CHECK(*byte > ' ' && *byte != 0x7f && *byte < 0xf5);
-		CHECK(!strpbrk(spell_html(&test_arena, bytes), "<>\""));
+		CHECK(!strpbrk(escape_html(&test_arena, bytes), "<>\""));
 	}
 }
 
@@ -462,8 +462,8 @@ TEST(a_number_is_never_rounded_to_zero)
 	for (int round = 0; round < 5000; round++) {
 		const double value = exp10(60 * random_fraction() - 30);
 
-		CHECK_NEAR(strtod(spell_fixed(&test_arena, value, 2), NULL) / value, 1, 0.05);
-		CHECK_NEAR(strtod(spell_real(&test_arena, value), NULL) / value, 1, 0.05);
+		CHECK_NEAR(strtod(format_fixed(&test_arena, value, 2), NULL) / value, 1, 0.05);
+		CHECK_NEAR(strtod(format_real(&test_arena, value), NULL) / value, 1, 0.05);
 	}
 }
 

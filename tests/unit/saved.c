@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "result/job.h"
+#include "analysis/job.h"
 #include "result/saved.h"
 #include "results.h"
 
@@ -35,10 +35,10 @@ static void check_round_trip(const struct result *result)
 static void add_region(struct result *result, const char *name, double count)
 {
 	struct region *region = ARENA_PUSH(&test_arena, result->regions, result->region_count);
-	const struct amount amounts[] = {amount_of(count, 1), amount_of(1, 1)};
+	const struct scaled_count counts[] = {amount_of(count, 1), amount_of(1, 1)};
 
 	*region = (struct region){.name = name, .calls = 2};
-	figures_set(result, &region->figures, amounts, count);
+	figures_set(result, &region->figures, counts, count);
 	result_derive(result);
 }
 
@@ -80,12 +80,12 @@ static int merge(struct result *job, struct result *const *ranks)
 
 TEST(any_run_reads_back_the_same)
 {
-	for (int trial = 0; trial < 30; trial++) {
+	for (int probe = 0; probe < 30; probe++) {
 		double values[2 * 40];
 
 		for (size_t i = 0; i < LENGTH(values); i++)
-			values[i] = random_below(trial % 2 ? 5 : 5000)
-			                    ? (double)(random_below(1ULL << 50) >> trial)
+			values[i] = random_below(probe % 2 ? 5 : 5000)
+			                    ? (double)(random_below(1ULL << 50) >> probe)
 			                    : MISSED;
 
 		struct result *result = new_result("a,b");

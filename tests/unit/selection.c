@@ -7,7 +7,8 @@
 #include "check.h"
 #include "event/catalog.h"
 #include "event/generic.h"
-#include "event/groupfile.h"
+#include "metric/groupfile.h"
+#include "metric/selection.h"
 
 static struct selection selection;
 

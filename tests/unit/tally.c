@@ -97,19 +97,19 @@ TEST(ratios_are_bounded_for_hundreds_of_events)
 TEST(passes_give_exact_counts_and_a_level_is_averaged)
 {
 	struct result *result = new_result("first,second,level");
-	const struct amount absent = {NAN, 0, 0};
+	const struct scaled_count absent = {NAN, 0, 0};
 
 	result->columns[2].is_level = true;
 
 	struct tally *tally = tally_begin(result, &everything);
 
-	tally_add(tally,
-	          &(struct reading){100, 100,
-	                            .amounts = (struct amount[]){{5, 9, 0}, absent, {40, 9, 0}}});
+	tally_add(tally, &(struct reading){
+				 100, 100,
+				 .counts = (struct scaled_count[]){{5, 9, 0}, absent, {40, 9, 0}}});
 	tally_break(tally);
-	tally_add(tally,
-	          &(struct reading){300, 300,
-	                            .amounts = (struct amount[]){absent, {7, 9, 0}, {80, 9, 0}}});
+	tally_add(tally, &(struct reading){
+				 300, 300,
+				 .counts = (struct scaled_count[]){absent, {7, 9, 0}, {80, 9, 0}}});
 	tally_end(tally, 1);
 	CHECK_EQUAL(result->total.counts[1].value, 7);
 	CHECK_EQUAL(result->total.counts[1].status, STATUS_EXACT);
@@ -127,12 +127,12 @@ TEST(estimated_rows_add_up_to_the_total)
 	struct tally *tally = tally_begin(result, &everything);
 
 	for (uint64_t i = 1; i <= 50; i++) {
-		const struct amount rows[] = {
+		const struct scaled_count rows[] = {
 			amount_of(i % 2 ? MISSED : 99 * random_fraction(), PERIOD_NS),
 			amount_of(10, PERIOD_NS),
 			{NAN, 0, 0}};
-		const struct amount total = {i % 2 ? 20 : rows[0].value + 10,
-		                             rows[0].running_ns + PERIOD_NS, rows[0].lost_ns};
+		const struct scaled_count total = {i % 2 ? 20 : rows[0].value + 10,
+		                                   rows[0].running_ns + PERIOD_NS, rows[0].lost_ns};
 
 		tally_add(tally, &(struct reading){i * PERIOD_NS, PERIOD_NS, 0, &total, rows});
 	}
@@ -152,11 +152,11 @@ static int compare_doubles(const void *a, const void *b)
 
 TEST(percentiles_are_within_one_percent)
 {
-	for (int trial = 0; trial < 50; trial++) {
+	for (int probe = 0; probe < 50; probe++) {
 		double values[1001];
 
 		for (size_t i = 0; i < LENGTH(values); i++)
-			values[i] = floor(exp(random_fraction() * (trial + 1) / 2)) - 1;
+			values[i] = floor(exp(random_fraction() * (probe + 1) / 2)) - 1;
 
 		const struct result *result =
 			tallied(new_result("a"), values, LENGTH(values), PERIOD_NS);
@@ -199,10 +199,10 @@ TEST(the_timeline_adds_the_rates_of_threads)
 
 	for (long thread = 1; thread <= 3; thread++) {
 		const uint64_t step_ns = (uint64_t)thread * NS_PER_MS;
-		const struct amount amount = amount_of(thread, step_ns);
+		const struct scaled_count scaled = amount_of(thread, step_ns);
 
 		for (uint64_t end_ns = step_ns; end_ns <= 600 * NS_PER_MS; end_ns += step_ns)
-			tally_add(tally, &(struct reading){end_ns, step_ns, thread, &amount, NULL});
+			tally_add(tally, &(struct reading){end_ns, step_ns, thread, &scaled, NULL});
 	}
 	tally_end(tally, 0.6);
 	CHECK(result->timeline.slice_count >= TIMELINE_MAX_SLICES / 2);

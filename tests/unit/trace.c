@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "trace/image.h"
-#include "trace/isa.h"
-#include "trace/names.h"
+#include "collect/ptrace/isa.h"
+#include "symbol/demangle.h"
+#include "symbol/image.h"
 
 TEST(symbols_have_plain_names)
 {

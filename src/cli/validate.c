@@ -1,0 +1,194 @@
+/* Which options go together, and what follows from them. No option is silently ignored. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "cli/options.h"
+#include "metric/groupfile.h"
+
+enum { DEFAULT_SAMPLE_HZ = 100 };
+
+#define WHOLE_CPUS "all-cpus cpus cgroup"
+#define RUNNING "pid tid"
+#define REGIONS "markers function"
+#define PERF_FORMATS "field-separator json-output"
+#define TASK_ROWS "per-thread per-process"
+
+/* No option of `these` goes with one of `those`. */
+static const struct clash {
+	const char *these, *those, *reason;
+} clashes[] = {
+	{"pin", WHOLE_CPUS " " RUNNING, "-C pins a command; to watch only some CPUs, use -c"},
+	{RUNNING, WHOLE_CPUS, "count either tasks or whole CPUs"},
+	{"pid", "tid", "count either processes or threads"},
+	{"no-inherit", WHOLE_CPUS, "everything on those CPUs is counted"},
+	{TASK_ROWS, WHOLE_CPUS,
+         "a CPU's counters cannot tell tasks apart; wrap a command, or use -p"},
+	{TASK_ROWS, "exact", "each of its runs has other tasks"},
+	{REGIONS, WHOLE_CPUS " " RUNNING, "regions are counted in a command that pcount starts"},
+	{REGIONS, "delay for no-inherit", "regions are counted whenever and wherever they run"},
+	{REGIONS, "rotate exact every",
+         "regions have counters of their own, which the kernel shares"},
+	{"every", WHOLE_CPUS, "it samples threads; use -sample for whole CPUs"},
+	{"every", "sample interval-print", "each sets the intervals its own way"},
+	{"every", "rotate exact", "each sample must hold all events"},
+	{"sample", "interval-print", "-I sets the sampling period"},
+	{"rotate", "exact", "they are two ways to share the counters"},
+	{"vs", "interval-print output-dir", "the intervals of different commands would be mixed"},
+	{"field-separator", "json-output json", "choose one format"},
+	{"json-output", "json", "choose one format"},
+};
+
+static bool is_among(const char *name, const char *names)
+{
+	const size_t length = strlen(name);
+
+	for (const char *at = names; (at = strstr(at, name)); at += length)
+		if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
+}
+
+/* The first of these options that was given, or NULL. */
+static const struct option_row *given_among(const struct options *options, const char *names)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (options->given >> i & 1 && is_among(option_table[i].name, names))
+			return &option_table[i];
+	return NULL;
+}
+
+static int check_clashes(struct arena *arena, const struct options *options)
+{
+	for (size_t i = 0; i < LENGTH(clashes); i++) {
+		const struct option_row *one = given_among(options, clashes[i].these);
+		const struct option_row *other =
+			one ? given_among(options, clashes[i].those) : NULL;
+
+		if (other)
+			return FAIL(EINVAL, "%s cannot be used with %s: %s",
+			            option_spelling(arena, one), option_spelling(arena, other),
+			            clashes[i].reason);
+	}
+	return 0;
+}
+
+static int check_action(struct arena *arena, const struct options *options)
+{
+	const struct option_row *action = option_table;
+
+	if (options->action == ACTION_MEASURE)
+		return 0;
+	while (action->selects != options->action)
+		action++;
+	for (size_t i = 0; i < option_count; i++) {
+		const struct option_row *row = &option_table[i];
+
+		if (options->given >> i & 1 && row != action &&
+		    !(row->actions >> options->action & 1))
+			return FAIL(EINVAL, "%s cannot be used with --%s",
+			            option_spelling(arena, row), action->name);
+	}
+	if (options->request.command.count && options->action != ACTION_EXPLAIN)
+		return FAIL(EINVAL, "--%s takes no command, but '%s' follows", action->name,
+		            options->request.command.items[0]);
+	return 0;
+}
+
+static int check_perf_formats(struct arena *arena, const struct options *options)
+{
+	const struct option_row *late = given_among(options, TASK_ROWS " " REGIONS);
+
+	if (options->stats_level && !given_among(options, "html output-dir"))
+		return FAIL(EINVAL, "-Stats cannot be used with -x or -j: perf's formats have no "
+		                    "statistics; use --json");
+	if (options->interval_ns && late && !given_among(options, RUNNING))
+		return FAIL(EINVAL,
+		            "%s cannot be used with -I in perf's formats: these hold intervals "
+		            "only, and its counts come at the end; use --json",
+		            option_spelling(arena, late));
+	return 0;
+}
+
+static int check_needs(struct arena *arena, const struct options *options)
+{
+	const struct option_row *repeats = given_among(options, "repeat warmup pre post vs exact");
+	struct stat root;
+
+	if (options->output.append && !options->output.path)
+		return FAIL(EINVAL, "--append needs -o FILE");
+	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
+		return FAIL(EINVAL, "-rotate counts samples, and -sample 0 takes none");
+	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))
+		return FAIL(ENOENT, "--sysroot: %s is not a folder", options->sysroot);
+	if (options->action != ACTION_MEASURE || options->request.command.count)
+		return 0;
+	if (!given_among(options, WHOLE_CPUS " " RUNNING))
+		return FAIL(EINVAL,
+		            "nothing to count: give a command, -a or -p PID; see pcount --help");
+	if (repeats)
+		return FAIL(EINVAL, "%s needs a command to run", option_spelling(arena, repeats));
+	return 0;
+}
+
+static enum format chosen_format(const struct options *options)
+{
+	if (options->output.separator)
+		return FORMAT_PERF_CSV;
+	if (option_given(options, "json-output"))
+		return FORMAT_PERF_JSON;
+	return option_given(options, "json") ? FORMAT_JSON : FORMAT_TEXT;
+}
+
+/* Only what some output shows is measured and kept. */
+static void validate_sampling(struct options *options)
+{
+	const struct output_options *output = &options->output;
+	struct request *request = &options->request;
+	const bool shows_all = output->format == FORMAT_JSON || output->html_path || output->folder;
+	uint64_t hz = options->sample_hz;
+
+	if (!option_given(options, "sample") && !request->every &&
+	    (shows_all || output->format == FORMAT_TEXT || request->rotate))
+		hz = DEFAULT_SAMPLE_HZ;
+	request->stats_level = (int)options->stats_level;
+	request->tally = (struct tally_options){
+		.period_ns = hz && !output->live ? (NS_PER_S + hz / 2) / hz : options->interval_ns,
+		.statistics = shows_all || request->stats_level >= 1,
+		.ratios = shows_all || request->stats_level >= 2,
+		.shape = shows_all || request->stats_level >= 3,
+	};
+}
+
+/* The view of a whole machine is per core and socket, unless another is asked for. */
+static void validate_breakdown(struct arena *arena, struct options *options)
+{
+	struct request *request = &options->request;
+
+	if (request->breakdown || !given_among(options, WHOLE_CPUS) ||
+	    given_among(options, PERF_FORMATS))
+		return;
+
+	const struct strings groups = group_words(arena, &request->choice.groups);
+
+	for (size_t i = 0; i < groups.count; i++)
+		if (!strcasecmp(groups.items[i], "SYSTEM") || !strcmp(groups.items[i], "16"))
+			request->breakdown = 1 << ROW_CORE | 1 << ROW_SOCKET;
+}
+
+int options_validate(struct arena *arena, struct options *options)
+{
+	if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
+		return 0;
+	TRY(check_action(arena, options));
+	TRY(check_clashes(arena, options));
+	if (given_among(options, PERF_FORMATS))
+		TRY(check_perf_formats(arena, options));
+	TRY(check_needs(arena, options));
+	options->output.format = chosen_format(options);
+	options->output.live = options->interval_ns;
+	options->output.baseline = options->request.repeat.baseline;
+	validate_sampling(options);
+	validate_breakdown(arena, options);
+	return 0;
+}

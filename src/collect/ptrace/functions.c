@@ -1,0 +1,341 @@
+#include "collect/ptrace/functions.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/error.h"
+#include "collect/ptrace/frames.h"
+#include "collect/ptrace/startup.h"
+
+struct functions {
+	const struct watch *watch;
+	struct search search;
+	struct function_totals *function_totals;
+	uint64_t stop_count;
+	bool has_debug_registers;
+};
+
+struct thread {
+	struct arena arena;
+	struct functions *functions;
+	struct frames frames; /* holds its id and its space */
+	struct step step;
+	unsigned watches; /* its debug registers that are enabled */
+};
+
+int functions_create(const struct watch *watch, struct functions **created)
+{
+	struct functions *functions = ARENA_NEW(watch->arena, struct functions, 1);
+	const struct strings *asked = &watch->request->functions;
+	struct search *search = &functions->search;
+
+	if (asked->count > MAX_FUNCTIONS)
+		return FAIL(E2BIG, "--function takes at most %d names", MAX_FUNCTIONS);
+	for (size_t i = 0; i < asked->count; i++) {
+		const char *name = trim(arena_strdup(watch->arena, asked->items[i]));
+
+		if (!*name)
+			return FAIL(EINVAL, "--function has an empty name");
+		strings_add_once(watch->arena, &search->names, "%s", name);
+	}
+	search->arena = watch->arena;
+	search->symbols = ARENA_NEW(watch->arena, struct strings, search->names.count);
+	functions->watch = watch;
+	functions->function_totals = function_totals_make(watch, &search->names);
+	*created = functions;
+	return 0;
+}
+
+static struct thread *thread_make(struct functions *functions, pid_t id, struct space *space)
+{
+	struct arena arena = {0};
+	struct thread *thread = ARENA_NEW(&arena, struct thread, 1);
+
+	thread->arena = arena;
+	thread->functions = functions;
+	thread->frames = (struct frames){.id = id,
+	                                 .space = space,
+	                                 .function_totals = functions->function_totals,
+	                                 .calls = call_counters_make(functions->function_totals),
+	                                 .function_count = functions->search.names.count};
+	return thread;
+}
+
+struct thread *thread_first(struct functions *functions, pid_t id)
+{
+	return thread_make(functions, id, space_make());
+}
+
+static int arm_wanted(const struct thread *thread)
+{
+	return space_arm_wanted(thread->frames.space, thread->frames.id);
+}
+
+/* Only the command's own program has to be fit for tracing. Later ones are let run. */
+static int excuse_program(struct thread *thread, int outcome)
+{
+	if (outcome >= 0 || outcome == -ESRCH || !thread->functions->search.has_succeeded)
+		return outcome;
+	for (size_t i = 0; i < thread->frames.function_count; i++)
+		function_totals_mark(thread->functions->function_totals, i,
+		                     "the command ran a program that cannot be traced");
+	return space_release(thread->frames.space, thread->frames.id);
+}
+
+/* Such events need the debug registers themselves. */
+static bool counts_breakpoints(const struct selection *selection)
+{
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (selection->events[i].encoding_count &&
+		    selection->events[i].encodings[0].type == PERF_TYPE_BREAKPOINT)
+			return true;
+	return false;
+}
+
+static int prepare_program(struct thread *thread, struct remote_thread *remote)
+{
+	struct functions *functions = thread->functions;
+	struct space *space = thread->frames.space;
+	const bool is_first = !functions->search.has_succeeded;
+
+	if (!space->scratch)
+		TRY(space_map_scratch(space, remote));
+	if (!startup_is_ready(space, thread->frames.id))
+		return 0;
+	space_find(space, remote->registers.at[ISA.pc] - ISA.trap_advance)->hook = HOOK_NONE;
+	if (is_first) {
+		functions->has_debug_registers =
+			!counts_breakpoints(functions->watch->plan->selection) &&
+			debug_registers_work(remote, space->scratch);
+		/* Only now, since a thread that has had debug registers is slower to switch. */
+		TRY(function_totals_calibrate(functions->function_totals, remote, space->scratch));
+	}
+	return startup_find_functions(space, remote, &functions->search);
+}
+
+static int see_start(struct thread *thread)
+{
+	struct remote_thread remote;
+
+	TRY(remote_begin(&remote, thread->frames.id));
+
+	const int outcome = prepare_program(thread, &remote);
+
+	remote_end(&remote);
+	return excuse_program(thread, outcome);
+}
+
+static int see_breakpoint(struct thread *thread, uint64_t pc, const struct registers *registers)
+{
+	if (space_find(thread->frames.space, pc)->hook == HOOK_START)
+		TRY(see_start(thread));
+	TRY(frames_reach(&thread->frames, pc, registers));
+	return arm_wanted(thread);
+}
+
+/* 0 unless the processor raised it. The step of a system call on Arm comes as from process 0. */
+static int trap_cause(const struct thread *thread, int signal)
+{
+	siginfo_t info = {0};
+
+	if (signal != SIGTRAP ||
+	    tracee_request(PTRACE_GETSIGINFO, thread->frames.id, 0, (uintptr_t)&info) < 0)
+		return 0;
+	return info.si_code == SI_USER && !info.si_pid ? TRAP_TRACE : MAX(info.si_code, 0);
+}
+
+/* A debug register has stopped the thread. */
+static int see_watch(struct thread *thread, const struct registers *registers, int *signal)
+{
+	struct space *space = thread->frames.space;
+	const uint64_t pc = registers->at[ISA.pc];
+
+	if (!space_find(space, pc))
+		return 0;
+	*signal = 0;
+	TRY(see_breakpoint(thread, pc, registers));
+	/* After a call that could not be entered, the thread would stop here for ever. */
+	if (space_find(space, pc)->functions & ~thread->frames.inside)
+		space->is_watching = false;
+	return arm_wanted(thread);
+}
+
+/* The thread has run a trap instruction, which may be the program's own. */
+static int see_trap(struct thread *thread, struct registers *registers, int *signal)
+{
+	struct space *space = thread->frames.space;
+	const uint64_t pc = registers->at[ISA.pc] - ISA.trap_advance;
+
+	if (!space_find(space, pc))
+		return 0;
+	TRY(see_breakpoint(thread, pc, registers));
+	if (breakpoint_covers_trap(space_find(space, pc)))
+		return 0;
+	*signal = 0;
+	registers->at[ISA.pc] = pc;
+	return space_pass(space, thread->frames.id, registers, &thread->step);
+}
+
+int thread_signalled(struct thread *thread, int *signal)
+{
+	const int cause = trap_cause(thread, *signal);
+	struct registers registers;
+
+	if (!thread->frames.space->breakpoint_count || !(cause || thread->step.home))
+		return 0;
+	TRY(tracee_get_registers(thread->frames.id, &registers));
+	if (thread->step.home) {
+		*signal = cause ? 0 : *signal;
+		return step_finish(&thread->step, thread->frames.id, &registers);
+	}
+	if (cause == TRAP_HWBKPT)
+		return see_watch(thread, &registers, signal);
+	return cause == TRAP_BRKPT || cause == SI_KERNEL ? see_trap(thread, &registers, signal) : 0;
+}
+
+/* Of the fork, vfork or clone that the thread is in. */
+static int read_clone_flags(const struct thread *thread, uint64_t *flags)
+{
+	enum { SYSCALL_CLONE3 = 435, SYSCALL_X86_VFORK = 58 };
+	struct registers registers;
+
+	TRY(tracee_get_registers(thread->frames.id, &registers));
+
+	const uint64_t number = registers.at[ISA.syscall_under_way];
+
+	*flags = registers.at[ISA.arguments[0]];
+	if (number == SYSCALL_CLONE3)
+		return tracee_read_word(thread->frames.id, *flags, flags);
+	if (number != SYS_clone)
+		*flags = number == SYSCALL_X86_VFORK ? CLONE_VM : 0;
+	return 0;
+}
+
+int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
+{
+	struct functions *functions = parent->functions;
+	struct space *space = parent->frames.space;
+	uint64_t flags = 0;
+	const int outcome = space->breakpoint_count ? read_clone_flags(parent, &flags) : 0;
+
+	if (!(flags & CLONE_VM))
+		space = space_fork(space);
+	else if (space->threads++ == 1 && flags & CLONE_THREAD && functions->has_debug_registers &&
+	         !space->is_released)
+		space_start_watching(space);
+	*child = thread_make(functions, id, space);
+	for (size_t i = 0; i < parent->frames.function_count; i++)
+		if (has_function(parent->frames.inside, i))
+			function_totals_note(
+				functions->function_totals, i,
+				"the threads and processes that it starts count only while "
+				"they are in it themselves");
+	return outcome ? outcome : arm_wanted(parent);
+}
+
+int thread_stopped(struct thread *thread)
+{
+	thread->functions->stop_count++;
+	call_counters_stopped(thread->frames.calls, thread_is_stepping(thread));
+	return thread->frames.space->is_unchecked ? arm_wanted(thread) : 0;
+}
+
+bool thread_is_stepping(const struct thread *thread)
+{
+	return thread->step.home;
+}
+
+int thread_resuming(struct thread *thread)
+{
+	TRY(space_update_watches(thread->frames.space, thread->frames.id, thread->frames.inside,
+	                         &thread->watches));
+	call_counters_resumed(thread->frames.calls);
+	return 0;
+}
+
+static void leave_space(struct thread *thread)
+{
+	frames_abandon(&thread->frames);
+	space_leave(thread->frames.space);
+	thread->step.home = 0;
+	thread->watches = 0;
+}
+
+int thread_exec(struct thread *thread, pid_t id)
+{
+	thread->frames.id = id;
+	leave_space(thread);
+	thread->frames.space = space_make();
+	return excuse_program(thread, startup_begin(thread->frames.space, id));
+}
+
+void thread_exiting(struct thread *thread)
+{
+	frames_verify(&thread->frames);
+}
+
+int thread_release(struct thread *thread)
+{
+	TRY(space_release(thread->frames.space, thread->frames.id));
+	return thread_resuming(thread);
+}
+
+void thread_end(struct thread *thread)
+{
+	struct arena arena = thread->arena;
+
+	leave_space(thread);
+	call_counters_close(thread->frames.calls);
+	arena_free(&arena);
+}
+
+static void note_symbols(const struct functions *functions, size_t function,
+                         const struct region *region, struct result *result)
+{
+	const struct strings *symbols = &functions->search.symbols[function];
+
+	if (!region->calls && !function_totals_is_marked(functions->function_totals, function))
+		RESULT_NOTE(
+			result,
+			"%s was never called: if it should have been, the compiler has inlined it "
+			"or worked it out beforehand (found: %s)",
+			region->name, strings_summary(result->arena, symbols));
+	else if (symbols->count > 1)
+		RESULT_NOTE(result, "%s stands for %s", region->name,
+		            strings_summary(result->arena, symbols));
+	if (!strcmp(region->name, "memcpy") || !strcmp(region->name, "memmove"))
+		RESULT_NOTE(result, "C libraries share code between memcpy and memmove, so calls "
+		                    "of one may count as the other's");
+}
+
+/* The result's first regions may be the markers', and no two may have one name. */
+static void set_apart(struct region *region, size_t marked_count, struct result *result)
+{
+	for (size_t i = 0; i < marked_count; i++)
+		if (!strcmp(result->regions[i].name, region->name))
+			region->name = arena_format(result->arena, "%s()", region->name);
+}
+
+void functions_finish(struct functions *functions, struct result *result)
+{
+	const size_t first = result->region_count;
+
+	if (!functions->search.has_succeeded) {
+		RESULT_NOTE(result, "the command ended before its functions could be looked for");
+		return;
+	}
+	function_totals_fold(functions->function_totals, result);
+	for (size_t i = 0; i < functions->search.names.count; i++) {
+		note_symbols(functions, i, &result->regions[first + i], result);
+		set_apart(&result->regions[first + i], first, result);
+	}
+	if (first)
+		RESULT_NOTE(result, "marked regions include the tracer's stops within them, and "
+		                    "functions the markers within them");
+	RESULT_NOTE(result,
+	            "the whole run's counts and times include the tracer's %" PRIu64 " stops",
+	            functions->stop_count);
+}

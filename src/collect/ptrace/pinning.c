@@ -1,0 +1,92 @@
+#include "collect/ptrace/pinning.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* With these, OpenMP would move its threads to the only CPU that it sees: the first thread's. */
+static const char *const rival_variables[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
+                                              "KMP_AFFINITY"};
+
+bool pinning_needs_tracer(const struct pinning *pinning)
+{
+	const struct cpulist *cpus = pinning->watch->pin;
+
+	for (size_t i = 1; i < cpus->count; i++)
+		if (cpus->ids[i] != cpus->ids[0])
+			return true;
+	return false;
+}
+
+/* A failure shows in pinning_check(). */
+static int pin_thread(const struct pinning *pinning, pid_t thread, size_t number)
+{
+	const struct cpulist *cpus = pinning->watch->pin;
+	int cpu = cpus->ids[number % cpus->count];
+
+	cpulist_pin(&(struct cpulist){&cpu, 1}, thread);
+	return cpu;
+}
+
+void pinning_prepare(const struct pinning *pinning)
+{
+	const struct watch *watch = pinning->watch;
+
+	if (!watch->pin->count)
+		return;
+	pin_thread(pinning, 0, 0);
+	setenv("OMP_NUM_THREADS", arena_format(watch->arena, "%zu", watch->pin->count), false);
+	if (!pinning_needs_tracer(pinning))
+		return;
+	for (size_t i = 0; i < LENGTH(rival_variables); i++)
+		unsetenv(rival_variables[i]);
+	/* Intel's and LLVM's OpenMP do so even when they are not asked to bind. */
+	setenv("KMP_AFFINITY", "disabled", true);
+}
+
+int pinning_start(struct pinning *pinning, pid_t command)
+{
+	pinning->command = command;
+	pinning->thread_count = 1;
+	return pinning->watch->pin->count ? pin_thread(pinning, command, 0) : NOT_PINNED;
+}
+
+static bool is_of_command(const struct pinning *pinning, pid_t thread)
+{
+	return !syscall(SYS_tgkill, pinning->command, thread, 0);
+}
+
+int pinning_place(struct pinning *pinning, pid_t parent, pid_t child)
+{
+	if (!pinning_needs_tracer(pinning) || !is_of_command(pinning, parent))
+		return NOT_PINNED;
+	if (is_of_command(pinning, child))
+		return pin_thread(pinning, child, pinning->thread_count++);
+	cpulist_pin(pinning->watch->pin, child);
+	return NOT_PINNED;
+}
+
+void pinning_check(struct pinning *pinning, pid_t thread, int cpu)
+{
+	if (cpu == NOT_PINNED)
+		return;
+
+	struct arena scratch = {0};
+	const struct cpulist now = cpulist_of_thread(&scratch, thread);
+
+	pinning->strays += now.count > 1 || (now.count && now.ids[0] != cpu);
+	arena_free(&scratch);
+}
+
+void pinning_finish(const struct pinning *pinning, struct result *result)
+{
+	for (size_t i = 0; pinning_needs_tracer(pinning) && i < LENGTH(rival_variables); i++)
+		if (getenv(rival_variables[i]))
+			RESULT_NOTE(result, "-C overrides %s", rival_variables[i]);
+	if (pinning->strays)
+		RESULT_NOTE(
+			result,
+			"%zu of the command's threads did not stay where -C put them: the program "
+			"sets its own affinity, or a CPU was taken away",
+			pinning->strays);
+}

@@ -1,0 +1,287 @@
+#include "collect/ptrace/space.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/error.h"
+
+enum { MAX_BREAKPOINTS = 65535, SCRATCH_BYTES = (MAX_BREAKPOINTS + 1) * DETOUR_BYTES };
+enum { SMALLEST_PAGE = 4096, HIGHEST_ERRNO = 4095 };
+
+struct space *space_make(void)
+{
+	struct arena arena = {0};
+	struct space *space = ARENA_NEW(&arena, struct space, 1);
+
+	space->arena = arena;
+	space->threads = 1;
+	return space;
+}
+
+struct space *space_fork(const struct space *parent)
+{
+	struct space *space = space_make();
+
+	space->breakpoints = arena_copy(&space->arena, parent->breakpoints,
+	                                parent->breakpoint_count, sizeof *parent->breakpoints);
+	space->breakpoint_count = parent->breakpoint_count;
+	for (size_t i = 0; i < space->breakpoint_count; i++) {
+		space->breakpoints[i].waiters = 0;
+		space->breakpoints[i].slot_is_known = false;
+	}
+	space->scratch = parent->scratch;
+	space->facts = parent->facts;
+	space->is_released = parent->is_released;
+	space->is_unchecked = true;
+	return space;
+}
+
+void space_leave(struct space *space)
+{
+	if (--space->threads)
+		return;
+
+	struct arena arena = space->arena;
+
+	arena_free(&arena);
+}
+
+int space_map_scratch(struct space *space, struct remote_thread *remote)
+{
+	const uint64_t arguments[] = {
+		0, SCRATCH_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX,
+		0};
+	uint64_t address;
+
+	TRY(remote_syscall(remote, SYS_mmap, arguments, &address));
+	if (-address <= HIGHEST_ERRNO)
+		return FAIL((int)-address,
+		            "the program may not map memory for the tracer's code: %s",
+		            strerror((int)-address));
+	space->scratch = address;
+	TRY(tracee_write(remote->thread, address, ISA.nop.bytes, ISA.nop.size));
+	return tracee_write(remote->thread, address + ISA.nop.size, ISA.trap.bytes, ISA.trap.size);
+}
+
+struct breakpoint *space_find(const struct space *space, uint64_t address)
+{
+	for (size_t i = 0; i < space->breakpoint_count; i++)
+		if (space->breakpoints[i].address == address)
+			return &space->breakpoints[i];
+	return NULL;
+}
+
+int space_find_or_add(struct space *space, uint64_t address, struct breakpoint **breakpoint)
+{
+	*breakpoint = space_find(space, address);
+	if (*breakpoint)
+		return 0;
+	if (space->breakpoint_count == MAX_BREAKPOINTS)
+		return FAIL(E2BIG, "the functions have more than %d entries and call sites",
+		            MAX_BREAKPOINTS);
+	*breakpoint = ARENA_PUSH(&space->arena, space->breakpoints, space->breakpoint_count);
+	(*breakpoint)->address = address;
+	return 0;
+}
+
+/* An entry is of no interest while every thread is inside: so recursion can run at full speed. */
+static bool is_wanted(const struct space *space, const struct breakpoint *breakpoint)
+{
+	if (space->is_released)
+		return false;
+	for (uint64_t rest = breakpoint->functions; rest && !space->is_watching; rest &= rest - 1)
+		if (space->threads_inside[__builtin_ctzll(rest)] < space->threads)
+			return true;
+	return breakpoint->waiters || breakpoint->hook == HOOK_START ||
+	       (breakpoint->hook && space->open_calls);
+}
+
+bool breakpoint_covers_trap(const struct breakpoint *breakpoint)
+{
+	return !memcmp(breakpoint->covered, ISA.trap.bytes, ISA.trap.size);
+}
+
+/* Goes by the memory, since the code may have been unloaded or rewritten. */
+static bool holds_trap(pid_t thread, const struct breakpoint *breakpoint)
+{
+	uint8_t code[MAX_TRAP_BYTES];
+
+	return !tracee_read(thread, breakpoint->address, code, ISA.trap.size) &&
+	       !memcmp(code, ISA.trap.bytes, ISA.trap.size);
+}
+
+static int arm(pid_t thread, struct breakpoint *breakpoint)
+{
+	TRY(tracee_read(thread, breakpoint->address, breakpoint->covered, ISA.trap.size));
+	TRY(tracee_write(thread, breakpoint->address, ISA.trap.bytes, ISA.trap.size));
+	breakpoint->armed = true;
+	return 0;
+}
+
+static int disarm(pid_t thread, struct breakpoint *breakpoint)
+{
+	if (breakpoint->armed)
+		TRY(tracee_write(thread, breakpoint->address, breakpoint->covered, ISA.trap.size));
+	breakpoint->armed = false;
+	return 0;
+}
+
+int space_await(struct space *space, pid_t thread, uint64_t address)
+{
+	struct breakpoint *breakpoint;
+
+	TRY(space_find_or_add(space, address, &breakpoint));
+	if (!breakpoint->armed || !holds_trap(thread, breakpoint))
+		TRY(arm(thread, breakpoint));
+	breakpoint->waiters++;
+	return 0;
+}
+
+void space_stop_awaiting(struct space *space, uint64_t address)
+{
+	space_find(space, address)->waiters--;
+}
+
+int space_arm_wanted(struct space *space, pid_t thread)
+{
+	for (size_t i = 0; i < space->breakpoint_count; i++) {
+		struct breakpoint *breakpoint = &space->breakpoints[i];
+
+		if (space->is_unchecked)
+			breakpoint->armed = holds_trap(thread, breakpoint);
+		if (!breakpoint->armed && is_wanted(space, breakpoint))
+			TRY(arm(thread, breakpoint));
+	}
+	space->is_unchecked = false;
+	return 0;
+}
+
+void space_start_watching(struct space *space)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < space->breakpoint_count; i++) {
+		const struct breakpoint *breakpoint = &space->breakpoints[i];
+
+		if (!breakpoint->functions)
+			continue;
+		if (count == DEBUG_REGISTERS || breakpoint->hook)
+			return;
+		space->watched[count++] = breakpoint->address;
+	}
+	space->watched_count = count;
+	space->is_watching = true;
+}
+
+int space_update_watches(struct space *space, pid_t thread, uint64_t inside, unsigned *enabled)
+{
+	unsigned wanted = 0;
+
+	for (size_t i = 0; space->is_watching && i < space->watched_count; i++)
+		if (space_find(space, space->watched[i])->functions & ~inside)
+			wanted |= 1U << i;
+	if (wanted == *enabled)
+		return 0;
+
+	const int outcome =
+		debug_registers_set(thread, space->watched, space->watched_count, wanted);
+
+	if (!outcome)
+		*enabled = wanted;
+	if (!outcome || outcome == -ESRCH)
+		return outcome;
+	space->is_watching = false;
+	return space_arm_wanted(space, thread);
+}
+
+int space_release(struct space *space, pid_t thread)
+{
+	space->is_released = true;
+	space->is_watching = false;
+	TRY(space_arm_wanted(space, thread));
+	for (size_t i = 0; i < space->breakpoint_count; i++)
+		if (space->breakpoints[i].armed && holds_trap(thread, &space->breakpoints[i]))
+			TRY(disarm(thread, &space->breakpoints[i]));
+	return 0;
+}
+
+static int read_covered_code(pid_t thread, const struct breakpoint *breakpoint,
+                             uint8_t code[DETOUR_BYTES])
+{
+	const size_t on_page =
+		MIN(DETOUR_BYTES, SMALLEST_PAGE - breakpoint->address % SMALLEST_PAGE);
+
+	TRY(tracee_read(thread, breakpoint->address, code, on_page));
+	/* If there is no next page, the instruction does not reach it. */
+	tracee_read(thread, breakpoint->address + on_page, code + on_page, DETOUR_BYTES - on_page);
+	memcpy(code, breakpoint->covered, ISA.trap.size);
+	return 0;
+}
+
+/* Some kernels copy the page at each write, and the threads that run in it then fault. */
+static int fill_slot(pid_t thread, struct breakpoint *breakpoint, const struct step *step)
+{
+	if (breakpoint->slot_is_known && !memcmp(breakpoint->slot, step->detour.code, DETOUR_BYTES))
+		return 0;
+	breakpoint->slot_is_known = false;
+	TRY(tracee_write(thread, step->slot, step->detour.code, DETOUR_BYTES));
+	memcpy(breakpoint->slot, step->detour.code, DETOUR_BYTES);
+	breakpoint->slot_is_known = true;
+	return 0;
+}
+
+int space_pass(struct space *space, pid_t thread, struct registers *registers, struct step *step)
+{
+	struct breakpoint *breakpoint = space_find(space, registers->at[ISA.pc]);
+	uint8_t code[DETOUR_BYTES] = {0};
+
+	if (!is_wanted(space, breakpoint)) {
+		TRY(disarm(thread, breakpoint));
+		return tracee_set_registers(thread, registers);
+	}
+	TRY(read_covered_code(thread, breakpoint, code));
+	*step = (struct step){
+		.home = breakpoint->address,
+		.slot = space->scratch +
+	                (size_t)(breakpoint - space->breakpoints + 1) * DETOUR_BYTES,
+		.detour = ISA.plan_detour(code, breakpoint->address),
+	};
+	if (step->detour.borrowed != NO_REGISTER) {
+		step->own_value = registers->at[step->detour.borrowed];
+		registers->at[step->detour.borrowed] = step->detour.borrowed_value;
+	}
+	if (step->detour.returns_by_itself)
+		step->home = 0;
+	registers->at[ISA.pc] = step->slot;
+	TRY(fill_slot(thread, breakpoint, step));
+	return tracee_set_registers(thread, registers);
+}
+
+static int move_return_address(pid_t thread, struct registers *registers, uint64_t distance)
+{
+	uint64_t address;
+
+	if (ISA.link != NO_REGISTER) {
+		registers->at[ISA.link] += distance;
+		return 0;
+	}
+	TRY(tracee_read_word(thread, registers->at[ISA.sp], &address));
+	address += distance;
+	return tracee_write(thread, registers->at[ISA.sp], &address, sizeof address);
+}
+
+int step_finish(struct step *step, pid_t thread, struct registers *registers)
+{
+	const uint64_t distance = step->home - step->slot;
+	const bool has_run = registers->at[ISA.pc] != step->slot;
+
+	step->home = 0;
+	if (step->detour.borrowed != NO_REGISTER)
+		registers->at[step->detour.borrowed] = step->own_value;
+	if (!has_run || !step->detour.jumps_absolutely)
+		registers->at[ISA.pc] += distance;
+	if (has_run && step->detour.calls)
+		TRY(move_return_address(thread, registers, distance));
+	return tracee_set_registers(thread, registers);
+}

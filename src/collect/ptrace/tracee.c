@@ -1,0 +1,228 @@
+#include "collect/ptrace/tracee.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum { WORD = sizeof(uint64_t), RED_ZONE = 128, STACK_ALIGNMENT = 16 };
+
+int tracee_request(int request, pid_t thread, uint64_t address, uint64_t data)
+{
+	const long outcome = syscall(SYS_ptrace, (long)request, (long)thread, address, data);
+
+	return outcome < 0 ? negative_errno() : (int)outcome;
+}
+
+int tracee_get_registers(pid_t thread, struct registers *registers)
+{
+	struct iovec all = {registers, sizeof *registers};
+
+	if (tracee_request(PTRACE_GETREGSET, thread, NT_PRSTATUS, (uintptr_t)&all) < 0)
+		return FAIL_ERRNO("cannot read the registers of thread %d", thread);
+	if (all.iov_len != ISA.register_count * WORD)
+		return FAIL(ENOEXEC, "only 64-bit programs for x86 and Arm can be traced");
+	return 0;
+}
+
+int tracee_set_registers(pid_t thread, const struct registers *registers)
+{
+	const struct iovec all = {(void *)registers, ISA.register_count * WORD};
+
+	if (tracee_request(PTRACE_SETREGSET, thread, NT_PRSTATUS, (uintptr_t)&all) < 0)
+		return FAIL_ERRNO("cannot set the registers of thread %d", thread);
+	return 0;
+}
+
+static int fail_memory(pid_t thread, uint64_t address)
+{
+	return FAIL_ERRNO("cannot reach the memory of thread %d at 0x%" PRIx64
+	                  " (a program that is unreadable or makes itself undumpable forbids that)",
+	                  thread, address);
+}
+
+int tracee_read_word(pid_t thread, uint64_t address, uint64_t *word)
+{
+	if (tracee_request(PTRACE_PEEKDATA, thread, address, (uintptr_t)word) < 0)
+		return fail_memory(thread, address);
+	return 0;
+}
+
+/* Both go by aligned words, so as not to touch the page after the last byte. */
+int tracee_read(pid_t thread, uint64_t address, void *bytes, size_t size)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		const size_t skip = (address + done) % WORD;
+		uint64_t word = 0;
+
+		part = MIN(WORD - skip, size - done);
+		TRY(tracee_read_word(thread, address + done - skip, &word));
+		memcpy((char *)bytes + done, (char *)&word + skip, part);
+	}
+	return 0;
+}
+
+int tracee_write(pid_t thread, uint64_t address, const void *bytes, size_t size)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		const size_t skip = (address + done) % WORD;
+		uint64_t word = 0;
+
+		part = MIN(WORD - skip, size - done);
+		if (part < WORD)
+			TRY(tracee_read_word(thread, address + done - skip, &word));
+		memcpy((char *)&word + skip, (const char *)bytes + done, part);
+		if (tracee_request(PTRACE_POKEDATA, thread, address + done - skip, word) < 0)
+			return fail_memory(thread, address);
+	}
+	return 0;
+}
+
+int tracee_return_point(pid_t thread, const struct registers *registers, uint64_t *address,
+                        uint64_t *sp)
+{
+	*sp = registers->at[ISA.sp];
+	if (ISA.link != NO_REGISTER) {
+		*address = registers->at[ISA.link];
+		return 0;
+	}
+	*sp += WORD;
+	return tracee_read_word(thread, *sp - WORD, address);
+}
+
+bool tracee_has_trap_pending(pid_t thread)
+{
+	struct {
+		uint64_t offset;
+		uint32_t flags;
+		int32_t count;
+	} one = {.count = 1};
+	siginfo_t info = {0};
+
+	for (; tracee_request(PTRACE_PEEKSIGINFO, thread, (uintptr_t)&one, (uintptr_t)&info) > 0;
+	     one.offset++)
+		if (info.si_signo == SIGTRAP && info.si_code > 0)
+			return true;
+	return false;
+}
+
+int remote_begin(struct remote_thread *remote, pid_t thread)
+{
+	/* The kernel would reset the handler of a trap that came while it was blocked. */
+	const uint64_t all_but_traps = ~(1ULL << (SIGTRAP - 1));
+	sigset_t child;
+
+	*remote = (struct remote_thread){.thread = thread};
+	TRY(tracee_get_registers(thread, &remote->registers));
+	if (tracee_request(PTRACE_GETSIGMASK, thread, WORD, (uintptr_t)&remote->signal_mask) < 0 ||
+	    tracee_request(PTRACE_SETSIGMASK, thread, WORD, (uintptr_t)&all_but_traps) < 0)
+		return FAIL_ERRNO("cannot hold back the signals of thread %d", thread);
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	remote->pending = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+	return 0;
+}
+
+static void discard_sigchld(const struct remote_thread *remote)
+{
+	struct signalfd_siginfo info;
+
+	while (read(remote->pending, &info, sizeof info) > 0)
+		continue;
+}
+
+/* Gives the stop as ptrace reports it. The thread's end is left for the main loop to collect. */
+static int await_stop(const struct remote_thread *remote)
+{
+	const int options = WEXITED | WSTOPPED | WNOWAIT | WNOHANG | __WALL;
+	siginfo_t info = {0};
+
+	while (!waitid(P_PID, (id_t)remote->thread, &info, options) && !info.si_pid) {
+		if (remote->stays_awake || remote->pending < 0)
+			sched_yield();
+		else
+			poll(&(struct pollfd){remote->pending, POLLIN, 0}, 1, -1);
+		discard_sigchld(remote);
+	}
+	if (info.si_code != CLD_TRAPPED || info.si_status >> 8 == PTRACE_EVENT_EXIT)
+		return FAIL(ESRCH, "thread %d has ended", remote->thread);
+	return info.si_status;
+}
+
+int remote_run(struct remote_thread *remote, struct registers *registers, bool one_step)
+{
+	TRY(tracee_set_registers(remote->thread, registers));
+	for (;;) {
+		discard_sigchld(remote);
+		tracee_request(one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, remote->thread, 0, 0);
+
+		const int stop = await_stop(remote);
+
+		TRY(stop);
+		if (stop == SIGTRAP)
+			return tracee_get_registers(remote->thread, registers);
+		if (stop != SIGSTOP && stop >> 8 != PTRACE_EVENT_STOP)
+			return FAIL(EFAULT, "%s while preparing the program", strsignal(stop));
+		/* The other stop that can come here tells of a SIGCONT. */
+		remote->was_told_to_stop = stop == SIGSTOP;
+	}
+}
+
+/* Borrows the place of the thread's next instruction, so no other thread may be running. */
+int remote_syscall(struct remote_thread *remote, long number, const uint64_t arguments[6],
+                   uint64_t *result)
+{
+	struct registers registers = remote->registers;
+	const uint64_t pc = registers.at[ISA.pc];
+	uint8_t own[2 * MAX_TRAP_BYTES];
+
+	registers.at[ISA.syscall_to_make] = (uint64_t)number;
+	for (size_t i = 0; i < LENGTH(ISA.arguments); i++)
+		registers.at[ISA.arguments[i]] = arguments[i];
+	TRY(tracee_read(remote->thread, pc, own, sizeof own));
+	TRY(tracee_write(remote->thread, pc, ISA.syscall.bytes, ISA.syscall.size));
+	TRY(tracee_write(remote->thread, pc + ISA.syscall.size, ISA.trap.bytes, ISA.trap.size));
+
+	const int outcome = remote_run(remote, &registers, false);
+
+	*result = registers.at[ISA.result];
+	TRY(tracee_write(remote->thread, pc, own, sizeof own));
+	return outcome;
+}
+
+int remote_call(struct remote_thread *remote, uint64_t function, uint64_t argument, uint64_t trap,
+                uint64_t *result)
+{
+	struct registers registers = remote->registers;
+	uint64_t *sp = &registers.at[ISA.sp];
+
+	*sp = (*sp - RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+	registers.at[ISA.pc] = function;
+	registers.at[ISA.arguments[0]] = argument;
+	if (ISA.link != NO_REGISTER)
+		registers.at[ISA.link] = trap;
+	else
+		TRY(tracee_write(remote->thread, *sp -= WORD, &trap, WORD));
+	TRY(remote_run(remote, &registers, false));
+	*result = registers.at[ISA.result];
+	return 0;
+}
+
+void remote_end(const struct remote_thread *remote)
+{
+	tracee_set_registers(remote->thread, &remote->registers);
+	tracee_request(PTRACE_SETSIGMASK, remote->thread, WORD, (uintptr_t)&remote->signal_mask);
+	if (remote->was_told_to_stop)
+		kill(remote->thread, SIGSTOP);
+	close(remote->pending);
+	/* For the main loop, whose news of other tasks may have been discarded. */
+	raise(SIGCHLD);
+}

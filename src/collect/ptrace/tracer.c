@@ -1,0 +1,394 @@
+#include "collect/ptrace/tracer.h"
+
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "collect/ptrace/functions.h"
+#include "collect/ptrace/pinning.h"
+#include "collect/ptrace/tracee.h"
+
+/* A new task's first stop and its parent's report of it come in either order. */
+struct task {
+	pid_t id;
+	bool is_claimed;  /* its parent has reported it */
+	int early_status; /* of a stop before that */
+	bool is_interrupted;
+	int cpu;
+	struct thread *thread; /* with --function */
+};
+
+struct tracer {
+	struct watcher watcher;
+	const struct watch *watch;
+	struct pinning pinning;
+	struct functions *functions; /* NULL without --function */
+	struct task *tasks;          /* a pointer to one holds until a task is added or forgotten */
+	size_t task_count;
+	bool is_releasing;
+	sigset_t held; /* pcount's own signals that wait for the tracer */
+};
+
+static struct task *find_task(const struct tracer *tracer, pid_t id)
+{
+	for (size_t i = tracer->task_count; i--;)
+		if (tracer->tasks[i].id == id)
+			return &tracer->tasks[i];
+	return NULL;
+}
+
+static struct task *find_or_add_task(struct tracer *tracer, pid_t id)
+{
+	struct task *task = find_task(tracer, id);
+
+	if (task)
+		return task;
+	task = ARENA_PUSH(tracer->watch->arena, tracer->tasks, tracer->task_count);
+	*task = (struct task){.id = id, .cpu = NOT_PINNED};
+	return task;
+}
+
+static void forget(struct tracer *tracer, pid_t id)
+{
+	struct task *task = find_task(tracer, id);
+
+	if (!task)
+		return;
+	if (task->thread)
+		thread_end(task->thread);
+	*task = tracer->tasks[--tracer->task_count];
+}
+
+static void detach(struct tracer *tracer, pid_t id, int signal)
+{
+	forget(tracer, id);
+	tracee_request(PTRACE_DETACH, id, 0, (uint64_t)signal);
+}
+
+static int event_of(int status)
+{
+	return status >> 16;
+}
+
+/* Ctrl-Z stops pcount only once the command has stopped, since its handlers need the tracer. */
+static void stop_with_command(const struct tracer *tracer)
+{
+	sigset_t stop;
+
+	if (!sigismember(&tracer->held, SIGTSTP))
+		return;
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTSTP);
+	sigprocmask(SIG_UNBLOCK, &stop, NULL);
+	sigprocmask(SIG_BLOCK, &stop, NULL);
+}
+
+static int resume(const struct task *task, int signal)
+{
+	const bool one_step = task->thread && thread_is_stepping(task->thread);
+
+	if (task->thread)
+		TRY(thread_resuming(task->thread));
+	tracee_request(one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, task->id, 0, (uint64_t)signal);
+	return 0;
+}
+
+/* A trap that is on its way would kill a task that was let go, so that is waited for. */
+static int release(struct tracer *tracer, const struct task *task, int signal)
+{
+	if (task->thread && (thread_is_stepping(task->thread) || tracee_has_trap_pending(task->id)))
+		return resume(task, signal);
+
+	const int outcome = task->thread ? thread_release(task->thread) : 0;
+
+	detach(tracer, task->id, signal);
+	return outcome;
+}
+
+static bool follows_descendants(const struct tracer *tracer)
+{
+	return tracer->functions || tracer->watch->on_birth;
+}
+
+static int go_on(struct tracer *tracer, const struct task *task, int status, int signal)
+{
+	/* Pinning alone has no more use for a process that it has placed. */
+	if (tracer->is_releasing || (!follows_descendants(tracer) && task->cpu == NOT_PINNED))
+		return release(tracer, task, signal);
+	if (event_of(status) != PTRACE_EVENT_STOP || WSTOPSIG(status) == SIGTRAP)
+		return resume(task, signal);
+	/* Stopped by job control: it stays so until SIGCONT, which is reported as another stop. */
+	tracee_request(PTRACE_LISTEN, task->id, 0, 0);
+	if (task->id == tracer->pinning.command)
+		stop_with_command(tracer);
+	return 0;
+}
+
+static pid_t event_message(pid_t id)
+{
+	unsigned long message = 0;
+
+	tracee_request(PTRACE_GETEVENTMSG, id, 0, (uintptr_t)&message);
+	return (pid_t)message;
+}
+
+static int see_status(struct tracer *tracer, pid_t id, int status);
+
+static int see_birth(struct tracer *tracer, pid_t parent)
+{
+	const pid_t id = event_message(parent);
+
+	if (!id)
+		return 0;
+
+	struct task *child = find_or_add_task(tracer, id);
+	struct thread *parent_thread = find_task(tracer, parent)->thread;
+
+	child->is_claimed = true;
+	child->cpu = pinning_place(&tracer->pinning, parent, id);
+	if (tracer->watch->on_birth && !tracer->is_releasing)
+		tracer->watch->on_birth(tracer->watch->context, id);
+	if (parent_thread)
+		TRY(thread_spawn(parent_thread, id, &child->thread));
+	return child->early_status ? see_status(tracer, id, child->early_status) : 0;
+}
+
+/* A thread that calls exec takes the id, and the CPU, of its process's first. */
+static void take_over(struct tracer *tracer, pid_t process)
+{
+	const pid_t former = event_message(process);
+
+	if (former == process || !find_task(tracer, former))
+		return;
+	forget(tracer, process);
+
+	struct task *task = find_task(tracer, former);
+
+	task->id = process;
+	if (process == tracer->pinning.command)
+		task->cpu = pinning_start(&tracer->pinning, process);
+}
+
+static int see_stop(struct tracer *tracer, const struct task *task, int event, int *signal)
+{
+	if (task->thread)
+		TRY(thread_stopped(task->thread));
+	switch (event) {
+	case PTRACE_EVENT_CLONE:
+	case PTRACE_EVENT_FORK:
+	case PTRACE_EVENT_VFORK:
+		return see_birth(tracer, task->id);
+	case PTRACE_EVENT_EXEC:
+		if (task->id == tracer->pinning.command)
+			tracer->pinning.thread_count = 1;
+		return task->thread ? thread_exec(task->thread, task->id) : 0;
+	case PTRACE_EVENT_EXIT:
+		pinning_check(&tracer->pinning, task->id, task->cpu);
+		if (task->thread)
+			thread_exiting(task->thread);
+		return 0;
+	default:
+		return task->thread && *signal ? thread_signalled(task->thread, signal) : 0;
+	}
+}
+
+static int see_status(struct tracer *tracer, pid_t id, int status)
+{
+	const int event = event_of(status);
+	int signal = event ? 0 : WSTOPSIG(status);
+
+	if (!WIFSTOPPED(status)) {
+		forget(tracer, id);
+		return 0;
+	}
+	if (event == PTRACE_EVENT_EXEC)
+		take_over(tracer, id);
+
+	struct task *task = find_or_add_task(tracer, id);
+
+	if (!task->is_claimed && event != PTRACE_EVENT_EXIT) {
+		task->early_status = status;
+		return 0;
+	}
+
+	int outcome = see_stop(tracer, task, event, &signal);
+
+	/* A task that was killed meanwhile will be heard of again. */
+	if (event == PTRACE_EVENT_EXIT)
+		detach(tracer, id, 0);
+	else if (outcome >= 0)
+		outcome = go_on(tracer, find_task(tracer, id), status, signal);
+	return outcome == -ESRCH ? 0 : outcome;
+}
+
+/* Asks each task to stop, once, and forgets those that are gone. False if none is left. */
+static bool interrupt_all(struct tracer *tracer)
+{
+	bool any = false;
+
+	for (size_t i = tracer->task_count; i--;) {
+		struct task *task = &tracer->tasks[i];
+
+		if (!task->is_interrupted && tracee_request(PTRACE_INTERRUPT, task->id, 0, 0) < 0) {
+			forget(tracer, task->id);
+			continue;
+		}
+		task->is_interrupted = true;
+		any |= task->is_claimed;
+	}
+	return any;
+}
+
+/* Lets every task go, with no trace of the tracer left. One that cannot be cleaned is killed. */
+static void release_all(struct tracer *tracer)
+{
+	int status;
+	pid_t id;
+
+	tracer->is_releasing = true;
+	while (interrupt_all(tracer) && (id = waitpid(-1, &status, __WALL)) > 0)
+		if (see_status(tracer, id, status) < 0)
+			kill(id, SIGKILL);
+}
+
+static int on_wait(struct watcher *self, pid_t id, int status)
+{
+	struct tracer *tracer = (struct tracer *)self;
+	const int outcome = see_status(tracer, id, status);
+
+	if (outcome >= 0)
+		return 0;
+
+	const char *cause = arena_strdup(tracer->watch->arena, error_message());
+
+	for (size_t i = 0; i < tracer->task_count; i++) {
+		kill(tracer->tasks[i].id, SIGKILL);
+		/* For one that is in its exit stop, whose report may never be passed on. */
+		tracee_request(PTRACE_DETACH, tracer->tasks[i].id, 0, 0);
+	}
+	release_all(tracer);
+	return FAIL(-outcome, "--function: %s", cause);
+}
+
+static bool ends_pcount(int signal)
+{
+	static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG,  SIGWINCH,
+	                               SIGTSTP, SIGTTIN, SIGTTOU, SIGSTOP};
+
+	for (size_t i = 0; i < LENGTH(harmless); i++)
+		if (signal == harmless[i])
+			return false;
+	return true;
+}
+
+/* Takes on the signals that nothing else in pcount does: Ctrl-Z's, and those that would end it. */
+static int hold_signals(struct tracer *tracer)
+{
+	sigset_t blocked, fatal;
+	struct sigaction action;
+
+	sigprocmask(SIG_BLOCK, NULL, &blocked);
+	for (int signal = 1; signal < NSIG; signal++)
+		if ((signal == SIGTSTP || (tracer->functions && ends_pcount(signal))) &&
+		    !sigismember(&blocked, signal) && !sigaction(signal, NULL, &action) &&
+		    action.sa_handler == SIG_DFL)
+			sigaddset(&tracer->held, signal);
+	sigprocmask(SIG_BLOCK, &tracer->held, NULL);
+	if (!tracer->functions)
+		return 0;
+	fatal = tracer->held;
+	sigdelset(&fatal, SIGTSTP);
+	tracer->watcher.fd = signalfd(-1, &fatal, SFD_CLOEXEC);
+	return tracer->watcher.fd < 0 ? FAIL_ERRNO("cannot watch for signals") : 0;
+}
+
+/* Also the answer to a fatal signal, which takes effect as this ends. */
+static void close_tracer(struct watcher *self)
+{
+	struct tracer *tracer = (struct tracer *)self;
+	sigset_t stop;
+
+	release_all(tracer);
+	/* A Ctrl-Z that is still waiting is one that the command chose to ignore. */
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTSTP);
+	sigtimedwait(&stop, NULL, &(struct timespec){0});
+	sigprocmask(SIG_UNBLOCK, &tracer->held, NULL);
+	if (self->fd >= 0)
+		close(self->fd);
+	self->fd = -1;
+}
+
+static int fail_to_trace(const struct tracer *tracer, int code)
+{
+	const char *feature = "-C with several CPUs (unlike taskset)";
+
+	if (tracer->functions)
+		feature = "--function (unlike -m)";
+	else if (tracer->watch->on_birth)
+		feature = "on this kernel, each of --per-thread and --per-process";
+	return FAIL(
+		code,
+		"%s needs ptrace, which is refused here (%s): the cause is a debugger or strace -f "
+		"on pcount, a container's seccomp filter, or kernel.yama.ptrace_scope above 1",
+		feature, strerror(code));
+}
+
+static int attach(struct watcher *self, pid_t child)
+{
+	struct tracer *tracer = (struct tracer *)self;
+	/* A program with breakpoints in it cannot outlive its tracer for long anyway. */
+	const uint64_t options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+	                         PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+	                         (tracer->functions ? PTRACE_O_EXITKILL : 0);
+	const int outcome = tracee_request(PTRACE_SEIZE, child, 0, options);
+
+	if (outcome < 0)
+		return fail_to_trace(tracer, -outcome);
+	*find_or_add_task(tracer, child) = (struct task){
+		.id = child,
+		.is_claimed = true,
+		.cpu = pinning_start(&tracer->pinning, child),
+		.thread = tracer->functions ? thread_first(tracer->functions, child) : NULL,
+	};
+	return hold_signals(tracer);
+}
+
+static void in_child(struct watcher *self)
+{
+	pinning_prepare(&((struct tracer *)self)->pinning);
+}
+
+static int finish(struct watcher *self, struct result *result)
+{
+	struct tracer *tracer = (struct tracer *)self;
+
+	release_all(tracer);
+	pinning_finish(&tracer->pinning, result);
+	if (tracer->functions)
+		functions_finish(tracer->functions, result);
+	return 0;
+}
+
+int tracer_create(const struct watch *watch, struct watcher **watcher)
+{
+	struct tracer *tracer = ARENA_NEW(watch->arena, struct tracer, 1);
+
+	tracer->watch = watch;
+	tracer->pinning.watch = watch;
+	tracer->watcher = (struct watcher){.in_child = in_child, .fd = -1};
+	if (watch->request->functions.count)
+		TRY(functions_create(watch, &tracer->functions));
+	if (follows_descendants(tracer) || pinning_needs_tracer(&tracer->pinning))
+		tracer->watcher = (struct watcher){.in_child = in_child,
+		                                   .attach = attach,
+		                                   .on_ready = close_tracer,
+		                                   .on_wait = on_wait,
+		                                   .finish = finish,
+		                                   .close = close_tracer,
+		                                   .fd = -1};
+	*watcher = &tracer->watcher;
+	return 0;
+}

@@ -1,0 +1,37 @@
+/* What is counted: the command, running processes or threads, whole CPUs, or a cgroup. */
+#pragma once
+
+#include "counter/counters.h"
+#include "run/request.h"
+
+enum target_kind { TARGET_COMMAND, TARGET_TASKS, TARGET_CPUS };
+
+/* A process of -p or a thread of -t. */
+struct attached {
+	pid_t id;
+	bool whole_process;
+	int end_fd; /* can be polled for its end; -1 after that */
+	struct perf_event_mmap_page *page;
+};
+
+struct target {
+	enum target_kind kind;
+	const char *description;    /* NULL for the command */
+	struct cpulist cpus;        /* to count on one by one; may be empty unless TARGET_CPUS */
+	struct cpulist socket_cpus; /* under -c, all CPUs of those CPUs' sockets */
+	struct cpulist pin;         /* -C */
+	int cgroup_fd;              /* or -1 */
+	struct attached *attached;
+	size_t attached_count;
+};
+
+/* Reads the request, and touches nothing. */
+int target_resolve(struct machine *machine, const struct request *request, struct target *target);
+/* Checks that the target exists and that we may count it. */
+int target_attach(struct arena *arena, const struct request *request, struct target *target);
+/* Where to open counters now. For TARGET_COMMAND, *command is the one thread. */
+struct sites target_sites(const struct target *target, struct arena *arena, const pid_t *command);
+/* For TARGET_TASKS: whether the attached processes have threads that the sites lack. */
+bool target_has_grown(const struct target *target, struct arena *arena, const struct sites *sites);
+void attached_close(struct attached *attached);
+void target_close(struct target *target);

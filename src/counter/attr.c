@@ -1,0 +1,65 @@
+#include "counter/attr.h"
+
+struct perf_event_attr encoding_attr(const struct encoding *encoding, unsigned modes)
+{
+	struct perf_event_attr attr = {
+		.type = encoding->type,
+		.config = encoding->config,
+		.config1 = encoding->config1,
+		.config2 = encoding->config2,
+		.bp_type = encoding->bp_type,
+	};
+
+	if (encoding->pmu->kind == PMU_FREE || encoding->pmu->kind == PMU_SHARED)
+		return attr;
+	attr.exclude_user = !(modes & MODE_USER);
+	attr.exclude_kernel = !(modes & MODE_KERNEL);
+	attr.exclude_hv = !(modes & MODE_HYPERVISOR);
+	attr.exclude_host = (modes & (MODE_GUEST | MODE_HOST)) == MODE_GUEST;
+	attr.exclude_guest = (modes & (MODE_GUEST | MODE_HOST)) == MODE_HOST;
+	return attr;
+}
+
+struct perf_event_attr member_attr(const struct plan *plan, const struct member *member)
+{
+	unsigned modes = PRIVILEGE_MODES;
+
+	if (member->event != NO_INDEX)
+		modes = plan->access[member->event].modes;
+	if (plan->user_only)
+		modes &= ~(unsigned)(MODE_KERNEL | MODE_HYPERVISOR);
+	return encoding_attr(member->encoding, modes);
+}
+
+struct perf_event_attr dummy_attr(void)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+}
+
+bool encoding_is_software(const struct encoding *encoding, uint64_t config)
+{
+	return encoding->type == PERF_TYPE_SOFTWARE && encoding->config == config;
+}
+
+bool encoding_is_clock(const struct encoding *encoding)
+{
+	return encoding_is_software(encoding, PERF_COUNT_SW_TASK_CLOCK) ||
+	       encoding_is_software(encoding, PERF_COUNT_SW_CPU_CLOCK);
+}
+
+enum dummy_time encoding_time(const struct encoding *encoding)
+{
+	if (!encoding_is_software(encoding, PERF_COUNT_SW_DUMMY) || encoding->config1 > TIME_SYSTEM)
+		return TIME_NONE;
+	return (enum dummy_time)encoding->config1;
+}
+
+bool event_is_run_time(const struct event *event)
+{
+	return event->encoding_count && encoding_time(event->encodings) >= TIME_DURATION;
+}

@@ -1,0 +1,19 @@
+/* From an encoding to what perf_event_open takes. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "counter/plan.h"
+
+#define PRIVILEGE_MODES (MODE_USER | MODE_KERNEL | MODE_HYPERVISOR)
+
+struct perf_event_attr encoding_attr(const struct encoding *encoding, unsigned modes);
+struct perf_event_attr member_attr(const struct plan *plan, const struct member *member);
+/* An event that counts nothing, and that anyone who may count at all may open. */
+struct perf_event_attr dummy_attr(void);
+
+bool encoding_is_software(const struct encoding *encoding, uint64_t config);
+bool encoding_is_clock(const struct encoding *encoding);
+enum dummy_time encoding_time(const struct encoding *encoding);
+/* duration_time, user_time or system_time. */
+bool event_is_run_time(const struct event *event);

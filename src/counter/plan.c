@@ -1,0 +1,246 @@
+#include "counter/plan.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "counter/access.h"
+#include "counter/attr.h"
+#include "counter/pack.h"
+#include "counter/probe.h"
+#include "counter/refusal.h"
+
+bool event_uses_core(const struct event *event)
+{
+	for (size_t i = 0; i < event->encoding_count; i++)
+		if (event->encodings[i].pmu->kind == PMU_CORE)
+			return true;
+	return false;
+}
+
+bool event_is_shared(const struct event *event)
+{
+	return event->encoding_count && event->encodings->pmu->kind == PMU_SHARED;
+}
+
+static int probe_new_events(struct prober *prober)
+{
+	struct plan *plan = prober->plan;
+
+	for (; plan->asked_count < plan->selection->event_count; plan->asked_count++)
+		TRY(prober_next(prober, plan->asked_count));
+	return 0;
+}
+
+bool plan_counts_anything(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->asked_count; i++)
+		if (plan->access[i].status == STATUS_EXACT)
+			return true;
+	return false;
+}
+
+/* An event that was asked for under any name, and counts the same as this one. */
+static size_t find_counted(const struct plan *plan, const struct event *wanted)
+{
+	for (size_t i = 0; wanted->encoding_count && i < plan->asked_count; i++) {
+		const struct event *event = &plan->selection->events[i];
+
+		if (plan->access[i].status == STATUS_EXACT && !event->one_core_type &&
+		    event->encodings->type == wanted->encodings->type &&
+		    event->encodings->config == wanted->encodings->config)
+			return i;
+	}
+	return NO_INDEX;
+}
+
+static int try_cycles_column(struct prober *prober, struct packer *packer, const char *name)
+{
+	struct plan *plan = prober->plan;
+	struct selection *selection = plan->selection;
+	struct event wanted;
+	size_t index;
+
+	if (catalog_resolve(selection->catalog, name, &wanted) < 0 || !wanted.encoding_count)
+		return 0;
+	plan->cycles_column = find_counted(plan, &wanted);
+	if (plan->cycles_column != NO_INDEX)
+		return 0;
+	TRY(selection_add(selection, name, &index));
+	if (index < plan->asked_count)
+		return 0;
+	TRY(prober_next(prober, index));
+	if (pack_spare(packer, index))
+		plan->cycles_column = index;
+	else
+		selection->event_count--;
+	return 0;
+}
+
+/* Such as cycles over task-clock, when only the cycles are narrowed to user mode. */
+static bool mixes_modes(const struct plan *plan, const struct metric *metric)
+{
+	const size_t *operands;
+	const size_t count = formula_operands(metric->formula, &operands);
+	bool narrowed = false, clock = false;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = &plan->selection->events[operands[i]];
+
+		narrowed |= plan->access[operands[i]].narrowed && event_uses_core(event);
+		clock |= event->encoding_count && encoding_is_clock(event->encodings);
+	}
+	return narrowed && clock;
+}
+
+static void drop_mixed_metrics(struct plan *plan)
+{
+	struct selection *selection = plan->selection;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < selection->metric_count; i++) {
+		const struct metric metric = selection->metrics[i];
+		const bool mixed = mixes_modes(plan, &metric);
+
+		if (mixed && metric.implied)
+			continue;
+		if (mixed)
+			strings_add_once(
+				selection->arena, &selection->notes,
+				"%s sets a count of user mode against CPU time in both modes",
+				metric.name);
+		selection->metrics[kept++] = metric;
+	}
+	selection->metric_count = kept;
+}
+
+static bool wants_only_run_times(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->asked_count; i++)
+		if (!event_is_run_time(&plan->selection->events[i]))
+			return false;
+	return plan->asked_count;
+}
+
+static int probe_and_pack(struct prober *prober, struct packer *packer)
+{
+	static const char *const cycles_columns[] = {"cycles", "msr/tsc/", "task-clock"};
+	struct plan *plan = prober->plan;
+	struct selection *selection = plan->selection;
+
+	TRY(probe_new_events(prober));
+	if (plan->options.fall_back && !plan_counts_anything(plan) && !wants_only_run_times(plan)) {
+		selection_add_software_defaults(selection);
+		if (selection->event_count > plan->asked_count)
+			strings_add(selection->arena, &selection->notes,
+			            "the kernel has a counter for nothing that was asked for, so "
+			            "the software defaults were added");
+		TRY(probe_new_events(prober));
+	}
+	drop_mixed_metrics(plan);
+	TRY(pack_events(packer));
+	for (size_t i = 0; plan->options.cycles_column && i < LENGTH(cycles_columns); i++)
+		if (plan->cycles_column == NO_INDEX)
+			TRY(try_cycles_column(prober, packer, cycles_columns[i]));
+	pack_finish(packer);
+	return 0;
+}
+
+int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan)
+{
+	struct packer packer = {.plan = plan};
+	struct prober prober;
+
+	*plan = (struct plan){
+		.selection = selection, .options = *options, .cycles_column = NO_INDEX};
+	prober_open(&prober, plan);
+
+	const int outcome = probe_and_pack(&prober, &packer);
+
+	prober_close(&prober);
+	arena_free(&packer.scratch);
+	return outcome;
+}
+
+size_t plan_core_sets(const struct plan *plan)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < plan->group_count; i++) {
+		const struct counter_group *group = &plan->groups[i];
+
+		count += group->pmu->kind == PMU_CORE && !group->pinned &&
+		         !(i && group[-1].set == group->set);
+	}
+	return count;
+}
+
+bool plan_is_multiplexed(const struct plan *plan)
+{
+	return plan->options.sharing == SHARE_BY_KERNEL && plan_core_sets(plan) > 1;
+}
+
+bool plan_needs_each_cpu(const struct plan *plan)
+{
+	if (!plan_is_multiplexed(plan))
+		return false;
+	for (size_t i = 0; i < plan->asked_count; i++)
+		if (plan->selection->events[i].one_core_type)
+			return true;
+	return false;
+}
+
+bool plan_fits_copies(const struct plan *plan, size_t copies)
+{
+	bool fits = plan_core_sets(plan) <= 1;
+
+	for (size_t i = 0; fits && i < plan->group_count; i++) {
+		const struct counter_group *group = &plan->groups[i];
+
+		fits = group->pmu->kind != PMU_CORE ||
+		       (!group->pinned && probe_group_runs(plan, group, copies));
+	}
+	return fits;
+}
+
+/* What users should know of how an event is counted, or NULL. */
+static const char *remark(const struct plan *plan, size_t index, const char *narrowed)
+{
+	const struct access *access = &plan->access[index];
+	const unsigned asked = plan->selection->events[index].modes & (MODE_USER | MODE_KERNEL);
+
+	if (access->status != STATUS_EXACT)
+		return access->reason;
+	if (access->narrowed)
+		return narrowed;
+	if (asked && asked != (access->modes & (MODE_USER | MODE_KERNEL)))
+		return "counted in user and kernel mode, which the kernel cannot tell apart for "
+		       "these";
+	return NULL;
+}
+
+void plan_notes(const struct plan *plan, struct arena *arena, struct strings *notes)
+{
+	const char **remarks = ARENA_NEW(arena, const char *, plan->asked_count);
+	const char *narrowed =
+		!plan->user_only ? NULL
+				 : arena_format(arena, "counted in user mode only: %s",
+	                                        explain_denial(arena, EACCES, NEED_KERNEL_MODE));
+
+	for (size_t i = 0; i < plan->asked_count; i++)
+		remarks[i] = remark(plan, i, narrowed);
+	for (size_t i = 0; i < plan->asked_count; i++) {
+		const char *text = remarks[i];
+		struct strings names = {0};
+
+		for (size_t j = i; text && j < plan->asked_count; j++) {
+			if (remarks[j] && !strcmp(remarks[j], text)) {
+				strings_add(arena, &names, plan->selection->events[j].name);
+				remarks[j] = NULL;
+			}
+		}
+		if (text)
+			strings_add_once(arena, notes, "%s: %s", strings_summary(arena, &names),
+			                 text);
+	}
+}

@@ -1,0 +1,80 @@
+/* Packs the selected events into groups that the kernel will really run. */
+#pragma once
+
+#include "counter/count.h"
+#include "metric/selection.h"
+
+#define ALWAYS_ON (-1)
+
+struct member {
+	size_t event; /* NO_INDEX for a counter that only leads, samples or keeps time */
+	const struct encoding *encoding;
+	bool samples; /* the group, under --every; the group is read through it too */
+};
+
+/* One kernel group. The first member leads it. */
+struct counter_group {
+	const struct pmu *pmu; /* the PMU that decides where and when it runs */
+	struct member *members;
+	size_t member_count;
+	size_t set; /* the groups of a set hold the same events, each for one core type */
+	bool pinned;
+	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
+};
+
+/* What the kernel allows for an event. Opening counters can still make it worse. */
+struct access {
+	enum status status; /* exact, not-supported or not-permitted */
+	const char *reason; /* for the last two: the cause and the smallest fix */
+	unsigned modes;     /* what is really counted */
+	bool narrowed;      /* to user mode, for lack of privilege */
+};
+
+enum sharing { SHARE_BY_KERNEL, SHARE_BY_ROTATION, SHARE_BY_PASSES };
+
+struct plan_options {
+	enum sharing sharing;
+	const struct event *sampler; /* if set, each group gets one more counter, of this event */
+	bool cycles_column;          /* add something to divide by */
+	bool fall_back; /* add the software defaults if nothing asked for can be counted */
+	bool dry;       /* open nothing: go by the number of counters that the model has */
+};
+
+struct plan {
+	struct selection *selection;
+	struct plan_options options;
+	struct access *access; /* one per event */
+	size_t asked_count;    /* the events before an added cycles column */
+	size_t cycles_column;  /* NO_INDEX if there is none */
+	struct counter_group *groups;
+	size_t group_count;
+	int turn_count; /* 0 if every group is always on */
+	bool user_only; /* the kernel lets us count nothing else */
+};
+
+/* Whether -rotate switches that group, which may be NULL, on and off. */
+static inline bool plan_rotates(const struct plan *plan, const struct counter_group *group)
+{
+	return group && group->turn != ALWAYS_ON && plan->options.sharing == SHARE_BY_ROTATION;
+}
+
+/* May add events to the selection, and allocates from its arena. */
+int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan);
+bool plan_counts_anything(const struct plan *plan);
+/* How many sets take the core's counters and are not pinned: more than one must share them. */
+size_t plan_core_sets(const struct plan *plan);
+/* Whether the kernel shares the core's counters among those sets. */
+bool plan_is_multiplexed(const struct plan *plan);
+/* Whether an event of one core type waits for counters: only a clock on each CPU tells how long. */
+bool plan_needs_each_cpu(const struct plan *plan);
+/* Whether the core PMU could run that many copies of this plan's groups at the same time. */
+bool plan_fits_copies(const struct plan *plan, size_t copies);
+/* Adds one note for each reason that events were refused or narrowed, naming them. */
+void plan_notes(const struct plan *plan, struct arena *arena, struct strings *notes);
+
+/* Whether a term of the event takes a counter of a core. */
+bool event_uses_core(const struct event *event);
+/* Whether it counts for a whole socket. */
+bool event_is_shared(const struct event *event);
+/* An event_trial on the running kernel. If it is false, error_message() says why. */
+bool event_opens(const struct event *event);

@@ -1,0 +1,174 @@
+#include "counter/probe.h"
+
+#include <sched.h>
+
+#include "base/error.h"
+#include "counter/attr.h"
+#include "counter/refusal.h"
+#include "sys/perf.h"
+
+struct probe {
+	struct arena arena;
+	int *fds;
+	size_t fd_count;
+};
+
+enum { READ_VALUE, READ_ENABLED, READ_RUNNING, READ_WORDS };
+
+int probe_attr(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags)
+{
+	const int fd = perf_open(attr, pid, cpu, -1, flags);
+
+	if (fd < 0)
+		return -fd;
+	perf_close(fd);
+	return 0;
+}
+
+int probe_privilege(bool kernel_mode)
+{
+	struct perf_event_attr attr = dummy_attr();
+
+	attr.disabled = 1;
+	attr.exclude_kernel = !kernel_mode;
+	return probe_attr(&attr, 0, -1, 0);
+}
+
+static int open_here(const struct pmu *pmu, struct perf_event_attr attr, int leader, bool stopped)
+{
+	attr.disabled = stopped;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (pmu->kind == PMU_SHARED)
+		return perf_open(&attr, -1, pmu->cpus.count ? pmu->cpus.ids[0] : 0, leader, 0);
+	return perf_open(&attr, 0, -1, leader, 0);
+}
+
+int probe_open(const struct encoding *encoding, unsigned modes)
+{
+	const struct pmu *pmu = encoding->pmu;
+
+	if (!encoding->leader)
+		return open_here(pmu, encoding_attr(encoding, modes), -1, true);
+
+	const int leader = open_here(pmu, encoding_attr(encoding->leader, modes), -1, true);
+
+	if (leader < 0)
+		return leader;
+
+	const int fd = open_here(pmu, encoding_attr(encoding, modes), leader, false);
+
+	perf_close(fd < 0 ? leader : fd);
+	return fd < 0 ? fd : leader;
+}
+
+/* Software members need no counter, and some are slow to close. Returns the leader. */
+static int open_hardware(struct probe *probe, const struct plan *plan,
+                         const struct counter_group *group, bool stopped)
+{
+	int leader = -1;
+
+	for (size_t i = 0; i < group->member_count; i++) {
+		const struct member *member = &group->members[i];
+
+		if (member->encoding->pmu != group->pmu)
+			continue;
+
+		const int fd = open_here(group->pmu, member_attr(plan, member), leader,
+		                         stopped && leader < 0);
+
+		if (fd < 0)
+			return fd;
+		*ARENA_PUSH(&probe->arena, probe->fds, probe->fd_count) = fd;
+		if (leader < 0)
+			leader = fd;
+	}
+	return leader;
+}
+
+static bool probe_end(struct probe *probe, bool outcome)
+{
+	while (probe->fd_count)
+		perf_close(probe->fds[--probe->fd_count]);
+	arena_free(&probe->arena);
+	return outcome;
+}
+
+bool probe_group_opens(const struct plan *plan, const struct counter_group *group)
+{
+	struct probe probe = {0};
+
+	/* Arm leaves a stopped leader out of its check. */
+	return probe_end(&probe, open_hardware(&probe, plan, group, false) >= 0);
+}
+
+static bool runs_here(const struct plan *plan, const struct counter_group *group, size_t copies)
+{
+	struct probe probe = {0};
+
+	while (copies--) {
+		const int leader = open_hardware(&probe, plan, group, true);
+		uint64_t words[READ_WORDS];
+
+		if (leader < 0 || perf_switch(leader, true) < 0 ||
+		    perf_read(leader, words, READ_WORDS) < READ_WORDS || !words[READ_RUNNING])
+			return probe_end(&probe, false);
+	}
+	return probe_end(&probe, true);
+}
+
+bool probe_group_runs(const struct plan *plan, const struct counter_group *group, size_t copies)
+{
+	const struct pmu *pmu = group->pmu;
+	cpu_set_t before[8]; /* 8192 CPUs */
+
+	if (pmu->kind != PMU_CORE || !pmu->cpus.count || cpulist_has(&pmu->cpus, sched_getcpu()))
+		return runs_here(plan, group, copies);
+
+	/* The group is for another type of core: go there, if we may. */
+	if (sched_getaffinity(0, sizeof before, before) || cpulist_pin(&pmu->cpus, 0) < 0)
+		return probe_group_opens(plan, group);
+
+	const bool runs = runs_here(plan, group, copies);
+
+	sched_setaffinity(0, sizeof before, before);
+	return runs;
+}
+
+bool probe_ticks(const struct event *event)
+{
+	uint64_t ticks = 0, running = 0;
+
+	for (size_t i = 0; i < event->encoding_count; i++) {
+		const int fd = probe_open(&event->encodings[i], MODE_USER);
+		uint64_t words[READ_WORDS];
+
+		if (fd < 0)
+			continue;
+		perf_switch(fd, true);
+		if (perf_read(fd, words, READ_WORDS) == READ_WORDS) {
+			ticks += words[READ_VALUE];
+			running += words[READ_RUNNING];
+		}
+		perf_close(fd);
+	}
+	return ticks || !running;
+}
+
+bool event_opens(const struct event *event)
+{
+	struct access access = {.reason = event->absent, .modes = MODE_USER};
+	struct arena scratch = {0};
+	int fd = -1;
+
+	for (size_t i = 0; fd < 0 && i < event->encoding_count; i++) {
+		fd = probe_open(&event->encodings[i], MODE_USER);
+		if (fd < 0)
+			access_refuse(&scratch, &access, &event->encodings[i], -fd);
+	}
+	if (fd < 0)
+		error_set("%s", access.reason);
+	else
+		perf_close(fd);
+	arena_free(&scratch);
+	return fd >= 0;
+}

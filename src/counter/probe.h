@@ -1,0 +1,21 @@
+/* Learns what the kernel will do by trying it on the calling thread. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "counter/plan.h"
+
+/* Whether the kernel would open that: 0 or its error (positive). */
+int probe_attr(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags);
+/* The same for anything at all, in these modes. */
+int probe_privilege(bool kernel_mode);
+/* Opens one stopped counter: a descriptor or -errno. */
+int probe_open(const struct encoding *encoding, unsigned modes);
+
+/* Whether the kernel takes the group. It may still never run: a watchdog can hold a counter. */
+bool probe_group_opens(const struct plan *plan, const struct counter_group *group);
+/* Whether that many copies of the group get counters at the same time. */
+bool probe_group_runs(const struct plan *plan, const struct counter_group *group, size_t copies);
+/* Whether a core event that must tick, such as instructions, does. */
+bool probe_ticks(const struct event *event);

@@ -1,0 +1,369 @@
+#include "counter/scaler.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A clock may be ahead by one part in this many: see forgive_skew. */
+enum { SKEW_PARTS = 16 };
+
+/* One open group's words for a term. */
+struct term_words {
+	size_t value; /* NO_INDEX on a type of core that lacks the term */
+	size_t enabled, running;
+};
+
+/*
+ * A term in one set and place: a thread, a CPU, or a thread on a CPU. Its taps are the core types
+ * that the place's time is split over, so they are added before any scaling.
+ */
+struct term_count {
+	size_t event, term, unit;
+	int cpu;
+	double weight;
+	struct term_words *groups;
+	size_t group_count;
+	bool has_term; /* at any tap */
+	size_t clock;
+	bool expects_no_wait; /* it has a clock, but only another user could take its counters */
+	const size_t *rows;
+	uint64_t lost_so_far;
+	double last_rate; /* NAN until it has run */
+	/* Of the stretch being measured: */
+	uint64_t raw, running, lost;
+	bool chosen;
+};
+
+struct scaled_event {
+	size_t first_part, part_count;
+	bool is_level, missed_core_type;
+	bool one_core_type; /* by the user's choice, and some place has that type */
+};
+
+struct scaler {
+	struct term_count *parts;
+	size_t part_count;
+	struct scaled_event *events; /* one per event */
+	size_t event_count, row_count, kind_count, words;
+	uint64_t *previous, *difference;
+	struct scaled_count *counts;
+};
+
+static size_t value_word(const struct open_group *open, size_t event, size_t term)
+{
+	for (size_t i = 0; i < open->member_count; i++)
+		if (open->members[i].event == event && open->members[i].encoding->term == term)
+			return open->offset + WORD_VALUES + i;
+	return NO_INDEX;
+}
+
+static bool expects_no_wait(const struct plan *plan, const struct open_group *open)
+{
+	const bool rotates = plan->options.sharing == SHARE_BY_ROTATION && plan->turn_count;
+
+	return open->clock != NO_INDEX && open->clock != open->offset + WORD_ENABLED &&
+	       !open->group->pinned && !rotates && !plan_is_multiplexed(plan);
+}
+
+/* The open groups [first, end) are one set in one place. */
+static void add_part(struct scaler *scaler, struct arena *arena, const struct counters *counters,
+                     size_t first, size_t end, const struct member *member, const size_t *rows)
+{
+	const struct open_group *groups = &counters->groups[first];
+	struct term_count *part = ARENA_PUSH(arena, scaler->parts, scaler->part_count);
+
+	*part = (struct term_count){
+		.event = member->event,
+		.term = member->encoding->term,
+		.unit = groups->unit,
+		.cpu = groups->cpu,
+		.weight = member->encoding->weight,
+		.groups = ARENA_NEW(arena, struct term_words, end - first),
+		.group_count = end - first,
+		.clock = groups->clock,
+		.expects_no_wait = expects_no_wait(counters->plan, groups),
+		.rows = rows ? rows + first * scaler->kind_count : NULL,
+		.last_rate = NAN,
+	};
+	for (size_t i = 0; i < part->group_count; i++) {
+		part->groups[i] = (struct term_words){
+			value_word(&groups[i], part->event, part->term),
+			groups[i].offset + WORD_ENABLED, groups[i].offset + WORD_RUNNING};
+		part->has_term |= part->groups[i].value != NO_INDEX;
+	}
+}
+
+static bool has_part(const struct scaler *scaler, size_t since, const struct member *member)
+{
+	for (size_t i = since; i < scaler->part_count; i++)
+		if (scaler->parts[i].event == member->event &&
+		    scaler->parts[i].term == member->encoding->term)
+			return true;
+	return false;
+}
+
+/* Goes by the plan, since a CPU of the wrong type has no open member for the term. */
+static void add_parts(struct scaler *scaler, struct arena *arena, const struct counters *counters,
+                      size_t first, size_t end, const size_t *rows)
+{
+	const struct plan *plan = counters->plan;
+	const size_t since = scaler->part_count;
+
+	for (size_t i = 0; i < plan->group_count; i++) {
+		const struct counter_group *group = &plan->groups[i];
+
+		if (group->set != counters->groups[first].group->set)
+			continue;
+		for (size_t j = 0; j < group->member_count; j++) {
+			const struct member *member = &group->members[j];
+
+			if (member->event != NO_INDEX &&
+			    plan->access[member->event].status == STATUS_EXACT &&
+			    !has_part(scaler, since, member))
+				add_part(scaler, arena, counters, first, end, member, rows);
+		}
+	}
+}
+
+static bool same_set_and_place(const struct open_group *a, const struct open_group *b)
+{
+	return b->group && a->group->set == b->group->set && a->unit == b->unit && a->cpu == b->cpu;
+}
+
+static int compare_places(const struct term_count *a, const struct term_count *b)
+{
+	if (a->unit != b->unit)
+		return a->unit < b->unit ? -1 : 1;
+	return a->cpu - b->cpu;
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct term_count *a = left, *b = right;
+
+	if (a->event != b->event)
+		return a->event < b->event ? -1 : 1;
+	if (a->term != b->term)
+		return a->term < b->term ? -1 : 1;
+	return compare_places(a, b);
+}
+
+/* Sorts the pools, so that each event's lie together. */
+static void index_events(struct scaler *scaler, const struct selection *selection)
+{
+	if (scaler->part_count)
+		qsort(scaler->parts, scaler->part_count, sizeof *scaler->parts, compare_parts);
+	for (size_t i = scaler->part_count; i--;) {
+		const size_t event = scaler->parts[i].event;
+		struct scaled_event *scaled_event = &scaler->events[event];
+
+		scaled_event->first_part = i;
+		scaled_event->part_count++;
+		scaled_event->is_level = selection->events[event].is_level;
+		scaled_event->one_core_type |=
+			selection->events[event].one_core_type && scaler->parts[i].has_term;
+	}
+}
+
+struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
+                           const struct scaler_rows *rows)
+{
+	const struct selection *selection = counters->plan->selection;
+	struct scaler *scaler = ARENA_NEW(arena, struct scaler, 1);
+
+	scaler->event_count = selection->event_count;
+	scaler->row_count = rows ? rows->row_count : 0;
+	scaler->kind_count = rows ? rows->kind_count : 0;
+	scaler->words = counters->words;
+	scaler->previous = ARENA_NEW(arena, uint64_t, scaler->words);
+	scaler->difference = ARENA_NEW(arena, uint64_t, scaler->words);
+	scaler->events = ARENA_NEW(arena, struct scaled_event, scaler->event_count);
+	scaler->counts = ARENA_NEW(arena, struct scaled_count,
+	                           (1 + scaler->row_count) * scaler->event_count);
+	for (size_t first = 0, end; first < counters->group_count; first = end) {
+		const struct open_group *open = &counters->groups[first];
+
+		end = first + 1;
+		if (!open->group)
+			continue;
+		while (end < counters->group_count &&
+		       same_set_and_place(open, &counters->groups[end]))
+			end++;
+		add_parts(scaler, arena, counters, first, end, rows ? rows->rows : NULL);
+	}
+	index_events(scaler, selection);
+	return scaler;
+}
+
+/*
+ * Groups are read one after another, so their running times can pass the clock for a moment. Lost
+ * time is therefore the growth of the shortfall beyond its highest so far, if `totals` are known.
+ */
+static void read_part(struct term_count *part, struct scaled_event *scaled_event,
+                      const uint64_t *difference, const uint64_t *totals)
+{
+	const uint64_t *times = totals ? totals : difference;
+	const uint64_t wanted = part->clock == NO_INDEX ? 0 : times[part->clock];
+	uint64_t running = 0;
+
+	if (!totals) {
+		part->lost_so_far = 0;
+		part->last_rate = NAN;
+	}
+	part->raw = part->running = part->lost = 0;
+	for (size_t i = 0; i < part->group_count; i++) {
+		const struct term_words *words = &part->groups[i];
+
+		running += times[words->running];
+		part->running += difference[words->running];
+		if (words->value != NO_INDEX)
+			part->raw += difference[words->value];
+		else if (difference[words->running] && !scaled_event->one_core_type)
+			scaled_event->missed_core_type = true;
+	}
+	if (wanted > running + part->lost_so_far)
+		part->lost = wanted - running - part->lost_so_far;
+	part->lost_so_far += part->lost;
+	if (part->running)
+		part->last_rate = (double)part->raw / (double)part->running;
+}
+
+/*
+ * Before Linux 6.2 a task's hardware and software events keep separate time, so a clock gains at
+ * each switch and exit. A thread has lost nothing if its groups, between them, ran for all of
+ * their own time. That time can be too short (see needs_clock), so the clock must nearly agree.
+ */
+static void forgive_skew(struct term_count *parts, size_t count, const uint64_t *times)
+{
+	uint64_t clock = 0, enabled = UINT64_MAX, running = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!parts[i].expects_no_wait)
+			return;
+		clock += times[parts[i].clock];
+		for (size_t j = 0; j < parts[i].group_count; j++) {
+			enabled = MIN(enabled, times[parts[i].groups[j].enabled]);
+			running += times[parts[i].groups[j].running];
+		}
+	}
+	if (running >= enabled && clock <= running + running / SKEW_PARTS)
+		for (size_t i = 0; i < count; i++)
+			parts[i].lost = 0;
+}
+
+/* A place that never ran goes by its own last rate, or else by that of the places that did. */
+static void add_part_count(struct scaler *scaler, const struct term_count *part, double others_rate)
+{
+	struct scaled_count scaled = {part->raw, part->running, part->lost};
+
+	if (part->running)
+		scaled.value *= 1 + (long double)part->lost / part->running;
+	else if (part->lost)
+		scaled.value = (isnan(part->last_rate) ? others_rate : part->last_rate) *
+		               (double)part->lost;
+	scaled.value *= part->weight;
+	counts_add(&scaler->counts[part->event], &scaled, 1);
+	for (size_t i = 0; i < scaler->kind_count; i++)
+		if (part->rows[i] != NO_INDEX)
+			counts_add(&scaler->counts[(1 + part->rows[i]) * scaler->event_count +
+			                           part->event],
+			           &scaled, 1);
+}
+
+/* Adds one term's pools; of several in one place, the one that ran longest. False: none ran. */
+static bool add_term(struct scaler *scaler, struct term_count *parts, size_t count)
+{
+	uint64_t raw = 0, running = 0, lost = 0;
+
+	for (size_t i = 0, best = 0; i < count; i++) {
+		parts[i].chosen = false;
+		if (parts[i].running > parts[best].running)
+			best = i;
+		if (i + 1 < count && !compare_places(&parts[i], &parts[i + 1]))
+			continue;
+		if (parts[best].has_term) {
+			parts[best].chosen = true;
+			raw += parts[best].raw;
+			running += parts[best].running;
+			lost += parts[best].lost;
+		}
+		best = i + 1;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (parts[i].chosen)
+			add_part_count(scaler, &parts[i],
+			               running ? (double)raw / (double)running : 0);
+	return running || !lost;
+}
+
+static void measure_event(struct scaler *scaler, size_t event, const uint64_t *difference,
+                          const uint64_t *totals)
+{
+	struct scaled_event *scaled_event = &scaler->events[event];
+	struct term_count *parts = scaler->parts + scaled_event->first_part;
+	bool ran = !scaled_event->is_level || totals;
+
+	if (!totals)
+		scaled_event->missed_core_type = false;
+	if (scaled_event->is_level && totals)
+		for (size_t i = 0; i < scaled_event->part_count; i++)
+			scaler->difference[parts[i].groups->value] = totals[parts[i].groups->value];
+	for (size_t end = 1, term = 0, unit = 0; end <= scaled_event->part_count; end++) {
+		const bool term_ends =
+			end == scaled_event->part_count || parts[end].term != parts[term].term;
+
+		read_part(&parts[end - 1], scaled_event, difference, totals);
+		if (term_ends || parts[end].unit != parts[unit].unit) {
+			forgive_skew(parts + unit, end - unit, totals ? totals : difference);
+			unit = end;
+		}
+		if (term_ends) {
+			ran &= add_term(scaler, parts + term, end - term);
+			term = end;
+		}
+	}
+	if (scaled_event->is_level)
+		scaler->counts[event].value /= scaled_event->part_count;
+	for (size_t row = 0; !ran && row <= scaler->row_count; row++) {
+		struct scaled_count *scaled = &scaler->counts[row * scaler->event_count + event];
+
+		*scaled = (struct scaled_count){NAN, 0, scaled->running_ns + scaled->lost_ns};
+	}
+}
+
+static const struct scaled_count *measure(struct scaler *scaler, const uint64_t *difference,
+                                          const uint64_t *totals)
+{
+	for (size_t i = 0; i < (1 + scaler->row_count) * scaler->event_count; i++)
+		scaler->counts[i] = (struct scaled_count){.value = NAN};
+	for (size_t i = 0; i < scaler->event_count; i++)
+		if (scaler->events[i].part_count)
+			measure_event(scaler, i, difference, totals);
+	return scaler->counts;
+}
+
+const struct scaled_count *scaler_advance(struct scaler *scaler, const uint64_t *snapshot)
+{
+	/* A sum over tasks can dip while one exits; the next reading makes it up. */
+	for (size_t i = 0; i < scaler->words; i++) {
+		scaler->difference[i] = MAX(snapshot[i], scaler->previous[i]) - scaler->previous[i];
+		scaler->previous[i] += scaler->difference[i];
+	}
+	return measure(scaler, scaler->difference, snapshot);
+}
+
+const struct scaled_count *scaler_measure(struct scaler *scaler, const uint64_t *difference)
+{
+	return measure(scaler, difference, NULL);
+}
+
+const struct scaled_count *scaler_excess(struct scaler *scaler, const uint64_t *snapshot)
+{
+	for (size_t i = 0; i < scaler->words; i++)
+		scaler->difference[i] = MAX(scaler->previous[i], snapshot[i]) - snapshot[i];
+	return measure(scaler, scaler->difference, NULL);
+}
+
+bool scaler_missed_core_type(const struct scaler *scaler, size_t event)
+{
+	return scaler->events[event].missed_core_type;
+}

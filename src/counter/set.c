@@ -1,0 +1,170 @@
+#include "counter/set.h"
+
+#include <string.h>
+
+#include "counter/probe.h"
+
+/* The kernel refuses a group whose read passes 16 KiB, and its work grows with the square. */
+enum { MAX_MEMBERS = 256 };
+
+/* The term's encoding that can stand in a group of that PMU; with a NULL PMU, any. */
+static const struct encoding *find_encoding(const struct event *event, size_t term,
+                                            const struct pmu *pmu)
+{
+	for (size_t i = 0; i < event->encoding_count; i++) {
+		const struct encoding *encoding = &event->encodings[i];
+
+		if (encoding->term == term &&
+		    (!pmu || encoding->pmu == pmu || encoding->pmu->kind != PMU_CORE))
+			return encoding;
+	}
+	return NULL;
+}
+
+static const struct encoding *term_encoding(const struct plan *plan, struct term term,
+                                            const struct pmu *pmu)
+{
+	return find_encoding(&plan->selection->events[term.event], term.index, pmu);
+}
+
+const struct pmu *term_domain(const struct plan *plan, struct term term)
+{
+	const struct pmu *pmu = term_encoding(plan, term, NULL)->pmu;
+	const struct pmu *const *cores;
+
+	if (pmu->kind == PMU_CORE)
+		return catalog_core_pmus(plan->selection->catalog, &cores) ? cores[0] : pmu;
+	return pmu->kind == PMU_SHARED ? pmu : NULL;
+}
+
+bool terms_have(const struct terms *terms, struct term term)
+{
+	for (size_t i = 0; i < terms->count; i++)
+		if (terms->items[i].event == term.event && terms->items[i].index == term.index)
+			return true;
+	return false;
+}
+
+static void lead_with(struct arena *arena, struct counter_group *group,
+                      const struct encoding *leader)
+{
+	size_t at = 0;
+
+	while (at < group->member_count && (group->members[at].encoding->type != leader->type ||
+	                                    group->members[at].encoding->config != leader->config))
+		at++;
+	if (at == group->member_count)
+		*ARENA_PUSH(arena, group->members, group->member_count) =
+			(struct member){NO_INDEX, leader, false};
+
+	const struct member first = group->members[at];
+
+	memmove(group->members + 1, group->members, at * sizeof first);
+	group->members[0] = first;
+}
+
+static const struct encoding *cycles_on(const struct plan *plan, const struct pmu *pmu)
+{
+	struct event cycles;
+
+	if (catalog_resolve(plan->selection->catalog, "cycles", &cycles) < 0)
+		return NULL;
+	return find_encoding(&cycles, 0, pmu);
+}
+
+/*
+ * `slots` must lead top-down events, and hardware should lead software. A core type that has none
+ * of the events still gets a group: its time tells running there from waiting for a counter.
+ */
+static const struct encoding *choose_leader(const struct plan *plan,
+                                            const struct counter_group *group)
+{
+	const struct encoding *leader = NULL;
+
+	for (size_t i = group->member_count; i--;) {
+		const struct encoding *encoding = group->members[i].encoding;
+
+		if (encoding->leader)
+			return encoding->leader;
+		if (encoding->pmu == group->pmu)
+			leader = encoding;
+	}
+	return leader ? leader : cycles_on(plan, group->pmu);
+}
+
+static struct counter_group make_group(const struct plan *plan, const struct set *set,
+                                       const struct pmu *pmu, struct arena *arena)
+{
+	struct counter_group group = {.pmu = pmu, .pinned = set->pinned, .turn = set->turn};
+	const struct encoding *sampler =
+		plan->options.sampler ? find_encoding(plan->options.sampler, 0, pmu) : NULL;
+
+	/* It comes first, to get the core's own cycle counter, which may sample best. */
+	if (sampler)
+		*ARENA_PUSH(arena, group.members, group.member_count) =
+			(struct member){NO_INDEX, sampler, true};
+	for (size_t i = 0; i < set->terms.count; i++) {
+		const struct term term = set->terms.items[i];
+		const struct encoding *encoding = term_encoding(plan, term, pmu);
+
+		if (encoding)
+			*ARENA_PUSH(arena, group.members, group.member_count) =
+				(struct member){term.event, encoding, false};
+	}
+
+	const struct encoding *leader = choose_leader(plan, &group);
+
+	if (leader)
+		lead_with(arena, &group, leader);
+	return group;
+}
+
+void set_groups(const struct plan *plan, const struct set *set, struct arena *arena,
+                struct counter_group **groups, size_t *count)
+{
+	const struct pmu *own =
+		set->domain ? set->domain : term_encoding(plan, set->terms.items[0], NULL)->pmu;
+	const struct pmu *const *pmus = NULL;
+	const size_t types =
+		own->kind == PMU_CORE ? catalog_core_pmus(plan->selection->catalog, &pmus) : 0;
+
+	for (size_t i = 0; i < MAX(types, 1); i++) {
+		const struct counter_group group =
+			make_group(plan, set, types ? pmus[i] : own, arena);
+
+		if (group.member_count)
+			*ARENA_PUSH(arena, *groups, *count) = group;
+	}
+}
+
+static bool fits_on_paper(const struct plan *plan, const struct counter_group *group)
+{
+	struct catalog *catalog = plan->selection->catalog;
+	unsigned taken = 0;
+
+	for (size_t i = 0; i < group->member_count; i++)
+		if (group->members[i].encoding->pmu == group->pmu)
+			taken += catalog_counters_taken(catalog, group->members[i].encoding);
+	return taken <= catalog_counters(catalog, group->pmu);
+}
+
+bool set_fits(const struct plan *plan, const struct set *set, enum fit fit)
+{
+	struct arena scratch = {0};
+	struct counter_group *groups = NULL;
+	size_t count = 0;
+	bool fits = set->terms.count <= MAX_MEMBERS;
+
+	if (fits && set->domain)
+		set_groups(plan, set, &scratch, &groups, &count);
+	for (size_t i = 0; fits && i < count; i++) {
+		if (plan->options.dry)
+			fits = fits_on_paper(plan, &groups[i]);
+		else if (fit == FIT_OPENS)
+			fits = probe_group_opens(plan, &groups[i]);
+		else
+			fits = probe_group_runs(plan, &groups[i], 1);
+	}
+	arena_free(&scratch);
+	return fits;
+}

@@ -1,0 +1,118 @@
+#include "lib/thread_slots.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A lane holds one of these, or a holder: its pid namespace above its pid, perhaps with LEFT. */
+enum { NEVER_USED, FREE, REPORTED };
+enum { PID_SHIFT = 2, NAMESPACE_SHIFT = 32, SUSPECTS = 64 };
+#define LEFT (1ULL << 31)
+
+process_id process_id_self(void)
+{
+	struct stat namespace = {0};
+
+	stat("/proc/self/ns/pid", &namespace);
+	return (uint64_t) namespace.st_ino << NAMESPACE_SHIFT | (uint64_t)getpid() << PID_SHIFT;
+}
+
+bool process_is_gone(process_id owner, process_id self)
+{
+	const pid_t pid = (pid_t)((owner & (LEFT - 1)) >> PID_SHIFT);
+	siginfo_t zombie = {0};
+
+	if (!pid || owner == self || owner >> NAMESPACE_SHIFT != self >> NAMESPACE_SHIFT)
+		return false;
+	if (kill(pid, 0))
+		return errno == ESRCH;
+	return !waitid(P_PID, (id_t)pid, &zombie, WEXITED | WNOHANG | WNOWAIT) && zombie.si_pid;
+}
+
+static size_t slots_in_use(const struct region_shm *shm)
+{
+	const size_t count = shm->memory->slot_count;
+
+	return MIN(count, SHM_SLOTS);
+}
+
+static bool replace(const struct region_shm *shm, size_t slot, uint64_t old, uint64_t new)
+{
+	return atomic_compare_exchange_strong(&shm->memory->slots[slot], &old, new);
+}
+
+/* A process that ends gives nothing back. Asking after one is slow, so only a few are tried. */
+static bool take_over(const struct region_shm *shm, size_t slot, process_id self, size_t *tries)
+{
+	const process_id owner = shm->memory->slots[slot];
+
+	if (owner != FREE) {
+		if (owner == self || !*tries)
+			return false;
+		--*tries;
+		if (!process_is_gone(owner, self))
+			return false;
+	}
+	return replace(shm, slot, owner, self);
+}
+
+size_t slot_take(const struct region_shm *shm, process_id self)
+{
+	struct shm_contents *memory = shm->memory;
+	const size_t count = slots_in_use(shm);
+	size_t tries = SUSPECTS;
+
+	/* The lowest first, so that threads which follow each other get the same one. */
+	for (size_t slot = 0; slot < count; slot++)
+		if (take_over(shm, slot, self, &tries))
+			return slot;
+	/* If that ran out of tries, a few of the others in turn. */
+	for (size_t i = 0; !tries && i < SUSPECTS; i++) {
+		const size_t slot = memory->next_suspect++ % count;
+
+		if (take_over(shm, slot, self, &(size_t){1}))
+			return slot;
+	}
+
+	const size_t slot = count < SHM_SLOTS ? memory->slot_count++ : NO_INDEX;
+
+	return slot < SHM_SLOTS && replace(shm, slot, NEVER_USED, self) ? slot : NO_INDEX;
+}
+
+void slot_give_back(const struct region_shm *shm, size_t slot, process_id self)
+{
+	replace(shm, slot, self, FREE);
+}
+
+static void replace_all(const struct region_shm *shm, uint64_t old, uint64_t new)
+{
+	for (size_t slot = 0; slot < slots_in_use(shm); slot++)
+		replace(shm, slot, old, new);
+}
+
+void slots_give_back(const struct region_shm *shm, process_id self)
+{
+	replace_all(shm, self, FREE);
+}
+
+void slots_leave(const struct region_shm *shm, process_id self)
+{
+	replace_all(shm, self, self | LEFT);
+}
+
+size_t slots_claim(const struct region_shm *shm, process_id self, bool taken[SHM_SLOTS])
+{
+	size_t running = 0;
+
+	for (size_t slot = 0; slot < slots_in_use(shm); slot++) {
+		const process_id owner = shm->memory->slots[slot];
+
+		if (owner == FREE || owner & LEFT || process_is_gone(owner, self))
+			taken[slot] = replace(shm, slot, owner, REPORTED);
+		else
+			running += owner > REPORTED;
+	}
+	return running;
+}

@@ -1,0 +1,246 @@
+/* Chooses the variant of a group that this machine can count, and selects it. */
+#include <string.h>
+
+#include "base/error.h"
+#include "event/names.h"
+#include "metric/select.h"
+
+/* A line of an EVENTSET on this machine. */
+struct candidate {
+	const struct group_event *line;
+	struct event event;
+	const char *obstacle; /* why it cannot be counted, or NULL */
+	size_t index;         /* in the selection; NO_INDEX if it is not there */
+};
+
+struct attempt {
+	struct selection *selection;
+	struct arena *arena;
+	const struct group *group;
+	const struct variant *variant;
+	struct candidate *candidates;
+	size_t count;
+	bool reads_left_out; /* said of the formula that was parsed last */
+};
+
+static bool has_table(struct catalog *catalog, const char *table)
+{
+	for (size_t i = 0; i < catalog_cores(catalog)->count; i++)
+		if (model_has_table(catalog_model(catalog, catalog->cores.items[i]), table))
+			return true;
+	return false;
+}
+
+static bool is_for_model(struct catalog *catalog, const struct variant *variant)
+{
+	for (size_t i = 0; i < variant->tables.count; i++)
+		if (has_table(catalog, variant->tables.items[i]))
+			return true;
+	return !variant->tables.count;
+}
+
+/* In a formula an alias may repeat its options: PMC0:EDGEDETECT. */
+static int read_alias(void *context, const char *text, struct operand *operand)
+{
+	struct attempt *attempt = context;
+	const size_t length = strspn(text, WORD_LETTERS);
+	struct strings aliases = {0};
+
+	for (size_t i = 0; i < attempt->count; i++) {
+		if (word_is(text, length, attempt->candidates[i].line->alias)) {
+			operand->event = attempt->candidates[i].index;
+			attempt->reads_left_out |= operand->event == NO_INDEX;
+			return (int)(text[length] == ':' ? strspn(text, WORD_LETTERS ":=")
+			                                 : length);
+		}
+	}
+	if (machine_variable(attempt->selection->catalog->machine, text, length, &operand->number))
+		return (int)length;
+	for (size_t i = 0; i < attempt->count; i++)
+		strings_add(attempt->arena, &aliases, attempt->candidates[i].line->alias);
+	return FAIL(EINVAL, "'%.*s' is not an alias of the EVENTSET, which has %s",
+	            (int)MIN(MAX(length, 1), 80), text, strings_summary(attempt->arena, &aliases));
+}
+
+static int add_metrics(struct attempt *attempt, bool check_only)
+{
+	for (size_t i = 0; i < attempt->variant->metric_count; i++) {
+		const struct group_metric *line = &attempt->variant->metrics[i];
+		struct metric metric = {.name = line->name, .unit = line->unit};
+
+		attempt->reads_left_out = check_only;
+		if (formula_parse(attempt->arena, line->formula, read_alias, attempt,
+		                  &metric.formula) ||
+		    (!attempt->reads_left_out &&
+		     select_group_metric(attempt->selection, attempt->group->name, metric)))
+			return group_error_at(attempt->group, line->line);
+	}
+	return 0;
+}
+
+static const char *find_obstacle(struct arena *arena, const struct event *event, event_probe *probe)
+{
+	if (!probe || event->absent || event->encodings->pmu->kind != PMU_CORE)
+		return event->absent;
+	error_set("the kernel does not open it; pcount --doctor says why");
+	return probe(event) ? NULL : arena_strdup(arena, error_message());
+}
+
+/* LIKWID has a line for each box, and their sum would count every box several times. */
+static int check_boxes_once(const struct attempt *attempt, const struct candidate *last)
+{
+	if (last->event.encoding_count < 2 || last->event.encodings->pmu->kind != PMU_SHARED)
+		return 0;
+	for (const struct candidate *other = attempt->candidates; other < last; other++)
+		if (same_name(other->event.name, last->event.name))
+			return FAIL(EINVAL,
+			            "%s is the sum over all boxes, and line %u has it already",
+			            last->event.name, other->line->line);
+	return 0;
+}
+
+static int resolve_candidates(struct attempt *attempt, event_probe *probe)
+{
+	attempt->count = attempt->variant->event_count;
+	attempt->candidates = ARENA_NEW(attempt->arena, struct candidate, attempt->count);
+	for (size_t i = 0; i < attempt->count; i++) {
+		struct candidate *candidate = &attempt->candidates[i];
+
+		candidate->line = &attempt->variant->events[i];
+		candidate->index = NO_INDEX;
+		if (catalog_resolve(attempt->selection->catalog, candidate->line->text,
+		                    &candidate->event) ||
+		    check_boxes_once(attempt, candidate))
+			return group_error_at(attempt->group, candidate->line->line);
+		candidate->obstacle = find_obstacle(attempt->arena, &candidate->event, probe);
+	}
+	/* A mistake in a user's file is worth knowing also where the group cannot be counted. */
+	return attempt->group->path ? add_metrics(attempt, true) : 0;
+}
+
+/* The event that rules the variant out, or NULL. A user's last variant counts what it can. */
+static const struct candidate *find_blocker(const struct attempt *attempt)
+{
+	const struct group *group = attempt->group;
+	const bool lenient =
+		group->path && attempt->variant == &group->variants[group->variant_count - 1];
+	bool counts_some = false;
+
+	for (size_t i = 0; i < attempt->count; i++) {
+		const struct candidate *candidate = &attempt->candidates[i];
+
+		if (candidate->obstacle && !candidate->line->optional && !lenient)
+			return candidate;
+		counts_some |= !candidate->obstacle;
+	}
+	return counts_some ? NULL : attempt->candidates;
+}
+
+static bool is_left_out(const struct candidate *candidate)
+{
+	return candidate->obstacle && candidate->line->optional;
+}
+
+static int add_events(struct attempt *attempt, struct bundle *bundle)
+{
+	for (size_t i = 0; i < attempt->count; i++) {
+		struct candidate *candidate = &attempt->candidates[i];
+
+		if (is_left_out(candidate))
+			continue;
+		if (selection_insert(attempt->selection, &candidate->event, &candidate->index))
+			return group_error_at(attempt->group, candidate->line->line);
+		if (!bundle_has(bundle, candidate->index))
+			*ARENA_PUSH(attempt->arena, bundle->events, bundle->event_count) =
+				candidate->index;
+	}
+	return 0;
+}
+
+/* One note for each obstacle, which names all the events that it keeps out. */
+static void note_left_out(const struct attempt *attempt)
+{
+	struct strings obstacles = {0};
+
+	for (size_t i = 0; i < attempt->count; i++)
+		if (is_left_out(&attempt->candidates[i]))
+			strings_add_once(attempt->arena, &obstacles, "%s",
+			                 attempt->candidates[i].obstacle);
+	for (size_t i = 0; i < obstacles.count; i++) {
+		struct strings names = {0};
+
+		for (size_t j = 0; j < attempt->count; j++) {
+			const struct candidate *candidate = &attempt->candidates[j];
+
+			if (is_left_out(candidate) &&
+			    !strcmp(candidate->obstacle, obstacles.items[i]))
+				strings_add(attempt->arena, &names, candidate->event.name);
+		}
+		strings_add_once(attempt->arena, &attempt->selection->notes,
+		                 "group %s leaves out %s: %s", attempt->group->name,
+		                 strings_summary(attempt->arena, &names), obstacles.items[i]);
+	}
+}
+
+static int add_variant(struct attempt *attempt, const char *asked_as)
+{
+	struct selection *selection = attempt->selection;
+	struct bundle bundle = {.name = attempt->group->name, .asked_as = asked_as};
+
+	TRY(add_events(attempt, &bundle));
+	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = bundle;
+	note_left_out(attempt);
+	if (attempt->variant->note)
+		strings_add_once(selection->arena, &selection->notes, "group %s: %s", bundle.name,
+		                 attempt->variant->note);
+	return add_metrics(attempt, false);
+}
+
+/* The event's name helps, unless the cause is the machine's lack of any PMU. */
+static const char *format_obstacle(struct arena *arena, const struct candidate *blocker)
+{
+	if (!strcmp(blocker->obstacle, NO_PMU))
+		return NO_PMU;
+	return arena_format(arena, "%s: %s", blocker->event.name, blocker->obstacle);
+}
+
+static const char *no_variant(struct catalog *catalog, const char *refusal)
+{
+	if (catalog_lacks_pmu(catalog))
+		return NO_PMU;
+	if (refusal)
+		return refusal;
+	return arena_format(
+		catalog->arena,
+		"it names no events for this CPU (%s); pcount-events(5) says how to add them",
+		machine_identity(catalog->machine)->name);
+}
+
+int select_group(struct selection *selection, const struct group *group, const char *asked_as,
+                 event_probe *probe)
+{
+	const char *cause = NULL, *refusal = NULL;
+
+	for (size_t i = 0; i < group->variant_count; i++) {
+		const struct variant *variant = &group->variants[i];
+		struct attempt attempt = {.selection = selection,
+		                          .arena = selection->arena,
+		                          .group = group,
+		                          .variant = variant};
+
+		if (!is_for_model(selection->catalog, variant))
+			continue;
+		refusal = variant->refusal;
+		if (refusal)
+			break;
+		TRY(resolve_candidates(&attempt, probe));
+
+		const struct candidate *blocker = find_blocker(&attempt);
+
+		if (!blocker)
+			return add_variant(&attempt, asked_as);
+		if (!cause)
+			cause = format_obstacle(selection->arena, blocker);
+	}
+	return FAIL(ENODEV, "%s", cause ? cause : no_variant(selection->catalog, refusal));
+}

@@ -1,0 +1,27 @@
+/* The parts of selection_resolve(), for the files that share the work. */
+#pragma once
+
+#include "metric/groupfile.h"
+#include "metric/selection.h"
+
+enum { MAX_EVENTS = 4096, MAX_METRICS = 1024, MAX_GROUPS = 256 };
+
+bool bundle_has(const struct bundle *bundle, size_t event);
+
+/* The index of the event of that name, or NO_INDEX. */
+size_t selection_find(const struct selection *selection, const char *name);
+/* Appends the event unless it is there already. */
+int selection_insert(struct selection *selection, const struct event *event, size_t *index);
+
+/* Adds the first variant that can be counted. Fails with ENODEV and the cause if none can. */
+int select_group(struct selection *selection, const struct group *group, const char *asked_as,
+                 event_probe *probe);
+
+/* Skips a metric that another group has added, and renames one whose name is taken. */
+int select_group_metric(struct selection *selection, const char *group, struct metric metric);
+/* The user's, each NAME=FORMULA, with the events that they name. */
+int select_metrics(struct selection *selection, const struct strings *texts);
+/* IPC and the like, for the events that are there. */
+void select_obvious_metrics(struct selection *selection);
+/* LIKWID's variables, such as inverseClock. */
+bool machine_variable(struct machine *machine, const char *word, size_t length, double *value);

@@ -1,0 +1,278 @@
+#include <string.h>
+
+#include "base/error.h"
+#include "event/names.h"
+#include "event/tracepoint.h"
+#include "metric/select.h"
+
+#define SOFTWARE_DEFAULTS "task-clock,context-switches,cpu-migrations,page-faults"
+#define HARDWARE_DEFAULTS "cycles,instructions,branches,branch-misses"
+#define LOAD_EVENTS(cache) cache "-loads," cache "-load-misses"
+
+static const char *const detail_levels[] = {
+	LOAD_EVENTS("L1-dcache") "," LOAD_EVENTS("LLC"),
+	LOAD_EVENTS("L1-icache") "," LOAD_EVENTS("dTLB") "," LOAD_EVENTS("iTLB"),
+	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+};
+
+/* Modifiers do not ignore case: :h is not :H. */
+static bool same_event_name(const char *a, const char *b)
+{
+	if (!same_name(a, b))
+		return false;
+
+	size_t start = strlen(a);
+
+	while (start && !strchr(":/", a[start - 1]))
+		start--;
+	return !start || !are_modifiers(a + start) || !strcmp(a + start, b + start);
+}
+
+size_t selection_find(const struct selection *selection, const char *name)
+{
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (same_event_name(selection->events[i].name, name))
+			return i;
+	return NO_INDEX;
+}
+
+static bool count_alike(const struct event *a, const struct event *b)
+{
+	if (a->encoding_count != b->encoding_count || a->modes != b->modes)
+		return false;
+	for (size_t i = 0; i < a->encoding_count; i++) {
+		const struct encoding *x = &a->encodings[i], *y = &b->encodings[i];
+
+		if (x->type != y->type || x->bp_type != y->bp_type || x->config != y->config ||
+		    x->config1 != y->config1 || x->config2 != y->config2)
+			return false;
+	}
+	return true;
+}
+
+static int append_event(struct selection *selection, const struct event *event, size_t *index)
+{
+	if (selection->event_count == MAX_EVENTS)
+		return FAIL(E2BIG, "more than the limit of %d events", MAX_EVENTS);
+	*index = selection->event_count;
+	*ARENA_PUSH(selection->arena, selection->events, selection->event_count) = *event;
+	return 0;
+}
+
+int selection_insert(struct selection *selection, const struct event *event, size_t *index)
+{
+	*index = selection_find(selection, event->name);
+	if (*index == NO_INDEX)
+		return append_event(selection, event, index);
+	if (!count_alike(&selection->events[*index], event))
+		return FAIL(EINVAL, "two different events are named '%s'", event->name);
+	return 0;
+}
+
+static bool has_modes(const struct event *event)
+{
+	return !event->encoding_count || event->encodings->pmu->kind == PMU_CORE ||
+	       event->encodings->pmu->kind == PMU_SOFTWARE;
+}
+
+int selection_add(struct selection *selection, const char *name, size_t *index)
+{
+	struct event event;
+
+	*index = selection_find(selection, name);
+	if (*index != NO_INDEX)
+		return 0;
+	TRY(catalog_resolve(selection->catalog, name, &event));
+	if (!event.modes && has_modes(&event))
+		event.modes = selection->modes;
+	return selection_insert(selection, &event, index);
+}
+
+bool bundle_has(const struct bundle *bundle, size_t event)
+{
+	for (size_t i = 0; i < bundle->event_count; i++)
+		if (bundle->events[i] == event)
+			return true;
+	return false;
+}
+
+static bool stands_in_braces(const struct selection *selection, size_t event)
+{
+	for (size_t i = 0; i < selection->bundle_count; i++)
+		if (bundle_has(&selection->bundles[i], event))
+			return true;
+	return false;
+}
+
+/* Each pair of braces counts over its own times, so it gets its own copy of an event. */
+static int select_event(struct selection *selection, const char *text, struct bundle *braces)
+{
+	const size_t known = selection->event_count;
+	struct event event;
+	size_t index;
+
+	TRY(catalog_resolve(selection->catalog, text, &event));
+	TRY(selection_insert(selection, &event, &index));
+	if (index < known)
+		selection->repeated = event.name;
+	if (!braces)
+		return 0;
+	if (stands_in_braces(selection, index))
+		TRY(append_event(selection, &event, &index));
+	*ARENA_PUSH(selection->arena, braces->events, braces->event_count) = index;
+	return 0;
+}
+
+/* A tracepoint glob stands for its matches. Where there are none, its own name says why. */
+static int select_matches(struct selection *selection, const char *text, struct bundle *braces)
+{
+	struct strings names = {0};
+	struct spec spec;
+
+	if (is_glob(text) && !parse_spec(selection->arena, text, &spec) && !spec.has_slashes &&
+	    strchr(spec.head, ':'))
+		tracepoint_match(selection->catalog->machine, spec.head, &names);
+	for (size_t i = 0; i < names.count; i++)
+		TRY(select_event(selection,
+		                 arena_format(selection->arena, "%s%s", names.items[i],
+		                              text + strlen(spec.head)),
+		                 braces));
+	return names.count ? 0 : select_event(selection, text, braces);
+}
+
+static int select_list(struct selection *selection, const char *text)
+{
+	struct items list = {0};
+
+	TRY(split_event_list(selection->arena, text, &list));
+	for (size_t i = 0; i < list.count; i++) {
+		const struct item *item = &list.items[i];
+		struct bundle *braces = item->braced
+		                                ? ARENA_PUSH(selection->arena, selection->bundles,
+		                                             selection->bundle_count)
+		                                : NULL;
+
+		for (size_t j = 0; j < item->events.count; j++)
+			TRY(select_matches(selection, item->events.items[j], braces));
+	}
+	return 0;
+}
+
+static int select_groups(struct selection *selection, const struct strings *lists,
+                         event_probe *probe)
+{
+	const struct strings words = group_words(selection->arena, lists);
+
+	if (words.count > MAX_GROUPS)
+		return FAIL(E2BIG, "more than the limit of %d groups", MAX_GROUPS);
+	for (size_t i = 0; i < words.count; i++) {
+		struct group group;
+
+		TRY(group_find(selection->arena, words.items[i], &group));
+
+		const int outcome = select_group(selection, &group, words.items[i], probe);
+
+		if (outcome == -ENODEV)
+			return FAIL(ENODEV, "group %s cannot be measured here: %s", group.name,
+			            error_message());
+		TRY(outcome);
+	}
+	return 0;
+}
+
+/* Without /sys, only the kernel knows whether there is a PMU. */
+static bool has_core_pmu(struct catalog *catalog, event_probe *probe)
+{
+	struct event cycles;
+
+	if (catalog_cores(catalog)->items[0]->folder)
+		return true;
+	return probe && !catalog_try(catalog, "cycles", &cycles) && !cycles.absent &&
+	       probe(&cycles);
+}
+
+static int select_defaults(struct selection *selection, event_probe *probe)
+{
+	TRY(select_list(selection, SOFTWARE_DEFAULTS));
+	return has_core_pmu(selection->catalog, probe) ? select_list(selection, HARDWARE_DEFAULTS)
+	                                               : 0;
+}
+
+/* The values of --user or --os. */
+static int parse_switches(const struct selection *selection, const char *option, const char *text,
+                          struct strings *values)
+{
+	*values = text ? strings_split(selection->arena, text, ',') : (struct strings){0};
+	for (size_t i = 0; i < values->count; i++)
+		if (strcmp(values->items[i], "0") && strcmp(values->items[i], "1"))
+			return FAIL(EINVAL, "%s takes 0 or 1, not '%.40s'", option,
+			            values->items[i]);
+	if (values->count > 1 && values->count != selection->event_count)
+		return FAIL(EINVAL, "%s has %zu values for %zu events: give one, or one for each",
+		            option, values->count, selection->event_count);
+	return 0;
+}
+
+static bool is_on(const struct strings *values, size_t event)
+{
+	return !values->count || *values->items[values->count > 1 ? event : 0] == '1';
+}
+
+/* --user 1 alone asks for nothing that is not the default. */
+static unsigned switched_modes(const struct strings *user, const struct strings *os, size_t event)
+{
+	if (is_on(user, event) && !os->count)
+		return 0;
+	return (is_on(user, event) ? MODE_USER : 0U) | (is_on(os, event) ? MODE_KERNEL : 0U);
+}
+
+/* An event's own :u or :k wins. */
+static int apply_switches(struct selection *selection, const struct choice *choice)
+{
+	struct strings user, os;
+
+	TRY(parse_switches(selection, "--user", choice->user, &user));
+	TRY(parse_switches(selection, "--os", choice->os, &os));
+	for (size_t i = 0; i < selection->event_count; i++) {
+		struct event *event = &selection->events[i];
+
+		if (!is_on(&user, i) && !is_on(&os, i))
+			return FAIL(EINVAL, "--user 0 with --os 0 leaves nothing of '%s' to count",
+			            event->name);
+		if (!(event->modes & (MODE_USER | MODE_KERNEL | MODE_HYPERVISOR)) &&
+		    has_modes(event))
+			event->modes |= switched_modes(&user, &os, i);
+	}
+	if (user.count <= 1 && os.count <= 1)
+		selection->modes = switched_modes(&user, &os, 0);
+	return 0;
+}
+
+int selection_resolve(struct machine *machine, const struct choice *choice, event_probe *probe,
+                      struct selection *selection)
+{
+	*selection = (struct selection){.arena = machine->arena};
+	TRY(catalog_open(machine, &choice->event_files, &selection->catalog));
+	selection->notes = selection->catalog->notes;
+	for (size_t i = 0; i < choice->events.count; i++)
+		TRY(select_list(selection, choice->events.items[i]));
+	TRY(select_groups(selection, &choice->groups, probe));
+	if (!choice->events.count && !choice->groups.count && !choice->metrics.count)
+		TRY(select_defaults(selection, probe));
+	for (size_t i = 0; i < MIN(choice->detail, LENGTH(detail_levels)); i++)
+		TRY(select_list(selection, detail_levels[i]));
+	TRY(select_metrics(selection, &choice->metrics));
+	TRY(apply_switches(selection, choice));
+	select_obvious_metrics(selection);
+	return 0;
+}
+
+void selection_add_software_defaults(struct selection *selection)
+{
+	const struct strings names = strings_split(selection->arena, SOFTWARE_DEFAULTS, ',');
+	size_t index;
+
+	for (size_t i = 0; i < names.count; i++)
+		selection_add(selection, names.items[i], &index);
+	select_obvious_metrics(selection);
+}

@@ -1,3 +1,4 @@
+/* A partial demangler for C++ and Rust, which recovers only a function's scope and name. */
 #include "symbol/demangle.h"
 
 #include <ctype.h>
@@ -9,20 +10,20 @@
 
 enum { MAX_NESTING = 64, RUST_HASH_LENGTH = 17 };
 
-struct word {
+struct identifier {
 	const char *text;
 	size_t length;
 };
 
-/* Reads a name in the Itanium C++ ABI's mangling. Each step is false where it cannot go on. */
+/* Parses the Itanium C++ ABI's mangling. Each step returns false on input that it cannot parse. */
 struct demangler {
 	const char *at;
 	char *plain;
-	struct word last; /* for constructors and destructors, which do not spell theirs */
+	struct identifier last; /* constructors and destructors repeat this name */
 };
 
-/* 5solve */
-static bool read_word(const char **at, struct word *word)
+/* Reads an identifier that is prefixed with its length, such as "5solve". */
+static bool read_identifier(const char **at, struct identifier *word)
 {
 	char *end;
 
@@ -50,11 +51,11 @@ static bool skip_to_end(const char **at, int depth)
 	return *(*at)++;
 }
 
-/* Knows enough of the grammar of types and values to tell which E ends a list of them. */
+/* Skips one type or value. It parses just enough to find the E that ends a list of them. */
 static bool skip_piece(const char **at, int depth)
 {
 	if (isdigit((unsigned char)**at))
-		return read_word(at, &(struct word){0});
+		return read_identifier(at, &(struct identifier){0});
 	if (!**at)
 		return false;
 
@@ -76,7 +77,7 @@ static bool skip_piece(const char **at, int depth)
 	return true;
 }
 
-static bool append(struct demangler *demangler, const char *prefix, struct word word)
+static bool append(struct demangler *demangler, const char *prefix, struct identifier word)
 {
 	const size_t used = strlen(demangler->plain);
 
@@ -100,7 +101,7 @@ static bool read_abbreviation(struct demangler *demangler)
 
 		if (starts_with(demangler->at, abbreviations[i].code)) {
 			demangler->at += 2;
-			return append(demangler, "", (struct word){name, strlen(name)});
+			return append(demangler, "", (struct identifier){name, strlen(name)});
 		}
 	}
 	return false;
@@ -109,11 +110,11 @@ static bool read_abbreviation(struct demangler *demangler)
 static bool read_component(struct demangler *demangler)
 {
 	const char **at = &demangler->at;
-	struct word word;
+	struct identifier word;
 
 	*at += **at == 'L'; /* static */
 	if (isdigit((unsigned char)**at)) {
-		if (!read_word(at, &word))
+		if (!read_identifier(at, &word))
 			return false;
 		/* Rust ends its names with a hash. */
 		return (word.length == RUST_HASH_LENGTH && *word.text == 'h' &&
@@ -123,7 +124,7 @@ static bool read_component(struct demangler *demangler)
 	if (**at == 'I')
 		return skip_piece(at, 0);
 	if (**at == 'B') /* an ABI tag */
-		return ++*at, read_word(at, &word);
+		return ++*at, read_identifier(at, &word);
 	if ((**at == 'C' || **at == 'D') && isdigit((unsigned char)(*at)[1])) {
 		const char *prefix = **at == 'D' ? "~" : "";
 
@@ -148,10 +149,10 @@ static bool demangle(const char *mangled, char plain[MAX_PLAIN_NAME])
 	return true;
 }
 
-/* Other names with a dot, such as Go's main.work, are names in their own right. */
-static bool is_copy_suffix(const char *suffix)
+/* Only known suffixes mark a clone. In other names, such as Go's main.work, the dot is kept. */
+static bool is_clone_suffix(const char *suffix)
 {
-	/* The last two are the bodies of a function's OpenMP regions, as other threads run them. */
+	/* The last two mark the outlined bodies of a function's OpenMP regions. */
 	static const char *const suffixes[] = {
 		".constprop", ".isra",        ".part",   ".lto_priv", ".localalias",
 		".llvm.",     ".specialized", ".__uniq", "._omp_fn",  ".omp_outlined"};
@@ -166,7 +167,7 @@ static bool is_copy_suffix(const char *suffix)
 bool plain_name(const char *symbol, char plain[MAX_PLAIN_NAME])
 {
 	const char *dot = strchr(symbol, '.');
-	const size_t length = strcspn(symbol, dot && is_copy_suffix(dot) ? ".@" : "@");
+	const size_t length = strcspn(symbol, dot && is_clone_suffix(dot) ? ".@" : "@");
 
 	if (!starts_with(symbol, "_Z") || !demangle(symbol + 2, plain))
 		snprintf(plain, MAX_PLAIN_NAME, "%.*s", (int)MIN(length, MAX_PLAIN_NAME), symbol);
@@ -180,7 +181,7 @@ const char *unscoped_name(const char *plain)
 	return colon ? colon + 1 : plain;
 }
 
-/* Most symbols are ruled out by this, unread. */
+/* A cheap test that rules out most symbols without demangling them. */
 static bool may_match(const char *wanted, const char *symbol)
 {
 	const char *name = unscoped_name(wanted);
@@ -201,7 +202,8 @@ enum name_match match_name(const char *wanted, const char *symbol)
 		return strcmp(wanted + 2, plain) ? NAME_DIFFERS : NAME_WHOLE;
 	if (!strcmp(wanted, plain) || !strcmp(wanted, symbol))
 		return NAME_WHOLE;
-	if (starts_with(symbol, wanted) && symbol[length] == '.' && is_copy_suffix(symbol + length))
+	if (starts_with(symbol, wanted) && symbol[length] == '.' &&
+	    is_clone_suffix(symbol + length))
 		return NAME_WHOLE;
 	if (plain_length > length && plain[plain_length - length - 1] == ':' &&
 	    !strcmp(plain + plain_length - length, wanted))

@@ -1,4 +1,4 @@
-/* From the names in a symbol table to those in the source. */
+/* Turns the names in a symbol table into the names in the source. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,9 +6,9 @@
 enum { MAX_PLAIN_NAME = 512 };
 
 /*
- * Drops a version or a compiler's suffix for a copy (f.constprop.0), and turns a mangled name into
- * scope::name, with no parameters or template arguments. False for a part that is no entry
- * (f.cold).
+ * Drops a symbol version or a clone suffix (f.constprop.0), and turns a mangled name into
+ * scope::name, with no parameters or template arguments. Returns false for a fragment that is not
+ * an entry point (f.cold).
  */
 bool plain_name(const char *symbol, char plain[MAX_PLAIN_NAME]);
 /* What follows the last "::". */
@@ -20,5 +20,5 @@ enum name_match {
 	NAME_WHOLE,
 };
 
-/* `wanted` is a symbol's own name or a plain one. A leading "::" asks for a whole name. */
+/* `wanted` is a raw symbol name or a plain name. With a leading "::" it must match in full. */
 enum name_match match_name(const char *wanted, const char *symbol);

@@ -1,3 +1,4 @@
+/* Parses an ELF file's headers and symbol table. */
 #include "symbol/elf.h"
 
 #include <elf.h>
@@ -53,7 +54,7 @@ int elf_parse(const uint8_t *bytes, size_t size, uint16_t machine, struct elf *e
 		return FAIL(ENOEXEC, "it is for another kind of processor");
 	if (!fits(size, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)) ||
 	    !fits(size, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)))
-		return FAIL(ENOEXEC, "it is cut short");
+		return FAIL(ENOEXEC, "it is truncated");
 	elf->segments = bytes + header.e_phoff;
 	elf->segment_count = header.e_phnum;
 	elf->sections = bytes + header.e_shoff;
@@ -98,5 +99,5 @@ int elf_load_bias(const struct elf *elf, uint64_t start, uint64_t offset, uint64
 			return 0;
 		}
 	}
-	return FAIL(ENOEXEC, "it has no code where it is mapped as code");
+	return FAIL(ENOEXEC, "its executable mapping matches no executable segment");
 }

@@ -1,4 +1,4 @@
-/* The symbols of a 64-bit ELF file. Nothing in the file is trusted, and nothing is copied. */
+/* Reads the symbols of a 64-bit ELF file in place. Every offset is checked before it is used. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 
 enum symbol_kind {
 	SYMBOL_FUNCTION,
-	SYMBOL_INDIRECT, /* the address is of a function that returns the real one's */
+	SYMBOL_INDIRECT, /* an IFUNC: the address is that of its resolver */
 	SYMBOL_VARIABLE,
 };
 
@@ -28,12 +28,12 @@ struct elf {
 	const uint8_t *segments, *sections;
 	size_t segment_count, section_count;
 	struct symbol_table symbols;
-	bool is_stripped; /* then it has only the symbols that it exports */
+	bool is_stripped; /* if so, `symbols` is .dynsym and not .symtab */
 };
 
 int elf_parse(const uint8_t *bytes, size_t size, uint16_t machine, struct elf *elf);
-/* False for an entry that defines neither a function nor a variable. */
+/* Returns false for an entry that defines neither a function nor a variable. */
 bool elf_symbol(const struct elf *elf, size_t index, struct symbol *symbol);
-/* What to add to linked addresses, if `size` bytes of code from `offset` are mapped at `start`. */
+/* Works out the load bias, given that `size` bytes of code from `offset` are mapped at `start`. */
 int elf_load_bias(const struct elf *elf, uint64_t start, uint64_t offset, uint64_t size,
                   uint64_t *bias);

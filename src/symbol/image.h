@@ -1,40 +1,62 @@
-/* Finds functions by name in a process: in its program and in the libraries loaded so far. */
+/*
+ * This folder finds functions by name in a running process. image.c reads /proc/PID/maps and
+ * searches the program and the libraries loaded so far. elf.c reads the symbol table of one file,
+ * and demangle.c matches its symbols against the names that people type.
+ */
 #pragma once
 
-#include "symbol/elf.h"
-#include "symbol/mappings.h"
+#include <stdint.h>
+#include <sys/types.h>
 
-struct object {
+#include "base/arena.h"
+#include "symbol/elf.h"
+
+/* A file that the process has mapped as code. */
+struct mapped_file {
+	const char *path;
+	uint64_t start, end;  /* of all its executable mappings */
+	uint64_t offset;      /* the file offset of the first of them */
+	const uint8_t *bytes; /* the whole file; NULL if it cannot be read */
+	size_t size;
+};
+
+struct mapped_files {
+	struct mapped_file *items;
+	size_t count;
+};
+
+/* The program or one of its shared libraries. */
+struct loaded_object {
 	const char *name; /* without its folder */
 	struct elf elf;
-	uint64_t bias;
+	uint64_t bias; /* added to a linked address to get the address in the process */
 	bool is_program;
 	const char *problem; /* why it has no symbols, or NULL */
 };
 
 struct image {
-	struct arena arena; /* holds all that the calls below return */
+	struct arena arena; /* owns everything that the functions below return */
 	struct mapped_files files;
-	struct object *objects; /* one for each file */
-	const struct object *program;
+	struct loaded_object *objects; /* one for each file */
+	const struct loaded_object *program;
 };
 
-struct place {
+struct match {
 	struct symbol symbol; /* with its address in the process */
-	const struct object *object;
+	const struct loaded_object *object;
 };
 
-struct places {
-	struct place *items;
+struct matches {
+	struct match *items;
 	size_t count;
 };
 
-/* `entry` is the program's entry point. Close it after a failure too. */
-int image_open(pid_t process, uint64_t entry, struct image *image);
-/* The functions that a user means by this name. */
-struct places image_find(struct image *image, const char *name);
-/* The symbols, of any kind, that have just this name. */
-struct places image_find_exactly(struct image *image, const char *name);
-/* Fails, with the likely reason that image_find() found nothing, and with near matches. */
+/* `entry` is the program's entry point, and `machine` an EM_ value. Close it even on failure. */
+int image_open(pid_t process, uint64_t entry, uint16_t machine, struct image *image);
+/* Finds the functions that best match a name as it is written in the source. */
+struct matches image_find(struct image *image, const char *name);
+/* Finds the symbols of any kind that have exactly this name. */
+struct matches image_find_exactly(struct image *image, const char *name);
+/* Always fails. The message says why image_find() probably found nothing, and suggests names. */
 int image_explain_absence(struct image *image, const char *name);
 void image_close(struct image *image);

@@ -11,13 +11,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct arena arena = {0};
 	const char *text = arena_strndup(&arena, (const char *)bytes, size);
-	uint8_t code[DETOUR_BYTES] = {0};
+	uint8_t code[SLOT_BYTES] = {0};
 
 	match_name("operator()", arena_format(&arena, "_Z%s", text));
 	match_name(text, text);
 	memcpy(code, text, MIN(size, sizeof code));
-	isa_x86_64.plan_detour(code, 0x10000);
-	isa_arm64.plan_detour(code, 0x10000);
+	isa_x86_64.displace(code, 0x10000);
+	isa_arm64.displace(code, 0x10000);
 	arena_free(&arena);
 	return 0;
 }

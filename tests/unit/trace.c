@@ -76,11 +76,11 @@ TEST(a_function_is_found_where_it_is_loaded)
 {
 	struct image image;
 
-	CHECK_OK(image_open(getpid(), getauxval(AT_ENTRY), &image));
+	CHECK_OK(image_open(getpid(), getauxval(AT_ENTRY), ISA.elf_machine, &image));
 
-	const struct places places = image_find(&image, "image_close");
+	const struct matches matches = image_find(&image, "image_close");
 	const bool is_stripped = image.program->elf.is_stripped;
-	const uint64_t address = places.count ? places.items[0].symbol.address : 0;
+	const uint64_t address = matches.count ? matches.items[0].symbol.address : 0;
 
 	if (!is_stripped)
 		CHECK_FAILS(image_explain_absence(&image, "image_clos"), "mean image_close");
@@ -148,12 +148,12 @@ TEST(a_damaged_elf_file_is_never_read_past_its_end)
 
 enum { HOME = 0x10000 };
 
-static struct detour detour_of(const char *code)
+static struct displaced_insn displace_x86(const char *code)
 {
-	uint8_t padded[DETOUR_BYTES] = {0};
+	uint8_t padded[SLOT_BYTES] = {0};
 
 	memcpy(padded, code, strlen(code) + 1);
-	return isa_x86_64.plan_detour(padded, HOME);
+	return isa_x86_64.displace(padded, HOME);
 }
 
 /* Each has an offset of 0x11111111 from the instruction's end. */
@@ -176,13 +176,13 @@ TEST(x86_operands_near_the_code_get_a_base_register)
 	};
 
 	for (size_t i = 0; i < LENGTH(cases); i++) {
-		const struct detour detour = detour_of(cases[i][0]);
+		const struct displaced_insn insn = displace_x86(cases[i][0]);
 
-		CHECK_TEXT((const char *)detour.code, cases[i][1]);
-		CHECK_EQUAL(detour.borrowed_value, HOME + strlen(cases[i][0]));
+		CHECK_TEXT((const char *)insn.code, cases[i][1]);
+		CHECK_EQUAL(insn.borrowed_value, HOME + strlen(cases[i][0]));
 	}
-	CHECK_EQUAL(detour_of("\x41\x55\x05").borrowed, NO_REGISTER); /* push r13 */
-	CHECK_EQUAL(detour_of("\x41\x55").code[0], 0x41);
+	CHECK_EQUAL(displace_x86("\x41\x55\x05").borrowed, NO_REGISTER); /* push r13 */
+	CHECK_EQUAL(displace_x86("\x41\x55").code[0], 0x41);
 }
 
 TEST(arm_addresses_and_literals_come_from_a_register)
@@ -198,10 +198,10 @@ TEST(arm_addresses_and_literals_come_from_a_register)
 	};
 
 	for (size_t i = 0; i < LENGTH(cases); i++) {
-		const uint32_t code[DETOUR_BYTES / 4] = {cases[i].word};
-		const struct detour detour = isa_arm64.plan_detour((const uint8_t *)code, HOME);
+		const uint32_t code[SLOT_BYTES / 4] = {cases[i].word};
+		const struct displaced_insn insn = isa_arm64.displace((const uint8_t *)code, HOME);
 
-		CHECK(!memcmp(detour.code, &cases[i].rewritten, sizeof *code));
-		CHECK_EQUAL(detour.borrowed_value, cases[i].value);
+		CHECK(!memcmp(insn.code, &cases[i].rewritten, sizeof *code));
+		CHECK_EQUAL(insn.borrowed_value, cases[i].value);
 	}
 }

@@ -1,4 +1,4 @@
-/* Which calls one thread is in: where each begins, and every way that it can end. */
+/* Tracks which of the named functions one thread is inside. */
 #pragma once
 
 #include "collect/ptrace/call_counters.h"
@@ -11,18 +11,18 @@ struct frame {
 
 struct frames {
 	pid_t id; /* the thread's */
-	struct space *space;
+	struct address_space *space;
 	struct function_totals *function_totals;
 	struct call_counters *calls;
 	size_t function_count;
-	uint64_t inside; /* the functions that have a frame */
+	uint64_t inside; /* the set of functions with a call in progress */
 	struct frame of[MAX_FUNCTIONS];
-	uint64_t landing; /* where the exception under way next runs the program's code, or 0 */
+	uint64_t landing_pad; /* where the exception being thrown will resume, or 0 */
 };
 
-/* The thread is at a breakpoint. It may come to the same one twice in a row. */
+/* Handles a breakpoint hit. The same hit may be reported twice, as after a signal. */
 int frames_reach(struct frames *frames, uint64_t address, const struct registers *registers);
-/* As the thread exits: marks the calls whose frames turn out to be gone. */
+/* Call when the thread exits. Marks as incomplete the calls that are no longer on its stack. */
 void frames_verify(struct frames *frames);
-/* Ends the calls that never will. */
+/* Ends the calls that will never return, because the thread has exited or called exec. */
 void frames_abandon(struct frames *frames);

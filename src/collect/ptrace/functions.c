@@ -1,3 +1,4 @@
+/* Works out why a thread stopped under --function, and keeps its state across clone and exec. */
 #include "collect/ptrace/functions.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 
 struct functions {
 	const struct watch *watch;
-	struct search search;
+	struct function_search search;
 	struct function_totals *function_totals;
 	uint64_t stop_count;
 	bool has_debug_registers;
@@ -22,15 +23,15 @@ struct thread {
 	struct arena arena;
 	struct functions *functions;
 	struct frames frames; /* holds its id and its space */
-	struct step step;
-	unsigned watches; /* its debug registers that are enabled */
+	struct displaced_step step;
+	unsigned hw_enabled; /* a bit for each hardware breakpoint that is enabled */
 };
 
 int functions_create(const struct watch *watch, struct functions **created)
 {
 	struct functions *functions = ARENA_NEW(watch->arena, struct functions, 1);
 	const struct strings *asked = &watch->request->functions;
-	struct search *search = &functions->search;
+	struct function_search *search = &functions->search;
 
 	if (asked->count > MAX_FUNCTIONS)
 		return FAIL(E2BIG, "--function takes at most %d names", MAX_FUNCTIONS);
@@ -49,7 +50,8 @@ int functions_create(const struct watch *watch, struct functions **created)
 	return 0;
 }
 
-static struct thread *thread_make(struct functions *functions, pid_t id, struct space *space)
+static struct thread *thread_make(struct functions *functions, pid_t id,
+                                  struct address_space *space)
 {
 	struct arena arena = {0};
 	struct thread *thread = ARENA_NEW(&arena, struct thread, 1);
@@ -74,8 +76,8 @@ static int arm_wanted(const struct thread *thread)
 	return space_arm_wanted(thread->frames.space, thread->frames.id);
 }
 
-/* Only the command's own program has to be fit for tracing. Later ones are let run. */
-static int excuse_program(struct thread *thread, int outcome)
+/* Failing to trace the first program is an error. A later one just runs untraced. */
+static int skip_if_untraceable(struct thread *thread, int outcome)
 {
 	if (outcome >= 0 || outcome == -ESRCH || !thread->functions->search.has_succeeded)
 		return outcome;
@@ -85,7 +87,7 @@ static int excuse_program(struct thread *thread, int outcome)
 	return space_release(thread->frames.space, thread->frames.id);
 }
 
-/* Such events need the debug registers themselves. */
+/* Breakpoint events need the debug registers, so the tracer must leave them free. */
 static bool counts_breakpoints(const struct selection *selection)
 {
 	for (size_t i = 0; i < selection->event_count; i++)
@@ -98,7 +100,7 @@ static bool counts_breakpoints(const struct selection *selection)
 static int prepare_program(struct thread *thread, struct remote_thread *remote)
 {
 	struct functions *functions = thread->functions;
-	struct space *space = thread->frames.space;
+	struct address_space *space = thread->frames.space;
 	const bool is_first = !functions->search.has_succeeded;
 
 	if (!space->scratch)
@@ -110,13 +112,13 @@ static int prepare_program(struct thread *thread, struct remote_thread *remote)
 		functions->has_debug_registers =
 			!counts_breakpoints(functions->watch->plan->selection) &&
 			debug_registers_work(remote, space->scratch);
-		/* Only now, since a thread that has had debug registers is slower to switch. */
+		/* Calibrate after that test, since using debug registers slows context switches. */
 		TRY(function_totals_calibrate(functions->function_totals, remote, space->scratch));
 	}
 	return startup_find_functions(space, remote, &functions->search);
 }
 
-static int see_start(struct thread *thread)
+static int handle_start(struct thread *thread)
 {
 	struct remote_thread remote;
 
@@ -125,18 +127,21 @@ static int see_start(struct thread *thread)
 	const int outcome = prepare_program(thread, &remote);
 
 	remote_end(&remote);
-	return excuse_program(thread, outcome);
+	return skip_if_untraceable(thread, outcome);
 }
 
-static int see_breakpoint(struct thread *thread, uint64_t pc, const struct registers *registers)
+static int handle_breakpoint(struct thread *thread, uint64_t pc, const struct registers *registers)
 {
 	if (space_find(thread->frames.space, pc)->hook == HOOK_START)
-		TRY(see_start(thread));
+		TRY(handle_start(thread));
 	TRY(frames_reach(&thread->frames, pc, registers));
 	return arm_wanted(thread);
 }
 
-/* 0 unless the processor raised it. The step of a system call on Arm comes as from process 0. */
+/*
+ * Returns the si_code of a SIGTRAP that the processor raised, and otherwise 0. On Arm, a single
+ * step over a system call is reported as SI_USER from PID 0.
+ */
 static int trap_cause(const struct thread *thread, int signal)
 {
 	siginfo_t info = {0};
@@ -147,36 +152,36 @@ static int trap_cause(const struct thread *thread, int signal)
 	return info.si_code == SI_USER && !info.si_pid ? TRAP_TRACE : MAX(info.si_code, 0);
 }
 
-/* A debug register has stopped the thread. */
-static int see_watch(struct thread *thread, const struct registers *registers, int *signal)
+static int handle_hw_breakpoint(struct thread *thread, const struct registers *registers,
+                                int *signal)
 {
-	struct space *space = thread->frames.space;
+	struct address_space *space = thread->frames.space;
 	const uint64_t pc = registers->at[ISA.pc];
 
 	if (!space_find(space, pc))
 		return 0;
 	*signal = 0;
-	TRY(see_breakpoint(thread, pc, registers));
-	/* After a call that could not be entered, the thread would stop here for ever. */
+	TRY(handle_breakpoint(thread, pc, registers));
+	/* If the call could not be entered, a hardware breakpoint would fire here forever. */
 	if (space_find(space, pc)->functions & ~thread->frames.inside)
-		space->is_watching = false;
+		space->uses_hw_breakpoints = false;
 	return arm_wanted(thread);
 }
 
 /* The thread has run a trap instruction, which may be the program's own. */
-static int see_trap(struct thread *thread, struct registers *registers, int *signal)
+static int handle_trap(struct thread *thread, struct registers *registers, int *signal)
 {
-	struct space *space = thread->frames.space;
+	struct address_space *space = thread->frames.space;
 	const uint64_t pc = registers->at[ISA.pc] - ISA.trap_advance;
 
 	if (!space_find(space, pc))
 		return 0;
-	TRY(see_breakpoint(thread, pc, registers));
+	TRY(handle_breakpoint(thread, pc, registers));
 	if (breakpoint_covers_trap(space_find(space, pc)))
 		return 0;
 	*signal = 0;
 	registers->at[ISA.pc] = pc;
-	return space_pass(space, thread->frames.id, registers, &thread->step);
+	return space_step_over(space, thread->frames.id, registers, &thread->step);
 }
 
 int thread_signalled(struct thread *thread, int *signal)
@@ -184,19 +189,20 @@ int thread_signalled(struct thread *thread, int *signal)
 	const int cause = trap_cause(thread, *signal);
 	struct registers registers;
 
-	if (!thread->frames.space->breakpoint_count || !(cause || thread->step.home))
+	if (!thread->frames.space->breakpoint_count || !(cause || thread->step.origin))
 		return 0;
 	TRY(tracee_get_registers(thread->frames.id, &registers));
-	if (thread->step.home) {
+	if (thread->step.origin) {
 		*signal = cause ? 0 : *signal;
 		return step_finish(&thread->step, thread->frames.id, &registers);
 	}
 	if (cause == TRAP_HWBKPT)
-		return see_watch(thread, &registers, signal);
-	return cause == TRAP_BRKPT || cause == SI_KERNEL ? see_trap(thread, &registers, signal) : 0;
+		return handle_hw_breakpoint(thread, &registers, signal);
+	return cause == TRAP_BRKPT || cause == SI_KERNEL ? handle_trap(thread, &registers, signal)
+	                                                 : 0;
 }
 
-/* Of the fork, vfork or clone that the thread is in. */
+/* Reads the flags of the fork, vfork or clone call in which the thread is stopped. */
 static int read_clone_flags(const struct thread *thread, uint64_t *flags)
 {
 	enum { SYSCALL_CLONE3 = 435, SYSCALL_X86_VFORK = 58 };
@@ -204,7 +210,7 @@ static int read_clone_flags(const struct thread *thread, uint64_t *flags)
 
 	TRY(tracee_get_registers(thread->frames.id, &registers));
 
-	const uint64_t number = registers.at[ISA.syscall_under_way];
+	const uint64_t number = registers.at[ISA.orig_syscall_number];
 
 	*flags = registers.at[ISA.arguments[0]];
 	if (number == SYSCALL_CLONE3)
@@ -217,7 +223,7 @@ static int read_clone_flags(const struct thread *thread, uint64_t *flags)
 int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 {
 	struct functions *functions = parent->functions;
-	struct space *space = parent->frames.space;
+	struct address_space *space = parent->frames.space;
 	uint64_t flags = 0;
 	const int outcome = space->breakpoint_count ? read_clone_flags(parent, &flags) : 0;
 
@@ -225,7 +231,7 @@ int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 		space = space_fork(space);
 	else if (space->threads++ == 1 && flags & CLONE_THREAD && functions->has_debug_registers &&
 	         !space->is_released)
-		space_start_watching(space);
+		space_use_hw_breakpoints(space);
 	*child = thread_make(functions, id, space);
 	for (size_t i = 0; i < parent->frames.function_count; i++)
 		if (has_function(parent->frames.inside, i))
@@ -240,18 +246,18 @@ int thread_stopped(struct thread *thread)
 {
 	thread->functions->stop_count++;
 	call_counters_stopped(thread->frames.calls, thread_is_stepping(thread));
-	return thread->frames.space->is_unchecked ? arm_wanted(thread) : 0;
+	return thread->frames.space->needs_resync ? arm_wanted(thread) : 0;
 }
 
 bool thread_is_stepping(const struct thread *thread)
 {
-	return thread->step.home;
+	return thread->step.origin;
 }
 
 int thread_resuming(struct thread *thread)
 {
-	TRY(space_update_watches(thread->frames.space, thread->frames.id, thread->frames.inside,
-	                         &thread->watches));
+	TRY(space_sync_hw_breakpoints(thread->frames.space, thread->frames.id,
+	                              thread->frames.inside, &thread->hw_enabled));
 	call_counters_resumed(thread->frames.calls);
 	return 0;
 }
@@ -260,8 +266,8 @@ static void leave_space(struct thread *thread)
 {
 	frames_abandon(&thread->frames);
 	space_leave(thread->frames.space);
-	thread->step.home = 0;
-	thread->watches = 0;
+	thread->step.origin = 0;
+	thread->hw_enabled = 0;
 }
 
 int thread_exec(struct thread *thread, pid_t id)
@@ -269,7 +275,7 @@ int thread_exec(struct thread *thread, pid_t id)
 	thread->frames.id = id;
 	leave_space(thread);
 	thread->frames.space = space_make();
-	return excuse_program(thread, startup_begin(thread->frames.space, id));
+	return skip_if_untraceable(thread, startup_begin(thread->frames.space, id));
 }
 
 void thread_exiting(struct thread *thread)

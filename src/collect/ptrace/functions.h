@@ -4,29 +4,29 @@
 #include "collect/collector.h"
 
 struct functions;
-/* One traced thread. All calls on it but thread_end() need it stopped. */
+/* One traced thread. It must be stopped for every call except thread_end(). */
 struct thread;
 
 int functions_create(const struct watch *watch, struct functions **created);
 /* After every thread has ended. */
 void functions_finish(struct functions *functions, struct result *result);
 
-/* The command, before its exec. */
+/* Makes the command's first thread, before its exec. */
 struct thread *thread_first(struct functions *functions, pid_t id);
-/* The parent has reported a new thread or process. */
+/* Call when the parent reports a new thread or process. */
 int thread_spawn(struct thread *parent, pid_t id, struct thread **child);
-/* Comes before the others at each stop. */
+/* Call first at each stop. */
 int thread_stopped(struct thread *thread);
-/* `id` is its id from now on. */
+/* `id` is the thread's new ID, which exec may have changed. */
 int thread_exec(struct thread *thread, pid_t id);
 /* Sets the signal to 0 if it was the tracer's own. */
 int thread_signalled(struct thread *thread, int *signal);
 void thread_exiting(struct thread *thread);
-/* Comes last at each stop. */
+/* Call last at each stop. */
 int thread_resuming(struct thread *thread);
-/* Whether it must run for a single step only. */
+/* Whether to resume it with PTRACE_SINGLESTEP. */
 bool thread_is_stepping(const struct thread *thread);
-/* Takes all breakpoints out of its process. */
+/* Removes all breakpoints from its process. */
 int thread_release(struct thread *thread);
-/* Calls that are still under way count up to here. */
+/* Frees the thread. Its unfinished calls are counted up to this point. */
 void thread_end(struct thread *thread);

@@ -1,24 +1,24 @@
-/* What the tracer knows of an instruction set. */
+/* What the tracer needs to know about an instruction set. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { NO_REGISTER = -1, MAX_REGISTERS = 34, MAX_TRAP_BYTES = 4, DETOUR_BYTES = 16 };
+enum { NO_REGISTER = -1, MAX_REGISTERS = 34, MAX_TRAP_BYTES = 4, SLOT_BYTES = 16 };
 
 /*
- * How to run one instruction at another address, so that the breakpoint that covers it can stay in
- * place for other threads. An operand that depends on the instruction's address is rewritten to
- * use a borrowed register.
+ * An instruction prepared to run at another address (displaced stepping), so that its breakpoint
+ * can stay in place for other threads. A PC-relative operand is rewritten to use a borrowed
+ * register.
  */
-struct detour {
-	uint8_t code[DETOUR_BYTES];
+struct displaced_insn {
+	uint8_t code[SLOT_BYTES];
 	int borrowed; /* or NO_REGISTER */
 	uint64_t borrowed_value;
-	bool jumps_absolutely; /* so the new program counter needs no correction */
-	bool calls;            /* so the return address needs one */
-	/* It must not be stepped: it jumps home by the borrowed register, whose value is dead. */
+	bool jumps_absolutely; /* if so, the PC needs no correction afterwards */
+	bool calls;            /* if so, the return address needs correcting */
+	/* The code must not be single-stepped. It jumps back through the borrowed register. */
 	bool returns_by_itself;
 };
 
@@ -32,17 +32,17 @@ struct isa {
 	struct instruction trap, nop, syscall;
 	size_t trap_advance; /* how far past a trap the thread stops */
 
-	/* Registers, by their place in the kernel's NT_PRSTATUS. */
+	/* Registers are indices into the kernel's NT_PRSTATUS register set. */
 	size_t register_count;
 	int pc, sp, result;
-	int link;         /* NO_REGISTER: a call pushes its return address */
+	int link;         /* NO_REGISTER if a call pushes its return address */
 	int arguments[6]; /* of a system call; the first two are also a function's */
-	int syscall_to_make, syscall_under_way;
+	int syscall_number, orig_syscall_number; /* to make a call; during a call */
 
 	size_t jmp_buf_sp;         /* the word of a jmp_buf that holds the stack pointer */
-	unsigned jmp_buf_rotation; /* glibc XORs it with a secret, then rotates it left */
+	unsigned jmp_buf_rotation; /* glibc XORs it with a key, then rotates it left */
 
-	struct detour (*plan_detour)(const uint8_t code[DETOUR_BYTES], uint64_t address);
+	struct displaced_insn (*displace)(const uint8_t code[SLOT_BYTES], uint64_t address);
 };
 
 extern const struct isa isa_x86_64, isa_arm64;
@@ -50,6 +50,6 @@ extern const struct isa isa_x86_64, isa_arm64;
 #if defined(__aarch64__)
 #define ISA isa_arm64
 #else
-/* On any other processor the registers do not fit, which is how --function comes to refuse. */
+/* On other processors the register set has the wrong size, so --function fails with an error. */
 #define ISA isa_x86_64
 #endif

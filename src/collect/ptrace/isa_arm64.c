@@ -1,3 +1,4 @@
+/* AArch64: register numbers, and how to rewrite an instruction to run at another address. */
 #include <elf.h>
 #include <string.h>
 
@@ -13,72 +14,74 @@ static int64_t sign_extend(uint32_t field, unsigned bits)
 }
 
 /* ADR and ADRP become a move from a register that holds their result. */
-static uint32_t rewrite_address(uint32_t word, uint64_t address, struct detour *detour)
+static uint32_t rewrite_address(uint32_t word, uint64_t address, struct displaced_insn *insn)
 {
 	const uint32_t mov = 0xaa0003e0;
 	const uint64_t offset = (uint64_t)sign_extend((word >> 5) << 2 | (word >> 29 & 3), 21);
 
-	detour->borrowed_value =
+	insn->borrowed_value =
 		word >> 31 ? (address & ~0xfffULL) + (offset << 12) : address + offset;
-	return mov | (uint32_t)detour->borrowed << 16 | (word & 31);
+	return mov | (uint32_t)insn->borrowed << 16 | (word & 31);
 }
 
 /* A load of a literal becomes the same load through a register. */
-static uint32_t rewrite_literal(uint32_t word, uint64_t address, struct detour *detour)
+static uint32_t rewrite_literal(uint32_t word, uint64_t address, struct displaced_insn *insn)
 {
 	static const uint32_t loads[2][4] = {
 		{0xb9400000, 0xf9400000, 0xb9800000, 0xf9800000}, /* LDR W, LDR X, LDRSW, PRFM */
 		{0xbd400000, 0xfd400000, 0x3dc00000},             /* LDR S, LDR D, LDR Q */
 	};
 
-	detour->borrowed_value = address + (uint64_t)sign_extend(word >> 5, 19) * 4;
-	return loads[word >> 26 & 1][word >> 30] | (uint32_t)detour->borrowed << 5 | (word & 31);
+	insn->borrowed_value = address + (uint64_t)sign_extend(word >> 5, 19) * 4;
+	return loads[word >> 26 & 1][word >> 30] | (uint32_t)insn->borrowed << 5 | (word & 31);
 }
 
-/* LDXR, LDAXR, LDXP and LDAXP, but not CASP, which lies among them. */
+/* Matches LDXR, LDAXR, LDXP and LDAXP, but not CASP, which shares their encoding space. */
 static bool is_exclusive_load(uint32_t word)
 {
 	return (word & 0x3fc00000) == 0x08400000 && (word & 0x80200000) != 0x00200000;
 }
 
 /*
- * The end of a step would make the store that belongs to this load fail, and its loop come back
- * for ever. Breakpoints are where calls begin or end, so the scratch registers hold nothing.
+ * A single step would clear the exclusive monitor, so the matching store would fail and its loop
+ * would retry forever. The load is followed by a jump back instead. Breakpoints are only at
+ * function entries and return addresses, where the scratch registers are free.
  */
-static struct detour plan_exclusive_load(uint32_t word, uint64_t address)
+static struct displaced_insn displace_exclusive_load(uint32_t word, uint64_t address)
 {
 	const uint32_t ret = 0xd65f0000;
-	struct detour detour = {.borrowed_value = address + sizeof word, .returns_by_itself = true};
+	struct displaced_insn insn = {.borrowed_value = address + sizeof word,
+	                              .returns_by_itself = true};
 	uint32_t spare = X17;
 
 	while (spare == (word & 31) || spare == (word >> 10 & 31))
 		spare--;
-	detour.borrowed = (int)spare;
-	memcpy(detour.code, (uint32_t[]){word, ret | spare << 5}, 2 * sizeof word);
-	return detour;
+	insn.borrowed = (int)spare;
+	memcpy(insn.code, (uint32_t[]){word, ret | spare << 5}, 2 * sizeof word);
+	return insn;
 }
 
-static struct detour plan_detour(const uint8_t code[DETOUR_BYTES], uint64_t address)
+static struct displaced_insn displace(const uint8_t code[SLOT_BYTES], uint64_t address)
 {
-	struct detour detour = {.borrowed = NO_REGISTER};
+	struct displaced_insn insn = {.borrowed = NO_REGISTER};
 	uint32_t word;
 
 	memcpy(&word, code, sizeof word);
 	if (is_exclusive_load(word))
-		return plan_exclusive_load(word, address);
+		return displace_exclusive_load(word, address);
 
 	const bool is_address = (word & 0x1f000000) == 0x10000000;
 	const bool is_literal = (word & 0x3b000000) == 0x18000000;
 	const bool is_bl = (word & 0xfc000000) == 0x94000000;
 
-	detour.jumps_absolutely = (word & 0xfe000000) == 0xd6000000; /* BR, BLR, RET */
-	detour.calls = is_bl || (detour.jumps_absolutely && (word >> 21 & 7) == 1);
+	insn.jumps_absolutely = (word & 0xfe000000) == 0xd6000000; /* BR, BLR, RET */
+	insn.calls = is_bl || (insn.jumps_absolutely && (word >> 21 & 7) == 1);
 	if (is_address || is_literal) {
-		detour.borrowed = (word & 31) == X16 ? X17 : X16;
-		word = (is_address ? rewrite_address : rewrite_literal)(word, address, &detour);
+		insn.borrowed = (word & 31) == X16 ? X17 : X16;
+		word = (is_address ? rewrite_address : rewrite_literal)(word, address, &insn);
 	}
-	memcpy(detour.code, &word, sizeof word);
-	return detour;
+	memcpy(insn.code, &word, sizeof word);
+	return insn;
 }
 
 const struct isa isa_arm64 = {
@@ -92,8 +95,8 @@ const struct isa isa_arm64 = {
 	.result = X0,
 	.link = LR,
 	.arguments = {X0, X1, X2, X3, X4, X5},
-	.syscall_to_make = X8,
-	.syscall_under_way = X8,
+	.syscall_number = X8,
+	.orig_syscall_number = X8,
 	.jmp_buf_sp = 13,
-	.plan_detour = plan_detour,
+	.displace = displace,
 };

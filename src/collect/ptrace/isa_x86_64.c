@@ -1,3 +1,4 @@
+/* x86-64: register numbers, and how to rewrite an instruction to run at another address. */
 #include <elf.h>
 #include <string.h>
 
@@ -26,8 +27,8 @@ static const char operands[2][257] = {
 };
 /* clang-format on */
 
-/* An instruction as far as its ModRM byte. */
-struct head {
+/* The prefixes and opcode of an instruction: everything before its ModRM byte. */
+struct insn_head {
 	unsigned map, opcode;
 	size_t modrm_at;
 	bool operands_16_bits;
@@ -35,7 +36,7 @@ struct head {
 };
 
 /* Also clears the prefix's B bit, which would turn a base register into one of r8 to r15. */
-static size_t decode_vex(uint8_t *vex, struct head *head)
+static size_t decode_vex(uint8_t *vex, struct insn_head *head)
 {
 	const bool is_short = vex[0] == 0xc5;
 
@@ -47,10 +48,10 @@ static size_t decode_vex(uint8_t *vex, struct head *head)
 	return vex[0] == 0xc4 ? 3 : 4;
 }
 
-/* Leaves the code's prefixes fit for a base register below r8. */
-static struct head decode_head(uint8_t *code)
+/* Also clears the B bit of a REX or VEX prefix in `code`, so that the base register is below r8. */
+static struct insn_head decode_head(uint8_t *code)
 {
-	struct head head = {0};
+	struct insn_head head = {0};
 	size_t at = 0;
 	bool wide = false;
 
@@ -76,8 +77,8 @@ static struct head decode_head(uint8_t *code)
 	return head;
 }
 
-/* A letter as in `operands`. */
-static char operands_of(const struct head *head, unsigned extension)
+/* Returns a letter from the `operands` table. */
+static char operands_of(const struct insn_head *head, unsigned extension)
 {
 	/* Of the instructions that share these two opcodes, only TEST has an immediate. */
 	if (head->map == MAP_PLAIN && (head->opcode & 0xfe) == 0xf6 && extension > 1)
@@ -87,8 +88,9 @@ static char operands_of(const struct head *head, unsigned extension)
 	return head->map == MAP_0F3A ? 'b' : 'm';
 }
 
-/* Turns [rip + offset] into [register + offset], with one that no such instruction implies. */
-static void borrow_base(struct detour *detour, const struct head *head, unsigned other_operand)
+/* Turns [rip + offset] into [register + offset], using a register that the instruction does not. */
+static void borrow_base(struct displaced_insn *insn, const struct insn_head *head,
+                        unsigned other_operand)
 {
 	static const struct {
 		unsigned code;
@@ -99,14 +101,14 @@ static void borrow_base(struct detour *detour, const struct head *head, unsigned
 	while (i + 1 < LENGTH(spare) &&
 	       (spare[i].code == other_operand || spare[i].code == head->vex_register))
 		i++;
-	detour->borrowed = spare[i].place;
-	detour->code[head->modrm_at] = (uint8_t)(0x80 | other_operand << 3 | spare[i].code);
+	insn->borrowed = spare[i].place;
+	insn->code[head->modrm_at] = (uint8_t)(0x80 | other_operand << 3 | spare[i].code);
 }
 
-static struct detour plan_detour(const uint8_t code[DETOUR_BYTES], uint64_t address)
+static struct displaced_insn displace(const uint8_t code[SLOT_BYTES], uint64_t address)
 {
-	uint8_t rebased[2 * DETOUR_BYTES] = {0};
-	const struct head head = decode_head(memcpy(rebased, code, DETOUR_BYTES));
+	uint8_t rebased[2 * SLOT_BYTES] = {0};
+	const struct insn_head head = decode_head(memcpy(rebased, code, SLOT_BYTES));
 	const unsigned modrm = rebased[head.modrm_at], extension = modrm >> 3 & 7;
 	const unsigned plain = head.map == MAP_PLAIN ? head.opcode : 0;
 	const char form = operands_of(&head, extension);
@@ -114,7 +116,7 @@ static struct detour plan_detour(const uint8_t code[DETOUR_BYTES], uint64_t addr
 	const size_t length = head.modrm_at + 1 + sizeof(int32_t) + immediate;
 	const bool is_relative =
 		form != '.' && (modrm & 0xc7) == 5 && length <= LONGEST_INSTRUCTION;
-	struct detour detour = {
+	struct displaced_insn insn = {
 		.borrowed = NO_REGISTER,
 		.borrowed_value = address + length,
 		.calls = plain == 0xe8 || (plain == 0xff && extension == 2),
@@ -122,10 +124,10 @@ static struct detour plan_detour(const uint8_t code[DETOUR_BYTES], uint64_t addr
 	                            (plain == 0xff && (extension == 2 || extension == 4)),
 	};
 
-	memcpy(detour.code, is_relative ? rebased : code, DETOUR_BYTES);
+	memcpy(insn.code, is_relative ? rebased : code, SLOT_BYTES);
 	if (is_relative)
-		borrow_base(&detour, &head, extension);
-	return detour;
+		borrow_base(&insn, &head, extension);
+	return insn;
 }
 
 const struct isa isa_x86_64 = {
@@ -140,9 +142,9 @@ const struct isa isa_x86_64 = {
 	.result = RAX,
 	.link = NO_REGISTER,
 	.arguments = {RDI, RSI, RDX, R10, R8, R9},
-	.syscall_to_make = RAX,
-	.syscall_under_way = ORIG_RAX,
+	.syscall_number = RAX,
+	.orig_syscall_number = ORIG_RAX,
 	.jmp_buf_sp = 6,
 	.jmp_buf_rotation = 17,
-	.plan_detour = plan_detour,
+	.displace = displace,
 };

@@ -1,12 +1,13 @@
+/* Gives the command's threads the CPUs of -C in order, and keeps OpenMP from moving them. */
 #include "collect/ptrace/pinning.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* With these, OpenMP would move its threads to the only CPU that it sees: the first thread's. */
-static const char *const rival_variables[] = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY",
-                                              "KMP_AFFINITY"};
+/* With these set, OpenMP would bind all threads to the only CPU it sees, the main thread's. */
+static const char *const openmp_binding_variables[] = {"OMP_PROC_BIND", "OMP_PLACES",
+                                                       "GOMP_CPU_AFFINITY", "KMP_AFFINITY"};
 
 bool pinning_needs_tracer(const struct pinning *pinning)
 {
@@ -18,7 +19,7 @@ bool pinning_needs_tracer(const struct pinning *pinning)
 	return false;
 }
 
-/* A failure shows in pinning_check(). */
+/* Errors are ignored here, since pinning_check() finds a thread that is on the wrong CPU. */
 static int pin_thread(const struct pinning *pinning, pid_t thread, size_t number)
 {
 	const struct cpulist *cpus = pinning->watch->pin;
@@ -38,9 +39,9 @@ void pinning_prepare(const struct pinning *pinning)
 	setenv("OMP_NUM_THREADS", arena_format(watch->arena, "%zu", watch->pin->count), false);
 	if (!pinning_needs_tracer(pinning))
 		return;
-	for (size_t i = 0; i < LENGTH(rival_variables); i++)
-		unsetenv(rival_variables[i]);
-	/* Intel's and LLVM's OpenMP do so even when they are not asked to bind. */
+	for (size_t i = 0; i < LENGTH(openmp_binding_variables); i++)
+		unsetenv(openmp_binding_variables[i]);
+	/* Intel's and LLVM's OpenMP runtimes set the affinity even when not asked to bind. */
 	setenv("KMP_AFFINITY", "disabled", true);
 }
 
@@ -80,9 +81,10 @@ void pinning_check(struct pinning *pinning, pid_t thread, int cpu)
 
 void pinning_finish(const struct pinning *pinning, struct result *result)
 {
-	for (size_t i = 0; pinning_needs_tracer(pinning) && i < LENGTH(rival_variables); i++)
-		if (getenv(rival_variables[i]))
-			RESULT_NOTE(result, "-C overrides %s", rival_variables[i]);
+	for (size_t i = 0; pinning_needs_tracer(pinning) && i < LENGTH(openmp_binding_variables);
+	     i++)
+		if (getenv(openmp_binding_variables[i]))
+			RESULT_NOTE(result, "-C overrides %s", openmp_binding_variables[i]);
 	if (pinning->strays)
 		RESULT_NOTE(
 			result,

@@ -1,4 +1,4 @@
-/* -C: which CPU each thread of the command gets. Does nothing if the list is empty. */
+/* -C: pins each thread of the command to its own CPU. Does nothing if the CPU list is empty. */
 #pragma once
 
 #include "collect/collector.h"
@@ -9,17 +9,17 @@ struct pinning {
 	const struct watch *watch;
 	pid_t command;
 	size_t thread_count; /* since the last exec */
-	size_t strays;       /* threads that did not end on their CPU */
+	size_t strays;       /* threads whose affinity had changed when they exited */
 };
 
-/* With one CPU, inheritance does it all. */
+/* With a single CPU no tracer is needed, because new threads inherit the affinity. */
 bool pinning_needs_tracer(const struct pinning *pinning);
-/* In the child, before exec. */
+/* Call in the child, before exec. */
 void pinning_prepare(const struct pinning *pinning);
-/* For the command's first thread, again if another takes its place by exec. Gives its CPU. */
+/* Pins the main thread and returns its CPU. Call again if another thread replaces it by exec. */
 int pinning_start(struct pinning *pinning, pid_t command);
-/* Confines a task that has not run yet. Gives its CPU, or NOT_PINNED if it is a process. */
+/* Sets the affinity of a new task before it runs. Returns its CPU, or NOT_PINNED for a process. */
 int pinning_place(struct pinning *pinning, pid_t parent, pid_t child);
-/* As a thread ends. */
+/* Call when a thread exits, to check that it is still on its CPU. */
 void pinning_check(struct pinning *pinning, pid_t thread, int cpu);
 void pinning_finish(const struct pinning *pinning, struct result *result);

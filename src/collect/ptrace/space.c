@@ -1,3 +1,4 @@
+/* Inserts and removes breakpoints, and steps over them with displaced instructions. */
 #include "collect/ptrace/space.h"
 
 #include <string.h>
@@ -6,22 +7,22 @@
 
 #include "base/error.h"
 
-enum { MAX_BREAKPOINTS = 65535, SCRATCH_BYTES = (MAX_BREAKPOINTS + 1) * DETOUR_BYTES };
+enum { MAX_BREAKPOINTS = 65535, SCRATCH_BYTES = (MAX_BREAKPOINTS + 1) * SLOT_BYTES };
 enum { SMALLEST_PAGE = 4096, HIGHEST_ERRNO = 4095 };
 
-struct space *space_make(void)
+struct address_space *space_make(void)
 {
 	struct arena arena = {0};
-	struct space *space = ARENA_NEW(&arena, struct space, 1);
+	struct address_space *space = ARENA_NEW(&arena, struct address_space, 1);
 
 	space->arena = arena;
 	space->threads = 1;
 	return space;
 }
 
-struct space *space_fork(const struct space *parent)
+struct address_space *space_fork(const struct address_space *parent)
 {
-	struct space *space = space_make();
+	struct address_space *space = space_make();
 
 	space->breakpoints = arena_copy(&space->arena, parent->breakpoints,
 	                                parent->breakpoint_count, sizeof *parent->breakpoints);
@@ -31,13 +32,13 @@ struct space *space_fork(const struct space *parent)
 		space->breakpoints[i].slot_is_known = false;
 	}
 	space->scratch = parent->scratch;
-	space->facts = parent->facts;
+	space->exec = parent->exec;
 	space->is_released = parent->is_released;
-	space->is_unchecked = true;
+	space->needs_resync = true;
 	return space;
 }
 
-void space_leave(struct space *space)
+void space_leave(struct address_space *space)
 {
 	if (--space->threads)
 		return;
@@ -47,7 +48,7 @@ void space_leave(struct space *space)
 	arena_free(&arena);
 }
 
-int space_map_scratch(struct space *space, struct remote_thread *remote)
+int space_map_scratch(struct address_space *space, struct remote_thread *remote)
 {
 	const uint64_t arguments[] = {
 		0, SCRATCH_BYTES, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX,
@@ -57,14 +58,14 @@ int space_map_scratch(struct space *space, struct remote_thread *remote)
 	TRY(remote_syscall(remote, SYS_mmap, arguments, &address));
 	if (-address <= HIGHEST_ERRNO)
 		return FAIL((int)-address,
-		            "the program may not map memory for the tracer's code: %s",
+		            "cannot map memory for the tracer's code in the program: %s",
 		            strerror((int)-address));
 	space->scratch = address;
 	TRY(tracee_write(remote->thread, address, ISA.nop.bytes, ISA.nop.size));
 	return tracee_write(remote->thread, address + ISA.nop.size, ISA.trap.bytes, ISA.trap.size);
 }
 
-struct breakpoint *space_find(const struct space *space, uint64_t address)
+struct breakpoint *space_find(const struct address_space *space, uint64_t address)
 {
 	for (size_t i = 0; i < space->breakpoint_count; i++)
 		if (space->breakpoints[i].address == address)
@@ -72,7 +73,7 @@ struct breakpoint *space_find(const struct space *space, uint64_t address)
 	return NULL;
 }
 
-int space_find_or_add(struct space *space, uint64_t address, struct breakpoint **breakpoint)
+int space_find_or_add(struct address_space *space, uint64_t address, struct breakpoint **breakpoint)
 {
 	*breakpoint = space_find(space, address);
 	if (*breakpoint)
@@ -85,12 +86,13 @@ int space_find_or_add(struct space *space, uint64_t address, struct breakpoint *
 	return 0;
 }
 
-/* An entry is of no interest while every thread is inside: so recursion can run at full speed. */
-static bool is_wanted(const struct space *space, const struct breakpoint *breakpoint)
+/* An entry needs no breakpoint while every thread is inside, so recursion runs at full speed. */
+static bool is_wanted(const struct address_space *space, const struct breakpoint *breakpoint)
 {
 	if (space->is_released)
 		return false;
-	for (uint64_t rest = breakpoint->functions; rest && !space->is_watching; rest &= rest - 1)
+	for (uint64_t rest = breakpoint->functions; rest && !space->uses_hw_breakpoints;
+	     rest &= rest - 1)
 		if (space->threads_inside[__builtin_ctzll(rest)] < space->threads)
 			return true;
 	return breakpoint->waiters || breakpoint->hook == HOOK_START ||
@@ -99,10 +101,10 @@ static bool is_wanted(const struct space *space, const struct breakpoint *breakp
 
 bool breakpoint_covers_trap(const struct breakpoint *breakpoint)
 {
-	return !memcmp(breakpoint->covered, ISA.trap.bytes, ISA.trap.size);
+	return !memcmp(breakpoint->original, ISA.trap.bytes, ISA.trap.size);
 }
 
-/* Goes by the memory, since the code may have been unloaded or rewritten. */
+/* Checks the memory itself, since the code may have been unloaded or rewritten. */
 static bool holds_trap(pid_t thread, const struct breakpoint *breakpoint)
 {
 	uint8_t code[MAX_TRAP_BYTES];
@@ -113,7 +115,7 @@ static bool holds_trap(pid_t thread, const struct breakpoint *breakpoint)
 
 static int arm(pid_t thread, struct breakpoint *breakpoint)
 {
-	TRY(tracee_read(thread, breakpoint->address, breakpoint->covered, ISA.trap.size));
+	TRY(tracee_read(thread, breakpoint->address, breakpoint->original, ISA.trap.size));
 	TRY(tracee_write(thread, breakpoint->address, ISA.trap.bytes, ISA.trap.size));
 	breakpoint->armed = true;
 	return 0;
@@ -122,12 +124,12 @@ static int arm(pid_t thread, struct breakpoint *breakpoint)
 static int disarm(pid_t thread, struct breakpoint *breakpoint)
 {
 	if (breakpoint->armed)
-		TRY(tracee_write(thread, breakpoint->address, breakpoint->covered, ISA.trap.size));
+		TRY(tracee_write(thread, breakpoint->address, breakpoint->original, ISA.trap.size));
 	breakpoint->armed = false;
 	return 0;
 }
 
-int space_await(struct space *space, pid_t thread, uint64_t address)
+int space_add_waiter(struct address_space *space, pid_t thread, uint64_t address)
 {
 	struct breakpoint *breakpoint;
 
@@ -138,26 +140,26 @@ int space_await(struct space *space, pid_t thread, uint64_t address)
 	return 0;
 }
 
-void space_stop_awaiting(struct space *space, uint64_t address)
+void space_remove_waiter(struct address_space *space, uint64_t address)
 {
 	space_find(space, address)->waiters--;
 }
 
-int space_arm_wanted(struct space *space, pid_t thread)
+int space_arm_wanted(struct address_space *space, pid_t thread)
 {
 	for (size_t i = 0; i < space->breakpoint_count; i++) {
 		struct breakpoint *breakpoint = &space->breakpoints[i];
 
-		if (space->is_unchecked)
+		if (space->needs_resync)
 			breakpoint->armed = holds_trap(thread, breakpoint);
 		if (!breakpoint->armed && is_wanted(space, breakpoint))
 			TRY(arm(thread, breakpoint));
 	}
-	space->is_unchecked = false;
+	space->needs_resync = false;
 	return 0;
 }
 
-void space_start_watching(struct space *space)
+void space_use_hw_breakpoints(struct address_space *space)
 {
 	size_t count = 0;
 
@@ -168,37 +170,38 @@ void space_start_watching(struct space *space)
 			continue;
 		if (count == DEBUG_REGISTERS || breakpoint->hook)
 			return;
-		space->watched[count++] = breakpoint->address;
+		space->hw_addresses[count++] = breakpoint->address;
 	}
-	space->watched_count = count;
-	space->is_watching = true;
+	space->hw_count = count;
+	space->uses_hw_breakpoints = true;
 }
 
-int space_update_watches(struct space *space, pid_t thread, uint64_t inside, unsigned *enabled)
+int space_sync_hw_breakpoints(struct address_space *space, pid_t thread, uint64_t inside,
+                              unsigned *enabled)
 {
 	unsigned wanted = 0;
 
-	for (size_t i = 0; space->is_watching && i < space->watched_count; i++)
-		if (space_find(space, space->watched[i])->functions & ~inside)
+	for (size_t i = 0; space->uses_hw_breakpoints && i < space->hw_count; i++)
+		if (space_find(space, space->hw_addresses[i])->functions & ~inside)
 			wanted |= 1U << i;
 	if (wanted == *enabled)
 		return 0;
 
 	const int outcome =
-		debug_registers_set(thread, space->watched, space->watched_count, wanted);
+		debug_registers_set(thread, space->hw_addresses, space->hw_count, wanted);
 
 	if (!outcome)
 		*enabled = wanted;
 	if (!outcome || outcome == -ESRCH)
 		return outcome;
-	space->is_watching = false;
+	space->uses_hw_breakpoints = false;
 	return space_arm_wanted(space, thread);
 }
 
-int space_release(struct space *space, pid_t thread)
+int space_release(struct address_space *space, pid_t thread)
 {
 	space->is_released = true;
-	space->is_watching = false;
+	space->uses_hw_breakpoints = false;
 	TRY(space_arm_wanted(space, thread));
 	for (size_t i = 0; i < space->breakpoint_count; i++)
 		if (space->breakpoints[i].armed && holds_trap(thread, &space->breakpoints[i]))
@@ -206,53 +209,52 @@ int space_release(struct space *space, pid_t thread)
 	return 0;
 }
 
-static int read_covered_code(pid_t thread, const struct breakpoint *breakpoint,
-                             uint8_t code[DETOUR_BYTES])
+static int read_original_code(pid_t thread, const struct breakpoint *breakpoint,
+                              uint8_t code[SLOT_BYTES])
 {
-	const size_t on_page =
-		MIN(DETOUR_BYTES, SMALLEST_PAGE - breakpoint->address % SMALLEST_PAGE);
+	const size_t on_page = MIN(SLOT_BYTES, SMALLEST_PAGE - breakpoint->address % SMALLEST_PAGE);
 
 	TRY(tracee_read(thread, breakpoint->address, code, on_page));
-	/* If there is no next page, the instruction does not reach it. */
-	tracee_read(thread, breakpoint->address + on_page, code + on_page, DETOUR_BYTES - on_page);
-	memcpy(code, breakpoint->covered, ISA.trap.size);
+	/* This may fail: if the next page is unmapped, the instruction cannot extend into it. */
+	tracee_read(thread, breakpoint->address + on_page, code + on_page, SLOT_BYTES - on_page);
+	memcpy(code, breakpoint->original, ISA.trap.size);
 	return 0;
 }
 
-/* Some kernels copy the page at each write, and the threads that run in it then fault. */
-static int fill_slot(pid_t thread, struct breakpoint *breakpoint, const struct step *step)
+/* Skips needless writes: some kernels copy the page on each, and threads running in it fault. */
+static int fill_slot(pid_t thread, struct breakpoint *breakpoint, const struct displaced_step *step)
 {
-	if (breakpoint->slot_is_known && !memcmp(breakpoint->slot, step->detour.code, DETOUR_BYTES))
+	if (breakpoint->slot_is_known && !memcmp(breakpoint->slot, step->insn.code, SLOT_BYTES))
 		return 0;
 	breakpoint->slot_is_known = false;
-	TRY(tracee_write(thread, step->slot, step->detour.code, DETOUR_BYTES));
-	memcpy(breakpoint->slot, step->detour.code, DETOUR_BYTES);
+	TRY(tracee_write(thread, step->slot, step->insn.code, SLOT_BYTES));
+	memcpy(breakpoint->slot, step->insn.code, SLOT_BYTES);
 	breakpoint->slot_is_known = true;
 	return 0;
 }
 
-int space_pass(struct space *space, pid_t thread, struct registers *registers, struct step *step)
+int space_step_over(struct address_space *space, pid_t thread, struct registers *registers,
+                    struct displaced_step *step)
 {
 	struct breakpoint *breakpoint = space_find(space, registers->at[ISA.pc]);
-	uint8_t code[DETOUR_BYTES] = {0};
+	uint8_t code[SLOT_BYTES] = {0};
 
 	if (!is_wanted(space, breakpoint)) {
 		TRY(disarm(thread, breakpoint));
 		return tracee_set_registers(thread, registers);
 	}
-	TRY(read_covered_code(thread, breakpoint, code));
-	*step = (struct step){
-		.home = breakpoint->address,
-		.slot = space->scratch +
-	                (size_t)(breakpoint - space->breakpoints + 1) * DETOUR_BYTES,
-		.detour = ISA.plan_detour(code, breakpoint->address),
+	TRY(read_original_code(thread, breakpoint, code));
+	*step = (struct displaced_step){
+		.origin = breakpoint->address,
+		.slot = space->scratch + (size_t)(breakpoint - space->breakpoints + 1) * SLOT_BYTES,
+		.insn = ISA.displace(code, breakpoint->address),
 	};
-	if (step->detour.borrowed != NO_REGISTER) {
-		step->own_value = registers->at[step->detour.borrowed];
-		registers->at[step->detour.borrowed] = step->detour.borrowed_value;
+	if (step->insn.borrowed != NO_REGISTER) {
+		step->saved_value = registers->at[step->insn.borrowed];
+		registers->at[step->insn.borrowed] = step->insn.borrowed_value;
 	}
-	if (step->detour.returns_by_itself)
-		step->home = 0;
+	if (step->insn.returns_by_itself)
+		step->origin = 0;
 	registers->at[ISA.pc] = step->slot;
 	TRY(fill_slot(thread, breakpoint, step));
 	return tracee_set_registers(thread, registers);
@@ -271,17 +273,17 @@ static int move_return_address(pid_t thread, struct registers *registers, uint64
 	return tracee_write(thread, registers->at[ISA.sp], &address, sizeof address);
 }
 
-int step_finish(struct step *step, pid_t thread, struct registers *registers)
+int step_finish(struct displaced_step *step, pid_t thread, struct registers *registers)
 {
-	const uint64_t distance = step->home - step->slot;
+	const uint64_t distance = step->origin - step->slot;
 	const bool has_run = registers->at[ISA.pc] != step->slot;
 
-	step->home = 0;
-	if (step->detour.borrowed != NO_REGISTER)
-		registers->at[step->detour.borrowed] = step->own_value;
-	if (!has_run || !step->detour.jumps_absolutely)
+	step->origin = 0;
+	if (step->insn.borrowed != NO_REGISTER)
+		registers->at[step->insn.borrowed] = step->saved_value;
+	if (!has_run || !step->insn.jumps_absolutely)
 		registers->at[ISA.pc] += distance;
-	if (has_run && step->detour.calls)
+	if (has_run && step->insn.calls)
 		TRY(move_return_address(thread, registers, distance));
 	return tracee_set_registers(thread, registers);
 }

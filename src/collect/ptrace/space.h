@@ -1,13 +1,14 @@
 /*
- * The breakpoints in one address space. One is put in as soon as it is wanted, but taken out only
- * when a thread hits it in vain, so that each call changes little. `thread` is any stopped one.
+ * The breakpoints in one address space. A breakpoint is inserted as soon as it is needed, but
+ * removed only when a thread hits it needlessly, which saves writes on each call. Where a function
+ * takes `thread`, any stopped thread of the address space will do.
  */
 #pragma once
 
 #include "base/arena.h"
-#include "collect/ptrace/debug_registers.h"
+#include "collect/ptrace/tracee.h"
 
-/* Functions are numbered as on the command line, and sets of them are the bits of a word. */
+/* Functions are numbered in command-line order, and a set of them is a 64-bit mask. */
 enum { MAX_FUNCTIONS = 64 };
 
 static inline bool has_function(uint64_t set, size_t function)
@@ -15,82 +16,95 @@ static inline bool has_function(uint64_t set, size_t function)
 	return set >> function & 1;
 }
 
-/* Places that tell the tracer something. All but the first matter only during a call. */
+/* Breakpoints in the loader and the runtime. All but HOOK_START matter only during a call. */
 enum hook {
 	HOOK_NONE,
-	HOOK_START,   /* the libraries may be ready, and none of the program has run */
-	HOOK_LONGJMP, /* its first argument holds the new stack pointer */
-	HOOK_UNWIND,  /* its second argument is where an exception will land */
-	HOOK_SWITCH,  /* the thread moves to another stack */
+	HOOK_START,   /* the libraries may be relocated, and no constructor has run */
+	HOOK_LONGJMP, /* longjmp: the first argument is the jmp_buf */
+	HOOK_UNWIND,  /* _Unwind_SetIP: the second argument is the landing pad */
+	HOOK_SWITCH,  /* setcontext or swapcontext: the thread changes stacks */
 };
 
 struct breakpoint {
 	uint64_t address;
-	uint64_t functions; /* those that begin here */
+	uint64_t functions; /* the set of functions that begin here */
 	enum hook hook;
-	size_t waiters; /* calls that return here, and exceptions that land here */
+	size_t waiters; /* the number of calls that return here and exceptions that land here */
 	bool armed;
-	uint8_t covered[MAX_TRAP_BYTES];
+	uint8_t original[MAX_TRAP_BYTES]; /* the code that the trap replaced */
 	bool slot_is_known;
-	uint8_t slot[DETOUR_BYTES]; /* what its place in the scratch memory holds */
+	uint8_t slot[SLOT_BYTES]; /* a copy of its slot in the scratch memory */
 };
 
-/* What the kernel told the program at exec. */
-struct exec_facts {
-	uint64_t entry, hardware_caps;
-	uint64_t pointer_guard; /* glibc's secret for the pointers in a jmp_buf */
-	uint64_t loader_state;  /* the address of glibc's _r_debug, or 0 */
+/* What is learnt about a program at exec, mostly from its auxiliary vector. */
+struct exec_info {
+	uint64_t entry, hwcap;
+	uint64_t pointer_guard; /* the key with which glibc mangles pointers in a jmp_buf */
+	uint64_t r_debug;       /* the address of glibc's _r_debug, or 0 */
 };
 
-struct space {
+struct address_space {
 	struct arena arena;
-	struct breakpoint *breakpoints; /* never forgotten: a late trap is still recognised */
+	/* Entries are never removed, so a trap that is reported late is still recognised. */
+	struct breakpoint *breakpoints;
 	size_t breakpoint_count;
 	size_t threads, open_calls;
 	size_t threads_inside[MAX_FUNCTIONS];
-	uint64_t scratch; /* for pcount's code: a NOP, a trap, and each breakpoint's detour */
-	struct exec_facts facts;
+	/* The address of pcount's own mapping: a NOP, a trap, and a slot for each breakpoint. */
+	uint64_t scratch;
+	struct exec_info exec;
 	/*
-	 * With several threads, debug registers stand in for the breakpoints at entries if they
-	 * can. Then a thread does not stop in its own recursion because another is outside.
+	 * With several threads, function entries use hardware breakpoints if possible. These are
+	 * per thread, so a thread inside a function can recurse without stopping while another
+	 * thread still waits at the entry.
 	 */
-	uint64_t watched[DEBUG_REGISTERS];
-	size_t watched_count;
-	bool is_watching;
-	bool is_unchecked; /* a fork's copy: other threads may have changed the original since */
+	uint64_t hw_addresses[DEBUG_REGISTERS];
+	size_t hw_count;
+	bool uses_hw_breakpoints;
+	/* Set after fork: other threads may have changed breakpoints, so `armed` is unreliable. */
+	bool needs_resync;
 	bool is_released;
 };
 
-/* A thread that is running the instruction under a breakpoint, elsewhere. */
-struct step {
-	uint64_t home, slot; /* home is 0 if there is none */
-	struct detour detour;
-	uint64_t own_value; /* of the borrowed register */
+/* A single step in progress. The instruction under a breakpoint runs in a scratch slot. */
+struct displaced_step {
+	uint64_t origin, slot; /* origin is the breakpoint's address, or 0 if not stepping */
+	struct displaced_insn insn;
+	uint64_t saved_value; /* of the borrowed register */
 };
 
-struct space *space_make(void);
-struct space *space_fork(const struct space *parent);
-/* Frees it after its last thread. */
-void space_leave(struct space *space);
-int space_map_scratch(struct space *space, struct remote_thread *remote);
+struct address_space *space_make(void);
+struct address_space *space_fork(const struct address_space *parent);
+/* Drops one thread's reference, and frees the space with the last. */
+void space_leave(struct address_space *space);
+int space_map_scratch(struct address_space *space, struct remote_thread *remote);
 
-/* A breakpoint's pointer holds until the next is added. NULL if there is none. */
-struct breakpoint *space_find(const struct space *space, uint64_t address);
-int space_find_or_add(struct space *space, uint64_t address, struct breakpoint **breakpoint);
-/* Makes one more, or one fewer, wait for a thread to reach an address. */
-int space_await(struct space *space, pid_t thread, uint64_t address);
-void space_stop_awaiting(struct space *space, uint64_t address);
-int space_arm_wanted(struct space *space, pid_t thread);
-/* Needs every thread stopped. */
-void space_start_watching(struct space *space);
-/* Brings a thread's debug registers, which `enabled` remembers, in line with the calls it is in. */
-int space_update_watches(struct space *space, pid_t thread, uint64_t inside, unsigned *enabled);
-/* Takes all out for good. */
-int space_release(struct space *space, pid_t thread);
+/* Returns NULL if there is none. Adding a breakpoint invalidates pointers to the others. */
+struct breakpoint *space_find(const struct address_space *space, uint64_t address);
+int space_find_or_add(struct address_space *space, uint64_t address,
+                      struct breakpoint **breakpoint);
+/* A breakpoint stays armed while it has waiters. */
+int space_add_waiter(struct address_space *space, pid_t thread, uint64_t address);
+void space_remove_waiter(struct address_space *space, uint64_t address);
+int space_arm_wanted(struct address_space *space, pid_t thread);
+/* Switches to hardware breakpoints if there are enough. Every thread must be stopped. */
+void space_use_hw_breakpoints(struct address_space *space);
+/*
+ * Enables a thread's hardware breakpoints only for the functions that it is not `inside`. `enabled`
+ * caches the thread's current set.
+ */
+int space_sync_hw_breakpoints(struct address_space *space, pid_t thread, uint64_t inside,
+                              unsigned *enabled);
+/* Removes all breakpoints permanently. */
+int space_release(struct address_space *space, pid_t thread);
 
-/* Whether the program has a trap of its own there, whose signal it must get. */
+/* Whether the original instruction is itself a trap, whose SIGTRAP the program must receive. */
 bool breakpoint_covers_trap(const struct breakpoint *breakpoint);
-/* Sets a thread to go on from a breakpoint. If that begins a step, it must be single-stepped. */
-int space_pass(struct space *space, pid_t thread, struct registers *registers, struct step *step);
-/* Brings it home at the next signal, which may have come before the instruction ran. */
-int step_finish(struct step *step, pid_t thread, struct registers *registers);
+/* Prepares a thread to resume from a breakpoint. If step->origin is then set, single-step it. */
+int space_step_over(struct address_space *space, pid_t thread, struct registers *registers,
+                    struct displaced_step *step);
+/*
+ * Moves the thread back to the original code. Call it at the next signal, even one that came before
+ * the instruction ran.
+ */
+int step_finish(struct displaced_step *step, pid_t thread, struct registers *registers);

@@ -1,3 +1,4 @@
+/* Reads and writes a stopped thread's registers and memory, and runs injected code in it. */
 #include "collect/ptrace/tracee.h"
 
 #include <elf.h>
@@ -44,8 +45,8 @@ int tracee_set_registers(pid_t thread, const struct registers *registers)
 
 static int fail_memory(pid_t thread, uint64_t address)
 {
-	return FAIL_ERRNO("cannot reach the memory of thread %d at 0x%" PRIx64
-	                  " (a program that is unreadable or makes itself undumpable forbids that)",
+	return FAIL_ERRNO("cannot access the memory of thread %d at 0x%" PRIx64
+	                  " (ptrace cannot if the program is unreadable or not dumpable)",
 	                  thread, address);
 }
 
@@ -56,7 +57,7 @@ int tracee_read_word(pid_t thread, uint64_t address, uint64_t *word)
 	return 0;
 }
 
-/* Both go by aligned words, so as not to touch the page after the last byte. */
+/* Reads and writes use aligned words, so that they never touch the page after the last byte. */
 int tracee_read(pid_t thread, uint64_t address, void *bytes, size_t size)
 {
 	for (size_t done = 0, part; done < size; done += part) {
@@ -116,7 +117,7 @@ bool tracee_has_trap_pending(pid_t thread)
 
 int remote_begin(struct remote_thread *remote, pid_t thread)
 {
-	/* The kernel would reset the handler of a trap that came while it was blocked. */
+	/* SIGTRAP stays unblocked, or the kernel would reset its handler at the first trap. */
 	const uint64_t all_but_traps = ~(1ULL << (SIGTRAP - 1));
 	sigset_t child;
 
@@ -124,10 +125,10 @@ int remote_begin(struct remote_thread *remote, pid_t thread)
 	TRY(tracee_get_registers(thread, &remote->registers));
 	if (tracee_request(PTRACE_GETSIGMASK, thread, WORD, (uintptr_t)&remote->signal_mask) < 0 ||
 	    tracee_request(PTRACE_SETSIGMASK, thread, WORD, (uintptr_t)&all_but_traps) < 0)
-		return FAIL_ERRNO("cannot hold back the signals of thread %d", thread);
+		return FAIL_ERRNO("cannot block the signals of thread %d", thread);
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
-	remote->pending = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+	remote->sigchld_fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
 	return 0;
 }
 
@@ -135,21 +136,21 @@ static void discard_sigchld(const struct remote_thread *remote)
 {
 	struct signalfd_siginfo info;
 
-	while (read(remote->pending, &info, sizeof info) > 0)
+	while (read(remote->sigchld_fd, &info, sizeof info) > 0)
 		continue;
 }
 
-/* Gives the stop as ptrace reports it. The thread's end is left for the main loop to collect. */
+/* Returns the stop's signal and ptrace event. If the thread exits, the main loop reaps it. */
 static int await_stop(const struct remote_thread *remote)
 {
 	const int options = WEXITED | WSTOPPED | WNOWAIT | WNOHANG | __WALL;
 	siginfo_t info = {0};
 
 	while (!waitid(P_PID, (id_t)remote->thread, &info, options) && !info.si_pid) {
-		if (remote->stays_awake || remote->pending < 0)
+		if (remote->stays_awake || remote->sigchld_fd < 0)
 			sched_yield();
 		else
-			poll(&(struct pollfd){remote->pending, POLLIN, 0}, 1, -1);
+			poll(&(struct pollfd){remote->sigchld_fd, POLLIN, 0}, 1, -1);
 		discard_sigchld(remote);
 	}
 	if (info.si_code != CLD_TRAPPED || info.si_status >> 8 == PTRACE_EVENT_EXIT)
@@ -171,30 +172,30 @@ int remote_run(struct remote_thread *remote, struct registers *registers, bool o
 			return tracee_get_registers(remote->thread, registers);
 		if (stop != SIGSTOP && stop >> 8 != PTRACE_EVENT_STOP)
 			return FAIL(EFAULT, "%s while preparing the program", strsignal(stop));
-		/* The other stop that can come here tells of a SIGCONT. */
-		remote->was_told_to_stop = stop == SIGSTOP;
+		/* Otherwise it is the PTRACE_EVENT_STOP that reports a SIGCONT. */
+		remote->got_sigstop = stop == SIGSTOP;
 	}
 }
 
-/* Borrows the place of the thread's next instruction, so no other thread may be running. */
+/* Overwrites the code at the thread's PC for a moment, so no other thread may be running. */
 int remote_syscall(struct remote_thread *remote, long number, const uint64_t arguments[6],
                    uint64_t *result)
 {
 	struct registers registers = remote->registers;
 	const uint64_t pc = registers.at[ISA.pc];
-	uint8_t own[2 * MAX_TRAP_BYTES];
+	uint8_t original[2 * MAX_TRAP_BYTES];
 
-	registers.at[ISA.syscall_to_make] = (uint64_t)number;
+	registers.at[ISA.syscall_number] = (uint64_t)number;
 	for (size_t i = 0; i < LENGTH(ISA.arguments); i++)
 		registers.at[ISA.arguments[i]] = arguments[i];
-	TRY(tracee_read(remote->thread, pc, own, sizeof own));
+	TRY(tracee_read(remote->thread, pc, original, sizeof original));
 	TRY(tracee_write(remote->thread, pc, ISA.syscall.bytes, ISA.syscall.size));
 	TRY(tracee_write(remote->thread, pc + ISA.syscall.size, ISA.trap.bytes, ISA.trap.size));
 
 	const int outcome = remote_run(remote, &registers, false);
 
 	*result = registers.at[ISA.result];
-	TRY(tracee_write(remote->thread, pc, own, sizeof own));
+	TRY(tracee_write(remote->thread, pc, original, sizeof original));
 	return outcome;
 }
 
@@ -220,9 +221,61 @@ void remote_end(const struct remote_thread *remote)
 {
 	tracee_set_registers(remote->thread, &remote->registers);
 	tracee_request(PTRACE_SETSIGMASK, remote->thread, WORD, (uintptr_t)&remote->signal_mask);
-	if (remote->was_told_to_stop)
+	if (remote->got_sigstop)
 		kill(remote->thread, SIGSTOP);
-	close(remote->pending);
-	/* For the main loop, whose news of other tasks may have been discarded. */
+	close(remote->sigchld_fd);
+	/* A SIGCHLD for another task may have been discarded, so make the main loop look again. */
 	raise(SIGCHLD);
+}
+
+static int set_on_x86(pid_t thread, const uint64_t *addresses, size_t count, unsigned enabled)
+{
+	enum { DR0 = 848, DR7 = DR0 + 7 * sizeof(uint64_t) }; /* offsets in struct user */
+	uint64_t control = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!(enabled >> i & 1))
+			continue;
+		TRY(tracee_request(PTRACE_POKEUSER, thread, DR0 + i * sizeof control,
+		                   addresses[i]));
+		control |= 1ULL << 2 * i;
+	}
+	return tracee_request(PTRACE_POKEUSER, thread, DR7, control);
+}
+
+static int set_on_arm(pid_t thread, const uint64_t *addresses, size_t count, unsigned enabled)
+{
+	enum { FOUR_BYTES_IN_USER_MODE = 0xf << 5 | 2 << 1 };
+	struct {
+		uint64_t info;
+		struct {
+			uint64_t address, control;
+		} at[DEBUG_REGISTERS];
+	} state = {0};
+	const struct iovec used = {&state, sizeof state.info + count * sizeof *state.at};
+
+	for (size_t i = 0; i < count; i++) {
+		state.at[i].address = addresses[i];
+		state.at[i].control = FOUR_BYTES_IN_USER_MODE | (enabled >> i & 1);
+	}
+	return tracee_request(PTRACE_SETREGSET, thread, NT_ARM_HW_BREAK, (uintptr_t)&used);
+}
+
+int debug_registers_set(pid_t thread, const uint64_t *addresses, size_t count, unsigned enabled)
+{
+	return (ISA.elf_machine == EM_X86_64 ? set_on_x86 : set_on_arm)(thread, addresses, count,
+	                                                                enabled);
+}
+
+bool debug_registers_work(struct remote_thread *remote, uint64_t code)
+{
+	struct registers registers = remote->registers;
+
+	registers.at[ISA.pc] = code;
+
+	const bool stopped = !debug_registers_set(remote->thread, &code, 1, 1) &&
+	                     !remote_run(remote, &registers, false) && registers.at[ISA.pc] == code;
+
+	debug_registers_set(remote->thread, &code, 1, 0);
+	return stopped;
 }

@@ -1,4 +1,4 @@
-/* The ptrace calls on one stopped thread. Each fails with -ESRCH if it has just been killed. */
+/* ptrace operations on one stopped thread. Each fails with -ESRCH if the thread was just killed. */
 #pragma once
 
 #include <signal.h>
@@ -11,7 +11,7 @@ struct registers {
 	uint64_t at[MAX_REGISTERS];
 };
 
-/* The bare system call, whose wrapper differs between C libraries; -errno, and no message. */
+/* The raw system call, since libc wrappers differ. Returns -errno and sets no error message. */
 int tracee_request(int request, pid_t thread, uint64_t address, uint64_t data);
 
 /* Fails with -ENOEXEC for a program of another instruction set. */
@@ -19,31 +19,49 @@ int tracee_get_registers(pid_t thread, struct registers *registers);
 int tracee_set_registers(pid_t thread, const struct registers *registers);
 int tracee_read(pid_t thread, uint64_t address, void *bytes, size_t size);
 int tracee_read_word(pid_t thread, uint64_t address, uint64_t *word);
-/* Also where the program itself may not write. */
+/* This can also write to read-only mappings, such as code. */
 int tracee_write(pid_t thread, uint64_t address, const void *bytes, size_t size);
-/* Just after a call: where it returns to, and the caller's stack pointer. */
+/* At a function's entry, gets the return address and the caller's stack pointer. */
 int tracee_return_point(pid_t thread, const struct registers *registers, uint64_t *address,
                         uint64_t *sp);
-/* Whether the thread has hit a trap and stopped for something else before it could say so. */
+/* Whether the thread hit a trap, but stopped for another reason before SIGTRAP was delivered. */
 bool tracee_has_trap_pending(pid_t thread);
 
-/* Running pcount's own code in a thread, which gets no signals meanwhile and is then as it was. */
+/*
+ * A thread borrowed to run code that pcount injects. remote_begin() saves its registers and blocks
+ * its signals, and remote_end() restores both.
+ */
 struct remote_thread {
 	pid_t thread;
-	struct registers registers; /* its own */
+	struct registers registers; /* as saved */
 	uint64_t signal_mask;
-	bool was_told_to_stop;
-	/* So that its stops cost the thread what real ones do, it waits as the main loop does: */
-	int pending;      /* asleep, until a SIGCHLD comes here */
-	bool stays_awake; /* or busy, so that the thread has nobody to wake */
+	bool got_sigstop;
+	/*
+	 * Calibration needs injected stops to cost the thread as much as real ones. The tracer
+	 * therefore either sleeps until SIGCHLD, as the main loop does, or spins, so that the
+	 * thread has no sleeper to wake.
+	 */
+	int sigchld_fd;
+	bool stays_awake;
 };
 
 int remote_begin(struct remote_thread *remote, pid_t thread);
-/* Runs from these registers to a trap, or for one step, and gives the registers then. */
+/* Runs from `registers` until a trap, or for one step, and updates `registers`. */
 int remote_run(struct remote_thread *remote, struct registers *registers, bool one_step);
 int remote_syscall(struct remote_thread *remote, long number, const uint64_t arguments[6],
                    uint64_t *result);
-/* `trap` is the address of one, for the function to return to. */
+/* The function returns to `trap`, which must be the address of a trap instruction. */
 int remote_call(struct remote_thread *remote, uint64_t function, uint64_t argument, uint64_t trap,
                 uint64_t *result);
 void remote_end(const struct remote_thread *remote);
+
+/* Hardware breakpoints are few, but they are per thread and leave the code unchanged. */
+enum { DEBUG_REGISTERS = 4 };
+
+/* Sets a hardware breakpoint at addresses[i] for each bit i of `enabled`. */
+int debug_registers_set(pid_t thread, const uint64_t *addresses, size_t count, unsigned enabled);
+/*
+ * Tests them, because some virtual machines accept hardware breakpoints that never fire. `code` is
+ * the address of a NOP followed by a trap.
+ */
+bool debug_registers_work(struct remote_thread *remote, uint64_t code);

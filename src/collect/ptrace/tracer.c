@@ -1,3 +1,4 @@
+/* Keeps the list of traced tasks, handles each of their stops, and detaches at the end. */
 #include "collect/ptrace/tracer.h"
 
 #include <string.h>
@@ -10,11 +11,11 @@
 #include "collect/ptrace/pinning.h"
 #include "collect/ptrace/tracee.h"
 
-/* A new task's first stop and its parent's report of it come in either order. */
-struct task {
+/* A new task's first stop may arrive before or after its parent's PTRACE_EVENT_CLONE. */
+struct traced_task {
 	pid_t id;
-	bool is_claimed;  /* its parent has reported it */
-	int early_status; /* of a stop before that */
+	bool is_announced; /* its parent's clone, fork or vfork event has arrived */
+	int early_status;  /* the wait status of a stop that came before that event */
 	bool is_interrupted;
 	int cpu;
 	struct thread *thread; /* with --function */
@@ -25,13 +26,14 @@ struct tracer {
 	const struct watch *watch;
 	struct pinning pinning;
 	struct functions *functions; /* NULL without --function */
-	struct task *tasks;          /* a pointer to one holds until a task is added or forgotten */
+	struct traced_task
+		*tasks; /* adding or removing a task invalidates pointers to the others */
 	size_t task_count;
 	bool is_releasing;
-	sigset_t held; /* pcount's own signals that wait for the tracer */
+	sigset_t held; /* pcount's own signals, blocked while it traces */
 };
 
-static struct task *find_task(const struct tracer *tracer, pid_t id)
+static struct traced_task *find_task(const struct tracer *tracer, pid_t id)
 {
 	for (size_t i = tracer->task_count; i--;)
 		if (tracer->tasks[i].id == id)
@@ -39,20 +41,20 @@ static struct task *find_task(const struct tracer *tracer, pid_t id)
 	return NULL;
 }
 
-static struct task *find_or_add_task(struct tracer *tracer, pid_t id)
+static struct traced_task *find_or_add_task(struct tracer *tracer, pid_t id)
 {
-	struct task *task = find_task(tracer, id);
+	struct traced_task *task = find_task(tracer, id);
 
 	if (task)
 		return task;
 	task = ARENA_PUSH(tracer->watch->arena, tracer->tasks, tracer->task_count);
-	*task = (struct task){.id = id, .cpu = NOT_PINNED};
+	*task = (struct traced_task){.id = id, .cpu = NOT_PINNED};
 	return task;
 }
 
 static void forget(struct tracer *tracer, pid_t id)
 {
-	struct task *task = find_task(tracer, id);
+	struct traced_task *task = find_task(tracer, id);
 
 	if (!task)
 		return;
@@ -72,7 +74,10 @@ static int event_of(int status)
 	return status >> 16;
 }
 
-/* Ctrl-Z stops pcount only once the command has stopped, since its handlers need the tracer. */
+/*
+ * On Ctrl-Z, pcount stops only after the command has. The command's SIGTSTP handler cannot run
+ * unless the tracer is there to deliver the signal.
+ */
 static void stop_with_command(const struct tracer *tracer)
 {
 	sigset_t stop;
@@ -85,7 +90,7 @@ static void stop_with_command(const struct tracer *tracer)
 	sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
-static int resume(const struct task *task, int signal)
+static int resume(const struct traced_task *task, int signal)
 {
 	const bool one_step = task->thread && thread_is_stepping(task->thread);
 
@@ -95,8 +100,8 @@ static int resume(const struct task *task, int signal)
 	return 0;
 }
 
-/* A trap that is on its way would kill a task that was let go, so that is waited for. */
-static int release(struct tracer *tracer, const struct task *task, int signal)
+/* Detaches from a task. A pending SIGTRAP would kill it, so such a task runs to that trap first. */
+static int release(struct tracer *tracer, const struct traced_task *task, int signal)
 {
 	if (task->thread && (thread_is_stepping(task->thread) || tracee_has_trap_pending(task->id)))
 		return resume(task, signal);
@@ -112,14 +117,15 @@ static bool follows_descendants(const struct tracer *tracer)
 	return tracer->functions || tracer->watch->on_birth;
 }
 
-static int go_on(struct tracer *tracer, const struct task *task, int status, int signal)
+static int continue_task(struct tracer *tracer, const struct traced_task *task, int status,
+                         int signal)
 {
-	/* Pinning alone has no more use for a process that it has placed. */
+	/* With only -C, a child process needs no tracing once its affinity is set. */
 	if (tracer->is_releasing || (!follows_descendants(tracer) && task->cpu == NOT_PINNED))
 		return release(tracer, task, signal);
 	if (event_of(status) != PTRACE_EVENT_STOP || WSTOPSIG(status) == SIGTRAP)
 		return resume(task, signal);
-	/* Stopped by job control: it stays so until SIGCONT, which is reported as another stop. */
+	/* This is a group-stop. The task stays stopped until SIGCONT, which is reported too. */
 	tracee_request(PTRACE_LISTEN, task->id, 0, 0);
 	if (task->id == tracer->pinning.command)
 		stop_with_command(tracer);
@@ -134,29 +140,29 @@ static pid_t event_message(pid_t id)
 	return (pid_t)message;
 }
 
-static int see_status(struct tracer *tracer, pid_t id, int status);
+static int handle_status(struct tracer *tracer, pid_t id, int status);
 
-static int see_birth(struct tracer *tracer, pid_t parent)
+static int handle_new_task(struct tracer *tracer, pid_t parent)
 {
 	const pid_t id = event_message(parent);
 
 	if (!id)
 		return 0;
 
-	struct task *child = find_or_add_task(tracer, id);
+	struct traced_task *child = find_or_add_task(tracer, id);
 	struct thread *parent_thread = find_task(tracer, parent)->thread;
 
-	child->is_claimed = true;
+	child->is_announced = true;
 	child->cpu = pinning_place(&tracer->pinning, parent, id);
 	if (tracer->watch->on_birth && !tracer->is_releasing)
 		tracer->watch->on_birth(tracer->watch->context, id);
 	if (parent_thread)
 		TRY(thread_spawn(parent_thread, id, &child->thread));
-	return child->early_status ? see_status(tracer, id, child->early_status) : 0;
+	return child->early_status ? handle_status(tracer, id, child->early_status) : 0;
 }
 
-/* A thread that calls exec takes the id, and the CPU, of its process's first. */
-static void take_over(struct tracer *tracer, pid_t process)
+/* A thread that calls exec takes over the ID of its thread group's leader, and so also its CPU. */
+static void adopt_leader_id(struct tracer *tracer, pid_t process)
 {
 	const pid_t former = event_message(process);
 
@@ -164,14 +170,15 @@ static void take_over(struct tracer *tracer, pid_t process)
 		return;
 	forget(tracer, process);
 
-	struct task *task = find_task(tracer, former);
+	struct traced_task *task = find_task(tracer, former);
 
 	task->id = process;
 	if (process == tracer->pinning.command)
 		task->cpu = pinning_start(&tracer->pinning, process);
 }
 
-static int see_stop(struct tracer *tracer, const struct task *task, int event, int *signal)
+static int handle_stop(struct tracer *tracer, const struct traced_task *task, int event,
+                       int *signal)
 {
 	if (task->thread)
 		TRY(thread_stopped(task->thread));
@@ -179,7 +186,7 @@ static int see_stop(struct tracer *tracer, const struct task *task, int event, i
 	case PTRACE_EVENT_CLONE:
 	case PTRACE_EVENT_FORK:
 	case PTRACE_EVENT_VFORK:
-		return see_birth(tracer, task->id);
+		return handle_new_task(tracer, task->id);
 	case PTRACE_EVENT_EXEC:
 		if (task->id == tracer->pinning.command)
 			tracer->pinning.thread_count = 1;
@@ -194,7 +201,7 @@ static int see_stop(struct tracer *tracer, const struct task *task, int event, i
 	}
 }
 
-static int see_status(struct tracer *tracer, pid_t id, int status)
+static int handle_status(struct tracer *tracer, pid_t id, int status)
 {
 	const int event = event_of(status);
 	int signal = event ? 0 : WSTOPSIG(status);
@@ -204,44 +211,44 @@ static int see_status(struct tracer *tracer, pid_t id, int status)
 		return 0;
 	}
 	if (event == PTRACE_EVENT_EXEC)
-		take_over(tracer, id);
+		adopt_leader_id(tracer, id);
 
-	struct task *task = find_or_add_task(tracer, id);
+	struct traced_task *task = find_or_add_task(tracer, id);
 
-	if (!task->is_claimed && event != PTRACE_EVENT_EXIT) {
+	if (!task->is_announced && event != PTRACE_EVENT_EXIT) {
 		task->early_status = status;
 		return 0;
 	}
 
-	int outcome = see_stop(tracer, task, event, &signal);
+	int outcome = handle_stop(tracer, task, event, &signal);
 
-	/* A task that was killed meanwhile will be heard of again. */
+	/* ESRCH means that the task was killed meanwhile. Its exit will still be reported. */
 	if (event == PTRACE_EVENT_EXIT)
 		detach(tracer, id, 0);
 	else if (outcome >= 0)
-		outcome = go_on(tracer, find_task(tracer, id), status, signal);
+		outcome = continue_task(tracer, find_task(tracer, id), status, signal);
 	return outcome == -ESRCH ? 0 : outcome;
 }
 
-/* Asks each task to stop, once, and forgets those that are gone. False if none is left. */
+/* Interrupts each task once, and forgets those that are gone. Returns false if none is left. */
 static bool interrupt_all(struct tracer *tracer)
 {
 	bool any = false;
 
 	for (size_t i = tracer->task_count; i--;) {
-		struct task *task = &tracer->tasks[i];
+		struct traced_task *task = &tracer->tasks[i];
 
 		if (!task->is_interrupted && tracee_request(PTRACE_INTERRUPT, task->id, 0, 0) < 0) {
 			forget(tracer, task->id);
 			continue;
 		}
 		task->is_interrupted = true;
-		any |= task->is_claimed;
+		any |= task->is_announced;
 	}
 	return any;
 }
 
-/* Lets every task go, with no trace of the tracer left. One that cannot be cleaned is killed. */
+/* Removes all breakpoints and detaches from every task. A task where that fails is killed. */
 static void release_all(struct tracer *tracer)
 {
 	int status;
@@ -249,14 +256,14 @@ static void release_all(struct tracer *tracer)
 
 	tracer->is_releasing = true;
 	while (interrupt_all(tracer) && (id = waitpid(-1, &status, __WALL)) > 0)
-		if (see_status(tracer, id, status) < 0)
+		if (handle_status(tracer, id, status) < 0)
 			kill(id, SIGKILL);
 }
 
 static int on_wait(struct watcher *self, pid_t id, int status)
 {
 	struct tracer *tracer = (struct tracer *)self;
-	const int outcome = see_status(tracer, id, status);
+	const int outcome = handle_status(tracer, id, status);
 
 	if (outcome >= 0)
 		return 0;
@@ -265,7 +272,7 @@ static int on_wait(struct watcher *self, pid_t id, int status)
 
 	for (size_t i = 0; i < tracer->task_count; i++) {
 		kill(tracer->tasks[i].id, SIGKILL);
-		/* For one that is in its exit stop, whose report may never be passed on. */
+		/* A task in its exit stop would wait there, and that stop may never be handled. */
 		tracee_request(PTRACE_DETACH, tracer->tasks[i].id, 0, 0);
 	}
 	release_all(tracer);
@@ -283,7 +290,10 @@ static bool ends_pcount(int signal)
 	return true;
 }
 
-/* Takes on the signals that nothing else in pcount does: Ctrl-Z's, and those that would end it. */
+/*
+ * Blocks SIGTSTP and, with --function, every unhandled signal that would kill pcount, so that the
+ * breakpoints can be removed first.
+ */
 static int hold_signals(struct tracer *tracer)
 {
 	sigset_t blocked, fatal;
@@ -304,14 +314,14 @@ static int hold_signals(struct tracer *tracer)
 	return tracer->watcher.fd < 0 ? FAIL_ERRNO("cannot watch for signals") : 0;
 }
 
-/* Also the answer to a fatal signal, which takes effect as this ends. */
+/* This also runs when a fatal signal is pending. Unblocking the signal then kills pcount. */
 static void close_tracer(struct watcher *self)
 {
 	struct tracer *tracer = (struct tracer *)self;
 	sigset_t stop;
 
 	release_all(tracer);
-	/* A Ctrl-Z that is still waiting is one that the command chose to ignore. */
+	/* If SIGTSTP is still pending, the command ignored it, so pcount does too. */
 	sigemptyset(&stop);
 	sigaddset(&stop, SIGTSTP);
 	sigtimedwait(&stop, NULL, &(struct timespec){0});
@@ -339,7 +349,7 @@ static int fail_to_trace(const struct tracer *tracer, int code)
 static int attach(struct watcher *self, pid_t child)
 {
 	struct tracer *tracer = (struct tracer *)self;
-	/* A program with breakpoints in it cannot outlive its tracer for long anyway. */
+	/* EXITKILL loses nothing: without a tracer, the next breakpoint would kill the program. */
 	const uint64_t options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
 	                         PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
 	                         (tracer->functions ? PTRACE_O_EXITKILL : 0);
@@ -347,9 +357,9 @@ static int attach(struct watcher *self, pid_t child)
 
 	if (outcome < 0)
 		return fail_to_trace(tracer, -outcome);
-	*find_or_add_task(tracer, child) = (struct task){
+	*find_or_add_task(tracer, child) = (struct traced_task){
 		.id = child,
-		.is_claimed = true,
+		.is_announced = true,
 		.cpu = pinning_start(&tracer->pinning, child),
 		.thread = tracer->functions ? thread_first(tracer->functions, child) : NULL,
 	};

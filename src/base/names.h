@@ -29,7 +29,7 @@ struct names {
 };
 
 /* Markers look a name up on every call, so these work on whole words, inline. */
-HOT uint64_t bytes_at(const char *text, size_t count)
+ALWAYS_INLINE uint64_t bytes_at(const char *text, size_t count)
 {
 	uint64_t bytes = 0;
 
@@ -37,7 +37,7 @@ HOT uint64_t bytes_at(const char *text, size_t count)
 	return bytes;
 }
 
-HOT struct name_key name_key(const char *name)
+ALWAYS_INLINE struct name_key name_key(const char *name)
 {
 	const size_t length = strlen(name);
 	const char *end = name + length;
@@ -51,17 +51,17 @@ HOT struct name_key name_key(const char *name)
 	return (struct name_key){0};
 }
 
-HOT uint64_t hash_step(uint64_t hash, uint64_t word)
+ALWAYS_INLINE uint64_t hash_step(uint64_t hash, uint64_t word)
 {
 	return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15;
 }
 
 /* The high bits are the better ones, so they are moved down. */
-HOT uint64_t key_hash(struct name_key key, const char *name)
+ALWAYS_INLINE uint64_t key_hash(struct name_key key, const char *name)
 {
 	uint64_t hash = hash_step(0, key.head);
 
-	if (RARELY(key.length > SHORT_NAME))
+	if (UNLIKELY(key.length > SHORT_NAME))
 		for (size_t at = 8; at + 8 < key.length; at += 8)
 			hash = hash_step(hash, bytes_at(name + at, 8));
 	return __builtin_bswap64(hash_step(hash, key.tail));
@@ -72,15 +72,15 @@ static inline uint64_t name_hash(const char *name)
 	return key_hash(name_key(name), name);
 }
 
-HOT bool is_named(const struct named *thing, struct name_key key, const char *name)
+ALWAYS_INLINE bool is_named(const struct named *thing, struct name_key key, const char *name)
 {
 	return thing->key.head == key.head && thing->key.tail == key.tail &&
 	       thing->key.length == key.length &&
-	       (!RARELY(key.length > SHORT_NAME) || !memcmp(thing->name, name, key.length));
+	       (!UNLIKELY(key.length > SHORT_NAME) || !memcmp(thing->name, name, key.length));
 }
 
 /* NULL if there is none of that name. */
-HOT void *names_find(const struct names *names, const char *name)
+ALWAYS_INLINE void *names_find(const struct names *names, const char *name)
 {
 	const struct name_key key = name_key(name);
 	struct named *thing = names->buckets[key_hash(key, name) & names->mask];

@@ -1,7 +1,7 @@
 /* For the few paths on which single instructions matter. */
 #pragma once
 
-#define HOT static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline))
-#define RARE static __attribute__((cold, noinline, unused))
-#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NOINLINE static __attribute__((noinline))
+#define COLD static __attribute__((cold, noinline, unused))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

@@ -1,122 +1,169 @@
-#include "lib/calibrate.h"
-
+/* Measures the markers' own cost, and keeps it from biasing multiplexed counts. */
 #include <pcount.h>
 
 #include "lib/process.h"
+#include "lib/recorder.h"
 
-/* The least of this many stands, since noise only ever adds. */
+/* The minimum over this many rounds is used, since noise only adds. */
 enum { ROUNDS = 8 };
 
-static uint64_t unknown_ns(const struct recorder *recorder, const struct mark *mark)
+static uint64_t uncalibrated_ns(const struct recorder *recorder, const struct thread_region *region)
 {
 	const struct counters *counters = &recorder->reader.counters;
 	uint64_t ns = 0;
 
 	for (size_t i = 0; i < counters->group_count; i++)
-		if (!mark->known[counters->groups[i].offset])
-			ns += mark->call.record->sums[counters->groups[i].offset + WORD_RUNNING];
+		if (!region->known[counters->groups[i].offset])
+			ns += region->call.record->sums[counters->groups[i].offset + WORD_RUNNING];
 	return ns;
 }
 
-bool calibration_is_due(const struct recorder *recorder, const struct mark *mark)
+bool calibration_is_due(const struct recorder *recorder, const struct thread_region *region)
 {
-	return !mark->depth && recorder->innermost != &recorder->stage &&
-	       (mark->generation != recorder->reader.generation ||
-	        unknown_ns(recorder, mark) != mark->unknown_ns);
+	return !region->depth && recorder->innermost != &recorder->calibration_root &&
+	       (region->generation != recorder->reader.generation ||
+	        uncalibrated_ns(recorder, region) != region->uncalibrated_ns);
 }
 
-/* Takes three readings, with a call between the last two. `now` is left with the call's counts. */
-static bool play_round(struct recorder *recorder, const char *name)
+/* Takes three readings, with an empty region between the last two. Its counts end up in `now`. */
+static bool run_round(struct recorder *recorder, const char *name)
 {
-	uint64_t *const first = recorder->probes[0], *const second = recorder->probes[1],
-			*const third = recorder->probes[2];
+	uint64_t *const first = recorder->readings[0], *const second = recorder->readings[1],
+			*const third = recorder->readings[2];
 
-	if (!recorder_probe(recorder, first) || !recorder_probe(recorder, second))
+	if (!recorder_read(recorder, first) || !recorder_read(recorder, second))
 		return false;
 	pcount_region_begin(name);
 	pcount_region_end(name);
-	return recorder_probe(recorder, third);
+	return recorder_read(recorder, third);
 }
 
-static void keep_least(struct recorder *recorder, size_t first, size_t end)
+static void keep_minimum(struct recorder *recorder, size_t first, size_t end)
 {
-	uint64_t *const *probes = recorder->probes;
+	uint64_t *const *readings = recorder->readings;
 
 	for (size_t i = first; i < end; i++) {
-		const struct calibration_word word_cost = {
-			recorder->now[i], probes[1][i] - probes[0][i], probes[2][i] - probes[1][i]};
-		struct calibration_word *least = &recorder->least[i];
+		const struct calibration_word word_cost = {recorder->now[i],
+		                                           readings[1][i] - readings[0][i],
+		                                           readings[2][i] - readings[1][i]};
+		struct calibration_word *minima = &recorder->minima[i];
 
-		*least = (struct calibration_word){MIN(least->inside, word_cost.inside),
-		                                   MIN(least->without, word_cost.without),
-		                                   MIN(least->with, word_cost.with)};
+		*minima = (struct calibration_word){MIN(minima->inside, word_cost.inside),
+		                                    MIN(minima->without, word_cost.without),
+		                                    MIN(minima->with, word_cost.with)};
 	}
 }
 
-static void judge_round(struct recorder *recorder, struct mark *mark)
+/* Only the groups that ran for the whole round give usable costs. */
+static void update_minima(struct recorder *recorder, struct thread_region *region)
 {
 	const struct counters *counters = &recorder->reader.counters;
 
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *group = &counters->groups[i];
-		const uint64_t *before = recorder->probes[0] + group->offset;
-		const uint64_t *after = recorder->probes[2] + group->offset;
+		const uint64_t *before = recorder->readings[0] + group->offset;
+		const uint64_t *after = recorder->readings[2] + group->offset;
 
 		if (after[WORD_ENABLED] - before[WORD_ENABLED] !=
 		    after[WORD_RUNNING] - before[WORD_RUNNING])
 			continue;
-		keep_least(recorder, group->offset + WORD_VALUES, group->offset + group->words);
-		mark->known[group->offset] = true;
+		keep_minimum(recorder, group->offset + WORD_VALUES, group->offset + group->words);
+		region->known[group->offset] = true;
 	}
-	keep_least(recorder, recorder->wall, recorder->wall + 1);
-	mark->known[recorder->wall] = true;
+	keep_minimum(recorder, recorder->wall, recorder->wall + 1);
+	region->known[recorder->wall] = true;
 }
 
-static void settle_costs(const struct recorder *recorder, struct mark *mark)
+static void store_costs(const struct recorder *recorder, struct thread_region *region)
 {
 	const struct counters *counters = &recorder->reader.counters;
 
 	for (size_t i = 0; i <= recorder->wall; i++) {
-		const struct calibration_word *least = &recorder->least[i];
+		const struct calibration_word *minima = &recorder->minima[i];
 
-		if (least->with == UINT64_MAX)
+		if (minima->with == UINT64_MAX)
 			continue;
-		mark->own_cost[i] = least->inside;
-		mark->whole_cost[i] = least->with - MIN(least->with, least->without);
+		region->self_cost[i] = minima->inside;
+		region->outer_cost[i] = minima->with - MIN(minima->with, minima->without);
 	}
-	memcpy(record_overhead(&process.shm.terms, mark->call.record), mark->own_cost,
-	       recorder->width * sizeof *mark->own_cost);
-	mark->calibrated_generation = mark->known[recorder->wall] ? mark->generation : 0;
+	memcpy(record_overhead(&process.shm.terms, region->call.record), region->self_cost,
+	       recorder->width * sizeof *region->self_cost);
+	region->calibrated_generation = region->known[recorder->wall] ? region->generation : 0;
 	for (size_t i = 0; i < counters->group_count; i++)
-		if (!mark->known[counters->groups[i].offset])
-			mark->calibrated_generation = 0;
-	mark->unknown_ns = unknown_ns(recorder, mark);
+		if (!region->known[counters->groups[i].offset])
+			region->calibrated_generation = 0;
+	region->uncalibrated_ns = uncalibrated_ns(recorder, region);
 }
 
-void calibrate(struct recorder *recorder, struct mark *mark, const char *name)
+void calibrate(struct recorder *recorder, struct thread_region *region, const char *name)
 {
-	if (mark->generation != recorder->reader.generation)
-		memset(mark->known, 0, recorder->width * sizeof *mark->known);
-	mark->generation = recorder->reader.generation;
+	if (region->generation != recorder->reader.generation)
+		memset(region->known, 0, recorder->width * sizeof *region->known);
+	region->generation = recorder->reader.generation;
 
-	const struct mark real = *mark;
-	struct mark *const innermost = recorder->innermost;
+	const struct thread_region real = *region;
+	struct thread_region *const innermost = recorder->innermost;
 	bool read = true;
 
-	mark->call.record = recorder->spare.record;
-	mark->own_cost = recorder->stage.own_cost; /* zeros */
-	mark->calibrated_generation = recorder->reader.generation;
-	recorder->innermost = &recorder->stage;
-	memset(recorder->least, 0xff, recorder->width * sizeof *recorder->least);
+	region->call.record = recorder->dummy_call.record;
+	region->self_cost = recorder->calibration_root.self_cost; /* zeros */
+	region->calibrated_generation = recorder->reader.generation;
+	recorder->innermost = &recorder->calibration_root;
+	memset(recorder->minima, 0xff, recorder->width * sizeof *recorder->minima);
 	for (int round = 0;
-	     read && mark->generation == recorder->reader.generation && round < ROUNDS; round++) {
-		read = play_round(recorder, name);
+	     read && region->generation == recorder->reader.generation && round < ROUNDS; round++) {
+		read = run_round(recorder, name);
 		if (read)
-			judge_round(recorder, mark);
+			update_minima(recorder, region);
 	}
 	recorder->innermost = innermost;
 	if (!read)
 		recorder_lose_counters(recorder);
-	*mark = real;
-	settle_costs(recorder, mark);
+	*region = real;
+	store_costs(recorder, region);
+}
+
+/* A call is short if it takes at most this many times the markers' overhead. */
+enum { SHORT_CALL = 32 };
+
+/* Whether the groups are multiplexed, and each ran for either all of this call or none of it. */
+static bool can_equalise(const struct counters *counters, const uint64_t *start,
+                         const uint64_t *now)
+{
+	bool shared = false;
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const size_t enabled = counters->groups[i].offset + WORD_ENABLED;
+		const size_t running = counters->groups[i].offset + WORD_RUNNING;
+		const uint64_t running_ns = now[running] - start[running];
+
+		if (running_ns && running_ns != now[enabled] - start[enabled])
+			return false;
+		shared |= now[running] != now[enabled];
+	}
+	return shared;
+}
+
+void equalise_short_call(const struct recorder *recorder, struct thread_region *region,
+                         const uint64_t *start)
+{
+	const struct counters *counters = &recorder->reader.counters;
+	uint64_t *now = recorder->now;
+	const uint64_t wall_ns = now[recorder->wall] - start[recorder->wall];
+
+	if (!can_equalise(counters, start, now) ||
+	    wall_ns > SHORT_CALL * region->self_cost[recorder->wall])
+		return;
+	region->short_ns += wall_ns;
+
+	const uint64_t mean_ns = region->short_ns / ++region->short_calls;
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const size_t enabled = counters->groups[i].offset + WORD_ENABLED;
+		const size_t running = counters->groups[i].offset + WORD_RUNNING;
+
+		now[enabled] = start[enabled] + mean_ns;
+		if (now[running] != start[running])
+			now[running] = start[running] + mean_ns;
+	}
 }

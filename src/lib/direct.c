@@ -1,4 +1,5 @@
-/* Counters that the program opens and reads itself. */
+/* pcount_open() and its family: counters that the program opens and reads itself. */
+#include <limits.h>
 #include <math.h>
 #include <pcount.h>
 #include <pthread.h>
@@ -16,10 +17,10 @@ struct pcount {
 	struct reader reader;
 	struct scaler *scaler;
 	uint64_t *zero, *now;
-	const void *thread; /* the one that may read from user space */
+	const void *thread; /* the opening thread, which alone may read from user space */
 };
 
-/* Its address tells a thread from the others that live. */
+/* Its address identifies the calling thread without a system call. */
 static _Thread_local char this_thread;
 
 static int destroy(void *context)
@@ -45,15 +46,15 @@ static int check_access(const struct plan *plan)
 	return 0;
 }
 
-struct opening {
+struct open_request {
 	struct pcount *counters;
 	const char *events;
 };
 
 static int open_counters(void *context)
 {
-	struct opening *opening = context;
-	struct pcount *counters = opening->counters = calloc(1, sizeof *counters);
+	struct open_request *request = context;
+	struct pcount *counters = request->counters = calloc(1, sizeof *counters);
 
 	if (!counters)
 		out_of_memory();
@@ -62,7 +63,7 @@ static int open_counters(void *context)
 	struct plan *plan = &counters->planning.plan;
 	struct choice choice = {0};
 
-	strings_add(arena, &choice.events, arena_strdup(arena, opening->events));
+	strings_add(arena, &choice.events, arena_strdup(arena, request->events));
 	TRY(planning_make(&counters->planning, &choice, false));
 	if (plan->selection->repeated)
 		return FAIL(EEXIST, "%s is named more than once", plan->selection->repeated);
@@ -76,7 +77,7 @@ static int open_counters(void *context)
 }
 
 /* Formatting a message may change errno, which the host must not see. */
-static int refuse(int code, const char *text, const char *detail)
+static int fail_keeping_errno(int code, const char *text, const char *detail)
 {
 	const int host_errno = errno;
 
@@ -87,21 +88,21 @@ static int refuse(int code, const char *text, const char *detail)
 
 int pcount_open(struct pcount **out, const char *events)
 {
-	struct opening opening = {NULL, events};
+	struct open_request request = {NULL, events};
 
 	if (out)
 		*out = NULL;
 	if (!out || !events)
-		return refuse(EINVAL, "pcount_open() was given NULL", "");
+		return fail_keeping_errno(EINVAL, "pcount_open() was given NULL", "");
 
-	const int outcome = guarded(open_counters, &opening);
+	const int outcome = guarded(open_counters, &request);
 
 	if (outcome < 0) {
-		pcount_close(opening.counters);
+		pcount_close(request.counters);
 		return outcome;
 	}
-	*out = opening.counters;
-	/* So that the program's first read meets no page for the first time. */
+	*out = request.counters;
+	/* Read once, so that the program's first read causes no page faults. */
 	pcount_read(*out, NULL, 0);
 	return 0;
 }
@@ -115,10 +116,10 @@ void pcount_close(struct pcount *counters)
 static int check_open(const struct pcount *counters)
 {
 	if (!counters)
-		return refuse(EINVAL, "the counters are NULL", "");
+		return fail_keeping_errno(EINVAL, "the counters are NULL", "");
 	if (reader_is_lost(&counters->reader))
-		return refuse(EBADF, "the counters are gone: ",
-		              "their descriptors were closed, or opened before a fork");
+		return fail_keeping_errno(EBADF, "the counters are gone: ",
+		                          "their descriptors were closed, or opened before a fork");
 	return 0;
 }
 
@@ -150,11 +151,12 @@ static int take_snapshot(struct pcount *counters, uint64_t *snapshot, bool start
 	uint64_t wall_ns;
 
 	TRY(check_open(counters));
-	counters->reader.by_kernel = counters->thread != &this_thread;
+	counters->reader.use_syscall = counters->thread != &this_thread;
 	if (reader_read_groups(&counters->reader, starting, snapshot, &wall_ns))
 		return 0;
-	return refuse(EBADF, "the counters cannot be read: ",
-	              "their descriptors were closed, or a pinned event lost its place");
+	return fail_keeping_errno(
+		EBADF, "the counters cannot be read: ",
+		"their descriptors were closed, or a pinned event lost its counter");
 }
 
 int pcount_reset(struct pcount *counters)
@@ -208,7 +210,7 @@ int pcount_read_counts(struct pcount *counters, struct pcount_count *counts, siz
 
 int pcount_read(struct pcount *counters, uint64_t *values, size_t n)
 {
-	static const char *const complaints[] = {
+	static const char *const reasons[] = {
 		[PCOUNT_ESTIMATED] = " is estimated: it had to share a counter",
 		[PCOUNT_INCOMPLETE] = " is incomplete: one type of core cannot count it",
 		[PCOUNT_NOT_COUNTED] = " was not counted: it never got a counter",
@@ -224,5 +226,32 @@ int pcount_read(struct pcount *counters, uint64_t *values, size_t n)
 		if (count.status > worst.status)
 			worst = count;
 	}
-	return worst.status ? refuse(ENODATA, worst.name, complaints[worst.status]) : 0;
+	return worst.status ? fail_keeping_errno(ENODATA, worst.name, reasons[worst.status]) : 0;
+}
+
+static int count_counters(void *context)
+{
+	struct planning *planning = context;
+	struct choice choice = {0};
+	const struct pmu *const *pmus;
+	unsigned least = INT_MAX;
+
+	strings_add(&planning->arena, &choice.events, "instructions");
+	TRY(planning_make(planning, &choice, false));
+
+	struct catalog *catalog = planning->selection.catalog;
+	const size_t count = catalog_core_pmus(catalog, &pmus);
+
+	for (size_t i = 0; i < count; i++)
+		least = MIN(least, catalog_counters(catalog, pmus[i]));
+	return count && planning->plan.access->status != STATUS_NOT_SUPPORTED ? (int)least : 0;
+}
+
+int pcount_hardware_counters(void)
+{
+	struct planning planning = {0};
+	const int count = guarded(count_counters, &planning);
+
+	arena_free(&planning.arena);
+	return MAX(count, 0);
 }

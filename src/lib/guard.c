@@ -1,3 +1,4 @@
+/* The library's lock, and its recovery from a failed allocation. */
 #include "lib/guard.h"
 
 #include <locale.h>
@@ -9,11 +10,11 @@
 #include "base/error.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local jmp_buf *way_out;
+static _Thread_local jmp_buf *oom_jump;
 
 void out_of_memory(void)
 {
-	longjmp(*way_out, 1);
+	longjmp(*oom_jump, 1);
 }
 
 void guard_lock(void)
@@ -28,12 +29,12 @@ void guard_unlock(void)
 
 static int run_in_c_locale(int (*work)(void *context), void *context)
 {
-	/* Both glibc and musl have this one built in, so asking for it cannot fail. */
+	/* glibc and musl have the C locale built in, so this cannot fail. */
 	const locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 	const locale_t host_locale = uselocale(c_locale);
 	int outcome;
 
-	if (setjmp(*way_out))
+	if (setjmp(*oom_jump))
 		outcome = FAIL(ENOMEM, "out of memory");
 	else
 		outcome = work(context);
@@ -48,9 +49,9 @@ int guarded(int (*work)(void *context), void *context)
 	jmp_buf here;
 	int cancellation;
 
-	if (way_out)
+	if (oom_jump)
 		return -EDEADLK;
-	way_out = &here;
+	oom_jump = &here;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
 	guard_lock();
 
@@ -58,7 +59,7 @@ int guarded(int (*work)(void *context), void *context)
 
 	guard_unlock();
 	pthread_setcancelstate(cancellation, NULL);
-	way_out = NULL;
+	oom_jump = NULL;
 	errno = host_errno;
 	return outcome;
 }

@@ -1,6 +1,7 @@
 /*
- * Reading a group through its counters' mapped pages, as perf_event_open(2) lays down. Define
- * processor_counter() and processor_ticks() first: lib/processor.h does, and a test models them.
+ * Reads a group of counters from user space through their mmap pages, by the protocol in
+ * perf_event_open(2). Define processor_counter() and processor_ticks() before including this:
+ * lib/processor.h has the real ones, and a test has fakes.
  */
 #pragma once
 
@@ -10,47 +11,47 @@
 
 typedef const volatile struct perf_event_mmap_page counter_page;
 
-/* The monotonic clock, for a few instructions where a page tells the processor's rate. */
-struct quick_clock {
-	uint64_t rate; /* see ticks_to_ns(); 0 if none does */
+/* CLOCK_MONOTONIC computed from processor ticks, if an mmap page gives the tick rate. */
+struct fast_clock {
+	uint64_t rate; /* see page_rate(); 0 means use clock_gettime() */
 	uint64_t offset_ns;
 };
 
 struct mapped_counter {
 	struct perf_event_mmap_page *page;
-	uint64_t spare_bits; /* of 64, above the register's width */
+	uint64_t unused_bits; /* 64 - pmc_width */
 };
 
 struct mapped_group {
 	struct mapped_counter *counters, *end; /* one per member; NULL if it is not mapped */
-	bool alone; /* no other group's times are compared with this one's */
-	/* Until the first page's next update, the group's times are these plus the clock's. */
+	bool alone; /* the only group, so its times are not compared with another's */
+	/* While the first page's lock equals `lock`, the group's times are the clock plus these. */
 	uint32_t lock;
 	uint64_t enabled_ns, running_ns;
 };
 
-/* The kernel's locks are even whenever the thread itself runs. */
+/* A thread never sees its own page's sequence lock odd, so this value matches none. */
 enum { NO_LOCK = 1 };
 
-/* A rate is the nanoseconds of 2^32 ticks. */
+/* Returns the nanoseconds in 2^32 ticks. */
 static inline uint64_t page_rate(counter_page *page)
 {
 	return (uint64_t)page->time_mult << 32 >> page->time_shift;
 }
 
-HOT uint64_t ticks_to_ns(uint64_t ticks, uint64_t rate)
+ALWAYS_INLINE uint64_t ticks_to_ns(uint64_t ticks, uint64_t rate)
 {
 	return (uint64_t)((unsigned __int128)ticks * rate >> 32);
 }
 
-HOT uint64_t quick_clock_ns(const struct quick_clock *clock)
+ALWAYS_INLINE uint64_t fast_clock_ns(const struct fast_clock *clock)
 {
-	if (RARELY(!clock->rate))
+	if (UNLIKELY(!clock->rate))
 		return monotonic_ns();
 	return clock->offset_ns + ticks_to_ns(processor_ticks(), clock->rate);
 }
 
-/* False if it may never be read from user space. That, and its width, are fixed when it opens. */
+/* Returns false if user-space reads are not allowed. That and the width are fixed at open. */
 static inline bool counter_from_page(struct perf_event_mmap_page *page,
                                      struct mapped_counter *counter)
 {
@@ -58,8 +59,8 @@ static inline bool counter_from_page(struct perf_event_mmap_page *page,
 	return page->cap_user_rdpmc;
 }
 
-/* False if the event is not on a counter that may be read now. */
-HOT bool read_count(struct mapped_counter counter, uint64_t *count)
+/* Returns false if the event is not on a hardware counter now. */
+ALWAYS_INLINE bool read_count(struct mapped_counter counter, uint64_t *count)
 {
 	counter_page *page = counter.page;
 	uint32_t lock;
@@ -69,13 +70,13 @@ HOT bool read_count(struct mapped_counter counter, uint64_t *count)
 
 		const uint32_t index = page->index;
 
-		if (RARELY(!index))
+		if (UNLIKELY(!index))
 			return false;
 
-		const int64_t raw = (int64_t)(processor_counter(index - 1) << counter.spare_bits);
+		const int64_t raw = (int64_t)(processor_counter(index - 1) << counter.unused_bits);
 
-		*count = (uint64_t)page->offset + (uint64_t)(raw >> counter.spare_bits);
-	} while (RARELY(page->lock != lock));
+		*count = (uint64_t)page->offset + (uint64_t)(raw >> counter.unused_bits);
+	} while (UNLIKELY(page->lock != lock));
 	return true;
 }
 
@@ -88,8 +89,11 @@ static inline uint64_t page_age_ns(counter_page *page)
 	return page->time_offset + ticks_to_ns(ticks, page_rate(page));
 }
 
-/* Where the kernel does not tell the page's age, 0 does no harm while there is nothing to scale. */
-RARE bool take_times(struct mapped_group *group, const struct quick_clock *clock, uint32_t lock)
+/*
+ * Without cap_user_time the time since the page's last update is unknown. Taking it as 0 is
+ * harmless if there is one group and it has never been multiplexed.
+ */
+COLD bool refresh_times(struct mapped_group *group, const struct fast_clock *clock, uint32_t lock)
 {
 	counter_page *first = group->counters->page;
 	const uint64_t enabled = first->time_enabled, running = first->time_running;
@@ -98,7 +102,7 @@ RARE bool take_times(struct mapped_group *group, const struct quick_clock *clock
 		return false;
 
 	const uint64_t age_ns = first->cap_user_time ? page_age_ns(first) : 0;
-	const uint64_t update_ns = quick_clock_ns(clock) - age_ns;
+	const uint64_t update_ns = fast_clock_ns(clock) - age_ns;
 
 	group->lock = lock;
 	group->enabled_ns = enabled - update_ns;
@@ -106,13 +110,13 @@ RARE bool take_times(struct mapped_group *group, const struct quick_clock *clock
 	return true;
 }
 
-HOT bool read_times(struct mapped_group *group, const struct quick_clock *clock, uint32_t lock,
-                    uint64_t *words, uint64_t *wall_ns)
+ALWAYS_INLINE bool read_times(struct mapped_group *group, const struct fast_clock *clock,
+                              uint32_t lock, uint64_t *words, uint64_t *wall_ns)
 {
-	if (group->lock != lock && !take_times(group, clock, lock))
+	if (group->lock != lock && !refresh_times(group, clock, lock))
 		return false;
 
-	const uint64_t now = quick_clock_ns(clock);
+	const uint64_t now = fast_clock_ns(clock);
 	const uint64_t enabled = group->enabled_ns + now, running = group->running_ns + now;
 
 	words[WORD_ENABLED] = enabled;
@@ -122,11 +126,12 @@ HOT bool read_times(struct mapped_group *group, const struct quick_clock *clock,
 }
 
 /*
- * Fills the words as a group read would, and tells the time. False if only the kernel can. The
- * times, whose cost varies, are read outside the stretch that is starting or ending.
+ * Fills `words` as read(2) on the group would, and gets the wall time. Returns false if read(2) is
+ * needed. Reading the times has a variable cost, so it is kept outside the measured interval:
+ * before the counts when `starting`, and after them otherwise.
  */
-HOT bool pages_read(struct mapped_group *group, const struct quick_clock *clock, bool starting,
-                    uint64_t *words, uint64_t *wall_ns)
+ALWAYS_INLINE bool pages_read(struct mapped_group *group, const struct fast_clock *clock,
+                              bool starting, uint64_t *words, uint64_t *wall_ns)
 {
 	counter_page *first = group->counters->page;
 	uint32_t lock;
@@ -144,6 +149,6 @@ HOT bool pages_read(struct mapped_group *group, const struct quick_clock *clock,
 		} while (++counter != end);
 		if (!starting && !read_times(group, clock, lock, words, wall_ns))
 			return false;
-	} while (RARELY(first->lock != lock));
+	} while (UNLIKELY(first->lock != lock));
 	return true;
 }

@@ -1,4 +1,4 @@
-/* Choosing events without the command. */
+/* Resolves events and plans their counters inside the library, where there is no command line. */
 #pragma once
 
 #include "base/error.h"
@@ -12,7 +12,7 @@ struct planning {
 	struct plan plan;
 };
 
-/* Starts from a zeroed struct. */
+/* `planning` must be zeroed. */
 static inline int planning_make(struct planning *planning, const struct choice *choice,
                                 bool fall_back)
 {

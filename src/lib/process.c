@@ -1,3 +1,4 @@
+/* Starts the library at the first marker, and handles the host's forks and its exit. */
 #include "lib/process.h"
 
 #include <pthread.h>
@@ -6,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "lib/descriptors.h"
 #include "lib/guard.h"
 #include "lib/recorder.h"
 #include "lib/standalone.h"
@@ -15,7 +15,7 @@ struct process process;
 
 static struct arena arena;
 
-static int join_or_found(const char *address)
+static int join_or_create(const char *address)
 {
 	process.self = process_id_self();
 	TRY(address ? shm_join(address, &process.shm)
@@ -33,9 +33,9 @@ bool process_start(void)
 
 		process.started = true;
 		if (address || standalone_wanted()) {
-			const int outcome = join_or_found(address);
+			const int outcome = join_or_create(address);
 
-			/* pcount itself reports a difference of versions. */
+			/* pcount itself reports a version mismatch. */
 			if (outcome < 0 && outcome != -EPROTO)
 				dprintf(STDERR_FILENO, "libpcount: regions are not measured: %s\n",
 				        error_message());
@@ -45,7 +45,7 @@ bool process_start(void)
 	return process.plan;
 }
 
-/* Children that are forked before the first marker must share the board too. */
+/* Create the shared memory now, so that children forked before the first marker share it. */
 static int start_for_children(void *unused)
 {
 	(void)unused;
@@ -85,7 +85,7 @@ static int report(void *unused)
 	return 0;
 }
 
-/* With this priority it comes after the host's own destructors, also in a static link. */
+/* Priority 101 runs this after the host's own destructors, even in a static link. */
 __attribute__((destructor(101))) static void report_at_exit(void)
 {
 	if (!process.idle)

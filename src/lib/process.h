@@ -1,17 +1,27 @@
-/* What the library keeps for the whole process, from its first marker through forks to its exit. */
+/*
+ * This folder is libpcount, which runs inside the measured program (the host). It has two APIs.
+ *
+ * regions.c has the markers. Each thread has a recorder (recorder.c), which takes a slot in shared
+ * memory (region_shm.c, thread_slots.c) and adds each call to its record for that region, less the
+ * markers' own cost (calibrate.c). The records are reported by pcount -m, or by the library itself
+ * at exit (standalone.c). direct.c has pcount_open() and its family.
+ *
+ * Both APIs read counters through reader.c, and call pcount's other code only through guard.c. This
+ * header has the state of the whole process.
+ */
 #pragma once
 
 #include "lib/thread_slots.h"
 
 struct process {
-	atomic_bool idle; /* it is settled that nothing is measuring */
+	atomic_bool idle; /* set once it is known that nothing measures this process */
 	bool started, standalone;
 	struct region_shm shm;
-	struct plan *plan; /* the board's */
+	struct plan *plan; /* unpacked from the shared memory */
 	process_id self;
 };
 
 extern struct process process __attribute__((visibility("hidden")));
 
-/* Guarded work. Looks at the environment, once. True if regions are to be measured. */
+/* Call under guarded(). Reads the environment once, and returns true if regions are measured. */
 bool process_start(void);

@@ -1,7 +1,8 @@
 /*
- * The instructions that read a counter and the clock without the kernel, and read(2) without libc:
- * after a system call every return is mispredicted, so each level of calls costs. It leaves errno
- * alone, and is no cancellation point.
+ * The instructions that read a counter and the clock from user space, and an inline read(2).
+ *
+ * Returns are mispredicted after a system call, so avoiding libc's wrapper saves time. The inline
+ * version also leaves errno alone and is not a cancellation point.
  */
 #pragma once
 
@@ -13,7 +14,7 @@
 
 #define PROCESSOR_HAS_USER_READS 1
 
-/* The fence makes earlier instructions finish first, and so be counted. */
+/* The fence lets earlier instructions finish, so that they are counted. */
 static inline uint64_t processor_counter(uint32_t number)
 {
 	uint64_t low, high;
@@ -43,9 +44,9 @@ static inline long processor_read(int fd, void *buffer, size_t size)
 #define PROCESSOR_HAS_USER_READS 1
 
 /*
- * Jumps into a table, since the register that selects a counter is not saved when the thread is
- * preempted. 31 is the cycle counter, and 32 the instruction counter of Armv9.4. The barrier makes
- * earlier instructions finish first, and so be counted.
+ * Jumps into a table of reads, because PMSELR_EL0 is not saved when the thread is preempted. Number
+ * 31 is the cycle counter, and 32 is Armv9.4's instruction counter. The barrier lets earlier
+ * instructions finish, so that they are counted.
  */
 static inline uint64_t processor_counter(uint32_t number)
 {

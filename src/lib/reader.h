@@ -7,26 +7,30 @@
 
 #include "lib/page.h"
 
-/* Zeroed is closed. */
+/* A zeroed reader is closed. */
 struct reader {
-	struct mapped_group sole; /* the only group, if there is just one and it is mapped */
-	struct quick_clock clock;
+	struct mapped_group only_group; /* set if there is just one group and it is mapped */
+	struct fast_clock clock;
 	struct counters counters;
 	struct mapped_group *mapped; /* one per open group */
-	atomic_bool lost;            /* the descriptors are gone, or count another process */
+	atomic_bool lost; /* the host closed the descriptors, or this is a forked child */
 	pid_t process;
 	/*
-	 * A group that waits for a counter must be read by the kernel. If that were slower than
-	 * while it runs, short stretches would seem to wait longer than they do, and be scaled up
-	 * too far. So a steady reader that falls back once leaves all reading to the kernel.
+	 * A group that is multiplexed out needs read(2), which is slower than a user-space read.
+	 * Mixing the two would inflate its time off the PMU, and short intervals would be scaled up
+	 * too far. With sticky_fallback, the first such read sets use_syscall for good.
 	 */
-	bool steady, by_kernel;
-	unsigned generation; /* changes with the cost of a reading */
+	bool sticky_fallback, use_syscall;
+	unsigned generation; /* incremented whenever the cost of a read changes */
 };
 
-/* These two are for guarded work. The counters open stopped; close them also after a failure. */
+/*
+ * Call these under guarded(). The counters open disabled. Close the reader even if opening fails.
+ */
 int reader_open(struct reader *reader, struct plan *plan, uint64_t user_read_bits);
 void reader_close(struct reader *reader);
+/* Call in a forked child, where the inherited descriptors would still count the parent. */
+void descriptors_close_all(void);
 
 static inline bool reader_is_lost(const struct reader *reader)
 {
@@ -34,16 +38,17 @@ static inline bool reader_is_lost(const struct reader *reader)
 }
 
 /*
- * Reads for the start or the end of a stretch, in the order that meter_measure() asks for. Keeps
- * errno. The wall time is given even on failure.
+ * Reads all groups at the start or the end of an interval, in the order that scaler_measure()
+ * expects. Preserves errno, and sets the wall time even on failure.
  */
 bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot,
                         uint64_t *wall_ns);
 
-/* The same, and quicker where it can be. */
-HOT bool reader_read(struct reader *reader, bool starting, uint64_t *snapshot, uint64_t *wall_ns)
+/* The same, with an inline fast path for a single mapped group. */
+ALWAYS_INLINE bool reader_read(struct reader *reader, bool starting, uint64_t *snapshot,
+                               uint64_t *wall_ns)
 {
-	return (reader->sole.counters &&
-	        pages_read(&reader->sole, &reader->clock, starting, snapshot, wall_ns)) ||
+	return (reader->only_group.counters &&
+	        pages_read(&reader->only_group, &reader->clock, starting, snapshot, wall_ns)) ||
 	       reader_read_groups(reader, starting, snapshot, wall_ns);
 }

@@ -1,3 +1,4 @@
+/* Creates and destroys a thread's recorder, opens its counters, and adds its regions. */
 #include "lib/recorder.h"
 
 #include <inttypes.h>
@@ -19,8 +20,8 @@ _Thread_local struct recorder *this_recorder;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-/* Guarded work, hidden from any marker that it may reach in the host's malloc. */
-static int work_apart(int (*work)(void *context), void *context)
+/* Like guarded(), but any markers in the host's malloc do nothing meanwhile. */
+static int guarded_without_markers(int (*work)(void *context), void *context)
 {
 	struct recorder *recorder = this_recorder;
 
@@ -32,7 +33,7 @@ static int work_apart(int (*work)(void *context), void *context)
 	return outcome;
 }
 
-static int give_up_calls(void *unused)
+static int report_lost_calls(void *unused)
 {
 	(void)unused;
 	if (process.plan) {
@@ -62,12 +63,12 @@ static void at_thread_exit(void *recorder)
 
 void recorder_forget(void)
 {
-	/* Freeing is not safe here, and the host's leak checker must still find it. */
-	static struct recorder *volatile forgotten;
+	/* Freeing is not safe after fork, so keep it reachable for the host's leak checker. */
+	static struct recorder *volatile inherited;
 
 	if (this_recorder) {
-		this_recorder->forgotten_before = forgotten;
-		forgotten = this_recorder;
+		this_recorder->next_inherited = inherited;
+		inherited = this_recorder;
 	}
 	this_recorder = NULL;
 	if (has_exit_key)
@@ -107,7 +108,7 @@ static int open_like_model(struct recorder *recorder)
 		return explain_refusal(process.plan);
 	if (process.shm.terms.statistics && !recorder->scaler)
 		recorder->scaler = scaler_make(&recorder->arena, &reader->counters, NULL);
-	reader->steady = true;
+	reader->sticky_fallback = true;
 	counters_switch(&reader->counters, true);
 	return 0;
 }
@@ -138,7 +139,7 @@ static struct call new_call(struct recorder *recorder, struct region_record *rec
 		.start = new_words(recorder), .record = record, .inner = new_words(recorder)};
 }
 
-static int equip(struct recorder *recorder)
+static int init_recorder(struct recorder *recorder)
 {
 	const struct region_shm *shm = &process.shm;
 	const uint32_t number = shm->memory->thread_count++;
@@ -149,17 +150,18 @@ static int equip(struct recorder *recorder)
 	recorder->owner = shm->terms.per_thread ? number : (uint32_t)recorder->slot;
 	recorder->wall = shm->terms.words;
 	recorder->width = reading_words(&shm->terms);
-	recorder->marks = names_make(&recorder->arena);
+	recorder->regions = names_make(&recorder->arena);
 	recorder->now = new_words(recorder);
 	recorder->paused = new_words(recorder);
-	recorder->least = ARENA_NEW(&recorder->arena, struct calibration_word, recorder->width);
-	for (size_t i = 0; i < LENGTH(recorder->probes); i++)
-		recorder->probes[i] = new_words(recorder);
-	recorder->spare = new_call(recorder, arena_alloc(&recorder->arena, 1, shm->record_bytes));
+	recorder->minima = ARENA_NEW(&recorder->arena, struct calibration_word, recorder->width);
+	for (size_t i = 0; i < LENGTH(recorder->readings); i++)
+		recorder->readings[i] = new_words(recorder);
+	recorder->dummy_call =
+		new_call(recorder, arena_alloc(&recorder->arena, 1, shm->record_bytes));
 	recorder->root.call = new_call(recorder, NULL);
-	recorder->root.key.key.length = SIZE_MAX; /* so that no name is the root's, not even "" */
-	recorder->stage = recorder->root;
-	recorder->stage.own_cost = new_words(recorder);
+	recorder->root.key.key.length = SIZE_MAX; /* matches no name, not even "" */
+	recorder->calibration_root = recorder->root;
+	recorder->calibration_root.self_cost = new_words(recorder);
 	recorder->innermost = &recorder->root;
 	open_counters(recorder);
 	return 0;
@@ -177,7 +179,7 @@ static int create(void *context)
 	*recorder = calloc(1, sizeof **recorder);
 	if (!*recorder)
 		out_of_memory();
-	TRY(equip(*recorder));
+	TRY(init_recorder(*recorder));
 	if (pthread_setspecific(exit_key, *recorder))
 		out_of_memory();
 	return 0;
@@ -189,7 +191,7 @@ bool recorder_start(void)
 	const int outcome = guarded(create, &recorder);
 
 	if (outcome < 0) {
-		work_apart(give_up_calls, NULL);
+		guarded_without_markers(report_lost_calls, NULL);
 		if (recorder)
 			guarded(destroy, recorder);
 		return false;
@@ -198,7 +200,7 @@ bool recorder_start(void)
 	return recorder;
 }
 
-/* A name that is too long keeps a hash of the whole, so that it stays apart from others. */
+/* A long name is truncated and given a hash of the whole, so that it stays distinct. */
 static void copy_name(char copy[REGION_NAME_BYTES], const char *name)
 {
 	if (snprintf(copy, REGION_NAME_BYTES, "%s", name) >= REGION_NAME_BYTES)
@@ -206,7 +208,7 @@ static void copy_name(char copy[REGION_NAME_BYTES], const char *name)
 		         "...%016" PRIx64, name_hash(name));
 }
 
-/* Now, and not while a region counts the faults. */
+/* Touches the record's pages now, so that no region counts their page faults. */
 static void fault_in(struct region_record *record, size_t size)
 {
 	volatile char *bytes = (volatile char *)record;
@@ -216,10 +218,10 @@ static void fault_in(struct region_record *record, size_t size)
 	bytes[0] = bytes[0];
 }
 
-struct wanted_mark {
+struct region_request {
 	struct recorder *recorder;
 	const char *name;
-	struct mark *mark;
+	struct thread_region *region;
 };
 
 static struct region_record *find_record(struct recorder *recorder, const char *name)
@@ -237,40 +239,40 @@ static struct region_record *find_record(struct recorder *recorder, const char *
 		fault_in(record, process.shm.record_bytes);
 		return record;
 	}
-	error_set("the program has more than %zu pairs of a name and a thread",
+	error_set("the program has more than %zu combinations of region and thread",
 	          process.shm.capacity);
-	give_up_calls(NULL);
-	return recorder->spare.record;
+	report_lost_calls(NULL);
+	return recorder->dummy_call.record;
 }
 
-static int add_mark(void *context)
+static int add_region(void *context)
 {
-	struct wanted_mark *wanted = context;
+	struct region_request *wanted = context;
 	struct recorder *recorder = wanted->recorder;
 	struct arena *arena = &recorder->arena;
-	struct mark mark = {
+	struct thread_region region = {
 		.call = new_call(recorder, find_record(recorder, wanted->name)),
-		.own_cost = new_words(recorder),
-		.whole_cost = new_words(recorder),
+		.self_cost = new_words(recorder),
+		.outer_cost = new_words(recorder),
 		.known = ARENA_NEW(arena, bool, recorder->width),
 	};
 
-	wanted->mark = names_add(arena, &recorder->marks, wanted->name, sizeof mark);
-	mark.key = wanted->mark->key;
-	*wanted->mark = mark;
+	wanted->region = names_add(arena, &recorder->regions, wanted->name, sizeof region);
+	region.key = wanted->region->key;
+	*wanted->region = region;
 	return 0;
 }
 
-struct mark *recorder_add_mark(struct recorder *recorder, const char *name)
+struct thread_region *recorder_add_region(struct recorder *recorder, const char *name)
 {
-	struct wanted_mark wanted = {recorder, name, NULL};
+	struct region_request wanted = {recorder, name, NULL};
 
-	if (work_apart(add_mark, &wanted) < 0)
-		work_apart(give_up_calls, NULL);
-	return wanted.mark;
+	if (guarded_without_markers(add_region, &wanted) < 0)
+		guarded_without_markers(report_lost_calls, NULL);
+	return wanted.region;
 }
 
-bool recorder_probe(struct recorder *recorder, uint64_t *words)
+bool recorder_read(struct recorder *recorder, uint64_t *words)
 {
 	return reader_read(&recorder->reader, true, words, words + recorder->wall);
 }
@@ -278,18 +280,18 @@ bool recorder_probe(struct recorder *recorder, uint64_t *words)
 void recorder_lose_counters(struct recorder *recorder)
 {
 	recorder->reader.lost = true;
-	for (struct mark *mark = recorder->innermost; mark; mark = mark->outer)
-		mark->call.spoiled = true;
+	for (struct thread_region *region = recorder->innermost; region; region = region->outer)
+		region->call.counts_lost = true;
 }
 
 bool recorder_reopen(struct recorder *recorder)
 {
 	const uint64_t calls = ++recorder->calls_while_lost;
 
-	/* Ever more seldom, since a cause that lasts would slow every call. */
+	/* Back off exponentially, since a lasting failure would otherwise slow every call. */
 	if (calls & (calls - 1))
 		return false;
-	recorder->reader.lost = work_apart(open_counters, recorder) < 0;
+	recorder->reader.lost = guarded_without_markers(open_counters, recorder) < 0;
 	if (!recorder->reader.lost)
 		recorder->calls_while_lost = 0;
 	return !recorder->reader.lost;

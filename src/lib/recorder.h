@@ -6,68 +6,92 @@
 #include "lib/reader.h"
 #include "lib/region_shm.h"
 
-/* Each array of words here has the shape of a reading: see reading_words(). */
+/* Every uint64_t array here has the layout of a reading: see reading_words(). */
 
+/* A call in progress: the time between a region's begin and end markers. */
 struct call {
 	uint64_t *start;
 	struct region_record *record;
-	uint64_t *inner; /* the cost of the markers within it, so far */
+	uint64_t *inner; /* the cost so far of the markers nested in it */
 	bool has_inner;
-	bool spoiled; /* it has no counts */
+	bool counts_lost; /* the counters could not be read, so it has only a time */
 };
 
-/* A name that this thread has used. */
-struct mark {
+/* One thread's state for one region name. */
+struct thread_region {
 	struct named key;
 	uint64_t depth;
-	struct call call;   /* the outermost */
-	struct mark *outer; /* while it is open */
-	/* What its markers add to one of its calls, and to a region around that call. */
-	uint64_t *own_cost, *whole_cost;
-	unsigned calibrated_generation; /* the reader's, if all those costs are known; else 0 */
-	/* Of the last rehearsal: the groups that are known, and how long the others had run. */
+	struct call call;            /* the outermost call, if the region is recursive */
+	struct thread_region *outer; /* the enclosing region, while this one is open */
+	/* What the markers add to one call of this region, and to the enclosing region. */
+	uint64_t *self_cost, *outer_cost;
+	unsigned calibrated_generation; /* the reader's generation if all costs are known; else 0 */
+	/*
+	 * From the last calibration: the reader's generation, the groups whose costs were measured,
+	 * and how long the other groups had run.
+	 */
 	unsigned generation;
 	bool *known;
-	uint64_t unknown_ns;
-	uint64_t short_calls, short_ns; /* see weigh_call() */
+	uint64_t uncalibrated_ns;
+	uint64_t short_calls, short_ns; /* see equalise_short_call() */
 };
 
-/* One word in a rehearsal: in the call, and between two readings without and with it. */
+/*
+ * One word of a reading during calibration: its count inside an empty region, and between two
+ * readings without and with that region between them.
+ */
 struct calibration_word {
 	uint64_t inside, without, with;
 };
 
 struct recorder {
 	struct reader reader;
-	struct names marks;
-	struct mark *innermost;
-	size_t wall, width; /* in a reading: the place of the wall time, and the number of words */
+	struct names regions;
+	struct thread_region *innermost;
+	size_t wall, width; /* a reading's index of the wall time, and its length in words */
 	uint64_t *now;
-	struct call spare;     /* for calls that must cost the same as others, and count nowhere */
-	struct scaler *scaler; /* for statistics; else NULL */
-	struct mark root;      /* around all others */
-	struct mark stage;     /* around a rehearsal */
-	uint64_t *paused, *probes[3];
-	struct calibration_word *least;
+	/* For recursive calls and calibration, which must do the usual work but record nothing. */
+	struct call dummy_call;
+	struct scaler *scaler;                 /* for statistics; else NULL */
+	struct thread_region root;             /* encloses all other regions */
+	struct thread_region calibration_root; /* encloses the calls made to calibrate */
+	uint64_t *paused, *readings[3];
+	struct calibration_word *minima;
 	struct arena arena;
 	size_t slot;
 	uint32_t owner;
 	uint64_t calls_while_lost;
-	struct recorder *forgotten_before;
+	struct recorder *next_inherited;
 };
 
-/* NULL before the thread's first marker, and while the library is at work. */
+/* NULL before the thread's first marker, and while the library's own code runs. */
 extern _Thread_local struct recorder *this_recorder __attribute__((visibility("hidden")));
 
-/* Makes this_recorder. False if nothing is measuring, or it cannot be made. */
+/* Creates this_recorder. Returns false on failure, or if nothing is measuring. */
 bool recorder_start(void);
-/* NULL on failure, which the report will tell of. */
-struct mark *recorder_add_mark(struct recorder *recorder, const char *name);
-/* A reading that belongs to no call. */
-bool recorder_probe(struct recorder *recorder, uint64_t *words);
-/* The counters could not be read: no call under way has counts. */
+/* Returns NULL on failure, and leaves the error for the report. */
+struct thread_region *recorder_add_region(struct recorder *recorder, const char *name);
+/* Takes a reading that belongs to no call. */
+bool recorder_read(struct recorder *recorder, uint64_t *words);
+/* Call when a read fails. Every call in progress loses its counts. */
 void recorder_lose_counters(struct recorder *recorder);
-/* False if they stay lost for now. */
+/* Tries to open lost counters again, and returns whether that worked. */
 bool recorder_reopen(struct recorder *recorder);
-/* In a forked child, which starts with no region open. */
+/* Call in a forked child, so that it starts with no region open. */
 void recorder_forget(void);
+
+/*
+ * Measures what a region's markers cost, by calling them with nothing in between. This also faults
+ * in the memory that later calls use. The region must not be open.
+ */
+void calibrate(struct recorder *recorder, struct thread_region *region, const char *name);
+/* Whether the cost of a read has changed, or a group that calibration missed has since run. */
+bool calibration_is_due(const struct recorder *recorder, const struct thread_region *region);
+
+/*
+ * Multiplexed counts are scaled by time, but much of a short call's time is the markers' own, which
+ * depends on the groups that are running. To avoid that bias, this gives all short calls the same
+ * time in recorder->now. `start` is the call's first reading.
+ */
+void equalise_short_call(const struct recorder *recorder, struct thread_region *region,
+                         const uint64_t *start);

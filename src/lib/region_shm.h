@@ -1,7 +1,7 @@
 /*
- * The memory in which marked threads keep their sums. It is shared with whoever reports them, so
- * finished calls outlive their process. As a System V segment that is removed at once, it needs no
- * descriptor and no path, and leaves nothing behind.
+ * The shared memory in which threads add up their regions. The reporting process maps it too, so
+ * finished calls survive the death of their process. It is a System V segment that is marked for
+ * removal at once, so it needs no descriptor or path and leaves nothing behind.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include "lib/parcel.h"
 #include "result/stats.h"
 
-/* Holds the board's address for the command of pcount -m. */
+/* pcount -m passes the segment's ID and token to the command in this variable. */
 #define MARKERS_VARIABLE "PCOUNT_MARKERS"
 
 enum {
@@ -23,16 +23,17 @@ enum {
 	THREAD_NAME_BYTES = 16,
 };
 
-/* One name in one lane; with per_thread, in one thread. Only that thread writes it. */
+/* The sums of one region in one slot, or with per_thread in one thread. It has a single writer. */
 struct region_record {
-	_Atomic uint64_t seq; /* 0 until it is named; odd while a call is being added */
-	uint32_t next;        /* in its bucket, from 1 */
+	_Atomic uint64_t
+		seq;   /* a sequence lock: 0 until the record is set up, odd during an update */
+	uint32_t next; /* the next record in the hash bucket, numbered from 1 */
 	uint32_t owner, slot;
 	int32_t thread;
 	char thread_name[THREAD_NAME_BYTES], name[REGION_NAME_BYTES];
-	uint64_t calls, uncounted; /* the second are those of the first that have only a time */
+	uint64_t calls, uncounted; /* `uncounted` of the calls have a time but no counts */
 	uint64_t unfinished, stray_ends, recursive;
-	/* Two readings: the sums, and what is taken off each call. account_stats() follow. */
+	/* Two readings, the sums and the overhead of one call, followed by record_stats(). */
 	_Alignas(16) uint64_t sums[];
 };
 
@@ -44,22 +45,22 @@ struct shm_settings {
 };
 
 struct shm_contents {
-	/* These three stay as they are in every version. */
+	/* These three fields keep their layout in every version, so a mismatch can be found. */
 	uint64_t token;
 	char version[VERSION_BYTES], other_version[VERSION_BYTES];
 
 	struct shm_settings terms;
-	_Atomic uint32_t slot_count, record_count, thread_count, next_suspect;
+	_Atomic uint32_t slot_count, record_count, thread_count, next_to_check;
 	_Atomic uint8_t calls_lost, troubled;
-	_Atomic uint8_t reported; /* by the process that made the board */
+	_Atomic uint8_t reported; /* set when the segment's creator has reported */
 	char trouble[SHM_TEXT_BYTES];
 	struct parcel plan;
-	_Atomic uint64_t slots[SHM_SLOTS]; /* who holds each: see lib/thread_slots.c */
+	_Atomic uint64_t slots[SHM_SLOTS]; /* each slot's owner: see lib/thread_slots.c */
 	_Atomic uint32_t buckets[SHM_BUCKETS];
 	_Alignas(64) char records[];
 };
 
-/* One process's view. Its sizes are private, so that no other process can falsify them. */
+/* One process's handle. It has its own copy of the sizes, which the program cannot corrupt. */
 struct region_shm {
 	struct shm_contents *memory;
 	struct shm_settings terms;
@@ -77,13 +78,15 @@ struct region_shm {
  */
 int shm_create(struct arena *arena, const struct plan *plan, bool statistics, bool per_thread,
                struct counters *model, struct region_shm *shm);
-/* Gives -EPROTO for a board of another version, whose maker is told. */
+/* Fails with -EPROTO if the segment's creator is another version, and tells the creator so. */
 int shm_join(const char *address, struct region_shm *shm);
 void shm_close(struct region_shm *shm);
 
-/* Leaves this thread's error message for the report, unless there is one already. */
+/* Saves this thread's error message for the report. Only the first error is kept. */
 void shm_save_error(const struct region_shm *shm);
-/* Finds or adds the account that has the owner and name of `wanted`. NULL if the board is full. */
+/*
+ * Finds or adds the record with the owner and name of `wanted`. Returns NULL if there is no room.
+ */
 struct region_record *shm_record(const struct region_shm *shm, const struct region_record *wanted);
 
 static inline struct region_record *shm_record_at(const struct region_shm *shm, size_t index)
@@ -91,7 +94,7 @@ static inline struct region_record *shm_record_at(const struct region_shm *shm, 
 	return (void *)(shm->memory->records + index * shm->record_bytes);
 }
 
-/* A reading is a snapshot and then the wall time, padded to a whole number of pairs. */
+/* A reading is a snapshot of the counters and then the wall time, padded to an even length. */
 static inline size_t reading_words(const struct shm_settings *terms)
 {
 	return terms->words / 2 * 2 + 2;
@@ -103,7 +106,7 @@ static inline uint64_t *record_overhead(const struct shm_settings *terms,
 	return record->sums + reading_words(terms);
 }
 
-/* One per column, if the terms ask for statistics. */
+/* One per column, if the settings ask for statistics. */
 static inline struct stats *record_stats(const struct shm_settings *terms,
                                          struct region_record *record)
 {

@@ -1,104 +1,108 @@
-/* The markers. What they do between two readings is the same each time, so it can be taken off. */
+/*
+ * The markers, pcount_region_begin() and pcount_region_end(). They run the same instructions
+ * between their two readings on every call, so their cost can be measured and subtracted.
+ */
 #include <math.h>
 #include <pcount.h>
 
-#include "lib/calibrate.h"
 #include "lib/process.h"
 #include "lib/recorder.h"
-#include "lib/weight.h"
 
 /* Two words of a reading, which most processors handle at once. */
 typedef uint64_t word_pair __attribute__((vector_size(16), aligned(8), may_alias));
 typedef int64_t signed_pair __attribute__((vector_size(16)));
 
-/* Leaves the work since `paused` was read out of the regions around it. */
-static void resume(struct recorder *recorder, const struct mark *mark)
+/* Excludes the library's work since the `paused` reading from the enclosing regions. */
+static void exclude_pause(struct recorder *recorder, const struct thread_region *region)
 {
 	const struct counters *counters = &recorder->reader.counters;
 	struct call *outer = &recorder->innermost->call;
 	uint64_t *now = recorder->now;
 
-	if (!recorder_probe(recorder, now))
+	if (!recorder_read(recorder, now))
 		return;
-	/* The times that tell multiplexing stay as they are. */
+	/* Leave time_enabled and time_running uncorrected, since scaling needs them. */
 	for (size_t i = 0; i < counters->group_count; i++)
 		memcpy(now + counters->groups[i].offset,
 		       recorder->paused + counters->groups[i].offset, WORD_VALUES * sizeof *now);
-	/* Of the two readings themselves, as much lies outside them as lies in an empty region. */
+	/* The two readings themselves cost about as much as an empty region, so add that too. */
 	for (size_t i = 0; i <= recorder->wall; i++)
-		outer->inner[i] += now[i] - recorder->paused[i] + (mark ? mark->own_cost[i] : 0);
+		outer->inner[i] +=
+			now[i] - recorder->paused[i] + (region ? region->self_cost[i] : 0);
 	outer->has_inner = true;
 }
 
-RARE struct mark *prepare(struct recorder *recorder, struct mark *mark, const char *name)
+/* Adds the region if it is new, and calibrates it if that is due. */
+COLD struct thread_region *prepare(struct recorder *recorder, struct thread_region *region,
+                                   const char *name)
 {
-	if (mark && !calibration_is_due(recorder, mark))
-		return mark;
+	if (region && !calibration_is_due(recorder, region))
+		return region;
 
-	const bool paused = recorder_probe(recorder, recorder->paused);
+	const bool paused = recorder_read(recorder, recorder->paused);
 
-	if (!mark)
-		mark = recorder_add_mark(recorder, name);
-	if (mark)
-		calibrate(recorder, mark, name);
+	if (!region)
+		region = recorder_add_region(recorder, name);
+	if (region)
+		calibrate(recorder, region, name);
 	if (paused)
-		resume(recorder, mark);
-	return mark;
+		exclude_pause(recorder, region);
+	return region;
 }
 
-RARE void start_anew(struct recorder *recorder, struct call *call)
+COLD void restart_call(struct recorder *recorder, struct call *call)
 {
 	recorder_lose_counters(recorder);
 	if (recorder_reopen(recorder))
-		call->spoiled = !recorder_probe(recorder, call->start);
+		call->counts_lost = !recorder_read(recorder, call->start);
 }
 
-APART void begin(const char *name)
+NOINLINE void begin(const char *name)
 {
-	if (RARELY(!this_recorder) && !recorder_start())
+	if (UNLIKELY(!this_recorder) && !recorder_start())
 		return;
 
 	struct recorder *recorder = this_recorder;
-	struct mark *mark = names_find(&recorder->marks, name);
-	struct call *call = &recorder->spare;
+	struct thread_region *region = names_find(&recorder->regions, name);
+	struct call *call = &recorder->dummy_call;
 
-	if ((!mark || mark->calibrated_generation != recorder->reader.generation) &&
-	    !(mark = prepare(recorder, mark, name)))
+	if ((!region || region->calibrated_generation != recorder->reader.generation) &&
+	    !(region = prepare(recorder, region, name)))
 		return;
-	mark->call.record->unfinished++;
-	if (!RARELY(mark->depth++)) {
-		call = &mark->call;
-		mark->outer = recorder->innermost;
-		recorder->innermost = mark;
+	region->call.record->unfinished++;
+	if (!UNLIKELY(region->depth++)) {
+		call = &region->call;
+		region->outer = recorder->innermost;
+		recorder->innermost = region;
 	}
-	/* After a fork the first write to a page faults, and that must come before the reading. */
+	/* After a fork the first write to a page faults, so write once before the reading. */
 	uint64_t *const start = call->start;
 
 	start[0] = 0;
 	if (!reader_read(&recorder->reader, true, start, start + recorder->wall))
-		start_anew(recorder, call);
+		restart_call(recorder, call);
 }
 
-RARE void note_stray_end(struct recorder *recorder, struct mark *mark, const char *name)
+COLD void note_stray_end(struct recorder *recorder, struct thread_region *region, const char *name)
 {
-	if (!mark)
-		mark = prepare(recorder, NULL, name);
-	if (mark)
-		mark->call.record->stray_ends++;
+	if (!region)
+		region = prepare(recorder, NULL, name);
+	if (region)
+		region->call.record->stray_ends++;
 }
 
-/* Hands the cost of a call's markers, and of those within it, on to the region around it. */
-APART void charge_outer(const struct recorder *recorder, const struct mark *mark,
-                        const struct call *call, struct call *outer)
+/* Charges the cost of a call's markers, and of those nested in it, to the enclosing region. */
+NOINLINE void charge_outer(const struct recorder *recorder, const struct thread_region *region,
+                           const struct call *call, struct call *outer)
 {
-	/* A group that was waiting for a counter did not count these markers either. */
+	/* A group that was multiplexed out did not count these markers, so it is not charged. */
 	for (size_t i = 0; i <= recorder->wall; i++)
-		outer->inner[i] +=
-			call->inner[i] + (recorder->now[i] != call->start[i]) * mark->whole_cost[i];
+		outer->inner[i] += call->inner[i] +
+		                   (recorder->now[i] != call->start[i]) * region->outer_cost[i];
 	outer->has_inner = true;
 }
 
-APART void leave_out_inner(const struct recorder *recorder, struct call *call)
+NOINLINE void subtract_inner(const struct recorder *recorder, struct call *call)
 {
 	for (size_t i = 0; i <= recorder->wall; i++) {
 		call->start[i] += call->inner[i];
@@ -107,12 +111,12 @@ APART void leave_out_inner(const struct recorder *recorder, struct call *call)
 	call->has_inner = false;
 }
 
-/* Turns `now` into the call's own share, never below zero, and adds that to the account. */
-HOT void add_words(const struct recorder *recorder, const struct mark *mark,
-                   const struct call *call)
+/* Turns `now` into the call's net counts, clamped at zero, and adds them to the record. */
+ALWAYS_INLINE void accumulate(const struct recorder *recorder, const struct thread_region *region,
+                              const struct call *call)
 {
 	word_pair *now = (word_pair *)recorder->now, *sums = (word_pair *)call->record->sums;
-	const word_pair *start = (word_pair *)call->start, *cost = (word_pair *)mark->own_cost;
+	const word_pair *start = (word_pair *)call->start, *cost = (word_pair *)region->self_cost;
 	const size_t pairs = recorder->width / 2;
 
 	if (!pairs)
@@ -126,7 +130,7 @@ HOT void add_words(const struct recorder *recorder, const struct mark *mark,
 	}
 }
 
-APART void add_statistics(const struct recorder *recorder, struct region_record *record)
+NOINLINE void add_statistics(const struct recorder *recorder, struct region_record *record)
 {
 	const struct shm_settings *terms = &process.shm.terms;
 	const struct scaled_count *counts = scaler_measure(recorder->scaler, recorder->now);
@@ -137,43 +141,45 @@ APART void add_statistics(const struct recorder *recorder, struct region_record 
 			stats_add(&stats[i], (double)counts[i].value);
 }
 
-/* Leaves only the time. */
-RARE void drop_counts(const struct recorder *recorder, struct call *call)
+/* Zeroes the call's counts and keeps its wall time. */
+COLD void drop_counts(const struct recorder *recorder, struct call *call)
 {
 	memcpy(recorder->now, call->start, recorder->wall * sizeof *call->start);
 	call->record->uncounted++;
 }
 
-HOT void add_call(const struct recorder *recorder, const struct mark *mark, struct call *call)
+/* Updates the record under its sequence lock, since another process may be reading it. */
+ALWAYS_INLINE void add_call(const struct recorder *recorder, const struct thread_region *region,
+                            struct call *call)
 {
 	struct region_record *record = call->record;
 	const uint64_t seq = atomic_load_explicit(&record->seq, memory_order_relaxed);
 
 	atomic_store_explicit(&record->seq, seq + 1, memory_order_relaxed);
 	atomic_thread_fence(memory_order_release);
-	if (call->spoiled)
+	if (call->counts_lost)
 		drop_counts(recorder, call);
-	add_words(recorder, mark, call);
-	if (recorder->scaler && !call->spoiled)
+	accumulate(recorder, region, call);
+	if (recorder->scaler && !call->counts_lost)
 		add_statistics(recorder, record);
-	call->spoiled = false;
+	call->counts_lost = false;
 	record->calls++;
 	atomic_store_explicit(&record->seq, seq + 2, memory_order_release);
 }
 
-/* Regions may overlap, so it need not be the innermost. */
-static inline void unlink_mark(struct recorder *recorder, const struct mark *mark)
+/* Regions may overlap, so the one that ends need not be the innermost. */
+static inline void unlink_region(struct recorder *recorder, const struct thread_region *region)
 {
-	struct mark **link = &recorder->innermost;
+	struct thread_region **link = &recorder->innermost;
 
-	while (RARELY(*link != mark))
+	while (UNLIKELY(*link != region))
 		link = &(*link)->outer;
-	*link = mark->outer;
+	*link = region->outer;
 }
 
-APART void end(const char *name)
+NOINLINE void end(const char *name)
 {
-	if (RARELY(!this_recorder) && !recorder_start())
+	if (UNLIKELY(!this_recorder) && !recorder_start())
 		return;
 
 	struct recorder *recorder = this_recorder;
@@ -181,33 +187,33 @@ APART void end(const char *name)
 	if (!reader_read(&recorder->reader, false, recorder->now, recorder->now + recorder->wall))
 		recorder_lose_counters(recorder);
 
-	struct mark *mark = recorder->innermost, *outer = mark;
-	struct call *call = &recorder->spare;
+	struct thread_region *region = recorder->innermost, *outer = region;
+	struct call *call = &recorder->dummy_call;
 
-	if (RARELY(!is_named(&mark->key, name_key(name), name)))
-		mark = names_find(&recorder->marks, name);
-	if (RARELY(!mark || !mark->depth)) {
-		note_stray_end(recorder, mark, name);
+	if (UNLIKELY(!is_named(&region->key, name_key(name), name)))
+		region = names_find(&recorder->regions, name);
+	if (UNLIKELY(!region || !region->depth)) {
+		note_stray_end(recorder, region, name);
 		return;
 	}
-	if (RARELY(--mark->depth)) {
-		mark->call.record->recursive++;
+	if (UNLIKELY(--region->depth)) {
+		region->call.record->recursive++;
 	} else {
-		call = &mark->call;
-		outer = mark->outer;
-		unlink_mark(recorder, mark);
+		call = &region->call;
+		outer = region->outer;
+		unlink_region(recorder, region);
 	}
-	if (!recorder->reader.sole.counters)
-		weigh_call(recorder, mark, call->start);
+	if (!recorder->reader.only_group.counters)
+		equalise_short_call(recorder, region, call->start);
 	if (outer != &recorder->root)
-		charge_outer(recorder, mark, call, &outer->call);
+		charge_outer(recorder, region, call, &outer->call);
 	if (call->has_inner)
-		leave_out_inner(recorder, call);
-	add_call(recorder, mark, call);
-	mark->call.record->unfinished--;
+		subtract_inner(recorder, call);
+	add_call(recorder, region, call);
+	region->call.record->unfinished--;
 }
 
-HOT bool is_idle(void)
+ALWAYS_INLINE bool is_idle(void)
 {
 	return atomic_load_explicit(&process.idle, memory_order_relaxed);
 }

@@ -1,3 +1,4 @@
+/* Allocates thread slots without locks, among processes that may die at any time. */
 #include "lib/thread_slots.h"
 
 #include <errno.h>
@@ -6,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A lane holds one of these, or a holder: its pid namespace above its pid, perhaps with LEFT. */
+/* A slot holds one of these values, or its owner's process_id, perhaps with EXITING set. */
 enum { NEVER_USED, FREE, REPORTED };
-enum { PID_SHIFT = 2, NAMESPACE_SHIFT = 32, SUSPECTS = 64 };
-#define LEFT (1ULL << 31)
+enum { PID_SHIFT = 2, NAMESPACE_SHIFT = 32, MAX_LIVENESS_CHECKS = 64 };
+#define EXITING (1ULL << 31)
 
 process_id process_id_self(void)
 {
@@ -21,7 +22,7 @@ process_id process_id_self(void)
 
 bool process_is_gone(process_id owner, process_id self)
 {
-	const pid_t pid = (pid_t)((owner & (LEFT - 1)) >> PID_SHIFT);
+	const pid_t pid = (pid_t)((owner & (EXITING - 1)) >> PID_SHIFT);
 	siginfo_t zombie = {0};
 
 	if (!pid || owner == self || owner >> NAMESPACE_SHIFT != self >> NAMESPACE_SHIFT)
@@ -43,7 +44,7 @@ static bool replace(const struct region_shm *shm, size_t slot, uint64_t old, uin
 	return atomic_compare_exchange_strong(&shm->memory->slots[slot], &old, new);
 }
 
-/* A process that ends gives nothing back. Asking after one is slow, so only a few are tried. */
+/* A dead process may still hold slots. Checking for that is slow, so `tries` limits the checks. */
 static bool take_over(const struct region_shm *shm, size_t slot, process_id self, size_t *tries)
 {
 	const process_id owner = shm->memory->slots[slot];
@@ -62,15 +63,15 @@ size_t slot_take(const struct region_shm *shm, process_id self)
 {
 	struct shm_contents *memory = shm->memory;
 	const size_t count = slots_in_use(shm);
-	size_t tries = SUSPECTS;
+	size_t tries = MAX_LIVENESS_CHECKS;
 
-	/* The lowest first, so that threads which follow each other get the same one. */
+	/* Try the lowest first, so that successive threads reuse the same slot. */
 	for (size_t slot = 0; slot < count; slot++)
 		if (take_over(shm, slot, self, &tries))
 			return slot;
-	/* If that ran out of tries, a few of the others in turn. */
-	for (size_t i = 0; !tries && i < SUSPECTS; i++) {
-		const size_t slot = memory->next_suspect++ % count;
+	/* If that used up its checks, check a few more slots, round robin. */
+	for (size_t i = 0; !tries && i < MAX_LIVENESS_CHECKS; i++) {
+		const size_t slot = memory->next_to_check++ % count;
 
 		if (take_over(shm, slot, self, &(size_t){1}))
 			return slot;
@@ -99,7 +100,7 @@ void slots_give_back(const struct region_shm *shm, process_id self)
 
 void slots_leave(const struct region_shm *shm, process_id self)
 {
-	replace_all(shm, self, self | LEFT);
+	replace_all(shm, self, self | EXITING);
 }
 
 size_t slots_claim(const struct region_shm *shm, process_id self, bool taken[SHM_SLOTS])
@@ -109,7 +110,7 @@ size_t slots_claim(const struct region_shm *shm, process_id self, bool taken[SHM
 	for (size_t slot = 0; slot < slots_in_use(shm); slot++) {
 		const process_id owner = shm->memory->slots[slot];
 
-		if (owner == FREE || owner & LEFT || process_is_gone(owner, self))
+		if (owner == FREE || owner & EXITING || process_is_gone(owner, self))
 			taken[slot] = replace(shm, slot, owner, REPORTED);
 		else
 			running += owner > REPORTED;

@@ -34,7 +34,7 @@ static struct mapped_counter counters[COUNTERS];
 
 static bool read_group(struct mapped_group *group)
 {
-	const struct quick_clock clock = {page_rate(model[0]), 12345};
+	const struct fast_clock clock = {page_rate(model[0]), 12345};
 	uint64_t wall_ns;
 
 	return pages_read(group, &clock, random_below(2), words, &wall_ns);

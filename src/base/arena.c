@@ -1,3 +1,4 @@
+/* An arena is a linked list of malloc blocks. */
 #include "base/arena.h"
 
 #include <stdbool.h>
@@ -36,8 +37,10 @@ static void *link_block(struct arena *arena, struct arena_block *block, size_t c
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
 	const size_t bytes = checked_size(count, size);
-	/* malloc reuses warm memory, which calloc passes over; calloc leaves unused pages
-	 * untouched. */
+	/*
+	 * Small blocks use malloc, which reuses freed memory that calloc would skip. Large ones use
+	 * calloc, which does not touch their pages.
+	 */
 	const bool small = bytes < SMALL_BYTES;
 	struct arena_block *block =
 		small ? malloc(sizeof *block + bytes) : calloc(1, sizeof *block + bytes);

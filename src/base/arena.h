@@ -11,9 +11,9 @@ struct arena {
 	struct arena_block *blocks;
 };
 
-/* Zeroed room for count elements. */
+/* Allocates a zeroed array. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) NEVER_NULL;
-/* Makes room for element [count], zeroed, in an array of this arena or NULL. May move it. */
+/* Extends an array from this arena, or NULL, with a zeroed element [count]. The array may move. */
 void *arena_grow(struct arena *arena, void *array, size_t count, size_t size) NEVER_NULL;
 void *arena_copy(struct arena *arena, const void *array, size_t count, size_t size) NEVER_NULL;
 char *arena_strdup(struct arena *arena, const char *text) NEVER_NULL;
@@ -24,9 +24,9 @@ void arena_free(struct arena *arena);
 
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 
-/* Appends a zeroed element and yields its address, which holds until the next push. */
+/* Appends a zeroed element and yields its address, which is valid until the next push. */
 #define ARENA_PUSH(arena, array, count) \
 	((array) = arena_grow(arena, array, count, sizeof *(array)), &(array)[(count)++])
 
-/* Each program defines this: the command exits, and the library fails the call under way. */
+/* Called when malloc fails. The command exits, and the library fails the current call. */
 _Noreturn void out_of_memory(void);

@@ -1,6 +1,8 @@
 /* Text files compiled into the binary by src/base/embed.sh. */
 #pragma once
 
+#include <string.h>
+
 struct embedded_file {
 	const char *path, *text;
 };
@@ -10,4 +12,9 @@ extern const struct embedded_file embedded_events[]; /* paths below events/ */
 extern const struct embedded_file embedded_page[];   /* paths below src/report/page/ */
 
 /* NULL if the list has no such file. */
-const char *embedded_text(const struct embedded_file *files, const char *path);
+static inline const char *embedded_text(const struct embedded_file *files, const char *path)
+{
+	while (files->path && strcmp(files->path, path))
+		files++;
+	return files->text;
+}

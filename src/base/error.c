@@ -1,3 +1,4 @@
+/* Formats and holds each thread's last error message. */
 #include "base/error.h"
 
 #include <stdarg.h>

@@ -1,11 +1,11 @@
-/* A failing function returns -errno and leaves the cause, in words, for its thread. */
+/* A function that fails returns -errno and leaves a message in a thread-local buffer. */
 #pragma once
 
 #include <errno.h>
 
 #include "base/macros.h"
 
-/* The arguments may include error_message(), to add context to a callee's cause. */
+/* The arguments may include error_message(), to add context to a callee's message. */
 void error_set(const char *format, ...) PRINTF_LIKE(1);
 void error_set_errno(const char *format, ...) PRINTF_LIKE(1);
 const char *error_message(void);
@@ -22,7 +22,7 @@ static inline int negative_errno(void)
 	return code < 0 ? code : -EIO;
 }
 
-/* Passes a callee's failure on. Only for functions with nothing to undo. */
+/* Returns early if the call fails. Use it only where there is nothing to clean up. */
 #define TRY(call)                         \
 	do {                              \
 		const int tried = (call); \

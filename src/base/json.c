@@ -1,3 +1,4 @@
+/* A recursive-descent JSON parser, with limits on depth and size. */
 #include "base/json.h"
 
 #include <float.h>
@@ -7,32 +8,32 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/utf8.h"
 
 enum { MAX_DEPTH = 64, MAX_VALUES = 20000000, VALUES_PER_BLOCK = 256 };
 
-struct parser {
+struct json_parser {
 	struct arena *arena;
 	const char *name;
 	const char *at, *line_start;
 	uint32_t line;
-	char *pool; /* where the next text goes; none is longer than its source and a delimiter */
+	/* Where the next decoded text goes. Decoding never outgrows the input's size. */
+	char *pool;
 	struct json *block;
 	size_t value_count;
 };
 
-static uint32_t current_column(const struct parser *parser)
+static uint32_t current_column(const struct json_parser *parser)
 {
 	return (uint32_t)(parser->at - parser->line_start) + 1;
 }
 
-static int refuse(const struct parser *parser, const char *cause)
+static int refuse(const struct json_parser *parser, const char *cause)
 {
 	return FAIL(EINVAL, "%s:%u:%u: %s", parser->name, parser->line, current_column(parser),
 	            cause);
 }
 
-static int expected(const struct parser *parser, const char *what)
+static int expected(const struct json_parser *parser, const char *what)
 {
 	const unsigned char byte = (unsigned char)*parser->at;
 	const char *found = "the end of the file";
@@ -44,7 +45,7 @@ static int expected(const struct parser *parser, const char *what)
 	                                   what, found));
 }
 
-static void skip_space(struct parser *parser)
+static void skip_space(struct json_parser *parser)
 {
 	const char *at = parser->at;
 
@@ -57,7 +58,7 @@ static void skip_space(struct parser *parser)
 	parser->at = at;
 }
 
-static bool take(struct parser *parser, char wanted)
+static bool take(struct json_parser *parser, char wanted)
 {
 	if (*parser->at != wanted)
 		return false;
@@ -65,7 +66,7 @@ static bool take(struct parser *parser, char wanted)
 	return true;
 }
 
-static bool take_digits(struct parser *parser)
+static bool take_digits(struct json_parser *parser)
 {
 	const char *start = parser->at;
 
@@ -74,7 +75,7 @@ static bool take_digits(struct parser *parser)
 	return parser->at > start;
 }
 
-static int parse_number(struct parser *parser, struct json *value)
+static int parse_number(struct json_parser *parser, struct json *value)
 {
 	const char *start = parser->at;
 
@@ -95,7 +96,7 @@ static int parse_number(struct parser *parser, struct json *value)
 	return 0;
 }
 
-static int parse_code_unit(struct parser *parser, uint32_t *unit)
+static int parse_code_unit(struct json_parser *parser, uint32_t *unit)
 {
 	char digits[5] = "";
 
@@ -119,7 +120,7 @@ static char *encode_utf8(char *out, uint32_t code)
 	return out;
 }
 
-static int parse_unicode_escape(struct parser *parser)
+static int parse_unicode_escape(struct json_parser *parser)
 {
 	uint32_t code, low = 0;
 
@@ -137,7 +138,7 @@ static int parse_unicode_escape(struct parser *parser)
 	return 0;
 }
 
-static int parse_escape(struct parser *parser)
+static int parse_escape(struct json_parser *parser)
 {
 	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
 
@@ -152,8 +153,8 @@ static int parse_escape(struct parser *parser)
 	return expected(parser, "an escape such as \\n or \\\\");
 }
 
-/* Copies a run of characters that stand for themselves. */
-static void copy_plain(struct parser *parser)
+/* Copies characters up to the next quote, escape or invalid byte. */
+static void copy_plain(struct json_parser *parser)
 {
 	const char *at = parser->at;
 
@@ -167,7 +168,7 @@ static void copy_plain(struct parser *parser)
 }
 
 /* After the opening quote. */
-static int parse_string(struct parser *parser, const char **text)
+static int parse_string(struct json_parser *parser, const char **text)
 {
 	*text = parser->pool;
 	for (copy_plain(parser); take(parser, '\\'); copy_plain(parser))
@@ -178,7 +179,7 @@ static int parse_string(struct parser *parser, const char **text)
 	return 0;
 }
 
-static bool take_literal(struct parser *parser, struct json *value, enum json_type type,
+static bool take_literal(struct json_parser *parser, struct json *value, enum json_type type,
                          const char *word)
 {
 	if (*parser->at != *word || !starts_with(parser->at, word))
@@ -189,7 +190,7 @@ static bool take_literal(struct parser *parser, struct json *value, enum json_ty
 	return true;
 }
 
-static int parse_key(struct parser *parser, const char **key)
+static int parse_key(struct json_parser *parser, const char **key)
 {
 	skip_space(parser);
 	if (!take(parser, '"'))
@@ -199,10 +200,11 @@ static int parse_key(struct parser *parser, const char **key)
 	return take(parser, ':') ? 0 : expected(parser, "':'");
 }
 
-static int parse_value(struct parser *parser, int depth, struct json **out);
+static int parse_value(struct json_parser *parser, int depth, struct json **out);
 
 /* After the opening bracket. */
-static int parse_members(struct parser *parser, int depth, struct json *parent, enum json_type type)
+static int parse_members(struct json_parser *parser, int depth, struct json *parent,
+                         enum json_type type)
 {
 	const char closer = type == JSON_OBJECT ? '}' : ']';
 	struct json **link = &parent->first;
@@ -229,7 +231,7 @@ static int parse_members(struct parser *parser, int depth, struct json *parent, 
 	return 0;
 }
 
-static int parse_value(struct parser *parser, int depth, struct json **out)
+static int parse_value(struct json_parser *parser, int depth, struct json **out)
 {
 	if (parser->value_count == MAX_VALUES)
 		return refuse(parser, "there are more than 20 million values");
@@ -258,12 +260,12 @@ static int parse_value(struct parser *parser, int depth, struct json **out)
 
 int json_parse(struct arena *arena, const char *name, const char *text, const struct json **root)
 {
-	struct parser parser = {.arena = arena,
-	                        .name = name,
-	                        .at = text,
-	                        .line_start = text,
-	                        .line = 1,
-	                        .pool = ARENA_NEW(arena, char, strlen(text) + 1)};
+	struct json_parser parser = {.arena = arena,
+	                             .name = name,
+	                             .at = text,
+	                             .line_start = text,
+	                             .line = 1,
+	                             .pool = ARENA_NEW(arena, char, strlen(text) + 1)};
 	struct json *value;
 
 	TRY(parse_value(&parser, 0, &value));
@@ -286,8 +288,8 @@ const char *json_string(const struct json *value)
 }
 
 /*
- * Most numbers are short, and a job's files hold millions. With few enough digits both operands are
- * exact, so the quotient is rounded once, as strtod() would round it.
+ * A fast path for short decimals, of which a job's files hold millions. With so few digits both
+ * operands are exact, so the quotient is rounded once and equals strtod()'s result.
  */
 static bool read_short_decimal(const char *text, double *number)
 {

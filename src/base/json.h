@@ -17,10 +17,10 @@ struct json {
 	struct json *first, *next; /* the first member; the next sibling */
 };
 
-/* The tree does not borrow from the text. A failure reads "name:line:column: cause". */
+/* The tree does not point into `text`. Error messages read "name:line:column: cause". */
 int json_parse(struct arena *arena, const char *name, const char *text, const struct json **root);
 
-/* Each of these takes NULL, or a value of another type, and then gives NULL, NAN or false. */
+/* Given NULL or a value of the wrong type, these return NULL, NAN or false. */
 const struct json *json_get(const struct json *object, const char *key);
 const char *json_string(const struct json *value);
 /* Whole numbers below 2^64 are exact; others are rounded to a double. */

@@ -1,3 +1,4 @@
+/* Escapes strings, formats numbers and indents JSON output. */
 #include "base/json_writer.h"
 
 #include <float.h>
@@ -5,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/number.h"
-#include "base/utf8.h"
+#include "base/text.h"
 
 static void put_escaped(FILE *out, unsigned char byte)
 {

@@ -1,6 +1,6 @@
 /*
- * Strict JSON, written as it goes. A key is NULL at the top and in an array. Numbers need the C
- * locale, and write errors stay in the stream.
+ * Writes strict JSON to a stream. Pass a NULL key at the top level and inside arrays. Numbers need
+ * the C locale. The caller checks the stream for write errors.
  */
 #pragma once
 
@@ -23,11 +23,14 @@ void json_end_array(struct json_writer *writer);
 /* Keeps the object or array that was just begun on one line. */
 void json_one_line(struct json_writer *writer);
 
-/* NULL is null. A byte that is not part of valid UTF-8 becomes U+FFFD. */
+/* A NULL text is written as null. A byte that is not valid UTF-8 becomes U+FFFD. */
 void json_put_string(struct json_writer *writer, const char *key, const char *text);
-/* Null unless finite. Whole numbers below 2^64 in full; others as the shortest equal double. */
+/*
+ * Writes integers below 2^64 in full, other numbers as the shortest text that reads back as the
+ * same double, and NaN or infinity as null.
+ */
 void json_put_number(struct json_writer *writer, const char *key, long double number);
 void json_put_bool(struct json_writer *writer, const char *key, bool truth);
 
-/* Just a string in its quotes, for formats with a layout of their own. */
+/* Writes only a quoted string, for formats that do their own layout. */
 void json_quote(FILE *out, const char *text);

@@ -1,10 +1,16 @@
+/*
+ * This folder has the helpers that know nothing about counters: arenas (arena.h), error messages
+ * (error.h), strings (text.h), numbers (number.h), a hash table (names.h), JSON (json.h and
+ * json_writer.h) and files built into the binary (embedded.h). This header has the macros that all
+ * of them use.
+ */
 #pragma once
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-/* An index that points at nothing. */
+/* The index that means "none". */
 #define NO_INDEX ((size_t)-1)
 
 #define NS_PER_US 1000ULL
@@ -14,3 +20,10 @@
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 #define VPRINTF_LIKE(position) __attribute__((format(printf, position, 0)))
 #define NEVER_NULL __attribute__((returns_nonnull))
+
+/* For the markers' fast path, where single instructions matter. */
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NOINLINE static __attribute__((noinline))
+#define COLD static __attribute__((cold, noinline, unused))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

@@ -1,3 +1,4 @@
+/* Adds entries to a hash table of names, and grows it. */
 #include "base/names.h"
 
 enum { FIRST_BUCKETS = 64 };
@@ -12,12 +13,12 @@ struct names names_make(struct arena *arena)
 	return make(arena, FIRST_BUCKETS);
 }
 
-static void insert(struct names *names, struct named *thing)
+static void insert(struct names *names, struct named *entry)
 {
-	struct named **bucket = &names->buckets[name_hash(thing->name) & names->mask];
+	struct named **bucket = &names->buckets[name_hash(entry->name) & names->mask];
 
-	thing->next = *bucket;
-	*bucket = thing;
+	entry->next = *bucket;
+	*bucket = entry;
 	names->count++;
 }
 
@@ -26,21 +27,21 @@ static void grow(struct arena *arena, struct names *names)
 	struct names larger = make(arena, 4 * (names->mask + 1));
 
 	for (size_t i = 0; i <= names->mask; i++)
-		for (struct named *thing = names->buckets[i], *next; thing; thing = next) {
-			next = thing->next;
-			insert(&larger, thing);
+		for (struct named *entry = names->buckets[i], *next; entry; entry = next) {
+			next = entry->next;
+			insert(&larger, entry);
 		}
 	*names = larger;
 }
 
 void *names_add(struct arena *arena, struct names *names, const char *name, size_t size)
 {
-	struct named *thing = arena_alloc(arena, 1, size);
+	struct named *entry = arena_alloc(arena, 1, size);
 
-	thing->name = arena_strdup(arena, name);
-	thing->key = name_key(name);
+	entry->name = arena_strdup(arena, name);
+	entry->key = name_key(name);
 	if (2 * names->count > names->mask)
 		grow(arena, names);
-	insert(names, thing);
-	return thing;
+	insert(names, entry);
+	return entry;
 }

@@ -1,4 +1,4 @@
-/* Things found by name, in constant time. */
+/* A hash table keyed by name. Lookups are inline, because markers make one on every call. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,9 +6,11 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/speed.h"
+#include "base/macros.h"
 
-/* With its length, a name's two ends are the whole of it, up to this many bytes. */
+/*
+ * A key holds a name's length and its first and last 8 bytes, so it identifies a name this short.
+ */
 enum { SHORT_NAME = 16 };
 
 struct name_key {
@@ -16,7 +18,7 @@ struct name_key {
 	size_t length;
 };
 
-/* Embed it first in the thing. */
+/* Must be the first member of each entry. */
 struct named {
 	const char *name;
 	struct name_key key;
@@ -28,7 +30,6 @@ struct names {
 	size_t mask, count;
 };
 
-/* Markers look a name up on every call, so these work on whole words, inline. */
 ALWAYS_INLINE uint64_t bytes_at(const char *text, size_t count)
 {
 	uint64_t bytes = 0;
@@ -56,7 +57,7 @@ ALWAYS_INLINE uint64_t hash_step(uint64_t hash, uint64_t word)
 	return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15;
 }
 
-/* The high bits are the better ones, so they are moved down. */
+/* Multiplication mixes the high bits best, so the byte swap moves them to the bucket index. */
 ALWAYS_INLINE uint64_t key_hash(struct name_key key, const char *name)
 {
 	uint64_t hash = hash_step(0, key.head);
@@ -72,24 +73,24 @@ static inline uint64_t name_hash(const char *name)
 	return key_hash(name_key(name), name);
 }
 
-ALWAYS_INLINE bool is_named(const struct named *thing, struct name_key key, const char *name)
+ALWAYS_INLINE bool is_named(const struct named *entry, struct name_key key, const char *name)
 {
-	return thing->key.head == key.head && thing->key.tail == key.tail &&
-	       thing->key.length == key.length &&
-	       (!UNLIKELY(key.length > SHORT_NAME) || !memcmp(thing->name, name, key.length));
+	return entry->key.head == key.head && entry->key.tail == key.tail &&
+	       entry->key.length == key.length &&
+	       (!UNLIKELY(key.length > SHORT_NAME) || !memcmp(entry->name, name, key.length));
 }
 
-/* NULL if there is none of that name. */
+/* Returns the entry with this name, or NULL. */
 ALWAYS_INLINE void *names_find(const struct names *names, const char *name)
 {
 	const struct name_key key = name_key(name);
-	struct named *thing = names->buckets[key_hash(key, name) & names->mask];
+	struct named *entry = names->buckets[key_hash(key, name) & names->mask];
 
-	while (thing && !is_named(thing, key, name))
-		thing = thing->next;
-	return thing;
+	while (entry && !is_named(entry, key, name))
+		entry = entry->next;
+	return entry;
 }
 
 struct names names_make(struct arena *arena);
-/* Adds a zeroed thing of that size, with a copy of the name. */
+/* Adds a zeroed entry of `size` bytes, and copies the name. */
 void *names_add(struct arena *arena, struct names *names, const char *name, size_t size);

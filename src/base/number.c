@@ -1,3 +1,4 @@
+/* Parses whole numbers and durations. */
 #include "base/number.h"
 
 #include <ctype.h>

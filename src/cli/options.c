@@ -1,3 +1,4 @@
+/* The table of options, in the order of --help. */
 #include "cli/options.h"
 
 #include <assert.h>
@@ -7,11 +8,11 @@
 #define REQUEST(name) FIELD(request.name)
 
 enum {
-	/* --explain may be put before any measuring command. */
+	/* Sets of actions. --explain accepts every option that measuring does. */
 	PLAN = 1 << ACTION_MEASURE | 1 << ACTION_EXPLAIN,
 	REPORT = PLAN | 1 << ACTION_FROM,
 	LISTS = 1 << ACTION_LIST | 1 << ACTION_LIST_GROUPS,
-	QUESTIONS = LISTS | 1 << ACTION_TOPOLOGY,
+	QUERIES = LISTS | 1 << ACTION_TOPOLOGY,
 };
 
 enum { MAX_RUNS = 1000000, MAX_SAMPLE_HZ = 10000 };
@@ -21,14 +22,14 @@ const struct option_row option_table[] = {
 	{"event", 'e', "EVENTS", "events in perf's syntax; repeatable",
 	 PLAN, VALUE_TEXTS, REQUEST(choice.events), .heading = "What to count"},
 	{"group", 'g', "GROUPS", "groups by number, name or file; repeatable",
-	 PLAN, VALUE_TEXTS, REQUEST(choice.groups), .rabbit = "-group"},
+	 PLAN, VALUE_TEXTS, REQUEST(choice.groups), .single_dash = "-group"},
 	{"detailed", 'd', NULL, "add cache events; -dd and -ddd add more",
-	 PLAN, VALUE_TALLY, REQUEST(choice.detail)},
+	 PLAN, VALUE_COUNT, REQUEST(choice.detail)},
 	{"metric", 0, "NAME=FORMULA", "a derived value; adds the events it names",
 	 PLAN, VALUE_TEXTS, REQUEST(choice.metrics)},
 	{"user", 0, "B[,B...]", "1 or 0: count user mode, for all events or each",
 	 PLAN, VALUE_TEXT, REQUEST(choice.user)},
-	{"os", 0, "B[,B...]", "the same for kernel mode",
+	{"os", 0, "B[,B...]", "1 or 0: count kernel mode, for all events or each",
 	 PLAN, VALUE_TEXT, REQUEST(choice.os)},
 	{"event-file", 0, "FILE", "more event names, from a vendor's JSON list",
 	 PLAN | LISTS, VALUE_TEXTS, REQUEST(choice.event_files)},
@@ -36,21 +37,21 @@ const struct option_row option_table[] = {
 	 PLAN, VALUE_FLAG, REQUEST(strict)},
 
 	{"sample", 0, "HZ", "samples per second (100); 0 for one interval",
-	 PLAN, VALUE_NUMBER, FIELD(sample_hz), .high = MAX_SAMPLE_HZ, .rabbit = "-sample",
+	 PLAN, VALUE_NUMBER, FIELD(sample_hz), .high = MAX_SAMPLE_HZ, .single_dash = "-sample",
 	 .heading = "When"},
 	{"stats", 0, "N", "0 totals, 1 intervals, 2 ratios, 3 percentiles",
-	 REPORT, VALUE_NUMBER, FIELD(stats_level), .high = 3, .rabbit = "-Stats"},
+	 REPORT, VALUE_NUMBER, FIELD(stats_level), .high = 3, .single_dash = "-Stats"},
 	{"interval-print", 'I', "TIME", "sample at this period and print each interval",
 	 PLAN, VALUE_TIME_OR_MS, FIELD(interval_ns), .low = NS_PER_S / MAX_SAMPLE_HZ},
 	{"rotate", 0, "N", "count one group at a time, for N samples each",
-	 PLAN, VALUE_NUMBER, REQUEST(rotate), .low = 1, .high = UINT32_MAX, .rabbit = "-rotate"},
+	 PLAN, VALUE_NUMBER, REQUEST(rotate), .low = 1, .high = UINT32_MAX, .single_dash = "-rotate"},
 	{"exact", 0, NULL, "run once per set of events that fits the PMU",
 	 PLAN, VALUE_FLAG, REQUEST(exact)},
 	{"every", 0, "TIME|N:EVENT", "sample each thread by its CPU time or events",
 	 PLAN, VALUE_TEXT, REQUEST(every)},
-	{"delay", 'D', "TIME", "start counting late",
+	{"delay", 'D', "TIME", "wait this long before counting",
 	 PLAN, VALUE_TIME_OR_MS, REQUEST(delay_ns)},
-	{"for", 0, "TIME", "stop counting after that long",
+	{"for", 0, "TIME", "stop counting after this long",
 	 PLAN, VALUE_TIME, REQUEST(duration_ns), .low = NS_PER_US},
 
 	{"pin", 'C', "EXPR", "pin the command's threads; a column per CPU",
@@ -65,7 +66,7 @@ const struct option_row option_table[] = {
 	 PLAN, VALUE_LIST, REQUEST(tids)},
 	{"cgroup", 'G', "CGROUP", "count a control group",
 	 PLAN, VALUE_TEXT, REQUEST(cgroup)},
-	{"no-inherit", 'i', NULL, "leave out new children and threads",
+	{"no-inherit", 'i', NULL, "do not count new children and threads",
 	 PLAN, VALUE_FLAG, REQUEST(no_inherit)},
 	{"per-cpu", 0, NULL, "break the counts down by CPU",
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_CPU},
@@ -77,9 +78,9 @@ const struct option_row option_table[] = {
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_SOCKET},
 	{"per-node", 0, NULL, "by memory node",
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_NODE},
-	{"per-thread", 0, NULL, "by thread, those that have exited too",
+	{"per-thread", 0, NULL, "by thread, including those that have exited",
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_THREAD},
-	{"per-process", 0, NULL, "by process, those that have exited too",
+	{"per-process", 0, NULL, "by process, including those that have exited",
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_PROCESS},
 	{"markers", 'm', NULL, "report the regions marked with libpcount",
 	 PLAN, VALUE_FLAG, REQUEST(markers)},
@@ -93,35 +94,35 @@ const struct option_row option_table[] = {
 	 PLAN, VALUE_NUMBER, REQUEST(repeat.warmups), .high = MAX_RUNS},
 	{"pre", 0, "CMD", "an uncounted shell command before each run",
 	 PLAN, VALUE_TEXT, REQUEST(repeat.pre)},
-	{"post", 0, "CMD", "and one after each run",
+	{"post", 0, "CMD", "an uncounted shell command after each run",
 	 PLAN, VALUE_TEXT, REQUEST(repeat.post)},
 	{"vs", 0, "CMD", "compare with another command; repeatable",
 	 PLAN, VALUE_TEXTS, REQUEST(repeat.versus)},
 	{"baseline", 0, "FILE", "compare with a saved run",
 	 REPORT, VALUE_TEXT, REQUEST(repeat.baseline)},
-	{"fail-if", 0, "RULE", "exit 1 past a bound, as in 'cycles > +2%'",
+	{"fail-if", 0, "RULE", "exit 1 if RULE is true, as in 'cycles > +2%'",
 	 REPORT, VALUE_TEXTS, REQUEST(repeat.gates)},
 
-	{"output", 'o', "FILE", "report there, not to stderr; - is stdout",
+	{"output", 'o', "FILE", "report to FILE, not to stderr; - is stdout",
 	 REPORT, VALUE_TEXT, FIELD(output.path), .heading = "Output"},
-	{"append", 0, NULL, "add to the file of -o",
+	{"append", 0, NULL, "append to the -o file",
 	 REPORT, VALUE_FLAG, FIELD(output.append)},
-	{"field-separator", 'x', "SEP", "the CSV of perf stat",
+	{"field-separator", 'x', "SEP", "print CSV as perf stat does",
 	 REPORT, VALUE_TEXT, FIELD(output.separator)},
-	{"json-output", 'j', NULL, "the JSON lines of perf stat",
+	{"json-output", 'j', NULL, "print JSON lines as perf stat does",
 	 REPORT, .value = VALUE_NONE},
-	{"json", 0, NULL, "the whole result as one JSON document",
-	 REPORT | QUESTIONS, .value = VALUE_NONE},
-	{"html", 0, "FILE", "also write one page with plots",
+	{"json", 0, NULL, "print the whole result as one JSON document",
+	 REPORT | QUERIES, .value = VALUE_NONE},
+	{"html", 0, "FILE", "also write an HTML page with plots",
 	 REPORT, VALUE_TEXT, FIELD(output.html_path)},
-	{"output-dir", 0, "DIR", "also write raw intervals and all reports there",
-	 REPORT, VALUE_TEXT, FIELD(output.folder), .rabbit = "-output"},
-	{"from", 0, "FILE...", "report saved runs; several are a job's ranks",
+	{"output-dir", 0, "DIR", "also write raw intervals and all reports to DIR",
+	 REPORT, VALUE_TEXT, FIELD(output.folder), .single_dash = "-output"},
+	{"from", 0, "FILE...", "report saved runs, merging several as ranks",
 	 .value = VALUE_TEXTS, FIELD(output.from), .selects = ACTION_FROM},
 
-	{"list", 0, NULL, "list this machine's events, or those like PATTERN",
-	 .selects = ACTION_LIST, .heading = "Looking around"},
-	{"list-groups", 0, NULL, "list the groups, or explain those like PATTERN",
+	{"list", 0, NULL, "list all events, or those that match PATTERN",
+	 .selects = ACTION_LIST, .heading = "Inspecting"},
+	{"list-groups", 0, NULL, "list groups, or explain those that match PATTERN",
 	 .selects = ACTION_LIST_GROUPS},
 	{"topology", 0, NULL, "show sockets, cores, caches and memory nodes",
 	 .selects = ACTION_TOPOLOGY},
@@ -130,7 +131,7 @@ const struct option_row option_table[] = {
 	{"explain", 0, NULL, "print what would be opened, and run nothing",
 	 .selects = ACTION_EXPLAIN},
 	{"sysroot", 0, "DIR", "read the machine from DIR/sys and DIR/proc",
-	 PLAN | QUESTIONS | 1 << ACTION_DOCTOR, VALUE_TEXT, FIELD(sysroot)},
+	 PLAN | QUERIES | 1 << ACTION_DOCTOR, VALUE_TEXT, FIELD(sysroot)},
 	{"completion", 0, "SHELL", "print the completion script for bash or zsh",
 	 .value = VALUE_TEXT, FIELD(shell), .selects = ACTION_COMPLETION},
 	{"help", 'h', NULL, "show this text", .selects = ACTION_HELP},
@@ -155,8 +156,8 @@ struct strings option_spellings(struct arena *arena, const struct option_row *ro
 
 	if (row->letter)
 		strings_add(arena, &words, arena_format(arena, "-%c", row->letter));
-	if (row->rabbit)
-		strings_add(arena, &words, row->rabbit);
+	if (row->single_dash)
+		strings_add(arena, &words, row->single_dash);
 	strings_add(arena, &words, arena_format(arena, "--%s", row->name));
 	return words;
 }

@@ -1,4 +1,8 @@
-/* The one table of options. Parsing, --help and shell completion all come from it. */
+/*
+ * This folder turns the command line into a struct options. options.c has the one table of options.
+ * parse.c reads argv by that table, validate.c checks which options go together, and help.c prints
+ * --help and the shell completion scripts from it.
+ */
 #pragma once
 
 #include "report/outputs.h"
@@ -24,17 +28,17 @@ struct options {
 	struct output_options output;
 	const char *sysroot, *pattern, *shell;
 	uint64_t stats_level, sample_hz, interval_ns;
-	uint64_t given; /* a bit for each row of the table */
+	uint64_t given; /* bit i is set if option_table[i] was given */
 };
 
-/* How an option's argument is read, and what its field is. */
+/* How an option's argument is parsed, and the type of the field that stores it. */
 enum value {
 	VALUE_NONE,      /* no field: ask option_given() */
 	VALUE_FLAG,      /* bool */
-	VALUE_TALLY,     /* unsigned: how often it was given */
+	VALUE_COUNT,     /* unsigned: how often it was given */
 	VALUE_BIT,       /* unsigned: sets bit `low` */
 	VALUE_TEXT,      /* const char * */
-	VALUE_TEXTS,     /* struct strings: one each time */
+	VALUE_TEXTS,     /* struct strings: one for each use of the option */
 	VALUE_LIST,      /* struct strings: split at commas */
 	VALUE_NUMBER,    /* uint64_t, from low to high */
 	VALUE_TIME,      /* uint64_t: nanoseconds, at least low */
@@ -42,30 +46,32 @@ enum value {
 };
 
 struct option_row {
-	const char *name;     /* after two dashes */
-	char letter;          /* after one, or 0 */
-	const char *argument; /* as --help shows it; completion goes by it too */
+	const char *name;     /* the long name, without "--" */
+	char letter;          /* the short option, or 0 */
+	const char *argument; /* its name in --help, which also chooses how to complete it */
 	const char *help;
-	unsigned actions; /* a bit for each action that it bears on */
+	unsigned actions; /* a bit for each action that accepts this option */
 	enum value value;
 	size_t field; /* its offset in struct options */
 	uint64_t low, high;
-	enum action selects; /* unless ACTION_MEASURE */
-	const char *rabbit;  /* its word with one dash, if rabbit has it */
-	const char *heading; /* of the section of --help that it begins */
+	enum action selects; /* the action that this option chooses, if any */
+	const char
+		*single_dash; /* an alias with one dash, such as "-Stats", as in the tool rabbit */
+	const char *heading;  /* if set, a section of --help starts here */
 };
 
 extern const struct option_row option_table[];
 extern const size_t option_count;
 
-/* By its long name, which must be in the table. */
+/* `name` is a long name from the table. */
 bool option_given(const struct options *options, const char *name);
-/* Shortest first, which is how users know it: "-g", "-group", "--group". */
+/* All spellings of an option, shortest first: "-g", "-group", "--group". */
 struct strings option_spellings(struct arena *arena, const struct option_row *row);
+/* The shortest spelling, which messages use. */
 const char *option_spelling(struct arena *arena, const struct option_row *row);
 
 int options_parse(struct arena *arena, int argc, char **argv, struct options *options);
-/* Refuses what does not go together, and works out what follows from the rest. */
+/* Rejects options that conflict, and fills in the settings that follow from the others. */
 int options_validate(struct arena *arena, struct options *options);
 
 void print_help(struct arena *arena);

@@ -1,4 +1,4 @@
-/* From argv to struct options, by the table. */
+/* Parses argv into struct options, as the option table directs. */
 #include <getopt.h>
 #include <string.h>
 
@@ -6,14 +6,15 @@
 #include "base/number.h"
 #include "cli/options.h"
 
-/* getopt_long's value for the first row of the table: past every letter. */
+/* getopt_long() returns FIRST_ROW + i for the long option in row i, clear of any letter. */
 #define FIRST_ROW 256
 
 static int read_time(const struct option_row *row, const char *text, uint64_t *ns)
 {
 	TRY(parse_duration(text, row->value == VALUE_TIME_OR_MS ? NS_PER_MS : 0, ns));
 	if (*ns < row->low)
-		return FAIL(ERANGE, "%s is under the least, %lluus", text, row->low / NS_PER_US);
+		return FAIL(ERANGE, "%s is less than the minimum of %lluus", text,
+		            row->low / NS_PER_US);
 	return 0;
 }
 
@@ -29,7 +30,7 @@ static int store(struct arena *arena, const struct option_row *row, const char *
 	case VALUE_FLAG:
 		*(bool *)field = true;
 		break;
-	case VALUE_TALLY:
+	case VALUE_COUNT:
 		++*(unsigned *)field;
 		break;
 	case VALUE_BIT:
@@ -69,7 +70,7 @@ static int apply(struct arena *arena, size_t index, const char *text, struct opt
 	return 0;
 }
 
-/* The row for a value of getopt_long, or NO_INDEX. */
+/* The row for a value that getopt_long() returned, or NO_INDEX. */
 static size_t row_for(int value)
 {
 	for (size_t i = 0; value && i < option_count; i++)
@@ -78,10 +79,10 @@ static size_t row_for(int value)
 	return NO_INDEX;
 }
 
-static int refuse_word(struct arena *arena, const char *word)
+static int reject_option(struct arena *arena, const char *word)
 {
 	const char *name = arena_strndup(arena, word, strcspn(word, "="));
-	struct strings known = {0}, begun = {0};
+	struct strings known = {0}, candidates = {0};
 
 	if (row_for(optopt) != NO_INDEX) {
 		const struct option_row *row = &option_table[row_for(optopt)];
@@ -93,33 +94,34 @@ static int refuse_word(struct arena *arena, const char *word)
 		const char *whole = arena_format(arena, "--%s", option_table[i].name);
 
 		strings_add(arena, &known, whole);
-		if (option_table[i].rabbit)
-			strings_add(arena, &known, option_table[i].rabbit);
+		if (option_table[i].single_dash)
+			strings_add(arena, &known, option_table[i].single_dash);
 		if (starts_with(whole, name))
-			strings_add(arena, &begun, whole);
+			strings_add(arena, &candidates, whole);
 	}
-	if (begun.count > 1)
-		return FAIL(EINVAL, "%s is ambiguous: %s", name, strings_summary(arena, &begun));
+	if (candidates.count > 1)
+		return FAIL(EINVAL, "%s is ambiguous: %s", name,
+		            strings_summary(arena, &candidates));
 	return FAIL(EINVAL, "unknown option %s%s", name,
 	            strlen(name) > 2 ? suggest_nearest(arena, name, &known)
 	                             : "; see pcount --help");
 }
 
-/* rabbit's words take one dash, which getopt_long would read as a cluster of letters. */
-static void lengthen_rabbit_word(struct arena *arena, char **word)
+/* Rewrites -Stats and its like as long options, or getopt_long() would read them as letters. */
+static void expand_single_dash(struct arena *arena, char **word)
 {
 	const char *const text = *word, *const value = strchrnul(text, '=');
 
 	for (size_t i = 0; i < option_count; i++) {
 		const struct option_row *row = &option_table[i];
 
-		if (row->rabbit && starts_with(text, row->rabbit) &&
-		    text + strlen(row->rabbit) == value)
+		if (row->single_dash && starts_with(text, row->single_dash) &&
+		    text + strlen(row->single_dash) == value)
 			*word = arena_format(arena, "--%s%s", row->name, value);
 	}
 }
 
-/* Some actions have operands, which may stand among the options. A command ends them. */
+/* --from and the listings take operands among the options. Any other operand starts the command. */
 static bool take_operand(struct arena *arena, const char *word, struct options *options)
 {
 	const bool lists = options->action == ACTION_LIST || options->action == ACTION_LIST_GROUPS;
@@ -152,7 +154,7 @@ int options_parse(struct arena *arena, int argc, char **argv, struct options *op
 			*end++ = ':';
 	}
 	while (optind < argc) {
-		lengthen_rabbit_word(arena, &words[optind]);
+		expand_single_dash(arena, &words[optind]);
 
 		const char *word = words[optind];
 		const int value = getopt_long(argc, words, letters, longs, NULL);
@@ -161,7 +163,7 @@ int options_parse(struct arena *arena, int argc, char **argv, struct options *op
 		if (index != NO_INDEX)
 			TRY(apply(arena, index, optarg, options));
 		else if (value != -1)
-			return refuse_word(arena, word);
+			return reject_option(arena, word);
 		else if (optind < argc && take_operand(arena, argv[optind], options))
 			optind++;
 		else

@@ -1,4 +1,4 @@
-/* Which options go together, and what follows from them. No option is silently ignored. */
+/* Checks which options go together, so that none is silently ignored, and derives the rest. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -14,23 +14,23 @@ enum { DEFAULT_SAMPLE_HZ = 100 };
 #define PERF_FORMATS "field-separator json-output"
 #define TASK_ROWS "per-thread per-process"
 
-/* No option of `these` goes with one of `those`. */
-static const struct clash {
+/* No option in `these` may be used with one in `those`. Both are lists of long names. */
+static const struct conflict {
 	const char *these, *those, *reason;
-} clashes[] = {
+} conflicts[] = {
 	{"pin", WHOLE_CPUS " " RUNNING, "-C pins a command; to watch only some CPUs, use -c"},
 	{RUNNING, WHOLE_CPUS, "count either tasks or whole CPUs"},
 	{"pid", "tid", "count either processes or threads"},
 	{"no-inherit", WHOLE_CPUS, "everything on those CPUs is counted"},
 	{TASK_ROWS, WHOLE_CPUS,
          "a CPU's counters cannot tell tasks apart; wrap a command, or use -p"},
-	{TASK_ROWS, "exact", "each of its runs has other tasks"},
+	{TASK_ROWS, "exact", "each run of --exact has different tasks"},
 	{REGIONS, WHOLE_CPUS " " RUNNING, "regions are counted in a command that pcount starts"},
 	{REGIONS, "delay for no-inherit", "regions are counted whenever and wherever they run"},
 	{REGIONS, "rotate exact every",
-         "regions have counters of their own, which the kernel shares"},
-	{"every", WHOLE_CPUS, "it samples threads; use -sample for whole CPUs"},
-	{"every", "sample interval-print", "each sets the intervals its own way"},
+         "regions have their own counters, which the kernel multiplexes"},
+	{"every", WHOLE_CPUS, "--every samples threads; use -sample for whole CPUs"},
+	{"every", "sample interval-print", "both decide when a sample is taken"},
 	{"every", "rotate exact", "each sample must hold all events"},
 	{"sample", "interval-print", "-I sets the sampling period"},
 	{"rotate", "exact", "they are two ways to share the counters"},
@@ -58,17 +58,17 @@ static const struct option_row *given_among(const struct options *options, const
 	return NULL;
 }
 
-static int check_clashes(struct arena *arena, const struct options *options)
+static int check_conflicts(struct arena *arena, const struct options *options)
 {
-	for (size_t i = 0; i < LENGTH(clashes); i++) {
-		const struct option_row *one = given_among(options, clashes[i].these);
+	for (size_t i = 0; i < LENGTH(conflicts); i++) {
+		const struct option_row *one = given_among(options, conflicts[i].these);
 		const struct option_row *other =
-			one ? given_among(options, clashes[i].those) : NULL;
+			one ? given_among(options, conflicts[i].those) : NULL;
 
 		if (other)
 			return FAIL(EINVAL, "%s cannot be used with %s: %s",
 			            option_spelling(arena, one), option_spelling(arena, other),
-			            clashes[i].reason);
+			            conflicts[i].reason);
 	}
 	return 0;
 }
@@ -104,13 +104,13 @@ static int check_perf_formats(struct arena *arena, const struct options *options
 		                    "statistics; use --json");
 	if (options->interval_ns && late && !given_among(options, RUNNING))
 		return FAIL(EINVAL,
-		            "%s cannot be used with -I in perf's formats: these hold intervals "
-		            "only, and its counts come at the end; use --json",
+		            "%s cannot be used with -I in perf's formats: they show only "
+		            "intervals, and these counts are known only at the end; use --json",
 		            option_spelling(arena, late));
 	return 0;
 }
 
-static int check_needs(struct arena *arena, const struct options *options)
+static int check_prerequisites(struct arena *arena, const struct options *options)
 {
 	const struct option_row *repeats = given_among(options, "repeat warmup pre post vs exact");
 	struct stat root;
@@ -118,7 +118,7 @@ static int check_needs(struct arena *arena, const struct options *options)
 	if (options->output.append && !options->output.path)
 		return FAIL(EINVAL, "--append needs -o FILE");
 	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
-		return FAIL(EINVAL, "-rotate counts samples, and -sample 0 takes none");
+		return FAIL(EINVAL, "-rotate needs samples, but -sample 0 takes none");
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))
 		return FAIL(ENOENT, "--sysroot: %s is not a folder", options->sysroot);
 	if (options->action != ACTION_MEASURE || options->request.command.count)
@@ -140,8 +140,8 @@ static enum format chosen_format(const struct options *options)
 	return option_given(options, "json") ? FORMAT_JSON : FORMAT_TEXT;
 }
 
-/* Only what some output shows is measured and kept. */
-static void validate_sampling(struct options *options)
+/* Asks only for the samples and statistics that some output will show. */
+static void derive_sampling(struct options *options)
 {
 	const struct output_options *output = &options->output;
 	struct request *request = &options->request;
@@ -160,8 +160,8 @@ static void validate_sampling(struct options *options)
 	};
 }
 
-/* The view of a whole machine is per core and socket, unless another is asked for. */
-static void validate_breakdown(struct arena *arena, struct options *options)
+/* On whole CPUs, the SYSTEM group is broken down by core and socket by default. */
+static void default_breakdown(struct arena *arena, struct options *options)
 {
 	struct request *request = &options->request;
 
@@ -181,14 +181,14 @@ int options_validate(struct arena *arena, struct options *options)
 	if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
 		return 0;
 	TRY(check_action(arena, options));
-	TRY(check_clashes(arena, options));
+	TRY(check_conflicts(arena, options));
 	if (given_among(options, PERF_FORMATS))
 		TRY(check_perf_formats(arena, options));
-	TRY(check_needs(arena, options));
+	TRY(check_prerequisites(arena, options));
 	options->output.format = chosen_format(options);
 	options->output.live = options->interval_ns;
 	options->output.baseline = options->request.repeat.baseline;
-	validate_sampling(options);
-	validate_breakdown(arena, options);
+	derive_sampling(options);
+	default_breakdown(arena, options);
 	return 0;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/speed.h"
+#include "base/macros.h"
 #include "counter/counters.h"
 #include "sys/clock.h"
 

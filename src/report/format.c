@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/utf8.h"
+#include "base/text.h"
 #include "result/command_line.h"
 
 #define LARGEST_IN_FULL 1e21L

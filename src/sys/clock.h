@@ -1,3 +1,4 @@
+/* CLOCK_MONOTONIC in nanoseconds. */
 #pragma once
 
 #include <stdint.h>

@@ -1,3 +1,4 @@
+/* Reads whole files and folder listings into an arena. */
 #include "sys/files.h"
 
 #include <dirent.h>

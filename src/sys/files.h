@@ -1,4 +1,4 @@
-/* Reading files: the kernel's, under a root, and the user's, under a limit. */
+/* Reads /sys and /proc under a root that --sysroot can change, and the user's text files. */
 #pragma once
 
 #include "base/text.h"
@@ -8,16 +8,16 @@
 
 /* A file of /sys or /proc without its trailing white space, or NULL with errno set. */
 char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF_LIKE(3);
-/* The first page or so of such a file, for those that are slow to read whole. */
+/* Only the first kilobyte or so of such a file, for those that are slow to read in full. */
 char *sys_read_head(struct arena *arena, const char *root, const char *path);
 /* The decimal number that such a file holds, or `missing`. */
 long sys_read_long(long missing, const char *root, const char *format, ...) PRINTF_LIKE(3);
-/* The one that follows the first `label` in such a file, or `missing`. */
+/* The number after the first `label` in such a file, or `missing`. */
 long sys_read_labelled(long missing, const char *label, const char *root, const char *format, ...)
 	PRINTF_LIKE(4);
 /* A folder's entries in natural order (cpu2 before cpu10); empty, with errno set, on failure. */
 struct strings sys_list(struct arena *arena, const char *root, const char *format, ...)
 	PRINTF_LIKE(3);
 
-/* A user's text file or pipe, whole and without a byte order mark. A NUL byte is refused. */
+/* Reads a user's text file or pipe, and drops a byte order mark. Fails if it has a NUL byte. */
 int read_text_file(struct arena *arena, const char *path, size_t max_bytes, char **text);

@@ -1,3 +1,4 @@
+/* Thin wrappers around perf_event_open(2) and the calls on its descriptors. */
 #include "sys/perf.h"
 
 #include <sys/ioctl.h>
@@ -22,7 +23,7 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
 
 int perf_read(int fd, uint64_t *words, size_t capacity)
 {
-	/* Not read(): that is a cancellation point, and the library runs in its host's threads. */
+	/* Avoid read(), a cancellation point, because libpcount runs in its host's threads. */
 	const long bytes = syscall(SYS_read, fd, words, capacity * sizeof *words);
 
 	return bytes < 0 ? negative_errno() : (int)((size_t)bytes / sizeof *words);

@@ -1,4 +1,9 @@
-/* The system calls on counters; each fails with -errno. The simulator replaces perf.c. */
+/*
+ * This folder is the interface to the kernel: perf_event system calls (this header), sysfs, procfs
+ * and other files (files.h), and the clock (clock.h).
+ *
+ * Each call here returns -errno on failure. The tests' simulated PMU replaces perf.c at link time.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -11,7 +16,7 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
               unsigned long flags);
 /* Returns the number of words read. */
 int perf_read(int fd, uint64_t *words, size_t capacity);
-/* Starts or stops the group that fd leads, in every task that inherited it. */
+/* Enables or disables the group that fd leads, in every task that inherited it. */
 int perf_switch(int fd, bool on);
 /* Sends fd's records to the ring buffer of another event. */
 int perf_redirect(int fd, int ring_fd);

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/json_writer.h"
-#include "base/utf8.h"
+#include "base/text.h"
 #include "check.h"
 
 static const struct json *root;

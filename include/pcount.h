@@ -11,7 +11,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-/* Otherwise the dynamic linker would do its work inside the first thing that is counted. */
+/* Binds a function at load time, so that the first count does not include the dynamic linker. */
 #if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__)
 #define PCOUNT_BOUND_EARLY __attribute__((noplt))
 #else
@@ -19,8 +19,9 @@ extern "C" {
 #endif
 
 /*
- * Regions. They do nothing unless the program runs under `pcount -m` or with PCOUNT_EVENTS set.
- * A name is compared by its text, and need not outlive the call.
+ * These calls mark a region. They do nothing unless the program runs under `pcount -m`, or
+ * PCOUNT_EVENTS or PCOUNT_GROUPS is set. Names are compared by their text, and the string is not
+ * needed after the call.
  */
 PCOUNT_BOUND_EARLY void pcount_region_begin(const char *name);
 PCOUNT_BOUND_EARLY void pcount_region_end(const char *name);
@@ -33,42 +34,42 @@ PCOUNT_BOUND_EARLY void pcount_region_end(const char *name);
 #define PCOUNT_END(name) pcount_region_end(name)
 #endif
 
-/* Counters that the program reads itself. Each call that returns an int gives 0 or -errno. */
+/* Counters that the program reads itself. Calls on them that return an int return 0 or -errno. */
 struct pcount;
 
 enum pcount_status {
 	PCOUNT_EXACT,      /* counted the whole time */
-	PCOUNT_ESTIMATED,  /* counted part of the time, and scaled */
-	PCOUNT_INCOMPLETE, /* misses the time spent on a type of core that has no such event */
-	PCOUNT_NOT_COUNTED /* never got a counter: the value means nothing */
+	PCOUNT_ESTIMATED,  /* counted part of the time (multiplexed), and scaled up */
+	PCOUNT_INCOMPLETE, /* misses the time spent on a core type that lacks the event */
+	PCOUNT_NOT_COUNTED /* never got a counter, so the value means nothing */
 };
 
 struct pcount_count {
-	const char *name; /* holds until pcount_close() */
+	const char *name; /* valid until pcount_close() */
 	uint64_t value;
 	double coverage; /* the share of the time that it was counted, 0 to 1 */
 	int status;      /* an enum pcount_status */
-	int user_only;   /* not 0 if the kernel's work is left out */
+	int user_only;   /* nonzero if kernel mode is not counted */
 };
 
-/* Opens stopped counters for this thread. Fails unless every event of the list can be counted. */
+/* Opens counters for this thread, and leaves them stopped. Fails if any event cannot be counted. */
 int pcount_open(struct pcount **out, const char *events);
 int pcount_start(struct pcount *counters);
 PCOUNT_BOUND_EARLY int pcount_stop(struct pcount *counters);
 int pcount_reset(struct pcount *counters);
-/* The number of events. */
+/* Returns the number of events. */
 size_t pcount_size(const struct pcount *counters);
-/* Fills at most n values. Gives -ENODATA if one of them is not exact. */
+/* Stores at most n values. Returns -ENODATA if any of them is not exact. */
 PCOUNT_BOUND_EARLY int pcount_read(struct pcount *counters, uint64_t *values, size_t n);
-/* Fills at most n counts, each with its status. */
+/* Stores at most n counts, each with its status. */
 PCOUNT_BOUND_EARLY int pcount_read_counts(struct pcount *counters, struct pcount_count *counts,
                                           size_t n);
 void pcount_close(struct pcount *counters);
 
-/* How many general counters a core has; 0 if there is no PMU. */
+/* Returns the number of general-purpose counters in a core, or 0 if there is no PMU. */
 int pcount_hardware_counters(void);
 
-/* Why this thread's last call failed. */
+/* Returns the reason for this thread's last failure. */
 const char *pcount_error(void);
 
 #pragma GCC visibility pop

@@ -1,4 +1,4 @@
-/* LIKWID's marker macros, over libpcount. See libpcount(3). */
+/* LIKWID's marker macros, implemented with libpcount. See libpcount(3). */
 #ifndef PCOUNT_COMPAT_LIKWID_MARKER_H
 #define PCOUNT_COMPAT_LIKWID_MARKER_H
 
@@ -7,7 +7,7 @@
 #define LIKWID_MARKER_START(name) PCOUNT_BEGIN(name)
 #define LIKWID_MARKER_STOP(name) PCOUNT_END(name)
 
-/* libpcount needs no set-up, and leaves the cost of a name's first call out by itself. */
+/* These do nothing. libpcount needs no set-up, and leaves out the cost of a name's first use. */
 #define LIKWID_MARKER_INIT ((void)0)
 #define LIKWID_MARKER_THREADINIT ((void)0)
 #define LIKWID_MARKER_REGISTER(name) ((void)sizeof(name))

@@ -1,4 +1,4 @@
-/* PAPI's simple calls, over libpcount. See libpcount(3). */
+/* PAPI's simple calls, implemented with libpcount. See libpcount(3). */
 #ifndef PCOUNT_COMPAT_PAPI_H
 #define PCOUNT_COMPAT_PAPI_H
 
@@ -40,11 +40,11 @@ typedef long long long_long;
 #define PCOUNT_PAPI_CODE(name) PAPI_##name,
 #define PCOUNT_PAPI_NAME(name) "PAPI_" #name ":u",
 
-/* The codes are negative, as PAPI's are, but not the same numbers. */
+/* The codes are negative like PAPI's, but their values differ from PAPI's. */
 enum { PCOUNT_PAPI_BEFORE = -1000, PCOUNT_PAPI_PRESETS(PCOUNT_PAPI_CODE) PCOUNT_PAPI_AFTER };
 enum { PCOUNT_PAPI_MAX_EVENTS = 32 };
 
-/* Weak, so that all of a program's files share it. */
+/* The symbol is weak, so that all source files of a program share one variable. */
 extern __thread struct pcount *pcount_papi_running;
 __attribute__((weak)) __thread struct pcount *pcount_papi_running;
 
@@ -100,7 +100,7 @@ static __inline__ int PAPI_start_counters(const int *events, int count)
 	return pcount_papi_code(outcome ? outcome : pcount_start(pcount_papi_running));
 }
 
-/* Reads and resets. A count that is not exact gives PAPI_ECNFLCT. */
+/* Reads the counters and resets them. Returns PAPI_ECNFLCT if a count is not exact. */
 static __inline__ int pcount_papi_take(long long *values, int count, int adding)
 {
 	uint64_t counts[PCOUNT_PAPI_MAX_EVENTS] = {0};

@@ -6,23 +6,16 @@
 #include "counter/attr.h"
 #include "counter/probe.h"
 #include "counter/refusal.h"
-#include "sys/perf.h"
 
 enum { SOFTWARE_CGROUP_SWITCHES = 11 }; /* in the kernel's headers since 5.13 */
 
 void prober_open(struct prober *prober, struct plan *plan)
 {
-	*prober = (struct prober){.plan = plan, .held = -1};
+	*prober = (struct prober){.plan = plan};
 	if (!plan->options.dry && probe_privilege(true)) {
 		prober->denied = probe_privilege(false);
 		plan->user_only = !prober->denied;
 	}
-}
-
-void prober_close(struct prober *prober)
-{
-	if (prober->held >= 0)
-		perf_close(prober->held);
 }
 
 /* Without kernel mode these open, and read 0 whatever happens. */
@@ -69,25 +62,6 @@ static int choose_modes(const struct prober *prober, const struct event *event,
 	return 0;
 }
 
-static int try_encoding(struct prober *prober, const struct encoding *encoding,
-                        struct access *access)
-{
-	int fd = probe_open(encoding, access->modes);
-
-	/* Some PMUs, such as Apple's, insist on leaving virtual machines out. */
-	if (fd == -EOPNOTSUPP && !(access->modes & (MODE_GUEST | MODE_HOST))) {
-		access->modes |= MODE_HOST;
-		fd = probe_open(encoding, access->modes);
-	}
-	if (fd < 0)
-		return -fd;
-	if (prober->held < 0 && encoding->pmu->kind == PMU_CORE)
-		prober->held = fd;
-	else
-		perf_close(fd);
-	return 0;
-}
-
 static size_t encodings_of_term(const struct event *event, size_t term)
 {
 	size_t count = 0;
@@ -98,12 +72,15 @@ static size_t encodings_of_term(const struct event *event, size_t term)
 }
 
 /* Software events are not tried: opening and closing them patches the kernel's code. */
-static int try_encodings(struct prober *prober, struct event *event, struct access *access)
+static int try_encodings(struct event *event, unsigned modes)
 {
+	/* perf_open() leaves guests out where it must, so :GH has to be tried as :G. */
+	if (modes & MODE_GUEST)
+		modes &= ~(unsigned)MODE_HOST;
 	for (size_t i = event->encoding_count; i--;) {
 		struct encoding *encoding = &event->encodings[i];
 		const bool hardware = encoding->pmu->kind != PMU_SOFTWARE;
-		const int error = hardware ? try_encoding(prober, encoding, access) : 0;
+		const int error = hardware ? probe_encoding(encoding, modes) : 0;
 
 		if (!error)
 			continue;
@@ -142,7 +119,7 @@ int prober_next(struct prober *prober, size_t index)
 	int error = choose_modes(prober, event, access);
 
 	if (!error && !plan->options.dry)
-		error = try_encodings(prober, event, access);
+		error = try_encodings(event, access->modes);
 	if (is_shortage(error))
 		return FAIL(error, "cannot open a counter for %s: %s", event->name,
 		            strerror(error));

@@ -6,10 +6,8 @@
 struct prober {
 	struct plan *plan;
 	int denied; /* the error with which the kernel refuses everything, or 0 */
-	int held;   /* x86 sets its PMU up for the first counter and tears it down after the last */
 };
 
 void prober_open(struct prober *prober, struct plan *plan);
 /* Appends to plan.access for the next event, and drops its encodings that do not open. */
 int prober_next(struct prober *prober, size_t index);
-void prober_close(struct prober *prober);

@@ -157,7 +157,6 @@ int plan_make(struct selection *selection, const struct plan_options *options, s
 
 	const int outcome = probe_and_pack(&prober, &packer);
 
-	prober_close(&prober);
 	arena_free(&packer.scratch);
 	return outcome;
 }

@@ -15,6 +15,30 @@ struct probe {
 
 enum { READ_VALUE, READ_ENABLED, READ_RUNNING, READ_WORDS };
 
+/*
+ * x86 reserves its PMU for the first counter and releases it after the last, with buffers for
+ * every CPU each time. This stopped counter keeps it reserved from one probe to the next.
+ */
+static int reservation = -1;
+
+static void reserve_pmu(void)
+{
+	struct perf_event_attr attr = dummy_attr();
+
+	attr.type = PERF_TYPE_HARDWARE;
+	attr.config = PERF_COUNT_HW_CPU_CYCLES;
+	attr.disabled = 1;
+	if (reservation < 0)
+		reservation = perf_open(&attr, 0, -1, -1, 0);
+}
+
+void probe_release_pmu(void)
+{
+	if (reservation >= 0)
+		perf_close(reservation);
+	reservation = -1;
+}
+
 int probe_attr(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags)
 {
 	const int fd = perf_open(attr, pid, cpu, -1, flags);
@@ -38,12 +62,15 @@ static int open_here(const struct pmu *pmu, struct perf_event_attr attr, int lea
 {
 	attr.disabled = stopped;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (pmu->kind == PMU_CORE)
+		reserve_pmu();
 	if (pmu->kind == PMU_SHARED)
 		return perf_open(&attr, -1, pmu->cpus.count ? pmu->cpus.ids[0] : 0, leader, 0);
 	return perf_open(&attr, 0, -1, leader, 0);
 }
 
-int probe_open(const struct encoding *encoding, unsigned modes)
+/* Returns a stopped counter, which is the leader if the encoding needs one, or -errno. */
+static int open_encoding(const struct encoding *encoding, unsigned modes)
 {
 	const struct pmu *pmu = encoding->pmu;
 
@@ -59,6 +86,20 @@ int probe_open(const struct encoding *encoding, unsigned modes)
 
 	perf_close(fd < 0 ? leader : fd);
 	return fd < 0 ? fd : leader;
+}
+
+int probe_encoding(const struct encoding *encoding, unsigned modes)
+{
+	const bool generic =
+		encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE;
+	const int fd = open_encoding(encoding, modes);
+
+	if (fd >= 0) {
+		perf_close(fd);
+		return 0;
+	}
+	/* x86 answers either way for a generic event that it has no code for. */
+	return generic && fd == -EINVAL ? ENOENT : -fd;
 }
 
 /* Software members need no counter, and some are slow to close. Returns the leader. */
@@ -139,7 +180,7 @@ bool probe_ticks(const struct event *event)
 	uint64_t ticks = 0, running = 0;
 
 	for (size_t i = 0; i < event->encoding_count; i++) {
-		const int fd = probe_open(&event->encodings[i], MODE_USER);
+		const int fd = open_encoding(&event->encodings[i], MODE_USER);
 		uint64_t words[READ_WORDS];
 
 		if (fd < 0)
@@ -158,17 +199,15 @@ bool event_opens(const struct event *event)
 {
 	struct access access = {.reason = event->absent, .modes = MODE_USER};
 	struct arena scratch = {0};
-	int fd = -1;
+	int error = ENOENT;
 
-	for (size_t i = 0; fd < 0 && i < event->encoding_count; i++) {
-		fd = probe_open(&event->encodings[i], MODE_USER);
-		if (fd < 0)
-			access_refuse(&scratch, &access, &event->encodings[i], -fd);
+	for (size_t i = 0; error && i < event->encoding_count; i++) {
+		error = probe_encoding(&event->encodings[i], MODE_USER);
+		if (error)
+			access_refuse(&scratch, &access, &event->encodings[i], error);
 	}
-	if (fd < 0)
+	if (error)
 		error_set("%s", access.reason);
-	else
-		perf_close(fd);
 	arena_free(&scratch);
-	return fd >= 0;
+	return !error;
 }

@@ -10,8 +10,10 @@
 int probe_attr(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags);
 /* The same for anything at all, in these modes. */
 int probe_privilege(bool kernel_mode);
-/* Opens one stopped counter: a descriptor or -errno. */
-int probe_open(const struct encoding *encoding, unsigned modes);
+/* The same for one counter. */
+int probe_encoding(const struct encoding *encoding, unsigned modes);
+/* Probes of a core PMU leave one descriptor open. This closes it. */
+void probe_release_pmu(void);
 
 /* Whether the kernel takes the group. It may still never run: a watchdog can hold a counter. */
 bool probe_group_opens(const struct plan *plan, const struct counter_group *group);

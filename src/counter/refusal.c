@@ -51,6 +51,8 @@ static const char *explain_rejection(struct arena *arena, const struct encoding 
 		       "use rw for reads";
 	if (error == EBUSY)
 		return "another program has taken the PMU for itself";
+	if (error == ENOENT && encoding->pmu->kind == PMU_CORE)
+		return "this CPU has no such event";
 	if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV || error == ENXIO)
 		return "this machine's PMU has no such event, or not in these modes";
 	return arena_format(arena, "the kernel rejects the encoding (%s); --explain shows it",

@@ -12,7 +12,6 @@
 #include "inspect/inspect.h"
 #include "report/format.h"
 #include "sys/files.h"
-#include "sys/perf.h"
 
 static void print_answer(struct arena *arena, const char *subject, const char *works,
                          const char *reason)
@@ -56,12 +55,10 @@ static const char *refusal_of(struct selection *selection, const struct access *
 	if (access.status != STATUS_EXACT || encoding->pmu != &breakpoint_pmu)
 		return access.reason;
 
-	const int fd = probe_open(encoding, access.modes);
+	const int error = probe_encoding(encoding, access.modes);
 
-	if (fd >= 0)
-		perf_close(fd);
-	else
-		access_refuse(selection->arena, &access, encoding, -fd);
+	if (error)
+		access_refuse(selection->arena, &access, encoding, error);
 	return access.reason;
 }
 

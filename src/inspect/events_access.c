@@ -14,7 +14,6 @@ int probe_selection(struct selection *selection, bool dry, const struct access *
 	prober_open(&prober, &plan);
 	for (size_t i = 0; !outcome && i < selection->event_count; i++)
 		outcome = prober_next(&prober, i);
-	prober_close(&prober);
 	for (size_t i = 0; !outcome && i < selection->event_count; i++)
 		if (event_is_run_time(&selection->events[i])) /* a run has a total for it */
 			plan.access[i] = (struct access){.status = STATUS_EXACT};

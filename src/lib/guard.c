@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "counter/probe.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local jmp_buf *oom_jump;
@@ -57,6 +58,7 @@ int guarded(int (*work)(void *context), void *context)
 
 	const int outcome = run_in_c_locale(work, context);
 
+	probe_release_pmu();
 	guard_unlock();
 	pthread_setcancelstate(cancellation, NULL);
 	oom_jump = NULL;

@@ -14,10 +14,15 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
 	struct perf_event_attr sized = *attr;
 
 	sized.size = sizeof sized;
+	flags |= PERF_FLAG_FD_CLOEXEC;
 
-	const long fd = syscall(SYS_perf_event_open, &sized, pid, cpu, leader,
-	                        flags | PERF_FLAG_FD_CLOEXEC);
+	long fd = syscall(SYS_perf_event_open, &sized, pid, cpu, leader, flags);
 
+	/* Some PMUs, such as Apple's, cannot count in virtual machines and must be told not to. */
+	if (fd < 0 && errno == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host) {
+		sized.exclude_guest = 1;
+		fd = syscall(SYS_perf_event_open, &sized, pid, cpu, leader, flags);
+	}
 	return fd < 0 ? negative_errno() : (int)fd;
 }
 

@@ -68,8 +68,9 @@ int trigger_parse(const char *text, struct selection *selection, struct trigger 
 void trigger_prepare(const struct trigger *trigger, const struct plan *plan,
                      struct perf_event_attr *attr)
 {
-	const struct perf_event_attr counted = member_attr(
-		plan, &(struct member){trigger->index, trigger->event.encodings, false});
+	const struct perf_event_attr counted =
+		member_attr(plan, &(struct member){.event = trigger->index,
+	                                           .encoding = trigger->event.encodings});
 
 	attr->exclude_user = counted.exclude_user;
 	attr->exclude_kernel = counted.exclude_kernel;

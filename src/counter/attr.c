@@ -20,12 +20,17 @@ struct perf_event_attr encoding_attr(const struct encoding *encoding, unsigned m
 	return attr;
 }
 
+unsigned member_modes(const struct plan *plan, const struct member *member)
+{
+	if (member->event != NO_INDEX)
+		return plan->access[member->event].modes;
+	return member->modes ? member->modes : PRIVILEGE_MODES;
+}
+
 struct perf_event_attr member_attr(const struct plan *plan, const struct member *member)
 {
-	unsigned modes = PRIVILEGE_MODES;
+	unsigned modes = member_modes(plan, member);
 
-	if (member->event != NO_INDEX)
-		modes = plan->access[member->event].modes;
 	if (plan->user_only)
 		modes &= ~(unsigned)(MODE_KERNEL | MODE_HYPERVISOR);
 	return encoding_attr(member->encoding, modes);

@@ -8,6 +8,7 @@
 #define PRIVILEGE_MODES (MODE_USER | MODE_KERNEL | MODE_HYPERVISOR)
 
 struct perf_event_attr encoding_attr(const struct encoding *encoding, unsigned modes);
+unsigned member_modes(const struct plan *plan, const struct member *member);
 struct perf_event_attr member_attr(const struct plan *plan, const struct member *member);
 /* An event that counts nothing, and that anyone who may count at all may open. */
 struct perf_event_attr dummy_attr(void);

@@ -9,7 +9,8 @@
 struct member {
 	size_t event; /* NO_INDEX for a counter that only leads, samples or keeps time */
 	const struct encoding *encoding;
-	bool samples; /* the group, under --every; the group is read through it too */
+	unsigned modes; /* for such a counter, if it must not count in all */
+	bool samples;   /* the group, under --every; the group is read through it too */
 };
 
 /* One kernel group. The first member leads it. */

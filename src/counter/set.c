@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "counter/attr.h"
 #include "counter/probe.h"
 
 /* The kernel refuses a group whose read passes 16 KiB, and its work grows with the square. */
@@ -45,17 +46,17 @@ bool terms_have(const struct terms *terms, struct term term)
 	return false;
 }
 
-static void lead_with(struct arena *arena, struct counter_group *group,
-                      const struct encoding *leader)
+/* Moves the member of that encoding to the front, or else puts the leader there. */
+static void lead_with(struct arena *arena, struct counter_group *group, struct member leader)
 {
 	size_t at = 0;
 
-	while (at < group->member_count && (group->members[at].encoding->type != leader->type ||
-	                                    group->members[at].encoding->config != leader->config))
+	while (at < group->member_count &&
+	       (group->members[at].encoding->type != leader.encoding->type ||
+	        group->members[at].encoding->config != leader.encoding->config))
 		at++;
 	if (at == group->member_count)
-		*ARENA_PUSH(arena, group->members, group->member_count) =
-			(struct member){NO_INDEX, leader, false};
+		*ARENA_PUSH(arena, group->members, group->member_count) = leader;
 
 	const struct member first = group->members[at];
 
@@ -76,20 +77,22 @@ static const struct encoding *cycles_on(const struct plan *plan, const struct pm
  * `slots` must lead top-down events, and hardware should lead software. A core type that has none
  * of the events still gets a group: its time tells running there from waiting for a counter.
  */
-static const struct encoding *choose_leader(const struct plan *plan,
-                                            const struct counter_group *group)
+static struct member choose_leader(const struct plan *plan, const struct counter_group *group)
 {
 	const struct encoding *leader = NULL;
 
 	for (size_t i = group->member_count; i--;) {
-		const struct encoding *encoding = group->members[i].encoding;
+		const struct member *member = &group->members[i];
 
-		if (encoding->leader)
-			return encoding->leader;
-		if (encoding->pmu == group->pmu)
-			leader = encoding;
+		if (member->encoding->leader)
+			return (struct member){.event = NO_INDEX,
+			                       .encoding = member->encoding->leader,
+			                       .modes = member_modes(plan, member)};
+		if (member->encoding->pmu == group->pmu)
+			leader = member->encoding;
 	}
-	return leader ? leader : cycles_on(plan, group->pmu);
+	return (struct member){.event = NO_INDEX,
+	                       .encoding = leader ? leader : cycles_on(plan, group->pmu)};
 }
 
 static struct counter_group make_group(const struct plan *plan, const struct set *set,
@@ -102,19 +105,19 @@ static struct counter_group make_group(const struct plan *plan, const struct set
 	/* It comes first, to get the core's own cycle counter, which may sample best. */
 	if (sampler)
 		*ARENA_PUSH(arena, group.members, group.member_count) =
-			(struct member){NO_INDEX, sampler, true};
+			(struct member){.event = NO_INDEX, .encoding = sampler, .samples = true};
 	for (size_t i = 0; i < set->terms.count; i++) {
 		const struct term term = set->terms.items[i];
 		const struct encoding *encoding = term_encoding(plan, term, pmu);
 
 		if (encoding)
 			*ARENA_PUSH(arena, group.members, group.member_count) =
-				(struct member){term.event, encoding, false};
+				(struct member){.event = term.event, .encoding = encoding};
 	}
 
-	const struct encoding *leader = choose_leader(plan, &group);
+	const struct member leader = choose_leader(plan, &group);
 
-	if (leader)
+	if (leader.encoding)
 		lead_with(arena, &group, leader);
 	return group;
 }
@@ -148,6 +151,18 @@ static bool fits_on_paper(const struct plan *plan, const struct counter_group *g
 	return taken <= catalog_counters(catalog, group->pmu);
 }
 
+/* Top-down events are shares of the `slots` counter, so the driver counts them in its modes. */
+static bool has_leaders_modes(const struct plan *plan, const struct counter_group *group)
+{
+	const unsigned modes = member_modes(plan, group->members) | MODE_HYPERVISOR;
+
+	for (size_t i = 1; i < group->member_count; i++)
+		if (group->members[i].encoding->leader &&
+		    (member_modes(plan, &group->members[i]) | MODE_HYPERVISOR) != modes)
+			return false;
+	return true;
+}
+
 bool set_fits(const struct plan *plan, const struct set *set, enum fit fit)
 {
 	struct arena scratch = {0};
@@ -158,7 +173,9 @@ bool set_fits(const struct plan *plan, const struct set *set, enum fit fit)
 	if (fits && set->domain)
 		set_groups(plan, set, &scratch, &groups, &count);
 	for (size_t i = 0; fits && i < count; i++) {
-		if (plan->options.dry)
+		if (!has_leaders_modes(plan, &groups[i]))
+			fits = false;
+		else if (plan->options.dry)
 			fits = fits_on_paper(plan, &groups[i]);
 		else if (fit == FIT_OPENS)
 			fits = probe_group_opens(plan, &groups[i]);

@@ -1,6 +1,7 @@
 #include "counter/pack.h"
 
 #include "base/error.h"
+#include "counter/refusal.h"
 #include "counter/set.h"
 
 /* Each try costs system calls, so only the newest sets are searched for room. */
@@ -68,6 +69,14 @@ static size_t holder(const struct packer *packer, struct term term, int turn)
 	return NO_INDEX;
 }
 
+static enum fit try_set(struct packer *packer, const struct set *set)
+{
+	const enum fit fit = set_fit(packer->plan, set);
+
+	packer->counter_is_held |= fit == FIT_OPENS && is_core(set);
+	return fit;
+}
+
 /* A pinned set never gives way, so each of the others must fit beside it. */
 static bool runs(struct packer *packer, const struct set *set)
 {
@@ -79,9 +88,9 @@ static bool runs(struct packer *packer, const struct set *set)
 		if (packer->sets[i].pinned && packer->sets[i].domain == set->domain)
 			add_terms(packer, &together.terms, &packer->sets[i].terms);
 	if (!together.terms.count)
-		return set_fits(packer->plan, set, FIT_RUNS);
+		return try_set(packer, set) == FIT_RUNS;
 	add_terms(packer, &together.terms, &set->terms);
-	return set_fits(packer->plan, &together, FIT_RUNS);
+	return try_set(packer, &together) == FIT_RUNS;
 }
 
 static bool try_adding(struct packer *packer, struct set *set, const struct terms *terms)
@@ -225,7 +234,7 @@ static int place_braces(struct packer *packer, const struct bundle *bundle, int 
 	}
 	if (!wanted.domain || join_a_set(packer, &wanted))
 		return 0;
-	if (!set_fits(packer->plan, &wanted, FIT_OPENS))
+	if (try_set(packer, &wanted) == FIT_NONE)
 		return refuse_braces(packer, bundle);
 	add_set(packer, &wanted);
 	return 0;
@@ -242,7 +251,7 @@ static bool is_in_braces(const struct selection *selection, size_t event)
 
 int pack_events(struct packer *packer)
 {
-	const struct selection *selection = packer->plan->selection;
+	struct selection *selection = packer->plan->selection;
 	const bool bundles_take_turns =
 		packer->plan->options.sharing == SHARE_BY_ROTATION && selection->bundle_count > 1;
 	size_t *events = ARENA_NEW(&packer->scratch, size_t, selection->event_count);
@@ -262,6 +271,11 @@ int pack_events(struct packer *packer)
 			place(packer, terms_of(packer, bundle->events, bundle->event_count), turn);
 	}
 	place(packer, terms_of(packer, events, selection->event_count), ALWAYS_ON);
+	if (packer->counter_is_held)
+		strings_add_once(selection->arena, &selection->notes,
+		                 "some events that fit the CPU cannot count together, because %s",
+		                 watchdog_is_on() ? WATCHDOG_HOLDS_COUNTER
+		                                  : "another user of the PMU holds counters");
 	return 0;
 }
 

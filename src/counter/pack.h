@@ -8,6 +8,7 @@ struct packer {
 	struct arena scratch;
 	struct set *sets;
 	size_t set_count;
+	bool counter_is_held; /* by someone else: a set opened, and did not run */
 };
 
 /* Packs every event that plan.access allows. Fails if events in braces cannot count together. */

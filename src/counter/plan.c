@@ -197,7 +197,7 @@ bool plan_fits_copies(const struct plan *plan, size_t copies)
 		const struct counter_group *group = &plan->groups[i];
 
 		fits = group->pmu->kind != PMU_CORE ||
-		       (!group->pinned && probe_group_runs(plan, group, copies));
+		       (!group->pinned && probe_fit(plan, group, copies) == FIT_RUNS);
 	}
 	return fits;
 }

@@ -126,53 +126,63 @@ static int open_hardware(struct probe *probe, const struct plan *plan,
 	return leader;
 }
 
-static bool probe_end(struct probe *probe, bool outcome)
+static void probe_close(struct probe *probe)
 {
 	while (probe->fd_count)
 		perf_close(probe->fds[--probe->fd_count]);
 	arena_free(&probe->arena);
-	return outcome;
 }
 
-bool probe_group_opens(const struct plan *plan, const struct counter_group *group)
+static bool group_opens(const struct plan *plan, const struct counter_group *group)
 {
 	struct probe probe = {0};
-
 	/* Arm leaves a stopped leader out of its check. */
-	return probe_end(&probe, open_hardware(&probe, plan, group, false) >= 0);
+	const bool opens = open_hardware(&probe, plan, group, false) >= 0;
+
+	probe_close(&probe);
+	return opens;
 }
 
-static bool runs_here(const struct plan *plan, const struct counter_group *group, size_t copies)
+static enum fit fit_here(const struct plan *plan, const struct counter_group *group, size_t copies)
 {
 	struct probe probe = {0};
+	enum fit fit = FIT_RUNS;
 
-	while (copies--) {
+	while (fit == FIT_RUNS && copies--) {
 		const int leader = open_hardware(&probe, plan, group, true);
 		uint64_t words[READ_WORDS];
 
-		if (leader < 0 || perf_switch(leader, true) < 0 ||
-		    perf_read(leader, words, READ_WORDS) < READ_WORDS || !words[READ_RUNNING])
-			return probe_end(&probe, false);
+		if (leader < 0)
+			fit = FIT_NONE;
+		else if (perf_switch(leader, true) < 0 ||
+		         perf_read(leader, words, READ_WORDS) < READ_WORDS || !words[READ_RUNNING])
+			fit = FIT_OPENS;
 	}
-	return probe_end(&probe, true);
+	probe_close(&probe);
+	return fit == FIT_OPENS && !group_opens(plan, group) ? FIT_NONE : fit;
 }
 
-bool probe_group_runs(const struct plan *plan, const struct counter_group *group, size_t copies)
+enum fit probe_fit(const struct plan *plan, const struct counter_group *group, size_t copies)
 {
-	const struct pmu *pmu = group->pmu;
+	const struct pmu *const *cores;
 	cpu_set_t before[8]; /* 8192 CPUs */
 
-	if (pmu->kind != PMU_CORE || !pmu->cpus.count || cpulist_has(&pmu->cpus, sched_getcpu()))
-		return runs_here(plan, group, copies);
+	if (group->pmu->kind != PMU_CORE || catalog_core_pmus(plan->selection->catalog, &cores) < 2)
+		return fit_here(plan, group, copies);
 
-	/* The group is for another type of core: go there, if we may. */
-	if (sched_getaffinity(0, sizeof before, before) || cpulist_pin(&pmu->cpus, 0) < 0)
-		return probe_group_opens(plan, group);
+	/* The group runs on one type of core only. Where we may not go there, opening must do. */
+	int cpu = sched_getcpu();
 
-	const bool runs = runs_here(plan, group, copies);
+	if (sched_getaffinity(0, sizeof before, before) || cpulist_pin(&group->pmu->cpus, 0) < 0)
+		return group_opens(plan, group) ? FIT_RUNS : FIT_NONE;
 
+	const enum fit fit = fit_here(plan, group, copies);
+
+	/* The old mask alone would leave us, and so the command, on that type of core. */
+	if (cpu >= 0)
+		cpulist_pin(&(struct cpulist){&cpu, 1}, 0);
 	sched_setaffinity(0, sizeof before, before);
-	return runs;
+	return fit;
 }
 
 bool probe_ticks(const struct event *event)

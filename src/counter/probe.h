@@ -15,9 +15,10 @@ int probe_encoding(const struct encoding *encoding, unsigned modes);
 /* Probes of a core PMU leave one descriptor open. This closes it. */
 void probe_release_pmu(void);
 
-/* Whether the kernel takes the group. It may still never run: a watchdog can hold a counter. */
-bool probe_group_opens(const struct plan *plan, const struct counter_group *group);
+/* A group that opens may still never run, if something else holds a counter. */
+enum fit { FIT_NONE, FIT_OPENS, FIT_RUNS };
+
 /* Whether that many copies of the group get counters at the same time. */
-bool probe_group_runs(const struct plan *plan, const struct counter_group *group, size_t copies);
+enum fit probe_fit(const struct plan *plan, const struct counter_group *group, size_t copies);
 /* Whether a core event that must tick, such as instructions, does. */
 bool probe_ticks(const struct event *event);

@@ -8,6 +8,11 @@
 
 #include "sys/files.h"
 
+bool watchdog_is_on(void)
+{
+	return sys_read_long(0, LIVE_ROOT, "/proc/sys/kernel/nmi_watchdog") > 0;
+}
+
 const char *explain_denial(struct arena *arena, int error, enum need need)
 {
 	static const char *const needs[] = {

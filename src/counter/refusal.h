@@ -6,6 +6,10 @@
 /* Each is the highest perf_event_paranoid that allows it. */
 enum need { NEED_WHOLE_CPUS = 0, NEED_KERNEL_MODE = 1, NEED_USER_MODE = 2 };
 
+#define WATCHDOG_HOLDS_COUNTER \
+	"the NMI watchdog holds a counter: sudo sysctl kernel.nmi_watchdog=0 frees it"
+
+bool watchdog_is_on(void);
 /* For an error of perf_event_open (positive) that concerns the caller, not the event. */
 const char *explain_denial(struct arena *arena, int error, enum need need);
 /* Records that the kernel refused this encoding of an event. */

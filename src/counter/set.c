@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "counter/attr.h"
-#include "counter/probe.h"
 
 /* The kernel refuses a group whose read passes 16 KiB, and its work grows with the square. */
 enum { MAX_MEMBERS = 256 };
@@ -163,25 +162,29 @@ static bool has_leaders_modes(const struct plan *plan, const struct counter_grou
 	return true;
 }
 
-bool set_fits(const struct plan *plan, const struct set *set, enum fit fit)
+static enum fit group_fit(const struct plan *plan, const struct counter_group *group)
+{
+	if (!has_leaders_modes(plan, group))
+		return FIT_NONE;
+	if (plan->options.dry)
+		return fits_on_paper(plan, group) ? FIT_RUNS : FIT_NONE;
+	return probe_fit(plan, group, 1);
+}
+
+enum fit set_fit(const struct plan *plan, const struct set *set)
 {
 	struct arena scratch = {0};
 	struct counter_group *groups = NULL;
 	size_t count = 0;
-	bool fits = set->terms.count <= MAX_MEMBERS;
+	enum fit worst = set->terms.count <= MAX_MEMBERS ? FIT_RUNS : FIT_NONE;
 
-	if (fits && set->domain)
+	if (worst != FIT_NONE && set->domain)
 		set_groups(plan, set, &scratch, &groups, &count);
-	for (size_t i = 0; fits && i < count; i++) {
-		if (!has_leaders_modes(plan, &groups[i]))
-			fits = false;
-		else if (plan->options.dry)
-			fits = fits_on_paper(plan, &groups[i]);
-		else if (fit == FIT_OPENS)
-			fits = probe_group_opens(plan, &groups[i]);
-		else
-			fits = probe_group_runs(plan, &groups[i], 1);
+	for (size_t i = 0; worst != FIT_NONE && i < count; i++) {
+		const enum fit fit = group_fit(plan, &groups[i]);
+
+		worst = MIN(worst, fit);
 	}
 	arena_free(&scratch);
-	return fits;
+	return worst;
 }

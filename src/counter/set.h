@@ -1,7 +1,7 @@
 /* A set holds terms of events that count at the same time: one kernel group per core type. */
 #pragma once
 
-#include "counter/plan.h"
+#include "counter/probe.h"
 
 struct term {
 	size_t event, index;
@@ -11,8 +11,6 @@ struct terms {
 	struct term *items;
 	size_t count;
 };
-
-enum fit { FIT_OPENS, FIT_RUNS };
 
 struct set {
 	struct terms terms;
@@ -28,4 +26,5 @@ bool terms_have(const struct terms *terms, struct term term);
 /* Appends the set's kernel groups to the array. */
 void set_groups(const struct plan *plan, const struct set *set, struct arena *arena,
                 struct counter_group **groups, size_t *count);
-bool set_fits(const struct plan *plan, const struct set *set, enum fit fit);
+/* The worst fit among those groups. */
+enum fit set_fit(const struct plan *plan, const struct set *set);

@@ -44,6 +44,8 @@ static void print_machine(struct catalog *catalog)
 		                          strings_join(arena, &model->names, ", ")),
 		             NULL);
 	}
+	if (core_count && watchdog_is_on())
+		print_answer(arena, "watchdog", "on", WATCHDOG_HOLDS_COUNTER);
 }
 
 /* The plan does not try software events, and a kernel can be built without breakpoints. */

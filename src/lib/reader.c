@@ -129,6 +129,18 @@ static bool may_read_directly(const struct open_group *group)
 	       group->words == WORD_VALUES + group->member_count;
 }
 
+/*
+ * A thread can migrate between finding its counter's number and reading it. Another type of core
+ * may have no counter of that number, and the read would then kill the program.
+ */
+static bool has_core_types(const struct counters *counters)
+{
+	for (size_t i = 1; i < counters->plan->group_count; i++)
+		if (counters->plan->groups[i].set == counters->plan->groups[i - 1].set)
+			return true;
+	return false;
+}
+
 static void unmap_group(struct mapped_group *mapped)
 {
 	while (mapped->end != mapped->counters)
@@ -176,7 +188,7 @@ int reader_open(struct reader *reader, struct plan *plan, uint64_t user_read_bit
 	descriptors_keep(counters, &reader->lost);
 	reader->mapped = ARENA_NEW(&counters->arena, struct mapped_group, counters->group_count);
 	for (size_t i = 0; i < counters->group_count; i++)
-		if (may_read_directly(&counters->groups[i]))
+		if (!has_core_types(counters) && may_read_directly(&counters->groups[i]))
 			map_group(reader, &counters->groups[i], &reader->mapped[i]);
 	return 0;
 }

@@ -54,24 +54,20 @@ void audit_detached(struct result *result, const struct usage *usage, uint64_t c
 void audit_dead_pmu(struct result *result, const struct plan *plan)
 {
 	const struct selection *selection = plan->selection;
-	struct event instructions;
-	bool suspect = false;
 
 	for (size_t i = 0; i < result->column_count; i++) {
-		const struct count *count = &result->total.counts[i];
+		struct count *count = &result->total.counts[i];
 
-		if (!event_uses_core(&selection->events[i]) || !status_has_value(count->status))
+		if (!status_has_value(count->status) || count->value != 0 || !count->running_ns)
 			continue;
-		suspect |= count->value == 0 && count->running_ns;
+
+		const char *fault = probe_false_zero(selection->catalog, &selection->events[i]);
+
+		if (fault) {
+			count_degrade(count, STATUS_NOT_SUPPORTED);
+			RESULT_NOTE(result, "%s", fault);
+		}
 	}
-	if (!suspect || catalog_resolve(selection->catalog, "instructions", &instructions) < 0 ||
-	    probe_ticks(&instructions))
-		return;
-	for (size_t i = 0; i < result->column_count; i++)
-		if (event_uses_core(&selection->events[i]) && result->total.counts[i].value == 0)
-			count_degrade(&result->total.counts[i], STATUS_NOT_SUPPORTED);
-	RESULT_NOTE(result, "this machine's PMU opens counters but counts no instructions: the "
-	                    "hypervisor only pretends to pass it through");
 }
 
 void audit_core_types(struct result *result, const struct scaler *scaler)

@@ -185,24 +185,76 @@ enum fit probe_fit(const struct plan *plan, const struct counter_group *group, s
 	return fit;
 }
 
-bool probe_ticks(const struct event *event)
+/* A little of everything that the events of pmu_fault() count. */
+static void do_some_work(void)
 {
-	uint64_t ticks = 0, running = 0;
+	volatile double sum = 0;
 
-	for (size_t i = 0; i < event->encoding_count; i++) {
+	for (volatile int i = 0; i < 16; i++)
+		sum += 0.5;
+}
+
+enum response { DOES_NOT_RUN, STAYS_AT_ZERO, COUNTS };
+
+static enum response try_counting(const struct event *event)
+{
+	enum response response = DOES_NOT_RUN;
+
+	for (size_t i = 0; response != COUNTS && i < event->encoding_count; i++) {
 		const int fd = open_encoding(&event->encodings[i], MODE_USER);
-		uint64_t words[READ_WORDS];
+		uint64_t words[READ_WORDS] = {0};
 
 		if (fd < 0)
 			continue;
 		perf_switch(fd, true);
-		if (perf_read(fd, words, READ_WORDS) == READ_WORDS) {
-			ticks += words[READ_VALUE];
-			running += words[READ_RUNNING];
-		}
+		do_some_work();
+		perf_read(fd, words, READ_WORDS);
 		perf_close(fd);
+		if (words[READ_VALUE])
+			response = COUNTS;
+		else if (words[READ_RUNNING] && words[READ_RUNNING] == words[READ_ENABLED])
+			response = STAYS_AT_ZERO;
 	}
-	return ticks || !running;
+	return response;
+}
+
+static enum response try_counting_name(struct catalog *catalog, const char *name)
+{
+	struct event event;
+
+	return catalog_try(catalog, name, &event) ? DOES_NOT_RUN : try_counting(&event);
+}
+
+/* A hypervisor's filter keeps the common events longest, so the rarest one that runs decides. */
+static const char *pmu_fault(struct catalog *catalog)
+{
+	const char *const names[] = {
+		model_setting(catalog->arena, catalog_model(catalog, NULL), "test-event"),
+		"branches", "instructions"};
+	enum response response = DOES_NOT_RUN;
+
+	for (size_t i = 0; response == DOES_NOT_RUN && i < LENGTH(names); i++)
+		response = try_counting_name(catalog, names[i]);
+	if (response != STAYS_AT_ZERO)
+		return NULL;
+	if (try_counting_name(catalog, "instructions") == STAYS_AT_ZERO)
+		return "this machine's PMU opens counters but counts no instructions: the "
+		       "hypervisor only pretends to pass it through";
+	return "this machine's PMU counts only some events, and leaves the others at 0: the "
+	       "hypervisor filters them";
+}
+
+const char *probe_false_zero(struct catalog *catalog, const struct event *event)
+{
+	static const char *fault;
+	static bool known;
+
+	if (!event_uses_core(event))
+		return NULL;
+	if (!known)
+		fault = pmu_fault(catalog);
+	known = true;
+	return fault && try_counting(event) != COUNTS ? fault : NULL;
 }
 
 bool event_opens(const struct event *event)

@@ -20,5 +20,8 @@ enum fit { FIT_NONE, FIT_OPENS, FIT_RUNS };
 
 /* Whether that many copies of the group get counters at the same time. */
 enum fit probe_fit(const struct plan *plan, const struct counter_group *group, size_t copies);
-/* Whether a core event that must tick, such as instructions, does. */
-bool probe_ticks(const struct event *event);
+/*
+ * Why a count of 0 for the event cannot be trusted, or NULL if it can. On a PMU that works, the
+ * first call for a core event opens one counter, and later calls open none.
+ */
+const char *probe_false_zero(struct catalog *catalog, const struct event *event);

@@ -5,16 +5,13 @@
 static void refuse_dead_pmu(struct plan *plan)
 {
 	const struct selection *selection = plan->selection;
-	struct event instructions;
 
-	if (catalog_resolve(selection->catalog, "instructions", &instructions) < 0 ||
-	    probe_ticks(&instructions))
-		return;
 	for (size_t i = 0; i < selection->event_count; i++) {
-		if (event_uses_core(&selection->events[i])) {
+		const char *fault = probe_false_zero(selection->catalog, &selection->events[i]);
+
+		if (fault && plan->access[i].status == STATUS_EXACT) {
 			plan->access[i].status = STATUS_NOT_SUPPORTED;
-			plan->access[i].reason =
-				"this machine's PMU opens counters but counts nothing";
+			plan->access[i].reason = fault;
 		}
 	}
 }

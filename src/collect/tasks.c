@@ -27,12 +27,25 @@ struct lineage {
 	pid_t process, parent_process, thread, parent_thread;
 };
 
-void tasks_prepare(const struct member *member, struct perf_event_attr *attr)
+/*
+ * When it switches between related tasks, the kernel trades their counters, and inherit_stat trades
+ * the counts back by their place in a list. Multiplexing reorders that list, so the counts land on
+ * other events. Since Linux 6.12, PERF_SAMPLE_READ on an inherited event prevents the trade.
+ */
+void tasks_ask_for_exit_record(struct perf_event_attr *attr, bool on_core)
+{
+	attr->inherit_stat = 1;
+	if (on_core)
+		attr->sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+}
+
+void tasks_prepare(const struct member *member, bool exit_records, struct perf_event_attr *attr)
 {
 	const bool keeps_time = !member && attr->disabled;
 
 	rings_prepare(attr);
-	attr->inherit_stat = attr->inherit && (keeps_time || (member && !member->samples));
+	if (exit_records && attr->inherit && (keeps_time || (member && !member->samples)))
+		tasks_ask_for_exit_record(attr, member && member->encoding->pmu->kind == PMU_CORE);
 }
 
 size_t tasks_ring_count(const struct counters *counters, const struct cpulist *online)

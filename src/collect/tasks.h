@@ -48,8 +48,10 @@ struct tasks {
 	size_t helper_count;
 };
 
-/* For sites.adjust: makes a counter report at each exit. */
-void tasks_prepare(const struct member *member, struct perf_event_attr *attr);
+/* Makes an inherited counter report at each exit. Kernels before 6.12 refuse it if on_core. */
+void tasks_ask_for_exit_record(struct perf_event_attr *attr, bool on_core);
+/* For sites.adjust. exit_records says whether the kernel takes that request and honours it. */
+void tasks_prepare(const struct member *member, bool exit_records, struct perf_event_attr *attr);
 size_t tasks_ring_count(const struct counters *counters, const struct cpulist *online);
 
 /* Set the first four fields before. Adds the rings for exits. */

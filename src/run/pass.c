@@ -83,7 +83,7 @@ static void adjust_for_records(void *context, const struct member *member,
 {
 	struct pass *pass = context;
 
-	tasks_prepare(member, attr);
+	tasks_prepare(member, !pass->setup->lacks_exit_records, attr);
 	if (member && member->samples)
 		trigger_prepare(&pass->setup->trigger, &pass->setup->plan, attr);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "collect/tasks.h"
 #include "collect/validate.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
@@ -76,15 +77,19 @@ static void raise_descriptor_limit(struct rlimit *before)
 }
 
 /* Linux 5.13 to 6.18 send no report as an inheriting thread exits, unless they have 6.19's fix. */
-static bool kernel_reports_exits(void)
+static bool kernel_reports_exits(const struct plan *plan)
 {
+	bool on_core = false;
 	struct perf_event_attr attr = dummy_attr();
 	struct perf_event_mmap_page *page;
 	bool reports = false;
 	/* One that is not inherited keeps the kernel from swapping ours with the child's. */
 	const int anchor = perf_open(&attr, 0, -1, -1, 0);
 
-	attr.inherit = attr.inherit_stat = 1;
+	for (size_t i = 0; i < plan->group_count; i++)
+		on_core |= plan->groups[i].pmu->kind == PMU_CORE;
+	attr.inherit = 1;
+	tasks_ask_for_exit_record(&attr, on_core);
 
 	const int fd = perf_open(&attr, 0, MAX(sched_getcpu(), 0), -1, 0);
 
@@ -112,8 +117,10 @@ static int prepare_for_rows(struct setup *setup)
 	if (error)
 		return FAIL(error, "cannot break the counts down: %s",
 		            explain_denial(selection->arena, error, NEED_USER_MODE));
-	if (!(request->breakdown & ROWS_OF_TASKS) || request->no_inherit || kernel_reports_exits())
+	if (!(request->breakdown & ROWS_OF_TASKS) || request->no_inherit ||
+	    kernel_reports_exits(&setup->plan))
 		return 0;
+	setup->lacks_exit_records = true;
 	setup->adopts_tasks = setup->target.kind == TARGET_COMMAND && !request->every;
 	if (!needs_each_cpu(setup))
 		setup->target.cpus.count = 0;

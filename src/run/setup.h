@@ -13,7 +13,8 @@ struct setup {
 	struct target target;
 	struct trigger trigger; /* under --every */
 	struct saved_state saved_state;
-	bool regions_need_core; /* so the whole run must do without its counters */
+	bool regions_need_core;  /* so the whole run must do without its counters */
+	bool lacks_exit_records; /* the kernel cannot report an inheriting task's own counts */
 	bool adopts_tasks; /* the tracer stands in for inheritance; see counter/task_counters.h */
 	struct counters spent; /* of the run before; see pass_close() */
 };

@@ -70,3 +70,8 @@ const struct cpulist *machine_allowed(struct machine *machine)
 		machine->allowed = own_cpus(machine);
 	return &machine->allowed;
 }
+
+bool machine_has_smt(const struct machine *machine)
+{
+	return sys_read_long(0, machine->root, CPU_FOLDER "/smt/active") > 0;
+}

@@ -38,6 +38,8 @@ const struct cpu_identity *machine_identity(struct machine *machine);
 uint32_t machine_midr(struct machine *machine, int cpu);
 /* "Arm Neoverse-N1", or the bare numbers of a core that is not known. */
 const char *midr_name(struct arena *arena, uint32_t midr);
+/* Whether some core has more than one CPU online. */
+bool machine_has_smt(const struct machine *machine);
 /* Both ascending and never empty. */
 const struct cpulist *machine_online(struct machine *machine);
 const struct cpulist *machine_allowed(struct machine *machine);

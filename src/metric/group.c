@@ -31,11 +31,28 @@ static bool has_table(struct catalog *catalog, const char *table)
 	return false;
 }
 
-static bool is_for_model(struct catalog *catalog, const struct variant *variant)
+static bool meets(const struct selection *selection, const char *condition)
 {
-	for (size_t i = 0; i < variant->tables.count; i++)
-		if (has_table(catalog, variant->tables.items[i]))
+	if (!strcmp(condition, "smt"))
+		return machine_has_smt(selection->catalog->machine);
+	if (!strcmp(condition, "all-cpus"))
+		return selection->all_cpus;
+	return has_table(selection->catalog, condition);
+}
+
+/* One of its words must hold. A word is conditions with "+" between them. */
+static bool applies(const struct selection *selection, const struct variant *variant)
+{
+	for (size_t i = 0; i < variant->tables.count; i++) {
+		const struct strings conditions =
+			strings_split(selection->arena, variant->tables.items[i], '+');
+		size_t met = 0;
+
+		while (met < conditions.count && meets(selection, conditions.items[met]))
+			met++;
+		if (met == conditions.count)
 			return true;
+	}
 	return !variant->tables.count;
 }
 
@@ -228,7 +245,7 @@ int select_group(struct selection *selection, const struct group *group, const c
 		                          .group = group,
 		                          .variant = variant};
 
-		if (!is_for_model(selection->catalog, variant))
+		if (!applies(selection, variant))
 			continue;
 		refusal = variant->refusal;
 		if (refusal)

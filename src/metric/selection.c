@@ -251,7 +251,7 @@ static int apply_switches(struct selection *selection, const struct choice *choi
 int selection_resolve(struct machine *machine, const struct choice *choice, event_probe *probe,
                       struct selection *selection)
 {
-	*selection = (struct selection){.arena = machine->arena};
+	*selection = (struct selection){.arena = machine->arena, .all_cpus = choice->all_cpus};
 	TRY(catalog_open(machine, &choice->event_files, &selection->catalog));
 	selection->notes = selection->catalog->notes;
 	for (size_t i = 0; i < choice->events.count; i++)

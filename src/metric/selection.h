@@ -13,6 +13,7 @@ struct choice {
 	struct strings event_files; /* --event-file */
 	unsigned detail;            /* how many -d */
 	const char *user, *os;      /* --user, --os; NULL if not given */
+	bool all_cpus;              /* every CPU is counted, and SMT siblings are not shown apart */
 };
 
 /* Events that belong together: a {a,b} of -e, or a group of -g. */
@@ -41,6 +42,7 @@ struct selection {
 	struct strings notes;
 	const char *repeated; /* an event that -e named more than once, or NULL */
 	unsigned modes; /* from a --user or --os for all events: those added later get them too */
+	bool all_cpus;  /* as in the choice */
 };
 
 /*

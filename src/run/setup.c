@@ -41,12 +41,15 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 		.fall_back = !request->strict,
 		.dry = machine->described_only,
 	};
+	struct choice choice = request->choice;
 
+	choice.all_cpus = request->all_cpus && !request->cpus && !request->cgroup &&
+	                  !(request->breakdown & 1 << ROW_CPU);
 	setup->machine = machine;
 	setup->request = request;
 	setup->saved_state.signals.fd = -1;
 	TRY(target_resolve(machine, request, &setup->target));
-	TRY(selection_resolve(machine, &request->choice, options.dry ? NULL : event_opens,
+	TRY(selection_resolve(machine, &choice, options.dry ? NULL : event_opens,
 	                      &setup->selection));
 	if (request->every)
 		TRY(trigger_parse(request->every, &setup->selection, &setup->trigger));

@@ -138,6 +138,14 @@ static int resolve_by_tables(struct draft *draft, const struct scope *scope, con
 	return first_cause ? FAIL(ENODEV, "%s", first_cause) : UNKNOWN;
 }
 
+/* Arm's driver maps these to events that Neoverse lacks, or to speculative ones. */
+static bool is_branch_event(const struct generic *generic)
+{
+	return generic->type == PERF_TYPE_HARDWARE &&
+	       (generic->config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ||
+	        generic->config == PERF_COUNT_HW_BRANCH_MISSES);
+}
+
 /*
  * Terms need the event's real code. So do Arm's mixed cores, since kernels before 6.6 cannot aim a
  * generic event at one of them.
@@ -145,15 +153,18 @@ static int resolve_by_tables(struct draft *draft, const struct scope *scope, con
 static int resolve_generic(struct draft *draft, const struct scope *scope,
                            const struct generic *generic)
 {
+	const bool needs_code = scope->terms.count || catalog_cores(draft->catalog)->count > 1;
 	int outcome = UNKNOWN;
 
 	if (scope->terms.count)
 		outcome = encode_alias(draft, scope, generic->name);
 	if (scope->terms.count && outcome == UNKNOWN && generic->other_name)
 		outcome = encode_alias(draft, scope, generic->other_name);
-	if (outcome == UNKNOWN && (scope->terms.count || catalog_cores(draft->catalog)->count > 1))
+	if (outcome == UNKNOWN && (needs_code || is_branch_event(generic)))
 		outcome = resolve_by_tables(draft, scope, generic->name);
-	return outcome == UNKNOWN ? encode_generic(draft, scope, generic) : outcome;
+	if (outcome == UNKNOWN || (outcome == ABSENT && !needs_code))
+		return encode_generic(draft, scope, generic);
+	return outcome;
 }
 
 static int resolve_on_core(struct draft *draft, const struct scope *scope, const char *name)

@@ -100,13 +100,16 @@ static bool is_box_number(const char *suffix)
 	return suffix && *suffix == '_' && !suffix[1 + strspn(suffix + 1, "0123456789")];
 }
 
+const char *pmu_stem(struct arena *arena, const char *name)
+{
+	const char *suffix = strrchr(name, '_');
+
+	return is_box_number(suffix) ? arena_strndup(arena, name, (size_t)(suffix - name)) : name;
+}
+
 const char *pmu_family(struct arena *arena, const struct pmu *pmu)
 {
-	const char *suffix = strrchr(pmu->name, '_');
-
-	if (pmu->kind != PMU_SHARED || !is_box_number(suffix))
-		return pmu->name;
-	return arena_strndup(arena, pmu->name, (size_t)(suffix - pmu->name));
+	return pmu->kind == PMU_SHARED ? pmu_stem(arena, pmu->name) : pmu->name;
 }
 
 static bool is_box_of(const char *pattern, const char *name)

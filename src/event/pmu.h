@@ -44,6 +44,8 @@ const struct pmu *pmu_find(struct pmu_tree *tree, const char *name);
 struct pmus pmu_match(struct pmu_tree *tree, const char *pattern);
 /* In the order of their first CPUs. */
 struct pmus pmu_find_cores(struct pmu_tree *tree);
+/* The name without a number at its end. */
+const char *pmu_stem(struct arena *arena, const char *name);
 /* uncore_imc for the box uncore_imc_3; the name itself for other PMUs. */
 const char *pmu_family(struct arena *arena, const struct pmu *pmu);
 

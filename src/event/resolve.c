@@ -330,6 +330,20 @@ static bool is_known_pmu(struct catalog *catalog, const char *name)
 	return false;
 }
 
+/* The model's table may know how to get the PMU, or its family of numbered boxes. */
+static int missing_pmu(struct catalog *catalog, const char *name)
+{
+	struct arena *arena = catalog->arena;
+	const char *advice =
+		model_setting(arena, catalog_model(catalog, NULL),
+	                      arena_format(arena, "missing-%s", pmu_stem(arena, name)));
+
+	if (catalog_lacks_pmu(catalog))
+		return FAIL(ENODEV, NO_PMU);
+	return FAIL(ENODEV, "this machine has no PMU named %s%s%s", name, advice ? "; " : "",
+	            advice ? advice : "");
+}
+
 static int resolve_spec(struct draft *draft, const struct scope *outer, const struct spec *spec)
 {
 	struct catalog *catalog = draft->catalog;
@@ -351,9 +365,7 @@ static int resolve_spec(struct draft *draft, const struct scope *outer, const st
 	const int outcome = scope.depth ? UNKNOWN : resolve_name(draft, &scope, spec->head);
 
 	if (outcome == UNKNOWN && is_known_pmu(catalog, spec->head))
-		return catalog_lacks_pmu(catalog)
-		               ? FAIL(ENODEV, NO_PMU)
-		               : FAIL(ENODEV, "this machine has no PMU named %s", spec->head);
+		return missing_pmu(catalog, spec->head);
 	return outcome;
 }
 

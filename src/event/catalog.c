@@ -10,6 +10,7 @@
 #include "event/names.h"
 #include "event/tracepoint.h"
 #include "event/vendor.h"
+#include "machine/parts.h"
 
 struct listed_name {
 	struct named named;
@@ -143,6 +144,38 @@ uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu)
 
 	(void)catalog;
 	return field && field->word == 1 ? field->mask : 0;
+}
+
+/* Whether every term of the event that takes a core's counter has an encoding for that CPU. */
+static bool counts_on(const struct event *event, int cpu)
+{
+	for (size_t i = 0; i < event->encoding_count; i++) {
+		bool found = event->encodings[i].pmu->kind != PMU_CORE;
+
+		for (size_t j = 0; !found && j < event->encoding_count; j++)
+			found = event->encodings[j].term == event->encodings[i].term &&
+			        cpulist_has(&event->encodings[j].pmu->cpus, cpu);
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+const char *catalog_cpus_for(struct catalog *catalog, const struct event *event)
+{
+	const struct cpulist *online = machine_online(catalog->machine);
+	struct cpulist able = {0};
+
+	for (size_t i = 0; i < online->count; i++)
+		if (counts_on(event, online->ids[i]))
+			cpulist_add(catalog->arena, &able, online->ids[i]);
+	for (const char *letter = CORE_DOMAINS; *letter; letter++) {
+		const struct cpulist cpus = machine_core_domain(catalog->machine, *letter);
+
+		if (cpus.count && cpulist_within(catalog->arena, &cpus, &able).count == cpus.count)
+			return arena_strndup(catalog->arena, letter, 1);
+	}
+	return cpulist_format(catalog->arena, &able);
 }
 
 static struct strings table_names(struct catalog *catalog)

@@ -55,3 +55,5 @@ unsigned catalog_counters(struct catalog *catalog, const struct pmu *pmu);
 unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *encoding);
 /* The config1 bits that allow reads from user space (Arm's rdpmc term), or 0. */
 uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu);
+/* On a hybrid machine, a CPU expression for the cores that can count the event: "P", "E" or ids. */
+const char *catalog_cpus_for(struct catalog *catalog, const struct event *event);

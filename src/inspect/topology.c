@@ -183,6 +183,12 @@ static void print_domains(struct machine *machine)
 			printf("%-6s %s\n", domain_name(machine->arena, level, i),
 			       cpus_text(machine->arena, &division->domains[i]));
 	}
+	for (const char *letter = CORE_DOMAINS; *letter; letter++) {
+		const struct cpulist cpus = machine_core_domain(machine, *letter);
+
+		if (cpus.count)
+			printf("%-6c %s\n", *letter, cpus_text(machine->arena, &cpus));
+	}
 }
 
 int inspect_topology(struct machine *machine, bool json)

@@ -102,18 +102,29 @@ static void put_nodes(struct json_writer *json, struct machine *machine)
 	json_end_array(json);
 }
 
+static void put_domain(struct json_writer *json, const char *name, const struct cpulist *cpus)
+{
+	begin_line(json);
+	json_put_string(json, "name", name);
+	put_cpulist(json, "cpus", cpus);
+	json_end_object(json);
+}
+
 static void put_domains(struct json_writer *json, struct machine *machine)
 {
 	json_begin_array(json, "domains");
 	for (enum level level = 0; LEVEL_LETTERS[level]; level++) {
 		const struct division *division = machine_division(machine, level);
 
-		for (size_t i = 0; i < division->count; i++) {
-			begin_line(json);
-			json_put_string(json, "name", domain_name(machine->arena, level, i));
-			put_cpulist(json, "cpus", &division->domains[i]);
-			json_end_object(json);
-		}
+		for (size_t i = 0; i < division->count; i++)
+			put_domain(json, domain_name(machine->arena, level, i),
+			           &division->domains[i]);
+	}
+	for (const char *letter = CORE_DOMAINS; *letter; letter++) {
+		const struct cpulist cpus = machine_core_domain(machine, *letter);
+
+		if (cpus.count)
+			put_domain(json, (char[]){*letter, '\0'}, &cpus);
 	}
 	json_end_array(json);
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "machine/parts.h"
 #include "machine/topology.h"
 
 enum { MAX_TERMS = 4096 };
@@ -109,6 +110,8 @@ static const char *known_domains(const struct resolver *resolver)
 		if (count)
 			strings_add(resolver->arena, &known, names);
 	}
+	if (machine_core_domain(resolver->machine, 'P').count)
+		strings_add(resolver->arena, &known, "P, E");
 	return strings_join(resolver->arena, &known, ", ");
 }
 
@@ -122,17 +125,29 @@ static const struct division *find_division(const struct resolver *resolver, con
 	return machine_division(resolver->machine, (enum level)(LEVEL_CORE - strlen(letter)));
 }
 
-/* Gives its usable CPUs, in natural order. */
-static int find_domain(const struct resolver *resolver, const char *name, struct cpulist *cpus)
+/* Empty if there is no domain of that name. */
+static struct cpulist domain_cpus(const struct resolver *resolver, const char *name)
 {
 	const struct division *division = find_division(resolver, name);
 	uint64_t number = 0;
 
+	if (!division && strlen(name) == 1)
+		return machine_core_domain(resolver->machine, (char)toupper((unsigned char)*name));
 	if (!division || !division->count ||
 	    (strcasecmp(name, "N") && parse_unsigned(name + 1, 0, division->count - 1, &number)))
+		return (struct cpulist){0};
+	return division->domains[number];
+}
+
+/* Gives its usable CPUs, in natural order. */
+static int find_domain(const struct resolver *resolver, const char *name, struct cpulist *cpus)
+{
+	const struct cpulist all = domain_cpus(resolver, name);
+
+	if (!all.count)
 		return FAIL(EINVAL, "there is no domain '%.40s'; this machine has %s", name,
 		            known_domains(resolver));
-	*cpus = cpulist_within(resolver->arena, &division->domains[number], resolver->usable);
+	*cpus = cpulist_within(resolver->arena, &all, resolver->usable);
 	if (!cpus->count)
 		return FAIL(EINVAL, "no CPU of %s is allowed; the usable CPUs are %s", name,
 		            usable_text(resolver));
@@ -242,7 +257,7 @@ static int add_term(struct resolver *resolver, const char *term)
 		return add_scattered(resolver, part[0], parts.count == 3 ? part[2] : NULL);
 	if (logical && parts.count == 3)
 		return add_positions(resolver, part[1], part[2]);
-	if (!chunked && parts.count == 2)
+	if (parts.count == 2 && (!chunked || isdigit((unsigned char)*part[1])))
 		return add_positions(resolver, logical ? "N" : part[0], part[1]);
 	return FAIL(EINVAL, "write it as 0,2,4-6, S0, S0:0-2, E:N:4, E:N:4:1:2 or S:scatter, "
 	                    "with @ between several");

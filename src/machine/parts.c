@@ -1,5 +1,6 @@
 #include "machine/parts.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,35 @@ struct core_types machine_core_types(struct machine *machine)
 	if (types.count == 1)
 		types.items[0].name = machine_identity(machine)->name;
 	return types;
+}
+
+/* Intel's PMUs tell which type is the fastest; elsewhere the scheduler's capacities do. */
+static long speed_of(struct machine *machine, const struct core_type *type)
+{
+	if (!strcmp(type->name, hybrid_types[0].name))
+		return LONG_MAX;
+	return sys_read_long(0, machine->root, CPU_FOLDER "/cpu%d/cpu_capacity", type->cpus.ids[0]);
+}
+
+struct cpulist machine_core_domain(struct machine *machine, char letter)
+{
+	const struct core_types types = machine_core_types(machine);
+	const struct cpulist *all = machine_division(machine, LEVEL_MACHINE)->domains;
+	long *speeds = ARENA_NEW(machine->arena, long, types.count), fastest = 0;
+	struct cpulist cpus = {0};
+
+	for (size_t i = 0; i < types.count; i++) {
+		speeds[i] = speed_of(machine, &types.items[i]);
+		fastest = MAX(fastest, speeds[i]);
+	}
+	for (size_t i = 0; i < all->count; i++) {
+		const size_t type =
+			types.type_of[cpulist_find(machine_online(machine), all->ids[i])];
+
+		if (letter == (speeds[type] == fastest ? 'P' : 'E'))
+			cpulist_add(machine->arena, &cpus, all->ids[i]);
+	}
+	return cpus.count < all->count ? cpus : (struct cpulist){0};
 }
 
 static struct cpulist online_part(struct machine *machine, const struct cpulist *cpus)

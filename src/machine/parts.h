@@ -41,5 +41,9 @@ struct memory_nodes {
 };
 
 struct core_types machine_core_types(struct machine *machine);
+/* The domains of a hybrid machine: P is its fastest type of core, and E the others. */
+#define CORE_DOMAINS "PE"
+/* The CPUs of one of those, in natural order; none if the machine is not hybrid. */
+struct cpulist machine_core_domain(struct machine *machine, char letter);
 struct cache_kinds machine_caches(struct machine *machine);
 struct memory_nodes machine_memory(struct machine *machine);

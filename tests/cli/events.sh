@@ -59,6 +59,27 @@ test_each_type_of_core_gets_its_own_encoding() {
 	opens 'uncore_imc_free_running_0:0x20ff uncore_imc_free_running_1:0x20ff' alderlake -e dram-reads
 }
 
+test_slots_has_the_modes_of_its_top_down_events() {
+	succeeds on icelakex --explain -e topdown-retiring:u,topdown-fe-bound:k
+	expect_equal "$(sed 's/ .* modes=/:/; s/ name=/:/' out | xargs)" \
+		'group=0:u:slots group=0:u:topdown-retiring:u group=1:k:slots group=1:k:topdown-fe-bound:k'
+}
+
+test_arm_counts_retired_branches() {
+	opens 'armv8_pmuv3_0:0x21 armv8_pmuv3_0:0x22' neoverse-n1 -e branches,branch-misses
+	opens 'cpu:0x4 cpu:0x5' skylake -e branches,branch-misses
+}
+
+test_amds_missing_uncore_names_its_module() {
+	make_model zen4 zen4
+	make_model zen2 zen2
+	rm -r zen?/sys/bus/event_source/devices/amd_*
+	refused 'no PMU named amd_umc; .*Linux 6.7.*modprobe amd-uncore' on zen4 --explain -g MEM
+	refused 'no PMU named amd_df; .*modprobe amd-uncore' on zen2 --explain -g MEM
+	succeeds on zen4 --explain -e amd_umc_0/event=1/
+	expect_match 'modprobe amd-uncore'
+}
+
 test_slots_leads_by_encoding_not_by_name() {
 	opens 'cpu:0x400 cpu:0x8100' icelakex -e r8100
 	opens cpu:0xc2 alderlake-n -e topdown-retiring

@@ -41,6 +41,34 @@ test_each_form_of_expression() {
 	means 1,1,0 1,1,0
 }
 
+test_a_hybrid_machine_has_the_domains_p_and_e() {
+	make_topology m 1 4 2
+	bad P "no domain 'P'"
+	mkdir -p m/sys/bus/event_source/devices/cpu_core m/sys/bus/event_source/devices/cpu_atom
+	echo 2-3,6-7 >m/sys/bus/event_source/devices/cpu_core/cpus
+	echo 0-1,4-5 >m/sys/bus/event_source/devices/cpu_atom/cpus
+	means P 2,6,3,7
+	means e 0,4,1,5
+	means P:0-1@E:1 2,3,1
+	means E:E:2@E:P:1 0,4,2
+	bad P0 "no domain 'P0'; .*, P, E$"
+	show
+	expect_match '^P +2,3,6,7$' out
+	expect_json '.domains[-1]' '{"name":"E","cpus":[0,4,1,5]}'
+}
+
+test_on_arm_the_domain_p_has_the_highest_capacity() {
+	make_topology m 1 3 1
+	for core in 0:d05:400 1:d44:1024 2:d41:800; do
+		folder=$CPUS/cpu${core%%:*} core=${core#*:}
+		mkdir -p "$folder/regs/identification"
+		echo "0x410f${core%:*}0" >"$folder/regs/identification/midr_el1"
+		echo "${core#*:}" >"$folder/cpu_capacity"
+	done
+	means P 1
+	means E 0,2
+}
+
 test_bad_expressions_name_the_cause() {
 	make_topology m 2 2 2
 	bad 8 'CPU 8 is offline or does not exist; the usable CPUs are 0-7'

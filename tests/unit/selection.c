@@ -237,8 +237,10 @@ TEST(random_text_resolves_or_is_explained)
 	}
 }
 
-static void check_table_exists(const struct model *all, const char *name)
+static void check_table_exists(const struct model *all, const char *word)
 {
+	const char *name = strings_split(&test_arena, word, '+').items[0];
+
 	if (!model_has_table(all, name))
 		test_fail(__FILE__, __LINE__, "there is no table '%s'", name);
 }

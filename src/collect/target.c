@@ -12,7 +12,6 @@
 #include "counter/attr.h"
 #include "counter/probe.h"
 #include "counter/refusal.h"
-#include "machine/cpuexpr.h"
 #include "machine/topology.h"
 #include "sys/files.h"
 #include "sys/perf.h"

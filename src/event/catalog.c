@@ -1,3 +1,4 @@
+/* Holds a machine's PMUs, model tables and vendor lists, and answers queries about them. */
 #include "event/catalog.h"
 
 #include <inttypes.h>
@@ -9,7 +10,6 @@
 #include "event/generic.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
-#include "event/vendor.h"
 #include "machine/parts.h"
 
 struct listed_name {
@@ -17,7 +17,7 @@ struct listed_name {
 	struct table_entries entries; /* several if it is listed for several types of core */
 };
 
-static const struct pmu stand_in = {.name = "cpu", .type = PERF_TYPE_RAW, .kind = PMU_CORE};
+static const struct pmu fallback_pmu = {.name = "cpu", .type = PERF_TYPE_RAW, .kind = PMU_CORE};
 
 int catalog_open(struct machine *machine, const struct strings *event_files,
                  struct catalog **catalog)
@@ -37,7 +37,7 @@ const struct pmus *catalog_cores(struct catalog *catalog)
 	if (!cores->count) {
 		*cores = pmu_find_cores(&catalog->tree);
 		if (!cores->count)
-			*ARENA_PUSH(catalog->arena, cores->items, cores->count) = &stand_in;
+			*ARENA_PUSH(catalog->arena, cores->items, cores->count) = &fallback_pmu;
 		catalog->models = ARENA_NEW(catalog->arena, struct model, cores->count);
 	}
 	return cores;
@@ -45,7 +45,7 @@ const struct pmus *catalog_cores(struct catalog *catalog)
 
 bool catalog_lacks_pmu(struct catalog *catalog)
 {
-	return catalog_cores(catalog)->items[0] == &stand_in && !catalog->tree.missing;
+	return catalog_cores(catalog)->items[0] == &fallback_pmu && !catalog->tree.missing;
 }
 
 size_t catalog_core_pmus(struct catalog *catalog, const struct pmu *const **pmus)
@@ -128,7 +128,7 @@ unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *
 		return 1;
 
 	const bool generic = encoding->type == PERF_TYPE_HARDWARE;
-	const struct field *select = generic ? NULL : pmu_field(pmu, "event");
+	const struct format_field *select = generic ? NULL : pmu_field(pmu, "event");
 	const uint64_t code =
 		select ? field_get(select, encoding->config) : (uint32_t)encoding->config;
 
@@ -140,7 +140,7 @@ unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *
 
 uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu)
 {
-	const struct field *field = pmu->kind == PMU_CORE ? pmu_field(pmu, "rdpmc") : NULL;
+	const struct format_field *field = pmu->kind == PMU_CORE ? pmu_field(pmu, "rdpmc") : NULL;
 
 	(void)catalog;
 	return field && field->word == 1 ? field->mask : 0;
@@ -240,7 +240,7 @@ static struct strings names_like(struct catalog *catalog, const char *name)
 
 int catalog_unknown(struct catalog *catalog, const char *name)
 {
-	struct spec spec;
+	struct event_spec spec;
 	const bool plain = !parse_spec(catalog->arena, name, &spec) && !spec.has_slashes;
 	const char *wrong = plain ? spec.head : name;
 	const struct strings known = names_like(catalog, wrong);

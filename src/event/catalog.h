@@ -1,4 +1,4 @@
-/* Everything that gives events their names on one machine. */
+/* All the sources of event names on one machine. Each is read when it is first needed. */
 #pragma once
 
 #include "base/names.h"
@@ -13,44 +13,47 @@ struct catalog {
 	struct arena *arena;
 	struct pmu_tree tree;
 	struct pmus cores;     /* use catalog_cores() */
-	struct model *models;  /* one for each of those; use catalog_model() */
+	struct model *models;  /* one for each core PMU; use catalog_model() */
 	struct strings listed; /* the names from --event-file */
-	struct names by_name;  /* their entries, once there are any */
+	struct names by_name;  /* their entries; set up when the first is added */
 	struct strings notes;  /* about those files */
 };
 
-/* Reads the vendors' lists, and nothing else yet. */
+/* Reads the vendor lists in `event_files`. */
 int catalog_open(struct machine *machine, const struct strings *event_files,
                  struct catalog **catalog);
 
-/* Never empty: where sysfs shows no core PMU, a `cpu` without a folder stands in. */
+/* Never empty: if sysfs shows no core PMU, it holds a placeholder named `cpu`. */
 const struct pmus *catalog_cores(struct catalog *catalog);
 bool catalog_lacks_pmu(struct catalog *catalog);
 const struct model *catalog_model(struct catalog *catalog, const struct pmu *core);
-/* What the built-in tables of any model say of that name. */
+/* The entries with this name in the built-in tables of all models. */
 struct table_entries catalog_entries_anywhere(struct catalog *catalog, const char *name);
 
-/* What the vendors' lists say of it. */
+/* Adds the events of a vendor's JSON list to the catalog. */
+int vendor_list_read(struct catalog *catalog, const char *path);
+
+/* The entries with this name in the vendor lists. */
 struct table_entries catalog_listed(struct catalog *catalog, const char *name);
 void catalog_add_listed(struct catalog *catalog, const struct table_entry *entry);
-/* Whether either has it. */
+/* Whether a vendor list or any model's built-in table has the name. */
 bool catalog_knows(struct catalog *catalog, const char *name);
 
 enum name_source { FROM_KERNEL, FROM_TABLES, FROM_LISTS, FROM_SYSFS, NAME_SOURCES };
 
-/* This machine's names, tracepoints aside. Those from sysfs are written pmu/alias/. */
+/* This machine's event names from one source. Those from sysfs are written pmu/alias/. */
 struct strings catalog_names(struct catalog *catalog, enum name_source source);
-/* Fails with ENOENT and the nearest known names. */
+/* Always fails with -ENOENT, and suggests the nearest known names. */
 int catalog_unknown(struct catalog *catalog, const char *name);
 
 /* As catalog_resolve(), but an unknown name gives -ENOENT at once, with no message. */
 int catalog_try(struct catalog *catalog, const char *text, struct event *event);
 
-/* Resolves one name without selecting it. */
+/* Resolves one event's name to its encodings. */
 int catalog_resolve(struct catalog *catalog, const char *name, struct event *event);
 /* The core PMUs, one per core type; returns how many. */
 size_t catalog_core_pmus(struct catalog *catalog, const struct pmu *const **pmus);
-/* For planning without a kernel: a PMU's general counters, and how many an encoding takes. */
+/* For planning without probing: a PMU's general counters, and how many an encoding uses. */
 unsigned catalog_counters(struct catalog *catalog, const struct pmu *pmu);
 unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *encoding);
 /* The config1 bits that allow reads from user space (Arm's rdpmc term), or 0. */

@@ -1,3 +1,4 @@
+/* Turns PMU terms into config bits, and checks that the PMU really has the event. */
 #include "event/encode.h"
 
 #include <inttypes.h>
@@ -11,26 +12,28 @@
 enum { SLOTS = 0x0400, FIRST_TOPDOWN_METRIC = 0x8000, TOPDOWN_METRIC_BITS = 0x0700 };
 /* Arm's common events, whose presence the core reports, are 0 to 0x3f and 0x4000 to 0x403f. */
 enum { ARM_COMMON_EVENT_BITS = 0x403f };
-/* Where a generic event names one of several core PMUs. */
+/* On hybrid machines, the upper half of a generic event's config holds the PMU's type. */
 enum { EXTENDED_TYPE_SHIFT = 32 };
 
-static int append(struct draft *draft, const struct scope *scope, struct encoding encoding)
+static int append(struct event_builder *builder, const struct resolve_scope *scope,
+                  struct encoding encoding)
 {
-	struct event *event = draft->event;
+	struct event *event = builder->event;
 
-	encoding.term = draft->term++;
+	encoding.term = builder->term++;
 	encoding.weight = scope->weight;
-	*ARENA_PUSH(draft->arena, event->encodings, event->encoding_count) = encoding;
+	*ARENA_PUSH(builder->arena, event->encodings, event->encoding_count) = encoding;
 	return 0;
 }
 
-int encode_fixed(struct draft *draft, const struct scope *scope, struct encoding encoding)
+int encode_fixed(struct event_builder *builder, const struct resolve_scope *scope,
+                 struct encoding encoding)
 {
 	if (scope->terms.count)
 		return FAIL(EINVAL, "a %s event takes no term '%s'", encoding.pmu->name,
 		            scope->terms.items[0].name);
 	encoding.type = encoding.pmu->type;
-	return append(draft, scope, encoding);
+	return append(builder, scope, encoding);
 }
 
 static int unknown_term(struct arena *arena, const struct pmu *pmu, const char *name)
@@ -50,7 +53,7 @@ static int set_terms(struct arena *arena, const struct pmu *pmu, const struct pm
 {
 	for (size_t i = 0; i < terms->count; i++) {
 		const struct pmu_term *term = &terms->items[i];
-		const struct field *field = pmu_field(pmu, term->name);
+		const struct format_field *field = pmu_field(pmu, term->name);
 		uint64_t value = 1;
 
 		if (!field)
@@ -63,7 +66,7 @@ static int set_terms(struct arena *arena, const struct pmu *pmu, const struct pm
 }
 
 /* An alias marks with "=?" the values that the user must give. */
-static int fill_blanks(struct pmu_terms *own, const struct pmu_terms *given)
+static int fill_parameters(struct pmu_terms *own, const struct pmu_terms *given)
 {
 	for (size_t i = 0; i < own->count; i++) {
 		struct pmu_term *term = &own->items[i];
@@ -80,27 +83,27 @@ static int fill_blanks(struct pmu_terms *own, const struct pmu_terms *given)
 	return 0;
 }
 
-static int make_config(struct arena *arena, const struct scope *scope, const char *text,
+static int make_config(struct arena *arena, const struct resolve_scope *scope, const char *text,
                        uint64_t config[CONFIG_WORDS])
 {
 	struct pmu_terms own;
 
 	TRY(parse_terms(arena, text, &own));
-	TRY(fill_blanks(&own, &scope->terms));
+	TRY(fill_parameters(&own, &scope->terms));
 	if (set_terms(arena, scope->pmu, &own, config))
 		return FAIL(ENODEV, "%s", error_message());
 	return set_terms(arena, scope->pmu, &scope->terms, config);
 }
 
-static bool lists_code(struct arena *arena, const struct pmu *pmu, const struct field *select,
-                       uint64_t code)
+static bool lists_code(struct arena *arena, const struct pmu *pmu,
+                       const struct format_field *select, uint64_t code)
 {
 	const struct strings names = pmu_alias_names(pmu);
-	const struct scope plain = {.pmu = pmu};
+	const struct resolve_scope plain = {.pmu = pmu};
 
 	for (size_t i = 0; i < names.count; i++) {
 		uint64_t config[CONFIG_WORDS] = {0};
-		struct alias alias;
+		struct sysfs_alias alias;
 
 		if (pmu_alias(pmu, names.items[i], &alias) &&
 		    !make_config(arena, &plain, alias.terms, config) &&
@@ -111,17 +114,18 @@ static bool lists_code(struct arena *arena, const struct pmu *pmu, const struct 
 }
 
 /*
- * Arm opens any code, and one that the core lacks reads 0. A machine that is only described is not
- * checked, since a description may leave out the files of its events.
+ * Arm's driver accepts any code, and one that the core lacks counts 0, so look for it in sysfs. A
+ * machine that is only described is not checked, since its copy of sysfs may omit the events.
  */
-static int check_arm_event(struct draft *draft, const struct scope *scope, uint64_t config)
+static int check_arm_event(struct event_builder *builder, const struct resolve_scope *scope,
+                           uint64_t config)
 {
 	const struct pmu *pmu = scope->pmu;
 
-	if (draft->catalog->machine->described_only || !pmu_has_alias(pmu, "cpu_cycles"))
+	if (builder->catalog->machine->described_only || !pmu_has_alias(pmu, "cpu_cycles"))
 		return 0;
 
-	const struct field *select = pmu_field(pmu, "event");
+	const struct format_field *select = pmu_field(pmu, "event");
 	const uint64_t code = select ? field_get(select, config) : config;
 
 	if (code & ~(uint64_t)ARM_COMMON_EVENT_BITS) {
@@ -134,9 +138,9 @@ static int check_arm_event(struct draft *draft, const struct scope *scope, uint6
 		return 0;
 	}
 	if (scope->table_name ? pmu_has_alias(pmu, scope->table_name)
-	                      : !select || lists_code(draft->arena, pmu, select, code))
+	                      : !select || lists_code(builder->arena, pmu, select, code))
 		return 0;
-	return FAIL(ENODEV, "not among the events that the PMU %s reports having", pmu->name);
+	return FAIL(ENODEV, "not among the events that the PMU %s supports", pmu->name);
 }
 
 static const struct encoding *leader_for(struct arena *arena, const struct pmu *pmu,
@@ -150,16 +154,16 @@ static const struct encoding *leader_for(struct arena *arena, const struct pmu *
 	return arena_copy(arena, &slots, 1, sizeof slots);
 }
 
-static int append_config(struct draft *draft, const struct scope *scope,
+static int append_config(struct event_builder *builder, const struct resolve_scope *scope,
                          const uint64_t config[CONFIG_WORDS])
 {
 	const struct pmu *pmu = scope->pmu;
 	const struct encoding *leader =
-		pmu->kind == PMU_CORE ? leader_for(draft->arena, pmu, config[0]) : NULL;
+		pmu->kind == PMU_CORE ? leader_for(builder->arena, pmu, config[0]) : NULL;
 
 	if (pmu->kind == PMU_SHARED && !pmu->cpus.count)
 		return FAIL(ENODEV, "the PMU %s has no online CPU", pmu->name);
-	return append(draft, scope,
+	return append(builder, scope,
 	              (struct encoding){.pmu = pmu,
 	                                .type = pmu->type,
 	                                .config = config[0],
@@ -168,47 +172,49 @@ static int append_config(struct draft *draft, const struct scope *scope,
 	                                .leader = leader});
 }
 
-int encode_terms(struct draft *draft, const struct scope *scope, const char *terms)
+int encode_terms(struct event_builder *builder, const struct resolve_scope *scope,
+                 const char *terms)
 {
 	const bool on_core = scope->pmu->kind == PMU_CORE;
 	uint64_t config[CONFIG_WORDS] = {0};
 
-	if (on_core && catalog_lacks_pmu(draft->catalog))
+	if (on_core && catalog_lacks_pmu(builder->catalog))
 		return FAIL(ENODEV, NO_PMU);
-	TRY(make_config(draft->arena, scope, terms, config));
+	TRY(make_config(builder->arena, scope, terms, config));
 	if (on_core && scope->pmu->cpus.count)
-		TRY(check_arm_event(draft, scope, config[0]));
-	return append_config(draft, scope, config);
+		TRY(check_arm_event(builder, scope, config[0]));
+	return append_config(builder, scope, config);
 }
 
-int encode_alias(struct draft *draft, const struct scope *scope, const char *name)
+int encode_alias(struct event_builder *builder, const struct resolve_scope *scope, const char *name)
 {
 	uint64_t config[CONFIG_WORDS] = {0};
-	struct scope scaled = *scope;
-	struct alias alias;
+	struct resolve_scope scaled = *scope;
+	struct sysfs_alias alias;
 
 	if (!pmu_alias(scope->pmu, name, &alias))
 		return UNKNOWN;
 	scaled.weight *= alias.scale;
-	TRY(make_config(draft->arena, scope, alias.terms, config));
-	TRY(append_config(draft, &scaled, config));
-	draft->event->unit = alias.unit;
-	draft->event->is_level = alias.is_level;
+	TRY(make_config(builder->arena, scope, alias.terms, config));
+	TRY(append_config(builder, &scaled, config));
+	builder->event->unit = alias.unit;
+	builder->event->is_level = alias.is_level;
 	return 0;
 }
 
-int encode_generic(struct draft *draft, const struct scope *scope, const struct generic *generic)
+int encode_generic(struct event_builder *builder, const struct resolve_scope *scope,
+                   const struct generic_event *generic)
 {
 	struct encoding encoding = {
 		.pmu = scope->pmu, .type = generic->type, .config = generic->config};
 
-	if (catalog_lacks_pmu(draft->catalog))
+	if (catalog_lacks_pmu(builder->catalog))
 		return FAIL(ENODEV, NO_PMU);
 	if (scope->terms.count)
 		return FAIL(EINVAL,
 		            "the kernel does not give the code of %s, so it takes no term '%s'",
 		            generic->name, scope->terms.items[0].name);
-	if (catalog_cores(draft->catalog)->count > 1)
+	if (catalog_cores(builder->catalog)->count > 1)
 		encoding.config |= (uint64_t)scope->pmu->type << EXTENDED_TYPE_SHIFT;
-	return append(draft, scope, encoding);
+	return append(builder, scope, encoding);
 }

@@ -1,4 +1,4 @@
-/* Adds one counter to an event, once its name has led to a PMU and terms. */
+/* Adds an encoding to an event, once its name has been resolved to a PMU and terms. */
 #pragma once
 
 #include "base/error.h"
@@ -6,32 +6,36 @@
 #include "event/generic.h"
 
 /*
- * Here and in resolve.c, a failure is one of three kinds. UNKNOWN leaves no message, so that the
- * next source can be asked. ABSENT and -EACCES say why this machine cannot count a known event.
- * Anything else is an error in the text.
+ * Here and in resolve.c there are three kinds of failure. UNKNOWN sets no message, and the next
+ * source of names is tried. ABSENT and -EACCES mean that the event is known, but this machine
+ * cannot count it. Anything else is an error in the event's text.
  */
 enum { UNKNOWN = -ENOENT, ABSENT = -ENODEV };
 
 /* An event under construction. */
-struct draft {
+struct event_builder {
 	struct catalog *catalog;
 	struct arena *arena;
 	struct event *event;
 	size_t term; /* of the next encoding */
 };
 
-/* What the text around a name means for it. */
-struct scope {
-	const struct pmu *pmu; /* the one to count on; NULL until that is settled */
+/* The context in which a name is resolved: the PMU and terms around it, or a table's entry. */
+struct resolve_scope {
+	const struct pmu *pmu; /* the PMU to count on, or NULL if not yet chosen */
 	double weight;
-	struct pmu_terms terms; /* to set over the name's own */
+	struct pmu_terms terms; /* these override the name's own terms */
 	const char *table_name; /* of the built-in entry that is being expanded */
 	unsigned depth;
 };
 
 /* For events with no terms: software, tracepoints, breakpoints. */
-int encode_fixed(struct draft *draft, const struct scope *scope, struct encoding encoding);
-/* On scope.pmu: these terms, then the scope's. */
-int encode_terms(struct draft *draft, const struct scope *scope, const char *terms);
-int encode_alias(struct draft *draft, const struct scope *scope, const char *name);
-int encode_generic(struct draft *draft, const struct scope *scope, const struct generic *generic);
+int encode_fixed(struct event_builder *builder, const struct resolve_scope *scope,
+                 struct encoding encoding);
+/* Encodes `terms` for scope->pmu, and then applies the scope's terms over them. */
+int encode_terms(struct event_builder *builder, const struct resolve_scope *scope,
+                 const char *terms);
+int encode_alias(struct event_builder *builder, const struct resolve_scope *scope,
+                 const char *name);
+int encode_generic(struct event_builder *builder, const struct resolve_scope *scope,
+                   const struct generic_event *generic);

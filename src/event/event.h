@@ -1,24 +1,31 @@
-/* An event as the user named it, and the counters that the kernel needs for it. */
+/*
+ * This folder turns the name of an event into the perf_event_attr fields that count it.
+ *
+ * syntax.c parses perf's event syntax. resolve.c looks the name up among the kernel's generic
+ * events (generic.c), the built-in tables for this CPU model (model.c), vendors' JSON lists
+ * (vendor.c), sysfs (pmu.c) and tracefs (tracepoint.c). encode.c then sets the config bits.
+ * catalog.h is the way in, and this header has the result.
+ */
 #pragma once
 
 #include "event/pmu.h"
 
 /* One counter: the fields of perf_event_attr that say what it counts. */
 struct encoding {
-	const struct pmu *pmu; /* one object per PMU, so pointers compare */
+	const struct pmu *pmu; /* there is one object per PMU, so pointers can be compared */
 	uint32_t type, bp_type;
 	uint64_t config, config1, config2;
 	/*
-	 * An event is the weighted sum of its terms, numbered from 0; most have one. A term on
-	 * core PMUs has an encoding for each core type that can count it. Any other term has one
-	 * encoding, so each box of an uncore PMU is a term.
+	 * An event is the weighted sum of its terms, which are numbered from 0. Most events have
+	 * one. A core term has one encoding for each core type that can count it. Any other term
+	 * has a single encoding, so each box of an uncore PMU is a separate term.
 	 */
 	size_t term;
 	double weight;                 /* includes sysfs's .scale */
-	const struct encoding *leader; /* `slots`, for top-down events that need it to lead */
+	const struct encoding *leader; /* `slots`, if this top-down event needs it as leader */
 };
 
-/* In config1 of the software event `dummy`, these name times that no counter keeps. */
+/* Times that no counter measures. They are encoded in config1 of the software event `dummy`. */
 enum dummy_time {
 	TIME_NONE,
 	TIME_IDLE, /* see counter/idle.h */
@@ -44,10 +51,12 @@ struct event {
 	const char *unit;        /* "", "ns", "Joules", "MiB" */
 	struct encoding *encodings;
 	size_t encoding_count;
-	const char *absent; /* why there is no encoding, in words that fit every such event */
-	int absent_errno;   /* ENOENT, or EACCES if its definition may not be read */
-	unsigned modes;     /* from modifiers, --user and --os; 0 leaves the choice to pcount */
-	bool pinned;        /* :D */
-	bool one_core_type; /* the user named the PMU, so other core types are not missed */
-	bool is_level;      /* sysfs's .snapshot: a reading, not a count */
+	const char
+		*absent;  /* why it has no encoding; does not name the event, so notes can merge */
+	int absent_errno; /* ENOENT, or EACCES if its definition may not be read */
+	unsigned modes;   /* from modifiers, --user and --os; 0 leaves the choice to pcount */
+	bool pinned;      /* :D */
+	bool one_core_type; /* the user named a core PMU, so other core types are excluded on
+	                       purpose */
+	bool is_level;      /* sysfs's .snapshot: a current value, not a running count */
 };

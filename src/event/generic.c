@@ -1,3 +1,4 @@
+/* perf's names for the generic events, including its many spellings of the cache events. */
 #include "event/generic.h"
 
 #include <linux/perf_event.h>
@@ -8,7 +9,7 @@
 #define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
 #define SOFTWARE(config) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config
 
-static const struct generic plain_events[] = {
+static const struct generic_event plain_events[] = {
 	{"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "core clock cycles while not halted"},
 	{"instructions", NULL, HARDWARE(INSTRUCTIONS), "instructions retired"},
 	{"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "branches retired"},
@@ -42,13 +43,13 @@ static const struct generic plain_events[] = {
 enum { MAX_SPELLINGS = 5, LOADS = 1, STORES = 2, PREFETCHES = 4, ALL = 7 };
 
 /* A part of a cache event's name. Each table is in the order of the kernel's numbers. */
-struct part {
+struct cache_name_part {
 	const char *words;
-	unsigned operations; /* those that a cache has */
+	unsigned operations; /* the operations that this cache supports */
 	const char *spellings[MAX_SPELLINGS];
 };
 
-static const struct part caches[] = {
+static const struct cache_name_part caches[] = {
 	{"L1 data cache", ALL, {"L1-dcache", "l1-d", "l1d", "L1-data"}},
 	{"L1 instruction cache",
          LOADS | PREFETCHES,
@@ -59,18 +60,19 @@ static const struct part caches[] = {
 	{"branch predictor", LOADS, {"branch", "bpu", "btb", "bpc"}},
 	{"local memory node", ALL, {"node"}},
 };
-static const struct part operations[] = {
+static const struct cache_name_part operations[] = {
 	{.spellings = {"load", "loads", "read"}},
 	{.spellings = {"store", "stores", "write"}},
 	{.spellings = {"prefetch", "prefetches", "speculative-read", "speculative-load"}},
 };
-static const struct part results[] = {
+static const struct cache_name_part results[] = {
 	{.spellings = {"refs", "Reference", "ops", "access"}},
 	{.spellings = {"misses", "miss"}},
 };
 
-/* Takes one of the parts off the front of the text, and returns its number or `missing`. */
-static size_t take_part(const char **text, const struct part *parts, size_t count, size_t missing)
+/* Consumes one of the parts from the start of the text. Returns its index, or `missing`. */
+static size_t take_part(const char **text, const struct cache_name_part *parts, size_t count,
+                        size_t missing)
 {
 	for (size_t i = 0; i < count; i++) {
 		for (const char *const *spelling = parts[i].spellings; *spelling; spelling++) {
@@ -90,13 +92,13 @@ static size_t take_part(const char **text, const struct part *parts, size_t coun
 	return missing;
 }
 
-static const struct generic *cache_event(struct arena *arena, size_t cache, size_t operation,
-                                         size_t result)
+static const struct generic_event *cache_event(struct arena *arena, size_t cache, size_t operation,
+                                               size_t result)
 {
 	if (!(caches[cache].operations & 1U << operation))
 		return NULL;
 
-	struct generic *event = ARENA_NEW(arena, struct generic, 1);
+	struct generic_event *event = ARENA_NEW(arena, struct generic_event, 1);
 	const char *const *verb = operations[operation].spellings;
 
 	event->name = arena_format(arena, "%s-%s%s", caches[cache].spellings[0], verb[!result],
@@ -108,7 +110,7 @@ static const struct generic *cache_event(struct arena *arena, size_t cache, size
 	return event;
 }
 
-static const struct generic *find_cache_event(struct arena *arena, const char *name)
+static const struct generic_event *find_cache_event(struct arena *arena, const char *name)
 {
 	const size_t cache = take_part(&name, caches, LENGTH(caches), NO_INDEX);
 
@@ -121,9 +123,9 @@ static const struct generic *find_cache_event(struct arena *arena, const char *n
 	return *name ? NULL : cache_event(arena, cache, operation, result);
 }
 
-const struct generic *generic_find(struct arena *arena, const char *name)
+const struct generic_event *generic_find(struct arena *arena, const char *name)
 {
-	for (const struct generic *event = plain_events;
+	for (const struct generic_event *event = plain_events;
 	     event < plain_events + LENGTH(plain_events); event++)
 		if (same_name(event->name, name) ||
 		    (event->other_name && same_name(event->other_name, name)))
@@ -131,7 +133,7 @@ const struct generic *generic_find(struct arena *arena, const char *name)
 	return find_cache_event(arena, name);
 }
 
-const struct generic *generic_software(uint64_t config)
+const struct generic_event *generic_software(uint64_t config)
 {
 	for (size_t i = 0; i < LENGTH(plain_events); i++)
 		if (plain_events[i].type == PERF_TYPE_SOFTWARE && plain_events[i].config == config)
@@ -150,7 +152,7 @@ struct strings generic_names(struct arena *arena, bool other_names_too)
 	}
 	for (size_t cache = 0; cache < LENGTH(caches); cache++) {
 		for (size_t i = 0; i < LENGTH(operations) * 2; i++) {
-			const struct generic *event = cache_event(arena, cache, i / 2, i % 2);
+			const struct generic_event *event = cache_event(arena, cache, i / 2, i % 2);
 
 			if (event)
 				strings_add(arena, &names, event->name);

@@ -1,4 +1,6 @@
-/* The tables are scanned in place: a run needs only a few of their lines. */
+/*
+ * Picks a CPU's tables. They are searched in place, unparsed, since a run needs few of their lines.
+ */
 #include "event/model.h"
 
 #include <string.h>

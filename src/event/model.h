@@ -1,4 +1,4 @@
-/* What events/ says about a type of core: its tables of events, and their settings. */
+/* The built-in tables in events/ that apply to one type of core: their events and settings. */
 #pragma once
 
 #include "base/text.h"
@@ -18,15 +18,15 @@ struct table_entries {
 };
 
 struct model {
-	struct strings names; /* of its tables, from its own down to "generic" */
+	struct strings names; /* its tables, from the most specific to "generic" */
 	struct strings texts;
 };
 
 struct model model_identify(struct machine *machine, const struct pmu *core);
-/* Every table at once, for the names that only other machines have. */
+/* A model with every table, to recognise names that only other machines have. */
 struct model model_of_all_tables(struct arena *arena);
 bool model_has_table(const struct model *model, const char *name);
-/* Appends the entries of that name, the most specific first; with NULL, all of them. */
+/* Appends the entries with this name, most specific first. A NULL name matches all. */
 void model_entries(struct arena *arena, const struct model *model, const char *name,
                    struct table_entries *entries);
 /* The value of a line "@key value", or NULL. */

@@ -1,3 +1,4 @@
+/* Compares and normalises the names of events and metrics. */
 #include "event/names.h"
 
 #include <fnmatch.h>

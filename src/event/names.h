@@ -5,11 +5,11 @@
 
 #include "base/arena.h"
 
-/* Letter case is ignored, and '.' and '_' are alike. */
+/* Compares two names, ignoring case and treating '.' and '_' as equal. */
 bool same_name(const char *a, const char *b);
 /* The same, for a word of that length within a longer text. */
 bool word_is(const char *word, size_t length, const char *name);
-/* The spelling that all the same names share. */
+/* The canonical spelling of a name, for use as a hash key. */
 const char *folded(struct arena *arena, const char *name);
 /* A shell glob that ignores case. */
 bool glob_matches(const char *pattern, const char *name);
@@ -17,6 +17,6 @@ bool is_glob(const char *text);
 
 #define WORD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* "Data volume [GB]" gives Data_volume and GB. A unit alone is the name too. */
+/* Splits "Data volume [GB]" into Data_volume and GB. With only a unit, that is also the name. */
 int parse_metric_title(struct arena *arena, const char *title, const char **name,
                        const char **unit);

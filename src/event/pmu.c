@@ -1,3 +1,4 @@
+/* Reads PMUs, their format fields and their event aliases from /sys/bus/event_source/devices. */
 #include "event/pmu.h"
 
 #include <inttypes.h>
@@ -15,7 +16,7 @@
 struct pmu_folder {
 	struct arena *arena;
 	const char *root;
-	const struct field **fields;
+	const struct format_field **fields;
 	size_t field_count;
 	struct strings event_files;
 	bool events_listed;
@@ -26,7 +27,7 @@ const struct pmu tracepoint_pmu = {.name = "tracepoint", .type = PERF_TYPE_TRACE
 const struct pmu breakpoint_pmu = {.name = "breakpoint", .type = PERF_TYPE_BREAKPOINT};
 
 static const struct pmu *const fixed_pmus[] = {&software_pmu, &tracepoint_pmu, &breakpoint_pmu};
-static const struct field whole_words[CONFIG_WORDS] = {
+static const struct format_field config_fields[CONFIG_WORDS] = {
 	{"config", 0, UINT64_MAX}, {"config1", 1, UINT64_MAX}, {"config2", 2, UINT64_MAX}};
 
 static char *read_file(const struct pmu *pmu, const char *subfolder, const char *name)
@@ -144,7 +145,7 @@ struct pmus pmu_match(struct pmu_tree *tree, const char *pattern)
 	return found;
 }
 
-/* Saves reading the dozens of boxes that a server has. */
+/* Judges by the name alone, to avoid reading a server's dozens of uncore PMUs. */
 static bool may_be_core(const char *name)
 {
 	return !starts_with(name, "uncore_") && !starts_with(name, "amd_") &&
@@ -173,7 +174,7 @@ struct pmus pmu_find_cores(struct pmu_tree *tree)
 		const char *name = tree->names.items[i];
 		const struct pmu *pmu = may_be_core(name) ? pmu_find(tree, name) : NULL;
 
-		/* A core type whose CPUs are all switched off keeps its PMU. */
+		/* A core type keeps its PMU even if all its CPUs are offline. */
 		if (pmu && pmu->kind == PMU_CORE && pmu->cpus.count)
 			append(tree, &cores, pmu);
 	}
@@ -183,12 +184,12 @@ struct pmus pmu_find_cores(struct pmu_tree *tree)
 }
 
 /* "config:0-7,32-35" */
-static bool parse_field(struct arena *arena, char *text, struct field *field)
+static bool parse_field(struct arena *arena, char *text, struct format_field *field)
 {
 	const char *word = strsep(&text, ":");
 	struct cpulist bits;
 
-	while (field->word < CONFIG_WORDS && strcmp(whole_words[field->word].name, word))
+	while (field->word < CONFIG_WORDS && strcmp(config_fields[field->word].name, word))
 		field->word++;
 	if (field->word == CONFIG_WORDS || !text || cpulist_parse(arena, text, &bits))
 		return false;
@@ -200,13 +201,13 @@ static bool parse_field(struct arena *arena, char *text, struct field *field)
 	return field->mask;
 }
 
-const struct field *pmu_field(const struct pmu *pmu, const char *name)
+const struct format_field *pmu_field(const struct pmu *pmu, const char *name)
 {
 	struct pmu_folder *folder = pmu->folder;
 
 	for (size_t i = 0; i < CONFIG_WORDS; i++)
-		if (!strcmp(whole_words[i].name, name))
-			return &whole_words[i];
+		if (!strcmp(config_fields[i].name, name))
+			return &config_fields[i];
 	if (!folder)
 		return NULL;
 	for (size_t i = 0; i < folder->field_count; i++)
@@ -214,7 +215,7 @@ const struct field *pmu_field(const struct pmu *pmu, const char *name)
 			return folder->fields[i];
 
 	char *text = read_file(pmu, "format/", name);
-	struct field field = {0};
+	struct format_field field = {0};
 
 	if (!text || !parse_field(folder->arena, text, &field))
 		return NULL;
@@ -230,7 +231,7 @@ struct strings pmu_field_names(const struct pmu *pmu)
 	return sys_list(pmu->folder->arena, pmu->folder->root, DEVICES "/%s/format", pmu->name);
 }
 
-int field_set(const struct field *field, uint64_t value, uint64_t config[CONFIG_WORDS])
+int field_set(const struct format_field *field, uint64_t value, uint64_t config[CONFIG_WORDS])
 {
 	uint64_t bits = 0, rest = value;
 
@@ -244,7 +245,7 @@ int field_set(const struct field *field, uint64_t value, uint64_t config[CONFIG_
 	return 0;
 }
 
-uint64_t field_get(const struct field *field, uint64_t word)
+uint64_t field_get(const struct format_field *field, uint64_t word)
 {
 	uint64_t value = 0, bit = 1;
 
@@ -266,7 +267,7 @@ static struct strings event_files(const struct pmu *pmu)
 	return folder->event_files;
 }
 
-static bool is_side_file(const char *name)
+static bool is_alias_attribute(const char *name)
 {
 	const char *dot = strrchr(name, '.');
 
@@ -280,7 +281,7 @@ struct strings pmu_alias_names(const struct pmu *pmu)
 	struct strings names = {0};
 
 	for (size_t i = 0; i < files.count; i++)
-		if (!is_side_file(files.items[i]))
+		if (!is_alias_attribute(files.items[i]))
 			strings_add(pmu->folder->arena, &names, files.items[i]);
 	return names;
 }
@@ -290,7 +291,7 @@ static const char *alias_file(const struct pmu *pmu, const char *name)
 	const struct strings files = event_files(pmu);
 
 	for (size_t i = 0; i < files.count; i++)
-		if (same_name(files.items[i], name) && !is_side_file(files.items[i]))
+		if (same_name(files.items[i], name) && !is_alias_attribute(files.items[i]))
 			return files.items[i];
 	return NULL;
 }
@@ -300,8 +301,8 @@ bool pmu_has_alias(const struct pmu *pmu, const char *name)
 	return alias_file(pmu, name);
 }
 
-static const char *read_side_file(const struct pmu *pmu, const char *alias, const char *suffix,
-                                  const char *missing)
+static const char *read_alias_attribute(const struct pmu *pmu, const char *alias,
+                                        const char *suffix, const char *missing)
 {
 	const struct strings files = event_files(pmu);
 	const char *text = NULL;
@@ -313,15 +314,15 @@ static const char *read_side_file(const struct pmu *pmu, const char *alias, cons
 	return text ? text : missing;
 }
 
-bool pmu_alias(const struct pmu *pmu, const char *name, struct alias *alias)
+bool pmu_alias(const struct pmu *pmu, const char *name, struct sysfs_alias *alias)
 {
 	const char *file = alias_file(pmu, name);
 
 	if (!file)
 		return false;
 	alias->terms = read_file(pmu, "events/", file);
-	alias->unit = read_side_file(pmu, file, ".unit", "");
-	alias->scale = strtod(read_side_file(pmu, file, ".scale", "1"), NULL);
-	alias->is_level = strcmp(read_side_file(pmu, file, ".snapshot", "0"), "0");
+	alias->unit = read_alias_attribute(pmu, file, ".unit", "");
+	alias->scale = strtod(read_alias_attribute(pmu, file, ".scale", "1"), NULL);
+	alias->is_level = strcmp(read_alias_attribute(pmu, file, ".snapshot", "0"), "0");
 	return alias->terms && isnormal(alias->scale);
 }

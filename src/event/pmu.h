@@ -18,7 +18,7 @@ struct pmu {
 	uint32_t type;
 	enum pmu_kind kind;
 	struct cpulist cpus;       /* a core PMU with none covers every CPU */
-	struct pmu_folder *folder; /* what has been read; NULL if sysfs lacks it */
+	struct pmu_folder *folder; /* a cache of its sysfs files; NULL if it has none */
 };
 
 /* These three are in every kernel, under fixed types. */
@@ -29,12 +29,12 @@ struct pmus {
 	size_t count;
 };
 
-/* Set machine, and leave the rest zero. Each PMU is read once, when first asked for. */
+/* Set `machine` and zero the rest. Each PMU is read once, on first use. */
 struct pmu_tree {
 	struct machine *machine;
 	struct strings names;
 	bool listed;
-	bool missing; /* known once listed: /sys is not mounted */
+	bool missing; /* /sys is not mounted; valid once `listed` is set */
 	struct pmus loaded;
 };
 
@@ -42,30 +42,30 @@ struct pmu_tree {
 const struct pmu *pmu_find(struct pmu_tree *tree, const char *name);
 /* As in perf, `imc` and `uncore_imc` also mean every `uncore_imc_N`, and globs work. */
 struct pmus pmu_match(struct pmu_tree *tree, const char *pattern);
-/* In the order of their first CPUs. */
+/* Lists the core PMUs, ordered by their first CPU. */
 struct pmus pmu_find_cores(struct pmu_tree *tree);
-/* The name without a number at its end. */
+/* The name without a trailing _N. */
 const char *pmu_stem(struct arena *arena, const char *name);
 /* uncore_imc for the box uncore_imc_3; the name itself for other PMUs. */
 const char *pmu_family(struct arena *arena, const struct pmu *pmu);
 
 enum { CONFIG_WORDS = 3 };
 
-/* The bits of config, config1 or config2 that a term fills, from the lowest up. */
-struct field {
+/* A file in a PMU's format/ folder: the bits of config, config1 or config2 that a term sets. */
+struct format_field {
 	const char *name;
 	unsigned word;
 	uint64_t mask;
 };
 
-/* NULL if the PMU has no such term. Every PMU has the three whole words. */
-const struct field *pmu_field(const struct pmu *pmu, const char *name);
+/* Returns NULL if the PMU has no such term. Every PMU has config, config1 and config2. */
+const struct format_field *pmu_field(const struct pmu *pmu, const char *name);
 struct strings pmu_field_names(const struct pmu *pmu);
-int field_set(const struct field *field, uint64_t value, uint64_t config[CONFIG_WORDS]);
-uint64_t field_get(const struct field *field, uint64_t word);
+int field_set(const struct format_field *field, uint64_t value, uint64_t config[CONFIG_WORDS]);
+uint64_t field_get(const struct format_field *field, uint64_t word);
 
 /* An event that the kernel names in a PMU's events/ folder. */
-struct alias {
+struct sysfs_alias {
 	const char *terms, *unit;
 	double scale;
 	bool is_level;
@@ -73,4 +73,4 @@ struct alias {
 
 struct strings pmu_alias_names(const struct pmu *pmu);
 bool pmu_has_alias(const struct pmu *pmu, const char *name);
-bool pmu_alias(const struct pmu *pmu, const char *name, struct alias *alias);
+bool pmu_alias(const struct pmu *pmu, const char *name, struct sysfs_alias *alias);

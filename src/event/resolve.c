@@ -1,20 +1,24 @@
-/* From an event's text to its encodings: which source knows the name, and on which PMUs. */
+/*
+ * Resolves an event's text: finds the source that knows the name, and the PMUs that can count it.
+ */
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "event/describe.h"
 #include "event/encode.h"
+#include "event/generic.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
 
-/* Only a table that defines a name by itself gets this deep. */
+/* Only a circular definition in a table gets this deep. */
 enum { MAX_DEPTH = 8 };
 
-typedef int pmu_resolver(struct draft *draft, const struct scope *scope, const char *name);
+typedef int pmu_resolver(struct event_builder *builder, const struct resolve_scope *scope,
+                         const char *name);
 
-static int resolve_spec(struct draft *draft, const struct scope *outer, const struct spec *spec);
+static int resolve_spec(struct event_builder *builder, const struct resolve_scope *outer,
+                        const struct event_spec *spec);
 
 static bool is_absence(int outcome)
 {
@@ -26,14 +30,17 @@ static bool is_error(int outcome)
 	return outcome < 0 && outcome != UNKNOWN && !is_absence(outcome);
 }
 
-/* Succeeds if any of them can count it. Types of core share terms; boxes get their own. */
-static int on_each_pmu(struct draft *draft, const struct scope *scope, const struct pmus *pmus,
-                       pmu_resolver *resolve, const char *name)
+/*
+ * Resolves a name on each PMU, and succeeds if any can count it. Core PMUs share their term
+ * numbers, because they are alternatives. Each uncore box adds new terms.
+ */
+static int on_each_pmu(struct event_builder *builder, const struct resolve_scope *scope,
+                       const struct pmus *pmus, pmu_resolver *resolve, const char *name)
 {
-	struct event *event = draft->event;
-	const size_t first_term = draft->term;
+	struct event *event = builder->event;
+	const size_t first_term = builder->term;
 	size_t next_term = first_term;
-	struct scope one = *scope;
+	struct resolve_scope one = *scope;
 	int best = UNKNOWN;
 
 	for (size_t i = 0; i < pmus->count; i++) {
@@ -43,103 +50,106 @@ static int on_each_pmu(struct draft *draft, const struct scope *scope, const str
 		if (on_core && scope->pmu && scope->pmu != pmus->items[i])
 			continue;
 		one.pmu = pmus->items[i];
-		draft->term = on_core ? first_term : next_term;
+		builder->term = on_core ? first_term : next_term;
 
-		const int outcome = resolve(draft, &one, name);
+		const int outcome = resolve(builder, &one, name);
 
 		if (is_error(outcome))
 			return outcome;
 		if (best && outcome != UNKNOWN)
 			best = outcome;
-		next_term = MAX(next_term, draft->term);
-		/* A core's table may define an event of the socket, which must count only once. */
+		next_term = MAX(next_term, builder->term);
+		/* A core's table may define an uncore event, which must be added only once. */
 		if (!outcome && on_core && event->encodings[before].pmu->kind != PMU_CORE)
 			break;
 	}
-	draft->term = next_term;
+	builder->term = next_term;
 	return best;
 }
 
 /* [WEIGHT*]EVENT, or [WEIGHT*]TERMS for the scope's core. */
-static int resolve_summand(struct draft *draft, struct scope scope, const char *text)
+static int resolve_summand(struct event_builder *builder, struct resolve_scope scope,
+                           const char *text)
 {
 	const char *star = strchr(text, '*');
-	struct spec spec;
+	struct event_spec spec;
 
 	if (star) {
 		scope.weight *= strtod(text, NULL);
 		text = star + 1;
 	}
 	if (strchr(text, '=') && !strchr(text, '/'))
-		return encode_terms(draft, &scope, text);
-	TRY(parse_spec(draft->arena, text, &spec));
-	return resolve_spec(draft, &scope, &spec);
+		return encode_terms(builder, &scope, text);
+	TRY(parse_spec(builder->arena, text, &spec));
+	return resolve_spec(builder, &scope, &spec);
 }
 
-/* Summands with " + " or " - " between them. All of them are added, or none. */
-static int resolve_sum(struct draft *draft, const struct scope *scope, const char *definition)
+/* Resolves summands joined by " + " or " - ". If one fails, none is added. */
+static int resolve_sum(struct event_builder *builder, const struct resolve_scope *scope,
+                       const char *definition)
 {
-	const struct draft draft_before = *draft;
-	const size_t count_before = draft->event->encoding_count;
-	struct scope part = *scope;
+	const struct event_builder saved = *builder;
+	const size_t count_before = builder->event->encoding_count;
+	struct resolve_scope part = *scope;
 	int outcome = 0;
 
 	if (++part.depth > MAX_DEPTH)
-		return FAIL(ELOOP, "its definition goes round in a circle");
-	for (char *rest = arena_strdup(draft->arena, definition); rest && !outcome;) {
+		return FAIL(ELOOP, "its definition is circular");
+	for (char *rest = arena_strdup(builder->arena, definition); rest && !outcome;) {
 		const char *word = strsep(&rest, " ");
 
 		if (!strcmp(word, "+") || !strcmp(word, "-"))
 			part.weight = *word == '-' ? -scope->weight : scope->weight;
 		else
-			outcome = resolve_summand(draft, part, word);
+			outcome = resolve_summand(builder, part, word);
 	}
 	if (outcome) {
-		*draft = draft_before;
-		draft->event->encoding_count = count_before;
+		*builder = saved;
+		builder->event->encoding_count = count_before;
 	}
 	return outcome;
 }
 
-static int resolve_entry(struct draft *draft, struct scope scope, const struct table_entry *entry,
-                         bool built_in)
+static int resolve_entry(struct event_builder *builder, struct resolve_scope scope,
+                         const struct table_entry *entry, bool built_in)
 {
 	if (entry->refusal)
 		return FAIL(EINVAL, "%s", entry->refusal);
 	if (!*entry->definition)
 		return UNKNOWN;
 	scope.table_name = built_in ? entry->name : NULL;
-	TRY(resolve_sum(draft, &scope, entry->definition));
-	draft->event->description = entry->description;
-	draft->event->unit = *entry->unit ? entry->unit : draft->event->unit;
+	TRY(resolve_sum(builder, &scope, entry->definition));
+	builder->event->description = entry->description;
+	builder->event->unit = *entry->unit ? entry->unit : builder->event->unit;
 	return 0;
 }
 
-/* The first definition that this machine can count; built-in ones first, for the groups' sake. */
-static int resolve_by_tables(struct draft *draft, const struct scope *scope, const char *name)
+/* Uses the first definition that works here. Built-in ones come first, as groups rely on them. */
+static int resolve_by_tables(struct event_builder *builder, const struct resolve_scope *scope,
+                             const char *name)
 {
-	const struct table_entries listed = catalog_listed(draft->catalog, name);
+	const struct table_entries listed = catalog_listed(builder->catalog, name);
 	struct table_entries entries = {0};
 	const char *first_cause = NULL;
 
-	model_entries(draft->arena, catalog_model(draft->catalog, scope->pmu), name, &entries);
+	model_entries(builder->arena, catalog_model(builder->catalog, scope->pmu), name, &entries);
 
 	for (size_t i = 0; i < entries.count + listed.count; i++) {
 		const bool built_in = i < entries.count;
 		const struct table_entry *entry =
 			built_in ? &entries.items[i] : &listed.items[i - entries.count];
-		const int outcome = resolve_entry(draft, *scope, entry, built_in);
+		const int outcome = resolve_entry(builder, *scope, entry, built_in);
 
 		if (!outcome || is_error(outcome))
 			return outcome;
 		if (outcome != UNKNOWN && !first_cause)
-			first_cause = arena_strdup(draft->arena, error_message());
+			first_cause = arena_strdup(builder->arena, error_message());
 	}
 	return first_cause ? FAIL(ENODEV, "%s", first_cause) : UNKNOWN;
 }
 
 /* Arm's driver maps these to events that Neoverse lacks, or to speculative ones. */
-static bool is_branch_event(const struct generic *generic)
+static bool is_branch_event(const struct generic_event *generic)
 {
 	return generic->type == PERF_TYPE_HARDWARE &&
 	       (generic->config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ||
@@ -147,46 +157,47 @@ static bool is_branch_event(const struct generic *generic)
 }
 
 /*
- * Terms need the event's real code. So do Arm's mixed cores, since kernels before 6.6 cannot aim a
- * generic event at one of them.
+ * Extra terms need the event's raw code, not its generic ID. So do Arm's mixed cores, since kernels
+ * before 6.6 cannot direct a generic event to one core PMU.
  */
-static int resolve_generic(struct draft *draft, const struct scope *scope,
-                           const struct generic *generic)
+static int resolve_generic(struct event_builder *builder, const struct resolve_scope *scope,
+                           const struct generic_event *generic)
 {
-	const bool needs_code = scope->terms.count || catalog_cores(draft->catalog)->count > 1;
+	const bool needs_code = scope->terms.count || catalog_cores(builder->catalog)->count > 1;
 	int outcome = UNKNOWN;
 
 	if (scope->terms.count)
-		outcome = encode_alias(draft, scope, generic->name);
+		outcome = encode_alias(builder, scope, generic->name);
 	if (scope->terms.count && outcome == UNKNOWN && generic->other_name)
-		outcome = encode_alias(draft, scope, generic->other_name);
+		outcome = encode_alias(builder, scope, generic->other_name);
 	if (outcome == UNKNOWN && (needs_code || is_branch_event(generic)))
-		outcome = resolve_by_tables(draft, scope, generic->name);
+		outcome = resolve_by_tables(builder, scope, generic->name);
 	if (outcome == UNKNOWN || (outcome == ABSENT && !needs_code))
-		return encode_generic(draft, scope, generic);
+		return encode_generic(builder, scope, generic);
 	return outcome;
 }
 
-static int resolve_on_core(struct draft *draft, const struct scope *scope, const char *name)
+static int resolve_on_core(struct event_builder *builder, const struct resolve_scope *scope,
+                           const char *name)
 {
-	const struct generic *generic = generic_find(draft->arena, name);
+	const struct generic_event *generic = generic_find(builder->arena, name);
 	uint64_t code;
 
 	if (generic)
-		return resolve_generic(draft, scope, generic);
+		return resolve_generic(builder, scope, generic);
 	if (parse_raw_code(name, &code))
-		return encode_terms(draft, scope,
-		                    arena_format(draft->arena, "config=%" PRIu64, code));
+		return encode_terms(builder, scope,
+		                    arena_format(builder->arena, "config=%" PRIu64, code));
 
-	const int outcome = resolve_by_tables(draft, scope, name);
+	const int outcome = resolve_by_tables(builder, scope, name);
 
-	return outcome == UNKNOWN ? encode_alias(draft, scope, name) : outcome;
+	return outcome == UNKNOWN ? encode_alias(builder, scope, name) : outcome;
 }
 
-/* A name that the tables define for some machine is no mistake. */
-static int absent_if_known(struct draft *draft, const char *name)
+/* A name that the tables define for another machine is absent here, not unknown. */
+static int absent_if_known(struct event_builder *builder, const char *name)
 {
-	struct catalog *catalog = draft->catalog;
+	struct catalog *catalog = builder->catalog;
 
 	if (!catalog_knows(catalog, name))
 		return UNKNOWN;
@@ -195,8 +206,8 @@ static int absent_if_known(struct draft *draft, const char *name)
 	return FAIL(ENODEV, "neither the kernel nor pcount's tables have it for this CPU");
 }
 
-/* The bare word among the terms that is no term of the PMU, and so names an event. */
-static const char *take_event_word(struct arena *arena, struct scope *scope)
+/* Removes and returns the first bare word that is not a term of the PMU. It names an event. */
+static const char *take_event_word(struct arena *arena, struct resolve_scope *scope)
 {
 	const struct pmu_terms all = scope->terms;
 	const char *word = NULL;
@@ -212,75 +223,78 @@ static const char *take_event_word(struct arena *arena, struct scope *scope)
 }
 
 /* PMU/TERMS/ on one PMU. */
-static int resolve_within_slashes(struct draft *draft, const struct scope *outer,
+static int resolve_within_slashes(struct event_builder *builder, const struct resolve_scope *outer,
                                   const char *pmu_name)
 {
-	struct scope scope = *outer;
-	const char *word = take_event_word(draft->arena, &scope);
+	struct resolve_scope scope = *outer;
+	const char *word = take_event_word(builder->arena, &scope);
 	uint64_t code;
 
 	if (!word && !scope.terms.count)
 		return FAIL(EINVAL, "write an event or its terms between the slashes of %s//",
 		            pmu_name);
 	if (!word)
-		return encode_terms(draft, &scope, "");
+		return encode_terms(builder, &scope, "");
 
-	int outcome = encode_alias(draft, &scope, word);
+	int outcome = encode_alias(builder, &scope, word);
 
 	if (outcome == UNKNOWN && (scope.pmu->kind == PMU_CORE || parse_raw_code(word, &code)))
-		outcome = resolve_on_core(draft, &scope, word);
-	if (outcome != UNKNOWN || !catalog_entries_anywhere(draft->catalog, word).count)
+		outcome = resolve_on_core(builder, &scope, word);
+	if (outcome != UNKNOWN || !catalog_entries_anywhere(builder->catalog, word).count)
 		return outcome;
 	if (scope.pmu->kind == PMU_CORE)
-		return absent_if_known(draft, word);
+		return absent_if_known(builder, word);
 	return FAIL(ENODEV, "the PMU %s has no such event here", pmu_name);
 }
 
-static int resolve_breakpoint(struct draft *draft, const struct scope *scope, const char *text)
+static int resolve_breakpoint(struct event_builder *builder, const struct resolve_scope *scope,
+                              const char *text)
 {
 	struct breakpoint_spec breakpoint;
 
-	TRY(parse_breakpoint(draft->arena, text, &breakpoint));
-	return encode_fixed(draft, scope,
+	TRY(parse_breakpoint(builder->arena, text, &breakpoint));
+	return encode_fixed(builder, scope,
 	                    (struct encoding){.pmu = &breakpoint_pmu,
 	                                      .bp_type = breakpoint.access,
 	                                      .config1 = breakpoint.address,
 	                                      .config2 = breakpoint.length});
 }
 
-static bool names_an_event(struct draft *draft, const char *name)
+static bool names_an_event(struct event_builder *builder, const char *name)
 {
 	uint64_t code;
 
-	return generic_find(draft->arena, name) || parse_raw_code(name, &code) ||
-	       catalog_knows(draft->catalog, name);
+	return generic_find(builder->arena, name) || parse_raw_code(name, &code) ||
+	       catalog_knows(builder->catalog, name);
 }
 
-/* A name with a colon that is no tracepoint may be an event with a mistaken ending. */
-static int resolve_tracepoint(struct draft *draft, const struct scope *scope, const char *name)
+/* If a name with a colon is not a tracepoint, it may be an event with a wrong suffix. */
+static int resolve_tracepoint(struct event_builder *builder, const struct resolve_scope *scope,
+                              const char *name)
 {
 	struct encoding encoding = {.pmu = &tracepoint_pmu};
-	const int outcome = tracepoint_id(draft->catalog->machine, name, &encoding.config);
+	const int outcome = tracepoint_id(builder->catalog->machine, name, &encoding.config);
 
 	if (!outcome)
-		return encode_fixed(draft, scope, encoding);
+		return encode_fixed(builder, scope, encoding);
 
-	char *rest = arena_strdup(draft->arena, name);
+	char *rest = arena_strdup(builder->arena, name);
 	const char *head = strsep(&rest, ":");
-	const char *dotted = arena_format(draft->arena, "%s.%s", head, rest);
+	const char *dotted = arena_format(builder->arena, "%s.%s", head, rest);
 
-	if (catalog_knows(draft->catalog, dotted))
+	if (catalog_knows(builder->catalog, dotted))
 		return FAIL(EINVAL, "write it as %s", dotted);
-	if (names_an_event(draft, head) || strchr(head, '.'))
+	if (names_an_event(builder, head) || strchr(head, '.'))
 		return are_modifiers(rest) ? FAIL(EINVAL, "write all its modifiers after one colon")
 		                           : bad_modifiers(rest);
 	return *head && *rest && !strchr(rest, ':') ? outcome : UNKNOWN;
 }
 
-/* A bare alias means the boxes of one PMU, as `cas_count_read` does. */
-static int resolve_bare_alias(struct draft *draft, const struct scope *scope, const char *name)
+/* An alias with no PMU, such as `cas_count_read`, means all the boxes of the PMU that has it. */
+static int resolve_bare_alias(struct event_builder *builder, const struct resolve_scope *scope,
+                              const char *name)
 {
-	const struct pmus all = pmu_match(&draft->catalog->tree, "*");
+	const struct pmus all = pmu_match(&builder->catalog->tree, "*");
 	struct pmus owners = {0};
 
 	for (size_t i = 0; i < all.count; i++) {
@@ -288,34 +302,35 @@ static int resolve_bare_alias(struct draft *draft, const struct scope *scope, co
 
 		if (pmu->kind == PMU_CORE || !pmu_has_alias(pmu, name))
 			continue;
-		if (owners.count && strcmp(pmu_family(draft->arena, pmu),
-		                           pmu_family(draft->arena, owners.items[0])))
+		if (owners.count && strcmp(pmu_family(builder->arena, pmu),
+		                           pmu_family(builder->arena, owners.items[0])))
 			return FAIL(EINVAL, "both %s and %s have it: write PMU/%s/",
 			            owners.items[0]->name, pmu->name, name);
-		*ARENA_PUSH(draft->arena, owners.items, owners.count) = pmu;
+		*ARENA_PUSH(builder->arena, owners.items, owners.count) = pmu;
 	}
-	return on_each_pmu(draft, scope, &owners, encode_alias, name);
+	return on_each_pmu(builder, scope, &owners, encode_alias, name);
 }
 
-static int resolve_name(struct draft *draft, const struct scope *scope, const char *name)
+static int resolve_name(struct event_builder *builder, const struct resolve_scope *scope,
+                        const char *name)
 {
-	const struct generic *generic = generic_find(draft->arena, name);
+	const struct generic_event *generic = generic_find(builder->arena, name);
 
 	if (generic && generic->type == PERF_TYPE_SOFTWARE)
 		return encode_fixed(
-			draft, scope,
+			builder, scope,
 			(struct encoding){.pmu = &software_pmu, .config = generic->config});
 	if (is_breakpoint(name))
-		return resolve_breakpoint(draft, scope, name);
+		return resolve_breakpoint(builder, scope, name);
 	if (strchr(name, ':'))
-		return resolve_tracepoint(draft, scope, name);
+		return resolve_tracepoint(builder, scope, name);
 
 	int outcome =
-		on_each_pmu(draft, scope, catalog_cores(draft->catalog), resolve_on_core, name);
+		on_each_pmu(builder, scope, catalog_cores(builder->catalog), resolve_on_core, name);
 
 	if (outcome == UNKNOWN)
-		outcome = resolve_bare_alias(draft, scope, name);
-	return outcome == UNKNOWN && !scope->depth ? absent_if_known(draft, name) : outcome;
+		outcome = resolve_bare_alias(builder, scope, name);
+	return outcome == UNKNOWN && !scope->depth ? absent_if_known(builder, name) : outcome;
 }
 
 static bool is_known_pmu(struct catalog *catalog, const char *name)
@@ -330,7 +345,7 @@ static bool is_known_pmu(struct catalog *catalog, const char *name)
 	return false;
 }
 
-/* The model's table may know how to get the PMU, or its family of numbered boxes. */
+/* The model's table may have advice on how to enable the missing PMU. */
 static int missing_pmu(struct catalog *catalog, const char *name)
 {
 	struct arena *arena = catalog->arena;
@@ -344,40 +359,100 @@ static int missing_pmu(struct catalog *catalog, const char *name)
 	            advice ? advice : "");
 }
 
-static int resolve_spec(struct draft *draft, const struct scope *outer, const struct spec *spec)
+static int resolve_spec(struct event_builder *builder, const struct resolve_scope *outer,
+                        const struct event_spec *spec)
 {
-	struct catalog *catalog = draft->catalog;
-	struct scope scope = *outer;
+	struct catalog *catalog = builder->catalog;
+	struct resolve_scope scope = *outer;
 
-	scope.terms = join_terms(draft->arena, &spec->terms, &outer->terms);
-	if (!spec->has_slashes || generic_find(draft->arena, spec->head))
-		return resolve_name(draft, &scope, spec->head);
+	scope.terms = join_terms(builder->arena, &spec->terms, &outer->terms);
+	if (!spec->has_slashes || generic_find(builder->arena, spec->head))
+		return resolve_name(builder, &scope, spec->head);
 
 	const struct pmus pmus = same_name(spec->head, "cpu")
 	                                 ? *catalog_cores(catalog)
 	                                 : pmu_match(&catalog->tree, spec->head);
 
 	if (pmus.count == 1 && pmus.items[0]->kind == PMU_CORE && !scope.depth)
-		draft->event->one_core_type = true;
+		builder->event->one_core_type = true;
 	if (pmus.count)
-		return on_each_pmu(draft, &scope, &pmus, resolve_within_slashes, spec->head);
+		return on_each_pmu(builder, &scope, &pmus, resolve_within_slashes, spec->head);
 
-	const int outcome = scope.depth ? UNKNOWN : resolve_name(draft, &scope, spec->head);
+	const int outcome = scope.depth ? UNKNOWN : resolve_name(builder, &scope, spec->head);
 
 	if (outcome == UNKNOWN && is_known_pmu(catalog, spec->head))
 		return missing_pmu(catalog, spec->head);
 	return outcome;
 }
 
+static const char *code_of(struct arena *arena, const struct encoding *encoding)
+{
+	const struct pmu *pmu = encoding->pmu;
+	const struct format_field *select =
+		encoding->type == pmu->type ? pmu_field(pmu, "event") : NULL;
+
+	if (pmu == &breakpoint_pmu)
+		return "mem";
+	return arena_format(arena, "0x%02" PRIx64,
+	                    select && !select->word ? field_get(select, encoding->config)
+	                                            : (uint32_t)encoding->config);
+}
+
+/* The generic event that the text means, also as cpu_core/cycles/ or software/config=1/. */
+static const struct generic_event *generic_of(struct arena *arena, const struct event_spec *spec,
+                                              const struct event *event)
+{
+	if (event->encoding_count == 1 && event->encodings->pmu == &software_pmu &&
+	    !event->encodings->config1)
+		return generic_software(event->encodings->config);
+	if (spec->terms.count == 1 && !spec->terms.items->value)
+		return generic_find(arena, spec->terms.items->name);
+	return spec->terms.count ? NULL : generic_find(arena, spec->head);
+}
+
+static const char *plain_description(struct catalog *catalog, const struct event_spec *spec,
+                                     const struct event *event)
+{
+	if (!spec->has_slashes && !strchr(spec->head, ':')) {
+		const struct table_entries entries = catalog_entries_anywhere(catalog, spec->head);
+
+		if (entries.count)
+			return entries.items->description;
+	}
+	if (!event->encoding_count)
+		return "";
+	return arena_format(catalog->arena, "%s event",
+	                    pmu_family(catalog->arena, event->encodings->pmu));
+}
+
+/* Fills in the code, the generic name, a clock's unit, and the description if no table gave one. */
+static void describe_event(struct catalog *catalog, const struct event_spec *spec,
+                           struct event *event)
+{
+	const struct generic_event *generic = generic_of(catalog->arena, spec, event);
+
+	event->code = event->encoding_count ? code_of(catalog->arena, event->encodings) : "-";
+	if (generic) {
+		event->generic = generic->name;
+		event->description = generic->description;
+		if (generic->type == PERF_TYPE_SOFTWARE &&
+		    generic->config <= PERF_COUNT_SW_TASK_CLOCK)
+			event->unit = "ns";
+	}
+	if (!event->description)
+		event->description = plain_description(catalog, spec, event);
+}
+
 int catalog_try(struct catalog *catalog, const char *text, struct event *event)
 {
-	struct draft draft = {.catalog = catalog, .arena = catalog->arena, .event = event};
-	struct spec spec;
+	struct event_builder builder = {
+		.catalog = catalog, .arena = catalog->arena, .event = event};
+	struct event_spec spec;
 	int outcome = parse_spec(catalog->arena, text, &spec);
 
 	*event = (struct event){.unit = ""};
 	if (!outcome)
-		outcome = resolve_spec(&draft, &(struct scope){.weight = 1}, &spec);
+		outcome = resolve_spec(&builder, &(struct resolve_scope){.weight = 1}, &spec);
 	if (is_error(outcome))
 		return FAIL(-outcome, "event '%.200s': %s", text, error_message());
 	if (outcome == UNKNOWN)

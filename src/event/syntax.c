@@ -1,3 +1,4 @@
+/* Splits lists of events, and parses each event's terms and modifiers. */
 #include "event/syntax.h"
 
 #include <ctype.h>
@@ -9,7 +10,7 @@
 #include "base/number.h"
 #include "event/event.h"
 
-/* The first five are in the order of enum mode. Precision means nothing to a count. */
+/* The mode letters are in the order of enum mode. p and P (precision) are accepted and ignored. */
 #define MODE_LETTERS "ukhGH"
 #define MODIFIER_LETTERS MODE_LETTERS "DpP"
 
@@ -24,7 +25,7 @@ bool is_breakpoint(const char *text)
 	return !strncasecmp(text, "mem:", 4);
 }
 
-/* The first of `stops`, or else the end. A breakpoint's /LENGTH opens no list of terms. */
+/* Finds the first of `stops`, or the end. It skips the slash of a breakpoint's /LENGTH. */
 static const char *find_in_head(const char *event, const char *stops)
 {
 	const char *at = event + strcspn(event, stops);
@@ -107,10 +108,10 @@ static int take_braces(struct arena *arena, const char **at, struct strings *eve
 	return 0;
 }
 
-int split_event_list(struct arena *arena, const char *text, struct items *list)
+int split_event_list(struct arena *arena, const char *text, struct event_items *list)
 {
 	for (const char *at = text;; at++) {
-		struct item *item = ARENA_PUSH(arena, list->items, list->count);
+		struct event_item *item = ARENA_PUSH(arena, list->items, list->count);
 
 		at = skip_space(at);
 		item->braced = *at == '{';
@@ -185,7 +186,7 @@ static int parse_label(struct arena *arena, const char *value, const char **labe
 	return 0;
 }
 
-static int parse_spec_terms(struct arena *arena, const char *text, struct spec *spec)
+static int parse_spec_terms(struct arena *arena, const char *text, struct event_spec *spec)
 {
 	struct pmu_terms all;
 
@@ -202,8 +203,8 @@ static int parse_spec_terms(struct arena *arena, const char *text, struct spec *
 	return 0;
 }
 
-/* Cuts the text down to its head. */
-static int cut_terms(struct arena *arena, char *text, struct spec *spec)
+/* Parses the terms and modifiers after the first slash, and truncates `text` there. */
+static int cut_terms(struct arena *arena, char *text, struct event_spec *spec)
 {
 	char *open = text + (find_in_head(text, "/") - text);
 
@@ -222,14 +223,14 @@ static int cut_terms(struct arena *arena, char *text, struct spec *spec)
 	return parse_spec_terms(arena, open + 1, spec);
 }
 
-int parse_spec(struct arena *arena, const char *text, struct spec *spec)
+int parse_spec(struct arena *arena, const char *text, struct event_spec *spec)
 {
 	if (strnlen(text, MAX_EVENT_TEXT + 1) > MAX_EVENT_TEXT)
 		return FAIL(E2BIG, "longer than the limit of %d characters", MAX_EVENT_TEXT);
 
 	char *head = arena_strdup(arena, text);
 
-	*spec = (struct spec){.head = head, .modifiers = ""};
+	*spec = (struct event_spec){.head = head, .modifiers = ""};
 	TRY(cut_terms(arena, head, spec));
 
 	char *colon = strrchr(head, ':');

@@ -1,4 +1,4 @@
-/* perf's event syntax, taken apart. Nothing here knows which events exist. */
+/* Parses perf's event syntax. Nothing here knows which events exist. */
 #pragma once
 
 #include <stdint.h>
@@ -8,17 +8,17 @@
 enum { MAX_EVENT_TEXT = 1024 };
 
 /* One item of a list: an event, or the events within a pair of braces. */
-struct item {
+struct event_item {
 	struct strings events; /* with the braces' modifiers appended */
 	bool braced;
 };
 
-struct items {
-	struct item *items;
+struct event_items {
+	struct event_item *items;
 	size_t count;
 };
 
-int split_event_list(struct arena *arena, const char *text, struct items *list);
+int split_event_list(struct arena *arena, const char *text, struct event_items *list);
 
 struct pmu_term {
 	const char *name;  /* in lower case */
@@ -36,21 +36,21 @@ struct pmu_terms join_terms(struct arena *arena, const struct pmu_terms *first,
                             const struct pmu_terms *second);
 
 /* HEAD[/TERMS/][:MODIFIERS] */
-struct spec {
-	const char *head; /* an event, or before slashes also a PMU */
+struct event_spec {
+	const char *head; /* an event; before slashes it may also be a PMU */
 	bool has_slashes;
-	struct pmu_terms terms; /* but for name= and those that only sampling needs */
+	struct pmu_terms terms; /* without name=, period= and freq= */
 	const char *label;      /* from name=, or NULL */
 	const char *modifiers;
 	unsigned modes;
 	bool pinned;
 };
 
-int parse_spec(struct arena *arena, const char *text, struct spec *spec);
+int parse_spec(struct arena *arena, const char *text, struct event_spec *spec);
 bool are_modifiers(const char *text);
-/* Fails, naming the modifiers that there are. */
+/* Always fails, with a message that lists the valid modifiers. */
 int bad_modifiers(const char *text);
-/* "cpu/event=1, inv/" as a row's name, which has no spaces. */
+/* Removes the spaces from a name such as "cpu/event=1, inv/", for display. */
 const char *without_spaces(struct arena *arena, const char *text);
 
 struct breakpoint_spec {

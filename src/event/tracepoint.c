@@ -1,3 +1,4 @@
+/* Finds tracefs, and reads the names and IDs of tracepoints from it. */
 #include "event/tracepoint.h"
 
 #include <string.h>
@@ -25,7 +26,7 @@ static int find_tracefs(struct machine *machine, const char **mount_point,
 		*subsystems = sys_list(machine->arena, machine->root, "%s/events", *mount_point);
 		if (subsystems->count)
 			return 0;
-		/* Only root may enter debugfs, whether or not tracefs is below it. */
+		/* EACCES from debugfs proves nothing: only root may enter it, tracefs or not. */
 		if (errno == EACCES && i == 0)
 			return unreadable(*mount_point);
 	}
@@ -35,7 +36,7 @@ static int find_tracefs(struct machine *machine, const char **mount_point,
 	            mount_points[0]);
 }
 
-/* Also -ENOENT for the control files among the tracepoints, and for those of ftrace alone. */
+/* Control files and ftrace-only events have no ID, so they give -ENOENT too. */
 static int read_id(struct machine *machine, const char *mount_point, const char *name, uint64_t *id)
 {
 	const int colon = (int)strcspn(name, ":");

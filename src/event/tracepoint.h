@@ -7,8 +7,8 @@
 #include "machine/machine.h"
 
 /*
- * Each fails with ENODEV or EACCES, the cause and the fix if tracefs cannot be read. Names are
- * "subsystem:event". An unknown one gives -ENOENT and leaves no message.
+ * Names are "subsystem:event". An unknown one gives -ENOENT with no message. If tracefs cannot be
+ * read, both functions fail with -ENODEV or -EACCES and say how to fix that.
  */
 int tracepoint_id(struct machine *machine, const char *name, uint64_t *id);
 /* Appends the names that a glob with a colon matches. */

@@ -1,26 +1,28 @@
-#include "event/vendor.h"
-
+/*
+ * Reads vendors' JSON event lists: Intel's perfmon, the kernel's pmu-events, and Arm's two formats.
+ */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/number.h"
+#include "event/catalog.h"
 #include "event/names.h"
 #include "sys/files.h"
 
 enum { MAX_LIST_BYTES = 16 << 20, MAX_LISTED_EVENTS = 65536 };
 
-struct list {
+struct vendor_list {
 	struct catalog *catalog;
 	struct arena *arena;
 	const char *path;
 	const char *core;       /* the PMU that its core events are for; "cpu" is every core PMU */
-	const char *core_doubt; /* or why that is unknown */
-	const char *foreign;    /* why none of its events may be used, if it is another maker's */
+	const char *core_error; /* why `core` is NULL */
+	const char *vendor_error; /* set if the list is for another vendor's CPUs */
 };
 
-/* Fields of Intel's and the kernel's lists that are terms as they stand. */
+/* Fields of Intel's and the kernel's lists that map directly to PMU terms. */
 static const char *const term_fields[][2] = {
 	{"CounterMask", "cmask"},       {"Invert", "inv"},        {"EdgeDetect", "edge"},
 	{"AnyThread", "any"},           {"Equal", "eq"},          {"PortMask", "ch_mask"},
@@ -35,7 +37,7 @@ static const char *const unit_pmus[][2] = {
 	{"UPI LL", "uncore_upi"}, {"iMPH-U", "uncore_arb"},
 };
 
-/* The lists give the events of Intel's fixed counters codes that the kernel does not know. */
+/* The lists give Intel's fixed-counter events codes that the kernel does not accept. */
 static const char *const fixed_counter_events[][2] = {
 	{"INST_RETIRED.ANY", "event=0xc0"},
 	{"CPU_CLK_UNHALTED.THREAD", "event=0x3c"},
@@ -56,7 +58,7 @@ static const char *text_of(const struct json *object, const char *key)
 	return json_string(json_get(object, key));
 }
 
-/* A number or a string; of "0xB7, 0xBB" the first. A missing field is 0. */
+/* Reads a number or a numeric string. Of "0xB7, 0xBB" it takes the first. A missing field is 0. */
 static int read_number(struct arena *arena, const struct json *event, const char *key,
                        uint64_t *value)
 {
@@ -81,7 +83,7 @@ static void add_term(struct arena *arena, struct strings *terms, const char *nam
 		strings_add(arena, terms, arena_format(arena, "%s=%#" PRIx64, name, value));
 }
 
-/* A field, and the one that holds its bits from the eighth up. */
+/* Combines a field with its extension, which holds bits 8 and up. */
 static int add_extended(struct arena *arena, const struct json *event, struct strings *terms,
                         const char *term, const char *low_key, const char *high_key)
 {
@@ -115,7 +117,7 @@ static int add_register(struct arena *arena, const struct json *event, struct st
 	return 0;
 }
 
-/* Whether the field says something, other than the usual and the lists' words for nothing. */
+/* Whether the field is set to something other than `usual`, "na" or "null". */
 static bool has_text(const struct json *event, const char *key, const char *usual)
 {
 	const char *text = text_of(event, key);
@@ -164,13 +166,13 @@ static int read_terms(struct arena *arena, const struct json *event, const char 
 	return 0;
 }
 
-static int read_pmu(const struct list *list, const struct json *event, const char **pmu)
+static int read_pmu(const struct vendor_list *list, const struct json *event, const char **pmu)
 {
 	const char *unit = text_of(event, "Unit");
 
 	if (!unit || !*unit || same_name(unit, "cpu")) {
 		*pmu = list->core;
-		return *pmu ? 0 : FAIL(EINVAL, "%s", list->core_doubt);
+		return *pmu ? 0 : FAIL(EINVAL, "%s", list->core_error);
 	}
 	*pmu = look_up(unit_pmus, LENGTH(unit_pmus), unit);
 	if (*pmu)
@@ -181,7 +183,8 @@ static int read_pmu(const struct list *list, const struct json *event, const cha
 	return 0;
 }
 
-static int define_x86(const struct list *list, const struct json *event, struct table_entry *entry)
+static int define_x86(const struct vendor_list *list, const struct json *event,
+                      struct table_entry *entry)
 {
 	const char *pmu,
 		*terms = look_up(fixed_counter_events, LENGTH(fixed_counter_events), entry->name);
@@ -193,7 +196,8 @@ static int define_x86(const struct list *list, const struct json *event, struct 
 	return 0;
 }
 
-static int define_arm(const struct list *list, const struct json *event, struct table_entry *entry)
+static int define_arm(const struct vendor_list *list, const struct json *event,
+                      struct table_entry *entry)
 {
 	uint64_t code;
 
@@ -218,8 +222,8 @@ static const char *description_of(struct arena *arena, const struct json *event)
 	return "";
 }
 
-/* A fault in one event spoils only that one. Metrics, which have no event's name, are skipped. */
-static int add_event(const struct list *list, const struct json *event)
+/* An error in one event disables only that event. Entries with no name are metrics, and skipped. */
+static int add_event(const struct vendor_list *list, const struct json *event)
 {
 	struct catalog *catalog = list->catalog;
 	const char *x86_name = text_of(event, "EventName");
@@ -235,8 +239,8 @@ static int add_event(const struct list *list, const struct json *event)
 	                            .unit = "",
 	                            .description = description_of(catalog->arena, event)};
 
-	if (list->foreign)
-		entry.refusal = list->foreign;
+	if (list->vendor_error)
+		entry.refusal = list->vendor_error;
 	else if ((x86_name ? define_x86 : define_arm)(list, event, &entry))
 		entry.refusal = arena_format(catalog->arena, "%s:%u: %s", list->path, event->line,
 		                             error_message());
@@ -256,15 +260,15 @@ static bool lists_event(const struct json *events, const char *name)
 	return false;
 }
 
-/* On a hybrid CPU, Intel's lists do not say which core they are for; their top-down events do. */
-static void aim_at_x86_core(struct list *list, const struct json *events)
+/* Intel's lists do not name their core type, so on a hybrid CPU tell by their top-down events. */
+static void choose_x86_pmu(struct vendor_list *list, const struct json *events)
 {
 	if (catalog_cores(list->catalog)->count == 1 || !pmu_find(&list->catalog->tree, "cpu_atom"))
 		return;
 	list->core = lists_event(events, "TOPDOWN.SLOTS")          ? "cpu_core"
 	             : lists_event(events, "TOPDOWN_RETIRING.ALL") ? "cpu_atom"
 	                                                           : NULL;
-	list->core_doubt = "this CPU has several types of core: add \"Unit\": \"cpu_core\" or "
+	list->core_error = "this CPU has several types of core: add \"Unit\": \"cpu_core\" or "
 			   "\"cpu_atom\" to the event";
 }
 
@@ -280,7 +284,7 @@ static uint64_t arm_part(struct arena *arena, const struct json *root)
 	               : part;
 }
 
-static void aim_at_arm_core(struct list *list, uint64_t part)
+static void choose_arm_pmu(struct vendor_list *list, uint64_t part)
 {
 	struct catalog *catalog = list->catalog;
 	const struct pmus *cores = catalog_cores(catalog);
@@ -300,7 +304,7 @@ static void aim_at_arm_core(struct list *list, uint64_t part)
 	                 list->path, part);
 }
 
-static void check_vendor(struct list *list, bool for_intel, bool for_arm)
+static void check_vendor(struct vendor_list *list, bool for_intel, bool for_arm)
 {
 	struct catalog *catalog = list->catalog;
 	const struct cpu_identity *cpu = machine_identity(catalog->machine);
@@ -309,14 +313,14 @@ static void check_vendor(struct list *list, bool for_intel, bool for_arm)
 
 	if (!(for_arm && *cpu->vendor) && !(for_intel && other_than_intel))
 		return;
-	list->foreign =
+	list->vendor_error =
 		arena_format(catalog->arena,
 	                     "%s lists %s events, whose codes mean something else on this CPU (%s)",
 	                     list->path, for_arm ? "Arm" : "Intel", cpu->name);
-	strings_add(catalog->arena, &catalog->notes, list->foreign);
+	strings_add(catalog->arena, &catalog->notes, list->vendor_error);
 }
 
-static int read_list(struct list *list)
+static int read_list(struct vendor_list *list)
 {
 	const size_t before = list->catalog->listed.count;
 	const struct json *root;
@@ -333,10 +337,10 @@ static int read_list(struct list *list)
 	const uint64_t part = arm_part(list->arena, root);
 
 	check_vendor(list, intel, arm);
-	if (part && !list->foreign)
-		aim_at_arm_core(list, part);
+	if (part && !list->vendor_error)
+		choose_arm_pmu(list, part);
 	else if (!arm)
-		aim_at_x86_core(list, events);
+		choose_x86_pmu(list, events);
 	JSON_EACH(event, events)
 	{
 		TRY(add_event(list, event));
@@ -352,7 +356,8 @@ static int read_list(struct list *list)
 int vendor_list_read(struct catalog *catalog, const char *path)
 {
 	struct arena scratch = {0};
-	struct list list = {.catalog = catalog, .arena = &scratch, .path = path, .core = "cpu"};
+	struct vendor_list list = {
+		.catalog = catalog, .arena = &scratch, .path = path, .core = "cpu"};
 	const int outcome = read_list(&list);
 
 	arena_free(&scratch);

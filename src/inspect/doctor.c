@@ -1,4 +1,5 @@
 /* --doctor: what can be counted here, what cannot and why, and whether the counts are right. */
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -6,10 +7,10 @@
 #include "counter/attr.h"
 #include "counter/probe.h"
 #include "counter/refusal.h"
+#include "counter/scaler.h"
 #include "event/catalog.h"
-#include "inspect/doctor_checks.h"
-#include "inspect/events_access.h"
 #include "inspect/inspect.h"
+#include "inspect/known_counts.h"
 #include "report/format.h"
 #include "sys/files.h"
 
@@ -48,7 +49,7 @@ static void print_machine(struct catalog *catalog)
 		print_answer(arena, "watchdog", "on", WATCHDOG_HOLDS_COUNTER);
 }
 
-/* The plan does not try software events, and a kernel can be built without breakpoints. */
+/* Planning does not probe software events, but a kernel may be built without breakpoints. */
 static const char *refusal_of(struct selection *selection, const struct access *planned)
 {
 	const struct encoding *encoding = selection->events->encodings;
@@ -113,14 +114,14 @@ static void print_groups(struct catalog *catalog)
 	struct strings answers = {0}, distinct = {0};
 
 	for (size_t i = 0; i < names.count; i++) {
-		struct group_verdict verdict;
+		struct group_support support;
 
-		if (probe_group(catalog, names.items[i], event_opens, &verdict))
-			verdict.reason = error_message();
+		if (probe_group(catalog, names.items[i], event_opens, &support))
+			support.reason = error_message();
 		strings_add(arena, &answers,
-		            verdict.reason
-		                    ? arena_format(arena, "%s: %s", verdict.works, verdict.reason)
-		                    : verdict.works);
+		            support.reason
+		                    ? arena_format(arena, "%s: %s", support.works, support.reason)
+		                    : support.works);
 		strings_add_once(arena, &distinct, "%s", answers.items[i]);
 	}
 	puts("\nGroups:");
@@ -135,6 +136,159 @@ static void print_groups(struct catalog *catalog)
 	}
 }
 
+/* The calls around a workload are counted too, and an estimate also has a sampling error. */
+#define TOLERANCE 0.02
+#define ESTIMATE_TOLERANCE 0.1
+
+struct measurement {
+	double value; /* NAN if it cannot be counted here */
+	bool estimated;
+};
+
+struct check_totals {
+	unsigned agreed, differed;
+	struct strings skipped;
+};
+
+static double value_of(const struct selection *selection, const struct known_count *known,
+                       const double *values)
+{
+	for (size_t i = 0; known->group && i < selection->metric_count; i++)
+		if (!strcmp(selection->metrics[i].name, known->name))
+			return formula_eval(selection->metrics[i].formula, values, NAN);
+	return known->group ? NAN : values[0];
+}
+
+static int run_counted(struct plan *plan, struct counters *counters,
+                       const struct known_count *known, struct measurement *measured)
+{
+	const struct selection *selection = plan->selection;
+	uint64_t *snapshot = ARENA_NEW(selection->arena, uint64_t, counters->words);
+	double *values = ARENA_NEW(selection->arena, double, selection->event_count);
+	struct scaler *scaler = scaler_make(selection->arena, counters, NULL);
+
+	counters_switch(counters, true);
+	known->run(known->rounds);
+	counters_switch(counters, false);
+	TRY(counters_read(counters, snapshot));
+
+	const struct scaled_count *counts = scaler_advance(scaler, snapshot);
+
+	for (size_t i = 0; i < selection->event_count; i++) {
+		const bool counted = plan->access[i].status == STATUS_EXACT &&
+		                     !scaler_missed_core_type(scaler, i);
+
+		values[i] = counted ? (double)counts[i].value : NAN;
+		measured->estimated |= counts[i].lost_ns > 0;
+	}
+	measured->value = value_of(selection, known, values);
+	return 0;
+}
+
+/* Counts in user mode only, since the expected counts leave out the kernel. */
+static int measure(struct machine *machine, const struct known_count *known,
+                   struct measurement *measured)
+{
+	static const pid_t self = 0;
+	struct choice choice = {.os = "0"};
+	struct counters counters = {0};
+	struct selection selection;
+	struct plan plan;
+
+	*measured = (struct measurement){.value = NAN};
+	strings_add(machine->arena, known->group ? &choice.groups : &choice.events,
+	            known->group ? known->group : known->name);
+	if (selection_resolve(machine, &choice, event_opens, &selection))
+		return 0;
+	TRY(plan_make(&selection, &(struct plan_options){0}, &plan));
+	if (!plan.group_count)
+		return 0;
+
+	int outcome = counters_open(
+		&plan, &(struct sites){.pids = &self, .pid_count = 1, .tasks_only = true},
+		&counters);
+
+	if (!outcome)
+		outcome = run_counted(&plan, &counters, known, measured);
+	counters_close(&counters);
+	return outcome;
+}
+
+static int check(struct machine *machine, const struct known_count *known,
+                 struct check_totals *totals)
+{
+	struct measurement measured;
+
+	TRY(measure(machine, known, &measured));
+	if (isnan(measured.value)) {
+		strings_add_once(machine->arena, &totals->skipped, "%s",
+		                 known->group ? known->group : known->name);
+		return 0;
+	}
+
+	const double tolerance = measured.estimated ? ESTIMATE_TOLERANCE : TOLERANCE;
+	const bool agrees = fabs(measured.value - known->expected) <= tolerance * known->scale;
+
+	printf("  %-24s %-19s %12.10g %12.10g  %s\n", known->name, known->work, known->expected,
+	       measured.value < 100 ? round(measured.value * 1e4) / 1e4 : round(measured.value),
+	       agrees ? "agrees" : "DIFFERS");
+	++*(agrees ? &totals->agreed : &totals->differed);
+	return 0;
+}
+
+static int check_all(struct machine *machine, const char *where, struct check_totals *totals)
+{
+	const struct known_counts known = known_counts(machine->arena);
+
+	printf("\n%-46s %12s %12s\n", arena_format(machine->arena, "Known counts%s:", where),
+	       "expected", "counted");
+	totals->skipped = (struct strings){0};
+	for (size_t i = 0; i < known.count; i++)
+		TRY(check(machine, &known.items[i], totals));
+	if (totals->skipped.count)
+		printf("  not checked, since they cannot be counted here: %s\n",
+		       strings_join(machine->arena, &totals->skipped, ", "));
+	return 0;
+}
+
+/* Pins pcount to a CPU of that core type. Returns false if none is allowed. */
+static bool move_to(struct machine *machine, const struct pmu *core)
+{
+	const struct cpulist *allowed = machine_allowed(machine);
+
+	for (size_t i = 0; i < core->cpus.count; i++)
+		if (cpulist_has(allowed, core->cpus.ids[i]))
+			return !cpulist_pin(&(struct cpulist){&core->cpus.ids[i], 1}, 0);
+	return false;
+}
+
+/* Runs the workloads with known counts on each type of core. Fails if any count is wrong. */
+static int check_known_counts(struct catalog *catalog)
+{
+	const struct pmus *cores = catalog_cores(catalog);
+	struct machine *machine = catalog->machine;
+	struct check_totals totals = {0};
+
+	if (cores->count == 1)
+		TRY(check_all(machine, "", &totals));
+	for (size_t i = 0; cores->count > 1 && i < cores->count; i++) {
+		const char *name = cores->items[i]->name;
+
+		if (move_to(machine, cores->items[i]))
+			TRY(check_all(machine, arena_format(machine->arena, " on %s", name),
+			              &totals));
+		else
+			printf("\nKnown counts on %s: not checked, since none of its CPUs is "
+			       "allowed\n",
+			       name);
+	}
+	printf("\n%u agree, %u differ\n", totals.agreed, totals.differed);
+	if (totals.differed)
+		return FAIL(EIO, "some counts differ from their known values: do not trust those "
+		                 "events and metrics on this machine");
+	return 0;
+}
+
 int inspect_doctor(struct machine *machine)
 {
 	struct catalog *catalog;
@@ -143,5 +297,5 @@ int inspect_doctor(struct machine *machine)
 	print_machine(catalog);
 	TRY(print_abilities(catalog));
 	print_groups(catalog);
-	return doctor_check_counters(catalog);
+	return check_known_counts(catalog);
 }

@@ -1,24 +1,72 @@
-/* --list */
+/* --list, and the probing of events and groups that --list-groups and --doctor share. */
 #include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/json_writer.h"
 #include "base/names.h"
+#include "counter/access.h"
+#include "counter/attr.h"
 #include "event/catalog.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
-#include "inspect/events_access.h"
 #include "inspect/inspect.h"
+#include "metric/select.h"
 #include "report/format.h"
 
-struct listing {
+struct event_listing {
 	struct selection selection; /* every event that is shown */
 	const char *pattern;
 	struct names seen;
 	struct strings sources; /* one for each event */
 	const struct access *access;
 };
+
+int probe_selection(struct selection *selection, bool dry, const struct access **access)
+{
+	struct plan plan = {.selection = selection, .options.dry = dry};
+	struct prober prober;
+	int outcome = 0;
+
+	prober_open(&prober, &plan);
+	for (size_t i = 0; !outcome && i < selection->event_count; i++)
+		outcome = prober_next(&prober, i);
+	for (size_t i = 0; !outcome && i < selection->event_count; i++)
+		if (event_is_run_time(&selection->events[i])) /* every run measures it */
+			plan.access[i] = (struct access){.status = STATUS_EXACT};
+	*access = plan.access;
+	return outcome;
+}
+
+static int probe_group_events(struct group_support *support, bool dry)
+{
+	struct selection *selection = &support->selection;
+	const struct access *access;
+	size_t refused = 0;
+
+	TRY(probe_selection(selection, dry, &access));
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (access[i].status != STATUS_EXACT && !refused++)
+			support->reason = arena_format(selection->arena, "%s: %s",
+			                               selection->events[i].name, access[i].reason);
+	support->works = !refused ? "yes" : refused < selection->event_count ? "partly" : "no";
+	return 0;
+}
+
+int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
+                struct group_support *support)
+{
+	*support = (struct group_support){
+		.selection = {.arena = catalog->arena, .catalog = catalog}, .works = "no"};
+	TRY(group_find(catalog->arena, word, &support->group));
+
+	const int outcome = select_group(&support->selection, &support->group, word, probe);
+
+	if (outcome != -ENODEV)
+		return outcome ? outcome : probe_group_events(support, !probe);
+	support->reason = arena_strdup(catalog->arena, error_message());
+	return 0;
+}
 
 static bool is_wanted(struct arena *arena, const char *pattern, const struct event *event,
                       const char *source)
@@ -31,9 +79,9 @@ static bool is_wanted(struct arena *arena, const char *pattern, const struct eve
 	       same_name(source, pattern);
 }
 
-/* A table's event that this machine lacks is shown only when it is searched for. */
-static void add_events(struct listing *listing, const struct strings *names, const char *source,
-                       bool absent_too)
+/* Unless absent_too, an event that this machine lacks is listed only if a pattern matches it. */
+static void add_events(struct event_listing *listing, const struct strings *names,
+                       const char *source, bool absent_too)
 {
 	struct selection *selection = &listing->selection;
 
@@ -45,7 +93,7 @@ static void add_events(struct listing *listing, const struct strings *names, con
 			continue;
 		names_add(selection->arena, &listing->seen, name, sizeof(struct named));
 		if (catalog_try(selection->catalog, name, &event)) {
-			/* A vendor's event that is refused, or an alias that needs a term. */
+			/* This is an unusable vendor event, or an alias that needs a term. */
 			event = (struct event){.name = name,
 			                       .description = "",
 			                       .unit = "",
@@ -61,7 +109,7 @@ static void add_events(struct listing *listing, const struct strings *names, con
 	}
 }
 
-static void gather(struct listing *listing)
+static void gather(struct event_listing *listing)
 {
 	static const char *const sources[NAME_SOURCES] = {[FROM_KERNEL] = "generic",
 	                                                  [FROM_TABLES] = "model",
@@ -85,8 +133,8 @@ static const char *availability(const struct access *access)
 	return access->status == STATUS_EXACT ? "available" : status_name(access->status);
 }
 
-/* Standard output holds one event on each line, name first, for shell completion. */
-static void print_text(struct listing *listing)
+/* Notes go to stderr, so that stdout has just one event on each line. */
+static void print_text(struct event_listing *listing)
 {
 	struct selection *selection = &listing->selection;
 	struct arena *arena = selection->arena;
@@ -106,7 +154,7 @@ static void print_text(struct listing *listing)
 		fprintf(stderr, "note: %s\n", escape_text(arena, selection->notes.items[i]));
 }
 
-static void print_json(const struct listing *listing)
+static void print_json(const struct event_listing *listing)
 {
 	const struct selection *selection = &listing->selection;
 	struct json_writer json = {.out = stdout};
@@ -136,9 +184,9 @@ static void print_json(const struct listing *listing)
 int inspect_events(struct machine *machine, const struct choice *choice, const char *pattern,
                    event_probe *probe, bool json)
 {
-	struct listing listing = {.selection.arena = machine->arena,
-	                          .pattern = pattern,
-	                          .seen = names_make(machine->arena)};
+	struct event_listing listing = {.selection.arena = machine->arena,
+	                                .pattern = pattern,
+	                                .seen = names_make(machine->arena)};
 
 	TRY(catalog_open(machine, &choice->event_files, &listing.selection.catalog));
 	listing.selection.notes = listing.selection.catalog->notes;

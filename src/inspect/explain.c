@@ -1,4 +1,4 @@
-/* --explain: the counters that a request would open. */
+/* --explain: prints the counters that a request would open. */
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* --list-groups: a line for each group, or all about those that are asked for. */
+/* --list-groups: one line for each group, or the details of those that match a pattern. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,19 +8,18 @@
 #include "base/json_writer.h"
 #include "event/catalog.h"
 #include "event/names.h"
-#include "inspect/events_access.h"
 #include "inspect/inspect.h"
 #include "report/format.h"
 
-static void print_line(struct arena *arena, const struct group_verdict *verdict)
+static void print_line(struct arena *arena, const struct group_support *support)
 {
-	const struct group *group = &verdict->group;
+	const struct group *group = &support->group;
 
 	printf("%-10s %2s  %-6s  %s", escape_word(arena, group->name),
-	       group->number < 0 ? "-" : arena_format(arena, "%d", group->number), verdict->works,
+	       group->number < 0 ? "-" : arena_format(arena, "%d", group->number), support->works,
 	       escape_text(arena, group->purpose));
-	if (verdict->reason)
-		printf(" (%s)", escape_text(arena, verdict->reason));
+	if (support->reason)
+		printf(" (%s)", escape_text(arena, support->reason));
 	putchar('\n');
 }
 
@@ -38,13 +37,13 @@ static const char *format_formula(const struct selection *selection, const struc
 	return strings_join(selection->arena, &pieces, "");
 }
 
-static void print_details(struct arena *arena, const struct group_verdict *verdict)
+static void print_details(struct arena *arena, const struct group_support *support)
 {
-	const struct selection *selection = &verdict->selection;
-	const struct strings lines = strings_split(arena, verdict->group.explanation, '\n');
+	const struct selection *selection = &support->selection;
+	const struct strings lines = strings_split(arena, support->group.explanation, '\n');
 
-	if (verdict->group.path)
-		printf("  file    %s\n", escape_text(arena, verdict->group.path));
+	if (support->group.path)
+		printf("  file    %s\n", escape_text(arena, support->group.path));
 	for (size_t i = 0; i < selection->event_count; i++)
 		printf("  event   %s: %s\n", escape_text(arena, selection->events[i].name),
 		       escape_text(arena, selection->events[i].description));
@@ -83,7 +82,7 @@ static void put_members(struct json_writer *json, const struct selection *select
 	json_end_array(json);
 }
 
-static void print_json(const struct group_verdict *verdicts, size_t count)
+static void print_json(const struct group_support *supports, size_t count)
 {
 	struct json_writer json = {.out = stdout};
 
@@ -91,17 +90,17 @@ static void print_json(const struct group_verdict *verdicts, size_t count)
 	json_put_number(&json, "schema", 1);
 	json_begin_array(&json, "groups");
 	for (size_t i = 0; i < count; i++) {
-		const struct group *group = &verdicts[i].group;
+		const struct group *group = &supports[i].group;
 
 		json_begin_object(&json, NULL);
 		json_put_string(&json, "name", group->name);
 		json_put_number(&json, "number",
 		                group->number < 0 ? NAN : (long double)group->number);
 		json_put_string(&json, "purpose", group->purpose);
-		json_put_string(&json, "works", verdicts[i].works);
-		json_put_string(&json, "reason", verdicts[i].reason);
+		json_put_string(&json, "works", supports[i].works);
+		json_put_string(&json, "reason", supports[i].reason);
 		json_put_string(&json, "file", group->path);
-		put_members(&json, &verdicts[i].selection);
+		put_members(&json, &supports[i].selection);
 		json_put_string(&json, "explanation", group->explanation);
 		json_end_object(&json);
 	}
@@ -109,13 +108,13 @@ static void print_json(const struct group_verdict *verdicts, size_t count)
 	json_end_object(&json);
 }
 
-static void print_text(struct arena *arena, const struct group_verdict *verdicts, size_t count,
+static void print_text(struct arena *arena, const struct group_support *supports, size_t count,
                        bool details)
 {
 	for (size_t i = 0; i < count; i++) {
-		print_line(arena, &verdicts[i]);
+		print_line(arena, &supports[i]);
 		if (details)
-			print_details(arena, &verdicts[i]);
+			print_details(arena, &supports[i]);
 	}
 }
 
@@ -141,21 +140,21 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
 	struct arena *arena = machine->arena;
 	const bool named = pattern;
 	const struct strings words = choose_words(arena, pattern);
-	struct group_verdict *verdicts = ARENA_NEW(arena, struct group_verdict, words.count);
+	struct group_support *supports = ARENA_NEW(arena, struct group_support, words.count);
 	struct catalog *catalog;
 
 	TRY(catalog_open(machine, &choice->event_files, &catalog));
 	for (size_t i = 0; i < words.count; i++) {
-		const int outcome = probe_group(catalog, words.items[i], probe, &verdicts[i]);
+		const int outcome = probe_group(catalog, words.items[i], probe, &supports[i]);
 
 		if (outcome && named)
 			return outcome;
 		if (outcome)
-			verdicts[i].reason = arena_strdup(arena, error_message());
+			supports[i].reason = arena_strdup(arena, error_message());
 	}
 	if (json)
-		print_json(verdicts, words.count);
+		print_json(supports, words.count);
 	else
-		print_text(arena, verdicts, words.count, named);
+		print_text(arena, supports, words.count, named);
 	return 0;
 }

@@ -1,9 +1,15 @@
-/* Questions about the machine, answered on stdout. */
+/*
+ * This folder has the options that answer questions on stdout and run no command: --list
+ * (events.c), --list-groups (groups.c), --explain (explain.c), --topology (topology.c) and --doctor
+ * (doctor.c, with the workloads in known_counts.c).
+ */
 #pragma once
 
+#include "counter/plan.h"
+#include "metric/groupfile.h"
 #include "run/request.h"
 
-/* pattern may be NULL. With a NULL trial nothing is opened. */
+/* `pattern` may be NULL. If `probe` is NULL, no event is opened. */
 int inspect_events(struct machine *machine, const struct choice *choice, const char *pattern,
                    event_probe *probe, bool json);
 int inspect_groups(struct machine *machine, const struct choice *choice, const char *pattern,
@@ -11,3 +17,18 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
 int inspect_request(struct machine *machine, const struct request *request);
 int inspect_topology(struct machine *machine, bool json);
 int inspect_doctor(struct machine *machine);
+
+/* Finds out whether each selected event can be counted. If `dry`, no event is opened. */
+int probe_selection(struct selection *selection, bool dry, const struct access **access);
+
+/* Whether a group can be counted on this machine. */
+struct group_support {
+	struct group group;
+	struct selection selection; /* what it counts here */
+	const char *works;          /* "yes", "partly" or "no" */
+	const char *reason;         /* why it is not "yes" */
+};
+
+/* Fails only if there is no such group, or its file has an error. */
+int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
+                struct group_support *support);

@@ -24,9 +24,7 @@ struct reader {
 	unsigned generation; /* incremented whenever the cost of a read changes */
 };
 
-/*
- * Call these under guarded(). The counters open disabled. Close the reader even if opening fails.
- */
+/* Call these under guarded(). The counters open disabled. Close even if opening fails. */
 int reader_open(struct reader *reader, struct plan *plan, uint64_t user_read_bits);
 void reader_close(struct reader *reader);
 /* Call in a forked child, where the inherited descriptors would still count the parent. */

@@ -26,7 +26,8 @@ enum {
 /* The sums of one region in one slot, or with per_thread in one thread. It has a single writer. */
 struct region_record {
 	_Atomic uint64_t
-		seq;   /* a sequence lock: 0 until the record is set up, odd during an update */
+		/* A sequence lock: 0 until the record is set up, and odd during an update. */
+		seq;
 	uint32_t next; /* the next record in the hash bucket, numbered from 1 */
 	uint32_t owner, slot;
 	int32_t thread;
@@ -84,9 +85,7 @@ void shm_close(struct region_shm *shm);
 
 /* Saves this thread's error message for the report. Only the first error is kept. */
 void shm_save_error(const struct region_shm *shm);
-/*
- * Finds or adds the record with the owner and name of `wanted`. Returns NULL if there is no room.
- */
+/* Finds or adds the record with the owner and name of `wanted`. NULL if there is no room. */
 struct region_record *shm_record(const struct region_shm *shm, const struct region_record *wanted);
 
 static inline struct region_record *shm_record_at(const struct region_shm *shm, size_t index)

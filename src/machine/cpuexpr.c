@@ -1,4 +1,4 @@
-#include "machine/cpuexpr.h"
+/* Resolves CPU expressions, which choose CPUs by ID or by their position in a domain. */
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -13,14 +13,14 @@
 
 enum { MAX_TERMS = 4096 };
 
-struct resolver {
+struct cpuexpr_resolver {
 	struct arena *arena;
 	struct machine *machine;
 	const struct cpulist *usable;
 	struct cpulist *cpus;
 };
 
-static int add_cpu(struct resolver *resolver, int cpu)
+static int add_cpu(struct cpuexpr_resolver *resolver, int cpu)
 {
 	if (resolver->cpus->count == MAX_CPUS)
 		return FAIL(E2BIG, "the list has more than %d CPUs", MAX_CPUS);
@@ -28,12 +28,13 @@ static int add_cpu(struct resolver *resolver, int cpu)
 	return 0;
 }
 
-static const char *usable_text(const struct resolver *resolver)
+static const char *usable_text(const struct cpuexpr_resolver *resolver)
 {
 	return cpulist_format(resolver->arena, resolver->usable);
 }
 
-static int parse_numbers(struct resolver *resolver, const char *text, struct cpulist *numbers)
+static int parse_numbers(struct cpuexpr_resolver *resolver, const char *text,
+                         struct cpulist *numbers)
 {
 	TRY(cpulist_parse(resolver->arena, text, numbers));
 	if (!numbers->count)
@@ -42,7 +43,7 @@ static int parse_numbers(struct resolver *resolver, const char *text, struct cpu
 	return 0;
 }
 
-static int add_ids(struct resolver *resolver, const char *text)
+static int add_ids(struct cpuexpr_resolver *resolver, const char *text)
 {
 	struct cpulist ids;
 
@@ -78,8 +79,9 @@ static struct cpulist interleave(struct arena *arena, const struct cpulist *list
 	return mixed;
 }
 
-/* Every core comes once before any of its siblings. */
-static struct cpulist sorted_order(const struct resolver *resolver, const struct cpulist *natural)
+/* Reorders the CPUs so that every core appears once before any SMT sibling does. */
+static struct cpulist cores_first(const struct cpuexpr_resolver *resolver,
+                                  const struct cpulist *natural)
 {
 	struct cpulist *cores = ARENA_NEW(resolver->arena, struct cpulist, natural->count);
 	size_t count = 0;
@@ -96,7 +98,7 @@ static struct cpulist sorted_order(const struct resolver *resolver, const struct
 	return interleave(resolver->arena, cores, count);
 }
 
-static const char *known_domains(const struct resolver *resolver)
+static const char *known_domains(const struct cpuexpr_resolver *resolver)
 {
 	struct strings known = {0};
 
@@ -115,8 +117,9 @@ static const char *known_domains(const struct resolver *resolver)
 	return strings_join(resolver->arena, &known, ", ");
 }
 
-/* The domains of the kind that the name's first letter gives; NULL if it gives none. */
-static const struct division *find_division(const struct resolver *resolver, const char *name)
+/* The division that the name's first letter stands for, or NULL. */
+static const struct division *find_division(const struct cpuexpr_resolver *resolver,
+                                            const char *name)
 {
 	const char *letter = strchrnul(LEVEL_LETTERS, toupper((unsigned char)name[0]));
 
@@ -126,7 +129,7 @@ static const struct division *find_division(const struct resolver *resolver, con
 }
 
 /* Empty if there is no domain of that name. */
-static struct cpulist domain_cpus(const struct resolver *resolver, const char *name)
+static struct cpulist domain_cpus(const struct cpuexpr_resolver *resolver, const char *name)
 {
 	const struct division *division = find_division(resolver, name);
 	uint64_t number = 0;
@@ -139,8 +142,9 @@ static struct cpulist domain_cpus(const struct resolver *resolver, const char *n
 	return division->domains[number];
 }
 
-/* Gives its usable CPUs, in natural order. */
-static int find_domain(const struct resolver *resolver, const char *name, struct cpulist *cpus)
+/* Gets the domain's usable CPUs, in natural order. */
+static int find_domain(const struct cpuexpr_resolver *resolver, const char *name,
+                       struct cpulist *cpus)
 {
 	const struct cpulist all = domain_cpus(resolver, name);
 
@@ -154,8 +158,8 @@ static int find_domain(const struct resolver *resolver, const char *name, struct
 	return 0;
 }
 
-static int add_position(struct resolver *resolver, const char *name, const struct cpulist *domain,
-                        uint64_t position)
+static int add_position(struct cpuexpr_resolver *resolver, const char *name,
+                        const struct cpulist *domain, uint64_t position)
 {
 	if (position < domain->count)
 		return add_cpu(resolver, domain->ids[position]);
@@ -166,7 +170,7 @@ static int add_position(struct resolver *resolver, const char *name, const struc
 	            name, position, domain->count - 1, cpulist_format(resolver->arena, &ascending));
 }
 
-static int add_domain(struct resolver *resolver, const char *name)
+static int add_domain(struct cpuexpr_resolver *resolver, const char *name)
 {
 	struct cpulist domain;
 
@@ -176,21 +180,21 @@ static int add_domain(struct resolver *resolver, const char *name)
 	return 0;
 }
 
-static int add_positions(struct resolver *resolver, const char *name, const char *text)
+static int add_positions(struct cpuexpr_resolver *resolver, const char *name, const char *text)
 {
 	struct cpulist domain, positions;
 
 	TRY(find_domain(resolver, name, &domain));
 	TRY(parse_numbers(resolver, text, &positions));
 
-	const struct cpulist sorted = sorted_order(resolver, &domain);
+	const struct cpulist sorted = cores_first(resolver, &domain);
 
 	for (size_t i = 0; i < positions.count; i++)
 		TRY(add_position(resolver, name, &sorted, (uint64_t)positions.ids[i]));
 	return 0;
 }
 
-static int add_chunks(struct resolver *resolver, const char *name, const char *count_text,
+static int add_chunks(struct cpuexpr_resolver *resolver, const char *name, const char *count_text,
                       const char *chunk_text, const char *stride_text)
 {
 	struct cpulist domain;
@@ -208,8 +212,9 @@ static int add_chunks(struct resolver *resolver, const char *name, const char *c
 	return 0;
 }
 
-/* count_text may be NULL, for all. */
-static int add_scattered(struct resolver *resolver, const char *kind, const char *count_text)
+/* If count_text is NULL, all the CPUs are added. */
+static int add_scattered(struct cpuexpr_resolver *resolver, const char *kind,
+                         const char *count_text)
 {
 	const struct division *division = find_division(resolver, kind);
 
@@ -221,7 +226,7 @@ static int add_scattered(struct resolver *resolver, const char *kind, const char
 	for (size_t i = 0; i < division->count; i++) {
 		domains[i] =
 			cpulist_within(resolver->arena, &division->domains[i], resolver->usable);
-		domains[i] = sorted_order(resolver, &domains[i]);
+		domains[i] = cores_first(resolver, &domains[i]);
 	}
 
 	const struct cpulist all = interleave(resolver->arena, domains, division->count);
@@ -236,7 +241,7 @@ static int add_scattered(struct resolver *resolver, const char *kind, const char
 	return 0;
 }
 
-static int add_term(struct resolver *resolver, const char *term)
+static int add_term(struct cpuexpr_resolver *resolver, const char *term)
 {
 	const struct strings parts = strings_split(resolver->arena, term, ':');
 	const char **part = parts.items;
@@ -275,7 +280,7 @@ int cpuexpr_resolve(struct machine *machine, const char *text, const struct cpul
 	for (size_t i = 0; i < terms.count && !outcome; i++) {
 		struct arena scratch = {0};
 
-		outcome = add_term(&(struct resolver){&scratch, machine, usable, cpus},
+		outcome = add_term(&(struct cpuexpr_resolver){&scratch, machine, usable, cpus},
 		                   terms.items[i]);
 		arena_free(&scratch);
 	}

@@ -1,3 +1,4 @@
+/* Parses, formats and searches lists of CPUs, and converts them to and from affinity masks. */
 #include "machine/cpulist.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-/* CPUs by the kernel's ids, in an order that may matter. */
+/* Lists of CPU IDs. They keep their order, which matters for pinning. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 
-/* Bounds both an id and the length of a list. The kernel's own limit is 8192. */
+/* Limits both a CPU's ID and the length of a list. The kernel's own limit is 8192. */
 enum { MAX_CPUS = 65536 };
 
 struct cpulist {
@@ -20,15 +20,15 @@ int cpulist_parse(struct arena *arena, const char *text, struct cpulist *list);
 char *cpulist_format(struct arena *arena, const struct cpulist *list);
 void cpulist_add(struct arena *arena, struct cpulist *list, int cpu);
 bool cpulist_has(const struct cpulist *list, int cpu);
-/* Ascending, and each id once. */
+/* Returns a sorted copy with no duplicates. */
 struct cpulist cpulist_sorted(struct arena *arena, const struct cpulist *list);
 /* The position of a CPU in an ascending list, or NO_INDEX. */
 size_t cpulist_find(const struct cpulist *ascending, int cpu);
-/* Those of the list that are also in an ascending one. */
+/* The CPUs of `list` that are also in `ascending`, in the order of `list`. */
 struct cpulist cpulist_within(struct arena *arena, const struct cpulist *list,
                               const struct cpulist *ascending);
 
-/* Confines a thread (0: the caller) to these CPUs. */
+/* Sets a thread's affinity to these CPUs. Thread 0 is the caller. */
 int cpulist_pin(const struct cpulist *list, pid_t thread);
-/* The CPUs that a thread may use, ascending; empty if the kernel will not say. */
+/* A thread's affinity, ascending, or an empty list if it cannot be read. */
 struct cpulist cpulist_of_thread(struct arena *arena, pid_t thread);

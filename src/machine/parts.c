@@ -1,3 +1,4 @@
+/* Reads the core types, caches and memory nodes from sysfs. */
 #include "machine/parts.h"
 
 #include <limits.h>
@@ -107,7 +108,7 @@ static struct cache_kind read_cache_kind(struct machine *machine, const char *fo
 	};
 }
 
-/* Keeps the kinds by name, and those of one name in the order found. */
+/* Keeps the kinds sorted by name, and those with the same name in the order found. */
 static struct cache_kind *find_or_add_kind(struct arena *arena, struct cache_kinds *kinds,
                                            const struct cache_kind *wanted)
 {

@@ -1,4 +1,4 @@
-/* What the machine is made of, for people: kinds of core and of cache, and memory. */
+/* The machine's types of core, its caches and its memory nodes. */
 #pragma once
 
 #include "machine/machine.h"
@@ -14,7 +14,7 @@ struct core_types {
 	size_t *type_of; /* for each online CPU */
 };
 
-/* All the caches of one level, type and size. A number that the kernel does not give is 0. */
+/* All the caches of one level, type and size. A number that sysfs lacks is 0. */
 struct cache_kind {
 	const char *name; /* "L1d", "L3" */
 	long kib, line_bytes, ways;

@@ -1,3 +1,4 @@
+/* Groups the online CPUs into domains at each level, from the topology files in sysfs. */
 #include "machine/topology.h"
 
 #include <ctype.h>
@@ -11,14 +12,14 @@ enum { UNKNOWN = -1 };
 /* CPUs with equal keys form a domain, and domains are numbered in the order of their keys. */
 typedef int64_t domain_key(struct machine *machine, const struct cpu_place *place);
 
-struct keyed {
+struct keyed_cpu {
 	int64_t key;
 	int core;
 	size_t index;
 };
 
-/* Of a file that lists CPUs this reads the first, which serves as a name for them all. */
-static long read_fact(const struct machine *machine, int cpu, const char *file)
+/* Reads the first number in the file. In a list of CPUs, that number identifies the whole list. */
+static long read_cpu_file(const struct machine *machine, int cpu, const char *file)
 {
 	return sys_read_long(UNKNOWN, machine->root, CPU_FOLDER "/cpu%d/%s", cpu, file);
 }
@@ -36,10 +37,10 @@ static int64_t machine_key(struct machine *machine, const struct cpu_place *plac
 
 static int64_t socket_key(struct machine *machine, const struct cpu_place *place)
 {
-	long id = read_fact(machine, place->cpu, "topology/physical_package_id");
+	long id = read_cpu_file(machine, place->cpu, "topology/physical_package_id");
 
 	if (id < 0)
-		id = read_fact(machine, place->cpu, "topology/core_siblings_list");
+		id = read_cpu_file(machine, place->cpu, "topology/core_siblings_list");
 	machine->topology->guessed |= id < 0;
 	return MAX(id, 0);
 }
@@ -51,7 +52,7 @@ static int64_t core_key(struct machine *machine, const struct cpu_place *place)
 	                                    "topology/core_cpus_list", "topology/core_id"};
 
 	for (size_t i = 0; i < LENGTH(files); i++) {
-		const long id = read_fact(machine, place->cpu, files[i]);
+		const long id = read_cpu_file(machine, place->cpu, files[i]);
 
 		if (id >= 0)
 			return within_socket(place, id);
@@ -62,7 +63,7 @@ static int64_t core_key(struct machine *machine, const struct cpu_place *place)
 
 static int64_t die_key(struct machine *machine, const struct cpu_place *place)
 {
-	return within_socket(place, read_fact(machine, place->cpu, "topology/die_id"));
+	return within_socket(place, read_cpu_file(machine, place->cpu, "topology/die_id"));
 }
 
 struct cpulist machine_cache_indexes(struct machine *machine, int cpu)
@@ -71,14 +72,14 @@ struct cpulist machine_cache_indexes(struct machine *machine, int cpu)
 		machine, arena_format(machine->arena, CPU_FOLDER "/cpu%d/cache", cpu), "index");
 }
 
-/* Where no caches are listed, the socket stands in. */
+/* If no caches are listed, each socket is one domain. */
 static int64_t cache_key(struct machine *machine, const struct cpu_place *place)
 {
 	const struct cpulist indexes = machine_cache_indexes(machine, place->cpu);
 	const char *sharers = arena_format(machine->arena, "cache/index%d/shared_cpu_list",
 	                                   indexes.count ? indexes.ids[indexes.count - 1] : 0);
 
-	return within_socket(place, read_fact(machine, place->cpu, sharers));
+	return within_socket(place, read_cpu_file(machine, place->cpu, sharers));
 }
 
 static int64_t memory_key(struct machine *machine, const struct cpu_place *place)
@@ -89,7 +90,7 @@ static int64_t memory_key(struct machine *machine, const struct cpu_place *place
 
 static int compare_keyed(const void *left, const void *right)
 {
-	const struct keyed *a = left, *b = right;
+	const struct keyed_cpu *a = left, *b = right;
 
 	if (a->key != b->key)
 		return a->key < b->key ? -1 : 1;
@@ -100,11 +101,11 @@ static struct division divide(struct machine *machine, domain_key *key_of)
 {
 	const struct cpu_place *cpus = machine->topology->cpus;
 	const size_t count = machine->topology->cpu_count;
-	struct keyed *order = ARENA_NEW(machine->arena, struct keyed, count);
+	struct keyed_cpu *order = ARENA_NEW(machine->arena, struct keyed_cpu, count);
 	struct division division = {.domain_of = ARENA_NEW(machine->arena, int, count)};
 
 	for (size_t i = 0; i < count; i++)
-		order[i] = (struct keyed){key_of(machine, &cpus[i]), cpus[i].core, i};
+		order[i] = (struct keyed_cpu){key_of(machine, &cpus[i]), cpus[i].core, i};
 	qsort(order, count, sizeof *order, compare_keyed);
 	for (size_t i = 0; i < count; i++) {
 		division.domain_of[order[i].index] = UNKNOWN;
@@ -196,7 +197,7 @@ const struct topology *machine_topology(struct machine *machine)
 	return topology;
 }
 
-/* Once the cores are known, so that each socket's CPUs come in natural order. */
+/* Sockets are divided again once the cores are known, to put their CPUs in natural order. */
 static int64_t known_socket_key(struct machine *machine, const struct cpu_place *place)
 {
 	(void)machine;

@@ -5,7 +5,7 @@
 
 #define NODE_FOLDER "/sys/devices/system/node"
 
-/* The ways to divide a machine. A domain is one part of such a division. */
+/* Each level divides the CPUs into domains, such as sockets or cores. */
 enum level {
 	LEVEL_MACHINE,
 	LEVEL_SOCKET,
@@ -19,6 +19,7 @@ enum level {
 /* The letters of the levels that CPU expressions can name. */
 #define LEVEL_LETTERS "NSDCM"
 
+/* The domains of one level. */
 struct division {
 	struct cpulist *domains; /* each in natural order: core by core, siblings adjacent */
 	size_t count;
@@ -33,20 +34,28 @@ struct cpu_place {
 struct topology {
 	struct cpu_place *cpus; /* the online ones, ascending */
 	size_t cpu_count;
-	bool guessed;                   /* then GUESSED_TOPOLOGY is the note to give */
+	bool guessed;                   /* if so, report GUESSED_TOPOLOGY */
 	struct division levels[LEVELS]; /* read on demand by machine_division() */
 };
 
 #define GUESSED_TOPOLOGY \
-	"the kernel does not say where every CPU is: those are taken as whole cores of one socket"
+	"the kernel does not say where some CPUs are, so each is taken as a core of one socket"
 
 const struct topology *machine_topology(struct machine *machine);
 const struct division *machine_division(struct machine *machine, enum level level);
 /* NULL if the CPU is not online. */
 const struct cpu_place *machine_place(struct machine *machine, int cpu);
-/* As the kernel lists them, which may be with offline ones. */
+/* A node's CPUs as the kernel lists them, which may include offline ones. */
 struct cpulist machine_node_cpus(struct machine *machine, int node);
-/* The numbers of a CPU's folders cache/indexN, which run from the first level to the last. */
+/* The N of each of a CPU's cache/indexN folders, from the first level to the last. */
 struct cpulist machine_cache_indexes(struct machine *machine, int cpu);
 /* "N", "S0", "M3". */
 const char *domain_name(struct arena *arena, enum level level, size_t number);
+
+/*
+ * Resolves one of LIKWID's CPU expressions: 0,2,4-6, S0:0-2, S0:0@S1:0, E:N:4:1:2 or S:scatter.
+ * `usable` is machine_allowed() for pinning and machine_online() for counting. Any other CPU ID is
+ * an error, and domains hold only usable CPUs. The result is never empty, and may repeat a CPU.
+ */
+int cpuexpr_resolve(struct machine *machine, const char *text, const struct cpulist *usable,
+                    struct cpulist *cpus);

@@ -1,3 +1,4 @@
+/* Parses a formula by recursive descent into postfix steps, and evaluates them on a stack. */
 #include "metric/formula.h"
 
 #include <ctype.h>
@@ -8,7 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* Each level of nesting leaves at most three values waiting: a + b * c ^ ( */
+/* Each level of nesting leaves at most three values on the stack, as in a + b * c ^ (...). */
 enum { MAX_NESTING = 64, MAX_STACK = 4 * (MAX_NESTING + 1), MAX_STEPS = 16384 };
 
 enum operation {
@@ -20,24 +21,24 @@ enum operation {
 	MULTIPLY,
 	DIVIDE,
 	POWER,
-	LEAST,
-	MOST
+	MINIMUM,
+	MAXIMUM
 };
 
-struct step {
+struct formula_step {
 	enum operation operation;
 	struct operand operand;
 };
 
 struct formula {
 	const char *text;
-	struct step *steps; /* in postfix order */
+	struct formula_step *steps; /* in postfix order */
 	size_t step_count;
 	size_t *events;
 	size_t event_count;
 };
 
-struct parser {
+struct formula_parser {
 	struct arena *arena;
 	const char *start, *at;
 	name_reader *read_name;
@@ -47,16 +48,16 @@ struct parser {
 	unsigned nesting;
 };
 
-static int parse_sum(struct parser *parser);
-static int parse_factor(struct parser *parser);
+static int parse_sum(struct formula_parser *parser);
+static int parse_factor(struct formula_parser *parser);
 
-static void skip_space(struct parser *parser)
+static void skip_space(struct formula_parser *parser)
 {
 	while (isspace((unsigned char)*parser->at))
 		parser->at++;
 }
 
-static int expected(const struct parser *parser, const char *what)
+static int expected(const struct formula_parser *parser, const char *what)
 {
 	if (!*parser->at)
 		return FAIL(EINVAL, "expected %s at the end of the formula", what);
@@ -64,7 +65,7 @@ static int expected(const struct parser *parser, const char *what)
 	            parser->at - parser->start + 1, parser->at);
 }
 
-static bool accept(struct parser *parser, const char *token)
+static bool accept(struct formula_parser *parser, const char *token)
 {
 	skip_space(parser);
 	if (strncasecmp(parser->at, token, strlen(token)))
@@ -74,7 +75,7 @@ static bool accept(struct parser *parser, const char *token)
 	return true;
 }
 
-static int emit_step(struct parser *parser, struct step step)
+static int emit_step(struct formula_parser *parser, struct formula_step step)
 {
 	struct formula *formula = parser->formula;
 
@@ -85,9 +86,9 @@ static int emit_step(struct parser *parser, struct step step)
 	return 0;
 }
 
-static int emit(struct parser *parser, enum operation operation)
+static int emit(struct formula_parser *parser, enum operation operation)
 {
-	return emit_step(parser, (struct step){.operation = operation});
+	return emit_step(parser, (struct formula_step){.operation = operation});
 }
 
 static const char *operand_text(struct arena *arena, struct operand operand)
@@ -103,7 +104,7 @@ static const char *operand_text(struct arena *arena, struct operand operand)
 	                                             : arena_format(arena, "%.17g", operand.number);
 }
 
-static void record_event(struct parser *parser, size_t event)
+static void record_event(struct formula_parser *parser, size_t event)
 {
 	struct formula *formula = parser->formula;
 
@@ -113,7 +114,7 @@ static void record_event(struct parser *parser, size_t event)
 	*ARENA_PUSH(parser->arena, formula->events, formula->event_count) = event;
 }
 
-static int parse_operand(struct parser *parser)
+static int parse_operand(struct formula_parser *parser)
 {
 	struct operand operand = {.event = NO_INDEX};
 	const char *at = parser->at;
@@ -136,10 +137,10 @@ static int parse_operand(struct parser *parser)
 	if (operand.event != NO_INDEX)
 		record_event(parser, operand.event);
 	strings_add(parser->arena, &parser->tokens, operand_text(parser->arena, operand));
-	return emit_step(parser, (struct step){PUSH_OPERAND, operand});
+	return emit_step(parser, (struct formula_step){PUSH_OPERAND, operand});
 }
 
-static int parse_sum_before(struct parser *parser, const char *closer)
+static int parse_sum_before(struct formula_parser *parser, const char *closer)
 {
 	TRY(parse_sum(parser));
 	if (!accept(parser, closer))
@@ -147,7 +148,7 @@ static int parse_sum_before(struct parser *parser, const char *closer)
 	return 0;
 }
 
-static int parse_call(struct parser *parser, enum operation function)
+static int parse_call(struct formula_parser *parser, enum operation function)
 {
 	TRY(parse_sum_before(parser, ","));
 	TRY(parse_sum_before(parser, ")"));
@@ -160,20 +161,20 @@ static bool at_time(const char *text)
 	       !(text[4] && strchr("_.:", text[4]));
 }
 
-static int parse_primary(struct parser *parser)
+static int parse_primary(struct formula_parser *parser)
 {
 	if (accept(parser, "("))
 		return parse_sum_before(parser, ")");
 	if (accept(parser, "min("))
-		return parse_call(parser, LEAST);
+		return parse_call(parser, MINIMUM);
 	if (accept(parser, "max("))
-		return parse_call(parser, MOST);
+		return parse_call(parser, MAXIMUM);
 	if (at_time(parser->at) && accept(parser, "time"))
 		return emit(parser, PUSH_TIME);
 	return parse_operand(parser);
 }
 
-static int parse_signed_power(struct parser *parser)
+static int parse_signed_power(struct formula_parser *parser)
 {
 	if (accept(parser, "+"))
 		return parse_factor(parser);
@@ -189,7 +190,7 @@ static int parse_signed_power(struct parser *parser)
 }
 
 /* Every recursion passes through here. */
-static int parse_factor(struct parser *parser)
+static int parse_factor(struct formula_parser *parser)
 {
 	if (++parser->nesting > MAX_NESTING)
 		return FAIL(E2BIG, "the formula is nested more than %d deep", MAX_NESTING);
@@ -198,7 +199,7 @@ static int parse_factor(struct parser *parser)
 	return 0;
 }
 
-static int parse_product(struct parser *parser)
+static int parse_product(struct formula_parser *parser)
 {
 	TRY(parse_factor(parser));
 	for (bool times; (times = accept(parser, "*")) || accept(parser, "/");) {
@@ -208,7 +209,7 @@ static int parse_product(struct parser *parser)
 	return 0;
 }
 
-static int parse_sum(struct parser *parser)
+static int parse_sum(struct formula_parser *parser)
 {
 	TRY(parse_product(parser));
 	for (bool plus; (plus = accept(parser, "+")) || accept(parser, "-");) {
@@ -221,12 +222,12 @@ static int parse_sum(struct parser *parser)
 int formula_parse(struct arena *arena, const char *text, name_reader *read_name, void *context,
                   const struct formula **formula)
 {
-	struct parser parser = {.arena = arena,
-	                        .start = text,
-	                        .at = text,
-	                        .read_name = read_name,
-	                        .context = context,
-	                        .formula = ARENA_NEW(arena, struct formula, 1)};
+	struct formula_parser parser = {.arena = arena,
+	                                .start = text,
+	                                .at = text,
+	                                .read_name = read_name,
+	                                .context = context,
+	                                .formula = ARENA_NEW(arena, struct formula, 1)};
 
 	TRY(parse_sum(&parser));
 	if (*parser.at)
@@ -280,7 +281,7 @@ static double combine(enum operation operation, double a, double b)
 		return b != 0 ? a / b : NAN;
 	case POWER:
 		return pow(a, b);
-	case LEAST:
+	case MINIMUM:
 		return MIN(a, b);
 	default:
 		return MAX(a, b);
@@ -289,7 +290,7 @@ static double combine(enum operation operation, double a, double b)
 
 double formula_eval(const struct formula *formula, const double *values, double seconds)
 {
-	double waiting[MAX_STACK], top = 0;
+	double stack[MAX_STACK], top = 0;
 	size_t depth = 0;
 
 	for (size_t i = 0; i < formula->step_count; i++) {
@@ -297,14 +298,14 @@ double formula_eval(const struct formula *formula, const double *values, double 
 		const struct operand *operand = &formula->steps[i].operand;
 
 		if (operation == PUSH_OPERAND || operation == PUSH_TIME) {
-			waiting[depth++] = top;
+			stack[depth++] = top;
 			top = operation == PUSH_TIME       ? seconds
 			      : operand->event == NO_INDEX ? operand->number
 			                                   : values[operand->event];
 		} else if (operation == NEGATE) {
 			top = -top;
 		} else if (depth) {
-			top = combine(operation, waiting[--depth], top);
+			top = combine(operation, stack[--depth], top);
 		}
 		if (!isfinite(top))
 			return NAN;

@@ -6,14 +6,14 @@
 struct formula;
 
 /*
- * The text of a formula in the form that saved runs hold: event i is $i, the elapsed seconds are
- * `time`, and every other name has become its number. formula_load() reads that form back.
+ * Returns a formula as saved runs hold it: event i is $i, the elapsed seconds are `time`, and every
+ * other name is replaced by its value. formula_load() parses that form.
  */
 const char *formula_text(const struct formula *formula);
 int formula_load(struct arena *arena, const char *text, size_t event_count,
                  const struct formula **formula);
 
-/* What a name stands for: an event, or with NO_INDEX a number, which may be NAN. */
+/* What a name stands for: an event or, if `event` is NO_INDEX, a number, which may be NAN. */
 struct operand {
 	size_t event;
 	double number;
@@ -28,5 +28,5 @@ int formula_parse(struct arena *arena, const char *text, name_reader *read_name,
 
 /* The distinct events that it reads; returns how many. */
 size_t formula_operands(const struct formula *formula, const size_t **events);
-/* NAN for no value: an operand that is NAN, or a division by zero. Never infinite. */
+/* Returns NAN if an operand is NAN, or on overflow or division by zero. */
 double formula_eval(const struct formula *formula, const double *values, double seconds);

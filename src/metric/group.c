@@ -6,21 +6,21 @@
 #include "metric/select.h"
 
 /* A line of an EVENTSET on this machine. */
-struct candidate {
+struct event_candidate {
 	const struct group_event *line;
 	struct event event;
-	const char *obstacle; /* why it cannot be counted, or NULL */
-	size_t index;         /* in the selection; NO_INDEX if it is not there */
+	const char *failure; /* why it cannot be counted, or NULL */
+	size_t index;        /* in the selection; NO_INDEX if it is not there */
 };
 
-struct attempt {
+struct variant_attempt {
 	struct selection *selection;
 	struct arena *arena;
 	const struct group *group;
 	const struct variant *variant;
-	struct candidate *candidates;
+	struct event_candidate *candidates;
 	size_t count;
-	bool reads_left_out; /* said of the formula that was parsed last */
+	bool reads_left_out; /* the last formula parsed uses an event that was left out */
 };
 
 static bool has_table(struct catalog *catalog, const char *table)
@@ -40,7 +40,7 @@ static bool meets(const struct selection *selection, const char *condition)
 	return has_table(selection->catalog, condition);
 }
 
-/* One of its words must hold. A word is conditions with "+" between them. */
+/* A variant applies if any word after EVENTSET holds. A word is conditions joined by "+". */
 static bool applies(const struct selection *selection, const struct variant *variant)
 {
 	for (size_t i = 0; i < variant->tables.count; i++) {
@@ -59,7 +59,7 @@ static bool applies(const struct selection *selection, const struct variant *var
 /* In a formula an alias may repeat its options: PMC0:EDGEDETECT. */
 static int read_alias(void *context, const char *text, struct operand *operand)
 {
-	struct attempt *attempt = context;
+	struct variant_attempt *attempt = context;
 	const size_t length = strspn(text, WORD_LETTERS);
 	struct strings aliases = {0};
 
@@ -79,7 +79,7 @@ static int read_alias(void *context, const char *text, struct operand *operand)
 	            (int)MIN(MAX(length, 1), 80), text, strings_summary(attempt->arena, &aliases));
 }
 
-static int add_metrics(struct attempt *attempt, bool check_only)
+static int add_metrics(struct variant_attempt *attempt, bool check_only)
 {
 	for (size_t i = 0; i < attempt->variant->metric_count; i++) {
 		const struct group_metric *line = &attempt->variant->metrics[i];
@@ -95,7 +95,7 @@ static int add_metrics(struct attempt *attempt, bool check_only)
 	return 0;
 }
 
-static const char *find_obstacle(struct arena *arena, const struct event *event, event_probe *probe)
+static const char *find_failure(struct arena *arena, const struct event *event, event_probe *probe)
 {
 	if (!probe || event->absent || event->encodings->pmu->kind != PMU_CORE)
 		return event->absent;
@@ -103,12 +103,13 @@ static const char *find_obstacle(struct arena *arena, const struct event *event,
 	return probe(event) ? NULL : arena_strdup(arena, error_message());
 }
 
-/* LIKWID has a line for each box, and their sum would count every box several times. */
-static int check_boxes_once(const struct attempt *attempt, const struct candidate *last)
+/* LIKWID has a line for each uncore box, but here one name sums them all, so reject repeats. */
+static int check_boxes_once(const struct variant_attempt *attempt,
+                            const struct event_candidate *last)
 {
 	if (last->event.encoding_count < 2 || last->event.encodings->pmu->kind != PMU_SHARED)
 		return 0;
-	for (const struct candidate *other = attempt->candidates; other < last; other++)
+	for (const struct event_candidate *other = attempt->candidates; other < last; other++)
 		if (same_name(other->event.name, last->event.name))
 			return FAIL(EINVAL,
 			            "%s is the sum over all boxes, and line %u has it already",
@@ -116,12 +117,12 @@ static int check_boxes_once(const struct attempt *attempt, const struct candidat
 	return 0;
 }
 
-static int resolve_candidates(struct attempt *attempt, event_probe *probe)
+static int resolve_candidates(struct variant_attempt *attempt, event_probe *probe)
 {
 	attempt->count = attempt->variant->event_count;
-	attempt->candidates = ARENA_NEW(attempt->arena, struct candidate, attempt->count);
+	attempt->candidates = ARENA_NEW(attempt->arena, struct event_candidate, attempt->count);
 	for (size_t i = 0; i < attempt->count; i++) {
-		struct candidate *candidate = &attempt->candidates[i];
+		struct event_candidate *candidate = &attempt->candidates[i];
 
 		candidate->line = &attempt->variant->events[i];
 		candidate->index = NO_INDEX;
@@ -129,14 +130,17 @@ static int resolve_candidates(struct attempt *attempt, event_probe *probe)
 		                    &candidate->event) ||
 		    check_boxes_once(attempt, candidate))
 			return group_error_at(attempt->group, candidate->line->line);
-		candidate->obstacle = find_obstacle(attempt->arena, &candidate->event, probe);
+		candidate->failure = find_failure(attempt->arena, &candidate->event, probe);
 	}
-	/* A mistake in a user's file is worth knowing also where the group cannot be counted. */
+	/* Check a user's formulas even if the group cannot be counted here. */
 	return attempt->group->path ? add_metrics(attempt, true) : 0;
 }
 
-/* The event that rules the variant out, or NULL. A user's last variant counts what it can. */
-static const struct candidate *find_blocker(const struct attempt *attempt)
+/*
+ * Returns the event that rules this variant out, or NULL. The last variant in a user's file is
+ * accepted if any of its events can be counted.
+ */
+static const struct event_candidate *find_blocker(const struct variant_attempt *attempt)
 {
 	const struct group *group = attempt->group;
 	const bool lenient =
@@ -144,24 +148,24 @@ static const struct candidate *find_blocker(const struct attempt *attempt)
 	bool counts_some = false;
 
 	for (size_t i = 0; i < attempt->count; i++) {
-		const struct candidate *candidate = &attempt->candidates[i];
+		const struct event_candidate *candidate = &attempt->candidates[i];
 
-		if (candidate->obstacle && !candidate->line->optional && !lenient)
+		if (candidate->failure && !candidate->line->optional && !lenient)
 			return candidate;
-		counts_some |= !candidate->obstacle;
+		counts_some |= !candidate->failure;
 	}
 	return counts_some ? NULL : attempt->candidates;
 }
 
-static bool is_left_out(const struct candidate *candidate)
+static bool is_left_out(const struct event_candidate *candidate)
 {
-	return candidate->obstacle && candidate->line->optional;
+	return candidate->failure && candidate->line->optional;
 }
 
-static int add_events(struct attempt *attempt, struct bundle *bundle)
+static int add_events(struct variant_attempt *attempt, struct bundle *bundle)
 {
 	for (size_t i = 0; i < attempt->count; i++) {
-		struct candidate *candidate = &attempt->candidates[i];
+		struct event_candidate *candidate = &attempt->candidates[i];
 
 		if (is_left_out(candidate))
 			continue;
@@ -174,32 +178,32 @@ static int add_events(struct attempt *attempt, struct bundle *bundle)
 	return 0;
 }
 
-/* One note for each obstacle, which names all the events that it keeps out. */
-static void note_left_out(const struct attempt *attempt)
+/* Adds one note for each cause, naming all the optional events that it left out. */
+static void note_left_out(const struct variant_attempt *attempt)
 {
-	struct strings obstacles = {0};
+	struct strings failures = {0};
 
 	for (size_t i = 0; i < attempt->count; i++)
 		if (is_left_out(&attempt->candidates[i]))
-			strings_add_once(attempt->arena, &obstacles, "%s",
-			                 attempt->candidates[i].obstacle);
-	for (size_t i = 0; i < obstacles.count; i++) {
+			strings_add_once(attempt->arena, &failures, "%s",
+			                 attempt->candidates[i].failure);
+	for (size_t i = 0; i < failures.count; i++) {
 		struct strings names = {0};
 
 		for (size_t j = 0; j < attempt->count; j++) {
-			const struct candidate *candidate = &attempt->candidates[j];
+			const struct event_candidate *candidate = &attempt->candidates[j];
 
 			if (is_left_out(candidate) &&
-			    !strcmp(candidate->obstacle, obstacles.items[i]))
+			    !strcmp(candidate->failure, failures.items[i]))
 				strings_add(attempt->arena, &names, candidate->event.name);
 		}
 		strings_add_once(attempt->arena, &attempt->selection->notes,
 		                 "group %s leaves out %s: %s", attempt->group->name,
-		                 strings_summary(attempt->arena, &names), obstacles.items[i]);
+		                 strings_summary(attempt->arena, &names), failures.items[i]);
 	}
 }
 
-static int add_variant(struct attempt *attempt, const char *asked_as)
+static int add_variant(struct variant_attempt *attempt, const char *asked_as)
 {
 	struct selection *selection = attempt->selection;
 	struct bundle bundle = {.name = attempt->group->name, .asked_as = asked_as};
@@ -213,12 +217,12 @@ static int add_variant(struct attempt *attempt, const char *asked_as)
 	return add_metrics(attempt, false);
 }
 
-/* The event's name helps, unless the cause is the machine's lack of any PMU. */
-static const char *format_obstacle(struct arena *arena, const struct candidate *blocker)
+/* Names the event, unless the machine has no PMU at all. */
+static const char *format_failure(struct arena *arena, const struct event_candidate *blocker)
 {
-	if (!strcmp(blocker->obstacle, NO_PMU))
+	if (!strcmp(blocker->failure, NO_PMU))
 		return NO_PMU;
-	return arena_format(arena, "%s: %s", blocker->event.name, blocker->obstacle);
+	return arena_format(arena, "%s: %s", blocker->event.name, blocker->failure);
 }
 
 static const char *no_variant(struct catalog *catalog, const char *refusal)
@@ -240,10 +244,10 @@ int select_group(struct selection *selection, const struct group *group, const c
 
 	for (size_t i = 0; i < group->variant_count; i++) {
 		const struct variant *variant = &group->variants[i];
-		struct attempt attempt = {.selection = selection,
-		                          .arena = selection->arena,
-		                          .group = group,
-		                          .variant = variant};
+		struct variant_attempt attempt = {.selection = selection,
+		                                  .arena = selection->arena,
+		                                  .group = group,
+		                                  .variant = variant};
 
 		if (!applies(selection, variant))
 			continue;
@@ -252,12 +256,12 @@ int select_group(struct selection *selection, const struct group *group, const c
 			break;
 		TRY(resolve_candidates(&attempt, probe));
 
-		const struct candidate *blocker = find_blocker(&attempt);
+		const struct event_candidate *blocker = find_blocker(&attempt);
 
 		if (!blocker)
 			return add_variant(&attempt, asked_as);
 		if (!cause)
-			cause = format_obstacle(selection->arena, blocker);
+			cause = format_failure(selection->arena, blocker);
 	}
 	return FAIL(ENODEV, "%s", cause ? cause : no_variant(selection->catalog, refusal));
 }

@@ -1,4 +1,4 @@
-/* Group files, in LIKWID's format: finding them and taking them apart. */
+/* Finds and parses group files, which are in LIKWID's format. */
 #pragma once
 
 #include "base/text.h"
@@ -16,16 +16,16 @@ struct group_metric {
 	const char *name, *unit, *formula;
 };
 
-/* One way to measure a group: an EVENTSET, and what follows it up to the next. */
+/* One way to measure a group: an EVENTSET and everything up to the next one. */
 struct variant {
 	unsigned line;
-	struct strings tables; /* it is for the models that have one of these; none: for all */
+	struct strings tables; /* the models or conditions that it is for; empty means all */
 	struct group_event *events;
 	size_t event_count;
 	struct group_metric *metrics;
 	size_t metric_count;
 	const char *note;    /* for the report, or NULL */
-	const char *refusal; /* instead of events: why these models cannot measure it */
+	const char *refusal; /* from REFUSE: why these models cannot measure the group */
 };
 
 struct group {
@@ -37,14 +37,14 @@ struct group {
 	size_t variant_count;
 };
 
-/* Fills in what the text gives. Failures name the file and line. */
+/* Parses a group file's text into `group`. Errors name the file and line. */
 int group_parse(struct arena *arena, const char *text, struct group *group);
-/* Fails with the group's file and that line before the last error's words. */
+/* Always fails. Puts the group's file and this line number before the current error message. */
 int group_error_at(const struct group *group, unsigned line);
 
-/* By number, name or path: the user's folders first, then the built-in groups. */
+/* Finds a group by number, name or path. The user's folders come before the built-in groups. */
 int group_find(struct arena *arena, const char *word, struct group *group);
-/* The words of -g's lists. */
+/* Splits the arguments of -g at commas. */
 struct strings group_words(struct arena *arena, const struct strings *lists);
 /* The built-in groups by number, then the user's other ones. */
 struct strings group_names(struct arena *arena);

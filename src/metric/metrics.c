@@ -1,4 +1,6 @@
-/* Derived values: the groups', the user's and the obvious ones. */
+/*
+ * Adds metrics to a selection: those of groups, those of --metric, and standard ratios such as IPC.
+ */
 #include <math.h>
 #include <string.h>
 
@@ -7,7 +9,7 @@
 #include "machine/topology.h"
 #include "metric/select.h"
 
-enum { MAX_BARE_NAME = 256, MAX_NAMESAKES = 16 };
+enum { MAX_BARE_NAME = 256, MAX_SAME_NAME = 16 };
 
 /* numerator / denominator, each a generic event. With no denominator, the elapsed time. */
 static const struct ratio {
@@ -58,8 +60,8 @@ int select_group_metric(struct selection *selection, const char *group, struct m
 
 		if (other && !strcmp(formula_text(other->formula), formula_text(metric.formula)))
 			return 0;
-		if (copy > MAX_NAMESAKES)
-			return FAIL(EINVAL, "more than %d metrics are named %s", MAX_NAMESAKES,
+		if (copy > MAX_SAME_NAME)
+			return FAIL(EINVAL, "more than %d metrics are named %s", MAX_SAME_NAME,
 			            own_name);
 		metric.name =
 			copy == 1 ? arena_format(selection->arena, "%s:%s",
@@ -96,7 +98,7 @@ static int read_braced_name(struct selection *selection, const char *text, size_
 	return (int)length + 1;
 }
 
-/* A name in --metric. The longest known one wins over a minus sign. */
+/* Reads a name in --metric. A '-' is part of the name if that makes a known one, else a minus. */
 static int read_event_name(void *context, const char *text, struct operand *operand)
 {
 	struct selection *selection = context;
@@ -196,7 +198,7 @@ static const char *ratio_formula(const struct selection *selection, const struct
 	return NULL;
 }
 
-/* What tells instructions:u from instructions:k, and cpu_atom/instructions/ from cpu_core's. */
+/* The suffix that tells instructions:u from instructions:k, or cpu_atom's from cpu_core's. */
 static const char *qualifier(struct arena *arena, const struct event *event)
 {
 	const char *colon = strrchr(event->name, ':');
@@ -209,7 +211,7 @@ static const char *qualifier(struct arena *arena, const struct event *event)
 /* Returns whether it found the events. */
 static bool select_ratio(struct selection *selection, const struct ratio *ratio, bool bundled)
 {
-	struct metric found[MAX_NAMESAKES];
+	struct metric found[MAX_SAME_NAME];
 	size_t count = 0;
 
 	for (size_t i = 0; i < selection->event_count && count < LENGTH(found); i++) {
@@ -231,7 +233,7 @@ static bool select_ratio(struct selection *selection, const struct ratio *ratio,
 	return count;
 }
 
-/* Events that are counted together make the better ratio. */
+/* Prefers two events from the same bundle, since they are counted over the same time. */
 void select_obvious_metrics(struct selection *selection)
 {
 	for (size_t i = 0; i < LENGTH(obvious_ratios); i++)

@@ -1,4 +1,4 @@
-/* The parts of selection_resolve(), for the files that share the work. */
+/* The steps of selection_resolve() that this folder's files share. */
 #pragma once
 
 #include "metric/groupfile.h"
@@ -19,9 +19,9 @@ int select_group(struct selection *selection, const struct group *group, const c
 
 /* Skips a metric that another group has added, and renames one whose name is taken. */
 int select_group_metric(struct selection *selection, const char *group, struct metric metric);
-/* The user's, each NAME=FORMULA, with the events that they name. */
+/* Adds the metrics of --metric, each NAME=FORMULA, and the events that they name. */
 int select_metrics(struct selection *selection, const struct strings *texts);
-/* IPC and the like, for the events that are there. */
+/* Adds IPC and the other standard ratios whose events are selected. */
 void select_obvious_metrics(struct selection *selection);
 /* LIKWID's variables, such as inverseClock. */
 bool machine_variable(struct machine *machine, const char *word, size_t length, double *value);

@@ -1,3 +1,4 @@
+/* Builds a selection from -e, -g, -d, --metric, --user and --os. */
 #include <string.h>
 
 #include "base/error.h"
@@ -15,7 +16,7 @@ static const char *const detail_levels[] = {
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
-/* Modifiers do not ignore case: :h is not :H. */
+/* Names ignore case, but modifiers do not: :h is not :H. */
 static bool same_event_name(const char *a, const char *b)
 {
 	if (!same_name(a, b))
@@ -36,7 +37,7 @@ size_t selection_find(const struct selection *selection, const char *name)
 	return NO_INDEX;
 }
 
-static bool count_alike(const struct event *a, const struct event *b)
+static bool same_encodings(const struct event *a, const struct event *b)
 {
 	if (a->encoding_count != b->encoding_count || a->modes != b->modes)
 		return false;
@@ -64,7 +65,7 @@ int selection_insert(struct selection *selection, const struct event *event, siz
 	*index = selection_find(selection, event->name);
 	if (*index == NO_INDEX)
 		return append_event(selection, event, index);
-	if (!count_alike(&selection->events[*index], event))
+	if (!same_encodings(&selection->events[*index], event))
 		return FAIL(EINVAL, "two different events are named '%s'", event->name);
 	return 0;
 }
@@ -96,7 +97,7 @@ bool bundle_has(const struct bundle *bundle, size_t event)
 	return false;
 }
 
-static bool stands_in_braces(const struct selection *selection, size_t event)
+static bool is_in_braces(const struct selection *selection, size_t event)
 {
 	for (size_t i = 0; i < selection->bundle_count; i++)
 		if (bundle_has(&selection->bundles[i], event))
@@ -104,7 +105,7 @@ static bool stands_in_braces(const struct selection *selection, size_t event)
 	return false;
 }
 
-/* Each pair of braces counts over its own times, so it gets its own copy of an event. */
+/* Each pair of braces is scheduled separately, so it gets its own copy of an event. */
 static int select_event(struct selection *selection, const char *text, struct bundle *braces)
 {
 	const size_t known = selection->event_count;
@@ -117,17 +118,17 @@ static int select_event(struct selection *selection, const char *text, struct bu
 		selection->repeated = event.name;
 	if (!braces)
 		return 0;
-	if (stands_in_braces(selection, index))
+	if (is_in_braces(selection, index))
 		TRY(append_event(selection, &event, &index));
 	*ARENA_PUSH(selection->arena, braces->events, braces->event_count) = index;
 	return 0;
 }
 
-/* A tracepoint glob stands for its matches. Where there are none, its own name says why. */
+/* Expands a glob of tracepoints. If nothing matches, resolving the glob itself gives the reason. */
 static int select_matches(struct selection *selection, const char *text, struct bundle *braces)
 {
 	struct strings names = {0};
-	struct spec spec;
+	struct event_spec spec;
 
 	if (is_glob(text) && !parse_spec(selection->arena, text, &spec) && !spec.has_slashes &&
 	    strchr(spec.head, ':'))
@@ -142,11 +143,11 @@ static int select_matches(struct selection *selection, const char *text, struct 
 
 static int select_list(struct selection *selection, const char *text)
 {
-	struct items list = {0};
+	struct event_items list = {0};
 
 	TRY(split_event_list(selection->arena, text, &list));
 	for (size_t i = 0; i < list.count; i++) {
-		const struct item *item = &list.items[i];
+		const struct event_item *item = &list.items[i];
 		struct bundle *braces = item->braced
 		                                ? ARENA_PUSH(selection->arena, selection->bundles,
 		                                             selection->bundle_count)
@@ -218,7 +219,7 @@ static bool is_on(const struct strings *values, size_t event)
 	return !values->count || *values->items[values->count > 1 ? event : 0] == '1';
 }
 
-/* --user 1 alone asks for nothing that is not the default. */
+/* --user 1 without --os is the default, so it sets no modes. */
 static unsigned switched_modes(const struct strings *user, const struct strings *os, size_t event)
 {
 	if (is_on(user, event) && !os->count)

@@ -1,11 +1,16 @@
-/* From the user's choice of events, groups and metrics to their definitions on this machine. */
+/*
+ * This folder turns the user's choice of events, groups and metrics into a selection: their
+ * definitions on this machine. selection.c drives that and handles -e. groupfile.c finds and parses
+ * group files, and group.c picks the variant of a group that this machine can count. metrics.c adds
+ * the metrics, whose arithmetic is in formula.c.
+ */
 #pragma once
 
 #include "base/text.h"
 #include "event/catalog.h"
 #include "metric/formula.h"
 
-/* The words of the command line, unparsed. */
+/* The arguments of the command line, unparsed. */
 struct choice {
 	struct strings events;      /* -e: each a list in perf's syntax */
 	struct strings groups;      /* -g: each a list of numbers, names and paths */
@@ -27,13 +32,13 @@ struct bundle {
 struct metric {
 	const char *name, *unit; /* the name has no spaces */
 	const struct formula *formula;
-	bool implied; /* an obvious one, which no group or --metric asked for */
+	bool implied; /* added automatically, not by a group or --metric */
 };
 
 struct selection {
 	struct arena *arena;
 	struct catalog *catalog;
-	struct event *events; /* in the order asked for, each name once, but for braces */
+	struct event *events; /* in the order asked for; a name repeats only in different braces */
 	size_t event_count;
 	struct bundle *bundles;
 	size_t bundle_count;
@@ -41,24 +46,25 @@ struct selection {
 	size_t metric_count;
 	struct strings notes;
 	const char *repeated; /* an event that -e named more than once, or NULL */
-	unsigned modes; /* from a --user or --os for all events: those added later get them too */
+	unsigned modes; /* from a --user or --os with one value; events added later get them too */
 	bool all_cpus;  /* as in the choice */
 };
 
 /*
- * Says whether a core event really opens here, so that a group's variants can be tried in turn.
- * If not, it may leave the cause in error_message().
+ * Tests whether a core event really opens, so that a group's variants can be tried in turn. If it
+ * does not, the cause may be left in error_message().
  */
 typedef bool event_probe(const struct event *event);
 
 /*
- * With no events, groups or metrics in the choice, selects the defaults. A name that is known but
- * missing here becomes an event with `absent` set; an unknown one, or a group that this machine
- * cannot measure, is an error. With a NULL trial, whatever has an encoding counts as opening.
+ * Selects the defaults if the choice has no events, groups or metrics. An event that is known but
+ * missing here is selected with `absent` set. An unknown name is an error, and so is a group that
+ * this machine cannot measure. If `probe` is NULL, every event that has an encoding is assumed to
+ * open.
  */
 int selection_resolve(struct machine *machine, const struct choice *choice, event_probe *probe,
                       struct selection *selection);
 /* Appends the software defaults that are not there yet, with their obvious metrics. */
 void selection_add_software_defaults(struct selection *selection);
-/* The index of the event of that name, in any case, appended if it is new. */
+/* Gets the index of the event with this name, ignoring case. A new event is appended. */
 int selection_add(struct selection *selection, const char *name, size_t *index);

@@ -1,5 +1,5 @@
 /* A CPU expression, on a machine of which nothing is known but its online CPUs. */
-#include "machine/cpuexpr.h"
+#include "machine/topology.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/embedded.h"
 #include "check.h"
-#include "inspect/doctor_kernels.h"
+#include "inspect/known_counts.h"
 #include "metric/groupfile.h"
 
 static bool has_metric(const struct variant *variant, const char *name)
@@ -41,6 +41,6 @@ TEST(each_kernel_runs_here_and_each_variant_has_its_figure)
 
 		for (size_t j = 0; j < group.variant_count; j++)
 			CHECK(group.variants[j].refusal ||
-			      has_metric(&group.variants[j], known.items[i].figure));
+			      has_metric(&group.variants[j], known.items[i].name));
 	}
 }

@@ -203,7 +203,7 @@ TEST(mistakes_in_metrics)
 TEST(a_field_gives_back_what_fits_and_refuses_the_rest)
 {
 	for (int i = 0; i < 2000; i++) {
-		const struct field field = {"f", 1, random_below(UINT64_MAX)};
+		const struct format_field field = {"f", 1, random_below(UINT64_MAX)};
 		const uint64_t limit = 1ULL << __builtin_popcountll(field.mask),
 			       value = random_below(limit);
 		uint64_t config[CONFIG_WORDS] = {0, UINT64_MAX, 0};

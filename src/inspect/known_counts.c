@@ -1,4 +1,5 @@
-#include "inspect/doctor_kernels.h"
+/* The workloads are in assembly, so that the compiler cannot change their counts. */
+#include "inspect/known_counts.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -7,19 +8,19 @@
 
 #include "sys/files.h"
 
-/* Long enough for each of several groups to get its turns on the counters. */
+/* Long enough for every multiplexed group to be scheduled several times. */
 enum { PAGES = 2000, ROUNDS = 20000000 };
 
 /* A loop around one floating-point instruction. */
-struct float_kernel {
+struct float_loop {
 	const char *work;
 	void (*run)(uint64_t rounds);
 	const char *feature; /* as /proc/cpuinfo names it; NULL if every CPU has it */
 	bool is_double;
-	unsigned operations; /* 0: as many doubles as an SVE vector holds */
+	unsigned operations; /* per round; 0 means the doubles in an SVE vector */
 };
 
-/* A sanitizer's own pages would fault too. */
+/* The sanitizer's shadow memory would add page faults. */
 __attribute__((no_sanitize("address"))) static void touch_pages(uint64_t count)
 {
 	const size_t page = (size_t)getpagesize(), size = count * page;
@@ -33,7 +34,7 @@ __attribute__((no_sanitize("address"))) static void touch_pages(uint64_t count)
 	munmap(map, size);
 }
 
-#define KERNEL(name, before, body, after)                                       \
+#define LOOP(name, before, body, after)                                         \
 	static void name(uint64_t rounds)                                       \
 	{                                                                       \
 		uint64_t cells[2] = {0};                                        \
@@ -47,12 +48,12 @@ __attribute__((no_sanitize("address"))) static void touch_pages(uint64_t count)
 #define COUNT_DOWN "dec %0; jnz 1b"
 /* vzeroupper changes only upper halves, which no caller may rely on. */
 #define REGISTERS "rax", "xmm0"
-#define SSE(name, body) KERNEL(name, "pxor %%xmm0, %%xmm0", body " %%xmm0, %%xmm0", "")
+#define SSE(name, body) LOOP(name, "pxor %%xmm0, %%xmm0", body " %%xmm0, %%xmm0", "")
 #define AVX(name, body, r) \
-	KERNEL(name, "vpxor %%xmm0, %%xmm0, %%xmm0", body " %%" r ", %%" r ", %%" r, "vzeroupper")
+	LOOP(name, "vpxor %%xmm0, %%xmm0, %%xmm0", body " %%" r ", %%" r ", %%" r, "vzeroupper")
 
-KERNEL(empty_loop, "", "", "")
-KERNEL(copy_loop, "", "mov (%1), %%rax; mov %%rax, 8(%1)", "")
+LOOP(empty_loop, "", "", "")
+LOOP(copy_loop, "", "mov (%1), %%rax; mov %%rax, 8(%1)", "")
 SSE(add_double, "addsd")
 SSE(add_float, "addss")
 SSE(add_2_doubles, "addpd")
@@ -63,7 +64,7 @@ AVX(fma_4_doubles, "vfmadd231pd", "ymm0")
 AVX(add_8_doubles, "vaddpd", "zmm0")
 AVX(add_16_floats, "vaddps", "zmm0")
 
-static const struct float_kernel float_kernels[] = {
+static const struct float_loop float_loops[] = {
 	{"adding doubles", add_double, NULL, true, 1},
 	{"adding floats", add_float, NULL, false, 1},
 	{"adding 2 doubles", add_2_doubles, NULL, true, 2},
@@ -77,10 +78,10 @@ static const struct float_kernel float_kernels[] = {
 #elif defined(__aarch64__)
 #define COUNT_DOWN "subs %0, %0, 1; b.ne 1b"
 #define REGISTERS "x9", "v0"
-#define NEON(name, body) KERNEL(name, "movi v0.2d, 0", body, "")
+#define NEON(name, body) LOOP(name, "movi v0.2d, 0", body, "")
 
-KERNEL(empty_loop, "", "", "")
-KERNEL(copy_loop, "", "ldr x9, [%1]; str x9, [%1, 8]", "")
+LOOP(empty_loop, "", "", "")
+LOOP(copy_loop, "", "ldr x9, [%1]; str x9, [%1, 8]", "")
 NEON(add_double, "fadd d0, d0, d0")
 NEON(add_float, "fadd s0, s0, s0")
 NEON(add_2_doubles, "fadd v0.2d, v0.2d, v0.2d")
@@ -88,7 +89,7 @@ NEON(add_4_floats, "fadd v0.4s, v0.4s, v0.4s")
 NEON(fma_2_doubles, "fmla v0.2d, v0.2d, v0.2d")
 NEON(add_sve_doubles, ".arch_extension sve\nfadd z0.d, z0.d, z0.d")
 
-static const struct float_kernel float_kernels[] = {
+static const struct float_loop float_loops[] = {
 	{"adding doubles", add_double, NULL, true, 1},
 	{"adding floats", add_float, NULL, false, 1},
 	{"adding 2 doubles", add_2_doubles, NULL, true, 2},
@@ -105,22 +106,22 @@ static void add(struct arena *arena, struct known_counts *list, struct known_cou
 }
 
 #ifdef COUNT_DOWN
-/* Each precision's group must also stay at zero for the other. */
-static void add_float_kernel(struct arena *arena, struct known_counts *list,
-                             const struct float_kernel *kernel)
+/* The group for the other precision is checked too, and must count zero. */
+static void add_float_loop(struct arena *arena, struct known_counts *list,
+                           const struct float_loop *loop)
 {
-	const double each = kernel->operations ? kernel->operations
-	                                       : (prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK) / 8.0;
-	const double all = each * ROUNDS, doubles = kernel->is_double ? all : 0;
+	const double each = loop->operations ? loop->operations
+	                                     : (prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK) / 8.0;
+	const double all = each * ROUNDS, doubles = loop->is_double ? all : 0;
 
 	add(arena, list,
-	    (struct known_count){kernel->work, kernel->run, ROUNDS, "FLOPS_DP", "DP_operations",
+	    (struct known_count){loop->work, loop->run, ROUNDS, "FLOPS_DP", "DP_operations",
 	                         doubles, all});
 	add(arena, list,
-	    (struct known_count){kernel->work, kernel->run, ROUNDS, "FLOPS_SP", "SP_operations",
+	    (struct known_count){loop->work, loop->run, ROUNDS, "FLOPS_SP", "SP_operations",
 	                         all - doubles, all});
 	add(arena, list,
-	    (struct known_count){kernel->work, kernel->run, ROUNDS, "FLOPS", "FP_operations", all,
+	    (struct known_count){loop->work, loop->run, ROUNDS, "FLOPS", "FP_operations", all,
 	                         all});
 }
 
@@ -138,10 +139,9 @@ static void add_loops(struct arena *arena, struct known_counts *list)
 
 	for (size_t i = 0; i < LENGTH(loops); i++)
 		add(arena, list, loops[i]);
-	for (size_t i = 0; i < LENGTH(float_kernels); i++)
-		if (!float_kernels[i].feature ||
-		    (cpuinfo && strstr(cpuinfo, float_kernels[i].feature)))
-			add_float_kernel(arena, list, &float_kernels[i]);
+	for (size_t i = 0; i < LENGTH(float_loops); i++)
+		if (!float_loops[i].feature || (cpuinfo && strstr(cpuinfo, float_loops[i].feature)))
+			add_float_loop(arena, list, &float_loops[i]);
 }
 #endif
 

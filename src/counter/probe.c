@@ -191,7 +191,7 @@ static void do_some_work(void)
 	volatile double sum = 0;
 
 	for (volatile int i = 0; i < 16; i++)
-		sum += 0.5;
+		sum = sum + 0.5;
 }
 
 enum response { DOES_NOT_RUN, STAYS_AT_ZERO, COUNTS };

@@ -149,9 +149,9 @@ static int resolve_by_tables(struct event_builder *builder, const struct resolve
 }
 
 /* Arm's driver maps these to events that Neoverse lacks, or to speculative ones. */
-static bool is_branch_event(const struct generic_event *generic)
+static bool is_arm_branch_event(const struct pmu *pmu, const struct generic_event *generic)
 {
-	return generic->type == PERF_TYPE_HARDWARE &&
+	return starts_with(pmu->name, "arm") && generic->type == PERF_TYPE_HARDWARE &&
 	       (generic->config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ||
 	        generic->config == PERF_COUNT_HW_BRANCH_MISSES);
 }
@@ -170,7 +170,7 @@ static int resolve_generic(struct event_builder *builder, const struct resolve_s
 		outcome = encode_alias(builder, scope, generic->name);
 	if (scope->terms.count && outcome == UNKNOWN && generic->other_name)
 		outcome = encode_alias(builder, scope, generic->other_name);
-	if (outcome == UNKNOWN && (needs_code || is_branch_event(generic)))
+	if (outcome == UNKNOWN && (needs_code || is_arm_branch_event(scope->pmu, generic)))
 		outcome = resolve_by_tables(builder, scope, generic->name);
 	if (outcome == UNKNOWN || (outcome == ABSENT && !needs_code))
 		return encode_generic(builder, scope, generic);

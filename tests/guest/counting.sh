@@ -45,7 +45,7 @@ test_what_fits_is_exact_and_what_does_not_is_estimated() {
 # The raw events stay at 0, so counts that move between events show.
 test_following_threads_does_not_mix_up_multiplexed_counts() {
 	mkfifo go
-	sh -c 'read -r _ <go; work loop 7000000; work -t 7 loop 50000000; true' &
+	sh -c 'read -r _ <go; work loop 7000000 & work -c 3 -t 4 loop 50000000; wait' &
 	succeeds pcount --per-thread -p $! -e "$(copies 6),$(seq -s, 101 106 | sed 's/[0-9][0-9]*/r&:u/g')" \
 		sh -c "echo >go; while grep -q 'State:.[^Z]' /proc/$!/status; do sleep 0.1; done"
 	expect_between "$(total i1)" 6.7e8 7.6e8

@@ -155,3 +155,10 @@ TEST(probes_stay_on_their_type_of_core_and_then_go_back)
 		CHECK_EQUAL(kernel.mask, BOTH_CPUS);
 	}
 }
+
+TEST(an_event_of_one_core_type_names_its_domain)
+{
+	CHECK_OK(make_plan(NULL, "cpu_core/cycles/,cpu_atom/cycles/", 0));
+	CHECK_TEXT(catalog_cpus_for(selection.catalog, &selection.events[0]), "P");
+	CHECK_TEXT(catalog_cpus_for(selection.catalog, &selection.events[1]), "E");
+}

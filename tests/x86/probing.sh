@@ -83,10 +83,10 @@ test_the_domain_p_counts_what_efficiency_cores_cannot() {
 }
 
 # Any count that moves from one of these events to another changes its rate.
-# guest: zen3 alderlake,linux=6.1
+# guest: zen3 zen3,linux=6.1
 test_following_threads_does_not_mix_up_multiplexed_counts() {
 	mkfifo go
-	taskset -c 0 sh -c 'read -r _ <go; work loop 7000000; work -t 7 loop 50000000; true' &
+	sh -c 'read -r _ <go; sh -c "work loop 7000000 & work -c 3 -t 4 loop 50000000; wait"; true' &
 	succeeds pcount --per-thread -p $! -e "instructions,$SIX_EVENTS,r02c1,r02c2,r02c3" \
 		sh -c "echo >go; tail -s 0.1 --pid $! -f /dev/null"
 	expect_between "$(total instructions)" 6.7e8 8e8

@@ -1,4 +1,4 @@
-/* argv -> request -> plan -> counters -> intervals -> result -> text | csv | json | html */
+/* argv -> request -> plan -> collectors -> table -> finish -> document or saved run -> outputs */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -9,11 +9,9 @@
 #include "base/error.h"
 #include "base/version.h"
 #include "cli/options.h"
-#include "collect/validate.h"
 #include "counter/plan.h"
 #include "inspect/inspect.h"
 #include "run/series.h"
-#include "run/signals.h"
 #include "sys/files.h"
 
 /* How pcount ends: by the signal if there is one. */
@@ -47,12 +45,12 @@ static void fill_closed_streams(void)
 
 /* A lost report must not go unnoticed, and a gate on a failed command says nothing. */
 static struct ending report(const struct options *options, struct outputs *outputs,
-                            const struct result *result)
+                            struct result *result)
 {
 	const struct request *request = &options->request;
 
 	if (outputs_finish(outputs, result) < 0 ||
-	    (request->strict && audit_strict_result(result, request->rotate) < 0))
+	    (request->strict && check_strict_result(result, request->rotate) < 0))
 		return failure(EXIT_PCOUNT);
 	if (options->action == ACTION_MEASURE && result->exit_signal)
 		return (struct ending){128 + result->exit_signal, result->exit_signal};
@@ -71,8 +69,8 @@ static struct ending run_and_report(struct arena *arena, struct options *options
 	if (outputs_open(arena, &options->output, session_host(session), &outputs) < 0)
 		return failure(EXIT_PCOUNT);
 	if (options->output.live || options->output.folder) {
-		request->tally.on_interval = outputs_interval;
-		request->tally.context = outputs;
+		request->totals.on_interval = outputs_interval;
+		request->totals.context = outputs;
 	}
 	if (series_run(session, request, arena, &result) < 0) {
 		const struct ending ending = failure(session_failure_status(session));

@@ -2,22 +2,42 @@
 
 #include <math.h>
 
-#include "base/names.h"
-#include "result/quantity.h"
-
-/* A smaller change is no change. */
+/* A change that is smaller than this fraction counts as none. */
 #define NEGLIGIBLE 0.01
 
 enum { MOST_RUNS_NEEDED = 1000000 };
 
-/* Of the mean of each side, for Welch's test. */
+/* One cell of a result, with what comparing needs to know of it. */
+struct quantity {
+	struct named key;
+	const struct row *row;
+	const struct column *column;
+	enum status status;
+	double value;
+	struct stats runs;
+	bool is_matched;
+};
+
+/* Of the difference between the two sides' means, by Welch's test. */
 struct uncertainty {
 	double standard_error, t;
 };
 
+struct stats runs_of(const struct result *result, const struct cell *cell)
+{
+	return result->runs && cell->spread ? cell->spread->stats : (struct stats){0};
+}
+
+double variance_of_mean(const struct stats *runs)
+{
+	const double stddev = stats_stddev(runs);
+
+	return stddev * stddev / (double)runs->n;
+}
+
 static struct uncertainty welch(const struct quantity *before, const struct quantity *after)
 {
-	const double a = quantity_variance(before), b = quantity_variance(after);
+	const double a = variance_of_mean(&before->runs), b = variance_of_mean(&after->runs);
 
 	if (!(a + b > 0))
 		return (struct uncertainty){a + b, 1};
@@ -29,7 +49,7 @@ static struct uncertainty welch(const struct quantity *before, const struct quan
 	return (struct uncertainty){sqrt(a + b), student_t95(degrees)};
 }
 
-/* Infinite for anything but zero out of zero. */
+/* A change from zero is infinite, unless there is none. */
 static double fraction_of(double difference, double before)
 {
 	return difference == 0 ? 0 : difference / fabs(before);
@@ -44,7 +64,7 @@ static enum verdict verdict_of(double low, double high)
 	return low >= -NEGLIGIBLE && high <= NEGLIGIBLE ? VERDICT_SAME : VERDICT_INCONCLUSIVE;
 }
 
-/* Until the interval no longer reaches the nearer threshold, if the change and the noise stay. */
+/* How many runs would give a verdict, if the change and the noise stayed as they are. */
 static uint64_t runs_needed(const struct change *change, double standard_error, uint64_t runs)
 {
 	const double room = fabs(fabs(change->change) - NEGLIGIBLE) * fabs(change->before);
@@ -69,15 +89,15 @@ static double finite_or_nan(double value)
 static struct change change_between(const struct quantity *before, const struct quantity *after,
                                     bool alike)
 {
-	const struct uncertainty doubt = welch(before, after);
+	const struct uncertainty error = welch(before, after);
 	const double difference = after->value - before->value;
-	const double low = fraction_of(difference - doubt.t * doubt.standard_error, before->value);
-	const double high = fraction_of(difference + doubt.t * doubt.standard_error, before->value);
+	const double low = fraction_of(difference - error.t * error.standard_error, before->value);
+	const double high = fraction_of(difference + error.t * error.standard_error, before->value);
 	struct change change = {
-		.kind = after->kind,
-		.name = after->name,
-		.unit = after->unit,
-		.region = after->region,
+		.kind = after->column->kind,
+		.name = after->column->name,
+		.unit = after->column->unit,
+		.region = after->row->name,
 		.status = alike ? MAX(before->status, after->status) : STATUS_INCOMPLETE,
 		.before = before->value,
 		.after = after->value,
@@ -91,94 +111,102 @@ static struct change change_between(const struct quantity *before, const struct 
 		return change;
 	change.verdict = verdict_of(low, high);
 	if (change.verdict == VERDICT_INCONCLUSIVE)
-		change.runs_needed = runs_needed(&change, doubt.standard_error,
+		change.runs_needed = runs_needed(&change, error.standard_error,
 		                                 MIN(before->runs.n, after->runs.n));
 	return change;
 }
 
-struct entry {
-	struct named named;
-	const struct quantity *quantity;
-	bool matched;
+/* The cells of one result that can be compared. */
+struct quantities {
+	struct quantity **items;
+	size_t count;
+	struct names by_key;
 };
 
-/* The state of one comparison. */
-struct pairing {
-	struct arena *arena;
-	struct names before; /* of struct entry */
-	struct strings unmatched, unlike;
-	struct comparison *comparison;
-};
-
-static const char *key_of(struct arena *arena, const struct quantity *quantity)
+static void add_quantity(struct arena *arena, struct quantities *list, const struct result *result,
+                         const struct row *row, size_t index)
 {
-	return arena_format(arena, "%u %s@%s", quantity->kind, quantity->name,
-	                    quantity->region ?: "");
+	const struct column *column = &result->columns[index];
+	const struct cell *cell = &row->cells[index];
+	const char *key = arena_format(arena, "%u %u %s@%s", row->kind, column->kind, column->name,
+	                               row->name ?: "");
+	struct quantity *quantity = names_add(arena, &list->by_key, key, sizeof *quantity);
+
+	quantity->row = row;
+	quantity->column = column;
+	quantity->status = cell->status;
+	quantity->runs = runs_of(result, cell);
+	quantity->value = quantity->runs.n ? quantity->runs.mean : (double)cell->value;
+	*ARENA_PUSH(arena, list->items, list->count) = quantity;
 }
 
-/* A region that one side lacks is named once, not once for each event. */
-static void add_unmatched(struct pairing *pairing, const struct quantity *quantity)
+static struct quantities quantities_of(struct arena *arena, const struct result *result)
 {
-	if (!quantity->region)
-		strings_add(pairing->arena, &pairing->unmatched, quantity->name);
-	else if (quantity->kind == MEASURE_RESOURCE)
-		strings_add(pairing->arena, &pairing->unmatched,
-		            arena_format(pairing->arena, "region %s", quantity->region));
+	struct quantities list = {.by_key = names_make(arena)};
+
+	for (size_t i = 0; i < result->rows.count; i++)
+		for (size_t j = 0; j < result->column_count; j++)
+			if (is_compared(result->rows.items[i], &result->columns[j]))
+				add_quantity(arena, &list, result, result->rows.items[i], j);
+	return list;
 }
 
-/* A metric is made of its events, so it is in doubt as soon as one of those is. */
-static bool are_alike(struct pairing *pairing, const struct quantity *before,
-                      const struct quantity *after)
+/* A row that one side lacks is named once, and not once for each column. */
+static void note_unmatched(struct result *into, const struct quantity *quantity)
 {
-	if (isnan(before->value + after->value) || after->kind == MEASURE_RESOURCE)
+	const struct row *row = quantity->row;
+
+	NOTE(into, NOTE_UNMATCHED,
+	     .subject = row->name ? arena_format(into->arena, "%s %s", row_types[row->kind].name,
+	                                         row->name)
+	                          : quantity->column->name);
+}
+
+/* Events come first. Once one of them differs, no metric can be trusted to mean the same. */
+static bool are_alike(struct result *into, const struct quantity *before,
+                      const struct quantity *after, bool *some_event_differs)
+{
+	if (isnan(before->value + after->value) || after->column->kind == COLUMN_RESOURCE)
 		return true;
-	if (after->kind == MEASURE_METRIC)
-		return !pairing->unlike.count;
+	if (after->column->kind == COLUMN_METRIC)
+		return !*some_event_differs;
 	if (columns_count_alike(before->column, after->column))
 		return true;
-	if (!after->region)
-		strings_add(pairing->arena, &pairing->unlike, after->name);
+	NOTE(into, NOTE_UNLIKE, .subject = after->column->name);
+	*some_event_differs = true;
 	return false;
 }
 
-static void pair(struct pairing *pairing, const struct quantity *after)
+static void add_changes(struct result *into, struct comparison *comparison,
+                        struct quantities before, struct quantities after)
 {
-	struct entry *entry = names_find(&pairing->before, key_of(pairing->arena, after));
-	struct comparison *comparison = pairing->comparison;
+	bool some_event_differs = false;
 
-	if (!entry) {
-		add_unmatched(pairing, after);
-		return;
+	for (size_t i = 0; i < after.count; i++) {
+		const struct quantity *new = after.items[i];
+		struct quantity *old = names_find(&before.by_key, new->key.name);
+
+		if (!old) {
+			note_unmatched(into, new);
+			continue;
+		}
+		old->is_matched = true;
+		if (new->column->kind == COLUMN_EVENT || !isnan(old->value) || !isnan(new->value))
+			*ARENA_PUSH(into->arena, comparison->changes, comparison->change_count) =
+				change_between(old, new,
+			                       are_alike(into, old, new, &some_event_differs));
 	}
-	entry->matched = true;
-	if (after->kind == MEASURE_EVENT || !isnan(entry->quantity->value) || !isnan(after->value))
-		*ARENA_PUSH(pairing->arena, comparison->changes, comparison->change_count) =
-			change_between(entry->quantity, after,
-		                       are_alike(pairing, entry->quantity, after));
-}
-
-static void pair_all(struct pairing *pairing, struct quantities before, struct quantities after)
-{
-	struct entry **entries = ARENA_NEW(pairing->arena, struct entry *, before.count);
-
-	for (size_t i = 0; i < before.count; i++) {
-		entries[i] = names_add(pairing->arena, &pairing->before,
-		                       key_of(pairing->arena, &before.items[i]), sizeof **entries);
-		entries[i]->quantity = &before.items[i];
-	}
-	for (size_t i = 0; i < after.count; i++)
-		pair(pairing, &after.items[i]);
 	for (size_t i = 0; i < before.count; i++)
-		if (!entries[i]->matched)
-			add_unmatched(pairing, &before.items[i]);
+		if (!before.items[i]->is_matched)
+			note_unmatched(into, before.items[i]);
 }
 
 static void note_difference(struct result *into, const char *what, const char *before,
                             const char *after)
 {
 	if (strcmp(before, after))
-		RESULT_NOTE(into, "the baseline differs in its %s: %s, not %s", what, before,
-		            after);
+		NOTE(into, NOTE_BASELINE_DIFFERS,
+		     .cause = arena_format(into->arena, "%s: %s, not %s", what, before, after));
 }
 
 static const char *scope_of(const struct result *result)
@@ -195,35 +223,23 @@ static void note_baseline(struct result *into, const struct result *baseline)
 	note_difference(into, "host's kernel", baseline->host.kernel, into->host.kernel);
 	note_difference(into, "scope", scope_of(baseline), scope_of(into));
 	if (result_failed(baseline))
-		RESULT_NOTE(into, "the baseline's command failed");
+		NOTE(into, NOTE_BASELINE_FAILED);
 }
 
 void result_compare(struct result *into, const struct result *before, const struct result *after,
                     const char *baseline)
 {
 	struct arena *arena = into->arena;
-	struct pairing pairing = {
-		.arena = arena,
-		.before = names_make(arena),
-		.comparison = ARENA_PUSH(arena, into->comparisons, into->comparison_count)};
+	struct comparison *comparison =
+		ARENA_PUSH(arena, into->comparisons, into->comparison_count);
 
-	*pairing.comparison = (struct comparison){.command = after->command,
-	                                          .baseline = baseline,
-	                                          .runs_before = MAX(before->runs, 1),
-	                                          .runs_after = MAX(after->runs, 1)};
-	pair_all(&pairing, quantities_of(arena, before), quantities_of(arena, after));
+	*comparison = (struct comparison){.command = after->command,
+	                                  .baseline = baseline,
+	                                  .runs_before = MAX(before->runs, 1),
+	                                  .runs_after = MAX(after->runs, 1)};
 	if (baseline)
 		note_baseline(into, before);
-	if (pairing.unmatched.count)
-		RESULT_NOTE(into,
-		            "the compared runs differ in their events or regions; only one has %s",
-		            strings_summary(arena, &pairing.unmatched));
-	if (pairing.unlike.count)
-		RESULT_NOTE(into,
-		            "the compared runs differ in the scope or source of %s, so there is no "
-		            "verdict",
-		            strings_summary(arena, &pairing.unlike));
+	add_changes(into, comparison, quantities_of(arena, before), quantities_of(arena, after));
 	if (before->runs < 2 || after->runs < 2)
-		RESULT_NOTE(into,
-		            "a single run gives no interval and no verdict; use -r on both sides");
+		NOTE(into, NOTE_SINGLE_RUN);
 }

@@ -1,4 +1,5 @@
-#include "analysis/gate.h"
+/* --fail-if: reads the rules, and applies them to results and comparisons. */
+#include "analysis/compare.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -7,10 +8,9 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "result/command_line.h"
-#include "result/quantity.h"
+#include "base/shell.h"
 
-static char fold(char letter)
+static char normalized(char letter)
 {
 	return strchr(" ._", letter) ? '-' : (char)tolower((unsigned char)letter);
 }
@@ -18,45 +18,46 @@ static char fold(char letter)
 /* Ignores case, and takes space, '-', '.' and '_' for each other. */
 static bool names_agree(const char *a, const char *b)
 {
-	for (; *a && *b && fold(*a) == fold(*b); a++)
+	for (; *a && *b && normalized(*a) == normalized(*b); a++)
 		b++;
 	return !*a && !*b;
 }
 
-static const char *without_alias(const char *name)
+static const char *without_alias(const struct result *layout, const char *name)
 {
-	static const char *const aliases[][2] = {{"time", TIME_QUANTITY},
-	                                         {"wall-time", TIME_QUANTITY},
-	                                         {"elapsed", TIME_QUANTITY},
-	                                         {"elapsed_s", TIME_QUANTITY},
-	                                         {"peak-memory", MEMORY_QUANTITY}};
+	static const struct {
+		const char *alias;
+		enum resource resource;
+	} aliases[] = {{"time", RESOURCE_TIME},
+	               {"wall-time", RESOURCE_TIME},
+	               {"elapsed", RESOURCE_TIME},
+	               {"elapsed_s", RESOURCE_TIME},
+	               {"peak-memory", RESOURCE_PEAK_MEMORY}};
 
 	for (size_t i = 0; i < LENGTH(aliases); i++)
-		if (names_agree(name, aliases[i][0]))
-			return aliases[i][1];
+		if (names_agree(name, aliases[i].alias))
+			return resource_column(layout, aliases[i].resource)->name;
 	return name;
 }
 
-static const struct quantity *find_named(struct quantities list, const char *name)
+static const struct column *find_column(const struct result *layout, const char *name)
 {
-	for (size_t i = 0; i < list.count; i++)
-		if (names_agree(list.items[i].name, name))
-			return &list.items[i];
+	for (size_t i = 0; i < layout->column_count; i++)
+		if (layout->columns[i].is_compared && names_agree(layout->columns[i].name, name))
+			return &layout->columns[i];
 	return NULL;
 }
 
-static int resolve_name(const struct result *layout, const char *name,
-                        const struct quantity **found)
+static int resolve_name(const struct result *layout, const char *name, const struct column **found)
 {
-	const struct quantities list = quantities_of(layout->arena, layout);
 	struct strings known = {0};
 
-	*found = find_named(list, name) ?: find_named(list, without_alias(name));
+	*found = find_column(layout, name) ?: find_column(layout, without_alias(layout, name));
 	if (*found)
 		return 0;
-	for (size_t i = 0; i < list.count && !list.items[i].region; i++)
-		strings_add(layout->arena, &known, list.items[i].name);
-
+	for (size_t i = 0; i < layout->column_count; i++)
+		if (layout->columns[i].is_compared)
+			strings_add(layout->arena, &known, layout->columns[i].name);
 	const char *nearest = suggest_nearest(layout->arena, name, &known);
 
 	return FAIL(EINVAL, "'%s' is not measured in this run%s%s", name,
@@ -64,20 +65,20 @@ static int resolve_name(const struct result *layout, const char *name,
 	            *nearest ? "" : strings_summary(layout->arena, &known));
 }
 
-static int parse_time_bound(const struct quantity *quantity, const char *text, struct rule *rule)
+static int parse_time_bound(const struct column *column, const char *text, struct rule *rule)
 {
 	const bool in_seconds =
-		!strcmp(quantity->name, TIME_QUANTITY) || !strcmp(quantity->unit, "s");
+		(column->kind == COLUMN_RESOURCE && column->is_real) || !strcmp(column->unit, "s");
 	uint64_t ns;
 
-	if (!in_seconds && strcmp(quantity->unit, "ns"))
+	if (!in_seconds && strcmp(column->unit, "ns"))
 		return FAIL(EINVAL, "'%s' is neither a number nor a change such as +2%%", text);
 	TRY(parse_duration(text, 0, &ns));
 	rule->bound = in_seconds ? (double)ns / NS_PER_S : (double)ns;
 	return 0;
 }
 
-static int parse_bound(const struct quantity *quantity, char *text, struct rule *rule)
+static int parse_bound(const struct column *column, char *text, struct rule *rule)
 {
 	const bool has_sign = *text == '+' || *text == '-';
 	char *rest;
@@ -90,9 +91,9 @@ static int parse_bound(const struct quantity *quantity, char *text, struct rule 
 			return FAIL(EINVAL,
 			            "write a change with %% (%s%%), and a value with no sign",
 			            text);
-		return *rest ? parse_time_bound(quantity, text, rule) : 0;
+		return *rest ? parse_time_bound(column, text, rule) : 0;
 	}
-	if (!has_sign && !strcmp(quantity->unit, "%"))
+	if (!has_sign && !strcmp(column->unit, "%"))
 		return 0;
 	if (!has_sign && !rule->above)
 		return FAIL(EINVAL, "give the change its sign: -%s or +%s", text, text);
@@ -103,7 +104,7 @@ static int parse_bound(const struct quantity *quantity, char *text, struct rule 
 
 static int parse(const struct result *layout, char *text, struct rule *rule)
 {
-	const struct quantity *quantity;
+	const struct column *column;
 	size_t at = strlen(text);
 
 	/* From the right, since a region's name may hold either sign. */
@@ -116,10 +117,10 @@ static int parse(const struct result *layout, char *text, struct rule *rule)
 
 	char *region = text, *bound = trim(text + at);
 
-	TRY(resolve_name(layout, trim(strsep(&region, "@")), &quantity));
-	rule->name = quantity->name;
+	TRY(resolve_name(layout, trim(strsep(&region, "@")), &column));
+	rule->name = column->name;
 	rule->region = region ? trim(region) : NULL;
-	return parse_bound(quantity, bound, rule);
+	return parse_bound(column, bound, rule);
 }
 
 int rule_parse(const struct result *layout, const char *text, struct rule *rule)
@@ -148,7 +149,7 @@ static struct gate judged(bool failed, const char *reason)
 static struct gate unmeasured(struct arena *arena, enum status status)
 {
 	return unjudged(status > STATUS_ESTIMATED
-	                        ? arena_format(arena, "it is %s", status_name(status))
+	                        ? arena_format(arena, "it is %s", status_names[status])
 	                        : "it has no value");
 }
 
@@ -160,35 +161,38 @@ static bool is_past(const struct rule *rule, double value, double low, double hi
 	return rule->above ? low > rule->bound : high < rule->bound;
 }
 
-static struct gate judge_value(struct arena *arena, const struct rule *rule,
-                               const struct quantity *quantity)
+static struct gate check_value(const struct result *result, const struct rule *rule,
+                               const struct cell *cell)
 {
-	const double value = quantity->value;
+	const struct stats runs = runs_of(result, cell);
+	const double value = runs.n ? runs.mean : (double)cell->value;
+	struct arena *arena = result->arena;
 
-	if (quantity->status > STATUS_ESTIMATED || isnan(value))
-		return unmeasured(arena, quantity->status);
-	if (quantity->runs.n < 2)
+	if (cell->status > STATUS_ESTIMATED || isnan(value))
+		return unmeasured(arena, cell->status);
+	if (runs.n < 2)
 		return judged(is_past(rule, value, NAN, NAN),
 		              arena_format(arena, "it is %.12g", value));
-
-	const double reach =
-		student_t95((double)quantity->runs.n - 1) * sqrt(quantity_variance(quantity));
+	const double reach = student_t95((double)runs.n - 1) * sqrt(variance_of_mean(&runs));
 
 	return judged(is_past(rule, value, value - reach, value + reach),
 	              arena_format(arena, "its mean is %.12g +-%.3g", value, reach));
 }
 
-static struct gate judge_whole(const struct rule *rule, const struct result *result)
+static struct gate check_whole(const struct rule *rule, const struct result *result)
 {
-	const struct quantities list = quantities_of(result->arena, result);
+	for (size_t i = 0; i < result->rows.count; i++) {
+		const struct row *row = result->rows.items[i];
 
-	for (size_t i = 0; i < list.count; i++)
-		if (applies(rule, list.items[i].name, list.items[i].region))
-			return judge_value(result->arena, rule, &list.items[i]);
+		for (size_t j = 0; j < result->column_count; j++)
+			if (is_compared(row, &result->columns[j]) &&
+			    applies(rule, result->columns[j].name, row->name))
+				return check_value(result, rule, &row->cells[j]);
+	}
 	return unjudged("it was not measured");
 }
 
-static struct gate judge_change(struct arena *arena, const struct rule *rule,
+static struct gate check_change(struct arena *arena, const struct rule *rule,
                                 const struct change *change, bool repeated)
 {
 	if (change->status > STATUS_ESTIMATED || isnan(change->before + change->after))
@@ -208,14 +212,14 @@ static struct gate judge_change(struct arena *arena, const struct rule *rule,
 		arena_format(arena, "it changed by %+.2f%%%s", 100 * change->change, interval));
 }
 
-static struct gate judge_comparison(struct arena *arena, const struct rule *rule,
+static struct gate check_comparison(struct arena *arena, const struct rule *rule,
                                     const struct comparison *comparison)
 {
 	const bool repeated = comparison->runs_before > 1 && comparison->runs_after > 1;
 
 	for (size_t i = 0; i < comparison->change_count; i++)
 		if (applies(rule, comparison->changes[i].name, comparison->changes[i].region))
-			return judge_change(arena, rule, &comparison->changes[i], repeated);
+			return check_change(arena, rule, &comparison->changes[i], repeated);
 	return unjudged("it was not measured on both sides");
 }
 
@@ -231,7 +235,7 @@ static void keep_worst(struct arena *arena, struct gate *worst, struct gate foun
 		                             command_line(arena, command));
 }
 
-void rule_judge(const struct rule *rule, struct result *result, const struct result *others,
+void rule_apply(const struct rule *rule, struct result *result, const struct result *others,
                 size_t other_count)
 {
 	struct arena *arena = result->arena;
@@ -242,14 +246,14 @@ void rule_judge(const struct rule *rule, struct result *result, const struct res
 	} else if (rule->relative) {
 		for (size_t i = 0; i < result->comparison_count; i++)
 			keep_worst(arena, &worst,
-			           judge_comparison(arena, rule, &result->comparisons[i]),
+			           check_comparison(arena, rule, &result->comparisons[i]),
 			           result->comparison_count > 1 ? &result->comparisons[i].command
 			                                        : NULL);
 	} else {
-		keep_worst(arena, &worst, judge_whole(rule, result),
+		keep_worst(arena, &worst, check_whole(rule, result),
 		           other_count ? &result->command : NULL);
 		for (size_t i = 0; i < other_count; i++)
-			keep_worst(arena, &worst, judge_whole(rule, &others[i]),
+			keep_worst(arena, &worst, check_whole(rule, &others[i]),
 			           &others[i].command);
 	}
 	worst.rule = rule->text;

@@ -2,16 +2,16 @@
 
 #include <math.h>
 
-/* Pairs grow as the square: these make 496. */
+/* The number of pairs grows as the square. This many events make 496. */
 enum { MAX_RATIO_EVENTS = 32 };
 
-struct intervals {
+struct interval_stats {
 	struct result *result;
-	struct tally_options options;
-	/* Two are held back, since only a break shows which was the last. */
+	struct totals_options options;
+	/* The newest two wait here, since a short last interval joins the one before it. */
 	struct span held[2];
 	size_t held_count;
-	uint64_t *schedules; /* per column: a hash of when it counted; 0 for all the time */
+	uint64_t *schedules; /* for each event, a hash of when it counted; 0 for all the time */
 	struct timeline_maker *timeline;
 };
 
@@ -19,15 +19,14 @@ static void list_pairs(struct result *result)
 {
 	size_t chosen[MAX_RATIO_EVENTS], count = 0;
 
-	for (size_t i = 0; i < result->column_count; i++) {
+	for (size_t i = 0; i < result->event_count; i++) {
 		const struct column *column = &result->columns[i];
 
 		if (column->unasked || column->is_level ||
-		    !status_has_value(result->total.counts[i].status))
+		    !status_has_value(result->total->cells[i].status))
 			continue;
 		if (count == MAX_RATIO_EVENTS) {
-			RESULT_NOTE(result, "ratios are given for the first %d events only",
-			            MAX_RATIO_EVENTS);
+			NOTE(result, NOTE_RATIO_LIMIT, .figures = {MAX_RATIO_EVENTS});
 			break;
 		}
 		chosen[count++] = i;
@@ -38,21 +37,23 @@ static void list_pairs(struct result *result)
 				(struct ratio){.a = chosen[a], .b = chosen[b]};
 }
 
-struct intervals *intervals_begin(struct result *result, const struct tally_options *options)
+struct interval_stats *interval_stats_begin(struct result *result,
+                                            const struct totals_options *options)
 {
 	struct arena *arena = result->arena;
-	struct intervals *intervals = ARENA_NEW(arena, struct intervals, 1);
-	struct detail *details = ARENA_NEW(arena, struct detail, result->column_count);
+	struct interval_stats *intervals = ARENA_NEW(arena, struct interval_stats, 1);
+	struct distribution *distributions =
+		ARENA_NEW(arena, struct distribution, result->event_count);
 
 	intervals->result = result;
 	intervals->options = *options;
-	intervals->schedules = ARENA_NEW(arena, uint64_t, result->column_count);
+	intervals->schedules = ARENA_NEW(arena, uint64_t, result->event_count);
 	for (size_t i = 0; i < LENGTH(intervals->held); i++)
-		intervals->held[i].values = ARENA_NEW(arena, double, result->column_count);
-	for (size_t i = 0; i < result->column_count; i++) {
-		result->total.counts[i].detail = &details[i];
+		intervals->held[i].values = ARENA_NEW(arena, double, result->event_count);
+	for (size_t i = 0; i < result->event_count; i++) {
+		result->total->cells[i].distribution = &distributions[i];
 		if (options->shape)
-			details[i].histogram = ARENA_NEW(arena, struct histogram, 1);
+			distributions[i].histogram = ARENA_NEW(arena, struct histogram, 1);
 	}
 	if (options->ratios)
 		list_pairs(result);
@@ -67,22 +68,22 @@ static void add_quotient(struct stats *stats, double numerator, double denominat
 		stats_add(stats, numerator / denominator);
 }
 
-static void fold(struct intervals *intervals, const struct span *span)
+static void add_span(struct interval_stats *intervals, const struct span *span)
 {
 	struct result *result = intervals->result;
 	const double *values = span->values;
 	const double cycles = result->cycles_column == NO_INDEX ? 0 : values[result->cycles_column];
 
-	for (size_t i = 0; i < result->column_count; i++) {
-		struct count *count = &result->total.counts[i];
+	for (size_t i = 0; i < result->event_count; i++) {
+		struct distribution *distribution = result->total->cells[i].distribution;
 
 		if (isnan(values[i]))
 			continue;
-		stats_add(&count->stats, values[i]);
+		stats_add(&distribution->stats, values[i]);
 		if (!result->columns[i].is_level)
-			add_quotient(&count->detail->per_cycle, values[i], cycles);
-		if (count->detail->histogram)
-			histogram_add(result->arena, count->detail->histogram,
+			add_quotient(&distribution->per_cycle, values[i], cycles);
+		if (distribution->histogram)
+			histogram_add(result->arena, distribution->histogram,
 			              (struct histogram_bin){values[i], values[i], 1});
 	}
 	for (size_t i = 0; i < result->ratio_count; i++) {
@@ -95,27 +96,25 @@ static void fold(struct intervals *intervals, const struct span *span)
 		timeline_add(intervals->timeline, span);
 }
 
-static void release_oldest(struct intervals *intervals)
+static void release_oldest(struct interval_stats *intervals)
 {
 	const struct span oldest = intervals->held[0];
 
-	fold(intervals, &oldest);
+	add_span(intervals, &oldest);
 	intervals->held[0] = intervals->held[1];
 	intervals->held[1] = oldest;
 	intervals->held_count--;
 }
 
-/* FNV-1a, by words. */
-static uint64_t extend_schedule(uint64_t schedule, const struct scaled_count *scaled)
+/* A ratio is shown only for events that counted at the same times. The hash is FNV-1a. */
+static uint64_t extend_schedule(uint64_t schedule, const struct scaled_count *count)
 {
-	const uint64_t word = isnan(scaled->value) ? 1
-	                      : scaled->lost_ns    ? scaled->running_ns + 2
-	                                           : 0;
+	const uint64_t word = isnan(count->value) ? 1 : count->lost_ns ? count->running_ns + 2 : 0;
 
 	return (schedule ^ word) * 0x100000001b3;
 }
 
-void intervals_add(struct intervals *intervals, const struct reading *reading)
+void interval_stats_add(struct interval_stats *intervals, const struct reading *reading)
 {
 	const struct result *result = intervals->result;
 
@@ -125,7 +124,7 @@ void intervals_add(struct intervals *intervals, const struct reading *reading)
 	struct span *span = &intervals->held[intervals->held_count++];
 
 	*span = (struct span){reading->end_ns, reading->duration_ns, reading->thread, span->values};
-	for (size_t i = 0; i < result->column_count; i++) {
+	for (size_t i = 0; i < result->event_count; i++) {
 		span->values[i] = (double)reading->counts[i].value;
 		if (!result->columns[i].total_only)
 			intervals->schedules[i] =
@@ -138,12 +137,12 @@ static void join(const struct result *result, struct span *span, const struct sp
 {
 	span->end_ns = tail->end_ns;
 	span->duration_ns += tail->duration_ns;
-	for (size_t i = 0; i < result->column_count; i++)
+	for (size_t i = 0; i < result->event_count; i++)
 		if (!isnan(tail->values[i]) && !result->columns[i].is_level)
 			span->values[i] += tail->values[i];
 }
 
-void intervals_break(struct intervals *intervals)
+void interval_stats_break(struct interval_stats *intervals)
 {
 	struct span *held = intervals->held;
 
@@ -155,7 +154,7 @@ void intervals_break(struct intervals *intervals)
 		release_oldest(intervals);
 }
 
-void intervals_end(struct intervals *intervals)
+void interval_stats_end(struct interval_stats *intervals)
 {
 	struct result *result = intervals->result;
 	size_t kept = 0;

@@ -1,12 +1,14 @@
-#include "analysis/job.h"
+/* --from: checks that saved runs are the ranks of one job, and merges them. */
+#include "analysis/merge.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/merge.h"
+#include "analysis/interval_stats.h"
 #include "base/error.h"
-#include "base/names.h"
+#include "result/findings.h"
 #include "result/saved.h"
+#include "sys/files.h"
 
 struct rank {
 	long id;
@@ -24,15 +26,15 @@ struct job {
 
 static const char *column_difference(const struct result *a, const struct result *b)
 {
-	if (a->column_count != b->column_count || a->cycles_column != b->cycles_column)
+	if (a->event_count != b->event_count || a->cycles_column != b->cycles_column)
 		return "their events";
-	for (size_t i = 0; i < a->column_count; i++) {
+	for (size_t i = 0; i < a->event_count; i++) {
 		const struct column *x = &a->columns[i], *y = &b->columns[i];
 
 		if (strcmp(x->name, y->name))
 			return arena_format(a->arena, "their events (%s, %s)", x->name, y->name);
-		if (status_has_value(a->total.counts[i].status) &&
-		    status_has_value(b->total.counts[i].status) && !columns_count_alike(x, y))
+		if (status_has_value(a->total->cells[i].status) &&
+		    status_has_value(b->total->cells[i].status) && !columns_count_alike(x, y))
 			return arena_format(a->arena, "the scope or source of %s", x->name);
 	}
 	return NULL;
@@ -51,22 +53,34 @@ static const char *difference(const struct result *a, const struct result *b)
 	if (a->sampling.rate_hz != b->sampling.rate_hz ||
 	    !same_text(a->sampling.every, b->sampling.every))
 		return "their sampling";
-	if (!a->usage != !b->usage)
+	if (result_has_usage(a) != result_has_usage(b))
 		return "that only one ran a command";
 
 	const char *columns = column_difference(a, b);
-	bool same_metrics = a->metric_count == b->metric_count;
+	bool same_metrics = a->measure_count == b->measure_count;
 
-	for (size_t i = 0; same_metrics && i < a->metric_count; i++)
-		same_metrics = !strcmp(a->metrics[i].name, b->metrics[i].name);
+	for (size_t i = a->event_count; same_metrics && i < a->measure_count; i++)
+		same_metrics = !strcmp(a->columns[i].name, b->columns[i].name);
 	return columns ?: same_metrics ? NULL : "their metrics";
+}
+
+static int load(struct arena *arena, const char *path, struct result *result)
+{
+	struct arena file = {0};
+	char *text;
+	int error = read_text_file(&file, path, SAVED_MAX_BYTES, &text);
+
+	if (!error)
+		error = result_parse(arena, path, text, code_findings, result);
+	arena_free(&file);
+	return error;
 }
 
 static int load_rank(struct job *job, size_t index, const char *path)
 {
 	struct rank *rank = &job->ranks[index];
 
-	TRY(result_load(job->arena, path, &rank->result));
+	TRY(load(job->arena, path, &rank->result));
 	rank->path = path;
 	rank->id = rank->result.host.rank < 0 ? (long)index : rank->result.host.rank;
 	if (rank->result.ranks)
@@ -81,7 +95,7 @@ static int load_rank(struct job *job, size_t index, const char *path)
 	return 0;
 }
 
-struct sighting {
+struct first_rank {
 	struct named named;
 	const struct rank *rank;
 };
@@ -90,13 +104,13 @@ struct sighting {
 static const struct rank *first_with(struct arena *arena, struct names *seen, const char *key,
                                      const struct rank *rank)
 {
-	struct sighting *sighting = names_find(seen, key);
+	struct first_rank *first = names_find(seen, key);
 
-	if (!sighting) {
-		sighting = names_add(arena, seen, key, sizeof *sighting);
-		sighting->rank = rank;
+	if (!first) {
+		first = names_add(arena, seen, key, sizeof *first);
+		first->rank = rank;
 	}
-	return sighting->rank;
+	return first->rank;
 }
 
 /* A run that no launcher numbered is known by its host and its times, to the nanosecond. */
@@ -104,10 +118,11 @@ static const char *identity(const struct result *result)
 {
 	if (result->host.rank >= 0)
 		return arena_format(result->arena, "rank %ld", result->host.rank);
-	return arena_format(
-		result->arena, "%s %a %a %llu", result->host.name, result->total.elapsed_s,
-		result->usage ? result->usage->user_s + result->usage->system_s : 0,
-		result->column_count ? (unsigned long long)result->total.counts->running_ns : 0);
+	return arena_format(result->arena, "%s %a %a %llu", result->host.name,
+	                    row_seconds(result->total),
+	                    row_resource(result->total, RESOURCE_USER_TIME) +
+	                            row_resource(result->total, RESOURCE_SYSTEM_TIME),
+	                    (unsigned long long)result->total->cells->running_ns);
 }
 
 static int refuse_repeats(const struct job *job)
@@ -144,7 +159,7 @@ static bool leave_out_shared_counts(const struct job *job)
 		                                    rank) != rank;
 
 		rank->left_out = ARENA_NEW(job->arena, bool, result->column_count);
-		for (size_t i = 0; i < result->column_count; i++) {
+		for (size_t i = 0; i < result->event_count; i++) {
 			rank->left_out[i] =
 				target_seen || (host_seen && result->columns[i].socket_wide);
 			any |= rank->left_out[i];
@@ -153,35 +168,36 @@ static bool leave_out_shared_counts(const struct job *job)
 	return any;
 }
 
-static struct row make_row(const struct rank *rank)
+static void add_rank_row(struct result *result, const struct rank *rank)
 {
-	const struct result *result = &rank->result;
-	const struct figures *figures = &result->total;
+	struct row *row = row_add(result, result->total, row_make(result, result->arena, ROW_RANK));
 
+	row->id = rank->id;
+	row->name = rank->result.host.name;
 	for (size_t i = 0; i < result->column_count; i++) {
-		figures->counts[i].detail = NULL;
-		figures->counts[i].spread = NULL;
+		struct cell *cell = &row->cells[i];
+
+		*cell = rank->result.total->cells[i];
+		cell->spread = NULL;
+		if (cell->distribution)
+			cell->distribution->histogram = NULL;
 		if (rank->left_out[i])
-			count_degrade(&figures->counts[i], STATUS_NOT_COUNTED);
+			cell->value = NAN;
 	}
-	for (size_t i = 0; i < result->metric_count; i++)
-		figures->metrics[i].spread = NULL;
-	return (struct row){
-		.kind = ROW_RANK, .id = rank->id, .name = result->host.name, .figures = *figures};
 }
 
 /* Each rank's time runs from its own start. */
 static void add_timeline(struct timeline_maker *maker, const struct rank *rank)
 {
 	const struct result *result = &rank->result;
-	double *values = ARENA_NEW(result->arena, double, result->column_count);
+	double *values = ARENA_NEW(result->arena, double, result->event_count);
 
 	for (size_t i = 0; i < result->timeline.slice_count; i++) {
 		const struct timeline_slice *slice = &result->timeline.slices[i];
 		const uint64_t start_ns = (uint64_t)llround(slice->start_s * NS_PER_S);
 		const uint64_t end_ns = (uint64_t)llround(slice->end_s * NS_PER_S);
 
-		for (size_t j = 0; j < result->column_count; j++) {
+		for (size_t j = 0; j < result->event_count; j++) {
 			if (result->columns[j].is_level)
 				values[j] = slice->cells[j].mean;
 			else
@@ -215,38 +231,29 @@ static struct timeline sum_timelines(const struct job *job)
 	return timeline_end(maker);
 }
 
-static void add_range(struct arena *arena, struct strings *list, long first, long last)
+static void note_range(struct result *result, enum note_code code, long first, long last,
+                       size_t figure)
 {
-	if (first == last)
-		strings_add(arena, list, arena_format(arena, "%ld", first));
-	else if (first < last)
-		strings_add(arena, list, arena_format(arena, "%ld-%ld", first, last));
+	if (first <= last)
+		NOTE(result, code, .figures = {(double)figure},
+		     .subject = first == last
+		                        ? arena_format(result->arena, "%ld", first)
+		                        : arena_format(result->arena, "%ld-%ld", first, last));
 }
 
-static void mark_incomplete(const struct result *result, struct figures *figures)
-{
-	for (size_t i = 0; i < result->column_count; i++)
-		count_degrade(&figures->counts[i], STATUS_INCOMPLETE);
-}
-
-static void note_missing_ranks(const struct job *job)
+static void mark_missing_ranks(const struct job *job)
 {
 	struct result *result = job->result;
-	struct strings missing = {0};
+	const long size = MAX(result->host.ranks, job->ranks[job->count - 1].id + 1);
 	long expected = 0;
 
 	for (size_t i = 0; i < job->count; i++) {
-		add_range(job->arena, &missing, expected, job->ranks[i].id - 1);
+		note_range(result, NOTE_MISSING_RANKS, expected, job->ranks[i].id - 1, job->count);
 		expected = job->ranks[i].id + 1;
 	}
-	add_range(job->arena, &missing, expected, result->host.ranks - 1);
-	if (!missing.count)
-		return;
-	RESULT_NOTE(result, "missing ranks: %s; the totals are those of the other %zu",
-	            strings_summary(job->arena, &missing), job->count);
-	mark_incomplete(result, &result->total);
-	for (size_t i = 0; i < result->region_count; i++)
-		mark_incomplete(result, &result->regions[i].figures);
+	note_range(result, NOTE_MISSING_RANKS, expected, size - 1, job->count);
+	for (size_t i = 0; size > (long)job->count && i < result->rows.count; i++)
+		row_add_flaw(result, result->rows.items[i], FLAW_PARTIAL);
 }
 
 static bool has_failed(const struct result *rank, const struct result *first)
@@ -269,30 +276,34 @@ static bool has_other_cpu(const struct result *rank, const struct result *first)
 	return strcmp(rank->host.cpu, first->host.cpu);
 }
 
-static void note_ranks(const struct job *job, const char *what,
+static void note_ranks(const struct job *job, enum note_code code,
                        bool (*applies)(const struct result *rank, const struct result *first))
 {
-	struct strings ids = {0};
-
 	for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++)
 		if (applies(&rank->result, &job->ranks->result))
-			add_range(job->arena, &ids, rank->id, rank->id);
-	if (ids.count)
-		RESULT_NOTE(job->result, "%s: %s", what, strings_summary(job->arena, &ids));
+			note_range(job->result, code, rank->id, rank->id, 0);
 }
 
 static void note_slowest(const struct job *job)
 {
-	const struct spread *elapsed = job->result->elapsed;
+	const struct spread *elapsed = job->result->total->resources[RESOURCE_TIME].spread;
 	size_t slowest = 0;
 
 	for (size_t i = 0; i < job->count; i++)
 		if (elapsed->values[i] > elapsed->values[slowest])
 			slowest = i;
-	RESULT_NOTE(job->result,
-	            "the slowest is rank %ld, on %s: %.4g s, where the median is %.4g s",
-	            job->ranks[slowest].id, job->ranks[slowest].result.host.name,
-	            elapsed->values[slowest], elapsed->median);
+	NOTE(job->result, NOTE_SLOWEST_RANK,
+	     .subject = arena_format(job->arena, "%ld", job->ranks[slowest].id),
+	     .cause = job->ranks[slowest].result.host.name,
+	     .figures = {elapsed->values[slowest], elapsed->median});
+}
+
+static bool has_breakdown(const struct result *result)
+{
+	for (size_t i = 0; i < result->total->children.count; i++)
+		if (!row_types[result->total->children.items[i]->kind].is_compared)
+			return true;
+	return false;
 }
 
 static void describe_job(const struct job *job)
@@ -309,42 +320,36 @@ static void describe_job(const struct job *job)
 			result->exit_signal = rank->result.exit_signal;
 			result->exit_of = rank->result.exit_of;
 		}
-		if (rank->result.row_count)
-			RESULT_NOTE(result,
-			            "breakdowns within a rank are not merged: see its own file");
+		if (has_breakdown(&rank->result))
+			NOTE(result, NOTE_RANK_BREAKDOWNS);
 		if (rank->result.runs > 1)
-			RESULT_NOTE(result, "a rank's values are the means of its runs, and its "
-			                    "intervals are those of them all");
+			NOTE(result, NOTE_RANK_SERIES);
 	}
 	result->host.name = strings_summary(job->arena, &hosts);
 	result->host.rank = -1;
 	result->pinned = false;
-	note_ranks(job, "ranks that failed", has_failed);
-	note_ranks(job, "ranks that ran another command than the first", has_other_command);
-	note_ranks(job, "ranks that ran on another kind of CPU than the first", has_other_cpu);
+	note_ranks(job, NOTE_FAILED_RANKS, has_failed);
+	note_ranks(job, NOTE_RANKS_OF_OTHER_COMMAND, has_other_command);
+	note_ranks(job, NOTE_RANKS_ON_OTHER_CPU, has_other_cpu);
 	note_slowest(job);
 }
 
-static void merge(const struct job *job)
+static void merge_ranks(const struct job *job)
 {
 	struct result *result = job->result;
-	struct pool *pool = pool_begin(result, &job->ranks->result, POOL_RANKS);
+	struct merge *merge = merge_begin(result, &job->ranks->result, MERGE_RANKS);
 
 	if (leave_out_shared_counts(job))
-		RESULT_NOTE(result,
-		            "what ranks on one host count alike, such as a whole socket's events, "
-		            "is taken from the first of them");
+		NOTE(result, NOTE_RANKS_SHARE_COUNTS);
 	for (size_t i = 0; i < job->count; i++)
-		pool_add(pool, &job->ranks[i].result, job->ranks[i].left_out);
-	note_missing_ranks(job);
+		merge_add(merge, &job->ranks[i].result, job->ranks[i].left_out);
+	merge_end(merge);
+	mark_missing_ranks(job);
 	result->timeline = sum_timelines(job);
-	pool_end(pool);
-	result->rows = ARENA_NEW(job->arena, struct row, job->count);
-	for (; result->row_count < job->count; result->row_count++) {
-		result->rows[result->row_count] = make_row(&job->ranks[result->row_count]);
-		figures_derive(result, &result->rows[result->row_count].figures);
-	}
+	for (size_t i = 0; i < job->count; i++)
+		add_rank_row(result, &job->ranks[i]);
 	describe_job(job);
+	result_finish(result);
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -357,7 +362,7 @@ static int compare_ranks(const void *a, const void *b)
 int job_load(struct arena *arena, const struct strings *paths, struct result *result)
 {
 	if (paths->count == 1)
-		return result_load(arena, paths->items[0], result);
+		return load(arena, paths->items[0], result);
 
 	struct job job = {arena, ARENA_NEW(arena, struct rank, paths->count), paths->count, result};
 
@@ -365,6 +370,6 @@ int job_load(struct arena *arena, const struct strings *paths, struct result *re
 		TRY(load_rank(&job, i, paths->items[i]));
 	TRY(refuse_repeats(&job));
 	qsort(job.ranks, job.count, sizeof *job.ranks, compare_ranks);
-	merge(&job);
+	merge_ranks(&job);
 	return 0;
 }

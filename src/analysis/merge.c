@@ -1,122 +1,204 @@
 #include "analysis/merge.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
-#include "base/names.h"
-#include "result/pool_figures.h"
-
-struct pool {
-	struct pooling pooling;
+struct merge {
+	struct result *result;
+	enum merge_kind kind;
+	size_t parts;       /* added so far */
 	struct names names; /* of struct namesakes */
 };
 
-/* Where the things of one name are in their list. Tasks' ids change, and their names repeat. */
+/* The merged rows of one name. Tasks get new ids in each run, and their names repeat. */
 struct namesakes {
-	struct named named;
-	size_t *indexes, count;
-	size_t part, used; /* how many of them that part has had */
+	struct named key;
+	struct rows rows;
+	size_t part, used; /* how many of them that part has had so far */
 };
 
-struct pool *pool_begin(struct result *result, const struct result *first, enum pool_kind kind)
+struct merge *merge_begin(struct result *result, const struct result *first, enum merge_kind kind)
 {
 	struct arena *arena = first->arena;
-	struct pool *pool = ARENA_NEW(arena, struct pool, 1);
+	struct merge *merge = ARENA_NEW(arena, struct merge, 1);
 
-	*pool = (struct pool){{result, kind, 0}, names_make(arena)};
+	*merge = (struct merge){result, kind, 0, names_make(arena)};
 	*result = *first;
 	result->sampling.taken = result->sampling.missed = 0;
-	result->total = (struct figures){0};
 	result->ratios =
 		arena_copy(arena, first->ratios, first->ratio_count, sizeof *first->ratios);
-	result->rows = NULL;
-	result->regions = NULL;
-	result->usage = first->usage ? ARENA_NEW(arena, struct usage, 1) : NULL;
-	result->elapsed = result->peak_kib = NULL;
-	result->row_count = result->region_count = 0;
+	result->rows = (struct rows){0};
+	result->total = row_add(result, NULL, row_make(result, arena, ROW_TOTAL));
 	result->comparison_count = result->gate_count = result->runs = 0;
-	result->notes = (struct strings){0};
-	return pool;
+	result->fork_bias_ns = 0;
+	result->notes = (struct notes){.arena = arena};
+	return merge;
 }
 
-/* The index of the current part's next thing of that name; `fresh` if no part had so many. */
-PRINTF_LIKE(3) static size_t match(struct pool *pool, size_t fresh, const char *format, ...)
+/* A region that a part never entered truly has no events and no time there. */
+static double value_if_absent(const struct column *column, const struct cell *cell)
 {
-	struct arena *arena = pool->pooling.result->arena, scratch = {0};
-	va_list args;
-
-	va_start(args, format);
-	const char *name = arena_vformat(&scratch, format, args);
-	va_end(args);
-
-	struct namesakes *same = names_find(&pool->names, name);
-
-	if (!same)
-		same = names_add(arena, &pool->names, name, sizeof *same);
-	arena_free(&scratch);
-	if (same->part != pool->pooling.parts)
-		same->used = 0;
-	same->part = pool->pooling.parts;
-	if (same->used == same->count)
-		*ARENA_PUSH(arena, same->indexes, same->count) = fresh;
-	return same->indexes[same->used++];
+	if (column->kind == COLUMN_METRIC || column->is_level || !status_has_value(cell->status))
+		return NAN;
+	return 0;
 }
 
-static const char *copy_name(struct arena *arena, const char *name)
+static void pad_spread(const struct merge *merge, struct spread *spread, double filler)
 {
-	return name ? arena_strdup(arena, name) : NULL;
+	while (spread->count < merge->parts)
+		*ARENA_PUSH(merge->result->arena, spread->values, spread->count) = filler;
 }
 
-static void add_row(struct pool *pool, const struct row *part)
+static void add_to_spread(const struct merge *merge, struct cell *sum, double value, double filler)
 {
-	struct result *result = pool->pooling.result;
-	const bool is_task = part->kind == ROW_THREAD || part->kind == ROW_PROCESS;
-	const size_t index = match(pool, result->row_count, "row %u %ld %ld %s", part->kind,
-	                           part->socket, is_task ? 0 : part->id, part->name ?: "");
+	struct arena *arena = merge->result->arena;
 
-	if (index == result->row_count) {
-		struct row *row = ARENA_PUSH(result->arena, result->rows, result->row_count);
+	if (!sum->spread)
+		sum->spread = ARENA_NEW(arena, struct spread, 1);
+	pad_spread(merge, sum->spread, filler);
+	*ARENA_PUSH(arena, sum->spread->values, sum->spread->count) = value;
+}
 
-		*row = *part;
-		row->name = copy_name(result->arena, part->name);
-		row->figures = (struct figures){0};
+static double bound_of(const struct cell *cell)
+{
+	return cell->status == STATUS_EXACT ? 0 : cell->error95;
+}
+
+static double joint_coverage(const struct cell *a, const struct cell *b)
+{
+	const double a_ns = (double)a->running_ns, b_ns = (double)b->running_ns;
+	const double coverage = (a_ns + b_ns) / (a_ns / a->coverage + b_ns / b->coverage);
+
+	return coverage > 0 ? coverage : MIN(a->coverage, b->coverage);
+}
+
+static void take_cell(struct cell *sum, const struct cell *part)
+{
+	sum->value = part->value;
+	sum->status = part->status;
+	sum->coverage = part->coverage;
+	sum->error95 = part->error95;
+	sum->running_ns = part->running_ns;
+}
+
+/* The parts may all err the same way, so their bounds are added in full. */
+static void add_count(struct cell *sum, const struct cell *part)
+{
+	if (status_has_value(sum->status) != status_has_value(part->status)) {
+		if (status_has_value(part->status))
+			take_cell(sum, part);
+		sum->flaws |= FLAW_PARTIAL;
+		return;
 	}
-	pool_figures(&pool->pooling, &result->rows[index].figures, &part->figures, false, NULL);
+	sum->value += part->value;
+	sum->error95 = bound_of(sum) + bound_of(part);
+	sum->coverage = joint_coverage(sum, part);
+	sum->running_ns += part->running_ns;
+	sum->status = MAX(sum->status, part->status);
 }
 
-static void add_region_thread(struct pool *pool, size_t region_index,
-                              const struct region_thread *part)
+/* A metric or a resource. A part that has no value adds nothing. */
+static void add_number(struct cell *sum, const struct cell *part, bool takes_maximum)
 {
-	struct result *result = pool->pooling.result;
-	struct region *region = &result->regions[region_index];
-	const size_t index =
-		match(pool, region->thread_count, "thread %zu %s", region_index, part->name ?: "");
-
-	if (index == region->thread_count)
-		*ARENA_PUSH(result->arena, region->threads, region->thread_count) =
-			(struct region_thread){.id = part->id,
-		                               .name = copy_name(result->arena, part->name)};
-	region->threads[index].calls += part->calls;
-	pool_figures(&pool->pooling, &region->threads[index].figures, &part->figures, false, NULL);
+	if (isnan(sum->value)) {
+		take_cell(sum, part);
+	} else if (!isnan(part->value)) {
+		sum->value = takes_maximum ? MAX(sum->value, part->value)
+		                           : (double)sum->value + (double)part->value;
+		sum->error95 = bound_of(sum) + bound_of(part);
+		sum->status = MAX(sum->status, part->status);
+	}
 }
 
-static void add_region(struct pool *pool, const struct region *part)
+static void add_distribution(struct arena *arena, struct cell *cell,
+                             const struct distribution *part)
 {
-	struct result *result = pool->pooling.result;
-	const size_t index = match(pool, result->region_count, "region %s", part->name);
+	if (!cell->distribution)
+		cell->distribution = ARENA_NEW(arena, struct distribution, 1);
+	struct distribution *sum = cell->distribution;
 
-	if (index == result->region_count)
-		ARENA_PUSH(result->arena, result->regions, result->region_count)->name =
-			arena_strdup(result->arena, part->name);
+	stats_merge(&sum->stats, &part->stats);
+	stats_merge(&sum->per_cycle, &part->per_cycle);
+	if (part->histogram && !sum->histogram)
+		sum->histogram = ARENA_NEW(arena, struct histogram, 1);
+	for (size_t i = 0; part->histogram && i < part->histogram->bin_count; i++)
+		histogram_add(arena, sum->histogram, part->histogram->bins[i]);
+}
 
-	struct region *region = &result->regions[index];
+static void add_cell(const struct column *column, struct cell *sum, const struct cell *part,
+                     enum merge_kind kind, bool is_first)
+{
+	if (is_first)
+		take_cell(sum, part);
+	else if (column->kind == COLUMN_EVENT)
+		add_count(sum, part);
+	else
+		add_number(sum, part, kind == MERGE_RANKS && column->is_maximum);
+}
 
-	region->calls += part->calls;
-	region->thread_time_s += part->thread_time_s;
-	pool_value(&pool->pooling, &region->elapsed, part->figures.elapsed_s);
-	pool_figures(&pool->pooling, &region->figures, &part->figures, true, NULL);
-	for (size_t i = 0; pool->pooling.kind == POOL_RUNS && i < part->thread_count; i++)
-		add_region_thread(pool, index, &part->threads[i]);
+/* The cycles column is not compared, but the text needs its sum over all runs. */
+static bool has_spread(const struct row *row, const struct column *column)
+{
+	return is_compared(row, column) || (column->unasked && row_types[row->kind].is_compared);
+}
+
+static void add_cells(const struct merge *merge, struct row *sum, const struct row *part,
+                      bool is_first, const bool *left_out)
+{
+	const struct result *result = merge->result;
+
+	for (size_t i = 0; i < result->column_count; i++) {
+		const struct column *column = &result->columns[i];
+		const struct cell *added = &part->cells[i];
+		const bool wanted = is_first || !left_out || !left_out[i];
+
+		if (has_spread(sum, column))
+			add_to_spread(merge, &sum->cells[i], wanted ? (double)added->value : NAN,
+			              value_if_absent(column, added));
+		if (wanted)
+			add_cell(column, &sum->cells[i], added, merge->kind, is_first);
+		if (wanted && added->distribution && column->kind == COLUMN_EVENT)
+			add_distribution(result->arena, &sum->cells[i], added->distribution);
+	}
+}
+
+/* The merged row that stands for a part's row. It is added if no earlier part had one. */
+static struct row *match_row(struct merge *merge, struct row *parent, const struct row *part,
+                             bool *is_new)
+{
+	struct result *result = merge->result;
+	struct arena scratch = {0};
+	const char *key =
+		arena_format(&scratch, "%p %u %ld %ld %s", (void *)parent, part->kind, part->socket,
+	                     row_types[part->kind].is_place ? part->id : 0, part->name ?: "");
+	struct namesakes *same =
+		names_find(&merge->names, key)
+			?: names_add(result->arena, &merge->names, key, sizeof *same);
+
+	arena_free(&scratch);
+	if (same->part != merge->parts)
+		same->used = 0;
+	same->part = merge->parts;
+	*is_new = same->used == same->rows.count;
+	if (*is_new)
+		*ARENA_PUSH(result->arena, same->rows.items, same->rows.count) =
+			row_add(result, parent, row_make_like(result, result->arena, part));
+	return same->rows.items[same->used++];
+}
+
+/* A CPU or a thread of one rank has nothing to do with those of another. */
+static void add_children(struct merge *merge, struct row *sum, const struct row *part)
+{
+	for (size_t i = 0; i < part->children.count; i++) {
+		const struct row *child = part->children.items[i];
+		bool is_new;
+
+		if (merge->kind == MERGE_RANKS && !row_types[child->kind].is_compared)
+			continue;
+		struct row *merged = match_row(merge, sum, child, &is_new);
+
+		add_cells(merge, merged, child, is_new, NULL);
+		add_children(merge, merged, child);
+	}
 }
 
 static bool comes_before(const struct ratio *x, const struct ratio *y)
@@ -137,133 +219,74 @@ static void add_ratios(struct result *result, const struct result *part)
 		if (next == part->ratio_count || comes_before(&ratio, &part->ratios[next]))
 			continue;
 		for (size_t order = 0; order < LENGTH(ratio.stats); order++)
-			stats_pool(&ratio.stats[order], &part->ratios[next].stats[order]);
+			stats_merge(&ratio.stats[order], &part->ratios[next].stats[order]);
 		result->ratios[kept++] = ratio;
 	}
 	result->ratio_count = kept;
 }
 
-static void add_scaled_usage(struct usage *sum, const struct usage *part, double divisor)
+void merge_add(struct merge *merge, const struct result *part, const bool *left_out)
 {
-	sum->user_s += part->user_s / divisor;
-	sum->system_s += part->system_s / divisor;
-	sum->minor_faults += part->minor_faults / divisor;
-	sum->major_faults += part->major_faults / divisor;
-	sum->voluntary_switches += part->voluntary_switches / divisor;
-	sum->involuntary_switches += part->involuntary_switches / divisor;
-}
-
-static void add_usage(struct pool *pool, const struct usage *part)
-{
-	struct result *result = pool->pooling.result;
-	struct usage *sum = result->usage;
-
-	add_scaled_usage(sum, part, 1);
-	sum->real_s = pool->pooling.kind == POOL_RUNS ? sum->real_s + part->real_s
-	                                              : MAX(sum->real_s, part->real_s);
-	pool_value(&pool->pooling, &result->peak_kib, part->peak_kib);
-}
-
-void pool_add(struct pool *pool, const struct result *part, const bool *left_out)
-{
-	struct pooling *pooling = &pool->pooling;
-	struct result *result = pooling->result;
+	struct result *result = merge->result;
 
 	result->sampling.taken += part->sampling.taken;
 	result->sampling.missed += part->sampling.missed;
-	pool_value(pooling, &result->elapsed, part->total.elapsed_s);
-	pool_figures(pooling, &result->total, &part->total, true, left_out);
-	if (pooling->parts) /* the first part's were copied at the start */
+	add_cells(merge, result->total, part->total, !merge->parts, left_out);
+	add_children(merge, result->total, part->total);
+	if (merge->parts) /* the first part's ratios were copied at the start */
 		add_ratios(result, part);
-	for (size_t i = 0; pooling->kind == POOL_RUNS && i < part->row_count; i++)
-		add_row(pool, &part->rows[i]);
-	for (size_t i = 0; i < part->region_count; i++)
-		add_region(pool, &part->regions[i]);
-	if (result->usage && part->usage)
-		add_usage(pool, part->usage);
-	result_take_notes(result, part);
-	pooling->parts++;
+	notes_add_all(&result->notes, &part->notes);
+	merge->parts++;
 }
 
-static uint64_t mean_calls(const struct pooling *pooling, uint64_t calls)
+/* Turns the sum into a mean, for a series or a level. */
+static void end_cell(const struct merge *merge, const struct column *column, struct cell *cell)
 {
-	if (pooling->kind == POOL_RANKS || !calls)
-		return calls;
-	return MAX((calls + pooling->parts / 2) / pooling->parts, 1);
-}
+	const bool is_mean = merge->kind == MERGE_RUNS || (column->is_level && cell->spread);
+	size_t divisor = is_mean ? merge->parts : 1;
 
-static void end_region(const struct pooling *pooling, struct region *region)
-{
-	region->calls = mean_calls(pooling, region->calls);
-	if (pooling->kind == POOL_RUNS)
-		region->thread_time_s /= (double)pooling->parts;
-	pool_value_end(pooling, region->elapsed);
-	pool_figures_end(pooling, &region->figures);
-	for (size_t i = 0; i < region->thread_count; i++) {
-		region->threads[i].calls = mean_calls(pooling, region->threads[i].calls);
-		pool_figures_end(pooling, &region->threads[i].figures);
+	if (cell->spread) {
+		pad_spread(merge, cell->spread, value_if_absent(column, cell));
+		spread_summarize(cell->spread);
+		divisor = is_mean ? MAX(cell->spread->stats.n, 1) : 1;
 	}
+	cell->value /= divisor;
+	cell->running_ns /= divisor;
+	cell->error95 = cell->status == STATUS_ESTIMATED && !(cell->flaws & FLAW_PARTIAL)
+	                        ? cell->error95 / (double)divisor
+	                        : NAN;
 }
 
-static void end_usage(const struct pooling *pooling, struct usage *usage)
+void merge_end(struct merge *merge)
 {
-	const double divisor = pooling->kind == POOL_RUNS ? (double)pooling->parts : 1;
-	const struct usage sum = *usage;
+	struct result *result = merge->result;
+	const bool is_series = merge->kind == MERGE_RUNS;
 
-	*usage = (struct usage){.real_s = sum.real_s / divisor,
-	                        .peak_kib = pool_value_end(pooling, pooling->result->peak_kib)};
-	add_scaled_usage(usage, &sum, divisor);
-}
+	*(is_series ? &result->runs : &result->ranks) = merge->parts;
+	for (size_t i = 0; i < result->rows.count; i++) {
+		struct row *row = result->rows.items[i];
+		struct cell *calls = &row->resources[RESOURCE_CALLS];
 
-/* A task that only a later run had came last. */
-static void sort_rows_by_kind(struct result *result)
-{
-	struct row *sorted = ARENA_NEW(result->arena, struct row, result->row_count),
-		   *next = sorted;
-
-	for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
-		for (size_t i = 0; i < result->row_count; i++)
-			if (result->rows[i].kind == kind)
-				*next++ = result->rows[i];
-	result->rows = sorted;
-}
-
-static void note_patchy_counts(const struct pooling *pooling)
-{
-	struct result *result = pooling->result;
-	struct strings patchy = {0};
-
-	for (size_t i = 0; i < result->column_count; i++) {
-		const struct count *count = &result->total.counts[i];
-
-		if (count->status == STATUS_INCOMPLETE && count->spread->stats.n < pooling->parts)
-			strings_add(result->arena, &patchy, result->columns[i].name);
+		for (size_t j = 0; j < result->column_count; j++)
+			end_cell(merge, &result->columns[j], &row->cells[j]);
+		if (calls->value > 0)
+			calls->value = MAX(roundl(calls->value), 1);
 	}
-	if (patchy.count)
-		RESULT_NOTE(result, "%s: counted in only some of the %s",
-		            strings_summary(result->arena, &patchy),
-		            pooling->kind == POOL_RUNS ? "runs" : "ranks");
+	for (size_t i = 0; i < result->event_count; i++)
+		if (result->total->cells[i].flaws & FLAW_PARTIAL)
+			NOTE(result, NOTE_PARTLY_COUNTED, .subject = result->columns[i].name,
+			     .cause = is_series ? "runs" : "ranks");
 }
 
-void pool_end(struct pool *pool)
+struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows)
 {
-	const struct pooling *pooling = &pool->pooling;
-	struct result *result = pooling->result;
+	struct row *sum = row_make(result, arena, rows.items[0]->kind);
 
-	*(pooling->kind == POOL_RUNS ? &result->runs : &result->ranks) = pooling->parts;
-	pool_value_end(pooling, result->elapsed);
-	pool_figures_end(pooling, &result->total);
-	for (size_t i = 0; i < result->row_count; i++)
-		pool_figures_end(pooling, &result->rows[i].figures);
-	sort_rows_by_kind(result);
-	for (size_t i = 0; i < result->region_count; i++)
-		end_region(pooling, &result->regions[i]);
-	if (result->usage)
-		end_usage(pooling, result->usage);
-	note_patchy_counts(pooling);
-
-	result_derive(result);
-	pool_metrics_end(pooling, &result->total);
-	for (size_t i = 0; i < result->region_count; i++)
-		pool_metrics_end(pooling, &result->regions[i].figures);
+	for (size_t i = 0; i < rows.count; i++)
+		for (size_t j = 0; j < result->column_count; j++)
+			if (!result->columns[j].is_level)
+				add_cell(&result->columns[j], &sum->cells[j],
+				         &rows.items[i]->cells[j], MERGE_RANKS, !i);
+	row_finish(result, sum);
+	return sum;
 }

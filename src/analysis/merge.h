@@ -1,14 +1,21 @@
-/* Folds results with the same columns into one: the runs of a series, or the ranks of a job. */
+/* Combines results that have the same columns: the runs of a series, or the ranks of a job. */
 #pragma once
 
 #include "result/result.h"
 
-enum pool_kind { POOL_RUNS /* into means */, POOL_RANKS /* into sums */ };
+enum merge_kind { MERGE_RUNS /* into means */, MERGE_RANKS /* into sums */ };
 
-struct pool;
+struct merge;
 
-/* The result borrows the arena, heading, layout and timeline of the part that is added first. */
-struct pool *pool_begin(struct result *result, const struct result *first, enum pool_kind kind);
-/* Keeps no pointer into the part. left_out, if set, flags the columns that are not to be added. */
-void pool_add(struct pool *pool, const struct result *part, const bool *left_out);
-void pool_end(struct pool *pool);
+/* The result borrows the arena, heading, columns and timeline of the part that is added first. */
+struct merge *merge_begin(struct result *result, const struct result *first, enum merge_kind kind);
+/* Keeps no pointer into the part. If left_out is set, it flags the totals not to be added. */
+void merge_add(struct merge *merge, const struct result *part, const bool *left_out);
+/* Call result_finish() next. */
+void merge_end(struct merge *merge);
+
+/* The sum of some rows of a finished result, with the time of the longest. It has no id. */
+struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows);
+
+/* Reads one saved run, or merges several as the ranks of one job. */
+int job_load(struct arena *arena, const struct strings *paths, struct result *result);

@@ -1,50 +1,56 @@
-/* Sums the calls of named regions, by name and by thread, into a result's regions. */
+/* Adds up the calls of named regions, by name and by thread, into rows of the table. */
 #pragma once
 
-#include "counter/plan.h"
 #include "result/result.h"
-
-struct region_totals;
 
 struct caller {
 	long id;
 	const char *name; /* copied; the last one given stands */
 	/*
-	 * A thread takes over the lane of one that has ended, so there are as many lanes as threads
-	 * ever lived at once. A region's elapsed time is that of its longest lane.
+	 * A new thread takes the slot of one that has ended, so there are as many slots as threads
+	 * ever lived at once. A region's elapsed time is that of its busiest slot.
 	 */
 	size_t slot;
+};
+
+/* How one event varied from call to call. Zeroed is empty. */
+struct call_stats {
+	struct stats counts, rates;
 };
 
 /* Calls of one region by one thread. A call from within the same region is part of the outer. */
 struct calls {
 	uint64_t count, elapsed_ns;
-	const struct scaled_count *counts; /* one per column; NULL if nothing was counted */
-	const struct stats *stats;         /* over the calls, one per column; may be NULL */
-	const struct scaled_count
-		*overhead; /* what was taken off each call, per column; may be NULL */
+	/* Each of these three has one element for each event, or is NULL if it is not known. */
+	const struct scaled_count *counts;
+	const struct call_stats *stats;
+	const struct scaled_count *overhead; /* what was taken off each call */
 	/* These are only for the notes, and are not in `count`. */
 	uint64_t unfinished, stray_ends, recursive;
 };
 
-/* With `statistics`, ledger_add_call() keeps them. */
-struct region_totals *region_totals_make(struct arena *arena, size_t column_count, bool per_thread,
-                                         bool statistics);
-/* Regions are reported in the order in which they are first named. Zeroed calls only name one. */
+struct region_options {
+	bool per_thread; /* give each thread of a region its own row */
+	bool statistics; /* show how the counts varied from call to call */
+};
+
+void call_stats_add(struct call_stats *stats, const struct scaled_count *count);
+
+struct region_totals;
+
+/* The result must have its columns. */
+struct region_totals *region_totals_begin(struct result *result, struct region_options options);
+/* The row of that region, which is made if it is new. Regions are shown in that order. */
+struct row *region_totals_row(struct region_totals *totals, const char *name);
 void region_totals_add(struct region_totals *totals, const char *name, const struct caller *caller,
                        const struct calls *calls);
-/* One finished call, as measured. Takes the overhead off, unless that is NULL. */
-void region_totals_add_call(struct region_totals *totals, const char *region,
+/* Adds one call as it was measured, and takes the overhead off. */
+void region_totals_add_call(struct region_totals *totals, const char *name,
                             const struct caller *caller, uint64_t elapsed_ns,
                             const struct scaled_count *counts, const struct scaled_count *overhead);
-/* Makes a count no better than this status. NULL is every region and NO_INDEX every column. */
-void region_totals_mark(struct region_totals *totals, const char *region, size_t column,
-                        enum status status);
-/* A refusal holds for the regions even where the whole run's count has another source. */
-void region_totals_mark_refusals(struct region_totals *totals, const struct access *access);
 /*
- * Appends the regions to a result that has its columns, with notes on unbalanced calls and on the
- * overhead taken off. `instrument` names the cause of that overhead: "the markers".
+ * Puts the rows into the table, and returns the regions'. `access` says which events could be
+ * opened on a thread, and `instrument` names the cause of the overhead: "the markers".
  */
-void region_totals_fold(const struct region_totals *totals, const char *instrument,
-                        struct result *result);
+struct rows region_totals_end(struct region_totals *totals, const struct access *access,
+                              const char *instrument);

@@ -1,8 +1,7 @@
-#include "analysis/timeline.h"
+/* The course of a run over time, in a bounded number of slices. */
+#include "analysis/interval_stats.h"
 
 #include <math.h>
-
-#include "result/result.h"
 
 enum { FINEST_WIDTH_NS = 100000, KEPT_DIGITS = 6 };
 
@@ -17,11 +16,11 @@ static const struct bucket empty_bucket = {.min = NAN, .max = NAN};
 struct timeline_maker {
 	const struct result *result;
 	uint64_t width_ns, end_ns;
-	struct bucket *buckets; /* a line of `line` for each slice */
+	struct bucket *buckets; /* `line` of them for each slice: the events, then the metrics */
 	size_t line, slice_count;
 	long source;
 	bool several_sources;
-	double *values; /* scratch: one per column */
+	double *values; /* room for one of each event */
 };
 
 static double seconds_of(uint64_t ns)
@@ -35,8 +34,8 @@ struct timeline_maker *timeline_begin(const struct result *result, uint64_t widt
 
 	maker->result = result;
 	maker->width_ns = width_ns;
-	maker->line = result->column_count + result->metric_count;
-	maker->values = ARENA_NEW(result->arena, double, result->column_count);
+	maker->line = result->measure_count;
+	maker->values = ARENA_NEW(result->arena, double, result->event_count);
 	return maker;
 }
 
@@ -81,9 +80,8 @@ static void extend(struct timeline_maker *maker, uint64_t end_ns)
 static double height(const struct result *result, size_t index, const double *values,
                      double seconds)
 {
-	if (index >= result->column_count)
-		return formula_eval(result->metrics[index - result->column_count].formula, values,
-		                    seconds);
+	if (index >= result->event_count)
+		return formula_eval(result->columns[index].formula, values, seconds);
 	return result->columns[index].is_level ? values[index] : values[index] / seconds;
 }
 
@@ -125,7 +123,7 @@ void timeline_add(struct timeline_maker *maker, const struct span *span)
 
 		middle[i].min = fmin(middle[i].min, value);
 		middle[i].max = fmax(middle[i].max, value);
-		if (i < maker->result->column_count)
+		if (i < maker->result->event_count)
 			spread_over_slices(maker, i, value, start_ns, span->end_ns);
 	}
 }
@@ -179,7 +177,7 @@ static struct timeline_slice make_slice(struct timeline_maker *maker, size_t ind
 		.cells = ARENA_NEW(result->arena, struct timeline_cell, maker->line)};
 	const double seconds = slice.end_s - slice.start_s;
 
-	for (size_t i = 0; i < result->column_count; i++)
+	for (size_t i = 0; i < result->event_count; i++)
 		maker->values[i] = slice_value(maker, i, &line[i], seconds);
 	for (size_t i = 0; i < maker->line; i++)
 		slice.cells[i] =

@@ -1,196 +1,162 @@
 #include "analysis/totals.h"
 
-#include <math.h>
-
 #include "analysis/estimate.h"
 #include "analysis/interval_stats.h"
 
-struct tally {
-	struct result *result;
-	struct tally_options options;
-	size_t row_count;           /* watchers may add rows that readings do not fill */
-	struct estimate *estimates; /* one per column: for the total, then for each row */
-	struct intervals *intervals;
-	struct interval live;
-	struct row *live_rows;
+/* How a metric varied over the intervals, which tells how far an estimate of it can be off. */
+struct metric_variation {
+	struct distribution values;
+	bool counted_apart; /* in some interval its operands ran at different times */
 };
 
-struct tally *tally_begin(struct result *result, const struct tally_options *options)
+struct row_sums {
+	struct row *row;
+	struct estimate *events;
+	struct metric_variation *metrics;
+	struct row *live; /* its part of the current interval, if intervals are printed */
+};
+
+struct totals {
+	struct result *result;
+	struct totals_options options;
+	struct row_sums *rows; /* the total comes first */
+	size_t row_count;
+	bool has_lost_time;
+	double *values; /* room for one of each event */
+	struct interval_stats *statistics;
+};
+
+static struct row *make_live_row(const struct totals *totals, const struct row *row)
+{
+	struct arena *arena = totals->result->arena;
+	struct row *live = row_make_like(totals->result, arena, row), *total = totals->rows->live;
+
+	if (total)
+		*ARENA_PUSH(arena, total->children.items, total->children.count) = live;
+	return live;
+}
+
+struct totals *totals_begin(struct result *result, struct rows rows,
+                            const struct totals_options *options)
 {
 	struct arena *arena = result->arena;
-	struct tally *tally = ARENA_NEW(arena, struct tally, 1);
+	struct totals *totals = ARENA_NEW(arena, struct totals, 1);
 
-	tally->result = result;
-	tally->options = *options;
-	tally->row_count = result->row_count;
-	tally->estimates =
-		ARENA_NEW(arena, struct estimate, (1 + tally->row_count) * result->column_count);
-	if (options->statistics || options->ratios || options->shape)
-		tally->intervals = intervals_begin(result, options);
-	if (options->on_interval) {
-		tally->live_rows =
-			arena_copy(arena, result->rows, tally->row_count, sizeof(struct row));
-		for (size_t i = 0; i < tally->row_count; i++)
-			tally->live_rows[i].figures = (struct figures){0};
+	*totals = (struct totals){
+		.result = result,
+		.options = *options,
+		.rows = ARENA_NEW(arena, struct row_sums, 1 + rows.count),
+		.row_count = 1 + rows.count,
+		.values = ARENA_NEW(arena, double, result->event_count),
+	};
+	for (size_t i = 0; i < totals->row_count; i++) {
+		struct row_sums *sums = &totals->rows[i];
+
+		sums->row = i ? rows.items[i - 1] : result->total;
+		sums->events = ARENA_NEW(arena, struct estimate, result->event_count);
+		sums->metrics = ARENA_NEW(arena, struct metric_variation,
+		                          result->measure_count - result->event_count);
+		if (options->on_interval)
+			sums->live = make_live_row(totals, sums->row);
 	}
-	return tally;
+	if (options->statistics || options->ratios || options->shape)
+		totals->statistics = interval_stats_begin(result, options);
+	return totals;
 }
 
-static struct estimate *row_estimates(const struct tally *tally, size_t row)
+static bool ran_together(const struct formula *formula, const struct scaled_count *counts)
 {
-	return &tally->estimates[(1 + row) * tally->result->column_count];
+	const size_t *operands;
+	const size_t count = formula_operands(formula, &operands);
+
+	for (size_t i = 1; i < count; i++)
+		if (counts[operands[i]].running_ns != counts[*operands].running_ns)
+			return false;
+	return true;
 }
 
-static void accumulate(const struct result *result, struct estimate *estimates,
+static void add_metrics(const struct totals *totals, struct metric_variation *metrics,
+                        const struct scaled_count *counts, double seconds)
+{
+	const struct result *result = totals->result;
+
+	for (size_t i = 0; i < result->event_count; i++)
+		totals->values[i] = (double)counts[i].value;
+	for (size_t i = result->event_count; i < result->measure_count; i++, metrics++) {
+		const struct formula *formula = result->columns[i].formula;
+		const double value = formula_eval(formula, totals->values, seconds);
+
+		metrics->counted_apart |= !ran_together(formula, counts);
+		if (!isnan(value))
+			stats_add(&metrics->values.stats, value);
+	}
+}
+
+static void add_to_row(struct totals *totals, struct row_sums *sums,
                        const struct scaled_count *counts, uint64_t duration_ns)
 {
-	for (size_t i = 0; i < result->column_count; i++) {
+	const struct result *result = totals->result;
+	const double seconds = (double)duration_ns / NS_PER_S;
+
+	for (size_t i = 0; i < result->event_count; i++) {
 		if (result->columns[i].is_level)
-			estimate_add_level(&estimates[i], &counts[i], duration_ns);
+			estimate_add_level(&sums->events[i], &counts[i], duration_ns);
 		else
-			estimate_add(&estimates[i], &counts[i]);
+			estimate_add(&sums->events[i], &counts[i]);
+		totals->has_lost_time |= counts[i].lost_ns > 0;
+	}
+	/* Only estimates need this, so runs without multiplexing are spared the work. */
+	if (totals->has_lost_time)
+		add_metrics(totals, sums->metrics, counts, seconds);
+	if (sums->live) {
+		row_clear(result, sums->live);
+		row_set_counts(result, sums->live, counts, seconds);
+		row_finish(result, sums->live);
 	}
 }
 
-static void announce(struct tally *tally, const struct reading *reading)
+void totals_add(struct totals *totals, const struct reading *reading)
 {
-	const struct result *result = tally->result;
-	struct interval *live = &tally->live;
-
-	live->end_s = (double)reading->end_ns / NS_PER_S;
-	live->duration_s = (double)reading->duration_ns / NS_PER_S;
-	live->thread = reading->thread;
-	live->rows = tally->live_rows;
-	live->row_count = reading->row_counts ? tally->row_count : 0;
-	figures_set(result, &live->figures, reading->counts, live->duration_s);
-	figures_derive(result, &live->figures);
-	for (size_t i = 0; i < live->row_count; i++) {
-		struct figures *figures = &tally->live_rows[i].figures;
-
-		figures_set(result, figures, &reading->row_counts[i * result->column_count],
-		            live->duration_s);
-		figures_derive(result, figures);
-	}
-	tally->options.on_interval(tally->options.context, result, live);
-}
-
-void tally_add(struct tally *tally, const struct reading *reading)
-{
-	struct result *result = tally->result;
+	struct result *result = totals->result;
 
 	result->sampling.taken++;
-	accumulate(result, tally->estimates, reading->counts, reading->duration_ns);
-	for (size_t i = 0; reading->row_counts && i < tally->row_count; i++)
-		accumulate(result, row_estimates(tally, i),
-		           &reading->row_counts[i * result->column_count], reading->duration_ns);
-	if (tally->intervals)
-		intervals_add(tally->intervals, reading);
-	if (tally->options.on_interval)
-		announce(tally, reading);
+	for (size_t i = 0; i < totals->row_count; i++)
+		add_to_row(totals, &totals->rows[i], reading->counts + i * result->event_count,
+		           reading->duration_ns);
+	if (totals->statistics)
+		interval_stats_add(totals->statistics, reading);
+	if (totals->options.on_interval)
+		totals->options.on_interval(totals->options.context, result,
+		                            &(struct interval){(double)reading->end_ns / NS_PER_S,
+		                                               reading->thread,
+		                                               totals->rows->live});
 }
 
-void tally_break(struct tally *tally)
+void totals_break(struct totals *totals)
 {
-	for (size_t i = 0; i < (1 + tally->row_count) * tally->result->column_count; i++)
-		estimate_break(&tally->estimates[i]);
-	if (tally->intervals)
-		intervals_break(tally->intervals);
+	for (size_t row = 0; row < totals->row_count; row++)
+		for (size_t i = 0; i < totals->result->event_count; i++)
+			estimate_break(&totals->rows[row].events[i]);
+	if (totals->statistics)
+		interval_stats_break(totals->statistics);
 }
 
-static void settle(const struct result *result, struct figures *figures,
-                   const struct estimate *estimates, double elapsed_s)
+void totals_end(struct totals *totals, double elapsed_s)
 {
-	struct scaled_count *counts =
-		ARENA_NEW(result->arena, struct scaled_count, result->column_count);
+	const struct result *result = totals->result;
 
-	for (size_t i = 0; i < result->column_count; i++)
-		counts[i] = estimate_total(&estimates[i]);
-	figures_set(result, figures, counts, elapsed_s);
-	for (size_t i = 0; i < result->column_count; i++)
-		if (figures->counts[i].status == STATUS_ESTIMATED)
-			figures->counts[i].error95 =
-				estimate_error95(&estimates[i], &result->columns[i]);
-}
+	totals_break(totals);
+	for (struct row_sums *sums = totals->rows; sums < totals->rows + totals->row_count;
+	     sums++) {
+		struct cell *cells = sums->row->cells, *metrics = cells + result->event_count;
 
-static void reconcile(const struct tally *tally, enum row_kind kind, size_t column)
-{
-	const struct result *result = tally->result;
-	long double rest = result->total.counts[column].value, estimated = 0;
-
-	for (size_t i = 0; i < tally->row_count; i++) {
-		const struct count *count = &result->rows[i].figures.counts[column];
-
-		if (result->rows[i].kind != kind)
-			continue;
-		if (count->status == STATUS_EXACT)
-			rest -= count->value;
-		else if (count->status == STATUS_ESTIMATED)
-			estimated += count->value;
-		else if (row_estimates(tally, i)[column].lost_ns)
-			return;
+		sums->row->resources[RESOURCE_TIME].value = elapsed_s;
+		for (size_t i = 0; i < result->event_count; i++)
+			estimate_store(&sums->events[i], &result->columns[i], &cells[i]);
+		for (size_t i = 0; i < result->measure_count - result->event_count; i++)
+			if (!sums->metrics[i].counted_apart)
+				metrics[i].distribution = &sums->metrics[i].values;
 	}
-	for (size_t i = 0; rest > 0 && estimated > 0 && i < tally->row_count; i++) {
-		struct count *count = &result->rows[i].figures.counts[column];
-
-		if (result->rows[i].kind != kind || count->status != STATUS_ESTIMATED)
-			continue;
-
-		const long double scaled = count->value * rest / estimated;
-
-		count->error95 += fabs((double)(scaled - count->value));
-		count->value = scaled;
-	}
-}
-
-static void note_weak_counts(const struct tally *tally)
-{
-	struct result *result = tally->result;
-	struct strings unbounded = {0}, biased = {0}, starved = {0};
-
-	for (size_t i = 0; i < result->column_count; i++) {
-		const struct count *count = &result->total.counts[i];
-
-		if (count->status == STATUS_ESTIMATED && isnan(count->error95))
-			strings_add(result->arena,
-			            estimate_is_thin(&tally->estimates[i]) ? &unbounded : &biased,
-			            result->columns[i].name);
-		if (count->status == STATUS_NOT_COUNTED && tally->estimates[i].lost_ns)
-			strings_add(result->arena, &starved, result->columns[i].name);
-	}
-	if (unbounded.count)
-		RESULT_NOTE(result,
-		            "%s: too few samples for an error bound; raise -sample, or use --exact",
-		            strings_summary(result->arena, &unbounded));
-	if (biased.count)
-		RESULT_NOTE(result,
-		            "%s: the program runs slower while these are counted, so estimates are "
-		            "too low and have no bound; count without -rotate",
-		            strings_summary(result->arena, &biased));
-	if (starved.count)
-		RESULT_NOTE(result, "%s: never got a counter; count fewer events, or use --exact",
-		            strings_summary(result->arena, &starved));
-}
-
-void tally_end(struct tally *tally, double elapsed_s)
-{
-	struct result *result = tally->result;
-
-	tally_break(tally);
-	settle(result, &result->total, tally->estimates, elapsed_s);
-	for (size_t i = 0; i < tally->row_count; i++)
-		settle(result, &result->rows[i].figures, row_estimates(tally, i), elapsed_s);
-	if (tally->intervals)
-		intervals_end(tally->intervals);
-	note_weak_counts(tally);
-}
-
-void tally_reconcile(const struct tally *tally)
-{
-	const struct result *result = tally->result;
-
-	for (size_t i = 0; i < result->column_count; i++)
-		if (result->total.counts[i].status == STATUS_ESTIMATED &&
-		    !result->columns[i].is_level)
-			for (enum row_kind kind = ROW_CPU; kind <= ROW_NODE; kind++)
-				reconcile(tally, kind, i);
+	if (totals->statistics)
+		interval_stats_end(totals->statistics);
 }

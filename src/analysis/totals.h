@@ -1,49 +1,42 @@
-/* Folds a stream of intervals into a result, in constant memory. */
+/*
+ * This folder computes what goes into the table, and what follows from finished tables.
+ *
+ * totals.c adds a stream of intervals up, in constant memory. It has estimate.c fill the gaps that
+ * multiplexing leaves, and interval_stats.c and timeline.c describe how the run varied.
+ * region_totals.c adds up the calls of regions. merge.c and job.c combine runs and ranks, and
+ * compare.c and gate.c serve --vs, --baseline and --fail-if.
+ */
 #pragma once
 
 #include "result/result.h"
 
 /* What the counters saw in one interval. */
 struct reading {
-	uint64_t end_ns, duration_ns;      /* since counting began */
-	long thread;                       /* under --every, whose interval it is; else 0 */
-	const struct scaled_count *counts; /* one per column */
-	const struct scaled_count
-		*row_counts; /* the same for each of result.rows in turn, or NULL */
-};
-
-/* An interval as it ends, for the outputs that are written during the run. */
-struct interval {
-	double end_s, duration_s;
-	long thread;
-	struct figures figures;
-	const struct row *rows;
-	size_t row_count;
+	uint64_t end_ns, duration_ns; /* since counting began */
+	long thread;                  /* under --every, whose interval it is; else 0 */
+	/* One for each event. The same follows for each row that was given to totals_begin(). */
+	const struct scaled_count *counts;
 };
 
 /* Work is done only for what some output shows. */
-struct tally_options {
+struct totals_options {
 	uint64_t period_ns; /* a last interval under half of it joins the one before; 0: never */
 	bool statistics;    /* per interval and per cycle */
 	bool ratios;
 	bool shape; /* histograms and the timeline */
-	/* If set, gets every interval as measured. The result has its layout but no totals yet. */
+	/* If set, gets every interval as it was measured. The result has no totals yet. */
 	void (*on_interval)(void *context, const struct result *result,
 	                    const struct interval *interval);
 	void *context;
 };
 
-struct tally;
+struct totals;
 
-/*
- * The result must have its columns, metrics, cycles_column and any rows that readings fill, and
- * total.counts with the status of each column that cannot be counted (the others STATUS_EXACT).
- */
-struct tally *tally_begin(struct result *result, const struct tally_options *options);
-void tally_add(struct tally *tally, const struct reading *reading);
-/* Ends a stretch of intervals, such as one pass of --exact; more may follow. */
-void tally_break(struct tally *tally);
-/* Fills in totals, estimates and their bounds, statistics, ratios, rows and sampling.taken. */
-void tally_end(struct tally *tally, double elapsed_s);
-/* Rows and total fill their gaps apart: once the total stands, scales the CPUs' rows to it. */
-void tally_reconcile(const struct tally *tally);
+/* The readings fill the result's total and these rows, which need not be in the table. */
+struct totals *totals_begin(struct result *result, struct rows rows,
+                            const struct totals_options *options);
+void totals_add(struct totals *totals, const struct reading *reading);
+/* Ends a stretch of intervals, such as one pass of --exact. More may follow. */
+void totals_break(struct totals *totals);
+/* Puts the sums, their bounds and the statistics into the rows. */
+void totals_end(struct totals *totals, double elapsed_s);

@@ -152,7 +152,7 @@ static void derive_sampling(struct options *options)
 	    (shows_all || output->format == FORMAT_TEXT || request->rotate))
 		hz = DEFAULT_SAMPLE_HZ;
 	request->stats_level = (int)options->stats_level;
-	request->tally = (struct tally_options){
+	request->totals = (struct totals_options){
 		.period_ns = hz && !output->live ? (NS_PER_S + hz / 2) / hz : options->interval_ns,
 		.statistics = shows_all || request->stats_level >= 1,
 		.ratios = shows_all || request->stats_level >= 2,

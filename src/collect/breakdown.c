@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "collect/tasks.h"
 #include "machine/topology.h"
 
 /* -1 if the CPU is in no such thing. */
@@ -27,231 +28,198 @@ static long die_of(struct machine *machine, int cpu)
 	return die;
 }
 
-static size_t find_row(const struct result *result, enum row_kind kind, long id)
+static size_t find_row(const struct rows *rows, enum row_kind kind, long id)
 {
-	for (size_t i = result->row_count; i--;)
-		if (result->rows[i].kind == kind && result->rows[i].id == id)
+	for (size_t i = rows->count; i--;)
+		if (rows->items[i]->kind == kind && rows->items[i]->id == id)
 			return i;
 	return NO_INDEX;
 }
 
 static int compare_rows(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
 	return a->kind != b->kind ? (int)a->kind - (int)b->kind : (a->id > b->id) - (a->id < b->id);
 }
 
-static void add_cpu(struct result *result, struct machine *machine, enum row_kind kind, int cpu)
+static void add_cpu(const struct result *result, struct rows *rows, struct machine *machine,
+                    enum row_kind kind, int cpu)
 {
 	const long id = row_id(machine, kind, cpu);
-	size_t at = find_row(result, kind, id);
+	size_t at = find_row(rows, kind, id);
 
 	if (at == NO_INDEX) {
-		at = result->row_count;
-		*ARENA_PUSH(result->arena, result->rows, result->row_count) =
-			(struct row){.kind = kind,
-		                     .id = id,
-		                     .socket = row_id(machine, ROW_SOCKET, cpu),
-		                     .die = die_of(machine, cpu)};
+		struct row *row = row_make(result, result->arena, kind);
+
+		row->id = id;
+		row->socket = row_id(machine, ROW_SOCKET, cpu);
+		row->die = die_of(machine, cpu);
+		at = rows->count;
+		*ARENA_PUSH(result->arena, rows->items, rows->count) = row;
 	}
-	result->rows[at].cpus++;
+	rows->items[at]->cpus++;
 }
 
-void breakdown_add_cpus(struct result *result, struct machine *machine, const struct target *target,
-                        unsigned kinds)
+struct rows breakdown_add_places(struct result *result, struct machine *machine,
+                                 const struct target *target, unsigned kinds)
 {
 	const struct cpulist pinned = cpulist_sorted(result->arena, &target->pin);
 	const struct cpulist *cpus = pinned.count ? &pinned : &target->cpus;
+	struct rows rows = {0};
 
 	result->pinned = pinned.count;
 	if (result->pinned)
 		kinds |= 1U << ROW_CPU;
-	for (enum row_kind kind = ROW_CPU; kind <= ROW_NODE; kind++)
-		for (size_t i = 0; kinds & 1U << kind && i < cpus->count; i++)
-			add_cpu(result, machine, kind, cpus->ids[i]);
-	if (result->row_count)
-		qsort(result->rows, result->row_count, sizeof *result->rows, compare_rows);
+	for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+		for (size_t i = 0;
+		     row_types[kind].is_place && kinds & 1U << kind && i < cpus->count; i++)
+			add_cpu(result, &rows, machine, kind, cpus->ids[i]);
+	if (rows.count)
+		qsort(rows.items, rows.count, sizeof *rows.items, compare_rows);
+	for (size_t i = 0; i < rows.count; i++)
+		row_add(result, result->total, rows.items[i]);
+	return rows;
 }
 
+/* The task whose row holds this one's counts. */
 static const struct task *owner(const struct task *task, enum row_kind kind)
 {
 	return kind == ROW_PROCESS ? task->leader : task;
 }
 
-void breakdown_add_roots(struct result *result, const struct tasks *tasks, unsigned kinds)
+static struct row *make_task_row(const struct result *result, enum row_kind kind,
+                                 const struct task *task)
 {
-	for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++) {
-		for (size_t i = 0; kinds & 1U << kind && i < tasks->root_count; i++) {
-			const struct task *task = tasks->all[i];
+	struct row *row = row_make(result, result->arena, kind);
 
-			if (owner(task, kind) == task)
-				*ARENA_PUSH(result->arena, result->rows, result->row_count) =
-					(struct row){
-						.kind = kind, .id = task->id, .name = task->name};
-		}
-	}
+	row->id = task->id;
+	row->name = task->name;
+	return row;
+}
+
+void breakdown_add_roots(struct pass *pass, unsigned kinds)
+{
+	const struct tasks *tasks = pass->tasks;
+	struct rows *rows = &pass->interval_rows;
+
+	for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++)
+		for (size_t i = 0; kinds & 1U << kind && i < tasks->root_count; i++)
+			if (owner(tasks->all[i], kind) == tasks->all[i])
+				*ARENA_PUSH(pass->arena, rows->items, rows->count) =
+					make_task_row(pass->result, kind, tasks->all[i]);
 }
 
 /*
- * A socket's events stand under a CPU or core only for want of a row for the socket: under the one
- * that reads them, or else the socket's first.
+ * A socket's events go into the socket's row. If there is none, they go into the row of the CPU or
+ * core that reads them, or else into the socket's first such row.
  */
-static void map_socket_events(const struct result *result, size_t *own, long socket)
+static void map_socket_events(const struct rows *rows, size_t *own, long socket)
 {
 	for (enum row_kind kind = ROW_CPU; kind <= ROW_CORE; kind++) {
-		for (size_t i = 0; own[kind] == NO_INDEX && i < result->row_count; i++)
-			if (result->rows[i].kind == kind && result->rows[i].socket == socket)
+		for (size_t i = 0; own[kind] == NO_INDEX && i < rows->count; i++)
+			if (rows->items[i]->kind == kind && rows->items[i]->socket == socket)
 				own[kind] = i;
 		if (own[ROW_SOCKET] != NO_INDEX)
 			own[kind] = NO_INDEX;
 	}
 }
 
-struct scaler_rows breakdown_map(const struct result *result, struct machine *machine,
-                                 const struct tasks *tasks)
+struct scaler_rows breakdown_map(const struct pass *pass)
 {
 	enum { KINDS = ROW_PROCESS + 1 };
-	const struct counters *counters = tasks->counters;
+	const struct counters *counters = pass->counters.first;
+	const struct rows *rows = &pass->interval_rows;
 
-	if (!result->row_count)
+	if (!rows->count)
 		return (struct scaler_rows){0};
-
-	size_t *rows = ARENA_NEW(result->arena, size_t, counters->group_count * KINDS);
+	size_t *map = ARENA_NEW(pass->arena, size_t, counters->group_count * KINDS);
 
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
-		const struct task *root =
-			open->unit < tasks->root_count ? tasks->all[open->unit] : NULL;
-		size_t *own = rows + i * KINDS;
+		const struct task *root = pass->tasks && open->unit < pass->tasks->root_count
+		                                  ? pass->tasks->all[open->unit]
+		                                  : NULL;
+		size_t *own = map + i * KINDS;
 
-		for (enum row_kind kind = ROW_CPU; kind <= ROW_NODE; kind++)
-			own[kind] = open->cpu < 0 ? NO_INDEX
-			                          : find_row(result, kind,
-			                                     row_id(machine, kind, open->cpu));
-		for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++)
-			own[kind] = root ? find_row(result, kind, owner(root, kind)->id) : NO_INDEX;
-		if (open->group && open->group->pmu->kind == PMU_SHARED)
-			map_socket_events(result, own, row_id(machine, ROW_SOCKET, open->cpu));
+		for (enum row_kind kind = 0; kind < (enum row_kind)KINDS; kind++) {
+			if (row_types[kind].is_place)
+				own[kind] =
+					open->cpu < 0
+						? NO_INDEX
+						: find_row(rows, kind,
+				                           row_id(pass->machine, kind, open->cpu));
+			else
+				own[kind] = root ? find_row(rows, kind, owner(root, kind)->id)
+				                 : NO_INDEX;
+		}
+		if (open->group && open->group->pmu_kind == PMU_SHARED)
+			map_socket_events(rows, own, row_id(pass->machine, ROW_SOCKET, open->cpu));
 	}
-	return (struct scaler_rows){result->row_count, KINDS, rows};
+	return (struct scaler_rows){rows->count, KINDS, map};
 }
 
-void breakdown_check_cpus(struct result *result, const struct counters *counters,
-                          const struct scaler_rows *map, const uint64_t *snapshot)
+void breakdown_check_pinning(const struct pass *pass, const struct scaler_rows *map)
 {
+	const struct counters *counters = pass->counters.first;
+	struct result *result = pass->result;
+
 	for (size_t i = 0; result->pinned && i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
-		if (open->pid < 0 || open->cpu < 0 || !snapshot[open->offset + WORD_RUNNING] ||
+		if (open->pid < 0 || open->cpu < 0 ||
+		    !pass->snapshot[open->offset + WORD_RUNNING] ||
 		    map->rows[i * map->kind_count + ROW_CPU] != NO_INDEX)
 			continue;
-		RESULT_NOTE(result,
-		            "the command moved itself off the CPUs of -C, to CPU %d for one: "
-		            "that work is in the totals only",
-		            open->cpu);
+		NOTE(result, NOTE_LEFT_PINNED_CPUS,
+		     .subject = arena_format(pass->arena, "%d", open->cpu));
 		for (size_t row = 0; row < map->row_count; row++)
-			figures_degrade(result, &result->rows[row].figures, STATUS_INCOMPLETE);
-		return;
+			row_add_flaw(result, pass->interval_rows.items[row], FLAW_PARTIAL);
 	}
 }
 
-static void add_task(struct result *result, enum row_kind kind, const struct task *task,
-                     bool incomplete)
-{
-	struct row *row = ARENA_PUSH(result->arena, result->rows, result->row_count);
-
-	*row = (struct row){.kind = kind, .id = task->id, .name = task->name};
-	figures_set(result, &row->figures, task->counts, result->total.elapsed_s);
-	if (incomplete || task->holds_others)
-		figures_degrade(result, &row->figures, STATUS_INCOMPLETE);
-}
-
-/* While a leader still runs, its own share is in the root's row, and so is its threads'. */
-static struct task *process_row(const struct task *task)
+/* A process whose leader still runs has no counts of its own, so it stays in its root's row. */
+static struct task *process_of(const struct task *task)
 {
 	return task->leader->counts ? task->leader : task->root->leader;
 }
 
-/* A thread that never got a counter goes by the rate of its process's others. */
-static void sum_threads(const struct tasks *tasks, size_t column)
+/* From here on a leader's counts are those of its whole process. */
+static void sum_processes(const struct tasks *tasks, size_t event_count)
 {
-	struct task *const *const end = tasks->all + tasks->count;
+	for (size_t i = 0; i < tasks->count; i++) {
+		const struct task *task = tasks->all[i];
 
-	for (struct task *const *task = tasks->all; task < end; task++)
-		if ((*task)->counts && isnan((*task)->counts[column].value))
-			process_row(*task)->unseen_ns += (*task)->counts[column].lost_ns;
-	for (struct task *const *task = tasks->all; task < end; task++)
-		if ((*task)->counts && (*task)->leader != *task)
-			counts_add(process_row(*task)->counts + column, (*task)->counts + column,
-			           1);
-	for (struct task *const *task = tasks->all; task < end; task++) {
-		if (!(*task)->counts || !(*task)->unseen_ns)
-			continue;
-
-		struct scaled_count *sum = (*task)->counts + column;
-		const uint64_t whole_ns = sum->running_ns + sum->lost_ns;
-
-		sum->value *= (long double)whole_ns / (whole_ns - (*task)->unseen_ns);
-		(*task)->unseen_ns = 0;
+		if (task->counts && task->leader != task)
+			counts_add(process_of(task)->counts, task->counts, event_count);
+		process_of(task)->holds_others |= task->holds_others;
 	}
 }
 
-/* From here on a leader's amounts are those of its whole process. */
-static void sum_processes(const struct tasks *tasks, size_t column_count)
+static void add_task(const struct pass *pass, enum row_kind kind, const struct task *task)
 {
-	for (size_t i = 0; i < column_count; i++)
-		sum_threads(tasks, i);
-	for (size_t i = 0; i < tasks->count; i++)
-		if (tasks->all[i]->holds_others)
-			process_row(tasks->all[i])->holds_others = true;
-}
+	struct result *result = pass->result;
+	struct row *row = row_add(result, result->total, make_task_row(result, kind, task));
+	const bool records_lost = pass->tasks->rings.overflowed;
 
-/* Tasks that are scaled one by one give a better estimate than their sum does, if all have one. */
-static void total_from_rows(struct result *result, enum row_kind kind, size_t column)
-{
-	struct count *total = &result->total.counts[column];
-	long double sum = 0;
-
-	if (total->status != STATUS_ESTIMATED)
-		return;
-	for (size_t i = 0; i < result->row_count; i++) {
-		const struct count *count = &result->rows[i].figures.counts[column];
-
-		if (result->rows[i].kind != kind)
-			continue;
-		if (count->status > STATUS_ESTIMATED)
-			return;
-		sum += count->value;
+	row_set_counts(result, row, task->counts, row_seconds(result->total));
+	if (records_lost || task->holds_others) {
+		row_add_flaw(result, row, FLAW_PARTIAL);
+		NOTE(result, records_lost ? NOTE_TASK_RECORDS_LOST : NOTE_TASKS_STILL_RAN);
 	}
-	total->error95 += fabs((double)(sum - total->value));
-	total->value = sum;
 }
 
-void breakdown_add_tasks(struct result *result, const struct tasks *tasks, unsigned kinds,
-                         bool records_lost)
+void breakdown_add_tasks(const struct pass *pass, unsigned kinds)
 {
-	while (result->row_count && result->rows[result->row_count - 1].kind >= ROW_THREAD)
-		result->row_count--;
+	const struct tasks *tasks = pass->tasks;
+
 	for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++) {
 		if (!(kinds & 1U << kind))
 			continue;
 		if (kind == ROW_PROCESS)
-			sum_processes(tasks, result->column_count);
+			sum_processes(tasks, pass->result->event_count);
 		for (size_t i = 0; i < tasks->count; i++)
 			if (tasks->all[i]->counts && owner(tasks->all[i], kind) == tasks->all[i])
-				add_task(result, kind, tasks->all[i], records_lost);
-		for (size_t i = 0; i < result->column_count; i++)
-			total_from_rows(result, kind, i);
+				add_task(pass, kind, tasks->all[i]);
 	}
-	for (size_t i = 0; kinds & ROWS_OF_TASKS && i < tasks->root_count; i++)
-		if (tasks->all[i]->holds_others && !records_lost)
-			RESULT_NOTE(
-				result,
-				"a new thread or process gets its row when it exits; those that "
-				"still ran are in their ancestor's, which is marked incomplete");
-	if (records_lost && kinds & ROWS_OF_TASKS)
-		RESULT_NOTE(result,
-		            "some records were lost to a full buffer, so work may stand in an "
-		            "ancestor's row: raise ulimit -l, or count fewer events");
 }

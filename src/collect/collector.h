@@ -1,35 +1,125 @@
-/* Something that follows a run beside its counters: markers, the tracer, per-task records. */
+/*
+ * This folder gathers what goes into the table while a command runs.
+ *
+ * Each way of gathering is a collector: the counters themselves, the interval timer, overflow
+ * samples, the records of tasks, markers, ptrace. run/loop.c drives them all alike, and knows
+ * nothing of what they do. They share a pass, which is one execution of the command, or one stretch
+ * of watching CPUs or running processes. A run has one pass, or under --exact several.
+ */
 #pragma once
 
-#include <sys/types.h>
+#include "analysis/region_totals.h"
+#include "analysis/totals.h"
+#include "collect/target.h"
+#include "counter/task_counters.h"
 
-#include "counter/plan.h"
-#include "run/request.h"
-
-/* Embed it first in the watcher's own struct. Any call may be NULL. In the order of a run: */
-struct watcher {
-	/* In the child, just before exec. */
-	void (*in_child)(struct watcher *self);
-	/* The child exists and is held. A failure ends the run before the command starts. */
-	int (*attach)(struct watcher *self, pid_t child);
-	/* fd is readable. */
-	void (*on_ready)(struct watcher *self);
-	/* Every status that wait4(-1, __WALL) gives. A failure kills the command. */
-	int (*on_wait)(struct watcher *self, pid_t task, int status);
-	/* The command has ended and the totals stand; result_derive() comes afterwards. */
-	int (*finish)(struct watcher *self, struct result *result);
-	/* Always, also after a failure. */
-	void (*close)(struct watcher *self);
-	int fd; /* -1 if none */
+/* From wait4, for the command and its descendants, from its exec on. */
+struct usage {
+	double user_s, system_s;
+	double minor_faults, major_faults, voluntary_switches, involuntary_switches, peak_kib;
 };
 
-/* What a watcher is made from. It lives for one run, in that run's arena. */
-struct watch {
+struct command {
+	pid_t pid; /* 0 if there is none */
+	uint64_t start_ns, end_ns;
+	bool left_children;
+	struct usage usage;
+};
+
+struct pass {
 	struct arena *arena;
-	const struct request *request;
-	struct plan *plan;
-	const struct cpulist *pin; /* -C's CPUs in order; empty without it */
-	/* If set, the tracer follows every task, and calls it for each new one before that runs. */
-	void (*on_birth)(void *context, pid_t task);
-	void *context;
+	struct machine *machine;
+	const struct plan *plan;
+	struct target *target;
+	struct result *result;
+	struct totals *totals;     /* set between `open` and `enable` */
+	struct rows interval_rows; /* the rows that each reading fills, besides the total */
+	struct collector **collectors;
+	size_t collector_count;
+
+	struct command command; /* set by the loop */
+	bool is_over;           /* if there is no command, a collector ends the pass with this */
+
+	/* Set by the counting collector: */
+	struct sites sites;
+	struct task_counters counters;
+	uint64_t *snapshot; /* the latest reading of the counters */
+	/* Set by the interval timer. begin_ns is 0 until counting has begun. */
+	uint64_t begin_ns, end_ns;
+	struct tasks *tasks; /* NULL unless the tasks are followed */
 };
+
+/*
+ * Embed it first in the collector's own struct. The calls come in the order below, and any may be
+ * NULL. Collectors are called in the order of adding, except that `stop` and `close` go backwards.
+ */
+struct collector {
+	struct pass *pass;
+	/* Runs in the child, just before exec. */
+	void (*in_child)(struct collector *self);
+	/* May change each counter before it is opened. `counter` is NULL for a group's reader. */
+	void (*adjust)(struct collector *self, const struct scheduled_counter *counter,
+	               struct perf_event_attr *attr);
+	/* The child exists and waits. A failure of these two ends the run before the command
+	 * starts. */
+	int (*open)(struct collector *self);
+	int (*enable)(struct collector *self);
+	/* The command has been executed, or watching has begun, at that time. */
+	void (*start)(struct collector *self, uint64_t start_ns);
+	int fd; /* `ready` is called when it is readable; -1 if there is none */
+	void (*ready)(struct collector *self);
+	/* Gets every status from wait4(-1, __WALL). A failure kills the command. */
+	int (*on_wait)(struct collector *self, pid_t task, int status);
+	void (*stop)(struct collector *self);
+	/* The totals are in the table. Add rows, flaws and notes now: result_finish() comes next.
+	 */
+	void (*finish)(struct collector *self);
+	/* Always comes, also after a failure. */
+	void (*close)(struct collector *self);
+};
+
+/* Adds a collector with these calls and no descriptor. Returns its struct, otherwise zeroed. */
+static inline void *collector_add(struct pass *pass, size_t size, struct collector calls)
+{
+	struct collector *collector = arena_alloc(pass->arena, 1, size);
+
+	*collector = calls;
+	collector->pass = pass;
+	collector->fd = -1;
+	*ARENA_PUSH(pass->arena, pass->collectors, pass->collector_count) = collector;
+	return collector;
+}
+
+struct counting_options {
+	bool inherit, from_exec, without_core; /* as in struct sites */
+	int turn;
+	bool strict;   /* fail if the kernel refuses an event */
+	bool all_cpus; /* the target's CPUs stand for all, so one that comes online is missed */
+	/* The counters of the pass before. They are closed once this pass has its own. */
+	struct counters *previous;
+};
+
+/* Opens the plan's counters on the target. The others need it, so it comes first. */
+void counting_add(struct pass *pass, struct counting_options options);
+
+struct timer_options {
+	uint64_t period_ns; /* 0: the pass is one interval */
+	uint64_t delay_ns, duration_ns;
+	uint64_t rotate;  /* intervals for each turn; 0 without -rotate */
+	bool on_overflow; /* overflow samples make the intervals, so the timer only starts and stops
+	                   */
+};
+
+/* Starts and stops the counters, and reads them at absolute deadlines. */
+void interval_timer_add(struct pass *pass, struct timer_options options);
+/* Takes the resources from wait4, and the totals of events that have no counter. */
+void rusage_add(struct pass *pass, bool counts_whole_command);
+/* Finds out if the counters missed some of the command. Without inherit, they follow only it. */
+void command_check_add(struct pass *pass, bool counts_whole_command, bool inherit);
+/* Measures how far new tasks may have biased the kernel's multiplexing. */
+void fork_bias_add(struct pass *pass);
+/* Ends the pass when all tasks of -p or -t have ended. */
+void attached_tasks_add(struct pass *pass);
+/* -m: the regions that the command's processes mark with libpcount. */
+int markers_add(struct pass *pass, struct region_options options);
+/* See also tasks.h, overflow.h and ptrace/tracer.h. */

@@ -1,159 +1,256 @@
-#include "collect/interval_timer.h"
-
+/* The collector that starts and stops the counters, and reads an interval at each deadline. */
 #include <string.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "collect/breakdown.h"
 #include "sys/clock.h"
 
-/* For an exiting child to wake and go on, once our read has let go of the lock that it needs. */
+/* This is long enough for an exiting child to go on, once our read has released its lock. */
 enum { EXIT_PAUSE_US = 200 };
 
-bool sampler_must_confirm(const struct sites *sites, const char *release)
-{
-	return sites->inherit && sites->pid_count && !sites->cgroup &&
-	       strverscmp(release, "5.13") < 0;
-}
+struct interval_timer {
+	struct collector collector;
+	struct timer_options options;
+	struct scaler_rows rows;
+	struct scaler *scaler;
+	uint64_t *second_snapshot; /* NULL unless the kernel needs each reading confirmed */
+	bool is_counting, read_failed;
+	uint64_t ticks, turn_ticks;
+};
 
-static void wake_at(const struct sampler *sampler, uint64_t ns)
+static void wake_at(const struct interval_timer *timer, uint64_t ns)
 {
 	const struct itimerspec once = {
 		.it_value = {(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)}};
 
-	timerfd_settime(sampler->timer, TFD_TIMER_ABSTIME, &once, NULL);
+	timerfd_settime(timer->collector.fd, TFD_TIMER_ABSTIME, &once, NULL);
 }
 
-static uint64_t period_of(const struct sampler *sampler)
+static void wake_for_next_tick(const struct interval_timer *timer)
 {
-	return sampler->tally ? sampler->request->tally.period_ns : 0;
-}
-
-static void wake_for_next_tick(const struct sampler *sampler)
-{
-	const uint64_t tick = (sampler->ticks + 1) * period_of(sampler);
-	const uint64_t end = sampler->request->duration_ns;
+	const uint64_t tick = (timer->ticks + 1) * timer->options.period_ns;
+	const uint64_t end = timer->options.duration_ns;
 	const uint64_t next = tick && end ? MIN(tick, end) : tick + end;
 
-	wake_at(sampler, next ? sampler->begin_ns + next : 0);
+	wake_at(timer, next ? timer->collector.pass->begin_ns + next : 0);
 }
 
-static void begin(struct sampler *sampler)
+static void begin_counting(struct interval_timer *timer)
 {
-	task_counters_switch(sampler->all_counters, true);
-	sampler->phase = PHASE_COUNTING;
-	sampler->begin_ns = sampler->last_ns = monotonic_ns();
+	struct pass *pass = timer->collector.pass;
+
+	task_counters_switch(&pass->counters, true);
+	timer->is_counting = true;
+	pass->begin_ns = pass->end_ns = monotonic_ns();
 }
 
-int sampler_open(struct sampler *sampler)
+/* Before Linux 5.13, a read that meets an exiting child can have that child's counts twice. */
+static bool must_confirm(const struct pass *pass)
 {
-	sampler->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	if (sampler->timer < 0)
+	const struct sites *sites = &pass->sites;
+
+	return sites->inherit && sites->pid_count && !sites->cgroup &&
+	       strverscmp(pass->result->host.kernel, "5.13") < 0;
+}
+
+static int enable(struct collector *self)
+{
+	struct interval_timer *timer = (struct interval_timer *)self;
+	struct pass *pass = self->pass;
+
+	timer->rows = breakdown_map(pass);
+	timer->scaler = scaler_make(pass->arena, pass->counters.first, &timer->rows);
+	if (must_confirm(pass))
+		timer->second_snapshot =
+			ARENA_NEW(pass->arena, uint64_t, pass->counters.first->words);
+	self->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (self->fd < 0)
 		return FAIL_ERRNO("cannot make a timer");
-	if (!sampler->request->delay_ns)
-		begin(sampler);
+	if (!timer->options.delay_ns)
+		begin_counting(timer);
 	return 0;
 }
 
-void sampler_start(struct sampler *sampler, uint64_t origin_ns)
+static void start(struct collector *self, uint64_t start_ns)
 {
-	if (sampler->phase == PHASE_WAITING) {
-		wake_at(sampler, origin_ns + sampler->request->delay_ns);
+	const struct interval_timer *timer = (struct interval_timer *)self;
+	struct pass *pass = self->pass;
+
+	if (!timer->is_counting) {
+		wake_at(timer, start_ns + timer->options.delay_ns);
 		return;
 	}
-	if (sampler->all_counters->first->from_exec)
-		sampler->begin_ns = sampler->last_ns = origin_ns;
-	wake_for_next_tick(sampler);
+	if (pass->sites.from_exec)
+		pass->begin_ns = pass->end_ns = start_ns;
+	wake_for_next_tick(timer);
 }
 
-static void read_counters(struct sampler *sampler)
+static void read_counters(struct interval_timer *timer)
 {
-	if (task_counters_read(sampler->all_counters, sampler->snapshot) < 0)
-		sampler->read_failed = true;
+	struct pass *pass = timer->collector.pass;
+
+	timer->read_failed |= task_counters_read(&pass->counters, pass->snapshot) < 0;
 }
 
 /* Counts only grow, so a word that is lower a moment later was too high. */
-static void confirm_snapshot(struct sampler *sampler)
+static void confirm_snapshot(const struct interval_timer *timer)
 {
-	const size_t words = sampler->all_counters->first->words;
-	const uint64_t period_ns = period_of(sampler), pause_ns = EXIT_PAUSE_US * NS_PER_US;
+	struct pass *pass = timer->collector.pass;
+	const size_t words = pass->counters.first->words;
+	const uint64_t period_ns = timer->options.period_ns, pause_ns = EXIT_PAUSE_US * NS_PER_US;
+	uint64_t *second = timer->second_snapshot;
 
-	if (!sampler->second)
+	if (!second)
 		return;
-	memcpy(sampler->second, sampler->snapshot, words * sizeof *sampler->second);
+	memcpy(second, pass->snapshot, words * sizeof *second);
 	nanosleep(
 		&(struct timespec){0, (long)(period_ns ? MIN(pause_ns, period_ns / 8) : pause_ns)},
 		NULL);
-	task_counters_read(sampler->all_counters, sampler->second);
+	task_counters_read(&pass->counters, second);
 	for (size_t i = 0; i < words; i++)
-		sampler->snapshot[i] = MIN(sampler->snapshot[i], sampler->second[i]);
+		pass->snapshot[i] = MIN(pass->snapshot[i], second[i]);
 }
 
-static void hand_on(struct sampler *sampler, uint64_t now_ns)
+static void end_interval(const struct interval_timer *timer, uint64_t now_ns)
 {
-	if (sampler->tally) {
-		const struct scaled_count *counts =
-			scaler_advance(sampler->scaler, sampler->snapshot);
-		const size_t events = sampler->all_counters->first->plan->selection->event_count;
+	struct pass *pass = timer->collector.pass;
 
-		tally_add(sampler->tally,
-		          &(struct reading){.end_ns = now_ns - sampler->begin_ns,
-		                            .duration_ns = now_ns - sampler->last_ns,
-		                            .counts = counts,
-		                            .row_counts = counts + events});
-	}
-	sampler->last_ns = now_ns;
+	if (!timer->options.on_overflow)
+		totals_add(pass->totals, &(struct reading){.end_ns = now_ns - pass->begin_ns,
+		                                           .duration_ns = now_ns - pass->end_ns,
+		                                           .counts = scaler_advance(
+								   timer->scaler, pass->snapshot)});
+	pass->end_ns = now_ns;
 }
 
-static void tick(struct sampler *sampler, uint64_t now_ns, uint64_t period_ns)
+static void tick(struct interval_timer *timer, uint64_t now_ns)
 {
-	const uint64_t due = (now_ns - sampler->begin_ns) / period_ns;
-	const bool turn_ends = sampler->all_counters->first->plan->turn_count &&
-	                       sampler->request->rotate &&
-	                       ++sampler->turn_ticks % sampler->request->rotate == 0;
+	struct pass *pass = timer->collector.pass;
+	const uint64_t due = (now_ns - pass->begin_ns) / timer->options.period_ns;
+	const bool turn_ends = pass->plan->turn_count && timer->options.rotate &&
+	                       ++timer->turn_ticks % timer->options.rotate == 0;
 
-	sampler->missed += due - sampler->ticks - 1;
-	sampler->ticks = due;
+	pass->result->sampling.missed += due - timer->ticks - 1;
+	timer->ticks = due;
 	if (turn_ends)
-		task_counters_end_turn(sampler->all_counters);
-	read_counters(sampler);
+		task_counters_end_turn(&pass->counters);
+	read_counters(timer);
 	if (turn_ends)
-		task_counters_next_turn(sampler->all_counters);
-	confirm_snapshot(sampler);
-	hand_on(sampler, now_ns);
+		task_counters_next_turn(&pass->counters);
+	confirm_snapshot(timer);
+	end_interval(timer, now_ns);
 }
 
-void sampler_wake(struct sampler *sampler)
+static void end_counting(struct interval_timer *timer, uint64_t end_ns, bool tasks_are_left)
 {
-	const uint64_t now_ns = monotonic_ns(), duration_ns = sampler->request->duration_ns;
-	const uint64_t period_ns = period_of(sampler);
+	struct pass *pass = timer->collector.pass;
 
-	if (sampler->phase == PHASE_WAITING) {
-		begin(sampler);
-	} else if (duration_ns && now_ns - sampler->begin_ns >= duration_ns) {
-		sampler_stop(sampler, now_ns, true);
-		wake_at(sampler, 0);
-		return;
-	} else if (period_ns) {
-		tick(sampler, now_ns, period_ns);
-	}
-	wake_for_next_tick(sampler);
-}
-
-void sampler_stop(struct sampler *sampler, uint64_t end_ns, bool tasks_are_left)
-{
-	if (sampler->phase != PHASE_COUNTING)
-		return;
-	task_counters_switch(sampler->all_counters, false);
-	read_counters(sampler);
+	task_counters_switch(&pass->counters, false);
+	read_counters(timer);
 	if (tasks_are_left)
-		confirm_snapshot(sampler);
-	hand_on(sampler, MAX(end_ns, sampler->last_ns));
-	sampler->phase = PHASE_OVER;
+		confirm_snapshot(timer);
+	end_interval(timer, MAX(end_ns, pass->end_ns));
+	timer->is_counting = false;
+	pass->is_over = true;
 }
 
-void sampler_close(struct sampler *sampler)
+static void wake(struct collector *self)
 {
-	if (sampler->timer >= 0)
-		close(sampler->timer);
+	struct interval_timer *timer = (struct interval_timer *)self;
+	const uint64_t now_ns = monotonic_ns(), duration_ns = timer->options.duration_ns;
+
+	if (!timer->is_counting) {
+		begin_counting(timer);
+	} else if (duration_ns && now_ns - self->pass->begin_ns >= duration_ns) {
+		end_counting(timer, now_ns, true);
+		wake_at(timer, 0);
+		return;
+	} else if (timer->options.period_ns) {
+		tick(timer, now_ns);
+	}
+	wake_for_next_tick(timer);
+}
+
+static void stop(struct collector *self)
+{
+	struct interval_timer *timer = (struct interval_timer *)self;
+	const struct pass *pass = self->pass;
+
+	if (timer->is_counting)
+		end_counting(timer, pass->sites.from_exec ? pass->command.end_ns : monotonic_ns(),
+		             pass->target->kind != TARGET_COMMAND || pass->command.left_children);
+}
+
+/* The last snapshot is right, so whatever the intervals have beyond it was counted twice. */
+static void remove_double_counts(const struct interval_timer *timer)
+{
+	const struct pass *pass = timer->collector.pass;
+	struct result *result = pass->result;
+	const struct scaled_count *excess = scaler_excess(timer->scaler, pass->snapshot);
+
+	for (size_t row = 0; row <= pass->interval_rows.count; row++) {
+		struct cell *cells =
+			(row ? pass->interval_rows.items[row - 1] : result->total)->cells;
+
+		for (size_t i = 0; i < result->event_count; i++, excess++) {
+			if (!(excess->value > 0) || isnan(cells[i].value))
+				continue;
+			cells[i].value -= MIN(excess->value, cells[i].value);
+			NOTE(result, NOTE_COUNTED_TWICE);
+		}
+	}
+}
+
+/* An overflow sample is of one thread and fills no rows, so these come from the last snapshot. */
+static void fill_rows(const struct interval_timer *timer)
+{
+	const struct pass *pass = timer->collector.pass;
+	const struct result *result = pass->result;
+	const struct scaled_count *counts = scaler_advance(timer->scaler, pass->snapshot);
+
+	for (size_t i = 0; i < pass->interval_rows.count; i++)
+		row_set_counts(result, pass->interval_rows.items[i],
+		               counts + (1 + i) * result->event_count, row_seconds(result->total));
+}
+
+static void finish(struct collector *self)
+{
+	const struct interval_timer *timer = (struct interval_timer *)self;
+	struct pass *pass = self->pass;
+
+	if (!pass->begin_ns) {
+		row_add_flaw(pass->result, pass->result->total, FLAW_NEVER_STARTED);
+		NOTE(pass->result, NOTE_DELAY_NOT_REACHED);
+		return;
+	}
+	if (timer->options.on_overflow)
+		fill_rows(timer);
+	if (timer->read_failed) {
+		result_mark_partial(pass->result);
+		NOTE(pass->result, NOTE_PINNED_EVENT_LOST);
+	}
+	if (timer->second_snapshot)
+		remove_double_counts(timer);
+	breakdown_check_pinning(pass, &timer->rows);
+}
+
+static void close_timer(struct collector *self)
+{
+	if (self->fd >= 0)
+		close(self->fd);
+}
+
+void interval_timer_add(struct pass *pass, struct timer_options options)
+{
+	struct interval_timer *timer = collector_add(pass, sizeof *timer,
+	                                             (struct collector){.enable = enable,
+	                                                                .start = start,
+	                                                                .ready = wake,
+	                                                                .stop = stop,
+	                                                                .finish = finish,
+	                                                                .close = close_timer});
+
+	timer->options = options;
 }

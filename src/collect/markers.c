@@ -1,43 +1,37 @@
-#include "collect/markers.h"
-
+/* -m: the collector that gives the command shared memory for its markers, and reads it at the end.
+ */
 #include <stdlib.h>
 
 #include "base/version.h"
-#include "lib/region_rows.h"
+#include "collect/collector.h"
+#include "lib/region_shm.h"
 
 struct markers {
-	struct watcher watcher;
+	struct collector collector;
 	struct counters model;
 	struct region_shm shm;
-	char *variable;
 };
 
-static void tell_child(struct watcher *self)
+static void tell_child(struct collector *self)
 {
-	putenv(((struct markers *)self)->variable);
+	setenv(MARKERS_VARIABLE, ((struct markers *)self)->shm.address, true);
 }
 
-static int finish(struct watcher *self, struct result *result)
+static void finish(struct collector *self)
 {
-	const struct markers *markers = (struct markers *)self;
-	const struct shm_contents *memory = markers->shm.memory;
+	const struct region_shm *shm = &((struct markers *)self)->shm;
+	struct result *result = self->pass->result;
 
-	collect_regions(&markers->shm, NULL, result);
-	if (*memory->other_version)
-		RESULT_NOTE(
-			result,
-			"the markers of a program with libpcount %.*s were ignored: link it with "
-			"this pcount's version, " PCOUNT_VERSION,
-			VERSION_BYTES, memory->other_version);
-	else if (!memory->thread_count)
-		RESULT_NOTE(result, "no markers were reached: -m needs a program that calls "
-		                    "pcount_region_begin() and _end(), as pcount's user and "
-		                    "with " MARKERS_VARIABLE
-		                    " left in its environment; --function needs no markers");
-	return 0;
+	shm_add_rows(shm, NULL, result);
+	if (*shm->memory->other_version)
+		NOTE(result, NOTE_OTHER_LIBRARY_VERSION, .cause = PCOUNT_VERSION,
+		     .subject = arena_strndup(result->arena, shm->memory->other_version,
+		                              VERSION_BYTES));
+	else if (!shm->memory->thread_count)
+		NOTE(result, NOTE_NO_MARKERS, .cause = MARKERS_VARIABLE);
 }
 
-static void close_markers(struct watcher *self)
+static void close_markers(struct collector *self)
 {
 	struct markers *markers = (struct markers *)self;
 
@@ -45,22 +39,13 @@ static void close_markers(struct watcher *self)
 	counters_close(&markers->model);
 }
 
-int markers_create(const struct watch *watch, struct watcher **watcher)
+int markers_add(struct pass *pass, struct region_options options)
 {
-	struct markers *markers = ARENA_NEW(watch->arena, struct markers, 1);
-	const struct request *request = watch->request;
-	const int outcome =
-		shm_create(watch->arena, watch->plan, request->stats_level > 0,
-	                   request->breakdown & 1U << ROW_THREAD, &markers->model, &markers->shm);
+	struct markers *markers = collector_add(pass, sizeof *markers,
+	                                        (struct collector){.in_child = tell_child,
+	                                                           .finish = finish,
+	                                                           .close = close_markers});
 
-	if (outcome < 0) {
-		close_markers(&markers->watcher);
-		return outcome;
-	}
-	markers->variable =
-		arena_format(watch->arena, MARKERS_VARIABLE "=%s", markers->shm.address);
-	markers->watcher = (struct watcher){
-		.in_child = tell_child, .finish = finish, .close = close_markers, .fd = -1};
-	*watcher = &markers->watcher;
-	return 0;
+	return shm_create(pass->arena, schedule_make(pass->arena, pass->plan, true), options,
+	                  &markers->model, &markers->shm);
 }

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "collect/collector.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
 #include "counter/refusal.h"
@@ -53,7 +54,7 @@ static struct cpulist whole_sockets(struct machine *machine, const struct cpulis
 	return whole;
 }
 
-static int resolve_cpus(struct machine *machine, const struct request *request,
+static int resolve_cpus(struct machine *machine, const struct target_options *options,
                         struct target *target)
 {
 	struct arena *arena = machine->arena;
@@ -61,30 +62,31 @@ static int resolve_cpus(struct machine *machine, const struct request *request,
 	target->kind = TARGET_CPUS;
 	target->cpus = *machine_online(machine);
 	target->description = "all CPUs";
-	if (request->cpus) {
+	if (options->cpus) {
 		struct cpulist listed;
 
-		TRY(cpuexpr_resolve(machine, request->cpus, &target->cpus, &listed));
+		TRY(cpuexpr_resolve(machine, options->cpus, &target->cpus, &listed));
 		target->cpus = cpulist_sorted(arena, &listed);
 		target->socket_cpus = whole_sockets(machine, &listed);
 		target->description =
 			arena_format(arena, "CPUs %s", cpulist_format(arena, &target->cpus));
 	}
-	if (request->cgroup)
-		target->description = arena_format(arena, "cgroup %s on %s", request->cgroup,
+	if (options->cgroup)
+		target->description = arena_format(arena, "cgroup %s on %s", options->cgroup,
 		                                   target->description);
 	return 0;
 }
 
-int target_resolve(struct machine *machine, const struct request *request, struct target *target)
+int target_resolve(struct machine *machine, const struct target_options *options,
+                   struct target *target)
 {
 	*target = (struct target){.cgroup_fd = -1};
-	if (request->all_cpus || request->cpus || request->cgroup)
-		return resolve_cpus(machine, request, target);
-	TRY(add_attached(machine->arena, target, &request->pids, true));
-	TRY(add_attached(machine->arena, target, &request->tids, false));
-	if (request->pin)
-		TRY(cpuexpr_resolve(machine, request->pin, machine_allowed(machine), &target->pin));
+	if (options->all_cpus || options->cpus || options->cgroup)
+		return resolve_cpus(machine, options, target);
+	TRY(add_attached(machine->arena, target, &options->pids, true));
+	TRY(add_attached(machine->arena, target, &options->tids, false));
+	if (options->pin)
+		TRY(cpuexpr_resolve(machine, options->pin, machine_allowed(machine), &target->pin));
 	return 0;
 }
 
@@ -192,10 +194,10 @@ static int attach_task(struct arena *arena, struct attached *attached)
 	             : 0;
 }
 
-int target_attach(struct arena *arena, const struct request *request, struct target *target)
+int target_attach(struct arena *arena, const struct target_options *options, struct target *target)
 {
-	if (request->cgroup)
-		TRY(open_cgroup(arena, request->cgroup, target));
+	if (options->cgroup)
+		TRY(open_cgroup(arena, options->cgroup, target));
 	if (target->kind == TARGET_CPUS)
 		return check_cpus(arena, target);
 	for (size_t i = 0; i < target->attached_count; i++)
@@ -250,7 +252,7 @@ bool target_has_grown(const struct target *target, struct arena *arena, const st
 	return false;
 }
 
-void attached_close(struct attached *attached)
+static void attached_close(struct attached *attached)
 {
 	if (attached->page)
 		perf_unmap(attached->page, 0);
@@ -266,4 +268,33 @@ void target_close(struct target *target)
 		attached_close(&target->attached[i]);
 	if (target->cgroup_fd >= 0)
 		close(target->cgroup_fd);
+}
+
+/* The collector that waits for the end of one attached task. */
+struct end_watch {
+	struct collector collector;
+	struct attached *attached;
+};
+
+static void on_end(struct collector *self)
+{
+	const struct target *target = self->pass->target;
+	bool some_are_left = false;
+
+	attached_close(((struct end_watch *)self)->attached);
+	self->fd = -1;
+	for (size_t i = 0; i < target->attached_count; i++)
+		some_are_left |= target->attached[i].end_fd >= 0;
+	self->pass->is_over |= !some_are_left;
+}
+
+void attached_tasks_add(struct pass *pass)
+{
+	for (size_t i = 0; i < pass->target->attached_count; i++) {
+		struct end_watch *watch =
+			collector_add(pass, sizeof *watch, (struct collector){.ready = on_end});
+
+		watch->attached = &pass->target->attached[i];
+		watch->collector.fd = watch->attached->end_fd;
+	}
 }

@@ -2,7 +2,15 @@
 #pragma once
 
 #include "counter/counters.h"
-#include "run/request.h"
+
+/* The options that choose the target, as they were typed. */
+struct target_options {
+	const char *pin;  /* -C */
+	const char *cpus; /* -c */
+	bool all_cpus;
+	const char *cgroup;
+	struct strings pids, tids;
+};
 
 enum target_kind { TARGET_COMMAND, TARGET_TASKS, TARGET_CPUS };
 
@@ -25,13 +33,13 @@ struct target {
 	size_t attached_count;
 };
 
-/* Reads the request, and touches nothing. */
-int target_resolve(struct machine *machine, const struct request *request, struct target *target);
+/* Reads the options, and touches nothing. */
+int target_resolve(struct machine *machine, const struct target_options *options,
+                   struct target *target);
 /* Checks that the target exists and that we may count it. */
-int target_attach(struct arena *arena, const struct request *request, struct target *target);
+int target_attach(struct arena *arena, const struct target_options *options, struct target *target);
 /* Where to open counters now. For TARGET_COMMAND, *command is the one thread. */
 struct sites target_sites(const struct target *target, struct arena *arena, const pid_t *command);
 /* For TARGET_TASKS: whether the attached processes have threads that the sites lack. */
 bool target_has_grown(const struct target *target, struct arena *arena, const struct sites *sites);
-void attached_close(struct attached *attached);
 void target_close(struct target *target);

@@ -1,29 +1,33 @@
 #include "collect/tasks.h"
 
 #include <math.h>
+#include <sched.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "collect/breakdown.h"
 #include "counter/attr.h"
 #include "sys/files.h"
 #include "sys/perf.h"
 
-/* Where one counter's exit report goes in a snapshot. */
-struct report {
+/* Where the exit records of one counter go in a snapshot. */
+struct exit_ring {
 	const struct open_group *open;
 	size_t member; /* NO_INDEX for a group that only keeps the time */
 };
 
-/* How a record of a task's counts or of its name begins. */
+/* How PERF_RECORD_READ and PERF_RECORD_COMM begin. */
 struct ids {
 	pid_t process, thread;
 };
 
-/* A record of a task's birth or death. */
-struct lineage {
+/* PERF_RECORD_FORK and PERF_RECORD_EXIT. */
+struct fork_record {
 	pid_t process, parent_process, thread, parent_thread;
 };
 
@@ -32,23 +36,56 @@ struct lineage {
  * the counts back by their place in a list. Multiplexing reorders that list, so the counts land on
  * other events. Since Linux 6.12, PERF_SAMPLE_READ on an inherited event prevents the trade.
  */
-void tasks_ask_for_exit_record(struct perf_event_attr *attr, bool on_core)
+static void ask_for_exit_record(struct perf_event_attr *attr, bool on_core)
 {
 	attr->inherit_stat = 1;
 	if (on_core)
 		attr->sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_TID;
 }
 
-void tasks_prepare(const struct member *member, bool exit_records, struct perf_event_attr *attr)
+/* Linux 5.13 to 6.18 send no record as an inheriting thread exits, unless they have 6.19's fix. */
+bool kernel_sends_exit_records(const struct plan *plan)
 {
-	const bool keeps_time = !member && attr->disabled;
+	struct perf_event_attr attr = dummy_attr();
+	struct perf_event_mmap_page *page;
+	bool sends = false;
+	/* A counter that is not inherited keeps the kernel from swapping ours with the child's. */
+	const int not_inherited = perf_open(&attr, 0, -1, -1, 0);
+	bool on_core = false;
 
-	rings_prepare(attr);
-	if (exit_records && attr->inherit && (keeps_time || (member && !member->samples)))
-		tasks_ask_for_exit_record(attr, member && member->encoding->pmu->kind == PMU_CORE);
+	for (size_t i = 0; i < plan->group_count; i++)
+		on_core |= plan->groups[i].pmu->kind == PMU_CORE;
+	attr.inherit = 1;
+	ask_for_exit_record(&attr, on_core);
+	const int fd = perf_open(&attr, 0, MAX(sched_getcpu(), 0), -1, 0);
+
+	if (!perf_map(fd, 1, &page)) {
+		const pid_t child = fork();
+
+		if (!child)
+			_exit(0);
+		if (child > 0)
+			waitpid(child, NULL, 0);
+		sends = page->data_head;
+		perf_unmap(page, 1);
+	}
+	perf_close(fd);
+	perf_close(not_inherited);
+	return sends;
 }
 
-size_t tasks_ring_count(const struct counters *counters, const struct cpulist *online)
+static void adjust(struct collector *self, const struct scheduled_counter *counter,
+                   struct perf_event_attr *attr)
+{
+	const bool keeps_time = !counter && attr->disabled;
+
+	rings_prepare(attr);
+	if (((struct tasks *)self)->options.exit_records && attr->inherit &&
+	    (keeps_time || (counter && !counter->samples)))
+		ask_for_exit_record(attr, counter && counter->pmu_kind == PMU_CORE);
+}
+
+static size_t count_rings(const struct counters *counters, const struct cpulist *online)
 {
 	size_t count = online->count;
 
@@ -90,7 +127,7 @@ struct task *tasks_find(struct tasks *tasks, pid_t id)
 
 static struct scaled_count *measure_task(struct tasks *tasks, const uint64_t *words)
 {
-	const struct selection *selection = tasks->counters->plan->selection;
+	const struct selection *selection = tasks->collector.pass->plan->selection;
 	struct scaled_count *counts = arena_copy(tasks->arena, scaler_measure(tasks->scaler, words),
 	                                         selection->event_count, sizeof *counts);
 
@@ -115,7 +152,7 @@ static void finish_task(struct tasks *tasks, struct task *task, const uint64_t *
 	arena_free(&task->scratch);
 }
 
-static void descend(struct task *task, const struct task *parent, pid_t process)
+static void set_parent(struct task *task, const struct task *parent, pid_t process)
 {
 	task->has_parent = true;
 	task->root = parent->root;
@@ -124,7 +161,7 @@ static void descend(struct task *task, const struct task *parent, pid_t process)
 		memcpy(task->name, parent->name, sizeof task->name);
 }
 
-/* One that was born while pcount attached has counters, but no record of its birth. */
+/* A task that started while pcount attached has counters, but sent no record of its fork. */
 static struct task *find_descendant(struct tasks *tasks, struct ids ids, const struct task *root)
 {
 	struct task *task = tasks_find(tasks, ids.thread);
@@ -132,16 +169,16 @@ static struct task *find_descendant(struct tasks *tasks, struct ids ids, const s
 	if (!task->has_parent && task != task->root) {
 		const struct task *leader = find_living(tasks, ids.process);
 
-		descend(task, leader && leader != task ? leader : root, ids.process);
+		set_parent(task, leader && leader != task ? leader : root, ids.process);
 	}
 	return task;
 }
 
-static void on_exit_report(void *context, size_t tag, uint32_t type, const uint64_t *record,
+static void on_exit_record(void *context, size_t tag, uint32_t type, const uint64_t *record,
                            uint64_t time_ns)
 {
 	struct tasks *tasks = context;
-	const struct report *report = &tasks->reports[tag];
+	const struct exit_ring *ring = &tasks->exit_rings[tag];
 	const uint64_t *read = record + 1;
 	struct ids ids;
 
@@ -149,33 +186,33 @@ static void on_exit_report(void *context, size_t tag, uint32_t type, const uint6
 		return;
 	memcpy(&ids, record, sizeof ids);
 
-	struct task *task = find_descendant(tasks, ids, tasks->all[report->open->unit]);
+	struct task *task = find_descendant(tasks, ids, tasks->all[ring->open->unit]);
 
 	if (task == task->root) /* a thread that took over the root's id by exec */
 		return;
 	if (!task->words)
 		task->words = ARENA_NEW(&task->scratch, uint64_t, tasks->counters->words);
 
-	uint64_t *words = task->words + report->open->offset;
+	uint64_t *words = task->words + ring->open->offset;
 
-	if (report->member != NO_INDEX)
-		words[WORD_VALUES + report->member] = read[0];
+	if (ring->member != NO_INDEX)
+		words[WORD_VALUES + ring->member] = read[0];
 	words[WORD_ENABLED] = MAX(words[WORD_ENABLED], read[WORD_ENABLED]);
 	words[WORD_RUNNING] = MAX(words[WORD_RUNNING], read[WORD_RUNNING]);
-	if (++task->reports == tasks->reports_due[report->open->unit])
+	if (++task->record_count == tasks->records_due[ring->open->unit])
 		finish_task(tasks, task, task->words, time_ns);
 }
 
-static void on_birth(struct tasks *tasks, const uint64_t *record)
+static void on_fork(struct tasks *tasks, const uint64_t *record)
 {
-	struct lineage birth;
+	struct fork_record created;
 
-	memcpy(&birth, record, sizeof birth);
+	memcpy(&created, record, sizeof created);
 
 	const struct task *parent = find_descendant(
-		tasks, (struct ids){birth.parent_process, birth.parent_thread}, tasks->all[0]);
+		tasks, (struct ids){created.parent_process, created.parent_thread}, tasks->all[0]);
 
-	descend(tasks_find(tasks, birth.thread), parent, birth.process);
+	set_parent(tasks_find(tasks, created.thread), parent, created.process);
 }
 
 /* A thread that calls exec takes the id of its process, whose other threads have all exited. */
@@ -194,7 +231,7 @@ static struct task *find_successor(struct tasks *tasks, pid_t process)
 	return NULL;
 }
 
-static void on_name(struct tasks *tasks, const uint64_t *record)
+static void on_comm(struct tasks *tasks, const uint64_t *record)
 {
 	struct ids ids;
 
@@ -205,7 +242,8 @@ static void on_name(struct tasks *tasks, const uint64_t *record)
 	if (!task && ids.thread == ids.process)
 		task = find_successor(tasks, ids.process);
 	if (!task &&
-	    tasks->descendants) /* its birth may be in another CPU's ring, and come later */
+	    tasks->options
+	            .descendants) /* its fork record may be in another CPU's ring, and come later */
 		task = tasks_find(tasks, ids.thread);
 	if (!task)
 		return;
@@ -214,40 +252,41 @@ static void on_name(struct tasks *tasks, const uint64_t *record)
 		memcpy(task->leader->name, task->name, sizeof task->name);
 }
 
-static void on_death(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
+static void on_task_exit(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
 {
-	struct lineage death;
+	struct fork_record ended;
 
-	memcpy(&death, record, sizeof death);
+	memcpy(&ended, record, sizeof ended);
 
-	struct task *task = find_living(tasks, death.thread);
+	struct task *task = find_living(tasks, ended.thread);
 
-	if (task && task->thread_counters)
+	if (task && task->own)
 		finish_task(tasks, task,
-		            task_counters_remove(tasks->all_counters, task->thread_counters),
+		            task_counters_remove(&tasks->collector.pass->counters, task->own),
 		            time_ns);
 }
 
-static void on_life_event(void *context, size_t tag, uint32_t type, const uint64_t *record,
-                          uint64_t time_ns)
+static void on_task_record(void *context, size_t tag, uint32_t type, const uint64_t *record,
+                           uint64_t time_ns)
 {
 	struct tasks *tasks = context;
 
 	(void)tag;
-	/* Whoever asks for names is also told of births. */
-	if (type == PERF_RECORD_FORK && tasks->descendants)
-		on_birth(tasks, record);
+	/* The kernel sends fork records to every event that asks for names. */
+	if (type == PERF_RECORD_FORK && tasks->options.descendants)
+		on_fork(tasks, record);
 	else if (type == PERF_RECORD_COMM)
-		on_name(tasks, record);
+		on_comm(tasks, record);
 	else if (type == PERF_RECORD_EXIT)
-		on_death(tasks, record, time_ns);
+		on_task_exit(tasks, record, time_ns);
 }
 
-static int add_report(struct tasks *tasks, struct rings *rings, struct report report, int fd)
+static int add_exit_ring(struct tasks *tasks, struct exit_ring ring, int fd)
 {
-	TRY(rings_add(rings, &(struct ring_use){fd, on_exit_report, tasks, tasks->report_count}));
-	*ARENA_PUSH(tasks->arena, tasks->reports, tasks->report_count) = report;
-	tasks->reports_due[report.open->unit]++;
+	TRY(rings_add(&tasks->rings,
+	              &(struct ring_use){fd, on_exit_record, tasks, tasks->exit_ring_count}));
+	*ARENA_PUSH(tasks->arena, tasks->exit_rings, tasks->exit_ring_count) = ring;
+	tasks->records_due[ring.open->unit]++;
 	return 0;
 }
 
@@ -275,56 +314,62 @@ static void add_roots(struct tasks *tasks, const struct sites *sites)
 	}
 }
 
-int tasks_open(struct tasks *tasks, const struct sites *sites, struct rings *rings)
+static int open_tasks(struct collector *self)
 {
+	struct tasks *tasks = (struct tasks *)self;
+	const struct sites *sites = &self->pass->sites;
 	const struct counters *counters = tasks->counters;
 
+	TRY(rings_open(&tasks->rings, tasks->arena,
+	               count_rings(counters, machine_online(self->pass->machine))));
+	self->fd = tasks->rings.fd;
 	tasks->scaler = scaler_make(tasks->arena, counters, NULL);
 	tasks->reported = ARENA_NEW(tasks->arena, uint64_t, counters->words);
-	tasks->reports_due = ARENA_NEW(tasks->arena, size_t, sites->pid_count);
+	tasks->records_due = ARENA_NEW(tasks->arena, size_t, sites->pid_count);
 	add_roots(tasks, sites);
+	if (tasks->options.live_rows)
+		breakdown_add_roots(self->pass, tasks->options.row_kinds);
 	for (size_t i = 0; sites->inherit && i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
 		if (!open->group)
-			TRY(add_report(tasks, rings, (struct report){open, NO_INDEX},
-			               open->reader));
+			TRY(add_exit_ring(tasks, (struct exit_ring){open, NO_INDEX}, open->reader));
 		for (size_t j = 0; open->pid >= 0 && j < open->member_count; j++)
-			if (!open->members[j].samples)
-				TRY(add_report(tasks, rings, (struct report){open, j},
-				               open->fds[j]));
+			if (!open->members[j]->samples)
+				TRY(add_exit_ring(tasks, (struct exit_ring){open, j},
+				                  open->fds[j]));
 	}
 	return 0;
 }
 
 /* *fd is negative if the thread has exited. */
-static int open_helper(struct tasks *tasks, const struct perf_event_attr *attr, pid_t thread,
-                       int cpu, int *fd)
+static int open_dummy(struct tasks *tasks, const struct perf_event_attr *attr, pid_t thread,
+                      int cpu, int *fd)
 {
 	*fd = perf_open(attr, thread, cpu, -1, 0);
 	if (*fd >= 0)
-		*ARENA_PUSH(tasks->arena, tasks->helpers, tasks->helper_count) = *fd;
+		*ARENA_PUSH(tasks->arena, tasks->dummies, tasks->dummy_count) = *fd;
 	else if (*fd != -ESRCH)
 		return FAIL(-*fd, "cannot follow new threads: %s", strerror(-*fd));
 	return 0;
 }
 
-static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu,
-                         struct rings *rings)
+static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu)
 {
 	struct perf_event_attr attr = dummy_attr();
 	int ring = -1, fd;
 
 	rings_prepare(&attr);
-	attr.inherit = attr.task = tasks->descendants;
+	attr.inherit = attr.task = tasks->options.descendants;
 	attr.comm = 1;
 	for (size_t i = 0; i < sites->pid_count; i++) {
-		TRY(open_helper(tasks, &attr, sites->pids[i], cpu, &fd));
+		TRY(open_dummy(tasks, &attr, sites->pids[i], cpu, &fd));
 		if (fd < 0)
 			continue;
 		if (ring < 0) {
 			ring = fd;
-			TRY(rings_add(rings, &(struct ring_use){ring, on_life_event, tasks, 0}));
+			TRY(rings_add(&tasks->rings,
+			              &(struct ring_use){ring, on_task_record, tasks, 0}));
 		} else if (perf_redirect(fd, ring) < 0) {
 			return FAIL_ERRNO("cannot share a ring buffer");
 		}
@@ -332,35 +377,56 @@ static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu
 	return 0;
 }
 
-int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
-                        const struct cpulist *online, struct rings *rings)
+/* These rings are added last, and so drained last. Then no exit is seen before its fork. */
+static int follow_forks(struct collector *self)
 {
+	struct tasks *tasks = (struct tasks *)self;
+	const struct sites *sites = &self->pass->sites;
+	const struct cpulist *online = machine_online(self->pass->machine);
 	const struct perf_event_attr not_inherited = dummy_attr();
 	int fd;
 
 	/* Without it the kernel swaps a root's counters with a child's as it switches tasks. */
 	for (size_t i = 0; i < sites->pid_count; i++)
-		TRY(open_helper(tasks, &not_inherited, sites->pids[i], -1, &fd));
+		TRY(open_dummy(tasks, &not_inherited, sites->pids[i], -1, &fd));
 	for (size_t i = 0; i < online->count; i++)
-		TRY(follow_on_cpu(tasks, sites, online->ids[i], rings));
+		TRY(follow_on_cpu(tasks, sites, online->ids[i]));
 	return 0;
 }
 
-void tasks_finish(struct tasks *tasks, const uint64_t *snapshot, uint64_t time_ns)
+static void drain(struct collector *self)
 {
+	rings_drain(&((struct tasks *)self)->rings);
+}
+
+void tasks_give_counters(void *context, pid_t id)
+{
+	struct pass *pass = context;
+
+	/* This closes the counters of tasks that have exited. */
+	rings_drain(&pass->tasks->rings);
+	tasks_find(pass->tasks, id)->own = task_counters_add(&pass->counters, pass->sites, id);
+}
+
+/* The last snapshot was taken before this drain, so every exit that it includes has its record. */
+static void stop(struct collector *self)
+{
+	struct tasks *tasks = (struct tasks *)self;
+	const uint64_t *snapshot = self->pass->snapshot, time_ns = self->pass->end_ns;
 	const struct counters *counters = tasks->counters;
 	uint64_t *rest = ARENA_NEW(tasks->arena, uint64_t, counters->words);
 
+	drain(self);
 	for (size_t i = tasks->root_count; i < tasks->count; i++) {
 		struct task *task = tasks->all[i];
 
 		if (task->counts)
 			continue;
-		task->root->holds_others |= !task->thread_counters;
+		task->root->holds_others |= !task->own;
 		finish_task(tasks, task,
-		            task->thread_counters ? task_counters_remove(tasks->all_counters,
-		                                                         task->thread_counters)
-		                                  : NULL,
+		            task->own ? task_counters_remove(&tasks->collector.pass->counters,
+		                                             task->own)
+		                      : NULL,
 		            time_ns);
 	}
 	for (size_t unit = 0, next = 0; unit < tasks->root_count; unit++) {
@@ -376,12 +442,37 @@ void tasks_finish(struct tasks *tasks, const uint64_t *snapshot, uint64_t time_n
 	}
 }
 
-void tasks_close(struct tasks *tasks)
+static void add_rows(struct collector *self)
 {
-	while (tasks->helper_count)
-		perf_close(tasks->helpers[--tasks->helper_count]);
+	breakdown_add_tasks(self->pass, ((struct tasks *)self)->options.row_kinds);
+}
+
+static void close_tasks(struct collector *self)
+{
+	struct tasks *tasks = (struct tasks *)self;
+
+	rings_close(&tasks->rings);
+	while (tasks->dummy_count)
+		perf_close(tasks->dummies[--tasks->dummy_count]);
 	for (size_t i = 0; i < tasks->count; i++) {
 		tdelete(tasks->all[i], &tasks->living, compare_tasks);
 		arena_free(&tasks->all[i]->scratch);
 	}
+}
+
+void tasks_add(struct pass *pass, struct tasks_options options)
+{
+	struct tasks *tasks = pass->tasks = collector_add(pass, sizeof *tasks,
+	                                                  (struct collector){.adjust = adjust,
+	                                                                     .open = open_tasks,
+	                                                                     .enable = follow_forks,
+	                                                                     .ready = drain,
+	                                                                     .stop = stop,
+	                                                                     .finish = add_rows,
+	                                                                     .close = close_tasks});
+
+	tasks->options = options;
+	tasks->arena = pass->arena;
+	tasks->counters = pass->counters.first;
+	tasks->rings.fd = -1;
 }

@@ -1,66 +1,66 @@
 /*
- * Each thread's own counts. The kernel reports an inherited counter when its thread exits; what is
- * left of the total belongs to the threads that the counters were opened on, the roots.
+ * The collector that finds each thread's own counts. The kernel sends a PERF_RECORD_READ for an
+ * inherited counter when its thread exits. What is left of the total belongs to the roots, which
+ * are the threads that the counters were opened on.
  */
 #pragma once
 
+#include "collect/collector.h"
 #include "counter/rings.h"
 #include "counter/scaler.h"
-#include "counter/task_counters.h"
-#include "result/result.h"
 
 struct task {
 	pid_t id;
 	char name[16];
 	struct task *leader; /* of its process */
 	struct task *root;
-	bool has_parent;             /* until then, those two are guesses */
+	bool has_parent;             /* until it has, those two are guesses */
 	struct scaled_count *counts; /* once it is done, if they are known */
-	bool holds_others;  /* a root whose counts include those of unreported descendants */
-	uint64_t unseen_ns; /* for summing a process: the time of threads with no count */
-	/* While it lives; freed when it is done: */
+	bool holds_others;           /* its counts include descendants that sent no record */
+
+	/* These last while it lives. */
 	struct arena scratch;
-	uint64_t *words; /* its exit reports so far, in the shape of a snapshot */
-	size_t reports;
-	struct thread_counters
-		*thread_counters; /* its own counters, where the kernel sends no reports */
-	void *extra;              /* for on_done's owner */
+	uint64_t *words; /* its exit records so far, in the shape of a snapshot */
+	size_t record_count;
+	struct thread_counters *own; /* its counters, where the kernel sends no exit records */
+	void *extra;                 /* for whoever set on_done */
+};
+
+struct tasks_options {
+	unsigned row_kinds; /* a bit for ROW_THREAD, and one for ROW_PROCESS */
+	bool descendants;   /* new threads and children are counted too */
+	bool exit_records;  /* the kernel can send them for this plan */
+	bool live_rows;     /* the roots get rows in the intervals */
 };
 
 struct tasks {
+	struct collector collector;
+	struct tasks_options options;
 	struct arena *arena;
 	const struct counters *counters;
-	struct task_counters *all_counters;
-	bool descendants; /* are counted too */
-	/* If set, called for each task as it exits, and at the end for the others, roots last. */
+	struct rings rings;
+	/* If set, it is called as each task exits, and at the end for the others, roots last. */
 	void (*on_done)(void *context, struct task *task, uint64_t time_ns);
 	void *context;
 
 	struct scaler *scaler;
-	struct task **all; /* the roots, one per unit, then the others in order of birth */
+	struct task **all; /* the roots, one for each unit, and then the others as they started */
 	size_t count, root_count;
 	void *living; /* a search tree by id */
-	struct report *reports;
-	size_t report_count;
-	size_t *reports_due; /* per unit */
+	struct exit_ring *exit_rings;
+	size_t exit_ring_count;
+	size_t *records_due; /* for each unit, how many records an exiting task sends */
 	uint64_t *reported;  /* the sum of the finished tasks' words */
-	int *helpers;
-	size_t helper_count;
+	int *dummies;
+	size_t dummy_count;
 };
 
-/* Makes an inherited counter report at each exit. Kernels before 6.12 refuse it if on_core. */
-void tasks_ask_for_exit_record(struct perf_event_attr *attr, bool on_core);
-/* For sites.adjust. exit_records says whether the kernel takes that request and honours it. */
-void tasks_prepare(const struct member *member, bool exit_records, struct perf_event_attr *attr);
-size_t tasks_ring_count(const struct counters *counters, const struct cpulist *online);
-
-/* Set the first four fields before. Adds the rings for exits. */
-int tasks_open(struct tasks *tasks, const struct sites *sites, struct rings *rings);
-/* Adds the rings for births and names. They come last, so that no exit is seen before its birth. */
-int tasks_follow_births(struct tasks *tasks, const struct sites *sites,
-                        const struct cpulist *online, struct rings *rings);
-/* The living task of that id; a new one if there is none. */
+/* Sets pass->tasks. */
+void tasks_add(struct pass *pass, struct tasks_options options);
+/* Whether this kernel sends exit records for the plan's events. */
+bool kernel_sends_exit_records(const struct plan *plan);
+/* The living task of that id, or a new one if there is none. */
 struct task *tasks_find(struct tasks *tasks, pid_t id);
-/* Call after the last drain, with a snapshot taken before it. */
-void tasks_finish(struct tasks *tasks, const uint64_t *snapshot, uint64_t time_ns);
-void tasks_close(struct tasks *tasks);
+/* For the tracer: gives a task that has not run yet counters of its own. The context is the pass.
+ */
+void tasks_give_counters(void *context, pid_t id);

@@ -124,6 +124,10 @@ int prober_next(struct prober *prober, size_t index)
 		return FAIL(error, "cannot open a counter for %s: %s", event->name,
 		            strerror(error));
 	if (error)
-		access_refuse(arena, access, event->encodings, error);
+		access_refuse(arena, access, event->encodings->type, event->encodings->pmu->kind,
+		              error);
+	else if (plan->options.for_own_thread &&
+	         (access->reason = probe_false_zero(plan->selection->catalog, event)))
+		access->status = STATUS_NOT_SUPPORTED;
 	return 0;
 }

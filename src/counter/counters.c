@@ -14,20 +14,23 @@
 /* Besides counters: the standard streams, outputs, and what follows the command. */
 enum { SPARE_DESCRIPTORS = 16 };
 
-static bool is_shared(const struct counter_group *group)
+const struct sites this_thread_only = {
+	.pids = &(const pid_t){0}, .pid_count = 1, .tasks_only = true};
+
+static bool is_shared(const struct scheduled_group *group)
 {
-	return group && group->pmu->kind == PMU_SHARED;
+	return group && group->pmu_kind == PMU_SHARED;
 }
 
-static bool is_wanted(const struct counters *counters, const struct counter_group *group)
+static bool is_wanted(const struct counters *counters, const struct scheduled_group *group)
 {
-	return counters->plan->options.sharing != SHARE_BY_PASSES || group->turn == ALWAYS_ON ||
+	return counters->schedule->sharing != SHARE_BY_PASSES || group->turn == ALWAYS_ON ||
 	       group->turn == counters->turn;
 }
 
-static bool is_due(const struct counters *counters, const struct counter_group *group)
+static bool is_due(const struct counters *counters, const struct scheduled_group *group)
 {
-	return !plan_rotates(counters->plan, group) || group->turn == counters->turn;
+	return !schedule_rotates(counters->schedule, group) || group->turn == counters->turn;
 }
 
 static bool is_inherited(const struct sites *sites, const struct open_group *open)
@@ -36,25 +39,28 @@ static bool is_inherited(const struct sites *sites, const struct open_group *ope
 }
 
 /* A group's own enabled time is no measure if it takes turns, has twins, or can drop out. */
-static bool needs_clock(const struct plan *plan, const struct sites *sites,
-                        const struct counter_group *group)
+static bool needs_clock(const struct schedule *schedule, const struct sites *sites,
+                        const struct scheduled_group *group)
 {
 	const bool follows_task = sites->pid_count && !sites->cgroup;
-	const bool has_twin = group > plan->groups && group[-1].set == group->set;
+	const bool has_twin = group > schedule_groups(schedule) && group[-1].set == group->set;
 
-	if (plan_rotates(plan, group))
+	if (schedule_rotates(schedule, group))
 		return true;
 	/* Linux 5.13 to 6.14 may forget how long a group had waited when a child exits. */
-	if (follows_task && sites->inherit && plan_is_multiplexed(plan))
+	if (follows_task && sites->inherit && schedule->multiplexed)
 		return true;
-	return group->pmu->kind == PMU_CORE &&
+	return group->pmu_kind == PMU_CORE &&
 	       (group->pinned || (follows_task && (sites->cpus.count || has_twin)));
 }
 
-static void list_group(struct counters *counters, const struct counter_group *group, size_t unit,
+static void list_group(struct counters *counters, const struct scheduled_group *group, size_t unit,
                        pid_t pid, int cpu)
 {
-	if (group && cpu >= 0 && group->pmu->cpus.count && !cpulist_has(&group->pmu->cpus, cpu))
+	const struct cpulist cpus =
+		group ? schedule_cpus(counters->schedule, group) : (struct cpulist){0};
+
+	if (cpu >= 0 && cpus.count && !cpulist_has(&cpus, cpu))
 		return;
 	*ARENA_PUSH(&counters->arena, counters->groups,
 	            counters->group_count) = (struct open_group){
@@ -62,7 +68,7 @@ static void list_group(struct counters *counters, const struct counter_group *gr
 }
 
 static void list_on_cpus(struct counters *counters, const struct sites *sites,
-                         const struct counter_group *group, size_t unit, pid_t pid, int cpu)
+                         const struct scheduled_group *group, size_t unit, pid_t pid, int cpu)
 {
 	if (cpu >= 0 || !sites->cpus.count)
 		list_group(counters, group, unit, pid, cpu);
@@ -75,31 +81,37 @@ static void list_on_cpus(struct counters *counters, const struct sites *sites,
 static void list_unit(struct counters *counters, const struct sites *sites, size_t unit, pid_t pid,
                       int cpu)
 {
-	const struct plan *plan = counters->plan;
+	const struct schedule *schedule = counters->schedule;
 	bool clock = false;
 
-	for (size_t i = 0; !clock && i < plan->group_count; i++)
-		clock = needs_clock(plan, sites, &plan->groups[i]);
+	for (size_t i = 0; !clock && i < schedule->group_count; i++)
+		clock = needs_clock(schedule, sites, &schedule_groups(schedule)[i]);
 	if (clock)
 		list_on_cpus(counters, sites, NULL, unit, pid, cpu);
-	for (size_t i = 0; i < plan->group_count; i++)
-		if (!is_shared(&plan->groups[i]) && is_wanted(counters, &plan->groups[i]))
-			list_on_cpus(counters, sites, &plan->groups[i], unit, pid, cpu);
+	for (size_t i = 0; i < schedule->group_count; i++)
+		if (!is_shared(&schedule_groups(schedule)[i]) &&
+		    is_wanted(counters, &schedule_groups(schedule)[i]))
+			list_on_cpus(counters, sites, &schedule_groups(schedule)[i], unit, pid,
+			             cpu);
 }
 
 static void list_shared(struct counters *counters, const struct sites *sites,
-                        const struct counter_group *group, size_t *unit)
+                        const struct scheduled_group *group, size_t *unit)
 {
-	for (size_t i = 0; sites->tasks_only && i < group->member_count; i++) {
-		struct access *access = &counters->plan->access[group->members[i].event];
+	const struct scheduled_counter *members =
+		schedule_counters(counters->schedule) + group->first_counter;
+	const struct cpulist cpus = schedule_cpus(counters->schedule, group);
+
+	for (size_t i = 0; sites->tasks_only && i < group->counter_count; i++) {
+		struct access *access = &counters->access[members[i].event];
 
 		if (access->status == STATUS_EXACT) {
 			access->status = STATUS_NOT_SUPPORTED;
 			access->reason = "counted for a whole socket, so not for one thread";
 		}
 	}
-	for (size_t i = 0; !sites->tasks_only && i < group->pmu->cpus.count; i++) {
-		const int cpu = group->pmu->cpus.ids[i];
+	for (size_t i = 0; !sites->tasks_only && i < cpus.count; i++) {
+		const int cpu = cpus.ids[i];
 
 		if (!sites->socket_cpus.count || cpulist_has(&sites->socket_cpus, cpu))
 			list_group(counters, group, (*unit)++, -1, cpu);
@@ -108,7 +120,7 @@ static void list_shared(struct counters *counters, const struct sites *sites,
 
 static void list_groups(struct counters *counters, const struct sites *sites)
 {
-	const struct plan *plan = counters->plan;
+	const struct schedule *schedule = counters->schedule;
 	size_t unit = 0;
 
 	if (sites->pid_count && !sites->cgroup)
@@ -118,9 +130,10 @@ static void list_groups(struct counters *counters, const struct sites *sites)
 		for (size_t i = 0; i < sites->cpus.count; i++)
 			list_unit(counters, sites, unit++, sites->cgroup ? sites->pids[0] : -1,
 			          sites->cpus.ids[i]);
-	for (size_t i = 0; i < plan->group_count; i++)
-		if (is_shared(&plan->groups[i]) && is_wanted(counters, &plan->groups[i]))
-			list_shared(counters, sites, &plan->groups[i], &unit);
+	for (size_t i = 0; i < schedule->group_count; i++)
+		if (is_shared(&schedule_groups(schedule)[i]) &&
+		    is_wanted(counters, &schedule_groups(schedule)[i]))
+			list_shared(counters, sites, &schedule_groups(schedule)[i], &unit);
 }
 
 /*
@@ -128,13 +141,12 @@ static void list_groups(struct counters *counters, const struct sites *sites)
  * alone. So an inherited group is read through a dummy member, and any other through its leader.
  */
 static int open_counter(const struct counters *counters, const struct sites *sites,
-                        struct open_group *open, const struct member *member)
+                        struct open_group *open, const struct scheduled_counter *member)
 {
-	struct perf_event_attr attr = member ? member_attr(counters->plan, member) : dummy_attr();
+	struct perf_event_attr attr = member ? member->attr : dummy_attr();
 	const bool leads = open->leader < 0;
-	const bool reads =
-		!member || member->samples ||
-		(leads && !is_inherited(sites, open) && !counters->plan->options.sampler);
+	const bool reads = !member || member->samples ||
+	                   (leads && !is_inherited(sites, open) && !counters->schedule->sampled);
 
 	attr.read_format = reads ? TIMES | PERF_FORMAT_GROUP : TIMES;
 	attr.inherit = is_inherited(sites, open);
@@ -182,33 +194,34 @@ static bool site_is_gone(int error)
 static int open_members(struct counters *counters, const struct sites *sites,
                         struct open_group *open)
 {
-	struct plan *plan = counters->plan;
-	const size_t count = open->group ? open->group->member_count : 0;
+	const size_t count = open->group ? open->group->counter_count : 0;
 
-	open->members = ARENA_NEW(&counters->arena, struct member, count);
+	open->members = ARENA_NEW(&counters->arena, const struct scheduled_counter *, count);
 	open->fds = ARENA_NEW(&counters->arena, int, count);
 	for (size_t i = 0; i < count; i++) {
-		const struct member *member = &open->group->members[i];
+		const struct scheduled_counter *member =
+			&schedule_counters(counters->schedule)[open->group->first_counter + i];
 		struct access *access =
-			member->event == NO_INDEX ? NULL : &plan->access[member->event];
-		const char *obstacle = idle_obstacle(member->encoding, sites);
+			member->event == NO_INDEX ? NULL : &counters->access[member->event];
+		const char *obstacle = idle_obstacle(member, sites);
 
 		if (access && obstacle)
 			*access =
 				(struct access){.status = STATUS_NOT_SUPPORTED, .reason = obstacle};
 		if ((access && access->status != STATUS_EXACT) ||
-		    (sites->without_core && member->encoding->pmu->kind == PMU_CORE))
+		    (sites->without_core && member->pmu_kind == PMU_CORE))
 			continue;
 
 		const int fd = open_counter(counters, sites, open, member);
 
 		if (fd >= 0) {
-			open->members[open->member_count] = *member;
+			open->members[open->member_count] = member;
 			open->fds[open->member_count++] = fd;
 		} else if (!access || is_shortage(-fd) || site_is_gone(-fd)) {
 			return fd;
 		} else {
-			access_refuse(plan->selection->arena, access, member->encoding, -fd);
+			access_refuse(&counters->arena, access, member->attr.type, member->pmu_kind,
+			              -fd);
 		}
 	}
 	if (open->reader < 0 && (open->member_count || !open->group))
@@ -226,7 +239,7 @@ static int explain_failure(const struct counters *counters, const struct sites *
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
-		needed += open->group ? open->group->member_count + is_inherited(sites, open) : 1;
+		needed += open->group ? open->group->counter_count + is_inherited(sites, open) : 1;
 	}
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return FAIL(error,
@@ -236,11 +249,11 @@ static int explain_failure(const struct counters *counters, const struct sites *
 }
 
 /* `first` is the first group of the unit. */
-static size_t find_clock(const struct plan *plan, const struct open_group *first,
+static size_t find_clock(const struct schedule *schedule, const struct open_group *first,
                          const struct open_group *open)
 {
-	if (!open->group || (open->group->pmu->kind != PMU_CORE && !is_shared(open->group) &&
-	                     !plan_rotates(plan, open->group)))
+	if (!open->group || (open->group->pmu_kind != PMU_CORE && !is_shared(open->group) &&
+	                     !schedule_rotates(schedule, open->group)))
 		return NO_INDEX;
 	for (const struct open_group *clock = first; !clock->group; clock++)
 		if (clock->cpu == open->cpu)
@@ -265,16 +278,21 @@ static void lay_out_snapshot(struct counters *counters)
 			first = open;
 		open->offset = counters->words;
 		open->words = WORD_VALUES + open->member_count + reader_is_dummy(open);
-		open->clock = find_clock(counters->plan, first, open);
+		open->clock = find_clock(counters->schedule, first, open);
 		counters->words += open->words;
 	}
 	counters->group_count = kept;
 }
 
-int counters_open(struct plan *plan, const struct sites *sites, struct counters *counters)
+int counters_open(const struct schedule *schedule, const struct sites *sites,
+                  struct counters *counters)
 {
-	*counters =
-		(struct counters){.plan = plan, .turn = sites->turn, .from_exec = sites->from_exec};
+	*counters = (struct counters){
+		.schedule = schedule, .turn = sites->turn, .from_exec = sites->from_exec};
+	counters->access = ARENA_NEW(&counters->arena, struct access, schedule->event_count);
+	for (size_t i = 0; i < schedule->event_count; i++)
+		counters->access[i] = (struct access){.status = schedule_events(schedule)[i].status,
+		                                      .modes = schedule_events(schedule)[i].modes};
 	list_groups(counters, sites);
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const int error = -open_members(counters, sites, &counters->groups[i]);
@@ -316,7 +334,8 @@ static void switch_turn(const struct counters *counters, bool on)
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
-		if (plan_rotates(counters->plan, open->group) && is_due(counters, open->group))
+		if (schedule_rotates(counters->schedule, open->group) &&
+		    is_due(counters, open->group))
 			perf_switch(open->leader, on);
 	}
 }
@@ -328,7 +347,7 @@ void counters_end_turn(struct counters *counters)
 
 void counters_next_turn(struct counters *counters)
 {
-	counters->turn = (counters->turn + 1) % counters->plan->turn_count;
+	counters->turn = (counters->turn + 1) % counters->schedule->turn_count;
 	switch_turn(counters, true);
 }
 

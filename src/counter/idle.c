@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "counter/attr.h"
 #include "sys/files.h"
 
 #define STAT_FILE "/proc/stat"
@@ -18,9 +17,9 @@ struct idle_clock {
 	uint64_t total_ns;
 };
 
-const char *idle_obstacle(const struct encoding *encoding, const struct sites *sites)
+const char *idle_obstacle(const struct scheduled_counter *counter, const struct sites *sites)
 {
-	if (encoding_time(encoding) != TIME_IDLE)
+	if (counter->time != TIME_IDLE)
 		return NULL;
 	if (sites->pid_count || sites->adjust)
 		return "only whole CPUs are idle, so it needs -a or -c, with no counts by task";
@@ -76,7 +75,7 @@ static void advance(const struct counters *counters, uint64_t *snapshot)
 static void find_clocks(struct counters *counters, const struct open_group *open)
 {
 	for (size_t i = 0; i < open->member_count; i++)
-		if (encoding_time(open->members[i].encoding) == TIME_IDLE)
+		if (open->members[i]->time == TIME_IDLE)
 			*ARENA_PUSH(&counters->arena, counters->idle, counters->idle_count) =
 				(struct idle_clock){.cpu = open->cpu,
 			                            .value_word = open->offset + WORD_VALUES + i,

@@ -6,8 +6,8 @@
 
 #include "counter/counters.h"
 
-/* Why that encoding cannot be counted at these sites; NULL if it can, or is not idle-time. */
-const char *idle_obstacle(const struct encoding *encoding, const struct sites *sites);
+/* Why that counter cannot be counted at these sites; NULL if it can, or is not idle-time. */
+const char *idle_obstacle(const struct scheduled_counter *counter, const struct sites *sites);
 /* Finds it among the groups, once they have their words. */
 void idle_open(struct counters *counters);
 /* Puts its values into a snapshot that has just been read. With NULL, it counts from now on. */

@@ -367,7 +367,7 @@ static void merge_software(struct packer *packer, struct set *software)
 		host = set;
 	}
 	if (!host || (catalog_core_pmus(packer->plan->selection->catalog, &cores) > 1 &&
-	              !packer->plan->options.sampler))
+	              !packer->plan->options.sample_event))
 		return;
 	add_terms(packer, &host->terms, &software->terms);
 	software->terms.count = 0;

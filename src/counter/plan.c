@@ -8,7 +8,6 @@
 #include "counter/attr.h"
 #include "counter/pack.h"
 #include "counter/probe.h"
-#include "counter/refusal.h"
 
 bool event_uses_core(const struct event *event)
 {
@@ -32,7 +31,7 @@ static int probe_new_events(struct prober *prober)
 	return 0;
 }
 
-bool plan_counts_anything(const struct plan *plan)
+static bool plan_counts_anything(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->asked_count; i++)
 		if (plan->access[i].status == STATUS_EXACT)
@@ -143,6 +142,7 @@ static int probe_and_pack(struct prober *prober, struct packer *packer)
 		if (plan->cycles_column == NO_INDEX)
 			TRY(try_cycles_column(prober, packer, cycles_columns[i]));
 	pack_finish(packer);
+	plan->schedule = schedule_make(selection->arena, plan, plan->options.for_own_thread);
 	return 0;
 }
 
@@ -200,46 +200,4 @@ bool plan_fits_copies(const struct plan *plan, size_t copies)
 		       (!group->pinned && probe_fit(plan, group, copies) == FIT_RUNS);
 	}
 	return fits;
-}
-
-/* What users should know of how an event is counted, or NULL. */
-static const char *remark(const struct plan *plan, size_t index, const char *narrowed)
-{
-	const struct access *access = &plan->access[index];
-	const unsigned asked = plan->selection->events[index].modes & (MODE_USER | MODE_KERNEL);
-
-	if (access->status != STATUS_EXACT)
-		return access->reason;
-	if (access->narrowed)
-		return narrowed;
-	if (asked && asked != (access->modes & (MODE_USER | MODE_KERNEL)))
-		return "counted in user and kernel mode, which the kernel cannot tell apart for "
-		       "these";
-	return NULL;
-}
-
-void plan_notes(const struct plan *plan, struct arena *arena, struct strings *notes)
-{
-	const char **remarks = ARENA_NEW(arena, const char *, plan->asked_count);
-	const char *narrowed =
-		!plan->user_only ? NULL
-				 : arena_format(arena, "counted in user mode only: %s",
-	                                        explain_denial(arena, EACCES, NEED_KERNEL_MODE));
-
-	for (size_t i = 0; i < plan->asked_count; i++)
-		remarks[i] = remark(plan, i, narrowed);
-	for (size_t i = 0; i < plan->asked_count; i++) {
-		const char *text = remarks[i];
-		struct strings names = {0};
-
-		for (size_t j = i; text && j < plan->asked_count; j++) {
-			if (remarks[j] && !strcmp(remarks[j], text)) {
-				strings_add(arena, &names, plan->selection->events[j].name);
-				remarks[j] = NULL;
-			}
-		}
-		if (text)
-			strings_add_once(arena, notes, "%s: %s", strings_summary(arena, &names),
-			                 text);
-	}
 }

@@ -1,10 +1,15 @@
-/* Packs the selected events into groups that the kernel will really run. */
+/*
+ * This folder turns selected events into counts.
+ *
+ * plan_make() probes what the kernel allows (access.c, probe.c), and packs the events into groups
+ * that it will really run (pack.c, set.c). After that the plan never changes. counters.c opens its
+ * schedule on tasks or CPUs, and reads snapshots of raw words. scaler.c turns those into a count
+ * for each event, by time_enabled and time_running. rings.c reads the kernel's ring buffers.
+ */
 #pragma once
 
-#include "counter/count.h"
+#include "counter/schedule.h"
 #include "metric/selection.h"
-
-#define ALWAYS_ON (-1)
 
 struct member {
 	size_t event; /* NO_INDEX for a counter that only leads, samples or keeps time */
@@ -23,7 +28,7 @@ struct counter_group {
 	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
 };
 
-/* What the kernel allows for an event. Opening counters can still make it worse. */
+/* What the kernel allows for an event. */
 struct access {
 	enum status status; /* exact, not-supported or not-permitted */
 	const char *reason; /* for the last two: the cause and the smallest fix */
@@ -31,14 +36,14 @@ struct access {
 	bool narrowed;      /* to user mode, for lack of privilege */
 };
 
-enum sharing { SHARE_BY_KERNEL, SHARE_BY_ROTATION, SHARE_BY_PASSES };
-
 struct plan_options {
 	enum sharing sharing;
-	const struct event *sampler; /* if set, each group gets one more counter, of this event */
-	bool cycles_column;          /* add something to divide by */
-	bool fall_back; /* add the software defaults if nothing asked for can be counted */
-	bool dry;       /* open nothing: go by the number of counters that the model has */
+	const struct event
+		*sample_event; /* if set, each group gets one more counter, of this event */
+	bool cycles_column;    /* add something to divide by */
+	bool fall_back;        /* add the software defaults if nothing asked for can be counted */
+	bool for_own_thread;   /* a program reads them itself, so nothing checks its zeros later */
+	bool dry;              /* open nothing: go by the number of counters that the model has */
 };
 
 struct plan {
@@ -51,17 +56,11 @@ struct plan {
 	size_t group_count;
 	int turn_count; /* 0 if every group is always on */
 	bool user_only; /* the kernel lets us count nothing else */
+	const struct schedule *schedule;
 };
-
-/* Whether -rotate switches that group, which may be NULL, on and off. */
-static inline bool plan_rotates(const struct plan *plan, const struct counter_group *group)
-{
-	return group && group->turn != ALWAYS_ON && plan->options.sharing == SHARE_BY_ROTATION;
-}
 
 /* May add events to the selection, and allocates from its arena. */
 int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan);
-bool plan_counts_anything(const struct plan *plan);
 /* How many sets take the core's counters and are not pinned: more than one must share them. */
 size_t plan_core_sets(const struct plan *plan);
 /* Whether the kernel shares the core's counters among those sets. */
@@ -70,9 +69,6 @@ bool plan_is_multiplexed(const struct plan *plan);
 bool plan_needs_each_cpu(const struct plan *plan);
 /* Whether the core PMU could run that many copies of this plan's groups at the same time. */
 bool plan_fits_copies(const struct plan *plan, size_t copies);
-/* Adds one note for each reason that events were refused or narrowed, naming them. */
-void plan_notes(const struct plan *plan, struct arena *arena, struct strings *notes);
-
 /* Whether a term of the event takes a counter of a core. */
 bool event_uses_core(const struct event *event);
 /* Whether it counts for a whole socket. */

@@ -266,7 +266,8 @@ bool event_opens(const struct event *event)
 	for (size_t i = 0; error && i < event->encoding_count; i++) {
 		error = probe_encoding(&event->encodings[i], MODE_USER);
 		if (error)
-			access_refuse(&scratch, &access, &event->encodings[i], error);
+			access_refuse(&scratch, &access, event->encodings[i].type,
+			              event->encodings[i].pmu->kind, error);
 	}
 	if (error)
 		error_set("%s", access.reason);

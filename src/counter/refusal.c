@@ -44,10 +44,10 @@ const char *explain_denial(struct arena *arena, int error, enum need need)
 	                    strerror(error), level);
 }
 
-static const char *explain_rejection(struct arena *arena, const struct encoding *encoding,
+static const char *explain_rejection(struct arena *arena, uint32_t type, enum pmu_kind pmu_kind,
                                      int error)
 {
-	const bool breakpoint = encoding->type == PERF_TYPE_BREAKPOINT;
+	const bool breakpoint = type == PERF_TYPE_BREAKPOINT;
 
 	if (breakpoint && error == ENOSPC)
 		return "the CPU has no more breakpoint registers: watch fewer addresses in one run";
@@ -56,7 +56,7 @@ static const char *explain_rejection(struct arena *arena, const struct encoding 
 		       "use rw for reads";
 	if (error == EBUSY)
 		return "another program has taken the PMU for itself";
-	if (error == ENOENT && encoding->pmu->kind == PMU_CORE)
+	if (error == ENOENT && pmu_kind == PMU_CORE)
 		return "this CPU has no such event";
 	if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV || error == ENXIO)
 		return "this machine's PMU has no such event, or not in these modes";
@@ -64,12 +64,12 @@ static const char *explain_rejection(struct arena *arena, const struct encoding 
 	                    strerror(error));
 }
 
-void access_refuse(struct arena *arena, struct access *access, const struct encoding *encoding,
-                   int error)
+void access_refuse(struct arena *arena, struct access *access, uint32_t type,
+                   enum pmu_kind pmu_kind, int error)
 {
 	enum need need = access->modes & MODE_KERNEL ? NEED_KERNEL_MODE : NEED_USER_MODE;
 
-	if (encoding->pmu->kind == PMU_SHARED)
+	if (pmu_kind == PMU_SHARED)
 		need = NEED_WHOLE_CPUS;
 	if (is_denial(error)) {
 		const bool lacking = error == ENOSYS && prctl(PR_GET_SECCOMP) <= 0;
@@ -78,7 +78,7 @@ void access_refuse(struct arena *arena, struct access *access, const struct enco
 		access->reason = explain_denial(arena, error, need);
 	} else {
 		access->status = STATUS_NOT_SUPPORTED;
-		access->reason = explain_rejection(arena, encoding, error);
+		access->reason = explain_rejection(arena, type, pmu_kind, error);
 	}
 }
 

@@ -30,12 +30,12 @@ struct term_count {
 	double last_rate; /* NAN until it has run */
 	/* Of the stretch being measured: */
 	uint64_t raw, running, lost;
-	bool chosen;
+	bool chosen, missed_core_type;
 };
 
 struct scaled_event {
 	size_t first_part, part_count;
-	bool is_level, missed_core_type;
+	bool is_level;
 	bool one_core_type; /* by the user's choice, and some place has that type */
 };
 
@@ -51,36 +51,37 @@ struct scaler {
 static size_t value_word(const struct open_group *open, size_t event, size_t term)
 {
 	for (size_t i = 0; i < open->member_count; i++)
-		if (open->members[i].event == event && open->members[i].encoding->term == term)
+		if (open->members[i]->event == event && open->members[i]->term == term)
 			return open->offset + WORD_VALUES + i;
 	return NO_INDEX;
 }
 
-static bool expects_no_wait(const struct plan *plan, const struct open_group *open)
+static bool expects_no_wait(const struct schedule *schedule, const struct open_group *open)
 {
-	const bool rotates = plan->options.sharing == SHARE_BY_ROTATION && plan->turn_count;
+	const bool rotates = schedule->sharing == SHARE_BY_ROTATION && schedule->turn_count;
 
 	return open->clock != NO_INDEX && open->clock != open->offset + WORD_ENABLED &&
-	       !open->group->pinned && !rotates && !plan_is_multiplexed(plan);
+	       !open->group->pinned && !rotates && !schedule->multiplexed;
 }
 
 /* The open groups [first, end) are one set in one place. */
 static void add_part(struct scaler *scaler, struct arena *arena, const struct counters *counters,
-                     size_t first, size_t end, const struct member *member, const size_t *rows)
+                     size_t first, size_t end, const struct scheduled_counter *member,
+                     const size_t *rows)
 {
 	const struct open_group *groups = &counters->groups[first];
 	struct term_count *part = ARENA_PUSH(arena, scaler->parts, scaler->part_count);
 
 	*part = (struct term_count){
 		.event = member->event,
-		.term = member->encoding->term,
+		.term = member->term,
 		.unit = groups->unit,
 		.cpu = groups->cpu,
-		.weight = member->encoding->weight,
+		.weight = member->weight,
 		.groups = ARENA_NEW(arena, struct term_words, end - first),
 		.group_count = end - first,
 		.clock = groups->clock,
-		.expects_no_wait = expects_no_wait(counters->plan, groups),
+		.expects_no_wait = expects_no_wait(counters->schedule, groups),
 		.rows = rows ? rows + first * scaler->kind_count : NULL,
 		.last_rate = NAN,
 	};
@@ -92,11 +93,12 @@ static void add_part(struct scaler *scaler, struct arena *arena, const struct co
 	}
 }
 
-static bool has_part(const struct scaler *scaler, size_t since, const struct member *member)
+static bool has_part(const struct scaler *scaler, size_t since,
+                     const struct scheduled_counter *member)
 {
 	for (size_t i = since; i < scaler->part_count; i++)
 		if (scaler->parts[i].event == member->event &&
-		    scaler->parts[i].term == member->encoding->term)
+		    scaler->parts[i].term == member->term)
 			return true;
 	return false;
 }
@@ -105,19 +107,20 @@ static bool has_part(const struct scaler *scaler, size_t since, const struct mem
 static void add_parts(struct scaler *scaler, struct arena *arena, const struct counters *counters,
                       size_t first, size_t end, const size_t *rows)
 {
-	const struct plan *plan = counters->plan;
+	const struct schedule *schedule = counters->schedule;
 	const size_t since = scaler->part_count;
 
-	for (size_t i = 0; i < plan->group_count; i++) {
-		const struct counter_group *group = &plan->groups[i];
+	for (size_t i = 0; i < schedule->group_count; i++) {
+		const struct scheduled_group *group = &schedule_groups(schedule)[i];
 
 		if (group->set != counters->groups[first].group->set)
 			continue;
-		for (size_t j = 0; j < group->member_count; j++) {
-			const struct member *member = &group->members[j];
+		for (size_t j = 0; j < group->counter_count; j++) {
+			const struct scheduled_counter *member =
+				&schedule_counters(schedule)[group->first_counter + j];
 
 			if (member->event != NO_INDEX &&
-			    plan->access[member->event].status == STATUS_EXACT &&
+			    counters->access[member->event].status == STATUS_EXACT &&
 			    !has_part(scaler, since, member))
 				add_part(scaler, arena, counters, first, end, member, rows);
 		}
@@ -148,7 +151,7 @@ static int compare_parts(const void *left, const void *right)
 }
 
 /* Sorts the pools, so that each event's lie together. */
-static void index_events(struct scaler *scaler, const struct selection *selection)
+static void index_events(struct scaler *scaler, const struct schedule *schedule)
 {
 	if (scaler->part_count)
 		qsort(scaler->parts, scaler->part_count, sizeof *scaler->parts, compare_parts);
@@ -158,19 +161,18 @@ static void index_events(struct scaler *scaler, const struct selection *selectio
 
 		scaled_event->first_part = i;
 		scaled_event->part_count++;
-		scaled_event->is_level = selection->events[event].is_level;
+		scaled_event->is_level = schedule_events(schedule)[event].is_level;
 		scaled_event->one_core_type |=
-			selection->events[event].one_core_type && scaler->parts[i].has_term;
+			schedule_events(schedule)[event].one_core_type && scaler->parts[i].has_term;
 	}
 }
 
 struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
                            const struct scaler_rows *rows)
 {
-	const struct selection *selection = counters->plan->selection;
 	struct scaler *scaler = ARENA_NEW(arena, struct scaler, 1);
 
-	scaler->event_count = selection->event_count;
+	scaler->event_count = counters->schedule->event_count;
 	scaler->row_count = rows ? rows->row_count : 0;
 	scaler->kind_count = rows ? rows->kind_count : 0;
 	scaler->words = counters->words;
@@ -190,7 +192,7 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
 			end++;
 		add_parts(scaler, arena, counters, first, end, rows ? rows->rows : NULL);
 	}
-	index_events(scaler, selection);
+	index_events(scaler, counters->schedule);
 	return scaler;
 }
 
@@ -198,7 +200,7 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
  * Groups are read one after another, so their running times can pass the clock for a moment. Lost
  * time is therefore the growth of the shortfall beyond its highest so far, if `totals` are known.
  */
-static void read_part(struct term_count *part, struct scaled_event *scaled_event,
+static void read_part(struct term_count *part, const struct scaled_event *scaled_event,
                       const uint64_t *difference, const uint64_t *totals)
 {
 	const uint64_t *times = totals ? totals : difference;
@@ -210,6 +212,7 @@ static void read_part(struct term_count *part, struct scaled_event *scaled_event
 		part->last_rate = NAN;
 	}
 	part->raw = part->running = part->lost = 0;
+	part->missed_core_type = false;
 	for (size_t i = 0; i < part->group_count; i++) {
 		const struct term_words *words = &part->groups[i];
 
@@ -218,7 +221,7 @@ static void read_part(struct term_count *part, struct scaled_event *scaled_event
 		if (words->value != NO_INDEX)
 			part->raw += difference[words->value];
 		else if (difference[words->running] && !scaled_event->one_core_type)
-			scaled_event->missed_core_type = true;
+			part->missed_core_type = true;
 	}
 	if (wanted > running + part->lost_so_far)
 		part->lost = wanted - running - part->lost_so_far;
@@ -250,10 +253,22 @@ static void forgive_skew(struct term_count *parts, size_t count, const uint64_t 
 			parts[i].lost = 0;
 }
 
+static void add_to_rows(struct scaler *scaler, const struct term_count *part,
+                        const struct scaled_count *count)
+{
+	counts_add(&scaler->counts[part->event], count, 1);
+	for (size_t i = 0; i < scaler->kind_count; i++)
+		if (part->rows[i] != NO_INDEX)
+			counts_add(&scaler->counts[(1 + part->rows[i]) * scaler->event_count +
+			                           part->event],
+			           count, 1);
+}
+
 /* A place that never ran goes by its own last rate, or else by that of the places that did. */
 static void add_part_count(struct scaler *scaler, const struct term_count *part, double others_rate)
 {
-	struct scaled_count scaled = {part->raw, part->running, part->lost};
+	struct scaled_count scaled = {
+		.value = part->raw, .running_ns = part->running, .lost_ns = part->lost};
 
 	if (part->running)
 		scaled.value *= 1 + (long double)part->lost / part->running;
@@ -261,12 +276,7 @@ static void add_part_count(struct scaler *scaler, const struct term_count *part,
 		scaled.value = (isnan(part->last_rate) ? others_rate : part->last_rate) *
 		               (double)part->lost;
 	scaled.value *= part->weight;
-	counts_add(&scaler->counts[part->event], &scaled, 1);
-	for (size_t i = 0; i < scaler->kind_count; i++)
-		if (part->rows[i] != NO_INDEX)
-			counts_add(&scaler->counts[(1 + part->rows[i]) * scaler->event_count +
-			                           part->event],
-			           &scaled, 1);
+	add_to_rows(scaler, part, &scaled);
 }
 
 /* Adds one term's pools; of several in one place, the one that ran longest. False: none ran. */
@@ -302,8 +312,6 @@ static void measure_event(struct scaler *scaler, size_t event, const uint64_t *d
 	struct term_count *parts = scaler->parts + scaled_event->first_part;
 	bool ran = !scaled_event->is_level || totals;
 
-	if (!totals)
-		scaled_event->missed_core_type = false;
 	if (scaled_event->is_level && totals)
 		for (size_t i = 0; i < scaled_event->part_count; i++)
 			scaler->difference[parts[i].groups->value] = totals[parts[i].groups->value];
@@ -326,8 +334,13 @@ static void measure_event(struct scaler *scaler, size_t event, const uint64_t *d
 	for (size_t row = 0; !ran && row <= scaler->row_count; row++) {
 		struct scaled_count *scaled = &scaler->counts[row * scaler->event_count + event];
 
-		*scaled = (struct scaled_count){NAN, 0, scaled->running_ns + scaled->lost_ns};
+		*scaled = (struct scaled_count){.value = NAN,
+		                                .lost_ns = scaled->running_ns + scaled->lost_ns};
 	}
+	for (size_t i = 0; i < scaled_event->part_count; i++)
+		if (parts[i].missed_core_type)
+			add_to_rows(scaler, &parts[i],
+			            &(struct scaled_count){.value = NAN, .missed_core_type = true});
 }
 
 static const struct scaled_count *measure(struct scaler *scaler, const uint64_t *difference,
@@ -361,9 +374,4 @@ const struct scaled_count *scaler_excess(struct scaler *scaler, const uint64_t *
 	for (size_t i = 0; i < scaler->words; i++)
 		scaler->difference[i] = MAX(scaler->previous[i], snapshot[i]) - snapshot[i];
 	return measure(scaler, scaler->difference, NULL);
-}
-
-bool scaler_missed_core_type(const struct scaler *scaler, size_t event)
-{
-	return scaler->events[event].missed_core_type;
 }

@@ -28,5 +28,3 @@ const struct scaled_count *scaler_advance(struct scaler *scaler, const uint64_t 
 const struct scaled_count *scaler_measure(struct scaler *scaler, const uint64_t *difference);
 /* How far the amounts that were handed on go beyond that last snapshot; in the same shape. */
 const struct scaled_count *scaler_excess(struct scaler *scaler, const uint64_t *snapshot);
-/* Whether the event missed time on a type of core that lacks it: so far, or in that difference. */
-bool scaler_missed_core_type(const struct scaler *scaler, size_t event);

@@ -98,13 +98,14 @@ static struct counter_group make_group(const struct plan *plan, const struct set
                                        const struct pmu *pmu, struct arena *arena)
 {
 	struct counter_group group = {.pmu = pmu, .pinned = set->pinned, .turn = set->turn};
-	const struct encoding *sampler =
-		plan->options.sampler ? find_encoding(plan->options.sampler, 0, pmu) : NULL;
+	const struct encoding *sample_event =
+		plan->options.sample_event ? find_encoding(plan->options.sample_event, 0, pmu)
+					   : NULL;
 
 	/* It comes first, to get the core's own cycle counter, which may sample best. */
-	if (sampler)
-		*ARENA_PUSH(arena, group.members, group.member_count) =
-			(struct member){.event = NO_INDEX, .encoding = sampler, .samples = true};
+	if (sample_event)
+		*ARENA_PUSH(arena, group.members, group.member_count) = (struct member){
+			.event = NO_INDEX, .encoding = sample_event, .samples = true};
 	for (size_t i = 0; i < set->terms.count; i++) {
 		const struct term term = set->terms.items[i];
 		const struct encoding *encoding = term_encoding(plan, term, pmu);

@@ -16,9 +16,6 @@ static void prepare_for_threads(struct task_counters *all)
 {
 	const struct counters *first = all->first;
 
-	all->plan = *first->plan;
-	all->plan.access = arena_copy(&all->arena, first->plan->access,
-	                              first->plan->selection->event_count, sizeof(struct access));
 	all->retired = ARENA_NEW(&all->arena, uint64_t, first->words);
 	all->words = ARENA_NEW(&all->arena, uint64_t, first->words);
 }
@@ -51,7 +48,7 @@ struct thread_counters *task_counters_add(struct task_counters *all, struct site
 	sites.tasks_only = true;
 	sites.turn = all->first->turn;
 
-	const int outcome = counters_open(&all->plan, &sites, &own->counters);
+	const int outcome = counters_open(all->first->schedule, &sites, &own->counters);
 
 	if (outcome < 0 || own->counters.words != words_of_tasks(all->first)) {
 		/* With nothing open and no error, it was killed before it could run. */

@@ -19,7 +19,6 @@ struct task_counters {
 	bool lost_threads; /* a thread could not be given counters */
 
 	struct arena arena;
-	struct plan plan; /* the heirs' refusals must not reach the first's plan */
 	uint64_t *retired, *words;
 };
 

@@ -61,7 +61,8 @@ static const char *refusal_of(struct selection *selection, const struct access *
 	const int error = probe_encoding(encoding, access.modes);
 
 	if (error)
-		access_refuse(selection->arena, &access, encoding, error);
+		access_refuse(selection->arena, &access, encoding->type, encoding->pmu->kind,
+		              error);
 	return access.reason;
 }
 
@@ -159,7 +160,7 @@ static double value_of(const struct selection *selection, const struct known_cou
 	return known->group ? NAN : values[0];
 }
 
-static int run_counted(struct plan *plan, struct counters *counters,
+static int run_counted(const struct plan *plan, struct counters *counters,
                        const struct known_count *known, struct measurement *measured)
 {
 	const struct selection *selection = plan->selection;
@@ -175,8 +176,8 @@ static int run_counted(struct plan *plan, struct counters *counters,
 	const struct scaled_count *counts = scaler_advance(scaler, snapshot);
 
 	for (size_t i = 0; i < selection->event_count; i++) {
-		const bool counted = plan->access[i].status == STATUS_EXACT &&
-		                     !scaler_missed_core_type(scaler, i);
+		const bool counted =
+			counters->access[i].status == STATUS_EXACT && !counts[i].missed_core_type;
 
 		values[i] = counted ? (double)counts[i].value : NAN;
 		measured->estimated |= counts[i].lost_ns > 0;
@@ -189,7 +190,6 @@ static int run_counted(struct plan *plan, struct counters *counters,
 static int measure(struct machine *machine, const struct known_count *known,
                    struct measurement *measured)
 {
-	static const pid_t self = 0;
 	struct choice choice = {.os = "0"};
 	struct counters counters = {0};
 	struct selection selection;
@@ -204,9 +204,7 @@ static int measure(struct machine *machine, const struct known_count *known,
 	if (!plan.group_count)
 		return 0;
 
-	int outcome = counters_open(
-		&plan, &(struct sites){.pids = &self, .pid_count = 1, .tasks_only = true},
-		&counters);
+	int outcome = counters_open(plan.schedule, &this_thread_only, &counters);
 
 	if (!outcome)
 		outcome = run_counted(&plan, &counters, known, measured);

@@ -130,7 +130,7 @@ static void gather(struct event_listing *listing)
 
 static const char *availability(const struct access *access)
 {
-	return access->status == STATUS_EXACT ? "available" : status_name(access->status);
+	return access->status == STATUS_EXACT ? "available" : status_names[access->status];
 }
 
 /* Notes go to stderr, so that stdout has just one event on each line. */

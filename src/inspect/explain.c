@@ -6,6 +6,7 @@
 #include "counter/attr.h"
 #include "inspect/inspect.h"
 #include "report/format.h"
+#include "report/report.h"
 #include "run/setup.h"
 
 static const char *cpus_of(struct arena *arena, const struct pmu *pmu, const struct target *target,
@@ -27,7 +28,7 @@ static const char *name_of(const struct plan *plan, const struct counter_group *
 	if (member->event != NO_INDEX)
 		return plan->selection->events[member->event].name;
 	if (member->samples)
-		return plan->options.sampler->name;
+		return plan->options.sample_event->name;
 	for (size_t i = 0; i < group->member_count; i++)
 		if (group->members[i].encoding->leader)
 			return "slots";
@@ -75,14 +76,17 @@ int inspect_request(struct machine *machine, const struct request *request)
 {
 	struct setup setup = {0};
 	const struct cpulist *pin = &setup.target.pin;
-	struct strings *notes = &setup.selection.notes;
+	struct result result;
 
 	TRY(setup_plan(machine, request, &setup));
 	explain_groups(&setup);
 	for (size_t i = 0; i < pin->count; i++)
 		printf("%s%d%s", i ? "," : "pin=", pin->ids[i], i + 1 < pin->count ? "" : "\n");
-	plan_notes(&setup.plan, machine->arena, notes);
-	for (size_t i = 0; i < notes->count; i++)
-		fprintf(stderr, "note: %s\n", escape_text(machine->arena, notes->items[i]));
+	result_init(&result, machine->arena);
+	result_describe_plan(&result, &setup.plan);
+	const struct strings notes = notes_in_words(machine->arena, &result);
+
+	for (size_t i = 0; i < notes.count; i++)
+		fprintf(stderr, "note: %s\n", escape_text(machine->arena, notes.items[i]));
 	return 0;
 }

@@ -86,7 +86,7 @@ static void store_costs(const struct recorder *recorder, struct thread_region *r
 		region->self_cost[i] = minima->inside;
 		region->outer_cost[i] = minima->with - MIN(minima->with, minima->without);
 	}
-	memcpy(record_overhead(&process.shm.terms, region->call.record), region->self_cost,
+	memcpy(record_overhead(&process.shm.settings, region->call.record), region->self_cost,
 	       recorder->width * sizeof *region->self_cost);
 	region->calibrated_generation = region->known[recorder->wall] ? region->generation : 0;
 	for (size_t i = 0; i < counters->group_count; i++)

@@ -7,7 +7,6 @@
 
 #include "counter/scaler.h"
 #include "lib/guard.h"
-#include "lib/own.h"
 #include "lib/planning.h"
 #include "lib/reader.h"
 #include "result/result.h"
@@ -33,15 +32,16 @@ static int destroy(void *context)
 	return 0;
 }
 
-static int check_access(const struct plan *plan)
+static int check_access(const struct plan *plan, const struct counters *opened)
 {
 	for (size_t i = 0; i < plan->selection->event_count; i++) {
-		const struct access *access = &plan->access[i];
+		const struct access *access =
+			opened->access[i].reason ? &opened->access[i] : &plan->access[i];
 
 		if (access->status != STATUS_EXACT)
 			return FAIL(access->status == STATUS_NOT_PERMITTED ? EACCES : EOPNOTSUPP,
 			            "%s is %s: %s", plan->selection->events[i].name,
-			            status_name(access->status), access->reason);
+			            status_names[access->status], access->reason);
 	}
 	return 0;
 }
@@ -60,15 +60,15 @@ static int open_counters(void *context)
 		out_of_memory();
 
 	struct arena *arena = &counters->planning.arena;
-	struct plan *plan = &counters->planning.plan;
+	const struct plan *plan = &counters->planning.plan;
 	struct choice choice = {0};
 
 	strings_add(arena, &choice.events, arena_strdup(arena, request->events));
 	TRY(planning_make(&counters->planning, &choice, false));
 	if (plan->selection->repeated)
 		return FAIL(EEXIST, "%s is named more than once", plan->selection->repeated);
-	TRY(reader_open(&counters->reader, plan, own_counters_prepare(plan)));
-	TRY(check_access(plan));
+	TRY(reader_open(&counters->reader, plan->schedule));
+	TRY(check_access(plan, &counters->reader.counters));
 	counters->scaler = scaler_make(arena, &counters->reader.counters, NULL);
 	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
 	counters->now = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
@@ -192,9 +192,9 @@ static struct pcount_count count_of(const struct pcount *counters,
 		return count;
 	count.value = (uint64_t)MAX(scaled->value + 0.5L, 0);
 	count.coverage = count_coverage(scaled);
-	count.status = scaler_missed_core_type(counters->scaler, event) ? PCOUNT_INCOMPLETE
-	               : scaled->lost_ns                                ? PCOUNT_ESTIMATED
-	                                                                : PCOUNT_EXACT;
+	count.status = counts[event].missed_core_type ? PCOUNT_INCOMPLETE
+	               : scaled->lost_ns              ? PCOUNT_ESTIMATED
+	                                              : PCOUNT_EXACT;
 	return count;
 }
 

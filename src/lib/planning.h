@@ -18,6 +18,7 @@ static inline int planning_make(struct planning *planning, const struct choice *
 {
 	planning->machine = (struct machine){.arena = &planning->arena, .root = LIVE_ROOT};
 	TRY(selection_resolve(&planning->machine, choice, event_opens, &planning->selection));
-	return plan_make(&planning->selection, &(struct plan_options){.fall_back = fall_back},
+	return plan_make(&planning->selection,
+	                 &(struct plan_options){.fall_back = fall_back, .for_own_thread = true},
 	                 &planning->plan);
 }

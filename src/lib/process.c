@@ -21,7 +21,9 @@ static int join_or_create(const char *address)
 	TRY(address ? shm_join(address, &process.shm)
 	            : standalone_start(&process.shm, process.self));
 	slots_give_back(&process.shm, process.self);
-	process.plan = parcel_unpack(&arena, &process.shm.memory->plan);
+	const struct schedule *shared = (const void *)process.shm.memory->schedule;
+
+	process.schedule = arena_copy(&arena, shared, 1, shared->size);
 	process.standalone = !address;
 	return 0;
 }
@@ -41,8 +43,8 @@ bool process_start(void)
 				        error_message());
 		}
 	}
-	process.idle = !process.plan;
-	return process.plan;
+	process.idle = !process.schedule;
+	return process.schedule;
 }
 
 /* Create the shared memory now, so that children forked before the first marker share it. */
@@ -66,7 +68,7 @@ static void in_forked_child(void)
 
 	descriptors_close_all();
 	recorder_forget();
-	if (process.plan)
+	if (process.schedule)
 		process.self = process_id_self();
 	guard_unlock();
 	errno = host_errno;

@@ -17,7 +17,7 @@ struct process {
 	atomic_bool idle; /* set once it is known that nothing measures this process */
 	bool started, standalone;
 	struct region_shm shm;
-	struct plan *plan; /* unpacked from the shared memory */
+	const struct schedule *schedule; /* a copy of the one in the shared memory */
 	process_id self;
 };
 

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "lib/own.h"
 #include "sys/perf.h"
 
 enum { HIGH_NUMBER = 512 };
@@ -119,10 +118,10 @@ void descriptors_close_all(void)
 static bool may_read_directly(const struct open_group *group)
 {
 	for (size_t i = 0; i < group->member_count; i++) {
-		const struct encoding *encoding = group->members[i].encoding;
+		const struct scheduled_counter *member = group->members[i];
 
 		/* Top-down events share one register, which only the kernel decodes. */
-		if (encoding->pmu->kind != PMU_CORE || encoding->leader)
+		if (member->pmu_kind != PMU_CORE || member->needs_slots)
 			return false;
 	}
 	return PROCESSOR_HAS_USER_READS && group->member_count &&
@@ -135,8 +134,9 @@ static bool may_read_directly(const struct open_group *group)
  */
 static bool has_core_types(const struct counters *counters)
 {
-	for (size_t i = 1; i < counters->plan->group_count; i++)
-		if (counters->plan->groups[i].set == counters->plan->groups[i - 1].set)
+	for (size_t i = 1; i < counters->schedule->group_count; i++)
+		if (schedule_groups(counters->schedule)[i].set ==
+		    schedule_groups(counters->schedule)[i - 1].set)
 			return true;
 	return false;
 }
@@ -178,13 +178,13 @@ static void map_group(struct reader *reader, const struct open_group *group,
 		reader->only_group = *mapped;
 }
 
-int reader_open(struct reader *reader, struct plan *plan, uint64_t user_read_bits)
+int reader_open(struct reader *reader, const struct schedule *schedule)
 {
 	struct counters *counters = &reader->counters;
 
 	reader->process = getpid();
 	reader->lost = false;
-	TRY(own_counters_open(plan, user_read_bits, counters));
+	TRY(counters_open(schedule, &this_thread_only, counters));
 	descriptors_keep(counters, &reader->lost);
 	reader->mapped = ARENA_NEW(&counters->arena, struct mapped_group, counters->group_count);
 	for (size_t i = 0; i < counters->group_count; i++)

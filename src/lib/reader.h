@@ -25,7 +25,7 @@ struct reader {
 };
 
 /* Call these under guarded(). The counters open disabled. Close even if opening fails. */
-int reader_open(struct reader *reader, struct plan *plan, uint64_t user_read_bits);
+int reader_open(struct reader *reader, const struct schedule *schedule);
 void reader_close(struct reader *reader);
 /* Call in a forked child, where the inherited descriptors would still count the parent. */
 void descriptors_close_all(void);

@@ -36,7 +36,7 @@ static int guarded_without_markers(int (*work)(void *context), void *context)
 static int report_lost_calls(void *unused)
 {
 	(void)unused;
-	if (process.plan) {
+	if (process.schedule) {
 		shm_save_error(&process.shm);
 		process.shm.memory->calls_lost = true;
 	}
@@ -75,38 +75,30 @@ void recorder_forget(void)
 		pthread_setspecific(exit_key, NULL);
 }
 
-/* Takes a new refusal out of the plan again, since other threads may fare better. */
-static int explain_refusal(struct plan *plan)
+static int explain_refusal(const struct counters *counters)
 {
-	int outcome = FAIL(ENODEV, "a thread could not open its counters");
-
-	for (size_t i = 0; i < plan->selection->event_count; i++) {
-		struct access *access = &plan->access[i];
-
-		if (!access->reason)
-			continue;
-		outcome = FAIL(EACCES, "a thread could not open %s: %s",
-		               plan->selection->events[i].name, access->reason);
-		access->status = STATUS_EXACT;
-		access->reason = NULL;
-	}
-	return outcome;
+	for (size_t i = counters->schedule->event_count; i--;)
+		if (counters->access[i].reason)
+			return FAIL(EACCES, "a thread could not open %s: %s",
+			            schedule_events(counters->schedule)[i].name,
+			            counters->access[i].reason);
+	return FAIL(ENODEV, "a thread could not open its counters");
 }
 
 /* Every thread's snapshots have the same layout, so it is all of the counters or none. */
 static int open_like_model(struct recorder *recorder)
 {
 	struct reader *reader = &recorder->reader;
-	const int outcome = reader_open(reader, process.plan, process.shm.terms.user_read_bits);
+	const int outcome = reader_open(reader, process.schedule);
 
 	if (outcome == -EMFILE)
 		return FAIL(EMFILE,
 		            "the program ran out of file descriptors, and each thread needs "
 		            "one per event: raise the limit (ulimit -n)");
 	TRY(outcome);
-	if (reader->counters.words != process.shm.terms.words)
-		return explain_refusal(process.plan);
-	if (process.shm.terms.statistics && !recorder->scaler)
+	if (reader->counters.words != process.shm.settings.words)
+		return explain_refusal(&reader->counters);
+	if (process.shm.settings.scales_calls && !recorder->scaler)
 		recorder->scaler = scaler_make(&recorder->arena, &reader->counters, NULL);
 	reader->sticky_fallback = true;
 	counters_switch(&reader->counters, true);
@@ -147,9 +139,9 @@ static int init_recorder(struct recorder *recorder)
 	recorder->slot = slot_take(shm, process.self);
 	if (recorder->slot == NO_INDEX)
 		return FAIL(ENOSPC, "more than %d threads had markers at once", SHM_SLOTS);
-	recorder->owner = shm->terms.per_thread ? number : (uint32_t)recorder->slot;
-	recorder->wall = shm->terms.words;
-	recorder->width = reading_words(&shm->terms);
+	recorder->owner = shm->settings.options.per_thread ? number : (uint32_t)recorder->slot;
+	recorder->wall = shm->settings.words;
+	recorder->width = reading_words(&shm->settings);
 	recorder->regions = names_make(&recorder->arena);
 	recorder->now = new_words(recorder);
 	recorder->paused = new_words(recorder);

@@ -52,7 +52,7 @@ struct recorder {
 	uint64_t *now;
 	/* For recursive calls and calibration, which must do the usual work but record nothing. */
 	struct call dummy_call;
-	struct scaler *scaler;                 /* for statistics; else NULL */
+	struct scaler *scaler;                 /* NULL unless each call is scaled */
 	struct thread_region root;             /* encloses all other regions */
 	struct thread_region calibration_root; /* encloses the calls made to calibrate */
 	uint64_t *paused, *readings[3];

@@ -1,13 +1,12 @@
-#include "lib/region_rows.h"
+/* From the records in the shared memory to rows of the table. */
+#include "lib/region_shm.h"
 
 #include <sched.h>
 #include <string.h>
 
-#include "analysis/region_totals.h"
-
 enum { COPY_TRIES = 50 };
 
-struct collector {
+struct shm_reader {
 	const struct region_shm *shm;
 	struct result *result;
 	struct region_totals *totals;
@@ -17,7 +16,7 @@ struct collector {
 	bool uncounted;
 };
 
-/* False if a call was being added all along: its thread was killed or stopped just then. */
+/* Returns false if the record stays in mid-update, as when its thread was killed just then. */
 __attribute__((no_sanitize("thread"))) static bool
 copy_record(struct region_record *copy, const struct region_record *record, size_t bytes)
 {
@@ -36,49 +35,34 @@ copy_record(struct region_record *copy, const struct region_record *record, size
 	return false;
 }
 
-/* A group counted the markers only in the share of the calls in which it ran. */
-static void measure_overhead(struct collector *collector)
+/* A multiplexed group counted the markers' overhead only in the share of calls in which it ran. */
+static void measure_overhead(struct shm_reader *reader)
 {
-	const struct region_shm *shm = collector->shm;
-	const uint64_t *sums = collector->record->sums;
-	const uint64_t *overhead = record_overhead(&shm->terms, collector->record);
+	const struct region_shm *shm = reader->shm;
+	const uint64_t *sums = reader->record->sums;
+	const uint64_t *overhead = record_overhead(&shm->settings, reader->record);
 
-	for (size_t i = 0; i < shm->terms.words; i++) {
+	for (size_t i = 0; i < shm->settings.words; i++) {
 		const uint64_t *group = sums + shm->group_at[i];
 		const uint64_t permille = 1000 * group[WORD_RUNNING] / MAX(group[WORD_ENABLED], 1);
 
-		collector->words[i] =
+		reader->words[i] =
 			i < shm->group_at[i] + WORD_VALUES ? sums[i] : overhead[i] * permille;
 	}
-	memcpy(collector->overhead, scaler_measure(shm->scaler, collector->words),
-	       shm->terms.columns * sizeof *collector->overhead);
-	for (size_t i = 0; i < shm->terms.columns; i++)
-		collector->overhead[i].value /= 1000;
+	memcpy(reader->overhead, scaler_measure(shm->scaler, reader->words),
+	       shm->settings.columns * sizeof *reader->overhead);
+	for (size_t i = 0; i < shm->settings.columns; i++)
+		reader->overhead[i].value /= 1000;
 }
 
-static void mark_missed_cores(const struct collector *collector)
+static void add_record(struct shm_reader *reader, bool whole)
 {
-	const struct region_shm *shm = collector->shm;
-
-	for (size_t i = 0; i < shm->terms.columns; i++) {
-		if (!scaler_missed_core_type(shm->scaler, i))
-			continue;
-		region_totals_mark(collector->totals, collector->record->name, i,
-		                   STATUS_INCOMPLETE);
-		RESULT_NOTE(collector->result,
-		            "%s: some regions ran on a type of core that cannot count this",
-		            collector->result->columns[i].name);
-	}
-}
-
-static void enter_record(struct collector *collector, bool whole)
-{
-	const struct shm_settings *terms = &collector->shm->terms;
-	struct region_record *record = collector->record;
+	const struct shm_settings *settings = &reader->shm->settings;
+	struct region_record *record = reader->record;
 	const struct caller caller = {record->thread, record->thread_name, record->slot};
 	struct calls calls = {
 		.count = record->calls,
-		.elapsed_ns = record->sums[terms->words],
+		.elapsed_ns = record->sums[settings->words],
 		.unfinished = record->unfinished,
 		.stray_ends = record->stray_ends,
 		.recursive = record->recursive,
@@ -86,65 +70,55 @@ static void enter_record(struct collector *collector, bool whole)
 
 	record->name[REGION_NAME_BYTES - 1] = record->thread_name[THREAD_NAME_BYTES - 1] = '\0';
 	if (record->calls > record->uncounted) {
-		measure_overhead(collector);
-		calls.counts = scaler_measure(collector->shm->scaler, record->sums);
-		calls.overhead = collector->overhead;
-		calls.stats = terms->statistics ? record_stats(terms, record) : NULL;
+		measure_overhead(reader);
+		calls.counts = scaler_measure(reader->shm->scaler, record->sums);
+		calls.overhead = reader->overhead;
+		calls.stats = settings->scales_calls ? record_stats(settings, record) : NULL;
 	}
-	region_totals_add(collector->totals, record->name, &caller, &calls);
-	collector->uncounted |= record->uncounted > 0;
+	region_totals_add(reader->totals, record->name, &caller, &calls);
+	reader->uncounted |= record->uncounted > 0;
 	if (record->uncounted || !whole)
-		region_totals_mark(collector->totals, record->name, NO_INDEX, STATUS_INCOMPLETE);
+		row_add_flaw(reader->result, region_totals_row(reader->totals, record->name),
+		             FLAW_PARTIAL);
 	if (!whole)
-		RESULT_NOTE(
-			collector->result,
-			"a thread was stopped while it recorded a call of '%s', so only part of "
-			"that call is counted",
-			record->name);
-	if (calls.counts)
-		mark_missed_cores(collector);
+		NOTE(reader->result, NOTE_CALL_HALF_RECORDED, .subject = record->name);
 }
 
-static void note_troubles(const struct collector *collector)
+static void mark_lost_calls(const struct shm_reader *reader, struct rows regions)
 {
-	const struct shm_contents *memory = collector->shm->memory;
+	const struct shm_contents *memory = reader->shm->memory;
+	struct result *result = reader->result;
 
-	if (memory->calls_lost)
-		region_totals_mark(collector->totals, NULL, NO_INDEX, STATUS_INCOMPLETE);
-	if (memory->troubled)
-		RESULT_NOTE(collector->result, "some calls of regions were not counted: %.*s",
-		            SHM_TEXT_BYTES, memory->trouble);
-	else if (collector->uncounted)
-		RESULT_NOTE(collector->result,
-		            "some calls of regions were not counted: the program closed the "
-		            "counters' descriptors, or a pinned event lost its counter");
+	for (size_t i = 0; memory->calls_lost && i < regions.count; i++)
+		row_add_flaw(result, regions.items[i], FLAW_PARTIAL);
+	if (memory->has_error)
+		NOTE(result, NOTE_CALLS_NOT_COUNTED,
+		     .cause = arena_strndup(result->arena, memory->error, SHM_TEXT_BYTES));
+	else if (reader->uncounted)
+		NOTE(result, NOTE_CALLS_LOST_COUNTERS);
 }
 
-void collect_regions(const struct region_shm *shm, const bool *taken, struct result *result)
+void shm_add_rows(const struct region_shm *shm, const bool *taken, struct result *result)
 {
 	struct arena *arena = result->arena;
-	const struct shm_settings *terms = &shm->terms;
+	const struct shm_settings *settings = &shm->settings;
 	const size_t claimed = shm->memory->record_count;
-	struct collector collector = {
+	struct shm_reader reader = {
 		.shm = shm,
 		.result = result,
-		.totals = region_totals_make(arena, terms->columns, terms->per_thread,
-	                                     terms->statistics),
+		.totals = region_totals_begin(result, settings->options),
 		.record = arena_alloc(arena, 1, shm->record_bytes),
-		.words = ARENA_NEW(arena, uint64_t, terms->words),
-		.overhead = ARENA_NEW(arena, struct scaled_count, terms->columns),
+		.words = ARENA_NEW(arena, uint64_t, settings->words),
+		.overhead = ARENA_NEW(arena, struct scaled_count, settings->columns),
 	};
-	const struct region_record *record = collector.record;
+	const struct region_record *record = reader.record;
 
 	for (size_t i = 0; i < MIN(claimed, shm->capacity); i++) {
 		const bool whole =
-			copy_record(collector.record, shm_record_at(shm, i), shm->record_bytes);
+			copy_record(reader.record, shm_record_at(shm, i), shm->record_bytes);
 
 		if (record->seq && record->slot < SHM_SLOTS && (!taken || taken[record->slot]))
-			enter_record(&collector, whole);
+			add_record(&reader, whole);
 	}
-	region_totals_mark_refusals(collector.totals, shm->plan.access);
-	plan_notes(&shm->plan, arena, &result->notes);
-	note_troubles(&collector);
-	region_totals_fold(collector.totals, "the markers", result);
+	mark_lost_calls(&reader, region_totals_end(reader.totals, shm->access, "the markers"));
 }

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "base/version.h"
-#include "lib/own.h"
 #include "sys/clock.h"
 
 /* Only the pages that are used take memory. */
@@ -26,14 +25,14 @@ static int attach(int id, struct region_shm *shm)
 	return 0;
 }
 
-static void adopt_terms(struct region_shm *shm)
+static void adopt_settings(struct region_shm *shm)
 {
-	const struct shm_settings terms = shm->memory->terms;
-	const size_t bytes = sizeof(struct region_record) +
-	                     2 * reading_words(&terms) * sizeof(uint64_t) +
-	                     (terms.statistics ? terms.columns * sizeof(struct stats) : 0);
+	const struct shm_settings settings = shm->memory->settings;
+	const size_t bytes =
+		sizeof(struct region_record) + 2 * reading_words(&settings) * sizeof(uint64_t) +
+		(settings.scales_calls ? settings.columns * sizeof(struct call_stats) : 0);
 
-	shm->terms = terms;
+	shm->settings = settings;
 	shm->record_bytes = (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 	shm->capacity = (SHM_BYTES - sizeof *shm->memory) / shm->record_bytes;
 	madvise(shm->memory, SHM_BYTES, MADV_DONTDUMP);
@@ -67,27 +66,36 @@ static size_t *locate_groups(struct arena *arena, const struct counters *model)
 	return group_at;
 }
 
-int shm_create(struct arena *arena, const struct plan *plan, bool statistics, bool per_thread,
+/* The model's reasons go when it is closed. */
+static struct access *copy_access(struct arena *arena, const struct counters *model)
+{
+	const size_t count = model->schedule->event_count;
+	struct access *access = arena_copy(arena, model->access, count, sizeof *access);
+
+	for (size_t i = 0; i < count; i++)
+		if (access[i].reason)
+			access[i].reason = arena_strdup(arena, access[i].reason);
+	return access;
+}
+
+int shm_create(struct arena *arena, const struct schedule *schedule, struct region_options options,
                struct counters *model, struct region_shm *shm)
 {
-	const size_t columns = plan->selection->event_count;
-
-	shm->plan = *plan;
-	shm->plan.access = arena_copy(arena, plan->access, columns, sizeof *plan->access);
-
-	const uint64_t user_read_bits = own_counters_prepare(&shm->plan);
-
-	TRY(own_counters_open(&shm->plan, user_read_bits, model));
+	if (schedule->size > SHM_SCHEDULE_BYTES)
+		return FAIL(E2BIG, "too many events for regions");
+	TRY(counters_open(schedule, &this_thread_only, model));
+	shm->access = copy_access(arena, model);
 	shm->scaler = scaler_make(arena, model, NULL);
 	shm->group_at = locate_groups(arena, model);
 	TRY(make_memory(shm, arena));
-	shm->memory->terms = (struct shm_settings){model->words, columns, user_read_bits,
-	                                           statistics, per_thread};
-	adopt_terms(shm);
-	return parcel_pack(&shm->plan, &shm->memory->plan);
+	shm->memory->settings = (struct shm_settings){model->words, schedule->event_count, options,
+	                                              options.statistics || schedule->multiplexed};
+	adopt_settings(shm);
+	memcpy(shm->memory->schedule, schedule, schedule->size);
+	return 0;
 }
 
-static int check_label(struct shm_contents *memory, uint64_t token)
+static int check_version(struct shm_contents *memory, uint64_t token)
 {
 	if (memory->token != token)
 		return FAIL(ESTALE, "the shared memory for regions is gone");
@@ -106,12 +114,12 @@ int shm_join(const char *address, struct region_shm *shm)
 		return FAIL(EINVAL, MARKERS_VARIABLE " was not set by pcount");
 	TRY(attach((int)id, shm));
 
-	const int outcome = check_label(shm->memory, strtoull(rest + 1, NULL, 10));
+	const int outcome = check_version(shm->memory, strtoull(rest + 1, NULL, 10));
 
 	if (outcome < 0)
 		shm_close(shm);
 	else
-		adopt_terms(shm);
+		adopt_settings(shm);
 	return outcome;
 }
 
@@ -124,8 +132,8 @@ void shm_close(struct region_shm *shm)
 
 void shm_save_error(const struct region_shm *shm)
 {
-	if (!atomic_exchange(&shm->memory->troubled, true))
-		snprintf(shm->memory->trouble, SHM_TEXT_BYTES, "%.*s", SHM_TEXT_BYTES - 1,
+	if (!atomic_exchange(&shm->memory->has_error, true))
+		snprintf(shm->memory->error, SHM_TEXT_BYTES, "%.*s", SHM_TEXT_BYTES - 1,
 		         error_message());
 }
 

@@ -7,9 +7,8 @@
 
 #include <stdatomic.h>
 
+#include "analysis/region_totals.h"
 #include "counter/scaler.h"
-#include "lib/parcel.h"
-#include "result/stats.h"
 
 /* pcount -m passes the segment's ID and token to the command in this variable. */
 #define MARKERS_VARIABLE "PCOUNT_MARKERS"
@@ -18,6 +17,7 @@ enum {
 	SHM_SLOTS = 1 << 16,
 	SHM_BUCKETS = 1 << 14,
 	SHM_TEXT_BYTES = 512,
+	SHM_SCHEDULE_BYTES = 2 << 20,
 	VERSION_BYTES = 32,
 	REGION_NAME_BYTES = 256,
 	THREAD_NAME_BYTES = 16,
@@ -41,8 +41,8 @@ struct region_record {
 /* What is to be measured; fixed before any thread joins. */
 struct shm_settings {
 	size_t words, columns;
-	uint64_t user_read_bits;
-	bool statistics, per_thread;
+	struct region_options options;
+	bool scales_calls; /* each call is scaled as it ends, for statistics or for bounds */
 };
 
 struct shm_contents {
@@ -50,12 +50,12 @@ struct shm_contents {
 	uint64_t token;
 	char version[VERSION_BYTES], other_version[VERSION_BYTES];
 
-	struct shm_settings terms;
+	struct shm_settings settings;
 	_Atomic uint32_t slot_count, record_count, thread_count, next_to_check;
-	_Atomic uint8_t calls_lost, troubled;
+	_Atomic uint8_t calls_lost, has_error;
 	_Atomic uint8_t reported; /* set when the segment's creator has reported */
-	char trouble[SHM_TEXT_BYTES];
-	struct parcel plan;
+	char error[SHM_TEXT_BYTES];
+	_Alignas(max_align_t) char schedule[SHM_SCHEDULE_BYTES];
 	_Atomic uint64_t slots[SHM_SLOTS]; /* each slot's owner: see lib/thread_slots.c */
 	_Atomic uint32_t buckets[SHM_BUCKETS];
 	_Alignas(64) char records[];
@@ -64,11 +64,11 @@ struct shm_contents {
 /* One process's handle. It has its own copy of the sizes, which the program cannot corrupt. */
 struct region_shm {
 	struct shm_contents *memory;
-	struct shm_settings terms;
+	struct shm_settings settings;
 	size_t record_bytes, capacity;
 	/* Only its maker has these: */
 	const char *address;
-	struct plan plan; /* with the refusals that only regions meet */
+	struct access *access; /* with the refusals that only regions meet */
 	struct scaler *scaler;
 	size_t *group_at; /* for each word of a snapshot, where its group begins */
 };
@@ -77,11 +77,18 @@ struct region_shm {
  * Opens counters on this thread as a model of every thread's. The caller may close them at any
  * time, and must do so after a failure too.
  */
-int shm_create(struct arena *arena, const struct plan *plan, bool statistics, bool per_thread,
+int shm_create(struct arena *arena, const struct schedule *schedule, struct region_options options,
                struct counters *model, struct region_shm *shm);
 /* Fails with -EPROTO if the segment's creator is another version, and tells the creator so. */
 int shm_join(const char *address, struct region_shm *shm);
 void shm_close(struct region_shm *shm);
+
+/*
+ * Adds the regions of the slots for which `taken` is true, or of all if it is NULL, to a result
+ * that has the schedule's events. Nothing in the memory is trusted: the program may have
+ * overwritten it.
+ */
+void shm_add_rows(const struct region_shm *shm, const bool *taken, struct result *result);
 
 /* Saves this thread's error message for the report. Only the first error is kept. */
 void shm_save_error(const struct region_shm *shm);
@@ -94,20 +101,20 @@ static inline struct region_record *shm_record_at(const struct region_shm *shm, 
 }
 
 /* A reading is a snapshot of the counters and then the wall time, padded to an even length. */
-static inline size_t reading_words(const struct shm_settings *terms)
+static inline size_t reading_words(const struct shm_settings *settings)
 {
-	return terms->words / 2 * 2 + 2;
+	return settings->words / 2 * 2 + 2;
 }
 
-static inline uint64_t *record_overhead(const struct shm_settings *terms,
+static inline uint64_t *record_overhead(const struct shm_settings *settings,
                                         struct region_record *record)
 {
-	return record->sums + reading_words(terms);
+	return record->sums + reading_words(settings);
 }
 
-/* One per column, if the settings ask for statistics. */
-static inline struct stats *record_stats(const struct shm_settings *terms,
-                                         struct region_record *record)
+/* One for each event, if the settings have scales_calls. */
+static inline struct call_stats *record_stats(const struct shm_settings *settings,
+                                              struct region_record *record)
 {
-	return (void *)(record->sums + 2 * reading_words(terms));
+	return (void *)(record->sums + 2 * reading_words(settings));
 }

@@ -132,13 +132,12 @@ ALWAYS_INLINE void accumulate(const struct recorder *recorder, const struct thre
 
 NOINLINE void add_statistics(const struct recorder *recorder, struct region_record *record)
 {
-	const struct shm_settings *terms = &process.shm.terms;
+	const struct shm_settings *settings = &process.shm.settings;
 	const struct scaled_count *counts = scaler_measure(recorder->scaler, recorder->now);
-	struct stats *stats = record_stats(terms, record);
+	struct call_stats *stats = record_stats(settings, record);
 
-	for (size_t i = 0; i < terms->columns; i++)
-		if (!isnan(counts[i].value))
-			stats_add(&stats[i], (double)counts[i].value);
+	for (size_t i = 0; i < settings->columns; i++)
+		call_stats_add(&stats[i], &counts[i]);
 }
 
 /* Zeroes the call's counts and keeps its wall time. */

@@ -8,10 +8,9 @@
 
 #include "base/number.h"
 #include "lib/planning.h"
-#include "lib/region_rows.h"
+#include "report/document.h"
 #include "report/outputs.h"
-#include "result/host.h"
-#include "result/layout.h"
+#include "result/saved.h"
 #include "sys/clock.h"
 
 enum { MAX_STATS_LEVEL = 3 };
@@ -99,35 +98,65 @@ int standalone_start(struct region_shm *shm, process_id self)
 	TRY(planning_make(&planning, &choice, true));
 
 	struct counters model = {0};
-	const int outcome = shm_create(&planning.arena, &planning.plan, stats_level > 0, per_thread,
-	                               &model, shm);
+	const int outcome =
+		shm_create(&planning.arena, planning.plan.schedule,
+	                   (struct region_options){per_thread, stats_level > 0}, &model, shm);
 
 	counters_close(&model);
 	return outcome;
 }
 
-static void describe_run(struct result *result, const struct plan *plan)
+static void describe_run(struct result *result)
 {
 	result_init(result, &planning.arena);
-	result_layout(result, plan);
+	result_describe_plan(result, &planning.plan);
 	result->host = host_describe(&planning.machine);
 	result->stats_level = (int)stats_level;
-	result->total.elapsed_s = (double)(monotonic_ns() - start_ns) / NS_PER_S;
+	result->total->resources[RESOURCE_TIME].value =
+		(double)(monotonic_ns() - start_ns) / NS_PER_S;
 	strings_add(result->arena, &result->command, program_invocation_name);
-	figures_degrade(result, &result->total, STATUS_NOT_COUNTED);
-	for (size_t i = 0; i < planning.selection.notes.count; i++)
-		RESULT_NOTE(result, "%s", planning.selection.notes.items[i]);
 }
 
-/* A file that cannot be opened is no reason to lose the numbers. */
+static void text_report(struct printer *p)
+{
+	static section *const sections[] = {add_heading, add_totals, add_legends,
+	                                    add_regions, add_notes,  NULL};
+	const struct document document = document_build(p, false, sections);
+
+	text_print(p, &document);
+}
+
+static void json_report(struct printer *p)
+{
+	result_save(p->result, notes_in_words(p->arena, p->result), NULL, false, p->out);
+}
+
+static int open_outputs(struct result *result, struct outputs **outputs)
+{
+	static const struct output_format formats[] = {[FORMAT_TEXT] = {.report = text_report},
+	                                               [FORMAT_PERF_CSV] = {.report = perf_report},
+	                                               [FORMAT_JSON] = {.report = json_report}};
+
+	*outputs = outputs_create(result->arena, &output, &result->host);
+	int outcome = outputs_add(*outputs, output.path, output.append, formats[output.format]);
+
+	if (!outcome && output.format == FORMAT_PERF_CSV)
+		outcome = outputs_add(*outputs, NULL, false,
+		                      (struct output_format){.report = perf_note_comments});
+	if (outcome < 0)
+		outputs_abandon(*outputs);
+	return outcome;
+}
+
+/* If the file cannot be opened, the report goes to stderr so that the numbers are not lost. */
 static int write_report(struct result *result)
 {
 	struct outputs *outputs;
 
-	if (outputs_open(result->arena, &output, &result->host, &outputs) < 0) {
-		RESULT_NOTE(result, "PCOUNT_OUTPUT was not written: %s", error_message());
+	if (open_outputs(result, &outputs) < 0) {
+		NOTE(result, NOTE_OUTPUT_NOT_WRITTEN, .cause = error_message());
 		output.path = NULL;
-		TRY(outputs_open(result->arena, &output, &result->host, &outputs));
+		TRY(open_outputs(result, &outputs));
 	}
 	return outputs_finish(outputs, result);
 }
@@ -149,7 +178,8 @@ static int write_without_sigpipe(struct result *result)
 	return pipe_closed ? 0 : outcome;
 }
 
-/* The process that made the board reports for its forks too; those that outlive it do their own. */
+/* The creator of the shared memory reports for its forks too. Forks that outlive it do their own.
+ */
 int standalone_report(const struct region_shm *shm, process_id self)
 {
 	slots_leave(shm, self);
@@ -164,12 +194,10 @@ int standalone_report(const struct region_shm *shm, process_id self)
 
 	if (!running && !memchr(taken, true, SHM_SLOTS))
 		return 0;
-	describe_run(&result, &shm->plan);
-	collect_regions(shm, taken, &result);
+	describe_run(&result);
+	shm_add_rows(shm, taken, &result);
 	if (running)
-		RESULT_NOTE(&result,
-		            "forked processes that still run are left out: they report their "
-		            "own regions if they reach exit()");
-	result_derive(&result);
+		NOTE(&result, NOTE_FORKS_STILL_RUN);
+	result_finish(&result);
 	return write_without_sigpipe(&result);
 }

@@ -11,23 +11,30 @@
 
 enum { MAX_BARE_NAME = 256, MAX_SAME_NAME = 16 };
 
-/* numerator / denominator, each a generic event. With no denominator, the elapsed time. */
-static const struct ratio {
-	const char *name, *unit, *factor, *numerator, *denominator;
-} obvious_ratios[] = {
-	{"CPUs_utilised", "", "1e-9*", "task-clock", NULL},
-	{"clock", "GHz", "", "cycles", "task-clock"},
-	{"IPC", "", "", "instructions", "cycles"},
-	{"branch_miss_ratio", "%", "100*", "branch-misses", "branches"},
-	{"cache_miss_ratio", "%", "100*", "cache-misses", "cache-references"},
-	{"frontend_stall_ratio", "%", "100*", "stalled-cycles-frontend", "cycles"},
-	{"backend_stall_ratio", "%", "100*", "stalled-cycles-backend", "cycles"},
-	{"L1d_load_miss_ratio", "%", "100*", "L1-dcache-load-misses", "L1-dcache-loads"},
+const struct obvious_ratio obvious_ratios[] = {
+	{"CPUs_utilised", "", "1e-9*", "task-clock", NULL, "CPUs utilized", 3},
+	{"clock", "GHz", "", "cycles", "task-clock", "GHz", 3},
+	{"IPC", "", "", "instructions", "cycles", "insn per cycle", 2},
+	{"branch_miss_ratio", "%", "100*", "branch-misses", "branches", "of all branches", 2},
+	{"cache_miss_ratio", "%", "100*", "cache-misses", "cache-references", "of all cache refs",
+         3},
+	{"frontend_stall_ratio", "%", "100*", "stalled-cycles-frontend", "cycles",
+         "frontend cycles idle", 2},
+	{"backend_stall_ratio", "%", "100*", "stalled-cycles-backend", "cycles",
+         "backend cycles idle", 2},
+	{"L1d_load_miss_ratio", "%", "100*", "L1-dcache-load-misses", "L1-dcache-loads",
+         "of all L1-dcache accesses", 2},
 	{"L1d_prefetch_miss_ratio", "%", "100*", "L1-dcache-prefetch-misses",
-         "L1-dcache-prefetches"},
-	{"L1i_load_miss_ratio", "%", "100*", "L1-icache-load-misses", "L1-icache-loads"},
-	{"LLC_load_miss_ratio", "%", "100*", "LLC-load-misses", "LLC-loads"},
-	{"dTLB_load_miss_ratio", "%", "100*", "dTLB-load-misses", "dTLB-loads"},
+         "L1-dcache-prefetches", "of all L1-dcache prefetches", 2},
+	{"L1i_load_miss_ratio", "%", "100*", "L1-icache-load-misses", "L1-icache-loads",
+         "of all L1-icache accesses", 2},
+	{"LLC_load_miss_ratio", "%", "100*", "LLC-load-misses", "LLC-loads",
+         "of all LL-cache accesses", 2},
+	{"dTLB_load_miss_ratio", "%", "100*", "dTLB-load-misses", "dTLB-loads",
+         "of all dTLB cache accesses", 2},
+	{"iTLB_load_miss_ratio", "%", "100*", "iTLB-load-misses", "iTLB-loads",
+         "of all iTLB cache accesses", 2},
+	{0},
 };
 
 static const struct metric *find_metric(const struct selection *selection, const char *name)
@@ -180,8 +187,8 @@ static bool share_a_bundle(const struct selection *selection, size_t a, size_t b
 }
 
 /* NULL unless that event is the numerator, and a denominator is there to match. */
-static const char *ratio_formula(const struct selection *selection, const struct ratio *ratio,
-                                 size_t numerator, bool bundled)
+static const char *ratio_formula(const struct selection *selection,
+                                 const struct obvious_ratio *ratio, size_t numerator, bool bundled)
 {
 	const struct event *events = selection->events;
 
@@ -209,7 +216,8 @@ static const char *qualifier(struct arena *arena, const struct event *event)
 }
 
 /* Returns whether it found the events. */
-static bool select_ratio(struct selection *selection, const struct ratio *ratio, bool bundled)
+static bool select_ratio(struct selection *selection, const struct obvious_ratio *ratio,
+                         bool bundled)
 {
 	struct metric found[MAX_SAME_NAME];
 	size_t count = 0;
@@ -236,7 +244,7 @@ static bool select_ratio(struct selection *selection, const struct ratio *ratio,
 /* Prefers two events from the same bundle, since they are counted over the same time. */
 void select_obvious_metrics(struct selection *selection)
 {
-	for (size_t i = 0; i < LENGTH(obvious_ratios); i++)
+	for (size_t i = 0; obvious_ratios[i].name; i++)
 		if (!selection->bundle_count || !select_ratio(selection, &obvious_ratios[i], true))
 			select_ratio(selection, &obvious_ratios[i], false);
 }

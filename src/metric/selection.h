@@ -35,6 +35,18 @@ struct metric {
 	bool implied; /* added automatically, not by a group or --metric */
 };
 
+/* A ratio of generic events that every format shows unasked, when its events are counted. */
+struct obvious_ratio {
+	const char *name, *unit;
+	const char *factor;                  /* how its formula begins: "100*" */
+	const char *numerator, *denominator; /* with no denominator, the elapsed time */
+	const char *perf_unit;               /* what perf stat calls it, and how it rounds it */
+	int perf_decimals;
+};
+
+/* The list ends with a NULL name. */
+extern const struct obvious_ratio obvious_ratios[];
+
 struct selection {
 	struct arena *arena;
 	struct catalog *catalog;

@@ -1,11 +1,11 @@
-#include "report/csv.h"
-
+/* intervals.csv, and the quoting that perf's -x shares with it. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/number.h"
-#include "report/formats.h"
+#include "report/format.h"
+#include "report/report.h"
 
 void csv_put_text(struct printer *p, const char *separator, const char *text)
 {
@@ -26,14 +26,14 @@ void csv_report(struct printer *p)
 	if (p->intervals)
 		return;
 	fputs("time_s,duration_s", p->out);
-	for (size_t i = 0; i < p->result->column_count; i++) {
+	for (size_t i = 0; i < p->result->event_count; i++) {
 		fputc(',', p->out);
 		csv_put_text(p, ",", p->result->columns[i].name);
 	}
 	fputs(p->result->sampling.every ? ",thread\n" : "\n", p->out);
 }
 
-/* printf is several times faster on integers, which tells at 10,000 rows a second. */
+/* printf is several times faster on integers, which matters at 10,000 rows a second. */
 static void put_seconds(FILE *out, double seconds)
 {
 	const unsigned long long ns = (unsigned long long)llround(seconds * NS_PER_S);
@@ -54,10 +54,10 @@ void csv_interval(struct printer *p, const struct interval *interval)
 	csv_report(p);
 	put_seconds(p->out, interval->end_s);
 	fputc(',', p->out);
-	put_seconds(p->out, interval->duration_s);
-	for (size_t i = 0; i < p->result->column_count; i++) {
+	put_seconds(p->out, row_seconds(interval->row));
+	for (size_t i = 0; i < p->result->event_count; i++) {
 		fputc(',', p->out);
-		put_value(p->out, interval->figures.counts[i].value);
+		put_value(p->out, interval->row->cells[i].value);
 	}
 	if (p->result->sampling.every)
 		fprintf(p->out, ",%ld", interval->thread);

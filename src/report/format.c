@@ -7,9 +7,9 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "result/command_line.h"
 
 #define LARGEST_IN_FULL 1e21L
+enum { LONGEST_ESCAPE = 6 };
 
 const char *format_fixed(struct arena *arena, long double value, int decimals)
 {
@@ -50,9 +50,10 @@ const char *format_whole(struct arena *arena, uint64_t value)
 	return arena_format(arena, "%" PRIu64, value);
 }
 
-const char *format_seconds(struct arena *arena, double seconds)
+const char *format_value(struct arena *arena, const struct column *column, long double value)
 {
-	return format_fixed(arena, seconds, 6);
+	return column->is_real ? format_real(arena, (double)value)
+	                       : format_count(arena, value, column->unit);
 }
 
 const char *format_change(struct arena *arena, double fraction)
@@ -71,39 +72,63 @@ static const char *format_bound(struct arena *arena, double value, double error9
 	                    fabs(ceil(1000 * error95 / fabs(value) - 1e-6)) / 10);
 }
 
-const char *format_count_status(struct arena *arena, const struct count *count)
+const char *format_status(struct arena *arena, const struct column *column, const struct cell *cell)
 {
-	if (count->status != STATUS_ESTIMATED)
-		return count->status == STATUS_EXACT ? "" : status_name(count->status);
-	return arena_format(arena, "%s %.1f%% %s", status_name(count->status),
-	                    count->coverage < 1 ? fmin(fmax(100 * count->coverage, 0.1), 99.9)
-	                                        : 100,
-	                    format_bound(arena, (double)count->value, count->error95));
+	const char *name = status_names[cell->status];
+
+	if (cell->status != STATUS_ESTIMATED)
+		return cell->status == STATUS_EXACT ? "" : name;
+	const char *bound = format_bound(arena, (double)cell->value, cell->error95);
+
+	if (column->kind != COLUMN_EVENT)
+		return arena_format(arena, "%s %s", name, bound);
+	return arena_format(arena, "%s %.1f%% %s", name,
+	                    cell->coverage < 1 ? fmin(fmax(100 * cell->coverage, 0.1), 99.9) : 100,
+	                    bound);
 }
 
-const char *format_metric_status(struct arena *arena, const struct derived *metric)
+const char *name_in_region(struct arena *arena, const char *name, const char *region)
 {
-	if (metric->status != STATUS_ESTIMATED)
-		return metric->status == STATUS_EXACT ? "" : status_name(metric->status);
-	return arena_format(arena, "%s %s", status_name(metric->status),
-	                    format_bound(arena, metric->value, metric->error95));
+	return region ? arena_format(arena, "%s@%s", name, region) : name;
 }
 
-const char *format_mark(enum status status)
+const char *column_heading(struct arena *arena, const struct column *column, const char *region)
 {
-	return status == STATUS_ESTIMATED ? "~" : status == STATUS_INCOMPLETE ? "?" : "";
+	const char *name = name_in_region(arena, column->name, region);
+
+	return column->is_real && *column->unit ? arena_format(arena, "%s[%s]", name, column->unit)
+	                                        : name;
 }
 
-const char *format_verdict(const struct change *change)
+const char *row_label(struct arena *arena, const struct row *row)
 {
-	return status_has_value(change->status) ? verdict_name(change->verdict)
-	                                        : status_name(change->status);
+	switch (row->kind) {
+	case ROW_CPU:
+		return arena_format(arena, "CPU%ld", row->id);
+	case ROW_CORE:
+		return arena_format(arena, "S%ld-D%ld-C%ld", row->socket, row->die, row->id);
+	case ROW_SOCKET:
+		return arena_format(arena, "S%ld", row->id);
+	case ROW_NODE:
+		return arena_format(arena, "N%ld", row->id);
+	default:
+		return row_types[row->kind].has_id
+		               ? arena_format(arena, "%s-%ld", row->name ?: "", row->id)
+		               : row->name;
+	}
 }
 
-const char *format_gate(struct arena *arena, const struct gate *gate)
+bool column_is_event(const struct column *column, const char *event)
 {
-	return escape_text(arena, arena_format(arena, "%s: %s: %s", outcome_names[gate->outcome],
-	                                       gate->rule, gate->reason));
+	static const char *const aliases[][2] = {{"cycles", "cpu-cycles"},
+	                                         {"branches", "branch-instructions"},
+	                                         {"task-clock", "cpu-clock"}};
+	const size_t length = strcspn(column->name, ":");
+
+	for (size_t i = 0; i < LENGTH(aliases); i++)
+		if (!strcmp(event, aliases[i][0]) && column_is_event(column, aliases[i][1]))
+			return true;
+	return length == strlen(event) && !strncasecmp(column->name, event, length);
 }
 
 /* The second range, U+0080 to U+009F, also starts escape sequences on some terminals. */
@@ -112,11 +137,10 @@ static bool is_control(const unsigned char *bytes)
 	return *bytes < ' ' || *bytes == 0x7f || (*bytes == 0xc2 && bytes[1] < 0xa0);
 }
 
-/* Each of the characters `special` is replaced by its own of the `replacements`. */
-static const char *escape(struct arena *arena, const char *text, const char *special,
-                          const char *const replacements[])
+const char *escape_with(struct arena *arena, const char *text, const char *special,
+                        const char *const replacements[])
 {
-	char *const escaped = arena_alloc(arena, strlen(text) + 1, strlen("&quot;"));
+	char *const escaped = arena_alloc(arena, strlen(text) + 1, LONGEST_ESCAPE);
 
 	for (char *end = escaped; *text;) {
 		const size_t length = utf8_length(text);
@@ -141,78 +165,10 @@ static const char *escape(struct arena *arena, const char *text, const char *spe
 
 const char *escape_text(struct arena *arena, const char *text)
 {
-	return escape(arena, text, "", (const char *[]){""});
+	return escape_with(arena, text, "", (const char *[]){""});
 }
 
 const char *escape_word(struct arena *arena, const char *text)
 {
-	return text && *text ? escape(arena, text, " ", (const char *[]){"_"}) : "-";
-}
-
-const char *escape_html(struct arena *arena, const char *text)
-{
-	return escape(arena, text, "&<>\"", (const char *[]){"&amp;", "&lt;", "&gt;", "&quot;"});
-}
-
-const char *format_command(struct arena *arena, const struct strings *command)
-{
-	return escape_text(arena, command_line(arena, command));
-}
-
-const char *format_host(struct arena *arena, const struct host *host)
-{
-	struct strings parts = {0};
-
-	if (host->name && *host->name)
-		strings_add(arena, &parts, host->name);
-	if (host->cpu && *host->cpu)
-		strings_add(arena, &parts, host->cpu);
-	if (host->mhz > 0)
-		strings_add(arena, &parts, arena_format(arena, "%.0f MHz", host->mhz));
-	return escape_text(arena, strings_join(arena, &parts, ", "));
-}
-
-const char *format_sampling(struct arena *arena, const struct sampling *sampling)
-{
-	if (!sampling->every && !(sampling->rate_hz > 0))
-		return "none, the run is one interval";
-
-	const char *pace =
-		sampling->every
-			? arena_format(arena, "every %s", escape_text(arena, sampling->every))
-			: arena_format(arena, "rate = %.6g per second", sampling->rate_hz);
-	const char *missed = sampling->missed
-	                             ? arena_format(arena, ", %" PRIu64 " missed", sampling->missed)
-	                             : "";
-
-	return arena_format(arena, "%s, %" PRIu64 " taken%s", pace, sampling->taken, missed);
-}
-
-const char *format_exit(struct arena *arena, const struct result *result)
-{
-	const char *who = result->exit_of ? escape_text(arena, result->exit_of) : "command";
-
-	if (result->exit_signal)
-		return arena_format(arena, "%s terminated by signal %d (%s)", who,
-		                    result->exit_signal, strsignal(result->exit_signal));
-	if (result->exit_code > 0)
-		return arena_format(arena, "%s exited with non-zero status %d", who,
-		                    result->exit_code);
-	return NULL;
-}
-
-const char *format_runs(struct arena *arena, const struct result *result)
-{
-	return result->runs > 1 ? arena_format(arena, "%zu; values are means", result->runs) : NULL;
-}
-
-const char *format_ranks(struct arena *arena, const struct result *result)
-{
-	const struct host *host = &result->host;
-
-	if (result->ranks)
-		return arena_format(arena, "%zu; values are the whole job's", result->ranks);
-	if (host->rank >= 0 && host->ranks > 1)
-		return arena_format(arena, "%ld; this is rank %ld", host->ranks, host->rank);
-	return NULL;
+	return text && *text ? escape_with(arena, text, " ", (const char *[]){"_"}) : "-";
 }

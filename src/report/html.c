@@ -1,33 +1,174 @@
+/* The back end for the page. Plots are drawn here as SVG, so they show and print with no script. */
+#include <ctype.h>
+
 #include "base/embedded.h"
+#include "base/shell.h"
 #include "base/version.h"
-#include "report/formats.h"
-#include "report/plot.h"
-#include "report/sections.h"
+#include "report/document.h"
+
+/* A drawing is a square of this size, which the style sheet stretches. Labels are outside it. */
+enum { SIZE = 2000 };
+
+static const char *const colour_classes[] = {"", " bold", " red", " green", " yellow"};
+
+/* For an element's content, or a double-quoted attribute. */
+static const char *escape_html(struct arena *arena, const char *text)
+{
+	return escape_with(arena, text ?: "", "&<>\"",
+	                   (const char *[]){"&amp;", "&lt;", "&gt;", "&quot;"});
+}
+
+static double fraction_of(const struct axis *axis, double value)
+{
+	return (value - axis->low) / (axis->high - axis->low);
+}
+
+static long x_of(const struct plot *plot, double value)
+{
+	return lround(SIZE * fraction_of(&plot->x, value));
+}
+
+static long y_of(const struct plot *plot, double value)
+{
+	return SIZE - lround(SIZE * fraction_of(&plot->y, value));
+}
+
+static void print_ticks(struct printer *p, const struct axis *axis, const char *name,
+                        const char *side)
+{
+	static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
+	const double first = ceil(axis->low / axis->tick - 1e-9);
+	size_t prefix = 0;
+	double scale = 1;
+
+	for (; MAX(-axis->low, axis->high) >= 2000 * scale && prefix + 1 < LENGTH(prefixes);
+	     prefix++)
+		scale *= 1000;
+	fprintf(p->out, "<div class=%s>", name);
+	for (int i = 0; i < 12; i++) {
+		const double value = (first + i) * axis->tick + 0.0;
+
+		if (fraction_of(axis, value) <= 1 + 1e-9)
+			fprintf(p->out, "<i style=\"%s:%.2f%%\"><b>%.8g%s</b></i>", side,
+			        100 * fraction_of(axis, value), value / scale,
+			        value == 0 ? "" : prefixes[prefix]);
+	}
+	fputs("</div>", p->out);
+}
+
+/* Leaves the drawing open. */
+static void begin_figure(struct printer *p, const struct plot *plot)
+{
+	const char *title = escape_html(p->arena, plot->title);
+
+	fprintf(p->out, "<figure><figcaption>%s <span>%s</span></figcaption><div class=plot>",
+	        title, escape_html(p->arena, plot->y_unit));
+	print_ticks(p, &plot->y, "y", "bottom");
+	print_ticks(p, &plot->x, "x", "left");
+	fprintf(p->out,
+	        "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=none role=img aria-label=\"%s\">",
+	        SIZE, SIZE, title);
+}
+
+/* The mean as a staircase, broken where nothing was counted. */
+static void print_mean(struct printer *p, const struct plot *plot)
+{
+	bool joined = false;
+
+	fputs("<path class=mean d=\"", p->out);
+	for (const struct plot_step *step = plot->steps; step < plot->steps + plot->step_count;
+	     step++) {
+		if (isfinite(step->cell.mean)) {
+			if (joined)
+				fputc('V', p->out);
+			else
+				fprintf(p->out, "M%ld ",
+				        x_of(plot, step->start_s / plot->seconds_per_x));
+			fprintf(p->out, "%ldH%ld", y_of(plot, step->cell.mean),
+			        x_of(plot, step->end_s / plot->seconds_per_x));
+		}
+		joined = isfinite(step->cell.mean);
+	}
+	fputs("\"/>", p->out);
+}
+
+/* A box for each step that stands for several intervals, from their least to their greatest. */
+static void print_range(struct printer *p, const struct plot *plot)
+{
+	fputs("<path class=range d=\"", p->out);
+	for (const struct plot_step *step = plot->steps; step < plot->steps + plot->step_count;
+	     step++) {
+		const long left = x_of(plot, step->start_s / plot->seconds_per_x);
+
+		if (step->cell.max > step->cell.min)
+			fprintf(p->out, "M%ld %ldH%ldV%ldH%ldz", left, y_of(plot, step->cell.max),
+			        x_of(plot, step->end_s / plot->seconds_per_x),
+			        y_of(plot, step->cell.min), left);
+	}
+	fputs("\"/>", p->out);
+}
+
+/* For the script that shows values on hover: "end mean min max" for each step. */
+static void print_values(struct printer *p, const struct plot *plot)
+{
+	fputs("<g data-steps=\"", p->out);
+	for (const struct plot_step *step = plot->steps; step < plot->steps + plot->step_count;
+	     step++) {
+		fprintf(p->out, "%s%.7g", step == plot->steps ? "" : ",", step->end_s);
+		if (isfinite(step->cell.mean))
+			fprintf(p->out, " %.4g", step->cell.mean);
+		if (step->cell.max > step->cell.min)
+			fprintf(p->out, " %.4g %.4g", step->cell.min, step->cell.max);
+	}
+	fputs("\"/>", p->out);
+}
+
+static void print_bar(struct printer *p, const struct plot *plot, const struct plot_bar *bar)
+{
+	/* One interval among a million must still show. */
+	const long top = MIN(y_of(plot, bar->height), SIZE - SIZE / 80);
+
+	fprintf(p->out, "<path class=bar d=\"M%ld %dV%ldH%ldV%dz\"><title>%s</title></path>",
+	        x_of(plot, bar->low), SIZE, top, x_of(plot, bar->high), SIZE,
+	        escape_html(p->arena, bar->label));
+}
+
+static void print_plots(struct printer *p, const struct block *block)
+{
+	fprintf(p->out, "<div class=%s>\n", block->plots->step_count ? "timelines" : "histograms");
+	for (const struct plot *plot = block->plots; plot < block->plots + block->plot_count;
+	     plot++) {
+		begin_figure(p, plot);
+		if (plot->step_count) {
+			print_range(p, plot);
+			print_mean(p, plot);
+			print_values(p, plot);
+		}
+		for (size_t i = 0; i < plot->bar_count; i++)
+			print_bar(p, plot, &plot->bars[i]);
+		fprintf(p->out, "</svg></div><p>%s</p></figure>\n",
+		        escape_html(p->arena, plot->x_label));
+	}
+	fputs("</div>\n", p->out);
+}
 
 static void print_cell(struct printer *p, const struct table *table, size_t index)
 {
-	static const char *const inks[] = {"", " bold", " red", " green", " yellow"};
 	const struct table_column *column = &table->columns[index % table->column_count];
 	const struct table_cell *cell = &table->cells[index];
-	const bool is_heading = index < table->column_count;
+	const bool is_heading = index < table->column_count, is_text = column->content != NUMBERS;
 
 	if (!column->is_filled)
 		return;
 	fputs(is_heading ? "<th" : "<td", p->out);
-	if (column->is_text || (cell->ink && !is_heading))
-		fprintf(p->out, " class=\"%s%s\"", column->is_text ? "text" : "number",
-		        is_heading ? "" : inks[cell->ink]);
+	if (is_text || (cell->colour && !is_heading))
+		fprintf(p->out, " class=\"%s%s\"", is_text ? "text" : "number",
+		        is_heading ? "" : colour_classes[cell->colour]);
 	fprintf(p->out, ">%s", escape_html(p->arena, cell->text));
 }
 
 static void print_table(struct printer *p, const struct table *table)
 {
-	if (table_is_empty(table))
-		return;
-	fprintf(p->out, "<h2>%s</h2>\n", escape_html(p->arena, table->title));
-	for (size_t i = 0; i < table->captions.count; i++)
-		fprintf(p->out, "<p class=key>%s</p>\n",
-		        escape_html(p->arena, table->captions.items[i]));
 	fputs("<div class=scroll><table>", p->out);
 	for (size_t i = 0; i < table->cell_count; i++) {
 		if (i % table->column_count == 0)
@@ -39,178 +180,41 @@ static void print_table(struct printer *p, const struct table *table)
 		fputs("<p class=key>" MARKS_EXPLAINED "</p>\n", p->out);
 }
 
-static void print_fact(struct printer *p, const char *label, const char *text)
+static void print_fact(struct printer *p, enum block_kind kind, const struct fact *fact)
 {
-	if (text && *text)
-		fprintf(p->out, "<dt>%s<dd>%s\n", label, escape_html(p->arena, text));
+	const char *label = escape_html(p->arena, fact->label),
+		   *text = escape_html(p->arena, fact->text);
+
+	if (kind == BLOCK_FACTS)
+		fprintf(p->out, "<dt>%s<dd>%s\n", label, text);
+	else if (kind == BLOCK_MESSAGES)
+		fprintf(p->out, "<p class=\"note%s\">%c%s: %s</p>\n",
+		        fact->colour == COLOUR_YELLOW ? "" : colour_classes[fact->colour],
+		        toupper((unsigned char)*label), label + 1, text);
+	else
+		fprintf(p->out, "<p class=key>%s</p>\n", text);
 }
 
-static void print_usage(struct printer *p, const struct usage *usage)
+static void print_block(struct printer *p, const struct block *block)
 {
-	print_fact(p, "CPU time",
-	           arena_format(p->arena, "%.3f s user, %.3f s system", usage->user_s,
-	                        usage->system_s));
-	print_fact(p, "Faults",
-	           arena_format(p->arena, "%.0f minor, %.0f major", usage->minor_faults,
-	                        usage->major_faults));
-	if (usage->peak_kib > 0)
-		print_fact(p, "Peak memory",
-		           arena_format(p->arena, "%.1f MiB", usage->peak_kib / 1024));
+	if (block->title)
+		fprintf(p->out, "<h2>%s</h2>\n", escape_html(p->arena, block->title));
+	if (block->kind == BLOCK_FACTS)
+		fputs("<dl>\n", p->out);
+	for (size_t i = 0; i < block->fact_count; i++)
+		print_fact(p, block->kind, &block->facts[i]);
+	if (block->kind == BLOCK_FACTS)
+		fputs("</dl>\n", p->out);
+	else if (block->kind == BLOCK_TABLE)
+		print_table(p, &block->table);
+	else if (block->kind == BLOCK_PLOTS)
+		print_plots(p, block);
 }
 
-static void print_facts(struct printer *p)
+void html_print(struct printer *p, const struct document *document)
 {
-	const struct result *result = p->result;
-
-	fputs("<dl>\n", p->out);
-	print_fact(p, "Host", format_host(p->arena, &result->host));
-	print_fact(p, "Kernel", result->host.kernel);
-	print_fact(p, "Counted", result->target);
-	print_fact(p, "Ending", format_exit(p->arena, result));
-	if (result->total.elapsed_s > 0)
-		print_fact(p, "Elapsed",
-		           arena_format(p->arena, "%s s",
-		                        format_real(p->arena, result->total.elapsed_s)));
-	print_fact(p, "Sampling", format_sampling(p->arena, &result->sampling));
-	if (result->usage)
-		print_usage(p, result->usage);
-	print_fact(p, "Runs", format_runs(p->arena, result));
-	print_fact(p, "Ranks", format_ranks(p->arena, result));
-	fputs("</dl>\n", p->out);
-}
-
-static void print_gates_and_notes(struct printer *p)
-{
-	const struct result *result = p->result;
-
-	for (size_t i = 0; i < result->gate_count; i++)
-		fprintf(p->out, "<p class=\"note %s\">Gate %s</p>\n",
-		        result->gates[i].outcome == GATE_PASSED ? "green" : "red",
-		        escape_html(p->arena, format_gate(p->arena, &result->gates[i])));
-	for (size_t i = 0; i < result->notes.count; i++)
-		fprintf(p->out, "<p class=note>Note: %s</p>\n",
-		        escape_html(p->arena, result->notes.items[i]));
-}
-
-static void add_status(struct table *table, const char *status)
-{
-	table_add_inked(table, *status ? status : "exact", *status ? INK_YELLOW : INK_PLAIN);
-}
-
-static void print_events(struct printer *p)
-{
-	const struct result *result = p->result;
-	struct table table = {p->arena, "events", .keys = 0};
-
-	table_text_column(&table, "event");
-	table_number_column(&table, "total");
-	table_text_column(&table, "unit");
-	table_number_column(&table, "per second");
-	table_text_column(&table, "status");
-	table_text_column(&table, "scope");
-	table_text_column(&table, "meaning");
-	for (size_t i = 0; i < event_count(result); i++) {
-		const struct column *column = &result->columns[i];
-		const struct count *count = &result->total.counts[i];
-
-		table_add(&table, column->name);
-		table_add_value(&table, format_count(p->arena, count->value, column->unit),
-		                count->status);
-		table_add(&table, column->unit);
-		table_add(&table,
-		          format_fixed(p->arena, count_per_second(result, &result->total, i), 2));
-		add_status(&table, format_count_status(p->arena, count));
-		table_add(&table, column->socket_wide ? "whole socket" : column_scope(column));
-		table_add(&table, column->description);
-	}
-	print_table(p, &table);
-}
-
-static void print_metrics(struct printer *p)
-{
-	const struct result *result = p->result;
-	struct table table = {p->arena, "metrics", .keys = 0};
-
-	table_text_column(&table, "metric");
-	table_number_column(&table, "value");
-	table_text_column(&table, "unit");
-	table_text_column(&table, "status");
-	for (size_t i = 0; i < result->metric_count; i++) {
-		table_add(&table, result->metrics[i].name);
-		table_add(&table, format_real(p->arena, result->total.metrics[i].value));
-		table_add(&table, result->metrics[i].unit);
-		add_status(&table, format_metric_status(p->arena, &result->total.metrics[i]));
-	}
-	print_table(p, &table);
-}
-
-static void print_intervals(struct printer *p)
-{
-	const struct result *result = p->result;
-	struct table table = {p->arena, "counts in an interval", .keys = 0};
-
-	table_text_column(&table, "event");
-	table_number_column(&table, "intervals");
-	table_statistic_columns(&table);
-	table_percentile_columns(&table);
-	for (size_t i = 0; i < event_count(result); i++) {
-		const struct count *count = &result->total.counts[i];
-
-		if (count->stats.n < 2)
-			continue;
-		table_add(&table, result->columns[i].name);
-		table_add(&table, format_whole(p->arena, count->stats.n));
-		table_add_statistics(&table, &count->stats, result->columns[i].unit);
-		table_add_percentiles(&table, count, result->columns[i].unit);
-	}
-	print_table(p, &table);
-}
-
-static void add_ratio(struct table *table, const struct result *result, size_t numerator,
-                      size_t denominator, const struct stats *stats)
-{
-	if (!stats->n || numerator == denominator)
-		return;
-	table_add(table, arena_format(table->arena, "%s / %s", result->columns[numerator].name,
-	                              result->columns[denominator].name));
-	table_add(table, format_whole(table->arena, stats->n));
-	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add(table, format_real(table->arena, statistic_of(stats, statistic)));
-}
-
-static void print_ratios(struct printer *p)
-{
-	const struct result *result = p->result;
-	struct table table = {p->arena, "ratios in an interval", .keys = 0};
-	const bool pairs = result->stats_level >= 2;
-	const size_t cycles = result->cycles_column;
-
-	table_text_column(&table, "ratio");
-	table_number_column(&table, "intervals");
-	table_statistic_columns(&table);
-	/* A cycles column that was asked for is among the pairs. */
-	if (result->stats_level >= 1 && cycles != NO_INDEX &&
-	    (!pairs || result->columns[cycles].unasked))
-		for (size_t i = 0; i < event_count(result); i++)
-			if (result->total.counts[i].detail)
-				add_ratio(&table, result, i, cycles,
-				          &result->total.counts[i].detail->per_cycle);
-	for (size_t i = 0; pairs && i < result->ratio_count; i++) {
-		const struct ratio *ratio = &result->ratios[i];
-
-		add_ratio(&table, result, ratio->a, ratio->b, &ratio->stats[0]);
-		add_ratio(&table, result, ratio->b, ratio->a, &ratio->stats[1]);
-	}
-	print_table(p, &table);
-}
-
-static void print_head(struct printer *p)
-{
-	const struct result *result = p->result;
-	const char *subject = result->command.count ? format_command(p->arena, &result->command)
-	                      : result->target      ? result->target
-	                                            : "pcount";
-	const char *title = escape_html(p->arena, subject);
+	const struct result *result = document->result;
+	const char *title = escape_html(p->arena, result->command.count ? command_line(p->arena, &result->command) : result->target ?: "pcount");
 
 	fprintf(p->out,
 	        "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
@@ -218,25 +222,9 @@ static void print_head(struct printer *p)
 	        "<title>pcount: %s</title>\n<style>\n%s</style>\n"
 	        "<header><p>Performance counters</p><h1>%s</h1></header>\n",
 	        title, embedded_text(embedded_page, "page.css"), title);
-}
-
-void html_report(struct printer *p)
-{
-	print_head(p);
-	print_facts(p);
-	print_gates_and_notes(p);
-	section_comparisons(p, print_table);
-	if (has_totals(p->result)) {
-		print_events(p);
-		print_metrics(p);
-	}
-	plot_timelines(p);
-	section_regions(p, print_table);
-	section_rows(p, print_table);
-	section_spreads(p, print_table);
-	plot_histograms(p);
-	print_intervals(p);
-	print_ratios(p);
+	for (size_t i = 0; i < document->block_count; i++)
+		if (!block_is_empty(document->blocks[i]))
+			print_block(p, document->blocks[i]);
 	fprintf(p->out,
 	        "<footer>pcount " PCOUNT_VERSION "</footer>\n<script>\n%s</script>\n</html>\n",
 	        embedded_text(embedded_page, "page.js"));

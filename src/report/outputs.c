@@ -7,18 +7,10 @@
 
 #include "base/error.h"
 #include "report/destination.h"
-#include "report/formats.h"
-#include "report/paths.h"
-#include "result/saved.h"
 
-struct writer {
-	void (*report)(struct printer *p);
-	void (*interval)(struct printer *p, const struct interval *interval); /* may be NULL */
-};
-
-/* Its printer writes to memory, from where whole lines are sent on. */
+/* The printer writes to memory, so that only whole lines are sent to the destination. */
 struct output {
-	struct writer writer;
+	struct output_format format;
 	struct destination destination;
 	struct printer printer;
 	char *text;
@@ -34,40 +26,8 @@ struct outputs {
 	struct output list[MAX_OUTPUTS];
 	size_t count;
 	const char *made_folder;
-	struct strings notes;
+	struct notes notes;
 };
-
-static void json_report(struct printer *p)
-{
-	result_save(p->result, false, p->out);
-}
-
-static void json_last_line(struct printer *p)
-{
-	result_save(p->result, true, p->out);
-}
-
-static void json_interval(struct printer *p, const struct interval *interval)
-{
-	interval_save(p->result, interval, p->out);
-}
-
-/* For an output that only needs to know that there were intervals. */
-static void skip_interval(struct printer *p, const struct interval *interval)
-{
-	(void)p;
-	(void)interval;
-}
-
-static struct writer writer_of(enum format format, bool live)
-{
-	if (format == FORMAT_TEXT)
-		return (struct writer){text_report, live ? text_interval : NULL};
-	if (format == FORMAT_JSON)
-		return live ? (struct writer){json_last_line, json_interval}
-		            : (struct writer){json_report, NULL};
-	return (struct writer){perf_report, live ? perf_interval : NULL};
-}
 
 static const char *environment(const char *name, const char *otherwise)
 {
@@ -90,8 +50,8 @@ static void describe_terminal(struct printer *p, int fd)
 
 static bool saves_run(const struct output *output)
 {
-	return !output->destination.append && !output->destination.borrowed &&
-	       (output->writer.report == json_report || output->writer.report == json_last_line);
+	return output->format.saves_run && !output->destination.append &&
+	       !output->destination.borrowed;
 }
 
 static int check_overlap(const struct outputs *outputs, const struct output *output)
@@ -101,6 +61,8 @@ static int check_overlap(const struct outputs *outputs, const struct output *out
 	const struct strings *from = &outputs->options.from;
 	struct stat file;
 
+	if (baseline)
+		TRY(path_expand(outputs->arena, baseline, &outputs->host, &baseline));
 	for (const struct output *other = outputs->list; other != output; other++)
 		if (!added->borrowed && destination_clobbers(added, &other->destination.identity))
 			return FAIL(EINVAL, "two outputs name the same file, %s", added->name);
@@ -116,13 +78,14 @@ static int check_overlap(const struct outputs *outputs, const struct output *out
 	return 0;
 }
 
-static int add_output(struct outputs *outputs, const char *path, bool append, struct writer writer)
+static int add_output(struct outputs *outputs, const char *path, bool append,
+                      struct output_format format)
 {
 	struct output *output = &outputs->list[outputs->count];
 
 	TRY(destination_open(&output->destination, path, append));
 	outputs->count++;
-	output->writer = writer;
+	output->format = format;
 	output->printer = (struct printer){.arena = &outputs->scratch,
 	                                   .out = open_memstream(&output->text, &output->length)};
 	if (!output->printer.out)
@@ -139,34 +102,24 @@ static int resolve(struct outputs *outputs, const char *pattern, bool append, co
 	if (append || outputs->options.from.count ||
 	    !path_is_shared(pattern, *path, &outputs->host))
 		return 0;
-	strings_add_once(outputs->arena, &outputs->notes,
-	                 "so that no rank overwrites another's %s, the others put their number in "
-	                 "that name; %%r chooses its place",
-	                 pattern);
+	NOTE(outputs, NOTE_RANK_IN_FILE_NAME, .subject = pattern);
 	*path = path_for_rank(outputs->arena, *path, &outputs->host);
 	return 0;
 }
 
-static int add_file(struct outputs *outputs, const char *pattern, bool append, struct writer writer)
+int outputs_add(struct outputs *outputs, const char *pattern, bool append,
+                struct output_format format)
 {
 	const char *path = NULL;
 
 	if (pattern)
 		TRY(resolve(outputs, pattern, append, &path));
-	return add_output(outputs, path, append, writer);
+	return add_output(outputs, path, append, format);
 }
 
-static int add_folder(struct outputs *outputs, const char *pattern)
+int outputs_add_folder(struct outputs *outputs, const char *pattern,
+                       const struct folder_file *files, size_t count)
 {
-	static const struct {
-		const char *name;
-		struct writer writer;
-	} files[] = {
-		{"intervals.csv", {csv_report, csv_interval}},
-		{"run.json", {json_report, NULL}},
-		{"report.txt", {text_report, NULL}},
-		{"report.html", {html_report, NULL}},
-	};
 	char *trimmed = arena_strdup(outputs->arena, pattern);
 	const char *folder;
 
@@ -177,51 +130,26 @@ static int add_folder(struct outputs *outputs, const char *pattern)
 		outputs->made_folder = folder;
 	else if (errno != EEXIST)
 		return FAIL_ERRNO("cannot make the folder %s", folder);
-	for (size_t i = 0; i < LENGTH(files); i++) {
-		const char *path = arena_format(outputs->arena, "%s/%s", folder, files[i].name);
-
-		/* A saved run has no intervals. */
-		if (!files[i].writer.interval || !outputs->options.from.count)
-			TRY(add_output(outputs, path, false, files[i].writer));
-	}
+	for (size_t i = 0; i < count; i++)
+		TRY(add_output(outputs,
+		               arena_format(outputs->arena, "%s/%s", folder, files[i].name), false,
+		               files[i].format));
 	return 0;
 }
 
-static int add_all(struct outputs *outputs, const struct output_options *options)
+struct outputs *outputs_create(struct arena *arena, const struct output_options *options,
+                               const struct host *host)
 {
-	if (options->baseline)
-		TRY(path_expand(outputs->arena, options->baseline, &outputs->host,
-		                &outputs->options.baseline));
-	TRY(add_file(outputs, options->path, options->append,
-	             writer_of(options->format, options->live)));
-	if (options->format == FORMAT_PERF_CSV || options->format == FORMAT_PERF_JSON)
-		TRY(add_file(outputs, NULL, false,
-		             (struct writer){perf_comments, options->live ? skip_interval : NULL}));
-	if (options->html_path)
-		TRY(add_file(outputs, options->html_path, false,
-		             (struct writer){html_report, NULL}));
-	return options->folder ? add_folder(outputs, options->folder) : 0;
-}
+	struct outputs *outputs = ARENA_NEW(arena, struct outputs, 1);
 
-int outputs_open(struct arena *arena, const struct output_options *options, const struct host *host,
-                 struct outputs **outputs)
-{
-	struct outputs *opened = ARENA_NEW(arena, struct outputs, 1);
-
-	opened->arena = arena;
-	opened->options = *options;
-	opened->host = *host;
+	outputs->arena = outputs->notes.arena = arena;
+	outputs->options = *options;
+	outputs->host = *host;
 	if (options->format != FORMAT_PERF_CSV)
-		opened->options.separator = NULL;
+		outputs->options.separator = NULL;
 	else if (!strcmp(options->separator, "\\t")) /* as in perf */
-		opened->options.separator = "\t";
-
-	const int outcome = add_all(opened, options);
-
-	if (outcome < 0)
-		outputs_abandon(opened);
-	*outputs = opened;
-	return outcome;
+		outputs->options.separator = "\t";
+	return outputs;
 }
 
 static void send_lines(struct output *output)
@@ -242,10 +170,10 @@ void outputs_interval(void *context, const struct result *result, const struct i
 
 	for (struct output *output = outputs->list; output < outputs->list + outputs->count;
 	     output++) {
-		if (!output->writer.interval || output->destination.error)
+		if (!output->format.interval || output->destination.error)
 			continue;
 		output->printer.result = result;
-		output->writer.interval(&output->printer, interval);
+		output->format.interval(&output->printer, interval);
 		output->printer.intervals++;
 		send_lines(output);
 	}
@@ -266,18 +194,13 @@ static int close_all(struct outputs *outputs)
 	return outcome;
 }
 
-int outputs_finish(struct outputs *outputs, const struct result *result)
+int outputs_finish(struct outputs *outputs, struct result *result)
 {
-	struct result noted = *result;
-
-	noted.notes.items = arena_copy(outputs->arena, result->notes.items, result->notes.count,
-	                               sizeof *result->notes.items);
-	for (size_t i = 0; i < outputs->notes.count; i++)
-		strings_add(outputs->arena, &noted.notes, outputs->notes.items[i]);
+	notes_add_all(&result->notes, &outputs->notes);
 	for (struct output *output = outputs->list; output < outputs->list + outputs->count;
 	     output++) {
-		output->printer.result = &noted;
-		output->writer.report(&output->printer);
+		output->printer.result = result;
+		output->format.report(&output->printer);
 		send_lines(output);
 	}
 	return close_all(outputs);

@@ -1,7 +1,7 @@
-/* Where a run's output goes, and in which formats. */
+/* Where a run's output goes: the files, their names, and the format of each. */
 #pragma once
 
-#include "analysis/totals.h"
+#include "report/report.h"
 
 enum format { FORMAT_TEXT, FORMAT_PERF_CSV, FORMAT_PERF_JSON, FORMAT_JSON };
 
@@ -19,12 +19,39 @@ struct output_options {
 
 struct outputs;
 
-/* Proves that every file can be written, but leaves those that exist as they are for now. */
+/*
+ * Opens all that the command's options ask for. That proves that every file can be written, but
+ * files that exist stay as they are for now.
+ */
 int outputs_open(struct arena *arena, const struct output_options *options, const struct host *host,
                  struct outputs **outputs);
-/* A tally's on_interval, with the outputs as its context. A write error waits for the end. */
+
+/* The steps of that, for the library. After a failure, call outputs_abandon(). */
+struct outputs *outputs_create(struct arena *arena, const struct output_options *options,
+                               const struct host *host);
+/* The name may hold placeholders. NULL is stderr. */
+int outputs_add(struct outputs *outputs, const char *pattern, bool append,
+                struct output_format format);
+
+struct folder_file {
+	const char *name;
+	struct output_format format;
+};
+
+int outputs_add_folder(struct outputs *outputs, const char *pattern,
+                       const struct folder_file *files, size_t count);
+
+/* An on_interval for the totals, with the outputs as its context. A write error waits. */
 void outputs_interval(void *context, const struct result *result, const struct interval *interval);
 /* Writes the result everywhere, at its stats_level, and closes. Fails if any write has. */
-int outputs_finish(struct outputs *outputs, const struct result *result);
-/* Closes with no report, and removes what outputs_open created and nothing has filled. */
+int outputs_finish(struct outputs *outputs, struct result *result);
+/* Closes with no report, and removes the files that were created and never filled. */
 void outputs_abandon(struct outputs *outputs);
+
+/* Expands %r, %h, %p, %j and %%. */
+int path_expand(struct arena *arena, const char *pattern, const struct host *host,
+                const char **path);
+/* Whether other ranks of this job, given the same pattern, would write to the same file. */
+bool path_is_shared(const char *pattern, const char *path, const struct host *host);
+/* Of the ranks that share a path, one keeps it. For the others, run.json becomes run.3.json. */
+const char *path_for_rank(struct arena *arena, const char *path, const struct host *host);

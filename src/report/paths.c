@@ -1,4 +1,5 @@
-#include "report/paths.h"
+/* From the name that the user gave an output to the file of this process. */
+#include "report/outputs.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,28 +1,97 @@
 /* perf stat's -x and -j, as of perf 6.1. Both have the same fields, so one writer serves. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/json_writer.h"
-#include "report/csv.h"
-#include "report/formats.h"
-#include "report/measure.h"
-#include "report/perf_metric.h"
+#include "report/format.h"
+#include "report/report.h"
 
-/* What a run of lines is about. */
+/* What some lines are about. */
 struct subject {
-	double time_s;         /* NAN but under -I */
-	const struct row *row; /* NULL for the total */
-	const char *region;    /* NULL for the whole run */
-	const struct figures *figures;
+	double time_s; /* NAN except under -I */
+	const struct row *row;
 };
 
-struct line {
+/* The figure that perf stat shows beside an event: "1.92 insn per cycle", "76.137 K/sec". */
+struct perf_metric {
+	double value; /* NAN if there is none */
+	int decimals;
+	const char *unit;
+};
+
+struct perf_line {
 	struct printer *p;
 	size_t fields;
 };
 
-static void begin_field(struct line *line, const char *key)
+/* perf shows task-clock and cpu-clock in milliseconds. */
+static bool is_clock(const struct column *column)
+{
+	return column_is_event(column, "task-clock");
+}
+
+/* perf's formats have no way to say "incomplete", so such a count has no value here. */
+static long double perf_value(const struct cell *cell)
+{
+	return cell->status <= STATUS_ESTIMATED ? cell->value : NAN;
+}
+
+static double cpu_time_ns(const struct result *result, const struct row *row)
+{
+	for (size_t i = 0; i < asked_event_count(result); i++)
+		if (is_clock(&result->columns[i]))
+			return (double)perf_value(&row->cells[i]);
+	return NAN;
+}
+
+/* A denominator must count in the same modes as the event, unless it is a time. */
+static double denominator(const struct result *result, const struct row *row, const char *name,
+                          const struct column *event)
+{
+	if (!name)
+		return row_seconds(row);
+	if (!strcmp(name, "task-clock"))
+		return cpu_time_ns(result, row);
+	for (size_t i = 0; i < result->event_count; i++)
+		if (column_scope(&result->columns[i]) == column_scope(event) &&
+		    column_is_event(&result->columns[i], name))
+			return (double)perf_value(&row->cells[i]);
+	return NAN;
+}
+
+static struct perf_metric perf_metric_of(const struct result *result, const struct row *row,
+                                         size_t index)
+{
+	static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
+	const struct column *event = &result->columns[index];
+	const double value = event->is_level ? NAN : (double)perf_value(&row->cells[index]);
+
+	for (const struct obvious_ratio *ratio = obvious_ratios; ratio->name; ratio++)
+		if (column_is_event(event, ratio->numerator))
+			return (struct perf_metric){
+				(*ratio->factor ? strtod(ratio->factor, NULL) : 1) * value /
+					denominator(result, row, ratio->denominator, event),
+				ratio->perf_decimals, ratio->perf_unit};
+	double per_second = value * NS_PER_S / cpu_time_ns(result, row);
+	size_t thousands = 0;
+
+	for (; per_second > 1000 && thousands + 1 < LENGTH(units); thousands++)
+		per_second /= 1000;
+	return (struct perf_metric){per_second, 3, units[thousands]};
+}
+
+/* The region that a row is, or lies in; else NULL. */
+static const char *region_of(const struct row *row)
+{
+	for (; row; row = row->parent)
+		if (!row_types[row->kind].has_id)
+			return row->name;
+	return NULL;
+}
+
+static void begin_field(struct perf_line *line, const char *key)
 {
 	if (!line->p->separator)
 		fprintf(line->p->out, "%s\"%s\" : ", line->fields ? ", " : "{", key);
@@ -32,13 +101,13 @@ static void begin_field(struct line *line, const char *key)
 }
 
 /* Text of our own, which needs no escaping. */
-static void put_word(struct line *line, const char *key, const char *word)
+static void put_word(struct perf_line *line, const char *key, const char *word)
 {
 	begin_field(line, key);
 	fprintf(line->p->out, line->p->separator ? "%s" : "\"%s\"", word);
 }
 
-static void put_text(struct line *line, const char *key, const char *text)
+static void put_text(struct perf_line *line, const char *key, const char *text)
 {
 	begin_field(line, key);
 	if (line->p->separator)
@@ -47,7 +116,7 @@ static void put_text(struct line *line, const char *key, const char *text)
 		json_quote(line->p->out, text);
 }
 
-static void put_number(struct line *line, const char *key, double number, int decimals)
+static void put_number(struct perf_line *line, const char *key, double number, int decimals)
 {
 	begin_field(line, key);
 	if (isfinite(number))
@@ -56,31 +125,31 @@ static void put_number(struct line *line, const char *key, double number, int de
 		fputs("null", line->p->out);
 }
 
-static void put_row(struct line *line, const struct row *row)
+static void put_row(struct perf_line *line, const struct row *row)
 {
 	struct printer *p = line->p;
 	const bool bare_cpu = row->kind == ROW_CPU && !p->separator;
 
-	put_text(line, row_kind_name(row->kind),
+	put_text(line, row_types[row->kind].name,
 	         bare_cpu ? arena_format(p->arena, "%ld", row->id) : row_label(p->arena, row));
-	if (row->kind == ROW_CORE || row->kind == ROW_SOCKET || row->kind == ROW_NODE)
+	if (row_types[row->kind].is_place && row->kind != ROW_CPU)
 		put_number(line, "aggregate-number", (double)row->cpus, 0);
 }
 
-static struct line begin_line(struct printer *p, const struct subject *subject)
+static struct perf_line begin_line(struct printer *p, const struct subject *subject)
 {
-	struct line line = {p, 0};
+	struct perf_line line = {p, 0};
 
 	if (!isnan(subject->time_s)) {
 		begin_field(&line, "interval");
 		fprintf(p->out, "%*.9f", p->separator ? 16 : 0, subject->time_s);
 	}
-	if (subject->row)
+	if (row_types[subject->row->kind].has_id)
 		put_row(&line, subject->row);
 	return line;
 }
 
-static void finish_line(const struct line *line)
+static void finish_line(const struct perf_line *line)
 {
 	fputs(line->p->separator ? "\n" : "}\n", line->p->out);
 }
@@ -96,24 +165,23 @@ static const char *event_name(struct arena *arena, const struct column *column)
 }
 
 static const char *counter_value(const struct printer *p, const struct column *column,
-                                 const struct count *count)
+                                 const struct cell *count)
 {
-	const bool is_clock = perf_is_clock(column);
-	const long double value = perf_value(count) / (is_clock ? NS_PER_MS : 1);
-	const bool is_whole = !is_clock && (!*column->unit || !strcmp(column->unit, "ns"));
+	const long double value = perf_value(count) / (is_clock(column) ? NS_PER_MS : 1);
+	const bool is_whole = !is_clock(column) && (!*column->unit || !strcmp(column->unit, "ns"));
 
 	if (count->status >= STATUS_NOT_SUPPORTED)
 		return "<not supported>";
 	if (!isfinite(value))
 		return "<not counted>";
-	/* Zero means zero, which the mean of a rare event or a very short time is not. */
+	/* The mean of a rare event, or a very short time, must not be rounded to zero. */
 	if (!p->separator || (value > 0 && value <= (is_whole ? 0.5 : 0.005)))
 		return arena_format(p->arena, "%.6Lf", value);
 	return arena_format(p->arena, "%.*Lf", is_whole ? 0 : 2, value);
 }
 
 /* The standard error of the mean over the runs, as a percentage of it. */
-static double noise(const struct count *count)
+static double noise(const struct cell *count)
 {
 	if (!isfinite(perf_value(count)) || count->value == 0)
 		return 0;
@@ -125,7 +193,7 @@ static double noise(const struct count *count)
 	return 100 * stats_stddev(runs) / sqrt((double)runs->n) / fabs(runs->mean);
 }
 
-static double percent_running(const struct count *count)
+static double percent_running(const struct cell *count)
 {
 	if (count->status == STATUS_ESTIMATED)
 		return fmin(100 * count->coverage, 99.99);
@@ -133,16 +201,16 @@ static double percent_running(const struct count *count)
 }
 
 static void print_count(struct printer *p, const struct subject *subject,
-                        const struct column *column, const struct count *count,
+                        const struct column *column, const struct cell *count,
                         struct perf_metric metric)
 {
-	struct line line = begin_line(p, subject);
+	struct perf_line line = begin_line(p, subject);
 	const bool has_metric = isfinite(metric.value);
 
 	put_word(&line, "counter-value", counter_value(p, column, count));
-	put_text(&line, "unit", perf_is_clock(column) ? "msec" : column->unit);
+	put_text(&line, "unit", is_clock(column) ? "msec" : column->unit);
 	put_text(&line, "event",
-	         name_in_region(p->arena, event_name(p->arena, column), subject->region));
+	         name_in_region(p->arena, event_name(p->arena, column), region_of(subject->row)));
 	if (p->result->cgroup)
 		put_text(&line, "cgroup", p->result->cgroup);
 	if (p->result->runs > 1) {
@@ -162,15 +230,15 @@ static void print_count(struct printer *p, const struct subject *subject,
 
 static void print_event(struct printer *p, const struct subject *subject, size_t column)
 {
-	print_count(p, subject, &p->result->columns[column], &subject->figures->counts[column],
-	            perf_metric_of(p->result, subject->figures, column));
+	print_count(p, subject, &p->result->columns[column], &subject->row->cells[column],
+	            perf_metric_of(p->result, subject->row, column));
 }
 
-/* perf's way with a further metric: a line whose other fields are empty, or in JSON left out. */
+/* As in perf, a further metric has a line whose other fields are empty, or in JSON left out. */
 static void print_metric_line(struct printer *p, const struct subject *subject, double value,
                               const char *unit)
 {
-	struct line line = begin_line(p, subject);
+	struct perf_line line = begin_line(p, subject);
 	const int empty_fields = 5 + (p->result->cgroup != NULL) + (p->result->runs > 1);
 
 	for (int i = 0; p->separator && i < empty_fields; i++)
@@ -186,59 +254,48 @@ static void print_metric_line(struct printer *p, const struct subject *subject, 
 
 static void print_metrics(struct printer *p, const struct subject *subject)
 {
-	for (size_t i = 0; i < p->result->metric_count; i++) {
-		const struct metric *metric = &p->result->metrics[i];
-		const struct derived *derived = &subject->figures->metrics[i];
-		const char *name = name_in_region(p->arena, metric->name, subject->region);
+	for (size_t i = p->result->event_count; i < p->result->measure_count; i++) {
+		const struct column *metric = &p->result->columns[i];
+		const char *name = name_in_region(p->arena, metric->name, region_of(subject->row));
 
 		if (!metric->implied)
-			print_metric_line(
-				p, subject,
-				derived->status <= STATUS_ESTIMATED ? derived->value : NAN,
-				*metric->unit
-					? arena_format(p->arena, "%s [%s]", name, metric->unit)
-					: name);
+			print_metric_line(p, subject, (double)perf_value(&subject->row->cells[i]),
+			                  *metric->unit ? arena_format(p->arena, "%s [%s]", name,
+			                                               metric->unit)
+			                                : name);
 	}
 }
 
 static void print_subject(struct printer *p, const struct subject *subject)
 {
-	for (size_t i = 0; i < event_count(p->result); i++)
+	for (size_t i = 0; i < asked_event_count(p->result); i++)
 		print_event(p, subject, i);
 	print_metrics(p, subject);
-}
-
-static struct subject row_subject(double time_s, const struct row *row)
-{
-	return (struct subject){time_s, row, NULL, &row->figures};
 }
 
 /* perf goes through CPUs and threads event by event, and through the others one by one. */
 static void print_rows(struct printer *p, double time_s, struct rows rows, enum row_kind kind)
 {
-	const bool by_event = kind == ROW_CPU || kind >= ROW_THREAD;
+	const bool by_event = kind == ROW_CPU || !row_types[kind].is_place;
 
-	for (size_t column = 0; by_event && column < event_count(p->result); column++) {
-		for (size_t i = 0; i < rows.count; i++) {
-			const struct subject subject = row_subject(time_s, &rows.items[i]);
-
-			print_event(p, &subject, column);
-		}
-	}
-	for (size_t i = 0; i < rows.count; i++) {
-		const struct subject subject = row_subject(time_s, &rows.items[i]);
-
-		(by_event ? print_metrics : print_subject)(p, &subject);
-	}
+	for (size_t column = 0; by_event && column < asked_event_count(p->result); column++)
+		for (size_t i = 0; i < rows.count; i++)
+			print_event(p, &(struct subject){time_s, rows.items[i]}, column);
+	for (size_t i = 0; i < rows.count; i++)
+		(by_event ? print_metrics
+		          : print_subject)(p, &(struct subject){time_s, rows.items[i]});
 }
 
-/* As in perf, a breakdown that was asked for takes the place of the total. */
-static void print_breakdown(struct printer *p, const struct subject *total, struct rows all)
+/* As in perf, a breakdown that was asked for takes the place of the total. -C asks for none. */
+static void print_breakdown(struct printer *p, const struct subject *total)
 {
 	size_t printed = 0;
 
-	for (enum row_kind kind = p->result->pinned ? ROW_CORE : ROW_CPU; kind < ROW_RANK; kind++) {
-		const struct rows rows = rows_of_kind(all, kind);
+	for (enum row_kind kind = p->result->pinned ? ROW_CORE : ROW_CPU; kind < ROW_TOTAL;
+	     kind++) {
+		if (!row_types[kind].is_share)
+			continue;
+		const struct rows rows = rows_of_kind(p->arena, &total->row->children, kind);
 
 		print_rows(p, total->time_s, rows, kind);
 		printed += rows.count;
@@ -247,95 +304,79 @@ static void print_breakdown(struct printer *p, const struct subject *total, stru
 		print_subject(p, total);
 }
 
-static void print_calls(struct printer *p, const struct subject *subject, uint64_t calls)
+/* A region's threads take its place, if it has any. */
+static void print_region(struct printer *p, double time_s, const struct row *row)
 {
+	const struct subject subject = {time_s, row};
 	const struct perf_metric none = {.value = NAN};
 	const struct column duration = {.name = "duration_time", .unit = "ns"};
-	const uint64_t ns = (uint64_t)llround(subject->figures->elapsed_s * NS_PER_S);
+	const uint64_t ns = (uint64_t)llround(row_seconds(row) * NS_PER_S);
 
-	print_count(p, subject, &(struct column){.name = "calls", .unit = ""},
-	            &(struct count){.value = calls, .running_ns = ns}, none);
-	print_count(p, subject, &duration, &(struct count){.value = ns, .running_ns = ns}, none);
-	for (size_t i = 0; i < event_count(p->result); i++)
+	for (size_t i = 0; i < row->children.count; i++)
+		print_region(p, time_s, row->children.items[i]);
+	if (row->children.count)
+		return;
+	print_count(p, &subject, resource_column(p->result, RESOURCE_CALLS),
+	            &(struct cell){.value = row->resources[RESOURCE_CALLS].value, .running_ns = ns},
+	            none);
+	print_count(p, &subject, &duration, &(struct cell){.value = ns, .running_ns = ns}, none);
+	for (size_t i = 0; i < asked_event_count(p->result); i++)
 		if (strcmp(p->result->columns[i].name, duration.name))
-			print_event(p, subject, i);
-	print_metrics(p, subject);
+			print_event(p, &subject, i);
+	print_metrics(p, &subject);
 }
 
-static void print_region(struct printer *p, double time_s, const struct region *region)
+static struct subject whole_run(const struct printer *p)
 {
-	if (!region->thread_count)
-		print_calls(p, &(struct subject){time_s, NULL, region->name, &region->figures},
-		            region->calls);
-	for (size_t i = 0; i < region->thread_count; i++) {
-		const struct region_thread *thread = &region->threads[i];
-		const struct row row = {.kind = ROW_THREAD, .id = thread->id, .name = thread->name};
-
-		print_calls(p, &(struct subject){time_s, &row, region->name, &thread->figures},
-		            thread->calls);
-	}
+	return (struct subject){p->intervals ? row_seconds(p->result->total) : NAN,
+	                        p->result->total};
 }
 
-static void print_comparison(struct printer *p, const struct subject *subject, size_t index)
-{
-	const struct comparison *comparison = &p->result->comparisons[index];
-
-	for (size_t i = 0; i < comparison->change_count; i++) {
-		const struct change *change = &comparison->changes[i];
-		const char *name = name_in_region(p->arena, change->name, change->region);
-
-		print_metric_line(p, subject,
-		                  change->status <= STATUS_ESTIMATED ? 100 * change->change : NAN,
-		                  arena_format(p->arena, "%%change %zu %s %s %s %s", index + 1,
-		                               escape_word(p->arena, name), format_verdict(change),
-		                               format_change(p->arena, change->low),
-		                               format_change(p->arena, change->high)));
-	}
-}
-
-/* After intervals there are no totals, which a script would add in. */
+/* After intervals no totals are printed, since a script would add them in. */
 void perf_report(struct printer *p)
 {
-	const struct result *result = p->result;
-	const struct subject total = {.time_s = p->intervals ? result->total.elapsed_s : NAN,
-	                              .figures = &result->total};
+	const struct subject total = whole_run(p);
+	const struct rows *rows = &total.row->children;
 
 	if (!p->intervals)
-		print_breakdown(p, &total, (struct rows){result->rows, result->row_count});
-	for (size_t i = 0; i < result->region_count; i++)
-		print_region(p, total.time_s, &result->regions[i]);
-	for (size_t i = 0; i < result->comparison_count; i++)
-		print_comparison(p, &total, i);
+		print_breakdown(p, &total);
+	for (size_t i = 0; i < rows->count; i++)
+		if (row_types[rows->items[i]->kind].is_compared)
+			print_region(p, total.time_s, rows->items[i]);
 }
 
 void perf_interval(struct printer *p, const struct interval *interval)
 {
-	print_breakdown(p,
-	                &(struct subject){.time_s = interval->end_s, .figures = &interval->figures},
-	                (struct rows){interval->rows, interval->row_count});
+	print_breakdown(p, &(struct subject){interval->end_s, interval->row});
 }
 
-void perf_comments(struct printer *p)
+void perf_extra_line(struct printer *p, double value, const char *unit)
+{
+	const struct subject total = whole_run(p);
+
+	print_metric_line(p, &total, value, unit);
+}
+
+void perf_note_comments(struct printer *p)
 {
 	const struct result *result = p->result;
+	const struct strings notes = notes_in_words(p->arena, result);
 
-	for (size_t i = 0; i < event_count(result); i++) {
+	for (size_t i = 0; i < asked_event_count(result); i++) {
 		const struct column *column = &result->columns[i];
 
 		if (p->intervals && column->total_only)
 			fprintf(p->out, "# note: %s has no intervals; its total is %s %s\n",
 			        escape_text(p->arena, column->name),
-			        counter_value(p, column, &result->total.counts[i]),
-			        perf_is_clock(column) ? "msec"
-			        : *column->unit       ? escape_text(p->arena, column->unit)
-			                              : "events");
+			        counter_value(p, column, &result->total->cells[i]),
+			        is_clock(column) ? "msec"
+			        : *column->unit  ? escape_text(p->arena, column->unit)
+			                         : "events");
 		if (column->socket_wide)
 			fprintf(p->out,
 			        "# note: %s counts the whole socket, whatever else ran there\n",
 			        escape_text(p->arena, column->name));
 	}
-	for (size_t i = 0; i < result->gate_count; i++)
-		fprintf(p->out, "# gate %s\n", format_gate(p->arena, &result->gates[i]));
-	for (size_t i = 0; i < result->notes.count; i++)
-		fprintf(p->out, "# note: %s\n", escape_text(p->arena, result->notes.items[i]));
+	for (size_t i = 0; i < notes.count; i++)
+		fprintf(p->out, "# note: %s\n", escape_text(p->arena, notes.items[i]));
 }

@@ -1,241 +1,329 @@
+/* The back end for plain text and terminals. It also prints the lines of -I. */
 #include <string.h>
 
-#include "report/formats.h"
-#include "report/sections.h"
-#include "report/text_statistics.h"
+#include "report/document.h"
 
-/* Where the event table's fields end, and where its status begins. */
-enum { TOTAL_END = 60, RATE_END = 80, STATUS_START = 82 };
+enum { GAP = 2, WIDTH_OFF_TERMINAL = 120 };
+/* Under -I, columns keep their places as long as the values are no wider than STEADY_WIDTH. */
+enum { STEADY_WIDTH = 12, LINES_PER_HEADING = 24 };
 
-enum { MOST_EQUAL_MODES = 16 };
+/* The line that is being written, and its width so far. */
+struct text_line {
+	struct printer *p;
+	size_t cursor;
+};
 
-/* As --user and --os take them: a value for each event, or one for many that agree. */
-static const char *modes(const struct printer *p, bool kernel)
+/* In characters, of valid UTF-8. */
+static size_t text_width(const char *text)
 {
-	struct strings flags = {0};
+	size_t width = 0;
 
-	for (size_t i = 0; i < event_count(p->result); i++) {
-		const struct column *column = &p->result->columns[i];
-
-		strings_add(p->arena, &flags, (kernel ? column->kernel : column->user) ? "1" : "0");
-	}
-
-	const char *list = strings_join(p->arena, &flags, ",");
-	const bool agree = !strchr(list, '0') || !strchr(list, '1');
-
-	return agree && flags.count > MOST_EQUAL_MODES ? flags.items[0] : list;
+	for (; *text; text++)
+		width += (*text & 0xc0) != 0x80;
+	return width;
 }
 
-/* These have no place in an event's row, whose fourth field is its status. */
-static void print_units_and_scope(struct printer *p)
+/* Starts the text at that column, or later if the line is too full to leave a space. */
+static void put_left(struct text_line *line, size_t start, const char *text, enum colour colour)
 {
-	struct strings units = {0}, socket_wide = {0};
+	static const int codes[] = {
+		[COLOUR_BOLD] = 1, [COLOUR_RED] = 31, [COLOUR_GREEN] = 32, [COLOUR_YELLOW] = 33};
+	FILE *out = line->p->out;
 
-	for (size_t i = 0; i < event_count(p->result); i++) {
-		const struct column *column = &p->result->columns[i];
-
-		if (*column->unit)
-			strings_add(p->arena, &units,
-			            arena_format(p->arena, "%s in %s", column->name, column->unit));
-		if (column->socket_wide)
-			strings_add(p->arena, &socket_wide, column->name);
-	}
-	if (units.count || socket_wide.count)
-		end_line(p);
-	if (units.count)
-		fprintf(p->out, "Units: %s\n",
-		        escape_text(p->arena, strings_join(p->arena, &units, ", ")));
-	if (socket_wide.count)
-		fprintf(p->out, "Counted for the whole socket, whatever else ran there: %s\n",
-		        escape_text(p->arena, strings_join(p->arena, &socket_wide, ", ")));
-}
-
-static void print_fact(struct printer *p, const char *label, const char *text)
-{
-	if (text)
-		fprintf(p->out, "%s%s\n", label, text);
-}
-
-static void print_header(struct printer *p)
-{
-	const struct result *result = p->result;
-
-	put_heading(p, "---------------------------   performance counters   "
-	               "---------------------------");
-	end_line(p);
-	print_fact(p, "Host processor: ", format_host(p->arena, &result->host));
-	if (result->command.count)
-		print_fact(p, "Command executed: ", format_command(p->arena, &result->command));
-	print_fact(p, "  ", format_exit(p->arena, result));
-	if (result->target)
-		fprintf(p->out, "Counted: %s, for %.3f sec\n",
-		        escape_text(p->arena, result->target), result->total.elapsed_s);
-	fprintf(p->out, "Options: --user %s --os %s\n", modes(p, false), modes(p, true));
-	if (has_totals(result))
-		print_fact(p, "Sampling: ", format_sampling(p->arena, &result->sampling));
-	print_fact(p, "Runs: ", format_runs(p->arena, result));
-	print_fact(p, "Ranks: ", format_ranks(p->arena, result));
-}
-
-static void print_row(struct printer *p, const char *name, const char *total, const char *rate,
-                      const char *status)
-{
-	put_left(p, 0, name);
-	put_right(p, TOTAL_END, total);
-	put_right(p, RATE_END, rate);
-	p->ink = INK_YELLOW;
-	put_left(p, MAX(STATUS_START, p->cursor + 2), status);
-	end_line(p);
-}
-
-static void print_table_head(struct printer *p, const char *name, const char *total,
-                             const char *rate)
-{
-	end_line(p);
-	p->ink = INK_BOLD;
-	print_row(p, name, total, rate, "");
-	fputs("----------------------------------------    ----------------    ----------------\n",
-	      p->out);
-}
-
-static void print_events(struct printer *p)
-{
-	const struct result *result = p->result;
-
-	print_table_head(p, "Event", "Events", "Events/sec");
-	for (size_t i = 0; i < event_count(result); i++) {
-		const struct count *count = &result->total.counts[i];
-
-		print_row(p, escape_word(p->arena, result->columns[i].name),
-		          format_count(p->arena, count->value, result->columns[i].unit),
-		          format_fixed(p->arena, count_per_second(result, &result->total, i), 2),
-		          format_count_status(p->arena, count));
-	}
-}
-
-static void print_metrics(struct printer *p)
-{
-	const struct result *result = p->result;
-
-	if (result->metric_count)
-		print_table_head(p, "Metric", "Value", "Unit");
-	for (size_t i = 0; i < result->metric_count; i++) {
-		const struct derived *derived = &result->total.metrics[i];
-
-		print_row(p, escape_word(p->arena, result->metrics[i].name),
-		          format_real(p->arena, derived->value),
-		          escape_word(p->arena, result->metrics[i].unit),
-		          format_metric_status(p->arena, derived));
-	}
-}
-
-static void print_legend_line(struct printer *p, size_t index, const char *meaning)
-{
-	fprintf(p->out, "  %zu: %s  %s\n", index,
-	        escape_word(p->arena, p->result->columns[index].code),
-	        escape_text(p->arena, meaning));
-}
-
-/* The statistics call events by number, so they need a legend for those of no group too. */
-static void print_legends(struct printer *p)
-{
-	const struct result *result = p->result;
-	bool *listed = ARENA_NEW(p->arena, bool, result->column_count);
-	bool headed = false;
-
-	for (size_t i = 0; i < result->legend_count; i++) {
-		const struct legend *legend = &result->legends[i];
-
-		fprintf(p->out, "\n  -group %s\n", escape_text(p->arena, legend->asked_as));
-		for (size_t k = 0; k < legend->column_count; k++) {
-			const struct column *column = &result->columns[legend->columns[k]];
-
-			listed[legend->columns[k]] = true;
-			print_legend_line(p, legend->columns[k],
-			                  *column->description ? column->description
-			                                       : column->name);
-		}
-	}
-	for (size_t i = 0; result->stats_level && i < event_count(result); i++) {
-		if (listed[i])
-			continue;
-		if (!headed)
-			fputs("\n  --event\n", p->out);
-		headed = true;
-		print_legend_line(p, i, result->columns[i].name);
-	}
-}
-
-static void print_usage(struct printer *p)
-{
-	const struct usage *usage = p->result->usage;
-
-	if (!usage)
-		return;
-
-	const double real_s = usage->real_s > 0 ? usage->real_s : p->result->total.elapsed_s;
-
-	put_heading(p, "resource usage:");
-	fprintf(p->out, "  time = %.2f sec user, %.2f sec sys, %.2f sec real, %.2f%% of cpu\n",
-	        usage->user_s, usage->system_s, real_s,
-	        real_s > 0 ? 100 * (usage->user_s + usage->system_s) / real_s : 0);
-	fprintf(p->out, "  page reclaims, faults = %s, %s\n",
-	        format_count(p->arena, usage->minor_faults, ""),
-	        format_count(p->arena, usage->major_faults, ""));
-	fprintf(p->out, "  peak memory = %s KiB\n", format_fixed(p->arena, usage->peak_kib, 0));
-}
-
-static void print_gates(struct printer *p)
-{
-	if (p->result->gate_count)
-		end_line(p);
-	for (size_t i = 0; i < p->result->gate_count; i++) {
-		const struct gate *gate = &p->result->gates[i];
-
-		p->ink = gate->outcome == GATE_PASSED ? INK_GREEN : INK_RED;
-		put_left(p, 0, "gate");
-		put_left(p, 0, format_gate(p->arena, gate));
-		end_line(p);
-	}
-}
-
-static void print_notes(struct printer *p)
-{
-	const struct strings *notes = &p->result->notes;
-
-	if (notes->count)
-		end_line(p);
-	for (size_t i = 0; i < notes->count; i++) {
-		p->ink = INK_YELLOW;
-		put_left(p, 0, "note:");
-		p->ink = INK_PLAIN;
-		put_left(p, 0, escape_text(p->arena, notes->items[i]));
-		end_line(p);
-	}
-}
-
-static void print_totals(struct printer *p)
-{
-	print_events(p);
-	print_metrics(p);
-	print_units_and_scope(p);
-	print_legends(p);
-	text_statistics(p);
-}
-
-void text_report(struct printer *p)
-{
-	p->marks_explained = false; /* -I may have done so, far above */
-	print_header(p);
-	if (has_totals(p->result))
-		print_totals(p);
+	if (line->cursor)
+		start = MAX(start, line->cursor + 1);
+	for (size_t column = line->cursor; column < start; column++)
+		putc_unlocked(' ', out);
+	if (line->p->colour && colour)
+		fprintf(out, "\033[%dm%s\033[0m", codes[colour], text);
 	else
-		print_units_and_scope(p);
-	section_rows(p, table_print);
-	section_regions(p, table_print);
-	section_spreads(p, table_print);
-	section_comparisons(p, table_print);
-	print_usage(p);
-	print_gates(p);
-	print_notes(p);
+		fputs(text, out);
+	line->cursor = start + text_width(text);
+}
+
+static void put_right(struct text_line *line, size_t end, const char *text, enum colour colour)
+{
+	const size_t width = text_width(text);
+
+	put_left(line, end > width ? end - width : 0, text, colour);
+}
+
+static void print_title(struct printer *p, const char *title)
+{
+	put_left(&(struct text_line){p, 0}, 0, title, COLOUR_BOLD);
+	fputc('\n', p->out);
+}
+
+static void print_facts(struct printer *p, const struct block *block)
+{
+	const size_t start = block->indented || block->kind == BLOCK_TABLE ? GAP : 0;
+
+	for (const struct fact *fact = block->facts; fact < block->facts + block->fact_count;
+	     fact++) {
+		struct text_line line = {p, 0};
+
+		if (fact->label)
+			put_left(&line, start, arena_format(p->arena, "%s:", fact->label),
+			         fact->colour);
+		put_left(&line, start, escape_text(p->arena, fact->text), COLOUR_PLAIN);
+		fputc('\n', p->out);
+	}
+}
+
+static bool is_aligned_left(const struct table_column *column)
+{
+	return column->content == NAMES || column->content == PHRASES;
+}
+
+static const char *cell_text(struct arena *arena, const struct table *table, size_t index)
+{
+	const enum content content = table->columns[index % table->column_count].content;
+	const char *text = table->cells[index].text;
+
+	if (index < table->column_count && table->layout == LAYOUT_FITTED)
+		return escape_word(arena, text);
+	if (content == NUMBERS || !text)
+		return text;
+	return content == PHRASES ? escape_text(arena, text) : escape_word(arena, text);
+}
+
+static void print_fixed(struct printer *p, const struct table *table)
+{
+	for (size_t first = 0; first < table->cell_count; first += table->column_count) {
+		struct text_line line = {p, 0};
+
+		for (size_t i = 0; i < table->column_count; i++) {
+			const struct table_column *column = &table->columns[i];
+			const char *text = cell_text(p->arena, table, first + i);
+			const enum colour colour = table->cells[first + i].colour;
+
+			if (text && is_aligned_left(column))
+				put_left(&line, MAX(column->position, i ? line.cursor + GAP : 0),
+				         text, colour);
+			else if (text)
+				put_right(&line, column->position, text, colour);
+		}
+		fputc('\n', p->out);
+		if (!first && table->layout == LAYOUT_RULED)
+			fputs("----------------------------------------    ----------------    "
+			      "----------------\n",
+			      p->out);
+	}
+}
+
+/* A table with its cells escaped, and each column as wide as its contents. */
+struct fitted_table {
+	const struct table *table;
+	const char **texts;
+	size_t *widths; /* with the gap before the column; 0 for one that is left out */
+	size_t room;
+};
+
+static struct fitted_table fit(const struct printer *p, const struct table *table)
+{
+	const struct fitted_table fitted = {table,
+	                                    ARENA_NEW(p->arena, const char *, table->cell_count),
+	                                    ARENA_NEW(p->arena, size_t, table->column_count),
+	                                    p->terminal_width ?: WIDTH_OFF_TERMINAL};
+
+	for (size_t i = 0; i < table->cell_count; i++) {
+		const struct table_column *column = &table->columns[i % table->column_count];
+		size_t *width = &fitted.widths[i % table->column_count];
+
+		fitted.texts[i] = cell_text(p->arena, table, i) ?: "-";
+		if (column->is_filled)
+			*width = MAX(*width,
+			             GAP + MAX(text_width(fitted.texts[i]), column->least_width));
+	}
+	return fitted;
+}
+
+static size_t width_of(const struct fitted_table *fitted, size_t first, size_t end)
+{
+	size_t width = 0;
+
+	for (size_t i = first; i < end; i++)
+		width += fitted->widths[i];
+	return width;
+}
+
+static bool fits(const struct fitted_table *fitted)
+{
+	return width_of(fitted, 0, fitted->table->column_count) <= fitted->room;
+}
+
+/* Where the columns from `first` on have to wrap. */
+static size_t wrap_point(const struct fitted_table *fitted, size_t first)
+{
+	const struct table *table = fitted->table;
+	const size_t keys = width_of(fitted, 0, table->keys);
+	size_t end = first;
+
+	for (size_t used = 0; end < table->column_count; used += fitted->widths[end++])
+		if (table->keys && used && fitted->widths[end] &&
+		    keys + used + fitted->widths[end] > fitted->room)
+			break;
+	return end;
+}
+
+/* Prints the keys and the columns from `first` to `end`, of the row that starts at that cell. */
+static void print_row(struct printer *p, const struct fitted_table *fitted, size_t row,
+                      size_t first, size_t end)
+{
+	const struct table *table = fitted->table;
+	struct text_line line = {p, 0};
+
+	for (size_t i = 0, edge = 0; i < end; i++) {
+		const char *text = fitted->texts[row + i];
+
+		if (!fitted->widths[i] || (i >= table->keys && i < first))
+			continue;
+		if (row && !i && table->row_per_measure)
+			text = arena_format(p->arena, "%s:", text);
+		if (is_aligned_left(&table->columns[i]))
+			put_left(&line, edge + GAP, text, table->cells[row + i].colour);
+		else
+			put_right(&line, edge + fitted->widths[i], text,
+			          table->cells[row + i].colour);
+		edge += fitted->widths[i];
+	}
+	fputc('\n', p->out);
+}
+
+static void print_fitted(struct printer *p, const struct fitted_table *fitted, bool with_headings)
+{
+	const struct table *table = fitted->table;
+
+	for (size_t first = table->keys, end = 0; end < table->column_count; first = end) {
+		if (end)
+			fputc('\n', p->out);
+		end = wrap_point(fitted, first);
+		for (size_t row = with_headings ? 0 : table->column_count; row < table->cell_count;
+		     row += table->column_count)
+			print_row(p, fitted, row, first, end);
+	}
+	if (table->has_marks && !p->marks_explained) {
+		fputs("  (" MARKS_EXPLAINED ")\n", p->out);
+		p->marks_explained = true;
+	}
+}
+
+static void print_block(struct printer *p, const struct block *block)
+{
+	fputc('\n', p->out);
+	if (block->table.layout != LAYOUT_FITTED) {
+		print_fixed(p, &block->table);
+		return;
+	}
+	if (block->title)
+		print_title(p, arena_format(p->arena, "%s:", block->title));
+	print_facts(p, block);
+	if (block->kind == BLOCK_TABLE) {
+		const struct fitted_table fitted = fit(p, &block->table);
+
+		print_fitted(p, &fitted, true);
+	}
+}
+
+void text_print(struct printer *p, const struct document *document)
+{
+	p->marks_explained = false; /* -I may have explained them, but far above */
+	fputc('\n', p->out);
+	print_title(p, "---------------------------   performance counters   "
+	               "---------------------------");
+	for (size_t i = 0; i < document->block_count; i++)
+		if (!block_is_empty(document->blocks[i]))
+			print_block(p, document->blocks[i]);
+}
+
+/* Whether it is an event of a group whose metrics can stand for it. */
+static bool is_operand(const struct result *result, size_t column)
+{
+	if (result->measure_count == result->event_count ||
+	    result->columns[result->event_count].implied)
+		return false;
+	for (size_t i = 0; i < result->legend_count; i++)
+		for (size_t k = 0; k < result->legends[i].column_count; k++)
+			if (result->legends[i].columns[k] == column)
+				return true;
+	return false;
+}
+
+/* This depends on nothing that changes during the run, so every line has the same columns. */
+static bool is_shown_live(const struct result *result, const struct row *total, size_t index,
+                          bool compact)
+{
+	const struct column *column = &result->columns[index];
+
+	return total->cells[index].status < STATUS_NOT_SUPPORTED && !column->unasked &&
+	       !column->total_only && !(compact && is_operand(result, index));
+}
+
+static void add_live_column(struct table *table, const char *heading, size_t least_width)
+{
+	struct table_column *column = table_add_column(table, heading, NUMBERS);
+
+	column->least_width = least_width;
+	column->is_filled = true;
+}
+
+static struct table live_headings(struct printer *p, const struct row *total, bool compact)
+{
+	const struct result *result = p->result;
+	struct table table = {.arena = p->arena};
+
+	add_live_column(&table, "time_s", STEADY_WIDTH);
+	if (total->children.count)
+		table_add_column(&table, "where", NAMES);
+	for (size_t i = 0; i < result->measure_count; i++)
+		if (is_shown_live(result, total, i, compact))
+			add_live_column(&table, column_heading(p->arena, &result->columns[i], NULL),
+			                total->children.count ? 0 : STEADY_WIDTH);
+	return table;
+}
+
+/* A line for the interval, or with a breakdown a small table. */
+static struct table live_table(struct printer *p, const struct interval *interval)
+{
+	const struct result *result = p->result;
+	const struct row *total = interval->row;
+	const char *time = arena_format(p->arena, "%.6f", interval->end_s);
+	struct table table = live_headings(p, total, false);
+	bool compact = false;
+
+	if (total->children.count) {
+		const struct fitted_table headings = fit(p, &table);
+
+		compact = !fits(&headings);
+		table = live_headings(p, total, compact);
+	}
+	for (size_t i = 0; i <= total->children.count; i++) {
+		const struct row *row =
+			i < total->children.count ? total->children.items[i] : total;
+
+		table_add(&table, time);
+		if (total->children.count)
+			table_add(&table, row == total ? "all" : row_label(p->arena, row));
+		for (size_t k = 0; k < result->measure_count; k++)
+			if (is_shown_live(result, total, k, compact))
+				table_add_value(&table, &result->columns[k], row->cells[k].value,
+				                row->cells[k].status);
+	}
+	return table;
+}
+
+void text_interval(struct printer *p, const struct interval *interval)
+{
+	struct table table = live_table(p, interval);
+	const struct fitted_table fitted = fit(p, &table);
+	const bool has_rows = interval->row->children.count;
+	/* Only a terminal has an edge, and scrolls the headings out of sight. */
+	const bool wraps = p->terminal_width && !fits(&fitted);
+	const bool scrolled = p->terminal_width && p->intervals % LINES_PER_HEADING == 0;
+
+	if (wraps)
+		table.keys = has_rows ? 2 : 1;
+	if (p->intervals && (wraps || has_rows))
+		fputc('\n', p->out);
+	print_fitted(p, &fitted, !p->intervals || scrolled || wraps || has_rows);
 }

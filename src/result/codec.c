@@ -39,6 +39,13 @@ bool codec_has(const struct codec *codec, const char *key, bool present)
 	return !codec->error && find(codec, key);
 }
 
+size_t codec_length(const struct codec *codec, const char *key)
+{
+	const struct json *list = codec->error ? NULL : find(codec, key);
+
+	return list && list->type == JSON_ARRAY ? list->count : 0;
+}
+
 static const char *label(const char *key)
 {
 	return key ? key : "this value";

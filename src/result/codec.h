@@ -33,6 +33,9 @@ bool codec_require(struct codec *codec, bool truth, const char *format, ...) PRI
 /* For what may be left out: `present` when writing, and whether it is there when reading. */
 bool codec_has(const struct codec *codec, const char *key, bool present);
 
+/* When reading, the length of a list that is still to come; 0 if there is none. */
+size_t codec_length(const struct codec *codec, const char *key);
+
 void codec_object(struct codec *codec, const char *key);
 /* Returns the length: `count` when writing. */
 size_t codec_list(struct codec *codec, const char *key, size_t count);

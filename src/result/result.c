@@ -1,42 +1,62 @@
 #include "result/result.h"
 
-#include <math.h>
+#include <errno.h>
+#include <linux/perf_event.h>
 #include <string.h>
+
+#include "counter/refusal.h"
+
+#define ALL_ROWS (~0U)
+
+const struct row_type row_types[ROW_KINDS] = {
+#define PLACE(name)                                                                            \
+	{                                                                                      \
+		name, "breakdown", "per " name, ROW_TOTAL, .is_share = true, .is_place = true, \
+							   .has_id = true                      \
+	}
+	[ROW_CPU] = PLACE("cpu"),
+	[ROW_CORE] = PLACE("core"),
+	[ROW_SOCKET] = PLACE("socket"),
+	[ROW_NODE] = PLACE("node"),
+	[ROW_THREAD] = {"thread", "breakdown", "per thread", ROW_TOTAL, .is_share = true,
+                        .has_id = true},
+	[ROW_PROCESS] = {"process", "breakdown", "per process", ROW_TOTAL, .is_share = true,
+                         .has_id = true},
+	[ROW_RANK] = {"rank", "breakdown", "per rank", ROW_TOTAL, .has_id = true,
+                      .has_own_time = true},
+	[ROW_REGION] = {"region", "regions", "regions", ROW_TOTAL, .has_own_time = true,
+                        .is_compared = true},
+	[ROW_REGION_THREAD] = {"thread", "threads", "regions, per thread", ROW_REGION,
+                               .is_share = true, .has_id = true, .has_own_time = true},
+	[ROW_TOTAL] = {"total", .parent = ROW_KINDS, .is_compared = true},
+};
+
+static const struct column resource_columns[RESOURCES] = {
+#define USAGE(json_key) .key = (json_key), .row_kinds = 1 << ROW_TOTAL
+	[RESOURCE_CALLS] = {.key = "calls", .row_kinds = 1 << ROW_REGION | 1 << ROW_REGION_THREAD},
+	[RESOURCE_TIME] = {.name = "time_s",
+                           .key = "elapsed_s",
+                           .row_kinds = ALL_ROWS,
+                           .is_compared = true,
+                           .is_real = true,
+                           .is_maximum = true},
+	[RESOURCE_THREAD_TIME] = {.key = "thread_time_s",
+                                  .row_kinds = 1 << ROW_REGION,
+                                  .is_real = true},
+	[RESOURCE_USER_TIME] = {USAGE("user_s"), .is_real = true},
+	[RESOURCE_SYSTEM_TIME] = {USAGE("system_s"), .is_real = true},
+	[RESOURCE_REAL_TIME] = {USAGE("real_s"), .is_real = true, .is_maximum = true},
+	[RESOURCE_MINOR_FAULTS] = {USAGE("minor_faults")},
+	[RESOURCE_MAJOR_FAULTS] = {USAGE("major_faults")},
+	[RESOURCE_VOLUNTARY_SWITCHES] = {USAGE("voluntary_switches")},
+	[RESOURCE_INVOLUNTARY_SWITCHES] = {USAGE("involuntary_switches")},
+	[RESOURCE_PEAK_MEMORY] = {USAGE("peak_kib"), .name = "peak_KiB", .is_compared = true,
+                                  .is_maximum = true},
+};
 
 const char *const status_names[] = {"exact",         "estimated",     "incomplete", "not-counted",
                                     "not-supported", "not-permitted", NULL};
-const char *const row_kind_names[] = {"cpu",    "core",    "socket", "node",
-                                      "thread", "process", "rank",   NULL};
-const char *const verdict_names[] = {"same", "lower", "higher", "inconclusive", NULL};
-const char *const measure_kind_names[] = {"event", "metric", "resource", NULL};
-const char *const outcome_names[] = {"passed", "failed", "unjudged", NULL};
 const char *const scope_names[] = {"none", "user", "kernel", "user+kernel", NULL};
-
-const char *status_name(enum status status)
-{
-	return status_names[status];
-}
-
-const char *row_kind_name(enum row_kind kind)
-{
-	return row_kind_names[kind];
-}
-
-const char *verdict_name(enum verdict verdict)
-{
-	return verdict_names[verdict];
-}
-
-const char *column_scope(const struct column *column)
-{
-	return scope_names[column_scope_index(column)];
-}
-
-bool columns_count_alike(const struct column *a, const struct column *b)
-{
-	return column_scope_index(a) == column_scope_index(b) && a->total_only == b->total_only &&
-	       !strcmp(a->unit, b->unit);
-}
 
 void result_init(struct result *result, struct arena *arena)
 {
@@ -44,206 +64,200 @@ void result_init(struct result *result, struct arena *arena)
 		.arena = arena,
 		.host = {.name = "", .cpu = "", .kernel = "", .rank = -1, .ranks = -1},
 		.exit_code = -1,
-		.cycles_column = NO_INDEX};
+		.cycles_column = NO_INDEX,
+		.notes.arena = arena};
 }
 
-static const char *past_number(const char *text)
+void result_make_columns(struct result *result, size_t event_count, size_t metric_count)
 {
-	return text + strspn(text, "0123456789.");
+	result->event_count = event_count;
+	result->measure_count = event_count + metric_count;
+	result->column_count = result->measure_count + RESOURCES;
+	result->columns = ARENA_NEW(result->arena, struct column, result->column_count);
+	for (size_t i = 0; i < result->measure_count; i++)
+		result->columns[i] =
+			(struct column){.kind = i < event_count ? COLUMN_EVENT : COLUMN_METRIC,
+		                        .row_kinds = ALL_ROWS,
+		                        .is_compared = true,
+		                        .is_real = i >= event_count};
+	for (enum resource resource = 0; resource < RESOURCES; resource++) {
+		struct column *column = &result->columns[result->measure_count + resource];
+
+		*column = resource_columns[resource];
+		column->kind = COLUMN_RESOURCE;
+		column->name = column->name ?: column->key;
+		column->unit = "";
+	}
+	result->total = row_add(result, NULL, row_make(result, result->arena, ROW_TOTAL));
 }
 
-static bool same_but_for_numbers(const char *a, const char *b)
+/* These are generous: they were measured in a virtual machine, where traps cost most. */
+static double hit_cost_ns(const struct event *event)
 {
-	for (a = past_number(a), b = past_number(b); *a && *a == *b; b = past_number(b + 1))
-		a = past_number(a + 1);
-	return *a == *b;
-}
-
-void result_take_notes(struct result *result, const struct result *other)
-{
-	const size_t earlier = result->notes.count;
-
-	for (size_t i = 0; i < other->notes.count; i++) {
-		const char *note = other->notes.items[i];
-		size_t same = 0;
-
-		while (same < earlier && !same_but_for_numbers(result->notes.items[same], note))
-			same++;
-		if (same == earlier)
-			strings_add(result->arena, &result->notes,
-			            arena_strdup(result->arena, note));
+	if (*event->unit || !event->encoding_count)
+		return 0;
+	switch (event->encodings->type) {
+	case PERF_TYPE_SOFTWARE:
+		return 60;
+	case PERF_TYPE_TRACEPOINT:
+		return 1000;
+	case PERF_TYPE_BREAKPOINT:
+		return 50000;
+	default:
+		return 0;
 	}
 }
 
-void figures_allocate(const struct result *result, struct figures *figures)
+static void describe_event(struct result *result, const struct plan *plan, size_t index)
 {
-	if (!figures->counts)
-		figures->counts = ARENA_NEW(result->arena, struct count, result->column_count);
-	if (!figures->metrics)
-		figures->metrics = ARENA_NEW(result->arena, struct derived, result->metric_count);
+	const struct event *event = &plan->selection->events[index];
+	const struct access *access = &plan->access[index];
+	const unsigned asked = event->modes & (MODE_USER | MODE_KERNEL);
+	struct column *column = &result->columns[index];
+
+	column->name = event->name;
+	column->unit = event->unit;
+	column->description = event->description;
+	column->code = event->code;
+	column->user = access->modes & MODE_USER;
+	column->kernel = access->modes & MODE_KERNEL;
+	column->narrowed = access->narrowed;
+	column->socket_wide = event_is_shared(event);
+	column->is_level = event->is_level;
+	column->unasked = index >= plan->asked_count;
+	column->is_compared = !column->unasked;
+	column->on_core = event_uses_core(event);
+	column->hit_cost_ns = hit_cost_ns(event);
+
+	if (access->status != STATUS_EXACT)
+		result_refuse(result, result->total, index, access);
+	else if (!column->unasked && access->narrowed)
+		NOTE(result, NOTE_USER_MODE_ONLY, .subject = event->name,
+		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
+	else if (!column->unasked && asked && asked != (access->modes & (MODE_USER | MODE_KERNEL)))
+		NOTE(result, NOTE_MODES_NOT_SPLIT, .subject = event->name);
 }
 
-static void count_set(struct count *count, const struct scaled_count *scaled)
+void result_describe_plan(struct result *result, const struct plan *plan)
 {
-	count->value = scaled->value;
-	count->status = scaled->lost_ns ? STATUS_ESTIMATED : STATUS_EXACT;
-	count->coverage = count_coverage(scaled);
-	count->error95 = NAN;
-	count->running_ns = scaled->running_ns;
-	if (isnan(scaled->value))
-		count_degrade(count, STATUS_NOT_COUNTED);
-}
+	const struct selection *selection = plan->selection;
 
-void figures_set(const struct result *result, struct figures *figures,
-                 const struct scaled_count *counts, double elapsed_s)
-{
-	figures_allocate(result, figures);
-	figures->elapsed_s = elapsed_s;
-	for (size_t i = 0; i < result->column_count; i++) {
-		const enum status overall = result->total.counts[i].status;
+	result_make_columns(result, selection->event_count, selection->metric_count);
+	result->cycles_column = plan->cycles_column;
+	for (size_t i = 0; i < selection->event_count; i++)
+		describe_event(result, plan, i);
+	for (size_t i = 0; i < selection->metric_count; i++) {
+		const struct metric *metric = &selection->metrics[i];
+		struct column *column = &result->columns[result->event_count + i];
 
-		count_set(&figures->counts[i], &counts[i]);
-		if (overall >= STATUS_NOT_SUPPORTED)
-			count_degrade(&figures->counts[i], overall);
+		column->name = metric->name;
+		column->unit = metric->unit;
+		column->formula = metric->formula;
+		column->implied = metric->implied;
 	}
+	for (size_t i = 0; i < selection->bundle_count; i++) {
+		const struct bundle *bundle = &selection->bundles[i];
+
+		if (bundle->name)
+			*ARENA_PUSH(result->arena, result->legends, result->legend_count) =
+				(struct legend){bundle->name, bundle->asked_as, bundle->events,
+			                        bundle->event_count};
+	}
+	for (size_t i = 0; i < selection->notes.count; i++)
+		NOTE(result, NOTE_TEXT, .cause = selection->notes.items[i]);
 }
 
-void count_degrade(struct count *count, enum status status)
+void result_refuse(struct result *result, struct row *row, size_t event,
+                   const struct access *access)
 {
-	count->status = MAX(count->status, status);
-	if (status_has_value(count->status))
-		return;
-	count->value = count->error95 = NAN;
-	count->coverage = 0;
-	count->running_ns = 0;
-	count->stats = (struct stats){0};
-	count->detail = NULL;
+	row->cells[event].status = MAX(row->cells[event].status, access->status);
+	if (access->reason && !result->columns[event].unasked)
+		NOTE(result, NOTE_REFUSED, .subject = result->columns[event].name,
+		     .cause = access->reason);
 }
 
-void figures_degrade(const struct result *result, struct figures *figures, enum status status)
+void result_mark_partial(struct result *result)
+{
+	for (size_t i = 0; i < result->event_count; i++)
+		if (!result->columns[i].total_only && !result->columns[i].socket_wide)
+			result->total->cells[i].flaws |= FLAW_PARTIAL;
+}
+
+bool columns_count_alike(const struct column *a, const struct column *b)
+{
+	return column_scope(a) == column_scope(b) && a->total_only == b->total_only &&
+	       !strcmp(a->unit, b->unit);
+}
+
+struct row *row_make(const struct result *result, struct arena *arena, enum row_kind kind)
+{
+	struct row *row = ARENA_NEW(arena, struct row, 1);
+
+	row->kind = kind;
+	row->cells = ARENA_NEW(arena, struct cell, result->column_count);
+	row->resources = row->cells + result->measure_count;
+	row_clear(result, row);
+	return row;
+}
+
+struct row *row_make_like(const struct result *result, struct arena *arena, const struct row *model)
+{
+	struct row *row = row_make(result, arena, model->kind);
+
+	row->id = model->id;
+	row->name = model->name ? arena_strdup(arena, model->name) : NULL;
+	row->socket = model->socket;
+	row->die = model->die;
+	row->cpus = model->cpus;
+	return row;
+}
+
+struct row *row_add(struct result *result, struct row *parent, struct row *row)
+{
+	row->parent = parent;
+	if (parent)
+		*ARENA_PUSH(result->arena, parent->children.items, parent->children.count) = row;
+	*ARENA_PUSH(result->arena, result->rows.items, result->rows.count) = row;
+	return row;
+}
+
+void row_clear(const struct result *result, struct row *row)
 {
 	for (size_t i = 0; i < result->column_count; i++)
-		count_degrade(&figures->counts[i], status);
+		row->cells[i] = (struct cell){.value = NAN, .error95 = NAN};
 }
 
-/* How far the value moves when one operand is off by its bound; NAN if that is unknown. */
-static double sensitivity(const struct formula *formula, double *values, double seconds,
-                          size_t operand, double error95)
+void cell_set_count(struct cell *cell, const struct scaled_count *count)
 {
-	const double middle = values[operand], value = formula_eval(formula, values, seconds);
-
-	values[operand] = middle + error95;
-
-	const double up = fabs(formula_eval(formula, values, seconds) - value);
-
-	values[operand] = MAX(middle - error95, 0);
-
-	const double down = fabs(formula_eval(formula, values, seconds) - value);
-
-	values[operand] = middle;
-	return isnan(up + down) ? NAN : MAX(up, down);
+	cell->value = count_value(count);
+	cell->coverage = count_coverage(count);
+	cell->running_ns = count->running_ns;
+	if (count->lost_ns)
+		cell->flaws |= isnan(cell->value) ? FLAW_NO_COUNTER : FLAW_MULTIPLEXED;
+	if (count->missed_core_type)
+		cell->flaws |= FLAW_CORE_TYPE;
 }
 
-/* The operands' errors may go together, so their effects are added in full. */
-static void derive(struct derived *derived, const struct formula *formula,
-                   const struct figures *figures, double *values)
+void row_set_counts(const struct result *result, struct row *row, const struct scaled_count *counts,
+                    double elapsed_s)
 {
-	const size_t *operands;
-	const size_t operand_count = formula_operands(formula, &operands);
-	double error95 = 0;
-
-	derived->status = STATUS_EXACT;
-	for (size_t i = 0; i < operand_count; i++) {
-		const struct count *count = &figures->counts[operands[i]];
-
-		derived->status = MAX(derived->status, count->status);
-		if (count->status == STATUS_ESTIMATED)
-			error95 += sensitivity(formula, values, figures->elapsed_s, operands[i],
-			                       count->error95);
-	}
-	derived->value = formula_eval(formula, values, figures->elapsed_s);
-	derived->error95 = derived->status == STATUS_ESTIMATED ? error95 : NAN;
+	row->resources[RESOURCE_TIME].value = elapsed_s;
+	for (size_t i = 0; i < result->event_count; i++)
+		cell_set_count(&row->cells[i], &counts[i]);
 }
 
-void figures_derive(const struct result *result, struct figures *figures)
+void row_add_flaw(const struct result *result, struct row *row, enum flaw flaw)
 {
-	struct arena scratch = {0};
-
-	if (!result->metric_count)
-		return;
-
-	double *values = ARENA_NEW(&scratch, double, result->column_count);
-
-	figures_allocate(result, figures);
-	for (size_t i = 0; i < result->column_count; i++)
-		values[i] = (double)figures->counts[i].value;
-	for (size_t i = 0; i < result->metric_count; i++)
-		derive(&figures->metrics[i], result->metrics[i].formula, figures, values);
-	arena_free(&scratch);
+	for (size_t i = 0; i < result->event_count; i++)
+		row->cells[i].flaws |= flaw;
 }
 
-/* A saved run keeps whole numbers in full and others as doubles, and must report the same. */
-static void finish(const struct result *result, struct figures *figures)
+struct rows rows_of_kind(struct arena *arena, const struct rows *rows, enum row_kind kind)
 {
-	for (size_t i = 0; i < result->column_count; i++) {
-		struct count *count = &figures->counts[i];
+	struct rows found = {0};
 
-		count_degrade(count, count->status);
-		if (count->value != truncl(count->value) || count->value >= 0x1p64L)
-			count->value = (double)count->value;
-	}
-	figures_derive(result, figures);
-}
-
-static void finish_row(const struct result *result, struct row *row)
-{
-	for (size_t i = 0; i < result->column_count; i++)
-		if (result->total.counts[i].status > STATUS_ESTIMATED)
-			count_degrade(&row->figures.counts[i], result->total.counts[i].status);
-	finish(result, &row->figures);
-}
-
-static void drop_valueless_ratios(struct result *result)
-{
-	const struct count *counts = result->total.counts;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < result->ratio_count; i++) {
-		const struct ratio ratio = result->ratios[i];
-
-		if (status_has_value(counts[ratio.a].status) &&
-		    status_has_value(counts[ratio.b].status))
-			result->ratios[kept++] = ratio;
-	}
-	result->ratio_count = kept;
-}
-
-static void drop_valueless_plots(struct result *result)
-{
-	const size_t columns = result->column_count;
-
-	for (size_t i = 0; i < columns + result->metric_count; i++) {
-		if (i < columns ? status_has_value(result->total.counts[i].status) &&
-		                          !result->columns[i].total_only
-		                : status_has_value(result->total.metrics[i - columns].status))
-			continue;
-		for (size_t j = 0; j < result->timeline.slice_count; j++)
-			result->timeline.slices[j].cells[i] = (struct timeline_cell){NAN, NAN, NAN};
-	}
-}
-
-void result_derive(struct result *result)
-{
-	finish(result, &result->total);
-	for (size_t i = 0; i < result->row_count; i++)
-		finish_row(result, &result->rows[i]);
-	for (size_t i = 0; i < result->region_count; i++) {
-		struct region *region = &result->regions[i];
-
-		finish(result, &region->figures);
-		for (size_t j = 0; j < region->thread_count; j++)
-			finish(result, &region->threads[j].figures);
-	}
-	drop_valueless_ratios(result);
-	drop_valueless_plots(result);
+	for (size_t i = 0; i < rows->count; i++)
+		if (rows->items[i]->kind == kind)
+			*ARENA_PUSH(arena, found.items, found.count) = rows->items[i];
+	return found;
 }

@@ -1,63 +1,20 @@
-/* What every mode ends in, and all that any format needs. A missing number is NAN. */
+/*
+ * The table that every mode ends in, and that every format is printed from.
+ *
+ * Its columns are the events, then the metrics, then the resources such as time and memory. Its
+ * rows form a tree: the total is the root, and CPUs, tasks, ranks and regions lie below it. Every
+ * row has one cell for each column. Collectors put counts into cells, together with what they know
+ * to be wrong with them. result_finish() then turns that into statuses, bounds, metrics and notes.
+ * saved.h writes the table as JSON and reads it back. A missing number is NAN.
+ */
 #pragma once
 
-#include <stdbool.h>
+#include <math.h>
 
-#include "analysis/timeline.h"
-#include "base/text.h"
-#include "counter/count.h"
-#include "metric/selection.h"
-#include "result/histogram.h"
-#include "result/spread.h"
-
-/* What an event is. Its counts are in struct figures, at the same index. */
-struct column {
-	const char *name, *unit, *description, *code;
-	bool user, kernel;  /* the modes really counted */
-	bool narrowed;      /* to user mode, for lack of privilege: perf's formats append :u */
-	bool socket_wide;   /* counts the whole socket, whatever else runs there */
-	bool total_only;    /* no counter gave it, so it has no intervals */
-	bool is_level;      /* a reading, such as a temperature: averaged, never added over time */
-	bool unasked;       /* the cycles column, added by pcount; comes last and has no row */
-	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */
-};
-
-/* Interval statistics that only the whole run's counts have. */
-struct detail {
-	struct stats per_cycle;
-	struct histogram *histogram; /* may be NULL */
-};
-
-struct count {
-	long double value;
-	enum status status;
-	double coverage;       /* the share of the time that it was counted, 0 to 1 */
-	double error95;        /* for an estimate; NAN if the data is too thin */
-	uint64_t running_ns;   /* perf's formats show it */
-	struct stats stats;    /* over intervals; in a region, over calls */
-	struct detail *detail; /* NULL but in a result's total */
-	struct spread *spread; /* NULL but in a series or a job */
-};
-
-struct derived {
-	double value;
-	enum status status; /* the worst of its operands' */
-	double error95;
-	struct spread *spread;
-};
-
-/* The numbers of one thing: the run, an interval, a CPU, a thread, a region. */
-struct figures {
-	double elapsed_s;        /* what rates and `time` are taken over */
-	struct count *counts;    /* one per column */
-	struct derived *metrics; /* one per metric */
-};
-
-/* Both orders of a pair of columns: [0] is a/b and [1] is b/a. */
-struct ratio {
-	size_t a, b;
-	struct stats stats[2];
-};
+#include "counter/plan.h"
+#include "machine/host.h"
+#include "result/notes.h"
+#include "result/stats.h"
 
 enum row_kind {
 	ROW_CPU,
@@ -67,93 +24,161 @@ enum row_kind {
 	ROW_THREAD,
 	ROW_PROCESS,
 	ROW_RANK,
+	ROW_REGION,
+	ROW_REGION_THREAD,
+	ROW_TOTAL,
 	ROW_KINDS
 };
 
-/* A share of the total. The rows of one kind add up to it. */
+/* Sets of kinds, one bit for each. */
+enum {
+	ROWS_OF_CPUS = 1 << ROW_CPU | 1 << ROW_CORE | 1 << ROW_SOCKET | 1 << ROW_NODE,
+	ROWS_OF_TASKS = 1 << ROW_THREAD | 1 << ROW_PROCESS,
+};
+
+/* All that finishing, merging, comparing, saving and printing need to know of a kind of row. */
+struct row_type {
+	const char *name; /* "cpu" */
+	const char *list; /* the key of the JSON list that holds such rows, within their parent */
+	const char *title;
+	enum row_kind parent;
+	bool is_share;     /* such rows add up to their parent, and are no better than it is */
+	bool is_place;     /* it is a set of CPUs, and its id is the same in every run */
+	bool has_id;       /* otherwise it is known by its name alone */
+	bool has_own_time; /* otherwise its elapsed time is the run's */
+	/* It is merged over ranks, has a spread over runs, and can be compared and gated. */
+	bool is_compared;
+};
+
+extern const struct row_type row_types[ROW_KINDS];
+
+enum column_kind { COLUMN_EVENT, COLUMN_METRIC, COLUMN_RESOURCE };
+
+/* The last columns of every table, in this order. */
+enum resource {
+	RESOURCE_CALLS,
+	RESOURCE_TIME,        /* what rates are taken over; a region's is its slowest thread's */
+	RESOURCE_THREAD_TIME, /* the wall time inside a region, summed over threads */
+	/* From wait4. They are NAN if there was no command. */
+	RESOURCE_USER_TIME,
+	RESOURCE_SYSTEM_TIME,
+	RESOURCE_REAL_TIME, /* the command's life, which -D and --for do not shorten */
+	RESOURCE_MINOR_FAULTS,
+	RESOURCE_MAJOR_FAULTS,
+	RESOURCE_VOLUNTARY_SWITCHES,
+	RESOURCE_INVOLUNTARY_SWITCHES,
+	RESOURCE_PEAK_MEMORY,
+	RESOURCES
+};
+
+struct column {
+	enum column_kind kind;
+	const char *name, *unit;
+	unsigned row_kinds; /* the kinds of row that can have a value, one bit for each */
+	bool is_compared;   /* it has a spread over runs, and can be compared and gated */
+	bool is_real;       /* it is printed with decimals, as it is not a count */
+
+	/* Events: */
+	const char *description, *code;
+	bool user, kernel;  /* the modes that were really counted */
+	bool narrowed;      /* to user mode, for lack of privilege: perf's formats append :u */
+	bool socket_wide;   /* it counts the whole socket, whatever else runs there */
+	bool total_only;    /* no counter gave it, so it has no intervals */
+	bool is_level;      /* a reading such as a temperature: averaged, never added over time */
+	bool unasked;       /* the cycles column that pcount added; it is the last event */
+	bool on_core;       /* it takes one of the core's counters; not saved */
+	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */
+
+	/* Metrics: */
+	const struct formula *formula;
+	bool implied; /* an obvious ratio, which no group or --metric asked for */
+
+	/* Resources: */
+	const char *key; /* in JSON */
+	bool is_maximum; /* a job's value is the greatest of its ranks', and not their sum */
+};
+
+/* How an event varied over the run's intervals or a region's calls, or a metric over intervals. */
+struct distribution {
+	struct stats stats;
+	struct stats per_cycle;      /* only in the total */
+	struct histogram *histogram; /* only in the total, and may be NULL */
+};
+
+/* What is known to be wrong with a count. finish.c gives each flaw its status and its note. */
+enum flaw {
+	FLAW_MULTIPLEXED = 1 << 0,
+	FLAW_FEW_SAMPLES = 1 << 1,   /* too few for a bound */
+	FLAW_SLOWS_PROGRAM = 1 << 2, /* so much that no bound holds */
+	FLAW_TRACING = 1 << 3,       /* the tracer's stops may have moved it by over 1% */
+	FLAW_CORE_TYPE = 1 << 4,     /* some work ran on a type of core that lacks the event */
+	FLAW_PARTIAL = 1 << 5,       /* it misses some work; whoever knows why adds the note */
+	FLAW_NO_COUNTER = 1 << 6,
+	FLAW_NEVER_STARTED = 1 << 7, /* the run ended before the delay of -D */
+};
+
+struct cell {
+	long double value;
+	/* Until the table is finished, only the kernel's refusals stand here. */
+	enum status status;
+	unsigned flaws;
+	double coverage;      /* the share of the time that it was counted, from 0 to 1 */
+	double error95;       /* the bound of an estimate; NAN if there is none */
+	double tracing_error; /* how far the tracer's stops may have moved it */
+	uint64_t running_ns;  /* perf's formats show it */
+	struct distribution *distribution; /* may be NULL */
+	struct spread *spread;             /* only in a series or a job */
+};
+
+struct rows {
+	struct row **items;
+	size_t count;
+};
+
 struct row {
 	enum row_kind kind;
 	long id;
-	const char *name; /* a task's, or a rank's host; else NULL */
-	long socket, die; /* of a CPU or core */
-	size_t cpus;      /* how many it covers; 0 for tasks */
-	struct figures figures;
+	const char *name; /* a task's or a region's, or a rank's host; else NULL */
+	long socket, die; /* of a place */
+	size_t cpus;      /* how many a place covers */
+	struct row *parent;
+	struct rows children;
+	struct cell *cells;     /* one for each column */
+	struct cell *resources; /* the last of those cells, by enum resource */
 };
 
-struct region_thread {
-	long id;
-	const char *name;
-	uint64_t calls;
-	struct figures figures;
+/* Both orders of a pair of events, over the intervals: [0] is a/b and [1] is b/a. */
+struct ratio {
+	size_t a, b;
+	struct stats stats[2];
 };
 
-struct region {
-	const char *name;
-	uint64_t calls;
-	double thread_time_s;   /* wall time inside it, summed over threads */
-	struct figures figures; /* elapsed_s is that of the thread that spent longest inside */
-	struct spread *elapsed; /* NULL but in a series or a job */
-	struct region_thread *threads; /* with --per-thread */
-	size_t thread_count;
+/* An event's rate per second, or a metric's value. All three are NAN where there was none. */
+struct timeline_cell {
+	double mean;     /* over the slice */
+	double min, max; /* over its intervals, so that one spike survives any merging */
 };
 
-/* A group of -g, for the legend. */
+struct timeline_slice {
+	double start_s, end_s;
+	struct timeline_cell *cells; /* one for each event and metric */
+};
+
+struct timeline {
+	struct timeline_slice *slices;
+	size_t slice_count;
+};
+
+/* A group of -g, and its events. */
 struct legend {
 	const char *name, *asked_as;
 	size_t *columns;
 	size_t column_count;
 };
 
-enum verdict { VERDICT_SAME, VERDICT_LOWER, VERDICT_HIGHER, VERDICT_INCONCLUSIVE };
-enum measure_kind { MEASURE_EVENT, MEASURE_METRIC, MEASURE_RESOURCE };
-
-/* One measure, compared. Changes are fractions of `before`. */
-struct change {
-	enum measure_kind kind;
-	const char *name, *unit;
-	const char *region; /* NULL for the whole run */
-	enum status status; /* the worse side's */
-	double before, after, change, low, high;
-	enum verdict verdict;
-	uint64_t runs_needed; /* to settle an inconclusive one; 0 if unknown */
-};
-
-struct comparison {
-	struct strings command; /* the "after" side */
-	const char *baseline;   /* the file that is the "before" side; NULL: the first command is */
-	size_t runs_before, runs_after;
-	struct change *changes;
-	size_t change_count;
-};
-
-enum gate_outcome {
-	GATE_PASSED,
-	GATE_FAILED,
-	GATE_UNJUDGED /* what it names could not be measured or compared */
-};
-
-struct gate {
-	const char *rule;   /* as given to --fail-if */
-	const char *reason; /* what was found, in words */
-	enum gate_outcome outcome;
-};
-
-struct host {
-	const char *name, *cpu, *kernel;
-	double mhz;       /* 0 if unknown */
-	long rank, ranks; /* from the job's launcher; -1 if unknown */
-	const char *job;  /* NULL if unknown */
-};
-
-struct usage {
-	double user_s, system_s;
-	double real_s; /* the command's life, which -D and --for do not shorten */
-	double minor_faults, major_faults, voluntary_switches, involuntary_switches, peak_kib;
-};
-
 struct sampling {
-	double rate_hz;    /* 0: the run is one interval, or `every` applies */
-	const char *every; /* --every's argument, or NULL */
+	double rate_hz;    /* 0 if the run is one interval, or under --every */
+	const char *every; /* the argument of --every, or NULL */
 	uint64_t taken, missed;
 };
 
@@ -167,55 +192,124 @@ struct result {
 	const char *exit_of;        /* in a series, what ended so if not the command; else NULL */
 	struct sampling sampling;
 	int stats_level; /* the -Stats that the run was made with */
+	bool pinned;     /* by -C */
+	size_t runs;     /* of a series, whose values are means; else 0 */
+	size_t ranks;    /* of a merged job, whose values are sums; else 0 */
 
 	struct column *columns;
 	size_t column_count;
+	size_t event_count;   /* the metrics begin here */
+	size_t measure_count; /* events and metrics; the resources begin here */
 	size_t cycles_column; /* what "per cycle" divides by; NO_INDEX if nothing does */
-	struct metric *metrics;
-	size_t metric_count;
 	struct legend *legends;
 	size_t legend_count;
 
-	struct figures total;
+	struct row *total;
+	struct rows rows; /* all of them, each after its parent */
+	/* The time in which new tasks may have biased the multiplexing; see collect/fork_bias.c. */
+	double fork_bias_ns;
+
 	struct ratio *ratios;
 	size_t ratio_count;
 	struct timeline timeline;
-	struct row *rows; /* by kind */
-	size_t row_count;
-	bool pinned; /* -C: the CPU rows are shown as columns */
-	struct region *regions;
-	size_t region_count;
-	struct usage *usage; /* NULL without a command */
-
-	size_t runs;                       /* of a series, whose values are means; else 0 */
-	size_t ranks;                      /* of a merged job, whose values are sums; else 0 */
-	struct spread *elapsed, *peak_kib; /* NULL but in a series or a job */
-	struct comparison *comparisons;
+	struct comparison *comparisons; /* see findings.h */
 	size_t comparison_count;
 	struct gate *gates;
 	size_t gate_count;
-	struct strings notes;
+	struct notes notes;
 };
 
-/* "exact", "cpu", "lower": the words of every format. Each list ends with NULL. */
+/* One interval, for the outputs that are written as the run goes. */
+struct interval {
+	double end_s;
+	long thread;     /* under --every, whose interval it is; else 0 */
+	struct row *row; /* a total, with the breakdown as its children */
+};
+
+/* The words of every format, such as "exact" and "user+kernel". Each list ends with NULL. */
 extern const char *const status_names[];
-extern const char *const row_kind_names[];
-extern const char *const verdict_names[];
-extern const char *const measure_kind_names[];
-extern const char *const outcome_names[];
 extern const char *const scope_names[];
 
-const char *status_name(enum status status);
-const char *row_kind_name(enum row_kind kind);
-const char *verdict_name(enum verdict verdict);
-const char *column_scope(const struct column *column); /* "user+kernel" */
+/* An empty result, with no columns and no rows. */
+void result_init(struct result *result, struct arena *arena);
+/* Makes room for that many events and metrics, describes the resources, and adds the total. */
+void result_make_columns(struct result *result, size_t event_count, size_t metric_count);
+/* Does that for a plan, and adds the plan's refusals and notes. It borrows the plan's names. */
+void result_describe_plan(struct result *result, const struct plan *plan);
+/* Records that the kernel refused an event for that row, with a note. */
+void result_refuse(struct result *result, struct row *row, size_t event,
+                   const struct access *access);
+/* Marks every total that the counters of tasks or CPUs gave as missing some work. */
+void result_mark_partial(struct result *result);
+
+/* A row with no values, which is not in the table yet. */
+struct row *row_make(const struct result *result, struct arena *arena, enum row_kind kind);
+/* The same, with the kind, id, name and place of another row. */
+struct row *row_make_like(const struct result *result, struct arena *arena,
+                          const struct row *model);
+/* Puts it into the table, as the parent's last child. Returns it. */
+struct row *row_add(struct result *result, struct row *parent, struct row *row);
+/* Takes all values and flaws out of its cells. */
+void row_clear(const struct result *result, struct row *row);
+/* Takes one count for each event. */
+void row_set_counts(const struct result *result, struct row *row, const struct scaled_count *counts,
+                    double elapsed_s);
+/* Adds a flaw to each of its events. */
+void row_add_flaw(const struct result *result, struct row *row, enum flaw flaw);
+/* Those of the list that are of this kind. */
+struct rows rows_of_kind(struct arena *arena, const struct rows *rows, enum row_kind kind);
+void cell_set_count(struct cell *cell, const struct scaled_count *count);
+
+/* The last step of every mode: statuses, bounds, metrics and notes, for every row. */
+void result_finish(struct result *result);
+/* Statuses and metrics for a row that is not in the table, such as an interval. */
+void row_finish(const struct result *result, struct row *row);
 
 /* Whether two runs' counts of an event mean the same. */
 bool columns_count_alike(const struct column *a, const struct column *b);
 
-static inline unsigned column_scope_index(const struct column *column)
+static inline unsigned column_scope(const struct column *column)
 {
 	return column->user + 2U * column->kernel;
+}
+
+static inline const struct column *resource_column(const struct result *result,
+                                                   enum resource resource)
+{
+	return &result->columns[result->measure_count + resource];
+}
+
+static inline bool row_has_column(const struct row *row, const struct column *column)
+{
+	return column->row_kinds >> row->kind & 1;
+}
+
+static inline bool is_compared(const struct row *row, const struct column *column)
+{
+	return row_types[row->kind].is_compared && column->is_compared &&
+	       row_has_column(row, column);
+}
+
+static inline double row_resource(const struct row *row, enum resource resource)
+{
+	return (double)row->resources[resource].value;
+}
+
+static inline double row_seconds(const struct row *row)
+{
+	return row_resource(row, RESOURCE_TIME);
+}
+
+static inline const struct stats *cell_stats(const struct cell *cell)
+{
+	static const struct stats empty;
+
+	return cell->distribution ? &cell->distribution->stats : &empty;
+}
+
+static inline const struct histogram *cell_histogram(const struct cell *cell)
+{
+	return cell->distribution ? cell->distribution->histogram : NULL;
 }
 
 static inline bool status_has_value(enum status status)
@@ -223,34 +317,13 @@ static inline bool status_has_value(enum status status)
 	return status < STATUS_NOT_COUNTED;
 }
 
+static inline bool result_has_usage(const struct result *result)
+{
+	return !isnan(row_resource(result->total, RESOURCE_USER_TIME));
+}
+
 /* Whether the command exited with a status other than 0, or by a signal. */
 static inline bool result_failed(const struct result *result)
 {
 	return result->exit_code > 0 || result->exit_signal;
 }
-
-/* An empty result, with nothing known. */
-void result_init(struct result *result, struct arena *arena);
-#define RESULT_NOTE(result, ...) strings_add_once((result)->arena, &(result)->notes, __VA_ARGS__)
-
-/* Copies another run's notes, but for those that it has already with other numbers. */
-void result_take_notes(struct result *result, const struct result *other);
-
-/* Gives zeroed figures their counts and metrics. */
-void figures_allocate(const struct result *result, struct figures *figures);
-/*
- * Sets figures from one amount per column, allocating them if they are zeroed. A column whose total
- * is not-supported or not-permitted has that status here too.
- */
-void figures_set(const struct result *result, struct figures *figures,
-                 const struct scaled_count *counts, double elapsed_s);
-/* Computes the metrics from the counts. */
-void figures_derive(const struct result *result, struct figures *figures);
-/* Makes a status no better than this, dropping the value if it then has none. */
-void count_degrade(struct count *count, enum status status);
-void figures_degrade(const struct result *result, struct figures *figures, enum status status);
-/*
- * The last step of every mode, once all counts and statuses stand: computes the metrics of the
- * total, rows and regions, passes the total's statuses on to the rows, and drops what has no value.
- */
-void result_derive(struct result *result);

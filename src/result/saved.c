@@ -1,13 +1,9 @@
-/* Each code_ function describes a part of the format, for writing and for reading: see codec.h. */
 #include "result/saved.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "result/saved_figures.h"
-#include "result/saved_findings.h"
-#include "sys/files.h"
 
 /* Raised only by a change that would make an older pcount misread a file. */
 enum { SCHEMA = 1 };
@@ -54,12 +50,14 @@ static void code_sampling(struct codec *codec, struct sampling *sampling)
 
 static void code_heading(struct codec *codec, struct result *result)
 {
+	struct cell *resources = result->total->resources;
+
 	code_host(codec, &result->host);
 	codec_strings(codec, "command", &result->command, true);
 	codec_optional_text(codec, "target", &result->target);
 	codec_optional_text(codec, "cgroup", &result->cgroup);
 	code_exit(codec, result);
-	codec_number(codec, "elapsed_s", &result->total.elapsed_s);
+	code_resource(codec, result, result->total, RESOURCE_TIME);
 	code_sampling(codec, &result->sampling);
 	result->stats_level =
 		(int)codec_index(codec, "stats_level", (size_t)result->stats_level, STATS_LEVELS);
@@ -67,9 +65,11 @@ static void code_heading(struct codec *codec, struct result *result)
 		result->runs = codec_whole(codec, "runs", result->runs);
 	if (codec_has(codec, "ranks", result->ranks))
 		result->ranks = codec_whole(codec, "ranks", result->ranks);
-	code_named_spread(codec, result, "wall_time_s", &result->elapsed);
-	code_named_spread(codec, result, "peak_memory_kib", &result->peak_kib);
-	codec_require(codec, !result->elapsed == !(result->runs || result->ranks),
+	code_named_spread(codec, result, "wall_time_s", &resources[RESOURCE_TIME]);
+	if (!codec->writer || result_has_usage(result))
+		code_named_spread(codec, result, "peak_memory_kib",
+		                  &resources[RESOURCE_PEAK_MEMORY]);
+	codec_require(codec, !resources[RESOURCE_TIME].spread == !(result->runs || result->ranks),
 	              "not a whole saved run: \"wall_time_s\" is missing");
 }
 
@@ -86,7 +86,7 @@ static void code_legends(struct codec *codec, struct result *result)
 		CODEC_ARRAY(codec, "events", legend->columns, legend->column_count);
 		for (size_t j = 0; j < legend->column_count; j++)
 			legend->columns[j] =
-				codec_index(codec, NULL, legend->columns[j], result->column_count);
+				codec_index(codec, NULL, legend->columns[j], result->event_count);
 		codec_end(codec);
 		codec_end(codec);
 	}
@@ -96,7 +96,7 @@ static void code_legends(struct codec *codec, struct result *result)
 static void code_quotient(struct codec *codec, const struct result *result, size_t *numerator,
                           size_t *denominator, struct stats *stats)
 {
-	const struct count *counts = result->total.counts;
+	const struct cell *cells = result->total->cells;
 
 	codec_object(codec, NULL);
 	codec_one_line(codec);
@@ -104,11 +104,11 @@ static void code_quotient(struct codec *codec, const struct result *result, size
 		codec_show_text(codec, "numerator", result->columns[*numerator].name);
 		codec_show_text(codec, "denominator", result->columns[*denominator].name);
 		codec_show_number(codec, "value",
-		                  counts[*numerator].value / counts[*denominator].value);
+		                  cells[*numerator].value / cells[*denominator].value);
 	}
 	codec_fixed_list(codec, "events", 2);
-	*numerator = codec_index(codec, NULL, *numerator, result->column_count);
-	*denominator = codec_index(codec, NULL, *denominator, result->column_count);
+	*numerator = codec_index(codec, NULL, *numerator, result->event_count);
+	*denominator = codec_index(codec, NULL, *denominator, result->event_count);
 	codec_end(codec);
 	codec_object(codec, "stats");
 	code_stats(codec, stats);
@@ -136,93 +136,22 @@ static void code_ratios(struct codec *codec, struct result *result)
 	codec_end(codec);
 }
 
-static void code_row(struct codec *codec, const struct result *result, struct row *row)
-{
-	codec_object(codec, NULL);
-	row->kind = codec_choice(codec, "kind", row->kind, row_kind_names);
-	row->id = codec_whole_or_null(codec, "id", row->id, -1);
-	codec_text_or_null(codec, "name", &row->name);
-	if (row->kind < ROW_THREAD) {
-		row->socket = codec_whole_or_null(codec, "socket", row->socket, -1);
-		row->die = codec_whole_or_null(codec, "die", row->die, -1);
-		row->cpus = codec_whole(codec, "cpus", row->cpus);
-	}
-	codec_number(codec, "elapsed_s", &row->figures.elapsed_s);
-	code_figures(codec, result, &row->figures);
-	codec_end(codec);
-}
-
-static void code_rows(struct codec *codec, struct result *result)
-{
-	CODEC_ARRAY(codec, "breakdown", result->rows, result->row_count);
-	for (size_t i = 0; i < result->row_count; i++)
-		code_row(codec, result, &result->rows[i]);
-	codec_end(codec);
-}
-
-/* The spreads of a job are in the order of its rows. */
+/* The spreads of a job are in the order of its ranks' rows. */
 static bool has_a_row_per_rank(const struct result *result)
 {
-	for (size_t i = 0; i < result->row_count; i++)
-		if ((result->rows[i].kind == ROW_RANK) != (result->ranks > 0))
-			return false;
-	return !result->ranks || result->row_count == result->ranks;
+	return rows_of_kind(result->arena, &result->rows, ROW_RANK).count == result->ranks;
 }
 
-static void code_region_threads(struct codec *codec, const struct result *result,
-                                struct region *region)
-{
-	CODEC_ARRAY(codec, "threads", region->threads, region->thread_count);
-	for (size_t i = 0; i < region->thread_count; i++) {
-		struct region_thread *thread = &region->threads[i];
-
-		codec_object(codec, NULL);
-		thread->id = codec_whole_or_null(codec, "id", thread->id, -1);
-		codec_text_or_null(codec, "name", &thread->name);
-		thread->calls = codec_whole(codec, "calls", thread->calls);
-		codec_number(codec, "elapsed_s", &thread->figures.elapsed_s);
-		code_figures(codec, result, &thread->figures);
-		codec_end(codec);
-	}
-	codec_end(codec);
-}
-
-static void code_regions(struct codec *codec, struct result *result)
-{
-	CODEC_ARRAY(codec, "regions", result->regions, result->region_count);
-	for (size_t i = 0; i < result->region_count; i++) {
-		struct region *region = &result->regions[i];
-
-		codec_object(codec, NULL);
-		codec_text(codec, "name", &region->name);
-		region->calls = codec_whole(codec, "calls", region->calls);
-		codec_number(codec, "elapsed_s", &region->figures.elapsed_s);
-		codec_number(codec, "thread_time_s", &region->thread_time_s);
-		code_named_spread(codec, result, "wall_time_s", &region->elapsed);
-		code_figures(codec, result, &region->figures);
-		if (codec_has(codec, "threads", region->thread_count))
-			code_region_threads(codec, result, region);
-		codec_end(codec);
-	}
-	codec_end(codec);
-}
-
-static void code_usage(struct codec *codec, struct usage *usage)
+static void code_usage(struct codec *codec, struct result *result)
 {
 	codec_object(codec, "rusage");
-	codec_number(codec, "user_s", &usage->user_s);
-	codec_number(codec, "system_s", &usage->system_s);
-	codec_number(codec, "real_s", &usage->real_s);
-	codec_number(codec, "minor_faults", &usage->minor_faults);
-	codec_number(codec, "major_faults", &usage->major_faults);
-	codec_number(codec, "voluntary_switches", &usage->voluntary_switches);
-	codec_number(codec, "involuntary_switches", &usage->involuntary_switches);
-	codec_number(codec, "peak_kib", &usage->peak_kib);
+	for (enum resource resource = RESOURCE_USER_TIME; resource < RESOURCES; resource++)
+		code_resource(codec, result, result->total, resource);
 	codec_end(codec);
 }
 
-static void code_cells(struct codec *codec, const char *key, struct timeline_slice *slice,
-                       size_t line, size_t field)
+static void code_timeline_cells(struct codec *codec, const char *key, struct timeline_slice *slice,
+                                size_t line, size_t field)
 {
 	line = codec_fixed_list(codec, key, line);
 	if (!slice->cells)
@@ -248,9 +177,10 @@ static void code_timeline(struct codec *codec, struct timeline *timeline, size_t
 		              slice->start_s >= (i ? slice[-1].end_s : 0) &&
 		                      slice->start_s < slice->end_s && slice->end_s < longest_s,
 		              "the timeline's slices are out of order");
-		code_cells(codec, "mean", slice, line, offsetof(struct timeline_cell, mean));
-		code_cells(codec, "min", slice, line, offsetof(struct timeline_cell, min));
-		code_cells(codec, "max", slice, line, offsetof(struct timeline_cell, max));
+		code_timeline_cells(codec, "mean", slice, line,
+		                    offsetof(struct timeline_cell, mean));
+		code_timeline_cells(codec, "min", slice, line, offsetof(struct timeline_cell, min));
+		code_timeline_cells(codec, "max", slice, line, offsetof(struct timeline_cell, max));
 		codec_end(codec);
 	}
 	codec_end(codec);
@@ -268,72 +198,64 @@ static void code_schema(struct codec *codec)
 	              schema > SCHEMA ? "; use a newer pcount" : "");
 }
 
-static void code_result(struct codec *codec, struct result *result)
+static void code_result(struct codec *codec, struct result *result, struct strings *notes,
+                        findings_coder *findings)
 {
 	codec_object(codec, NULL);
 	code_schema(codec);
+	if (!codec->writer)
+		result_make_columns(result, codec_length(codec, "events"),
+		                    codec_length(codec, "metrics"));
 	code_heading(codec, result);
 	code_total(codec, result);
 	if (codec_has(codec, "cycles_event", result->cycles_column != NO_INDEX))
 		result->cycles_column = codec_index(codec, "cycles_event", result->cycles_column,
-		                                    result->column_count);
+		                                    result->event_count);
 	if (codec_has(codec, "groups", result->legend_count))
 		code_legends(codec, result);
 	if (codec_has(codec, "ratios", result->ratio_count))
 		code_ratios(codec, result);
 	codec_flag(codec, "pinned", &result->pinned);
-	if (codec_has(codec, "breakdown", result->row_count))
-		code_rows(codec, result);
-	codec_require(codec, has_a_row_per_rank(result),
-	              "the breakdown does not have one row per rank");
-	if (codec_has(codec, "regions", result->region_count))
-		code_regions(codec, result);
-	if (codec_has(codec, "comparisons", result->comparison_count))
-		code_comparisons(codec, result);
-	if (codec_has(codec, "gates", result->gate_count))
-		code_gates(codec, result);
-	if (codec_has(codec, "rusage", result->usage))
-		code_usage(codec, CODEC_ROOM(codec, result->usage, 1));
-	codec_strings(codec, "notes", &result->notes, false);
+	code_children(codec, result, result->total);
+	if (!codec->writer)
+		codec_require(codec, has_a_row_per_rank(result),
+		              "the breakdown does not have one row per rank");
+	if (findings)
+		findings(codec, result);
+	if (codec_has(codec, "rusage", result_has_usage(result)))
+		code_usage(codec, result);
+	codec_strings(codec, "notes", notes, false);
 	if (codec_has(codec, "timeline", result->timeline.slice_count))
-		code_timeline(codec, &result->timeline,
-		              result->column_count + result->metric_count);
+		code_timeline(codec, &result->timeline, result->measure_count);
 	codec_end(codec);
 }
 
-void result_save(const struct result *result, bool compact, FILE *out)
+void result_save(const struct result *result, struct strings notes, findings_coder *findings,
+                 bool compact, FILE *out)
 {
 	struct json_writer writer = {.out = out, .compact = compact};
 	struct result copy = *result;
 
-	code_result(&(struct codec){.writer = &writer}, &copy);
+	code_result(&(struct codec){.writer = &writer}, &copy, &notes, findings);
 }
 
 void interval_save(const struct result *result, const struct interval *interval, FILE *out)
 {
 	struct json_writer writer = {.out = out, .compact = true};
 	struct codec codec = {.writer = &writer};
-	struct figures figures = interval->figures;
+	struct result copy = *result;
 
 	json_begin_object(&writer, NULL);
 	json_put_number(&writer, INTERVAL_KEY, interval->end_s);
-	json_put_number(&writer, "duration_s", interval->duration_s);
+	json_put_number(&writer, "duration_s", row_seconds(interval->row));
 	if (interval->thread)
 		json_put_number(&writer, "thread", interval->thread);
-	code_figures(&codec, result, &figures);
-	if (interval->row_count) {
-		json_begin_array(&writer, "breakdown");
-		for (size_t i = 0; i < interval->row_count; i++) {
-			struct row row = interval->rows[i];
-
-			code_row(&codec, result, &row);
-		}
-		json_end_array(&writer);
-	}
+	code_cells(&codec, result, interval->row);
+	code_children(&codec, &copy, interval->row);
 	json_end_object(&writer);
 }
 
-/* Spaces keep the positions in messages true. Returns whether anything follows. */
+/* Overwrites them with spaces, so that errors keep their positions. True if anything follows. */
 static bool blank_intervals(char *text)
 {
 	for (text += strspn(text, " \t\r\n"); starts_with(text, "{\"" INTERVAL_KEY "\":");
@@ -342,8 +264,10 @@ static bool blank_intervals(char *text)
 	return *text;
 }
 
-int result_parse(struct arena *arena, const char *path, char *text, struct result *result)
+int result_parse(struct arena *arena, const char *path, char *text, findings_coder *findings,
+                 struct result *result)
 {
+	struct strings notes = {0};
 	struct arena tree = {0};
 	struct codec codec = {.path = path, .arena = arena};
 
@@ -355,19 +279,9 @@ int result_parse(struct arena *arena, const char *path, char *text, struct resul
 	codec.error = json_parse(&tree, path, text, &codec.root);
 	if (codec.error && !strstr(text, "\"schema\""))
 		error_set("%s; a saved run is what --json writes", error_message());
-	code_result(&codec, result);
+	code_result(&codec, result, &notes, findings);
+	for (size_t i = 0; i < notes.count; i++)
+		notes_add_saved(&result->notes, notes.items[i]);
 	arena_free(&tree);
 	return codec.error;
-}
-
-int result_load(struct arena *arena, const char *path, struct result *result)
-{
-	struct arena file = {0};
-	char *text;
-	int error = read_text_file(&file, path, SAVED_MAX_BYTES, &text);
-
-	if (!error)
-		error = result_parse(arena, path, text, result);
-	arena_free(&file);
-	return error;
 }

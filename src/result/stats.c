@@ -1,16 +1,19 @@
 #include "result/stats.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/macros.h"
 
 /* Welford's update, which loses no digits when the spread is small beside the mean. */
 void stats_add(struct stats *stats, double value)
 {
-	stats_pool(stats, &(struct stats){.n = 1, .min = value, .max = value, .mean = value});
+	stats_merge(stats, &(struct stats){.n = 1, .min = value, .max = value, .mean = value});
 }
 
-void stats_pool(struct stats *into, const struct stats *other)
+void stats_merge(struct stats *into, const struct stats *other)
 {
 	if (!other->n)
 		return;
@@ -32,6 +35,11 @@ void stats_pool(struct stats *into, const struct stats *other)
 double stats_stddev(const struct stats *stats)
 {
 	return stats->n < 2 ? NAN : sqrt(stats->squares / (double)(stats->n - 1));
+}
+
+double stats_deviation_from(const struct stats *stats, double centre)
+{
+	return hypot(stats_stddev(stats), stats->mean - centre);
 }
 
 /* With t = sqrt(degrees) tan(angle), Student's density is in proportion to this. */
@@ -69,4 +77,128 @@ double student_t95(double degrees)
 	for (int i = 0; i < ROUNDS; i++)
 		angle += (0.95 * whole - area(angle, degrees)) / density(angle, degrees);
 	return sqrt(degrees) * tan(angle);
+}
+
+enum { BITS_PER_OCTAVE = 6 };
+
+/* A double's sign, exponent and first bits, in the order of the values. */
+static int64_t bin_key(double value)
+{
+	const union {
+		double real;
+		int64_t bits;
+	} magnitude = {fabs(value)};
+	const int64_t key = magnitude.bits >> (DBL_MANT_DIG - 1 - BITS_PER_OCTAVE);
+
+	return value < 0 ? -key : key;
+}
+
+static size_t first_not_below(const struct histogram *histogram, int64_t key)
+{
+	size_t low = 0, high = histogram->bin_count;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (bin_key(histogram->bins[middle].low) < key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void histogram_add(struct arena *arena, struct histogram *histogram, struct histogram_bin bin)
+{
+	const int64_t key = bin_key(bin.low);
+	const size_t at = first_not_below(histogram, key);
+	const size_t later = histogram->bin_count - at;
+
+	if (later && bin_key(histogram->bins[at].low) == key) {
+		bin.low = MIN(bin.low, histogram->bins[at].low);
+		bin.high = MAX(bin.high, histogram->bins[at].high);
+		bin.count += histogram->bins[at].count;
+	} else {
+		(void)ARENA_PUSH(arena, histogram->bins, histogram->bin_count);
+		memmove(&histogram->bins[at + 1], &histogram->bins[at], later * sizeof bin);
+	}
+	histogram->bins[at] = bin;
+}
+
+/* The value with that many others before it. */
+static double value_at(const struct histogram *histogram, double rank)
+{
+	const struct histogram_bin *bin = histogram->bins;
+
+	for (; bin + 1 < histogram->bins + histogram->bin_count && rank >= (double)bin->count;
+	     bin++)
+		rank -= (double)bin->count;
+	if (rank == 0)
+		return bin->low;
+	return rank + 1 == (double)bin->count ? bin->high : (bin->low + bin->high) / 2;
+}
+
+double histogram_quantile(const struct histogram *histogram, double fraction)
+{
+	double count = 0, rank;
+
+	if (!histogram || !histogram->bin_count)
+		return NAN;
+	for (size_t i = 0; i < histogram->bin_count; i++)
+		count += (double)histogram->bins[i].count;
+
+	const double beyond = modf(fraction * (count - 1), &rank);
+	const double below = value_at(histogram, rank);
+
+	return below + beyond * (value_at(histogram, rank + 1) - below);
+}
+
+static int compare_values(const void *a, const void *b)
+{
+	const double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+void sort_doubles(double *values, size_t count)
+{
+	qsort(values, count, sizeof *values, compare_values);
+}
+
+static double quantile(const double *sorted, size_t count, double fraction)
+{
+	const double position = fraction * (double)(count - 1);
+	const double below = sorted[(size_t)position], above = sorted[(size_t)ceil(position)];
+
+	return below + (position - floor(position)) * (above - below);
+}
+
+static size_t count_outliers(const double *sorted, size_t count)
+{
+	const double low = quantile(sorted, count, 0.25), high = quantile(sorted, count, 0.75);
+	const double reach = 1.5 * (high - low);
+	size_t outliers = 0;
+
+	for (size_t i = 0; i < count; i++)
+		outliers += sorted[i] < low - reach || sorted[i] > high + reach;
+	return outliers;
+}
+
+void spread_summarize(struct spread *spread)
+{
+	struct arena scratch = {0};
+	double *sorted = ARENA_NEW(&scratch, double, spread->count);
+	size_t count = 0;
+
+	spread->stats = (struct stats){0};
+	for (size_t i = 0; i < spread->count; i++) {
+		if (isnan(spread->values[i]))
+			continue;
+		sorted[count++] = spread->values[i];
+		stats_add(&spread->stats, spread->values[i]);
+	}
+	sort_doubles(sorted, count);
+	spread->median = count ? quantile(sorted, count, 0.5) : NAN;
+	spread->outliers = count ? count_outliers(sorted, count) : 0;
+	arena_free(&scratch);
 }

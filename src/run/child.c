@@ -1,4 +1,5 @@
-#include "run/child.h"
+/* The command's process: forked, held until the collectors are open, executed, and waited for. */
+#include "run/loop.h"
 
 #include <string.h>
 #include <sys/prctl.h>
@@ -8,27 +9,28 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "run/request.h"
 #include "sys/clock.h"
 
 /* Sent just before exec, and once more with the error if that returns. */
-struct last_words {
+struct exec_report {
 	struct rusage usage;
 	uint64_t now_ns;
 	int error;
 };
 
-static _Noreturn void become_command(int link, const char *const *words,
-                                     const struct saved_state *saved_state,
-                                     const struct watchers *watchers)
+static _Noreturn void become_command(int link, const char *const *words, const struct loop *loop)
 {
-	struct last_words message = {0};
+	const struct saved_state *saved_state = loop->state;
+	const struct pass *pass = &loop->pass;
+	struct exec_report message = {0};
 	char go;
 
 	if (saved_state->affinity)
 		cpulist_pin(saved_state->affinity, 0);
-	for (size_t i = 0; i < watchers->count; i++)
-		if (watchers->items[i]->in_child)
-			watchers->items[i]->in_child(watchers->items[i]);
+	for (size_t i = 0; i < pass->collector_count; i++)
+		if (pass->collectors[i]->in_child)
+			pass->collectors[i]->in_child(pass->collectors[i]);
 	if (saved_state->descriptors.rlim_cur != saved_state->descriptors.rlim_max)
 		setrlimit(RLIMIT_NOFILE, &saved_state->descriptors);
 	if (read(link, &go, 1) != 1)
@@ -50,27 +52,27 @@ static bool has_children(void)
 	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
 }
 
-int child_fork(struct child *child, struct arena *arena, const struct strings *command,
-               const struct saved_state *saved_state, const struct watchers *watchers)
+int child_fork(struct loop *loop, const struct strings *command)
 {
-	const char **words = ARENA_NEW(arena, const char *, command->count + 1);
+	struct child *child = &loop->child;
+	const char **words = ARENA_NEW(loop->pass.arena, const char *, command->count + 1);
 	int ends[2];
 
 	memcpy(words, command->items, command->count * sizeof *words);
-	*child = (struct child){.link = -1, .name = words[0], .has_strangers = has_children()};
+	*child = (struct child){.link = -1, .name = words[0], .had_children = has_children()};
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return FAIL_ERRNO("cannot prepare to start %s", child->name);
 	/* Orphans come to pcount: it learns what they used, and whether any are left. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	child->link = ends[0];
 	/* Not fork(): its handlers have no work with one thread, but cost page faults. */
-	child->pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
-	if (!child->pid) {
+	loop->pass.command.pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+	if (!loop->pass.command.pid) {
 		close(ends[0]);
-		become_command(ends[1], words, saved_state, watchers);
+		become_command(ends[1], words, loop);
 	}
 	close(ends[1]);
-	return child->pid < 0 ? FAIL_ERRNO("cannot fork for %s", child->name) : 0;
+	return loop->pass.command.pid < 0 ? FAIL_ERRNO("cannot fork for %s", child->name) : 0;
 }
 
 void child_release(const struct child *child)
@@ -91,17 +93,16 @@ static void add_usage(struct usage *sum, const struct rusage *usage, double sign
 	sum->peak_kib = MAX(sum->peak_kib, sign * (double)usage->ru_maxrss);
 }
 
-int child_confirm_start(struct child *child)
+int child_confirm_start(struct loop *loop)
 {
-	struct last_words messages[2] = {{.now_ns = monotonic_ns()}};
+	struct child *child = &loop->child;
+	struct exec_report messages[2] = {{.now_ns = monotonic_ns()}};
 
-	if (child->link < 0)
-		return 0;
 	recv(child->link, messages, sizeof messages, MSG_DONTWAIT);
 	close(child->link);
 	child->link = -1;
-	child->start_ns = messages[0].now_ns;
-	add_usage(&child->usage, &messages[0].usage, -1);
+	loop->pass.command.start_ns = messages[0].now_ns;
+	add_usage(&loop->pass.command.usage, &messages[0].usage, -1);
 	child->exec_error = messages[1].error;
 	if (child->exec_error == ENOENT && !strchr(child->name, '/'))
 		return FAIL(ENOENT, "%s: command not found", child->name);
@@ -121,32 +122,33 @@ struct wait_report {
 	struct rusage usage;
 };
 
-static int pass_on(struct child *child, const struct watchers *watchers,
-                   const struct wait_report *report)
+static int show_status(struct loop *loop, const struct wait_report *report)
 {
-	const bool is_child = report->task == child->pid;
+	const struct pass *pass = &loop->pass;
+	struct child *child = &loop->child;
+	const bool is_child = report->task == loop->pass.command.pid;
 	bool traced = false;
 
 	if (is_child && has_ended(report->status)) {
-		child->end_ns = monotonic_ns();
+		loop->pass.command.end_ns = monotonic_ns();
 		child->ended = true;
 		child->status = report->status;
 	}
-	for (size_t i = 0; i < watchers->count; i++) {
-		struct watcher *watcher = watchers->items[i];
+	for (size_t i = 0; i < pass->collector_count; i++) {
+		struct collector *collector = pass->collectors[i];
 
-		traced |= watcher->on_wait != NULL;
-		if (watcher->on_wait)
-			TRY(watcher->on_wait(watcher, report->task, report->status));
+		traced |= collector->on_wait != NULL;
+		if (collector->on_wait)
+			TRY(collector->on_wait(collector, report->task, report->status));
 	}
 	/* A tracer is also told of tasks whose usage their own parents collect. */
-	if (has_ended(report->status) && (is_child || !(traced || child->has_strangers)))
-		add_usage(&child->usage, &report->usage, 1);
+	if (has_ended(report->status) && (is_child || !(traced || child->had_children)))
+		add_usage(&loop->pass.command.usage, &report->usage, 1);
 	return 0;
 }
 
-/* Looks before it asks for the usage, which the kernel sums over all threads at every stop. */
-static pid_t collect(struct wait_report *report)
+/* The kernel sums the usage over all threads, so it is not asked for at a mere ptrace stop. */
+static pid_t take_status(struct wait_report *report)
 {
 	siginfo_t info = {0};
 
@@ -159,36 +161,41 @@ static pid_t collect(struct wait_report *report)
 	             info.si_code == CLD_TRAPPED ? NULL : &report->usage);
 }
 
-/* Collects first, or a traced thread that stops again at once would starve all else. */
-int child_reap(struct child *child, const struct watchers *watchers)
+/* A batch is taken before any is handled. Else a thread that stops again at once starves the rest.
+ */
+int child_reap(struct loop *loop)
 {
+	const struct child *child = &loop->child;
 	struct wait_report reports[256], *next;
 	pid_t task;
 
 	do {
 		for (next = reports; next < reports + LENGTH(reports); next++) {
-			task = next->task = collect(next);
+			task = next->task = take_status(next);
 			if (task <= 0)
 				break;
 		}
 		for (const struct wait_report *report = reports; report < next; report++)
-			TRY(pass_on(child, watchers, report));
+			TRY(show_status(loop, report));
 	} while (task > 0);
-	child->left_children = child->ended && !child->has_strangers && !task && has_children();
+	loop->pass.command.left_children =
+		child->ended && !child->had_children && !task && has_children();
 	return 0;
 }
 
-void child_close(struct child *child)
+void child_close(struct loop *loop)
 {
+	const struct child *child = &loop->child;
+
 	if (child->link >= 0)
 		close(child->link);
-	if (child->pid > 0 && !child->ended) {
+	if (loop->pass.command.pid > 0 && !child->ended) {
 		int status = 0;
 		pid_t task;
 
-		kill(child->pid, SIGKILL);
+		kill(loop->pass.command.pid, SIGKILL);
 		do
 			task = waitpid(-1, &status, __WALL);
-		while (task > 0 && !(task == child->pid && has_ended(status)));
+		while (task > 0 && !(task == loop->pass.command.pid && has_ended(status)));
 	}
 }

@@ -1,17 +1,17 @@
-/* What the command line asks to have measured. */
+/*
+ * This folder runs what the command line asks to have measured.
+ *
+ * setup.c works the request out for this machine, and chooses the collectors. loop.c and child.c
+ * execute the command once. session.c makes a finished result of that, or under --exact of several
+ * passes. series.c repeats runs and merges them, and baseline.c compares and gates the outcome.
+ */
 #pragma once
 
 #include "analysis/totals.h"
-#include "metric/selection.h"
+#include "collect/target.h"
 
 /* pcount's own exit statuses. */
 enum { EXIT_GATE = 1, EXIT_PCOUNT = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
-
-/* Bits of request.breakdown. */
-enum {
-	ROWS_OF_CPUS = 1 << ROW_CPU | 1 << ROW_CORE | 1 << ROW_SOCKET | 1 << ROW_NODE,
-	ROWS_OF_TASKS = 1 << ROW_THREAD | 1 << ROW_PROCESS,
-};
 
 struct repeat_request {
 	uint64_t runs; /* 0 if -r was not given */
@@ -27,18 +27,14 @@ struct request {
 	struct choice choice;
 	bool strict;
 
-	struct tally_options tally; /* its period_ns is the sampling period */
+	struct totals_options totals; /* its period_ns is the sampling period */
 	int stats_level;
 	uint64_t rotate;
 	bool exact;
 	const char *every;
 	uint64_t delay_ns, duration_ns;
 
-	const char *pin;  /* -C */
-	const char *cpus; /* -c */
-	bool all_cpus;
-	const char *cgroup;
-	struct strings pids, tids;
+	struct target_options target;
 	bool no_inherit;
 	unsigned breakdown; /* a bit for each enum row_kind */
 	bool markers;

@@ -5,25 +5,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/job.h"
 #include "analysis/merge.h"
 #include "base/error.h"
-#include "result/command_line.h"
-#include "run/series_judge.h"
-#include "run/series_progress.h"
-#include "run/series_words.h"
+#include "base/shell.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 
 enum { RUNS_TO_COMPARE = 10, SMALLEST_PROGRAM_KIB = 1024, GROWING_RUNS = 3 };
-#define WEIGH_EVERY_NS (20 * NS_PER_MS)
+#define SIZE_CHECK_NS (20 * NS_PER_MS)
 
 /* A command and its runs. */
 struct candidate {
 	struct strings command;
 	struct result first; /* its arena is NULL until that run has been made */
-	struct pool *pool;   /* NULL until a run has succeeded, and for a single run */
-	struct result pooled;
+	struct merge *merge; /* NULL until a run has succeeded, and for a single run */
+	struct result merged;
 };
 
 /* Why a series ended early, and the ending that the result takes from that. */
@@ -41,8 +37,8 @@ struct series {
 	size_t candidate_count;
 	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
 	struct progress progress;
-	double own_kib; /* pcount's size, as last weighed */
-	uint64_t weighings, weighed_ns;
+	double own_kib; /* pcount's size, when it was last checked */
+	uint64_t size_checks, size_checked_ns;
 	struct stop stop;
 };
 
@@ -116,8 +112,8 @@ static double own_memory_kib(struct series *series, struct arena *arena)
 {
 	const uint64_t now_ns = monotonic_ns();
 
-	if (series->weighings >= GROWING_RUNS * series->candidate_count &&
-	    now_ns - series->weighed_ns < WEIGH_EVERY_NS)
+	if (series->size_checks >= GROWING_RUNS * series->candidate_count &&
+	    now_ns - series->size_checked_ns < SIZE_CHECK_NS)
 		return series->own_kib;
 
 	char *rest = sys_read(arena, LIVE_ROOT, "/proc/self/statm");
@@ -125,8 +121,8 @@ static double own_memory_kib(struct series *series, struct arena *arena)
 
 	for (size_t i = 0; rest && i < LENGTH(pages); i++)
 		pages[i] = strtod(rest, &rest);
-	series->weighings++;
-	series->weighed_ns = now_ns;
+	series->size_checks++;
+	series->size_checked_ns = now_ns;
 	series->own_kib = (pages[1] - pages[2]) * getpagesize() / 1024;
 	return series->own_kib;
 }
@@ -138,11 +134,11 @@ static int run_counted(struct series *series, const struct candidate *candidate,
 	const double own_kib = own_memory_kib(series, arena);
 
 	TRY(session_run(series->session, &candidate->command, arena, run));
-	if (run->usage && own_kib > SMALLEST_PROGRAM_KIB &&
-	    run->usage->peak_kib < own_kib + SMALLEST_PROGRAM_KIB) {
-		run->usage->peak_kib = NAN;
-		RESULT_NOTE(run,
-		            "peak memory is left out for runs in which pcount's own size hid it");
+	struct cell *peak = &run->total->resources[RESOURCE_PEAK_MEMORY];
+
+	if (own_kib > SMALLEST_PROGRAM_KIB && peak->value < own_kib + SMALLEST_PROGRAM_KIB) {
+		peak->value = NAN;
+		NOTE(run, NOTE_PEAK_MEMORY_HIDDEN);
 	}
 	return 0;
 }
@@ -154,8 +150,8 @@ static int run_first(struct series *series, struct candidate *candidate)
 	TRY(run_counted(series, candidate, series->arena, &run));
 	candidate->first = run;
 	if (series->runs && went_well(series, &run, "a run of", &candidate->command)) {
-		candidate->pool = pool_begin(&candidate->pooled, &run, POOL_RUNS);
-		pool_add(candidate->pool, &run, NULL);
+		candidate->merge = merge_begin(&candidate->merged, &run, MERGE_RUNS);
+		merge_add(candidate->merge, &run, NULL);
 	}
 	return 0;
 }
@@ -167,18 +163,18 @@ static int run_again(struct series *series, struct candidate *candidate)
 	const int error = run_counted(series, candidate, &arena, &run);
 
 	if (!error && went_well(series, &run, "a run of", &candidate->command))
-		pool_add(candidate->pool, &run, NULL);
+		merge_add(candidate->merge, &run, NULL);
 	arena_free(&arena);
 	return error;
 }
 
-static int take_turn(struct series *series, struct candidate *candidate, bool counted)
+static int run_candidate(struct series *series, struct candidate *candidate, bool counted)
 {
 	TRY(run_hook(series, series->request->pre, "--pre"));
 	if (series->stop.cause)
 		return 0;
 	if (counted)
-		TRY(candidate->pool ? run_again(series, candidate) : run_first(series, candidate));
+		TRY(candidate->merge ? run_again(series, candidate) : run_first(series, candidate));
 	else
 		TRY(run_uncounted(series, &candidate->command, "a warm-up run of",
 		                  &candidate->command));
@@ -198,8 +194,9 @@ static int run_rounds(struct series *series, uint64_t rounds, bool counted)
 
 	for (uint64_t round = 0; round < rounds && !series->stop.cause; round++)
 		for (size_t place = 0; place < count && !series->stop.cause; place++)
-			TRY(take_turn(series, &series->candidates[whose_turn(round, place, count)],
-			              counted));
+			TRY(run_candidate(series,
+			                  &series->candidates[whose_turn(round, place, count)],
+			                  counted));
 	return 0;
 }
 
@@ -226,9 +223,7 @@ static int run_all(struct series *series, bool show_progress)
 static void blank_result(struct series *series, struct result *result)
 {
 	session_layout(series->session, series->arena, result);
-	result->total.elapsed_s = NAN;
-	figures_degrade(result, &result->total, STATUS_NOT_COUNTED);
-	result_derive(result);
+	result_finish(result);
 }
 
 static void note_stop(const struct series *series, struct result *result)
@@ -237,37 +232,38 @@ static void note_stop(const struct series *series, struct result *result)
 	result->exit_signal = series->stop.exit_signal;
 	result->exit_of = series->stop.exit_of;
 	if (result->runs)
-		RESULT_NOTE(result,
-		            "stopped by %s; the figures are those of the finished runs, %zu of "
-		            "%" PRIu64,
-		            series->stop.cause, result->runs, series->runs);
-	else if (series->runs && series->candidates->first.arena)
-		RESULT_NOTE(result, "stopped by %s; the figures are those of that one run",
-		            series->stop.cause);
+		NOTE(result, NOTE_STOPPED_AFTER_RUNS, .cause = series->stop.cause,
+		     .figures = {(double)result->runs, (double)series->runs});
 	else
-		RESULT_NOTE(result, "stopped by %s", series->stop.cause);
+		NOTE(result,
+		     series->runs && series->candidates->first.arena ? NOTE_STOPPED_IN_FIRST_RUN
+		                                                     : NOTE_STOPPED,
+		     .cause = series->stop.cause);
 }
 
-static int conclude(struct series *series, const struct judge *judge, struct result *result)
+static int conclude(struct series *series, const struct checks *checks, struct result *result)
 {
 	const struct candidate *own = series->candidates;
 	struct result *others = ARENA_NEW(series->arena, struct result, series->candidate_count);
 	size_t other_count = 0;
 
-	for (size_t i = 0; i < series->candidate_count; i++)
-		if (series->candidates[i].pool)
-			pool_end(series->candidates[i].pool);
+	for (size_t i = 0; i < series->candidate_count; i++) {
+		if (!series->candidates[i].merge)
+			continue;
+		merge_end(series->candidates[i].merge);
+		result_finish(&series->candidates[i].merged);
+	}
 	if (own->first.arena)
-		*result = own->pool ? own->pooled : own->first;
+		*result = own->merge ? own->merged : own->first;
 	else
 		blank_result(series, result);
-	for (size_t i = 1; i < series->candidate_count && series->candidates[i].pool; i++) {
-		others[other_count] = series->candidates[i].pooled;
-		result_take_notes(result, &others[other_count++]);
+	for (size_t i = 1; i < series->candidate_count && series->candidates[i].merge; i++) {
+		others[other_count] = series->candidates[i].merged;
+		notes_add_all(&result->notes, &others[other_count++].notes);
 	}
 	if (series->stop.cause)
 		note_stop(series, result);
-	return judge_result(judge, result, others, other_count);
+	return checks_apply(checks, result, others, other_count);
 }
 
 static bool asks_for_more(const struct repeat_request *repeat)
@@ -276,12 +272,12 @@ static bool asks_for_more(const struct repeat_request *repeat)
 	       repeat->versus.count || repeat->baseline || repeat->gates.count;
 }
 
-static int refuse_unmeasured_regions(const struct judge *judge, const struct request *request)
+static int refuse_unmeasured_regions(const struct checks *checks, const struct request *request)
 {
 	for (size_t i = 0; i < request->repeat.gates.count; i++)
-		if (judge->rules[i].region && !request->markers && !request->functions.count)
+		if (checks->rules[i].region && !request->markers && !request->functions.count)
 			return FAIL(EINVAL, "--fail-if '%s': a region needs -m or --function",
-			            judge->rules[i].text);
+			            checks->rules[i].text);
 	return 0;
 }
 
@@ -299,24 +295,24 @@ int series_run(struct session *session, const struct request *request, struct ar
 	                        .arena = arena,
 	                        .runs = repeat->runs ?: usual_runs};
 	struct result layout;
-	struct judge judge;
+	struct checks checks;
 
 	session_layout(session, arena, &layout);
 	TRY(list_candidates(&series, &request->command));
-	TRY(judge_open(&judge, repeat, &layout));
-	TRY(refuse_unmeasured_regions(&judge, request));
-	TRY(run_all(&series, !request->tally.on_interval));
-	return conclude(&series, &judge, result);
+	TRY(checks_prepare(&checks, repeat, &layout));
+	TRY(refuse_unmeasured_regions(&checks, request));
+	TRY(run_all(&series, !request->totals.on_interval));
+	return conclude(&series, &checks, result);
 }
 
 int series_load(const struct strings *paths, const struct request *request, struct arena *arena,
                 struct result *result)
 {
-	struct judge judge;
+	struct checks checks;
 
 	TRY(job_load(arena, paths, result));
-	TRY(judge_open(&judge, &request->repeat, result));
-	return judge_result(&judge, result, NULL, 0);
+	TRY(checks_prepare(&checks, &request->repeat, result));
+	return checks_apply(&checks, result, NULL, 0);
 }
 
 int series_gate_status(const struct result *result)

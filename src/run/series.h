@@ -1,12 +1,12 @@
 /* Repeated and compared runs. */
 #pragma once
 
+#include "analysis/compare.h"
 #include "run/session.h"
 
 /*
- * Makes the runs that request.repeat asks for (one, if it asks for nothing), and folds them into
- * one result with its comparisons and gates. The result's exit is that of the run that ended the
- * series.
+ * Makes the runs that request.repeat asks for, or one if it asks for nothing. It merges them into
+ * one result, with its comparisons and gates. The result's exit is that of the last run.
  */
 int series_run(struct session *session, const struct request *request, struct arena *arena,
                struct result *result);
@@ -15,3 +15,29 @@ int series_load(const struct strings *paths, const struct request *request, stru
                 struct result *result);
 /* EXIT_PCOUNT if a gate could not be judged, EXIT_GATE if one failed, else 0. */
 int series_gate_status(const struct result *result);
+
+/* baseline.c: --baseline and --fail-if, for runs that are made now and for saved ones. */
+struct checks {
+	const struct repeat_request *request;
+	const char *baseline_path;
+	char *baseline;     /* its text, until checks_apply() */
+	struct rule *rules; /* one for each --fail-if */
+};
+
+/* Finds what is wrong with the request before anything runs. `layout` lends its arena. */
+int checks_prepare(struct checks *checks, const struct repeat_request *request,
+                   const struct result *layout);
+/* Compares the result with the baseline and with those of --vs, and adds the gates. */
+int checks_apply(const struct checks *checks, struct result *result, const struct result *others,
+                 size_t other_count);
+
+/* progress.c: a bar on standard error, if that is the user's terminal. Zeroed, it shows nothing. */
+struct progress {
+	bool shown;
+	uint64_t done, total;
+	uint64_t start_ns, drawn_ns;
+};
+
+struct progress progress_begin(uint64_t total);
+void progress_step(struct progress *progress);
+void progress_end(const struct progress *progress);

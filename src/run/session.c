@@ -5,11 +5,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "collect/rusage_fallback.h"
-#include "collect/validate.h"
-#include "result/host.h"
-#include "result/layout.h"
-#include "run/pass.h"
+#include "collect/breakdown.h"
+#include "counter/probe.h"
+#include "run/setup.h"
 
 struct session {
 	struct setup setup;
@@ -31,44 +29,27 @@ const struct host *session_host(const struct session *session)
 	return &session->host;
 }
 
-static void describe_run(const struct session *session, const struct strings *command,
-                         struct result *result)
+void session_layout(struct session *session, struct arena *arena, struct result *result)
 {
-	const struct request *request = session->setup.request;
-	const uint64_t period_ns = request->every ? 0 : request->tally.period_ns;
+	const struct setup *setup = &session->setup;
+	const struct request *request = setup->request;
+	const uint64_t period_ns = request->every ? 0 : request->totals.period_ns;
 
+	result_init(result, arena);
 	result->host = session->host;
-	result->command = *command;
-	result->target = session->setup.target.description;
-	result->cgroup = request->cgroup;
+	result->command = request->command;
+	result->target = setup->target.description;
+	result->cgroup = request->target.cgroup;
 	result->stats_level = request->stats_level;
 	result->sampling.every = request->every;
 	result->sampling.rate_hz = period_ns ? 1e9 / (double)period_ns : 0;
-}
-
-/* Comes after the counters are open, when all refusals are known. */
-static void lay_out(const struct setup *setup, struct result *result)
-{
-	result_layout(result, &setup->plan);
-	plan_notes(&setup->plan, result->arena, &result->notes);
-	stand_ins_choose(result, &setup->plan,
-	                 setup->target.kind == TARGET_COMMAND &&
-	                         request_counts_whole_command(setup->request));
-	for (size_t i = 0; i < setup->selection.notes.count; i++)
-		RESULT_NOTE(result, "%s", setup->selection.notes.items[i]);
+	result_describe_plan(result, &setup->plan);
+	if (setup->lacks_exit_records && !setup->counts_each_task)
+		NOTE(result, NOTE_NO_EXIT_RECORDS);
 	if (setup->regions_need_core)
-		RESULT_NOTE(result,
-		            "the hardware events do not fit the counters often enough, so they are "
-		            "counted in the regions and not for the whole run");
-	if (setup->request->rotate && !setup->plan.turn_count)
-		RESULT_NOTE(result, "-rotate had nothing to do: all events count at once");
-}
-
-void session_layout(struct session *session, struct arena *arena, struct result *result)
-{
-	result_init(result, arena);
-	describe_run(session, &session->setup.request->command, result);
-	lay_out(&session->setup, result);
+		NOTE(result, NOTE_REGIONS_TAKE_COUNTERS);
+	if (request->rotate && !setup->plan.turn_count)
+		NOTE(result, NOTE_NOTHING_TO_ROTATE);
 }
 
 /* Signals are taken from here on. Each command gets the same standard input, if that is a file. */
@@ -83,9 +64,7 @@ static int before_command(struct session *session, struct result *result)
 	if (session->input_offset >= 0)
 		lseek(STDIN_FILENO, session->input_offset, SEEK_SET);
 	else if (!fstat(STDIN_FILENO, &input) && S_ISFIFO(input.st_mode))
-		RESULT_NOTE(result,
-		            "standard input is a pipe, so what one run reads the next ones lack; "
-		            "a file is rewound for each");
+		NOTE(result, NOTE_PIPED_INPUT);
 	return 0;
 }
 
@@ -95,61 +74,88 @@ static void take_exit(struct result *result, const struct child *child)
 	result->exit_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 }
 
-static int run_pass(struct session *session, struct pass *pass, int turn, struct tally **tally)
+static struct loop make_loop(struct setup *setup, struct arena *arena, struct result *result)
+{
+	return (struct loop){.pass = {.arena = arena,
+	                              .machine = setup->machine,
+	                              .plan = &setup->plan,
+	                              .target = &setup->target,
+	                              .result = result},
+	                     .state = &setup->saved_state,
+	                     .child.link = -1};
+}
+
+/* Later passes add to the totals and rows of the first. */
+static int run_pass(struct session *session, struct loop *loops, size_t turn)
 {
 	struct setup *setup = &session->setup;
-	struct result *result = pass->result;
+	const struct request *request = setup->request;
+	struct pass *pass = &loops[turn].pass;
 
-	TRY(before_command(session, result));
-	TRY(pass_prepare(pass, &result->command, turn));
-	if (setup->request->strict)
-		TRY(audit_strict_plan(&setup->plan));
-	if (*tally) {
-		tally_break(*tally);
-	} else {
-		lay_out(setup, result);
-		*tally = tally_begin(result, &setup->request->tally);
-	}
+	pass->interval_rows = turn ? loops->pass.interval_rows
+	                           : breakdown_add_places(pass->result, setup->machine,
+	                                                  &setup->target, request->breakdown);
+	TRY(before_command(session, pass->result));
+	TRY(setup_add_collectors(setup, pass, (int)turn));
+	TRY(loop_open(&loops[turn], &pass->result->command));
+	if (turn)
+		totals_break(loops->pass.totals);
+	/* An overflow sample is of one thread, so it fills no rows. */
+	pass->totals = turn ? loops->pass.totals
+	                    : totals_begin(pass->result,
+	                                   request->every ? (struct rows){0} : pass->interval_rows,
+	                                   &request->totals);
+	const int outcome = loop_run(&loops[turn]);
 
-	const int outcome = pass_run(pass, *tally);
-
-	session->exec_error = pass->child.exec_error;
+	session->exec_error = loops[turn].child.exec_error;
 	return outcome;
 }
 
-/* The passes of --exact stand for one run, with their mean time and the first one's usage. */
-static int finish_run(struct session *session, struct pass *passes, size_t count,
-                      struct tally *tally)
+/* Some hypervisors offer counters that open, run, and stay at 0. */
+static void refuse_false_zeros(struct result *result, const struct selection *selection)
 {
-	const struct plan *plan = &session->setup.plan;
-	struct result *result = passes->result;
+	for (size_t event = 0; event < result->event_count; event++) {
+		bool has_zero = false, has_more = false;
+
+		for (size_t i = 0; result->columns[event].on_core && i < result->rows.count; i++) {
+			const struct cell *cell = &result->rows.items[i]->cells[event];
+
+			has_zero |= cell->value == 0 && cell->running_ns;
+			has_more |= cell->value > 0;
+		}
+		const char *fault =
+			has_zero && !has_more
+				? probe_false_zero(selection->catalog, &selection->events[event])
+				: NULL;
+
+		if (fault)
+			result_refuse(
+				result, result->total, event,
+				&(struct access){.status = STATUS_NOT_SUPPORTED, .reason = fault});
+	}
+}
+
+/* The passes of --exact stand for one run, whose time is their mean. */
+static void finish_run(const struct session *session, struct loop *loops, size_t count)
+{
+	struct result *result = loops->pass.result;
 	uint64_t elapsed_ns = 0;
 
 	for (size_t i = 0; i < count; i++)
-		elapsed_ns += passes[i].sampler.last_ns - passes[i].sampler.begin_ns;
-	tally_end(tally, (double)elapsed_ns / 1e9 / (double)count);
-	if (result->command.count) {
-		struct child *first = &passes->child;
-
-		result->usage = &first->usage;
-		result->usage->real_s =
-			(double)(first->end_ns - MIN(first->start_ns, first->end_ns)) / 1e9;
-		take_exit(result, &passes[count - 1].child);
-	}
-	stand_ins_fill(result, plan);
+		elapsed_ns += loops[i].pass.end_ns - loops[i].pass.begin_ns;
+	totals_end(loops->pass.totals, (double)elapsed_ns / 1e9 / (double)count);
+	if (result->command.count)
+		take_exit(result, &loops[count - 1].child);
 	for (size_t i = 0; i < count; i++)
-		TRY(pass_finish(&passes[i]));
-	tally_reconcile(tally);
-	audit_dead_pmu(result, plan);
+		loop_finish(&loops[i]);
+	refuse_false_zeros(result, &session->setup.selection);
 	if (count > 1)
-		RESULT_NOTE(result,
-		            "--exact ran the command %zu times; each event is from one of them",
-		            count);
-	if (passes[count - 1].child.status != passes->child.status)
-		audit_incomplete(result, "the last of those runs ended differently, so their "
-		                         "counts do not belong together");
-	result_derive(result);
-	return 0;
+		NOTE(result, NOTE_EXACT_PASSES, .figures = {(double)count});
+	if (loops[count - 1].child.status != loops->child.status) {
+		result_mark_partial(result);
+		NOTE(result, NOTE_PASSES_DIFFER);
+	}
+	result_finish(result);
 }
 
 int session_run(struct session *session, const struct strings *command, struct arena *arena,
@@ -157,25 +163,22 @@ int session_run(struct session *session, const struct strings *command, struct a
 {
 	struct setup *setup = &session->setup;
 	const size_t planned = setup->request->exact ? (size_t)MAX(setup->plan.turn_count, 1) : 1;
-	struct pass *passes = ARENA_NEW(arena, struct pass, planned);
-	struct tally *tally = NULL;
+	struct loop *loops = ARENA_NEW(arena, struct loop, planned);
 	size_t count = 0;
 	int outcome;
 
-	result_init(result, arena);
-	describe_run(session, command, result);
-	breakdown_add_cpus(result, setup->machine, &setup->target, setup->request->breakdown);
+	session_layout(session, arena, result);
+	result->command = *command;
 	do {
-		pass_init(&passes[count], setup, result);
-		outcome = run_pass(session, &passes[count], (int)count, &tally);
-		count++;
+		loops[count] = make_loop(setup, arena, result);
+		outcome = run_pass(session, loops, count++);
 	} while (!outcome && count < planned && !session_interrupted(session) &&
-	         passes[count - 1].child.status == passes->child.status &&
-	         !WIFSIGNALED(passes->child.status));
+	         loops[count - 1].child.status == loops->child.status &&
+	         !WIFSIGNALED(loops->child.status));
 	if (!outcome)
-		outcome = finish_run(session, passes, count, tally);
+		finish_run(session, loops, count);
 	while (count)
-		pass_close(&passes[--count]);
+		loop_close(&loops[--count]);
 	return outcome;
 }
 
@@ -183,22 +186,16 @@ int session_run_uncounted(struct session *session, const struct strings *command
                           struct result *result)
 {
 	struct arena scratch = {0};
-	struct result unused;
-	struct pass pass;
-
-	result_init(&unused, &scratch);
-	pass_init(&pass, &session->setup, &unused);
-
-	int outcome = before_command(session, &unused);
+	struct loop loop = make_loop(&session->setup, &scratch, result);
+	int outcome = before_command(session, result);
 
 	if (!outcome)
-		outcome = child_fork(&pass.child, &scratch, command, &session->setup.saved_state,
-		                     &pass.watchers);
+		outcome = loop_open(&loop, command);
 	if (!outcome)
-		outcome = pass_run(&pass, NULL);
-	session->exec_error = pass.child.exec_error;
-	take_exit(result, &pass.child);
-	pass_close(&pass);
+		outcome = loop_run(&loop);
+	session->exec_error = loop.child.exec_error;
+	take_exit(result, &loop.child);
+	loop_close(&loop);
 	arena_free(&scratch);
 	return outcome;
 }
@@ -222,4 +219,24 @@ int session_failure_status(const struct session *session)
 void session_close(struct session *session)
 {
 	setup_close(&session->setup);
+}
+
+/* Where there are regions, their counts are the ones that were asked for. */
+int check_strict_result(const struct result *result, bool estimates_asked_for)
+{
+	const struct rows regions = rows_of_kind(result->arena, &result->rows, ROW_REGION);
+
+	for (size_t i = 0; i < result->event_count; i++) {
+		const struct column *column = &result->columns[i];
+		const bool in_regions = regions.count && !column->total_only;
+		enum status status = in_regions ? STATUS_EXACT : result->total->cells[i].status;
+
+		for (size_t j = 0; in_regions && j < regions.count; j++)
+			status = MAX(status, regions.items[j]->cells[i].status);
+		if (!column->unasked &&
+		    status > (estimates_asked_for ? STATUS_ESTIMATED : STATUS_EXACT))
+			return FAIL(EINVAL, "--strict: %s is %s", column->name,
+			            status_names[status]);
+	}
+	return 0;
 }

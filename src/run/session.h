@@ -24,3 +24,8 @@ int session_interrupted(struct session *session);
 /* After a failure: 127 or 126 if the command could not be started, else 125. */
 int session_failure_status(const struct session *session);
 void session_close(struct session *session);
+
+/* --strict: fails unless every count is exact, or an estimate that was asked for. */
+int check_strict_result(const struct result *result, bool estimates_asked_for);
+/* Ends pcount as the signal ended the command, but with no core dump. */
+void die_by_signal(int number);

@@ -1,16 +1,11 @@
 #include "run/setup.h"
 
-#include <sched.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "base/error.h"
+#include "collect/ptrace/tracer.h"
 #include "collect/tasks.h"
-#include "collect/validate.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
 #include "counter/refusal.h"
-#include "sys/perf.h"
 
 static enum sharing sharing_of(const struct request *request)
 {
@@ -27,36 +22,60 @@ static bool needs_each_cpu(const struct setup *setup)
 {
 	const struct request *request = setup->request;
 
-	return request->pin || request->breakdown & ROWS_OF_CPUS ||
+	return request->target.pin || request->breakdown & ROWS_OF_CPUS ||
 	       plan_needs_each_cpu(&setup->plan) ||
-	       (request_follows_tasks(request) && !request->no_inherit && !setup->adopts_tasks);
+	       (request_follows_tasks(request) && !request->no_inherit && !setup->counts_each_task);
+}
+
+static int check_strict(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->asked_count; i++) {
+		const struct event *event = &plan->selection->events[i];
+		const struct access *access = &plan->access[i];
+
+		if (access->status != STATUS_EXACT && !event_is_run_time(event))
+			return FAIL(EINVAL, "--strict: %s is %s: %s", event->name,
+			            status_names[access->status], access->reason);
+		if (access->narrowed)
+			return FAIL(
+				EINVAL,
+				"--strict: %s can be counted in user mode only (ask for that with "
+				":u): %s",
+				event->name,
+				explain_denial(plan->selection->arena, EACCES, NEED_KERNEL_MODE));
+	}
+	if (plan_is_multiplexed(plan))
+		return FAIL(EINVAL,
+		            "--strict: the events do not fit the counters at once and would be "
+		            "estimated: add --exact, or -rotate to accept estimates");
+	return 0;
 }
 
 int setup_plan(struct machine *machine, const struct request *request, struct setup *setup)
 {
 	const struct plan_options options = {
 		.sharing = sharing_of(request),
-		.sampler = request->every ? &setup->trigger.event : NULL,
-		.cycles_column = request->tally.statistics,
+		.sample_event = request->every ? &setup->sample_event.event : NULL,
+		.cycles_column = request->totals.statistics,
 		.fall_back = !request->strict,
 		.dry = machine->described_only,
 	};
 	struct choice choice = request->choice;
 
-	choice.all_cpus = request->all_cpus && !request->cpus && !request->cgroup &&
-	                  !(request->breakdown & 1 << ROW_CPU);
+	choice.all_cpus = request->target.all_cpus && !request->target.cpus &&
+	                  !request->target.cgroup && !(request->breakdown & 1 << ROW_CPU);
 	setup->machine = machine;
 	setup->request = request;
 	setup->saved_state.signals.fd = -1;
-	TRY(target_resolve(machine, request, &setup->target));
+	TRY(target_resolve(machine, &request->target, &setup->target));
 	TRY(selection_resolve(machine, &choice, options.dry ? NULL : event_opens,
 	                      &setup->selection));
 	if (request->every)
-		TRY(trigger_parse(request->every, &setup->selection, &setup->trigger));
+		TRY(sample_event_parse(request->every, &setup->selection, &setup->sample_event));
 	TRY(plan_make(&setup->selection, &options, &setup->plan));
 	if (setup->target.kind != TARGET_CPUS && needs_each_cpu(setup))
 		setup->target.cpus = *machine_online(machine);
-	return request->strict ? audit_strict_plan(&setup->plan) : 0;
+	return request->strict ? check_strict(&setup->plan) : 0;
 }
 
 static void leave_pinned_cpus(struct setup *setup)
@@ -79,57 +98,21 @@ static void raise_descriptor_limit(struct rlimit *before)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){before->rlim_max, before->rlim_max});
 }
 
-/* Linux 5.13 to 6.18 send no report as an inheriting thread exits, unless they have 6.19's fix. */
-static bool kernel_reports_exits(const struct plan *plan)
-{
-	bool on_core = false;
-	struct perf_event_attr attr = dummy_attr();
-	struct perf_event_mmap_page *page;
-	bool reports = false;
-	/* One that is not inherited keeps the kernel from swapping ours with the child's. */
-	const int anchor = perf_open(&attr, 0, -1, -1, 0);
-
-	for (size_t i = 0; i < plan->group_count; i++)
-		on_core |= plan->groups[i].pmu->kind == PMU_CORE;
-	attr.inherit = 1;
-	tasks_ask_for_exit_record(&attr, on_core);
-
-	const int fd = perf_open(&attr, 0, MAX(sched_getcpu(), 0), -1, 0);
-
-	if (!perf_map(fd, 1, &page)) {
-		const pid_t child = fork();
-
-		if (!child)
-			_exit(0);
-		if (child > 0)
-			waitpid(child, NULL, 0);
-		reports = page->data_head;
-		perf_unmap(page, 1);
-	}
-	perf_close(fd);
-	perf_close(anchor);
-	return reports;
-}
-
 static int prepare_for_rows(struct setup *setup)
 {
 	const struct request *request = setup->request;
-	struct selection *selection = &setup->selection;
 	const int error = probe_privilege(false);
 
 	if (error)
 		return FAIL(error, "cannot break the counts down: %s",
-		            explain_denial(selection->arena, error, NEED_USER_MODE));
+		            explain_denial(setup->machine->arena, error, NEED_USER_MODE));
 	if (!(request->breakdown & ROWS_OF_TASKS) || request->no_inherit ||
-	    kernel_reports_exits(&setup->plan))
+	    kernel_sends_exit_records(&setup->plan))
 		return 0;
 	setup->lacks_exit_records = true;
-	setup->adopts_tasks = setup->target.kind == TARGET_COMMAND && !request->every;
+	setup->counts_each_task = setup->target.kind == TARGET_COMMAND && !request->every;
 	if (!needs_each_cpu(setup))
 		setup->target.cpus.count = 0;
-	if (!setup->adopts_tasks)
-		strings_add(selection->arena, &selection->notes,
-		            "this kernel cannot report a new thread's own counts; Linux 6.19 can");
 	return 0;
 }
 
@@ -137,11 +120,11 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 {
 	raise_descriptor_limit(&setup->saved_state.descriptors);
 	TRY(setup_plan(machine, request, setup));
-	TRY(target_attach(machine->arena, request, &setup->target));
+	TRY(target_attach(machine->arena, &request->target, &setup->target));
 	if (request->breakdown)
 		TRY(prepare_for_rows(setup));
 	if (request->every)
-		TRY(trigger_check(&setup->trigger, &setup->plan, !request->no_inherit));
+		TRY(sample_event_check(&setup->sample_event, &setup->plan, !request->no_inherit));
 
 	const size_t copies = 1U + request->markers + (request->functions.count > 0);
 
@@ -150,8 +133,70 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 	return 0;
 }
 
+static void add_counting(struct setup *setup, struct pass *pass, int turn)
+{
+	const struct request *request = setup->request;
+	const bool live = request->totals.on_interval;
+
+	counting_add(pass, (struct counting_options){
+				   .inherit = !request->no_inherit && !setup->counts_each_task,
+				   .from_exec = setup->target.kind == TARGET_COMMAND &&
+	                                        !request->delay_ns,
+				   .without_core = setup->regions_need_core,
+				   .turn = turn,
+				   .strict = request->strict,
+				   .all_cpus = !request->target.cpus,
+				   .previous = &setup->previous,
+			   });
+	if (request_follows_tasks(request))
+		tasks_add(pass, (struct tasks_options){
+					.row_kinds = request->breakdown,
+					.descendants = !request->no_inherit,
+					.exit_records = !setup->lacks_exit_records,
+					.live_rows = setup->target.kind == TARGET_TASKS && live &&
+		                                     !request->every,
+				});
+	if (request->every)
+		overflow_add(pass, &setup->sample_event, live);
+	interval_timer_add(pass,
+	                   (struct timer_options){
+				   .period_ns = request->every ? 0 : request->totals.period_ns,
+				   .delay_ns = request->delay_ns,
+				   .duration_ns = request->duration_ns,
+				   .rotate = request->rotate,
+				   .on_overflow = request->every,
+			   });
+}
+
+int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
+{
+	const struct request *request = setup->request;
+	const bool is_command = setup->target.kind == TARGET_COMMAND;
+	const bool is_whole = is_command && request_counts_whole_command(request);
+	const struct region_options regions = {request->breakdown & 1U << ROW_THREAD,
+	                                       request->stats_level > 0};
+
+	add_counting(setup, pass, turn);
+	attached_tasks_add(pass);
+	/* The passes of --exact have the first one's resource usage. */
+	if (!turn)
+		rusage_add(pass, is_whole);
+	if (is_command)
+		command_check_add(pass, is_whole, !request->no_inherit);
+	if (setup->target.kind != TARGET_CPUS && !request->no_inherit &&
+	    plan_is_multiplexed(&setup->plan))
+		fork_bias_add(pass);
+	if (request->markers)
+		TRY(markers_add(pass, regions));
+	if (request->target.pin || request->functions.count || setup->counts_each_task)
+		TRY(tracer_add((struct trace_options){
+			pass, &setup->target.pin, request->functions, regions,
+			setup->counts_each_task ? tasks_give_counters : NULL, pass}));
+	return 0;
+}
+
 void setup_close(struct setup *setup)
 {
-	counters_close(&setup->spent);
+	counters_close(&setup->previous);
 	target_close(&setup->target);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collect/overflow.h"
-#include "collect/target.h"
-#include "run/child.h"
+#include "run/loop.h"
+#include "run/request.h"
 
 struct setup {
 	struct machine *machine;
@@ -11,17 +11,19 @@ struct setup {
 	struct selection selection;
 	struct plan plan;
 	struct target target;
-	struct trigger trigger; /* under --every */
+	struct sample_event sample_event; /* under --every */
 	struct saved_state saved_state;
-	bool regions_need_core;  /* so the whole run must do without its counters */
-	bool lacks_exit_records; /* the kernel cannot report an inheriting task's own counts */
-	bool adopts_tasks; /* the tracer stands in for inheritance; see counter/task_counters.h */
-	struct counters spent; /* of the run before; see pass_close() */
+	bool regions_need_core;   /* so the whole run must do without the core's counters */
+	bool lacks_exit_records;  /* the kernel cannot report an inheriting task's own counts */
+	bool counts_each_task;    /* so the tracer gives each new task counters of its own */
+	struct counters previous; /* of the pass before; see collect/counting.c */
 };
 
 /* Resolves the target and the events, and plans the counters. `setup` starts zeroed. */
 int setup_plan(struct machine *machine, const struct request *request, struct setup *setup);
-/* The same, and then attaches to the target, checks that all can work, and makes pcount ready. */
+/* Does the same, attaches to the target, checks that all can work, and makes pcount ready. */
 int setup_open(struct machine *machine, const struct request *request, struct setup *setup);
-/* Safe after a failure of either. */
+/* Adds the collectors that the request needs. Under --exact, `turn` numbers the pass. */
+int setup_add_collectors(struct setup *setup, struct pass *pass, int turn);
+/* Safe after any failure. */
 void setup_close(struct setup *setup);

@@ -1,10 +1,12 @@
-#include "run/signals.h"
+/* The signals that pcount takes for itself, and passes on to the command. */
+#include "run/loop.h"
 
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "run/session.h"
 
 int signals_open(struct signals *signals)
 {
@@ -52,7 +54,7 @@ static bool asks_to_end(int number)
 	return number == SIGINT || number == SIGTERM || number == SIGQUIT;
 }
 
-struct pending_signals signals_take(struct signals *signals, pid_t command, bool held)
+struct pending_signals signals_take(struct signals *signals, pid_t command, bool is_waiting)
 {
 	struct signalfd_siginfo infos[8];
 	const ssize_t bytes = read(signals->fd, infos, sizeof infos);
@@ -63,7 +65,7 @@ struct pending_signals signals_take(struct signals *signals, pid_t command, bool
 
 		if (number == SIGCHLD)
 			pending.child = true;
-		else if (command > 0 && (held || !command_has_it(&infos[i], command)))
+		else if (command > 0 && (is_waiting || !command_has_it(&infos[i], command)))
 			kill(command, number);
 		if (asks_to_end(number)) {
 			pending.end = true;

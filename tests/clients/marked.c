@@ -159,7 +159,7 @@ static void scribble(unsigned seed)
 {
 	unsigned char *shm = (unsigned char *)find_shm();
 
-	for (size_t at = offsetof(struct shm_contents, terms);
+	for (size_t at = offsetof(struct shm_contents, settings);
 	     at < sizeof(struct shm_contents) + 100000; at++)
 		if (rand_r(&seed) % 8 == 0)
 			shm[at] = (unsigned char)rand_r(&seed);

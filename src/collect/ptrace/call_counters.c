@@ -7,142 +7,149 @@
 #include "base/error.h"
 #include "counter/attr.h"
 #include "counter/scaler.h"
-#include "result/spread.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 
 /* A kind of stop is a set of these: it ends a single step, and the thread has to wake pcount. */
 enum { STOP_STEPS = 1, STOP_WAKES = 2, STOP_KINDS = 4 };
 enum { CALIBRATION_STOPS = 11 };
-/* A count that the stops could have moved by more than this share is only an estimate. */
-#define TOLERATED_DOUBT 0.01
 /* Calls that spend more than this share of their time in stopping are called short. */
 #define SHORT_CALL_SHARE 0.1
 
 /* What one stop adds to a measure, and how far off that may be. */
-struct cost {
-	double typical, doubt;
+struct stop_cost {
+	double typical, uncertainty;
 };
 
 struct function_totals {
-	const struct watch *watch;
+	const struct trace_options *options;
 	const struct strings *names;
 	struct region_totals *totals;
-	struct strings notes;
-	bool *is_marked; /* for each function */
+	struct access *access; /* for each event, the worst refusal in any thread */
+	bool *is_marked;       /* for each function */
 	size_t event_count;
-	struct cost *costs[STOP_KINDS]; /* for each event, and last for the wall time */
-	uint64_t (*stops)[STOP_KINDS];  /* for each function, during its calls */
-	struct scaled_count *overhead;  /* room for one call's */
+	struct stop_cost *costs[STOP_KINDS]; /* for each event, and last for the wall time */
+	uint64_t (*stops)[STOP_KINDS];       /* for each function, during its calls */
+	struct scaled_count *overhead;       /* room for one call's */
 	bool *slots_taken;
 	size_t slot_count;
 };
 
 /* A thread's progress up to some moment. */
-struct mark {
+struct progress_mark {
 	uint64_t *snapshot;
 	uint64_t running_ns, stops[STOP_KINDS];
 };
 
 struct call_counters {
 	struct arena arena;
-	struct function_totals *function_totals;
+	struct function_totals *functions;
 	struct counters counters;
 	struct scaler *scaler; /* NULL until the counters are open */
 	size_t slot;
 	uint64_t resumed_ns;
-	long sleeps;               /* pcount's own, up to then */
-	struct mark now, *entries; /* one for each function */
+	long sleeps;                        /* pcount's own, up to then */
+	struct progress_mark now, *entries; /* one for each function */
 };
 
-struct function_totals *function_totals_make(const struct watch *watch, const struct strings *names)
+struct function_totals *function_totals_make(const struct trace_options *options,
+                                             const struct strings *names)
 {
-	struct function_totals *function_totals =
-		ARENA_NEW(watch->arena, struct function_totals, 1);
-	const size_t events = watch->plan->selection->event_count;
+	struct function_totals *functions =
+		ARENA_NEW(options->pass->arena, struct function_totals, 1);
+	const size_t events = options->pass->plan->selection->event_count;
 
-	*function_totals = (struct function_totals){
-		.watch = watch,
+	*functions = (struct function_totals){
+		.options = options,
 		.names = names,
-		.totals = region_totals_make(watch->arena, events,
-	                                     watch->request->breakdown & 1U << ROW_THREAD,
-	                                     watch->request->stats_level > 0),
-		.is_marked = ARENA_NEW(watch->arena, bool, names->count),
+		.totals = region_totals_begin(options->pass->result, options->regions),
+		.access = arena_copy(options->pass->arena, options->pass->plan->access, events,
+	                             sizeof(struct access)),
+		.is_marked = ARENA_NEW(options->pass->arena, bool, names->count),
 		.event_count = events,
-		.stops = arena_alloc(watch->arena, names->count, sizeof *function_totals->stops),
-		.overhead = ARENA_NEW(watch->arena, struct scaled_count, events),
+		.stops = arena_alloc(options->pass->arena, names->count, sizeof *functions->stops),
+		.overhead = ARENA_NEW(options->pass->arena, struct scaled_count, events),
 	};
 	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
-		function_totals->costs[kind] = ARENA_NEW(watch->arena, struct cost, events + 1);
+		functions->costs[kind] =
+			ARENA_NEW(options->pass->arena, struct stop_cost, events + 1);
 	for (size_t i = 0; i < names->count; i++)
-		region_totals_add(function_totals->totals, names->items[i], &(struct caller){0},
-		                  &(struct calls){0});
-	return function_totals;
+		region_totals_row(functions->totals, names->items[i]);
+	return functions;
 }
 
-void function_totals_note(struct function_totals *function_totals, size_t function,
-                          const char *text)
+void function_totals_note(struct function_totals *functions, size_t function, const char *text)
 {
-	strings_add_once(function_totals->watch->arena, &function_totals->notes, "%s: %s",
-	                 function_totals->names->items[function], text);
+	NOTE(functions->options->pass->result, NOTE_FUNCTION,
+	     .subject = functions->names->items[function], .cause = text);
 }
 
-void function_totals_mark(struct function_totals *function_totals, size_t function, const char *why)
+void function_totals_mark(struct function_totals *functions, size_t function, const char *why)
 {
-	if (function_totals->is_marked[function])
+	struct result *result = functions->options->pass->result;
+	const char *name = functions->names->items[function];
+
+	if (functions->is_marked[function])
 		return;
-	function_totals->is_marked[function] = true;
-	region_totals_mark(function_totals->totals, function_totals->names->items[function],
-	                   NO_INDEX, STATUS_INCOMPLETE);
-	function_totals_note(
-		function_totals, function,
-		arena_format(function_totals->watch->arena, "its counts are incomplete: %s", why));
+	functions->is_marked[function] = true;
+	row_add_flaw(result, region_totals_row(functions->totals, name), FLAW_PARTIAL);
+	NOTE(result, NOTE_FUNCTION_INCOMPLETE, .subject = name, .cause = why);
 }
 
-bool function_totals_is_marked(const struct function_totals *function_totals, size_t function)
+bool function_totals_is_marked(const struct function_totals *functions, size_t function)
 {
-	return function_totals->is_marked[function];
+	return functions->is_marked[function];
 }
 
-struct call_counters *call_counters_make(struct function_totals *function_totals)
+struct call_counters *call_counters_make(struct function_totals *functions)
 {
 	struct arena arena = {0};
 	struct call_counters *calls = ARENA_NEW(&arena, struct call_counters, 1);
 
-	*calls = (struct call_counters){.arena = arena, .function_totals = function_totals};
+	*calls = (struct call_counters){.arena = arena, .functions = functions};
 	return calls;
 }
 
-static size_t take_slot(struct function_totals *function_totals)
+static size_t take_slot(struct function_totals *functions)
 {
 	size_t slot = 0;
 
-	while (slot < function_totals->slot_count && function_totals->slots_taken[slot])
+	while (slot < functions->slot_count && functions->slots_taken[slot])
 		slot++;
-	if (slot == function_totals->slot_count)
-		(void)ARENA_PUSH(function_totals->watch->arena, function_totals->slots_taken,
-		                 function_totals->slot_count);
-	function_totals->slots_taken[slot] = true;
+	if (slot == functions->slot_count)
+		(void)ARENA_PUSH(functions->options->pass->arena, functions->slots_taken,
+		                 functions->slot_count);
+	functions->slots_taken[slot] = true;
 	return slot;
 }
 
 static int open_counters(struct call_counters *calls, pid_t thread)
 {
-	struct function_totals *function_totals = calls->function_totals;
+	struct function_totals *functions = calls->functions;
 	struct arena *arena = &calls->arena;
 	const struct sites sites = {.pids = &thread, .pid_count = 1, .tasks_only = true};
-	const int outcome = counters_open(function_totals->watch->plan, &sites, &calls->counters);
+	const int outcome =
+		counters_open(functions->options->pass->plan->schedule, &sites, &calls->counters);
 
 	if (outcome < 0) {
 		counters_close(&calls->counters);
 		return outcome;
 	}
+	for (size_t i = 0; i < functions->event_count; i++) {
+		const struct access *access = &calls->counters.access[i];
+
+		if (access->reason && !functions->access[i].reason)
+			functions->access[i] = (struct access){
+				.status = access->status,
+				.reason = arena_strdup(functions->options->pass->arena,
+			                               access->reason)};
+	}
 	counters_switch(&calls->counters, true);
 	calls->scaler = scaler_make(arena, &calls->counters, NULL);
-	calls->slot = take_slot(function_totals);
+	calls->slot = take_slot(functions);
 	calls->now.snapshot = ARENA_NEW(arena, uint64_t, calls->counters.words);
-	calls->entries = ARENA_NEW(arena, struct mark, function_totals->names->count);
-	for (size_t i = 0; i < function_totals->names->count; i++)
+	calls->entries = ARENA_NEW(arena, struct progress_mark, functions->names->count);
+	for (size_t i = 0; i < functions->names->count; i++)
 		calls->entries[i].snapshot = ARENA_NEW(arena, uint64_t, calls->counters.words);
 	return 0;
 }
@@ -175,7 +182,7 @@ int call_counters_enter(struct call_counters *calls, pid_t thread, size_t functi
 	if (!calls->scaler)
 		TRY(open_counters(calls, thread));
 
-	struct mark *entry = &calls->entries[function];
+	struct progress_mark *entry = &calls->entries[function];
 	uint64_t *snapshot = entry->snapshot;
 
 	*entry = calls->now;
@@ -184,10 +191,10 @@ int call_counters_enter(struct call_counters *calls, pid_t thread, size_t functi
 }
 
 /* Turns a function's entry into the progress since then, and gives the amounts of that. */
-static int measure_since(struct call_counters *calls, struct mark *entry,
+static int measure_since(struct call_counters *calls, struct progress_mark *entry,
                          const struct scaled_count **counts)
 {
-	const struct mark *now = &calls->now;
+	const struct progress_mark *now = &calls->now;
 
 	TRY(counters_read(&calls->counters, now->snapshot));
 	for (size_t i = 0; i < calls->counters.words; i++)
@@ -199,42 +206,41 @@ static int measure_since(struct call_counters *calls, struct mark *entry,
 	return 0;
 }
 
-static struct cost cost_of(const struct function_totals *function_totals, const uint64_t *stops,
-                           size_t measure)
+static struct stop_cost cost_of(const struct function_totals *functions, const uint64_t *stops,
+                                size_t measure)
 {
-	struct cost sum = {0};
+	struct stop_cost sum = {0};
 
 	for (unsigned kind = 0; kind < STOP_KINDS; kind++) {
-		sum.typical += (double)stops[kind] * function_totals->costs[kind][measure].typical;
-		sum.doubt += (double)stops[kind] * function_totals->costs[kind][measure].doubt;
+		sum.typical += (double)stops[kind] * functions->costs[kind][measure].typical;
+		sum.uncertainty +=
+			(double)stops[kind] * functions->costs[kind][measure].uncertainty;
 	}
 	return sum;
 }
 
 int call_counters_leave(struct call_counters *calls, pid_t thread, size_t function)
 {
-	struct function_totals *function_totals = calls->function_totals;
-	struct mark *call = &calls->entries[function];
+	struct function_totals *functions = calls->functions;
+	struct progress_mark *call = &calls->entries[function];
 	struct caller caller = {.id = thread, .slot = calls->slot};
 	const struct scaled_count *counts;
 	struct arena scratch = {0};
 
 	TRY(measure_since(calls, call, &counts));
-	for (size_t i = 0; i < function_totals->event_count; i++)
-		function_totals->overhead[i].value =
-			cost_of(function_totals, call->stops, i).typical;
+	for (size_t i = 0; i < functions->event_count; i++)
+		functions->overhead[i].value = cost_of(functions, call->stops, i).typical;
 	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
-		function_totals->stops[function][kind] += call->stops[kind];
-	if (function_totals->watch->request->breakdown & 1U << ROW_THREAD)
+		functions->stops[function][kind] += call->stops[kind];
+	if (functions->options->regions.per_thread)
 		caller.name = sys_read(&scratch, LIVE_ROOT, "/proc/%d/comm", thread);
 
 	const uint64_t lost_ns =
-		(uint64_t)cost_of(function_totals, call->stops, function_totals->event_count)
-			.typical;
+		(uint64_t)cost_of(functions, call->stops, functions->event_count).typical;
 
-	region_totals_add_call(function_totals->totals, function_totals->names->items[function],
-	                       &caller, call->running_ns - MIN(lost_ns, call->running_ns), counts,
-	                       function_totals->overhead);
+	region_totals_add_call(functions->totals, functions->names->items[function], &caller,
+	                       call->running_ns - MIN(lost_ns, call->running_ns), counts,
+	                       functions->overhead);
 	arena_free(&scratch);
 	return 0;
 }
@@ -244,26 +250,26 @@ void call_counters_close(struct call_counters *calls)
 	struct arena arena = calls->arena;
 
 	if (calls->scaler)
-		calls->function_totals->slots_taken[calls->slot] = false;
+		calls->functions->slots_taken[calls->slot] = false;
 	counters_close(&calls->counters);
 	arena_free(&arena);
 }
 
 /* Things that the kernel counts one by one, as it does neither time nor a core's events. */
-static bool is_kernel_count(const struct function_totals *function_totals, size_t measure)
+static bool is_kernel_count(const struct function_totals *functions, size_t measure)
 {
-	if (measure == function_totals->event_count)
+	if (measure == functions->event_count)
 		return false;
 
-	const struct event *event = &function_totals->watch->plan->selection->events[measure];
+	const struct event *event = &functions->options->pass->plan->selection->events[measure];
 
 	return !event->encoding_count ||
 	       (event->encodings->pmu->kind != PMU_CORE && !encoding_is_clock(event->encodings));
 }
 
-static bool is_migrations(const struct function_totals *function_totals, size_t measure)
+static bool is_migrations(const struct function_totals *functions, size_t measure)
 {
-	const struct event *event = &function_totals->watch->plan->selection->events[measure];
+	const struct event *event = &functions->options->pass->plan->selection->events[measure];
 
 	return event->encoding_count &&
 	       encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS);
@@ -273,14 +279,15 @@ static bool is_migrations(const struct function_totals *function_totals, size_t 
  * Stops in a tight loop are the cheapest there are, so unless the kernel counted the same each
  * time, a real one may well cost twice as much. The extremes are warming up, or interrupts.
  */
-static struct cost summarize(double *samples, bool is_counted_by_kernel)
+static struct stop_cost summarize(double *samples, bool is_counted_by_kernel)
 {
 	sort_doubles(samples, CALIBRATION_STOPS);
 
 	const double median = samples[CALIBRATION_STOPS / 2];
 	const double spread = samples[CALIBRATION_STOPS - 3] - samples[1];
 
-	return (struct cost){median, is_counted_by_kernel && spread == 0 ? 0 : MAX(spread, median)};
+	return (struct stop_cost){median,
+	                          is_counted_by_kernel && spread == 0 ? 0 : MAX(spread, median)};
 }
 
 static int time_stop(struct call_counters *calls, struct remote_thread *remote, uint64_t code,
@@ -300,8 +307,8 @@ static int time_stop(struct call_counters *calls, struct remote_thread *remote, 
 static int calibrate_kind(struct call_counters *calls, struct remote_thread *remote, uint64_t code,
                           unsigned kind)
 {
-	struct function_totals *function_totals = calls->function_totals;
-	const size_t events = function_totals->event_count;
+	struct function_totals *functions = calls->functions;
+	const size_t events = functions->event_count;
 	double(*samples)[CALIBRATION_STOPS] =
 		arena_alloc(&calls->arena, events + 1, sizeof *samples);
 
@@ -315,19 +322,18 @@ static int calibrate_kind(struct call_counters *calls, struct remote_thread *rem
 		samples[events][stop] = (double)calls->entries[0].running_ns;
 	}
 	for (size_t i = 0; i <= events; i++) {
-		function_totals->costs[kind][i] =
-			summarize(samples[i], is_kernel_count(function_totals, i));
+		functions->costs[kind][i] = summarize(samples[i], is_kernel_count(functions, i));
 		/* A thread may wake on another CPU after any stop. */
-		if (i < events && is_migrations(function_totals, i))
-			function_totals->costs[kind][i] = (struct cost){.doubt = 1};
+		if (i < events && is_migrations(functions, i))
+			functions->costs[kind][i] = (struct stop_cost){.uncertainty = 1};
 	}
 	return 0;
 }
 
-int function_totals_calibrate(struct function_totals *function_totals, struct remote_thread *remote,
+int function_totals_calibrate(struct function_totals *functions, struct remote_thread *remote,
                               uint64_t code)
 {
-	struct call_counters *calls = call_counters_make(function_totals);
+	struct call_counters *calls = call_counters_make(functions);
 	int outcome = 0;
 
 	for (unsigned kind = 0; kind < STOP_KINDS && !outcome; kind++)
@@ -336,60 +342,46 @@ int function_totals_calibrate(struct function_totals *function_totals, struct re
 	return outcome;
 }
 
-/* `share` is these figures' part of the function's stops. True if any count is marked. */
-static bool add_doubt(const struct function_totals *function_totals, const uint64_t *stops,
-                      double share, struct figures *figures)
+/* `share` is the row's part of the function's stops. */
+static void set_tracing_errors(const struct function_totals *functions, const uint64_t *stops,
+                               double share, struct row *row)
 {
-	bool any = false;
+	for (size_t i = 0; i < functions->event_count; i++) {
+		struct cell *cell = &row->cells[i];
+		const struct stop_cost cost = cost_of(functions, stops, i);
 
-	for (size_t i = 0; i < function_totals->event_count; i++) {
-		struct count *count = &figures->counts[i];
-		const struct cost cost = cost_of(function_totals, stops, i);
-		double doubt = share * cost.doubt;
-
-		/* With nothing taken off, the truth is between 0 and the count. */
+		cell->tracing_error = share * cost.uncertainty;
+		/* If nothing was taken off, the truth is between 0 and the count. */
 		if (cost.typical == 0)
-			doubt = MIN(doubt, (double)count->value);
-		if (!status_has_value(count->status) || doubt <= TOLERATED_DOUBT * count->value)
-			continue;
-		count->error95 = count->status == STATUS_EXACT ? doubt : count->error95 + doubt;
-		count_degrade(count, STATUS_ESTIMATED);
-		any |= count->status == STATUS_ESTIMATED;
+			cell->tracing_error = MIN(cell->tracing_error, (double)cell->value);
 	}
-	return any;
 }
 
-static void review_region(const struct function_totals *function_totals, const uint64_t *stops,
-                          struct region *region, struct result *result)
+static void review_region(const struct function_totals *functions, const uint64_t *stops,
+                          struct row *region)
 {
 	const double stopping_s =
-		cost_of(function_totals, stops, function_totals->event_count).typical / NS_PER_S;
+		cost_of(functions, stops, functions->event_count).typical / NS_PER_S;
+	const double calls = row_resource(region, RESOURCE_CALLS);
 
-	if (add_doubt(function_totals, stops, 1, &region->figures))
-		RESULT_NOTE(result,
-		            "a function's count is marked as estimated where the tracer's stops "
-		            "may have moved it by over 1%%; markers (-m) cost far less");
-	for (size_t i = 0; i < region->thread_count; i++)
-		add_doubt(function_totals, stops,
-		          (double)region->threads[i].calls / (double)region->calls,
-		          &region->threads[i].figures);
-	if (stopping_s > SHORT_CALL_SHARE * region->thread_time_s)
-		RESULT_NOTE(
-			result,
-			"calls of %s are too short to trace well: the stops in each take %.0f us, "
-			"which blurs its time and disturbs its caches; markers (-m) cost far less",
-			region->name, stopping_s * 1e6 / (double)region->calls);
+	set_tracing_errors(functions, stops, 1, region);
+	for (size_t i = 0; i < region->children.count; i++) {
+		struct row *thread = region->children.items[i];
+
+		set_tracing_errors(functions, stops, row_resource(thread, RESOURCE_CALLS) / calls,
+		                   thread);
+	}
+	if (stopping_s > SHORT_CALL_SHARE * row_resource(region, RESOURCE_THREAD_TIME))
+		NOTE(functions->options->pass->result, NOTE_SHORT_CALLS, .cause = region->name,
+		     .figures = {round(stopping_s * 1e6 / calls)});
 }
 
-void function_totals_fold(struct function_totals *function_totals, struct result *result)
+struct rows function_totals_end(struct function_totals *functions)
 {
-	const size_t first = result->region_count;
+	const struct rows regions =
+		region_totals_end(functions->totals, functions->access, "tracing");
 
-	region_totals_mark_refusals(function_totals->totals, function_totals->watch->plan->access);
-	region_totals_fold(function_totals->totals, "tracing", result);
-	for (size_t i = 0; i < function_totals->names->count; i++)
-		review_region(function_totals, function_totals->stops[i],
-		              &result->regions[first + i], result);
-	for (size_t i = 0; i < function_totals->notes.count; i++)
-		RESULT_NOTE(result, "%s", function_totals->notes.items[i]);
+	for (size_t i = 0; i < regions.count; i++)
+		review_region(functions, functions->stops[i], regions.items[i]);
+	return regions;
 }

@@ -1,28 +1,27 @@
 /* Counts what threads do during their calls, less the cost of being stopped, into regions. */
 #pragma once
 
-#include "collect/collector.h"
 #include "collect/ptrace/tracee.h"
+#include "collect/ptrace/tracer.h"
 
 /* The sums of all threads' calls. Functions are numbered as in `names`. */
 struct function_totals;
 /* One thread's counters, which open at its first call. */
 struct call_counters;
 
-struct function_totals *function_totals_make(const struct watch *watch,
+struct function_totals *function_totals_make(const struct trace_options *options,
                                              const struct strings *names);
 /* Measures the cost of a stop, in a thread that has a NOP and a trap at `code`. */
-int function_totals_calibrate(struct function_totals *function_totals, struct remote_thread *remote,
+int function_totals_calibrate(struct function_totals *functions, struct remote_thread *remote,
                               uint64_t code);
-void function_totals_note(struct function_totals *function_totals, size_t function,
-                          const char *text);
+void function_totals_note(struct function_totals *functions, size_t function, const char *text);
 /* Marks a function's counts as incomplete. */
-void function_totals_mark(struct function_totals *function_totals, size_t function,
-                          const char *why);
-bool function_totals_is_marked(const struct function_totals *function_totals, size_t function);
-void function_totals_fold(struct function_totals *function_totals, struct result *result);
+void function_totals_mark(struct function_totals *functions, size_t function, const char *why);
+bool function_totals_is_marked(const struct function_totals *functions, size_t function);
+/* Puts a region for each function into the table, and returns them. */
+struct rows function_totals_end(struct function_totals *functions);
 
-struct call_counters *call_counters_make(struct function_totals *function_totals);
+struct call_counters *call_counters_make(struct function_totals *functions);
 /* Every stop and every resumption must be told. */
 void call_counters_stopped(struct call_counters *calls, bool after_step);
 void call_counters_resumed(struct call_counters *calls);

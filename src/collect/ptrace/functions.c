@@ -12,7 +12,7 @@
 #include "collect/ptrace/startup.h"
 
 struct functions {
-	const struct watch *watch;
+	const struct trace_options *options;
 	struct function_search search;
 	struct function_totals *function_totals;
 	uint64_t stop_count;
@@ -27,25 +27,25 @@ struct thread {
 	unsigned hw_enabled; /* a bit for each hardware breakpoint that is enabled */
 };
 
-int functions_create(const struct watch *watch, struct functions **created)
+int functions_create(const struct trace_options *options, struct functions **created)
 {
-	struct functions *functions = ARENA_NEW(watch->arena, struct functions, 1);
-	const struct strings *asked = &watch->request->functions;
+	struct functions *functions = ARENA_NEW(options->pass->arena, struct functions, 1);
+	const struct strings *asked = &options->functions;
 	struct function_search *search = &functions->search;
 
 	if (asked->count > MAX_FUNCTIONS)
 		return FAIL(E2BIG, "--function takes at most %d names", MAX_FUNCTIONS);
 	for (size_t i = 0; i < asked->count; i++) {
-		const char *name = trim(arena_strdup(watch->arena, asked->items[i]));
+		const char *name = trim(arena_strdup(options->pass->arena, asked->items[i]));
 
 		if (!*name)
 			return FAIL(EINVAL, "--function has an empty name");
-		strings_add_once(watch->arena, &search->names, "%s", name);
+		strings_add_once(options->pass->arena, &search->names, "%s", name);
 	}
-	search->arena = watch->arena;
-	search->symbols = ARENA_NEW(watch->arena, struct strings, search->names.count);
-	functions->watch = watch;
-	functions->function_totals = function_totals_make(watch, &search->names);
+	search->arena = options->pass->arena;
+	search->symbols = ARENA_NEW(options->pass->arena, struct strings, search->names.count);
+	functions->options = options;
+	functions->function_totals = function_totals_make(options, &search->names);
 	*created = functions;
 	return 0;
 }
@@ -110,7 +110,7 @@ static int prepare_program(struct thread *thread, struct remote_thread *remote)
 	space_find(space, remote->registers.at[ISA.pc] - ISA.trap_advance)->hook = HOOK_NONE;
 	if (is_first) {
 		functions->has_debug_registers =
-			!counts_breakpoints(functions->watch->plan->selection) &&
+			!counts_breakpoints(functions->options->pass->plan->selection) &&
 			debug_registers_work(remote, space->scratch);
 		/* Calibrate after that test, since using debug registers slows context switches. */
 		TRY(function_totals_calibrate(functions->function_totals, remote, space->scratch));
@@ -299,49 +299,43 @@ void thread_end(struct thread *thread)
 }
 
 static void note_symbols(const struct functions *functions, size_t function,
-                         const struct region *region, struct result *result)
+                         const struct row *region, struct result *result)
 {
 	const struct strings *symbols = &functions->search.symbols[function];
+	const char *found = strings_summary(result->arena, symbols);
 
-	if (!region->calls && !function_totals_is_marked(functions->function_totals, function))
-		RESULT_NOTE(
-			result,
-			"%s was never called: if it should have been, the compiler has inlined it "
-			"or worked it out beforehand (found: %s)",
-			region->name, strings_summary(result->arena, symbols));
+	if (!row_resource(region, RESOURCE_CALLS) &&
+	    !function_totals_is_marked(functions->function_totals, function))
+		NOTE(result, NOTE_NEVER_CALLED, .subject = region->name, .cause = found);
 	else if (symbols->count > 1)
-		RESULT_NOTE(result, "%s stands for %s", region->name,
-		            strings_summary(result->arena, symbols));
+		NOTE(result, NOTE_SEVERAL_SYMBOLS, .subject = region->name, .cause = found);
 	if (!strcmp(region->name, "memcpy") || !strcmp(region->name, "memmove"))
-		RESULT_NOTE(result, "C libraries share code between memcpy and memmove, so calls "
-		                    "of one may count as the other's");
+		NOTE(result, NOTE_SHARED_CODE);
 }
 
-/* The result's first regions may be the markers', and no two may have one name. */
-static void set_apart(struct region *region, size_t marked_count, struct result *result)
+/* No two regions may have one name, so a function that has a marked region's gets "()". */
+static void make_name_unique(struct row *region, struct rows marked, struct arena *arena)
 {
-	for (size_t i = 0; i < marked_count; i++)
-		if (!strcmp(result->regions[i].name, region->name))
-			region->name = arena_format(result->arena, "%s()", region->name);
+	for (size_t i = 0; i < marked.count; i++)
+		if (!strcmp(marked.items[i]->name, region->name))
+			region->name = arena_format(arena, "%s()", region->name);
 }
 
 void functions_finish(struct functions *functions, struct result *result)
 {
-	const size_t first = result->region_count;
+	const struct rows marked = rows_of_kind(result->arena, &result->rows, ROW_REGION);
 
 	if (!functions->search.has_succeeded) {
-		RESULT_NOTE(result, "the command ended before its functions could be looked for");
+		NOTE(result, NOTE_FUNCTIONS_NOT_SEARCHED);
 		return;
 	}
-	function_totals_fold(functions->function_totals, result);
-	for (size_t i = 0; i < functions->search.names.count; i++) {
-		note_symbols(functions, i, &result->regions[first + i], result);
-		set_apart(&result->regions[first + i], first, result);
+	const struct rows regions = function_totals_end(functions->function_totals);
+
+	for (size_t i = 0; i < regions.count; i++) {
+		note_symbols(functions, i, regions.items[i], result);
+		make_name_unique(regions.items[i], marked, result->arena);
 	}
-	if (first)
-		RESULT_NOTE(result, "marked regions include the tracer's stops within them, and "
-		                    "functions the markers within them");
-	RESULT_NOTE(result,
-	            "the whole run's counts and times include the tracer's %" PRIu64 " stops",
-	            functions->stop_count);
+	if (marked.count)
+		NOTE(result, NOTE_MARKERS_AND_FUNCTIONS);
+	NOTE(result, NOTE_TRACER_STOPS, .figures = {(double)functions->stop_count});
 }

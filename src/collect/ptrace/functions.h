@@ -1,13 +1,13 @@
 /* --function: follows each thread into and out of the named functions. */
 #pragma once
 
-#include "collect/collector.h"
+#include "collect/ptrace/tracer.h"
 
 struct functions;
 /* One traced thread. It must be stopped for every call except thread_end(). */
 struct thread;
 
-int functions_create(const struct watch *watch, struct functions **created);
+int functions_create(const struct trace_options *options, struct functions **created);
 /* After every thread has ended. */
 void functions_finish(struct functions *functions, struct result *result);
 

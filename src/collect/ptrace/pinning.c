@@ -11,7 +11,7 @@ static const char *const openmp_binding_variables[] = {"OMP_PROC_BIND", "OMP_PLA
 
 bool pinning_needs_tracer(const struct pinning *pinning)
 {
-	const struct cpulist *cpus = pinning->watch->pin;
+	const struct cpulist *cpus = pinning->options->pin;
 
 	for (size_t i = 1; i < cpus->count; i++)
 		if (cpus->ids[i] != cpus->ids[0])
@@ -22,7 +22,7 @@ bool pinning_needs_tracer(const struct pinning *pinning)
 /* Errors are ignored here, since pinning_check() finds a thread that is on the wrong CPU. */
 static int pin_thread(const struct pinning *pinning, pid_t thread, size_t number)
 {
-	const struct cpulist *cpus = pinning->watch->pin;
+	const struct cpulist *cpus = pinning->options->pin;
 	int cpu = cpus->ids[number % cpus->count];
 
 	cpulist_pin(&(struct cpulist){&cpu, 1}, thread);
@@ -31,12 +31,13 @@ static int pin_thread(const struct pinning *pinning, pid_t thread, size_t number
 
 void pinning_prepare(const struct pinning *pinning)
 {
-	const struct watch *watch = pinning->watch;
+	const struct trace_options *options = pinning->options;
 
-	if (!watch->pin->count)
+	if (!options->pin->count)
 		return;
 	pin_thread(pinning, 0, 0);
-	setenv("OMP_NUM_THREADS", arena_format(watch->arena, "%zu", watch->pin->count), false);
+	setenv("OMP_NUM_THREADS", arena_format(options->pass->arena, "%zu", options->pin->count),
+	       false);
 	if (!pinning_needs_tracer(pinning))
 		return;
 	for (size_t i = 0; i < LENGTH(openmp_binding_variables); i++)
@@ -49,7 +50,7 @@ int pinning_start(struct pinning *pinning, pid_t command)
 {
 	pinning->command = command;
 	pinning->thread_count = 1;
-	return pinning->watch->pin->count ? pin_thread(pinning, command, 0) : NOT_PINNED;
+	return pinning->options->pin->count ? pin_thread(pinning, command, 0) : NOT_PINNED;
 }
 
 static bool is_of_command(const struct pinning *pinning, pid_t thread)
@@ -63,7 +64,7 @@ int pinning_place(struct pinning *pinning, pid_t parent, pid_t child)
 		return NOT_PINNED;
 	if (is_of_command(pinning, child))
 		return pin_thread(pinning, child, pinning->thread_count++);
-	cpulist_pin(pinning->watch->pin, child);
+	cpulist_pin(pinning->options->pin, child);
 	return NOT_PINNED;
 }
 
@@ -84,11 +85,7 @@ void pinning_finish(const struct pinning *pinning, struct result *result)
 	for (size_t i = 0; pinning_needs_tracer(pinning) && i < LENGTH(openmp_binding_variables);
 	     i++)
 		if (getenv(openmp_binding_variables[i]))
-			RESULT_NOTE(result, "-C overrides %s", openmp_binding_variables[i]);
+			NOTE(result, NOTE_PIN_OVERRIDES, .subject = openmp_binding_variables[i]);
 	if (pinning->strays)
-		RESULT_NOTE(
-			result,
-			"%zu of the command's threads did not stay where -C put them: the program "
-			"sets its own affinity, or a CPU was taken away",
-			pinning->strays);
+		NOTE(result, NOTE_THREADS_MOVED, .figures = {(double)pinning->strays});
 }

@@ -1,12 +1,12 @@
 /* -C: pins each thread of the command to its own CPU. Does nothing if the CPU list is empty. */
 #pragma once
 
-#include "collect/collector.h"
+#include "collect/ptrace/tracer.h"
 
 enum { NOT_PINNED = -1 };
 
 struct pinning {
-	const struct watch *watch;
+	const struct trace_options *options;
 	pid_t command;
 	size_t thread_count; /* since the last exec */
 	size_t strays;       /* threads whose affinity had changed when they exited */

@@ -22,8 +22,8 @@ struct traced_task {
 };
 
 struct tracer {
-	struct watcher watcher;
-	const struct watch *watch;
+	struct collector collector;
+	const struct trace_options *options;
 	struct pinning pinning;
 	struct functions *functions; /* NULL without --function */
 	struct traced_task
@@ -47,7 +47,7 @@ static struct traced_task *find_or_add_task(struct tracer *tracer, pid_t id)
 
 	if (task)
 		return task;
-	task = ARENA_PUSH(tracer->watch->arena, tracer->tasks, tracer->task_count);
+	task = ARENA_PUSH(tracer->options->pass->arena, tracer->tasks, tracer->task_count);
 	*task = (struct traced_task){.id = id, .cpu = NOT_PINNED};
 	return task;
 }
@@ -114,7 +114,7 @@ static int release(struct tracer *tracer, const struct traced_task *task, int si
 
 static bool follows_descendants(const struct tracer *tracer)
 {
-	return tracer->functions || tracer->watch->on_birth;
+	return tracer->functions || tracer->options->on_fork;
 }
 
 static int continue_task(struct tracer *tracer, const struct traced_task *task, int status,
@@ -154,8 +154,8 @@ static int handle_new_task(struct tracer *tracer, pid_t parent)
 
 	child->is_announced = true;
 	child->cpu = pinning_place(&tracer->pinning, parent, id);
-	if (tracer->watch->on_birth && !tracer->is_releasing)
-		tracer->watch->on_birth(tracer->watch->context, id);
+	if (tracer->options->on_fork && !tracer->is_releasing)
+		tracer->options->on_fork(tracer->options->context, id);
 	if (parent_thread)
 		TRY(thread_spawn(parent_thread, id, &child->thread));
 	return child->early_status ? handle_status(tracer, id, child->early_status) : 0;
@@ -260,7 +260,7 @@ static void release_all(struct tracer *tracer)
 			kill(id, SIGKILL);
 }
 
-static int on_wait(struct watcher *self, pid_t id, int status)
+static int on_wait(struct collector *self, pid_t id, int status)
 {
 	struct tracer *tracer = (struct tracer *)self;
 	const int outcome = handle_status(tracer, id, status);
@@ -268,7 +268,7 @@ static int on_wait(struct watcher *self, pid_t id, int status)
 	if (outcome >= 0)
 		return 0;
 
-	const char *cause = arena_strdup(tracer->watch->arena, error_message());
+	const char *cause = arena_strdup(tracer->options->pass->arena, error_message());
 
 	for (size_t i = 0; i < tracer->task_count; i++) {
 		kill(tracer->tasks[i].id, SIGKILL);
@@ -310,12 +310,12 @@ static int hold_signals(struct tracer *tracer)
 		return 0;
 	fatal = tracer->held;
 	sigdelset(&fatal, SIGTSTP);
-	tracer->watcher.fd = signalfd(-1, &fatal, SFD_CLOEXEC);
-	return tracer->watcher.fd < 0 ? FAIL_ERRNO("cannot watch for signals") : 0;
+	tracer->collector.fd = signalfd(-1, &fatal, SFD_CLOEXEC);
+	return tracer->collector.fd < 0 ? FAIL_ERRNO("cannot watch for signals") : 0;
 }
 
 /* This also runs when a fatal signal is pending. Unblocking the signal then kills pcount. */
-static void close_tracer(struct watcher *self)
+static void close_tracer(struct collector *self)
 {
 	struct tracer *tracer = (struct tracer *)self;
 	sigset_t stop;
@@ -337,7 +337,7 @@ static int fail_to_trace(const struct tracer *tracer, int code)
 
 	if (tracer->functions)
 		feature = "--function (unlike -m)";
-	else if (tracer->watch->on_birth)
+	else if (tracer->options->on_fork)
 		feature = "on this kernel, each of --per-thread and --per-process";
 	return FAIL(
 		code,
@@ -346,14 +346,15 @@ static int fail_to_trace(const struct tracer *tracer, int code)
 		feature, strerror(code));
 }
 
-static int attach(struct watcher *self, pid_t child)
+static int attach(struct collector *self)
 {
+	const pid_t child = self->pass->command.pid;
 	struct tracer *tracer = (struct tracer *)self;
 	/* EXITKILL loses nothing: without a tracer, the next breakpoint would kill the program. */
-	const uint64_t options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-	                         PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
-	                         (tracer->functions ? PTRACE_O_EXITKILL : 0);
-	const int outcome = tracee_request(PTRACE_SEIZE, child, 0, options);
+	const uint64_t flags = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+	                       PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+	                       (tracer->functions ? PTRACE_O_EXITKILL : 0);
+	const int outcome = tracee_request(PTRACE_SEIZE, child, 0, flags);
 
 	if (outcome < 0)
 		return fail_to_trace(tracer, -outcome);
@@ -366,39 +367,37 @@ static int attach(struct watcher *self, pid_t child)
 	return hold_signals(tracer);
 }
 
-static void in_child(struct watcher *self)
+static void in_child(struct collector *self)
 {
 	pinning_prepare(&((struct tracer *)self)->pinning);
 }
 
-static int finish(struct watcher *self, struct result *result)
+static void finish(struct collector *self)
 {
 	struct tracer *tracer = (struct tracer *)self;
 
 	release_all(tracer);
-	pinning_finish(&tracer->pinning, result);
+	pinning_finish(&tracer->pinning, self->pass->result);
 	if (tracer->functions)
-		functions_finish(tracer->functions, result);
-	return 0;
+		functions_finish(tracer->functions, self->pass->result);
 }
 
-int tracer_create(const struct watch *watch, struct watcher **watcher)
+int tracer_add(struct trace_options options)
 {
-	struct tracer *tracer = ARENA_NEW(watch->arena, struct tracer, 1);
+	struct tracer *tracer = collector_add(options.pass, sizeof *tracer,
+	                                      (struct collector){.in_child = in_child});
+	struct collector *collector = &tracer->collector;
 
-	tracer->watch = watch;
-	tracer->pinning.watch = watch;
-	tracer->watcher = (struct watcher){.in_child = in_child, .fd = -1};
-	if (watch->request->functions.count)
-		TRY(functions_create(watch, &tracer->functions));
-	if (follows_descendants(tracer) || pinning_needs_tracer(&tracer->pinning))
-		tracer->watcher = (struct watcher){.in_child = in_child,
-		                                   .attach = attach,
-		                                   .on_ready = close_tracer,
-		                                   .on_wait = on_wait,
-		                                   .finish = finish,
-		                                   .close = close_tracer,
-		                                   .fd = -1};
-	*watcher = &tracer->watcher;
+	tracer->options = tracer->pinning.options =
+		arena_copy(options.pass->arena, &options, 1, sizeof options);
+	if (options.functions.count)
+		TRY(functions_create(tracer->options, &tracer->functions));
+	/* With one CPU to pin to, the child does that itself and nothing is traced. */
+	if (follows_descendants(tracer) || pinning_needs_tracer(&tracer->pinning)) {
+		collector->open = attach;
+		collector->ready = collector->close = close_tracer;
+		collector->on_wait = on_wait;
+		collector->finish = finish;
+	}
 	return 0;
 }

@@ -12,8 +12,18 @@
 
 #include "collect/collector.h"
 
+struct trace_options {
+	struct pass *pass;
+	const struct cpulist *pin; /* -C's CPUs in order; empty without -C */
+	struct strings functions;
+	struct region_options regions;
+	/* If set, the tracer follows every task, and calls this for each new one before it runs. */
+	void (*on_fork)(void *context, pid_t task);
+	void *context;
+};
+
 /*
- * Call this only if one of the three features is in use. When handling a wait status fails, the
- * tracer has killed the command and may have reaped it.
+ * Adds the tracer as a collector of options.pass. When its on_wait fails, it has killed the command
+ * and may have reaped it.
  */
-int tracer_create(const struct watch *watch, struct watcher **watcher);
+int tracer_add(struct trace_options options);

@@ -1,0 +1,177 @@
+/* The collector that opens the counters on the target, and checks afterwards that they saw it all.
+ */
+#include <string.h>
+
+#include "base/error.h"
+#include "collect/collector.h"
+
+enum { ATTACH_TRIES = 20 };
+/* Larger counters are not kept open beside the next pass's, which would double their needs. */
+enum { MOST_WORDS_KEPT = 256 };
+
+struct counting {
+	struct collector collector;
+	struct counting_options options;
+	struct counters counters;
+	bool threads_missed; /* the attached process kept starting new ones */
+};
+
+static void adjust_counter(void *context, const struct scheduled_counter *counter,
+                           struct perf_event_attr *attr)
+{
+	const struct pass *pass = context;
+
+	for (size_t i = 0; i < pass->collector_count; i++)
+		if (pass->collectors[i]->adjust)
+			pass->collectors[i]->adjust(pass->collectors[i], counter, attr);
+}
+
+static int open_at_sites(struct counting *counting)
+{
+	struct pass *pass = counting->collector.pass;
+	struct sites *sites = &pass->sites;
+
+	*sites = target_sites(pass->target, pass->arena, &pass->command.pid);
+	sites->inherit = counting->options.inherit;
+	sites->from_exec = counting->options.from_exec;
+	sites->without_core = counting->options.without_core;
+	sites->turn = counting->options.turn;
+	sites->adjust = pass->tasks ? adjust_counter : NULL;
+	sites->context = pass;
+	return counters_open(pass->plan->schedule, sites, &counting->counters);
+}
+
+static bool has_countable_event(const struct counters *counters)
+{
+	for (size_t i = 0; i < counters->schedule->event_count; i++)
+		if (counters->access[i].status == STATUS_EXACT)
+			return true;
+	return false;
+}
+
+/* A thread that starts while pcount attaches may or may not have inherited counters: start over. */
+static int open_on_all_threads(struct counting *counting)
+{
+	struct pass *pass = counting->collector.pass;
+
+	for (int tries = 1;; tries++) {
+		TRY(open_at_sites(counting));
+		if (pass->target->kind != TARGET_TASKS)
+			return 0;
+		if (!counting->counters.group_count && has_countable_event(&counting->counters))
+			return FAIL(ESRCH, "cannot count %s: %s", pass->target->description,
+			            strerror(ESRCH));
+		counting->threads_missed =
+			target_has_grown(pass->target, pass->arena, &pass->sites);
+		if (!counting->threads_missed || tries == ATTACH_TRIES)
+			return 0;
+		counters_close(&counting->counters);
+	}
+}
+
+static int open_counters(struct collector *self)
+{
+	struct counting *counting = (struct counting *)self;
+	struct pass *pass = self->pass;
+	struct result *result = pass->result;
+
+	if (counting->options.previous->words > MOST_WORDS_KEPT)
+		counters_close(counting->options.previous);
+	TRY(open_on_all_threads(counting));
+	pass->snapshot = ARENA_NEW(pass->arena, uint64_t, counting->counters.words);
+	for (size_t i = 0; i < result->event_count; i++) {
+		const struct access *access = &counting->counters.access[i];
+
+		if (!access->reason || result->columns[i].total_only)
+			continue;
+		if (counting->options.strict && !result->columns[i].unasked)
+			return FAIL(EINVAL, "--strict: %s is %s: %s", result->columns[i].name,
+			            status_names[access->status], access->reason);
+		result_refuse(result, result->total, i, access);
+	}
+	return 0;
+}
+
+static void close_previous(struct collector *self, uint64_t start_ns)
+{
+	(void)start_ns;
+	counters_close(((struct counting *)self)->options.previous);
+}
+
+static void note_missed_cpu(struct result *result, enum note_code code, int cpu)
+{
+	result_mark_partial(result);
+	NOTE(result, code, .subject = arena_format(result->arena, "%d", cpu));
+}
+
+/* A CPU's counters are enabled for all the wall time, until it goes offline. They never return. */
+static void check_offline_cpus(const struct pass *pass, const struct counters *counters)
+{
+	const uint64_t elapsed_ns = pass->end_ns - pass->begin_ns;
+	const uint64_t least_ns = elapsed_ns - MIN(elapsed_ns, elapsed_ns / 500 + NS_PER_MS);
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		if (open->pid < 0 && open->group && open->group->pmu_kind != PMU_SHARED &&
+		    !schedule_rotates(counters->schedule, open->group) &&
+		    pass->snapshot[open->offset + WORD_ENABLED] < least_ns)
+			note_missed_cpu(pass->result, NOTE_CPU_OFFLINE, open->cpu);
+	}
+}
+
+static void check_new_cpus(const struct pass *pass)
+{
+	struct machine now = {.arena = pass->arena, .root = pass->machine->root};
+	const struct cpulist *online = machine_online(&now);
+
+	for (size_t i = 0; i < online->count; i++)
+		if (cpulist_find(&pass->sites.cpus, online->ids[i]) == NO_INDEX)
+			note_missed_cpu(pass->result, NOTE_CPU_ONLINE, online->ids[i]);
+}
+
+static void check_counters(struct collector *self)
+{
+	const struct counting *counting = (struct counting *)self;
+	struct pass *pass = self->pass;
+
+	if (!pass->begin_ns)
+		return;
+	if (counting->threads_missed)
+		NOTE(pass->result, NOTE_THREADS_MISSED);
+	if (pass->counters.lost_threads)
+		NOTE(pass->result, NOTE_THREADS_WITHOUT_COUNTERS);
+	if (counting->threads_missed || pass->counters.lost_threads)
+		result_mark_partial(pass->result);
+	if (pass->sites.cpus.count && counting->options.all_cpus)
+		check_new_cpus(pass);
+	check_offline_cpus(pass, &counting->counters);
+}
+
+/*
+ * The counters stay open until the next pass has its own, or the report is out. Closing the last
+ * user of a software event patches the kernel's code, which for a tracepoint takes tens of
+ * milliseconds.
+ */
+static void keep_open(struct collector *self)
+{
+	struct counting *counting = (struct counting *)self;
+
+	task_counters_close(&self->pass->counters);
+	if (counting->counters.schedule) {
+		counters_close(counting->options.previous);
+		*counting->options.previous = counting->counters;
+	}
+}
+
+void counting_add(struct pass *pass, struct counting_options options)
+{
+	struct counting *counting = collector_add(pass, sizeof *counting,
+	                                          (struct collector){.open = open_counters,
+	                                                             .start = close_previous,
+	                                                             .finish = check_counters,
+	                                                             .close = keep_open});
+
+	counting->options = options;
+	pass->counters.first = &counting->counters;
+}

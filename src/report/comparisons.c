@@ -1,0 +1,123 @@
+/* What --vs, --baseline and --fail-if found, for the document and for perf's formats. */
+#include <string.h>
+
+#include "base/shell.h"
+#include "report/document.h"
+#include "result/findings.h"
+
+/* The status is shown instead if there was nothing to compare. */
+static const char *verdict_of(const struct change *change)
+{
+	return status_has_value(change->status) ? verdict_names[change->verdict]
+	                                        : status_names[change->status];
+}
+
+/* Less of an event, of time or of memory is better. For a metric that is not known. */
+static enum colour colour_of(const struct change *change)
+{
+	if (change->verdict != VERDICT_LOWER && change->verdict != VERDICT_HIGHER)
+		return COLOUR_PLAIN;
+	if (change->kind == COLUMN_METRIC)
+		return COLOUR_BOLD;
+	return change->verdict == VERDICT_LOWER ? COLOUR_GREEN : COLOUR_RED;
+}
+
+static void add_change(struct table *table, const struct result *result,
+                       const struct change *change)
+{
+	struct arena *arena = table->arena;
+	const char *memory = resource_column(result, RESOURCE_PEAK_MEMORY)->name;
+	const struct column column = {.name = change->name,
+	                              .unit = change->unit,
+	                              .is_real = change->kind != COLUMN_EVENT &&
+	                                         strcmp(change->name, memory)};
+
+	table_add(table, column_heading(arena, &column, change->region));
+	table_add_value(table, &column, change->before, change->status);
+	table_add_value(table, &column, change->after, change->status);
+	table_add_coloured(table, format_change(arena, change->change), colour_of(change));
+	table_add(table, isfinite(change->low) && isfinite(change->high)
+	                         ? arena_format(arena, "[%s,%s]", format_change(arena, change->low),
+	                                        format_change(arena, change->high))
+	                         : "-");
+	table_add_coloured(table, verdict_of(change), colour_of(change));
+	table_add(table, change->runs_needed ? format_whole(arena, change->runs_needed) : "-");
+}
+
+static void add_side(struct block *block, const char *side, const char *name, size_t runs)
+{
+	fact_add(block, NULL,
+	         arena_format(block->table.arena, "%s %s (%zu %s)", side, name, MAX(runs, 1),
+	                      runs > 1 ? "runs" : "run"));
+}
+
+void add_comparisons(struct document *document)
+{
+	static const char *const headings[] = {"before", "after", "change", "95% interval"};
+	const struct result *result = document->result;
+	struct arena *arena = document->arena;
+
+	for (size_t i = 0; i < result->comparison_count; i++) {
+		const struct comparison *comparison = &result->comparisons[i];
+		struct block *block = block_add(document, BLOCK_TABLE, "comparison");
+		struct table *table = &block->table;
+
+		add_side(block,
+		         "before:", comparison->baseline ?: command_line(arena, &result->command),
+		         comparison->runs_before);
+		add_side(block, "after: ",
+		         comparison->command.count ? command_line(arena, &comparison->command)
+		                                   : "this run",
+		         comparison->runs_after);
+		table->row_per_measure = true;
+		table_add_column(table, "measure", NAMES);
+		for (size_t k = 0; k < LENGTH(headings); k++)
+			table_add_column(table, headings[k], NUMBERS);
+		table_add_column(table, "verdict", NAMES);
+		table_add_column(table, "runs needed", NUMBERS);
+		for (size_t k = 0; k < comparison->change_count; k++)
+			add_change(table, result, &comparison->changes[k]);
+	}
+}
+
+void add_gates(struct document *document)
+{
+	const struct result *result = document->result;
+	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
+
+	for (const struct gate *gate = result->gates; gate < result->gates + result->gate_count;
+	     gate++)
+		message_add(block,
+		            arena_format(document->arena, "gate %s", outcome_names[gate->outcome]),
+		            arena_format(document->arena, "%s: %s", gate->rule, gate->reason),
+		            gate->outcome == GATE_PASSED ? COLOUR_GREEN : COLOUR_RED);
+}
+
+void perf_comparisons(struct printer *p)
+{
+	for (size_t i = 0; i < p->result->comparison_count; i++) {
+		const struct comparison *comparison = &p->result->comparisons[i];
+
+		for (size_t k = 0; k < comparison->change_count; k++) {
+			const struct change *change = &comparison->changes[k];
+			const char *name = name_in_region(p->arena, change->name, change->region);
+
+			perf_extra_line(
+				p, change->status <= STATUS_ESTIMATED ? 100 * change->change : NAN,
+				arena_format(p->arena, "%%change %zu %s %s %s %s", i + 1,
+			                     escape_word(p->arena, name), verdict_of(change),
+			                     format_change(p->arena, change->low),
+			                     format_change(p->arena, change->high)));
+		}
+	}
+}
+
+void perf_gate_comments(struct printer *p)
+{
+	for (size_t i = 0; i < p->result->gate_count; i++) {
+		const struct gate *gate = &p->result->gates[i];
+
+		fprintf(p->out, "# gate %s: %s: %s\n", outcome_names[gate->outcome],
+		        escape_text(p->arena, gate->rule), escape_text(p->arena, gate->reason));
+	}
+}

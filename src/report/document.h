@@ -1,0 +1,137 @@
+/*
+ * A report for people, as a list of blocks: facts, messages, tables and plots. Its text is not
+ * escaped yet, since each back end has its own rules for that.
+ */
+#pragma once
+
+#include "report/format.h"
+#include "report/report.h"
+
+enum colour { COLOUR_PLAIN, COLOUR_BOLD, COLOUR_RED, COLOUR_GREEN, COLOUR_YELLOW };
+
+struct fact {
+	const char *label; /* may be NULL */
+	const char *text;
+	enum colour colour; /* of a message */
+};
+
+/* What a column of a table holds. As text, a name has no spaces, so that awk sees one field. */
+enum content { NUMBERS, NAMES, PHRASES, UNITS };
+
+struct table_column {
+	enum content content; /* numbers and units are aligned right */
+	size_t least_width;
+	size_t position; /* in a fixed layout, where its cells start or end */
+	bool is_filled;  /* a column with nothing in it but "-" is left out */
+};
+
+struct table_cell {
+	const char *text; /* may be NULL in a fixed layout */
+	enum colour colour;
+};
+
+/* Text only: scripts rely on rabbit's fixed positions, and other tables fit their contents. */
+enum layout { LAYOUT_FITTED, LAYOUT_FIXED, LAYOUT_RULED };
+
+/* Give the columns first, and then the cells row by row. */
+struct table {
+	struct arena *arena;
+	enum layout layout;
+	size_t keys;          /* the leading columns that are repeated if it wraps; 0: never wrap */
+	bool row_per_measure; /* as text its names get a colon, so that only a total begins bare */
+	bool has_marks;
+	struct table_column *columns;
+	size_t column_count;
+	struct table_cell *cells; /* the headings come first */
+	size_t cell_count;
+};
+
+struct axis {
+	double low, high, tick;
+};
+
+/* A stretch of a timeline. */
+struct plot_step {
+	double start_s, end_s;
+	struct timeline_cell cell;
+};
+
+struct plot_bar {
+	double low, high, height;
+	const char *label;
+};
+
+/* It has either steps or bars. */
+struct plot {
+	const char *title, *y_unit, *x_label;
+	struct axis x, y;
+	double seconds_per_x;
+	struct plot_step *steps;
+	size_t step_count;
+	struct plot_bar *bars;
+	size_t bar_count;
+};
+
+enum block_kind { BLOCK_FACTS, BLOCK_MESSAGES, BLOCK_TABLE, BLOCK_PLOTS };
+
+/* A block with no facts, no table rows and no plots is not printed. */
+struct block {
+	enum block_kind kind;
+	const char *title; /* may be NULL */
+	bool indented;
+	struct fact *facts; /* a table's or a plot's are its captions */
+	size_t fact_count;
+	struct table table;
+	struct plot *plots;
+	size_t plot_count;
+};
+
+struct document {
+	struct arena *arena;
+	const struct result *result;
+	bool is_page; /* it has room for more than the text has */
+	bool unicode;
+	struct block **blocks;
+	size_t block_count;
+};
+
+/* A section adds its blocks, or none if it has nothing to say. */
+typedef void section(struct document *document);
+
+section add_heading, add_totals, add_legends, add_usage, add_notes; /* summary.c */
+section add_breakdown, add_regions, add_spreads;                    /* rows.c */
+section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
+section add_timelines, add_histograms;                              /* plots.c */
+section add_comparisons, add_gates;                                 /* comparisons.c */
+
+/* The list of sections ends with NULL. */
+struct document document_build(const struct printer *p, bool is_page, section *const *sections);
+
+/* The back ends. */
+void text_print(struct printer *p, const struct document *document);
+void html_print(struct printer *p, const struct document *document);
+
+struct block *block_add(struct document *document, enum block_kind kind, const char *title);
+/* Does nothing if the text is NULL or empty. */
+void fact_add(struct block *block, const char *label, const char *text);
+void message_add(struct block *block, const char *label, const char *text, enum colour colour);
+bool block_is_empty(const struct block *block);
+
+struct table_column *table_add_column(struct table *table, const char *heading,
+                                      enum content content);
+void table_add(struct table *table, const char *text);
+void table_add_coloured(struct table *table, const char *text, enum colour colour);
+/* A number, marked if it is not exact. awk ignores what follows the digits. */
+void table_add_value(struct table *table, const struct column *column, long double value,
+                     enum status status);
+#define MARKS_EXPLAINED "~ marks an estimate, and ? an incomplete count"
+/* The columns minimum, maximum, mean and std.dev., and their cells. */
+void table_statistic_columns(struct table *table);
+void table_add_statistics(struct table *table, const struct stats *stats, const char *unit);
+
+/* One column of the timeline, merged into no more than that many steps. Returns how many. */
+size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,
+                      size_t most_steps, struct plot_step **steps);
+
+/* False where only regions were counted. */
+bool has_totals(const struct result *result);

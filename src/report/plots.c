@@ -1,0 +1,247 @@
+/* The sections that are plots: each measure over time, and the histogram of its intervals. */
+#include <string.h>
+
+#include "report/document.h"
+
+/* A step takes about 60 bytes, so the plots of a page stay near half a megabyte at most. */
+enum { STEPS_PER_PAGE = 9000, FEWEST_STEPS = 10 };
+enum { MOST_BARS = 32, FEWEST_BARS = 6 };
+/* Sharing a bin among bars can leave this many intervals in a bar that should be empty. */
+#define ROUNDING_ERROR 0.01
+
+static struct plot_step merge_slices(const struct timeline_slice *slices, size_t count,
+                                     size_t column)
+{
+	struct plot_step step = {slices->start_s, slices[count - 1].end_s, {0, NAN, NAN}};
+	double covered_s = 0;
+
+	for (const struct timeline_slice *slice = slices; slice < slices + count; slice++) {
+		const struct timeline_cell *part = &slice->cells[column];
+
+		if (!isfinite(part->mean))
+			continue;
+		covered_s += slice->end_s - slice->start_s;
+		step.cell.mean += part->mean * (slice->end_s - slice->start_s);
+		step.cell.min = fmin(step.cell.min, part->min);
+		step.cell.max = fmax(step.cell.max, part->max);
+	}
+	step.cell.mean = covered_s > 0 ? step.cell.mean / covered_s : NAN;
+	return step;
+}
+
+size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,
+                      size_t most_steps, struct plot_step **steps)
+{
+	const size_t count = MIN(most_steps, timeline->slice_count);
+
+	*steps = ARENA_NEW(arena, struct plot_step, count);
+	for (size_t i = 0; i < count; i++) {
+		const size_t first = i * timeline->slice_count / count;
+		const size_t end = (i + 1) * timeline->slice_count / count;
+
+		(*steps)[i] = merge_slices(&timeline->slices[first], end - first, column);
+	}
+	return count;
+}
+
+/* Ticks are 1, 2 or 5 times a power of ten, and divide the range into at most that many parts. */
+static struct axis axis_over(double low, double high, double parts)
+{
+	if (!(high > low))
+		high = low + MAX(1, fabs(low));
+
+	const double least = (high - low) / parts;
+	const double power = exp10(floor(log10(least)));
+	const double multiple = least / power - 1e-9;
+
+	return (struct axis){low, high,
+	                     power * (multiple <= 1   ? 1
+	                              : multiple <= 2 ? 2
+	                              : multiple <= 5 ? 5
+	                                              : 10)};
+}
+
+/* A value just past a tick, such as 1.001 busy CPUs, does not get one more tick. */
+static struct axis to_whole_ticks(struct axis axis)
+{
+	axis.low = floor(axis.low / axis.tick) * axis.tick;
+	axis.high = ceil(axis.high / axis.tick - 0.02) * axis.tick;
+	return axis;
+}
+
+/* The timeline holds rates. A clock's rate is easier to read as the number of busy CPUs. */
+static const char *convert_unit(struct arena *arena, const struct column *column,
+                                const struct plot *plot)
+{
+	if (column->kind != COLUMN_EVENT || column->is_level)
+		return column->unit;
+	if (!column_is_event(column, "task-clock"))
+		return arena_format(arena, "%s per second",
+		                    *column->unit ? column->unit : "events");
+	for (struct plot_step *step = plot->steps; step < plot->steps + plot->step_count; step++)
+		step->cell = (struct timeline_cell){step->cell.mean / NS_PER_S,
+		                                    step->cell.min / NS_PER_S,
+		                                    step->cell.max / NS_PER_S};
+	return "busy CPUs";
+}
+
+static void set_time_axis(struct plot *plot)
+{
+	static const struct {
+		double up_to_s, seconds;
+		const char *label;
+	} units[] = {{1, 1e-3, "time (ms)"},
+	             {600, 1, "time (s)"},
+	             {3 * 3600, 60, "time (min)"},
+	             {INFINITY, 3600, "time (h)"}};
+	const double end_s = plot->steps[plot->step_count - 1].end_s;
+	size_t unit = 0;
+
+	while (end_s > units[unit].up_to_s)
+		unit++;
+	plot->x_label = units[unit].label;
+	plot->seconds_per_x = units[unit].seconds;
+	plot->x = axis_over(0, end_s / plot->seconds_per_x, 8);
+}
+
+static void add_timeline(const struct document *document, struct block *block, size_t index,
+                         size_t most_steps)
+{
+	struct arena *arena = document->arena;
+	const struct result *result = document->result;
+	const enum status status = result->total->cells[index].status;
+	struct plot plot = {.title = result->columns[index].name};
+	double low = 0, high = NAN;
+
+	plot.step_count = timeline_steps(arena, &result->timeline, index, most_steps, &plot.steps);
+	plot.y_unit = convert_unit(arena, &result->columns[index], &plot);
+	for (size_t i = 0; i < plot.step_count; i++) {
+		low = fmin(low, plot.steps[i].cell.min);
+		high = fmax(high, plot.steps[i].cell.max);
+	}
+	if (!isfinite(high))
+		return;
+	if (status != STATUS_EXACT)
+		plot.y_unit = arena_format(arena, "%s (%s)", plot.y_unit, status_names[status]);
+	set_time_axis(&plot);
+	plot.y = to_whole_ticks(axis_over(low, MAX(high, 0), 5));
+	*ARENA_PUSH(arena, block->plots, block->plot_count) = plot;
+}
+
+/* The obvious metric of a clock is the number of busy CPUs, which the clock's own plot shows. */
+static bool repeats_a_clock(const struct result *result, const struct column *column)
+{
+	const size_t *operands;
+
+	return column->implied && formula_operands(column->formula, &operands) == 1 &&
+	       column_is_event(&result->columns[*operands], "task-clock");
+}
+
+void add_timelines(struct document *document)
+{
+	const struct result *result = document->result;
+	const size_t shown =
+		asked_event_count(result) + result->measure_count - result->event_count;
+	struct block *block =
+		block_add(document, BLOCK_PLOTS,
+	                  result->runs > 1 ? "Over time, in the first run" : "Over time");
+
+	fact_add(block, NULL,
+	         "The line is the mean. Where a step stands for several intervals, a band reaches "
+	         "from the least of them to the greatest.");
+	for (size_t i = 0; result->timeline.slice_count > 1 && i < result->measure_count; i++)
+		if (!result->columns[i].unasked && !repeats_a_clock(result, &result->columns[i]))
+			add_timeline(document, block, i, MAX(STEPS_PER_PAGE / shown, FEWEST_STEPS));
+}
+
+struct bars {
+	double low, width, tallest;
+	bool are_values; /* each bar is one whole number, and is centred on it */
+	size_t count;
+	double heights[MOST_BARS + 2];
+};
+
+static size_t bar_at(const struct bars *bars, double value)
+{
+	return (size_t)fmin(fmax((value - bars->low) / bars->width, 0), (double)bars->count - 1);
+}
+
+/* A bin that reaches over several bars is shared among them. */
+static void add_bin(struct bars *bars, const struct histogram_bin *bin)
+{
+	const double low = bin->low, high = bin->high, intervals = (double)bin->count;
+	const size_t first = bar_at(bars, low), last = bar_at(bars, high);
+
+	for (size_t i = first; i <= last; i++) {
+		const double left = bars->low + (double)i * bars->width;
+		const double overlap = fmin(high, left + bars->width) - fmax(low, left);
+
+		bars->heights[i] += intervals * (first == last ? 1 : overlap / (high - low));
+		bars->tallest = fmax(bars->tallest, bars->heights[i]);
+	}
+}
+
+static struct bars bars_of(const struct cell *cell, bool is_whole)
+{
+	const struct stats *stats = cell_stats(cell);
+	const double tick = axis_over(stats->min, stats->max, MOST_BARS).tick;
+	struct bars bars = {.width = is_whole ? MAX(tick, 1) : tick};
+	const struct histogram *histogram = cell_histogram(cell);
+
+	bars.are_values = is_whole && bars.width == 1;
+	bars.low = floor(stats->min / bars.width) * bars.width - (bars.are_values ? 0.5 : 0);
+	bars.count = (size_t)fmin((stats->max - bars.low) / bars.width + 1, MOST_BARS + 2);
+	for (size_t i = 0; i < histogram->bin_count; i++)
+		add_bin(&bars, &histogram->bins[i]);
+	return bars;
+}
+
+/* The scale turns counts into the unit of the axis. */
+static struct plot_bar make_bar(struct arena *arena, const struct bars *bars, size_t index,
+                                double scale)
+{
+	const double low = (bars->low + (double)index * bars->width) * scale;
+	const double high = low + bars->width * scale;
+	const char *range = bars->are_values
+	                            ? arena_format(arena, "%.0f", low + 0.5)
+	                            : arena_format(arena, "%.10g to under %.10g", low, high);
+
+	return (struct plot_bar){low, high, bars->heights[index],
+	                         arena_format(arena, "%s: about %.0f intervals", range,
+	                                      ceil(bars->heights[index] - ROUNDING_ERROR))};
+}
+
+static struct plot make_histogram(struct arena *arena, const struct column *column,
+                                  const struct cell *cell)
+{
+	const bool is_time = !strcmp(column->unit, "ns");
+	const char *unit = is_time ? "ms" : *column->unit ? column->unit : "events";
+	const double scale = is_time ? 1.0 / NS_PER_MS : 1;
+	const struct bars bars = bars_of(cell, !*column->unit && !column->is_level);
+	const double span = (double)MAX(bars.count, FEWEST_BARS) * bars.width;
+	struct plot plot = {.title = column->name,
+	                    .y_unit = "intervals",
+	                    .x_label = arena_format(arena, "%s in an interval", unit),
+	                    .x = axis_over(bars.low * scale, (bars.low + span) * scale, 5),
+	                    .y = to_whole_ticks(axis_over(0, fmax(bars.tallest, 4), 4))};
+
+	for (size_t i = 0; i < bars.count; i++)
+		if (bars.heights[i] > ROUNDING_ERROR)
+			*ARENA_PUSH(arena, plot.bars, plot.bar_count) =
+				make_bar(arena, &bars, i, scale);
+	return plot;
+}
+
+void add_histograms(struct document *document)
+{
+	const struct result *result = document->result;
+	struct block *block = block_add(document, BLOCK_PLOTS, "Distribution over intervals");
+
+	for (size_t i = 0; i < asked_event_count(result); i++) {
+		const struct cell *cell = &result->total->cells[i];
+
+		if (cell_stats(cell)->n >= 2 && cell_histogram(cell))
+			*ARENA_PUSH(document->arena, block->plots, block->plot_count) =
+				make_histogram(document->arena, &result->columns[i], cell);
+	}
+}

@@ -1,0 +1,59 @@
+/*
+ * This folder prints a finished result, and knows nothing of how it was made.
+ *
+ * The formats that people read share one document (document.h). Sections compute it from the
+ * table, and the back ends text.c and html.c only print it. The formats for scripts are printed
+ * straight from the table: perf.c, csv.c and result/saved.c. notes.c has the words of every note.
+ * outputs.c sends all of them to their files, and output_formats.c says which formats there are.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "result/result.h"
+
+/* What a format writes with. */
+struct printer {
+	const struct result *result;
+	FILE *out;
+	struct arena *arena;   /* lasts until the output has been sent */
+	const char *separator; /* -x */
+	size_t terminal_width; /* 0 unless it writes to a terminal that knows its width */
+	bool colour, unicode;  /* what the terminal can show */
+	uint64_t intervals;    /* how many have been printed so far */
+	bool marks_explained;
+};
+
+struct output_format {
+	void (*report)(struct printer *p);
+	void (*interval)(struct printer *p, const struct interval *interval); /* may be NULL */
+	bool saves_run; /* --from and --baseline can read it */
+};
+
+/* One sentence for each of the result's notes. */
+struct strings notes_in_words(struct arena *arena, const struct result *result);
+
+void text_interval(struct printer *p, const struct interval *interval);
+
+/* perf stat's -x if the printer has a separator, and else its -j. */
+void perf_report(struct printer *p);
+void perf_interval(struct printer *p, const struct interval *interval);
+void perf_comparisons(struct printer *p);
+/* A line with no event, as perf prints a further metric. */
+void perf_extra_line(struct printer *p, double value, const char *unit);
+/* What those lines have no place for, as comments for stderr. */
+void perf_gate_comments(struct printer *p);
+void perf_note_comments(struct printer *p);
+
+/* intervals.csv. Its report is only the header, if no interval has printed that. */
+void csv_report(struct printer *p);
+void csv_interval(struct printer *p, const struct interval *interval);
+/* Users' text as one field on one line, which no spreadsheet takes for a formula. */
+void csv_put_text(struct printer *p, const char *separator, const char *text);
+
+/* The events that were asked for. Only the last can be unasked. */
+static inline size_t asked_event_count(const struct result *result)
+{
+	return result->event_count -
+	       (result->event_count && result->columns[result->event_count - 1].unasked);
+}

@@ -1,0 +1,362 @@
+/* The sections that show the rows below the total, and how runs or ranks differed. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/merge.h"
+#include "report/document.h"
+
+/* There can be many thousands of tasks or ranks, so only this many are listed. */
+enum { MOST_LINES = 20 };
+
+/* A line of a table: one row, or a sum of rows. */
+struct row_line {
+	const struct row *row;
+	const char *label, *name;
+	long double size; /* what the lines are ordered by */
+	struct rows members;
+};
+
+struct row_lines {
+	struct row_line *items;
+	size_t count;
+};
+
+static bool has_name_column(enum row_kind kind)
+{
+	return row_types[kind].has_id && !row_types[kind].is_place;
+}
+
+/* The time of all threads says nothing new unless some region ran in several at once. */
+static bool shows_resource(const struct result *result, struct row_lines lines,
+                           enum resource resource)
+{
+	const struct row *first = lines.items->row;
+	bool is_threaded = false;
+
+	if (resource == RESOURCE_TIME)
+		return row_types[first->kind].has_own_time;
+	for (size_t i = 0; i < lines.count; i++)
+		is_threaded |= row_resource(lines.items[i].row, RESOURCE_THREAD_TIME) >
+		               row_seconds(lines.items[i].row);
+	return resource == RESOURCE_THREAD_TIME
+	               ? is_threaded
+	               : row_has_column(first, resource_column(result, resource));
+}
+
+static void add_line(struct table *table, const struct result *result, const struct row_line *line,
+                     const bool shown[RESOURCES])
+{
+	const struct row *row = line->row;
+
+	if (row_types[row->kind].parent != ROW_TOTAL)
+		table_add(table, row->parent->name);
+	table_add(table, line->label);
+	if (has_name_column(row->kind))
+		table_add(table, line->name);
+	for (enum resource resource = 0; resource < RESOURCES; resource++)
+		if (shown[resource])
+			table_add(table,
+			          format_fixed(table->arena, row->resources[resource].value,
+			                       resource_column(result, resource)->is_real ? 6 : 0));
+	for (size_t i = 0; i < result->measure_count; i++)
+		if (!result->columns[i].unasked)
+			table_add_value(table, &result->columns[i], row->cells[i].value,
+			                row->cells[i].status);
+}
+
+/* Every kind of row is printed by this. */
+static void add_lines(struct document *document, const char *title, struct row_lines lines)
+{
+	const struct result *result = document->result;
+	const enum row_kind kind = lines.items->row->kind;
+	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
+	bool shown[RESOURCES];
+
+	table->keys = has_name_column(kind) ? 2 : 1;
+	if (row_types[kind].parent != ROW_TOTAL)
+		table_add_column(table, row_types[row_types[kind].parent].name, NAMES);
+	table_add_column(table, row_types[kind].name, NAMES);
+	if (has_name_column(kind))
+		table_add_column(table, kind == ROW_RANK ? "host" : "name", NAMES);
+	for (enum resource resource = 0; resource < RESOURCES; resource++) {
+		shown[resource] = shows_resource(result, lines, resource);
+		if (shown[resource])
+			table_add_column(table, resource_column(result, resource)->name, NUMBERS);
+	}
+	for (size_t i = 0; i < result->measure_count; i++)
+		if (!result->columns[i].unasked)
+			table_add_column(table,
+			                 column_heading(table->arena, &result->columns[i], NULL),
+			                 NUMBERS);
+	for (size_t i = 0; i < lines.count; i++)
+		add_line(table, result, &lines.items[i], shown);
+}
+
+static struct row_lines lines_of(struct arena *arena, struct rows rows)
+{
+	const struct row_lines lines = {ARENA_NEW(arena, struct row_line, rows.count), rows.count};
+
+	for (size_t i = 0; i < rows.count; i++) {
+		const struct row *row = rows.items[i];
+
+		lines.items[i] = (struct row_line){
+			.row = row,
+			.label = has_name_column(row->kind) ? arena_format(arena, "%ld", row->id)
+		                                            : row_label(arena, row),
+			.name = row->name ?: "",
+			.members = {&rows.items[i], 1}};
+	}
+	return lines;
+}
+
+static struct row_line sum_lines(const struct document *document, const struct row_line *lines,
+                                 size_t count, const char *name)
+{
+	struct arena *arena = document->arena;
+	struct row_line sum = {.name = name};
+
+	for (const struct row_line *line = lines; line < lines + count; line++) {
+		sum.size += line->size;
+		for (size_t i = 0; i < line->members.count; i++)
+			*ARENA_PUSH(arena, sum.members.items, sum.members.count) =
+				line->members.items[i];
+	}
+	sum.label = arena_format(arena, "%zux", sum.members.count);
+	sum.row = rows_sum(document->result, arena, sum.members);
+	return sum;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct row_line *)a)->name, ((const struct row_line *)b)->name);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct row_line *x = a, *y = b;
+
+	if (x->size != y->size)
+		return x->size > y->size ? -1 : 1;
+	return strverscmp(x->label, y->label) ?: by_name(x, y);
+}
+
+static struct row_lines sum_by_name(const struct document *document, struct row_lines lines)
+{
+	struct row_lines sums = {0};
+
+	qsort(lines.items, lines.count, sizeof *lines.items, by_name);
+	for (size_t first = 0, end = 0; first < lines.count; first = end) {
+		while (end < lines.count && !by_name(&lines.items[first], &lines.items[end]))
+			end++;
+		*ARENA_PUSH(document->arena, sums.items, sums.count) = sum_lines(
+			document, &lines.items[first], end - first, lines.items[first].name);
+	}
+	return sums;
+}
+
+static void add_largest(struct document *document, const char *title, struct row_lines all)
+{
+	struct row_lines lines = {.count = MIN(all.count, MOST_LINES + 1)};
+
+	qsort(all.items, all.count, sizeof *all.items, largest_first);
+	lines.items = arena_copy(document->arena, all.items, lines.count, sizeof *all.items);
+	if (all.count > lines.count)
+		lines.items[MOST_LINES] = sum_lines(document, &all.items[MOST_LINES],
+		                                    all.count - MOST_LINES, "(others)");
+	add_lines(document, title, lines);
+}
+
+/* Ranks are ordered by their time, and tasks by the first event that any of them has counted. */
+static size_t ordering_column(const struct result *result, struct rows rows)
+{
+	for (size_t column = 0;
+	     rows.items[0]->kind != ROW_RANK && column < asked_event_count(result); column++)
+		for (size_t i = 0; i < rows.count; i++)
+			if (rows.items[i]->cells[column].value > 0)
+				return column;
+	return result->measure_count + RESOURCE_TIME;
+}
+
+static void add_in_order_of_size(struct document *document, struct rows rows)
+{
+	struct arena *arena = document->arena;
+	const enum row_kind kind = rows.items[0]->kind;
+	const size_t column = ordering_column(document->result, rows);
+	const struct column *order = &document->result->columns[column];
+	const struct row_lines lines = lines_of(arena, rows);
+
+	for (size_t i = 0; i < lines.count; i++)
+		lines.items[i].size = fmaxl(rows.items[i]->cells[column].value, 0);
+	add_largest(document,
+	            kind == ROW_RANK ? "per rank, slowest first"
+	                             : arena_format(arena, "%s, by %s", row_types[kind].title,
+	                                            order->kind == COLUMN_EVENT
+	                                                    ? escape_word(arena, order->name)
+	                                                    : "time"),
+	            lines);
+	if (kind == ROW_RANK || rows.count <= MOST_LINES + 1)
+		return;
+	const struct row_lines sums = sum_by_name(document, lines);
+
+	if (sums.count > 1 && sums.count < lines.count)
+		add_largest(document, arena_format(arena, "%s name", row_types[kind].title), sums);
+}
+
+static void add_pinned_line(struct table *table, const struct result *result, struct rows rows,
+                            size_t index)
+{
+	const struct column *column = &result->columns[index];
+	enum status worst = result->total->cells[index].status;
+	struct stats stats = {0};
+	long double sum = 0;
+
+	table_add(table, column_heading(table->arena, column, NULL));
+	for (size_t i = 0; i < rows.count; i++) {
+		const struct cell *cell = &rows.items[i]->cells[index];
+
+		table_add_value(table, column, cell->value, cell->status);
+		if (!isfinite(cell->value))
+			continue;
+		stats_add(&stats, (double)cell->value);
+		sum += cell->value;
+		worst = MAX(worst, cell->status);
+	}
+	const bool adds_up = column->kind == COLUMN_EVENT && !column->is_level;
+	const long double summaries[] = {adds_up ? sum : NAN, stats.min, stats.max, stats.mean};
+
+	for (size_t i = 0; i < LENGTH(summaries); i++)
+		table_add_value(table, column, stats.n ? summaries[i] : NAN, worst);
+}
+
+/* Under -C each CPU is a column, as in likwid-perfctr. */
+static void add_pinned(struct document *document, struct rows rows)
+{
+	static const char *const summaries[] = {"sum", "min", "max", "mean"};
+	const struct result *result = document->result;
+	struct table *table = &block_add(document, BLOCK_TABLE, row_types[ROW_CPU].title)->table;
+
+	table->keys = 1;
+	table->row_per_measure = true;
+	table_add_column(table, "measure", NAMES);
+	for (size_t i = 0; i < rows.count; i++)
+		table_add_column(table, row_label(table->arena, rows.items[i]), NUMBERS);
+	for (size_t i = 0; i < LENGTH(summaries); i++)
+		table_add_column(table, summaries[i], NUMBERS);
+	for (size_t i = 0; i < result->measure_count; i++)
+		if (!result->columns[i].unasked && status_has_value(result->total->cells[i].status))
+			add_pinned_line(table, result, rows, i);
+}
+
+static void add_calls(struct document *document, struct rows regions)
+{
+	const struct result *result = document->result;
+	struct table *table = &block_add(document, BLOCK_TABLE, "regions, per call")->table;
+
+	table->keys = 2;
+	table_add_column(table, "region", NAMES);
+	table_add_column(table, "event", NAMES);
+	table_add_column(table, "calls", NUMBERS);
+	table_statistic_columns(table);
+	for (size_t i = 0; i < regions.count; i++) {
+		for (size_t k = 0; k < asked_event_count(result); k++) {
+			const struct stats *stats = cell_stats(&regions.items[i]->cells[k]);
+
+			if (!stats->n)
+				continue;
+			table_add(table, regions.items[i]->name);
+			table_add(table, result->columns[k].name);
+			table_add(table, format_whole(table->arena, stats->n));
+			table_add_statistics(table, stats, result->columns[k].unit);
+		}
+	}
+}
+
+static void add_kinds(struct document *document, enum row_kind first, enum row_kind end)
+{
+	const struct result *result = document->result;
+
+	for (enum row_kind kind = first; kind < end; kind++) {
+		const struct rows rows = rows_of_kind(document->arena, &result->rows, kind);
+
+		if (!rows.count)
+			continue;
+		if (kind == ROW_CPU && result->pinned)
+			add_pinned(document, rows);
+		else if (has_name_column(kind) && row_types[kind].parent == ROW_TOTAL)
+			add_in_order_of_size(document, rows);
+		else
+			add_lines(document, row_types[kind].title, lines_of(document->arena, rows));
+		if (kind == ROW_REGION && result->stats_level >= 1)
+			add_calls(document, rows);
+	}
+}
+
+void add_breakdown(struct document *document)
+{
+	add_kinds(document, 0, ROW_REGION);
+}
+
+void add_regions(struct document *document)
+{
+	add_kinds(document, ROW_REGION, ROW_TOTAL);
+}
+
+/* The rank that has the greatest value; "-" in a series. */
+static const char *greatest_rank(struct arena *arena, struct rows ranks,
+                                 const struct spread *spread)
+{
+	if (ranks.count != spread->count || spread->stats.min == spread->stats.max)
+		return "-";
+	for (size_t i = 0; i < ranks.count; i++)
+		if (spread->values[i] == spread->stats.max)
+			return arena_format(arena, "%ld", ranks.items[i]->id);
+	return "-";
+}
+
+static void add_spread(struct table *table, struct rows ranks, const struct row *row,
+                       const struct column *column, const struct cell *cell)
+{
+	const struct spread *spread = cell->spread;
+
+	if (!is_compared(row, column) || !spread || !spread->stats.n)
+		return;
+	const double values[] = {spread->stats.mean, stats_stddev(&spread->stats), spread->median,
+	                         spread->stats.min, spread->stats.max};
+
+	table_add(table, column_heading(table->arena, column, row->name));
+	for (size_t i = 0; i < LENGTH(values); i++)
+		table_add_value(table, column, values[i], cell->status);
+	table_add(table, format_whole(table->arena, spread->outliers));
+	table_add(table, greatest_rank(table->arena, ranks, spread));
+}
+
+void add_spreads(struct document *document)
+{
+	static const char *const headings[] = {"mean", "std.dev.", "median",  "min",
+	                                       "max",  "outliers", "max rank"};
+	const struct result *result = document->result;
+
+	if (result->runs < 2 && result->ranks < 2)
+		return;
+	const struct rows ranks = rows_of_kind(document->arena, &result->rows, ROW_RANK);
+	const char *title =
+		arena_format(document->arena, "over %zu %s", result->ranks ?: result->runs,
+	                     result->ranks ? "ranks" : "runs");
+	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
+
+	table->keys = 1;
+	table->row_per_measure = true;
+	table_add_column(table, "measure", NAMES);
+	for (size_t i = 0; i < LENGTH(headings); i++)
+		table_add_column(table, headings[i], NUMBERS);
+	for (size_t i = 0; i < result->rows.count; i++) {
+		const struct row *row = result->rows.items[i];
+
+		/* The resources come first here. */
+		for (size_t k = 0; k < result->column_count; k++) {
+			const size_t index = (result->measure_count + k) % result->column_count;
+
+			add_spread(table, ranks, row, &result->columns[index], &row->cells[index]);
+		}
+	}
+}

@@ -1,0 +1,98 @@
+#include "result/findings.h"
+
+const char *const verdict_names[] = {"same", "lower", "higher", "inconclusive", NULL};
+const char *const outcome_names[] = {"passed", "failed", "unjudged", NULL};
+static const char *const column_kind_names[] = {"event", "metric", "resource", NULL};
+
+static void code_change(struct codec *codec, struct change *change, bool in_region)
+{
+	codec_object(codec, NULL);
+	codec_one_line(codec);
+	if (in_region) {
+		codec_text(codec, "region", &change->region);
+		change->kind = codec_choice(codec, "kind", change->kind, column_kind_names);
+	}
+	codec_text(codec, "name", &change->name);
+	codec_number(codec, "change", &change->change);
+	codec_fixed_list(codec, "ci95", 2);
+	codec_number(codec, NULL, &change->low);
+	codec_number(codec, NULL, &change->high);
+	codec_end(codec);
+	change->verdict = codec_choice(codec, "verdict", change->verdict, verdict_names);
+	change->runs_needed =
+		(uint64_t)codec_whole_or_null(codec, "runs_needed", (long)change->runs_needed, 0);
+	codec_number(codec, "before", &change->before);
+	codec_number(codec, "after", &change->after);
+	codec_text(codec, "unit", &change->unit);
+	change->status = codec_choice(codec, "status", change->status, status_names);
+	codec_end(codec);
+}
+
+/* The changes are in this order: the whole run's by kind, then the regions'. */
+static void code_changes(struct codec *codec, struct comparison *comparison)
+{
+	static const char *const keys[] = {"events", "metrics", "resources", "regions"};
+	const unsigned regions = LENGTH(keys) - 1;
+	size_t next = 0;
+
+	for (unsigned part = 0; part < LENGTH(keys); part++) {
+		size_t length = 0;
+
+		for (size_t i = next; i < comparison->change_count; i++)
+			length += part == (comparison->changes[i].region
+			                           ? regions
+			                           : comparison->changes[i].kind);
+		if (!codec_has(codec, keys[part], length || part == COLUMN_EVENT))
+			continue;
+		for (length = codec_list(codec, keys[part], length); length; length--) {
+			if (!codec->writer)
+				ARENA_PUSH(codec->arena, comparison->changes,
+				           comparison->change_count)
+					->kind = part;
+			code_change(codec, &comparison->changes[next++], part == regions);
+		}
+		codec_end(codec);
+	}
+}
+
+static void code_comparisons(struct codec *codec, struct result *result)
+{
+	CODEC_ARRAY(codec, "comparisons", result->comparisons, result->comparison_count);
+	for (size_t i = 0; i < result->comparison_count; i++) {
+		struct comparison *comparison = &result->comparisons[i];
+
+		codec_object(codec, NULL);
+		codec_strings(codec, "command", &comparison->command, true);
+		codec_text_or_null(codec, "baseline", &comparison->baseline);
+		comparison->runs_before =
+			codec_whole(codec, "runs_before", comparison->runs_before);
+		comparison->runs_after = codec_whole(codec, "runs_after", comparison->runs_after);
+		code_changes(codec, comparison);
+		codec_end(codec);
+	}
+	codec_end(codec);
+}
+
+static void code_gates(struct codec *codec, struct result *result)
+{
+	CODEC_ARRAY(codec, "gates", result->gates, result->gate_count);
+	for (size_t i = 0; i < result->gate_count; i++) {
+		struct gate *gate = &result->gates[i];
+
+		codec_object(codec, NULL);
+		codec_one_line(codec);
+		codec_text(codec, "rule", &gate->rule);
+		gate->outcome = codec_choice(codec, "outcome", gate->outcome, outcome_names);
+		codec_text(codec, "reason", &gate->reason);
+		codec_end(codec);
+	}
+	codec_end(codec);
+}
+
+void code_findings(struct codec *codec, struct result *result)
+{
+	if (codec_has(codec, "comparisons", result->comparison_count))
+		code_comparisons(codec, result);
+	if (codec_has(codec, "gates", result->gate_count))
+		code_gates(codec, result);
+}

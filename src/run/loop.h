@@ -1,0 +1,69 @@
+/* The one loop: it forks the command, drives the collectors of a pass, and passes signals on. */
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "collect/collector.h"
+
+/* pcount takes its signals through a descriptor, so that none can cut a report short. */
+struct signals {
+	int fd;
+	int interrupted; /* the last signal that asked pcount to end, or 0 */
+	/* As they were when pcount started, for the command: */
+	sigset_t mask;
+	bool ignored_children;
+};
+
+struct pending_signals {
+	bool child, end;
+};
+
+int signals_open(struct signals *signals);
+void signals_restore(const struct signals *signals);
+/*
+ * Takes the pending signals, and passes them on to the command if there is one (pid > 0). A command
+ * that still waits for its exec gets them all, since it may have been forked after they came.
+ */
+struct pending_signals signals_take(struct signals *signals, pid_t command, bool is_waiting);
+
+/* What pcount changes for itself, and restores for the command. */
+struct saved_state {
+	struct signals signals;
+	struct rlimit descriptors;
+	const struct cpulist *affinity; /* NULL if unchanged */
+};
+
+/* The command's process. What collectors need to know of it is in pass.command. */
+struct child {
+	int link; /* a socket that hangs up when exec succeeds or fails; -1 after that */
+	const char *name;
+	int exec_error;
+	bool ended;
+	int status;
+	bool had_children; /* pcount had children already, which look like the command's orphans */
+};
+
+/* Set the pass and the state, add the collectors, and make the calls below in their order. */
+struct loop {
+	struct pass pass;
+	struct saved_state *state;
+	struct child child;
+};
+
+/* Forks the command, if there is one, and opens the collectors. */
+int loop_open(struct loop *loop, const struct strings *command);
+/* Lets the command run, and serves the collectors until it ends. */
+int loop_run(struct loop *loop);
+void loop_finish(struct loop *loop);
+/* Safe after any failure. It kills the command if that still runs. */
+void loop_close(struct loop *loop);
+
+/* The parts in child.c. The child waits for child_release() before its exec. */
+int child_fork(struct loop *loop, const struct strings *command);
+void child_release(const struct child *child);
+/* Call it when the link hangs up or the child has ended. Fails if the command could not be run. */
+int child_confirm_start(struct loop *loop);
+/* Takes every status that is waiting, and shows each to the collectors. */
+int child_reap(struct loop *loop);
+void child_close(struct loop *loop);

@@ -49,7 +49,7 @@ test_ticks_in_the_kernel_are_missed_without_privilege() {
 	need_paranoid 2
 	succeeds unprivileged pcount --every 200us -e page-faults work pages 30000
 	expect_match '^Sampling: .* [0-9]+ missed'
-	expect_match '^note: ticks that land in the kernel'
+	expect_match '^note: a sample that falls in kernel code'
 	expect_between "$(total page-faults)" 30000 30200
 }
 

@@ -120,6 +120,8 @@ int prober_next(struct prober *prober, size_t index)
 
 	if (!error && !plan->options.dry)
 		error = try_encodings(event, access->modes);
+	if (event_uses_core(event) && catalog_cores(plan->selection->catalog)->count > 1)
+		access->cpus = catalog_cpus_for(plan->selection->catalog, event);
 	if (is_shortage(error))
 		return FAIL(error, "cannot open a counter for %s: %s", event->name,
 		            strerror(error));

@@ -33,6 +33,7 @@ struct access {
 	enum status status; /* exact, not-supported or not-permitted */
 	const char *reason; /* for the last two: the cause and the smallest fix */
 	unsigned modes;     /* what is really counted */
+	const char *cpus;   /* on a hybrid CPU, those that can count it: "P" */
 	bool narrowed;      /* to user mode, for lack of privilege */
 };
 

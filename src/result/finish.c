@@ -19,7 +19,7 @@ static const struct {
 	{FLAW_FEW_SAMPLES, STATUS_ESTIMATED, NOTE_FEW_SAMPLES},
 	{FLAW_SLOWS_PROGRAM, STATUS_ESTIMATED, NOTE_SLOWS_PROGRAM},
 	{FLAW_TRACING, STATUS_ESTIMATED, NOTE_TRACING_ERROR},
-	{FLAW_CORE_TYPE, STATUS_INCOMPLETE, NOTE_CORE_TYPE},
+	{FLAW_CORE_TYPE, STATUS_INCOMPLETE, NOTE_NONE},
 	{FLAW_PARTIAL, STATUS_INCOMPLETE, NOTE_NONE},
 	{FLAW_NO_COUNTER, STATUS_NOT_COUNTED, NOTE_NO_COUNTER},
 	{FLAW_NEVER_STARTED, STATUS_NOT_COUNTED, NOTE_NONE},
@@ -62,17 +62,19 @@ static void set_status(const struct result *result, struct row *row, size_t even
 		                      .spread = cell->spread};
 }
 
-/* A flaw gets its note unless something worse has happened to the count. */
+/* A flaw gets its note only if it explains the status, and nothing worse has happened. */
 static void add_notes(struct result *result, const struct row *row, size_t event)
 {
+	const struct column *column = &result->columns[event];
 	const struct cell *cell = &row->cells[event];
 
 	for (size_t i = 0; cell->flaws && i < LENGTH(consequences); i++)
 		if (cell->flaws & consequences[i].flaw && consequences[i].note &&
-		    (cell->status == consequences[i].status ||
-		     (consequences[i].flaw == FLAW_CORE_TYPE &&
-		      cell->status == STATUS_NOT_COUNTED)))
-			NOTE(result, consequences[i].note, .subject = result->columns[event].name);
+		    cell->status == consequences[i].status)
+			NOTE(result, consequences[i].note, .subject = column->name);
+	if (cell->flaws & FLAW_CORE_TYPE && cell->status < STATUS_NOT_SUPPORTED)
+		NOTE(result, NOTE_CORE_TYPE, .subject = column->name,
+		     .cause = column->cpus ?: "CPUS");
 }
 
 /* The share of an event's time in which new tasks may have biased its turns on the counters. */

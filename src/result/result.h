@@ -87,6 +87,7 @@ struct column {
 	bool is_level;      /* a reading such as a temperature: averaged, never added over time */
 	bool unasked;       /* the cycles column that pcount added; it is the last event */
 	bool on_core;       /* it takes one of the core's counters; not saved */
+	const char *cpus;   /* on a hybrid CPU, those that can count it; not saved */
 	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */
 
 	/* Metrics: */

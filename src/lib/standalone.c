@@ -117,7 +117,7 @@ static void describe_run(struct result *result)
 	strings_add(result->arena, &result->command, program_invocation_name);
 }
 
-static void text_report(struct printer *p)
+static void regions_report(struct printer *p)
 {
 	static section *const sections[] = {add_heading, add_totals, add_legends,
 	                                    add_regions, add_notes,  NULL};
@@ -133,7 +133,7 @@ static void json_report(struct printer *p)
 
 static int open_outputs(struct result *result, struct outputs **outputs)
 {
-	static const struct output_format formats[] = {[FORMAT_TEXT] = {.report = text_report},
+	static const struct output_format formats[] = {[FORMAT_TEXT] = {.report = regions_report},
 	                                               [FORMAT_PERF_CSV] = {.report = perf_report},
 	                                               [FORMAT_JSON] = {.report = json_report}};
 

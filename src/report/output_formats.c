@@ -5,7 +5,7 @@
 #include "result/findings.h"
 #include "result/saved.h"
 
-static void text_report(struct printer *p)
+void text_report(struct printer *p)
 {
 	static section *const sections[] = {
 		add_heading,   add_totals,  add_legends, add_rabbit_statistics,
@@ -16,7 +16,7 @@ static void text_report(struct printer *p)
 	text_print(p, &document);
 }
 
-static void html_report(struct printer *p)
+void html_report(struct printer *p)
 {
 	static section *const sections[] = {add_heading,
 	                                    add_gates,

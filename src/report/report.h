@@ -33,6 +33,8 @@ struct output_format {
 /* One sentence for each of the result's notes. */
 struct strings notes_in_words(struct arena *arena, const struct result *result);
 
+void text_report(struct printer *p);
+void html_report(struct printer *p);
 void text_interval(struct printer *p, const struct interval *interval);
 
 /* perf stat's -x if the printer has a separator, and else its -j. */

@@ -9,39 +9,63 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "analysis/totals.h"
 #include "base/error.h"
 #include "report/outputs.h"
 
 #define PERIOD_NS (36 * NS_PER_MS)
 
-static struct column columns[] = {
-	{"task-clock", "ns", "time on a CPU", "0x1", .user = true},
-	{"context-switches", "", "times that it left a CPU", "0x3", .user = true},
-	{"cpu-migrations", "", "moves to another CPU", "0x4", .user = true},
-	{"page-faults", "", "page faults", "0x2", .user = true},
-	{"cycles", "", "core cycles", "0x0", .user = true},
-	{"instructions", "", "instructions retired", "0x1", .user = true},
-	{"branches", "", "branches retired", "0x4", .user = true},
-	{"branch-misses", "", "branches mispredicted", "0x5", .user = true},
+static const struct {
+	const char *name, *unit, *description, *code;
+} events[] = {
+	{"task-clock", "ns", "time on a CPU", "0x1"},
+	{"context-switches", "", "times that it left a CPU", "0x3"},
+	{"cpu-migrations", "", "moves to another CPU", "0x4"},
+	{"page-faults", "", "page faults", "0x2"},
+	{"cycles", "", "core cycles", "0x0"},
+	{"instructions", "", "instructions retired", "0x1"},
+	{"branches", "", "branches retired", "0x4"},
+	{"branch-misses", "", "branches mispredicted", "0x5"},
 };
 enum { FAULTS = 3, CYCLES = 4 };
 
-static void add_interval(struct tally *tally, uint64_t index, uint64_t intervals)
+static void add_interval(struct totals *totals, uint64_t index, uint64_t intervals)
 {
-	static const long means[][LENGTH(columns)] = {
+	static const long means[][LENGTH(events)] = {
 		{32000000, 4, 1, 900, 90000000, 60000000, 9000000, 700000},
 		{32000000, 2, 0, 20, 100000000, 240000000, 20000000, 90000}};
 	const long *mean = means[5 * index / intervals % 2];
-	struct scaled_count counts[LENGTH(columns)];
+	struct scaled_count counts[LENGTH(events)];
 
-	for (size_t i = 0; i < LENGTH(columns); i++) {
+	for (size_t i = 0; i < LENGTH(events); i++) {
 		const long noise = (random() % 64 + random() % 64) * mean[i] / 1024;
 
-		counts[i] = (struct scaled_count){mean[i] + noise, PERIOD_NS, 0};
+		counts[i] = (struct scaled_count){mean[i] + noise, .running_ns = PERIOD_NS};
 	}
 	if (index == intervals / 3)
 		counts[FAULTS].value = 5000;
-	tally_add(tally, &(struct reading){(index + 1) * PERIOD_NS, PERIOD_NS, .counts = counts});
+	totals_add(totals, &(struct reading){(index + 1) * PERIOD_NS, PERIOD_NS, .counts = counts});
+}
+
+static int describe_run(struct result *result)
+{
+	result_make_columns(result, LENGTH(events), 1);
+	result->sampling.rate_hz = (double)NS_PER_S / PERIOD_NS;
+	result->cycles_column = CYCLES;
+	for (size_t i = 0; i < LENGTH(events); i++) {
+		struct column *column = &result->columns[i];
+
+		column->name = events[i].name;
+		column->unit = events[i].unit;
+		column->description = events[i].description;
+		column->code = events[i].code;
+		column->user = true;
+	}
+	struct column *ipc = &result->columns[LENGTH(events)];
+
+	ipc->name = "IPC";
+	ipc->unit = "";
+	return formula_load(result->arena, "$5/$4", LENGTH(events), &ipc->formula);
 }
 
 int main(int argc, char **argv)
@@ -52,33 +76,25 @@ int main(int argc, char **argv)
 	const uint64_t intervals = strtoull(argv[1], NULL, 10);
 	const struct output_options options = {
 		.path = "/dev/null", .html_path = argv[2], .folder = argv[3]};
-	struct metric ipc = {.name = "IPC", .unit = ""};
 	struct arena arena = {0};
 	struct result result;
 	struct outputs *outputs;
 	struct rusage usage;
 
 	result_init(&result, &arena);
-	result.sampling.rate_hz = (double)NS_PER_S / PERIOD_NS;
-	result.columns = columns;
-	result.column_count = LENGTH(columns);
-	result.cycles_column = CYCLES;
-	result.metrics = &ipc;
-	result.metric_count = 1;
-	figures_allocate(&result, &result.total);
-	if (formula_load(&arena, "$5/$4", LENGTH(columns), &ipc.formula) ||
-	    outputs_open(&arena, &options, &result.host, &outputs))
+	if (describe_run(&result) || outputs_open(&arena, &options, &result.host, &outputs))
 		errx(1, "%s", error_message());
 
-	struct tally *tally = tally_begin(
-		&result, &(struct tally_options){PERIOD_NS, .statistics = true, .shape = true,
-	                                         .on_interval = argv[3] ? outputs_interval : NULL,
-	                                         .context = outputs});
+	struct totals *totals = totals_begin(
+		&result, (struct rows){0},
+		&(struct totals_options){PERIOD_NS, .statistics = true, .shape = true,
+	                                 .on_interval = argv[3] ? outputs_interval : NULL,
+	                                 .context = outputs});
 
 	for (uint64_t i = 0; i < intervals; i++)
-		add_interval(tally, i, intervals);
-	tally_end(tally, (double)(intervals * PERIOD_NS) / NS_PER_S);
-	result_derive(&result);
+		add_interval(totals, i, intervals);
+	totals_end(totals, (double)(intervals * PERIOD_NS) / NS_PER_S);
+	result_finish(&result);
 	if (outputs_finish(outputs, &result))
 		errx(1, "%s", error_message());
 	getrusage(RUSAGE_SELF, &usage);

@@ -1,9 +1,9 @@
-/* Whatever loads must compare, pool and print in every format, and load again once saved. */
+/* Whatever loads must compare, merge and print in every format, and load again once saved. */
 #include <stdlib.h>
 
 #include "analysis/compare.h"
 #include "analysis/merge.h"
-#include "report/formats.h"
+#include "report/report.h"
 #include "result/saved.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -16,9 +16,9 @@ static void print_and_reload(const struct result *result)
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	result_save(result, true, out);
+	result_save(result, notes_in_words(result->arena, result), code_findings, true, out);
 	fflush(out);
-	if (result_parse(result->arena, "again", text, &again) < 0)
+	if (result_parse(result->arena, "again", text, code_findings, &again) < 0)
 		abort();
 	for (size_t i = 0; i < LENGTH(formats); i++)
 		formats[i](&(struct printer){.result = result, .out = out, .arena = result->arena});
@@ -29,17 +29,18 @@ static void print_and_reload(const struct result *result)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct arena arena = {0};
-	struct result result, pooled;
+	struct result result, merged;
 
 	if (!result_parse(&arena, "input", arena_strndup(&arena, (const char *)data, size),
-	                  &result)) {
-		struct pool *pool = pool_begin(&pooled, &result, POOL_RANKS);
+	                  code_findings, &result)) {
+		struct merge *merge = merge_begin(&merged, &result, MERGE_RANKS);
 
 		result_compare(&result, &result, &result, "input");
 		print_and_reload(&result);
-		pool_add(pool, &result, NULL);
-		pool_add(pool, &result, NULL);
-		pool_end(pool);
+		merge_add(merge, &result, NULL);
+		merge_add(merge, &result, NULL);
+		merge_end(merge);
+		result_finish(&merged);
 	}
 	arena_free(&arena);
 	return 0;

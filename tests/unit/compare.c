@@ -1,24 +1,24 @@
 /* The reference values are SciPy 1.10's: stats.t.ppf, and ttest_ind with equal_var=False. */
 #include "analysis/compare.h"
-#include "analysis/gate.h"
 #include "analysis/merge.h"
+#include "base/shell.h"
 #include "results.h"
-#include "run/series_words.h"
 
 /* One run for each count of the event "faults". */
 static struct result *series(const double *counts, size_t runs)
 {
-	struct result *pooled = ARENA_NEW(&test_arena, struct result, 1);
-	struct pool *pool = NULL;
+	struct result *merged = ARENA_NEW(&test_arena, struct result, 1);
+	struct merge *merge = NULL;
 
 	for (size_t i = 0; i < runs; i++) {
-		const struct result *run = tallied(new_result("faults"), &counts[i], 1, PERIOD_NS);
+		const struct result *run = summed(new_result("faults"), &counts[i], 1, PERIOD_NS);
 
-		pool = pool ?: pool_begin(pooled, run, POOL_RUNS);
-		pool_add(pool, run, NULL);
+		merge = merge ?: merge_begin(merged, run, MERGE_RUNS);
+		merge_add(merge, run, NULL);
 	}
-	pool_end(pool);
-	return pooled;
+	merge_end(merge);
+	result_finish(merged);
+	return merged;
 }
 
 #define SERIES(...) series(VALUES(__VA_ARGS__))
@@ -38,7 +38,7 @@ static void check_change(const struct change *found, double low, double high, en
 {
 	CHECK_NEAR(found->low, low, 1e-7);
 	CHECK_NEAR(found->high, high, 1e-7);
-	CHECK_TEXT(verdict_name(found->verdict), verdict_name(verdict));
+	CHECK_TEXT(verdict_names[found->verdict], verdict_names[verdict]);
 }
 
 static const char *outcome(struct result *result, const char *text)
@@ -47,7 +47,7 @@ static const char *outcome(struct result *result, const char *text)
 
 	CHECK_OK(rule_parse(result, text, &rule));
 	result->gate_count = 0;
-	rule_judge(&rule, result, NULL, 0);
+	rule_apply(&rule, result, NULL, 0);
 	return outcome_names[result->gates->outcome];
 }
 
@@ -96,7 +96,7 @@ TEST(a_command_seldom_differs_from_itself)
 {
 	int alarms = 0;
 
-	for (int probe = 0; probe < 200; probe++) {
+	for (int round = 0; round < 200; round++) {
 		const enum verdict verdict = change(noisy(1000, 10), noisy(1000, 10))->verdict;
 
 		alarms += verdict == VERDICT_LOWER || verdict == VERDICT_HIGHER;
@@ -124,16 +124,16 @@ TEST(the_runs_said_to_be_needed_settle_it)
 	      VERDICT_INCONCLUSIVE);
 }
 
-TEST(a_series_has_its_spread_and_pooled_intervals)
+TEST(a_series_has_its_spread_and_merged_intervals)
 {
-	const struct count *count = SERIES(10, 12, 11, 13, 54)->total.counts;
+	const struct cell *count = SERIES(10, 12, 11, 13, 54)->total->cells;
 
 	CHECK_EQUAL(count->value, 20);
 	CHECK_EQUAL(count->spread->median, 12);
 	CHECK_EQUAL(count->spread->outliers, 1);
 	CHECK_NEAR(stats_stddev(&count->spread->stats), sqrt(1450.0 / 4), 1e-12);
-	CHECK_EQUAL(count->stats.n, 5);
-	CHECK(SERIES(10, MISSED)->total.counts->status == STATUS_INCOMPLETE);
+	CHECK_EQUAL(cell_stats(count)->n, 5);
+	CHECK(SERIES(10, MISSED)->total->cells->status == STATUS_INCOMPLETE);
 }
 
 TEST(a_gate_needs_the_whole_interval_past_its_bound)

@@ -29,6 +29,16 @@ static double rare(double progress, double luck)
 	return random_fraction() < 0.004 * luck;
 }
 
+/* Ends the estimate of an event that takes this long to count. */
+static struct cell stored(struct estimate *estimate, double hit_cost_ns)
+{
+	struct cell cell = {.error95 = NAN};
+
+	estimate_break(estimate);
+	estimate_store(estimate, &(struct column){.unit = "", .hit_cost_ns = hit_cost_ns}, &cell);
+	return cell;
+}
+
 struct outcome {
 	int covered;
 	double widest; /* bound over truth */
@@ -57,12 +67,11 @@ static void simulate(struct outcome *outcome, workload *events, unsigned groups,
 			scaled.running_ns ? scaled.value * PERIOD_NS / scaled.running_ns : NAN;
 		estimate_add(&estimate, &scaled);
 	}
-	estimate_break(&estimate);
 
-	const double bound = estimate_error95(&estimate, &(struct column){.unit = ""});
+	const struct cell cell = stored(&estimate, 0);
 
-	outcome->covered += fabsl(estimate_total(&estimate).value - truth) <= bound;
-	outcome->widest = MAX(outcome->widest, bound / truth);
+	outcome->covered += fabsl(cell.value - truth) <= cell.error95;
+	outcome->widest = MAX(outcome->widest, cell.error95 / truth);
 }
 
 /* Returns the widest bound. A turn of 4 steps is the kernel's; the longer ones are -rotate's. */
@@ -106,15 +115,15 @@ TEST(rare_events_are_covered)
 
 TEST(a_sliver_of_an_interval_is_not_scaled_up)
 {
-	const struct scaled_count whole = amount_of(100, PERIOD_NS);
-	const struct scaled_count sliver = {1 * PERIOD_NS / 1000.0L, 1000, PERIOD_NS - 1000};
+	const struct scaled_count whole = count_of(100, PERIOD_NS);
+	const struct scaled_count sliver = {1 * PERIOD_NS / 1000.0L, 1000,
+	                                    .lost_ns = PERIOD_NS - 1000};
 	struct estimate estimate = {0};
 
 	estimate_add(&estimate, &whole);
 	estimate_add(&estimate, &sliver);
 	estimate_add(&estimate, &whole);
-	estimate_break(&estimate);
-	CHECK_NEAR(estimate_total(&estimate).value, 301, 0.1);
+	CHECK_NEAR(stored(&estimate, 0).value, 301, 0.1);
 }
 
 TEST(a_stall_in_a_gap_is_covered)
@@ -123,13 +132,11 @@ TEST(a_stall_in_a_gap_is_covered)
 
 	for (int i = 0; i < INTERVALS; i++) {
 		const struct scaled_count scaled =
-			amount_of(i % 2 ? MISSED : 1000, (i == 99 ? 101 : 1) * PERIOD_NS);
+			count_of(i % 2 ? MISSED : 1000, (i == 99 ? 101 : 1) * PERIOD_NS);
 
 		estimate_add(&estimate, &scaled);
 	}
-	estimate_break(&estimate);
-	CHECK_NEAR(estimate_total(&estimate).value, 1000 * INTERVALS,
-	           estimate_error95(&estimate, &(struct column){.unit = ""}));
+	CHECK_NEAR(stored(&estimate, 0).value, 1000 * INTERVALS, stored(&estimate, 0).error95);
 }
 
 TEST(the_cost_of_counting_is_allowed_for)
@@ -138,23 +145,21 @@ TEST(the_cost_of_counting_is_allowed_for)
 	struct estimate estimate = {0};
 
 	for (int i = 0; i < INTERVALS; i++) {
-		const struct scaled_count scaled = amount_of(i % 2 ? MISSED : slowed, PERIOD_NS);
+		const struct scaled_count scaled = count_of(i % 2 ? MISSED : slowed, PERIOD_NS);
 
 		estimate_add(&estimate, &scaled);
 	}
-	estimate_break(&estimate);
-	CHECK_NEAR(estimate_total(&estimate).value, (slowed + unhindered) * INTERVALS / 2,
-	           estimate_error95(&estimate, &(struct column){.unit = "", .hit_cost_ns = 500}));
-	CHECK(isnan(
-		estimate_error95(&estimate, &(struct column){.unit = "", .hit_cost_ns = 2000})));
+	CHECK_NEAR(stored(&estimate, 0).value, (slowed + unhindered) * INTERVALS / 2,
+	           stored(&estimate, 500).error95);
+	CHECK(isnan(stored(&estimate, 2000).error95));
 }
 
 TEST(a_metric_of_estimates_has_a_bound)
 {
 	struct result *result = new_result("a,b");
 
-	result->total.counts[0] = (struct count){200, STATUS_ESTIMATED, .error95 = 10};
-	result->total.counts[1] = (struct count){100, STATUS_ESTIMATED, .error95 = 20};
-	result_derive(result);
-	CHECK_NEAR(result->total.metrics->error95, 0.1 + 0.5, 1e-12);
+	result->total->cells[0] = (struct cell){200, .flaws = FLAW_MULTIPLEXED, .error95 = 10};
+	result->total->cells[1] = (struct cell){100, .flaws = FLAW_MULTIPLEXED, .error95 = 20};
+	result_finish(result);
+	CHECK_NEAR(quotient(result)->error95, 0.1 + 0.5, 1e-12);
 }

@@ -123,11 +123,11 @@ TEST(every_open_leaves_guests_out_where_the_pmu_insists)
 	struct counters counters;
 
 	CHECK_OK(make_plan("IPC", NULL, 0));
-	CHECK_OK(counters_open(&plan, &(struct sites){.pids = &(pid_t){0}, .pid_count = 1},
+	CHECK_OK(counters_open(plan.schedule, &(struct sites){.pids = &(pid_t){0}, .pid_count = 1},
 	                       &counters));
-	counters_close(&counters);
 	for (size_t i = 0; i < selection.event_count; i++)
-		CHECK_EQUAL(plan.access[i].status, STATUS_EXACT);
+		CHECK_EQUAL(MAX(plan.access[i].status, counters.access[i].status), STATUS_EXACT);
+	counters_close(&counters);
 }
 
 TEST(guests_that_were_asked_for_are_not_left_out)

@@ -3,16 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-#include "check.h"
-#include "report/formats.h"
-#include "report/paths.h"
-#include "report/trend.h"
+#include "report/document.h"
+#include "report/outputs.h"
+#include "result/findings.h"
+#include "results.h"
 
-enum { FLOPS, LOADS, CYCLES, COLUMNS };
-#define PERIOD_NS (10 * NS_PER_MS)
+enum { FLOPS, LOADS, CYCLES, EVENTS };
 
-static const struct tally_options everything = {PERIOD_NS, true, true, .shape = true};
 static struct result result;
 
 static const char *render_with(struct printer printer, void (*format)(struct printer *p))
@@ -45,12 +42,8 @@ static const char *perf_csv(void)
 #define CHECK_HAS(text, part) \
 	(strstr(text, part) ? (void)0 : test_fail(__FILE__, __LINE__, "no\n%s\nin\n%s", part, text))
 
-static struct tally *begin_run(void)
+static void describe_run(size_t metric_count)
 {
-	static const struct column columns[COLUMNS] = {
-		{"flops", "", "operations", "0x10", .user = true, .kernel = true},
-		{"loads", "", "memory reads", "0x43", .user = true},
-		{"cycles", "", "", "0x0", .user = true, .kernel = true, .unasked = true}};
 	static size_t members[] = {FLOPS, LOADS};
 	static struct legend legend = {"OVERVIEW", "0", members, LENGTH(members)};
 
@@ -58,69 +51,91 @@ static struct tally *begin_run(void)
 	result.host = (struct host){"node7", "Example CPU", "6.1", 450, -1, -1, NULL};
 	result.command = strings_split(&test_arena, "foo|a b", '|');
 	result.sampling.rate_hz = 100;
-	result.columns = arena_copy(&test_arena, columns, COLUMNS, sizeof *columns);
-	result.column_count = COLUMNS;
 	result.cycles_column = CYCLES;
 	result.legends = &legend;
 	result.legend_count = 1;
-	figures_allocate(&result, &result.total);
-	return tally_begin(&result, &everything);
+	result_make_columns(&result, EVENTS, metric_count);
+	describe_event(&result, FLOPS, "flops");
+	describe_event(&result, LOADS, "loads");
+	describe_event(&result, CYCLES, "cycles");
+
+	struct column *columns = result.columns;
+
+	columns[FLOPS].description = "operations";
+	columns[FLOPS].code = "0x10";
+	columns[LOADS].description = "memory reads";
+	columns[LOADS].code = "0x43";
+	columns[CYCLES].code = "0x0";
+	columns[FLOPS].kernel = columns[CYCLES].kernel = columns[CYCLES].unasked = true;
+	columns[CYCLES].is_compared = false;
 }
 
-static void add_interval(struct tally *tally, double flops, double loads, double cycles)
+static struct totals *begin_run(void)
 {
-	const struct scaled_count counts[] = {
-		{flops, PERIOD_NS, 0}, {loads, PERIOD_NS, 0}, {cycles, PERIOD_NS, 0}};
-
-	tally_add(tally, &(struct reading){(result.sampling.taken + 1) * PERIOD_NS, PERIOD_NS,
-	                                   .counts = counts});
+	return totals_begin(&result, (struct rows){0}, &everything);
 }
 
-static void end_run(struct tally *tally)
+static void add_interval(struct totals *totals, double flops, double loads, double cycles)
 {
-	tally_end(tally, (double)(result.sampling.taken * PERIOD_NS) / NS_PER_S);
-	result_derive(&result);
+	const struct scaled_count counts[] = {{flops, .running_ns = PERIOD_NS},
+	                                      {loads, .running_ns = PERIOD_NS},
+	                                      {cycles, .running_ns = PERIOD_NS}};
+
+	totals_add(totals, &(struct reading){(result.sampling.taken + 1) * PERIOD_NS, PERIOD_NS,
+	                                     .counts = counts});
+}
+
+static void end_run(struct totals *totals)
+{
+	totals_end(totals, (double)(result.sampling.taken * PERIOD_NS) / NS_PER_S);
+	result_finish(&result);
 }
 
 /* Three intervals of work and one of sleep. */
+static void add_small_intervals(void)
+{
+	struct totals *totals = begin_run();
+
+	add_interval(totals, 100, 200, 1000);
+	add_interval(totals, 300, 100, 1000);
+	add_interval(totals, 0, 0, 0);
+	add_interval(totals, 0, 500, 2000);
+	end_run(totals);
+}
+
 static void small_run(void)
 {
-	struct tally *tally = begin_run();
-
-	add_interval(tally, 100, 200, 1000);
-	add_interval(tally, 300, 100, 1000);
-	add_interval(tally, 0, 0, 0);
-	add_interval(tally, 0, 500, 2000);
-	end_run(tally);
+	describe_run(0);
+	add_small_intervals();
 }
 
-static struct figures figures_of(double flops, double loads, double elapsed_s)
+static struct row *add_row(enum row_kind kind, long id, const char *name, double flops,
+                           double loads)
 {
-	struct figures figures = {0};
+	struct row *row = new_row(&result, kind);
 
-	figures_set(&result, &figures, (struct scaled_count[COLUMNS]){{flops, 7, 0}, {loads, 7, 0}},
-	            elapsed_s);
-	return figures;
+	row->id = id;
+	row->name = name;
+	row->cpus = 2;
+	row_set_counts(
+		&result, row,
+		(struct scaled_count[EVENTS]){{flops, .running_ns = 7}, {loads, .running_ns = 7}},
+		1);
+	row_finish(&result, row);
+	return row;
 }
 
-static void add_row(enum row_kind kind, long id, const char *name, double flops, double loads)
+static void set_status(size_t event, enum status status)
 {
-	*ARENA_PUSH(&test_arena, result.rows, result.row_count) =
-		(struct row){.kind = kind,
-	                     .id = id,
-	                     .name = name,
-	                     .cpus = 2,
-	                     .figures = figures_of(flops, loads, 1)};
+	result.total->cells[event].status = status;
+	row_finish(&result, result.total);
 }
 
-static void add_metric(const char *name, const char *formula)
+static void rename_event(size_t event, const char *name, const char *unit)
 {
-	struct metric *metric = ARENA_PUSH(&test_arena, result.metrics, result.metric_count);
-
-	*metric = (struct metric){.name = name, .unit = "op/load"};
-	CHECK_OK(formula_load(&test_arena, formula, COLUMNS, &metric->formula));
-	result.total.metrics = NULL;
-	figures_derive(&result, &result.total);
+	describe_event(&result, event, name);
+	result.columns[event].unit = unit;
+	result.columns[event].kernel = result.columns[event].unasked = false;
 }
 
 TEST(text_report_has_rabbits_columns)
@@ -128,12 +143,16 @@ TEST(text_report_has_rabbits_columns)
 	small_run();
 	result.stats_level = 2;
 	result.exit_code = 33;
-	result.usage = &(struct usage){.user_s = 0.02,
-	                               .system_s = 0.01,
-	                               .minor_faults = 11,
-	                               .major_faults = 92,
-	                               .peak_kib = 1840};
-	RESULT_NOTE(&result, "a remark");
+
+	struct cell *resources = result.total->resources;
+
+	resources[RESOURCE_USER_TIME].value = 0.02;
+	resources[RESOURCE_SYSTEM_TIME].value = 0.01;
+	resources[RESOURCE_REAL_TIME].value = 0.04;
+	resources[RESOURCE_MINOR_FAULTS].value = 11;
+	resources[RESOURCE_MAJOR_FAULTS].value = 92;
+	resources[RESOURCE_PEAK_MEMORY].value = 1840;
+	NOTE(&result, NOTE_TEXT, .cause = "a remark");
 	CHECK_TEXT(
 		text(),
 		"\n"
@@ -183,10 +202,12 @@ TEST(text_report_has_rabbits_columns)
 
 TEST(one_interval_has_no_deviation)
 {
-	struct tally *tally = begin_run();
+	describe_run(0);
 
-	add_interval(tally, 0, 1, 4e9);
-	end_run(tally);
+	struct totals *totals = begin_run();
+
+	add_interval(totals, 0, 1, 4e9);
+	end_run(totals);
 	result.stats_level = 2;
 	CHECK_HAS(
 		text(),
@@ -203,16 +224,16 @@ TEST(a_count_that_is_not_exact_says_so)
 {
 	small_run();
 
-	struct count *counts = result.total.counts;
+	struct cell *counts = result.total->cells;
 
-	counts[FLOPS] = (struct count){400, STATUS_ESTIMATED, 0.482, .error95 = 1.3};
-	count_degrade(&counts[LOADS], STATUS_INCOMPLETE);
+	counts[FLOPS] = (struct cell){400, STATUS_ESTIMATED, .coverage = 0.482, .error95 = 1.3};
+	set_status(LOADS, STATUS_INCOMPLETE);
 	CHECK_HAS(text(), " 400            10000.00  estimated 48.2% +-0.4%\n");
 	CHECK_HAS(text(), " 800            20000.00  incomplete\n");
 	CHECK_TEXT(perf_csv(), "400,,flops,0,48.20,,\n<not counted>,,loads,40000000,100.00,,\n");
 
-	counts[FLOPS] = (struct count){400, STATUS_ESTIMATED, 0.999999, .error95 = NAN};
-	count_degrade(&counts[LOADS], STATUS_NOT_SUPPORTED);
+	counts[FLOPS] = (struct cell){400, STATUS_ESTIMATED, .coverage = 0.999999, .error95 = NAN};
+	set_status(LOADS, STATUS_NOT_SUPPORTED);
 	CHECK_HAS(text(), "  estimated 99.9% no-bound\n");
 	CHECK_HAS(text(), " -                   -  not-supported\n");
 	CHECK_TEXT(perf_csv(), "400,,flops,0,99.99,,\n<not supported>,,loads,0,100.00,,\n");
@@ -223,7 +244,7 @@ TEST(units_and_scope_stay_out_of_the_row)
 	small_run();
 	result.columns[FLOPS].unit = "Joules";
 	result.columns[FLOPS].socket_wide = true;
-	result.total.counts[FLOPS].value = 1.5;
+	result.total->cells[FLOPS].value = 1.5;
 	CHECK_HAS(text(), "Units: flops in Joules\n");
 	CHECK_HAS(text(), "whole socket, whatever else ran there: flops\n");
 	CHECK_HAS(text(), " 1.5000               37.50\n");
@@ -232,9 +253,10 @@ TEST(units_and_scope_stay_out_of_the_row)
 
 TEST(metrics_have_a_table_and_lines_of_their_own)
 {
-	small_run();
-	add_metric("intensity", "$0/$1");
-	add_metric("nothing", "$0/0");
+	describe_run(2);
+	describe_metric(&result, 0, "intensity", "op/load", "$0/$1");
+	describe_metric(&result, 1, "nothing", "op/load", "$0/0");
+	add_small_intervals();
 	CHECK_HAS(text(), "intensity                                             0.5000            "
 	                  " op/load\n");
 	CHECK_HAS(text(), "nothing                                                    -            "
@@ -245,13 +267,13 @@ TEST(metrics_have_a_table_and_lines_of_their_own)
 TEST(perfs_own_metrics)
 {
 	small_run();
-	result.columns[FLOPS] = (struct column){"task-clock", "ns", "", "", .user = true};
-	result.columns[LOADS] =
-		(struct column){"instructions", "", "", "", .user = true, .narrowed = true};
-	result.columns[CYCLES] = (struct column){"CPU-cycles", "", "", "", .user = true};
-	result.total.counts[FLOPS].value = 1e7;
-	result.total.counts[LOADS].value = 6e7;
-	result.total.counts[CYCLES].value = 3e7;
+	rename_event(FLOPS, "task-clock", "ns");
+	rename_event(LOADS, "instructions", "");
+	rename_event(CYCLES, "CPU-cycles", "");
+	result.columns[LOADS].narrowed = true;
+	result.total->cells[FLOPS].value = 1e7;
+	result.total->cells[LOADS].value = 6e7;
+	result.total->cells[CYCLES].value = 3e7;
 	CHECK_TEXT(perf_csv(), "10.00,msec,task-clock,40000000,100.00,0.250,CPUs utilized\n"
 	                       "60000000,,instructions:u,40000000,100.00,2.00,insn per cycle\n"
 	                       "30000000,,CPU-cycles,40000000,100.00,3.000,GHz\n");
@@ -260,8 +282,8 @@ TEST(perfs_own_metrics)
 TEST(perfs_formats_round_nothing_to_zero)
 {
 	small_run();
-	result.columns[FLOPS] = (struct column){"task-clock", "ns", "", "", .user = true};
-	result.total.counts[LOADS].value = 0.25;
+	rename_event(FLOPS, "task-clock", "ns");
+	result.total->cells[LOADS].value = 0.25;
 	CHECK_HAS(perf_csv(), "0.000400,msec,task-clock,");
 	CHECK_HAS(perf_csv(), "\n0.250000,,loads,");
 }
@@ -280,21 +302,21 @@ TEST(a_long_command_keeps_its_two_ends)
 
 TEST(many_equal_modes_are_one_value)
 {
-	struct column columns[17];
-
 	result_init(&result, &test_arena);
-	for (size_t i = 0; i < LENGTH(columns); i++)
-		columns[i] = (struct column){"a", "", "", "", .user = true, .kernel = i > 0};
-	result.columns = columns;
-	result.column_count = LENGTH(columns);
-	figures_allocate(&result, &result.total);
+	result_make_columns(&result, 17, 0);
+	for (size_t i = 0; i < result.event_count; i++) {
+		describe_event(&result, i, "a");
+		result.columns[i].kernel = i > 0;
+	}
+	result_finish(&result);
 	CHECK_HAS(text(), "Options: --user 1 --os 0,1,1,");
 }
 
 TEST(a_cgroup_is_a_field_of_every_line)
 {
-	small_run();
-	add_metric("intensity", "$0/$1");
+	describe_run(1);
+	describe_metric(&result, 0, "intensity", "op/load", "$0/$1");
+	add_small_intervals();
 	result.cgroup = "/web";
 	CHECK_HAS(perf_csv(), "\n800,,loads,/web,40000000,100.00,,\n,,,,,,0.500000,intensity");
 }
@@ -312,8 +334,7 @@ TEST(pinned_cpus_are_columns)
 	small_run();
 	result.pinned = true;
 	add_row(ROW_CPU, 0, NULL, 100, 300);
-	add_row(ROW_CPU, 8, NULL, 300, 500);
-	result.rows[1].figures.counts[LOADS].status = STATUS_ESTIMATED;
+	add_row(ROW_CPU, 8, NULL, 300, 500)->cells[LOADS].status = STATUS_ESTIMATED;
 	CHECK_HAS(text(), "  measure  CPU0  CPU8   sum   min   max  mean\n"
 	                  "  flops:    100   300   400   100   300   200\n"
 	                  "  loads:    300  500~  800~  300~  500~  400~\n"
@@ -348,9 +369,11 @@ TEST(rows_come_in_perfs_order)
 TEST(regions_do_not_pass_for_the_whole_run)
 {
 	small_run();
-	result.regions =
-		&(struct region){"inner loop", 10, 0.5, .figures = figures_of(30, 60, 0.5)};
-	result.region_count = 1;
+
+	struct cell *resources = add_row(ROW_REGION, 0, "inner loop", 30, 60)->resources;
+
+	resources[RESOURCE_CALLS].value = 10;
+	resources[RESOURCE_TIME].value = resources[RESOURCE_THREAD_TIME].value = 0.5;
 	CHECK_HAS(text(), "  region      calls    time_s  flops  loads\n"
 	                  "  inner_loop     10  0.500000     30     60\n");
 	CHECK_HAS(perf_csv(), "\n10,,calls@inner loop,500000000,100.00,,\n"
@@ -365,7 +388,7 @@ TEST(the_spread_of_a_series_and_of_a_job)
 
 	small_run();
 	result.runs = 2;
-	result.total.counts[FLOPS].spread = &spread;
+	result.total->cells[FLOPS].spread = &spread;
 	CHECK_HAS(text(), "  measure  mean  std.dev.  median  min  max  outliers\n"
 	                  "  flops:    400     14.14     400  390  410         0\n");
 	CHECK_HAS(perf_csv(), "400,,flops,2.50%,40000000,100.00,,\n");
@@ -380,9 +403,9 @@ TEST(the_spread_of_a_series_and_of_a_job)
 
 TEST(only_a_significant_change_is_coloured)
 {
-	struct change changes[] = {{MEASURE_EVENT, "flops", "", NULL, STATUS_EXACT, 400, 440, 0.1,
+	struct change changes[] = {{COLUMN_EVENT, "flops", "", NULL, STATUS_EXACT, 400, 440, 0.1,
 	                            0.08, 0.12, VERDICT_HIGHER, 0},
-	                           {MEASURE_EVENT, "loads", "", "solve", STATUS_EXACT, 800, 808,
+	                           {COLUMN_EVENT, "loads", "", "solve", STATUS_EXACT, 800, 808,
 	                            0.01, -0.02, 0.04, VERDICT_INCONCLUSIVE, 90}};
 
 	small_run();
@@ -398,7 +421,8 @@ TEST(only_a_significant_change_is_coloured)
 	                  "         -\n"
 	                  "  loads@solve:    800    808   +1.00%   [-2.00%,+4.00%]  inconclusive   "
 	                  "        90\n");
-	CHECK_HAS(perf_csv(), "\n,,,,,10.000000,%change 1 flops higher +8.00% +12.00%\n");
+	CHECK_HAS(render_with((struct printer){.separator = ","}, perf_comparisons),
+	          ",,,,,10.000000,%change 1 flops higher +8.00% +12.00%\n");
 
 	const char *coloured = render_with((struct printer){.colour = true}, text_report);
 
@@ -408,39 +432,56 @@ TEST(only_a_significant_change_is_coloured)
 
 TEST(a_spike_of_one_interval_survives_in_a_long_run)
 {
-	struct tally *tally = begin_run();
+	describe_run(0);
+
+	struct totals *totals = begin_run();
+	struct plot_step *steps;
 	double greatest = 0;
 
 	for (int i = 0; i < 100000; i++)
-		add_interval(tally, i == 77777 ? 9000 : 10, 10, 10);
-	end_run(tally);
+		add_interval(totals, i == 77777 ? 9000 : 10, 10, 10);
+	end_run(totals);
 
-	const struct trend trend = trend_of(&test_arena, &result, FLOPS, 7);
+	const size_t count = timeline_steps(&test_arena, &result.timeline, FLOPS, 7, &steps);
 
-	for (size_t i = 0; i < trend.count; i++)
-		greatest = fmax(greatest, trend.steps[i].cell.max);
+	for (size_t i = 0; i < count; i++)
+		greatest = fmax(greatest, steps[i].cell.max);
 	CHECK_EQUAL(greatest, 900000);
 	CHECK_HAS(render_with((struct printer){0}, html_report), " 1000 9e+05,");
 }
 
 TEST(the_page_stays_small_with_many_measures)
 {
-	tally_end(begin_run(), 0);
-	for (int i = 0; i < 100; i++)
-		add_metric("intensity", "$0/$1");
-	result.total = (struct figures){0};
-	figures_allocate(&result, &result.total);
+	describe_run(100);
+	for (size_t i = 0; i < 100; i++)
+		describe_metric(&result, i, "intensity", "op/load", "$0/$1");
 
-	struct tally *tally = tally_begin(&result, &everything);
+	struct totals *totals = begin_run();
 
 	for (int i = 0; i < 3200; i++)
-		add_interval(tally, (double)random_below(1000000), (double)random_below(1000), 1e6);
-	end_run(tally);
+		add_interval(totals, (double)random_below(1000000), (double)random_below(1000),
+		             1e6);
+	end_run(totals);
 	CHECK(strlen(render_with((struct printer){0}, html_report)) < 1000000);
+}
+
+/* How many of the characters that make markup are in a page that shows this text. */
+static size_t markup_around(const char *text)
+{
+	size_t count = 0;
+
+	describe_run(0);
+	result_finish(&result);
+	NOTE(&result, NOTE_TEXT, .cause = text);
+	for (const char *at = render_with((struct printer){0}, html_report); *at; at++)
+		count += *at == '<' || *at == '>' || *at == '"';
+	return count;
 }
 
 TEST(random_bytes_stay_one_printable_word)
 {
+	const size_t markup = markup_around("plain");
+
 	for (int round = 0; round < 5000; round++) {
 		char bytes[9] = {0};
 
@@ -453,7 +494,7 @@ TEST(random_bytes_stay_one_printable_word)
 		CHECK_TEXT(escape_word(&test_arena, word), word);
 		for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++)
 			CHECK(*byte > ' ' && *byte != 0x7f && *byte < 0xf5);
-		CHECK(!strpbrk(escape_html(&test_arena, bytes), "<>\""));
+		CHECK(!*bytes || markup_around(bytes) == markup);
 	}
 }
 

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
-#include "analysis/job.h"
+#include "analysis/merge.h"
+#include "result/findings.h"
 #include "result/saved.h"
 #include "results.h"
 
@@ -10,7 +11,7 @@ static char *saved(const struct result *result)
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	result_save(result, false, out);
+	result_save(result, notes_in_words(&test_arena, result), code_findings, false, out);
 	fclose(out);
 
 	char *copy = arena_strdup(&test_arena, text);
@@ -21,7 +22,8 @@ static char *saved(const struct result *result)
 
 static int parse(const char *text, struct result *result)
 {
-	return result_parse(&test_arena, "f.json", arena_strdup(&test_arena, text), result);
+	return result_parse(&test_arena, "f.json", arena_strdup(&test_arena, text), code_findings,
+	                    result);
 }
 
 static void check_round_trip(const struct result *result)
@@ -34,12 +36,13 @@ static void check_round_trip(const struct result *result)
 
 static void add_region(struct result *result, const char *name, double count)
 {
-	struct region *region = ARENA_PUSH(&test_arena, result->regions, result->region_count);
-	const struct scaled_count counts[] = {amount_of(count, 1), amount_of(1, 1)};
+	struct row *region = new_row(result, ROW_REGION);
+	const struct scaled_count counts[] = {count_of(count, 1), count_of(1, 1)};
 
-	*region = (struct region){.name = name, .calls = 2};
-	figures_set(result, &region->figures, counts, count);
-	result_derive(result);
+	region->name = name;
+	region->resources[RESOURCE_CALLS].value = 2;
+	row_set_counts(result, region, counts, count);
+	row_finish(result, region);
 }
 
 static struct result *as_rank(struct result *result, long rank, long ranks)
@@ -51,7 +54,7 @@ static struct result *as_rank(struct result *result, long rank, long ranks)
 
 static struct result *rank_of(long rank, long ranks)
 {
-	return as_rank(TALLIED(new_result("a,b"), PERIOD_NS, 10, 1), rank, ranks);
+	return as_rank(SUMMED(new_result("a,b"), PERIOD_NS, 10, 1), rank, ranks);
 }
 
 /* The list ends with NULL. */
@@ -63,7 +66,8 @@ static int merge(struct result *job, struct result *const *ranks)
 	while (ranks[paths.count]) {
 		FILE *file = files[paths.count] = tmpfile();
 
-		result_save(ranks[paths.count], true, file);
+		result_save(ranks[paths.count], notes_in_words(&test_arena, ranks[paths.count]),
+		            code_findings, true, file);
 		fflush(file);
 		strings_add(&test_arena, &paths,
 		            arena_format(&test_arena, "/proc/self/fd/%d", fileno(file)));
@@ -80,18 +84,18 @@ static int merge(struct result *job, struct result *const *ranks)
 
 TEST(any_run_reads_back_the_same)
 {
-	for (int probe = 0; probe < 30; probe++) {
+	for (int round = 0; round < 30; round++) {
 		double values[2 * 40];
 
 		for (size_t i = 0; i < LENGTH(values); i++)
-			values[i] = random_below(probe % 2 ? 5 : 5000)
-			                    ? (double)(random_below(1ULL << 50) >> probe)
+			values[i] = random_below(round % 2 ? 5 : 5000)
+			                    ? (double)(random_below(1ULL << 50) >> round)
 			                    : MISSED;
 
 		struct result *result = new_result("a,b");
 
 		result->cycles_column = 1;
-		add_region(tallied(result, values, LENGTH(values), 1 + random_below(PERIOD_NS)),
+		add_region(summed(result, values, LENGTH(values), 1 + random_below(PERIOD_NS)),
 		           "\"r\"", 3);
 		check_round_trip(result);
 	}
@@ -133,29 +137,29 @@ TEST(a_damaged_file_gets_its_position_and_cause)
 
 TEST(a_job_has_the_statistics_of_all_its_intervals)
 {
-	struct result *fast = TALLIED(new_result("a,b"), PERIOD_NS, 1, 2, 3, 4);
-	struct result *slow = TALLIED(new_result("a,b"), PERIOD_NS, 50, 6, 70, 8, 90, 0);
+	struct result *fast = SUMMED(new_result("a,b"), PERIOD_NS, 1, 2, 3, 4);
+	struct result *slow = SUMMED(new_result("a,b"), PERIOD_NS, 50, 6, 70, 8, 90, 0);
 	const struct result *whole =
-		TALLIED(new_result("a,b"), PERIOD_NS, 1, 2, 3, 4, 50, 6, 70, 8, 90, 0);
+		SUMMED(new_result("a,b"), PERIOD_NS, 1, 2, 3, 4, 50, 6, 70, 8, 90, 0);
 	struct result job;
 
 	add_region(fast, "both", 1);
 	add_region(slow, "alone", 5);
 	add_region(slow, "both", 2);
 	CHECK_OK(MERGE(&job, as_rank(slow, 1, 2), as_rank(fast, 0, 2)));
-	CHECK_EQUAL(job.total.counts->value, 214);
-	CHECK_EQUAL(job.total.metrics->value, 10.7);
-	CHECK_NEAR(stats_stddev(&job.total.counts->stats),
-	           stats_stddev(&whole->total.counts->stats), 1e-12);
+	CHECK_EQUAL(job.total->cells->value, 214);
+	CHECK_EQUAL(quotient(&job)->value, 10.7);
+	CHECK_NEAR(stats_stddev(&job.total->cells->distribution->stats),
+	           stats_stddev(&whole->total->cells->distribution->stats), 1e-12);
 	CHECK_NEAR(stats_stddev(job.ratios->stats), stats_stddev(whole->ratios->stats), 1e-12);
-	CHECK_EQUAL(histogram_quantile(job.total.counts->detail->histogram, 0.5), 50);
+	CHECK_EQUAL(histogram_quantile(job.total->cells->distribution->histogram, 0.5), 50);
 	CHECK_EQUAL(job.timeline.slices->cells->mean, 5100);
-	CHECK_EQUAL(job.rows[1].figures.counts->value, 210);
+	CHECK_EQUAL(nth_row(&job, ROW_RANK, 1)->cells->value, 210);
 	CHECK(has_note(&job, "the slowest is rank 1"));
-	CHECK_EQUAL(job.regions[0].figures.counts->value, 3);
-	CHECK_EQUAL(job.regions[0].figures.elapsed_s, 2);
-	CHECK_EQUAL(job.regions[0].calls, 4);
-	CHECK_EQUAL(job.regions[1].figures.counts->spread->values[1], 5);
+	CHECK_EQUAL(nth_row(&job, ROW_REGION, 0)->cells->value, 3);
+	CHECK_EQUAL(row_seconds(nth_row(&job, ROW_REGION, 0)), 2);
+	CHECK_EQUAL(row_resource(nth_row(&job, ROW_REGION, 0), RESOURCE_CALLS), 4);
+	CHECK_EQUAL(nth_row(&job, ROW_REGION, 1)->cells->spread->values[1], 5);
 	check_round_trip(&job);
 }
 
@@ -165,12 +169,12 @@ TEST(missing_repeated_and_mismatched_ranks_are_reported)
 
 	CHECK_OK(MERGE(&job, rank_of(1, 6), rank_of(4, 6)));
 	CHECK(has_note(&job, "missing ranks: 0, 2-3, 5;"));
-	CHECK_EQUAL(job.total.counts->status, STATUS_INCOMPLETE);
-	CHECK_EQUAL(job.rows->figures.counts->status, STATUS_EXACT);
+	CHECK_EQUAL(job.total->cells->status, STATUS_INCOMPLETE);
+	CHECK_EQUAL(nth_row(&job, ROW_RANK, 0)->cells->status, STATUS_EXACT);
 	CHECK_FAILS(MERGE(&job, rank_of(0, 2), rank_of(1, 2), rank_of(1, 2)), "rank 1 is repeated");
 	CHECK_FAILS(MERGE(&job, rank_of(-1, -1), rank_of(-1, -1)), "one run is repeated");
 	CHECK_FAILS(MERGE(&job, rank_of(0, 2), rank_of(1, 3)), "size of their job");
-	CHECK_FAILS(MERGE(&job, rank_of(0, 2), as_rank(TALLIED(new_result("a,c"), 1, 1, 1), 1, 2)),
+	CHECK_FAILS(MERGE(&job, rank_of(0, 2), as_rank(SUMMED(new_result("a,c"), 1, 1, 1), 1, 2)),
 	            "their events (b, c)");
 }
 
@@ -182,9 +186,9 @@ TEST(a_socket_is_counted_once_for_the_ranks_on_it)
 		ranks[i]->columns->socket_wide = true;
 	ranks[2]->host.name = "other";
 	CHECK_OK(merge(&job, ranks));
-	CHECK_EQUAL(job.total.counts[0].value, 20);
-	CHECK_EQUAL(job.total.counts[0].status, STATUS_EXACT);
-	CHECK_EQUAL(job.total.counts[1].value, 3);
+	CHECK_EQUAL(job.total->cells[0].value, 20);
+	CHECK_EQUAL(job.total->cells[0].status, STATUS_EXACT);
+	CHECK_EQUAL(job.total->cells[1].value, 3);
 	CHECK_EQUAL(job.timeline.slices->cells->mean, 2000);
 	check_round_trip(&job);
 }

@@ -1,3 +1,4 @@
+/* Quotes and splits command lines. */
 #include "base/shell.h"
 
 #include <string.h>

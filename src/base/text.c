@@ -12,6 +12,14 @@ void strings_add(struct arena *arena, struct strings *list, const char *text)
 	*ARENA_PUSH(arena, list->items, list->count) = text;
 }
 
+bool strings_has(const struct strings *list, const char *text)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (!strcmp(list->items[i], text))
+			return true;
+	return false;
+}
+
 void strings_add_once(struct arena *arena, struct strings *list, const char *format, ...)
 {
 	va_list args;
@@ -19,10 +27,8 @@ void strings_add_once(struct arena *arena, struct strings *list, const char *for
 	va_start(args, format);
 	const char *text = arena_vformat(arena, format, args);
 	va_end(args);
-	for (size_t i = 0; i < list->count; i++)
-		if (!strcmp(list->items[i], text))
-			return;
-	strings_add(arena, list, text);
+	if (!strings_has(list, text))
+		strings_add(arena, list, text);
 }
 
 struct strings strings_split(struct arena *arena, const char *text, char separator)

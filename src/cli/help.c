@@ -29,7 +29,8 @@ void print_help(struct arena *arena)
 	     "%p (pid) and %j (job). The exit status is the command's, or 125 if pcount fails.\n\n"
 	     "  pcount -e cycles,instructions ./app\n"
 	     "  pcount -g 0 -Stats 2 ./app\n\n"
-	     "The manual: pcount(1), pcount-events(5), pcount-formats(5), libpcount(3).");
+	     "The manual: pcount(1), pcount-events(5), pcount-formats(5), pcount-methods(7), "
+	     "libpcount(3).");
 }
 
 #define NAMES_IN_JSON "--json 2>/dev/null | grep -o '\"name\": *\"[^\"]*' | sed 's/.*\"//'"

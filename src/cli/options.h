@@ -54,10 +54,9 @@ struct option_row {
 	enum value value;
 	size_t field; /* its offset in struct options */
 	uint64_t low, high;
-	enum action selects; /* the action that this option chooses, if any */
-	const char
-		*single_dash; /* an alias with one dash, such as "-Stats", as in the tool rabbit */
-	const char *heading;  /* if set, a section of --help starts here */
+	enum action selects;     /* the action that this option chooses, if any */
+	const char *single_dash; /* the tool rabbit's spelling, such as "-Stats" */
+	const char *heading;     /* if set, a section of --help starts here */
 };
 
 extern const struct option_row option_table[];

@@ -354,7 +354,6 @@ static void number_turns(struct packer *packer)
 /* Software joins a core set that has the PMU to itself, so that one read takes both. */
 static void merge_software(struct packer *packer, struct set *software)
 {
-	const struct pmu *const *cores;
 	struct set *host = NULL;
 
 	for (size_t i = 0; i < packer->set_count; i++) {
@@ -366,7 +365,7 @@ static void merge_software(struct packer *packer, struct set *software)
 			return;
 		host = set;
 	}
-	if (!host || (catalog_core_pmus(packer->plan->selection->catalog, &cores) > 1 &&
+	if (!host || (catalog_cores(packer->plan->selection->catalog)->count > 1 &&
 	              !packer->plan->options.sample_event))
 		return;
 	add_terms(packer, &host->terms, &software->terms);

@@ -164,10 +164,9 @@ static enum fit fit_here(const struct plan *plan, const struct counter_group *gr
 
 enum fit probe_fit(const struct plan *plan, const struct counter_group *group, size_t copies)
 {
-	const struct pmu *const *cores;
 	cpu_set_t before[8]; /* 8192 CPUs */
 
-	if (group->pmu->kind != PMU_CORE || catalog_core_pmus(plan->selection->catalog, &cores) < 2)
+	if (group->pmu->kind != PMU_CORE || catalog_cores(plan->selection->catalog)->count < 2)
 		return fit_here(plan, group, copies);
 
 	/* The group runs on one type of core only. Where we may not go there, opening must do. */

@@ -21,8 +21,7 @@ static struct scheduled_counter flatten_member(const struct plan *plan, const st
 
 	/* Arm refuses user-space reads together with the other terms of config1. */
 	if (user_reads && counter.pmu_kind == PMU_CORE && !counter.attr.config1)
-		counter.attr.config1 =
-			catalog_user_read_bits(plan->selection->catalog, encoding->pmu);
+		counter.attr.config1 = pmu_user_read_bits(encoding->pmu);
 	return counter;
 }
 

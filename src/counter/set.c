@@ -30,10 +30,9 @@ static const struct encoding *term_encoding(const struct plan *plan, struct term
 const struct pmu *term_domain(const struct plan *plan, struct term term)
 {
 	const struct pmu *pmu = term_encoding(plan, term, NULL)->pmu;
-	const struct pmu *const *cores;
 
 	if (pmu->kind == PMU_CORE)
-		return catalog_core_pmus(plan->selection->catalog, &cores) ? cores[0] : pmu;
+		return catalog_cores(plan->selection->catalog)->items[0];
 	return pmu->kind == PMU_SHARED ? pmu : NULL;
 }
 
@@ -127,13 +126,11 @@ void set_groups(const struct plan *plan, const struct set *set, struct arena *ar
 {
 	const struct pmu *own =
 		set->domain ? set->domain : term_encoding(plan, set->terms.items[0], NULL)->pmu;
-	const struct pmu *const *pmus = NULL;
-	const size_t types =
-		own->kind == PMU_CORE ? catalog_core_pmus(plan->selection->catalog, &pmus) : 0;
+	const struct pmus pmus = own->kind == PMU_CORE ? *catalog_cores(plan->selection->catalog)
+	                                               : (struct pmus){&own, 1};
 
-	for (size_t i = 0; i < MAX(types, 1); i++) {
-		const struct counter_group group =
-			make_group(plan, set, types ? pmus[i] : own, arena);
+	for (size_t i = 0; i < pmus.count; i++) {
+		const struct counter_group group = make_group(plan, set, pmus.items[i], arena);
 
 		if (group.member_count)
 			*ARENA_PUSH(arena, *groups, *count) = group;

@@ -48,12 +48,6 @@ bool catalog_lacks_pmu(struct catalog *catalog)
 	return catalog_cores(catalog)->items[0] == &fallback_pmu && !catalog->tree.missing;
 }
 
-size_t catalog_core_pmus(struct catalog *catalog, const struct pmu *const **pmus)
-{
-	*pmus = catalog_cores(catalog)->items;
-	return catalog_lacks_pmu(catalog) ? 0 : catalog->cores.count;
-}
-
 const struct model *catalog_model(struct catalog *catalog, const struct pmu *core)
 {
 	size_t i = catalog_cores(catalog)->count - 1;
@@ -138,14 +132,6 @@ unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *
 	                      1);
 }
 
-uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu)
-{
-	const struct format_field *field = pmu->kind == PMU_CORE ? pmu_field(pmu, "rdpmc") : NULL;
-
-	(void)catalog;
-	return field && field->word == 1 ? field->mask : 0;
-}
-
 /* Whether every term of the event that takes a core's counter has an encoding for that CPU. */
 static bool counts_on(const struct event *event, int cpu)
 {
@@ -178,7 +164,7 @@ const char *catalog_cpus_for(struct catalog *catalog, const struct event *event)
 	return cpulist_format(catalog->arena, &able);
 }
 
-static struct strings table_names(struct catalog *catalog)
+struct strings catalog_table_names(struct catalog *catalog)
 {
 	struct table_entries entries = {0};
 	struct strings names = {0};
@@ -191,7 +177,7 @@ static struct strings table_names(struct catalog *catalog)
 	return names;
 }
 
-static struct strings sysfs_names(struct catalog *catalog, bool bare)
+struct strings catalog_sysfs_names(struct catalog *catalog, bool bare)
 {
 	const struct pmus pmus = pmu_match(&catalog->tree, "*");
 	struct strings names = {0};
@@ -210,25 +196,11 @@ static struct strings sysfs_names(struct catalog *catalog, bool bare)
 	return names;
 }
 
-struct strings catalog_names(struct catalog *catalog, enum name_source source)
-{
-	switch (source) {
-	case FROM_KERNEL:
-		return generic_names(catalog->arena, false);
-	case FROM_TABLES:
-		return table_names(catalog);
-	case FROM_LISTS:
-		return catalog->listed;
-	default:
-		return sysfs_names(catalog, false);
-	}
-}
-
 static struct strings names_like(struct catalog *catalog, const char *name)
 {
 	struct strings known = generic_names(catalog->arena, true);
-	const struct strings more[] = {table_names(catalog), catalog->listed,
-	                               sysfs_names(catalog, !strchr(name, '/'))};
+	const struct strings more[] = {catalog_table_names(catalog), catalog->listed,
+	                               catalog_sysfs_names(catalog, !strchr(name, '/'))};
 
 	for (size_t i = 0; i < LENGTH(more); i++)
 		for (size_t j = 0; j < more[i].count; j++)

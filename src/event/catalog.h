@@ -23,7 +23,7 @@ struct catalog {
 int catalog_open(struct machine *machine, const struct strings *event_files,
                  struct catalog **catalog);
 
-/* Never empty: if sysfs shows no core PMU, it holds a placeholder named `cpu`. */
+/* One PMU for each type of core. If sysfs shows none, it holds a placeholder named `cpu`. */
 const struct pmus *catalog_cores(struct catalog *catalog);
 bool catalog_lacks_pmu(struct catalog *catalog);
 const struct model *catalog_model(struct catalog *catalog, const struct pmu *core);
@@ -39,10 +39,10 @@ void catalog_add_listed(struct catalog *catalog, const struct table_entry *entry
 /* Whether a vendor list or any model's built-in table has the name. */
 bool catalog_knows(struct catalog *catalog, const char *name);
 
-enum name_source { FROM_KERNEL, FROM_TABLES, FROM_LISTS, FROM_SYSFS, NAME_SOURCES };
-
-/* This machine's event names from one source. Those from sysfs are written pmu/alias/. */
-struct strings catalog_names(struct catalog *catalog, enum name_source source);
+/* The names in the built-in tables for this machine's cores. */
+struct strings catalog_table_names(struct catalog *catalog);
+/* The names of the events in sysfs, written pmu/alias/ unless `bare`. */
+struct strings catalog_sysfs_names(struct catalog *catalog, bool bare);
 /* Always fails with -ENOENT, and suggests the nearest known names. */
 int catalog_unknown(struct catalog *catalog, const char *name);
 
@@ -51,12 +51,8 @@ int catalog_try(struct catalog *catalog, const char *text, struct event *event);
 
 /* Resolves one event's name to its encodings. */
 int catalog_resolve(struct catalog *catalog, const char *name, struct event *event);
-/* The core PMUs, one per core type; returns how many. */
-size_t catalog_core_pmus(struct catalog *catalog, const struct pmu *const **pmus);
 /* For planning without probing: a PMU's general counters, and how many an encoding uses. */
 unsigned catalog_counters(struct catalog *catalog, const struct pmu *pmu);
 unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *encoding);
-/* The config1 bits that allow reads from user space (Arm's rdpmc term), or 0. */
-uint64_t catalog_user_read_bits(struct catalog *catalog, const struct pmu *pmu);
 /* On a hybrid machine, a CPU expression for the cores that can count the event: "P", "E" or ids. */
 const char *catalog_cpus_for(struct catalog *catalog, const struct event *event);

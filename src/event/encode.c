@@ -1,8 +1,6 @@
 /* Turns PMU terms into config bits, and checks that the PMU really has the event. */
 #include "event/encode.h"
 
-#include <inttypes.h>
-#include <linux/perf_event.h>
 #include <string.h>
 
 #include "base/error.h"

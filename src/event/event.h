@@ -51,12 +51,10 @@ struct event {
 	const char *unit;        /* "", "ns", "Joules", "MiB" */
 	struct encoding *encodings;
 	size_t encoding_count;
-	const char
-		*absent;  /* why it has no encoding; does not name the event, so notes can merge */
-	int absent_errno; /* ENOENT, or EACCES if its definition may not be read */
-	unsigned modes;   /* from modifiers, --user and --os; 0 leaves the choice to pcount */
-	bool pinned;      /* :D */
-	bool one_core_type; /* the user named a core PMU, so other core types are excluded on
-	                       purpose */
+	const char *absent; /* why it has no encoding, in words that do not name the event */
+	int absent_errno;   /* ENOENT, or EACCES if its definition may not be read */
+	unsigned modes;     /* from modifiers, --user and --os; 0 leaves the choice to pcount */
+	bool pinned;        /* :D */
+	bool one_core_type; /* the user chose to count on one core PMU only */
 	bool is_level;      /* sysfs's .snapshot: a current value, not a running count */
 };

@@ -1,6 +1,4 @@
-/*
- * Picks a CPU's tables. They are searched in place, unparsed, since a run needs few of their lines.
- */
+/* Picks a CPU's tables. They are searched unparsed, since a run needs few of their lines. */
 #include "event/model.h"
 
 #include <string.h>
@@ -40,19 +38,11 @@ static char *find_setting(struct arena *arena, const char *text, const char *key
 	return NULL;
 }
 
-bool model_has_table(const struct model *model, const char *name)
-{
-	for (size_t i = 0; i < model->names.count; i++)
-		if (!strcmp(model->names.items[i], name))
-			return true;
-	return false;
-}
-
 static void add_table(struct arena *arena, struct model *model, const char *name)
 {
 	const char *text = embedded_text(embedded_events, arena_format(arena, TABLES "%s", name));
 
-	if (!text || model_has_table(model, name))
+	if (!text || strings_has(&model->names, name))
 		return;
 	strings_add(arena, &model->names, name);
 	strings_add(arena, &model->texts, text);

@@ -25,7 +25,6 @@ struct model {
 struct model model_identify(struct machine *machine, const struct pmu *core);
 /* A model with every table, to recognise names that only other machines have. */
 struct model model_of_all_tables(struct arena *arena);
-bool model_has_table(const struct model *model, const char *name);
 /* Appends the entries with this name, most specific first. A NULL name matches all. */
 void model_entries(struct arena *arena, const struct model *model, const char *name,
                    struct table_entries *entries);

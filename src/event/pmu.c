@@ -224,6 +224,13 @@ const struct format_field *pmu_field(const struct pmu *pmu, const char *name)
 	               arena_copy(folder->arena, &field, 1, sizeof field);
 }
 
+uint64_t pmu_user_read_bits(const struct pmu *core)
+{
+	const struct format_field *field = pmu_field(core, "rdpmc");
+
+	return field && field->word == 1 ? field->mask : 0;
+}
+
 struct strings pmu_field_names(const struct pmu *pmu)
 {
 	if (!pmu->folder)
@@ -305,12 +312,9 @@ static const char *read_alias_attribute(const struct pmu *pmu, const char *alias
                                         const char *suffix, const char *missing)
 {
 	const struct strings files = event_files(pmu);
-	const char *text = NULL;
+	const char *name = arena_format(pmu->folder->arena, "%s%s", alias, suffix);
+	const char *text = strings_has(&files, name) ? read_file(pmu, "events/", name) : NULL;
 
-	for (size_t i = 0; i < files.count; i++)
-		if (starts_with(files.items[i], alias) &&
-		    !strcmp(files.items[i] + strlen(alias), suffix))
-			text = read_file(pmu, "events/", files.items[i]);
 	return text ? text : missing;
 }
 

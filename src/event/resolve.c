@@ -1,6 +1,4 @@
-/*
- * Resolves an event's text: finds the source that knows the name, and the PMUs that can count it.
- */
+/* Finds the source that knows an event's name, and the PMUs that can count the event. */
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>

@@ -10,42 +10,41 @@
 #include "counter/scaler.h"
 #include "event/catalog.h"
 #include "inspect/inspect.h"
-#include "inspect/known_counts.h"
 #include "report/format.h"
 #include "sys/files.h"
 
-static void print_answer(struct arena *arena, const char *subject, const char *works,
+static void print_answer(struct arena *arena, const char *subject, const char *answer,
                          const char *reason)
 {
+	printf("  %-20s %s", escape_text(arena, subject), answer);
 	if (reason)
-		printf("  %-20s %s: %s\n", escape_text(arena, subject), works,
-		       escape_text(arena, reason));
-	else
-		printf("  %-20s %s\n", escape_text(arena, subject), works);
+		printf(": %s", escape_text(arena, reason));
+	putchar('\n');
 }
 
 static void print_machine(struct catalog *catalog)
 {
 	struct arena *arena = catalog->arena;
 	const char *level = sys_read(arena, LIVE_ROOT, "/proc/sys/kernel/perf_event_paranoid");
-	const struct pmu *const *cores;
-	const size_t core_count = catalog_core_pmus(catalog, &cores);
+	const struct pmus *cores = catalog_cores(catalog);
 
 	puts("Machine:");
 	print_answer(arena, "processor",
 	             escape_text(arena, machine_identity(catalog->machine)->name), NULL);
 	print_answer(arena, "perf_event_paranoid", level ? level : "unknown", NULL);
-	if (!core_count)
+	if (catalog_lacks_pmu(catalog)) {
 		print_answer(arena, "core PMU", "none", NULL);
-	for (size_t i = 0; i < core_count; i++) {
-		const struct model *model = catalog_model(catalog, cores[i]);
+		return;
+	}
+	for (size_t i = 0; i < cores->count; i++) {
+		const struct model *model = catalog_model(catalog, cores->items[i]);
 
 		print_answer(arena, "core PMU",
-		             arena_format(arena, "%s, with the tables %s", cores[i]->name,
+		             arena_format(arena, "%s, with the tables %s", cores->items[i]->name,
 		                          strings_join(arena, &model->names, ", ")),
 		             NULL);
 	}
-	if (core_count && watchdog_is_on())
+	if (watchdog_is_on())
 		print_answer(arena, "watchdog", "on", WATCHDOG_HOLDS_COUNTER);
 }
 
@@ -252,12 +251,10 @@ static int check_all(struct machine *machine, const char *where, struct check_to
 /* Pins pcount to a CPU of that core type. Returns false if none is allowed. */
 static bool move_to(struct machine *machine, const struct pmu *core)
 {
-	const struct cpulist *allowed = machine_allowed(machine);
+	const struct cpulist allowed =
+		cpulist_within(machine->arena, &core->cpus, machine_allowed(machine));
 
-	for (size_t i = 0; i < core->cpus.count; i++)
-		if (cpulist_has(allowed, core->cpus.ids[i]))
-			return !cpulist_pin(&(struct cpulist){&core->cpus.ids[i], 1}, 0);
-	return false;
+	return allowed.count && !cpulist_pin(&(struct cpulist){allowed.ids, 1}, 0);
 }
 
 /* Runs the workloads with known counts on each type of core. Fails if any count is wrong. */

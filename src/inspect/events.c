@@ -8,6 +8,7 @@
 #include "counter/access.h"
 #include "counter/attr.h"
 #include "event/catalog.h"
+#include "event/generic.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
 #include "inspect/inspect.h"
@@ -80,13 +81,13 @@ static bool is_wanted(struct arena *arena, const char *pattern, const struct eve
 }
 
 /* Unless absent_too, an event that this machine lacks is listed only if a pattern matches it. */
-static void add_events(struct event_listing *listing, const struct strings *names,
-                       const char *source, bool absent_too)
+static void add_events(struct event_listing *listing, struct strings names, const char *source,
+                       bool absent_too)
 {
 	struct selection *selection = &listing->selection;
 
-	for (size_t i = 0; i < names->count; i++) {
-		const char *name = names->items[i];
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
 		struct event event;
 
 		if (names_find(&listing->seen, name))
@@ -111,21 +112,17 @@ static void add_events(struct event_listing *listing, const struct strings *name
 
 static void gather(struct event_listing *listing)
 {
-	static const char *const sources[NAME_SOURCES] = {[FROM_KERNEL] = "generic",
-	                                                  [FROM_TABLES] = "model",
-	                                                  [FROM_LISTS] = "vendor",
-	                                                  [FROM_SYSFS] = "sysfs"};
 	struct selection *selection = &listing->selection;
-	struct strings names = {0};
+	struct catalog *catalog = selection->catalog;
+	struct strings tracepoints = {0};
 
-	if (tracepoint_match(selection->catalog->machine, "*:*", &names))
+	if (tracepoint_match(catalog->machine, "*:*", &tracepoints))
 		strings_add_once(selection->arena, &selection->notes, "%s", error_message());
-	for (enum name_source source = 0; source < NAME_SOURCES; source++) {
-		const struct strings own = catalog_names(selection->catalog, source);
-
-		add_events(listing, &own, sources[source], source != FROM_TABLES);
-	}
-	add_events(listing, &names, "tracepoint", true);
+	add_events(listing, generic_names(selection->arena, false), "generic", true);
+	add_events(listing, catalog_table_names(catalog), "model", false);
+	add_events(listing, catalog->listed, "vendor", true);
+	add_events(listing, catalog_sysfs_names(catalog, false), "sysfs", true);
+	add_events(listing, tracepoints, "tracepoint", true);
 }
 
 static const char *availability(const struct access *access)

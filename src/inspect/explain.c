@@ -10,11 +10,11 @@
 #include "run/setup.h"
 
 static const char *cpus_of(struct arena *arena, const struct pmu *pmu, const struct target *target,
-                           bool only_type)
+                           bool hybrid)
 {
 	struct cpulist cpus = {0};
 
-	if (pmu->kind == PMU_SHARED || (!target->cpus.count && !only_type && pmu->cpus.count))
+	if (pmu->kind == PMU_SHARED || (!target->cpus.count && hybrid && pmu->cpus.count))
 		return cpulist_format(arena, &pmu->cpus);
 	for (size_t i = 0; i < target->cpus.count; i++)
 		if (!pmu->cpus.count || cpulist_has(&pmu->cpus, target->cpus.ids[i]))
@@ -58,14 +58,13 @@ static void explain_member(const struct plan *plan, size_t group, const struct m
 static void explain_groups(const struct setup *setup)
 {
 	const struct plan *plan = &setup->plan;
-	const struct pmu *const *cores;
 
 	for (size_t i = 0; i < plan->group_count; i++) {
 		const struct counter_group *group = &plan->groups[i];
-		const bool only_type = group->pmu->kind != PMU_CORE ||
-		                       catalog_core_pmus(setup->selection.catalog, &cores) == 1;
+		const bool hybrid = group->pmu->kind == PMU_CORE &&
+		                    catalog_cores(setup->selection.catalog)->count > 1;
 		const char *cpus =
-			cpus_of(setup->machine->arena, group->pmu, &setup->target, only_type);
+			cpus_of(setup->machine->arena, group->pmu, &setup->target, hybrid);
 
 		for (size_t j = 0; j < group->member_count; j++)
 			explain_member(plan, i, &group->members[j], cpus);

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/json_writer.h"
@@ -108,16 +107,6 @@ static void print_json(const struct group_support *supports, size_t count)
 	json_end_object(&json);
 }
 
-static void print_text(struct arena *arena, const struct group_support *supports, size_t count,
-                       bool details)
-{
-	for (size_t i = 0; i < count; i++) {
-		print_line(arena, &supports[i]);
-		if (details)
-			print_details(arena, &supports[i]);
-	}
-}
-
 /* A pattern that matches no name may be a number or a path. */
 static struct strings choose_words(struct arena *arena, const char *pattern)
 {
@@ -138,7 +127,6 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
                    event_probe *probe, bool json)
 {
 	struct arena *arena = machine->arena;
-	const bool named = pattern;
 	const struct strings words = choose_words(arena, pattern);
 	struct group_support *supports = ARENA_NEW(arena, struct group_support, words.count);
 	struct catalog *catalog;
@@ -147,14 +135,17 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
 	for (size_t i = 0; i < words.count; i++) {
 		const int outcome = probe_group(catalog, words.items[i], probe, &supports[i]);
 
-		if (outcome && named)
+		if (outcome && pattern)
 			return outcome;
 		if (outcome)
 			supports[i].reason = arena_strdup(arena, error_message());
 	}
 	if (json)
 		print_json(supports, words.count);
-	else
-		print_text(arena, supports, words.count, named);
+	for (size_t i = 0; !json && i < words.count; i++) {
+		print_line(arena, &supports[i]);
+		if (pattern)
+			print_details(arena, &supports[i]);
+	}
 	return 0;
 }

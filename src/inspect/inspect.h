@@ -32,3 +32,22 @@ struct group_support {
 /* Fails only if there is no such group, or its file has an error. */
 int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
                 struct group_support *support);
+
+/* A small workload with a known count, which --doctor measures. */
+struct known_count {
+	const char *work; /* a description, for the report */
+	void (*run)(uint64_t rounds);
+	uint64_t rounds;
+	const char *group; /* the group that has the metric, or NULL for an event */
+	const char *name;  /* the event or metric to check */
+	double expected;
+	double scale; /* the tolerance is a fraction of this */
+};
+
+struct known_counts {
+	struct known_count *items;
+	size_t count;
+};
+
+/* Lists the checks whose workloads this CPU can run. */
+struct known_counts known_counts(struct arena *arena);

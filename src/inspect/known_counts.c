@@ -1,11 +1,10 @@
-/* The workloads are in assembly, so that the compiler cannot change their counts. */
-#include "inspect/known_counts.h"
-
+/* The workloads of --doctor. The loops are in assembly, so no compiler can change their counts. */
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "inspect/inspect.h"
 #include "sys/files.h"
 
 /* Long enough for every multiplexed group to be scheduled several times. */

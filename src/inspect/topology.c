@@ -18,6 +18,11 @@ struct drawn_core {
 	const struct cpulist *cpus;
 };
 
+struct domains {
+	struct named_cpus *items;
+	size_t count;
+};
+
 static const char *plural(struct arena *arena, size_t count, const char *noun)
 {
 	return arena_format(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
@@ -102,7 +107,7 @@ static const char *core_box(struct arena *arena, const struct cpulist *cpus, int
 	return arena_format(arena, " [%s]", strings_join(arena, &ids, " "));
 }
 
-static void print_picture(struct machine *machine, const struct core_types *types)
+static void print_diagram(struct machine *machine, const struct core_types *types)
 {
 	const struct division *cores = machine_division(machine, LEVEL_CORE);
 	const struct cpulist *online = machine_online(machine);
@@ -173,22 +178,37 @@ static void print_nodes(struct machine *machine)
 	}
 }
 
-static void print_domains(struct machine *machine)
+/* Every domain that a CPU expression can name. */
+static struct domains list_domains(struct machine *machine)
 {
-	printf("\nDomain CPUs\n");
+	struct arena *arena = machine->arena;
+	struct domains domains = {0};
+
 	for (enum level level = 0; LEVEL_LETTERS[level]; level++) {
 		const struct division *division = machine_division(machine, level);
 
 		for (size_t i = 0; i < division->count; i++)
-			printf("%-6s %s\n", domain_name(machine->arena, level, i),
-			       cpus_text(machine->arena, &division->domains[i]));
+			*ARENA_PUSH(arena, domains.items, domains.count) = (struct named_cpus){
+				domain_name(arena, level, i), division->domains[i]};
 	}
 	for (const char *letter = CORE_DOMAINS; *letter; letter++) {
 		const struct cpulist cpus = machine_core_domain(machine, *letter);
 
 		if (cpus.count)
-			printf("%-6c %s\n", *letter, cpus_text(machine->arena, &cpus));
+			*ARENA_PUSH(arena, domains.items, domains.count) =
+				(struct named_cpus){arena_strndup(arena, letter, 1), cpus};
 	}
+	return domains;
+}
+
+static void print_domains(struct machine *machine)
+{
+	const struct domains domains = list_domains(machine);
+
+	printf("\nDomain CPUs\n");
+	for (size_t i = 0; i < domains.count; i++)
+		printf("%-6s %s\n", domains.items[i].name,
+		       cpus_text(machine->arena, &domains.items[i].cpus));
 }
 
 static void put_cpulist(struct json_writer *json, const char *key, const struct cpulist *cpus)
@@ -231,15 +251,14 @@ static void put_cpus(struct json_writer *json, struct machine *machine)
 	json_end_array(json);
 }
 
-static void put_core_types(struct json_writer *json, struct machine *machine)
+static void put_named_cpus(struct json_writer *json, const char *key,
+                           const struct named_cpus *items, size_t count)
 {
-	const struct core_types types = machine_core_types(machine);
-
-	json_begin_array(json, "core_types");
-	for (size_t i = 0; i < types.count; i++) {
+	json_begin_array(json, key);
+	for (size_t i = 0; i < count; i++) {
 		begin_line(json);
-		json_put_string(json, "name", types.items[i].name);
-		put_cpulist(json, "cpus", &types.items[i].cpus);
+		json_put_string(json, "name", items[i].name);
+		put_cpulist(json, "cpus", &items[i].cpus);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -287,35 +306,10 @@ static void put_nodes(struct json_writer *json, struct machine *machine)
 	json_end_array(json);
 }
 
-static void put_domain(struct json_writer *json, const char *name, const struct cpulist *cpus)
-{
-	begin_line(json);
-	json_put_string(json, "name", name);
-	put_cpulist(json, "cpus", cpus);
-	json_end_object(json);
-}
-
-static void put_domains(struct json_writer *json, struct machine *machine)
-{
-	json_begin_array(json, "domains");
-	for (enum level level = 0; LEVEL_LETTERS[level]; level++) {
-		const struct division *division = machine_division(machine, level);
-
-		for (size_t i = 0; i < division->count; i++)
-			put_domain(json, domain_name(machine->arena, level, i),
-			           &division->domains[i]);
-	}
-	for (const char *letter = CORE_DOMAINS; *letter; letter++) {
-		const struct cpulist cpus = machine_core_domain(machine, *letter);
-
-		if (cpus.count)
-			put_domain(json, (char[]){*letter, '\0'}, &cpus);
-	}
-	json_end_array(json);
-}
-
 static void print_json(struct machine *machine)
 {
+	const struct core_types types = machine_core_types(machine);
+	const struct domains domains = list_domains(machine);
 	struct json_writer json = {.out = stdout};
 
 	json_begin_object(&json, NULL);
@@ -323,10 +317,10 @@ static void print_json(struct machine *machine)
 	json_put_string(&json, "processor", machine_identity(machine)->name);
 	put_unless_zero(&json, "mhz", machine_identity(machine)->mhz);
 	put_cpus(&json, machine);
-	put_core_types(&json, machine);
+	put_named_cpus(&json, "core_types", types.items, types.count);
 	put_caches(&json, machine);
 	put_nodes(&json, machine);
-	put_domains(&json, machine);
+	put_named_cpus(&json, "domains", domains.items, domains.count);
 	json_begin_array(&json, "notes");
 	if (machine_topology(machine)->guessed)
 		json_put_string(&json, NULL, GUESSED_TOPOLOGY);
@@ -344,7 +338,7 @@ int inspect_topology(struct machine *machine, bool json)
 	const struct core_types types = machine_core_types(machine);
 
 	print_summary(machine, &types);
-	print_picture(machine, &types);
+	print_diagram(machine, &types);
 	print_caches(machine);
 	print_nodes(machine);
 	print_domains(machine);

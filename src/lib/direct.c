@@ -233,18 +233,19 @@ static int count_counters(void *context)
 {
 	struct planning *planning = context;
 	struct choice choice = {0};
-	const struct pmu *const *pmus;
 	unsigned least = INT_MAX;
 
 	strings_add(&planning->arena, &choice.events, "instructions");
 	TRY(planning_make(planning, &choice, false));
 
 	struct catalog *catalog = planning->selection.catalog;
-	const size_t count = catalog_core_pmus(catalog, &pmus);
+	const struct pmus *cores = catalog_cores(catalog);
 
-	for (size_t i = 0; i < count; i++)
-		least = MIN(least, catalog_counters(catalog, pmus[i]));
-	return count && planning->plan.access->status != STATUS_NOT_SUPPORTED ? (int)least : 0;
+	if (catalog_lacks_pmu(catalog) || planning->plan.access->status == STATUS_NOT_SUPPORTED)
+		return 0;
+	for (size_t i = 0; i < cores->count; i++)
+		least = MIN(least, catalog_counters(catalog, cores->items[i]));
+	return (int)least;
 }
 
 int pcount_hardware_counters(void)

@@ -1,9 +1,7 @@
 /* Resolves CPU expressions, which choose CPUs by ID or by their position in a domain. */
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/error.h"
 #include "base/number.h"

@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* Describes the host from uname(2) and the environment that job launchers set. */
 #include "machine/host.h"
 
 #include <limits.h>
@@ -6,7 +7,7 @@
 
 #include "base/text.h"
 
-/* An MPI launcher comes before Slurm, whose numbers are then those of the launcher's daemons. */
+/* MPI launchers come first: under one, Slurm's variables count its daemons and not the ranks. */
 static const struct {
 	const char *rank, *size;
 } launchers[] = {
@@ -19,7 +20,7 @@ static const struct {
 static const char *const job_variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID",
                                             "PMIX_NAMESPACE"};
 
-/* -1 unless the variable holds one. */
+/* The whole number in an environment variable, or -1. */
 static long number_in(const char *variable)
 {
 	const char *text = getenv(variable);

@@ -59,7 +59,7 @@ struct core_types machine_core_types(struct machine *machine)
 }
 
 /* Intel's PMUs tell which type is the fastest; elsewhere the scheduler's capacities do. */
-static long speed_of(struct machine *machine, const struct core_type *type)
+static long speed_of(struct machine *machine, const struct named_cpus *type)
 {
 	if (!strcmp(type->name, hybrid_types[0].name))
 		return LONG_MAX;

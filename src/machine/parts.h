@@ -3,13 +3,13 @@
 
 #include "machine/machine.h"
 
-struct core_type {
+struct named_cpus {
 	const char *name;
 	struct cpulist cpus;
 };
 
 struct core_types {
-	struct core_type *items;
+	struct named_cpus *items;
 	size_t count;
 	size_t *type_of; /* for each online CPU */
 };

@@ -9,9 +9,6 @@
 
 enum { UNKNOWN = -1 };
 
-/* CPUs with equal keys form a domain, and domains are numbered in the order of their keys. */
-typedef int64_t domain_key(struct machine *machine, const struct cpu_place *place);
-
 struct keyed_cpu {
 	int64_t key;
 	int core;
@@ -27,12 +24,6 @@ static long read_cpu_file(const struct machine *machine, int cpu, const char *fi
 static int64_t within_socket(const struct cpu_place *place, long id)
 {
 	return (int64_t)place->socket << 32 | (uint32_t)id;
-}
-
-static int64_t machine_key(struct machine *machine, const struct cpu_place *place)
-{
-	(void)machine, (void)place;
-	return 0;
 }
 
 static int64_t socket_key(struct machine *machine, const struct cpu_place *place)
@@ -61,11 +52,6 @@ static int64_t core_key(struct machine *machine, const struct cpu_place *place)
 	return within_socket(place, MAX_CPUS + place->cpu);
 }
 
-static int64_t die_key(struct machine *machine, const struct cpu_place *place)
-{
-	return within_socket(place, read_cpu_file(machine, place->cpu, "topology/die_id"));
-}
-
 struct cpulist machine_cache_indexes(struct machine *machine, int cpu)
 {
 	return machine_numbered(
@@ -82,10 +68,23 @@ static int64_t cache_key(struct machine *machine, const struct cpu_place *place)
 	return within_socket(place, read_cpu_file(machine, place->cpu, sharers));
 }
 
-static int64_t memory_key(struct machine *machine, const struct cpu_place *place)
+/* CPUs with equal keys form a domain, and domains are numbered in the order of their keys. */
+static int64_t domain_key(struct machine *machine, enum level level, const struct cpu_place *place)
 {
-	(void)machine;
-	return place->node;
+	switch (level) {
+	case LEVEL_SOCKET:
+		return place->socket == UNKNOWN ? socket_key(machine, place) : place->socket;
+	case LEVEL_DIE:
+		return within_socket(place, read_cpu_file(machine, place->cpu, "topology/die_id"));
+	case LEVEL_CACHE:
+		return cache_key(machine, place);
+	case LEVEL_MEMORY:
+		return place->node;
+	case LEVEL_CORE:
+		return core_key(machine, place);
+	default:
+		return 0;
+	}
 }
 
 static int compare_keyed(const void *left, const void *right)
@@ -97,7 +96,7 @@ static int compare_keyed(const void *left, const void *right)
 	return a->core != b->core ? a->core - b->core : (int)a->index - (int)b->index;
 }
 
-static struct division divide(struct machine *machine, domain_key *key_of)
+static struct division divide(struct machine *machine, enum level level)
 {
 	const struct cpu_place *cpus = machine->topology->cpus;
 	const size_t count = machine->topology->cpu_count;
@@ -105,7 +104,8 @@ static struct division divide(struct machine *machine, domain_key *key_of)
 	struct division division = {.domain_of = ARENA_NEW(machine->arena, int, count)};
 
 	for (size_t i = 0; i < count; i++)
-		order[i] = (struct keyed_cpu){key_of(machine, &cpus[i]), cpus[i].core, i};
+		order[i] =
+			(struct keyed_cpu){domain_key(machine, level, &cpus[i]), cpus[i].core, i};
 	qsort(order, count, sizeof *order, compare_keyed);
 	for (size_t i = 0; i < count; i++) {
 		division.domain_of[order[i].index] = UNKNOWN;
@@ -184,35 +184,24 @@ const struct topology *machine_topology(struct machine *machine)
 	topology->cpu_count = online->count;
 	topology->cpus = ARENA_NEW(machine->arena, struct cpu_place, online->count);
 	for (size_t i = 0; i < online->count; i++)
-		topology->cpus[i].cpu = online->ids[i];
+		topology->cpus[i] = (struct cpu_place){.cpu = online->ids[i], .socket = UNKNOWN};
 
-	const struct division sockets = divide(machine, socket_key);
+	/* This division is not kept: natural order needs the cores, which are not known yet. */
+	const struct division sockets = divide(machine, LEVEL_SOCKET);
 
 	for (size_t i = 0; i < online->count; i++)
 		topology->cpus[i].socket = sockets.domain_of[i];
-	topology->levels[LEVEL_CORE] = divide(machine, core_key);
+	topology->levels[LEVEL_CORE] = divide(machine, LEVEL_CORE);
 	for (size_t i = 0; i < online->count; i++)
 		topology->cpus[i].core = topology->levels[LEVEL_CORE].domain_of[i];
 	place_in_nodes(machine, topology);
 	return topology;
 }
 
-/* Sockets are divided again once the cores are known, to put their CPUs in natural order. */
-static int64_t known_socket_key(struct machine *machine, const struct cpu_place *place)
-{
-	(void)machine;
-	return place->socket;
-}
-
 const struct division *machine_division(struct machine *machine, enum level level)
 {
-	static domain_key *const keys[LEVELS] = {
-		[LEVEL_MACHINE] = machine_key, [LEVEL_SOCKET] = known_socket_key,
-		[LEVEL_DIE] = die_key,         [LEVEL_CACHE] = cache_key,
-		[LEVEL_MEMORY] = memory_key,   [LEVEL_CORE] = core_key};
-
 	if (!machine_topology(machine)->levels[level].domain_of)
-		machine->topology->levels[level] = divide(machine, keys[level]);
+		machine->topology->levels[level] = divide(machine, level);
 	return &machine->topology->levels[level];
 }
 

@@ -26,7 +26,7 @@ struct variant_attempt {
 static bool has_table(struct catalog *catalog, const char *table)
 {
 	for (size_t i = 0; i < catalog_cores(catalog)->count; i++)
-		if (model_has_table(catalog_model(catalog, catalog->cores.items[i]), table))
+		if (strings_has(&catalog_model(catalog, catalog->cores.items[i])->names, table))
 			return true;
 	return false;
 }

@@ -50,10 +50,10 @@ static const char *term_for_option(struct arena *arena, char *option)
 		{"IN_TRANSACTION", "in_tx"}, {"IN_TRANSACTION_ABORTED", "in_tx_cp"}};
 	const char *name = strsep(&option, "=");
 
+	/* Any other option is passed on as a term. It is rejected later if the PMU lacks it. */
 	for (size_t i = 0; i < LENGTH(terms); i++)
 		if (same_name(name, terms[i][0]))
-			return arena_format(arena, "%s=%s", terms[i][1], option ? option : "1");
-	/* Pass any other option on as a term. It is rejected later if the PMU lacks it. */
+			name = terms[i][1];
 	return arena_format(arena, "%s=%s", name, option ? option : "1");
 }
 

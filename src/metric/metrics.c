@@ -1,6 +1,4 @@
-/*
- * Adds metrics to a selection: those of groups, those of --metric, and standard ratios such as IPC.
- */
+/* Adds to a selection the metrics of groups and of --metric, and obvious ratios such as IPC. */
 #include <math.h>
 #include <string.h>
 

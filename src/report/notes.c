@@ -25,7 +25,7 @@ static const char *const wordings[NOTE_CODES] = {
 			       "the estimates are too low and have no bound; count without -rotate",
 	[NOTE_NO_COUNTER] = "{subjects}: never got a counter; count fewer events, or use --exact",
 	[NOTE_CORE_TYPE] = "{subjects}: some of the work ran on a type of core that cannot count "
-                           "this; keep to the other cores with -C {cause} or -c {cause}",
+			   "this; keep to the other cores with -C {cause} or -c {cause}",
 	[NOTE_FORK_BIAS] = "the kernel shares counters unfairly among short threads and processes, "
 			   "which makes these estimates rough; -rotate 1 shares them fairly",
 	[NOTE_RATIO_LIMIT] = "ratios are given for the first {0} events only",
@@ -36,7 +36,7 @@ static const char *const wordings[NOTE_CODES] = {
 		"pcount as the user that the program becomes, or make it readable",
 	[NOTE_COUNTED_TWICE] =
 		"this kernel counted an exiting thread twice for a moment (Linux 5.13 does not). "
-                "The totals are corrected, but an interval is too high",
+		"The totals are corrected, but an interval is too high",
 	[NOTE_CPU_OFFLINE] = "CPU {subjects} went offline, and was not counted from then on",
 	[NOTE_CPU_ONLINE] = "CPU {subjects} came online, and was not counted",
 	[NOTE_LEFT_CHILDREN] = "the command left children running in the background; they were "

@@ -13,25 +13,23 @@
 #include "symbol/demangle.h"
 #include "sys/files.h"
 
-/* Returns how well a symbol matches a name: higher is better, and 0 is no match. */
-typedef int symbol_rank(const char *name, const struct symbol *symbol,
-                        const struct loaded_object *object);
+enum search { BY_SOURCE_NAME, BY_EXACT_NAME, ALL_FUNCTIONS };
 
 /* "start-end r-xp offset device inode /path" */
-static bool parse_code_mapping(const char *line, struct mapped_file *file)
+static bool parse_code_mapping(const char *line, struct loaded_object *object)
 {
 	char *at;
 
-	*file = (struct mapped_file){.path = strchr(line, '/')};
-	if (!file->path)
+	*object = (struct loaded_object){.path = strchr(line, '/')};
+	if (!object->path)
 		return false;
-	file->start = strtoull(line, &at, 16);
-	file->end = strtoull(at + 1, &at, 16);
-	file->offset = strtoull(at + strlen(" r-xp"), NULL, 16);
+	object->start = strtoull(line, &at, 16);
+	object->end = strtoull(at + 1, &at, 16);
+	object->offset = strtoull(at + strlen(" r-xp"), NULL, 16);
 	return at[strlen(" r-")] == 'x';
 }
 
-static void map_whole(const char *path, struct mapped_file *file)
+static void map_whole(const char *path, struct loaded_object *object)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
@@ -42,66 +40,55 @@ static void map_whole(const char *path, struct mapped_file *file)
 		const void *bytes =
 			mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
-		file->bytes = bytes == MAP_FAILED ? NULL : bytes;
-		file->size = (size_t)status.st_size;
+		object->bytes = bytes == MAP_FAILED ? NULL : bytes;
+		object->size = (size_t)status.st_size;
 	}
 	close(fd);
 }
 
-static int mapped_files_open(struct arena *arena, pid_t process, struct mapped_files *files)
+static int find_objects(pid_t process, struct image *image)
 {
+	struct arena *arena = &image->arena;
 	char *lines = sys_read(arena, LIVE_ROOT, "/proc/%d/maps", process);
 
-	*files = (struct mapped_files){0};
 	if (!lines)
 		return FAIL_ERRNO("cannot read /proc/%d/maps", process);
-	for (struct mapped_file file; lines;) {
-		struct mapped_file *last = files->count ? &files->items[files->count - 1] : NULL;
-
-		if (!parse_code_mapping(strsep(&lines, "\n"), &file))
+	for (struct loaded_object object, *last = NULL; lines;) {
+		if (!parse_code_mapping(strsep(&lines, "\n"), &object))
 			continue;
-		if (last && !strcmp(file.path, last->path)) {
-			last->end = file.end;
+		if (last && !strcmp(object.path, last->path)) {
+			last->end = object.end;
 			continue;
 		}
 		/* Open it under the process's own root, since that may be a container's. */
-		map_whole(arena_format(arena, "/proc/%d/root%s", process, file.path), &file);
-		*ARENA_PUSH(arena, files->items, files->count) = file;
+		map_whole(arena_format(arena, "/proc/%d/root%s", process, object.path), &object);
+		last = ARENA_PUSH(arena, image->objects, image->object_count);
+		*last = object;
 	}
 	return 0;
 }
 
-static void mapped_files_close(const struct mapped_files *files)
+static int read_object(struct loaded_object *object, uint16_t machine)
 {
-	for (size_t i = 0; i < files->count; i++)
-		if (files->items[i].bytes)
-			munmap((void *)files->items[i].bytes, files->items[i].size);
-}
-
-static int read_object(const struct mapped_file *file, uint16_t machine,
-                       struct loaded_object *object)
-{
-	if (!file->bytes)
+	if (!object->bytes)
 		return FAIL(EACCES, "it cannot be read");
-	TRY(elf_parse(file->bytes, file->size, machine, &object->elf));
-	return elf_load_bias(&object->elf, file->start, file->offset, file->end - file->start,
-	                     &object->bias);
+	TRY(elf_parse(object->bytes, object->size, machine, &object->elf));
+	return elf_load_bias(&object->elf, object->start, object->offset,
+	                     object->end - object->start, &object->bias);
 }
 
 int image_open(pid_t process, uint64_t entry, uint16_t machine, struct image *image)
 {
 	*image = (struct image){0};
-	TRY(mapped_files_open(&image->arena, process, &image->files));
-	image->objects = ARENA_NEW(&image->arena, struct loaded_object, image->files.count);
-	for (size_t i = 0; i < image->files.count; i++) {
-		const struct mapped_file *file = &image->files.items[i];
+	TRY(find_objects(process, image));
+	for (size_t i = 0; i < image->object_count; i++) {
 		struct loaded_object *object = &image->objects[i];
 
-		object->name = strrchr(file->path, '/') + 1;
-		object->is_program = file->start <= entry && entry < file->end;
+		object->name = strrchr(object->path, '/') + 1;
+		object->is_program = object->start <= entry && entry < object->end;
 		if (object->is_program)
 			image->program = object;
-		if (read_object(file, machine, object) < 0) {
+		if (read_object(object, machine) < 0) {
 			object->problem = arena_strdup(&image->arena, error_message());
 			object->elf.symbols.count = 0;
 		}
@@ -111,19 +98,36 @@ int image_open(pid_t process, uint64_t entry, uint16_t machine, struct image *im
 	return 0;
 }
 
+/* Returns how well a symbol matches a name: higher is better, and 0 is no match. */
+static int rank_of(enum search search, const char *name, const struct symbol *symbol,
+                   const struct loaded_object *object)
+{
+	if (search == BY_EXACT_NAME)
+		return !strcmp(name, symbol->name);
+	if (symbol->kind == SYMBOL_VARIABLE)
+		return 0;
+	if (search == ALL_FUNCTIONS)
+		return 1;
+
+	const enum name_match match = match_name(name, symbol->name);
+
+	/* A library's scoped names rank lower, so `write` means write(2) and not ostream::write. */
+	return (int)(match == NAME_IN_SCOPE && object->is_program ? NAME_WHOLE : match);
+}
+
 /* Returns all the symbols that share the highest rank. */
-static struct matches find_best(struct image *image, const char *name, symbol_rank *rank_of)
+static struct matches find_best(struct image *image, const char *name, enum search search)
 {
 	struct matches matches = {0};
 	int best = 1;
 
-	for (size_t i = 0; i < image->files.count; i++) {
+	for (size_t i = 0; i < image->object_count; i++) {
 		const struct loaded_object *object = &image->objects[i];
 
 		for (size_t j = 0; j < object->elf.symbols.count; j++) {
 			struct symbol symbol;
 			const int rank = elf_symbol(&object->elf, j, &symbol)
-			                         ? rank_of(name, &symbol, object)
+			                         ? rank_of(search, name, &symbol, object)
 			                         : 0;
 
 			if (rank < best)
@@ -139,45 +143,19 @@ static struct matches find_best(struct image *image, const char *name, symbol_ra
 	return matches;
 }
 
-/* A library's scoped names rank lower, so that `write` means write(2) and not ostream::write. */
-static int rank_by_source_name(const char *name, const struct symbol *symbol,
-                               const struct loaded_object *object)
-{
-	if (symbol->kind == SYMBOL_VARIABLE)
-		return 0;
-
-	const enum name_match match = match_name(name, symbol->name);
-
-	return (int)(match == NAME_IN_SCOPE && object->is_program ? NAME_WHOLE : match);
-}
-
-static int rank_exactly(const char *name, const struct symbol *symbol,
-                        const struct loaded_object *object)
-{
-	(void)object;
-	return !strcmp(name, symbol->name);
-}
-
-static int rank_any_function(const char *name, const struct symbol *symbol,
-                             const struct loaded_object *object)
-{
-	(void)name, (void)object;
-	return symbol->kind != SYMBOL_VARIABLE;
-}
-
 struct matches image_find(struct image *image, const char *name)
 {
-	return find_best(image, name, rank_by_source_name);
+	return find_best(image, name, BY_SOURCE_NAME);
 }
 
 struct matches image_find_exactly(struct image *image, const char *name)
 {
-	return find_best(image, name, rank_exactly);
+	return find_best(image, name, BY_EXACT_NAME);
 }
 
 static const char *near_matches(struct image *image, const char *name)
 {
-	const struct matches functions = find_best(image, name, rank_any_function);
+	const struct matches functions = find_best(image, name, ALL_FUNCTIONS);
 	struct strings known = {0};
 	char plain[MAX_PLAIN_NAME];
 
@@ -191,7 +169,7 @@ static const char *near_matches(struct image *image, const char *name)
 
 static const char *likely_cause(struct image *image, const char *name)
 {
-	for (size_t i = 0; i < image->files.count; i++)
+	for (size_t i = 0; i < image->object_count; i++)
 		if (image->objects[i].problem)
 			return arena_format(&image->arena, "%s has no symbols, because %s",
 			                    image->objects[i].name, image->objects[i].problem);
@@ -215,6 +193,8 @@ int image_explain_absence(struct image *image, const char *name)
 
 void image_close(struct image *image)
 {
-	mapped_files_close(&image->files);
+	for (size_t i = 0; i < image->object_count; i++)
+		if (image->objects[i].bytes)
+			munmap((void *)image->objects[i].bytes, image->objects[i].size);
 	arena_free(&image->arena);
 }

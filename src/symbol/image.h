@@ -11,23 +11,14 @@
 #include "base/arena.h"
 #include "symbol/elf.h"
 
-/* A file that the process has mapped as code. */
-struct mapped_file {
+/* A file that the process has mapped as code: the program or one of its shared libraries. */
+struct loaded_object {
 	const char *path;
+	const char *name;     /* without its folder */
 	uint64_t start, end;  /* of all its executable mappings */
 	uint64_t offset;      /* the file offset of the first of them */
 	const uint8_t *bytes; /* the whole file; NULL if it cannot be read */
 	size_t size;
-};
-
-struct mapped_files {
-	struct mapped_file *items;
-	size_t count;
-};
-
-/* The program or one of its shared libraries. */
-struct loaded_object {
-	const char *name; /* without its folder */
 	struct elf elf;
 	uint64_t bias; /* added to a linked address to get the address in the process */
 	bool is_program;
@@ -36,8 +27,8 @@ struct loaded_object {
 
 struct image {
 	struct arena arena; /* owns everything that the functions below return */
-	struct mapped_files files;
-	struct loaded_object *objects; /* one for each file */
+	struct loaded_object *objects;
+	size_t object_count;
 	const struct loaded_object *program;
 };
 

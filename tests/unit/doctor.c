@@ -2,7 +2,7 @@
 
 #include "base/embedded.h"
 #include "check.h"
-#include "inspect/known_counts.h"
+#include "inspect/inspect.h"
 #include "metric/groupfile.h"
 
 static bool has_metric(const struct variant *variant, const char *name)

@@ -241,7 +241,7 @@ static void check_table_exists(const struct model *all, const char *word)
 {
 	const char *name = strings_split(&test_arena, word, '+').items[0];
 
-	if (!model_has_table(all, name))
+	if (!strings_has(&all->names, name))
 		test_fail(__FILE__, __LINE__, "there is no table '%s'", name);
 }
 

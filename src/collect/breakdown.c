@@ -1,12 +1,11 @@
 #include "collect/breakdown.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "collect/tasks.h"
 #include "machine/topology.h"
 
-/* -1 if the CPU is in no such thing. */
+/* The id of the CPU itself, or of its core, socket or node. -1 if it has none. */
 static long row_id(struct machine *machine, enum row_kind kind, int cpu)
 {
 	const struct cpu_place *place = machine_place(machine, cpu);
@@ -143,15 +142,12 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 		size_t *own = map + i * KINDS;
 
 		for (enum row_kind kind = 0; kind < (enum row_kind)KINDS; kind++) {
-			if (row_types[kind].is_place)
-				own[kind] =
-					open->cpu < 0
-						? NO_INDEX
-						: find_row(rows, kind,
-				                           row_id(pass->machine, kind, open->cpu));
-			else
-				own[kind] = root ? find_row(rows, kind, owner(root, kind)->id)
-				                 : NO_INDEX;
+			own[kind] = NO_INDEX;
+			if (row_types[kind].is_place && open->cpu >= 0)
+				own[kind] = find_row(rows, kind,
+				                     row_id(pass->machine, kind, open->cpu));
+			else if (!row_types[kind].is_place && root)
+				own[kind] = find_row(rows, kind, owner(root, kind)->id);
 		}
 		if (open->group && open->group->pmu_kind == PMU_SHARED)
 			map_socket_events(rows, own, row_id(pass->machine, ROW_SOCKET, open->cpu));
@@ -178,7 +174,7 @@ void breakdown_check_pinning(const struct pass *pass, const struct scaler_rows *
 	}
 }
 
-/* A process whose leader still runs has no counts of its own, so it stays in its root's row. */
+/* A process whose leader still runs has no counts of its own, so it is added to its root. */
 static struct task *process_of(const struct task *task)
 {
 	return task->leader->counts ? task->leader : task->root->leader;
@@ -192,7 +188,7 @@ static void sum_processes(const struct tasks *tasks, size_t event_count)
 
 		if (task->counts && task->leader != task)
 			counts_add(process_of(task)->counts, task->counts, event_count);
-		process_of(task)->holds_others |= task->holds_others;
+		process_of(task)->includes_descendants |= task->includes_descendants;
 	}
 }
 
@@ -203,7 +199,7 @@ static void add_task(const struct pass *pass, enum row_kind kind, const struct t
 	const bool records_lost = pass->tasks->rings.overflowed;
 
 	row_set_counts(result, row, task->counts, row_seconds(result->total));
-	if (records_lost || task->holds_others) {
+	if (records_lost || task->includes_descendants) {
 		row_add_flaw(result, row, FLAW_PARTIAL);
 		NOTE(result, records_lost ? NOTE_TASK_RECORDS_LOST : NOTE_TASKS_STILL_RAN);
 	}

@@ -8,8 +8,8 @@
 struct rows breakdown_add_places(struct result *result, struct machine *machine,
                                  const struct target *target, unsigned kinds);
 /*
- * For -I on running tasks: each task that was there at the start gets a row in the intervals, with
- * all that it starts later, as in perf. These rows are not in the table.
+ * For -I on running tasks. As in perf, each task that existed at the start gets a row in the
+ * intervals, which includes its later descendants. These rows are not in the table.
  */
 void breakdown_add_roots(struct pass *pass, unsigned kinds);
 /* Which of the pass's interval rows each open group counts towards. */

@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <unistd.h>
+
 #include "analysis/region_totals.h"
 #include "analysis/totals.h"
 #include "collect/target.h"
@@ -60,8 +62,7 @@ struct collector {
 	/* May change each counter before it is opened. `counter` is NULL for a group's reader. */
 	void (*adjust)(struct collector *self, const struct scheduled_counter *counter,
 	               struct perf_event_attr *attr);
-	/* The child exists and waits. A failure of these two ends the run before the command
-	 * starts. */
+	/* The child is forked and waiting. If either call fails, the command is never started. */
 	int (*open)(struct collector *self);
 	int (*enable)(struct collector *self);
 	/* The command has been executed, or watching has begun, at that time. */
@@ -71,10 +72,9 @@ struct collector {
 	/* Gets every status from wait4(-1, __WALL). A failure kills the command. */
 	int (*on_wait)(struct collector *self, pid_t task, int status);
 	void (*stop)(struct collector *self);
-	/* The totals are in the table. Add rows, flaws and notes now: result_finish() comes next.
-	 */
+	/* The totals are now in the table. Add rows, flaws and notes before result_finish(). */
 	void (*finish)(struct collector *self);
-	/* Always comes, also after a failure. */
+	/* It is always called, even after a failure. */
 	void (*close)(struct collector *self);
 };
 
@@ -90,11 +90,18 @@ static inline void *collector_add(struct pass *pass, size_t size, struct collect
 	return collector;
 }
 
+/* A `close` for collectors that own nothing but their descriptor. */
+static inline void collector_close_fd(struct collector *self)
+{
+	if (self->fd >= 0)
+		close(self->fd);
+}
+
 struct counting_options {
 	bool inherit, from_exec, without_core; /* as in struct sites */
 	int turn;
 	bool strict;   /* fail if the kernel refuses an event */
-	bool all_cpus; /* the target's CPUs stand for all, so one that comes online is missed */
+	bool all_cpus; /* all CPUs are meant, so report any that comes online */
 	/* The counters of the pass before. They are closed once this pass has its own. */
 	struct counters *previous;
 };
@@ -106,15 +113,14 @@ struct timer_options {
 	uint64_t period_ns; /* 0: the pass is one interval */
 	uint64_t delay_ns, duration_ns;
 	uint64_t rotate;  /* intervals for each turn; 0 without -rotate */
-	bool on_overflow; /* overflow samples make the intervals, so the timer only starts and stops
-	                   */
+	bool on_overflow; /* overflow samples make the intervals, not the timer */
 };
 
 /* Starts and stops the counters, and reads them at absolute deadlines. */
 void interval_timer_add(struct pass *pass, struct timer_options options);
 /* Takes the resources from wait4, and the totals of events that have no counter. */
 void rusage_add(struct pass *pass, bool counts_whole_command);
-/* Finds out if the counters missed some of the command. Without inherit, they follow only it. */
+/* Checks whether the counters missed some of the CPU time that wait4 reports. */
 void command_check_add(struct pass *pass, bool counts_whole_command, bool inherit);
 /* Measures how far new tasks may have biased the kernel's multiplexing. */
 void fork_bias_add(struct pass *pass);

@@ -1,4 +1,5 @@
-/* The collector that opens the counters on the target, and checks afterwards that they saw it all.
+/*
+ * The collector that opens the counters on the target, and later checks that they missed nothing.
  */
 #include <string.h>
 
@@ -6,7 +7,7 @@
 #include "collect/collector.h"
 
 enum { ATTACH_TRIES = 20 };
-/* Larger counters are not kept open beside the next pass's, which would double their needs. */
+/* Counters with a larger snapshot are closed before the next pass opens, to save descriptors. */
 enum { MOST_WORDS_KEPT = 256 };
 
 struct counting {
@@ -49,7 +50,7 @@ static bool has_countable_event(const struct counters *counters)
 	return false;
 }
 
-/* A thread that starts while pcount attaches may or may not have inherited counters: start over. */
+/* A thread that starts while pcount attaches may not inherit the counters, so try again. */
 static int open_on_all_threads(struct counting *counting)
 {
 	struct pass *pass = counting->collector.pass;
@@ -104,7 +105,10 @@ static void note_missed_cpu(struct result *result, enum note_code code, int cpu)
 	NOTE(result, code, .subject = arena_format(result->arena, "%d", cpu));
 }
 
-/* A CPU's counters are enabled for all the wall time, until it goes offline. They never return. */
+/*
+ * A CPU's time_enabled equals the wall time, unless it went offline. That stops its counters for
+ * good.
+ */
 static void check_offline_cpus(const struct pass *pass, const struct counters *counters)
 {
 	const uint64_t elapsed_ns = pass->end_ns - pass->begin_ns;

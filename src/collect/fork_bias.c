@@ -32,7 +32,7 @@ static void finish(struct collector *self)
 	const struct usage *usage = &pass->command.usage;
 	double forks = forks_so_far() - ((struct fork_bias *)self)->forks_before;
 
-	/* Not all of the machine's new tasks are the command's. Each of its own takes a switch. */
+	/* Some of these forks may not be the command's. Each of its own causes a context switch. */
 	if (pass->target->kind == TARGET_COMMAND)
 		forks = fmin(forks, usage->voluntary_switches + usage->involuntary_switches);
 	pass->result->fork_bias_ns =

@@ -1,7 +1,6 @@
 /* The collector that starts and stops the counters, and reads an interval at each deadline. */
 #include <string.h>
 #include <sys/timerfd.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "collect/breakdown.h"
@@ -94,7 +93,7 @@ static void read_counters(struct interval_timer *timer)
 	timer->read_failed |= task_counters_read(&pass->counters, pass->snapshot) < 0;
 }
 
-/* Counts only grow, so a word that is lower a moment later was too high. */
+/* Reads again after a pause. Counts only grow, so a word that is now lower was too high before. */
 static void confirm_snapshot(const struct interval_timer *timer)
 {
 	struct pass *pass = timer->collector.pass;
@@ -135,10 +134,10 @@ static void tick(struct interval_timer *timer, uint64_t now_ns)
 	pass->result->sampling.missed += due - timer->ticks - 1;
 	timer->ticks = due;
 	if (turn_ends)
-		task_counters_end_turn(&pass->counters);
+		task_counters_switch_turn(&pass->counters, false);
 	read_counters(timer);
 	if (turn_ends)
-		task_counters_next_turn(&pass->counters);
+		task_counters_switch_turn(&pass->counters, true);
 	confirm_snapshot(timer);
 	end_interval(timer, now_ns);
 }
@@ -183,7 +182,7 @@ static void stop(struct collector *self)
 		             pass->target->kind != TARGET_COMMAND || pass->command.left_children);
 }
 
-/* The last snapshot is right, so whatever the intervals have beyond it was counted twice. */
+/* The last snapshot is correct, so any excess in the intervals was counted twice. */
 static void remove_double_counts(const struct interval_timer *timer)
 {
 	const struct pass *pass = timer->collector.pass;
@@ -203,7 +202,7 @@ static void remove_double_counts(const struct interval_timer *timer)
 	}
 }
 
-/* An overflow sample is of one thread and fills no rows, so these come from the last snapshot. */
+/* Overflow samples fill no rows, so the rows come from the last snapshot. */
 static void fill_rows(const struct interval_timer *timer)
 {
 	const struct pass *pass = timer->collector.pass;
@@ -236,21 +235,16 @@ static void finish(struct collector *self)
 	breakdown_check_pinning(pass, &timer->rows);
 }
 
-static void close_timer(struct collector *self)
-{
-	if (self->fd >= 0)
-		close(self->fd);
-}
-
 void interval_timer_add(struct pass *pass, struct timer_options options)
 {
-	struct interval_timer *timer = collector_add(pass, sizeof *timer,
-	                                             (struct collector){.enable = enable,
-	                                                                .start = start,
-	                                                                .ready = wake,
-	                                                                .stop = stop,
-	                                                                .finish = finish,
-	                                                                .close = close_timer});
+	struct interval_timer *timer =
+		collector_add(pass, sizeof *timer,
+	                      (struct collector){.enable = enable,
+	                                         .start = start,
+	                                         .ready = wake,
+	                                         .stop = stop,
+	                                         .finish = finish,
+	                                         .close = collector_close_fd});
 
 	timer->options = options;
 }

@@ -1,5 +1,4 @@
-/* -m: the collector that gives the command shared memory for its markers, and reads it at the end.
- */
+/* The collector for -m. It gives the markers shared memory, and reads that at the end. */
 #include <stdlib.h>
 
 #include "base/version.h"

@@ -7,19 +7,19 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "collect/tasks.h"
+#include "counter/access.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
-#include "counter/refusal.h"
 
-/* A sample takes a few microseconds, which disturbs the command at periods under the second. */
+/* A sample takes a few microseconds, which disturbs the command at short periods. */
 enum { SHORTEST_PERIOD_US = 10, DISTURBING_PERIOD_US = 50 };
 enum { LIVE_DRAIN_NS = 500000000 };
 
-/* A sample: ids, time, then the group's words. */
+/* The words of a PERF_RECORD_SAMPLE: pid and tid, the time, then the group read. */
 enum { SAMPLE_IDS, SAMPLE_TIME, SAMPLE_GROUP };
 
-/* A thread has a counter, and so a stream of samples, on each CPU. */
-struct sampled {
+/* One thread's samples so far. It has a separate stream of them on each CPU. */
+struct thread_samples {
 	uint64_t *last; /* in the shape of a snapshot */
 	struct scaled_count *sum;
 };
@@ -28,6 +28,7 @@ struct overflow {
 	struct collector collector;
 	const struct sample_event *sample;
 	bool live;
+	size_t event_count;
 	struct tasks *tasks;
 	struct scaler **scalers; /* one for each open group */
 	struct scaled_count *tail;
@@ -144,16 +145,16 @@ int sample_event_check(const struct sample_event *sample, const struct plan *pla
 	return 0;
 }
 
-static struct sampled *sampled_of(const struct overflow *overflow, struct task *task)
+static struct thread_samples *samples_of(const struct overflow *overflow, struct task *task)
 {
 	if (!task->extra) {
-		struct sampled *sampled = task->extra =
-			ARENA_NEW(&task->scratch, struct sampled, 1);
+		struct thread_samples *sampled = task->extra =
+			ARENA_NEW(&task->scratch, struct thread_samples, 1);
 
 		sampled->last =
 			ARENA_NEW(&task->scratch, uint64_t, overflow->tasks->counters->words);
-		sampled->sum = ARENA_NEW(&task->scratch, struct scaled_count,
-		                         overflow->collector.pass->result->event_count);
+		sampled->sum =
+			ARENA_NEW(&task->scratch, struct scaled_count, overflow->event_count);
 	}
 	return task->extra;
 }
@@ -161,12 +162,12 @@ static struct sampled *sampled_of(const struct overflow *overflow, struct task *
 static void add_interval(struct overflow *overflow, const struct task *task,
                          const struct scaled_count *counts, uint64_t time_ns, uint64_t cpu_ns)
 {
-	totals_add(overflow->collector.pass->totals,
-	           &(struct reading){.end_ns = time_ns -
-	                                       MIN(time_ns, overflow->collector.pass->begin_ns),
-	                             .duration_ns = cpu_ns,
-	                             .thread = task->id,
-	                             .counts = counts});
+	const struct pass *pass = overflow->collector.pass;
+
+	totals_add(pass->totals, &(struct reading){.end_ns = time_ns - MIN(time_ns, pass->begin_ns),
+	                                           .duration_ns = cpu_ns,
+	                                           .thread = task->id,
+	                                           .counts = counts});
 }
 
 static void on_sample(void *context, size_t group, uint32_t type, const uint64_t *record,
@@ -183,7 +184,7 @@ static void on_sample(void *context, size_t group, uint32_t type, const uint64_t
 	memcpy(ids, record + SAMPLE_IDS, sizeof ids);
 
 	struct task *task = tasks_find(overflow->tasks, ids[1]);
-	struct sampled *sampled = sampled_of(overflow, task);
+	struct thread_samples *sampled = samples_of(overflow, task);
 	uint64_t *last = sampled->last + open->offset;
 
 	for (size_t i = 0; i < open->words; i++) {
@@ -198,7 +199,7 @@ static void on_sample(void *context, size_t group, uint32_t type, const uint64_t
 		(overflow->difference[WORD_VALUES + !open->members[0]->samples] + period / 2) /
 		period;
 
-	counts_add(sampled->sum, counts, overflow->collector.pass->result->event_count);
+	counts_add(sampled->sum, counts, overflow->event_count);
 	overflow->samples++;
 	overflow->missed += MAX(periods, 1) - 1;
 	overflow->sampled_ns += overflow->difference[WORD_RUNNING];
@@ -209,15 +210,14 @@ static void on_sample(void *context, size_t group, uint32_t type, const uint64_t
 static void on_done(void *context, struct task *task, uint64_t time_ns)
 {
 	struct overflow *overflow = context;
-	const size_t count = overflow->collector.pass->result->event_count;
-	const struct scaled_count *sum = sampled_of(overflow, task)->sum;
+	const struct scaled_count *sum = samples_of(overflow, task)->sum;
 	uint64_t cpu_ns = 0;
 
 	if (!task->counts) {
-		counts_add(sampled_of(overflow, task->root)->sum, sum, count);
+		counts_add(samples_of(overflow, task->root)->sum, sum, overflow->event_count);
 		return;
 	}
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < overflow->event_count; i++) {
 		struct scaled_count *tail = &overflow->tail[i];
 
 		*tail = task->counts[i];
@@ -229,7 +229,7 @@ static void on_done(void *context, struct task *task, uint64_t time_ns)
 		add_interval(overflow, task, overflow->tail, time_ns, cpu_ns);
 }
 
-/* A sample holds one group, on one CPU, where its enabled time says nothing. */
+/* A sample holds one group on one CPU. Its time_enabled includes other CPUs, so it is ignored. */
 static struct scaler *scaler_for_samples(struct arena *arena, const struct counters *counters,
                                          struct open_group alone)
 {
@@ -280,8 +280,7 @@ static int open_overflow(struct collector *self)
 	tasks->context = overflow;
 	overflow->scalers = ARENA_NEW(tasks->arena, struct scaler *, counters->group_count);
 	overflow->difference = ARENA_NEW(tasks->arena, uint64_t, counters->words);
-	overflow->tail = ARENA_NEW(tasks->arena, struct scaled_count,
-	                           overflow->collector.pass->result->event_count);
+	overflow->tail = ARENA_NEW(tasks->arena, struct scaled_count, overflow->event_count);
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
@@ -321,7 +320,7 @@ static void finish(struct collector *self)
 	result->sampling.missed = overflow->missed;
 	explain_missed(overflow, result);
 	for (size_t i = 0; i < tasks->root_count; i++)
-		if (tasks->all[i]->holds_others)
+		if (tasks->all[i]->includes_descendants)
 			NOTE(result, NOTE_WORK_IN_ANCESTOR);
 	if (overflow->samples && mean_ns < DISTURBING_PERIOD_US * NS_PER_US)
 		NOTE(result, NOTE_SAMPLING_DISTURBS,
@@ -332,12 +331,6 @@ static void finish(struct collector *self)
 	}
 }
 
-static void close_drain_timer(struct collector *self)
-{
-	if (self->fd >= 0)
-		close(self->fd);
-}
-
 void overflow_add(struct pass *pass, const struct sample_event *sample, bool live)
 {
 	struct overflow *overflow = collector_add(pass, sizeof *overflow,
@@ -345,9 +338,10 @@ void overflow_add(struct pass *pass, const struct sample_event *sample, bool liv
 	                                                             .open = open_overflow,
 	                                                             .ready = drain,
 	                                                             .finish = finish,
-	                                                             .close = close_drain_timer});
+	                                                             .close = collector_close_fd});
 
 	overflow->sample = sample;
 	overflow->live = live;
+	overflow->event_count = pass->result->event_count;
 	overflow->tasks = pass->tasks;
 }

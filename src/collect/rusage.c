@@ -53,7 +53,7 @@ static double from_usage(const struct event *event, const struct usage *usage)
 
 struct rusage_collector {
 	struct collector collector;
-	bool counts_whole_command; /* so wait4 covers just what the counters would */
+	bool counts_whole_command; /* so wait4 covers the same work as the counters */
 };
 
 static int choose_fallbacks(struct collector *self)
@@ -85,12 +85,11 @@ static void fill_fallback(const struct pass *pass, size_t index)
 	struct cell *cell = &result->total->cells[index];
 	const double time_ns = is_duration(event) ? round(row_seconds(result->total) * 1e9)
 	                                          : nanoseconds(usage->user_s + usage->system_s);
+	const double value = is_duration(event) ? time_ns : from_usage(event, usage);
 
 	cell->distribution = NULL;
-	cell_set_count(cell, &(struct scaled_count){.value = is_duration(event)
-	                                                             ? time_ns
-	                                                             : from_usage(event, usage),
-	                                            .running_ns = (uint64_t)time_ns});
+	cell_set_count(cell,
+	               &(struct scaled_count){.value = value, .running_ns = (uint64_t)time_ns});
 	if (pass->command.left_children && !is_duration(event)) {
 		cell->flaws |= FLAW_PARTIAL;
 		NOTE(result, NOTE_WAIT4_MISSES_CHILDREN, .subject = event->name);
@@ -131,7 +130,7 @@ void rusage_add(struct pass *pass, bool counts_whole_command)
 struct command_check {
 	struct collector collector;
 	bool counts_whole_command, inherit;
-	int cpu_time_fd; /* keeps the command's CPU time if no one group does; else -1 */
+	int cpu_time_fd; /* measures the command's CPU time if no single group does; else -1 */
 };
 
 static int open_cpu_time(struct collector *self)
@@ -147,9 +146,10 @@ static int open_cpu_time(struct collector *self)
 }
 
 /*
- * The most CPU time that no counter may have seen: the start of exec, a part of each sleep, and the
- * end of each exit, which the kernel books as a voluntary switch. An exit unmaps up to the peak
- * memory, and frees pages and files, which costs less than the system time of making them.
+ * An upper bound on the CPU time that counters normally miss: the start of exec, part of each
+ * sleep, and the end of each exit. The kernel records an exit as a voluntary switch. An exit unmaps
+ * at most the peak memory. It also frees pages and files, which takes less system time than
+ * creating them did.
  */
 static double unseen_seconds(const struct usage *usage)
 {

@@ -10,9 +10,9 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "collect/collector.h"
+#include "counter/access.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
-#include "counter/refusal.h"
 #include "machine/topology.h"
 #include "sys/files.h"
 #include "sys/perf.h"
@@ -163,7 +163,7 @@ static void list_threads(const struct attached *attached, struct arena *arena, p
 		*ARENA_PUSH(arena, *ids, *count) = (pid_t)strtol(names.items[i], NULL, 10);
 }
 
-/* A pidfd tells when a process ends. For one thread, a mapped counter on it hangs up. */
+/* A pidfd reports the end of a process. For a thread, a mapped event on it gives POLLHUP. */
 static int attach_task(struct arena *arena, struct attached *attached)
 {
 	const struct perf_event_attr attr = dummy_attr();

@@ -33,7 +33,7 @@ struct target {
 	size_t attached_count;
 };
 
-/* Reads the options, and touches nothing. */
+/* Parses the options. It opens nothing. */
 int target_resolve(struct machine *machine, const struct target_options *options,
                    struct target *target);
 /* Checks that the target exists and that we may count it. */

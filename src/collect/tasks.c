@@ -18,7 +18,7 @@
 /* Where the exit records of one counter go in a snapshot. */
 struct exit_ring {
 	const struct open_group *open;
-	size_t member; /* NO_INDEX for a group that only keeps the time */
+	size_t member; /* NO_INDEX for a clock group */
 };
 
 /* How PERF_RECORD_READ and PERF_RECORD_COMM begin. */
@@ -32,9 +32,10 @@ struct fork_record {
 };
 
 /*
- * When it switches between related tasks, the kernel trades their counters, and inherit_stat trades
- * the counts back by their place in a list. Multiplexing reorders that list, so the counts land on
- * other events. Since Linux 6.12, PERF_SAMPLE_READ on an inherited event prevents the trade.
+ * On a context switch between related tasks, the kernel swaps their perf contexts, and inherit_stat
+ * swaps the counts back by their position in a list. Multiplexing reorders that list, so counts end
+ * up on the wrong events. Since Linux 6.12, PERF_SAMPLE_READ on an inherited event prevents the
+ * swap.
  */
 static void ask_for_exit_record(struct perf_event_attr *attr, bool on_core)
 {
@@ -49,7 +50,9 @@ bool kernel_sends_exit_records(const struct plan *plan)
 	struct perf_event_attr attr = dummy_attr();
 	struct perf_event_mmap_page *page;
 	bool sends = false;
-	/* A counter that is not inherited keeps the kernel from swapping ours with the child's. */
+	/*
+	 * An event without `inherit` stops the kernel from swapping our context with the child's.
+	 */
 	const int not_inherited = perf_open(&attr, 0, -1, -1, 0);
 	bool on_core = false;
 
@@ -77,11 +80,11 @@ bool kernel_sends_exit_records(const struct plan *plan)
 static void adjust(struct collector *self, const struct scheduled_counter *counter,
                    struct perf_event_attr *attr)
 {
-	const bool keeps_time = !counter && attr->disabled;
+	const bool is_clock_group = !counter && attr->disabled;
 
 	rings_prepare(attr);
 	if (((struct tasks *)self)->options.exit_records && attr->inherit &&
-	    (keeps_time || (counter && !counter->samples)))
+	    (is_clock_group || (counter && !counter->samples)))
 		ask_for_exit_record(attr, counter && counter->pmu_kind == PMU_CORE);
 }
 
@@ -241,9 +244,8 @@ static void on_comm(struct tasks *tasks, const uint64_t *record)
 
 	if (!task && ids.thread == ids.process)
 		task = find_successor(tasks, ids.process);
-	if (!task &&
-	    tasks->options
-	            .descendants) /* its fork record may be in another CPU's ring, and come later */
+	/* Its PERF_RECORD_FORK may be in another CPU's ring buffer, and come later. */
+	if (!task && tasks->options.descendants)
 		task = tasks_find(tasks, ids.thread);
 	if (!task)
 		return;
@@ -272,7 +274,7 @@ static void on_task_record(void *context, size_t tag, uint32_t type, const uint6
 	struct tasks *tasks = context;
 
 	(void)tag;
-	/* The kernel sends fork records to every event that asks for names. */
+	/* The kernel sends PERF_RECORD_FORK to every event that sets `comm`. */
 	if (type == PERF_RECORD_FORK && tasks->options.descendants)
 		on_fork(tasks, record);
 	else if (type == PERF_RECORD_COMM)
@@ -377,7 +379,7 @@ static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu
 	return 0;
 }
 
-/* These rings are added last, and so drained last. Then no exit is seen before its fork. */
+/* These rings are added last and so drained last, so that no exit is seen before its fork. */
 static int follow_forks(struct collector *self)
 {
 	struct tasks *tasks = (struct tasks *)self;
@@ -386,7 +388,10 @@ static int follow_forks(struct collector *self)
 	const struct perf_event_attr not_inherited = dummy_attr();
 	int fd;
 
-	/* Without it the kernel swaps a root's counters with a child's as it switches tasks. */
+	/*
+	 * An event without `inherit` stops the kernel from swapping a root's context with a
+	 * child's.
+	 */
 	for (size_t i = 0; i < sites->pid_count; i++)
 		TRY(open_dummy(tasks, &not_inherited, sites->pids[i], -1, &fd));
 	for (size_t i = 0; i < online->count; i++)
@@ -422,10 +427,9 @@ static void stop(struct collector *self)
 
 		if (task->counts)
 			continue;
-		task->root->holds_others |= !task->own;
+		task->root->includes_descendants |= !task->own;
 		finish_task(tasks, task,
-		            task->own ? task_counters_remove(&tasks->collector.pass->counters,
-		                                             task->own)
+		            task->own ? task_counters_remove(&self->pass->counters, task->own)
 		                      : NULL,
 		            time_ns);
 	}

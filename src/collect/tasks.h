@@ -14,16 +14,16 @@ struct task {
 	char name[16];
 	struct task *leader; /* of its process */
 	struct task *root;
-	bool has_parent;             /* until it has, those two are guesses */
+	bool has_parent;             /* if not, `leader` and `root` are guesses */
 	struct scaled_count *counts; /* once it is done, if they are known */
-	bool holds_others;           /* its counts include descendants that sent no record */
+	bool includes_descendants;   /* its counts include descendants that sent no record */
 
-	/* These last while it lives. */
+	/* These are valid only until the task is done. */
 	struct arena scratch;
 	uint64_t *words; /* its exit records so far, in the shape of a snapshot */
 	size_t record_count;
 	struct thread_counters *own; /* its counters, where the kernel sends no exit records */
-	void *extra;                 /* for whoever set on_done */
+	void *extra;                 /* for use by on_done */
 };
 
 struct tasks_options {
@@ -61,6 +61,5 @@ void tasks_add(struct pass *pass, struct tasks_options options);
 bool kernel_sends_exit_records(const struct plan *plan);
 /* The living task of that id, or a new one if there is none. */
 struct task *tasks_find(struct tasks *tasks, pid_t id);
-/* For the tracer: gives a task that has not run yet counters of its own. The context is the pass.
- */
+/* Called by the tracer to give a new task its own counters. The context is the pass. */
 void tasks_give_counters(void *context, pid_t id);

@@ -1,24 +1,109 @@
 #include "counter/access.h"
 
+#include <limits.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "base/error.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
-#include "counter/refusal.h"
+#include "sys/files.h"
 
 enum { SOFTWARE_CGROUP_SWITCHES = 11 }; /* in the kernel's headers since 5.13 */
 
-void prober_open(struct prober *prober, struct plan *plan)
+bool watchdog_is_on(void)
 {
-	*prober = (struct prober){.plan = plan};
-	if (!plan->options.dry && probe_privilege(true)) {
-		prober->denied = probe_privilege(false);
-		plan->user_only = !prober->denied;
+	return sys_read_long(0, LIVE_ROOT, "/proc/sys/kernel/nmi_watchdog") > 0;
+}
+
+const char *explain_denial(struct arena *arena, int error, enum need need)
+{
+	static const char *const needs[] = {
+		[NEED_WHOLE_CPUS] = "counting whole CPUs or sockets",
+		[NEED_KERNEL_MODE] = "counting in the kernel",
+		[NEED_USER_MODE] = "any counting",
+	};
+	const long level =
+		sys_read_long(LONG_MIN, LIVE_ROOT, "/proc/sys/kernel/perf_event_paranoid");
+
+	/* The level is always enforced with EACCES; filters choose their own error. */
+	if (error == EACCES && level > (long)need)
+		return arena_format(arena,
+		                    "kernel.perf_event_paranoid is %ld, and %s needs %d or less: "
+		                    "sudo sysctl kernel.perf_event_paranoid=%d",
+		                    level, needs[need], (int)need, (int)need);
+	if (prctl(PR_GET_SECCOMP) > 0)
+		return "a seccomp filter blocks perf_event_open: allow that call, or in Docker or "
+		       "Podman run with --cap-add PERFMON";
+	if (error == ENOSYS)
+		return "this kernel has no perf_event_open: it needs CONFIG_PERF_EVENTS";
+	if (level == LONG_MIN)
+		return arena_format(
+			arena, "%s needs kernel.perf_event_paranoid at %d or less, or CAP_PERFMON",
+			needs[need], (int)need);
+	return arena_format(arena,
+	                    "the kernel refused (%s) though kernel.perf_event_paranoid is %ld: the "
+	                    "event needs CAP_PERFMON, or a security module forbids it",
+	                    strerror(error), level);
+}
+
+static const char *explain_rejection(struct arena *arena, uint32_t type, enum pmu_kind pmu_kind,
+                                     int error)
+{
+	const bool breakpoint = type == PERF_TYPE_BREAKPOINT;
+
+	if (breakpoint && error == ENOSPC)
+		return "the CPU has no more breakpoint registers: watch fewer addresses in one run";
+	if (breakpoint)
+		return "the CPU cannot watch that: align the address to its length, and on x86 "
+		       "use rw for reads";
+	if (error == EBUSY)
+		return "another program has taken the PMU for itself";
+	if (error == ENOENT && pmu_kind == PMU_CORE)
+		return "this CPU has no such event";
+	if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV || error == ENXIO)
+		return "this machine's PMU has no such event, or not in these modes";
+	return arena_format(arena, "the kernel rejects the encoding (%s); --explain shows it",
+	                    strerror(error));
+}
+
+void access_refuse(struct arena *arena, struct access *access, uint32_t type,
+                   enum pmu_kind pmu_kind, int error)
+{
+	enum need need = access->modes & MODE_KERNEL ? NEED_KERNEL_MODE : NEED_USER_MODE;
+
+	if (pmu_kind == PMU_SHARED)
+		need = NEED_WHOLE_CPUS;
+	if (is_denial(error)) {
+		const bool lacking = error == ENOSYS && prctl(PR_GET_SECCOMP) <= 0;
+
+		access->status = lacking ? STATUS_NOT_SUPPORTED : STATUS_NOT_PERMITTED;
+		access->reason = explain_denial(arena, error, need);
+	} else {
+		access->status = STATUS_NOT_SUPPORTED;
+		access->reason = explain_rejection(arena, type, pmu_kind, error);
 	}
 }
 
-/* Without kernel mode these open, and read 0 whatever happens. */
+bool is_shortage(int error)
+{
+	return error == EMFILE || error == ENFILE || error == ENOMEM;
+}
+
+bool is_denial(int error)
+{
+	return error == EACCES || error == EPERM || error == ENOSYS;
+}
+
+void access_begin(struct plan *plan)
+{
+	if (!plan->options.dry && probe_privilege(true)) {
+		plan->denied = probe_privilege(false);
+		plan->user_only = !plan->denied;
+	}
+}
+
+/* With exclude_kernel these events open, but always read 0. */
 static bool happens_in_kernel(const struct event *event)
 {
 	const struct encoding *encoding = event->encodings;
@@ -39,19 +124,18 @@ static bool ignores_modes(const struct event *event)
 }
 
 /* Returns the error that the kernel would give for those modes, or 0. */
-static int choose_modes(const struct prober *prober, const struct event *event,
-                        struct access *access)
+static int choose_modes(const struct plan *plan, const struct event *event, struct access *access)
 {
 	const unsigned asked = event->modes & PRIVILEGE_MODES;
 
-	if (prober->denied) {
+	if (plan->denied) {
 		if (!(asked & MODE_KERNEL) && !happens_in_kernel(event))
 			access->modes = MODE_USER;
-		return prober->denied;
+		return plan->denied;
 	}
 	if (ignores_modes(event))
 		access->modes |= PRIVILEGE_MODES;
-	if (!prober->plan->user_only || !(access->modes & MODE_KERNEL))
+	if (!plan->user_only || !(access->modes & MODE_KERNEL))
 		return 0;
 	if (asked & MODE_KERNEL)
 		return EACCES;
@@ -71,10 +155,10 @@ static size_t encodings_of_term(const struct event *event, size_t term)
 	return count;
 }
 
-/* Software events are not tried: opening and closing them patches the kernel's code. */
+/* Software events are not probed, because opening and closing them patches kernel code. */
 static int try_encodings(struct event *event, unsigned modes)
 {
-	/* perf_open() leaves guests out where it must, so :GH has to be tried as :G. */
+	/* perf_open() sets exclude_guest if the PMU demands it, so :GH must be probed as :G. */
 	if (modes & MODE_GUEST)
 		modes &= ~(unsigned)MODE_HOST;
 	for (size_t i = event->encoding_count; i--;) {
@@ -91,9 +175,8 @@ static int try_encodings(struct event *event, unsigned modes)
 	return 0;
 }
 
-int prober_next(struct prober *prober, size_t index)
+int access_probe(struct plan *plan, size_t index)
 {
-	struct plan *plan = prober->plan;
 	struct arena *arena = plan->selection->arena;
 	struct event *event = &plan->selection->events[index];
 	struct access *access = ARENA_PUSH(arena, plan->access, index);
@@ -116,7 +199,7 @@ int prober_next(struct prober *prober, size_t index)
 		return 0;
 	}
 
-	int error = choose_modes(prober, event, access);
+	int error = choose_modes(plan, event, access);
 
 	if (!error && !plan->options.dry)
 		error = try_encodings(event, access->modes);

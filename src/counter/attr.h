@@ -1,4 +1,4 @@
-/* From an encoding to what perf_event_open takes. */
+/* Builds the perf_event_attr for an encoding, and recognises special software events. */
 #pragma once
 
 #include <linux/perf_event.h>

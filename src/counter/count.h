@@ -1,4 +1,4 @@
-/* What the counters hand on: how much of an event there was, and what is known to be wrong. */
+/* A scaled count of an event, with the times that show how far it can be trusted. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,8 +19,8 @@ enum status {
 #define MULTIPLEX_SLICE_NS 4e6
 
 /*
- * One event over one stretch of time. The times are summed over tasks or CPUs. They stand still
- * while a task sleeps, so a value of 0 with no time at all is a true zero.
+ * The count of one event over some period. The times are summed over tasks or CPUs. They do not
+ * advance while a task sleeps, so a value of 0 with both times 0 is a true zero.
  */
 struct scaled_count {
 	/*

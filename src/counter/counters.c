@@ -1,18 +1,34 @@
 #include "counter/counters.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "counter/access.h"
 #include "counter/attr.h"
-#include "counter/idle.h"
-#include "counter/refusal.h"
+#include "sys/files.h"
 #include "sys/perf.h"
 
 #define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
-/* Besides counters: the standard streams, outputs, and what follows the command. */
+/* Descriptors for other uses: the standard streams, outputs, and watching the command. */
 enum { SPARE_DESCRIPTORS = 16 };
+
+#define STAT_FILE "/proc/stat"
+
+/*
+ * No perf event counts idle-time. A dummy event takes its place in a group and supplies the times,
+ * and the value comes from /proc/stat. This is the state of one such dummy.
+ */
+struct idle_clock {
+	int cpu;
+	size_t value_word, running_word;
+	uint64_t kernel_ns, running_ns; /* at the last reading */
+	uint64_t total_ns;
+};
 
 const struct sites this_thread_only = {
 	.pids = &(const pid_t){0}, .pid_count = 1, .tasks_only = true};
@@ -28,7 +44,7 @@ static bool is_wanted(const struct counters *counters, const struct scheduled_gr
 	       group->turn == counters->turn;
 }
 
-static bool is_due(const struct counters *counters, const struct scheduled_group *group)
+static bool is_in_turn(const struct counters *counters, const struct scheduled_group *group)
 {
 	return !schedule_rotates(counters->schedule, group) || group->turn == counters->turn;
 }
@@ -38,12 +54,16 @@ static bool is_inherited(const struct sites *sites, const struct open_group *ope
 	return sites->inherit && !sites->cgroup && open->pid >= 0;
 }
 
-/* A group's own enabled time is no measure if it takes turns, has twins, or can drop out. */
+/*
+ * A group needs a clock group if its time_enabled is not the time that it should have run. That is
+ * so if it is rotated, is pinned and so can fail, or covers only some of a task's CPUs.
+ */
 static bool needs_clock(const struct schedule *schedule, const struct sites *sites,
                         const struct scheduled_group *group)
 {
 	const bool follows_task = sites->pid_count && !sites->cgroup;
-	const bool has_twin = group > schedule_groups(schedule) && group[-1].set == group->set;
+	const bool has_other_core_type =
+		group > schedule_groups(schedule) && group[-1].set == group->set;
 
 	if (schedule_rotates(schedule, group))
 		return true;
@@ -51,7 +71,7 @@ static bool needs_clock(const struct schedule *schedule, const struct sites *sit
 	if (follows_task && sites->inherit && schedule->multiplexed)
 		return true;
 	return group->pmu_kind == PMU_CORE &&
-	       (group->pinned || (follows_task && (sites->cpus.count || has_twin)));
+	       (group->pinned || (follows_task && (sites->cpus.count || has_other_core_type)));
 }
 
 static void list_group(struct counters *counters, const struct scheduled_group *group, size_t unit,
@@ -77,22 +97,21 @@ static void list_on_cpus(struct counters *counters, const struct sites *sites,
 			list_group(counters, group, unit, pid, sites->cpus.ids[i]);
 }
 
-/* A unit is a thread, on any of the sites' CPUs, or else all on one CPU. Clocks come first. */
+/* Lists the groups of one unit, with its clock groups first. */
 static void list_unit(struct counters *counters, const struct sites *sites, size_t unit, pid_t pid,
                       int cpu)
 {
 	const struct schedule *schedule = counters->schedule;
+	const struct scheduled_group *groups = schedule_groups(schedule);
 	bool clock = false;
 
 	for (size_t i = 0; !clock && i < schedule->group_count; i++)
-		clock = needs_clock(schedule, sites, &schedule_groups(schedule)[i]);
+		clock = needs_clock(schedule, sites, &groups[i]);
 	if (clock)
 		list_on_cpus(counters, sites, NULL, unit, pid, cpu);
 	for (size_t i = 0; i < schedule->group_count; i++)
-		if (!is_shared(&schedule_groups(schedule)[i]) &&
-		    is_wanted(counters, &schedule_groups(schedule)[i]))
-			list_on_cpus(counters, sites, &schedule_groups(schedule)[i], unit, pid,
-			             cpu);
+		if (!is_shared(&groups[i]) && is_wanted(counters, &groups[i]))
+			list_on_cpus(counters, sites, &groups[i], unit, pid, cpu);
 }
 
 static void list_shared(struct counters *counters, const struct sites *sites,
@@ -150,11 +169,11 @@ static int open_counter(const struct counters *counters, const struct sites *sit
 
 	attr.read_format = reads ? TIMES | PERF_FORMAT_GROUP : TIMES;
 	attr.inherit = is_inherited(sites, open);
-	/* Only the leader starts stopped: x86 leaves stopped members out of its check for room. */
+	/* Only the leader is disabled, since x86 skips disabled members when it checks for room. */
 	attr.disabled = leads;
 	attr.pinned = leads && open->group && open->group->pinned;
 	attr.enable_on_exec =
-		leads && sites->from_exec && open->pid >= 0 && is_due(counters, open->group);
+		leads && sites->from_exec && open->pid >= 0 && is_in_turn(counters, open->group);
 	if (sites->adjust)
 		sites->adjust(sites->context, member, &attr);
 
@@ -191,6 +210,16 @@ static bool site_is_gone(int error)
 	return error == ESRCH || error == ENODEV;
 }
 
+/* Why idle-time cannot be counted at these sites. NULL if it can, and for any other counter. */
+static const char *idle_refusal(const struct scheduled_counter *counter, const struct sites *sites)
+{
+	if (counter->time != TIME_IDLE)
+		return NULL;
+	if (sites->pid_count || sites->adjust)
+		return "only whole CPUs are idle, so it needs -a or -c, with no counts by task";
+	return access(STAT_FILE, R_OK) ? "it comes from " STAT_FILE ", which cannot be read" : NULL;
+}
+
 static int open_members(struct counters *counters, const struct sites *sites,
                         struct open_group *open)
 {
@@ -203,11 +232,11 @@ static int open_members(struct counters *counters, const struct sites *sites,
 			&schedule_counters(counters->schedule)[open->group->first_counter + i];
 		struct access *access =
 			member->event == NO_INDEX ? NULL : &counters->access[member->event];
-		const char *obstacle = idle_obstacle(member, sites);
+		const char *refusal = idle_refusal(member, sites);
 
-		if (access && obstacle)
+		if (access && refusal)
 			*access =
-				(struct access){.status = STATUS_NOT_SUPPORTED, .reason = obstacle};
+				(struct access){.status = STATUS_NOT_SUPPORTED, .reason = refusal};
 		if ((access && access->status != STATUS_EXACT) ||
 		    (sites->without_core && member->pmu_kind == PMU_CORE))
 			continue;
@@ -261,7 +290,17 @@ static size_t find_clock(const struct schedule *schedule, const struct open_grou
 	return open->offset + WORD_ENABLED;
 }
 
-/* Drops the groups that have nothing open, and gives the others their words. */
+static void add_idle_clocks(struct counters *counters, const struct open_group *open)
+{
+	for (size_t i = 0; i < open->member_count; i++)
+		if (open->members[i]->time == TIME_IDLE)
+			*ARENA_PUSH(&counters->arena, counters->idle, counters->idle_count) =
+				(struct idle_clock){.cpu = open->cpu,
+			                            .value_word = open->offset + WORD_VALUES + i,
+			                            .running_word = open->offset + WORD_RUNNING};
+}
+
+/* Drops the groups that have nothing open, and gives the others an offset in the snapshot. */
 static void lay_out_snapshot(struct counters *counters)
 {
 	const struct open_group *first = counters->groups;
@@ -280,6 +319,7 @@ static void lay_out_snapshot(struct counters *counters)
 		open->words = WORD_VALUES + open->member_count + reader_is_dummy(open);
 		open->clock = find_clock(counters->schedule, first, open);
 		counters->words += open->words;
+		add_idle_clocks(counters, open);
 	}
 	counters->group_count = kept;
 }
@@ -303,7 +343,6 @@ int counters_open(const struct schedule *schedule, const struct sites *sites,
 			return explain_failure(counters, sites, error);
 	}
 	lay_out_snapshot(counters);
-	idle_open(counters);
 	return 0;
 }
 
@@ -315,43 +354,89 @@ void counters_close(struct counters *counters)
 	*counters = (struct counters){0};
 }
 
-/* A clock starts last, and stops and is read first, so that skew never looks like lost time. */
+/* The idle time of each CPU since the machine started, by id; 0 for one that is offline. */
+static uint64_t *read_idle_ns(struct arena *arena, size_t cpu_count)
+{
+	const uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+	uint64_t *idle_ns = ARENA_NEW(arena, uint64_t, cpu_count);
+	char *rest = sys_read(arena, LIVE_ROOT, STAT_FILE);
+
+	strsep(&rest, "\n"); /* the sum over all CPUs */
+	while (rest) {
+		uint64_t idle, waiting;
+		size_t cpu;
+
+		if (sscanf(strsep(&rest, "\n"), "cpu%zu %*s %*s %*s %" SCNu64 " %" SCNu64, &cpu,
+		           &idle, &waiting) == 3 &&
+		    cpu < cpu_count)
+			idle_ns[cpu] = (idle + waiting) * tick_ns;
+	}
+	return idle_ns;
+}
+
+/*
+ * Writes idle-time into a fresh snapshot. It grows only if its group has run since the last
+ * reading. With a NULL snapshot, this only sets the starting point.
+ */
+static void read_idle(const struct counters *counters, uint64_t *snapshot)
+{
+	struct arena scratch = {0};
+	int last_cpu = 0;
+
+	if (!counters->idle_count)
+		return;
+	for (size_t i = 0; i < counters->idle_count; i++)
+		last_cpu = MAX(last_cpu, counters->idle[i].cpu);
+
+	const uint64_t *idle_ns = read_idle_ns(&scratch, (size_t)last_cpu + 1);
+
+	for (size_t i = 0; i < counters->idle_count; i++) {
+		struct idle_clock *clock = &counters->idle[i];
+		const uint64_t kernel_ns = MAX(idle_ns[clock->cpu], clock->kernel_ns);
+
+		if (snapshot) {
+			if (snapshot[clock->running_word] > clock->running_ns)
+				clock->total_ns += kernel_ns - clock->kernel_ns;
+			clock->running_ns = snapshot[clock->running_word];
+			snapshot[clock->value_word] = clock->total_ns;
+		}
+		clock->kernel_ns = kernel_ns;
+	}
+	arena_free(&scratch);
+}
+
+/*
+ * A clock group is enabled last, and is disabled and read first. The delay between groups then
+ * never looks like lost time.
+ */
 void counters_switch(struct counters *counters, bool on)
 {
 	if (on)
-		idle_read(counters, NULL);
+		read_idle(counters, NULL);
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open =
 			&counters->groups[on ? counters->group_count - 1 - i : i];
 
-		if (is_due(counters, open->group) && !(on && counters->from_exec && open->pid >= 0))
+		if (is_in_turn(counters, open->group) &&
+		    !(on && counters->from_exec && open->pid >= 0))
 			perf_switch(open->leader, on);
 	}
 }
 
-static void switch_turn(const struct counters *counters, bool on)
+void counters_switch_turn(struct counters *counters, bool on)
 {
+	if (on)
+		counters->turn = (counters->turn + 1) % counters->schedule->turn_count;
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
 		if (schedule_rotates(counters->schedule, open->group) &&
-		    is_due(counters, open->group))
+		    is_in_turn(counters, open->group))
 			perf_switch(open->leader, on);
 	}
 }
 
-void counters_end_turn(struct counters *counters)
-{
-	switch_turn(counters, false);
-}
-
-void counters_next_turn(struct counters *counters)
-{
-	counters->turn = (counters->turn + 1) % counters->schedule->turn_count;
-	switch_turn(counters, true);
-}
-
-/* The times that stay are the leader's. */
+/* Reads the members one by one. The leader comes last, so its times are the ones kept. */
 static int read_singly(const struct open_group *open, uint64_t *words)
 {
 	for (size_t i = open->member_count; i--;) {
@@ -386,6 +471,6 @@ int counters_read(const struct counters *counters, uint64_t *snapshot)
 	for (size_t i = 0; i < counters->group_count; i++)
 		if (counters_read_group(&counters->groups[i], snapshot) < 0)
 			outcome = -ENODATA;
-	idle_read(counters, snapshot);
+	read_idle(counters, snapshot);
 	return outcome;
 }

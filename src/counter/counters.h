@@ -1,4 +1,7 @@
-/* A schedule's groups, opened on tasks or CPUs, and read as snapshots of raw words. */
+/*
+ * Opens a schedule's groups on tasks or CPUs, and reads them. A snapshot is an array of 64-bit
+ * words that holds the result of read() for every open group, one after another.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -6,19 +9,22 @@
 
 #include "counter/plan.h"
 
-/* Where to count. With cgroup set, each pid is that cgroup's descriptor. */
+/*
+ * Where to count. A site is a pid and a cpu as perf_event_open takes them. If `cgroup` is set, the
+ * pid is the descriptor of a cgroup.
+ */
 struct sites {
 	const pid_t *pids; /* threads; 0 is the caller. None: everything on the CPUs */
 	size_t pid_count;
 	struct cpulist cpus;        /* none: wherever the threads run */
-	struct cpulist socket_cpus; /* of the sockets whose own events count; none: all */
+	struct cpulist socket_cpus; /* the sockets to count uncore events on; none: all */
 	bool cgroup;
-	bool inherit;      /* their later threads and children too */
-	bool from_exec;    /* tasks start counting at their next exec */
+	bool inherit;      /* count their new threads and children too */
+	bool from_exec;    /* use enable_on_exec */
 	bool tasks_only;   /* socket-wide events cannot be counted: they become not-supported */
-	bool without_core; /* leave the core's counters to others */
-	int turn;          /* the turn that starts; under --exact the only one that is opened */
-	/* If set, it may change each counter. member is NULL for the group's reader. */
+	bool without_core; /* open nothing on the core PMU */
+	int turn;          /* the first turn; --exact opens only this one */
+	/* If set, it may change each attr. `member` is NULL for a dummy that reads a group. */
 	void (*adjust)(void *context, const struct scheduled_counter *member,
 	               struct perf_event_attr *attr);
 	void *context;
@@ -27,26 +33,31 @@ struct sites {
 /* The calling thread, wherever it runs. */
 extern const struct sites this_thread_only;
 
-/* A group's words in a snapshot, as a group read gives them; then one value per member. */
+/* A group's layout in a snapshot, as in PERF_FORMAT_GROUP. One value per member follows. */
 enum { WORD_COUNT, WORD_ENABLED, WORD_RUNNING, WORD_VALUES };
 
+/*
+ * A group at one site. A unit is what the counts are split by: one thread, or one CPU if no threads
+ * are counted. A clock group is a lone dummy event, which never waits for a counter. Its
+ * time_running shows how long the other groups at its site should have run.
+ */
 struct open_group {
-	const struct scheduled_group *group; /* NULL: an empty group that only keeps the time */
-	size_t unit;                         /* the thread, or else the CPU, that it counts */
+	const struct scheduled_group *group; /* NULL for a clock group */
+	size_t unit;                         /* the index of its unit */
 	pid_t pid;
 	int cpu;
 	const struct scheduled_counter **members; /* those that opened */
 	int *fds;                                 /* one per member */
 	size_t member_count;
-	int leader, reader; /* to switch it and to read it; may be among fds */
-	size_t clock; /* the word that says how long it should have run; NO_INDEX: always does */
+	int leader, reader; /* the fds for ioctl() and for read(); they may be among `fds` */
+	size_t clock; /* the word with the time it should have run; NO_INDEX if it never waits */
 	size_t offset, words; /* in a snapshot */
 };
 
 struct counters {
 	struct arena arena;
 	const struct schedule *schedule;
-	/* For each event. Only what the kernel refused while these were opened has a reason. */
+	/* One per event. `reason` is set only if counters_open() was refused. */
 	struct access *access;
 	struct open_group *groups;
 	size_t group_count;
@@ -58,16 +69,18 @@ struct counters {
 };
 
 /*
- * Opens what it can, stopped. An event that the kernel refuses is marked in counters.access. It
- * fails only for what is no event's fault, such as a lack of descriptors.
+ * Opens the counters, disabled. An event that the kernel refuses is marked in counters.access. The
+ * call fails only for other errors, such as a lack of descriptors.
  */
 int counters_open(const struct schedule *schedule, const struct sites *sites,
                   struct counters *counters);
 void counters_switch(struct counters *counters, bool on);
-/* Under -rotate: read between these two, so that no interval has a part of another turn. */
-void counters_end_turn(struct counters *counters);
-void counters_next_turn(struct counters *counters);
-/* The counts so far. A group that cannot be read keeps the words that the snapshot has. */
+/*
+ * For -rotate: disables the current turn, or enables the next. Read between the two calls, so that
+ * no interval mixes turns.
+ */
+void counters_switch_turn(struct counters *counters, bool on);
+/* Reads the counts so far. If a group cannot be read, its words in the snapshot are unchanged. */
 int counters_read(const struct counters *counters, uint64_t *snapshot);
 int counters_read_group(const struct open_group *open, uint64_t *snapshot);
 /* Safe on zeroed and half-opened counters. */

@@ -1,11 +1,18 @@
 #include "counter/pack.h"
 
 #include "base/error.h"
-#include "counter/refusal.h"
-#include "counter/set.h"
+#include "counter/access.h"
 
 /* Each try costs system calls, so only the newest sets are searched for room. */
 enum { SETS_SEARCHED = 8 };
+
+static bool terms_have(const struct terms *terms, struct term term)
+{
+	for (size_t i = 0; i < terms->count; i++)
+		if (terms->items[i].event == term.event && terms->items[i].index == term.index)
+			return true;
+	return false;
+}
 
 static void add_term(struct packer *packer, struct terms *terms, struct term term)
 {
@@ -35,29 +42,28 @@ static struct terms terms_of(struct packer *packer, const size_t *events, size_t
 	return terms;
 }
 
-/* A set with no terms, of the kind that the term belongs in. */
+/* Returns an empty set of the term's kind: its PMU, whether it is pinned, and its turn. */
 static struct set kind_of(const struct packer *packer, struct term term, int turn)
 {
-	const struct pmu *domain = term_domain(packer->plan, term);
-	const bool pinned = domain && packer->plan->selection->events[term.event].pinned;
-	const bool takes_turns = !pinned && !(domain && domain->kind == PMU_SHARED);
+	const struct pmu *pmu = term_pmu(packer->plan, term);
+	const bool pinned = pmu && packer->plan->selection->events[term.event].pinned;
+	const bool takes_turns = !pinned && !(pmu && pmu->kind == PMU_SHARED);
 
-	return (struct set){
-		.domain = domain, .pinned = pinned, .turn = takes_turns ? turn : ALWAYS_ON};
+	return (struct set){.pmu = pmu, .pinned = pinned, .turn = takes_turns ? turn : ALWAYS_ON};
 }
 
 static bool same_kind(const struct set *a, const struct set *b)
 {
-	return a->domain == b->domain && a->pinned == b->pinned && a->turn == b->turn;
+	return a->pmu == b->pmu && a->pinned == b->pinned && a->turn == b->turn;
 }
 
 static bool is_core(const struct set *set)
 {
-	return set->domain && set->domain->kind == PMU_CORE;
+	return set->pmu && set->pmu->kind == PMU_CORE;
 }
 
-/* The set that has the term, or NO_INDEX. A term counts once, but in each turn that wants it. */
-static size_t holder(const struct packer *packer, struct term term, int turn)
+/* The set that has the term, or NO_INDEX. A term is placed once in each turn that wants it. */
+static size_t find_set(const struct packer *packer, struct term term, int turn)
 {
 	for (size_t i = 0; i < packer->set_count; i++) {
 		const struct set *set = &packer->sets[i];
@@ -77,15 +83,16 @@ static enum fit try_set(struct packer *packer, const struct set *set)
 	return fit;
 }
 
-/* A pinned set never gives way, so each of the others must fit beside it. */
+/* A pinned set is never multiplexed out, so every other set must fit beside it. */
 static bool runs(struct packer *packer, const struct set *set)
 {
-	const bool meets_pinned = packer->plan->options.sharing != SHARE_BY_PASSES && !set->pinned;
+	const bool runs_with_pinned =
+		packer->plan->options.sharing != SHARE_BY_PASSES && !set->pinned;
 	struct set together = *set;
 
 	together.terms = (struct terms){0};
-	for (size_t i = 0; meets_pinned && i < packer->set_count; i++)
-		if (packer->sets[i].pinned && packer->sets[i].domain == set->domain)
+	for (size_t i = 0; runs_with_pinned && i < packer->set_count; i++)
+		if (packer->sets[i].pinned && packer->sets[i].pmu == set->pmu)
 			add_terms(packer, &together.terms, &packer->sets[i].terms);
 	if (!together.terms.count)
 		return try_set(packer, set) == FIT_RUNS;
@@ -124,13 +131,13 @@ static void add_set(struct packer *packer, const struct set *set)
 }
 
 /*
- * Places the unplaced terms of wanted's kind, if they fit in one set: best where others of them
- * are, else in any set with room, else in a new one.
+ * Places the unplaced terms of wanted's kind, if they fit in one set. It prefers a set that has
+ * some of `terms` already, then any set with room, then a new set.
  */
 static void place_kind(struct packer *packer, const struct terms *terms, struct set wanted,
                        int turn)
 {
-	struct set *companions = NULL;
+	struct set *related_set = NULL;
 
 	for (size_t i = 0; i < terms->count; i++) {
 		const struct set kind = kind_of(packer, terms->items[i], turn);
@@ -138,14 +145,14 @@ static void place_kind(struct packer *packer, const struct terms *terms, struct 
 		if (!same_kind(&kind, &wanted))
 			continue;
 
-		const size_t set = holder(packer, terms->items[i], turn);
+		const size_t set = find_set(packer, terms->items[i], turn);
 
 		if (set == NO_INDEX)
 			add_term(packer, &wanted.terms, terms->items[i]);
 		else if (same_kind(&packer->sets[set], &wanted))
-			companions = &packer->sets[set];
+			related_set = &packer->sets[set];
 	}
-	if ((companions && try_adding(packer, companions, &wanted.terms)) ||
+	if ((related_set && try_adding(packer, related_set, &wanted.terms)) ||
 	    join_a_set(packer, &wanted))
 		return;
 	if (wanted.terms.count == 1 || runs(packer, &wanted))
@@ -160,7 +167,7 @@ static void place_together(struct packer *packer, struct terms terms, int turn)
 	for (size_t i = 0, tries = 0; i < terms.count; i++) {
 		const struct set kind = kind_of(packer, terms.items[i], turn);
 
-		if (holder(packer, terms.items[i], turn) != NO_INDEX ||
+		if (find_set(packer, terms.items[i], turn) != NO_INDEX ||
 		    (tries++ && same_kind(&kind, &tried)))
 			continue;
 		place_kind(packer, &terms, kind, turn);
@@ -185,7 +192,7 @@ static void place_related(struct packer *packer, const struct terms *terms, cons
 	place_together(packer, related, turn);
 }
 
-/* From the largest things that should count at the same time down to single terms. */
+/* Keeps together as much as fits: all terms, then each bundle, then each metric's operands. */
 static void place(struct packer *packer, struct terms terms, int turn)
 {
 	const struct selection *selection = packer->plan->selection;
@@ -216,7 +223,7 @@ static int refuse_braces(struct packer *packer, const struct bundle *bundle)
 		strings_summary(&packer->scratch, &names));
 }
 
-/* Only the core's events can drift apart; software ones go wherever those go. */
+/* Only core events can be multiplexed apart. Software events in the braces join their set. */
 static int place_braces(struct packer *packer, const struct bundle *bundle, int turn)
 {
 	const struct terms terms = terms_of(packer, bundle->events, bundle->event_count);
@@ -226,13 +233,13 @@ static int place_braces(struct packer *packer, const struct bundle *bundle, int 
 		const struct set kind = kind_of(packer, terms.items[i], turn);
 
 		if (is_core(&kind)) {
-			wanted.domain = kind.domain;
+			wanted.pmu = kind.pmu;
 			wanted.pinned |= kind.pinned;
 		}
-		if (is_core(&kind) || !kind.domain)
+		if (is_core(&kind) || !kind.pmu)
 			add_term(packer, &wanted.terms, terms.items[i]);
 	}
-	if (!wanted.domain || join_a_set(packer, &wanted))
+	if (!wanted.pmu || join_a_set(packer, &wanted))
 		return 0;
 	if (try_set(packer, &wanted) == FIT_NONE)
 		return refuse_braces(packer, bundle);
@@ -306,10 +313,10 @@ bool pack_spare(struct packer *packer, size_t event)
 /* Whether the set must wait for another of the same PMU. */
 static bool competes(const struct packer *packer, const struct set *set)
 {
-	for (size_t i = 0; set->domain && !set->pinned && i < packer->set_count; i++) {
+	for (size_t i = 0; set->pmu && !set->pinned && i < packer->set_count; i++) {
 		const struct set *other = &packer->sets[i];
 
-		if (other != set && other->domain == set->domain && !other->pinned)
+		if (other != set && other->pmu == set->pmu && !other->pinned)
 			return true;
 	}
 	return false;
@@ -323,11 +330,13 @@ static void number_passes(struct packer *packer)
 
 		set->turn = 0;
 		for (size_t j = 0; j < i; j++)
-			set->turn += set->domain && packer->sets[j].domain == set->domain;
+			set->turn += set->pmu && packer->sets[j].pmu == set->pmu;
 	}
 }
 
-/* Under -rotate, a bundle has a turn for each of its core sets, and loose sets follow. */
+/*
+ * Under -rotate, each core set of a bundle gets a turn. So does each other core set that competes.
+ */
 static void number_turns(struct packer *packer)
 {
 	int next = 0, bundle = ALWAYS_ON, first_of_bundle = 0;
@@ -351,7 +360,7 @@ static void number_turns(struct packer *packer)
 	}
 }
 
-/* Software joins a core set that has the PMU to itself, so that one read takes both. */
+/* Software events join a core set that has the PMU to itself, so that one read() gets both. */
 static void merge_software(struct packer *packer, struct set *software)
 {
 	struct set *host = NULL;
@@ -395,7 +404,7 @@ void pack_finish(struct packer *packer)
 
 	plan->turn_count = assign_turns(packer);
 	for (size_t i = 0; i < packer->set_count; i++)
-		if (!packer->sets[i].domain && (plan->turn_count || !software_sets++))
+		if (!packer->sets[i].pmu && (plan->turn_count || !software_sets++))
 			merge_software(packer, &packer->sets[i]);
 	for (size_t i = 0; i < packer->set_count; i++) {
 		const size_t first = plan->group_count;

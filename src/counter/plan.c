@@ -22,12 +22,10 @@ bool event_is_shared(const struct event *event)
 	return event->encoding_count && event->encodings->pmu->kind == PMU_SHARED;
 }
 
-static int probe_new_events(struct prober *prober)
+static int probe_new_events(struct plan *plan)
 {
-	struct plan *plan = prober->plan;
-
 	for (; plan->asked_count < plan->selection->event_count; plan->asked_count++)
-		TRY(prober_next(prober, plan->asked_count));
+		TRY(access_probe(plan, plan->asked_count));
 	return 0;
 }
 
@@ -39,7 +37,7 @@ static bool plan_counts_anything(const struct plan *plan)
 	return false;
 }
 
-/* An event that was asked for under any name, and counts the same as this one. */
+/* Finds a requested event with the same encoding, whatever its name. NO_INDEX if there is none. */
 static size_t find_counted(const struct plan *plan, const struct event *wanted)
 {
 	for (size_t i = 0; wanted->encoding_count && i < plan->asked_count; i++) {
@@ -53,9 +51,8 @@ static size_t find_counted(const struct plan *plan, const struct event *wanted)
 	return NO_INDEX;
 }
 
-static int try_cycles_column(struct prober *prober, struct packer *packer, const char *name)
+static int try_cycles_column(struct plan *plan, struct packer *packer, const char *name)
 {
-	struct plan *plan = prober->plan;
 	struct selection *selection = plan->selection;
 	struct event wanted;
 	size_t index;
@@ -68,7 +65,7 @@ static int try_cycles_column(struct prober *prober, struct packer *packer, const
 	TRY(selection_add(selection, name, &index));
 	if (index < plan->asked_count)
 		return 0;
-	TRY(prober_next(prober, index));
+	TRY(access_probe(plan, index));
 	if (pack_spare(packer, index))
 		plan->cycles_column = index;
 	else
@@ -76,7 +73,7 @@ static int try_cycles_column(struct prober *prober, struct packer *packer, const
 	return 0;
 }
 
-/* Such as cycles over task-clock, when only the cycles are narrowed to user mode. */
+/* Whether the metric combines a count of user mode only with a clock, which covers all modes. */
 static bool mixes_modes(const struct plan *plan, const struct metric *metric)
 {
 	const size_t *operands;
@@ -121,26 +118,25 @@ static bool wants_only_run_times(const struct plan *plan)
 	return plan->asked_count;
 }
 
-static int probe_and_pack(struct prober *prober, struct packer *packer)
+static int probe_and_pack(struct plan *plan, struct packer *packer)
 {
 	static const char *const cycles_columns[] = {"cycles", "msr/tsc/", "task-clock"};
-	struct plan *plan = prober->plan;
 	struct selection *selection = plan->selection;
 
-	TRY(probe_new_events(prober));
+	TRY(probe_new_events(plan));
 	if (plan->options.fall_back && !plan_counts_anything(plan) && !wants_only_run_times(plan)) {
 		selection_add_software_defaults(selection);
 		if (selection->event_count > plan->asked_count)
 			strings_add(selection->arena, &selection->notes,
 			            "the kernel has a counter for nothing that was asked for, so "
 			            "the software defaults were added");
-		TRY(probe_new_events(prober));
+		TRY(probe_new_events(plan));
 	}
 	drop_mixed_metrics(plan);
 	TRY(pack_events(packer));
 	for (size_t i = 0; plan->options.cycles_column && i < LENGTH(cycles_columns); i++)
 		if (plan->cycles_column == NO_INDEX)
-			TRY(try_cycles_column(prober, packer, cycles_columns[i]));
+			TRY(try_cycles_column(plan, packer, cycles_columns[i]));
 	pack_finish(packer);
 	plan->schedule = schedule_make(selection->arena, plan, plan->options.for_own_thread);
 	return 0;
@@ -149,13 +145,12 @@ static int probe_and_pack(struct prober *prober, struct packer *packer)
 int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan)
 {
 	struct packer packer = {.plan = plan};
-	struct prober prober;
 
 	*plan = (struct plan){
 		.selection = selection, .options = *options, .cycles_column = NO_INDEX};
-	prober_open(&prober, plan);
+	access_begin(plan);
 
-	const int outcome = probe_and_pack(&prober, &packer);
+	const int outcome = probe_and_pack(plan, &packer);
 
 	arena_free(&packer.scratch);
 	return outcome;

@@ -5,6 +5,10 @@
  * that it will really run (pack.c, set.c). After that the plan never changes. counters.c opens its
  * schedule on tasks or CPUs, and reads snapshots of raw words. scaler.c turns those into a count
  * for each event, by time_enabled and time_running. rings.c reads the kernel's ring buffers.
+ *
+ * An event is a weighted sum of terms, each of which takes one counter. Most events have one term.
+ * A set is a list of terms that count at the same time; it becomes one kernel group for each core
+ * type. A turn is the sets that are enabled together under -rotate, or in one pass of --exact.
  */
 #pragma once
 
@@ -14,8 +18,8 @@
 struct member {
 	size_t event; /* NO_INDEX for a counter that only leads, samples or keeps time */
 	const struct encoding *encoding;
-	unsigned modes; /* for such a counter, if it must not count in all */
-	bool samples;   /* the group, under --every; the group is read through it too */
+	unsigned modes; /* the modes of such a counter; 0 means all */
+	bool samples;   /* under --every, it samples the group and is used to read it */
 };
 
 /* One kernel group. The first member leads it. */
@@ -23,7 +27,7 @@ struct counter_group {
 	const struct pmu *pmu; /* the PMU that decides where and when it runs */
 	struct member *members;
 	size_t member_count;
-	size_t set; /* the groups of a set hold the same events, each for one core type */
+	size_t set; /* the index of its set */
 	bool pinned;
 	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
 };
@@ -39,12 +43,11 @@ struct access {
 
 struct plan_options {
 	enum sharing sharing;
-	const struct event
-		*sample_event; /* if set, each group gets one more counter, of this event */
-	bool cycles_column;    /* add something to divide by */
-	bool fall_back;        /* add the software defaults if nothing asked for can be counted */
-	bool for_own_thread;   /* a program reads them itself, so nothing checks its zeros later */
-	bool dry;              /* open nothing: go by the number of counters that the model has */
+	const struct event *sample_event; /* if set, it is added to each group */
+	bool cycles_column;               /* add cycles or a clock, for rates per cycle */
+	bool fall_back;      /* add the software defaults if nothing asked for can be counted */
+	bool for_own_thread; /* for libpcount, so check for a dead PMU now */
+	bool dry;            /* open nothing: go by the number of counters that the model has */
 };
 
 struct plan {
@@ -57,22 +60,23 @@ struct plan {
 	size_t group_count;
 	int turn_count; /* 0 if every group is always on */
 	bool user_only; /* the kernel lets us count nothing else */
+	int denied;     /* the error with which the kernel refuses everything, or 0 */
 	const struct schedule *schedule;
 };
 
 /* May add events to the selection, and allocates from its arena. */
 int plan_make(struct selection *selection, const struct plan_options *options, struct plan *plan);
-/* How many sets take the core's counters and are not pinned: more than one must share them. */
+/* The number of unpinned sets on the core PMU. If there are several, they must share it. */
 size_t plan_core_sets(const struct plan *plan);
 /* Whether the kernel shares the core's counters among those sets. */
 bool plan_is_multiplexed(const struct plan *plan);
-/* Whether an event of one core type waits for counters: only a clock on each CPU tells how long. */
+/* Whether an event for one core type is multiplexed. Scaling it needs a clock group on each CPU. */
 bool plan_needs_each_cpu(const struct plan *plan);
 /* Whether the core PMU could run that many copies of this plan's groups at the same time. */
 bool plan_fits_copies(const struct plan *plan, size_t copies);
 /* Whether a term of the event takes a counter of a core. */
 bool event_uses_core(const struct event *event);
-/* Whether it counts for a whole socket. */
+/* Whether the event counts for a whole socket, as uncore events do. */
 bool event_is_shared(const struct event *event);
-/* An event_trial on the running kernel. If it is false, error_message() says why. */
+/* Whether the running kernel opens the event. If not, error_message() says why. */
 bool event_opens(const struct event *event);

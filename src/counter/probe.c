@@ -3,8 +3,8 @@
 #include <sched.h>
 
 #include "base/error.h"
+#include "counter/access.h"
 #include "counter/attr.h"
-#include "counter/refusal.h"
 #include "sys/perf.h"
 
 struct probe {
@@ -17,7 +17,7 @@ enum { READ_VALUE, READ_ENABLED, READ_RUNNING, READ_WORDS };
 
 /*
  * x86 reserves its PMU for the first counter and releases it after the last, with buffers for
- * every CPU each time. This stopped counter keeps it reserved from one probe to the next.
+ * every CPU each time. This disabled counter keeps it reserved from one probe to the next.
  */
 static int reservation = -1;
 
@@ -58,9 +58,9 @@ int probe_privilege(bool kernel_mode)
 	return probe_attr(&attr, 0, -1, 0);
 }
 
-static int open_here(const struct pmu *pmu, struct perf_event_attr attr, int leader, bool stopped)
+static int open_here(const struct pmu *pmu, struct perf_event_attr attr, int leader, bool disabled)
 {
-	attr.disabled = stopped;
+	attr.disabled = disabled;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (pmu->kind == PMU_CORE)
 		reserve_pmu();
@@ -69,7 +69,7 @@ static int open_here(const struct pmu *pmu, struct perf_event_attr attr, int lea
 	return perf_open(&attr, 0, -1, leader, 0);
 }
 
-/* Returns a stopped counter, which is the leader if the encoding needs one, or -errno. */
+/* Returns a disabled counter, or -errno. If the encoding needs a leader, it returns the leader. */
 static int open_encoding(const struct encoding *encoding, unsigned modes)
 {
 	const struct pmu *pmu = encoding->pmu;
@@ -98,13 +98,13 @@ int probe_encoding(const struct encoding *encoding, unsigned modes)
 		perf_close(fd);
 		return 0;
 	}
-	/* x86 answers either way for a generic event that it has no code for. */
+	/* x86 returns either EINVAL or ENOENT for a generic event that it has no code for. */
 	return generic && fd == -EINVAL ? ENOENT : -fd;
 }
 
-/* Software members need no counter, and some are slow to close. Returns the leader. */
+/* Opens the hardware members and returns the leader. Software events need no counter. */
 static int open_hardware(struct probe *probe, const struct plan *plan,
-                         const struct counter_group *group, bool stopped)
+                         const struct counter_group *group, bool disabled)
 {
 	int leader = -1;
 
@@ -115,7 +115,7 @@ static int open_hardware(struct probe *probe, const struct plan *plan,
 			continue;
 
 		const int fd = open_here(group->pmu, member_attr(plan, member), leader,
-		                         stopped && leader < 0);
+		                         disabled && leader < 0);
 
 		if (fd < 0)
 			return fd;
@@ -136,7 +136,7 @@ static void probe_close(struct probe *probe)
 static bool group_opens(const struct plan *plan, const struct counter_group *group)
 {
 	struct probe probe = {0};
-	/* Arm leaves a stopped leader out of its check. */
+	/* Arm skips a disabled leader when it checks that a group fits. */
 	const bool opens = open_hardware(&probe, plan, group, false) >= 0;
 
 	probe_close(&probe);
@@ -169,7 +169,9 @@ enum fit probe_fit(const struct plan *plan, const struct counter_group *group, s
 	if (group->pmu->kind != PMU_CORE || catalog_cores(plan->selection->catalog)->count < 2)
 		return fit_here(plan, group, copies);
 
-	/* The group runs on one type of core only. Where we may not go there, opening must do. */
+	/*
+	 * The group runs on one core type only. If we cannot move there, only test that it opens.
+	 */
 	int cpu = sched_getcpu();
 
 	if (sched_getaffinity(0, sizeof before, before) || cpulist_pin(&group->pmu->cpus, 0) < 0)
@@ -177,7 +179,7 @@ enum fit probe_fit(const struct plan *plan, const struct counter_group *group, s
 
 	const enum fit fit = fit_here(plan, group, copies);
 
-	/* The old mask alone would leave us, and so the command, on that type of core. */
+	/* Move back first, or we and the command would stay on that core type. */
 	if (cpu >= 0)
 		cpulist_pin(&(struct cpulist){&cpu, 1}, 0);
 	sched_setaffinity(0, sizeof before, before);
@@ -224,7 +226,7 @@ static enum response try_counting_name(struct catalog *catalog, const char *name
 	return catalog_try(catalog, name, &event) ? DOES_NOT_RUN : try_counting(&event);
 }
 
-/* A hypervisor's filter keeps the common events longest, so the rarest one that runs decides. */
+/* A hypervisor's filter is likeliest to allow common events, so test the rarest one that runs. */
 static const char *pmu_fault(struct catalog *catalog)
 {
 	const char *const names[] = {

@@ -6,9 +6,9 @@
 
 #include "counter/plan.h"
 
-/* Whether the kernel would open that: 0 or its error (positive). */
+/* Returns 0 if perf_event_open succeeds, or else a positive errno. */
 int probe_attr(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags);
-/* The same for anything at all, in these modes. */
+/* The same for a dummy event, to find out whether we may count at all. */
 int probe_privilege(bool kernel_mode);
 /* The same for one counter. */
 int probe_encoding(const struct encoding *encoding, unsigned modes);

@@ -24,7 +24,7 @@ struct ring {
 
 struct queued_record {
 	uint64_t time_ns;
-	size_t offset; /* of the record's header in records.words */
+	size_t offset; /* of the record's header in rings.words */
 	const struct ring *ring;
 };
 
@@ -74,7 +74,7 @@ int rings_add(struct rings *rings, const struct ring_use *use)
 	return 0;
 }
 
-/* Appends what the ring holds to records.words, which has `used` words; returns how many then. */
+/* Copies the ring's data to rings.words after the first `used` words. Returns the new length. */
 static size_t copy_out(struct rings *rings, const struct ring *ring, size_t used)
 {
 	const size_t page = (size_t)getpagesize(), size = ring->pages * page;
@@ -141,7 +141,7 @@ static size_t list_entries(struct rings *rings, const struct ring *ring, size_t 
 
 		*ARENA_PUSH(rings->arena, rings->entries, count) =
 			(struct queued_record){rings->words[offset + time], offset, ring};
-		/* The kernel tells of a loss only with the next record, and there may be none. */
+		/* PERF_RECORD_LOST comes only with the next record, and there may be none. */
 		if (room <= words)
 			rings->overflowed = true;
 	}

@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 
-/* words is the record after its header. tag is the ring's. */
+/* `words` is the record after its header. `tag` comes from the ring_use. */
 typedef void record_handler(void *context, size_t tag, uint32_t type, const uint64_t *words,
                             uint64_t time_ns);
 
@@ -23,7 +23,7 @@ struct rings {
 	int fd; /* readable when a ring is half full */
 	struct ring *rings;
 	size_t ring_count, pages;
-	uint64_t lost; /* as far as the kernel has told */
+	uint64_t lost; /* the sum of the PERF_RECORD_LOST records */
 	bool overflowed, throttled;
 	/* The batch being sorted: */
 	struct queued_record *entries;
@@ -35,8 +35,8 @@ void rings_prepare(struct perf_event_attr *attr);
 
 int rings_open(struct rings *rings, struct arena *arena, size_t expected_rings);
 /*
- * A ring must have one writer at a time: one CPU, or the exits of one event, which the kernel takes
- * in turn. Rings are drained in the order of adding.
+ * A ring buffer must have one writer at a time. That holds for one CPU, and for the exit records of
+ * one event, which the kernel serialises. Rings are drained in the order they were added.
  */
 int rings_add(struct rings *rings, const struct ring_use *use);
 void rings_drain(struct rings *rings);

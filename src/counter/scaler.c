@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A clock may be ahead by one part in this many: see forgive_skew. */
+/* A clock group may be ahead by one part in this many: see ignore_clock_skew(). */
 enum { SKEW_PARTS = 16 };
 
 /* One open group's words for a term. */
@@ -13,8 +13,8 @@ struct term_words {
 };
 
 /*
- * A term in one set and place: a thread, a CPU, or a thread on a CPU. Its taps are the core types
- * that the place's time is split over, so they are added before any scaling.
+ * One part of an event's count: a term in one set at one site. It has a group for each core type.
+ * The site's time is split among those groups, so they are summed before scaling.
  */
 struct term_count {
 	size_t event, term, unit;
@@ -22,13 +22,13 @@ struct term_count {
 	double weight;
 	struct term_words *groups;
 	size_t group_count;
-	bool has_term; /* at any tap */
+	bool has_term; /* in any of the groups */
 	size_t clock;
-	bool expects_no_wait; /* it has a clock, but only another user could take its counters */
+	bool expects_no_wait; /* only another user of the PMU could make it wait */
 	const size_t *rows;
 	uint64_t lost_so_far;
 	double last_rate; /* NAN until it has run */
-	/* Of the stretch being measured: */
+	/* For the period being measured: */
 	uint64_t raw, running, lost;
 	bool chosen, missed_core_type;
 };
@@ -36,7 +36,7 @@ struct term_count {
 struct scaled_event {
 	size_t first_part, part_count;
 	bool is_level;
-	bool one_core_type; /* by the user's choice, and some place has that type */
+	bool one_core_type; /* the user named a core type, and some site has it */
 };
 
 struct scaler {
@@ -64,7 +64,7 @@ static bool expects_no_wait(const struct schedule *schedule, const struct open_g
 	       !open->group->pinned && !rotates && !schedule->multiplexed;
 }
 
-/* The open groups [first, end) are one set in one place. */
+/* The open groups [first, end) are one set at one site. */
 static void add_part(struct scaler *scaler, struct arena *arena, const struct counters *counters,
                      size_t first, size_t end, const struct scheduled_counter *member,
                      const size_t *rows)
@@ -103,7 +103,9 @@ static bool has_part(const struct scaler *scaler, size_t since,
 	return false;
 }
 
-/* Goes by the plan, since a CPU of the wrong type has no open member for the term. */
+/*
+ * The terms come from the schedule, since a CPU of another core type has no open member for them.
+ */
 static void add_parts(struct scaler *scaler, struct arena *arena, const struct counters *counters,
                       size_t first, size_t end, const size_t *rows)
 {
@@ -127,12 +129,12 @@ static void add_parts(struct scaler *scaler, struct arena *arena, const struct c
 	}
 }
 
-static bool same_set_and_place(const struct open_group *a, const struct open_group *b)
+static bool same_set_and_site(const struct open_group *a, const struct open_group *b)
 {
 	return b->group && a->group->set == b->group->set && a->unit == b->unit && a->cpu == b->cpu;
 }
 
-static int compare_places(const struct term_count *a, const struct term_count *b)
+static int compare_sites(const struct term_count *a, const struct term_count *b)
 {
 	if (a->unit != b->unit)
 		return a->unit < b->unit ? -1 : 1;
@@ -147,10 +149,10 @@ static int compare_parts(const void *left, const void *right)
 		return a->event < b->event ? -1 : 1;
 	if (a->term != b->term)
 		return a->term < b->term ? -1 : 1;
-	return compare_places(a, b);
+	return compare_sites(a, b);
 }
 
-/* Sorts the pools, so that each event's lie together. */
+/* Sorts the parts, so that those of each event are adjacent. */
 static void index_events(struct scaler *scaler, const struct schedule *schedule)
 {
 	if (scaler->part_count)
@@ -188,7 +190,7 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
 		if (!open->group)
 			continue;
 		while (end < counters->group_count &&
-		       same_set_and_place(open, &counters->groups[end]))
+		       same_set_and_site(open, &counters->groups[end]))
 			end++;
 		add_parts(scaler, arena, counters, first, end, rows ? rows->rows : NULL);
 	}
@@ -197,8 +199,8 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
 }
 
 /*
- * Groups are read one after another, so their running times can pass the clock for a moment. Lost
- * time is therefore the growth of the shortfall beyond its highest so far, if `totals` are known.
+ * Groups are read one after another, so their time_running can briefly exceed the clock group's.
+ * With `totals`, time is therefore lost only when the shortfall grows beyond its earlier maximum.
  */
 static void read_part(struct term_count *part, const struct scaled_event *scaled_event,
                       const uint64_t *difference, const uint64_t *totals)
@@ -231,11 +233,12 @@ static void read_part(struct term_count *part, const struct scaled_event *scaled
 }
 
 /*
- * Before Linux 6.2 a task's hardware and software events keep separate time, so a clock gains at
- * each switch and exit. A thread has lost nothing if its groups, between them, ran for all of
- * their own time. That time can be too short (see needs_clock), so the clock must nearly agree.
+ * Before Linux 6.2, a task's hardware and software events keep separate times, so a clock group
+ * gains a little at each context switch and exit. No time was lost if the groups together ran for
+ * all of their time_enabled. That can be too short (see needs_clock), so the clock group must also
+ * nearly agree.
  */
-static void forgive_skew(struct term_count *parts, size_t count, const uint64_t *times)
+static void ignore_clock_skew(struct term_count *parts, size_t count, const uint64_t *times)
 {
 	uint64_t clock = 0, enabled = UINT64_MAX, running = 0;
 
@@ -264,7 +267,7 @@ static void add_to_rows(struct scaler *scaler, const struct term_count *part,
 			           count, 1);
 }
 
-/* A place that never ran goes by its own last rate, or else by that of the places that did. */
+/* A site that did not run is extrapolated from its last rate, or else from the other sites. */
 static void add_part_count(struct scaler *scaler, const struct term_count *part, double others_rate)
 {
 	struct scaled_count scaled = {
@@ -279,7 +282,10 @@ static void add_part_count(struct scaler *scaler, const struct term_count *part,
 	add_to_rows(scaler, part, &scaled);
 }
 
-/* Adds one term's pools; of several in one place, the one that ran longest. False: none ran. */
+/*
+ * Adds up the parts of one term. If a site has several, it uses the one that ran longest. Returns
+ * false if the term waited and never ran.
+ */
 static bool add_term(struct scaler *scaler, struct term_count *parts, size_t count)
 {
 	uint64_t raw = 0, running = 0, lost = 0;
@@ -288,7 +294,7 @@ static bool add_term(struct scaler *scaler, struct term_count *parts, size_t cou
 		parts[i].chosen = false;
 		if (parts[i].running > parts[best].running)
 			best = i;
-		if (i + 1 < count && !compare_places(&parts[i], &parts[i + 1]))
+		if (i + 1 < count && !compare_sites(&parts[i], &parts[i + 1]))
 			continue;
 		if (parts[best].has_term) {
 			parts[best].chosen = true;
@@ -321,7 +327,7 @@ static void measure_event(struct scaler *scaler, size_t event, const uint64_t *d
 
 		read_part(&parts[end - 1], scaled_event, difference, totals);
 		if (term_ends || parts[end].unit != parts[unit].unit) {
-			forgive_skew(parts + unit, end - unit, totals ? totals : difference);
+			ignore_clock_skew(parts + unit, end - unit, totals ? totals : difference);
 			unit = end;
 		}
 		if (term_ends) {
@@ -356,7 +362,7 @@ static const struct scaled_count *measure(struct scaler *scaler, const uint64_t 
 
 const struct scaled_count *scaler_advance(struct scaler *scaler, const uint64_t *snapshot)
 {
-	/* A sum over tasks can dip while one exits; the next reading makes it up. */
+	/* A sum over tasks can drop briefly while one exits. The next reading corrects that. */
 	for (size_t i = 0; i < scaler->words; i++) {
 		scaler->difference[i] = MAX(snapshot[i], scaler->previous[i]) - scaler->previous[i];
 		scaler->previous[i] += scaler->difference[i];

@@ -12,8 +12,7 @@
 
 #define ALWAYS_ON (-1)
 
-/* What shares the counters among groups that do not fit at once: nothing asked, -rotate, --exact.
- */
+/* How groups that do not fit at once share the counters: by multiplexing, -rotate or --exact. */
 enum sharing { SHARE_BY_KERNEL, SHARE_BY_ROTATION, SHARE_BY_PASSES };
 
 struct scheduled_event {
@@ -26,10 +25,10 @@ struct scheduled_event {
 struct scheduled_counter {
 	struct perf_event_attr attr; /* what it counts, and in which modes */
 	size_t event;                /* NO_INDEX if it only leads, samples or keeps time */
-	size_t term;                 /* an event is the weighted sum of its terms */
+	size_t term;                 /* its index in the event */
 	double weight;
 	enum pmu_kind pmu_kind;
-	enum dummy_time time; /* a time that no counter keeps, whose place it holds */
+	enum dummy_time time; /* the time that this dummy event stands for, if any */
 	bool needs_slots;     /* it is a top-down event, which the kernel derives from `slots` */
 	bool samples;         /* under --every its overflows sample the group */
 };
@@ -37,7 +36,7 @@ struct scheduled_counter {
 /* One kernel group. Its first counter leads it. */
 struct scheduled_group {
 	enum pmu_kind pmu_kind; /* of the PMU that decides where and when it runs */
-	size_t set; /* the groups of a set hold the same events, one for each core type */
+	size_t set;             /* the index of its set */
 	bool pinned;
 	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
 	size_t first_counter, counter_count;
@@ -56,7 +55,7 @@ struct schedule {
 
 struct plan;
 
-/* With user_reads, the counters ask to be readable from user space, where a PMU must be asked. */
+/* With `user_reads`, it enables reads from user space on PMUs that need a config bit for that. */
 const struct schedule *schedule_make(struct arena *arena, const struct plan *plan, bool user_reads);
 
 static inline const struct scheduled_counter *schedule_counters(const struct schedule *schedule)

@@ -1,13 +1,14 @@
-#include "counter/set.h"
+/* Makes the kernel groups for a set, and tests whether they fit the counters. */
+#include "counter/pack.h"
 
 #include <string.h>
 
 #include "counter/attr.h"
 
-/* The kernel refuses a group whose read passes 16 KiB, and its work grows with the square. */
+/* The kernel limits a group read to 16 KiB, and its work is quadratic in the size of a group. */
 enum { MAX_MEMBERS = 256 };
 
-/* The term's encoding that can stand in a group of that PMU; with a NULL PMU, any. */
+/* The term's encoding that can join a group on that PMU. If `pmu` is NULL, any will do. */
 static const struct encoding *find_encoding(const struct event *event, size_t term,
                                             const struct pmu *pmu)
 {
@@ -27,21 +28,13 @@ static const struct encoding *term_encoding(const struct plan *plan, struct term
 	return find_encoding(&plan->selection->events[term.event], term.index, pmu);
 }
 
-const struct pmu *term_domain(const struct plan *plan, struct term term)
+const struct pmu *term_pmu(const struct plan *plan, struct term term)
 {
 	const struct pmu *pmu = term_encoding(plan, term, NULL)->pmu;
 
 	if (pmu->kind == PMU_CORE)
 		return catalog_cores(plan->selection->catalog)->items[0];
 	return pmu->kind == PMU_SHARED ? pmu : NULL;
-}
-
-bool terms_have(const struct terms *terms, struct term term)
-{
-	for (size_t i = 0; i < terms->count; i++)
-		if (terms->items[i].event == term.event && terms->items[i].index == term.index)
-			return true;
-	return false;
 }
 
 /* Moves the member of that encoding to the front, or else puts the leader there. */
@@ -73,7 +66,8 @@ static const struct encoding *cycles_on(const struct plan *plan, const struct pm
 
 /*
  * `slots` must lead top-down events, and hardware should lead software. A core type that has none
- * of the events still gets a group: its time tells running there from waiting for a counter.
+ * of the events still gets a group. Its time_running shows that the task ran on that core type, and
+ * was not waiting for a counter.
  */
 static struct member choose_leader(const struct plan *plan, const struct counter_group *group)
 {
@@ -101,7 +95,7 @@ static struct counter_group make_group(const struct plan *plan, const struct set
 		plan->options.sample_event ? find_encoding(plan->options.sample_event, 0, pmu)
 					   : NULL;
 
-	/* It comes first, to get the core's own cycle counter, which may sample best. */
+	/* The sampling event comes first, to get the fixed cycle counter, which may sample best. */
 	if (sample_event)
 		*ARENA_PUSH(arena, group.members, group.member_count) = (struct member){
 			.event = NO_INDEX, .encoding = sample_event, .samples = true};
@@ -125,7 +119,7 @@ void set_groups(const struct plan *plan, const struct set *set, struct arena *ar
                 struct counter_group **groups, size_t *count)
 {
 	const struct pmu *own =
-		set->domain ? set->domain : term_encoding(plan, set->terms.items[0], NULL)->pmu;
+		set->pmu ? set->pmu : term_encoding(plan, set->terms.items[0], NULL)->pmu;
 	const struct pmus pmus = own->kind == PMU_CORE ? *catalog_cores(plan->selection->catalog)
 	                                               : (struct pmus){&own, 1};
 
@@ -137,7 +131,7 @@ void set_groups(const struct plan *plan, const struct set *set, struct arena *ar
 	}
 }
 
-static bool fits_on_paper(const struct plan *plan, const struct counter_group *group)
+static bool fits_model(const struct plan *plan, const struct counter_group *group)
 {
 	struct catalog *catalog = plan->selection->catalog;
 	unsigned taken = 0;
@@ -165,7 +159,7 @@ static enum fit group_fit(const struct plan *plan, const struct counter_group *g
 	if (!has_leaders_modes(plan, group))
 		return FIT_NONE;
 	if (plan->options.dry)
-		return fits_on_paper(plan, group) ? FIT_RUNS : FIT_NONE;
+		return fits_model(plan, group) ? FIT_RUNS : FIT_NONE;
 	return probe_fit(plan, group, 1);
 }
 
@@ -176,7 +170,7 @@ enum fit set_fit(const struct plan *plan, const struct set *set)
 	size_t count = 0;
 	enum fit worst = set->terms.count <= MAX_MEMBERS ? FIT_RUNS : FIT_NONE;
 
-	if (worst != FIT_NONE && set->domain)
+	if (worst != FIT_NONE && set->pmu)
 		set_groups(plan, set, &scratch, &groups, &count);
 	for (size_t i = 0; worst != FIT_NONE && i < count; i++) {
 		const enum fit fit = group_fit(plan, &groups[i]);

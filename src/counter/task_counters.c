@@ -3,21 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A socket's groups come last in a snapshot, and only the first has them. */
+/* The size of a snapshot without the uncore groups, which come last and only `first` has. */
 static size_t words_of_tasks(const struct counters *counters)
 {
 	for (size_t i = 0; i < counters->group_count; i++)
 		if (counters->groups[i].pid < 0)
 			return counters->groups[i].offset;
 	return counters->words;
-}
-
-static void prepare_for_threads(struct task_counters *all)
-{
-	const struct counters *first = all->first;
-
-	all->retired = ARENA_NEW(&all->arena, uint64_t, first->words);
-	all->words = ARENA_NEW(&all->arena, uint64_t, first->words);
 }
 
 static void drop(struct thread_counters *own)
@@ -36,8 +28,10 @@ struct thread_counters *task_counters_add(struct task_counters *all, struct site
 
 	if (!own)
 		out_of_memory();
-	if (!all->words)
-		prepare_for_threads(all);
+	if (!all->words) {
+		all->exited_sum = ARENA_NEW(&all->arena, uint64_t, all->first->words);
+		all->words = ARENA_NEW(&all->arena, uint64_t, all->first->words);
+	}
 	*own = (struct thread_counters){.next = all->threads, .link = &all->threads};
 	if (own->next)
 		own->next->link = &own->next;
@@ -71,7 +65,7 @@ static void add_thread(struct task_counters *all, const struct thread_counters *
 
 const uint64_t *task_counters_remove(struct task_counters *all, struct thread_counters *own)
 {
-	add_thread(all, own, all->retired);
+	add_thread(all, own, all->exited_sum);
 	drop(own);
 	return all->words;
 }
@@ -84,18 +78,11 @@ void task_counters_switch(struct task_counters *all, bool on)
 		counters_switch(&own->counters, on);
 }
 
-void task_counters_end_turn(struct task_counters *all)
+void task_counters_switch_turn(struct task_counters *all, bool on)
 {
-	counters_end_turn(all->first);
+	counters_switch_turn(all->first, on);
 	for (struct thread_counters *own = all->threads; own; own = own->next)
-		counters_end_turn(&own->counters);
-}
-
-void task_counters_next_turn(struct task_counters *all)
-{
-	counters_next_turn(all->first);
-	for (struct thread_counters *own = all->threads; own; own = own->next)
-		counters_next_turn(&own->counters);
+		counters_switch_turn(&own->counters, on);
 }
 
 int task_counters_read(struct task_counters *all, uint64_t *snapshot)
@@ -110,7 +97,7 @@ int task_counters_read(struct task_counters *all, uint64_t *snapshot)
 	const int outcome = counters_read(all->first, snapshot);
 
 	for (size_t i = 0; i < words; i++)
-		snapshot[i] += all->retired[i];
+		snapshot[i] += all->exited_sum[i];
 	for (const struct thread_counters *own = all->threads; own; own = own->next)
 		add_thread(all, own, snapshot);
 	return outcome;

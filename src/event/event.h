@@ -28,7 +28,7 @@ struct encoding {
 /* Times that no counter measures. They are encoded in config1 of the software event `dummy`. */
 enum dummy_time {
 	TIME_NONE,
-	TIME_IDLE, /* see counter/idle.h */
+	TIME_IDLE, /* see counter/counters.c */
 	/* Totals of a whole run: see collect/rusage_fallback.h. */
 	TIME_DURATION,
 	TIME_USER,

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "counter/access.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
-#include "counter/refusal.h"
 #include "counter/scaler.h"
 #include "event/catalog.h"
 #include "inspect/inspect.h"

@@ -26,12 +26,11 @@ struct event_listing {
 int probe_selection(struct selection *selection, bool dry, const struct access **access)
 {
 	struct plan plan = {.selection = selection, .options.dry = dry};
-	struct prober prober;
 	int outcome = 0;
 
-	prober_open(&prober, &plan);
+	access_begin(&plan);
 	for (size_t i = 0; !outcome && i < selection->event_count; i++)
-		outcome = prober_next(&prober, i);
+		outcome = access_probe(&plan, i);
 	for (size_t i = 0; !outcome && i < selection->event_count; i++)
 		if (event_is_run_time(&selection->events[i])) /* every run measures it */
 			plan.access[i] = (struct access){.status = STATUS_EXACT};

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "lib/guard.h"
 #include "lib/recorder.h"
-#include "lib/standalone.h"
 
 struct process process;
 

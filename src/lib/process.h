@@ -25,3 +25,8 @@ extern struct process process __attribute__((visibility("hidden")));
 
 /* Call under guarded(). Reads the environment once, and returns true if regions are measured. */
 bool process_start(void);
+
+bool standalone_wanted(void);
+/* Call these two under guarded(). */
+int standalone_start(struct region_shm *shm, process_id self);
+int standalone_report(const struct region_shm *shm, process_id self);

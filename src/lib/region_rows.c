@@ -1,4 +1,4 @@
-/* From the records in the shared memory to rows of the table. */
+/* Turns the region records in shared memory into rows of the table. */
 #include "lib/region_shm.h"
 
 #include <sched.h>
@@ -10,13 +10,16 @@ struct shm_reader {
 	const struct region_shm *shm;
 	struct result *result;
 	struct region_totals *totals;
-	struct region_record *record; /* a private copy of the one in hand */
+	struct region_record *record; /* a private copy of the current record */
 	uint64_t *words;
 	struct scaled_count *overhead;
 	bool uncounted;
 };
 
-/* Returns false if the record stays in mid-update, as when its thread was killed just then. */
+/*
+ * Copies under the sequence lock. Returns false if the writer never finishes, as when it was
+ * killed.
+ */
 __attribute__((no_sanitize("thread"))) static bool
 copy_record(struct region_record *copy, const struct region_record *record, size_t bytes)
 {
@@ -55,7 +58,7 @@ static void measure_overhead(struct shm_reader *reader)
 		reader->overhead[i].value /= 1000;
 }
 
-static void add_record(struct shm_reader *reader, bool whole)
+static void add_record(struct shm_reader *reader, bool consistent)
 {
 	const struct shm_settings *settings = &reader->shm->settings;
 	struct region_record *record = reader->record;
@@ -77,10 +80,10 @@ static void add_record(struct shm_reader *reader, bool whole)
 	}
 	region_totals_add(reader->totals, record->name, &caller, &calls);
 	reader->uncounted |= record->uncounted > 0;
-	if (record->uncounted || !whole)
+	if (record->uncounted || !consistent)
 		row_add_flaw(reader->result, region_totals_row(reader->totals, record->name),
 		             FLAW_PARTIAL);
-	if (!whole)
+	if (!consistent)
 		NOTE(reader->result, NOTE_CALL_HALF_RECORDED, .subject = record->name);
 }
 
@@ -114,11 +117,11 @@ void shm_add_rows(const struct region_shm *shm, const bool *taken, struct result
 	const struct region_record *record = reader.record;
 
 	for (size_t i = 0; i < MIN(claimed, shm->capacity); i++) {
-		const bool whole =
+		const bool consistent =
 			copy_record(reader.record, shm_record_at(shm, i), shm->record_bytes);
 
 		if (record->seq && record->slot < SHM_SLOTS && (!taken || taken[record->slot]))
-			add_record(&reader, whole);
+			add_record(&reader, consistent);
 	}
 	mark_lost_calls(&reader, region_totals_end(reader.totals, shm->access, "the markers"));
 }

@@ -1,4 +1,8 @@
-#include "lib/standalone.h"
+/*
+ * Measures regions without the pcount command. The environment chooses the events, and the report
+ * is written at exit.
+ */
+#include "lib/process.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -58,8 +62,8 @@ static int read_format(void)
 	return 0;
 }
 
-/* The program may have changed its folder by the time it exits. */
-static const char *anchored(const char *path)
+/* Makes the path absolute, since the program may change its working directory before it exits. */
+static const char *absolute_path(const char *path)
 {
 	char folder[PATH_MAX];
 
@@ -91,7 +95,7 @@ int standalone_start(struct region_shm *shm, process_id self)
 
 	shm_creator = self;
 	start_ns = monotonic_ns();
-	output.path = anchored(setting("PCOUNT_OUTPUT"));
+	output.path = absolute_path(setting("PCOUNT_OUTPUT"));
 	TRY(read_format());
 	TRY(read_number("PCOUNT_STATS", MAX_STATS_LEVEL, &stats_level));
 	TRY(read_number("PCOUNT_PER_THREAD", 1, &per_thread));
@@ -178,8 +182,7 @@ static int write_without_sigpipe(struct result *result)
 	return pipe_closed ? 0 : outcome;
 }
 
-/* The creator of the shared memory reports for its forks too. Forks that outlive it do their own.
- */
+/* The creator of the shared memory also reports for its forks, except those that outlive it. */
 int standalone_report(const struct region_shm *shm, process_id self)
 {
 	slots_leave(shm, self);

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "counter/refusal.h"
+#include "counter/access.h"
 
 #define ALL_ROWS (~0U)
 

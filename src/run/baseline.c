@@ -28,8 +28,9 @@ static int check_and_keep(struct arena *scratch, const char *path, char **kept)
 }
 
 /*
- * The kernel counts what a child has at the fork towards the command's peak memory. So the baseline
- * waits as text in a shared mapping, which a child gets empty, and the heap is given back.
+ * The child's resident memory at the fork counts towards the command's peak. So the baseline is
+ * kept as text in a shared mapping, whose pages are not resident in the child, and the heap is
+ * trimmed.
  */
 static int read_baseline(const char *path, char **kept)
 {

@@ -19,7 +19,8 @@ struct exec_report {
 	int error;
 };
 
-static _Noreturn void become_command(int link, const char *const *words, const struct loop *loop)
+static _Noreturn void exec_command(int exec_socket, const char *const *words,
+                                   const struct loop *loop)
 {
 	const struct saved_state *saved_state = loop->state;
 	const struct pass *pass = &loop->pass;
@@ -33,15 +34,15 @@ static _Noreturn void become_command(int link, const char *const *words, const s
 			pass->collectors[i]->in_child(pass->collectors[i]);
 	if (saved_state->descriptors.rlim_cur != saved_state->descriptors.rlim_max)
 		setrlimit(RLIMIT_NOFILE, &saved_state->descriptors);
-	if (read(link, &go, 1) != 1)
+	if (read(exec_socket, &go, 1) != 1)
 		_exit(EXIT_PCOUNT);
 	getrusage(RUSAGE_SELF, &message.usage);
 	message.now_ns = monotonic_ns();
-	send(link, &message, sizeof message, MSG_NOSIGNAL);
+	send(exec_socket, &message, sizeof message, MSG_NOSIGNAL);
 	signals_restore(&saved_state->signals);
 	execvp(words[0], (char *const *)words);
 	message.error = errno;
-	send(link, &message, sizeof message, MSG_NOSIGNAL);
+	send(exec_socket, &message, sizeof message, MSG_NOSIGNAL);
 	_exit(EXIT_NOT_FOUND);
 }
 
@@ -59,17 +60,18 @@ int child_fork(struct loop *loop, const struct strings *command)
 	int ends[2];
 
 	memcpy(words, command->items, command->count * sizeof *words);
-	*child = (struct child){.link = -1, .name = words[0], .had_children = has_children()};
+	*child =
+		(struct child){.exec_socket = -1, .name = words[0], .had_children = has_children()};
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return FAIL_ERRNO("cannot prepare to start %s", child->name);
-	/* Orphans come to pcount: it learns what they used, and whether any are left. */
+	/* Orphans are reparented to pcount, so it gets their rusage and sees if any are left. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	child->link = ends[0];
+	child->exec_socket = ends[0];
 	/* Not fork(): its handlers have no work with one thread, but cost page faults. */
 	loop->pass.command.pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 	if (!loop->pass.command.pid) {
 		close(ends[0]);
-		become_command(ends[1], words, loop);
+		exec_command(ends[1], words, loop);
 	}
 	close(ends[1]);
 	return loop->pass.command.pid < 0 ? FAIL_ERRNO("cannot fork for %s", child->name) : 0;
@@ -77,7 +79,7 @@ int child_fork(struct loop *loop, const struct strings *command)
 
 void child_release(const struct child *child)
 {
-	send(child->link, "", 1, MSG_NOSIGNAL);
+	send(child->exec_socket, "", 1, MSG_NOSIGNAL);
 }
 
 static void add_usage(struct usage *sum, const struct rusage *usage, double sign)
@@ -98,9 +100,9 @@ int child_confirm_start(struct loop *loop)
 	struct child *child = &loop->child;
 	struct exec_report messages[2] = {{.now_ns = monotonic_ns()}};
 
-	recv(child->link, messages, sizeof messages, MSG_DONTWAIT);
-	close(child->link);
-	child->link = -1;
+	recv(child->exec_socket, messages, sizeof messages, MSG_DONTWAIT);
+	close(child->exec_socket);
+	child->exec_socket = -1;
 	loop->pass.command.start_ns = messages[0].now_ns;
 	add_usage(&loop->pass.command.usage, &messages[0].usage, -1);
 	child->exec_error = messages[1].error;
@@ -122,11 +124,11 @@ struct wait_report {
 	struct rusage usage;
 };
 
-static int show_status(struct loop *loop, const struct wait_report *report)
+static int dispatch_status(struct loop *loop, const struct wait_report *report)
 {
 	const struct pass *pass = &loop->pass;
 	struct child *child = &loop->child;
-	const bool is_child = report->task == loop->pass.command.pid;
+	const bool is_child = report->task == pass->command.pid;
 	bool traced = false;
 
 	if (is_child && has_ended(report->status)) {
@@ -141,13 +143,13 @@ static int show_status(struct loop *loop, const struct wait_report *report)
 		if (collector->on_wait)
 			TRY(collector->on_wait(collector, report->task, report->status));
 	}
-	/* A tracer is also told of tasks whose usage their own parents collect. */
+	/* A tracer also sees other tasks exit, but their own parents collect their rusage. */
 	if (has_ended(report->status) && (is_child || !(traced || child->had_children)))
 		add_usage(&loop->pass.command.usage, &report->usage, 1);
 	return 0;
 }
 
-/* The kernel sums the usage over all threads, so it is not asked for at a mere ptrace stop. */
+/* The kernel sums rusage over all threads, which is slow, so skip it for a ptrace stop. */
 static pid_t take_status(struct wait_report *report)
 {
 	siginfo_t info = {0};
@@ -161,8 +163,7 @@ static pid_t take_status(struct wait_report *report)
 	             info.si_code == CLD_TRAPPED ? NULL : &report->usage);
 }
 
-/* A batch is taken before any is handled. Else a thread that stops again at once starves the rest.
- */
+/* Statuses are collected in batches, or a thread that stops again at once would starve the rest. */
 int child_reap(struct loop *loop)
 {
 	const struct child *child = &loop->child;
@@ -176,7 +177,7 @@ int child_reap(struct loop *loop)
 				break;
 		}
 		for (const struct wait_report *report = reports; report < next; report++)
-			TRY(show_status(loop, report));
+			TRY(dispatch_status(loop, report));
 	} while (task > 0);
 	loop->pass.command.left_children =
 		child->ended && !child->had_children && !task && has_children();
@@ -187,8 +188,8 @@ void child_close(struct loop *loop)
 {
 	const struct child *child = &loop->child;
 
-	if (child->link >= 0)
-		close(child->link);
+	if (child->exec_socket >= 0)
+		close(child->exec_socket);
 	if (loop->pass.command.pid > 0 && !child->ended) {
 		int status = 0;
 		pid_t task;

@@ -29,7 +29,7 @@ static void start_collectors(const struct pass *pass, uint64_t start_ns)
 
 static int confirm_start(struct loop *loop)
 {
-	if (loop->child.link < 0)
+	if (loop->child.exec_socket < 0)
 		return 0;
 	TRY(child_confirm_start(loop));
 	start_collectors(&loop->pass, loop->pass.command.start_ns);
@@ -43,7 +43,7 @@ static int serve(struct loop *loop, struct pollfd *fds)
 	struct pending_signals pending = {0};
 
 	fds[POLL_SIGNALS] = (struct pollfd){loop->state->signals.fd, POLLIN, 0};
-	fds[POLL_EXEC] = (struct pollfd){loop->child.link, 0, 0};
+	fds[POLL_EXEC] = (struct pollfd){loop->child.exec_socket, 0, 0};
 	for (size_t i = 0; i < pass->collector_count; i++)
 		fds[POLL_COLLECTORS + i] = (struct pollfd){pass->collectors[i]->fd, POLLIN, 0};
 	if (poll(fds, POLL_COLLECTORS + pass->collector_count, -1) < 0)

@@ -1,4 +1,4 @@
-/* The one loop: it forks the command, drives the collectors of a pass, and passes signals on. */
+/* The event loop. It forks the command, drives the collectors of a pass, and forwards signals. */
 #pragma once
 
 #include <signal.h>
@@ -22,8 +22,8 @@ struct pending_signals {
 int signals_open(struct signals *signals);
 void signals_restore(const struct signals *signals);
 /*
- * Takes the pending signals, and passes them on to the command if there is one (pid > 0). A command
- * that still waits for its exec gets them all, since it may have been forked after they came.
+ * Reads the pending signals, and forwards them to the command if there is one (pid > 0). A command
+ * that is still waiting to exec gets all of them, since it may have been forked after they arrived.
  */
 struct pending_signals signals_take(struct signals *signals, pid_t command, bool is_waiting);
 
@@ -36,7 +36,7 @@ struct saved_state {
 
 /* The command's process. What collectors need to know of it is in pass.command. */
 struct child {
-	int link; /* a socket that hangs up when exec succeeds or fails; -1 after that */
+	int exec_socket; /* a socket that hangs up when exec succeeds or fails; -1 after that */
 	const char *name;
 	int exec_error;
 	bool ended;
@@ -62,8 +62,8 @@ void loop_close(struct loop *loop);
 /* The parts in child.c. The child waits for child_release() before its exec. */
 int child_fork(struct loop *loop, const struct strings *command);
 void child_release(const struct child *child);
-/* Call it when the link hangs up or the child has ended. Fails if the command could not be run. */
+/* Call it when the socket hangs up or the child has ended. Fails if the exec failed. */
 int child_confirm_start(struct loop *loop);
-/* Takes every status that is waiting, and shows each to the collectors. */
+/* Collects every pending wait status, and passes each to the collectors. */
 int child_reap(struct loop *loop);
 void child_close(struct loop *loop);

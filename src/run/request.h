@@ -1,9 +1,9 @@
 /*
- * This folder runs what the command line asks to have measured.
+ * This folder runs the measurement that the command line asks for.
  *
- * setup.c works the request out for this machine, and chooses the collectors. loop.c and child.c
- * execute the command once. session.c makes a finished result of that, or under --exact of several
- * passes. series.c repeats runs and merges them, and baseline.c compares and gates the outcome.
+ * setup.c resolves the request for this machine, and chooses the collectors. loop.c and child.c
+ * execute the command once. session.c turns that pass, or the passes of --exact, into a finished
+ * result. series.c repeats runs and merges them, and baseline.c applies --baseline and --fail-if.
  */
 #pragma once
 

@@ -1,6 +1,5 @@
 #include "run/series.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,7 +21,7 @@ struct candidate {
 	struct result merged;
 };
 
-/* Why a series ended early, and the ending that the result takes from that. */
+/* Why a series ended early, and the exit status to report for that. */
 struct stop {
 	const char *cause; /* NULL while all goes well */
 	const char *exit_of;
@@ -62,9 +61,12 @@ static void stop(struct series *series, struct stop why)
 		series->stop = why;
 }
 
-/* A run that a signal to pcount cut short is not whole, even if the command then exited with 0. */
-static bool went_well(struct series *series, const struct result *outcome, const char *what,
-                      const struct strings *command)
+/*
+ * Stops the series if the command failed. A signal to pcount stops it even if the command exited
+ * with 0.
+ */
+static bool check_outcome(struct series *series, const struct result *outcome, const char *what,
+                          const struct strings *command)
 {
 	struct arena *arena = series->arena;
 	const int interruption = session_interrupted(series->session);
@@ -90,7 +92,7 @@ static int run_uncounted(struct series *series, const struct strings *command, c
 
 	result_init(&outcome, series->arena);
 	TRY(session_run_uncounted(series->session, command, &outcome));
-	went_well(series, &outcome, what, shown);
+	check_outcome(series, &outcome, what, shown);
 	return 0;
 }
 
@@ -105,8 +107,8 @@ static int run_hook(struct series *series, const char *script, const char *optio
 }
 
 /*
- * What a child has of pcount at the fork: resident, and not from a file. Reading that would slow a
- * series of short runs, in which it changes little after the first few.
+ * pcount's resident anonymous memory, which a child inherits at the fork. It changes little after
+ * the first few runs, so it is then read less often, to keep short runs fast.
  */
 static double own_memory_kib(struct series *series, struct arena *arena)
 {
@@ -127,7 +129,7 @@ static double own_memory_kib(struct series *series, struct arena *arena)
 	return series->own_kib;
 }
 
-/* The kernel counts that towards the command's peak, and pcount grows with runs and regions. */
+/* The command's peak memory includes pcount's at the fork. Drop it if pcount's may dominate. */
 static int run_counted(struct series *series, const struct candidate *candidate,
                        struct arena *arena, struct result *run)
 {
@@ -149,7 +151,7 @@ static int run_first(struct series *series, struct candidate *candidate)
 
 	TRY(run_counted(series, candidate, series->arena, &run));
 	candidate->first = run;
-	if (series->runs && went_well(series, &run, "a run of", &candidate->command)) {
+	if (series->runs && check_outcome(series, &run, "a run of", &candidate->command)) {
 		candidate->merge = merge_begin(&candidate->merged, &run, MERGE_RUNS);
 		merge_add(candidate->merge, &run, NULL);
 	}
@@ -162,7 +164,7 @@ static int run_again(struct series *series, struct candidate *candidate)
 	struct result run;
 	const int error = run_counted(series, candidate, &arena, &run);
 
-	if (!error && went_well(series, &run, "a run of", &candidate->command))
+	if (!error && check_outcome(series, &run, "a run of", &candidate->command))
 		merge_add(candidate->merge, &run, NULL);
 	arena_free(&arena);
 	return error;
@@ -182,8 +184,8 @@ static int run_candidate(struct series *series, struct candidate *candidate, boo
 	return run_hook(series, series->request->post, "--post");
 }
 
-/* Each round is followed by its mirror image, and each pair starts one further on: ABBABAAB. */
-static size_t whose_turn(uint64_t round, size_t place, size_t count)
+/* Each round is followed by its reverse, and each such pair starts one command later: ABBABAAB. */
+static size_t candidate_at(uint64_t round, size_t place, size_t count)
 {
 	return (round / 2 + (round % 2 ? count - 1 - place : place)) % count;
 }
@@ -195,12 +197,12 @@ static int run_rounds(struct series *series, uint64_t rounds, bool counted)
 	for (uint64_t round = 0; round < rounds && !series->stop.cause; round++)
 		for (size_t place = 0; place < count && !series->stop.cause; place++)
 			TRY(run_candidate(series,
-			                  &series->candidates[whose_turn(round, place, count)],
+			                  &series->candidates[candidate_at(round, place, count)],
 			                  counted));
 	return 0;
 }
 
-/* A failure to run loses nothing that has been measured. */
+/* If a later run cannot be started, the runs so far are still reported. */
 static int run_all(struct series *series, bool show_progress)
 {
 	if (show_progress)
@@ -220,12 +222,6 @@ static int run_all(struct series *series, bool show_progress)
 	return 0;
 }
 
-static void blank_result(struct series *series, struct result *result)
-{
-	session_layout(series->session, series->arena, result);
-	result_finish(result);
-}
-
 static void note_stop(const struct series *series, struct result *result)
 {
 	result->exit_code = series->stop.exit_code;
@@ -241,7 +237,7 @@ static void note_stop(const struct series *series, struct result *result)
 		     .cause = series->stop.cause);
 }
 
-static int conclude(struct series *series, const struct checks *checks, struct result *result)
+static int finish_series(struct series *series, const struct checks *checks, struct result *result)
 {
 	const struct candidate *own = series->candidates;
 	struct result *others = ARENA_NEW(series->arena, struct result, series->candidate_count);
@@ -253,10 +249,12 @@ static int conclude(struct series *series, const struct checks *checks, struct r
 		merge_end(series->candidates[i].merge);
 		result_finish(&series->candidates[i].merged);
 	}
-	if (own->first.arena)
+	if (own->first.arena) {
 		*result = own->merge ? own->merged : own->first;
-	else
-		blank_result(series, result);
+	} else {
+		session_layout(series->session, series->arena, result);
+		result_finish(result);
+	}
 	for (size_t i = 1; i < series->candidate_count && series->candidates[i].merge; i++) {
 		others[other_count] = series->candidates[i].merged;
 		notes_add_all(&result->notes, &others[other_count++].notes);
@@ -266,7 +264,7 @@ static int conclude(struct series *series, const struct checks *checks, struct r
 	return checks_apply(checks, result, others, other_count);
 }
 
-static bool asks_for_more(const struct repeat_request *repeat)
+static bool needs_series(const struct repeat_request *repeat)
 {
 	return repeat->runs || repeat->warmups || repeat->pre || repeat->post ||
 	       repeat->versus.count || repeat->baseline || repeat->gates.count;
@@ -286,7 +284,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 {
 	const struct repeat_request *repeat = &request->repeat;
 
-	if (!asks_for_more(repeat))
+	if (!needs_series(repeat))
 		return session_run(session, &request->command, arena, result);
 
 	const uint64_t usual_runs = repeat->versus.count ? RUNS_TO_COMPARE : 0;
@@ -302,7 +300,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 	TRY(checks_prepare(&checks, repeat, &layout));
 	TRY(refuse_unmeasured_regions(&checks, request));
 	TRY(run_all(&series, !request->totals.on_interval));
-	return conclude(&series, &checks, result);
+	return finish_series(&series, &checks, result);
 }
 
 int series_load(const struct strings *paths, const struct request *request, struct arena *arena,

@@ -24,7 +24,7 @@ struct checks {
 	struct rule *rules; /* one for each --fail-if */
 };
 
-/* Finds what is wrong with the request before anything runs. `layout` lends its arena. */
+/* Validates the request before anything runs. It allocates from the arena of `layout`. */
 int checks_prepare(struct checks *checks, const struct repeat_request *request,
                    const struct result *layout);
 /* Compares the result with the baseline and with those of --vs, and adds the gates. */

@@ -52,7 +52,7 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 		NOTE(result, NOTE_NOTHING_TO_ROTATE);
 }
 
-/* Signals are taken from here on. Each command gets the same standard input, if that is a file. */
+/* Starts handling signals before the first command. Rewinds standard input for later ones. */
 static int before_command(struct session *session, struct result *result)
 {
 	struct stat input;
@@ -82,7 +82,7 @@ static struct loop make_loop(struct setup *setup, struct arena *arena, struct re
 	                              .target = &setup->target,
 	                              .result = result},
 	                     .state = &setup->saved_state,
-	                     .child.link = -1};
+	                     .child.exec_socket = -1};
 }
 
 /* Later passes add to the totals and rows of the first. */
@@ -100,7 +100,7 @@ static int run_pass(struct session *session, struct loop *loops, size_t turn)
 	TRY(loop_open(&loops[turn], &pass->result->command));
 	if (turn)
 		totals_break(loops->pass.totals);
-	/* An overflow sample is of one thread, so it fills no rows. */
+	/* An overflow sample covers one thread, so it fills no rows. */
 	pass->totals = turn ? loops->pass.totals
 	                    : totals_begin(pass->result,
 	                                   request->every ? (struct rows){0} : pass->interval_rows,
@@ -135,7 +135,7 @@ static void refuse_false_zeros(struct result *result, const struct selection *se
 	}
 }
 
-/* The passes of --exact stand for one run, whose time is their mean. */
+/* The passes of --exact make one run, whose elapsed time is their mean. */
 static void finish_run(const struct session *session, struct loop *loops, size_t count)
 {
 	struct result *result = loops->pass.result;
@@ -221,7 +221,7 @@ void session_close(struct session *session)
 	setup_close(&session->setup);
 }
 
-/* Where there are regions, their counts are the ones that were asked for. */
+/* If there are regions, their counts are checked instead of the total. */
 int check_strict_result(const struct result *result, bool estimates_asked_for)
 {
 	const struct rows regions = rows_of_kind(result->arena, &result->rows, ROW_REGION);

@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "collect/ptrace/tracer.h"
 #include "collect/tasks.h"
+#include "counter/access.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
-#include "counter/refusal.h"
 
 static enum sharing sharing_of(const struct request *request)
 {
@@ -15,8 +15,8 @@ static enum sharing sharing_of(const struct request *request)
 }
 
 /*
- * Whether tasks are counted on each CPU apart. Under -C that is every CPU, as a program may move
- * its threads; and an inherited counter can have a ring buffer only if it is bound to a CPU.
+ * Whether tasks need separate counters on each CPU. Under -C every CPU gets them, since a program
+ * may move its threads. An inherited event can have a ring buffer only if it is bound to a CPU.
  */
 static bool needs_each_cpu(const struct setup *setup)
 {

@@ -1,4 +1,4 @@
-/* A request worked out for this machine: what all its runs share. */
+/* A request resolved for this machine, which all its runs share. */
 #pragma once
 
 #include "collect/overflow.h"
@@ -13,9 +13,9 @@ struct setup {
 	struct target target;
 	struct sample_event sample_event; /* under --every */
 	struct saved_state saved_state;
-	bool regions_need_core;   /* so the whole run must do without the core's counters */
+	bool regions_need_core;   /* regions get the core PMU, so the total does not */
 	bool lacks_exit_records;  /* the kernel cannot report an inheriting task's own counts */
-	bool counts_each_task;    /* so the tracer gives each new task counters of its own */
+	bool counts_each_task;    /* the tracer gives each new task counters of its own */
 	struct counters previous; /* of the pass before; see collect/counting.c */
 };
 

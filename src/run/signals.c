@@ -36,8 +36,11 @@ void signals_restore(const struct signals *signals)
 	sigprocmask(SIG_SETMASK, &signals->mask, NULL);
 }
 
-/* The terminal signals a whole process group, but tells only a session's leader of a hangup. */
-static bool command_has_it(const struct signalfd_siginfo *info, pid_t command)
+/*
+ * Whether the command got the signal too. The terminal sends SIGINT and SIGQUIT to the whole
+ * process group, but on a hangup it signals only the session leader.
+ */
+static bool reached_command(const struct signalfd_siginfo *info, pid_t command)
 {
 	if (info->ssi_code != SI_KERNEL || getpgid(command) != getpgrp())
 		return false;
@@ -65,7 +68,7 @@ struct pending_signals signals_take(struct signals *signals, pid_t command, bool
 
 		if (number == SIGCHLD)
 			pending.child = true;
-		else if (command > 0 && (is_waiting || !command_has_it(&infos[i], command)))
+		else if (command > 0 && (is_waiting || !reached_command(&infos[i], command)))
 			kill(command, number);
 		if (asks_to_end(number)) {
 			pending.end = true;

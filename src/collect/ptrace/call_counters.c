@@ -10,19 +10,20 @@
 #include "sys/clock.h"
 #include "sys/files.h"
 
-/* A kind of stop is a set of these: it ends a single step, and the thread has to wake pcount. */
+/* Flags for the kind of a ptrace stop: it ends a single step, or it has to wake pcount up. */
 enum { STOP_STEPS = 1, STOP_WAKES = 2, STOP_KINDS = 4 };
 enum { CALIBRATION_STOPS = 11 };
 /* Calls that spend more than this share of their time in stopping are called short. */
 #define SHORT_CALL_SHARE 0.1
 
-/* What one stop adds to a measure, and how far off that may be. */
+/* What one stop adds to an event or to the wall time, and the possible error in that. */
 struct stop_cost {
 	double typical, uncertainty;
 };
 
 struct function_totals {
-	const struct trace_options *options;
+	struct pass *pass;
+	bool per_thread;
 	const struct strings *names;
 	struct region_totals *totals;
 	struct access *access; /* for each event, the worst refusal in any thread */
@@ -30,13 +31,13 @@ struct function_totals {
 	size_t event_count;
 	struct stop_cost *costs[STOP_KINDS]; /* for each event, and last for the wall time */
 	uint64_t (*stops)[STOP_KINDS];       /* for each function, during its calls */
-	struct scaled_count *overhead;       /* room for one call's */
+	struct scaled_count *overhead;       /* scratch space for one call */
 	bool *slots_taken;
 	size_t slot_count;
 };
 
-/* A thread's progress up to some moment. */
-struct progress_mark {
+/* A thread's counts, running time and stops at one moment. */
+struct checkpoint {
 	uint64_t *snapshot;
 	uint64_t running_ns, stops[STOP_KINDS];
 };
@@ -48,31 +49,31 @@ struct call_counters {
 	struct scaler *scaler; /* NULL until the counters are open */
 	size_t slot;
 	uint64_t resumed_ns;
-	long sleeps;                        /* pcount's own, up to then */
-	struct progress_mark now, *entries; /* one for each function */
+	long sleeps;                     /* pcount's voluntary switches at that time */
+	struct checkpoint now, *entries; /* one for each function */
 };
 
 struct function_totals *function_totals_make(const struct trace_options *options,
                                              const struct strings *names)
 {
-	struct function_totals *functions =
-		ARENA_NEW(options->pass->arena, struct function_totals, 1);
-	const size_t events = options->pass->plan->selection->event_count;
+	struct pass *pass = options->pass;
+	struct function_totals *functions = ARENA_NEW(pass->arena, struct function_totals, 1);
+	const size_t events = pass->plan->selection->event_count;
 
 	*functions = (struct function_totals){
-		.options = options,
+		.pass = pass,
+		.per_thread = options->regions.per_thread,
 		.names = names,
-		.totals = region_totals_begin(options->pass->result, options->regions),
-		.access = arena_copy(options->pass->arena, options->pass->plan->access, events,
-	                             sizeof(struct access)),
-		.is_marked = ARENA_NEW(options->pass->arena, bool, names->count),
+		.totals = region_totals_begin(pass->result, options->regions),
+		.access =
+			arena_copy(pass->arena, pass->plan->access, events, sizeof(struct access)),
+		.is_marked = ARENA_NEW(pass->arena, bool, names->count),
 		.event_count = events,
-		.stops = arena_alloc(options->pass->arena, names->count, sizeof *functions->stops),
-		.overhead = ARENA_NEW(options->pass->arena, struct scaled_count, events),
+		.stops = arena_alloc(pass->arena, names->count, sizeof *functions->stops),
+		.overhead = ARENA_NEW(pass->arena, struct scaled_count, events),
 	};
 	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
-		functions->costs[kind] =
-			ARENA_NEW(options->pass->arena, struct stop_cost, events + 1);
+		functions->costs[kind] = ARENA_NEW(pass->arena, struct stop_cost, events + 1);
 	for (size_t i = 0; i < names->count; i++)
 		region_totals_row(functions->totals, names->items[i]);
 	return functions;
@@ -80,13 +81,13 @@ struct function_totals *function_totals_make(const struct trace_options *options
 
 void function_totals_note(struct function_totals *functions, size_t function, const char *text)
 {
-	NOTE(functions->options->pass->result, NOTE_FUNCTION,
-	     .subject = functions->names->items[function], .cause = text);
+	NOTE(functions->pass->result, NOTE_FUNCTION, .subject = functions->names->items[function],
+	     .cause = text);
 }
 
 void function_totals_mark(struct function_totals *functions, size_t function, const char *why)
 {
-	struct result *result = functions->options->pass->result;
+	struct result *result = functions->pass->result;
 	const char *name = functions->names->items[function];
 
 	if (functions->is_marked[function])
@@ -117,7 +118,7 @@ static size_t take_slot(struct function_totals *functions)
 	while (slot < functions->slot_count && functions->slots_taken[slot])
 		slot++;
 	if (slot == functions->slot_count)
-		(void)ARENA_PUSH(functions->options->pass->arena, functions->slots_taken,
+		(void)ARENA_PUSH(functions->pass->arena, functions->slots_taken,
 		                 functions->slot_count);
 	functions->slots_taken[slot] = true;
 	return slot;
@@ -129,7 +130,7 @@ static int open_counters(struct call_counters *calls, pid_t thread)
 	struct arena *arena = &calls->arena;
 	const struct sites sites = {.pids = &thread, .pid_count = 1, .tasks_only = true};
 	const int outcome =
-		counters_open(functions->options->pass->plan->schedule, &sites, &calls->counters);
+		counters_open(functions->pass->plan->schedule, &sites, &calls->counters);
 
 	if (outcome < 0) {
 		counters_close(&calls->counters);
@@ -141,14 +142,13 @@ static int open_counters(struct call_counters *calls, pid_t thread)
 		if (access->reason && !functions->access[i].reason)
 			functions->access[i] = (struct access){
 				.status = access->status,
-				.reason = arena_strdup(functions->options->pass->arena,
-			                               access->reason)};
+				.reason = arena_strdup(functions->pass->arena, access->reason)};
 	}
 	counters_switch(&calls->counters, true);
 	calls->scaler = scaler_make(arena, &calls->counters, NULL);
 	calls->slot = take_slot(functions);
 	calls->now.snapshot = ARENA_NEW(arena, uint64_t, calls->counters.words);
-	calls->entries = ARENA_NEW(arena, struct progress_mark, functions->names->count);
+	calls->entries = ARENA_NEW(arena, struct checkpoint, functions->names->count);
 	for (size_t i = 0; i < functions->names->count; i++)
 		calls->entries[i].snapshot = ARENA_NEW(arena, uint64_t, calls->counters.words);
 	return 0;
@@ -182,7 +182,7 @@ int call_counters_enter(struct call_counters *calls, pid_t thread, size_t functi
 	if (!calls->scaler)
 		TRY(open_counters(calls, thread));
 
-	struct progress_mark *entry = &calls->entries[function];
+	struct checkpoint *entry = &calls->entries[function];
 	uint64_t *snapshot = entry->snapshot;
 
 	*entry = calls->now;
@@ -190,11 +190,11 @@ int call_counters_enter(struct call_counters *calls, pid_t thread, size_t functi
 	return counters_read(&calls->counters, snapshot);
 }
 
-/* Turns a function's entry into the progress since then, and gives the amounts of that. */
-static int measure_since(struct call_counters *calls, struct progress_mark *entry,
+/* Replaces `entry` with the change since it was taken, and returns the scaled counts of that. */
+static int measure_since(struct call_counters *calls, struct checkpoint *entry,
                          const struct scaled_count **counts)
 {
-	const struct progress_mark *now = &calls->now;
+	const struct checkpoint *now = &calls->now;
 
 	TRY(counters_read(&calls->counters, now->snapshot));
 	for (size_t i = 0; i < calls->counters.words; i++)
@@ -207,14 +207,13 @@ static int measure_since(struct call_counters *calls, struct progress_mark *entr
 }
 
 static struct stop_cost cost_of(const struct function_totals *functions, const uint64_t *stops,
-                                size_t measure)
+                                size_t column)
 {
 	struct stop_cost sum = {0};
 
 	for (unsigned kind = 0; kind < STOP_KINDS; kind++) {
-		sum.typical += (double)stops[kind] * functions->costs[kind][measure].typical;
-		sum.uncertainty +=
-			(double)stops[kind] * functions->costs[kind][measure].uncertainty;
+		sum.typical += (double)stops[kind] * functions->costs[kind][column].typical;
+		sum.uncertainty += (double)stops[kind] * functions->costs[kind][column].uncertainty;
 	}
 	return sum;
 }
@@ -222,7 +221,7 @@ static struct stop_cost cost_of(const struct function_totals *functions, const u
 int call_counters_leave(struct call_counters *calls, pid_t thread, size_t function)
 {
 	struct function_totals *functions = calls->functions;
-	struct progress_mark *call = &calls->entries[function];
+	struct checkpoint *call = &calls->entries[function];
 	struct caller caller = {.id = thread, .slot = calls->slot};
 	const struct scaled_count *counts;
 	struct arena scratch = {0};
@@ -232,7 +231,7 @@ int call_counters_leave(struct call_counters *calls, pid_t thread, size_t functi
 		functions->overhead[i].value = cost_of(functions, call->stops, i).typical;
 	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
 		functions->stops[function][kind] += call->stops[kind];
-	if (functions->options->regions.per_thread)
+	if (functions->per_thread)
 		caller.name = sys_read(&scratch, LIVE_ROOT, "/proc/%d/comm", thread);
 
 	const uint64_t lost_ns =
@@ -255,29 +254,30 @@ void call_counters_close(struct call_counters *calls)
 	arena_free(&arena);
 }
 
-/* Things that the kernel counts one by one, as it does neither time nor a core's events. */
-static bool is_kernel_count(const struct function_totals *functions, size_t measure)
+/* Whether the column is an exact count made by the kernel, and not a time or a core event. */
+static bool is_kernel_count(const struct function_totals *functions, size_t column)
 {
-	if (measure == functions->event_count)
+	if (column == functions->event_count)
 		return false;
 
-	const struct event *event = &functions->options->pass->plan->selection->events[measure];
+	const struct event *event = &functions->pass->plan->selection->events[column];
 
 	return !event->encoding_count ||
 	       (event->encodings->pmu->kind != PMU_CORE && !encoding_is_clock(event->encodings));
 }
 
-static bool is_migrations(const struct function_totals *functions, size_t measure)
+static bool is_migrations(const struct function_totals *functions, size_t column)
 {
-	const struct event *event = &functions->options->pass->plan->selection->events[measure];
+	const struct event *event = &functions->pass->plan->selection->events[column];
 
 	return event->encoding_count &&
 	       encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
 /*
- * Stops in a tight loop are the cheapest there are, so unless the kernel counted the same each
- * time, a real one may well cost twice as much. The extremes are warming up, or interrupts.
+ * Calibration stops run in a tight loop, so a real stop may cost twice as much. The cost is certain
+ * only if the kernel counted the same each time. The extreme samples are ignored, since they come
+ * from warm-up or interrupts.
  */
 static struct stop_cost summarize(double *samples, bool is_counted_by_kernel)
 {
@@ -351,13 +351,13 @@ static void set_tracing_errors(const struct function_totals *functions, const ui
 		const struct stop_cost cost = cost_of(functions, stops, i);
 
 		cell->tracing_error = share * cost.uncertainty;
-		/* If nothing was taken off, the truth is between 0 and the count. */
+		/* If nothing was subtracted, the true value is between 0 and the count. */
 		if (cost.typical == 0)
 			cell->tracing_error = MIN(cell->tracing_error, (double)cell->value);
 	}
 }
 
-static void review_region(const struct function_totals *functions, const uint64_t *stops,
+static void finish_region(const struct function_totals *functions, const uint64_t *stops,
                           struct row *region)
 {
 	const double stopping_s =
@@ -372,7 +372,7 @@ static void review_region(const struct function_totals *functions, const uint64_
 		                   thread);
 	}
 	if (stopping_s > SHORT_CALL_SHARE * row_resource(region, RESOURCE_THREAD_TIME))
-		NOTE(functions->options->pass->result, NOTE_SHORT_CALLS, .cause = region->name,
+		NOTE(functions->pass->result, NOTE_SHORT_CALLS, .cause = region->name,
 		     .figures = {round(stopping_s * 1e6 / calls)});
 }
 
@@ -382,6 +382,6 @@ struct rows function_totals_end(struct function_totals *functions)
 		region_totals_end(functions->totals, functions->access, "tracing");
 
 	for (size_t i = 0; i < regions.count; i++)
-		review_region(functions, functions->stops[i], regions.items[i]);
+		finish_region(functions, functions->stops[i], regions.items[i]);
 	return regions;
 }

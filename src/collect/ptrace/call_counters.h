@@ -1,4 +1,7 @@
-/* Counts what threads do during their calls, less the cost of being stopped, into regions. */
+/*
+ * Counts each call of a traced function, subtracts the cost of the ptrace stops, and sums the calls
+ * into a region for that function.
+ */
 #pragma once
 
 #include "collect/ptrace/tracee.h"
@@ -22,10 +25,10 @@ bool function_totals_is_marked(const struct function_totals *functions, size_t f
 struct rows function_totals_end(struct function_totals *functions);
 
 struct call_counters *call_counters_make(struct function_totals *functions);
-/* Every stop and every resumption must be told. */
+/* Call these at every ptrace stop, and every time the thread is resumed. */
 void call_counters_stopped(struct call_counters *calls, bool after_step);
 void call_counters_resumed(struct call_counters *calls);
-/* While the thread is stopped, or after its end. */
+/* Call these only while the thread is stopped, or after it has exited. */
 int call_counters_enter(struct call_counters *calls, pid_t thread, size_t function);
 int call_counters_leave(struct call_counters *calls, pid_t thread, size_t function);
 void call_counters_close(struct call_counters *calls);

@@ -404,10 +404,8 @@ static void drain(struct collector *self)
 	rings_drain(&((struct tasks *)self)->rings);
 }
 
-void tasks_give_counters(void *context, pid_t id)
+void tasks_give_counters(struct pass *pass, pid_t id)
 {
-	struct pass *pass = context;
-
 	/* This closes the counters of tasks that have exited. */
 	rings_drain(&pass->tasks->rings);
 	tasks_find(pass->tasks, id)->own = task_counters_add(&pass->counters, pass->sites, id);

@@ -61,5 +61,5 @@ void tasks_add(struct pass *pass, struct tasks_options options);
 bool kernel_sends_exit_records(const struct plan *plan);
 /* The living task of that id, or a new one if there is none. */
 struct task *tasks_find(struct tasks *tasks, pid_t id);
-/* Called by the tracer to give a new task its own counters. The context is the pass. */
-void tasks_give_counters(void *context, pid_t id);
+/* Called by the tracer to give a new task its own counters. */
+void tasks_give_counters(struct pass *pass, pid_t id);

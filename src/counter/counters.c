@@ -453,7 +453,7 @@ static int read_singly(const struct open_group *open, uint64_t *words)
 	return 0;
 }
 
-int counters_read_group(const struct open_group *open, uint64_t *snapshot)
+static int read_group(const struct open_group *open, uint64_t *snapshot)
 {
 	uint64_t *words = snapshot + open->offset;
 	const int got = perf_read(open->reader, words, open->words);
@@ -469,7 +469,7 @@ int counters_read(const struct counters *counters, uint64_t *snapshot)
 	int outcome = 0;
 
 	for (size_t i = 0; i < counters->group_count; i++)
-		if (counters_read_group(&counters->groups[i], snapshot) < 0)
+		if (read_group(&counters->groups[i], snapshot) < 0)
 			outcome = -ENODATA;
 	read_idle(counters, snapshot);
 	return outcome;

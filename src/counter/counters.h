@@ -82,6 +82,5 @@ void counters_switch(struct counters *counters, bool on);
 void counters_switch_turn(struct counters *counters, bool on);
 /* Reads the counts so far. If a group cannot be read, its words in the snapshot are unchanged. */
 int counters_read(const struct counters *counters, uint64_t *snapshot);
-int counters_read_group(const struct open_group *open, uint64_t *snapshot);
 /* Safe on zeroed and half-opened counters. */
 void counters_close(struct counters *counters);

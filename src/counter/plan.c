@@ -1,8 +1,5 @@
 #include "counter/plan.h"
 
-#include <errno.h>
-#include <string.h>
-
 #include "base/error.h"
 #include "counter/access.h"
 #include "counter/attr.h"

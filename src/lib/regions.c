@@ -2,7 +2,6 @@
  * The markers, pcount_region_begin() and pcount_region_end(). They run the same instructions
  * between their two readings on every call, so their cost can be measured and subtracted.
  */
-#include <math.h>
 #include <pcount.h>
 
 #include "lib/process.h"

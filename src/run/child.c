@@ -163,7 +163,7 @@ static pid_t take_status(struct wait_report *report)
 	             info.si_code == CLD_TRAPPED ? NULL : &report->usage);
 }
 
-/* Statuses are collected in batches, or a thread that stops again at once would starve the rest. */
+/* Collects a batch first, or a thread that stops again at once would starve the rest. */
 int child_reap(struct loop *loop)
 {
 	const struct child *child = &loop->child;

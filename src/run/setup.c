@@ -191,7 +191,7 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	if (request->target.pin || request->functions.count || setup->counts_each_task)
 		TRY(tracer_add((struct trace_options){
 			pass, &setup->target.pin, request->functions, regions,
-			setup->counts_each_task ? tasks_give_counters : NULL, pass}));
+			setup->counts_each_task ? tasks_give_counters : NULL}));
 	return 0;
 }
 

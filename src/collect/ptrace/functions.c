@@ -1,7 +1,6 @@
 /* Works out why a thread stopped under --function, and keeps its state across clone and exec. */
 #include "collect/ptrace/functions.h"
 
-#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <string.h>

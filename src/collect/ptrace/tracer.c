@@ -26,8 +26,7 @@ struct tracer {
 	const struct trace_options *options;
 	struct pinning pinning;
 	struct functions *functions; /* NULL without --function */
-	struct traced_task
-		*tasks; /* adding or removing a task invalidates pointers to the others */
+	struct traced_task *tasks;   /* adding or removing one invalidates pointers to the others */
 	size_t task_count;
 	bool is_releasing;
 	sigset_t held; /* pcount's own signals, blocked while it traces */
@@ -155,7 +154,7 @@ static int handle_new_task(struct tracer *tracer, pid_t parent)
 	child->is_announced = true;
 	child->cpu = pinning_place(&tracer->pinning, parent, id);
 	if (tracer->options->on_fork && !tracer->is_releasing)
-		tracer->options->on_fork(tracer->options->context, id);
+		tracer->options->on_fork(tracer->options->pass, id);
 	if (parent_thread)
 		TRY(thread_spawn(parent_thread, id, &child->thread));
 	return child->early_status ? handle_status(tracer, id, child->early_status) : 0;

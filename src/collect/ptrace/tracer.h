@@ -18,8 +18,7 @@ struct trace_options {
 	struct strings functions;
 	struct region_options regions;
 	/* If set, the tracer follows every task, and calls this for each new one before it runs. */
-	void (*on_fork)(void *context, pid_t task);
-	void *context;
+	void (*on_fork)(struct pass *pass, pid_t task);
 };
 
 /*

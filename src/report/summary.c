@@ -141,7 +141,7 @@ void add_heading(struct document *document)
 
 	fact_add(block, "Host processor", describe_host(arena, &result->host));
 	add_what_ran(document, block);
-	if (has_totals(result))
+	if (document->is_page || has_totals(result))
 		fact_add(block, "Sampling", describe_sampling(arena, &result->sampling));
 	if (document->is_page && result_has_usage(result))
 		add_brief_usage(arena, block, result->total);
@@ -171,9 +171,10 @@ static void add_total(const struct document *document, struct table *table, size
 	const struct column *column = &document->result->columns[index];
 	const struct cell *cell = &document->result->total->cells[index];
 	const char *status = format_status(table->arena, column, cell);
+	const bool is_marked = document->is_page && column->kind == COLUMN_EVENT;
 
 	table_add(table, column->name);
-	table_add(table, format_value(table->arena, column, cell->value));
+	table_add_value(table, column, cell->value, is_marked ? cell->status : STATUS_EXACT);
 	table_add(table, third);
 	if (*status)
 		table_add_coloured(table, status, COLOUR_YELLOW);

@@ -228,6 +228,8 @@ static double ratio_error(const struct result *result, const struct evaluation *
 	for (size_t i = 0; i < metric->operand_count; i++) {
 		const struct cell *operand = &metric->row->cells[metric->operands[i]];
 
+		if (operand->status == STATUS_ESTIMATED && isnan(operand->error95))
+			return NAN;
 		weight_error =
 			fmax(weight_error, fmin(operand->error95 / (double)operand->value, 1));
 		unseen = fmax(unseen, 1 - operand->coverage);
@@ -257,8 +259,8 @@ static void compute_metric(const struct result *result, struct evaluation metric
 	/* A series' metric is the mean of its runs' metrics, which merging has computed. */
 	if (!result->runs || !cell->spread) {
 		cell->value = evaluate(&metric);
-		cell->error95 =
-			isnan(error95) ? NAN : fmin(error95, ratio_error(result, &metric, cell));
+		/* Either may be NAN, as the first is when a divisor's bound reaches zero. */
+		cell->error95 = fmin(error95, ratio_error(result, &metric, cell));
 	}
 	if (cell->status != STATUS_ESTIMATED)
 		cell->error95 = NAN;

@@ -190,6 +190,8 @@ static const char *fill_in(struct arena *arena, const struct result *result,
 		return note->remarks->cause;
 	if (*field == '0' || *field == '1')
 		return format_figure(arena, note->remarks->figures[*field - '0']);
+	if (!costs && !times && !starts_with(field, "subjects}"))
+		return "{unknown field}";
 	for (const struct remark *remark = note->remarks; remark < note->remarks + note->count;
 	     remark++)
 		strings_add(arena, &subjects,

@@ -156,4 +156,21 @@ test_only_public_names_are_exported() {
 	expect_no_match ' (_?exit|abort|signal|sigaction|setlocale)(@|$)' used
 }
 
+# The command has both, which shows that the patterns would find them.
+test_the_library_holds_no_page_and_no_comparisons() {
+	need nm
+	names='html_print embedded_page result_compare rule_apply code_findings add_comparisons add_gates'
+	nm "$BUILD/pcount" >symbols
+	grep -q '<!DOCTYPE' "$BUILD/pcount"
+	for name in $names; do
+		expect_match " $name\$" symbols
+	done
+	for library in libpcount.a libpcount.so; do
+		expect_no_match '<!DOCTYPE|<svg|inconclusive' "$BUILD/$library"
+		nm "$BUILD/$library" >symbols
+		expect_match ' result_finish$' symbols
+		expect_no_match " ($(echo "$names" | tr ' ' '|'))\$|html|comparison|[ _]gates?(_|\$)" symbols
+	done
+}
+
 run_tests

@@ -75,6 +75,16 @@ test_ranks_merge_with_their_regions() {
 	refused 'run.0.json and run.2.json are mismatched' pcount --from run.*.json
 }
 
+test_each_ranks_unbalanced_region_keeps_its_note() {
+	need_perf
+	as_rank 0 2 -m -e task-clock marked empty r begin phase1
+	as_rank 1 2 -m -e task-clock marked empty r begin phase2
+	succeeds pcount --from run.0.json run.1.json
+	expect_match "^note: unbalanced.*'phase1'"
+	expect_match "^note: unbalanced.*'phase2'"
+	expect_equal "$(grep -c '^note: the overhead' err)" 1
+}
+
 test_an_mpich_job_adds_up() {
 	need mpiexec.hydra
 	succeeds mpiexec.hydra -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 -n 4 \

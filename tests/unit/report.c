@@ -6,6 +6,7 @@
 #include "report/document.h"
 #include "report/outputs.h"
 #include "result/findings.h"
+#include "result/saved.h"
 #include "results.h"
 
 enum { FLOPS, LOADS, CYCLES, EVENTS };
@@ -279,6 +280,61 @@ TEST(perfs_own_metrics)
 	                       "30000000,,CPU-cycles,40000000,100.00,3.000,GHz\n");
 }
 
+/* The events of a ratio, with the metrics that pcount adds for them. */
+static void run_with_ratio(const struct obvious_ratio *ratio)
+{
+	struct machine machine = {.arena = &test_arena, .root = "/nonexistent"};
+	struct choice choice = {0};
+	struct selection selection;
+
+	strings_add(&test_arena, &choice.events, ratio->numerator);
+	strings_add(&test_arena, &choice.events, ratio->denominator ?: "page-faults");
+	CHECK_OK(selection_resolve(&machine, &choice, NULL, &selection));
+	result_init(&result, &test_arena);
+	result_make_columns(&result, selection.event_count, selection.metric_count);
+	for (size_t i = 0; i < selection.event_count; i++)
+		describe_event(&result, i, selection.events[i].name);
+	for (size_t i = 0; i < selection.metric_count; i++) {
+		const struct metric *metric = &selection.metrics[i];
+
+		describe_metric(&result, i, metric->name, metric->unit,
+		                formula_text(metric->formula));
+		result.columns[result.event_count + i].implied = metric->implied;
+	}
+	SUMMED(&result, NS_PER_S, 75e7, 1e9);
+}
+
+static void json_report(struct printer *p)
+{
+	result_save(p->result, (struct strings){0}, NULL, true, p->out);
+}
+
+TEST(every_format_has_the_same_obvious_ratios)
+{
+	struct arena *arena = &test_arena;
+
+	CHECK(obvious_ratios->name);
+	for (const struct obvious_ratio *ratio = obvious_ratios; ratio->name; ratio++) {
+		const double value = *ratio->unit == '%' ? 75 : 0.75;
+		const char *row = arena_format(arena, "\n%-40s%20.4f ", ratio->name, value);
+		const char *page = arena_format(arena, ">%s<td>%.4f<", ratio->name, value);
+		const char *json =
+			arena_format(arena, "{\"name\":\"%s\",\"unit\":\"%s\",\"value\":%g",
+		                     ratio->name, ratio->unit, value);
+		const char *csv = arena_format(arena, ",%.*f,%s\n", ratio->perf_decimals, value,
+		                               ratio->perf_unit);
+		const char *line = arena_format(arena, ": %.6f, \"metric-unit\" : \"%s\"", value,
+		                                ratio->perf_unit);
+
+		run_with_ratio(ratio);
+		CHECK_HAS(text(), row);
+		CHECK_HAS(render_with((struct printer){0}, html_report), page);
+		CHECK_HAS(render_with((struct printer){0}, json_report), json);
+		CHECK_HAS(perf_csv(), csv);
+		CHECK_HAS(render_with((struct printer){0}, perf_report), line);
+	}
+}
+
 TEST(perfs_formats_round_nothing_to_zero)
 {
 	small_run();
@@ -495,6 +551,21 @@ TEST(random_bytes_stay_one_printable_word)
 		for (const unsigned char *byte = (const unsigned char *)word; *byte; byte++)
 			CHECK(*byte > ' ' && *byte != 0x7f && *byte < 0xf5);
 		CHECK(!*bytes || markup_around(bytes) == markup);
+	}
+}
+
+TEST(every_note_has_words_with_fields_that_can_be_filled)
+{
+	for (enum note_code code = NOTE_NONE + 1; code < NOTE_CODES; code++) {
+		struct result *noted = new_result("a");
+
+		NOTE(noted, code, .subject = "a", .cause = "a cause", .figures = {1, 2});
+
+		const struct strings notes = notes_in_words(&test_arena, noted);
+
+		CHECK_EQUAL(notes.count, 1);
+		if (!*notes.items[0] || strpbrk(notes.items[0], "{}"))
+			test_fail(__FILE__, __LINE__, "note %u is '%s'", code, notes.items[0]);
 	}
 }
 

@@ -192,3 +192,39 @@ TEST(a_socket_is_counted_once_for_the_ranks_on_it)
 	CHECK_EQUAL(job.timeline.slices->cells->mean, 2000);
 	check_round_trip(&job);
 }
+
+static struct result *rank_with_notes(long rank, const char *region, double figure)
+{
+	struct result *result = rank_of(rank, 3);
+
+	NOTE(result, NOTE_UNFINISHED_CALLS, .subject = region, .figures = {figure});
+	NOTE(result, NOTE_NEVER_CALLED, .subject = region, .cause = "app");
+	NOTE(result, NOTE_OVERHEAD, .subject = "a", .cause = "the markers", .figures = {figure});
+	NOTE(result, NOTE_DETACHED, .figures = {figure / 8, figure});
+	return result;
+}
+
+static size_t notes_with(const struct result *result, const char *words)
+{
+	const struct strings notes = notes_in_words(&test_arena, result);
+	size_t count = 0;
+
+	for (size_t i = 0; i < notes.count; i++)
+		count += strstr(notes.items[i], words) != NULL;
+	return count;
+}
+
+TEST(merged_notes_are_told_apart_by_their_names_and_not_their_figures)
+{
+	struct result job;
+
+	CHECK_OK(MERGE(&job, rank_with_notes(0, "phase1", 8), rank_with_notes(1, "phase2", 445),
+	               rank_with_notes(2, "phase2", 12345)));
+	CHECK_EQUAL(notes_with(&job, "'phase1'"), 1);
+	CHECK_EQUAL(notes_with(&job, "'phase2'"), 1);
+	CHECK_EQUAL(notes_with(&job, "never called"), 2);
+	CHECK_EQUAL(notes_with(&job, "overhead"), 1);
+	CHECK_EQUAL(notes_with(&job, "the counters saw"), 1);
+	CHECK_OK(MERGE(&job, rank_with_notes(0, "phase 1", 1), rank_with_notes(1, "phase 2", 1)));
+	CHECK_EQUAL(notes_with(&job, "unbalanced"), 2);
+}

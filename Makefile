@@ -157,6 +157,7 @@ C_FILES = $(filter-out tests/x86/%,$(shell find src include tests -name '*.[ch]'
 SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh' .ci src tests)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	@tests/check-layers
 	@clang-format --dry-run -Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
 	mandoc -Tlint man/*.[1-8]

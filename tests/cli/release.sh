@@ -96,4 +96,20 @@ test_the_manuals_examples_run() {
 	succeeds sh -e tour.sh
 }
 
+test_lint_refuses_an_include_from_a_folder_above() {
+	mkdir -p src/base src/collect/ptrace src/run
+	printf '#include <sys/types.h>\n#include "base/text.h"\n' >src/collect/ptrace/a.c
+	succeeds "$TOP/tests/check-layers" src
+	for header in run/loop.h ../../run/loop.h; do
+		echo "#include \"$header\"" >src/collect/ptrace/b.h
+		run "$TOP/tests/check-layers" src
+		expect_status 1
+		expect_match "^collect/ptrace/b.h:1: .*$header"
+	done
+	mv src/collect src/new
+	run "$TOP/tests/check-layers" src
+	expect_status 1
+	expect_match 'new is not among the layers'
+}
+
 run_tests

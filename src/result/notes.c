@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
+
 struct known_note {
 	struct named key;
 	size_t index;
@@ -10,7 +12,7 @@ struct known_note {
 
 /*
  * Each rank of a job may have saved the same note with its own measurements, so these are left out
- * of the key. Digits in a word or in quotes belong to a name, as in phase2, and stay.
+ * of the key. Digits in a word, in quotes or after "CPU" belong to a name, and stay.
  */
 static const char *without_figures(struct arena *arena, const char *text)
 {
@@ -19,8 +21,9 @@ static const char *without_figures(struct arena *arena, const char *text)
 
 	for (const char *at = text; *at;) {
 		const bool starts_word = at == text || at[-1] == ' ' || at[-1] == '(';
+		const bool names_cpu = at - text >= 4 && starts_with(at - 4, "CPU ");
 
-		if (starts_word && !quoted && isdigit((unsigned char)*at)) {
+		if (starts_word && !quoted && !names_cpu && isdigit((unsigned char)*at)) {
 			at += strspn(at, "0123456789.");
 			continue;
 		}

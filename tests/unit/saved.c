@@ -227,4 +227,10 @@ TEST(merged_notes_are_told_apart_by_their_names_and_not_their_figures)
 	CHECK_EQUAL(notes_with(&job, "the counters saw"), 1);
 	CHECK_OK(MERGE(&job, rank_with_notes(0, "phase 1", 1), rank_with_notes(1, "phase 2", 1)));
 	CHECK_EQUAL(notes_with(&job, "unbalanced"), 2);
+
+	struct notes notes = {.arena = &test_arena};
+
+	notes_add(&notes, &(struct remark){.code = NOTE_SAVED, .cause = "CPU 3 went offline"});
+	notes_add(&notes, &(struct remark){.code = NOTE_SAVED, .cause = "CPU 5 went offline"});
+	CHECK_EQUAL(notes.count, 2);
 }

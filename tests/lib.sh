@@ -71,6 +71,7 @@ need() {
 need_perf() { can-count user || skip "needs perf_event_open"; }
 need_kernel_counting() { can-count kernel || skip "needs leave to count in the kernel"; }
 need_cpu_counting() { can-count cpu || skip "needs leave to count whole CPUs"; }
+need_breakpoints() { can-count breakpoint || skip "needs hardware breakpoints"; }
 need_pmu() { can-count hardware || skip "needs a hardware PMU"; }
 need_no_pmu() { [ "$(can-count hardware 2>&1)" = ENOENT ] || skip "needs a machine with no PMU"; }
 need_root() { [ "$(id -u)" -eq 0 ] || skip "needs root"; }

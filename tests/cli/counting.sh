@@ -41,9 +41,8 @@ test_writes_count_as_tracepoint_hits() {
 }
 
 test_stores_count_at_a_breakpoint() {
-	need_perf
+	need_breakpoints
 	succeeds pcount -e $WATCH:u work -t 2 -c 1 stores 500
-	[ "$(status_of $WATCH:u)" != not-supported ] || skip "needs hardware breakpoints"
 	expect_equal "$(total $WATCH:u)" 1500
 }
 

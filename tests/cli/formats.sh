@@ -52,9 +52,9 @@ test_only_the_totals_row_begins_with_an_events_name() {
 
 test_one_script_gets_the_same_counts_from_perf() {
 	need perf
-	need_perf
+	need_breakpoints
 	event=mem:0x10000000/8:w
-	perf stat -x, -o perf.csv -e $event:u work stores 1234 || skip "needs breakpoints"
+	perf stat -x, -o perf.csv -e $event:u work stores 1234 || skip "needs a perf that runs"
 	succeeds pcount -x, -o our.csv -e $event:u work stores 1234
 	for file in perf.csv our.csv; do
 		expect_equal "$(awk -F, '$3 ~ /^mem:/ { print $1, $5, NF }' $file)" "1234 100.00 7"
@@ -66,7 +66,8 @@ test_fields_are_perfs() {
 	need_perf
 	like_perf work pages 10
 	like_perf -r 2 work pages 10
-	like_perf -I 500 work pages 10
+	# perf prints no interval if the command has ended before perf first waits.
+	like_perf -I 5000 work pages 10 sleep 300
 }
 
 test_breakdown_fields_are_perfs() {

@@ -34,7 +34,8 @@ test_a_file_keeps_its_text_until_there_is_a_report() {
 	run pcount -o file --html page -output raw ./missing
 	expect_status 127
 	expect_equal "$(cat file)" old
-	[ ! -e page ] && [ ! -e raw ]
+	[ ! -e page ]
+	[ ! -e raw ]
 }
 
 test_a_bad_destination_is_refused_before_the_command() {
@@ -44,7 +45,8 @@ test_a_bad_destination_is_refused_before_the_command() {
 	refused 'file/intervals.csv: Not a directory' pcount -o new -output file touch ran
 	refused "'%d' in 'a%d' is no placeholder" pcount -o a%d touch ran
 	expect_equal "$(cat file)" old
-	[ ! -e ran ] && [ ! -e new ]
+	[ ! -e ran ]
+	[ ! -e new ]
 }
 
 test_two_outputs_cannot_share_a_file() {
@@ -97,7 +99,8 @@ test_a_fifo_gets_the_report() {
 test_a_full_disk_is_named_after_the_command_has_finished() {
 	refused 'cannot write /dev/full: No space' \
 		pcount -I 10 -o /dev/full --html page sh -c 'sleep 0.05; touch finished'
-	[ -e finished ] && [ -s page ]
+	[ -e finished ]
+	[ -s page ]
 }
 
 test_a_file_that_the_command_removes_is_not_silently_lost() {

@@ -37,7 +37,8 @@ test_uninstall_removes_all_that_install_made() {
 	[ -w "$BUILD" ] || skip "needs to write in the build folder"
 	make -s -C "$TOP" BUILD="${BUILD#"$TOP"/}" install DESTDIR="$PWD/stage" PREFIX=/usr
 	expect_match '^prefix=/usr$' stage/usr/lib/pkgconfig/pcount.pc
-	[ -s stage/usr/share/man/man1/pcount.1 ] && [ -s stage/usr/share/zsh/site-functions/_pcount ]
+	[ -s stage/usr/share/man/man1/pcount.1 ]
+	[ -s stage/usr/share/zsh/site-functions/_pcount ]
 	make -s -C "$TOP" uninstall DESTDIR="$PWD/stage" PREFIX=/usr
 	expect_equal "$(find stage ! -type d)" ''
 }

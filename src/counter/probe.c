@@ -258,7 +258,7 @@ const char *probe_false_zero(struct catalog *catalog, const struct event *event)
 	return fault && try_counting(event) != COUNTS ? fault : NULL;
 }
 
-bool event_opens(const struct event *event)
+bool event_opens(struct catalog *catalog, const struct event *event, bool must_move)
 {
 	struct access access = {.reason = event->absent, .modes = MODE_USER};
 	struct arena scratch = {0};
@@ -270,6 +270,8 @@ bool event_opens(const struct event *event)
 			access_refuse(&scratch, &access, event->encodings[i].type,
 			              event->encodings[i].pmu->kind, error);
 	}
+	if (!error && must_move && (access.reason = probe_false_zero(catalog, event)))
+		error = ENODEV;
 	if (error)
 		error_set("%s", access.reason);
 	arena_free(&scratch);

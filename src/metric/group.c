@@ -20,6 +20,7 @@ struct variant_attempt {
 	const struct variant *variant;
 	struct event_candidate *candidates;
 	size_t count;
+	bool must_move;      /* an event that a hypervisor keeps at 0 counts as missing */
 	bool reads_left_out; /* the last formula parsed uses an event that was left out */
 };
 
@@ -95,12 +96,15 @@ static int add_metrics(struct variant_attempt *attempt, bool check_only)
 	return 0;
 }
 
-static const char *find_failure(struct arena *arena, const struct event *event, event_probe *probe)
+static const char *find_failure(const struct variant_attempt *attempt, const struct event *event,
+                                event_probe *probe)
 {
 	if (!probe || event->absent || event->encodings->pmu->kind != PMU_CORE)
 		return event->absent;
 	error_set("the kernel does not open it; pcount --doctor says why");
-	return probe(event) ? NULL : arena_strdup(arena, error_message());
+	if (probe(attempt->selection->catalog, event, attempt->must_move))
+		return NULL;
+	return arena_strdup(attempt->arena, error_message());
 }
 
 /* LIKWID has a line for each uncore box, but here one name sums them all, so reject repeats. */
@@ -130,7 +134,7 @@ static int resolve_candidates(struct variant_attempt *attempt, event_probe *prob
 		                    &candidate->event) ||
 		    check_boxes_once(attempt, candidate))
 			return group_error_at(attempt->group, candidate->line->line);
-		candidate->failure = find_failure(attempt->arena, &candidate->event, probe);
+		candidate->failure = find_failure(attempt, &candidate->event, probe);
 	}
 	/* Check a user's formulas even if the group cannot be counted here. */
 	return attempt->group->path ? add_metrics(attempt, true) : 0;
@@ -237,8 +241,8 @@ static const char *no_variant(struct catalog *catalog, const char *refusal)
 		machine_identity(catalog->machine)->name);
 }
 
-int select_group(struct selection *selection, const struct group *group, const char *asked_as,
-                 event_probe *probe)
+static int select_variant(struct selection *selection, const struct group *group,
+                          const char *asked_as, event_probe *probe, bool must_move)
 {
 	const char *cause = NULL, *refusal = NULL;
 
@@ -247,7 +251,8 @@ int select_group(struct selection *selection, const struct group *group, const c
 		struct variant_attempt attempt = {.selection = selection,
 		                                  .arena = selection->arena,
 		                                  .group = group,
-		                                  .variant = variant};
+		                                  .variant = variant,
+		                                  .must_move = must_move};
 
 		if (!applies(selection, variant))
 			continue;
@@ -264,4 +269,15 @@ int select_group(struct selection *selection, const struct group *group, const c
 			cause = format_failure(selection->arena, blocker);
 	}
 	return FAIL(ENODEV, "%s", cause ? cause : no_variant(selection->catalog, refusal));
+}
+
+/* If no variant's events move, the first that opens is taken, and the report says why it is empty.
+ */
+int select_group(struct selection *selection, const struct group *group, const char *asked_as,
+                 event_probe *probe)
+{
+	const int outcome = select_variant(selection, group, asked_as, probe, true);
+
+	return outcome == -ENODEV ? select_variant(selection, group, asked_as, probe, false)
+	                          : outcome;
 }

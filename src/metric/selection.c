@@ -189,7 +189,7 @@ static bool has_core_pmu(struct catalog *catalog, event_probe *probe)
 	if (catalog_cores(catalog)->items[0]->folder)
 		return true;
 	return probe && !catalog_try(catalog, "cycles", &cycles) && !cycles.absent &&
-	       probe(&cycles);
+	       probe(catalog, &cycles, false);
 }
 
 static int select_defaults(struct selection *selection, event_probe *probe)

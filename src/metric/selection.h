@@ -63,10 +63,11 @@ struct selection {
 };
 
 /*
- * Tests whether a core event really opens, so that a group's variants can be tried in turn. If it
- * does not, the cause may be left in error_message().
+ * Tests whether a core event really opens, so that a group's variants can be tried in turn. With
+ * `must_move`, an event that a hypervisor keeps at 0 fails too. The cause may be left in
+ * error_message().
  */
-typedef bool event_probe(const struct event *event);
+typedef bool event_probe(struct catalog *catalog, const struct event *event, bool must_move);
 
 /*
  * Selects the defaults if the choice has no events, groups or metrics. An event that is known but

@@ -152,9 +152,13 @@ test_a_cgroup_counts_its_members_only() {
 	refused 'cannot open the cgroup' pcount -G nobody true
 }
 
-test_old_kernels_sample_one_thread_and_say_so() {
-	refused 'Linux 6.12.*-i.*-sample' pcount --every 1M:cycles true
-	succeeds pcount -i --every 1M:cycles -e instructions -output raw work loop 10000000
+test_sampling_on_overflow_follows_threads_from_linux_6_12() {
+	if linux_is_at_least 6.12; then
+		succeeds pcount --every 1M:cycles -e instructions -output raw work -t 1 loop 10000000
+	else
+		refused 'Linux 6.12.*-i.*-sample' pcount --every 1M:cycles true
+		succeeds pcount -i --every 1M:cycles -e instructions -output raw work loop 10000000
+	fi
 	expect_between "$(sed -n 10p raw/intervals.csv | cut -d, -f3)" 990000 1010000
 	expect_between "$(wc -l <raw/intervals.csv)" 21 25
 }

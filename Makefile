@@ -40,7 +40,7 @@ WORKLOADS := $(call programs,tests/workloads/*.c)
 CLIENTS := $(call programs,tests/clients/*.c)
 BENCH_TOOLS := $(call programs,tests/bench/*.c)
 FUZZERS := $(call programs,tests/fuzz/*.c)
-TEST_PROGRAMS := $(UNIT_TESTS) $(WORKLOADS) $(CLIENTS) $(BENCH_TOOLS) $(BUILD)/tests/pcount-sim
+TEST_PROGRAMS := $(UNIT_TESTS) $(WORKLOADS) $(CLIENTS) $(BENCH_TOOLS)
 
 .PHONY: all demo test test-programs test-guest test-x86 test-sanitize guest-programs lint format \
 	bench fuzz fuzzers install uninstall dist clean
@@ -97,10 +97,6 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/*.c) $(C
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS)
 
-$(BUILD)/tests/pcount-sim: $(BUILD)/obj/src/main.o $(call objects,tests/sim/*.c) $(CORE)
-	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(LIBS)
-
 $(BUILD)/tests/clients/%: $(BUILD)/obj/tests/clients/%.o $(BUILD)/libpcount.a
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS)
@@ -124,14 +120,15 @@ demo: $(BUILD)/pcount
 test-programs: all $(TEST_PROGRAMS)
 
 test: test-programs
-	@BUILD=$(BUILD) CC='$(CC)' tests/run $(UNIT_TESTS) tests/cli/*.sh tests/sim/*.sh
+	@BUILD=$(BUILD) CC='$(CC)' tests/run $(UNIT_TESTS) tests/cli/*.sh
 
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize LDFLAGS= \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 guest-programs:
-	tests/pmu-guest --setup
+	tests/pmu-guest --linux 6.1 --setup
+	tests/pmu-guest --linux 6.12 --setup
 	$(MAKE) test-programs BUILD=$(BUILD)/guest CC=$(GUEST_CC)
 
 test-guest: guest-programs
@@ -152,11 +149,11 @@ fuzz:
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 	@BUILD=$(BUILD)/fuzz tests/fuzz/run $(ONLY)
 
-# The model of the x86 counters is kernel code, and builds only in a kernel's tree.
-C_FILES = $(filter-out tests/x86/%,$(shell find src include tests -name '*.[ch]'))
+C_FILES = $(shell find src include tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh' .ci src tests)
 
-lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+# The model of the x86 counters compiles only in a kernel's tree.
+lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out %.h tests/x86/%,$(C_FILES)))
 	@tests/check-layers
 	@clang-format --dry-run -Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)

@@ -2,7 +2,7 @@
  * This folder is the interface to the kernel: perf_event system calls (this header), sysfs, procfs
  * and other files (files.h), and the clock (clock.h).
  *
- * Each call here returns -errno on failure. The tests' simulated PMU replaces perf.c at link time.
+ * Each call here returns -errno on failure.
  */
 #pragma once
 

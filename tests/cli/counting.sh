@@ -52,6 +52,25 @@ test_a_breakpoint_too_many_spoils_no_other_count() {
 	expect_equal "$(status_of mem:268435616/8:w) $(status_of page-faults)" 'not-supported exact'
 }
 
+# Before Linux 5.13 a read can count an exiting child twice. strace makes the first reads of the
+# group say a million: its size, two times of 1 ns, and the count, each in 8 bytes.
+test_a_child_that_an_old_kernel_counts_twice_is_counted_once() {
+	need_perf
+	need_plain_build
+	need strace setarch
+	too_high=02000000000000000100000000000000010000000000000040420f0000000000
+	strace -o calls -e inject=getpid:poke_exit=@arg1=00 true || skip "needs ptrace, and strace 5.11"
+	for reads in 1 2; do
+		succeeds strace -o calls -P 'anon_inode:[perf_event]' \
+			-e "inject=read:poke_exit=@arg2=$too_high:when=1..$reads" \
+			setarch --uname-2.6 pcount -sample 20 -output raw -e page-faults work pages 1000 sleep 300
+		expect_between "$(total page-faults)" 1000 1200
+		expect_equal "$(grep -c '^note: .*twice' err)" $((reads - 1))
+		expect_between "$(awk -F, '{ sum += $3 } END { print sum }' raw/intervals.csv)" 1000 \
+			$((reads == 1 ? 1200 : 1000000))
+	done
+}
+
 test_perf_agrees() {
 	need_perf
 	need perf

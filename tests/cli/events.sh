@@ -85,16 +85,11 @@ test_slots_leads_by_encoding_not_by_name() {
 	opens cpu:0xc2 alderlake-n -e topdown-retiring
 }
 
-test_arm_events_that_the_core_lacks_are_not_opened() {
-	make_model n1 neoverse-n1
-	export SIM_ROOT=n1
-	succeeds pcount-sim --sysroot n1 -e r13,r3f,stall_slot true
-	expect_equal "$(total r13) $(total r3f) $(total stall_slot)" '1000 - -'
-	expect_match 'r3f.*not among the events'
-	rm n1/sys/bus/event_source/devices/armv8_pmuv3_0/events/l1d_cache*
-	succeeds pcount-sim --sysroot n1 -e r75,vfp_spec true
-	expect_equal "$(total r75) $(total vfp_spec)" '1000 -'
-	expect_match 'vfp_spec.*emulated'
+test_each_memory_controller_is_opened_once_for_each_socket() {
+	succeeds on sapphirerapids --explain -g MEM
+	boxes=$(find sapphirerapids -name 'uncore_imc_[0-9]*' -prune | wc -l)
+	expect_equal "$(grep 'config=0xcf05 .* cpus=0,2 name=dram-reads$' out | cut -d' ' -f2 | sort -u | wc -l)" "$boxes"
+	expect_equal "$(wc -l <out)" $((2 * boxes))
 }
 
 test_a_description_of_an_arm_machine_may_lack_the_events_files() {

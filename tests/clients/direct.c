@@ -1,6 +1,6 @@
 /*
  * usage: direct EVENTS STEP...
- *   start, stop, reset, pages N, loop N, close-files, fork (the child goes on)
+ *   start, stop, reset, pages N, loop N, cpu N, close-files, fork (the child goes on)
  *   read            prints pcount_read()'s outcome and the values
  *   read-elsewhere  the same from another thread
  *   counts          prints a line for each event: name, value, status, coverage, user only
@@ -72,6 +72,8 @@ int main(int argc, char **argv)
 			touch_pages(strtoul(*++step, NULL, 0));
 		else if (IS("loop"))
 			loop(strtoul(*++step, NULL, 0));
+		else if (IS("cpu"))
+			move_to_cpu(strtoul(*++step, NULL, 0));
 		else if (IS("read"))
 			print_values(NULL);
 		else if (IS("read-elsewhere") && !pthread_create(&thread, NULL, print_values, NULL))

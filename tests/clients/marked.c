@@ -5,6 +5,7 @@
  *   nest N                     "outer" around N calls of "inner", which is empty
  *   names N                    N regions, of which the k-th has k % 3 page faults
  *   pages N, spin MS, sleep MS, write FILE, await FILE, chdir FOLDER, call-me NAME, locale NAME
+ *   cpu N                      moves to that CPU
  *   repeat N [ ... ], threads N [ ... ], in-turn N [ ... ], detached [ ... ]
  *   child [ ... ], orphan [ ... ]      a fork that is waited for, or not
  *   close-files, use-up-files, free-files, use-up-memory, scribble SEED, age-board
@@ -240,6 +241,8 @@ static int do_number_step(char **step, size_t n)
 		spin((double)n / 1e3);
 	else if (IS("sleep"))
 		usleep((useconds_t)n * 1000);
+	else if (IS("cpu"))
+		move_to_cpu(n);
 	else if (IS("raise"))
 		raise((int)n);
 	else if (IS("scribble"))

@@ -19,6 +19,23 @@ test_events_that_the_core_lacks_are_not_zeros() {
 	refused 'DATA cannot be measured' pcount -g DATA true
 }
 
+# With the cache events that every real core lists, the PMU is no longer taken for an emulator's.
+test_the_pmus_own_list_decides_which_events_are_opened() {
+	succeeds pcount -e r13,vfp_spec true
+	expect_match 'r13.*not among the events'
+	expect_match 'vfp_spec.*emulated'
+	events=$(echo /sys/bus/event_source/devices/armv8*/events)
+	mkdir listed
+	cp "$events"/* listed
+	echo event=0x0004 >listed/l1d_cache
+	echo event=0x0013 >listed/mem_access
+	mount -o bind listed "$events"
+	run pcount -e r13,r3e,vfp_spec true
+	umount "$events"
+	expect_match '^note: r3e.*not among the events'
+	expect_no_match 'r13.*not among the events|emulated'
+}
+
 test_a_group_gives_its_metrics() {
 	succeeds pcount -g IPC work loop 10000000
 	expect_between "$(total CPI)" 0.99 1.01

@@ -5,6 +5,7 @@
  *   loop N     2N instructions   spin N     ms of CPU    sleep N    ms asleep
  *   forks N    children that exit at once, one after another
  *   keep N     pages that stay until the exit
+ *   cpu N      moves to that CPU
  *   exec N     becomes `work pages N`
  */
 #include <pthread.h>
@@ -60,6 +61,8 @@ static void *do_steps(void *unused)
 			usleep((useconds_t)n * 1000);
 		else if (!strcmp(*step, "forks"))
 			fork_in_turn(n);
+		else if (!strcmp(*step, "cpu"))
+			move_to_cpu(n);
 		else if (!strcmp(*step, "exec"))
 			execlp("work", "work", "pages", step[1], NULL);
 		else

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <err.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -35,6 +36,16 @@ static inline void loop(uint64_t rounds)
 #else
 	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds) : : "cc");
 #endif
+}
+
+static inline void move_to_cpu(size_t cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	if (sched_setaffinity(0, sizeof cpus, &cpus))
+		err(1, "cannot move to CPU %zu", cpu);
 }
 
 static inline double seconds_on(clockid_t clock)

@@ -74,7 +74,8 @@ bool elf_symbol(const struct elf *elf, size_t index, struct symbol *symbol)
 	    entry.st_name >= elf->symbols.names_size)
 		return false;
 	*symbol = (struct symbol){elf->symbols.names + entry.st_name, entry.st_value,
-	                          type == STT_GNU_IFUNC ? SYMBOL_INDIRECT : SYMBOL_FUNCTION};
+	                          type == STT_GNU_IFUNC ? SYMBOL_INDIRECT : SYMBOL_FUNCTION,
+	                          entry.st_size};
 	if (type == STT_OBJECT) {
 		symbol->kind = SYMBOL_VARIABLE;
 		return true;

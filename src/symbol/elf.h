@@ -15,6 +15,7 @@ struct symbol {
 	const char *name;
 	uint64_t address; /* as linked */
 	enum symbol_kind kind;
+	uint64_t size; /* 0 if it is not known */
 };
 
 struct symbol_table {

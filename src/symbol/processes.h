@@ -1,0 +1,74 @@
+/*
+ * Follows the address spaces of many processes, names the function at an address, and unwinds a
+ * sample's user stack. Nothing here fails: a file that cannot be read only costs its names.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct processes;
+
+/*
+ * One pointer stands for a function in all processes that map its file, until processes_free().
+ * Several may have the same module and name: overloads, instances of a template, the parts that a
+ * compiler splits off, and addresses in generated code. A report should show those as one.
+ */
+struct function {
+	const char *module; /* "libc.so.6", "[vdso]", "[kernel]", "[jit]" or "[unknown]" */
+	size_t index;       /* counts up from 0, in the order in which functions are first seen */
+};
+
+struct processes *processes_new(void);
+/* Accepts NULL. */
+void processes_free(struct processes *processes);
+
+/*
+ * Applies PERF_RECORD_MMAP2, PERF_RECORD_COMM, PERF_RECORD_FORK and PERF_RECORD_EXIT, and ignores
+ * other records. Open one event with mmap, mmap2, comm, comm_exec and task set. Pass each record
+ * once, in the order of time, and before the samples that follow it.
+ */
+void processes_apply(struct processes *processes, const struct perf_event_header *record);
+/* Reads the mappings of a process that was running before its events were opened. */
+void processes_read_maps(struct processes *processes, pid_t process);
+
+/* Neither returns NULL. The first kernel address reads /proc/kallsyms, which takes tens of ms. */
+const struct function *processes_user_function(struct processes *processes, pid_t process,
+                                               uint64_t address);
+const struct function *processes_kernel_function(struct processes *processes, uint64_t address);
+
+/*
+ * The short name, such as "sim::Grid::colsum". Code with no symbol is "libz.so.1+0x3c40". Names are
+ * demangled on the first call, so ask once the run has ended. They last until processes_free().
+ */
+const char *function_name(struct processes *processes, const struct function *function);
+
+/* The sample_regs_user that unwinding needs. It is 0 on a processor that cannot be unwound. */
+uint64_t unwind_register_mask(void);
+
+/* What PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER put in a sample. */
+struct user_sample {
+	uint64_t abi;              /* PERF_SAMPLE_REGS_ABI_*; NONE has no registers and no frames */
+	const uint64_t *registers; /* one for each bit of unwind_register_mask() */
+	const void *stack;
+	size_t stack_size; /* dyn_size */
+};
+
+enum stack_end {
+	STACK_COMPLETE,  /* it reaches the thread's first function */
+	STACK_TOO_DEEP,  /* the copy of the stack, or the room for functions, ran out */
+	STACK_NO_CALLER, /* nothing tells who called the last function */
+};
+
+struct call_stack {
+	const struct function **functions; /* the caller's array; the running function is first */
+	size_t capacity, count;
+	enum stack_end end;
+};
+
+/* Appends the user frames after the `count` functions that are there, such as the kernel's. */
+void processes_unwind(struct processes *processes, pid_t process, const struct user_sample *sample,
+                      struct call_stack *stack);

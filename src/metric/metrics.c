@@ -234,7 +234,8 @@ static bool select_ratio(struct selection *selection, const struct obvious_ratio
 
 		if (!is_taken(selection, name))
 			append_metric(selection,
-			              (struct metric){name, ratio->unit, found[i].formula, true});
+			              (struct metric){name, ratio->unit, found[i].formula,
+			                              .implied = true});
 	}
 	return count;
 }

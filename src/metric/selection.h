@@ -29,10 +29,19 @@ struct bundle {
 	size_t event_count;
 };
 
+/* Where a metric stands in a top-down tree. All is NULL for a metric that is in none. */
+struct tree_node {
+	const char *tree;   /* "", or on a hybrid CPU the core PMU whose tree it is */
+	const char *parent; /* a metric's name; NULL at the top level */
+	/* It is above 0 where the metric is high enough to matter. If it is NULL, any value is. */
+	const struct formula *threshold;
+};
+
 struct metric {
 	const char *name, *unit; /* the name has no spaces */
 	const struct formula *formula;
 	bool implied; /* added automatically, not by a group or --metric */
+	struct tree_node node;
 };
 
 /* A ratio of generic events that every format shows unasked, when its events are counted. */

@@ -56,12 +56,19 @@ void table_add_coloured(struct table *table, const char *text, enum colour colou
 	if (table->cell_count >= table->column_count && text && *text && strcmp(text, "-"))
 		column->is_filled = true;
 	*ARENA_PUSH(table->arena, table->cells, table->cell_count) =
-		(struct table_cell){text, colour};
+		(struct table_cell){.text = text, .colour = colour};
 }
 
 void table_add(struct table *table, const char *text)
 {
 	table_add_coloured(table, text, COLOUR_PLAIN);
+}
+
+void table_add_bar(struct table *table, double start, double length, enum colour colour)
+{
+	table->columns[table->cell_count % table->column_count].is_filled |= length > 0;
+	*ARENA_PUSH(table->arena, table->cells, table->cell_count) =
+		(struct table_cell){.colour = colour, .bar_start = start, .bar_length = length};
 }
 
 void table_add_value(struct table *table, const struct column *column, long double value,

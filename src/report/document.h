@@ -16,7 +16,7 @@ struct fact {
 };
 
 /* What a column of a table holds. As text, a name has no spaces, so that awk sees one field. */
-enum content { NUMBERS, NAMES, PHRASES, UNITS };
+enum content { NUMBERS, NAMES, PHRASES, UNITS, BARS /* only in the page */ };
 
 struct table_column {
 	enum content content; /* numbers and units are aligned right */
@@ -28,6 +28,8 @@ struct table_column {
 struct table_cell {
 	const char *text; /* may be NULL in a fixed layout */
 	enum colour colour;
+	unsigned depth;               /* of a name in a tree, which is indented by it */
+	double bar_start, bar_length; /* as shares of the column's width */
 };
 
 /* Text only: scripts rely on rabbit's fixed positions, and other tables fit their contents. */
@@ -99,6 +101,7 @@ struct document {
 typedef void section(struct document *document);
 
 section add_heading, add_totals, add_legends, add_usage, add_notes; /* summary.c */
+section add_topdown;                                                /* topdown.c */
 section add_breakdown, add_regions, add_spreads;                    /* rows.c */
 section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
 section add_timelines, add_histograms;                              /* plots.c */
@@ -121,6 +124,7 @@ struct table_column *table_add_column(struct table *table, const char *heading,
                                       enum content content);
 void table_add(struct table *table, const char *text);
 void table_add_coloured(struct table *table, const char *text, enum colour colour);
+void table_add_bar(struct table *table, double start, double length, enum colour colour);
 /* A number, marked if it is not exact. awk ignores what follows the digits. */
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status);
@@ -132,6 +136,13 @@ void table_add_statistics(struct table *table, const struct stats *stats, const 
 /* One column of the timeline, merged into no more than that many steps. Returns how many. */
 size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,
                       size_t most_steps, struct plot_step **steps);
+
+/* A table of totals has a name, a value, an event's rate or a metric's unit, and a status. */
+enum { TOTAL_FIELDS = 4, STATUS_START = 82 };
+struct table *begin_totals(struct document *document, const char *title,
+                           const char *const headings[3], enum content third);
+void add_total(const struct document *document, struct table *table, size_t index,
+               const char *third);
 
 /* False where only regions were counted. */
 bool has_totals(const struct result *result);

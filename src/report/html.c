@@ -164,7 +164,12 @@ static void print_cell(struct printer *p, const struct table *table, size_t inde
 	if (is_text || (cell->colour && !is_heading))
 		fprintf(p->out, " class=\"%s%s\"", is_text ? "text" : "number",
 		        is_heading ? "" : colour_classes[cell->colour]);
+	if (cell->depth)
+		fprintf(p->out, " style=\"text-indent:%uem\"", 2 * cell->depth);
 	fprintf(p->out, ">%s", escape_html(p->arena, cell->text));
+	if (column->content == BARS && !is_heading)
+		fprintf(p->out, "<div class=share><i style=\"left:%.1f%%;width:%.1f%%\"></i></div>",
+		        100 * cell->bar_start, 100 * cell->bar_length);
 }
 
 static void print_table(struct printer *p, const struct table *table)

@@ -5,8 +5,8 @@
 #include "base/shell.h"
 #include "report/document.h"
 
-/* Where the fields of an event's row end, and where its status begins. */
-enum { TOTAL_END = 60, RATE_END = 80, STATUS_START = 82 };
+/* Where the fields of an event's row end. */
+enum { TOTAL_END = 60, RATE_END = 80 };
 enum { MOST_EQUAL_MODES = 16 };
 
 bool has_totals(const struct result *result)
@@ -150,9 +150,8 @@ void add_heading(struct document *document)
 	fact_add(block, "Ranks", describe_ranks(arena, result));
 }
 
-/* The third column is an event's rate, or a metric's unit. */
-static struct table *begin_totals(struct document *document, const char *title,
-                                  const char *const headings[3], enum content third)
+struct table *begin_totals(struct document *document, const char *title,
+                           const char *const headings[3], enum content third)
 {
 	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
 
@@ -165,8 +164,8 @@ static struct table *begin_totals(struct document *document, const char *title,
 	return table;
 }
 
-static void add_total(const struct document *document, struct table *table, size_t index,
-                      const char *third)
+void add_total(const struct document *document, struct table *table, size_t index,
+               const char *third)
 {
 	const struct column *column = &document->result->columns[index];
 	const struct cell *cell = &document->result->total->cells[index];
@@ -215,7 +214,8 @@ static void add_metrics(struct document *document)
 	                                   (const char *[]){"Metric", "Value", "Unit"}, UNITS);
 
 	for (size_t i = result->event_count; i < result->measure_count; i++)
-		add_total(document, table, i, result->columns[i].unit);
+		if (!result->columns[i].node.tree)
+			add_total(document, table, i, result->columns[i].unit);
 }
 
 void add_totals(struct document *document)

@@ -96,9 +96,11 @@ static void print_fixed(struct printer *p, const struct table *table)
 			const struct table_column *column = &table->columns[i];
 			const char *text = cell_text(p->arena, table, first + i);
 			const enum colour colour = table->cells[first + i].colour;
+			const size_t indent = (size_t)GAP * table->cells[first + i].depth;
 
 			if (text && is_aligned_left(column))
-				put_left(&line, MAX(column->position, i ? line.cursor + GAP : 0),
+				put_left(&line,
+				         MAX(column->position, i ? line.cursor + GAP : indent),
 				         text, colour);
 			else if (text)
 				put_right(&line, column->position, text, colour);

@@ -155,6 +155,7 @@ void result_describe_plan(struct result *result, const struct plan *plan)
 		column->unit = metric->unit;
 		column->formula = metric->formula;
 		column->implied = metric->implied;
+		column->node = metric->node;
 	}
 	for (size_t i = 0; i < selection->bundle_count; i++) {
 		const struct bundle *bundle = &selection->bundles[i];

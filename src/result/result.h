@@ -93,6 +93,7 @@ struct column {
 	/* Metrics: */
 	const struct formula *formula;
 	bool implied; /* an obvious ratio, which no group or --metric asked for */
+	struct tree_node node;
 
 	/* Resources: */
 	const char *key; /* in JSON */

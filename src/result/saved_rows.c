@@ -206,21 +206,32 @@ static void code_total_event(struct codec *codec, struct result *result, size_t 
 	codec_end(codec);
 }
 
+static void code_formula(struct codec *codec, const struct result *result, const char *key,
+                         const struct formula **formula)
+{
+	const char *text = codec->writer ? formula_text(*formula) : NULL;
+
+	codec_text(codec, key, &text);
+	if (!codec->writer && !codec->error &&
+	    formula_load(codec->arena, text, result->event_count, formula) < 0)
+		codec_require(codec, false, "%s", error_message());
+}
+
 static void code_total_metric(struct codec *codec, struct result *result, size_t index)
 {
 	struct column *column = &result->columns[index];
-	const char *formula = codec->writer ? formula_text(column->formula) : NULL;
 
 	codec_object(codec, NULL);
 	codec_one_line(codec);
 	codec_text(codec, "name", &column->name);
 	codec_text(codec, "unit", &column->unit);
 	code_metric(codec, result, &result->total->cells[index]);
-	codec_text(codec, "formula", &formula);
-	if (!codec->writer && !codec->error &&
-	    formula_load(codec->arena, formula, result->event_count, &column->formula) < 0)
-		codec_require(codec, false, "%s", error_message());
+	code_formula(codec, result, "formula", &column->formula);
 	codec_flag(codec, "implied", &column->implied);
+	codec_optional_text(codec, "tree", &column->node.tree);
+	codec_optional_text(codec, "parent", &column->node.parent);
+	if (codec_has(codec, "threshold", column->node.threshold))
+		code_formula(codec, result, "threshold", &column->node.threshold);
 	codec_end(codec);
 }
 

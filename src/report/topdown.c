@@ -1,0 +1,285 @@
+/* The section that shows top-down metrics as trees, with the path to the bottleneck. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/shell.h"
+#include "report/document.h"
+
+enum { MAX_TREE_DEPTH = 16, LONGEST_COMMAND = 60 };
+
+/* What to try for a bottleneck, by its name. One that is not here gets its parent's advice. */
+static const struct advice {
+	const char *names; /* globs, separated by spaces */
+	const char *text;
+	const char *options; /* of a run that looks closer */
+} advice_list[] = {
+	{"retiring",
+         "Most slots do useful work. To go faster, run fewer instructions: vectorise the hot "
+         "loops, or find a better algorithm.",
+         "-g DATA,BRANCH"},
+	{"heavy_operations microcode*",
+         "Many instructions become several micro-operations. Look for denormal numbers, gathers, "
+         "and string instructions on short data.",
+         "-g DATA"},
+	{"bad_speculation *mispredicts",
+         "Work is thrown away after wrong guesses. Make the hot branches predictable, for example "
+         "by sorting the data, or replace them with arithmetic.",
+         "-g BRANCH"},
+	{"machine_clears pipeline_restarts",
+         "The pipeline is often flushed. Look for threads that write to the same cache line, and "
+         "for code that changes as it runs.",
+         "-g IPC --per-thread"},
+	{"frontend_bound *fetch_latency frontend_latency frontend_mem_bound",
+         "The core waits for instructions. Make the hot code smaller and keep it together: try "
+         "profile-guided and link-time optimisation, and huge pages for the code.",
+         "-g TLB,BRANCH"},
+	{"*fetch_bandwidth frontend_bandwidth frontend_core_bound",
+         "The core decodes too slowly. Unroll and inline less, and align the hot loops.",
+         "-g BRANCH"},
+	{"backend_bound resource_bound",
+         "The core waits for data or for a busy unit. See first whether the caches miss.",
+         "-g CACHE"},
+	{"memory_bound backend_mem_bound",
+         "The core waits for data. Keep data that is used together close, walk it in order, and "
+         "work on blocks that fit in a cache.",
+         "-g CACHE,TLB"},
+	{"dram_bound",
+         "The core waits for main memory. Move less data, prefetch it, and keep it on the memory "
+         "node of the thread that uses it.",
+         "-g MEM"},
+	{"*tlb_*", "The core waits for address translation. Try huge pages.", "-g TLB"},
+	{"core_bound cpu_bound backend_core_bound",
+         "Instructions wait for each other or for a busy unit. Shorten chains of dependent "
+         "operations, avoid divisions, and vectorise.",
+         "-g DATA"},
+	{"smt_contention", "The core's other thread takes the slots. Try one thread on each core.",
+         "--topology"},
+};
+
+/* A metric in the order of printing. Its bar starts where those of its earlier siblings end. */
+struct tree_line {
+	size_t column;
+	unsigned depth;
+	double bar_start;
+	bool on_path;
+};
+
+struct tree {
+	const struct result *result;
+	struct arena *arena;
+	const char *name;
+	double *events; /* the totals, for thresholds */
+	struct tree_line *lines;
+	size_t line_count;
+	bool *is_listed; /* one for each column */
+};
+
+static double share_of(const struct result *result, size_t column)
+{
+	const double value = (double)result->total->cells[column].value;
+
+	return strchr(result->columns[column].unit, '%') ? value / 100 : value;
+}
+
+static bool has_parent_in_tree(const struct result *result, const struct tree_node *node)
+{
+	for (size_t i = result->event_count; node->parent && i < result->measure_count; i++)
+		if (!strcmp(result->columns[i].name, node->parent) &&
+		    same_text(result->columns[i].node.tree, node->tree))
+			return true;
+	return false;
+}
+
+/* With no parent, whether it is at the top. So is a metric whose parent was not asked for. */
+static bool is_child(const struct tree *tree, size_t column, const char *parent)
+{
+	const struct tree_node *node = &tree->result->columns[column].node;
+
+	if (tree->is_listed[column] || !same_text(node->tree, tree->name))
+		return false;
+	return parent ? same_text(node->parent, parent) : !has_parent_in_tree(tree->result, node);
+}
+
+static bool is_past_threshold(const struct tree *tree, size_t column)
+{
+	const struct formula *threshold = tree->result->columns[column].node.threshold;
+
+	return share_of(tree->result, column) > 0 &&
+	       (!threshold ||
+	        formula_eval(threshold, tree->events, row_seconds(tree->result->total)) > 0);
+}
+
+/* The largest child that is past its threshold. There is none if a sibling's value is unknown. */
+static size_t find_bottleneck(const struct tree *tree, const char *parent)
+{
+	const struct result *result = tree->result;
+	size_t found = NO_INDEX;
+
+	for (size_t i = result->event_count; i < result->measure_count; i++) {
+		if (!is_child(tree, i, parent))
+			continue;
+		if (result->total->cells[i].status == STATUS_NOT_COUNTED)
+			return NO_INDEX;
+		if (is_past_threshold(tree, i) &&
+		    (found == NO_INDEX || share_of(result, i) > share_of(result, found)))
+			found = i;
+	}
+	return found;
+}
+
+/* `place` has the depth of the children, where their bars start, and if the path leads to them. */
+static void list_children(struct tree *tree, const char *parent, struct tree_line place)
+{
+	const struct result *result = tree->result;
+	const size_t bottleneck = place.on_path ? find_bottleneck(tree, parent) : NO_INDEX;
+
+	for (size_t i = result->event_count; i < result->measure_count; i++) {
+		if (!is_child(tree, i, parent))
+			continue;
+		struct tree_line line = {i, place.depth, place.bar_start, i == bottleneck};
+
+		*ARENA_PUSH(tree->arena, tree->lines, tree->line_count) = line;
+		tree->is_listed[i] = true;
+		line.depth = MIN(line.depth + 1, MAX_TREE_DEPTH);
+		list_children(tree, result->columns[i].name, line);
+		place.bar_start += fmax(share_of(result, i), 0);
+	}
+}
+
+static struct tree make_tree(const struct document *document, const char *name)
+{
+	const struct result *result = document->result;
+	struct tree tree = {result, document->arena, name,
+	                    ARENA_NEW(document->arena, double, result->event_count),
+	                    .is_listed = ARENA_NEW(document->arena, bool, result->measure_count)};
+
+	for (size_t i = 0; i < result->event_count; i++)
+		tree.events[i] = (double)result->total->cells[i].value;
+	list_children(&tree, NULL, (struct tree_line){.on_path = true});
+	/* Metrics that are their own ancestors were not reached, and must not be lost. */
+	for (size_t i = result->event_count; i < result->measure_count; i++)
+		if (!tree.is_listed[i] && same_text(result->columns[i].node.tree, name))
+			*ARENA_PUSH(tree.arena, tree.lines, tree.line_count) =
+				(struct tree_line){.column = i};
+	return tree;
+}
+
+/* Vendors write tma_memory_bound or backend_bound_by_memory. A hybrid CPU's end in :PMU. */
+static const struct advice *find_advice(struct arena *arena, const char *metric)
+{
+	char *rest = arena_strdup(arena, metric + (starts_with(metric, "tma_") ? 4 : 0));
+	const char *name = strsep(&rest, ":");
+
+	for (const struct advice *advice = advice_list; advice < advice_list + LENGTH(advice_list);
+	     advice++)
+		for (char *globs = arena_strdup(arena, advice->names); globs;)
+			if (!fnmatch(strsep(&globs, " "), name, FNM_CASEFOLD))
+				return advice;
+	return NULL;
+}
+
+static const char *closer_look(const struct tree *tree, const struct advice *advice)
+{
+	const char *command = command_line(tree->arena, &tree->result->command);
+
+	if (!strcmp(advice->options, "--topology"))
+		return "pcount --topology";
+	if (!*command || tree->result->target || strlen(command) > LONGEST_COMMAND)
+		command = "COMMAND";
+	return arena_format(tree->arena, "pcount %s %s", advice->options, command);
+}
+
+static void add_verdict(struct document *document, const struct tree *tree)
+{
+	struct block *block = block_add(document, BLOCK_FACTS, NULL);
+	const struct advice *advice = NULL;
+	struct strings path = {0};
+
+	for (const struct tree_line *line = tree->lines; line < tree->lines + tree->line_count;
+	     line++) {
+		const char *name = tree->result->columns[line->column].name;
+
+		if (!line->on_path)
+			continue;
+		strings_add(tree->arena, &path, name);
+		advice = find_advice(tree->arena, name) ?: advice;
+	}
+	fact_add(block, "Bottleneck", strings_join(tree->arena, &path, " > "));
+	if (!advice)
+		return;
+	fact_add(block, "What to try", advice->text);
+	fact_add(block, "Look closer", closer_look(tree, advice));
+}
+
+static void add_tree_line(const struct document *document, struct table *table,
+                          const struct tree_line *line)
+{
+	const struct result *result = document->result;
+	const enum colour colour = line->on_path ? COLOUR_RED : COLOUR_PLAIN;
+	const double start = fmin(line->bar_start, 1);
+	struct table_cell *name;
+
+	add_total(document, table, line->column, result->columns[line->column].unit);
+	name = &table->cells[table->cell_count - TOTAL_FIELDS];
+	name->depth = line->depth;
+	name->colour = colour;
+	if (document->is_page)
+		table_add_bar(table, start,
+		              fmin(fmax(share_of(result, line->column), 0), 1 - start), colour);
+	table_add_coloured(table,
+	                   !line->on_path      ? NULL
+	                   : document->is_page ? "\u25c0"
+	                                       : "<==",
+	                   colour);
+}
+
+static void add_tree(struct document *document, const struct tree *tree)
+{
+	const char *title = *tree->name ? arena_format(tree->arena, "Top-down:%s",
+	                                               escape_word(tree->arena, tree->name))
+	                                : "Top-down";
+	struct table *table = begin_totals(
+		document,
+		*tree->name ? arena_format(tree->arena, "top-down on %s", tree->name) : "top-down",
+		(const char *[]){document->is_page ? "Metric" : title, "Value", "Unit"}, UNITS);
+
+	if (document->is_page)
+		table_add_column(table, "Share", BARS);
+	table_add_column(table, NULL, PHRASES)->position = STATUS_START;
+	for (size_t i = 0; i < tree->line_count; i++)
+		add_tree_line(document, table, &tree->lines[i]);
+	add_verdict(document, tree);
+}
+
+static bool has_values(const struct result *result, const char *tree)
+{
+	for (size_t i = result->event_count; i < result->measure_count; i++)
+		if (same_text(result->columns[i].node.tree, tree) &&
+		    !isnan(result->total->cells[i].value))
+			return true;
+	return false;
+}
+
+/* A type of core that did no work has no values, and gets no tree unless none has any. */
+void add_topdown(struct document *document)
+{
+	const struct result *result = document->result;
+	struct strings all = {0}, with_values = {0};
+
+	for (size_t i = result->event_count; i < result->measure_count; i++) {
+		const char *name = result->columns[i].node.tree;
+
+		if (!name || strings_has(&all, name))
+			continue;
+		strings_add(document->arena, &all, name);
+		if (has_values(result, name))
+			strings_add(document->arena, &with_values, name);
+	}
+	const struct strings *shown = with_values.count ? &with_values : &all;
+
+	for (size_t i = 0; i < shown->count && has_totals(result); i++) {
+		const struct tree tree = make_tree(document, shown->items[i]);
+
+		add_tree(document, &tree);
+	}
+}

@@ -57,8 +57,8 @@ struct pass {
  */
 struct collector {
 	struct pass *pass;
-	/* Runs in the child, just before exec. */
-	void (*in_child)(struct collector *self);
+	/* The child is waiting. What this sets in the environment is for the command alone. */
+	void (*prepare_child)(struct collector *self);
 	/* May change each counter before it is opened. `counter` is NULL for a group's reader. */
 	void (*adjust)(struct collector *self, const struct scheduled_counter *counter,
 	               struct perf_event_attr *attr);
@@ -67,7 +67,8 @@ struct collector {
 	int (*enable)(struct collector *self);
 	/* The command has been executed, or watching has begun, at that time. */
 	void (*start)(struct collector *self, uint64_t start_ns);
-	int fd; /* `ready` is called when it is readable; -1 if there is none */
+	int fd;              /* `ready` is called when it is readable; -1 if there is none */
+	bool waits_to_write; /* then `ready` is called when it is writable */
 	void (*ready)(struct collector *self);
 	/* Gets every status from wait4(-1, __WALL). A failure kills the command. */
 	int (*on_wait)(struct collector *self, pid_t task, int status);

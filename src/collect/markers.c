@@ -41,7 +41,7 @@ static void close_markers(struct collector *self)
 int markers_add(struct pass *pass, struct region_options options)
 {
 	struct markers *markers = collector_add(pass, sizeof *markers,
-	                                        (struct collector){.in_child = tell_child,
+	                                        (struct collector){.prepare_child = tell_child,
 	                                                           .finish = finish,
 	                                                           .close = close_markers});
 

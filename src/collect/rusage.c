@@ -105,7 +105,8 @@ static void take_usage(struct collector *self)
 	for (size_t i = 0; i < pass->result->event_count; i++)
 		if (pass->result->columns[i].total_only)
 			fill_fallback(pass, i);
-	if (!command->pid)
+	/* Beside -p or -a, the command is not what was counted. */
+	if (pass->target->kind != TARGET_COMMAND)
 		return;
 	resources[RESOURCE_USER_TIME].value = command->usage.user_s;
 	resources[RESOURCE_SYSTEM_TIME].value = command->usage.system_s;

@@ -49,8 +49,6 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_THREADS_WITHOUT_COUNTERS] =
 		"some threads could not be given counters: raise ulimit -n",
 	[NOTE_NOTHING_TO_ROTATE] = "-rotate had nothing to do: all events count at once",
-	[NOTE_PIPED_INPUT] = "standard input is a pipe, so later runs do not get what an earlier "
-			     "run has read; a file would be rewound for each run",
 	[NOTE_EXACT_PASSES] = "--exact ran the command {0} times; each event is from one of them",
 	[NOTE_PASSES_DIFFER] =
 		"the last of those runs ended differently, so their counts do not belong together",
@@ -128,8 +126,6 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_MARKERS_AND_FUNCTIONS] = "marked regions include the tracer's stops within them, and "
 				       "functions include the markers within them",
 
-	[NOTE_PEAK_MEMORY_HIDDEN] =
-		"peak memory is left out for runs in which pcount's own size hid it",
 	[NOTE_STOPPED] = "stopped by {cause}",
 	[NOTE_STOPPED_IN_FIRST_RUN] = "stopped by {cause}; the figures are those of that one run",
 	[NOTE_STOPPED_AFTER_RUNS] =

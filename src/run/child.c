@@ -2,84 +2,51 @@
 #include "run/loop.h"
 
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "run/request.h"
 #include "sys/clock.h"
 
-/* Sent just before exec, and once more with the error if that returns. */
-struct exec_report {
-	struct rusage usage;
-	uint64_t now_ns;
-	int error;
-};
-
-static _Noreturn void exec_command(int exec_socket, const char *const *words,
-                                   const struct loop *loop)
+static struct strings copy_environment(struct arena *arena)
 {
-	const struct saved_state *saved_state = loop->state;
-	const struct pass *pass = &loop->pass;
-	struct exec_report message = {0};
-	char go;
+	size_t count = 0;
 
-	if (saved_state->affinity)
-		cpulist_pin(saved_state->affinity, 0);
-	for (size_t i = 0; i < pass->collector_count; i++)
-		if (pass->collectors[i]->in_child)
-			pass->collectors[i]->in_child(pass->collectors[i]);
-	if (saved_state->descriptors.rlim_cur != saved_state->descriptors.rlim_max)
-		setrlimit(RLIMIT_NOFILE, &saved_state->descriptors);
-	if (read(exec_socket, &go, 1) != 1)
-		_exit(EXIT_PCOUNT);
-	getrusage(RUSAGE_SELF, &message.usage);
-	message.now_ns = monotonic_ns();
-	send(exec_socket, &message, sizeof message, MSG_NOSIGNAL);
-	signals_restore(&saved_state->signals);
-	execvp(words[0], (char *const *)words);
-	message.error = errno;
-	send(exec_socket, &message, sizeof message, MSG_NOSIGNAL);
-	_exit(EXIT_NOT_FOUND);
+	while (environ && environ[count])
+		count++;
+
+	const char **items = ARENA_NEW(arena, const char *, count + 1);
+
+	for (size_t i = 0; i < count; i++)
+		items[i] = environ[i];
+	return (struct strings){items, count};
 }
 
-static bool has_children(void)
+/* The collector works on a copy of the environment, so that pcount's own stays as it is. */
+static void prepare_child(struct collector *collector, struct strings *environment)
 {
-	siginfo_t info;
+	struct arena *arena = collector->pass->arena;
+	char **const own = environ;
 
-	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
+	environ = (char **)(environment->count ? *environment : copy_environment(arena)).items;
+	collector->prepare_child(collector);
+	*environment = copy_environment(arena);
+	environ = own;
 }
 
 int child_fork(struct loop *loop, const struct strings *command)
 {
+	struct pass *pass = &loop->pass;
 	struct child *child = &loop->child;
-	const char **words = ARENA_NEW(loop->pass.arena, const char *, command->count + 1);
-	int ends[2];
 
-	memcpy(words, command->items, command->count * sizeof *words);
-	*child =
-		(struct child){.exec_socket = -1, .name = words[0], .had_children = has_children()};
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return FAIL_ERRNO("cannot prepare to start %s", child->name);
-	/* Orphans are reparented to pcount, so it gets their rusage and sees if any are left. */
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	child->exec_socket = ends[0];
-	/* Not fork(): its handlers have no work with one thread, but cost page faults. */
-	loop->pass.command.pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
-	if (!loop->pass.command.pid) {
-		close(ends[0]);
-		exec_command(ends[1], words, loop);
-	}
-	close(ends[1]);
-	return loop->pass.command.pid < 0 ? FAIL_ERRNO("cannot fork for %s", child->name) : 0;
-}
-
-void child_release(const struct child *child)
-{
-	send(child->exec_socket, "", 1, MSG_NOSIGNAL);
+	child->launch.words = *command;
+	child->had_children = loop->launcher->stays ? has_children() : loop->launcher->had_children;
+	TRY(launcher_take_child(loop->launcher, &pass->command.pid, &child->exec_socket));
+	for (size_t i = 0; i < pass->collector_count; i++)
+		if (pass->collectors[i]->prepare_child)
+			prepare_child(pass->collectors[i], &child->launch.environment);
+	return 0;
 }
 
 static void add_usage(struct usage *sum, const struct rusage *usage, double sign)
@@ -99,6 +66,7 @@ int child_confirm_start(struct loop *loop)
 {
 	struct child *child = &loop->child;
 	struct exec_report messages[2] = {{.now_ns = monotonic_ns()}};
+	const char *name = child->launch.words.items[0];
 
 	recv(child->exec_socket, messages, sizeof messages, MSG_DONTWAIT);
 	close(child->exec_socket);
@@ -106,10 +74,10 @@ int child_confirm_start(struct loop *loop)
 	loop->pass.command.start_ns = messages[0].now_ns;
 	add_usage(&loop->pass.command.usage, &messages[0].usage, -1);
 	child->exec_error = messages[1].error;
-	if (child->exec_error == ENOENT && !strchr(child->name, '/'))
-		return FAIL(ENOENT, "%s: command not found", child->name);
+	if (child->exec_error == ENOENT && !strchr(name, '/'))
+		return FAIL(ENOENT, "%s: command not found", name);
 	if (child->exec_error)
-		return FAIL(child->exec_error, "%s: %s", child->name, strerror(child->exec_error));
+		return FAIL(child->exec_error, "%s: %s", name, strerror(child->exec_error));
 	return 0;
 }
 

@@ -42,14 +42,16 @@ static int serve(struct loop *loop, struct pollfd *fds)
 	const struct pass *pass = &loop->pass;
 	struct pending_signals pending = {0};
 
-	fds[POLL_SIGNALS] = (struct pollfd){loop->state->signals.fd, POLLIN, 0};
+	fds[POLL_SIGNALS] = (struct pollfd){loop->signals->fd, POLLIN, 0};
 	fds[POLL_EXEC] = (struct pollfd){loop->child.exec_socket, 0, 0};
 	for (size_t i = 0; i < pass->collector_count; i++)
-		fds[POLL_COLLECTORS + i] = (struct pollfd){pass->collectors[i]->fd, POLLIN, 0};
+		fds[POLL_COLLECTORS + i] =
+			(struct pollfd){pass->collectors[i]->fd,
+		                        pass->collectors[i]->waits_to_write ? POLLOUT : POLLIN, 0};
 	if (poll(fds, POLL_COLLECTORS + pass->collector_count, -1) < 0)
 		return errno == EINTR ? 1 : FAIL_ERRNO("cannot wait");
 	if (fds[POLL_SIGNALS].revents)
-		pending = signals_take(&loop->state->signals, pass->command.pid, false);
+		pending = signals_take(loop->signals, pass->command.pid, false);
 	if (pending.child && pass->command.pid)
 		TRY(child_reap(loop));
 	if (fds[POLL_EXEC].revents)
@@ -73,8 +75,8 @@ static int start(struct loop *loop)
 		start_collectors(pass, monotonic_ns());
 		return 0;
 	}
-	signals_take(&loop->state->signals, pass->command.pid, true);
-	child_release(&loop->child);
+	signals_take(loop->signals, pass->command.pid, true);
+	launch_send(pass->arena, loop->child.exec_socket, &loop->child.launch);
 	/* If the child died while it waited, its SIGCHLD has just been taken. */
 	return child_reap(loop);
 }

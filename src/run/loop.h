@@ -1,18 +1,13 @@
 /* The event loop. It forks the command, drives the collectors of a pass, and forwards signals. */
 #pragma once
 
-#include <signal.h>
-#include <sys/resource.h>
-
 #include "collect/collector.h"
+#include "run/launcher.h"
 
 /* pcount takes its signals through a descriptor, so that none can cut a report short. */
 struct signals {
 	int fd;
 	int interrupted; /* the last signal that asked pcount to end, or 0 */
-	/* As they were when pcount started, for the command: */
-	sigset_t mask;
-	bool ignored_children;
 };
 
 struct pending_signals {
@@ -20,34 +15,27 @@ struct pending_signals {
 };
 
 int signals_open(struct signals *signals);
-void signals_restore(const struct signals *signals);
 /*
  * Reads the pending signals, and forwards them to the command if there is one (pid > 0). A command
  * that is still waiting to exec gets all of them, since it may have been forked after they arrived.
  */
 struct pending_signals signals_take(struct signals *signals, pid_t command, bool is_waiting);
 
-/* What pcount changes for itself, and restores for the command. */
-struct saved_state {
-	struct signals signals;
-	struct rlimit descriptors;
-	const struct cpulist *affinity; /* NULL if unchanged */
-};
-
 /* The command's process. What collectors need to know of it is in pass.command. */
 struct child {
 	int exec_socket; /* a socket that hangs up when exec succeeds or fails; -1 after that */
-	const char *name;
+	struct launch launch;
 	int exec_error;
 	bool ended;
 	int status;
 	bool had_children; /* pcount had children already, which look like the command's orphans */
 };
 
-/* Set the pass and the state, add the collectors, and make the calls below in their order. */
+/* Set the first three fields, add the collectors, and make the calls below in their order. */
 struct loop {
 	struct pass pass;
-	struct saved_state *state;
+	struct launcher *launcher;
+	struct signals *signals;
 	struct child child;
 };
 
@@ -59,9 +47,8 @@ void loop_finish(struct loop *loop);
 /* Safe after any failure. It kills the command if that still runs. */
 void loop_close(struct loop *loop);
 
-/* The parts in child.c. The child waits for child_release() before its exec. */
+/* The parts in child.c. The child waits for launch_send() before its exec. */
 int child_fork(struct loop *loop, const struct strings *command);
-void child_release(const struct child *child);
 /* Call it when the socket hangs up or the child has ended. Fails if the exec failed. */
 int child_confirm_start(struct loop *loop);
 /* Collects every pending wait status, and passes each to the collectors. */

@@ -2,8 +2,9 @@
  * This folder runs the measurement that the command line asks for.
  *
  * setup.c resolves the request for this machine, and chooses the collectors. loop.c and child.c
- * execute the command once. session.c turns that pass, or the passes of --exact, into a finished
- * result. series.c repeats runs and merges them, and baseline.c applies --baseline and --fail-if.
+ * execute the command once, with a child from launcher.c. session.c turns that pass, or the passes
+ * of --exact, into a finished result. series.c repeats runs and merges them, and baseline.c applies
+ * --baseline and --fail-if.
  */
 #pragma once
 
@@ -47,6 +48,15 @@ struct request {
 static inline bool request_counts_whole_command(const struct request *request)
 {
 	return !request->delay_ns && !request->duration_ns && !request->no_inherit;
+}
+
+/* Whether more than one command may be started. */
+static inline bool request_repeats(const struct request *request)
+{
+	const struct repeat_request *repeat = &request->repeat;
+
+	return request->exact || repeat->runs || repeat->warmups || repeat->pre || repeat->post ||
+	       repeat->versus.count;
 }
 
 static inline bool request_follows_tasks(const struct request *request)

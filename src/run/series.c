@@ -1,17 +1,11 @@
 #include "run/series.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "analysis/merge.h"
 #include "base/error.h"
 #include "base/shell.h"
 #include "sys/clock.h"
-#include "sys/files.h"
 
-enum { RUNS_TO_COMPARE = 10, SMALLEST_PROGRAM_KIB = 1024, GROWING_RUNS = 3 };
-#define SIZE_CHECK_NS (20 * NS_PER_MS)
+enum { RUNS_TO_COMPARE = 10 };
 
 /* A command and its runs. */
 struct candidate {
@@ -36,8 +30,6 @@ struct series {
 	size_t candidate_count;
 	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
 	struct progress progress;
-	double own_kib; /* pcount's size, when it was last checked */
-	uint64_t size_checks, size_checked_ns;
 	struct stop stop;
 };
 
@@ -106,50 +98,11 @@ static int run_hook(struct series *series, const char *script, const char *optio
 	                     &(struct strings){&script, 1});
 }
 
-/*
- * pcount's resident anonymous memory, which a child inherits at the fork. It changes little after
- * the first few runs, so it is then read less often, to keep short runs fast.
- */
-static double own_memory_kib(struct series *series, struct arena *arena)
-{
-	const uint64_t now_ns = monotonic_ns();
-
-	if (series->size_checks >= GROWING_RUNS * series->candidate_count &&
-	    now_ns - series->size_checked_ns < SIZE_CHECK_NS)
-		return series->own_kib;
-
-	char *rest = sys_read(arena, LIVE_ROOT, "/proc/self/statm");
-	double pages[3] = {0}; /* mapped, resident, shared */
-
-	for (size_t i = 0; rest && i < LENGTH(pages); i++)
-		pages[i] = strtod(rest, &rest);
-	series->size_checks++;
-	series->size_checked_ns = now_ns;
-	series->own_kib = (pages[1] - pages[2]) * getpagesize() / 1024;
-	return series->own_kib;
-}
-
-/* The command's peak memory includes pcount's at the fork. Drop it if pcount's may dominate. */
-static int run_counted(struct series *series, const struct candidate *candidate,
-                       struct arena *arena, struct result *run)
-{
-	const double own_kib = own_memory_kib(series, arena);
-
-	TRY(session_run(series->session, &candidate->command, arena, run));
-	struct cell *peak = &run->total->resources[RESOURCE_PEAK_MEMORY];
-
-	if (own_kib > SMALLEST_PROGRAM_KIB && peak->value < own_kib + SMALLEST_PROGRAM_KIB) {
-		peak->value = NAN;
-		NOTE(run, NOTE_PEAK_MEMORY_HIDDEN);
-	}
-	return 0;
-}
-
 static int run_first(struct series *series, struct candidate *candidate)
 {
 	struct result run;
 
-	TRY(run_counted(series, candidate, series->arena, &run));
+	TRY(session_run(series->session, &candidate->command, series->arena, &run));
 	candidate->first = run;
 	if (series->runs && check_outcome(series, &run, "a run of", &candidate->command)) {
 		candidate->merge = merge_begin(&candidate->merged, &run, MERGE_RUNS);
@@ -162,7 +115,7 @@ static int run_again(struct series *series, struct candidate *candidate)
 {
 	struct arena arena = {0};
 	struct result run;
-	const int error = run_counted(series, candidate, &arena, &run);
+	const int error = session_run(series->session, &candidate->command, &arena, &run);
 
 	if (!error && check_outcome(series, &run, "a run of", &candidate->command))
 		merge_add(candidate->merge, &run, NULL);
@@ -264,12 +217,6 @@ static int finish_series(struct series *series, const struct checks *checks, str
 	return checks_apply(checks, result, others, other_count);
 }
 
-static bool needs_series(const struct repeat_request *repeat)
-{
-	return repeat->runs || repeat->warmups || repeat->pre || repeat->post ||
-	       repeat->versus.count || repeat->baseline || repeat->gates.count;
-}
-
 static int refuse_unmeasured_regions(const struct checks *checks, const struct request *request)
 {
 	for (size_t i = 0; i < request->repeat.gates.count; i++)
@@ -284,7 +231,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 {
 	const struct repeat_request *repeat = &request->repeat;
 
-	if (!needs_series(repeat))
+	if (!request_repeats(request) && !repeat->baseline && !repeat->gates.count)
 		return session_run(session, &request->command, arena, result);
 
 	const uint64_t usual_runs = repeat->versus.count ? RUNS_TO_COMPARE : 0;

@@ -20,7 +20,7 @@ int series_gate_status(const struct result *result);
 struct checks {
 	const struct repeat_request *request;
 	const char *baseline_path;
-	char *baseline;     /* its text, until checks_apply() */
+	struct result baseline;
 	struct rule *rules; /* one for each --fail-if */
 };
 

@@ -1,25 +1,30 @@
 #include "run/session.h"
 
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "collect/breakdown.h"
 #include "counter/probe.h"
+#include "run/input.h"
 #include "run/setup.h"
 
 struct session {
 	struct setup setup;
 	struct host host;
 	int exec_error;
-	size_t commands_started;
-	off_t input_offset; /* where the first command found standard input; -1 if it cannot seek */
+	struct launcher launcher;
+	struct signals signals;
+	struct input input;
 };
 
 int session_open(struct machine *machine, const struct request *request, struct session **session)
 {
 	*session = ARENA_NEW(machine->arena, struct session, 1);
+	(*session)->signals.fd = -1;
+	if (request->command.count)
+		TRY(launcher_open(&(*session)->launcher, request_repeats(request)));
+	input_open(&(*session)->input, request_repeats(request));
 	(*session)->host = host_describe(machine);
 	return setup_open(machine, request, &(*session)->setup);
 }
@@ -52,20 +57,21 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 		NOTE(result, NOTE_NOTHING_TO_ROTATE);
 }
 
-/* Starts handling signals before the first command. Rewinds standard input for later ones. */
-static int before_command(struct session *session, struct result *result)
+/* Until the first command, a signal simply ends pcount. */
+static int open_loop(struct session *session, struct loop *loop, const struct strings *command)
 {
-	struct stat input;
+	TRY(input_prepare(&session->input, &loop->pass, &loop->child.launch.input));
+	if (session->signals.fd < 0)
+		TRY(signals_open(&session->signals));
+	return loop_open(loop, command);
+}
 
-	if (!session->commands_started++) {
-		session->input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
-		return signals_open(&session->setup.saved_state.signals);
-	}
-	if (session->input_offset >= 0)
-		lseek(STDIN_FILENO, session->input_offset, SEEK_SET);
-	else if (!fstat(STDIN_FILENO, &input) && S_ISFIFO(input.st_mode))
-		NOTE(result, NOTE_PIPED_INPUT);
-	return 0;
+static int run_loop(struct session *session, struct loop *loop)
+{
+	const int outcome = loop_run(loop);
+
+	session->exec_error = loop->child.exec_error;
+	return outcome ?: input_check(&session->input);
 }
 
 static void take_exit(struct result *result, const struct child *child)
@@ -74,14 +80,17 @@ static void take_exit(struct result *result, const struct child *child)
 	result->exit_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 }
 
-static struct loop make_loop(struct setup *setup, struct arena *arena, struct result *result)
+static struct loop make_loop(struct session *session, struct arena *arena, struct result *result)
 {
+	struct setup *setup = &session->setup;
+
 	return (struct loop){.pass = {.arena = arena,
 	                              .machine = setup->machine,
 	                              .plan = &setup->plan,
 	                              .target = &setup->target,
 	                              .result = result},
-	                     .state = &setup->saved_state,
+	                     .launcher = &session->launcher,
+	                     .signals = &session->signals,
 	                     .child.exec_socket = -1};
 }
 
@@ -95,9 +104,8 @@ static int run_pass(struct session *session, struct loop *loops, size_t turn)
 	pass->interval_rows = turn ? loops->pass.interval_rows
 	                           : breakdown_add_places(pass->result, setup->machine,
 	                                                  &setup->target, request->breakdown);
-	TRY(before_command(session, pass->result));
 	TRY(setup_add_collectors(setup, pass, (int)turn));
-	TRY(loop_open(&loops[turn], &pass->result->command));
+	TRY(open_loop(session, &loops[turn], &pass->result->command));
 	if (turn)
 		totals_break(loops->pass.totals);
 	/* An overflow sample covers one thread, so it fills no rows. */
@@ -105,10 +113,7 @@ static int run_pass(struct session *session, struct loop *loops, size_t turn)
 	                    : totals_begin(pass->result,
 	                                   request->every ? (struct rows){0} : pass->interval_rows,
 	                                   &request->totals);
-	const int outcome = loop_run(&loops[turn]);
-
-	session->exec_error = loops[turn].child.exec_error;
-	return outcome;
+	return run_loop(session, &loops[turn]);
 }
 
 /* Some hypervisors offer counters that open, run, and stay at 0. */
@@ -170,7 +175,7 @@ int session_run(struct session *session, const struct strings *command, struct a
 	session_layout(session, arena, result);
 	result->command = *command;
 	do {
-		loops[count] = make_loop(setup, arena, result);
+		loops[count] = make_loop(session, arena, result);
 		outcome = run_pass(session, loops, count++);
 	} while (!outcome && count < planned && !session_interrupted(session) &&
 	         loops[count - 1].child.status == loops->child.status &&
@@ -186,14 +191,9 @@ int session_run_uncounted(struct session *session, const struct strings *command
                           struct result *result)
 {
 	struct arena scratch = {0};
-	struct loop loop = make_loop(&session->setup, &scratch, result);
-	int outcome = before_command(session, result);
+	struct loop loop = make_loop(session, &scratch, result);
+	const int outcome = open_loop(session, &loop, command) ?: run_loop(session, &loop);
 
-	if (!outcome)
-		outcome = loop_open(&loop, command);
-	if (!outcome)
-		outcome = loop_run(&loop);
-	session->exec_error = loop.child.exec_error;
 	take_exit(result, &loop.child);
 	loop_close(&loop);
 	arena_free(&scratch);
@@ -202,7 +202,7 @@ int session_run_uncounted(struct session *session, const struct strings *command
 
 int session_interrupted(struct session *session)
 {
-	struct signals *signals = &session->setup.saved_state.signals;
+	struct signals *signals = &session->signals;
 
 	if (signals->fd >= 0)
 		signals_take(signals, 0, false);
@@ -218,6 +218,8 @@ int session_failure_status(const struct session *session)
 
 void session_close(struct session *session)
 {
+	launcher_close(&session->launcher);
+	input_close(&session->input);
 	setup_close(&session->setup);
 }
 

@@ -5,7 +5,7 @@
 
 struct session;
 
-/* Checks the request and plans the counters. Starts nothing. Close it after a failure too. */
+/* Checks the request and plans the counters. Close it after a failure too. */
 int session_open(struct machine *machine, const struct request *request, struct session **session);
 const struct host *session_host(const struct session *session);
 /* A result with the session's columns and metrics and no counts, to check names against. */
@@ -19,7 +19,7 @@ int session_run(struct session *session, const struct strings *command, struct a
 /* Runs a command with no counters, setting only the result's exit_code and exit_signal. */
 int session_run_uncounted(struct session *session, const struct strings *command,
                           struct result *result);
-/* The last INT, TERM, HUP or QUIT that pcount has received, during a run or not; else 0. */
+/* The last signal that asked pcount to end, during a run or not; else 0. */
 int session_interrupted(struct session *session);
 /* After a failure: 127 or 126 if the command could not be started, else 125. */
 int session_failure_status(const struct session *session);

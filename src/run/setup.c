@@ -66,7 +66,6 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	                  !request->target.cgroup && !(request->breakdown & 1 << ROW_CPU);
 	setup->machine = machine;
 	setup->request = request;
-	setup->saved_state.signals.fd = -1;
 	TRY(target_resolve(machine, &request->target, &setup->target));
 	TRY(selection_resolve(machine, &choice, options.dry ? NULL : event_opens,
 	                      &setup->selection));
@@ -87,15 +86,16 @@ static void leave_pinned_cpus(struct setup *setup)
 	for (size_t i = 0; i < allowed->count; i++)
 		if (!cpulist_has(pin, allowed->ids[i]))
 			cpulist_add(setup->machine->arena, &others, allowed->ids[i]);
-	if (others.count && !cpulist_pin(&others, 0))
-		setup->saved_state.affinity = allowed;
+	if (others.count)
+		cpulist_pin(&others, 0);
 }
 
-static void raise_descriptor_limit(struct rlimit *before)
+static void raise_descriptor_limit(void)
 {
-	getrlimit(RLIMIT_NOFILE, before);
-	if (before->rlim_cur != before->rlim_max)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){before->rlim_max, before->rlim_max});
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur != limit.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 static int prepare_for_rows(struct setup *setup)
@@ -118,7 +118,7 @@ static int prepare_for_rows(struct setup *setup)
 
 int setup_open(struct machine *machine, const struct request *request, struct setup *setup)
 {
-	raise_descriptor_limit(&setup->saved_state.descriptors);
+	raise_descriptor_limit();
 	TRY(setup_plan(machine, request, setup));
 	TRY(target_attach(machine->arena, &request->target, &setup->target));
 	if (request->breakdown)

@@ -12,8 +12,7 @@ struct setup {
 	struct plan plan;
 	struct target target;
 	struct sample_event sample_event; /* under --every */
-	struct saved_state saved_state;
-	bool regions_need_core;   /* regions get the core PMU, so the total does not */
+	bool regions_need_core;           /* regions get the core PMU, so the total does not */
 	bool lacks_exit_records;  /* the kernel cannot report an inheriting task's own counts */
 	bool counts_each_task;    /* the tracer gives each new task counters of its own */
 	struct counters previous; /* of the pass before; see collect/counting.c */

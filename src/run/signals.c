@@ -8,32 +8,22 @@
 #include "base/error.h"
 #include "run/session.h"
 
+/* pcount takes all signals but those of job control and of the terminal's size. */
 int signals_open(struct signals *signals)
 {
-	static const int taken[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP,
-	                            SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
+	static const int left[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH};
 	sigset_t set;
 
-	sigemptyset(&set);
-	for (size_t i = 0; i < LENGTH(taken); i++)
-		sigaddset(&set, taken[i]);
+	sigfillset(&set);
+	for (size_t i = 0; i < LENGTH(left); i++)
+		sigdelset(&set, left[i]);
 	signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signals->fd < 0)
 		return FAIL_ERRNO("cannot watch for signals");
-	/* Blocked, these two turn into errors of write(). */
-	sigaddset(&set, SIGPIPE);
-	sigaddset(&set, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &set, &signals->mask);
+	sigprocmask(SIG_BLOCK, &set, NULL);
 	/* With SIGCHLD ignored, the command's status would be thrown away. */
-	signals->ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+	signal(SIGCHLD, SIG_DFL);
 	return 0;
-}
-
-void signals_restore(const struct signals *signals)
-{
-	if (signals->ignored_children)
-		signal(SIGCHLD, SIG_IGN);
-	sigprocmask(SIG_SETMASK, &signals->mask, NULL);
 }
 
 /*
@@ -48,13 +38,33 @@ static bool reached_command(const struct signalfd_siginfo *info, pid_t command)
 	       (info->ssi_signo == SIGHUP && getsid(0) != getpid());
 }
 
+/* Programs use USR1, USR2 and ALRM for messages. Others may be ignored, as HUP is by nohup. */
 static bool asks_to_end(int number)
 {
 	struct sigaction action;
 
-	if (number == SIGHUP) /* unless under nohup */
-		return !sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN;
-	return number == SIGINT || number == SIGTERM || number == SIGQUIT;
+	if (number == SIGINT || number == SIGTERM || number == SIGQUIT)
+		return true;
+	return number != SIGUSR1 && number != SIGUSR2 && number != SIGALRM &&
+	       !sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN;
+}
+
+/* A write that fails also raises SIGPIPE or SIGXFSZ, as if pcount had sent it to itself. */
+static bool is_from_own_write(const struct signalfd_siginfo *info)
+{
+	return (info->ssi_signo == SIGPIPE || info->ssi_signo == SIGXFSZ) &&
+	       (pid_t)info->ssi_pid == getpid();
+}
+
+static void forward(const struct signalfd_siginfo *info, pid_t command)
+{
+	const int number = (int)info->ssi_signo;
+
+	if (info->ssi_code == SI_QUEUE)
+		sigqueue(command, number,
+		         (union sigval){.sival_ptr = (void *)(uintptr_t)info->ssi_ptr});
+	else
+		kill(command, number);
 }
 
 struct pending_signals signals_take(struct signals *signals, pid_t command, bool is_waiting)
@@ -65,11 +75,13 @@ struct pending_signals signals_take(struct signals *signals, pid_t command, bool
 
 	for (ssize_t i = 0; i < bytes / (ssize_t)sizeof *infos; i++) {
 		const int number = (int)infos[i].ssi_signo;
+		const bool is_of_child = number == SIGCHLD || number == LAUNCHER_SIGNAL;
 
-		if (number == SIGCHLD)
-			pending.child = true;
-		else if (command > 0 && (is_waiting || !reached_command(&infos[i], command)))
-			kill(command, number);
+		pending.child |= is_of_child;
+		if (is_of_child || is_from_own_write(&infos[i]))
+			continue;
+		if (command > 0 && (is_waiting || !reached_command(&infos[i], command)))
+			forward(&infos[i], command);
 		if (asks_to_end(number)) {
 			pending.end = true;
 			signals->interrupted = number;

@@ -256,13 +256,6 @@ start_endless_calls() {
 	wait_for test -s begun
 }
 
-test_a_signal_that_ends_pcount_leaves_the_program_clean() {
-	start_endless_calls
-	kill -s VTALRM $!
-	wait $! || expect_equal "$(kill -l $?)" VTALRM
-	expect_clean_end
-}
-
 test_the_program_dies_if_pcount_is_killed() {
 	start_endless_calls
 	kill -s KILL $!

@@ -73,8 +73,27 @@ test_every_run_gets_the_same_input() {
 	printf 'skipped\nline\n' >input
 	(read -r _ && pcount -r 2 --warmup 1 --pre 'cat >/dev/null' cat >out 2>err) <input
 	expect_equal "$(tr '\n' ' ' <out)" 'line line line '
-	echo line | pcount -r 2 cat >out 2>err
-	expect_match '^note: standard input is a pipe'
+	seq 100000 | cksum >expected
+	seq 100000 | pcount -r 2 --warmup 1 --vs cksum cksum >out 2>err
+	expect_equal "$(uniq out) $(($(wc -l <out)))" "$(cat expected) 6"
+	{ echo a && sleep 0.1 && echo b; } | pcount -r 2 --pre 'head -n 1' cat >out 2>err
+	expect_equal "$(tr -d '\n' <out)" aabaab
+	yes | pcount -r 3 sh -c 'head -c 300000 | wc -c' >out 2>err
+	expect_equal "$(uniq out | tr -d ' ')" 300000
+	: | pcount -r 3 cat >out 2>err
+	expect_equal "$(cat out)" ''
+}
+
+test_a_pipe_that_no_run_reads_is_left_alone() {
+	printf 'one\ntwo\n' | { pcount -r 3 sh -c 'exec <&-; sleep 0.01' && pcount -r 2 true && cat; } >out 2>err
+	expect_equal "$(tr '\n' ' ' <out)" 'one two '
+	mkfifo silent
+	succeeds pcount -r 3 true <>silent
+}
+
+test_input_that_cannot_be_kept_ends_the_series() {
+	refused 'cannot keep standard input.*from a file' \
+		sh -c 'ulimit -f 100; seq 100000 | pcount -r 3 cksum'
 }
 
 test_a_failed_run_ends_the_series_and_is_left_out() {
@@ -164,6 +183,26 @@ test_peak_memory_is_the_commands_own() {
 	expect_between "$(in_table 'over 3 runs' peak_KiB 6)" "$least" $((least * 3 / 2))
 	succeeds pcount -m --json -o large.json marked names 3000
 	succeeds pcount --baseline large.json --fail-if 'peak-memory > 4000' true
+}
+
+test_peak_memory_leaves_out_what_pcount_has_loaded() {
+	need_plain_build
+	awk 'BEGIN { printf "["; for (i = 0; i < 30000; i++)
+		printf "%s{\"EventName\": \"E%d\", \"EventCode\": \"0x1\", \"BriefDescription\": \"%090d\"}",
+			i ? "," : "", i, i; print "]" }' >events.json
+	for mode in '' '-r 2'; do
+		# shellcheck disable=SC2086
+		succeeds pcount $mode --event-file events.json --fail-if 'peak-memory > 3000' true
+	done
+}
+
+test_a_command_that_only_sets_the_duration_has_no_resources() {
+	need_perf
+	sleep 30 &
+	trap 'kill $!' EXIT
+	run pcount -p $! --fail-if 'peak-memory > 100000' true
+	expect_status 125
+	expect_no_match 'resource usage'
 }
 
 test_absolute_bounds() {

@@ -8,8 +8,11 @@ expect_report() { expect_match 'resource usage:' "${1:-err}"; }
 # same_wrapped COMMAND...: prints the same with pcount as without, under $launcher.
 same_wrapped() {
 	${launcher-} "$@" >bare
-	${launcher-} pcount -o report "$@" >wrapped
-	cmp bare wrapped || fail "$(diff bare wrapped)"
+	for mode in '' '-r 1'; do
+		# shellcheck disable=SC2086
+		${launcher-} pcount $mode -o report "$@" >wrapped
+		cmp bare wrapped || fail "$(diff bare wrapped)"
+	done
 }
 
 test_the_exit_status_is_the_commands() {
@@ -91,7 +94,8 @@ test_closed_streams_stay_closed() {
 }
 
 test_signals_to_pcount_alone_are_passed_on() {
-	for signal in 1 15; do
+	# HUP, ABRT, PIPE, TERM, XCPU, XFSZ, PWR and two real-time signals
+	for signal in 1 6 13 15 24 25 30 35 64; do
 		run launch status 0 pcount sh -c "kill -$signal \$PPID; exec sleep 30"
 		expect_equal "$(cat out)" "signal $signal"
 		expect_report
@@ -124,6 +128,18 @@ test_a_signal_at_any_moment_leaves_nothing_running() {
 	done
 }
 
+test_a_signal_ends_a_watch_with_its_report() {
+	need_perf
+	sleep 30 &
+	target=$!
+	trap 'kill $target' EXIT
+	pcount -p $target -I 10 -o report &
+	wait_for test -s report
+	kill -XCPU $!
+	wait $!
+	expect_match 'performance counters' report
+}
+
 test_a_quick_command_returns_at_once() {
 	for _ in $(seq 200); do
 		pcount -I 1h -x, true 2>err
@@ -136,6 +152,8 @@ test_a_daemon_does_not_hold_pcount_up() {
 	kill "$(cat pid)"
 	expect_match '^note: .*background'
 	succeeds pcount sh -c 'true & wait'
+	expect_no_match 'background'
+	succeeds pcount -r 2 true
 	expect_no_match 'background'
 }
 

@@ -35,7 +35,7 @@ void pinning_prepare(const struct pinning *pinning)
 
 	if (!options->pin->count)
 		return;
-	pin_thread(pinning, 0, 0);
+	pin_thread(pinning, options->pass->command.pid, 0);
 	setenv("OMP_NUM_THREADS", arena_format(options->pass->arena, "%zu", options->pin->count),
 	       false);
 	if (!pinning_needs_tracer(pinning))

@@ -14,7 +14,7 @@ struct pinning {
 
 /* With a single CPU no tracer is needed, because new threads inherit the affinity. */
 bool pinning_needs_tracer(const struct pinning *pinning);
-/* Call in the child, before exec. */
+/* A collector's prepare_child. */
 void pinning_prepare(const struct pinning *pinning);
 /* Pins the main thread and returns its CPU. Call again if another thread replaces it by exec. */
 int pinning_start(struct pinning *pinning, pid_t command);

@@ -278,42 +278,19 @@ static int on_wait(struct collector *self, pid_t id, int status)
 	return FAIL(-outcome, "--function: %s", cause);
 }
 
-static bool ends_pcount(int signal)
+/* Blocks SIGTSTP, so that pcount stops only once the command has. */
+static void hold_stop_signal(struct tracer *tracer)
 {
-	static const int harmless[] = {SIGCHLD, SIGCONT, SIGURG,  SIGWINCH,
-	                               SIGTSTP, SIGTTIN, SIGTTOU, SIGSTOP};
-
-	for (size_t i = 0; i < LENGTH(harmless); i++)
-		if (signal == harmless[i])
-			return false;
-	return true;
-}
-
-/*
- * Blocks SIGTSTP and, with --function, every unhandled signal that would kill pcount, so that the
- * breakpoints can be removed first.
- */
-static int hold_signals(struct tracer *tracer)
-{
-	sigset_t blocked, fatal;
+	sigset_t blocked;
 	struct sigaction action;
 
 	sigprocmask(SIG_BLOCK, NULL, &blocked);
-	for (int signal = 1; signal < NSIG; signal++)
-		if ((signal == SIGTSTP || (tracer->functions && ends_pcount(signal))) &&
-		    !sigismember(&blocked, signal) && !sigaction(signal, NULL, &action) &&
-		    action.sa_handler == SIG_DFL)
-			sigaddset(&tracer->held, signal);
+	if (!sigismember(&blocked, SIGTSTP) && !sigaction(SIGTSTP, NULL, &action) &&
+	    action.sa_handler == SIG_DFL)
+		sigaddset(&tracer->held, SIGTSTP);
 	sigprocmask(SIG_BLOCK, &tracer->held, NULL);
-	if (!tracer->functions)
-		return 0;
-	fatal = tracer->held;
-	sigdelset(&fatal, SIGTSTP);
-	tracer->collector.fd = signalfd(-1, &fatal, SFD_CLOEXEC);
-	return tracer->collector.fd < 0 ? FAIL_ERRNO("cannot watch for signals") : 0;
 }
 
-/* This also runs when a fatal signal is pending. Unblocking the signal then kills pcount. */
 static void close_tracer(struct collector *self)
 {
 	struct tracer *tracer = (struct tracer *)self;
@@ -325,9 +302,6 @@ static void close_tracer(struct collector *self)
 	sigaddset(&stop, SIGTSTP);
 	sigtimedwait(&stop, NULL, &(struct timespec){0});
 	sigprocmask(SIG_UNBLOCK, &tracer->held, NULL);
-	if (self->fd >= 0)
-		close(self->fd);
-	self->fd = -1;
 }
 
 static int fail_to_trace(const struct tracer *tracer, int code)
@@ -363,10 +337,11 @@ static int attach(struct collector *self)
 		.cpu = pinning_start(&tracer->pinning, child),
 		.thread = tracer->functions ? thread_first(tracer->functions, child) : NULL,
 	};
-	return hold_signals(tracer);
+	hold_stop_signal(tracer);
+	return 0;
 }
 
-static void in_child(struct collector *self)
+static void prepare_child(struct collector *self)
 {
 	pinning_prepare(&((struct tracer *)self)->pinning);
 }
@@ -384,17 +359,17 @@ static void finish(struct collector *self)
 int tracer_add(struct trace_options options)
 {
 	struct tracer *tracer = collector_add(options.pass, sizeof *tracer,
-	                                      (struct collector){.in_child = in_child});
+	                                      (struct collector){.prepare_child = prepare_child});
 	struct collector *collector = &tracer->collector;
 
 	tracer->options = tracer->pinning.options =
 		arena_copy(options.pass->arena, &options, 1, sizeof options);
 	if (options.functions.count)
 		TRY(functions_create(tracer->options, &tracer->functions));
-	/* With one CPU to pin to, the child does that itself and nothing is traced. */
+	/* With one CPU to pin to, that is done before the exec and nothing is traced. */
 	if (follows_descendants(tracer) || pinning_needs_tracer(&tracer->pinning)) {
 		collector->open = attach;
-		collector->ready = collector->close = close_tracer;
+		collector->close = close_tracer;
 		collector->on_wait = on_wait;
 		collector->finish = finish;
 	}

@@ -1,0 +1,281 @@
+/* Both sides of the launcher: what pcount asks of it, and what it and its children do. */
+#include "run/launcher.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "run/request.h"
+#include "sys/clock.h"
+
+/* execvpe() may copy the pointers to all arguments onto the stack. */
+enum { STACK_BYTES = 8 << 20 };
+
+/* AddressSanitizer would take the frames of one child for those of the next. */
+#ifdef __SANITIZE_ADDRESS__
+#define SHARED_MEMORY 0
+#else
+#define SHARED_MEMORY CLONE_VM
+#endif
+
+/* The words and the variables follow it, each ended by a NUL. */
+struct launch_header {
+	size_t word_count, variable_count, bytes;
+};
+
+/* The launcher's own state, which its children share until their exec. */
+struct launcher_state {
+	int socket;
+	sigset_t mask; /* as pcount was started */
+	char **strings;
+};
+
+/* A message with room for one descriptor. */
+struct message {
+	struct msghdr header;
+	struct iovec data;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static void message_init(struct message *message, void *data, size_t size)
+{
+	*message = (struct message){.header = {.msg_iov = &message->data,
+	                                       .msg_iovlen = 1,
+	                                       .msg_control = message->control,
+	                                       .msg_controllen = sizeof message->control},
+	                            .data = {data, size}};
+}
+
+/* `fd` is -1 if there is none to send. */
+static void send_with_fd(int socket, void *data, size_t size, int fd)
+{
+	struct message message;
+
+	message_init(&message, data, size);
+	*(struct cmsghdr *)message.control = (struct cmsghdr){
+		.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+	memcpy(message.control + CMSG_LEN(0), &fd, sizeof fd);
+	if (fd < 0)
+		message.header.msg_controllen = 0;
+	sendmsg(socket, &message.header, MSG_NOSIGNAL);
+}
+
+static bool receive_with_fd(int socket, void *data, size_t size, int *fd)
+{
+	struct message message;
+
+	message_init(&message, data, size);
+	*fd = -1;
+	if (recvmsg(socket, &message.header, MSG_WAITALL | MSG_CMSG_CLOEXEC) != (ssize_t)size)
+		return false;
+	if (message.header.msg_controllen)
+		memcpy(fd, message.control + CMSG_LEN(0), sizeof *fd);
+	return true;
+}
+
+/* A stop signal can cut a long transfer short, so these two go on until all has been moved. */
+static void send_all(int socket, const char *bytes, size_t size)
+{
+	for (ssize_t sent; size && (sent = send(socket, bytes, size, MSG_NOSIGNAL)) > 0;
+	     size -= (size_t)sent)
+		bytes += sent;
+}
+
+static bool receive_all(int socket, char *bytes, size_t size)
+{
+	for (ssize_t got; size && (got = read(socket, bytes, size)) > 0; size -= (size_t)got)
+		bytes += got;
+	return !size;
+}
+
+/* Leaves the words and then the variables in state->strings, each list ended by NULL. */
+static bool receive_strings(struct launcher_state *state, int socket,
+                            const struct launch_header *header)
+{
+	const size_t count = header->word_count + header->variable_count + 2;
+
+	free(state->strings);
+	state->strings = calloc(1, count * sizeof(char *) + header->bytes);
+	if (!state->strings)
+		return false;
+
+	char *text = (char *)(state->strings + count);
+
+	if (!receive_all(socket, text, header->bytes))
+		return false;
+	for (size_t i = 0; i + 1 < count; i++) {
+		if (i == header->word_count)
+			continue;
+		state->strings[i] = text;
+		text += strlen(text) + 1;
+	}
+	return true;
+}
+
+static _Noreturn void become_command(struct launcher_state *state, int exec_socket)
+{
+	struct launch_header header;
+	struct exec_report report = {0};
+	int input;
+
+	if (!receive_with_fd(exec_socket, &header, sizeof header, &input) ||
+	    !receive_strings(state, exec_socket, &header))
+		_exit(EXIT_PCOUNT);
+	if (input >= 0)
+		dup2(input, STDIN_FILENO);
+	getrusage(RUSAGE_SELF, &report.usage);
+	report.now_ns = monotonic_ns();
+	send(exec_socket, &report, sizeof report, MSG_NOSIGNAL);
+	sigprocmask(SIG_SETMASK, &state->mask, NULL);
+	execvpe(state->strings[0], state->strings,
+	        header.variable_count ? state->strings + header.word_count + 1 : environ);
+	report.error = errno;
+	send(exec_socket, &report, sizeof report, MSG_NOSIGNAL);
+	_exit(EXIT_NOT_FOUND);
+}
+
+/* The answer to pcount is the child's id and socket, or -errno. */
+static void answer(const struct launcher_state *state, pid_t child, int exec_socket)
+{
+	send_with_fd(state->socket, &child, sizeof child, exec_socket);
+}
+
+static int start_child(void *state)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
+		answer(state, -errno, -1);
+		_exit(EXIT_PCOUNT);
+	}
+	answer(state, getpid(), ends[0]);
+	close(ends[0]);
+	become_command(state, ends[1]);
+}
+
+/* Starts a child for each byte from pcount. */
+static _Noreturn void serve(struct launcher_state *state)
+{
+	const int flags = SHARED_MEMORY | CLONE_VFORK | CLONE_PARENT;
+	char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	char byte;
+
+	/* A huge page would add 2 MiB to the peak memory of every command. */
+	madvise(stack, STACK_BYTES, MADV_NOHUGEPAGE);
+	while (read(state->socket, &byte, 1) == 1)
+		if (stack == MAP_FAILED ||
+		    clone(start_child, stack + STACK_BYTES, flags, state) < 0)
+			answer(state, -errno, -1);
+	_exit(0);
+}
+
+static _Noreturn void run_launcher(int socket, bool stays)
+{
+	struct launcher_state state = {.socket = socket};
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &state.mask);
+	if (stays)
+		serve(&state);
+	become_command(&state, socket);
+}
+
+bool has_children(void)
+{
+	siginfo_t info;
+
+	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
+}
+
+int launcher_open(struct launcher *launcher, bool stays)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return FAIL_ERRNO("cannot prepare to start the command");
+	/* Orphans are reparented to pcount, so it gets their rusage and sees if any are left. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	*launcher = (struct launcher){0, ends[0], stays, has_children()};
+
+	/* Not fork(): its handlers have no work with one thread, but cost page faults. */
+	const long pid = syscall(SYS_clone, stays ? LAUNCHER_SIGNAL : SIGCHLD, 0, 0, 0, 0);
+
+	if (!pid) {
+		close(ends[0]);
+		run_launcher(ends[1], stays);
+	}
+	close(ends[1]);
+	if (pid < 0) {
+		close(ends[0]);
+		return FAIL_ERRNO("cannot fork for the command");
+	}
+	launcher->pid = (pid_t)pid;
+	return 0;
+}
+
+int launcher_take_child(struct launcher *launcher, pid_t *child, int *exec_socket)
+{
+	pid_t answered = launcher->pid;
+
+	if (!launcher->stays) {
+		*exec_socket = launcher->socket;
+		launcher->pid = 0;
+	} else if (send(launcher->socket, "", 1, MSG_NOSIGNAL) != 1 ||
+	           !receive_with_fd(launcher->socket, &answered, sizeof answered, exec_socket)) {
+		return FAIL(ECHILD, "the process that starts pcount's commands was killed");
+	}
+	if (answered < 0)
+		return FAIL(-answered, "cannot fork for the command: %s", strerror(-answered));
+	*child = answered;
+	return *exec_socket < 0 ? FAIL(EMFILE, "cannot start the command: %s", strerror(EMFILE))
+	                        : 0;
+}
+
+static size_t bytes_of(const struct strings *list)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		bytes += strlen(list->items[i]) + 1;
+	return bytes;
+}
+
+static char *pack(char *end, const struct strings *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		end = stpcpy(end, list->items[i]) + 1;
+	return end;
+}
+
+void launch_send(struct arena *arena, int exec_socket, const struct launch *launch)
+{
+	const struct launch_header header = {launch->words.count, launch->environment.count,
+	                                     bytes_of(&launch->words) +
+	                                             bytes_of(&launch->environment)};
+	char *message = arena_alloc(arena, sizeof header + header.bytes, 1);
+	/* Without a descriptor, all goes in one call, so that the child wakes only once. */
+	const size_t first = launch->input < 0 ? 0 : sizeof header;
+
+	pack(pack(mempcpy(message, &header, sizeof header), &launch->words), &launch->environment);
+	if (first)
+		send_with_fd(exec_socket, message, first, launch->input);
+	send_all(exec_socket, message + first, sizeof header + header.bytes - first);
+}
+
+void launcher_close(struct launcher *launcher)
+{
+	if (!launcher->pid)
+		return;
+	close(launcher->socket);
+	waitpid(launcher->pid, NULL, __WALL);
+	launcher->pid = 0;
+}

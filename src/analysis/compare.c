@@ -146,7 +146,8 @@ static struct quantities quantities_of(struct arena *arena, const struct result 
 
 	for (size_t i = 0; i < result->rows.count; i++)
 		for (size_t j = 0; j < result->column_count; j++)
-			if (is_compared(result->rows.items[i], &result->columns[j]))
+			if (is_compared(result->rows.items[i], &result->columns[j]) &&
+			    !row_types[result->rows.items[i]->kind].is_sampled)
 				add_quantity(arena, &list, result, result->rows.items[i], j);
 	return list;
 }

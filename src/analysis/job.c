@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/interval_stats.h"
+#include "analysis/profile.h"
 #include "base/error.h"
 #include "result/findings.h"
 #include "result/saved.h"
@@ -53,6 +54,8 @@ static const char *difference(const struct result *a, const struct result *b)
 	if (a->sampling.rate_hz != b->sampling.rate_hz ||
 	    !same_text(a->sampling.every, b->sampling.every))
 		return "their sampling";
+	if (!a->profile != !b->profile)
+		return "that only one has a profile";
 	if (result_has_usage(a) != result_has_usage(b))
 		return "that only one ran a command";
 
@@ -341,9 +344,12 @@ static void merge_ranks(const struct job *job)
 
 	if (leave_out_shared_counts(job))
 		NOTE(result, NOTE_RANKS_SHARE_COUNTS);
-	for (size_t i = 0; i < job->count; i++)
+	for (size_t i = 0; i < job->count; i++) {
 		merge_add(merge, &job->ranks[i].result, job->ranks[i].left_out);
+		profile_merge_add(result, &job->ranks[i].result);
+	}
 	merge_end(merge);
+	profile_merge_end(result);
 	mark_missing_ranks(job);
 	result->timeline = sum_timelines(job);
 	for (size_t i = 0; i < job->count; i++)

@@ -86,6 +86,10 @@ const struct option_row option_table[] = {
 	 PLAN, VALUE_FLAG, REQUEST(markers)},
 	{"function", 0, "NAME,...", "report these functions as regions",
 	 PLAN, VALUE_LIST, REQUEST(functions)},
+	{"profile", 0, NULL, "sample every event by function, and show waiting",
+	 PLAN, VALUE_FLAG, REQUEST(profile)},
+	{"freq", 'F', "HZ", "samples per second of each event for --profile (977)",
+	 PLAN, VALUE_NUMBER, REQUEST(profile_hz), .low = 1, .high = MAX_SAMPLE_HZ},
 
 	{"repeat", 'r', "N", "make N counted runs",
 	 PLAN, VALUE_NUMBER, REQUEST(repeat.runs), .low = 1, .high = MAX_RUNS,

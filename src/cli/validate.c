@@ -32,6 +32,9 @@ static const struct conflict {
 	{"every", WHOLE_CPUS, "--every samples threads; use -sample for whole CPUs"},
 	{"every", "sample interval-print", "both decide when a sample is taken"},
 	{"every", "rotate exact", "each sample must hold all events"},
+	{"profile", "every " TASK_ROWS, "both need the counters' ring buffers"},
+	{"profile", "exact",
+         "functions are sampled in one run; leave the events to be multiplexed"},
 	{"sample", "interval-print", "-I sets the sampling period"},
 	{"rotate", "exact", "they are two ways to share the counters"},
 	{"vs", "interval-print output-dir", "the intervals of different commands would be mixed"},
@@ -117,6 +120,8 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 
 	if (options->output.append && !options->output.path)
 		return FAIL(EINVAL, "--append needs -o FILE");
+	if (options->request.profile_hz && !options->request.profile)
+		return FAIL(EINVAL, "-F needs --profile; -sample sets the rate of intervals");
 	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
 		return FAIL(EINVAL, "-rotate needs samples, but -sample 0 takes none");
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))

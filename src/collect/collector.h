@@ -65,6 +65,8 @@ struct collector {
 	/* The child is forked and waiting. If either call fails, the command is never started. */
 	int (*open)(struct collector *self);
 	int (*enable)(struct collector *self);
+	/* The counters have just been switched on or off. This may come at any time from now on. */
+	void (*on_switch)(struct collector *self, bool on);
 	/* The command has been executed, or watching has begun, at that time. */
 	void (*start)(struct collector *self, uint64_t start_ns);
 	int fd;              /* `ready` is called when it is readable; -1 if there is none */
@@ -89,6 +91,15 @@ static inline void *collector_add(struct pass *pass, size_t size, struct collect
 	collector->fd = -1;
 	*ARENA_PUSH(pass->arena, pass->collectors, pass->collector_count) = collector;
 	return collector;
+}
+
+/* Switches the counters on or off, and with them whatever the collectors sample. */
+static inline void pass_switch(struct pass *pass, bool on)
+{
+	task_counters_switch(&pass->counters, on);
+	for (size_t i = 0; i < pass->collector_count; i++)
+		if (pass->collectors[i]->on_switch)
+			pass->collectors[i]->on_switch(pass->collectors[i], on);
 }
 
 /* A `close` for collectors that own nothing but their descriptor. */
@@ -129,4 +140,4 @@ void fork_bias_add(struct pass *pass);
 void attached_tasks_add(struct pass *pass);
 /* -m: the regions that the command's processes mark with libpcount. */
 int markers_add(struct pass *pass, struct region_options options);
-/* See also tasks.h, overflow.h and ptrace/tracer.h. */
+/* See also tasks.h, overflow.h, profiler.h and ptrace/tracer.h. */

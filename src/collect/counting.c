@@ -37,7 +37,7 @@ static int open_at_sites(struct counting *counting)
 	sites->from_exec = counting->options.from_exec;
 	sites->without_core = counting->options.without_core;
 	sites->turn = counting->options.turn;
-	sites->adjust = pass->tasks ? adjust_counter : NULL;
+	sites->adjust = adjust_counter;
 	sites->context = pass;
 	return counters_open(pass->plan->schedule, sites, &counting->counters);
 }

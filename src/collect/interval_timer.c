@@ -40,7 +40,7 @@ static void begin_counting(struct interval_timer *timer)
 {
 	struct pass *pass = timer->collector.pass;
 
-	task_counters_switch(&pass->counters, true);
+	pass_switch(pass, true);
 	timer->is_counting = true;
 	pass->begin_ns = pass->end_ns = monotonic_ns();
 }
@@ -146,7 +146,7 @@ static void end_counting(struct interval_timer *timer, uint64_t end_ns, bool tas
 {
 	struct pass *pass = timer->collector.pass;
 
-	task_counters_switch(&pass->counters, false);
+	pass_switch(pass, false);
 	read_counters(timer);
 	if (tasks_are_left)
 		confirm_snapshot(timer);

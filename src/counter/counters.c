@@ -215,7 +215,7 @@ static const char *idle_refusal(const struct scheduled_counter *counter, const s
 {
 	if (counter->time != TIME_IDLE)
 		return NULL;
-	if (sites->pid_count || sites->adjust)
+	if (sites->pid_count)
 		return "only whole CPUs are idle, so it needs -a or -c, with no counts by task";
 	return access(STAT_FILE, R_OK) ? "it comes from " STAT_FILE ", which cannot be read" : NULL;
 }

@@ -103,6 +103,7 @@ typedef void section(struct document *document);
 section add_heading, add_totals, add_legends, add_usage, add_notes; /* summary.c */
 section add_topdown;                                                /* topdown.c */
 section add_breakdown, add_regions, add_spreads;                    /* rows.c */
+section add_functions, add_waiting;                                 /* functions.c */
 section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
 section add_timelines, add_histograms;                              /* plots.c */
 section add_comparisons, add_gates;                                 /* comparisons.c */

@@ -10,7 +10,7 @@ void text_report(struct printer *p)
 	static section *const sections[] = {
 		add_heading,   add_totals,  add_topdown, add_legends,     add_rabbit_statistics,
 		add_breakdown, add_regions, add_spreads, add_comparisons, add_usage,
-		add_gates,     add_notes,   NULL};
+		add_functions, add_waiting, add_gates,   add_notes,       NULL};
 	const struct document document = document_build(p, false, sections);
 
 	text_print(p, &document);
@@ -19,10 +19,9 @@ void text_report(struct printer *p)
 void html_report(struct printer *p)
 {
 	static section *const sections[] = {
-		add_heading,   add_gates,   add_notes,      add_comparisons,
-		add_totals,    add_topdown, add_timelines,  add_regions,
-		add_breakdown, add_spreads, add_histograms, add_interval_statistics,
-		NULL};
+		add_heading,   add_gates,     add_notes,      add_comparisons,         add_totals,
+		add_topdown,   add_functions, add_waiting,    add_timelines,           add_regions,
+		add_breakdown, add_spreads,   add_histograms, add_interval_statistics, NULL};
 	const struct document document = document_build(p, true, sections);
 
 	html_print(p, &document);

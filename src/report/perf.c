@@ -304,6 +304,14 @@ static void print_breakdown(struct printer *p, const struct subject *total)
 		print_subject(p, total);
 }
 
+/* Of thousands of functions, most have samples of only one event. */
+static void print_function(struct printer *p, const struct subject *subject)
+{
+	for (size_t i = 0; i < asked_event_count(p->result); i++)
+		if (subject->row->cells[i].value > 0)
+			print_event(p, subject, i);
+}
+
 /* A region's threads take its place, if it has any. */
 static void print_region(struct printer *p, double time_s, const struct row *row)
 {
@@ -341,7 +349,9 @@ void perf_report(struct printer *p)
 	if (!p->intervals)
 		print_breakdown(p, &total);
 	for (size_t i = 0; i < rows->count; i++)
-		if (row_types[rows->items[i]->kind].is_compared)
+		if (row_types[rows->items[i]->kind].is_sampled)
+			print_function(p, &(struct subject){total.time_s, rows->items[i]});
+		else if (row_types[rows->items[i]->kind].is_compared)
 			print_region(p, total.time_s, rows->items[i]);
 }
 

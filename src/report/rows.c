@@ -298,7 +298,7 @@ void add_breakdown(struct document *document)
 
 void add_regions(struct document *document)
 {
-	add_kinds(document, ROW_REGION, ROW_TOTAL);
+	add_kinds(document, ROW_REGION, ROW_FUNCTION);
 }
 
 /* The rank that has the greatest value; "-" in a series. */
@@ -318,7 +318,8 @@ static void add_spread(struct table *table, struct rows ranks, const struct row 
 {
 	const struct spread *spread = cell->spread;
 
-	if (!is_compared(row, column) || !spread || !spread->stats.n)
+	if (!is_compared(row, column) || row_types[row->kind].is_sampled || !spread ||
+	    !spread->stats.n)
 		return;
 	const double values[] = {spread->stats.mean, stats_stddev(&spread->stats), spread->median,
 	                         spread->stats.min, spread->stats.max};

@@ -1,5 +1,7 @@
 #include "result/findings.h"
 
+#include "result/profile.h"
+
 const char *const verdict_names[] = {"same", "lower", "higher", "inconclusive", NULL};
 const char *const outcome_names[] = {"passed", "failed", "unjudged", NULL};
 static const char *const column_kind_names[] = {"event", "metric", "resource", NULL};
@@ -91,6 +93,7 @@ static void code_gates(struct codec *codec, struct result *result)
 
 void code_findings(struct codec *codec, struct result *result)
 {
+	code_profile(codec, result);
 	if (codec_has(codec, "comparisons", result->comparison_count))
 		code_comparisons(codec, result);
 	if (codec_has(codec, "gates", result->gate_count))

@@ -41,5 +41,5 @@ struct gate {
 extern const char *const verdict_names[];
 extern const char *const outcome_names[];
 
-/* Their part of the saved format. */
+/* Their part of the saved format, and that of --profile, which libpcount lacks too. */
 void code_findings(struct codec *codec, struct result *result);

@@ -8,6 +8,8 @@
 #define TOLERATED_TRACING_ERROR 0.01
 /* If fork bias covers this share of the time, users are told why their bounds are wide. */
 #define NOTABLE_FORK_BIAS 0.1
+/* A sampled count with a wider bound, as from under about 25 samples, is too rough for a metric. */
+#define WIDEST_SAMPLED_BOUND 0.45
 enum { FEWEST_RATIOS = 5 };
 
 static const struct {
@@ -19,6 +21,7 @@ static const struct {
 	{FLAW_FEW_SAMPLES, STATUS_ESTIMATED, NOTE_FEW_SAMPLES},
 	{FLAW_SLOWS_PROGRAM, STATUS_ESTIMATED, NOTE_SLOWS_PROGRAM},
 	{FLAW_TRACING, STATUS_ESTIMATED, NOTE_TRACING_ERROR},
+	{FLAW_SAMPLED, STATUS_ESTIMATED, NOTE_NONE},
 	{FLAW_CORE_TYPE, STATUS_INCOMPLETE, NOTE_NONE},
 	{FLAW_PARTIAL, STATUS_INCOMPLETE, NOTE_NONE},
 	{FLAW_NO_COUNTER, STATUS_NOT_COUNTED, NOTE_NO_COUNTER},
@@ -33,7 +36,7 @@ static enum status inherited_status(const struct result *result, const struct ro
 
 	if (total >= STATUS_NOT_SUPPORTED)
 		return total;
-	if (row->parent && row_types[row->kind].is_share &&
+	if (row->parent && (row_types[row->kind].is_share || row_types[row->kind].is_sampled) &&
 	    row->parent->cells[event].status > STATUS_ESTIMATED)
 		return row->parent->cells[event].status;
 	return STATUS_EXACT;
@@ -242,6 +245,29 @@ static double ratio_error(const struct result *result, const struct evaluation *
 	       bias * unseen * fabs((double)cell->value);
 }
 
+static bool is_well_sampled(const struct cell *cell)
+{
+	return cell->error95 <= WIDEST_SAMPLED_BOUND * cell->value ||
+	       (cell->status == STATUS_EXACT && isnan(cell->error95));
+}
+
+/* A function's time comes from samples too. Its error is added to a metric that depends on it. */
+static void check_samples(const struct evaluation *metric, struct cell *cell)
+{
+	const struct cell *time = &metric->row->resources[RESOURCE_TIME];
+	const double sooner = formula_eval(metric->formula, metric->values,
+	                                   (double)time->value - fmax(time->error95, 0));
+	bool is_enough = sooner == (double)cell->value || is_well_sampled(time);
+
+	for (size_t i = 0; i < metric->operand_count; i++)
+		is_enough &= is_well_sampled(&metric->row->cells[metric->operands[i]]);
+	cell->error95 += fabs(sooner - (double)cell->value);
+	if (is_enough)
+		return;
+	cell->value = cell->error95 = NAN;
+	cell->status = MAX(cell->status, STATUS_NOT_COUNTED);
+}
+
 static void compute_metric(const struct result *result, struct evaluation metric, struct cell *cell)
 {
 	double error95 = 0;
@@ -256,8 +282,12 @@ static void compute_metric(const struct result *result, struct evaluation metric
 		if (status == STATUS_ESTIMATED)
 			error95 += sensitivity(&metric, metric.operands[i]);
 	}
-	/* A series' metric is the mean of its runs' metrics, which merging has computed. */
-	if (!result->runs || !cell->spread) {
+	if (row_types[metric.row->kind].is_sampled) {
+		cell->value = evaluate(&metric);
+		cell->error95 = error95;
+		check_samples(&metric, cell);
+	} else if (!result->runs || !cell->spread) {
+		/* A series' metric is the mean of its runs' metrics, which merging has computed. */
 		cell->value = evaluate(&metric);
 		/* Either may be NAN, as the first is when a divisor's bound reaches zero. */
 		cell->error95 = fmin(error95, ratio_error(result, &metric, cell));

@@ -28,6 +28,8 @@ const struct row_type row_types[ROW_KINDS] = {
                         .is_compared = true},
 	[ROW_REGION_THREAD] = {"thread", "threads", "regions, per thread", ROW_REGION,
                                .is_share = true, .has_id = true, .has_own_time = true},
+	[ROW_FUNCTION] = {"function", "functions", "functions", ROW_TOTAL, .has_own_time = true,
+                          .is_sampled = true, .is_compared = true},
 	[ROW_TOTAL] = {"total", .parent = ROW_KINDS, .is_compared = true},
 };
 
@@ -43,6 +45,12 @@ static const struct column resource_columns[RESOURCES] = {
 	[RESOURCE_THREAD_TIME] = {.key = "thread_time_s",
                                   .row_kinds = 1 << ROW_REGION,
                                   .is_real = true},
+	[RESOURCE_SAMPLES] = {.key = "samples", .row_kinds = 1 << ROW_FUNCTION},
+	[RESOURCE_RUNNING_TIME] = {USAGE("running_s"), .is_real = true},
+	[RESOURCE_RUNNABLE_TIME] = {USAGE("waiting_for_cpu_s"), .is_real = true},
+	[RESOURCE_BLOCKED_TIME] = {.key = "blocked_s",
+                                   .row_kinds = 1 << ROW_TOTAL | 1 << ROW_FUNCTION,
+                                   .is_real = true},
 	[RESOURCE_USER_TIME] = {USAGE("user_s"), .is_real = true},
 	[RESOURCE_SYSTEM_TIME] = {USAGE("system_s"), .is_real = true},
 	[RESOURCE_REAL_TIME] = {USAGE("real_s"), .is_real = true, .is_maximum = true},
@@ -208,6 +216,7 @@ struct row *row_make_like(const struct result *result, struct arena *arena, cons
 
 	row->id = model->id;
 	row->name = model->name ? arena_strdup(arena, model->name) : NULL;
+	row->module = model->module ? arena_strdup(arena, model->module) : NULL;
 	row->socket = model->socket;
 	row->die = model->die;
 	row->cpus = model->cpus;

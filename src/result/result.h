@@ -2,7 +2,7 @@
  * The table that every mode ends in, and that every format is printed from.
  *
  * Its columns are the events, then the metrics, then the resources such as time and memory. Its
- * rows form a tree: the total is the root, and CPUs, tasks, ranks and regions lie below it. Every
+ * rows form a tree: the total is the root, and CPUs, tasks, regions and so on lie below it. Every
  * row has one cell for each column. Collectors put counts into cells, together with what they know
  * to be wrong with them. result_finish() then turns that into statuses, bounds, metrics and notes.
  * saved.h writes the table as JSON and reads it back. A missing number is NAN.
@@ -26,6 +26,7 @@ enum row_kind {
 	ROW_RANK,
 	ROW_REGION,
 	ROW_REGION_THREAD,
+	ROW_FUNCTION,
 	ROW_TOTAL,
 	ROW_KINDS
 };
@@ -46,6 +47,7 @@ struct row_type {
 	bool is_place;     /* it is a set of CPUs, and its id is the same in every run */
 	bool has_id;       /* otherwise it is known by its name alone */
 	bool has_own_time; /* otherwise its elapsed time is the run's */
+	bool is_sampled;   /* its counts are estimated from samples, and it has a module */
 	/* It is merged over ranks, has a spread over runs, and can be compared and gated. */
 	bool is_compared;
 };
@@ -59,6 +61,12 @@ enum resource {
 	RESOURCE_CALLS,
 	RESOURCE_TIME,        /* what rates are taken over; a region's is its slowest thread's */
 	RESOURCE_THREAD_TIME, /* the wall time inside a region, summed over threads */
+	/* From --profile: a function's samples of the first event, and the states of all threads.
+	 */
+	RESOURCE_SAMPLES,
+	RESOURCE_RUNNING_TIME,
+	RESOURCE_RUNNABLE_TIME,
+	RESOURCE_BLOCKED_TIME,
 	/* From wait4. They are NAN if there was no command. */
 	RESOURCE_USER_TIME,
 	RESOURCE_SYSTEM_TIME,
@@ -117,6 +125,7 @@ enum flaw {
 	FLAW_PARTIAL = 1 << 5,       /* it misses some work; whoever knows why adds the note */
 	FLAW_NO_COUNTER = 1 << 6,
 	FLAW_NEVER_STARTED = 1 << 7, /* the run ended before the delay of -D */
+	FLAW_SAMPLED = 1 << 8,
 };
 
 struct cell {
@@ -127,6 +136,7 @@ struct cell {
 	double coverage;      /* the share of the time that it was counted, from 0 to 1 */
 	double error95;       /* the bound of an estimate; NAN if there is none */
 	double tracing_error; /* how far the tracer's stops may have moved it */
+	double inclusive;     /* a function's count with all that it calls */
 	uint64_t running_ns;  /* perf's formats show it */
 	struct distribution *distribution; /* may be NULL */
 	struct spread *spread;             /* only in a series or a job */
@@ -140,9 +150,10 @@ struct rows {
 struct row {
 	enum row_kind kind;
 	long id;
-	const char *name; /* a task's or a region's, or a rank's host; else NULL */
-	long socket, die; /* of a place */
-	size_t cpus;      /* how many a place covers */
+	const char *name;   /* a task's or a region's, or a rank's host; else NULL */
+	const char *module; /* a function's; else NULL */
+	long socket, die;   /* of a place */
+	size_t cpus;        /* how many a place covers */
 	struct row *parent;
 	struct rows children;
 	struct cell *cells;     /* one for each column */
@@ -214,6 +225,7 @@ struct result {
 	struct ratio *ratios;
 	size_t ratio_count;
 	struct timeline timeline;
+	struct profile *profile;        /* see profile.h; NULL without --profile */
 	struct comparison *comparisons; /* see findings.h */
 	size_t comparison_count;
 	struct gate *gates;

@@ -293,6 +293,24 @@ void code_cells(struct codec *codec, const struct result *result, struct row *ro
 		               result->measure_count);
 }
 
+static void code_inclusive(struct codec *codec, const struct result *result, struct row *row)
+{
+	const size_t length = codec_fixed_list(codec, "inclusive", result->event_count);
+
+	for (size_t i = 0; i < length; i++) {
+		struct cell *cell = &row->cells[i];
+		double value = isnan(cell->value) ? NAN : cell->inclusive;
+
+		codec_object(codec, NULL);
+		codec_one_line(codec);
+		codec_word(codec, "name", result->columns[i].name);
+		codec_number(codec, "value", &value);
+		codec_end(codec);
+		cell->inclusive = value;
+	}
+	codec_end(codec);
+}
+
 /* The kinds of row that share one JSON list. They follow each other in enum row_kind. */
 struct row_list {
 	enum row_kind first, end;
@@ -321,6 +339,8 @@ static void code_row(struct codec *codec, struct result *result, const struct ro
 	} else {
 		codec_text(codec, "name", &row->name);
 	}
+	if (row_types[row->kind].is_sampled)
+		codec_text(codec, "module", &row->module);
 	if (row_types[row->kind].is_place) {
 		row->socket = codec_whole_or_null(codec, "socket", row->socket, -1);
 		row->die = codec_whole_or_null(codec, "die", row->die, -1);
@@ -331,6 +351,8 @@ static void code_row(struct codec *codec, struct result *result, const struct ro
 			code_resource(codec, result, row, resource);
 	code_named_spread(codec, result, "wall_time_s", &row->resources[RESOURCE_TIME]);
 	code_cells(codec, result, row);
+	if (row_types[row->kind].is_sampled)
+		code_inclusive(codec, result, row);
 	code_children(codec, result, row);
 	codec_end(codec);
 }

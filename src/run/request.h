@@ -40,6 +40,8 @@ struct request {
 	unsigned breakdown; /* a bit for each enum row_kind */
 	bool markers;
 	struct strings functions;
+	bool profile;
+	uint64_t profile_hz; /* 0 for the default */
 
 	struct repeat_request repeat;
 };

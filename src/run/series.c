@@ -1,6 +1,7 @@
 #include "run/series.h"
 
 #include "analysis/merge.h"
+#include "analysis/profile.h"
 #include "base/error.h"
 #include "base/shell.h"
 #include "sys/clock.h"
@@ -117,8 +118,10 @@ static int run_again(struct series *series, struct candidate *candidate)
 	struct result run;
 	const int error = session_run(series->session, &candidate->command, &arena, &run);
 
-	if (!error && check_outcome(series, &run, "a run of", &candidate->command))
+	if (!error && check_outcome(series, &run, "a run of", &candidate->command)) {
 		merge_add(candidate->merge, &run, NULL);
+		profile_merge_add(&candidate->merged, &run);
+	}
 	arena_free(&arena);
 	return error;
 }
@@ -200,6 +203,7 @@ static int finish_series(struct series *series, const struct checks *checks, str
 		if (!series->candidates[i].merge)
 			continue;
 		merge_end(series->candidates[i].merge);
+		profile_merge_end(&series->candidates[i].merged);
 		result_finish(&series->candidates[i].merged);
 	}
 	if (own->first.arena) {

@@ -1,6 +1,7 @@
 #include "run/setup.h"
 
 #include "base/error.h"
+#include "collect/profiler.h"
 #include "collect/ptrace/tracer.h"
 #include "collect/tasks.h"
 #include "counter/access.h"
@@ -22,7 +23,7 @@ static bool needs_each_cpu(const struct setup *setup)
 {
 	const struct request *request = setup->request;
 
-	return request->target.pin || request->breakdown & ROWS_OF_CPUS ||
+	return request->profile || request->target.pin || request->breakdown & ROWS_OF_CPUS ||
 	       plan_needs_each_cpu(&setup->plan) ||
 	       (request_follows_tasks(request) && !request->no_inherit && !setup->counts_each_task);
 }
@@ -71,6 +72,8 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	                      &setup->selection));
 	if (request->every)
 		TRY(sample_event_parse(request->every, &setup->selection, &setup->sample_event));
+	if (request->profile)
+		TRY(profiler_select_clock(&setup->selection));
 	TRY(plan_make(&setup->selection, &options, &setup->plan));
 	if (setup->target.kind != TARGET_CPUS && needs_each_cpu(setup))
 		setup->target.cpus = *machine_online(machine);
@@ -186,6 +189,8 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	if (setup->target.kind != TARGET_CPUS && !request->no_inherit &&
 	    plan_is_multiplexed(&setup->plan))
 		fork_bias_add(pass);
+	if (request->profile)
+		profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ);
 	if (request->markers)
 		TRY(markers_add(pass, regions));
 	if (request->target.pin || request->functions.count || setup->counts_each_task)

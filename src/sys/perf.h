@@ -20,6 +20,8 @@ int perf_read(int fd, uint64_t *words, size_t capacity);
 int perf_switch(int fd, bool on);
 /* Sends fd's records to the ring buffer of another event. */
 int perf_redirect(int fd, int ring_fd);
+/* Gets the id that its samples carry, and those of the events that inherit from it. */
+int perf_id(int fd, uint64_t *id);
 void perf_close(int fd);
 
 /* Maps the event's control page and data_pages (0 or a power of two) after it. */

@@ -1,0 +1,609 @@
+#include "collect/profiler.h"
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+
+#include "base/error.h"
+#include "collect/sample_periods.h"
+#include "collect/stack_samples.h"
+#include "counter/access.h"
+#include "counter/attr.h"
+#include "counter/rings.h"
+#include "sys/clock.h"
+#include "sys/files.h"
+#include "sys/perf.h"
+
+enum {
+	SAMPLE_RING_BYTES = 2 << 20,
+	TASK_RING_SHARE = 8, /* a ring of tasks' records is this many times smaller */
+	ALL_RINGS_BYTES = 128 << 20,
+	UNCHARGED_BYTES = 512 << 10, /* for each CPU: the default of perf_event_mlock_kb */
+	QUEUE_BYTES = 64 << 20,
+	TICK_NS = 100000000,
+	/* Stacks at switches pause if a tick has more, and for longer if they filled a ring. */
+	SWITCH_STACKS_PER_TICK = 1000,
+	LONG_PAUSE_TICKS = 5,
+};
+
+/* Shares from which a note is worth reading. */
+#define NOTABLE_UNSAMPLED 0.1
+#define NOTABLE_TRUNCATED 0.05
+#define NOTABLE_BLOCKED 0.25
+
+struct descriptors {
+	int *items;
+	size_t count;
+};
+
+/* One ring for each CPU. Each belongs to an event on pcount itself, which outlives every task. */
+struct cpu_rings {
+	struct rings rings;
+	struct descriptors owners; /* in the order of the sites' CPUs */
+};
+
+struct profiler {
+	struct collector collector;
+	uint64_t rate_hz;
+	struct sample_period *periods; /* for each counter of the schedule */
+	size_t switch_event; /* the column that the samples at switches fill, or NO_INDEX */
+
+	/* Mappings, forks and switches have their own rings, which a burst of samples cannot fill.
+	 */
+	struct cpu_rings samples, tasks;
+	struct descriptors task_events, switch_samplers;
+	int timer_fd;
+	bool has_started, is_counting;
+	unsigned paused_ticks; /* until stacks are taken at switches again */
+	uint64_t received, dropped, at_switches, at_switches_before_tick;
+
+	struct record_queue queue;
+	struct stack_samples stacks; /* the queue's thread owns it while that runs */
+};
+
+static size_t find_clock(const struct selection *selection)
+{
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (event_is_clock(&selection->events[i]))
+			return i;
+	return NO_INDEX;
+}
+
+int profiler_select_clock(struct selection *selection)
+{
+	size_t index = find_clock(selection);
+
+	return index == NO_INDEX ? selection_add(selection, "task-clock", &index) : 0;
+}
+
+static bool follows_threads(const struct pass *pass)
+{
+	return pass->target->kind != TARGET_CPUS;
+}
+
+static bool takes_switch_stacks(const struct pass *pass)
+{
+	return follows_threads(pass) && !pass->plan->user_only;
+}
+
+/* Two samplers of one software event can get each other's ids, so this column has none. */
+static size_t find_switch_event(const struct pass *pass)
+{
+	const struct plan *plan = pass->plan;
+
+	for (size_t i = 0; takes_switch_stacks(pass) && i < plan->asked_count; i++)
+		if (plan->access[i].status == STATUS_EXACT && plan->access[i].modes & MODE_KERNEL &&
+		    encoding_is_software(plan->selection->events[i].encodings,
+		                         PERF_COUNT_SW_CONTEXT_SWITCHES))
+			return i;
+	return NO_INDEX;
+}
+
+static struct sample_period period_of(const struct profiler *profiler,
+                                      const struct scheduled_counter *counter)
+{
+	return profiler
+	        ->periods[counter - schedule_counters(profiler->collector.pass->plan->schedule)];
+}
+
+static void adjust(struct collector *self, const struct scheduled_counter *counter,
+                   struct perf_event_attr *attr)
+{
+	rings_prepare(attr);
+	if (counter)
+		sample_period_apply(period_of((struct profiler *)self, counter), attr);
+}
+
+static void on_sample(void *context, size_t tag, uint32_t type, const uint64_t *words,
+                      uint64_t time_ns)
+{
+	struct profiler *profiler = context;
+
+	(void)tag;
+	if (type != PERF_RECORD_SAMPLE)
+		return;
+	if (record_queue_bytes(&profiler->queue) > QUEUE_BYTES) {
+		profiler->dropped++;
+		return;
+	}
+	const struct sampler *sampler = stack_samples_queue(&profiler->stacks, &profiler->queue,
+	                                                    (const void *)(words - 1), time_ns);
+
+	profiler->received++;
+	profiler->at_switches += sampler && sampler->at_switch;
+}
+
+static void on_task_record(void *context, size_t tag, uint32_t type, const uint64_t *words,
+                           uint64_t time_ns)
+{
+	const struct perf_event_header *header = (const void *)(words - 1);
+
+	(void)tag;
+	(void)type;
+	record_queue_add(&((struct profiler *)context)->queue, header,
+	                 header->size - sizeof *header, time_ns);
+}
+
+static int keep(struct pass *pass, struct descriptors *list, int fd)
+{
+	if (fd >= 0)
+		*ARENA_PUSH(pass->arena, list->items, list->count) = fd;
+	return fd;
+}
+
+static int explain_failure(const struct pass *pass, int error)
+{
+	if (is_denial(error))
+		return FAIL(error, "--profile needs counters: %s",
+		            explain_denial(pass->arena, error, NEED_USER_MODE));
+	return FAIL(error, "--profile cannot open its events: %s%s", strerror(error),
+	            error == EMFILE ? "; raise ulimit -n" : "");
+}
+
+/* The largest ring of samples for which all rings fit into the memory that may be locked. */
+static size_t sample_ring_bytes(size_t cpus)
+{
+	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+	size_t bytes = SAMPLE_RING_BYTES;
+
+	if (geteuid())
+		getrlimit(RLIMIT_MEMLOCK, &limit);
+
+	const size_t allowed = UNCHARGED_BYTES + MIN(limit.rlim_cur, ALL_RINGS_BYTES) / cpus;
+
+	while (bytes > UNCHARGED_BYTES / 2 &&
+	       bytes + bytes / TASK_RING_SHARE + 2 * (size_t)getpagesize() > allowed)
+		bytes /= 2;
+	return bytes;
+}
+
+static int open_rings(struct profiler *profiler, struct cpu_rings *rings, size_t bytes,
+                      record_handler *handler)
+{
+	struct pass *pass = profiler->collector.pass;
+	const struct cpulist *cpus = &pass->sites.cpus;
+	struct perf_event_attr attr = dummy_attr();
+
+	rings_prepare(&attr);
+	attr.disabled = attr.watermark = 1;
+	attr.wakeup_watermark = (uint32_t)(bytes / 4);
+	TRY(rings_open(&rings->rings, pass->arena, cpus->count));
+	rings->rings.pages = MAX(bytes / (size_t)getpagesize(), 1);
+	for (size_t i = 0; i < cpus->count; i++) {
+		const int fd = keep(pass, &rings->owners, perf_open(&attr, 0, cpus->ids[i], -1, 0));
+
+		if (fd < 0)
+			return explain_failure(pass, -fd);
+		TRY(rings_add(&rings->rings, &(struct ring_use){fd, handler, profiler, 0}));
+	}
+	if (epoll_ctl(profiler->collector.fd, EPOLL_CTL_ADD, rings->rings.fd,
+	              &(struct epoll_event){.events = EPOLLIN}))
+		return FAIL_ERRNO("cannot watch ring buffers");
+	return 0;
+}
+
+static int send_to_ring(const struct pass *pass, const struct cpu_rings *rings, int fd, int cpu)
+{
+	const int outcome =
+		perf_redirect(fd, rings->owners.items[cpulist_find(&pass->sites.cpus, cpu)]);
+
+	return outcome < 0 ? explain_failure(pass, -outcome) : 0;
+}
+
+static int add_sampler(struct profiler *profiler, int fd, int cpu, struct sampler sampler)
+{
+	const struct pass *pass = profiler->collector.pass;
+	const int outcome = perf_id(fd, &sampler.id);
+
+	if (outcome < 0)
+		return explain_failure(pass, -outcome);
+	stack_samples_add_sampler(&profiler->stacks, sampler);
+	return send_to_ring(pass, &profiler->samples, fd, cpu);
+}
+
+static bool is_sampled(struct sample_period period)
+{
+	return period.period || period.rate_hz;
+}
+
+static int add_counters(struct profiler *profiler)
+{
+	const struct counters *counters = profiler->collector.pass->counters.first;
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		for (size_t k = 0; k < open->member_count; k++) {
+			const struct scheduled_counter *counter = open->members[k];
+			const struct sample_period period = period_of(profiler, counter);
+
+			if (is_sampled(period))
+				TRY(add_sampler(profiler, open->fds[k], open->cpu,
+				                (struct sampler){.event = counter->event,
+				                                 .weight = counter->weight,
+				                                 .period = period.period}));
+		}
+	}
+	return 0;
+}
+
+/* Mappings and threads' states must be known when counting begins, so this runs from the start. */
+static int open_task_event(struct profiler *profiler, pid_t thread, int cpu)
+{
+	struct pass *pass = profiler->collector.pass;
+	struct perf_event_attr attr = dummy_attr();
+
+	rings_prepare(&attr);
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.disabled = 1;
+	attr.context_switch = follows_threads(pass);
+	attr.inherit = follows_threads(pass) && pass->sites.inherit;
+	attr.enable_on_exec = pass->target->kind == TARGET_COMMAND;
+
+	const int fd = keep(pass, &profiler->task_events, perf_open(&attr, thread, cpu, -1, 0));
+
+	if (fd < 0)
+		return fd == -ESRCH ? 0 : explain_failure(pass, -fd);
+	TRY(send_to_ring(pass, &profiler->tasks, fd, cpu));
+	if (!attr.enable_on_exec)
+		perf_switch(fd, true);
+	return 0;
+}
+
+static int open_switch_sampler(struct profiler *profiler, pid_t thread, int cpu)
+{
+	struct pass *pass = profiler->collector.pass;
+	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+	                               .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+	                               .sample_period = 1,
+	                               .disabled = 1,
+	                               .inherit = pass->sites.inherit,
+	                               .enable_on_exec = pass->sites.from_exec};
+
+	stack_samples_prepare(&attr, true);
+
+	const int fd = keep(pass, &profiler->switch_samplers, perf_open(&attr, thread, cpu, -1, 0));
+
+	if (fd < 0)
+		return fd == -ESRCH ? 0 : explain_failure(pass, -fd);
+	return add_sampler(profiler, fd, cpu,
+	                   (struct sampler){.event = profiler->switch_event,
+	                                    .weight = 1,
+	                                    .period = 1,
+	                                    .at_switch = true});
+}
+
+static int open_own_events(struct profiler *profiler)
+{
+	const struct pass *pass = profiler->collector.pass;
+	const struct sites *sites = &pass->sites;
+
+	for (size_t i = 0; i < (follows_threads(pass) ? sites->pid_count : 1); i++) {
+		const pid_t thread = follows_threads(pass) ? sites->pids[i] : -1;
+
+		for (size_t k = 0; k < sites->cpus.count; k++) {
+			TRY(open_task_event(profiler, thread, sites->cpus.ids[k]));
+			if (takes_switch_stacks(pass))
+				TRY(open_switch_sampler(profiler, thread, sites->cpus.ids[k]));
+		}
+	}
+	return 0;
+}
+
+/* No records tell of what existed before the events did. */
+static void read_running_tasks(struct profiler *profiler)
+{
+	const struct pass *pass = profiler->collector.pass;
+	const struct target *target = pass->target;
+	struct stack_samples *stacks = &profiler->stacks;
+	const struct strings all = target->kind == TARGET_CPUS
+	                                   ? sys_list(pass->arena, LIVE_ROOT, "/proc")
+	                                   : (struct strings){0};
+
+	for (size_t i = 0; i < all.count; i++) {
+		const long process = strtol(all.items[i], NULL, 10);
+
+		if (process > 0)
+			processes_read_maps(stacks->processes, (pid_t)process);
+	}
+	for (size_t i = 0; i < target->attached_count; i++) {
+		const pid_t id = target->attached[i].id;
+
+		processes_read_maps(
+			stacks->processes,
+			(pid_t)sys_read_labelled(id, "Tgid:", LIVE_ROOT, "/proc/%d/status", id));
+	}
+	for (size_t i = 0; target->kind == TARGET_TASKS && i < pass->sites.pid_count; i++)
+		thread_states_attach(&stacks->threads, pass->sites.pids[i]);
+}
+
+/* The ticks let files be read before they are deleted, and end the pauses of stacks at switches. */
+static int open_timer(struct profiler *profiler)
+{
+	const struct itimerspec period = {{0, TICK_NS}, {0, TICK_NS}};
+
+	profiler->collector.fd = epoll_create1(EPOLL_CLOEXEC);
+	profiler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (profiler->collector.fd < 0 || profiler->timer_fd < 0 ||
+	    timerfd_settime(profiler->timer_fd, 0, &period, NULL) ||
+	    epoll_ctl(profiler->collector.fd, EPOLL_CTL_ADD, profiler->timer_fd,
+	              &(struct epoll_event){.events = EPOLLIN}))
+		return FAIL_ERRNO("cannot make a timer");
+	return 0;
+}
+
+static int open_profiler(struct collector *self)
+{
+	struct profiler *profiler = (struct profiler *)self;
+	const struct pass *pass = self->pass;
+	const size_t bytes = sample_ring_bytes(pass->sites.cpus.count);
+
+	stack_samples_init(&profiler->stacks, pass->result->event_count);
+	profiler->stacks.threads.follows_forks = follows_threads(pass) && pass->sites.inherit;
+	TRY(open_timer(profiler));
+	TRY(open_rings(profiler, &profiler->tasks, bytes / TASK_RING_SHARE, on_task_record));
+	TRY(open_rings(profiler, &profiler->samples, bytes, on_sample));
+	TRY(add_counters(profiler));
+	TRY(open_own_events(profiler));
+	read_running_tasks(profiler);
+	return 0;
+}
+
+static void update_switch_samplers(const struct profiler *profiler)
+{
+	for (size_t i = 0; i < profiler->switch_samplers.count; i++)
+		perf_switch(profiler->switch_samplers.items[i],
+		            profiler->is_counting && !profiler->paused_ticks);
+}
+
+static void on_switch(struct collector *self, bool on)
+{
+	struct profiler *profiler = (struct profiler *)self;
+	const struct perf_event_header marker = {.type = on ? RECORD_COUNTING_ON
+	                                                    : RECORD_COUNTING_OFF};
+
+	profiler->is_counting = on;
+	if (profiler->has_started || !self->pass->sites.from_exec)
+		update_switch_samplers(profiler);
+	record_queue_add(&profiler->queue, &marker, 0, monotonic_ns());
+}
+
+static void start(struct collector *self, uint64_t start_ns)
+{
+	(void)start_ns;
+	((struct profiler *)self)->has_started = true;
+}
+
+static void pause_switch_samplers(struct profiler *profiler, unsigned ticks)
+{
+	const bool changes = !profiler->paused_ticks != !ticks;
+
+	profiler->paused_ticks = ticks;
+	if (changes)
+		update_switch_samplers(profiler);
+}
+
+/*
+ * The rings are read one after another, so only the records from before the first read are known
+ * to be all there. A program that switches very often would be slowed by a stack at each switch.
+ */
+static void drain(struct collector *self)
+{
+	struct profiler *profiler = (struct profiler *)self;
+	const uint64_t now_ns = monotonic_ns(), lost = profiler->samples.rings.lost;
+	const uint64_t received = profiler->received, at_switches = profiler->at_switches;
+	uint64_t ticks;
+
+	rings_drain(&profiler->tasks.rings);
+	rings_drain(&profiler->samples.rings);
+	record_queue_release(&profiler->queue, now_ns);
+	if (read(profiler->timer_fd, &ticks, sizeof ticks) > 0) {
+		profiler->at_switches_before_tick = profiler->at_switches;
+		pause_switch_samplers(profiler, profiler->paused_ticks - !!profiler->paused_ticks);
+	}
+	if (profiler->samples.rings.lost > lost &&
+	    2 * (profiler->at_switches - at_switches) > profiler->received - received)
+		pause_switch_samplers(profiler, LONG_PAUSE_TICKS);
+	else if (profiler->at_switches - profiler->at_switches_before_tick > SWITCH_STACKS_PER_TICK)
+		pause_switch_samplers(profiler, MAX(profiler->paused_ticks, 1));
+}
+
+/* Scales by the raw counts, so that it works for every way of sharing the counters. */
+static struct event_sampling *describe_events(const struct profiler *profiler)
+{
+	const struct pass *pass = profiler->collector.pass;
+	const struct counters *counters = pass->counters.first;
+	const struct result *result = pass->result;
+	struct event_sampling *events =
+		ARENA_NEW(pass->arena, struct event_sampling, result->event_count);
+	double *counted = ARENA_NEW(pass->arena, double, result->event_count);
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		for (size_t k = 0; k < open->member_count; k++) {
+			const struct scheduled_counter *counter = open->members[k];
+			const size_t event = counter->event;
+
+			if (event == NO_INDEX || (!is_sampled(period_of(profiler, counter)) &&
+			                          event != profiler->switch_event))
+				continue;
+			events[event].is_sampled = true;
+			events[event].misses_kernel =
+				counter->attr.exclude_kernel && result->columns[event].kernel;
+			counted[event] += counter->weight *
+			                  (double)pass->snapshot[open->offset + WORD_VALUES + k];
+		}
+	}
+	for (size_t i = 0; i < result->event_count; i++)
+		events[i].scale =
+			counted[i] > 0 ? (double)result->total->cells[i].value / counted[i] : 1;
+	return events;
+}
+
+static void take_thread_times(const struct profiler *profiler)
+{
+	const struct pass *pass = profiler->collector.pass;
+	const uint64_t *sums_ns = profiler->stacks.threads.sums_ns;
+	struct result *result = pass->result;
+
+	for (enum thread_state state = 0; state < THREAD_STATES; state++)
+		result->total->resources[RESOURCE_RUNNING_TIME + state].value =
+			(double)sums_ns[state] / 1e9;
+	result->profile->lost_switches = profiler->tasks.rings.overflowed;
+	if (!takes_switch_stacks(pass) &&
+	    (double)sums_ns[THREAD_BLOCKED] > NOTABLE_BLOCKED * (double)sums_ns[THREAD_RUNNING])
+		NOTE(result, NOTE_NO_BLOCKED_STACKS,
+		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
+}
+
+static void note_event(const struct pass *pass, const struct event_sampling *sampling, size_t event)
+{
+	struct result *result = pass->result;
+	const struct column *column = &result->columns[event];
+	const struct cell *total = &result->total->cells[event];
+	const double unsampled = profile_unsampled_share(result, event);
+
+	if (column->unasked || !(total->value >= 0))
+		return;
+	if (!sampling->is_sampled)
+		NOTE(result, NOTE_NOT_SAMPLED, .subject = column->name);
+	else if (unsampled > NOTABLE_UNSAMPLED && sampling->misses_kernel && pass->plan->user_only)
+		NOTE(result, NOTE_KERNEL_NOT_SAMPLED, .subject = column->name,
+		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
+	else if (unsampled > NOTABLE_UNSAMPLED && event == first_profiled_event(result))
+		NOTE(result, NOTE_MUCH_UNSAMPLED, .subject = column->name);
+}
+
+static void note_losses(const struct profiler *profiler)
+{
+	const struct stack_samples *stacks = &profiler->stacks;
+	struct result *result = profiler->collector.pass->result;
+
+	if (profiler->samples.rings.overflowed || profiler->dropped)
+		NOTE(result, NOTE_PROFILE_SAMPLES_LOST);
+	if (profiler->tasks.rings.overflowed)
+		NOTE(result, NOTE_PROFILE_RECORDS_LOST);
+	if (profiler->samples.rings.throttled) {
+		result_mark_partial(result);
+		NOTE(result, NOTE_PROFILE_THROTTLED);
+	}
+	if ((double)stacks->truncated > NOTABLE_TRUNCATED * (double)stacks->samples)
+		NOTE(result, NOTE_STACKS_TRUNCATED);
+}
+
+/* PERF_RECORD_LOST comes only with the next record, so the loss in a ring that ends full is
+ * unknown. */
+static double lost_share(const struct profiler *profiler, bool ended_full)
+{
+	const double lost = (double)(profiler->samples.rings.lost + profiler->dropped);
+
+	return ended_full ? 1 : lost / fmax(lost + (double)profiler->received, 1);
+}
+
+/* Returns whether a ring of samples was full. */
+static bool drain_last(struct profiler *profiler)
+{
+	struct rings *samples = &profiler->samples.rings;
+	const bool overflowed_before = samples->overflowed;
+
+	samples->overflowed = false;
+	rings_drain(&profiler->tasks.rings);
+	rings_drain(samples);
+	record_queue_finish(&profiler->queue);
+
+	const bool was_full = samples->overflowed;
+
+	samples->overflowed |= overflowed_before;
+	return was_full;
+}
+
+static void finish(struct collector *self)
+{
+	struct profiler *profiler = (struct profiler *)self;
+	const struct pass *pass = self->pass;
+	struct result *result = pass->result;
+	const bool ended_full = drain_last(profiler);
+
+	result->profile = profile_make(result);
+	result->profile->rate_hz = profiler->rate_hz;
+	if (!pass->begin_ns)
+		return;
+
+	const struct function_sums functions = {
+		.events = describe_events(profiler),
+		.sums = stack_samples_name(&profiler->stacks, result->profile),
+		.lost_share = lost_share(profiler, ended_full),
+		.clock_event = find_clock(pass->plan->selection),
+		.has_blocked_stacks = takes_switch_stacks(pass),
+	};
+
+	profile_add_rows(result, &functions);
+	if (follows_threads(pass))
+		take_thread_times(profiler);
+	for (size_t i = 0; i < result->event_count; i++)
+		note_event(pass, &functions.events[i], i);
+	note_losses(profiler);
+}
+
+static void close_all(const struct descriptors *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		perf_close(list->items[i]);
+}
+
+static void close_profiler(struct collector *self)
+{
+	struct profiler *profiler = (struct profiler *)self;
+
+	record_queue_finish(&profiler->queue);
+	stack_samples_free(&profiler->stacks);
+	close_all(&profiler->switch_samplers);
+	close_all(&profiler->task_events);
+	rings_close(&profiler->samples.rings);
+	rings_close(&profiler->tasks.rings);
+	close_all(&profiler->samples.owners);
+	close_all(&profiler->tasks.owners);
+	if (profiler->timer_fd >= 0)
+		close(profiler->timer_fd);
+	collector_close_fd(self);
+}
+
+void profiler_add(struct pass *pass, uint64_t rate_hz)
+{
+	struct profiler *profiler = collector_add(pass, sizeof *profiler,
+	                                          (struct collector){.adjust = adjust,
+	                                                             .open = open_profiler,
+	                                                             .on_switch = on_switch,
+	                                                             .start = start,
+	                                                             .ready = drain,
+	                                                             .finish = finish,
+	                                                             .close = close_profiler});
+
+	profiler->rate_hz = rate_hz;
+	profiler->switch_event = find_switch_event(pass);
+	profiler->periods =
+		sample_periods_choose(pass->arena, pass->plan, rate_hz, profiler->switch_event);
+	profiler->samples.rings.fd = profiler->tasks.rings.fd = profiler->timer_fd = -1;
+	record_queue_init(&profiler->queue, stack_samples_consume, &profiler->stacks);
+}

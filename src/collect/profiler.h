@@ -1,0 +1,17 @@
+/*
+ * --profile: finds out in which functions each event happens, and where threads wait.
+ *
+ * Only an event's own overflows are spread as the event is, so each counter takes its own samples.
+ * These are the counters that give the totals, since a second set would not fit the PMU.
+ */
+#pragma once
+
+#include "collect/collector.h"
+
+/* A prime, so that the samples do not keep step with a program's own timers. */
+enum { DEFAULT_PROFILE_HZ = 977 };
+
+/* Adds task-clock unless a clock is selected, since rates by function need CPU time. */
+int profiler_select_clock(struct selection *selection);
+/* The counters must be bound to CPUs. */
+void profiler_add(struct pass *pass, uint64_t rate_hz);

@@ -1,0 +1,103 @@
+#include "collect/sample_periods.h"
+
+#include "collect/stack_samples.h"
+#include "counter/attr.h"
+#include "counter/probe.h"
+
+/*
+ * A fixed period gives samples of equal weight, and the best bounds. It needs a guess at how often
+ * the event happens in a second of CPU time.
+ */
+enum { CYCLES_PER_NS = 3, FREQUENT_PER_S = 60000, RARE_PER_S = 7000 };
+
+bool event_is_clock(const struct event *event)
+{
+	return event->encoding_count && encoding_is_clock(event->encodings);
+}
+
+/* An odd period is less likely to keep step with a loop. */
+static struct sample_period fixed_period(uint64_t per_second, uint64_t rate_hz)
+{
+	return (struct sample_period){.period = per_second / rate_hz | 1};
+}
+
+/*
+ * The kernel adapts a software event's period so abruptly that a few samples get nearly all the
+ * weight. Most hardware events can be frequent or rare by a factor of millions, so those need it.
+ */
+static struct sample_period period_for(const struct event *event, enum pmu_kind kind,
+                                       uint64_t rate_hz)
+{
+	if (event_is_clock(event))
+		return fixed_period(NS_PER_S, rate_hz);
+	if (encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+	    encoding_is_software(event->encodings, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+		return fixed_period(RARE_PER_S, rate_hz);
+	if (kind == PMU_SOFTWARE)
+		return fixed_period(FREQUENT_PER_S, rate_hz);
+	if (same_text(event->generic, "cycles") || same_text(event->generic, "instructions"))
+		return fixed_period(CYCLES_PER_NS * NS_PER_S, rate_hz);
+	return (struct sample_period){.rate_hz = rate_hz};
+}
+
+void sample_period_apply(struct sample_period period, struct perf_event_attr *attr)
+{
+	if (!period.period && !period.rate_hz)
+		return;
+	attr->freq = !period.period;
+	attr->sample_period = period.period ?: period.rate_hz;
+	stack_samples_prepare(attr, false);
+}
+
+/* Some PMUs have no overflow interrupt, and a counter that fails to open would lose its total. */
+static bool can_sample(const struct scheduled_counter *counter, struct sample_period period)
+{
+	struct perf_event_attr attr = counter->attr;
+
+	if (counter->pmu_kind != PMU_CORE)
+		return counter->pmu_kind == PMU_SOFTWARE && counter->time == TIME_NONE;
+	sample_period_apply(period, &attr);
+	attr.disabled = 1;
+	return !probe_attr(&attr, 0, -1, 0);
+}
+
+/* The kernel derives top-down's metric events from `slots`, and then lets none of them sample. */
+static bool has_top_down(const struct scheduled_counter *counters, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (counters[i].needs_slots)
+			return true;
+	return false;
+}
+
+struct sample_period *sample_periods_choose(struct arena *arena, const struct plan *plan,
+                                            uint64_t rate_hz, size_t skipped)
+{
+	const struct schedule *schedule = plan->schedule;
+	const struct scheduled_counter *counters = schedule_counters(schedule);
+	struct sample_period *periods =
+		ARENA_NEW(arena, struct sample_period, schedule->counter_count);
+	bool *refused = ARENA_NEW(arena, bool, schedule->event_count);
+
+	for (size_t i = 0; i < schedule->group_count; i++) {
+		const size_t first = schedule_groups(schedule)[i].first_counter;
+		const size_t count = schedule_groups(schedule)[i].counter_count;
+
+		for (size_t k = first; k < first + count; k++) {
+			const size_t event = counters[k].event;
+
+			if (event == NO_INDEX)
+				continue;
+			periods[k] = period_for(&plan->selection->events[event],
+			                        counters[k].pmu_kind, rate_hz);
+			refused[event] |= event == skipped || event >= plan->asked_count ||
+			                  counters[k].weight < 0 || counters[k].needs_slots ||
+			                  (k == first && has_top_down(&counters[first], count)) ||
+			                  !can_sample(&counters[k], periods[k]);
+		}
+	}
+	for (size_t i = 0; i < schedule->counter_count; i++)
+		if (counters[i].event != NO_INDEX && refused[counters[i].event])
+			periods[i] = (struct sample_period){0};
+	return periods;
+}

@@ -1,0 +1,21 @@
+/* Decides which counters --profile samples, and how often. */
+#pragma once
+
+#include "counter/plan.h"
+
+/* Both are 0 for a counter that is not sampled. */
+struct sample_period {
+	uint64_t period;
+	uint64_t rate_hz; /* the kernel adapts the period to this */
+};
+
+/*
+ * One for each counter of the plan's schedule. Either all terms of an event are sampled or none.
+ * `skipped` is an event to leave out, or NO_INDEX.
+ */
+struct sample_period *sample_periods_choose(struct arena *arena, const struct plan *plan,
+                                            uint64_t rate_hz, size_t skipped);
+/* Makes a counter take samples, if the period says so. */
+void sample_period_apply(struct sample_period period, struct perf_event_attr *attr);
+/* Whether it is task-clock or cpu-clock. */
+bool event_is_clock(const struct event *event);

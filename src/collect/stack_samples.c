@@ -1,0 +1,314 @@
+#include "collect/stack_samples.h"
+
+#include <stdlib.h>
+
+#include "counter/rings.h"
+
+/* A sample always takes this much of its ring, but the kernel copies only what the stack has. */
+enum { STACK_BYTES = 32 << 10, MOST_FRAMES = 1024 };
+/* The numbers of functions in the tree. The others are their struct function's index after these.
+ */
+enum { FUNCTION_UNSAMPLED, FUNCTION_TRUNCATED, FIRST_FUNCTION };
+/* The first words of a sample. */
+enum { SAMPLE_IDS, SAMPLE_TIME, SAMPLE_ID, SAMPLE_REST };
+enum { SUM_FIELDS = sizeof(struct sample_sum) / sizeof(double) };
+
+struct parsed_sample {
+	const struct sampler *sampler; /* NULL if the id is unknown */
+	uint64_t period;
+	const uint64_t *callchain; /* its length, and then its entries */
+	struct user_sample user;
+	size_t size_word; /* the index of the word with the stack's size; 0 if there is none */
+};
+
+/* Where pcount cannot unwind, the kernel follows the frame pointers. */
+void stack_samples_prepare(struct perf_event_attr *attr, bool at_switch)
+{
+	rings_prepare(attr);
+	attr->sample_type |= PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN;
+	if (attr->freq)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	/* Every switch happens in the kernel's scheduler, so only the user's frames tell anything.
+	 */
+	attr->exclude_callchain_kernel = at_switch;
+	if (!unwind_register_mask())
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = unwind_register_mask();
+	attr->sample_stack_user = STACK_BYTES;
+	attr->exclude_callchain_user = 1;
+}
+
+static struct sample_sum *sums_at(struct stack_samples *all, uint32_t node)
+{
+	return (struct sample_sum *)stack_tree_counts(&all->stacks, node);
+}
+
+static void add_blocked_time(void *context, uint32_t stack, uint64_t ns)
+{
+	struct stack_samples *all = context;
+	const uint32_t node =
+		stack ?: stack_tree_callee(&all->stacks, STACK_ROOT, FUNCTION_UNSAMPLED);
+
+	sums_at(all, node)[all->event_count].weight += (double)ns;
+}
+
+void stack_samples_init(struct stack_samples *all, size_t event_count)
+{
+	all->event_count = event_count;
+	all->processes = processes_new();
+	all->threads.on_blocked = add_blocked_time;
+	all->threads.context = all;
+	all->stacks = stack_tree_make(&all->arena, SUM_FIELDS * (event_count + 1));
+}
+
+void stack_samples_add_sampler(struct stack_samples *all, struct sampler sampler)
+{
+	*ARENA_PUSH(&all->arena, all->samplers, all->sampler_count) = sampler;
+}
+
+static int compare_with_id(const void *id, const void *sampler)
+{
+	const uint64_t a = *(const uint64_t *)id, b = ((const struct sampler *)sampler)->id;
+
+	return (a > b) - (a < b);
+}
+
+static struct parsed_sample parse(const struct stack_samples *all, const uint64_t *words)
+{
+	const uint64_t *next = words + SAMPLE_REST;
+	struct parsed_sample sample = {.sampler = bsearch(words + SAMPLE_ID, all->samplers,
+	                                                  all->sampler_count, sizeof *all->samplers,
+	                                                  compare_with_id)};
+
+	if (!sample.sampler)
+		return sample;
+	sample.period = sample.sampler->period ?: *next++;
+	sample.callchain = next;
+	next += 1 + *next;
+	if (!unwind_register_mask())
+		return sample;
+	sample.user.abi = *next++;
+	sample.user.registers = next;
+	if (sample.user.abi != PERF_SAMPLE_REGS_ABI_NONE)
+		next += __builtin_popcountll(unwind_register_mask());
+	sample.size_word = (size_t)(next - words);
+	sample.user.stack_size = *next;
+	sample.user.stack = next + 1;
+	return sample;
+}
+
+/* In the copy, the stack's size is dyn_size, and the record ends with the stack. */
+const struct sampler *stack_samples_queue(const struct stack_samples *all,
+                                          struct record_queue *queue,
+                                          const struct perf_event_header *header, uint64_t time_ns)
+{
+	const uint64_t *words = (const void *)(header + 1);
+	const struct parsed_sample sample = parse(all, words);
+	const size_t reserved = sample.user.stack_size;
+
+	if (reserved) {
+		const size_t used = words[sample.size_word + 1 + reserved / sizeof *words];
+
+		record_queue_add(queue, header, (sample.size_word + 1) * sizeof *words + used,
+		                 time_ns)
+			->words[sample.size_word] = used;
+	} else if (sample.sampler) {
+		record_queue_add(queue, header, header->size - sizeof *header, time_ns);
+	}
+	return sample.sampler;
+}
+
+/* A return address may lie just past the end of the caller, so the byte before it is looked up. */
+static void add_callchain(struct stack_samples *all, pid_t process, const uint64_t *callchain,
+                          struct call_stack *stack)
+{
+	uint64_t context = PERF_CONTEXT_KERNEL, back = 0;
+
+	for (size_t i = 1; i <= *callchain && stack->count < stack->capacity; i++) {
+		const uint64_t address = callchain[i];
+
+		if (address >= PERF_CONTEXT_MAX)
+			context = address;
+		else if (context == PERF_CONTEXT_KERNEL)
+			stack->functions[stack->count++] =
+				processes_kernel_function(all->processes, address - back);
+		else if (context == PERF_CONTEXT_USER)
+			stack->functions[stack->count++] =
+				processes_user_function(all->processes, process, address - back);
+		back = address < PERF_CONTEXT_MAX;
+	}
+}
+
+static uint32_t number_of(struct stack_samples *all, const struct function *function)
+{
+	const size_t number = FIRST_FUNCTION + function->index;
+
+	while (all->function_count <= number)
+		*ARENA_PUSH(&all->arena, all->functions, all->function_count) = NULL;
+	all->functions[number] = function;
+	return (uint32_t)number;
+}
+
+/* The node at which the sample's stack ends. */
+static uint32_t find_stack(struct stack_samples *all, pid_t process,
+                           const struct parsed_sample *sample)
+{
+	const struct function *functions[MOST_FRAMES];
+	struct call_stack stack = {functions, MOST_FRAMES, 0, STACK_COMPLETE};
+	uint32_t node = STACK_ROOT;
+
+	add_callchain(all, process, sample->callchain, &stack);
+	if (sample->user.abi != PERF_SAMPLE_REGS_ABI_NONE)
+		processes_unwind(all->processes, process, &sample->user, &stack);
+	if (!stack.count)
+		return stack_tree_callee(&all->stacks, node, FUNCTION_UNSAMPLED);
+	all->samples++;
+	if (stack.end != STACK_COMPLETE) {
+		node = stack_tree_callee(&all->stacks, node, FUNCTION_TRUNCATED);
+		all->truncated++;
+	}
+	while (stack.count)
+		node = stack_tree_callee(&all->stacks, node,
+		                         number_of(all, functions[--stack.count]));
+	return node;
+}
+
+static void add_sample(struct stack_samples *all, const uint64_t *words)
+{
+	const struct parsed_sample sample = parse(all, words);
+	const struct sampler *sampler = sample.sampler;
+	const double weight = sampler->weight * (double)sample.period;
+	pid_t ids[2];
+
+	memcpy(ids, words + SAMPLE_IDS, sizeof ids);
+
+	const uint32_t node = find_stack(all, ids[0], &sample);
+
+	if (sampler->at_switch)
+		thread_states_set_stack(&all->threads, ids[1], node);
+	if (sampler->event == NO_INDEX || all->stacks.nodes[node].function == FUNCTION_UNSAMPLED)
+		return;
+
+	struct sample_sum *sum = &sums_at(all, node)[sampler->event];
+
+	sum->weight += weight;
+	sum->squares += weight * weight;
+	sum->samples++;
+}
+
+void stack_samples_consume(void *context, const struct record_copy *record)
+{
+	struct stack_samples *all = context;
+	const uint32_t type = record->header.type;
+
+	if (type == PERF_RECORD_SAMPLE) {
+		add_sample(all, record->words);
+	} else if (type == RECORD_COUNTING_ON || type == RECORD_COUNTING_OFF) {
+		thread_states_count(&all->threads, type == RECORD_COUNTING_ON, record->time_ns);
+	} else {
+		processes_apply(all->processes, &record->header);
+		thread_states_apply(&all->threads, record);
+	}
+}
+
+/* The state of moving the stacks into a profile. */
+struct naming {
+	struct stack_samples *all;
+	struct profile *profile;
+	uint32_t *functions; /* for each number here, 1 + the index in the profile; 0 if not yet */
+	uint32_t *nodes;     /* for each node here, the profile's; 0 if not yet */
+};
+
+static uint32_t named_function(const struct naming *naming, uint32_t number)
+{
+	if (!naming->functions[number]) {
+		const struct function *function =
+			number < FIRST_FUNCTION ? NULL : naming->all->functions[number];
+		const char *name = number == FUNCTION_UNSAMPLED ? UNSAMPLED : TRUNCATED;
+
+		if (function)
+			name = function_name(naming->all->processes, function);
+		naming->functions[number] = 1 + profile_function(naming->profile, name,
+		                                                 function ? function->module : "");
+	}
+	return naming->functions[number] - 1;
+}
+
+static uint32_t named_node(const struct naming *naming, uint32_t index)
+{
+	const struct stack_node *node = &naming->all->stacks.nodes[index];
+
+	if (index != STACK_ROOT && !naming->nodes[index]) {
+		const uint32_t caller = named_node(naming, node->caller);
+
+		naming->nodes[index] = stack_tree_callee(&naming->profile->stacks, caller,
+		                                         named_function(naming, node->function));
+	}
+	return naming->nodes[index];
+}
+
+/*
+ * A C library makes its system calls in helpers that have no symbol, or that all calls share. The
+ * function that blocked is the one that called them, such as fdatasync or pthread_cond_wait.
+ */
+static uint32_t skip_helpers(const struct stack_samples *all, uint32_t index)
+{
+	const struct stack_node *nodes = all->stacks.nodes;
+
+	for (uint32_t at = index; at != STACK_ROOT && nodes[at].function >= FIRST_FUNCTION;
+	     at = nodes[at].caller) {
+		const struct function *function = all->functions[nodes[at].function];
+		const char *name = function_name(all->processes, function);
+
+		if (strcmp(function->module, all->functions[nodes[index].function]->module))
+			break;
+		if (!starts_with(name, function->module) && !strstr(name, "syscall_c"))
+			return at;
+	}
+	return index;
+}
+
+static bool is_taken_at_switch(const struct stack_samples *all, size_t index)
+{
+	const struct sampler *last = all->samplers + all->sampler_count - 1;
+
+	return index == all->event_count || (last->at_switch && last->event == index);
+}
+
+const struct sample_sum *stack_samples_name(struct stack_samples *all, struct profile *profile)
+{
+	const size_t width = profile->stacks.width,
+		     numbers = MAX(all->function_count, FIRST_FUNCTION);
+	const struct naming naming = {all, profile, ARENA_NEW(&all->arena, uint32_t, numbers),
+	                              ARENA_NEW(&all->arena, uint32_t, all->stacks.node_count)};
+	struct sample_sum *functions = ARENA_NEW(&all->arena, struct sample_sum, numbers * width);
+
+	named_function(&naming, FUNCTION_UNSAMPLED);
+	for (uint32_t i = 1; i < all->stacks.node_count; i++) {
+		for (size_t k = 0; all->stacks.nodes[i].counts && k < width; k++) {
+			const struct sample_sum *part = &sums_at(all, i)[k];
+
+			if (!(part->weight > 0))
+				continue;
+			const uint32_t node = named_node(
+				&naming, is_taken_at_switch(all, k) ? skip_helpers(all, i) : i);
+			struct sample_sum *sum =
+				&functions[profile->stacks.nodes[node].function * width + k];
+
+			stack_tree_counts(&profile->stacks, node)[k] += part->weight;
+			sum->weight += part->weight;
+			sum->squares += part->squares;
+			sum->samples += part->samples;
+		}
+	}
+	return functions;
+}
+
+void stack_samples_free(struct stack_samples *all)
+{
+	thread_states_free(&all->threads);
+	processes_free(all->processes);
+	arena_free(&all->arena);
+	all->processes = NULL;
+}

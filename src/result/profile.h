@@ -1,0 +1,47 @@
+/*
+ * What --profile adds to a result besides its rows of functions: the call stacks, from which the
+ * flame graphs are drawn. libpcount has no profile, and links none of this.
+ */
+#pragma once
+
+#include "result/codec.h"
+#include "result/result.h"
+#include "result/stack_tree.h"
+
+/* These stand where a function would. Their module is empty. */
+#define UNSAMPLED "[unsampled]" /* the part of a total that no sample stands for */
+#define TRUNCATED "[truncated]" /* the callers that a stack did not reach */
+
+struct profile_function {
+	struct named key;
+	const char *name, *module;
+	uint32_t index;
+};
+
+struct profile {
+	uint64_t rate_hz;
+	bool lost_switches; /* so the times of running, waiting and blocking are incomplete */
+	struct profile_function **functions;
+	size_t function_count;
+	struct names by_name;
+	/* Its functions are indexes of the list above. It has a count for each event, and one more.
+	 */
+	struct stack_tree stacks;
+};
+
+/* The last count of each stack is the time that threads were blocked in it, in nanoseconds. */
+static inline size_t blocked_index(const struct result *result)
+{
+	return result->event_count;
+}
+
+struct profile *profile_make(const struct result *result);
+/* The index of that function. It is added if it is new, with copies of the texts. */
+uint32_t profile_function(struct profile *profile, const char *name, const char *module);
+/* Whether the event has values by function. */
+bool event_is_profiled(const struct result *result, size_t event);
+/* The first such event, by which functions are ordered; NO_INDEX if there is none. */
+size_t first_profiled_event(const struct result *result);
+
+/* Its part of the saved format. */
+void code_profile(struct codec *codec, struct result *result);

@@ -73,6 +73,9 @@ static int open_counters(void *context)
 	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
 	counters->now = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
 	counters->thread = &this_thread;
+	reader_switch(&counters->reader, true);
+	reader_exclude_checks(&counters->reader);
+	reader_switch(&counters->reader, false);
 	return 0;
 }
 
@@ -102,6 +105,7 @@ int pcount_open(struct pcount **out, const char *events)
 		return outcome;
 	}
 	*out = request.counters;
+	pcount_reset(*out);
 	/* Read once, so that the program's first read causes no page faults. */
 	pcount_read(*out, NULL, 0);
 	return 0;
@@ -125,14 +129,9 @@ static int check_open(const struct pcount *counters)
 
 static int switch_to(struct pcount *counters, bool on)
 {
-	const int host_errno = errno;
-
 	TRY(check_open(counters));
-	errno = 0;
-	counters_switch(&counters->reader.counters, on);
-	if (errno)
-		counters->reader.lost = true;
-	errno = host_errno;
+	counters->reader.is_other_thread = counters->thread != &this_thread;
+	reader_switch(&counters->reader, on);
 	return check_open(counters);
 }
 
@@ -151,7 +150,8 @@ static int take_snapshot(struct pcount *counters, uint64_t *snapshot, bool start
 	uint64_t wall_ns;
 
 	TRY(check_open(counters));
-	counters->reader.use_syscall = counters->thread != &this_thread;
+	counters->reader.is_other_thread = counters->thread != &this_thread;
+	counters->reader.use_syscall = counters->reader.is_other_thread;
 	if (reader_read_groups(&counters->reader, starting, snapshot, &wall_ns))
 		return 0;
 	return fail_keeping_errno(
@@ -172,8 +172,10 @@ size_t pcount_size(const struct pcount *counters)
 static int measure(struct pcount *counters, const struct scaled_count **counts)
 {
 	TRY(take_snapshot(counters, counters ? counters->now : NULL, false));
+	/* A group that missed a check of the descriptors can appear to go backwards. */
 	for (size_t i = 0; i < counters->reader.counters.words; i++)
-		counters->now[i] -= counters->zero[i];
+		counters->now[i] =
+			(uint64_t)MAX((int64_t)(counters->now[i] - counters->zero[i]), 0);
 	*counts = scaler_measure(counters->scaler, counters->now);
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "lib/descriptors.h"
 #include "lib/guard.h"
 #include "lib/recorder.h"
 

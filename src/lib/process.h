@@ -6,7 +6,8 @@
  * markers' own cost (calibrate.c). The records are reported by pcount -m, or by the library itself
  * at exit (standalone.c). direct.c has pcount_open() and its family.
  *
- * Both APIs read counters through reader.c, and call pcount's other code only through guard.c. This
+ * Both APIs read counters through reader.c, whose descriptors descriptors.c keeps away from the
+ * host. They call pcount's other code only through guard.c. This
  * header has the state of the whole process.
  */
 #pragma once

@@ -1,119 +1,16 @@
-/*
- * Opens, maps and reads one thread's counters. The host may close any descriptor and reuse its
- * number, so this file also tracks which descriptors are still the library's.
- */
+/* Opens, maps and reads one thread's counters. */
 #include "lib/reader.h"
 
-#include <fcntl.h>
-#include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "lib/descriptors.h"
 #include "sys/perf.h"
 
-enum { HIGH_NUMBER = 512 };
-
-struct owned_fd {
-	atomic_bool *lost; /* the flag of the reader that owns it, or NULL */
-	uint64_t id;       /* from PERF_EVENT_IOC_ID */
-};
-
-static struct arena arena;
-static struct owned_fd *owned; /* indexed by descriptor */
-static size_t owned_count;
-
-static uint64_t counter_id(int fd)
-{
-	uint64_t id = 0;
-
-	syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &id); /* libcs differ on ioctl()'s types */
-	return id;
-}
-
-/*
- * Calls `change` once for each of the group's descriptors, and stores the number that it returns.
- */
-static void renumber(struct open_group *group, int (*change)(int fd, atomic_bool *lost),
-                     atomic_bool *lost)
-{
-	const int leader = group->leader, reader = group->reader;
-
-	group->leader = change(leader, lost);
-	group->reader = reader == leader ? group->leader : change(reader, lost);
-	for (int *fd = group->fds; fd < group->fds + group->member_count; fd++)
-		*fd = *fd == leader   ? group->leader
-		      : *fd == reader ? group->reader
-		                      : change(*fd, lost);
-}
-
-static int move_up(int fd, atomic_bool *lost)
-{
-	struct rlimit limit;
-
-	(void)lost;
-	getrlimit(RLIMIT_NOFILE, &limit);
-
-	const int high = fcntl(fd, F_DUPFD_CLOEXEC, (int)MIN(limit.rlim_cur / 2, HIGH_NUMBER));
-
-	if (high < 0)
-		return fd;
-	close(fd);
-	return high;
-}
-
-static int register_fd(int fd, atomic_bool *lost)
-{
-	while (owned_count <= (size_t)fd)
-		(void)ARENA_PUSH(&arena, owned, owned_count);
-	if (owned[fd].lost)
-		*owned[fd].lost = true;
-	owned[fd] = (struct owned_fd){lost, counter_id(fd)};
-	return fd;
-}
-
-/*
- * Moves the descriptors to high numbers, which the host is unlikely to reuse if it closes them.
- * *lost is set later if one turns out to be closed, and in a forked child.
- */
-static void descriptors_keep(struct counters *counters, atomic_bool *lost)
-{
-	for (size_t i = 0; i < counters->group_count; i++) {
-		renumber(&counters->groups[i], move_up, lost);
-		renumber(&counters->groups[i], register_fd, lost);
-	}
-}
-
-static int unregister_fd(int fd, atomic_bool *lost)
-{
-	if ((size_t)fd >= owned_count || owned[fd].lost != lost)
-		return *lost ? -1 : fd; /* reused, or never registered (out of memory) */
-	owned[fd].lost = NULL;
-	return counter_id(fd) == owned[fd].id ? fd : -1;
-}
-
-/*
- * Replaces the descriptors that are no longer ours with -1, so that the counters are safe to close.
- */
-static void descriptors_release(struct counters *counters, atomic_bool *lost)
-{
-	for (size_t i = 0; i < counters->group_count; i++)
-		renumber(&counters->groups[i], unregister_fd, lost);
-}
-
-void descriptors_close_all(void)
-{
-	for (int fd = 0; (size_t)fd < owned_count; fd++) {
-		atomic_bool *lost = owned[fd].lost;
-
-		if (!lost)
-			continue;
-		*lost = true;
-		if (unregister_fd(fd, lost) >= 0)
-			close(fd);
-	}
-}
+/* No system call closes and then makes descriptors faster than this, for each. */
+enum { NS_PER_DESCRIPTOR = 25 };
+enum { CHECK_ROUNDS = 3 };
 
 static bool may_read_directly(const struct open_group *group)
 {
@@ -178,37 +75,105 @@ static void map_group(struct reader *reader, const struct open_group *group,
 		reader->only_group = *mapped;
 }
 
+/*
+ * Only a group's leader and reader are ever used. Where the host might miss the other members'
+ * descriptors, a mapping keeps each event open instead.
+ */
+static void hold_by_mapping(struct reader *reader, struct open_group *group, bool is_mapped)
+{
+	for (int *fd = group->fds; fd < group->fds + group->member_count; fd++) {
+		if (*fd == group->leader || *fd == group->reader || !descriptor_is_scarce(*fd))
+			continue;
+		if (!is_mapped && perf_map(*fd, 0,
+		                           ARENA_PUSH(&reader->counters.arena, reader->held,
+		                                      reader->held_count)) < 0) {
+			reader->held_count--;
+			return;
+		}
+		descriptor_close(fd, &reader->lost);
+	}
+}
+
 int reader_open(struct reader *reader, const struct schedule *schedule)
 {
 	struct counters *counters = &reader->counters;
+	uint64_t lowest_fd = INT32_MAX;
 
 	reader->process = getpid();
 	reader->lost = false;
-	TRY(counters_open(schedule, &this_thread_only, counters));
-	descriptors_keep(counters, &reader->lost);
+	TRY(descriptors_open(schedule, counters, &reader->lost));
 	reader->mapped = ARENA_NEW(&counters->arena, struct mapped_group, counters->group_count);
-	for (size_t i = 0; i < counters->group_count; i++)
-		if (!has_core_types(counters) && may_read_directly(&counters->groups[i]))
-			map_group(reader, &counters->groups[i], &reader->mapped[i]);
+	reader->check_cost = ARENA_NEW(&counters->arena, uint64_t, counters->words + 1);
+	for (size_t i = 0; i < counters->group_count; i++) {
+		struct open_group *group = &counters->groups[i];
+
+		if (!has_core_types(counters) && may_read_directly(group))
+			map_group(reader, group, &reader->mapped[i]);
+		hold_by_mapping(reader, group, reader->mapped[i].counters);
+		reader->has_unmapped_group |= !reader->mapped[i].counters;
+		lowest_fd = MIN(lowest_fd, (uint64_t)group->reader);
+	}
+	reader->trusted_ticks =
+		lowest_fd * NS_PER_DESCRIPTOR * processor_ticks_per_us() / NS_PER_US;
 	return 0;
 }
 
 void reader_close(struct reader *reader)
 {
 	/* A forked child does not inherit the mappings. */
-	if (reader->mapped && reader->process == getpid())
+	if (reader->mapped && reader->process == getpid()) {
 		for (size_t i = 0; i < reader->counters.group_count; i++)
 			unmap_group(&reader->mapped[i]);
+		for (size_t i = 0; i < reader->held_count; i++)
+			perf_unmap(reader->held[i], 0);
+	}
 	descriptors_release(&reader->counters, &reader->lost);
 	counters_close(&reader->counters);
 	*reader = (struct reader){.lost = true, .generation = reader->generation + 1};
+}
+
+COLD void check_descriptors(struct reader *reader)
+{
+	reader->use.checks += reader->is_on && !reader->is_other_thread;
+	for (size_t i = 0; i < reader->counters.group_count; i++)
+		if (!descriptor_is_ours(reader->counters.groups[i].reader))
+			reader->lost = true;
+}
+
+/*
+ * The kernel gives out the lowest free number, so a host that closes all its descriptors must make
+ * that many again before it reaches ours. Until it has had the time, a use of ours can only fail
+ * with EBADF. So markers that follow each other closely need no check.
+ */
+ALWAYS_INLINE bool may_use_descriptors(struct reader *reader)
+{
+	const uint64_t now = processor_ticks(), idle = now - reader->use.last_ticks;
+
+	reader->use.last_ticks = now;
+	if (UNLIKELY(idle > reader->trusted_ticks))
+		check_descriptors(reader);
+	return !reader_is_lost(reader);
+}
+
+void reader_switch(struct reader *reader, bool on)
+{
+	const int host_errno = errno;
+
+	errno = 0;
+	if (may_use_descriptors(reader))
+		counters_switch(&reader->counters, on);
+	reader->is_on = on;
+	if (errno)
+		reader->lost = true;
+	errno = host_errno;
 }
 
 static bool read_by_syscall(const struct open_group *group, uint64_t *words)
 {
 	const size_t size = group->words * sizeof *words;
 
-	return processor_read(group->reader, words, size) == (long)size;
+	return processor_read(group->reader, words, size) == (long)size &&
+	       words[WORD_COUNT] == group->words - WORD_VALUES;
 }
 
 static bool read_from_user_space(struct reader *reader, size_t index, bool starting,
@@ -229,10 +194,23 @@ static bool read_from_user_space(struct reader *reader, size_t index, bool start
 	return false;
 }
 
+/* Makes the counts and the wall time stand still during each check of the descriptors. */
+ALWAYS_INLINE void subtract_checks(const struct reader *reader, uint64_t *snapshot,
+                                   uint64_t *wall_ns)
+{
+	const uint64_t checks = reader->use.checks, *const cost = reader->check_cost;
+	const size_t words = reader->counters.words;
+
+	for (size_t i = WORD_VALUES; i < words; i++)
+		snapshot[i] -= checks * cost[i];
+	*wall_ns -= checks * cost[words];
+}
+
 bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot, uint64_t *wall_ns)
 {
 	const size_t count = reader->counters.group_count;
-	bool read = !reader_is_lost(reader);
+	const bool expects_syscall = reader->has_unmapped_group || reader->use_syscall;
+	bool read = !reader_is_lost(reader) && (!expects_syscall || may_use_descriptors(reader));
 
 	if (starting)
 		*wall_ns = fast_clock_ns(&reader->clock);
@@ -242,9 +220,55 @@ bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot
 		uint64_t *words = snapshot + group->offset;
 
 		read = read_from_user_space(reader, index, starting, words) ||
-		       read_by_syscall(group, words);
+		       ((expects_syscall || may_use_descriptors(reader)) &&
+		        read_by_syscall(group, words));
 	}
 	if (!starting)
 		*wall_ns = fast_clock_ns(&reader->clock);
+	if (reader->check_cost)
+		subtract_checks(reader, snapshot, wall_ns);
+	if (!read)
+		reader->use.last_ticks = 0;
 	return read;
+}
+
+/* For each word and the wall time, the least that passes between two readings. */
+static uint64_t *least_between_reads(struct reader *reader, bool with_check)
+{
+	const size_t words = reader->counters.words;
+	uint64_t *least = ARENA_NEW(&reader->counters.arena, uint64_t, 3 * (words + 1));
+	uint64_t *const before = least + words + 1, *const after = before + words + 1;
+
+	memset(least, 0xff, (words + 1) * sizeof *least);
+	for (int round = 0; round < CHECK_ROUNDS; round++) {
+		reader_read_groups(reader, true, before, before + words);
+		reader->use.last_ticks *= !with_check;
+		reader_read_groups(reader, true, after, after + words);
+		for (size_t i = 0; i <= words; i++)
+			least[i] = MIN(least[i], after[i] - before[i]);
+	}
+	return least;
+}
+
+void reader_exclude_checks(struct reader *reader)
+{
+	const struct counters *counters = &reader->counters;
+	const uint64_t trusted_ticks = reader->trusted_ticks;
+
+	reader->use_syscall = true;
+	/* Check only when last_ticks is zeroed, however slow a read is. */
+	reader->trusted_ticks = processor_ticks() / 2;
+
+	const uint64_t *without = least_between_reads(reader, false);
+	const uint64_t *with = least_between_reads(reader, true);
+
+	reader->trusted_ticks = trusted_ticks;
+	reader->use_syscall = false;
+	reader->use.checks = 0;
+	for (size_t i = 0; i <= counters->words; i++)
+		reader->check_cost[i] = with[i] - MIN(with[i], without[i]);
+	/* Leave time_enabled and time_running uncorrected, since scaling needs them. */
+	for (size_t i = 0; i < counters->group_count; i++)
+		memset(reader->check_cost + counters->groups[i].offset, 0,
+		       WORD_VALUES * sizeof *reader->check_cost);
 }

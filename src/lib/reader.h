@@ -13,6 +13,19 @@ struct reader {
 	struct fast_clock clock;
 	struct counters counters;
 	struct mapped_group *mapped; /* one per open group */
+	bool has_unmapped_group;
+	struct perf_event_mmap_page **held; /* the events that only a mapping keeps open */
+	size_t held_count;
+	/*
+	 * The descriptors are checked before use if they were idle for longer than trusted_ticks.
+	 * Both words lie in one page, which a region's first marker has already made writable.
+	 */
+	_Alignas(16) struct {
+		uint64_t last_ticks, checks;
+	} use;
+	uint64_t trusted_ticks;
+	bool is_on, is_other_thread; /* these say whether a check would be counted */
+	uint64_t *check_cost;        /* for each word of a snapshot, and last for the wall time */
 	atomic_bool lost; /* the host closed the descriptors, or this is a forked child */
 	pid_t process;
 	/*
@@ -24,11 +37,14 @@ struct reader {
 	unsigned generation; /* incremented whenever the cost of a read changes */
 };
 
-/* Call these under guarded(). The counters open disabled. Close even if opening fails. */
+/* Call these three under guarded(). The counters open disabled. Close even if opening fails. */
 int reader_open(struct reader *reader, const struct schedule *schedule);
 void reader_close(struct reader *reader);
-/* Call in a forked child, where the inherited descriptors would still count the parent. */
-void descriptors_close_all(void);
+/* Measures the checks of the descriptors, and leaves them out of readings. Enable it first. */
+void reader_exclude_checks(struct reader *reader);
+
+/* Enables or disables the counters. The reader is lost if that fails. Preserves errno. */
+void reader_switch(struct reader *reader, bool on);
 
 static inline bool reader_is_lost(const struct reader *reader)
 {

@@ -92,16 +92,16 @@ static int open_like_model(struct recorder *recorder)
 	const int outcome = reader_open(reader, process.schedule);
 
 	if (outcome == -EMFILE)
-		return FAIL(EMFILE,
-		            "the program ran out of file descriptors, and each thread needs "
-		            "one per event: raise the limit (ulimit -n)");
+		return FAIL(EMFILE, "the program left too few file descriptors for each thread's "
+		                    "counters: raise the limit (ulimit -n)");
 	TRY(outcome);
 	if (reader->counters.words != process.shm.settings.words)
 		return explain_refusal(&reader->counters);
 	if (process.shm.settings.scales_calls && !recorder->scaler)
 		recorder->scaler = scaler_make(&recorder->arena, &reader->counters, NULL);
 	reader->sticky_fallback = true;
-	counters_switch(&reader->counters, true);
+	reader_switch(reader, true);
+	reader_exclude_checks(reader);
 	return 0;
 }
 

@@ -11,6 +11,9 @@
 typedef uint64_t word_pair __attribute__((vector_size(16), aligned(8), may_alias));
 typedef int64_t signed_pair __attribute__((vector_size(16)));
 
+/* More than end() needs for its frame, even when it is not optimised. */
+enum { END_FRAME_BYTES = 1024 };
+
 /* Excludes the library's work since the `paused` reading from the enclosing regions. */
 static void exclude_pause(struct recorder *recorder, const struct thread_region *region)
 {
@@ -74,10 +77,15 @@ NOINLINE void begin(const char *name)
 		region->outer = recorder->innermost;
 		recorder->innermost = region;
 	}
-	/* After a fork the first write to a page faults, so write once before the reading. */
+	/*
+	 * The first write to a page faults, and does so again after a fork. So before the reading,
+	 * write to its buffer and to the stack that end() will use.
+	 */
 	uint64_t *const start = call->start;
+	volatile char stack[END_FRAME_BYTES] __attribute__((unused));
 
 	start[0] = 0;
+	stack[0] = 0;
 	if (!reader_read(&recorder->reader, true, start, start + recorder->wall))
 		restart_call(recorder, call);
 }

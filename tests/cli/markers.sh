@@ -143,6 +143,17 @@ test_a_fork_counts_each_region_once() {
 	expect_region after 1 0
 }
 
+# The environment's size moves the stack, so that each part of it comes to lie at a page's edge.
+test_the_markers_stack_does_not_fault_after_a_fork() {
+	need_exact_faults
+	setarch -R true 2>/dev/null || skip "needs setarch -R"
+	for size in $(seq 0 128 4096); do
+		succeeds env PAD="$(printf "%${size}s")" setarch -R pcount -m -e page-faults marked \
+			empty r child [ ] empty r
+		expect_region r 2 0
+	done
+}
+
 test_a_child_starts_with_no_region_open() {
 	need_perf
 	faults begin r child [ pages 5000 end r ] end r
@@ -200,6 +211,49 @@ test_a_program_may_close_the_counters() {
 	expect_match 'closed the counters'
 }
 
+# limited SOFT HARD COMMAND...: with those limits on file descriptors.
+limited() {
+	sh -c "ulimit -Sn $1 && ulimit -Hn $2" 2>/dev/null || skip "needs a limit of $2 descriptors"
+	# shellcheck disable=SC2016 # for the inner shell
+	succeeds sh -c 'ulimit -Sn $0 && ulimit -Hn $1 && shift && exec "$@"' "$@"
+}
+
+test_the_programs_files_are_never_read() {
+	need_perf
+	for hard in 1024 2048; do
+		set -- 1024 $hard pcount -m -e page-faults,minor-faults marked
+		limited "$@" empty r close-files file-limit 2048 reuse-files \
+			begin r pages 7 end r check-files
+		expect_region r 2 7
+		limited "$@" begin r close-files file-limit 2048 reuse-files end r check-files
+		expect_region r 1 ""
+		expect_match 'closed the counters'
+	done
+}
+
+test_the_program_keeps_its_descriptors_and_limits() {
+	need_perf
+	set -- marked together 210 [ begin r pages 1 end r ] print-files
+	limited 1024 2048 "$@"
+	alone=$(cat out)
+	limited 1024 2048 pcount -m -e page-faults,minor-faults,major-faults,task-clock "$@"
+	expect_equal "$(cat out)" "$alone"
+	expect_region r 210 210
+}
+
+test_with_no_room_above_the_limit_a_thread_takes_one_descriptor() {
+	need_perf
+	set -- pcount -m -e minor-faults,page-faults,major-faults marked
+	limited 64 64 "$@" print-files
+	read -r free _ <out
+	limited 64 64 "$@" together 20 [ begin r pages 1 end r ] print-files
+	expect_equal "$(cat out)" "$((free - 20)) 64 64"
+	expect_region r 20 20
+	limited 64 64 "$@" together 60 [ empty r ] print-files
+	expect_between "$(cut -d' ' -f1 out)" $((free - 32)) 64
+	expect_region r 60 "0?"
+}
+
 test_a_program_may_run_out_of_descriptors() {
 	need_perf
 	faults use-up-files empty none free-files repeat 9 [ empty some ] begin later pages 5 end later
@@ -253,6 +307,9 @@ test_tracepoints_count_none_of_the_markers_own_reads() {
 	need_tracepoints
 	succeeds with_tracefs pcount -m -e syscalls:sys_enter_read marked nest 100
 	expect_equal "$(cell outer syscalls:sys_enter_read) $(cell inner syscalls:sys_enter_read)" "0 0"
+	succeeds with_tracefs pcount -m -e syscalls:sys_enter_read,syscalls:sys_enter_fcntl marked \
+		begin outer sleep 1 begin inner sleep 1 end inner sleep 1 end outer
+	expect_equal "$(cell outer syscalls:sys_enter_fcntl) $(cell inner syscalls:sys_enter_fcntl)" "0 0"
 	expect_match 'taken off each call: 1 syscalls:sys_enter_read'
 }
 

@@ -16,7 +16,7 @@
 
 #include "workloads/work.h"
 
-enum { MAX_EVENTS = 32, MANY_FILES = 1024 };
+enum { MAX_EVENTS = 32, MANY_FILES = 40000 };
 
 static struct pcount *counters;
 

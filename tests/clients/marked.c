@@ -8,7 +8,10 @@
  *   cpu N                      moves to that CPU
  *   repeat N [ ... ], threads N [ ... ], in-turn N [ ... ], detached [ ... ]
  *   child [ ... ], orphan [ ... ]      a fork that is waited for, or not
- *   close-files, use-up-files, free-files, use-up-memory, scribble SEED, age-board
+ *   together N [ ... ]         threads that stay alive after the block
+ *   reuse-files, check-files   opens a file on every free number; checks that none was read
+ *   print-files                how many files it can open, and its limits
+ *   close-files, file-limit N, use-up-files, free-files, use-up-memory, scribble SEED, age-board
  *   tear-account, print-memory, _exit, raise SIGNAL, exec COMMAND...
  */
 #include <errno.h>
@@ -16,6 +19,7 @@
 #include <locale.h>
 #include <pcount.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,7 +31,7 @@
 #include "lib/region_shm.h"
 #include "workloads/work.h"
 
-enum { FIRST_FILE = 3, MANY_FILES = 1024, REUSED_FILES = 20 };
+enum { FIRST_FILE = 3, MANY_FILES = 1024, REUSED_FILES = 20, HIGHEST_FILE = 40000 };
 
 static void *run_block(void *steps);
 
@@ -112,6 +116,29 @@ static void detach_thread(char **steps)
 		errx(1, "cannot start a thread");
 }
 
+static sem_t arrived;
+
+static void *run_and_stay(void *steps)
+{
+	run_thread(steps);
+	sem_post(&arrived);
+	while (pause())
+		continue;
+	return NULL;
+}
+
+static void start_together(size_t count, char **steps)
+{
+	pthread_t thread;
+
+	sem_init(&arrived, 0, 0);
+	for (size_t i = 0; i < count; i++)
+		if (pthread_create(&thread, NULL, run_and_stay, steps))
+			errx(1, "cannot start a thread");
+	while (count--)
+		sem_wait(&arrived);
+}
+
 static pid_t start_child(char **steps)
 {
 	const pid_t child = fork();
@@ -121,13 +148,54 @@ static pid_t start_child(char **steps)
 	return child;
 }
 
+static struct rlimit file_limit(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit;
+}
+
 /* As a daemon does. The files that it opens next must stay its own. */
 static void close_files(void)
 {
-	for (int fd = FIRST_FILE; fd < MANY_FILES; fd++)
+	const int end = (int)MIN(file_limit().rlim_max, HIGHEST_FILE);
+
+	for (int fd = FIRST_FILE; fd < end; fd++)
 		close(fd);
 	for (int i = 0; i < REUSED_FILES; i++)
 		open("/dev/zero", O_RDONLY);
+}
+
+/* The copies share one file position, so a read of any of them shows. */
+static int reused_file;
+
+static void reuse_files(void)
+{
+	reused_file = open("/proc/self/exe", O_RDONLY);
+	for (int fd = 0; fd >= 0 && fd < HIGHEST_FILE;)
+		fd = dup(reused_file);
+	/* Leave a few numbers free, as even a busy server does. */
+	for (int i = 1; i <= REUSED_FILES; i++) {
+		close(reused_file + i);
+		close((int)file_limit().rlim_cur - i);
+	}
+}
+
+static void check_files(void)
+{
+	if (lseek(reused_file, 0, SEEK_CUR))
+		errx(1, "the program's file was read or closed");
+}
+
+static void print_files(void)
+{
+	const struct rlimit limit = file_limit();
+	size_t count = 0;
+
+	while (dup(STDOUT_FILENO) >= 0)
+		count++;
+	printf("%zu %zu %zu\n", count, (size_t)limit.rlim_cur, (size_t)limit.rlim_max);
 }
 
 #define SET_LIMIT(resource, soft)                           \
@@ -188,6 +256,12 @@ static int do_plain_step(char **step)
 {
 	if (IS("close-files"))
 		close_files();
+	else if (IS("reuse-files"))
+		reuse_files();
+	else if (IS("check-files"))
+		check_files();
+	else if (IS("print-files"))
+		print_files();
 	else if (IS("use-up-files"))
 		SET_LIMIT(RLIMIT_NOFILE, FIRST_FILE);
 	else if (IS("free-files"))
@@ -245,6 +319,8 @@ static int do_number_step(char **step, size_t n)
 		move_to_cpu(n);
 	else if (IS("raise"))
 		raise((int)n);
+	else if (IS("file-limit"))
+		SET_LIMIT(RLIMIT_NOFILE, n);
 	else if (IS("scribble"))
 		scribble((unsigned)n);
 	else
@@ -282,6 +358,8 @@ static char **do_step(char **step)
 	}
 	if (IS("threads"))
 		run_threads(n, step + 3);
+	else if (IS("together"))
+		start_together(n, step + 3);
 	else if (IS("in-turn") || IS("repeat"))
 		for (size_t i = 0; i < n; i++)
 			IS("repeat") ? (void)run_block(step + 3) : run_threads(1, step + 3);

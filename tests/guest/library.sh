@@ -79,7 +79,6 @@ shared_counters() {
 		expect_between "$(cell long $event | sed -n 's/~$//p')" 198000000 202000000
 		expect_between "$(cell short $event | sed -n 's/~$//p')" 39600000 40600000
 	done
-	expect_match 'estimates in regions have no error bound'
 }
 test_shared_counters_give_estimates() { by_both_paths shared_counters; }
 

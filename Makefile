@@ -39,6 +39,7 @@ UNIT_TESTS := $(call programs,tests/unit/*.c)
 WORKLOADS := $(call programs,tests/workloads/*.c)
 CLIENTS := $(call programs,tests/clients/*.c)
 BENCH_TOOLS := $(call programs,tests/bench/*.c)
+DRIVERS := $(call programs,tests/drivers/*.c)
 FUZZERS := $(call programs,tests/fuzz/*.c)
 TEST_PROGRAMS := $(UNIT_TESTS) $(WORKLOADS) $(CLIENTS) $(BENCH_TOOLS)
 
@@ -101,7 +102,7 @@ $(BUILD)/tests/clients/%: $(BUILD)/obj/tests/clients/%.o $(BUILD)/libpcount.a
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS)
 
-$(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/obj/tests/memory.o $(CORE)
+$(BENCH_TOOLS) $(DRIVERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/tests/memory.o $(CORE)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS)
 

@@ -1,4 +1,4 @@
-/* Parses an ELF file's headers and symbol table. */
+/* Parses an ELF file's headers, symbol tables, notes and relocations. */
 #include "symbol/elf.h"
 
 #include <elf.h>
@@ -25,25 +25,48 @@ static bool find_section(const struct elf *elf, uint32_t type, Elf64_Shdr *secti
 	return false;
 }
 
-static int use_table(const uint8_t *bytes, size_t size, const Elf64_Shdr *table, struct elf *elf)
+static struct elf_range range_of(const struct elf *elf, uint64_t offset, uint64_t size,
+                                 uint64_t address)
 {
-	if (!fits(size, table->sh_offset, table->sh_size) || table->sh_link >= elf->section_count)
+	if (!fits(elf->size, offset, size))
+		return (struct elf_range){0};
+	return (struct elf_range){elf->bytes + offset, size, address};
+}
+
+static struct elf_range section_at(const struct elf *elf, size_t index)
+{
+	if (index >= elf->section_count)
+		return (struct elf_range){0};
+
+	const Elf64_Shdr section = ENTRY(Elf64_Shdr, elf->sections, index);
+
+	if (section.sh_type == SHT_NOBITS)
+		return (struct elf_range){0};
+	return range_of(elf, section.sh_offset, section.sh_size, section.sh_addr);
+}
+
+static bool is_string_table(struct elf_range range)
+{
+	return range.size && !range.bytes[range.size - 1];
+}
+
+static int read_table(const struct elf *elf, const Elf64_Shdr *section, struct symbol_table *table)
+{
+	const struct elf_range names = section_at(elf, section->sh_link);
+
+	if (!fits(elf->size, section->sh_offset, section->sh_size))
 		return FAIL(ENOEXEC, "its symbol table is damaged");
-
-	const Elf64_Shdr names = ENTRY(Elf64_Shdr, elf->sections, table->sh_link);
-
-	if (!names.sh_size || !fits(size, names.sh_offset, names.sh_size) ||
-	    bytes[names.sh_offset + names.sh_size - 1])
+	if (!is_string_table(names))
 		return FAIL(ENOEXEC, "the names of its symbols are damaged");
-	elf->symbols =
-		(struct symbol_table){bytes + table->sh_offset, table->sh_size / sizeof(Elf64_Sym),
-	                              (const char *)bytes + names.sh_offset, names.sh_size};
+	*table = (struct symbol_table){elf->bytes + section->sh_offset,
+	                               section->sh_size / sizeof(Elf64_Sym),
+	                               (const char *)names.bytes, names.size};
 	return 0;
 }
 
 int elf_parse(const uint8_t *bytes, size_t size, uint16_t machine, struct elf *elf)
 {
-	*elf = (struct elf){0};
+	*elf = (struct elf){.bytes = bytes, .size = size, .machine = machine};
 	if (size < sizeof(Elf64_Ehdr) || memcmp(bytes, ELFMAG, SELFMAG))
 		return FAIL(ENOEXEC, "it is not an ELF file");
 
@@ -52,17 +75,20 @@ int elf_parse(const uint8_t *bytes, size_t size, uint16_t machine, struct elf *e
 
 	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != machine)
 		return FAIL(ENOEXEC, "it is for another kind of processor");
-	if (!fits(size, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)) ||
-	    !fits(size, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)))
+	if (!fits(size, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)))
 		return FAIL(ENOEXEC, "it is truncated");
 	elf->segments = bytes + header.e_phoff;
 	elf->segment_count = header.e_phnum;
+	elf->entry = header.e_entry;
+	if (!fits(size, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)))
+		return FAIL(ENOEXEC, "it is truncated");
+	elf->section_names = header.e_shstrndx;
 	elf->sections = bytes + header.e_shoff;
 	elf->section_count = header.e_shnum;
 	elf->is_stripped = !find_section(elf, SHT_SYMTAB, &table);
 	if (elf->is_stripped && !find_section(elf, SHT_DYNSYM, &table))
 		return 0;
-	return use_table(bytes, size, &table, elf);
+	return read_table(elf, &table, &elf->symbols);
 }
 
 bool elf_symbol(const struct elf *elf, size_t index, struct symbol *symbol)
@@ -101,4 +127,108 @@ int elf_load_bias(const struct elf *elf, uint64_t start, uint64_t offset, uint64
 		}
 	}
 	return FAIL(ENOEXEC, "its executable mapping matches no executable segment");
+}
+
+bool elf_address_of(const struct elf *elf, uint64_t offset, uint64_t *address)
+{
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const Elf64_Phdr segment = ENTRY(Elf64_Phdr, elf->segments, i);
+
+		if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
+			*address = offset - segment.p_offset + segment.p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct elf_range elf_section(const struct elf *elf, const char *name)
+{
+	const struct elf_range names = section_at(elf, elf->section_names);
+
+	for (size_t i = 0; i < elf->section_count && is_string_table(names); i++) {
+		const uint32_t offset = ENTRY(Elf64_Shdr, elf->sections, i).sh_name;
+
+		if (offset < names.size && !strcmp((const char *)names.bytes + offset, name))
+			return section_at(elf, i);
+	}
+	return (struct elf_range){0};
+}
+
+struct elf_range elf_segment(const struct elf *elf, uint32_t type)
+{
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const Elf64_Phdr segment = ENTRY(Elf64_Phdr, elf->segments, i);
+
+		if (segment.p_type == type)
+			return range_of(elf, segment.p_offset, segment.p_filesz, segment.p_vaddr);
+	}
+	return (struct elf_range){0};
+}
+
+struct elf_range elf_bytes_at(const struct elf *elf, uint64_t address)
+{
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const Elf64_Phdr segment = ENTRY(Elf64_Phdr, elf->segments, i);
+		const uint64_t skipped = address - segment.p_vaddr;
+
+		if (segment.p_type == PT_LOAD && skipped < segment.p_filesz)
+			return range_of(elf, segment.p_offset + skipped, segment.p_filesz - skipped,
+			                address);
+	}
+	return (struct elf_range){0};
+}
+
+struct elf_range elf_build_id(const struct elf *elf)
+{
+	const struct elf_range note = elf_section(elf, ".note.gnu.build-id");
+	const size_t header_size = sizeof(Elf64_Nhdr) + sizeof ELF_NOTE_GNU;
+
+	if (note.size < header_size)
+		return (struct elf_range){0};
+
+	const size_t size = ENTRY(Elf64_Nhdr, note.bytes, 0).n_descsz;
+
+	if (!fits(note.size, header_size, size))
+		return (struct elf_range){0};
+	return (struct elf_range){note.bytes + header_size, size, note.address + header_size};
+}
+
+/* Linkers put the relative relocations first. They are most of a table, and are not read. */
+static bool find_relocation(struct elf_range table, uint64_t slot, Elf64_Rela *relocation)
+{
+	for (size_t i = table.size / sizeof *relocation; i--;) {
+		*relocation = ENTRY(Elf64_Rela, table.bytes, i);
+		if (relocation->r_info == R_X86_64_RELATIVE ||
+		    relocation->r_info == R_AARCH64_RELATIVE)
+			break;
+		if (relocation->r_offset == slot)
+			return true;
+	}
+	return false;
+}
+
+bool elf_got_target(const struct elf *elf, uint64_t slot, struct got_target *target)
+{
+	struct symbol_table table;
+	Elf64_Rela relocation;
+	Elf64_Shdr section;
+
+	if (!find_relocation(elf_section(elf, ".rela.plt"), slot, &relocation) &&
+	    !find_relocation(elf_section(elf, ".rela.dyn"), slot, &relocation))
+		return false;
+
+	const size_t index = ELF64_R_SYM(relocation.r_info);
+
+	*target = (struct got_target){.resolver = (uint64_t)relocation.r_addend};
+	if (!index)
+		return true;
+	if (!find_section(elf, SHT_DYNSYM, &section) || read_table(elf, &section, &table) < 0 ||
+	    index >= table.count)
+		return false;
+
+	const uint32_t name = ENTRY(Elf64_Sym, table.entries, index).st_name;
+
+	target->name = name < table.names_size ? table.names + name : NULL;
+	return target->name;
 }

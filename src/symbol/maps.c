@@ -12,7 +12,7 @@ bool parse_code_mapping(const char *line, struct code_mapping *mapping)
 {
 	char *at;
 
-	mapping->start = strtoull(line, &at, 16);
+	*mapping = (struct code_mapping){.start = strtoull(line, &at, 16)};
 	if (*at != '-')
 		return false;
 	mapping->end = strtoull(at + 1, &at, 16);

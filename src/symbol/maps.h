@@ -8,6 +8,7 @@
 struct code_mapping {
 	uint64_t start, end, offset;
 	uint64_t inode;
+	uint32_t generation; /* of the inode; 0 if it is not known */
 	dev_t device;
 	const char *path; /* or a name such as "[vdso]", or "" */
 };

@@ -1,189 +1,328 @@
-/* Keeps each process's mappings, and finds the symbol at an address. */
+/* Keeps each process's mappings up to date, and walks a sample's stack through their modules. */
 #include "symbol/processes.h"
 
-#include <elf.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/sysmacros.h>
 
 #include "base/names.h"
-#include "base/number_map.h"
-#include "symbol/demangle.h"
-#include "symbol/elf.h"
-#include "symbol/maps.h"
+#include "symbol/kallsyms.h"
+#include "symbol/module.h"
+#include "symbol/perf_map.h"
 #include "sys/files.h"
 
-#ifdef __x86_64__
-enum { MACHINE = EM_X86_64, IP_REGISTER = 8 };
-#else
-enum { MACHINE = EM_AARCH64, IP_REGISTER = 32 };
-#endif
-
-struct module {
-	struct named path;
-	struct elf elf;
+struct followed_process {
+	pid_t id;
+	size_t thread_count;
+	time_t not_before; /* it started after this time */
+	struct module_map modules;
+	struct perf_map *perf_map; /* NULL until generated code is sampled */
 };
 
-struct named_function {
+struct known_file {
 	struct named key;
-	struct function function;
-	const char *symbol;
+	struct module *module;
 };
 
 struct processes {
-	struct arena arena;
-	struct number_map maps;
-	struct names modules, functions;
+	struct function_pool pool;
+	struct number_map by_id;
+	struct names files;
+	struct module **modules;
+	size_t module_count;
+	struct kallsyms kallsyms;
+	const struct function *unknown;
+	time_t started;
 };
+
+struct mmap2_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t address, length, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+/* PERF_RECORD_FORK and PERF_RECORD_EXIT. PERF_RECORD_COMM has the same first field. */
+struct task_ids {
+	struct perf_event_header header;
+	uint32_t pid, parent;
+};
+
+static void *allocate_zeroed(size_t size)
+{
+	void *memory = calloc(1, size);
+
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
 
 struct processes *processes_new(void)
 {
-	struct arena arena = {0};
-	struct processes *processes = ARENA_NEW(&arena, struct processes, 1);
+	struct processes *processes = allocate_zeroed(sizeof *processes);
 
-	processes->modules = names_make(&arena);
-	processes->functions = names_make(&arena);
-	processes->arena = arena;
+	processes->files = names_make(&processes->pool.arena);
+	processes->kallsyms = (struct kallsyms){.pool = &processes->pool, .path = "/proc/kallsyms"};
+	/* Some file systems round their times down by up to 2 seconds. */
+	processes->started = time(NULL) - 2;
 	return processes;
+}
+
+static void free_process(struct followed_process *process)
+{
+	if (!process)
+		return;
+	perf_map_close(process->perf_map);
+	module_map_clear(&process->modules);
+	free(process);
 }
 
 void processes_free(struct processes *processes)
 {
 	if (!processes)
 		return;
-	for (size_t i = 0; i < processes->maps.capacity; i++)
-		if (processes->maps.entries[i].value)
-			module_map_clear(processes->maps.entries[i].value);
-	number_map_free(&processes->maps);
-	arena_free(&(struct arena){processes->arena.blocks});
+	for (size_t i = 0; i < processes->by_id.capacity; i++)
+		free_process(processes->by_id.entries[i].value);
+	for (size_t i = 0; i < processes->module_count; i++)
+		module_close(processes->modules[i]);
+	number_map_free(&processes->by_id);
+	kallsyms_close(&processes->kallsyms);
+	arena_free(&processes->pool.arena);
+	free(processes);
 }
 
-static struct module_map *map_of(struct processes *processes, uint32_t process)
+static struct followed_process *find_process(const struct processes *processes, pid_t id)
 {
-	if (!number_map_get(&processes->maps, process))
-		number_map_put(&processes->maps, process,
-		               ARENA_NEW(&processes->arena, struct module_map, 1));
-	return number_map_get(&processes->maps, process);
+	return number_map_get(&processes->by_id, (uint32_t)id);
 }
 
-static struct module *module_of(struct processes *processes, const char *path)
+/* Starts an empty address space, in place of any that has this ID. */
+static struct followed_process *start_process(struct processes *processes, pid_t id)
 {
-	struct module *module = names_find(&processes->modules, path);
-	struct stat status;
+	struct followed_process *process = allocate_zeroed(sizeof *process);
 
-	if (module)
-		return module;
-	module = names_add(&processes->arena, &processes->modules, path, sizeof *module);
+	*process = (struct followed_process){
+		.id = id, .thread_count = 1, .not_before = processes->started};
+	free_process(find_process(processes, id));
+	number_map_put(&processes->by_id, (uint32_t)id, process);
+	return process;
+}
 
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+/* A file that could not be opened is tried again, since this process may still be running. */
+static struct module *module_of(struct processes *processes, pid_t process,
+                                const struct code_mapping *mapping)
+{
+	struct arena *arena = &processes->pool.arena, scratch = {0};
+	/* The vDSO of a 32-bit process differs from the usual one only by its low address. */
+	const char *key = arena_format(
+		&scratch, "%jx %" PRIx64 " %d %s", (uintmax_t)mapping->device, mapping->inode,
+		!mapping->inode && mapping->start > UINT32_MAX, mapping->path);
+	struct known_file *file = names_find(&processes->files, key);
 
-	if (fd < 0)
-		return module;
-	if (!fstat(fd, &status)) {
-		const void *bytes =
-			mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-
-		if (bytes != MAP_FAILED)
-			elf_parse(bytes, (size_t)status.st_size, MACHINE, &module->elf);
+	if (!file)
+		file = names_add(arena, &processes->files, key, sizeof *file);
+	arena_free(&scratch);
+	if (file->module && file->module->elf.bytes && !module_is_outdated(file->module, mapping))
+		return file->module;
+	if (!file->module || file->module->elf.bytes || file->module->has_tables) {
+		file->module = module_new(&processes->pool, mapping->path);
+		*ARENA_PUSH(arena, processes->modules, processes->module_count) = file->module;
 	}
-	close(fd);
-	return module;
+	module_open_file(file->module, process, mapping);
+	return file->module;
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {"//anon",    "[anon",          "[heap]", "[stack",
+	                                       "/dev/zero", "/anon_hugepage", "/SYSV"};
+
+	for (size_t i = 0; i < LENGTH(prefixes); i++)
+		if (starts_with(path, prefixes[i]))
+			return true;
+	return !*path;
+}
+
+static void add_mapping(struct processes *processes, struct followed_process *process,
+                        const struct code_mapping *mapping)
+{
+	struct module *module =
+		is_anonymous(mapping->path) ? NULL : module_of(processes, process->id, mapping);
+
+	/* A memfd holds either a whole ELF file or a JIT compiler's code. */
+	if (module && !module->elf.segment_count && starts_with(mapping->path, "/memfd:"))
+		module = NULL;
+	module_map_insert(&process->modules, (struct mapped_module){mapping->start, mapping->end,
+	                                                            mapping->offset, module});
+}
+
+static void apply_mmap(struct processes *processes, const struct mmap2_record *record)
+{
+	struct followed_process *process = find_process(processes, (pid_t)record->pid);
+	const struct code_mapping mapping = {.start = record->address,
+	                                     .end = record->address + record->length,
+	                                     .offset = record->offset,
+	                                     .inode = record->inode,
+	                                     .generation = (uint32_t)record->generation,
+	                                     .device = makedev(record->major, record->minor),
+	                                     .path = record->path};
+
+	add_mapping(processes, process ? process : start_process(processes, (pid_t)record->pid),
+	            &mapping);
+}
+
+static void apply_fork(struct processes *processes, const struct task_ids *ids)
+{
+	struct followed_process *parent = find_process(processes, (pid_t)ids->parent);
+
+	if (ids->pid != ids->parent)
+		start_process(processes, (pid_t)ids->pid)->modules =
+			parent ? module_map_copy(&parent->modules) : (struct module_map){0};
+	else if (parent)
+		parent->thread_count++;
+}
+
+static void apply_exit(struct processes *processes, const struct task_ids *ids)
+{
+	struct followed_process *process = find_process(processes, (pid_t)ids->pid);
+
+	if (process && !--process->thread_count) {
+		number_map_remove(&processes->by_id, ids->pid);
+		free_process(process);
+	}
 }
 
 void processes_apply(struct processes *processes, const struct perf_event_header *record)
 {
-	const uint32_t *ids = (const uint32_t *)(record + 1);
-	const uint64_t *words = (const uint64_t *)(record + 1);
+	const struct task_ids *ids = (const struct task_ids *)record;
 
-	if (record->type == PERF_RECORD_MMAP2) {
-		module_map_insert(
-			map_of(processes, ids[0]),
-			(struct mapped_module){words[1], words[1] + words[2], words[3],
-		                               module_of(processes, (const char *)(words + 8))});
-	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
-		module_map_clear(map_of(processes, ids[0]));
-	} else if (record->type == PERF_RECORD_FORK && ids[0] != ids[1]) {
-		module_map_clear(map_of(processes, ids[0]));
-		*map_of(processes, ids[0]) = module_map_copy(map_of(processes, ids[1]));
-	}
+	if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+		apply_mmap(processes, (const struct mmap2_record *)record);
+	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		start_process(processes, (pid_t)ids->pid);
+	else if (record->type == PERF_RECORD_FORK)
+		apply_fork(processes, ids);
+	else if (record->type == PERF_RECORD_EXIT)
+		apply_exit(processes, ids);
 }
 
-void processes_read_maps(struct processes *processes, pid_t process)
+void processes_read_maps(struct processes *processes, pid_t id)
 {
-	char *lines = sys_read(&processes->arena, LIVE_ROOT, "/proc/%d/maps", process);
+	struct followed_process *process = start_process(processes, id);
+	struct arena scratch = {0};
+	char *lines = sys_read(&scratch, LIVE_ROOT, "/proc/%d/maps", id);
 
-	for (struct code_mapping code; lines;)
-		if (parse_code_mapping(strsep(&lines, "\n"), &code))
-			module_map_insert(map_of(processes, (uint32_t)process),
-			                  (struct mapped_module){code.start, code.end, code.offset,
-			                                         module_of(processes, code.path)});
+	/* Its threads cannot be counted without a race, so it is kept until its ID is reused. */
+	process->thread_count = SIZE_MAX / 2;
+	process->not_before = 0;
+	for (struct code_mapping mapping; lines;)
+		if (parse_code_mapping(strsep(&lines, "\n"), &mapping))
+			add_mapping(processes, process, &mapping);
+	arena_free(&scratch);
 }
 
-static const struct function *function_of(struct processes *processes, const char *module,
-                                          const char *symbol)
-{
-	const char *key = arena_format(&processes->arena, "%s %s", module, symbol);
-	struct named_function *entry = names_find(&processes->functions, key);
+struct located_code {
+	const struct function *function; /* NULL if no code is mapped there */
+	const struct frame_rules *rules;
+	struct elf_range eh_frame;
+};
 
-	if (!entry) {
-		entry = names_add(&processes->arena, &processes->functions, key, sizeof *entry);
-		entry->function = (struct function){module, processes->functions.count - 1};
-		entry->symbol = symbol;
+static struct located_code locate(struct processes *processes, struct followed_process *process,
+                                  uint64_t address)
+{
+	static const struct frame_rules no_rules = {.method = UNWIND_BY_FRAME_POINTER};
+	const struct mapped_module *mapped =
+		process ? module_map_find(&process->modules, address) : NULL;
+
+	if (!mapped)
+		return (struct located_code){.rules = &no_rules};
+	if (!mapped->module) {
+		if (!process->perf_map)
+			process->perf_map =
+				perf_map_open(&processes->pool, process->id, process->not_before);
+		return (struct located_code){.function =
+		                                     perf_map_function(process->perf_map, address),
+		                             .rules = &no_rules};
 	}
-	return &entry->function;
+
+	const struct code_site *site =
+		module_site(mapped->module, address - mapped->start + mapped->offset);
+
+	return (struct located_code){site->function, &site->rules,
+	                             mapped->module->eh_frame.entries};
+}
+
+static const struct function *or_unknown(struct processes *processes,
+                                         const struct function *function)
+{
+	if (!function && !processes->unknown)
+		processes->unknown =
+			&function_add(&processes->pool, "[unknown]", NULL, 0)->function;
+	return function ? function : processes->unknown;
 }
 
 const struct function *processes_user_function(struct processes *processes, pid_t process,
                                                uint64_t address)
 {
-	const struct mapped_module *mapped =
-		module_map_find(map_of(processes, (uint32_t)process), address);
-	struct symbol symbol;
-	uint64_t bias;
-
-	if (!mapped)
-		return function_of(processes, "[unknown]", "[unknown]");
-
-	const struct elf *elf = &mapped->module->elf;
-	const char *name = basename(mapped->module->path.name);
-
-	if (!elf_load_bias(elf, mapped->start, mapped->offset, mapped->end - mapped->start, &bias))
-		for (size_t i = 0; i < elf->symbols.count; i++)
-			if (elf_symbol(elf, i, &symbol) &&
-			    address - bias - symbol.address < symbol.size)
-				return function_of(processes, name, symbol.name);
-	return function_of(processes, name, name);
+	return or_unknown(processes,
+	                  locate(processes, find_process(processes, process), address).function);
 }
 
 const struct function *processes_kernel_function(struct processes *processes, uint64_t address)
 {
-	(void)address;
-	return function_of(processes, "[kernel]", "[kernel]");
+	return kallsyms_function(&processes->kallsyms, address);
 }
 
 const char *function_name(struct processes *processes, const struct function *function)
 {
-	const struct named_function *entry =
-		(const void *)((const char *)function - offsetof(struct named_function, function));
-	char plain[MAX_PLAIN_NAME];
+	struct function_record *record = (struct function_record *)function;
 
-	plain_name(entry->symbol, plain);
-	return arena_strdup(&processes->arena, plain);
+	if (record->awaits_kallsyms)
+		kallsyms_resolve(&processes->kallsyms, record);
+	if (record->awaited_map)
+		perf_map_resolve(record->awaited_map);
+	return function_short_name(&processes->pool, record);
 }
 
-uint64_t unwind_register_mask(void)
+static enum stack_end add_frames(struct processes *processes, struct followed_process *process,
+                                 struct frame *frame, struct call_stack *stack)
 {
-	return 1ULL << IP_REGISTER;
+	struct located_code code = locate(processes, process, frame->registers[PC_COLUMN]);
+
+	do {
+		if (stack->count == stack->capacity)
+			return STACK_TOO_DEEP;
+		stack->functions[stack->count++] = or_unknown(processes, code.function);
+
+		const enum unwind_step step = frame_unwind(frame, code.rules, code.eh_frame);
+
+		if (step == STEP_AT_FIRST_FUNCTION)
+			return STACK_COMPLETE;
+		if (step == STEP_FAILED)
+			return frame->is_past_copy ? STACK_TOO_DEEP : STACK_NO_CALLER;
+		/* A call can be the last instruction of its function, so look inside the call. */
+		code = locate(processes, process,
+		              frame->registers[PC_COLUMN] - !frame->was_interrupted);
+	} while (code.function);
+	return STACK_NO_CALLER;
 }
 
 void processes_unwind(struct processes *processes, pid_t process, const struct user_sample *sample,
                       struct call_stack *stack)
 {
 	stack->end = STACK_NO_CALLER;
-	if (sample->abi != PERF_SAMPLE_REGS_ABI_NONE && stack->count < stack->capacity)
-		stack->functions[stack->count++] =
-			processes_user_function(processes, process, sample->registers[0]);
+	if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE || !unwind_register_mask())
+		return;
+
+	/* A 32-bit program's frames have another layout, so only its running function is found. */
+	const bool is_64_bit = sample->abi == PERF_SAMPLE_REGS_ABI_64;
+	struct frame frame = frame_of_sample(sample->registers, sample->stack,
+	                                     is_64_bit ? sample->stack_size : 0);
+
+	if (!is_64_bit)
+		frame.known = 0;
+	stack->end = add_frames(processes, find_process(processes, process), &frame, stack);
 }

@@ -1,6 +1,11 @@
 /*
  * Follows the address spaces of many processes, names the function at an address, and unwinds a
  * sample's user stack. Nothing here fails: a file that cannot be read only costs its names.
+ *
+ * A process maps modules (maps.h, module.h). A module gets its names from ELF symbols (elf.h,
+ * debug_file.h, symbol_index.h, plt.h) and its rules for unwinding (frame.h) from eh_frame.h, or
+ * both from gopclntab.h. Names outside modules come from kallsyms.h and perf_map.h. image.h works
+ * the other way, from a name to its addresses. Both ways shorten names with demangle.h.
  */
 #pragma once
 
@@ -15,7 +20,8 @@ struct processes;
 /*
  * One pointer stands for a function in all processes that map its file, until processes_free().
  * Several may have the same module and name: overloads, instances of a template, the parts that a
- * compiler splits off, and addresses in generated code. A report should show those as one.
+ * compiler splits off, addresses in generated code, and the first kernel addresses of a run. A
+ * report should show those as one.
  */
 struct function {
 	const char *module; /* "libc.so.6", "[vdso]", "[kernel]", "[jit]" or "[unknown]" */
@@ -35,7 +41,7 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 /* Reads the mappings of a process that was running before its events were opened. */
 void processes_read_maps(struct processes *processes, pid_t process);
 
-/* Neither returns NULL. The first kernel address reads /proc/kallsyms, which takes tens of ms. */
+/* Neither returns NULL. */
 const struct function *processes_user_function(struct processes *processes, pid_t process,
                                                uint64_t address);
 const struct function *processes_kernel_function(struct processes *processes, uint64_t address);

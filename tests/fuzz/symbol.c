@@ -14,6 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	uint8_t code[SLOT_BYTES] = {0};
 
 	match_name("operator()", arena_format(&arena, "_Z%s", text));
+	match_name("operator()", arena_format(&arena, "_R%s", text));
+	match_name("operator()", arena_format(&arena, "_ZN%s17h0123456789abcdefE", text));
 	match_name(text, text);
 	memcpy(code, text, MIN(size, sizeof code));
 	isa_x86_64.displace(code, 0x10000);

@@ -23,10 +23,10 @@ TEST(symbols_have_plain_names)
 		{"_ZNK3app4Grid5solveEv", "app::Grid::solve"},
 		{"_ZN3app4GridC2Ei", "app::Grid::Grid"},
 		{"_ZN3app4GridD0Ev", "app::Grid::~Grid"},
-		{"_ZN4GridIdLi3EE4nameB5cxx11Ev", "Grid::name"},
+		{"_ZN4GridIdLi3EE4nameB5cxx11Ev", "Grid::name[abi:cxx11]"},
 		{"_ZN4GridIL5Color1EA10_NS_3BoxIiEEEclEv", "Grid::operator()"},
 		{"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back"},
-		{"_ZN12_GLOBAL__N_15solveEv", "_GLOBAL__N_1::solve"},
+		{"_ZN12_GLOBAL__N_15solveEv", "(anonymous namespace)::solve"},
 		{"_ZN3app5solve17h0123456789abcdefE", "app::solve"},
 		{"_ZN3app99cut", "_ZN3app99cut"},
 	};

@@ -1,0 +1,114 @@
+/* The layouts are those of pcHeader, functab and _func in Go's runtime package. */
+#include "symbol/gopclntab.h"
+
+#define MAGIC_OF_GO_1_18 0xfffffff0
+#define MAGIC_OF_GO_1_20 0xfffffff1
+
+enum { FUNCTAB_BYTES = 8, NAME_FIELD = 4, PCSP_FIELD = 16, MAX_PC_STEPS = 1 << 16 };
+enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
+
+static uint64_t field_at(struct elf_range bytes, uint64_t offset, size_t size)
+{
+	struct cursor cursor = cursor_at(bytes, offset);
+
+	return cursor_unsigned(&cursor, size);
+}
+
+struct gopclntab gopclntab_open(const struct elf *elf)
+{
+	struct elf_range bytes = elf_section(elf, ".gopclntab");
+
+	if (!bytes.size)
+		bytes = elf_section(elf, ".data.rel.ro.gopclntab");
+
+	const uint64_t magic = field_at(bytes, 0, 4);
+	const struct gopclntab table = {.bytes = bytes,
+	                                .instruction_size = field_at(bytes, 6, 1),
+	                                .function_count = field_at(bytes, 8, 8),
+	                                .text_start = field_at(bytes, 24, 8),
+	                                .names = field_at(bytes, 32, 8),
+	                                .pc_tables = field_at(bytes, 56, 8),
+	                                .functions = field_at(bytes, 64, 8),
+	                                .flags_field = magic == MAGIC_OF_GO_1_18 ? 37 : 41};
+
+	/* Some linkers leave the start of the text for the loader to fill in. */
+	if ((magic != MAGIC_OF_GO_1_18 && magic != MAGIC_OF_GO_1_20) || !table.text_start ||
+	    table.function_count > bytes.size / FUNCTAB_BYTES)
+		return (struct gopclntab){0};
+	return table;
+}
+
+static uint64_t start_of(const struct gopclntab *table, uint64_t index)
+{
+	return table->text_start +
+	       field_at(table->bytes, table->functions + index * FUNCTAB_BYTES, 4);
+}
+
+/* A pcsp table has pairs: a change of the frame's size, and the length of code that it holds for.
+ */
+static bool find_frame_size(const struct gopclntab *table, uint64_t pcsp, uint64_t offset,
+                            int32_t *size)
+{
+	struct cursor cursor = cursor_at(table->bytes, table->pc_tables + pcsp);
+	uint64_t value = UINT64_MAX, end = 0;
+
+	for (int step = 0; pcsp && step < MAX_PC_STEPS; step++) {
+		const uint64_t zigzag = cursor_uleb128(&cursor);
+
+		if (!zigzag)
+			break;
+		value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
+		end += cursor_uleb128(&cursor) * table->instruction_size;
+		if (offset < end) {
+			*size = (int32_t)value;
+			return value < INT32_MAX / 2;
+		}
+	}
+	return false;
+}
+
+/* The frame pointer is recovered too, for callers that switch stacks and have no fixed frame. */
+static struct frame_rules rules_of_frame(int32_t size)
+{
+	struct frame_rules rules = rules_at_entry();
+
+	rules.cfa.offset += size;
+	if (size && IS_ARM64)
+		rules_add_saved(&rules, RETURN_COLUMN, -size);
+	if (size)
+		rules_add_saved(&rules, FP_COLUMN, IS_ARM64 ? -size - STACK_WORD : -2 * STACK_WORD);
+	return rules;
+}
+
+bool gopclntab_find(const struct gopclntab *table, uint64_t address, struct go_function *function)
+{
+	const struct elf_range bytes = table->bytes;
+	uint64_t low = 0, high = table->function_count;
+	int32_t size;
+
+	/* One more entry gives the end of the last function. */
+	if (!high || address < start_of(table, 0) || address >= start_of(table, high))
+		return false;
+	while (high - low > 1) {
+		const uint64_t middle = (low + high) / 2;
+
+		*(start_of(table, middle) <= address ? &low : &high) = middle;
+	}
+
+	const uint64_t record =
+		table->functions + field_at(bytes, table->functions + low * FUNCTAB_BYTES + 4, 4);
+	const uint64_t name = table->names + field_at(bytes, record + NAME_FIELD, 4);
+	const uint64_t flags = field_at(bytes, record + table->flags_field, 1);
+
+	if (name >= bytes.size || !memchr(bytes.bytes + name, '\0', bytes.size - name))
+		return false;
+	*function = (struct go_function){.start = start_of(table, low),
+	                                 .name = (const char *)bytes.bytes + name};
+	if (flags & FLAG_TOP_FRAME)
+		function->rules.method = UNWIND_FIRST_FUNCTION;
+	else if (!(flags & FLAG_WRITES_SP) &&
+	         find_frame_size(table, field_at(bytes, record + PCSP_FIELD, 4),
+	                         address - function->start, &size))
+		function->rules = rules_of_frame(size);
+	return true;
+}

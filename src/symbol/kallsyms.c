@@ -1,0 +1,100 @@
+/* Parses /proc/kallsyms a few lines at a time. */
+#include "symbol/kallsyms.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* The file gives no sizes. Code far past a symbol is something unlisted, such as a BPF program. */
+enum { LINES_PER_LOOKUP = 128, MAX_LINE = 1024, MAX_FUNCTION_BYTES = 64 << 10 };
+
+/* "address type name\t[module]". Returns false if the kernel hides its addresses. */
+static bool add_line(struct kallsyms *kallsyms, char *line)
+{
+	struct arena *arena = &kallsyms->pool->arena;
+	const uint64_t address = strtoull(line, &line, 16);
+
+	if (line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) || line[2] != ' ')
+		return true;
+	if (!address)
+		return false;
+
+	const char *name = line + 3;
+	const size_t length = strcspn(name, "\t\n");
+	const bool ends_text = starts_with(name, "_etext\n") || starts_with(name, "_einittext\n");
+
+	/* These mark the padding before each function. */
+	if (starts_with(name, "__pfx_") || starts_with(name, "__cfi_"))
+		return true;
+	*ARENA_PUSH(arena, kallsyms->index.symbols, kallsyms->index.count) =
+		(struct indexed_symbol){address, ends_text ? 0 : MAX_FUNCTION_BYTES,
+	                                (uint32_t)kallsyms->names_size};
+	kallsyms->names = arena_grow(arena, kallsyms->names, kallsyms->names_size + length, 1);
+	memcpy(kallsyms->names + kallsyms->names_size, name, length);
+	kallsyms->names_size += length + 1;
+	return true;
+}
+
+static void read_some(struct kallsyms *kallsyms)
+{
+	char line[MAX_LINE];
+	int count = 0;
+
+	if (!kallsyms->file)
+		kallsyms->file = fopen(kallsyms->path, "re");
+	while (kallsyms->file && fgets(line, sizeof line, kallsyms->file) &&
+	       add_line(kallsyms, line))
+		if (++count == LINES_PER_LOOKUP)
+			return;
+	kallsyms->index.names = kallsyms->names;
+	symbol_index_sort(&kallsyms->index);
+	kallsyms->is_read = true;
+}
+
+static const struct indexed_symbol *find_symbol(const struct kallsyms *kallsyms, uint64_t address)
+{
+	const struct indexed_symbol *symbol =
+		kallsyms->is_read ? symbol_index_before(&kallsyms->index, address) : NULL;
+
+	return symbol && address - symbol->start < symbol->size ? symbol : NULL;
+}
+
+const struct function *kallsyms_function(struct kallsyms *kallsyms, uint64_t address)
+{
+	if (++kallsyms->lookup_count >= MIN_KERNEL_LOOKUPS && !kallsyms->is_read)
+		read_some(kallsyms);
+
+	const struct indexed_symbol *symbol = find_symbol(kallsyms, address);
+	struct number_map *records = kallsyms->is_read ? &kallsyms->functions : &kallsyms->early;
+	const uint64_t key = !kallsyms->is_read ? address : symbol ? symbol->start : 0;
+	struct function_record *record = number_map_get(records, key);
+
+	if (!record) {
+		record = function_add(kallsyms->pool, "[kernel]",
+		                      symbol ? kallsyms->names + symbol->name : NULL, key);
+		record->awaits_kallsyms = !kallsyms->is_read;
+		number_map_put(records, key, record);
+	}
+	return &record->function;
+}
+
+void kallsyms_resolve(struct kallsyms *kallsyms, struct function_record *record)
+{
+	while (kallsyms->lookup_count >= MIN_KERNEL_LOOKUPS && !kallsyms->is_read)
+		read_some(kallsyms);
+
+	const struct indexed_symbol *symbol = find_symbol(kallsyms, record->start);
+
+	record->symbol = symbol ? kallsyms->names + symbol->name : NULL;
+	record->start = 0;
+	record->awaits_kallsyms = false;
+}
+
+void kallsyms_close(struct kallsyms *kallsyms)
+{
+	if (kallsyms->file)
+		fclose(kallsyms->file);
+	number_map_free(&kallsyms->functions);
+	number_map_free(&kallsyms->early);
+}

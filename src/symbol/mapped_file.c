@@ -1,0 +1,127 @@
+/* Keeps a list of the mapped files, so that a handler of SIGBUS can mend their mappings. */
+#include "symbol/mapped_file.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+
+static struct {
+	struct mapped_file *files;
+	size_t count, page_size;
+	struct sigaction previous;
+} guard;
+
+static bool map_zeros(uintptr_t start, size_t size)
+{
+	return mmap((void *)start, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+	            0) != MAP_FAILED;
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+	const uintptr_t page = (uintptr_t)info->si_addr & ~(guard.page_size - 1);
+
+	(void)context;
+	for (size_t i = 0; i < guard.count && info->si_code == BUS_ADRERR; i++) {
+		const size_t offset = page - (uintptr_t)guard.files[i].bytes;
+
+		if (offset < guard.files[i].size && map_zeros(page, guard.files[i].size - offset))
+			return;
+	}
+	sigaction(number, &guard.previous, NULL);
+	raise(number);
+}
+
+static void start_guarding(struct mapped_file file)
+{
+	const struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
+	struct mapped_file *files = realloc(guard.files, (guard.count + 1) * sizeof file);
+
+	if (!files)
+		out_of_memory();
+	if (!guard.count)
+		sigaction(SIGBUS, &action, &guard.previous);
+	guard.files = files;
+	guard.files[guard.count++] = file;
+}
+
+static void stop_guarding(struct mapped_file file)
+{
+	size_t at = 0;
+
+	while (guard.files[at].bytes != file.bytes)
+		at++;
+	guard.files[at] = guard.files[--guard.count];
+	if (!guard.count)
+		sigaction(SIGBUS, &guard.previous, NULL);
+}
+
+const char *file_name_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+int open_regular_file(const char *path, struct stat *status)
+{
+	/* Merely opening a device can have effects. */
+	if (stat(path, status) || !S_ISREG(status->st_mode))
+		return -1;
+
+	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd >= 0 && (fstat(fd, status) || !S_ISREG(status->st_mode))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+struct mapped_file mapped_file_of(int fd, size_t size)
+{
+	guard.page_size = (size_t)sysconf(_SC_PAGESIZE);
+
+	/* The extra page ends a string whose own end is overwritten after it was checked. */
+	void *bytes =
+		mmap(NULL, size + guard.page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const struct mapped_file file = {bytes, size};
+
+	if (bytes == MAP_FAILED)
+		return (struct mapped_file){0};
+	if (mmap(bytes, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED) {
+		munmap(bytes, size + guard.page_size);
+		return (struct mapped_file){0};
+	}
+	start_guarding(file);
+	return file;
+}
+
+struct mapped_file mapped_file_open(const char *path)
+{
+	struct stat status;
+	const int fd = open_regular_file(path, &status);
+
+	if (fd < 0)
+		return (struct mapped_file){0};
+
+	const struct mapped_file file = mapped_file_of(fd, (size_t)status.st_size);
+
+	close(fd);
+	return file;
+}
+
+void mapped_file_close(struct mapped_file *file)
+{
+	if (!file->bytes)
+		return;
+	stop_guarding(*file);
+	munmap((void *)file->bytes, file->size + guard.page_size);
+	*file = (struct mapped_file){0};
+}

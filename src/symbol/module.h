@@ -1,0 +1,49 @@
+/* A file of code, shared by all processes that map it. Its tables are read on first use. */
+#pragma once
+
+#include "base/number_map.h"
+#include "symbol/debug_file.h"
+#include "symbol/eh_frame.h"
+#include "symbol/function.h"
+#include "symbol/gopclntab.h"
+#include "symbol/maps.h"
+#include "symbol/symbol_index.h"
+
+/* What is known about one address. It is worked out once, and allocated only as long as needed. */
+struct code_site {
+	const struct function *function;
+	struct frame_rules rules;
+};
+
+struct module {
+	struct function_pool *pool;
+	const char *path, *name;
+	pid_t process; /* one that maps it, and may see other folders than pcount does */
+	struct mapped_file file;
+	struct timespec modified;
+	struct elf elf; /* empty if the file cannot be read */
+
+	bool has_tables;
+	struct debug_file debug;
+	struct symbol_index symbols;
+	struct eh_frame eh_frame;
+	struct gopclntab gopclntab;
+
+	struct number_map sites; /* by offset in the file */
+	struct number_map
+		functions; /* by linked address; 0 stands for all code of unknown extent */
+};
+
+/* module_file.c */
+
+/* The module lives in the pool's arena, but must be closed before that is freed. */
+struct module *module_new(struct function_pool *pool, const char *path);
+/* Maps the very file that the process has mapped, if that can still be reached. */
+void module_open_file(struct module *module, pid_t process, const struct code_mapping *mapping);
+/* Whether the file was rewritten in place since it was opened. */
+bool module_is_outdated(const struct module *module, const struct code_mapping *mapping);
+void module_close(struct module *module);
+
+/* module.c */
+
+const struct code_site *module_site(struct module *module, uint64_t offset);

@@ -1,0 +1,126 @@
+/* Finds the file behind a mapping, which may be deleted, replaced or in another mount namespace. */
+#include "symbol/module.h"
+
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+/* From <linux/fs.h> and <linux/magic.h>. The first of these clashes with some libcs' headers. */
+#define GET_INODE_GENERATION _IOR('v', 1, long)
+#define OVERLAYFS_MAGIC 0x794c7630
+
+struct module *module_new(struct function_pool *pool, const char *path)
+{
+	static const char deleted[] = " (deleted)";
+	struct module *module = ARENA_NEW(&pool->arena, struct module, 1);
+	size_t length = strlen(path);
+
+	if (length > strlen(deleted) && !strcmp(path + length - strlen(deleted), deleted))
+		length -= strlen(deleted);
+	module->pool = pool;
+	module->path = arena_strndup(&pool->arena, path, length);
+	module->name = file_name_of(module->path);
+	return module;
+}
+
+/* Devices are not compared, because stat() gives other ones on btrfs and overlayfs. */
+static bool is_mapped_inode(int fd, const struct stat *status, const struct code_mapping *mapping)
+{
+	long generation = 0;
+
+	/* A file that is deleted and written again often gets the same inode number. */
+	return status->st_ino == mapping->inode &&
+	       (!mapping->generation || syscall(SYS_ioctl, fd, GET_INODE_GENERATION, &generation) ||
+	        (uint32_t)generation == mapping->generation);
+}
+
+/* There, a mapping may show the inode of the layer below, which stat() hides. */
+static bool is_on_overlayfs(int fd)
+{
+	struct statfs status;
+
+	return !fstatfs(fd, &status) && status.f_type == OVERLAYFS_MAGIC;
+}
+
+enum inode_check { SAME_INODE, SAME_INODE_OR_OVERLAY };
+
+static bool try_path(struct module *module, const char *path, const struct code_mapping *mapping,
+                     enum inode_check check)
+{
+	struct stat status;
+	const int fd = open_regular_file(path, &status);
+
+	if (fd < 0)
+		return false;
+	if (is_mapped_inode(fd, &status, mapping) ||
+	    (check == SAME_INODE_OR_OVERLAY && is_on_overlayfs(fd))) {
+		module->file = mapped_file_of(fd, (size_t)status.st_size);
+		module->modified = status.st_mtim;
+	}
+	close(fd);
+	return module->file.bytes;
+}
+
+static bool find_file(struct module *module, const struct code_mapping *mapping)
+{
+	if (try_path(module, mapping->path, mapping, SAME_INODE))
+		return true;
+
+	struct arena scratch = {0};
+	const char *proc = arena_format(&scratch, "/proc/%d", module->process);
+	const char *in_root = arena_format(&scratch, "%s/root%s", proc, mapping->path);
+	/* This link needs privilege. */
+	const char *link = arena_format(&scratch, "%s/map_files/%" PRIx64 "-%" PRIx64, proc,
+	                                mapping->start, mapping->end);
+	const bool found =
+		try_path(module, link, mapping, SAME_INODE) ||
+		try_path(module, arena_format(&scratch, "%s/exe", proc), mapping, SAME_INODE) ||
+		try_path(module, in_root, mapping, SAME_INODE_OR_OVERLAY);
+
+	arena_free(&scratch);
+	return found;
+}
+
+/* All 64-bit processes have the same vDSO, so pcount reads its own. */
+static void use_own_vdso(struct module *module)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (header)
+		elf_parse((const uint8_t *)header,
+		          header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr), NATIVE_MACHINE,
+		          &module->elf);
+}
+
+void module_open_file(struct module *module, pid_t process, const struct code_mapping *mapping)
+{
+	module->process = process;
+	if (!strcmp(mapping->path, "[vdso]") && mapping->start > UINT32_MAX)
+		use_own_vdso(module);
+	else if (*mapping->path == '/' && find_file(module, mapping))
+		elf_parse(module->file.bytes, module->file.size, NATIVE_MACHINE, &module->elf);
+}
+
+bool module_is_outdated(const struct module *module, const struct code_mapping *mapping)
+{
+	struct stat status;
+
+	return module->file.bytes && !stat(mapping->path, &status) &&
+	       status.st_ino == mapping->inode &&
+	       ((size_t)status.st_size != module->file.size ||
+	        status.st_mtim.tv_sec != module->modified.tv_sec ||
+	        status.st_mtim.tv_nsec != module->modified.tv_nsec);
+}
+
+void module_close(struct module *module)
+{
+	mapped_file_close(&module->file);
+	mapped_file_close(&module->debug.file);
+	number_map_free(&module->sites);
+	number_map_free(&module->functions);
+}

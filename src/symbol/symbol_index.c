@@ -1,0 +1,82 @@
+/* Sorts symbols, searches them, and chooses among those with the same address. */
+#include "symbol/symbol_index.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A linker that folds identical code can give thousands of names to one address. */
+enum { MAX_ALIASES = 32, MAX_COMPARED = 256 };
+
+struct symbol_index symbol_index_of_elf(struct arena *arena, const struct elf *elf)
+{
+	/* Pages that stay unused are never touched. */
+	struct symbol_index index = {ARENA_NEW(arena, struct indexed_symbol, elf->symbols.count), 0,
+	                             elf->symbols.names};
+	struct symbol symbol;
+
+	for (size_t i = 0; i < elf->symbols.count; i++)
+		if (elf_symbol(elf, i, &symbol) && symbol.kind != SYMBOL_VARIABLE)
+			index.symbols[index.count++] = (struct indexed_symbol){
+				symbol.address, (uint32_t)MIN(symbol.size, UINT32_MAX),
+				(uint32_t)(symbol.name - index.names)};
+	symbol_index_sort(&index);
+	return index;
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct indexed_symbol *first = a, *second = b;
+
+	if (first->start != second->start)
+		return first->start < second->start ? -1 : 1;
+	if (first->size != second->size)
+		return first->size < second->size ? -1 : 1;
+	return (first->name > second->name) - (first->name < second->name);
+}
+
+void symbol_index_sort(struct symbol_index *index)
+{
+	if (index->count)
+		qsort(index->symbols, index->count, sizeof *index->symbols, compare_symbols);
+}
+
+/* Lower is better: fewer leading underscores, and then a shorter name without its version. */
+static size_t obscurity_of(const char *name)
+{
+	const size_t length = strnlen(name, MAX_COMPARED - 1);
+	const char *version = memchr(name, '@', length);
+	size_t underscores = 0;
+
+	while (underscores < length && name[underscores] == '_')
+		underscores++;
+	return underscores * MAX_COMPARED + (version ? (size_t)(version - name) : length);
+}
+
+const struct indexed_symbol *symbol_index_before(const struct symbol_index *index, uint64_t address)
+{
+	size_t low = 0, high = index->count;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (index->symbols[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+
+	const struct indexed_symbol *best = &index->symbols[low - 1];
+
+	for (size_t i = 2; i <= MIN(low, MAX_ALIASES); i++) {
+		const struct indexed_symbol *alias = &index->symbols[low - i];
+
+		if (alias->start != best->start || alias->size != best->size)
+			break;
+		if (obscurity_of(index->names + alias->name) <=
+		    obscurity_of(index->names + best->name))
+			best = alias;
+	}
+	return best;
+}

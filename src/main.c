@@ -92,6 +92,13 @@ static struct ending measure(struct machine *machine, struct options *options)
 	return ending;
 }
 
+static int check_saved_stacks(const struct options *options, const struct result *result)
+{
+	if (options->output.folded_path && !result->profile)
+		return FAIL(EINVAL, "--folded needs a run that was made with --profile");
+	return 0;
+}
+
 static struct ending report_saved(struct arena *arena, const struct options *options)
 {
 	struct outputs *outputs;
@@ -100,6 +107,7 @@ static struct ending report_saved(struct arena *arena, const struct options *opt
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	if (series_load(&options->output.from, &options->request, arena, &result) < 0 ||
+	    check_saved_stacks(options, &result) < 0 ||
 	    outputs_open(arena, &options->output, &result.host, &outputs) < 0)
 		return failure(EXIT_PCOUNT);
 	if (option_given(options, "stats"))

@@ -171,6 +171,27 @@ static bool leave_out_shared_counts(const struct job *job)
 	return any;
 }
 
+/* The same functions of the same CPUs or processes would be added once for each rank. */
+static int refuse_shared_profiles(const struct job *job)
+{
+	struct names targets = names_make(job->arena);
+
+	for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
+		const struct result *result = &rank->result;
+
+		if (result->profile && result->target &&
+		    first_with(
+			    job->arena, &targets,
+			    arena_format(job->arena, "%s on %s", result->target, result->host.name),
+			    rank) != rank)
+			return FAIL(
+				EINVAL,
+				"%s profiles %s on %s again: merge only one such rank of each host",
+				rank->path, result->target, result->host.name);
+	}
+	return 0;
+}
+
 static void add_rank_row(struct result *result, const struct rank *rank)
 {
 	struct row *row = row_add(result, result->total, row_make(result, result->arena, ROW_RANK));
@@ -375,6 +396,7 @@ int job_load(struct arena *arena, const struct strings *paths, struct result *re
 	for (size_t i = 0; i < job.count; i++)
 		TRY(load_rank(&job, i, paths->items[i]));
 	TRY(refuse_repeats(&job));
+	TRY(refuse_shared_profiles(&job));
 	qsort(job.ranks, job.count, sizeof *job.ranks, compare_ranks);
 	merge_ranks(&job);
 	return 0;

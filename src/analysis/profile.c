@@ -4,6 +4,9 @@
 
 /* If lost samples may be more than this share of an event, its values are incomplete. */
 #define TOLERATED_LOSS 0.05
+/* Shares from which a note is worth reading. */
+#define NOTABLE_UNSAMPLED 0.1
+#define NOTABLE_BLOCKED 0.25
 
 /* One event's samples, over all functions. */
 struct event_summary {
@@ -201,6 +204,34 @@ static void sort_rows(struct result *result)
 	arena_free(&scratch);
 }
 
+static void note_event(struct result *result, const struct function_sums *functions, size_t event)
+{
+	const char *name = result->columns[event].name;
+	const double total = (double)result->total->cells[event].value;
+	const bool misses_much =
+		unsampled_counts(result->profile)[event] > NOTABLE_UNSAMPLED * total;
+
+	if (result->columns[event].unasked || isnan(total))
+		return;
+	if (!functions->events[event].is_sampled)
+		NOTE(result, NOTE_NOT_SAMPLED, .subject = name);
+	else if (misses_much && functions->events[event].misses_kernel && functions->kernel_denial)
+		NOTE(result, NOTE_KERNEL_NOT_SAMPLED, .subject = name,
+		     .cause = functions->kernel_denial);
+	else if (misses_much && !functions->lost_share && event == first_profiled_event(result))
+		NOTE(result, NOTE_MUCH_UNSAMPLED, .subject = name);
+}
+
+static void add_notes(struct result *result, const struct function_sums *functions)
+{
+	for (size_t i = 0; i < result->event_count; i++)
+		note_event(result, functions, i);
+	if (functions->kernel_denial &&
+	    row_resource(result->total, RESOURCE_BLOCKED_TIME) >
+	            NOTABLE_BLOCKED * row_resource(result->total, RESOURCE_RUNNING_TIME))
+		NOTE(result, NOTE_NO_BLOCKED_STACKS, .cause = functions->kernel_denial);
+}
+
 void profile_add_rows(struct result *result, const struct function_sums *functions)
 {
 	const struct profile *profile = result->profile;
@@ -221,22 +252,12 @@ void profile_add_rows(struct result *result, const struct function_sums *functio
 	fill_resources(result, functions, rows);
 	fill_inclusive(result, rows);
 	sort_rows(result);
+	add_notes(result, functions);
 }
 
-double profile_unsampled_share(const struct result *result, size_t event)
+static void add_stacks(struct profile *sum, const struct profile *added)
 {
-	return unsampled_counts(result->profile)[event] / (double)result->total->cells[event].value;
-}
-
-/* A merged result starts with its first part's profile, and adds to it in place. */
-void profile_merge_add(struct result *merged, const struct result *part)
-{
-	struct profile *sum = merged->profile;
-	const struct profile *added = part->profile;
 	struct arena scratch = {0};
-
-	if (sum == added)
-		return;
 	uint32_t *functions = ARENA_NEW(&scratch, uint32_t, added->function_count);
 	uint32_t *nodes = ARENA_NEW(&scratch, uint32_t, added->stacks.node_count);
 
@@ -255,6 +276,55 @@ void profile_merge_add(struct result *merged, const struct result *part)
 	arena_free(&scratch);
 }
 
+static struct profile_function *function_of(struct profile *profile, const struct row *row)
+{
+	const uint32_t index = profile_function(profile, row->name, row->module);
+
+	return profile->functions[index];
+}
+
+static void add_squared_bounds(struct result *merged, const struct row *row)
+{
+	struct profile_function *function = function_of(merged->profile, row);
+
+	if (!function->squared_bounds)
+		function->squared_bounds = ARENA_NEW(merged->arena, double, merged->event_count);
+	for (size_t i = 0; i < merged->event_count; i++)
+		function->squared_bounds[i] += row->cells[i].error95 * row->cells[i].error95;
+}
+
+/* A merged result starts with its first part's profile, and adds to it in place. */
+void profile_merge_add(struct result *merged, const struct result *part)
+{
+	if (!merged->profile)
+		return;
+	if (part->profile != merged->profile)
+		add_stacks(merged->profile, part->profile);
+	for (size_t i = 0; i < part->rows.count; i++)
+		if (part->rows.items[i]->kind == ROW_FUNCTION)
+			add_squared_bounds(merged, part->rows.items[i]);
+}
+
+/*
+ * Merging has added the parts' bounds in full. But their samples are independent, so only what was
+ * not sampled, and the total's own error, can point the same way in all of them.
+ */
+static void narrow_bounds(const struct result *merged, struct row *row, const double *unsampled)
+{
+	const double *squares = function_of(merged->profile, row)->squared_bounds;
+
+	for (size_t i = 0; squares && i < merged->event_count; i++) {
+		const struct cell *total = &merged->total->cells[i];
+		const double bias = (unsampled[i] + fmax(total->error95, 0)) /
+		                    ((double)total->value - unsampled[i]);
+		const double bound = sqrt(squares[i]) / (double)MAX(merged->runs, 1) +
+		                     bias * (double)row->cells[i].value;
+
+		if (bound >= 0 && bound < row->cells[i].error95)
+			row->cells[i].error95 = bound;
+	}
+}
+
 void profile_merge_end(struct result *merged)
 {
 	struct profile *profile = merged->profile;
@@ -271,5 +341,7 @@ void profile_merge_end(struct result *merged)
 		by_function[profile_function(profile, rows.items[i]->name, rows.items[i]->module)] =
 			rows.items[i];
 	fill_inclusive(merged, by_function);
+	for (size_t i = 0; i < rows.count; i++)
+		narrow_bounds(merged, rows.items[i], unsampled_counts(profile));
 	sort_rows(merged);
 }

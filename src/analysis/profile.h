@@ -19,18 +19,18 @@ struct function_sums {
 	const struct event_sampling *events;
 	/* For each function of the profile, a sum for each count of its stacks. */
 	const struct sample_sum *sums;
-	double lost_share;  /* of all samples, to full buffers */
-	size_t clock_event; /* the one that measures CPU time */
+	double lost_share;         /* of all samples, to full buffers */
+	size_t clock_event;        /* the one that measures CPU time */
+	const char *kernel_denial; /* why kernel mode cannot be sampled; NULL if it can */
 	bool has_blocked_stacks;
 };
 
 /*
  * Adds a row for each function of result->profile, whose stacks hold the samples' weights. What is
  * missing from each total goes to the function UNSAMPLED, which must be in the profile already.
+ * Notes say what is missing, and why.
  */
 void profile_add_rows(struct result *result, const struct function_sums *functions);
-/* The share of an event that is in UNSAMPLED, once the rows have been added. */
-double profile_unsampled_share(const struct result *result, size_t event);
 
 /* Call these after merge_add() and merge_end(). They do nothing if there is no profile. */
 void profile_merge_add(struct result *merged, const struct result *part);

@@ -119,6 +119,8 @@ const struct option_row option_table[] = {
 	 REPORT | QUERIES, .value = VALUE_NONE},
 	{"html", 0, "FILE", "also write an HTML page with plots",
 	 REPORT, VALUE_TEXT, FIELD(output.html_path)},
+	{"folded", 0, "FILE", "also write the stacks of --profile as folded lines",
+	 REPORT, VALUE_TEXT, FIELD(output.folded_path)},
 	{"output-dir", 0, "DIR", "also write raw intervals and all reports to DIR",
 	 REPORT, VALUE_TEXT, FIELD(output.folder), .single_dash = "-output"},
 	{"from", 0, "FILE...", "report saved runs, merging several as ranks",

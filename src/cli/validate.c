@@ -122,6 +122,9 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 		return FAIL(EINVAL, "--append needs -o FILE");
 	if (options->request.profile_hz && !options->request.profile)
 		return FAIL(EINVAL, "-F needs --profile; -sample sets the rate of intervals");
+	if (options->output.folded_path && !options->request.profile &&
+	    options->action != ACTION_FROM)
+		return FAIL(EINVAL, "--folded needs --profile");
 	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
 		return FAIL(EINVAL, "-rotate needs samples, but -sample 0 takes none");
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))

@@ -2,15 +2,14 @@
 
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/timerfd.h>
 
 #include "base/error.h"
+#include "collect/cpu_rings.h"
 #include "collect/sample_periods.h"
 #include "collect/stack_samples.h"
 #include "counter/access.h"
 #include "counter/attr.h"
-#include "counter/rings.h"
 #include "sys/clock.h"
 #include "sys/files.h"
 #include "sys/perf.h"
@@ -18,8 +17,6 @@
 enum {
 	SAMPLE_RING_BYTES = 2 << 20,
 	TASK_RING_SHARE = 8, /* a ring of tasks' records is this many times smaller */
-	ALL_RINGS_BYTES = 128 << 20,
-	UNCHARGED_BYTES = 512 << 10, /* for each CPU: the default of perf_event_mlock_kb */
 	QUEUE_BYTES = 64 << 20,
 	TICK_NS = 100000000,
 	/* Stacks at switches pause if a tick has more, and for longer if they filled a ring. */
@@ -27,20 +24,12 @@ enum {
 	LONG_PAUSE_TICKS = 5,
 };
 
-/* Shares from which a note is worth reading. */
-#define NOTABLE_UNSAMPLED 0.1
+/* From this share of the stacks on, a note says that some are cut short. */
 #define NOTABLE_TRUNCATED 0.05
-#define NOTABLE_BLOCKED 0.25
 
 struct descriptors {
 	int *items;
 	size_t count;
-};
-
-/* One ring for each CPU. Each belongs to an event on pcount itself, which outlives every task. */
-struct cpu_rings {
-	struct rings rings;
-	struct descriptors owners; /* in the order of the sites' CPUs */
 };
 
 struct profiler {
@@ -152,79 +141,35 @@ static int keep(struct pass *pass, struct descriptors *list, int fd)
 	return fd;
 }
 
-static int explain_failure(const struct pass *pass, int error)
+static int explain_failure(int error)
 {
-	if (is_denial(error))
-		return FAIL(error, "--profile needs counters: %s",
-		            explain_denial(pass->arena, error, NEED_USER_MODE));
 	return FAIL(error, "--profile cannot open its events: %s%s", strerror(error),
 	            error == EMFILE ? "; raise ulimit -n" : "");
 }
 
-/* The largest ring of samples for which all rings fit into the memory that may be locked. */
-static size_t sample_ring_bytes(size_t cpus)
+static int open_rings(struct profiler *profiler)
 {
-	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+	const struct pass *pass = profiler->collector.pass;
+	const struct cpulist *cpus = &pass->sites.cpus;
+	const size_t allowed = cpu_rings_allowance(cpus->count) - 2 * (size_t)getpagesize();
 	size_t bytes = SAMPLE_RING_BYTES;
 
-	if (geteuid())
-		getrlimit(RLIMIT_MEMLOCK, &limit);
-
-	const size_t allowed = UNCHARGED_BYTES + MIN(limit.rlim_cur, ALL_RINGS_BYTES) / cpus;
-
-	while (bytes > UNCHARGED_BYTES / 2 &&
-	       bytes + bytes / TASK_RING_SHARE + 2 * (size_t)getpagesize() > allowed)
+	while (bytes + bytes / TASK_RING_SHARE > allowed)
 		bytes /= 2;
-	return bytes;
-}
-
-static int open_rings(struct profiler *profiler, struct cpu_rings *rings, size_t bytes,
-                      record_handler *handler)
-{
-	struct pass *pass = profiler->collector.pass;
-	const struct cpulist *cpus = &pass->sites.cpus;
-	struct perf_event_attr attr = dummy_attr();
-
-	rings_prepare(&attr);
-	attr.disabled = attr.watermark = 1;
-	attr.wakeup_watermark = (uint32_t)(bytes / 4);
-	TRY(rings_open(&rings->rings, pass->arena, cpus->count));
-	rings->rings.pages = MAX(bytes / (size_t)getpagesize(), 1);
-	for (size_t i = 0; i < cpus->count; i++) {
-		const int fd = keep(pass, &rings->owners, perf_open(&attr, 0, cpus->ids[i], -1, 0));
-
-		if (fd < 0)
-			return explain_failure(pass, -fd);
-		TRY(rings_add(&rings->rings, &(struct ring_use){fd, handler, profiler, 0}));
-	}
-	if (epoll_ctl(profiler->collector.fd, EPOLL_CTL_ADD, rings->rings.fd,
-	              &(struct epoll_event){.events = EPOLLIN}))
-		return FAIL_ERRNO("cannot watch ring buffers");
-	return 0;
-}
-
-static int send_to_ring(const struct pass *pass, const struct cpu_rings *rings, int fd, int cpu)
-{
-	const int outcome =
-		perf_redirect(fd, rings->owners.items[cpulist_find(&pass->sites.cpus, cpu)]);
-
-	return outcome < 0 ? explain_failure(pass, -outcome) : 0;
+	TRY(cpu_rings_open(&profiler->tasks, pass->arena, cpus, bytes / TASK_RING_SHARE,
+	                   (struct ring_use){.handler = on_task_record, .context = profiler}));
+	return cpu_rings_open(&profiler->samples, pass->arena, cpus, bytes,
+	                      (struct ring_use){.handler = on_sample, .context = profiler});
 }
 
 static int add_sampler(struct profiler *profiler, int fd, int cpu, struct sampler sampler)
 {
-	const struct pass *pass = profiler->collector.pass;
 	const int outcome = perf_id(fd, &sampler.id);
 
 	if (outcome < 0)
-		return explain_failure(pass, -outcome);
+		return explain_failure(-outcome);
 	stack_samples_add_sampler(&profiler->stacks, sampler);
-	return send_to_ring(pass, &profiler->samples, fd, cpu);
-}
-
-static bool is_sampled(struct sample_period period)
-{
-	return period.period || period.rate_hz;
+	return cpu_rings_attach(&profiler->samples, fd, cpu);
 }
 
 static int add_counters(struct profiler *profiler)
@@ -238,7 +183,7 @@ static int add_counters(struct profiler *profiler)
 			const struct scheduled_counter *counter = open->members[k];
 			const struct sample_period period = period_of(profiler, counter);
 
-			if (is_sampled(period))
+			if (takes_samples(period))
 				TRY(add_sampler(profiler, open->fds[k], open->cpu,
 				                (struct sampler){.event = counter->event,
 				                                 .weight = counter->weight,
@@ -263,8 +208,8 @@ static int open_task_event(struct profiler *profiler, pid_t thread, int cpu)
 	const int fd = keep(pass, &profiler->task_events, perf_open(&attr, thread, cpu, -1, 0));
 
 	if (fd < 0)
-		return fd == -ESRCH ? 0 : explain_failure(pass, -fd);
-	TRY(send_to_ring(pass, &profiler->tasks, fd, cpu));
+		return fd == -ESRCH ? 0 : explain_failure(-fd);
+	TRY(cpu_rings_attach(&profiler->tasks, fd, cpu));
 	if (!attr.enable_on_exec)
 		perf_switch(fd, true);
 	return 0;
@@ -285,7 +230,7 @@ static int open_switch_sampler(struct profiler *profiler, pid_t thread, int cpu)
 	const int fd = keep(pass, &profiler->switch_samplers, perf_open(&attr, thread, cpu, -1, 0));
 
 	if (fd < 0)
-		return fd == -ESRCH ? 0 : explain_failure(pass, -fd);
+		return fd == -ESRCH ? 0 : explain_failure(-fd);
 	return add_sampler(profiler, fd, cpu,
 	                   (struct sampler){.event = profiler->switch_event,
 	                                    .weight = 1,
@@ -338,17 +283,21 @@ static void read_running_tasks(struct profiler *profiler)
 }
 
 /* The ticks let files be read before they are deleted, and end the pauses of stacks at switches. */
-static int open_timer(struct profiler *profiler)
+static int watch_timer_and_rings(struct profiler *profiler)
 {
 	const struct itimerspec period = {{0, TICK_NS}, {0, TICK_NS}};
+	const int fds[] = {timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+	                   profiler->tasks.rings.fd, profiler->samples.rings.fd};
 
-	profiler->collector.fd = epoll_create1(EPOLL_CLOEXEC);
-	profiler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-	if (profiler->collector.fd < 0 || profiler->timer_fd < 0 ||
-	    timerfd_settime(profiler->timer_fd, 0, &period, NULL) ||
-	    epoll_ctl(profiler->collector.fd, EPOLL_CTL_ADD, profiler->timer_fd,
-	              &(struct epoll_event){.events = EPOLLIN}))
+	profiler->timer_fd = *fds;
+	if (profiler->timer_fd < 0 || timerfd_settime(profiler->timer_fd, 0, &period, NULL))
 		return FAIL_ERRNO("cannot make a timer");
+	profiler->collector.fd = epoll_create1(EPOLL_CLOEXEC);
+	for (size_t i = 0; i < LENGTH(fds); i++)
+		if (profiler->collector.fd < 0 ||
+		    epoll_ctl(profiler->collector.fd, EPOLL_CTL_ADD, fds[i],
+		              &(struct epoll_event){.events = EPOLLIN}))
+			return FAIL_ERRNO("cannot watch ring buffers");
 	return 0;
 }
 
@@ -356,13 +305,14 @@ static int open_profiler(struct collector *self)
 {
 	struct profiler *profiler = (struct profiler *)self;
 	const struct pass *pass = self->pass;
-	const size_t bytes = sample_ring_bytes(pass->sites.cpus.count);
 
+	if (pass->plan->denied)
+		return FAIL(pass->plan->denied, "--profile needs counters: %s",
+		            explain_denial(pass->arena, pass->plan->denied, NEED_USER_MODE));
 	stack_samples_init(&profiler->stacks, pass->result->event_count);
 	profiler->stacks.threads.follows_forks = follows_threads(pass) && pass->sites.inherit;
-	TRY(open_timer(profiler));
-	TRY(open_rings(profiler, &profiler->tasks, bytes / TASK_RING_SHARE, on_task_record));
-	TRY(open_rings(profiler, &profiler->samples, bytes, on_sample));
+	TRY(open_rings(profiler));
+	TRY(watch_timer_and_rings(profiler));
 	TRY(add_counters(profiler));
 	TRY(open_own_events(profiler));
 	read_running_tasks(profiler);
@@ -445,7 +395,7 @@ static struct event_sampling *describe_events(const struct profiler *profiler)
 			const struct scheduled_counter *counter = open->members[k];
 			const size_t event = counter->event;
 
-			if (event == NO_INDEX || (!is_sampled(period_of(profiler, counter)) &&
+			if (event == NO_INDEX || (!takes_samples(period_of(profiler, counter)) &&
 			                          event != profiler->switch_event))
 				continue;
 			events[event].is_sampled = true;
@@ -471,28 +421,6 @@ static void take_thread_times(const struct profiler *profiler)
 		result->total->resources[RESOURCE_RUNNING_TIME + state].value =
 			(double)sums_ns[state] / 1e9;
 	result->profile->lost_switches = profiler->tasks.rings.overflowed;
-	if (!takes_switch_stacks(pass) &&
-	    (double)sums_ns[THREAD_BLOCKED] > NOTABLE_BLOCKED * (double)sums_ns[THREAD_RUNNING])
-		NOTE(result, NOTE_NO_BLOCKED_STACKS,
-		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
-}
-
-static void note_event(const struct pass *pass, const struct event_sampling *sampling, size_t event)
-{
-	struct result *result = pass->result;
-	const struct column *column = &result->columns[event];
-	const struct cell *total = &result->total->cells[event];
-	const double unsampled = profile_unsampled_share(result, event);
-
-	if (column->unasked || !(total->value >= 0))
-		return;
-	if (!sampling->is_sampled)
-		NOTE(result, NOTE_NOT_SAMPLED, .subject = column->name);
-	else if (unsampled > NOTABLE_UNSAMPLED && sampling->misses_kernel && pass->plan->user_only)
-		NOTE(result, NOTE_KERNEL_NOT_SAMPLED, .subject = column->name,
-		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
-	else if (unsampled > NOTABLE_UNSAMPLED && event == first_profiled_event(result))
-		NOTE(result, NOTE_MUCH_UNSAMPLED, .subject = column->name);
 }
 
 static void note_losses(const struct profiler *profiler)
@@ -555,14 +483,15 @@ static void finish(struct collector *self)
 		.sums = stack_samples_name(&profiler->stacks, result->profile),
 		.lost_share = lost_share(profiler, ended_full),
 		.clock_event = find_clock(pass->plan->selection),
+		.kernel_denial = pass->plan->user_only
+	                                 ? explain_denial(result->arena, EACCES, NEED_KERNEL_MODE)
+	                                 : NULL,
 		.has_blocked_stacks = takes_switch_stacks(pass),
 	};
 
-	profile_add_rows(result, &functions);
 	if (follows_threads(pass))
 		take_thread_times(profiler);
-	for (size_t i = 0; i < result->event_count; i++)
-		note_event(pass, &functions.events[i], i);
+	profile_add_rows(result, &functions);
 	note_losses(profiler);
 }
 
@@ -580,10 +509,8 @@ static void close_profiler(struct collector *self)
 	stack_samples_free(&profiler->stacks);
 	close_all(&profiler->switch_samplers);
 	close_all(&profiler->task_events);
-	rings_close(&profiler->samples.rings);
-	rings_close(&profiler->tasks.rings);
-	close_all(&profiler->samples.owners);
-	close_all(&profiler->tasks.owners);
+	cpu_rings_close(&profiler->samples);
+	cpu_rings_close(&profiler->tasks);
 	if (profiler->timer_fd >= 0)
 		close(profiler->timer_fd);
 	collector_close_fd(self);

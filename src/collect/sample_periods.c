@@ -8,7 +8,9 @@
  * A fixed period gives samples of equal weight, and the best bounds. It needs a guess at how often
  * the event happens in a second of CPU time.
  */
-enum { CYCLES_PER_NS = 3, FREQUENT_PER_S = 60000, RARE_PER_S = 7000 };
+#define CYCLES_PER_S \
+	2718000000ULL /* no multiple of the clock's, or their samples would keep step */
+enum { FREQUENT_PER_S = 60000, RARE_PER_S = 7000 };
 
 bool event_is_clock(const struct event *event)
 {
@@ -36,13 +38,13 @@ static struct sample_period period_for(const struct event *event, enum pmu_kind 
 	if (kind == PMU_SOFTWARE)
 		return fixed_period(FREQUENT_PER_S, rate_hz);
 	if (same_text(event->generic, "cycles") || same_text(event->generic, "instructions"))
-		return fixed_period(CYCLES_PER_NS * NS_PER_S, rate_hz);
+		return fixed_period(CYCLES_PER_S, rate_hz);
 	return (struct sample_period){.rate_hz = rate_hz};
 }
 
 void sample_period_apply(struct sample_period period, struct perf_event_attr *attr)
 {
-	if (!period.period && !period.rate_hz)
+	if (!takes_samples(period))
 		return;
 	attr->freq = !period.period;
 	attr->sample_period = period.period ?: period.rate_hz;
@@ -54,8 +56,12 @@ static bool can_sample(const struct scheduled_counter *counter, struct sample_pe
 {
 	struct perf_event_attr attr = counter->attr;
 
-	if (counter->pmu_kind != PMU_CORE)
-		return counter->pmu_kind == PMU_SOFTWARE && counter->time == TIME_NONE;
+	if (counter->pmu_kind == PMU_FREE || counter->pmu_kind == PMU_SHARED ||
+	    counter->time != TIME_NONE)
+		return false;
+	/* Closing a tracepoint takes tens of milliseconds, and each can be sampled. */
+	if (attr.type == PERF_TYPE_TRACEPOINT)
+		return true;
 	sample_period_apply(period, &attr);
 	attr.disabled = 1;
 	return !probe_attr(&attr, 0, -1, 0);

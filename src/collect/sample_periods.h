@@ -9,6 +9,11 @@ struct sample_period {
 	uint64_t rate_hz; /* the kernel adapts the period to this */
 };
 
+static inline bool takes_samples(struct sample_period period)
+{
+	return period.period || period.rate_hz;
+}
+
 /*
  * One for each counter of the plan's schedule. Either all terms of an event are sampled or none.
  * `skipped` is an event to leave out, or NO_INDEX.

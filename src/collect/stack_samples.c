@@ -30,7 +30,7 @@ void stack_samples_prepare(struct perf_event_attr *attr, bool at_switch)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	/* Every switch happens in the kernel's scheduler, so only the user's frames tell anything.
 	 */
-	attr->exclude_callchain_kernel = at_switch;
+	attr->exclude_callchain_kernel = at_switch || attr->exclude_kernel;
 	if (!unwind_register_mask())
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

@@ -36,6 +36,8 @@ bool block_is_empty(const struct block *block)
 {
 	if (block->kind == BLOCK_TABLE)
 		return block->table.cell_count == block->table.column_count;
+	if (block->kind == BLOCK_FLAME_GRAPHS)
+		return !block->flames.graph_count;
 	return block->kind == BLOCK_PLOTS ? !block->plot_count : !block->fact_count;
 }
 

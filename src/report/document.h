@@ -74,7 +74,35 @@ struct plot {
 	size_t bar_count;
 };
 
-enum block_kind { BLOCK_FACTS, BLOCK_MESSAGES, BLOCK_TABLE, BLOCK_PLOTS };
+/* A function at one place in the stacks. The outermost callers have depth 1. */
+struct flame_frame {
+	uint32_t depth, function;
+	double value; /* with all that it calls */
+};
+
+/* A function's own count on the two sides of a comparison. */
+struct flame_change {
+	uint32_t function;
+	double before, after;
+};
+
+struct flame_graph {
+	const char *title, *unit;
+	double total;
+	struct flame_frame *frames; /* each just before those that it calls */
+	size_t frame_count;
+	bool is_compared;
+	struct flame_change *changes;
+	size_t change_count;
+};
+
+struct flame_graphs {
+	struct strings names, modules; /* of the functions, which all the graphs share */
+	struct flame_graph *graphs;
+	size_t graph_count;
+};
+
+enum block_kind { BLOCK_FACTS, BLOCK_MESSAGES, BLOCK_TABLE, BLOCK_PLOTS, BLOCK_FLAME_GRAPHS };
 
 /* A block with no facts, no table rows and no plots is not printed. */
 struct block {
@@ -86,6 +114,7 @@ struct block {
 	struct table table;
 	struct plot *plots;
 	size_t plot_count;
+	struct flame_graphs flames;
 };
 
 struct document {
@@ -104,6 +133,7 @@ section add_heading, add_totals, add_legends, add_usage, add_notes; /* summary.c
 section add_topdown;                                                /* topdown.c */
 section add_breakdown, add_regions, add_spreads;                    /* rows.c */
 section add_functions, add_waiting;                                 /* functions.c */
+section add_flame_graphs;                                           /* stacks.c */
 section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
 section add_timelines, add_histograms;                              /* plots.c */
 section add_comparisons, add_gates;                                 /* comparisons.c */

@@ -152,6 +152,37 @@ static void print_plots(struct printer *p, const struct block *block)
 	fputs("</div>\n", p->out);
 }
 
+static void print_flame_graph(struct printer *p, const struct flame_graph *graph)
+{
+	fprintf(p->out, "<i data-title=\"%s\" data-unit=\"%s\" data-total=\"%.8g\" data-frames=\"",
+	        escape_html(p->arena, graph->title), escape_html(p->arena, graph->unit),
+	        graph->total);
+	for (size_t i = 0; i < graph->frame_count; i++)
+		fprintf(p->out, "%s%u %u %.8g", i ? "," : "", graph->frames[i].depth,
+		        graph->frames[i].function, graph->frames[i].value);
+	if (graph->is_compared)
+		fputs("\" data-changes=\"", p->out);
+	for (size_t i = 0; i < graph->change_count; i++)
+		fprintf(p->out, "%s%u %.8g %.8g", i ? "," : "", graph->changes[i].function,
+		        graph->changes[i].before, graph->changes[i].after);
+	fputs("\"></i>\n", p->out);
+}
+
+/* Zooming needs a script, so flames.js draws these. Escaped text has no tabs or newlines. */
+static void print_flame_graphs(struct printer *p, const struct flame_graphs *flames)
+{
+	fputs("<noscript><p>The flame graphs need JavaScript.</p></noscript>\n"
+	      "<div class=flames data-functions=\"",
+	      p->out);
+	for (size_t i = 0; i < flames->names.count; i++)
+		fprintf(p->out, "%s\t%s\n", escape_html(p->arena, flames->names.items[i]),
+		        escape_html(p->arena, flames->modules.items[i]));
+	fputs("\">\n", p->out);
+	for (size_t i = 0; i < flames->graph_count; i++)
+		print_flame_graph(p, &flames->graphs[i]);
+	fputs("</div>\n", p->out);
+}
+
 static void print_cell(struct printer *p, const struct table *table, size_t index)
 {
 	const struct table_column *column = &table->columns[index % table->column_count];
@@ -214,6 +245,8 @@ static void print_block(struct printer *p, const struct block *block)
 		print_table(p, &block->table);
 	else if (block->kind == BLOCK_PLOTS)
 		print_plots(p, block);
+	else if (block->kind == BLOCK_FLAME_GRAPHS)
+		print_flame_graphs(p, &block->flames);
 }
 
 void html_print(struct printer *p, const struct document *document)
@@ -231,6 +264,7 @@ void html_print(struct printer *p, const struct document *document)
 		if (!block_is_empty(document->blocks[i]))
 			print_block(p, document->blocks[i]);
 	fprintf(p->out,
-	        "<footer>pcount " PCOUNT_VERSION "</footer>\n<script>\n%s</script>\n</html>\n",
-	        embedded_text(embedded_page, "page.js"));
+	        "<footer>pcount " PCOUNT_VERSION "</footer>\n<script>\n%s%s</script>\n</html>\n",
+	        embedded_text(embedded_page, "page.js"),
+	        result->profile ? embedded_text(embedded_page, "flames.js") : "");
 }

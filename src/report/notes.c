@@ -88,18 +88,18 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_KERNEL_NOT_SAMPLED] =
 		"{subjects}: the time in kernel code is in [unsampled]: {cause}",
 	[NOTE_MUCH_UNSAMPLED] = "{subjects}: much is in [unsampled], which holds what each thread "
-                                "did after its last sample; for short runs or threads, raise -F",
+				"did after its last sample; for short runs or threads, raise -F",
 	[NOTE_NO_BLOCKED_STACKS] = "the functions that blocked are not known: {cause}",
 	[NOTE_STACKS_TRUNCATED] =
 		"over 5% of the stacks are cut short, so their outer callers' shares with callees "
-                "are too low; those stacks begin with [truncated]",
+		"are too low; those stacks begin with [truncated]",
 	[NOTE_PROFILE_SAMPLES_LOST] = "some samples were lost to a full buffer, and their work is "
-                                      "in [unsampled]; lower -F, or raise ulimit -l",
+				      "in [unsampled]; lower -F, or raise ulimit -l",
 	[NOTE_PROFILE_RECORDS_LOST] =
 		"records of switches and mappings were lost to a full buffer, so the threads' wall "
-                "time is incomplete, and some functions may lack their names",
+		"time is incomplete, and some functions may lack their names",
 	[NOTE_PROFILE_THROTTLED] = "the kernel throttled the sampling, which stops the counters "
-                                   "too: lower -F, or raise kernel.perf_event_max_sample_rate",
+				   "too: lower -F, or raise kernel.perf_event_max_sample_rate",
 
 	[NOTE_REGIONS_TAKE_COUNTERS] =
 		"there are too few counters to count the hardware events twice, so they are "

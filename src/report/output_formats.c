@@ -18,10 +18,22 @@ void text_report(struct printer *p)
 
 void html_report(struct printer *p)
 {
-	static section *const sections[] = {
-		add_heading,   add_gates,     add_notes,      add_comparisons,         add_totals,
-		add_topdown,   add_functions, add_waiting,    add_timelines,           add_regions,
-		add_breakdown, add_spreads,   add_histograms, add_interval_statistics, NULL};
+	static section *const sections[] = {add_heading,
+	                                    add_gates,
+	                                    add_notes,
+	                                    add_comparisons,
+	                                    add_totals,
+	                                    add_topdown,
+	                                    add_flame_graphs,
+	                                    add_functions,
+	                                    add_waiting,
+	                                    add_timelines,
+	                                    add_regions,
+	                                    add_breakdown,
+	                                    add_spreads,
+	                                    add_histograms,
+	                                    add_interval_statistics,
+	                                    NULL};
 	const struct document document = document_build(p, true, sections);
 
 	html_print(p, &document);
@@ -93,6 +105,9 @@ static int add_all(struct outputs *outputs, const struct output_options *options
 	if (options->html_path)
 		TRY(outputs_add(outputs, options->html_path, false,
 		                (struct output_format){.report = html_report}));
+	if (options->folded_path)
+		TRY(outputs_add(outputs, options->folded_path, false,
+		                (struct output_format){.report = folded_report}));
 	if (!options->folder)
 		return 0;
 	return outputs_add_folder(outputs, options->folder, files + first, LENGTH(files) - first);

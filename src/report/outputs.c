@@ -17,7 +17,9 @@ struct output {
 	size_t length;
 };
 
-enum { MAX_OUTPUTS = 7 }; /* the report, its comments, the page, and the folder's four */
+enum {
+	MAX_OUTPUTS = 8
+}; /* the report, its comments, the page, the stacks, and the folder's four */
 
 struct outputs {
 	struct arena *arena, scratch;

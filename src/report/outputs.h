@@ -10,11 +10,12 @@ struct output_options {
 	const char *separator; /* -x */
 	const char *path;      /* -o; NULL is stderr and "-" stdout */
 	bool append;
-	bool live;             /* -I */
-	const char *html_path; /* --html */
-	const char *folder;    /* -output */
-	struct strings from;   /* --from's files, which no output may overwrite */
-	const char *baseline;  /* --baseline's file, which only another saved run may replace */
+	bool live;               /* -I */
+	const char *html_path;   /* --html */
+	const char *folded_path; /* --folded */
+	const char *folder;      /* -output */
+	struct strings from;     /* --from's files, which no output may overwrite */
+	const char *baseline;    /* --baseline's file, which only another saved run may replace */
 };
 
 struct outputs;

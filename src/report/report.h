@@ -35,6 +35,8 @@ struct strings notes_in_words(struct arena *arena, const struct result *result);
 
 void text_report(struct printer *p);
 void html_report(struct printer *p);
+/* A line "caller;callee count" for each stack of the first event that was sampled. */
+void folded_report(struct printer *p);
 void text_interval(struct printer *p, const struct interval *interval);
 
 /* perf stat's -x if the printer has a separator, and else its -j. */

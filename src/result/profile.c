@@ -11,10 +11,26 @@ struct profile *profile_make(const struct result *result)
 	return profile;
 }
 
+static const char *key_of(struct arena *arena, const char *name, const char *module)
+{
+	return arena_format(arena, "%zu %s%s", strlen(module), module, name);
+}
+
+const struct profile_function *profile_find(const struct profile *profile, const char *name,
+                                            const char *module)
+{
+	struct arena scratch = {0};
+	const struct profile_function *function =
+		names_find(&profile->by_name, key_of(&scratch, name, module));
+
+	arena_free(&scratch);
+	return function;
+}
+
 uint32_t profile_function(struct profile *profile, const char *name, const char *module)
 {
 	struct arena *arena = profile->stacks.arena, scratch = {0};
-	const char *key = arena_format(&scratch, "%zu %s%s", strlen(module), module, name);
+	const char *key = key_of(&scratch, name, module);
 	struct profile_function *function = names_find(&profile->by_name, key);
 
 	if (!function) {

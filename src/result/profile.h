@@ -16,6 +16,8 @@ struct profile_function {
 	struct named key;
 	const char *name, *module;
 	uint32_t index;
+	double *squared_bounds; /* while merging, for each event: the sum over the parts; not saved
+	                         */
 };
 
 struct profile {
@@ -38,6 +40,9 @@ static inline size_t blocked_index(const struct result *result)
 struct profile *profile_make(const struct result *result);
 /* The index of that function. It is added if it is new, with copies of the texts. */
 uint32_t profile_function(struct profile *profile, const char *name, const char *module);
+/* NULL if the profile has no such function. */
+const struct profile_function *profile_find(const struct profile *profile, const char *name,
+                                            const char *module);
 /* Whether the event has values by function. */
 bool event_is_profiled(const struct result *result, size_t event);
 /* The first such event, by which functions are ordered; NO_INDEX if there is none. */

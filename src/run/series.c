@@ -108,6 +108,7 @@ static int run_first(struct series *series, struct candidate *candidate)
 	if (series->runs && check_outcome(series, &run, "a run of", &candidate->command)) {
 		candidate->merge = merge_begin(&candidate->merged, &run, MERGE_RUNS);
 		merge_add(candidate->merge, &run, NULL);
+		profile_merge_add(&candidate->merged, &run);
 	}
 	return 0;
 }

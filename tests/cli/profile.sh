@@ -1,0 +1,136 @@
+#!/bin/sh
+# --profile on software events, against functions whose shares are known.
+. "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/profiles.sh"
+
+check_alternating() {
+	succeeds "$@" --profile phases alternate 3000
+	expect_share compute task-clock 50 100
+	expect_equal "$(of compute page-faults)" 0
+	expect_share touch task-clock 0 15
+	expect_between "$(of touch page-faults)" 5700 6100
+	expect_between "$(total page-faults)" 6000 6300
+}
+
+test_each_event_is_booked_where_it_happened() {
+	need_perf
+	check_alternating pcount -e task-clock,page-faults -F 4000
+}
+
+test_without_privilege_kernel_time_is_a_row() {
+	need_paranoid 2
+	succeeds unprivileged pcount --profile -e task-clock dd if=/dev/zero of=/dev/null bs=1M count=4000
+	expect_between "$(of '[unsampled]' share)" 70 100
+	expect_match 'time in kernel code is in \[unsampled\]'
+	succeeds unprivileged pcount --profile -e task-clock phases wait 100
+	expect_between "$(of compute share)" 50 100
+	expect_between "$(state blocked)" 0.1 20
+	expect_match 'the functions that blocked are not known'
+}
+
+test_the_shares_add_up_to_the_total() {
+	need_perf
+	succeeds pcount --profile -e task-clock -x, sh -c 'phases loops 30000000 9000000; work forks 50'
+	awk -F, '$3 ~ /^task-clock@/ { sum += $1 } $3 == "task-clock" { all = $1 }
+		END { print sum / all }' err >ratio
+	expect_between "$(cat ratio)" 0.995 1.005
+}
+
+test_threads_and_children_are_followed() {
+	need_perf
+	succeeds pcount --profile -e task-clock phases threads 100
+	expect_between "$(of first share)" 30 60
+	expect_between "$(of second share)" 30 60
+	succeeds pcount --profile -e task-clock -i phases threads 30
+	expect_no_match '^  (first|second) '
+}
+
+test_wall_time_is_split_into_states() {
+	need_kernel_counting
+	succeeds pcount --profile -e task-clock phases wait 150
+	seconds=$(total task-clock)e-9
+	expect_between "$(awk "BEGIN { print $(state running) / $seconds }")" 0.95 1.05
+	expect_between "$(in_table 'functions that blocked' clock_nanosleep time_s)" 0.15 20
+	# Two threads that share one CPU each wait for about half of the time.
+	succeeds taskset -c "$(sed -n 's/^Cpus_allowed_list:.\([0-9]*\).*/\1/p' /proc/self/status)" \
+		pcount --profile -e task-clock phases threads 100
+	expect_between "$(state waiting_for_a_CPU)" 0.1 60
+}
+
+test_only_the_counted_part_is_sampled() {
+	need_perf
+	succeeds pcount --profile -e task-clock -D 1h phases loops 30000000 0
+	expect_no_match 'functions, by|wall time of'
+	succeeds pcount --profile -e task-clock -D 20ms --for 100ms sh -c 'sleep 0.5; phases loops 0 50000000'
+	expect_no_match '^  second '
+	expect_between "$(state blocked)" 0.05 1
+}
+
+test_a_running_process_gets_its_names() {
+	need_perf
+	phases loops 1000000000000 0 &
+	trap 'kill $!' EXIT
+	wait_for grep -q libc "/proc/$!/maps"
+	wait_for grep -qx phases "/proc/$!/comm"
+	succeeds pcount --profile -e task-clock -p $! --for 300ms
+	expect_between "$(of first share)" 60 100
+	expect_between "$(awk "BEGIN { print $(state running) + $(state waiting_for_a_CPU) }")" 0.2 20
+	can-count cpu || return 0
+	succeeds pcount --profile -e task-clock -a --for 300ms -x,
+	expect_match ',task-clock@first,'
+}
+
+test_stacks_reach_main_or_say_that_they_do_not() {
+	need_perf
+	succeeds pcount --profile -e task-clock --folded folded phases wait 30
+	expect_match '^_start;.*main;(spin_for[^;]*;)?compute [0-9]+$' folded
+	succeeds pcount --profile -e task-clock --folded folded phases deep 40
+	expect_match '^\[truncated\];descend;descend;.*compute [0-9]+$' folded
+	expect_match 'stacks are cut short'
+	expect_between "$(awk -v all="$(total task-clock)" '{ sum += $NF } END { print sum / all }' folded)" \
+		0.9999 1.0001
+}
+
+test_a_saved_run_prints_and_draws_the_same() {
+	need_perf
+	for runs in '' '-r 2'; do
+		rm -rf made
+		# shellcheck disable=SC2086
+		succeeds pcount --profile $runs -output made --folded folded phases wait 30
+		succeeds pcount --from made/run.json -o text --html page --folded again
+		cmp made/report.txt text
+		cmp made/report.html page
+		cmp folded again
+		expect_match 'data-title="task-clock"' page
+	done
+	expect_match '"inclusive"' made/run.json
+	succeeds pcount --json -o plain.json true
+	refused 'made with --profile' pcount --from plain.json --folded folded
+	refused 'needs --profile' pcount --folded folded true
+	refused 'needs --profile' pcount -F 99 true
+}
+
+test_runs_are_averaged_and_ranks_are_added() {
+	need_perf
+	succeeds pcount --profile -F 10000 -e page-faults -r 3 --folded folded phases alternate 300
+	expect_between "$(of touch page-faults)" 580 610
+	expect_equal "$(awk '/touch / { sum += $NF } END { print sum }' folded)" "$(of touch page-faults)"
+	for rank in 0 1; do
+		succeeds env PMI_RANK=$rank PMI_SIZE=2 pcount --profile -F 10000 -e page-faults \
+			--json -o $rank.json phases alternate 300
+	done
+	succeeds pcount --from 0.json 1.json
+	expect_between "$(of touch page-faults)" 1160 1220
+	expect_equal "$(of touch with_callees)" "$(of touch share)"
+}
+
+test_a_metric_needs_enough_samples() {
+	need_perf
+	succeeds pcount --profile -F 4000 -e task-clock,page-faults --metric 'ms=task-clock/1e6' \
+		--metric 'pages=page-faults' phases alternate 1000
+	expect_between "$(of compute ms)" 10 10000
+	expect_equal "$(of compute pages)" -
+	expect_between "$(of touch pages)" 1900 2050
+}
+
+run_tests

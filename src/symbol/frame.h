@@ -39,7 +39,12 @@ struct register_rule {
 	int32_t offset; /* for an expression, where it is in .eh_frame */
 };
 
-enum unwind_method { UNWIND_BY_FRAME_POINTER, UNWIND_BY_RULES, UNWIND_FIRST_FUNCTION };
+enum unwind_method {
+	UNWIND_BY_FRAME_POINTER,
+	UNWIND_BY_LINK_REGISTER,
+	UNWIND_BY_RULES,
+	UNWIND_FIRST_FUNCTION
+};
 
 /* A copy may leave out the unused end of `registers`. */
 struct frame_rules {
@@ -54,6 +59,8 @@ struct frame_rules {
 /* The next two return false if the value is not known. */
 bool frame_register(const struct frame *frame, uint64_t column, uint64_t *value);
 bool frame_read(struct frame *frame, uint64_t address, uint64_t *value);
+/* Gets arm64's link register, unless the innermost frame record already holds that address. */
+bool frame_link_register(struct frame *frame, uint64_t *address);
 /* `registers` are those of unwind_register_mask(). */
 struct frame frame_of_sample(const uint64_t *registers, const void *stack, size_t stack_size);
 

@@ -228,6 +228,7 @@ struct located_code {
 	const struct function *function; /* NULL if no code is mapped there */
 	const struct frame_rules *rules;
 	struct elf_range eh_frame;
+	bool is_generated;
 };
 
 static struct located_code locate(struct processes *processes, struct followed_process *process,
@@ -245,14 +246,15 @@ static struct located_code locate(struct processes *processes, struct followed_p
 				perf_map_open(&processes->pool, process->id, process->not_before);
 		return (struct located_code){.function =
 		                                     perf_map_function(process->perf_map, address),
+		                             .is_generated = true,
 		                             .rules = &no_rules};
 	}
 
 	const struct code_site *site =
 		module_site(mapped->module, address - mapped->start + mapped->offset);
 
-	return (struct located_code){site->function, &site->rules,
-	                             mapped->module->eh_frame.entries};
+	return (struct located_code){site->function, &site->rules, mapped->module->eh_frame.entries,
+	                             false};
 }
 
 static const struct function *or_unknown(struct processes *processes,
@@ -287,6 +289,26 @@ const char *function_name(struct processes *processes, const struct function *fu
 	return function_short_name(&processes->pool, record);
 }
 
+/*
+ * On arm64, a function with no CFI may have made no frame record, as in the vDSO. The link register
+ * then leads out of the function, and the frame pointer would skip its caller.
+ */
+static const struct frame_rules *choose_rules(struct processes *processes,
+                                              struct followed_process *process, struct frame *frame,
+                                              struct located_code code)
+{
+	static const struct frame_rules by_link_register = {.method = UNWIND_BY_LINK_REGISTER};
+	uint64_t link;
+
+	if (code.rules->method != UNWIND_BY_FRAME_POINTER || code.is_generated ||
+	    !frame_link_register(frame, &link))
+		return code.rules;
+
+	const struct function *caller = locate(processes, process, link - 1).function;
+
+	return caller && caller != code.function ? &by_link_register : code.rules;
+}
+
 static enum stack_end add_frames(struct processes *processes, struct followed_process *process,
                                  struct frame *frame, struct call_stack *stack)
 {
@@ -297,7 +319,8 @@ static enum stack_end add_frames(struct processes *processes, struct followed_pr
 			return STACK_TOO_DEEP;
 		stack->functions[stack->count++] = or_unknown(processes, code.function);
 
-		const enum unwind_step step = frame_unwind(frame, code.rules, code.eh_frame);
+		const enum unwind_step step = frame_unwind(
+			frame, choose_rules(processes, process, frame, code), code.eh_frame);
 
 		if (step == STEP_AT_FIRST_FUNCTION)
 			return STACK_COMPLETE;

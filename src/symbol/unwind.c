@@ -87,6 +87,25 @@ static enum unwind_step follow_frame_pointer(struct frame *frame)
 	return return_to(frame, address, false);
 }
 
+bool frame_link_register(struct frame *frame, uint64_t *address)
+{
+	uint64_t record, saved;
+
+	if (!IS_ARM64 || !frame->was_interrupted || !frame_register(frame, RETURN_COLUMN, address))
+		return false;
+	*address = without_signature(*address);
+	return !frame_register(frame, FP_COLUMN, &record) ||
+	       !frame_read(frame, record + STACK_WORD, &saved) ||
+	       without_signature(saved) != *address;
+}
+
+/* The function may have moved the stack pointer, so that is only a lower bound from here on. */
+static enum unwind_step follow_link_register(struct frame *frame)
+{
+	frame->known &= COLUMN_BIT(FP_COLUMN);
+	return return_to(frame, frame->registers[RETURN_COLUMN], false);
+}
+
 static uint64_t add_offset(uint64_t base, int32_t offset)
 {
 	return base + (uint64_t)(int64_t)offset;
@@ -174,6 +193,8 @@ enum unwind_step frame_unwind(struct frame *frame, const struct frame_rules *rul
 		return STEP_AT_FIRST_FUNCTION;
 	if (rules->method == UNWIND_BY_RULES)
 		return follow_rules(frame, rules, eh_frame);
+	if (rules->method == UNWIND_BY_LINK_REGISTER)
+		return follow_link_register(frame);
 	return follow_frame_pointer(frame);
 }
 
@@ -196,15 +217,21 @@ struct frame_rules rules_at_entry(void)
 	return rules;
 }
 
+static bool is_sigreturn_code(const struct elf *elf, uint64_t address)
+{
+	struct cursor code = cursor_at(elf_bytes_at(elf, address), 0);
+
+	return cursor_unsigned(&code, 8) == 0xd4000001d2801168; /* mov x8, #139; svc #0 */
+}
+
 bool rules_of_sigreturn(const struct elf *elf, uint64_t address, struct frame_rules *rules)
 {
-	/* "mov x8, #139; svc #0", and where struct rt_sigframe keeps x0 to x30, sp and pc. */
-	static const uint64_t sigreturn_code = 0xd4000001d2801168;
+	/* Where struct rt_sigframe keeps x0 to x30, sp and pc. */
 	enum { SAVED_REGISTERS = 312 };
 	/* A return address is looked up as the byte before it. */
-	struct cursor code = cursor_at(elf_bytes_at(elf, (address + 1) & ~3ULL), 0);
+	const uint64_t instruction = (address + 1) & ~3ULL;
 
-	if (!IS_ARM64 || cursor_unsigned(&code, sizeof sigreturn_code) != sigreturn_code)
+	if (!is_sigreturn_code(elf, instruction) && !is_sigreturn_code(elf, instruction - 4))
 		return false;
 	*rules = rules_at_entry();
 	rules->return_column = PC_COLUMN;

@@ -23,13 +23,15 @@ need_glibc() {
 }
 
 expect_every_kind() {
+	# On arm64, the CFI of glibc's resolver for lazy binding is wrong at its last instruction.
+	sed -i '/^no caller: .*(ld-linux-aarch64/d' out
 	grep -v '^complete: _start;.*;main[; ]' out >err || true
 	expect_no_match .
 	expect_match ';main;every_kind;large;realigned;leaf \(frames\)$' out
 	expect_match ';main;every_kind;.*;compare ' out
 	expect_match ';main;every_kind;kill;[^;]*;handler;leaf ' out
 	expect_match ';main;last ' out
-	expect_no_match ';main;(large|realigned|leaf|compare|handler)|every_kind;(realigned|leaf)' out
+	expect_no_match ';main;(large|realigned|leaf|compare|handler)|every_kind;(realigned|leaf|every_kind)' out
 }
 
 test_every_instruction_unwinds_to_the_start() {
@@ -63,8 +65,8 @@ test_hardened_programs() {
 test_a_short_copy_of_the_stack_says_so() {
 	need_glibc
 	steps -s 8192 frames
-	expect_match '^too deep: large;realigned;leaf ' out
-	expect_no_match '^complete: .*realigned|^no caller' out
+	expect_match '^too deep: (every_kind;)?large;realigned;leaf ' out
+	expect_no_match '^complete: .*realigned|^no caller: .*realigned' out
 }
 
 test_code_without_cfi_follows_frame_pointers() {

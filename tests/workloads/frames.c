@@ -14,6 +14,8 @@
 
 #ifdef __clang__
 #define KEPT static __attribute__((noinline))
+#elif defined(__aarch64__)
+#define KEPT static __attribute__((noipa, target("branch-protection=pac-ret")))
 #else
 #define KEPT static __attribute__((noipa))
 #endif

@@ -128,6 +128,8 @@ static int answer(struct machine *machine, const struct options *options)
 		return inspect_events(machine, choice, options->pattern, probe, json);
 	case ACTION_LIST_GROUPS:
 		return inspect_groups(machine, choice, options->pattern, probe, json);
+	case ACTION_IMPORT:
+		return inspect_import(machine, &options->imports);
 	case ACTION_TOPOLOGY:
 		return inspect_topology(machine, json);
 	case ACTION_DOCTOR:

@@ -14,6 +14,7 @@ enum action {
 	ACTION_EXPLAIN,
 	ACTION_LIST,
 	ACTION_LIST_GROUPS,
+	ACTION_IMPORT,
 	ACTION_TOPOLOGY,
 	ACTION_DOCTOR,
 	ACTION_COMPLETION,
@@ -27,6 +28,7 @@ struct options {
 	struct request request;
 	struct output_options output;
 	const char *sysroot, *pattern, *shell;
+	struct strings imports;
 	uint64_t stats_level, sample_hz, interval_ns;
 	uint64_t given; /* bit i is set if option_table[i] was given */
 };

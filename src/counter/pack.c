@@ -130,6 +130,19 @@ static void add_set(struct packer *packer, const struct set *set)
 	*ARENA_PUSH(&packer->scratch, packer->sets, packer->set_count) = *set;
 }
 
+bool pack_into(struct packer *packer, size_t index, const size_t *events, size_t count)
+{
+	const struct terms terms = terms_of(packer, events, count);
+	struct set set = kind_of(packer, terms.items[0], ALWAYS_ON);
+
+	if (index < packer->set_count)
+		return try_adding(packer, &packer->sets[index], &terms);
+	if (!try_adding(packer, &set, &terms))
+		return false;
+	add_set(packer, &set);
+	return true;
+}
+
 /*
  * Places the unplaced terms of wanted's kind, if they fit in one set. It prefers a set that has
  * some of `terms` already, then any set with room, then a new set.
@@ -201,6 +214,8 @@ static void place(struct packer *packer, struct terms terms, int turn)
 	for (size_t i = 0; i < selection->bundle_count; i++)
 		place_related(packer, &terms, selection->bundles[i].events,
 		              selection->bundles[i].event_count, turn);
+	if (turn == ALWAYS_ON)
+		pack_metrics(packer);
 	for (size_t i = 0; i < selection->metric_count; i++) {
 		const size_t *operands;
 		const size_t count = formula_operands(selection->metrics[i].formula, &operands);

@@ -32,6 +32,10 @@ struct packer {
 
 /* Packs every event that plan.access allows. Fails if events in braces cannot count together. */
 int pack_events(struct packer *packer);
+/* The step of pack_events() that keeps each vendor's metric in one set. */
+void pack_metrics(struct packer *packer);
+/* Adds core events to the set with that index, if they fit. The next free index is a new set. */
+bool pack_into(struct packer *packer, size_t index, const size_t *events, size_t count);
 /* Packs one more event, but only if the sets that exist have room for it. */
 bool pack_spare(struct packer *packer, size_t event);
 /* Fills in the plan's groups and turns. */

@@ -8,8 +8,10 @@
 
 #include "base/error.h"
 #include "event/generic.h"
+#include "event/imported.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
+#include "event/vendor.h"
 #include "machine/parts.h"
 
 struct listed_name {
@@ -26,7 +28,7 @@ int catalog_open(struct machine *machine, const struct strings *event_files,
 	**catalog = (struct catalog){
 		.machine = machine, .arena = machine->arena, .tree.machine = machine};
 	for (size_t i = 0; i < event_files->count; i++)
-		TRY(vendor_list_read(*catalog, event_files->items[i]));
+		TRY(vendor_read(*catalog, event_files->items[i]));
 	return 0;
 }
 
@@ -57,6 +59,37 @@ const struct model *catalog_model(struct catalog *catalog, const struct pmu *cor
 	if (!catalog->models[i].names.count)
 		catalog->models[i] = model_identify(catalog->machine, catalog->cores.items[i]);
 	return &catalog->models[i];
+}
+
+uint32_t catalog_midr(struct catalog *catalog, const struct pmu *core)
+{
+	return core->cpus.count ? machine_midr(catalog->machine, core->cpus.ids[0])
+	                        : machine_identity(catalog->machine)->midr;
+}
+
+/* Skylake-X and Cascade Lake differ only in their stepping, and Arm's revisions in formulas. */
+const char *catalog_cpu_model(struct catalog *catalog)
+{
+	enum { SKYLAKE_X = 0x55, FIRST_CASCADE_LAKE = 5 };
+	const struct cpu_identity *cpu = machine_identity(catalog->machine);
+	struct arena *arena = catalog->arena;
+	struct strings midrs = {0};
+	char *word;
+
+	for (size_t i = 0; cpu->midr && i < catalog_cores(catalog)->count; i++)
+		strings_add_once(arena, &midrs, "%08x",
+		                 catalog_midr(catalog, catalog->cores.items[i]));
+	if (midrs.count)
+		return arena_format(arena, "Arm-%s", strings_join(arena, &midrs, "-"));
+	if (*cpu->vendor)
+		word = arena_format(
+			arena, "%s-%u-%X%s", cpu->vendor, cpu->family, cpu->model,
+			cpu->model == SKYLAKE_X && cpu->stepping >= FIRST_CASCADE_LAKE ? "-5" : "");
+	else
+		word = arena_format(arena, "%.200s", cpu->name);
+	for (char *at = word; *(at += strspn(at, WORD_LETTERS "-"));)
+		*at = '_';
+	return word;
 }
 
 struct table_entries catalog_entries_anywhere(struct catalog *catalog, const char *name)
@@ -199,6 +232,9 @@ struct strings catalog_sysfs_names(struct catalog *catalog, bool bare)
 static struct strings names_like(struct catalog *catalog, const char *name)
 {
 	struct strings known = generic_names(catalog->arena, true);
+
+	import_all_events(catalog);
+
 	const struct strings more[] = {catalog_table_names(catalog), catalog->listed,
 	                               catalog_sysfs_names(catalog, !strchr(name, '/'))};
 
@@ -218,9 +254,11 @@ int catalog_unknown(struct catalog *catalog, const char *name)
 	const struct strings known = names_like(catalog, wrong);
 	const char *nearest = suggest_nearest(catalog->arena, wrong, &known);
 
-	return FAIL(ENOENT, "unknown event '%.200s'%s", name,
-	            *nearest ? nearest
-	                     : "; --list shows the known ones, and --event-file adds a vendor's");
+	if (catalog_metrics(catalog)->count && catalog_metrics_named(catalog, wrong).count)
+		return FAIL(ENOENT, "unknown event '%.200s'; it is a metric, so ask for it with -M",
+		            name);
+	return FAIL(ENOENT, "unknown event '%.200s'%s%s", name,
+	            *nearest ? nearest : "; --list shows the known ones", import_advice(catalog));
 }
 
 int catalog_resolve(struct catalog *catalog, const char *name, struct event *event)

@@ -8,15 +8,35 @@
 
 #define NO_PMU "this machine has no hardware PMU, as is usual in virtual machines"
 
+/* A metric as a vendor's list defines it. All but the name, formula and origin may be NULL. */
+struct vendor_metric {
+	const char *name, *description;
+	const char *pmu;                 /* on a hybrid CPU, the type of core that it is for */
+	const char *formula, *threshold; /* in perf's dialect */
+	const char *scale_unit;          /* "100%" */
+	const char *constraint;          /* "NO_GROUP_EVENTS" */
+	const char *origin;              /* "file:line" */
+	struct strings groups;           /* NAME_group holds the children of the metric NAME */
+};
+
+struct vendor_metrics {
+	struct vendor_metric **items;
+	size_t count;
+};
+
 struct catalog {
 	struct machine *machine;
 	struct arena *arena;
 	struct pmu_tree tree;
-	struct pmus cores;     /* use catalog_cores() */
-	struct model *models;  /* one for each core PMU; use catalog_model() */
-	struct strings listed; /* the names from --event-file */
-	struct names by_name;  /* their entries; set up when the first is added */
-	struct strings notes;  /* about those files */
+	struct pmus cores;             /* use catalog_cores() */
+	struct model *models;          /* one for each core PMU; use catalog_model() */
+	struct strings listed;         /* the names from --event-file */
+	struct names by_name;          /* their entries; set up when the first is added */
+	struct strings notes;          /* about those files */
+	const char *foreign_list;      /* one of those notes, if a file is for another CPU */
+	struct vendor_metrics metrics; /* use catalog_metrics() */
+	struct names metrics_by_name;
+	struct import *import; /* what has been read of the imported lists */
 };
 
 /* Reads the vendor lists in `event_files`. */
@@ -27,15 +47,25 @@ int catalog_open(struct machine *machine, const struct strings *event_files,
 const struct pmus *catalog_cores(struct catalog *catalog);
 bool catalog_lacks_pmu(struct catalog *catalog);
 const struct model *catalog_model(struct catalog *catalog, const struct pmu *core);
+/* The MIDR of that type of core, or 0 if it is not Arm's. */
+uint32_t catalog_midr(struct catalog *catalog, const struct pmu *core);
+/* One word for all CPUs that have the same events: "GenuineIntel-6-8F". */
+const char *catalog_cpu_model(struct catalog *catalog);
 /* The entries with this name in the built-in tables of all models. */
 struct table_entries catalog_entries_anywhere(struct catalog *catalog, const char *name);
 
-/* Adds the events of a vendor's JSON list to the catalog. */
-int vendor_list_read(struct catalog *catalog, const char *path);
-
-/* The entries with this name in the vendor lists. */
+/* The entries with this name in the vendor lists that have been read. */
 struct table_entries catalog_listed(struct catalog *catalog, const char *name);
 void catalog_add_listed(struct catalog *catalog, const struct table_entry *entry);
+/* The metrics of --event-file, and then the imported ones. */
+const struct vendor_metrics *catalog_metrics(struct catalog *catalog);
+/* Those that have been read and have this name, ignoring case. */
+struct vendor_metrics catalog_metrics_named(struct catalog *catalog, const char *name);
+/* The one that a formula for that type of core means by the name, or NULL. `pmu` may be NULL. */
+struct vendor_metric *catalog_find_metric(struct catalog *catalog, const char *name,
+                                          const char *pmu);
+/* Keeps the pointers. If the metric is there already, it only joins the new groups. */
+int catalog_add_metric(struct catalog *catalog, const struct vendor_metric *metric);
 /* Whether a vendor list or any model's built-in table has the name. */
 bool catalog_knows(struct catalog *catalog, const char *name);
 

@@ -3,7 +3,7 @@
  *
  * syntax.c parses perf's event syntax. resolve.c looks the name up among the kernel's generic
  * events (generic.c), the built-in tables for this CPU model (model.c), vendors' JSON lists
- * (vendor.c), sysfs (pmu.c) and tracefs (tracepoint.c). encode.c then sets the config bits.
+ * (vendor.h), sysfs (pmu.c) and tracefs (tracepoint.c). encode.c then sets the config bits.
  * catalog.h is the way in, and this header has the result.
  */
 #pragma once

@@ -48,8 +48,7 @@ bool is_glob(const char *text)
 	return strpbrk(text, "*?[");
 }
 
-/* In place: each run of spaces and control characters becomes one '_'. */
-static const char *with_underscores(char *text)
+const char *with_underscores(char *text)
 {
 	char *end = text;
 

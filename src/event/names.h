@@ -17,6 +17,8 @@ bool is_glob(const char *text);
 
 #define WORD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+/* In place: each run of spaces and control characters becomes one '_'. */
+const char *with_underscores(char *text);
 /* Splits "Data volume [GB]" into Data_volume and GB. With only a unit, that is also the name. */
 int parse_metric_title(struct arena *arena, const char *title, const char **name,
                        const char **unit);

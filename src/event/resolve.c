@@ -6,6 +6,7 @@
 
 #include "event/encode.h"
 #include "event/generic.h"
+#include "event/imported.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
 
@@ -187,9 +188,14 @@ static int resolve_on_core(struct event_builder *builder, const struct resolve_s
 		return encode_terms(builder, scope,
 		                    arena_format(builder->arena, "config=%" PRIu64, code));
 
-	const int outcome = resolve_by_tables(builder, scope, name);
+	int outcome = resolve_by_tables(builder, scope, name);
 
-	return outcome == UNKNOWN ? encode_alias(builder, scope, name) : outcome;
+	if (outcome == UNKNOWN)
+		outcome = encode_alias(builder, scope, name);
+	/* The imported lists come last, so that other names never cost a look at them. */
+	if (outcome == UNKNOWN && import_event(builder->catalog, name))
+		outcome = resolve_by_tables(builder, scope, name);
+	return outcome;
 }
 
 /* A name that the tables define for another machine is absent here, not unknown. */

@@ -9,6 +9,7 @@
 #include "counter/attr.h"
 #include "event/catalog.h"
 #include "event/generic.h"
+#include "event/imported.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
 #include "inspect/inspect.h"
@@ -19,8 +20,7 @@ struct event_listing {
 	struct selection selection; /* every event that is shown */
 	const char *pattern;
 	struct names seen;
-	struct strings sources; /* one for each event */
-	const struct access *access;
+	struct listed_items items; /* one for each event, and then the metrics */
 };
 
 int probe_selection(struct selection *selection, bool dry, const struct access **access)
@@ -68,17 +68,6 @@ int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
 	return 0;
 }
 
-static bool is_wanted(struct arena *arena, const char *pattern, const struct event *event,
-                      const char *source)
-{
-	const char *name = folded(arena, event->name);
-
-	if (is_glob(pattern))
-		return glob_matches(folded(arena, pattern), name);
-	return strstr(name, folded(arena, pattern)) || strcasestr(event->description, pattern) ||
-	       same_name(source, pattern);
-}
-
 /* Unless absent_too, an event that this machine lacks is listed only if a pattern matches it. */
 static void add_events(struct event_listing *listing, struct strings names, const char *source,
                        bool absent_too)
@@ -100,11 +89,15 @@ static void add_events(struct event_listing *listing, struct strings names, cons
 			                       .absent_errno = ENOENT};
 			event.absent = arena_strdup(selection->arena, error_message());
 		}
-		if (listing->pattern ? is_wanted(selection->arena, listing->pattern, &event, source)
+		const struct listed_item item = {event.name, source, event.unit,
+		                                 .description = event.description};
+
+		if (listing->pattern ? listing_wants(selection->arena, listing->pattern, &item)
 		                     : absent_too || !event.absent) {
 			*ARENA_PUSH(selection->arena, selection->events, selection->event_count) =
 				event;
-			strings_add(selection->arena, &listing->sources, source);
+			*ARENA_PUSH(selection->arena, listing->items.items, listing->items.count) =
+				item;
 		}
 	}
 }
@@ -119,6 +112,7 @@ static void gather(struct event_listing *listing)
 		strings_add_once(selection->arena, &selection->notes, "%s", error_message());
 	add_events(listing, generic_names(selection->arena, false), "generic", true);
 	add_events(listing, catalog_table_names(catalog), "model", false);
+	import_all_events(catalog);
 	add_events(listing, catalog->listed, "vendor", true);
 	add_events(listing, catalog_sysfs_names(catalog, false), "sysfs", true);
 	add_events(listing, tracepoints, "tracepoint", true);
@@ -135,14 +129,13 @@ static void print_text(struct event_listing *listing)
 	struct selection *selection = &listing->selection;
 	struct arena *arena = selection->arena;
 
-	for (size_t i = 0; i < selection->event_count; i++) {
-		const struct event *event = &selection->events[i];
+	for (size_t i = 0; i < listing->items.count; i++) {
+		const struct listed_item *item = &listing->items.items[i];
 
-		printf("%-44s %-10s %-13s %s\n", escape_word(arena, event->name),
-		       listing->sources.items[i], availability(&listing->access[i]),
-		       escape_text(arena, event->description));
+		printf("%-44s %-10s %-13s %s\n", escape_word(arena, item->name), item->source,
+		       availability(&item->access), escape_text(arena, item->description));
 	}
-	if (!selection->event_count)
+	if (!listing->items.count)
 		strings_add_once(arena, &selection->notes, "no event matches '%s'",
 		                 listing->pattern);
 	fflush(stdout);
@@ -150,26 +143,36 @@ static void print_text(struct event_listing *listing)
 		fprintf(stderr, "note: %s\n", escape_text(arena, selection->notes.items[i]));
 }
 
+static void put_items(struct json_writer *json, const char *key, const struct listed_item *items,
+                      size_t count)
+{
+	json_begin_array(json, key);
+	for (size_t i = 0; i < count; i++) {
+		json_begin_object(json, NULL);
+		json_one_line(json);
+		json_put_string(json, "name", items[i].name);
+		json_put_string(json, "source", items[i].source);
+		json_put_string(json, "status", availability(&items[i].access));
+		json_put_string(json, "reason", items[i].access.reason);
+		json_put_string(json, "unit", items[i].unit);
+		json_put_string(json, "description", items[i].description);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void print_json(const struct event_listing *listing)
 {
 	const struct selection *selection = &listing->selection;
+	const struct listed_items *items = &listing->items;
 	struct json_writer json = {.out = stdout};
 
 	json_begin_object(&json, NULL);
 	json_put_number(&json, "schema", 1);
-	json_begin_array(&json, "events");
-	for (size_t i = 0; i < selection->event_count; i++) {
-		json_begin_object(&json, NULL);
-		json_one_line(&json);
-		json_put_string(&json, "name", selection->events[i].name);
-		json_put_string(&json, "source", listing->sources.items[i]);
-		json_put_string(&json, "status", availability(&listing->access[i]));
-		json_put_string(&json, "reason", listing->access[i].reason);
-		json_put_string(&json, "unit", selection->events[i].unit);
-		json_put_string(&json, "description", selection->events[i].description);
-		json_end_object(&json);
-	}
-	json_end_array(&json);
+	put_items(&json, "events", items->items, selection->event_count);
+	if (items->count > selection->event_count)
+		put_items(&json, "metrics", items->items + selection->event_count,
+		          items->count - selection->event_count);
 	json_begin_array(&json, "notes");
 	for (size_t i = 0; i < selection->notes.count; i++)
 		json_put_string(&json, NULL, selection->notes.items[i]);
@@ -183,11 +186,15 @@ int inspect_events(struct machine *machine, const struct choice *choice, const c
 	struct event_listing listing = {.selection.arena = machine->arena,
 	                                .pattern = pattern,
 	                                .seen = names_make(machine->arena)};
+	const struct access *access;
 
 	TRY(catalog_open(machine, &choice->event_files, &listing.selection.catalog));
 	listing.selection.notes = listing.selection.catalog->notes;
 	gather(&listing);
-	TRY(probe_selection(&listing.selection, !probe, &listing.access));
+	TRY(probe_selection(&listing.selection, !probe, &access));
+	for (size_t i = 0; i < listing.items.count; i++)
+		listing.items.items[i].access = access[i];
+	TRY(list_metrics(listing.selection.catalog, pattern, !probe, &listing.items));
 	if (json)
 		print_json(&listing);
 	else

@@ -1,7 +1,7 @@
 /*
  * This folder has the options that answer questions on stdout and run no command: --list
- * (events.c), --list-groups (groups.c), --explain (explain.c), --topology (topology.c) and --doctor
- * (doctor.c, with the workloads in known_counts.c).
+ * (events.c, metrics.c), --list-groups (groups.c), --import (import.c), --explain (explain.c),
+ * --topology (topology.c) and --doctor (doctor.c, with the workloads in known_counts.c).
  */
 #pragma once
 
@@ -15,11 +15,29 @@ int inspect_events(struct machine *machine, const struct choice *choice, const c
 int inspect_groups(struct machine *machine, const struct choice *choice, const char *pattern,
                    event_probe *probe, bool json);
 int inspect_request(struct machine *machine, const struct request *request);
+int inspect_import(struct machine *machine, const struct strings *paths);
 int inspect_topology(struct machine *machine, bool json);
 int inspect_doctor(struct machine *machine);
 
 /* Finds out whether each selected event can be counted. If `dry`, no event is opened. */
 int probe_selection(struct selection *selection, bool dry, const struct access **access);
+
+/* A line of --list. */
+struct listed_item {
+	const char *name, *source, *unit, *description;
+	struct access access;
+};
+
+struct listed_items {
+	struct listed_item *items;
+	size_t count;
+};
+
+/* Whether the pattern of --list, which may be NULL, matches the item. */
+bool listing_wants(struct arena *arena, const char *pattern, const struct listed_item *item);
+/* Appends the vendor's metrics and metric groups that match. */
+int list_metrics(struct catalog *catalog, const char *pattern, bool dry,
+                 struct listed_items *items);
 
 /* Whether a group can be counted on this machine. */
 struct group_support {

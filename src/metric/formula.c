@@ -1,260 +1,92 @@
-/* Parses a formula by recursive descent into postfix steps, and evaluates them on a stack. */
-#include "metric/formula.h"
-
+/* Evaluates formulas, and loads their saved form. */
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "metric/formula_steps.h"
 
-/* Each level of nesting leaves at most three values on the stack, as in a + b * c ^ (...). */
-enum { MAX_NESTING = 64, MAX_STACK = 4 * (MAX_NESTING + 1), MAX_STEPS = 16384 };
+/* The values of a formula with no more steps than this are kept on the stack. */
+enum { SHORT_FORMULA = 256 };
 
-enum operation {
-	PUSH_OPERAND,
-	PUSH_TIME,
-	NEGATE,
-	ADD,
-	SUBTRACT,
-	MULTIPLY,
-	DIVIDE,
-	POWER,
-	MINIMUM,
-	MAXIMUM
-};
-
-struct formula_step {
-	enum operation operation;
-	struct operand operand;
-};
-
-struct formula {
-	const char *text;
-	struct formula_step *steps; /* in postfix order */
-	size_t step_count;
-	size_t *events;
-	size_t event_count;
-};
-
-struct formula_parser {
-	struct arena *arena;
-	const char *start, *at;
-	name_reader *read_name;
-	void *context;
-	struct formula *formula;
-	struct strings tokens; /* of the saved form */
-	unsigned nesting;
-};
-
-static int parse_sum(struct formula_parser *parser);
-static int parse_factor(struct formula_parser *parser);
-
-static void skip_space(struct formula_parser *parser)
+static void record_event(struct arena *arena, struct formula *formula, size_t event)
 {
-	while (isspace((unsigned char)*parser->at))
-		parser->at++;
-}
-
-static int expected(const struct formula_parser *parser, const char *what)
-{
-	if (!*parser->at)
-		return FAIL(EINVAL, "expected %s at the end of the formula", what);
-	return FAIL(EINVAL, "expected %s at character %td of the formula: '%.24s'", what,
-	            parser->at - parser->start + 1, parser->at);
-}
-
-static bool accept(struct formula_parser *parser, const char *token)
-{
-	skip_space(parser);
-	if (strncasecmp(parser->at, token, strlen(token)))
-		return false;
-	parser->at += strlen(token);
-	strings_add(parser->arena, &parser->tokens, token);
-	return true;
-}
-
-static int emit_step(struct formula_parser *parser, struct formula_step step)
-{
-	struct formula *formula = parser->formula;
-
-	if (formula->step_count == MAX_STEPS)
-		return FAIL(E2BIG, "the formula has more than %d operands and operators",
-		            MAX_STEPS);
-	*ARENA_PUSH(parser->arena, formula->steps, formula->step_count) = step;
-	return 0;
-}
-
-static int emit(struct formula_parser *parser, enum operation operation)
-{
-	return emit_step(parser, (struct formula_step){.operation = operation});
-}
-
-static const char *operand_text(struct arena *arena, struct operand operand)
-{
-	if (operand.event != NO_INDEX)
-		return arena_format(arena, "$%zu", operand.event);
-	if (!isfinite(operand.number))
-		return "(0/0)";
-
-	const char *brief = arena_format(arena, "%.15g", operand.number);
-
-	return strtod(brief, NULL) == operand.number ? brief
-	                                             : arena_format(arena, "%.17g", operand.number);
-}
-
-static void record_event(struct formula_parser *parser, size_t event)
-{
-	struct formula *formula = parser->formula;
-
 	for (size_t i = 0; i < formula->event_count; i++)
 		if (formula->events[i] == event)
 			return;
-	*ARENA_PUSH(parser->arena, formula->events, formula->event_count) = event;
+	*ARENA_PUSH(arena, formula->events, formula->event_count) = event;
 }
 
-static int parse_operand(struct formula_parser *parser)
+struct formula *formula_from_steps(struct arena *arena, const struct formula_step *steps,
+                                   uint32_t root, bool *is_used)
 {
-	struct operand operand = {.event = NO_INDEX};
-	const char *at = parser->at;
+	struct formula *formula = ARENA_NEW(arena, struct formula, 1);
+	uint32_t *moved_to = ARENA_NEW(arena, uint32_t, root + 1);
 
-	if (isdigit((unsigned char)at[at[0] == '.'])) {
-		char *end;
+	is_used[root] = true;
+	for (uint32_t i = root; i > 0; i--)
+		for (unsigned j = 0; is_used[i] && j < argument_count(steps[i].operation); j++)
+			is_used[steps[i].arguments[j]] = true;
+	for (uint32_t i = 0; i <= root; i++) {
+		struct formula_step step = steps[i];
 
-		operand.number = strtod(at, &end);
-		if (!isfinite(operand.number))
-			return expected(parser, "a smaller number");
-		parser->at = end;
-	} else if (isalpha((unsigned char)*at) || (*at && strchr("_{$", *at))) {
-		const int length = parser->read_name(parser->context, at, &operand);
-
-		TRY(length);
-		parser->at += length;
-	} else {
-		return expected(parser, "a number, a name or '('");
+		if (!is_used[i])
+			continue;
+		for (unsigned j = 0; j < argument_count(step.operation); j++)
+			step.arguments[j] = moved_to[step.arguments[j]];
+		if (step.operation == OP_EVENT)
+			record_event(arena, formula, step.event);
+		moved_to[i] = (uint32_t)formula->step_count;
+		*ARENA_PUSH(arena, formula->steps, formula->step_count) = step;
 	}
-	if (operand.event != NO_INDEX)
-		record_event(parser, operand.event);
-	strings_add(parser->arena, &parser->tokens, operand_text(parser->arena, operand));
-	return emit_step(parser, (struct formula_step){PUSH_OPERAND, operand});
+	return formula;
 }
 
-static int parse_sum_before(struct formula_parser *parser, const char *closer)
-{
-	TRY(parse_sum(parser));
-	if (!accept(parser, closer))
-		return expected(parser, arena_format(parser->arena, "an operator or '%s'", closer));
-	return 0;
-}
+/* How the events' numbers in a saved formula are checked and changed. */
+struct numbering {
+	size_t event_count;
+	const size_t *numbers; /* NULL keeps them */
+};
 
-static int parse_call(struct formula_parser *parser, enum operation function)
+static int read_event_number(void *context, const char *text, struct operand *operand)
 {
-	TRY(parse_sum_before(parser, ","));
-	TRY(parse_sum_before(parser, ")"));
-	return emit(parser, function);
-}
-
-static bool at_time(const char *text)
-{
-	return !strncasecmp(text, "time", 4) && !isalnum((unsigned char)text[4]) &&
-	       !(text[4] && strchr("_.:", text[4]));
-}
-
-static int parse_primary(struct formula_parser *parser)
-{
-	if (accept(parser, "("))
-		return parse_sum_before(parser, ")");
-	if (accept(parser, "min("))
-		return parse_call(parser, MINIMUM);
-	if (accept(parser, "max("))
-		return parse_call(parser, MAXIMUM);
-	if (at_time(parser->at) && accept(parser, "time"))
-		return emit(parser, PUSH_TIME);
-	return parse_operand(parser);
-}
-
-static int parse_signed_power(struct formula_parser *parser)
-{
-	if (accept(parser, "+"))
-		return parse_factor(parser);
-	if (accept(parser, "-")) {
-		TRY(parse_factor(parser));
-		return emit(parser, NEGATE);
-	}
-	TRY(parse_primary(parser));
-	if (!accept(parser, "^"))
-		return 0;
-	TRY(parse_factor(parser));
-	return emit(parser, POWER);
-}
-
-/* Every recursion passes through here. */
-static int parse_factor(struct formula_parser *parser)
-{
-	if (++parser->nesting > MAX_NESTING)
-		return FAIL(E2BIG, "the formula is nested more than %d deep", MAX_NESTING);
-	TRY(parse_signed_power(parser));
-	parser->nesting--;
-	return 0;
-}
-
-static int parse_product(struct formula_parser *parser)
-{
-	TRY(parse_factor(parser));
-	for (bool times; (times = accept(parser, "*")) || accept(parser, "/");) {
-		TRY(parse_factor(parser));
-		TRY(emit(parser, times ? MULTIPLY : DIVIDE));
-	}
-	return 0;
-}
-
-static int parse_sum(struct formula_parser *parser)
-{
-	TRY(parse_product(parser));
-	for (bool plus; (plus = accept(parser, "+")) || accept(parser, "-");) {
-		TRY(parse_product(parser));
-		TRY(emit(parser, plus ? ADD : SUBTRACT));
-	}
-	return 0;
-}
-
-int formula_parse(struct arena *arena, const char *text, name_reader *read_name, void *context,
-                  const struct formula **formula)
-{
-	struct formula_parser parser = {.arena = arena,
-	                                .start = text,
-	                                .at = text,
-	                                .read_name = read_name,
-	                                .context = context,
-	                                .formula = ARENA_NEW(arena, struct formula, 1)};
-
-	TRY(parse_sum(&parser));
-	if (*parser.at)
-		return expected(&parser, "an operator");
-	parser.formula->text = strings_join(arena, &parser.tokens, "");
-	*formula = parser.formula;
-	return 0;
-}
-
-static int read_event_number(void *event_count, const char *text, struct operand *operand)
-{
+	const struct numbering *numbering = context;
 	char *end;
 
 	if (text[0] != '$' || !isdigit((unsigned char)text[1]))
 		return FAIL(EINVAL, "expected $ and an event's number in the formula at '%.24s'",
 		            text);
 	operand->event = strtoul(text + 1, &end, 10);
-	if (operand->event >= *(const size_t *)event_count)
+	if (operand->event >= numbering->event_count)
 		return FAIL(EINVAL, "the formula reads %.*s, and there is no such event",
 		            (int)(end - text), text);
+	if (numbering->numbers)
+		operand->event = numbering->numbers[operand->event];
 	return (int)(end - text);
 }
 
 int formula_load(struct arena *arena, const char *text, size_t event_count,
                  const struct formula **formula)
 {
-	return formula_parse(arena, text, read_event_number, &event_count, formula);
+	return formula_parse(arena, text, read_event_number, &(struct numbering){event_count, NULL},
+	                     formula);
+}
+
+int formula_renumber(struct arena *arena, const size_t *numbers, const struct formula **formula)
+{
+	return formula_parse(arena, (*formula)->text, read_event_number,
+	                     &(struct numbering){NO_INDEX, numbers}, formula);
+}
+
+int formula_scale(struct arena *arena, double factor, const struct formula **formula)
+{
+	const char *text = (*formula)->text, *last = strrchr(text, ';');
+	const int start = last ? (int)(last + 1 - text) : 0;
+
+	return formula_load(
+		arena, arena_format(arena, "%.*s%.17g*(%s)", start, text, factor, text + start),
+		NO_INDEX, formula);
 }
 
 const char *formula_text(const struct formula *formula)
@@ -271,44 +103,87 @@ size_t formula_operands(const struct formula *formula, const size_t **events)
 static double combine(enum operation operation, double a, double b)
 {
 	switch (operation) {
-	case ADD:
+	case OP_ADD:
 		return a + b;
-	case SUBTRACT:
+	case OP_SUBTRACT:
 		return a - b;
-	case MULTIPLY:
+	case OP_MULTIPLY:
 		return a * b;
-	case DIVIDE:
+	case OP_DIVIDE:
+	case OP_RATIO:
 		return b != 0 ? a / b : NAN;
-	case POWER:
+	case OP_REMAINDER:
+		return fmod(trunc(a), trunc(b));
+	case OP_POWER:
 		return pow(a, b);
-	case MINIMUM:
+	case OP_MINIMUM:
 		return MIN(a, b);
-	default:
+	case OP_MAXIMUM:
 		return MAX(a, b);
+	case OP_LESS:
+		return a < b;
+	case OP_GREATER:
+		return a > b;
+	case OP_AND:
+		return a != 0 && b != 0;
+	case OP_XOR:
+		return (a != 0) != (b != 0);
+	default:
+		return a != 0 || b != 0;
 	}
+}
+
+double operation_apply(enum operation operation, double a, double b, double c)
+{
+	if (operation == OP_COPY || operation == OP_NEGATE)
+		return operation == OP_COPY ? a : -a;
+	if (operation == OP_CHOOSE)
+		return isnan(b) ? NAN : b != 0 ? a : c;
+	if ((operation == OP_AND && (a == 0 || b == 0)) || (operation == OP_RATIO && b == 0))
+		return 0;
+	if (operation == OP_OR && (fabs(a) > 0 || fabs(b) > 0))
+		return 1;
+
+	const double value = isnan(a) || isnan(b) ? NAN : combine(operation, a, b);
+
+	return isfinite(value) ? value : NAN;
+}
+
+static double run_steps(const struct formula *formula, const double *values, double seconds,
+                        double *results)
+{
+	double result = NAN;
+
+	for (size_t i = 0; i < formula->step_count; i++) {
+		const struct formula_step *step = &formula->steps[i];
+
+		if (step->operation == OP_EVENT || step->operation == OP_TIME) {
+			result = step->operation == OP_TIME ? seconds : values[step->event];
+			if (!isfinite(result))
+				return NAN;
+		} else if (step->operation == OP_NUMBER) {
+			result = step->constant;
+		} else {
+			result = operation_apply(step->operation, results[step->arguments[0]],
+			                         results[step->arguments[1]],
+			                         results[step->arguments[2]]);
+		}
+		results[i] = result;
+	}
+	return result == 0 ? 0 : result; /* not -0 */
 }
 
 double formula_eval(const struct formula *formula, const double *values, double seconds)
 {
-	double stack[MAX_STACK], top = 0;
-	size_t depth = 0;
+	double results[SHORT_FORMULA];
+	struct arena scratch = {0};
 
-	for (size_t i = 0; i < formula->step_count; i++) {
-		const enum operation operation = formula->steps[i].operation;
-		const struct operand *operand = &formula->steps[i].operand;
+	if (formula->step_count <= SHORT_FORMULA)
+		return run_steps(formula, values, seconds, results);
 
-		if (operation == PUSH_OPERAND || operation == PUSH_TIME) {
-			stack[depth++] = top;
-			top = operation == PUSH_TIME       ? seconds
-			      : operand->event == NO_INDEX ? operand->number
-			                                   : values[operand->event];
-		} else if (operation == NEGATE) {
-			top = -top;
-		} else if (depth) {
-			top = combine(operation, stack[--depth], top);
-		}
-		if (!isfinite(top))
-			return NAN;
-	}
-	return top == 0 ? 0 : top; /* not -0 */
+	const double result = run_steps(formula, values, seconds,
+	                                ARENA_NEW(&scratch, double, formula->step_count));
+
+	arena_free(&scratch);
+	return result;
 }

@@ -338,14 +338,11 @@ static const struct embedded_file *find_built_in(struct arena *arena, const char
 /* The files in the user's folders, in the order of the search. */
 static struct strings user_files(struct arena *arena)
 {
-	const char *path = secure_getenv("PCOUNT_GROUP_PATH"), *home = secure_getenv("HOME");
-	const char *config = secure_getenv("XDG_CONFIG_HOME");
+	const char *path = secure_getenv("PCOUNT_GROUP_PATH"), *own = config_path(arena, "groups");
 	struct strings folders = strings_split(arena, path ? path : "", ':'), files = {0};
 
-	if (config && *config)
-		strings_add(arena, &folders, arena_format(arena, "%s/pcount/groups", config));
-	else if (home)
-		strings_add(arena, &folders, arena_format(arena, "%s/.config/pcount/groups", home));
+	if (own)
+		strings_add(arena, &folders, own);
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *folder = folders.items[i];
 		const struct strings names =

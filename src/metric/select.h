@@ -10,6 +10,8 @@ bool bundle_has(const struct bundle *bundle, size_t event);
 
 /* The index of the event of that name, or NO_INDEX. */
 size_t selection_find(const struct selection *selection, const char *name);
+/* Whether two events give the same counts, whatever their names. */
+bool events_count_alike(const struct event *a, const struct event *b);
 /* Appends the event unless it is there already. */
 int selection_insert(struct selection *selection, const struct event *event, size_t *index);
 
@@ -21,6 +23,8 @@ int select_group(struct selection *selection, const struct group *group, const c
 int select_group_metric(struct selection *selection, const char *group, struct metric metric);
 /* Adds the metrics of --metric, each NAME=FORMULA, and the events that they name. */
 int select_metrics(struct selection *selection, const struct strings *texts);
+/* Adds the metrics of -M, and the events that they read. */
+int select_vendor_metrics(struct selection *selection, const struct choice *choice);
 /* Adds IPC and the other standard ratios whose events are selected. */
 void select_obvious_metrics(struct selection *selection);
 /* LIKWID's variables, such as inverseClock. */

@@ -37,7 +37,7 @@ size_t selection_find(const struct selection *selection, const char *name)
 	return NO_INDEX;
 }
 
-static bool same_encodings(const struct event *a, const struct event *b)
+bool events_count_alike(const struct event *a, const struct event *b)
 {
 	if (a->encoding_count != b->encoding_count || a->modes != b->modes)
 		return false;
@@ -45,7 +45,7 @@ static bool same_encodings(const struct event *a, const struct event *b)
 		const struct encoding *x = &a->encodings[i], *y = &b->encodings[i];
 
 		if (x->type != y->type || x->bp_type != y->bp_type || x->config != y->config ||
-		    x->config1 != y->config1 || x->config2 != y->config2)
+		    x->config1 != y->config1 || x->config2 != y->config2 || x->weight != y->weight)
 			return false;
 	}
 	return true;
@@ -65,7 +65,7 @@ int selection_insert(struct selection *selection, const struct event *event, siz
 	*index = selection_find(selection, event->name);
 	if (*index == NO_INDEX)
 		return append_event(selection, event, index);
-	if (!same_encodings(&selection->events[*index], event))
+	if (!events_count_alike(&selection->events[*index], event))
 		return FAIL(EINVAL, "two different events are named '%s'", event->name);
 	return 0;
 }
@@ -258,10 +258,12 @@ int selection_resolve(struct machine *machine, const struct choice *choice, even
 	for (size_t i = 0; i < choice->events.count; i++)
 		TRY(select_list(selection, choice->events.items[i]));
 	TRY(select_groups(selection, &choice->groups, probe));
-	if (!choice->events.count && !choice->groups.count && !choice->metrics.count)
+	if (!choice->events.count && !choice->groups.count && !choice->metrics.count &&
+	    !choice->vendor_metrics.count)
 		TRY(select_defaults(selection, probe));
 	for (size_t i = 0; i < MIN(choice->detail, LENGTH(detail_levels)); i++)
 		TRY(select_list(selection, detail_levels[i]));
+	TRY(select_vendor_metrics(selection, choice));
 	TRY(select_metrics(selection, &choice->metrics));
 	TRY(apply_switches(selection, choice));
 	select_obvious_metrics(selection);

@@ -2,7 +2,7 @@
  * This folder turns the user's choice of events, groups and metrics into a selection: their
  * definitions on this machine. selection.c drives that and handles -e. groupfile.c finds and parses
  * group files, and group.c picks the variant of a group that this machine can count. metrics.c adds
- * the metrics, whose arithmetic is in formula.c.
+ * the metrics, whose arithmetic is in formula.c. vendor_metrics.c adds those of -M.
  */
 #pragma once
 
@@ -12,13 +12,15 @@
 
 /* The arguments of the command line, unparsed. */
 struct choice {
-	struct strings events;      /* -e: each a list in perf's syntax */
-	struct strings groups;      /* -g: each a list of numbers, names and paths */
-	struct strings metrics;     /* --metric: each NAME=FORMULA */
-	struct strings event_files; /* --event-file */
-	unsigned detail;            /* how many -d */
-	const char *user, *os;      /* --user, --os; NULL if not given */
-	bool all_cpus;              /* every CPU is counted, and SMT siblings are not shown apart */
+	struct strings events;         /* -e: each a list in perf's syntax */
+	struct strings groups;         /* -g: each a list of numbers, names and paths */
+	struct strings metrics;        /* --metric: each NAME=FORMULA */
+	struct strings vendor_metrics; /* -M: each a metric or a group of them */
+	struct strings event_files;    /* --event-file */
+	unsigned detail;               /* how many -d */
+	const char *user, *os;         /* --user, --os; NULL if not given */
+	bool on_cpus;                  /* whole CPUs are counted, not tasks */
+	bool all_cpus; /* every CPU is counted, and SMT siblings are not shown apart */
 };
 
 /* Events that belong together: a {a,b} of -e, or a group of -g. */
@@ -37,11 +39,19 @@ struct tree_node {
 	const struct formula *threshold;
 };
 
+/* What it is worth to have all of a metric's operands in one counter group. */
+enum grouping {
+	GROUP_IF_FREE,        /* no extra counter */
+	GROUP_OPERANDS,       /* a second counter for an event that another group has */
+	GROUP_UNLESS_WATCHDOG /* the same, unless the NMI watchdog is on */
+};
+
 struct metric {
 	const char *name, *unit; /* the name has no spaces */
 	const struct formula *formula;
 	bool implied; /* added automatically, not by a group or --metric */
 	struct tree_node node;
+	enum grouping grouping;
 };
 
 /* A ratio of generic events that every format shows unasked, when its events are counted. */

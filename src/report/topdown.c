@@ -260,12 +260,32 @@ static bool has_values(const struct result *result, const char *tree)
 	return false;
 }
 
+/* Names the metrics outside the trees that their vendor's threshold marks. */
+static void add_past_thresholds(struct document *document)
+{
+	const struct result *result = document->result;
+	const struct tree totals = make_tree(document, "");
+	struct strings names = {0};
+
+	for (size_t i = result->event_count; i < result->measure_count; i++) {
+		const struct column *column = &result->columns[i];
+
+		if (column->node.threshold && !column->node.tree && is_past_threshold(&totals, i))
+			strings_add(document->arena, &names, column->name);
+	}
+	if (names.count)
+		fact_add(block_add(document, BLOCK_FACTS, NULL), "Past the vendor's threshold",
+		         strings_join(document->arena, &names, ", "));
+}
+
 /* A type of core that did no work has no values, and gets no tree unless none has any. */
 void add_topdown(struct document *document)
 {
 	const struct result *result = document->result;
 	struct strings all = {0}, with_values = {0};
 
+	if (has_totals(result))
+		add_past_thresholds(document);
 	for (size_t i = result->event_count; i < result->measure_count; i++) {
 		const char *name = result->columns[i].node.tree;
 

@@ -63,6 +63,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	};
 	struct choice choice = request->choice;
 
+	choice.on_cpus = request->target.all_cpus || request->target.cpus;
 	choice.all_cpus = request->target.all_cpus && !request->target.cpus &&
 	                  !request->target.cgroup && !(request->breakdown & 1 << ROW_CPU);
 	setup->machine = machine;

@@ -132,6 +132,15 @@ struct strings sys_list(struct arena *arena, const char *root, const char *forma
 	return names;
 }
 
+const char *config_path(struct arena *arena, const char *name)
+{
+	const char *config = secure_getenv("XDG_CONFIG_HOME"), *home = secure_getenv("HOME");
+
+	if (config && *config)
+		return arena_format(arena, "%s/pcount/%s", config, name);
+	return home ? arena_format(arena, "%s/.config/pcount/%s", home, name) : NULL;
+}
+
 int read_text_file(struct arena *arena, const char *path, size_t max_bytes, char **text)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";

@@ -19,5 +19,8 @@ long sys_read_labelled(long missing, const char *label, const char *root, const 
 struct strings sys_list(struct arena *arena, const char *root, const char *format, ...)
 	PRINTF_LIKE(3);
 
+/* The path of that name in pcount's part of the user's configuration; NULL if there is no home. */
+const char *config_path(struct arena *arena, const char *name);
+
 /* Reads a user's text file or pipe, and drops a byte order mark. Fails if it has a NUL byte. */
 int read_text_file(struct arena *arena, const char *path, size_t max_bytes, char **text);

@@ -21,6 +21,7 @@ mode                            none --per-cpu --per-socket --per-thread --per-p
 -r_2                            y    y         y            y            y             y
 -r_2_--vs_true                  y    y         y            y            y             y
 -e_{faults},{cs}_-rotate_1      y    y         y            y            y             y
+-M_rate_--event-file_list.json  y    y         y            y            y             y
 --exact                         y    y         y            -            -             y
 --profile                       y    y         y            -            -             y
 '
@@ -77,6 +78,7 @@ try_table() {
 	target=$!
 	trap 'kill $target' EXIT
 	wait_for grep -qx sleep "/proc/$target/comm"
+	echo '[{"MetricName": "rate", "MetricExpr": "faults / duration_time"}]' >list.json
 	cells >table
 	while read -r mode breakdown verdict; do
 		try_cell "$mode" "$breakdown" "$(echo "$verdict" | tr R "$2")" </dev/null
@@ -111,8 +113,8 @@ test_modes_that_exclude_each_other_say_why() {
 
 test_no_option_is_ignored_by_a_question_or_by_from() {
 	succeeds pcount --json -o run.json true
-	for action in '--from run.json' --list --list-groups --topology --doctor; do
-		for option in '-e cs' -a '-r 2' '-I 10' --per-cpu -m --strict '-C 0'; do
+	for action in '--from run.json' --list --list-groups --topology --doctor '--import run.json'; do
+		for option in '-e cs' '-M all' -a '-r 2' '-I 10' --per-cpu -m --strict '-C 0'; do
 			# shellcheck disable=SC2086
 			refused 'cannot be used with' pcount $action $option
 		done

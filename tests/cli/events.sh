@@ -219,7 +219,8 @@ test_event_file_from_the_kernel_and_from_arm() {
 	echo '[{"MetricName": "m"}, {"EventName": "wide", "EventCode": "0x1a0", "UMask": "0x1e"},
 		{"EventName": "cas", "EventCode": "0x0a", "RdWrMask": "0x2", "Unit": "UMCPMC"}]' >amd.json
 	opens 'cpu:0x100001ea0 amd_umc_0:0x20a amd_umc_1:0x20a amd_umc_2:0x20a amd_umc_3:0x20a' zen4 --event-file amd.json -e wide,cas
-	refused 'several types of core' on alderlake --explain --event-file amd.json -e wide
+	echo '[{"EventName": "wide", "EventCode": "0xa0"}]' >mine.json
+	refused 'several types of core' on alderlake --explain --event-file mine.json -e wide
 	echo '{"cpuid": "0x41d0b", "events": [{"name": "MINE", "code": 121}]}' >data.json
 	opens armv8_cortex_a76:0x79 big-little --event-file data.json -e mine
 	opens armv8_pmuv3_0:0x79 neoverse-n1 --event-file data.json -e mine

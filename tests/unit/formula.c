@@ -75,6 +75,9 @@ TEST(mistakes_are_placed)
 	CHECK_FAILS(load("min(1)", &formula), "','");
 	CHECK_FAILS(load("1e999", &formula), "smaller");
 	CHECK_FAILS(load("$4", &formula), "no such event");
+	CHECK_FAILS(load("1 if 2", &formula), "'else'");
+	CHECK_FAILS(load("@a=@a;1", &formula), "does not define");
+	CHECK_FAILS(load("@a=1;@a=2;@a", &formula), "twice");
 	CHECK_FAILS(load("nan", &formula), "expected $");
 }
 
@@ -89,6 +92,37 @@ TEST(size_and_nesting_are_limited)
 	CHECK_FAILS(load(repeat("1+", 100000), &formula), "more than");
 	CHECK_FAILS(load(repeat("(", 100000), &formula), "nested");
 	CHECK_FAILS(load(repeat("-", 100000), &formula), "nested");
+}
+
+static const char *saved_form(const char *text)
+{
+	const struct formula *formula;
+
+	CHECK_OK(load(text, &formula));
+	return formula_text(formula);
+}
+
+TEST(conditions_bind_as_in_perf)
+{
+	CHECK(value_of("$0 > 5 & $1 < 2 + 2") == 1);
+	CHECK(value_of("$0 | $1 & $2") == 1);
+	CHECK(value_of("$0 | $1 xor 1") == 1);
+	CHECK(value_of("$0 xor $1") == 0);
+	CHECK(value_of("1 + $0 if $2 else 2 if $1 else 3") == 2);
+	CHECK(value_of("$0 % 4 + d_ratio($0, $1) + d_ratio($0, $2)") == 4);
+	CHECK(value_of("$0 / $2 if $2 else 7") == 7);
+	CHECK(isnan(value_of("1 if $0 / $2 else 2")));
+	CHECK(isnan(value_of("1 if $0 else $3")));
+	CHECK(isnan(value_of("d_ratio($3, $2)")));
+}
+
+TEST(what_constants_rule_out_is_dropped)
+{
+	CHECK_TEXT(saved_form("2 * ($3 if 1 > 2 else $0 + 1)"), "2*($0+1)");
+	CHECK_TEXT(saved_form("$0 if 1 | $3 else $3"), "$0");
+	CHECK_TEXT(saved_form("$1 + d_ratio($3, 0)"), "$1+0");
+	CHECK_TEXT(saved_form("@a=$3;@b=$0*2;@a if 0 else @b+@b"), "@b=$0*2;@b+@b");
+	CHECK(value_of("@a=$3;@b=$0*2;@a if 0 else @b+@b") == 24);
 }
 
 static const char *random_formula(unsigned depth, double *value)

@@ -43,12 +43,25 @@ static void fill_closed_streams(void)
 			open("/", O_PATH | O_CLOEXEC);
 }
 
+/* Later gates would pass against a run that failed, or that this gate did not pass. */
+static void protect_baseline(struct outputs *outputs, const struct result *result)
+{
+	const bool failed = result_failed(result);
+	const char *kept =
+		failed || series_gate_status(result) ? outputs_keep_baseline(outputs) : NULL;
+
+	if (kept)
+		fprintf(stderr, "pcount: the baseline %s is kept, because %s\n", kept,
+		        failed ? "this run failed" : "a gate did not pass");
+}
+
 /* A lost report must not go unnoticed, and a gate on a failed command says nothing. */
 static struct ending report(const struct options *options, struct outputs *outputs,
                             struct result *result)
 {
 	const struct request *request = &options->request;
 
+	protect_baseline(outputs, result);
 	if (outputs_finish(outputs, result) < 0 ||
 	    (request->strict && check_strict_result(result, request->rotate) < 0))
 		return failure(EXIT_PCOUNT);

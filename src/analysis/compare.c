@@ -1,9 +1,13 @@
+/* Compares two results cell by cell: the ratio of their means, and how well that is known. */
 #include "analysis/compare.h"
 
 #include <math.h>
 
 /* A change that is smaller than this fraction counts as none. */
 #define NEGLIGIBLE 0.01
+
+/* Keeps the upper end finite. With two runs, t can be over 600. */
+#define LONGEST_LOG_REACH 100
 
 enum { MOST_RUNS_NEEDED = 1000000 };
 
@@ -15,12 +19,14 @@ struct quantity {
 	enum status status;
 	double value;
 	struct stats runs;
+	const struct spread *spread;
 	bool is_matched;
 };
 
-/* Of the difference between the two sides' means, by Welch's test. */
+/* How well a change is known. The error is NAN if either side has a single run. */
 struct uncertainty {
-	double standard_error, t;
+	double standard_error, degrees;
+	bool is_of_log; /* it is that of the ratio's logarithm, and not of the difference */
 };
 
 struct stats runs_of(const struct result *result, const struct cell *cell)
@@ -35,18 +41,46 @@ double variance_of_mean(const struct stats *runs)
 	return stddev * stddev / (double)runs->n;
 }
 
-static struct uncertainty welch(const struct quantity *before, const struct quantity *after)
+/*
+ * The variance of the logarithm of the mean, by the jackknife. Unlike the usual approximation, it
+ * grows without limit with one slow run, so that one run alone never makes a change significant.
+ * It is not finite unless the values are positive, apart from some zeros.
+ */
+static double variance_of_log_mean(const struct quantity *quantity)
 {
-	const double a = variance_of_mean(&before->runs), b = variance_of_mean(&after->runs);
+	const struct stats *runs = &quantity->runs;
+	const double others = (double)runs->n - 1;
+	struct stats logs = {0};
 
-	if (!(a + b > 0))
-		return (struct uncertainty){a + b, 1};
+	if (runs->n < 2 || runs->min < 0)
+		return NAN;
+	for (size_t i = 0; i < quantity->spread->count; i++) {
+		const double value = quantity->spread->values[i];
+		/* What leaving this run out does to the mean. Rounding must not hide a zero. */
+		const double ratio = 1 + (1 - value / runs->mean) / others;
 
+		if (!isnan(value))
+			stats_add(&logs, ratio > 1e-12 ? log(ratio) : NAN);
+	}
+	return logs.squares * others / (double)runs->n;
+}
+
+/* Welch's method, on the ratio where there is one, and otherwise on the difference. */
+static struct uncertainty uncertainty_of(const struct quantity *before,
+                                         const struct quantity *after)
+{
+	double a = variance_of_log_mean(before), b = variance_of_log_mean(after);
+	const bool is_of_log = isfinite(a + b);
+
+	if (!is_of_log) {
+		a = variance_of_mean(&before->runs);
+		b = variance_of_mean(&after->runs);
+	}
 	const double share = a / (a + b);
 	const double degrees = 1 / (share * share / (double)(before->runs.n - 1) +
 	                            (1 - share) * (1 - share) / (double)(after->runs.n - 1));
 
-	return (struct uncertainty){sqrt(a + b), student_t95(degrees)};
+	return (struct uncertainty){sqrt(a + b), degrees, is_of_log};
 }
 
 /* A change from zero is infinite, unless there is none. */
@@ -55,20 +89,42 @@ static double fraction_of(double difference, double before)
 	return difference == 0 ? 0 : difference / fabs(before);
 }
 
-static enum verdict verdict_of(double low, double high)
+static struct range range_of(const struct quantity *before, const struct quantity *after,
+                             struct uncertainty error, double (*student_t)(double degrees))
 {
-	if (low > NEGLIGIBLE)
+	const double difference = after->value - before->value;
+	const double change = fraction_of(difference, before->value);
+	const double reach =
+		error.standard_error * (error.standard_error > 0 ? student_t(error.degrees) : 1);
+
+	if (error.is_of_log)
+		return (struct range){change + (1 + change) * expm1(-reach),
+		                      change + (1 + change) * expm1(MIN(reach, LONGEST_LOG_REACH))};
+
+	const double low = fraction_of(difference - reach, before->value);
+	const bool stops_at_zero = before->value > 0 && after->runs.min >= 0;
+
+	return (struct range){stops_at_zero && low < -1 ? -1 : low,
+	                      fraction_of(difference + reach, before->value)};
+}
+
+static enum verdict verdict_of(struct range range)
+{
+	if (range.low > NEGLIGIBLE)
 		return VERDICT_HIGHER;
-	if (high < -NEGLIGIBLE)
+	if (range.high < -NEGLIGIBLE)
 		return VERDICT_LOWER;
-	return low >= -NEGLIGIBLE && high <= NEGLIGIBLE ? VERDICT_SAME : VERDICT_INCONCLUSIVE;
+	return range.low >= -NEGLIGIBLE && range.high <= NEGLIGIBLE ? VERDICT_SAME
+	                                                            : VERDICT_INCONCLUSIVE;
 }
 
 /* How many runs would give a verdict, if the change and the noise stayed as they are. */
-static uint64_t runs_needed(const struct change *change, double standard_error, uint64_t runs)
+static uint64_t runs_needed(const struct change *change, struct uncertainty error, uint64_t runs)
 {
-	const double room = fabs(fabs(change->change) - NEGLIGIBLE) * fabs(change->before);
-	const double per_t_squared = (double)runs * pow(standard_error / room, 2);
+	const double edge = copysign(NEGLIGIBLE, change->change);
+	const double room = error.is_of_log ? log1p(change->change) - log1p(edge)
+	                                    : (change->change - edge) * change->before;
+	const double per_t_squared = (double)runs * pow(error.standard_error / room, 2);
 
 	if (!(4 * per_t_squared <= MOST_RUNS_NEEDED))
 		return 0;
@@ -86,13 +142,16 @@ static double finite_or_nan(double value)
 	return isfinite(value) ? value : NAN;
 }
 
+static struct range finite_ends(struct range range)
+{
+	return (struct range){finite_or_nan(range.low), finite_or_nan(range.high)};
+}
+
 static struct change change_between(const struct quantity *before, const struct quantity *after,
                                     bool alike)
 {
-	const struct uncertainty error = welch(before, after);
-	const double difference = after->value - before->value;
-	const double low = fraction_of(difference - error.t * error.standard_error, before->value);
-	const double high = fraction_of(difference + error.t * error.standard_error, before->value);
+	const struct uncertainty error = uncertainty_of(before, after);
+	const struct range ci95 = range_of(before, after, error, student_t95);
 	struct change change = {
 		.kind = after->column->kind,
 		.name = after->column->name,
@@ -101,18 +160,18 @@ static struct change change_between(const struct quantity *before, const struct 
 		.status = alike ? MAX(before->status, after->status) : STATUS_INCOMPLETE,
 		.before = before->value,
 		.after = after->value,
-		.change = finite_or_nan(fraction_of(difference, before->value)),
-		.low = finite_or_nan(low),
-		.high = finite_or_nan(high),
+		.change = finite_or_nan(fraction_of(after->value - before->value, before->value)),
+		.ci95 = finite_ends(ci95),
+		.ci999 = finite_ends(range_of(before, after, error, student_t999)),
 		.verdict = VERDICT_INCONCLUSIVE,
 	};
 
 	if (change.status > STATUS_ESTIMATED)
 		return change;
-	change.verdict = verdict_of(low, high);
+	change.verdict = verdict_of(ci95);
 	if (change.verdict == VERDICT_INCONCLUSIVE)
-		change.runs_needed = runs_needed(&change, error.standard_error,
-		                                 MIN(before->runs.n, after->runs.n));
+		change.runs_needed =
+			runs_needed(&change, error, MIN(before->runs.n, after->runs.n));
 	return change;
 }
 
@@ -136,6 +195,7 @@ static void add_quantity(struct arena *arena, struct quantities *list, const str
 	quantity->column = column;
 	quantity->status = cell->status;
 	quantity->runs = runs_of(result, cell);
+	quantity->spread = cell->spread;
 	quantity->value = quantity->runs.n ? quantity->runs.mean : (double)cell->value;
 	*ARENA_PUSH(arena, list->items, list->count) = quantity;
 }
@@ -236,6 +296,7 @@ void result_compare(struct result *into, const struct result *before, const stru
 
 	*comparison = (struct comparison){.command = after->command,
 	                                  .baseline = baseline,
+	                                  .baseline_failed = baseline && result_failed(before),
 	                                  .runs_before = MAX(before->runs, 1),
 	                                  .runs_after = MAX(after->runs, 1)};
 	if (baseline)

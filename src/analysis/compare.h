@@ -31,3 +31,5 @@ int rule_parse(const struct result *layout, const char *text, struct rule *rule)
  */
 void rule_apply(const struct rule *rule, struct result *result, const struct result *others,
                 size_t other_count);
+/* The worst outcome among the result's gates. */
+enum gate_outcome worst_gate(const struct result *result);

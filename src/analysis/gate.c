@@ -1,4 +1,10 @@
-/* --fail-if: reads the rules, and applies them to results and comparisons. */
+/*
+ * --fail-if: reads the rules, and applies them to results and comparisons.
+ *
+ * A gate fails if the whole 95% interval is past its bound, and passes if the whole 99.9% interval
+ * is within it. Passing takes more, because an open gate is looked at again after further runs,
+ * and because people merge on a pass without looking.
+ */
 #include "analysis/compare.h"
 
 #include <ctype.h>
@@ -153,30 +159,60 @@ static struct gate unmeasured(struct arena *arena, enum status status)
 	                        : "it has no value");
 }
 
-/* Without an interval, the value itself decides. */
-static bool is_past(const struct rule *rule, double value, double low, double high)
+static bool is_past(const struct rule *rule, double value)
 {
-	if (isnan(low + high))
-		low = high = value;
-	return rule->above ? low > rule->bound : high < rule->bound;
+	return rule->above ? value > rule->bound : value < rule->bound;
+}
+
+static struct gate judge_ranges(struct arena *arena, const struct rule *rule, const char *found,
+                                struct range to_fail, struct range to_pass,
+                                const char *to_pass_text)
+{
+	if (is_past(rule, to_fail.low) && is_past(rule, to_fail.high))
+		return judged(true, found);
+	if (!is_past(rule, to_pass.low) && !is_past(rule, to_pass.high))
+		return judged(false, found);
+	return (struct gate){.reason = arena_format(arena, "%s, which is too noisy to be sure (%s)",
+	                                            found, to_pass_text),
+	                     .outcome = GATE_OPEN};
+}
+
+static struct range around(double value, double reach)
+{
+	return (struct range){value - reach, value + reach};
+}
+
+static struct gate check_mean(struct arena *arena, const struct rule *rule,
+                              const struct stats *runs)
+{
+	const double error = sqrt(variance_of_mean(runs)), degrees = (double)runs->n - 1;
+	const double reach95 = student_t95(degrees) * error,
+		     reach999 = student_t999(degrees) * error;
+
+	return judge_ranges(arena, rule,
+	                    arena_format(arena, "its mean is %.12g +-%.3g", runs->mean, reach95),
+	                    around(runs->mean, reach95), around(runs->mean, reach999),
+	                    arena_format(arena, "99.9%%: +-%.3g", reach999));
 }
 
 static struct gate check_value(const struct result *result, const struct rule *rule,
                                const struct cell *cell)
 {
 	const struct stats runs = runs_of(result, cell);
-	const double value = runs.n ? runs.mean : (double)cell->value;
+	const double value = (double)cell->value;
 	struct arena *arena = result->arena;
 
 	if (cell->status > STATUS_ESTIMATED || isnan(value))
 		return unmeasured(arena, cell->status);
-	if (runs.n < 2)
-		return judged(is_past(rule, value, NAN, NAN),
-		              arena_format(arena, "it is %.12g", value));
-	const double reach = student_t95((double)runs.n - 1) * sqrt(variance_of_mean(&runs));
-
-	return judged(is_past(rule, value, value - reach, value + reach),
-	              arena_format(arena, "its mean is %.12g +-%.3g", value, reach));
+	if (runs.n > 1)
+		return check_mean(arena, rule, &runs);
+	if (cell->status == STATUS_EXACT)
+		return judged(is_past(rule, value), arena_format(arena, "it is %.12g", value));
+	if (isnan(cell->error95))
+		return unjudged("it is an estimate with no bound");
+	return judge_ranges(arena, rule, arena_format(arena, "it is estimated at %.12g", value),
+	                    around(value, cell->error95), around(value, cell->error95),
+	                    arena_format(arena, "95%%: +-%.3g", cell->error95));
 }
 
 static struct gate check_whole(const struct rule *rule, const struct result *result)
@@ -192,34 +228,79 @@ static struct gate check_whole(const struct rule *rule, const struct result *res
 	return unjudged("it was not measured");
 }
 
-static struct gate check_change(struct arena *arena, const struct rule *rule,
-                                const struct change *change, bool repeated)
+/* Times and estimates vary too much from run to run for one run to show anything. */
+static bool needs_repeats(const struct change *change)
 {
+	const char *per = strrchr(change->unit, '/');
+
+	return change->status == STATUS_ESTIMATED || !strcmp(change->name, "time_s") ||
+	       !strcmp(change->unit, "ns") || !strcmp(per ? per + 1 : change->unit, "s");
+}
+
+static struct gate check_single_change(struct arena *arena, const struct rule *rule,
+                                       const struct comparison *comparison,
+                                       const struct change *change)
+{
+	const char *found = arena_format(arena, "it changed by %+.2f%%", 100 * change->change);
+	const bool can_repeat = !comparison->baseline || comparison->runs_before > 1;
+
+	if (is_past(rule, change->change) || !needs_repeats(change))
+		return judged(is_past(rule, change->change), found);
+	return (struct gate){.reason = arena_format(
+				     arena,
+				     "%s, but a single run cannot show that; use -r on both sides",
+				     found),
+	                     .outcome = can_repeat ? GATE_OPEN : GATE_UNJUDGED};
+}
+
+/* A change from 0 is past every bound in its direction, if it is not just noise. */
+static struct gate check_change_from_zero(struct arena *arena, const struct rule *rule,
+                                          const struct change *change, bool repeated)
+{
+	struct gate gate = judged(rule->above == (change->after > 0),
+	                          arena_format(arena, "it went from 0 to %.12g", change->after));
+
+	if (gate.outcome == GATE_FAILED && repeated && change->verdict == VERDICT_INCONCLUSIVE)
+		gate.outcome = GATE_OPEN;
+	return gate;
+}
+
+static const char *format_range(struct arena *arena, const char *level, struct range range)
+{
+	return arena_format(arena,
+	                    range.high < 1e4 ? "%s: %+.2f%% to %+.2f%%" : "%s: %+.2f%% to %+.1e%%",
+	                    level, 100 * range.low, 100 * range.high);
+}
+
+static struct gate check_change(struct arena *arena, const struct rule *rule,
+                                const struct comparison *comparison, const struct change *change)
+{
+	const bool has_ci999 = !isnan(change->ci999.low + change->ci999.high);
+	const struct range to_pass = has_ci999 ? change->ci999 : change->ci95;
+
 	if (change->status > STATUS_ESTIMATED || isnan(change->before + change->after))
 		return unmeasured(arena, change->status);
 	if (isnan(change->change))
-		return judged((!repeated || change->verdict != VERDICT_INCONCLUSIVE) &&
-		                      rule->above == (change->after > 0),
-		              arena_format(arena, "it went from 0 to %.12g", change->after));
-
-	const char *interval = isnan(change->low + change->high)
-	                               ? ""
-	                               : arena_format(arena, " (95%%: %+.2f%% to %+.2f%%)",
-	                                              100 * change->low, 100 * change->high);
-
-	return judged(
-		is_past(rule, change->change, change->low, change->high),
-		arena_format(arena, "it changed by %+.2f%%%s", 100 * change->change, interval));
+		return check_change_from_zero(arena, rule, change,
+		                              MIN(comparison->runs_before, comparison->runs_after) >
+		                                      1);
+	if (isnan(change->ci95.low + change->ci95.high))
+		return check_single_change(arena, rule, comparison, change);
+	return judge_ranges(arena, rule,
+	                    arena_format(arena, "it changed by %+.2f%% (%s)", 100 * change->change,
+	                                 format_range(arena, "95%", change->ci95)),
+	                    change->ci95, to_pass,
+	                    format_range(arena, has_ci999 ? "99.9%" : "95%", to_pass));
 }
 
 static struct gate check_comparison(struct arena *arena, const struct rule *rule,
                                     const struct comparison *comparison)
 {
-	const bool repeated = comparison->runs_before > 1 && comparison->runs_after > 1;
-
+	if (comparison->baseline_failed)
+		return unjudged("the baseline's command failed or was stopped");
 	for (size_t i = 0; i < comparison->change_count; i++)
 		if (applies(rule, comparison->changes[i].name, comparison->changes[i].region))
-			return check_change(arena, rule, &comparison->changes[i], repeated);
+			return check_change(arena, rule, comparison, &comparison->changes[i]);
 	return unjudged("it was not measured on both sides");
 }
 
@@ -258,4 +339,13 @@ void rule_apply(const struct rule *rule, struct result *result, const struct res
 	}
 	worst.rule = rule->text;
 	*ARENA_PUSH(arena, result->gates, result->gate_count) = worst;
+}
+
+enum gate_outcome worst_gate(const struct result *result)
+{
+	enum gate_outcome worst = GATE_PASSED;
+
+	for (size_t i = 0; i < result->gate_count; i++)
+		worst = MAX(worst, result->gates[i].outcome);
+	return worst;
 }

@@ -79,6 +79,15 @@ static int load(struct arena *arena, const char *path, struct result *result)
 	return error;
 }
 
+static bool has_other_command(const struct result *rank, const struct result *first)
+{
+	bool same = rank->command.count == first->command.count;
+
+	for (size_t i = 0; same && i < rank->command.count; i++)
+		same = !strcmp(rank->command.items[i], first->command.items[i]);
+	return !same;
+}
+
 static int load_rank(struct job *job, size_t index, const char *path)
 {
 	struct rank *rank = &job->ranks[index];
@@ -88,6 +97,13 @@ static int load_rank(struct job *job, size_t index, const char *path)
 	rank->id = rank->result.host.rank < 0 ? (long)index : rank->result.host.rank;
 	if (rank->result.ranks)
 		return FAIL(EINVAL, "%s is a merged job already: give its ranks' files", path);
+
+	if (rank->result.host.rank < 0 && has_other_command(&rank->result, &job->ranks->result))
+		return FAIL(
+			EINVAL,
+			"%s and %s are runs of different commands, and not ranks of one job; to "
+			"compare them, use --from %s --baseline %s",
+			job->ranks->path, path, path, job->ranks->path);
 
 	const char *mismatch = difference(&job->ranks->result, &rank->result);
 
@@ -286,15 +302,6 @@ static bool has_failed(const struct result *rank, const struct result *first)
 	return result_failed(rank);
 }
 
-static bool has_other_command(const struct result *rank, const struct result *first)
-{
-	bool same = rank->command.count == first->command.count;
-
-	for (size_t i = 0; same && i < rank->command.count; i++)
-		same = !strcmp(rank->command.items[i], first->command.items[i]);
-	return !same;
-}
-
 static bool has_other_cpu(const struct result *rank, const struct result *first)
 {
 	return strcmp(rank->host.cpu, first->host.cpu);
@@ -349,6 +356,8 @@ static void describe_job(const struct job *job)
 		if (rank->result.runs > 1)
 			NOTE(result, NOTE_RANK_SERIES);
 	}
+	if (result->host.rank < 0)
+		NOTE(result, NOTE_NO_RANKS);
 	result->host.name = strings_summary(job->arena, &hosts);
 	result->host.rank = -1;
 	result->pinned = false;

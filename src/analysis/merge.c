@@ -278,6 +278,34 @@ void merge_end(struct merge *merge)
 			     .cause = is_series ? "runs" : "ranks");
 }
 
+static struct row *copy_row(struct result *copy, struct row *parent, const struct row *model)
+{
+	struct row *row = arena_copy(copy->arena, model, 1, sizeof *model);
+
+	row->cells = arena_copy(copy->arena, model->cells, copy->column_count, sizeof *row->cells);
+	row->resources = row->cells + copy->measure_count;
+	row->children = (struct rows){0};
+	row_add(copy, parent, row);
+	for (size_t i = 0; i < model->children.count; i++)
+		copy_row(copy, row, model->children.items[i]);
+	return row;
+}
+
+void merge_so_far(const struct merge *merge, struct result *copy)
+{
+	const struct result *sum = merge->result;
+	struct merge ended = *merge;
+
+	*copy = *sum;
+	copy->ratios = arena_copy(sum->arena, sum->ratios, sum->ratio_count, sizeof *sum->ratios);
+	copy->rows = (struct rows){0};
+	copy->total = copy_row(copy, NULL, sum->total);
+	copy->notes = (struct notes){.arena = sum->arena};
+	notes_add_all(&copy->notes, &sum->notes);
+	ended.result = copy;
+	merge_end(&ended);
+}
+
 struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows)
 {
 	struct row *sum = row_make(result, arena, rows.items[0]->kind);

@@ -13,6 +13,8 @@ struct merge *merge_begin(struct result *result, const struct result *first, enu
 void merge_add(struct merge *merge, const struct result *part, const bool *left_out);
 /* Call result_finish() next. */
 void merge_end(struct merge *merge);
+/* The same into a copy, which holds until another part is added. */
+void merge_so_far(const struct merge *merge, struct result *copy);
 
 /* The sum of some rows of a finished result, with the time of the longest. It has no id. */
 struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows);

@@ -293,11 +293,22 @@ static void add_squared_bounds(struct result *merged, const struct row *row)
 		function->squared_bounds[i] += row->cells[i].error95 * row->cells[i].error95;
 }
 
+/* A series is reported as means, but may get further runs after that. */
+static void set_divisor(struct profile *profile, size_t divisor)
+{
+	const size_t before = MAX(profile->divisor, 1);
+
+	profile->divisor = MAX(divisor, 1);
+	for (size_t i = 0; profile->divisor != before && i < profile->stacks.width; i++)
+		scale_stacks(&profile->stacks, i, (double)before / (double)profile->divisor);
+}
+
 /* A merged result starts with its first part's profile, and adds to it in place. */
 void profile_merge_add(struct result *merged, const struct result *part)
 {
 	if (!merged->profile)
 		return;
+	set_divisor(merged->profile, 1);
 	if (part->profile != merged->profile)
 		add_stacks(merged->profile, part->profile);
 	for (size_t i = 0; i < part->rows.count; i++)
@@ -335,8 +346,7 @@ void profile_merge_end(struct result *merged)
 	struct row **by_function =
 		ARENA_NEW(merged->arena, struct row *, profile->function_count + rows.count);
 
-	for (size_t i = 0; merged->runs && i < profile->stacks.width; i++)
-		scale_stacks(&profile->stacks, i, 1 / (double)merged->runs);
+	set_divisor(profile, merged->runs);
 	for (size_t i = 0; i < rows.count; i++)
 		by_function[profile_function(profile, rows.items[i]->name, rows.items[i]->module)] =
 			rows.items[i];

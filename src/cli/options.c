@@ -1,7 +1,6 @@
 /* The table of options, in the order of --help. */
 #include "cli/options.h"
 
-#include <assert.h>
 #include <string.h>
 
 #define FIELD(name) .field = offsetof(struct options, name)
@@ -108,6 +107,8 @@ const struct option_row option_table[] = {
 	 REPORT, VALUE_TEXT, REQUEST(repeat.baseline)},
 	{"fail-if", 0, "RULE", "exit 1 if RULE is true, as in 'cycles > +2%'",
 	 REPORT, VALUE_TEXTS, REQUEST(repeat.gates)},
+	{"max-runs", 0, "N", "the most runs to make while a RULE is open",
+	 PLAN, VALUE_NUMBER, REQUEST(repeat.max_runs), .low = 1, .high = MAX_RUNS},
 
 	{"output", 'o', "FILE", "report to FILE, not to stderr; - is stdout",
 	 REPORT, VALUE_TEXT, FIELD(output.path), .heading = "Output"},
@@ -150,12 +151,11 @@ const struct option_row option_table[] = {
 /* clang-format on */
 
 const size_t option_count = LENGTH(option_table);
-static_assert(LENGTH(option_table) <= 64, "options.given has a bit for each");
 
 bool option_given(const struct options *options, const char *name)
 {
 	for (size_t i = 0; i < option_count; i++)
-		if (options->given >> i & 1 && !strcmp(option_table[i].name, name))
+		if (options->given[i] && !strcmp(option_table[i].name, name))
 			return true;
 	return false;
 }

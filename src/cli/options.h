@@ -30,7 +30,7 @@ struct options {
 	const char *sysroot, *pattern, *shell;
 	struct strings imports;
 	uint64_t stats_level, sample_hz, interval_ns;
-	uint64_t given; /* bit i is set if option_table[i] was given */
+	bool *given; /* for each row of option_table */
 };
 
 /* How an option's argument is parsed, and the type of the field that stores it. */

@@ -63,7 +63,7 @@ static int apply(struct arena *arena, size_t index, const char *text, struct opt
 {
 	const struct option_row *row = &option_table[index];
 
-	options->given |= 1ULL << index;
+	options->given[index] = true;
 	options->action = MAX(options->action, row->selects);
 	if (store(arena, row, text, (char *)options + row->field) < 0)
 		return FAIL(EINVAL, "%s: %s", option_spelling(arena, row), error_message());
@@ -142,6 +142,7 @@ int options_parse(struct arena *arena, int argc, char **argv, struct options *op
 	char *end = stpcpy(letters, "+:");
 	char **words = arena_copy(arena, argv, (size_t)argc + 1, sizeof *argv);
 
+	options->given = ARENA_NEW(arena, bool, option_count);
 	for (size_t i = 0; i < option_count; i++) {
 		const struct option_row *row = &option_table[i];
 

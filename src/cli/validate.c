@@ -56,7 +56,7 @@ static bool is_among(const char *name, const char *names)
 static const struct option_row *given_among(const struct options *options, const char *names)
 {
 	for (size_t i = 0; i < option_count; i++)
-		if (options->given >> i & 1 && is_among(option_table[i].name, names))
+		if (options->given[i] && is_among(option_table[i].name, names))
 			return &option_table[i];
 	return NULL;
 }
@@ -87,8 +87,7 @@ static int check_action(struct arena *arena, const struct options *options)
 	for (size_t i = 0; i < option_count; i++) {
 		const struct option_row *row = &option_table[i];
 
-		if (options->given >> i & 1 && row != action &&
-		    !(row->actions >> options->action & 1))
+		if (options->given[i] && row != action && !(row->actions >> options->action & 1))
 			return FAIL(EINVAL, "%s cannot be used with --%s",
 			            option_spelling(arena, row), action->name);
 	}
@@ -136,6 +135,15 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 		            "nothing to count: give a command, -a or -p PID; see pcount --help");
 	if (repeats)
 		return FAIL(EINVAL, "%s needs a command to run", option_spelling(arena, repeats));
+	return 0;
+}
+
+static int check_series(const struct repeat_request *repeat)
+{
+	if (repeat->max_runs && !(repeat->gates.count && (repeat->runs || repeat->versus.count)))
+		return FAIL(EINVAL, "--max-runs needs --fail-if, and -r or --vs");
+	if (repeat->max_runs && repeat->max_runs < repeat->runs)
+		return FAIL(EINVAL, "--max-runs is less than -r");
 	return 0;
 }
 
@@ -193,9 +201,11 @@ int options_validate(struct arena *arena, struct options *options)
 	if (given_among(options, PERF_FORMATS))
 		TRY(check_perf_formats(arena, options));
 	TRY(check_prerequisites(arena, options));
+	TRY(check_series(&options->request.repeat));
 	options->output.format = chosen_format(options);
 	options->output.live = options->interval_ns;
 	options->output.baseline = options->request.repeat.baseline;
+	options->output.has_gates = options->request.repeat.gates.count;
 	derive_sampling(options);
 	default_breakdown(arena, options);
 	return 0;

@@ -36,10 +36,11 @@ static void add_change(struct table *table, const struct result *result,
 	table_add_value(table, &column, change->before, change->status);
 	table_add_value(table, &column, change->after, change->status);
 	table_add_coloured(table, format_change(arena, change->change), colour_of(change));
-	table_add(table, isfinite(change->low) && isfinite(change->high)
-	                         ? arena_format(arena, "[%s,%s]", format_change(arena, change->low),
-	                                        format_change(arena, change->high))
-	                         : "-");
+	table_add(table,
+	          isfinite(change->ci95.low) && isfinite(change->ci95.high)
+	                  ? arena_format(arena, "[%s,%s]", format_change(arena, change->ci95.low),
+	                                 format_change(arena, change->ci95.high))
+	                  : "-");
 	table_add_coloured(table, verdict_of(change), colour_of(change));
 	table_add(table, change->runs_needed ? format_whole(arena, change->runs_needed) : "-");
 }
@@ -106,18 +107,30 @@ void perf_comparisons(struct printer *p)
 				p, change->status <= STATUS_ESTIMATED ? 100 * change->change : NAN,
 				arena_format(p->arena, "%%change %zu %s %s %s %s", i + 1,
 			                     escape_word(p->arena, name), verdict_of(change),
-			                     format_change(p->arena, change->low),
-			                     format_change(p->arena, change->high)));
+			                     format_change(p->arena, change->ci95.low),
+			                     format_change(p->arena, change->ci95.high)));
 		}
+	}
+}
+
+static void print_gates(struct printer *p, const char *prefix, enum gate_outcome least)
+{
+	for (size_t i = 0; i < p->result->gate_count; i++) {
+		const struct gate *gate = &p->result->gates[i];
+
+		if (gate->outcome >= least)
+			fprintf(p->out, "%s gate %s: %s: %s\n", prefix,
+			        outcome_names[gate->outcome], escape_text(p->arena, gate->rule),
+			        escape_text(p->arena, gate->reason));
 	}
 }
 
 void perf_gate_comments(struct printer *p)
 {
-	for (size_t i = 0; i < p->result->gate_count; i++) {
-		const struct gate *gate = &p->result->gates[i];
+	print_gates(p, "#", GATE_PASSED);
+}
 
-		fprintf(p->out, "# gate %s: %s: %s\n", outcome_names[gate->outcome],
-		        escape_text(p->arena, gate->rule), escape_text(p->arena, gate->reason));
-	}
+void gate_errors(struct printer *p)
+{
+	print_gates(p, "pcount:", GATE_OPEN);
 }

@@ -148,6 +148,11 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_STOPPED_IN_FIRST_RUN] = "stopped by {cause}; the figures are those of that one run",
 	[NOTE_STOPPED_AFTER_RUNS] =
 		"stopped by {cause}; the figures are those of the finished runs, {0} of {1}",
+	[NOTE_MORE_RUNS] = "pcount made {0} runs, because {1} did not settle a --fail-if rule",
+	[NOTE_GATE_STILL_OPEN] = "{0} runs did not settle a --fail-if rule: allow more with "
+				 "--max-runs, widen the limit, or use a quieter measure",
+	[NOTE_NO_RANKS] = "the files record no ranks, and were added up as one job; to compare "
+			  "two runs, use --baseline",
 	[NOTE_PARTLY_COUNTED] = "{subjects}: counted in only some of the {cause}",
 	[NOTE_MISSING_RANKS] = "missing ranks: {subjects}; the totals are those of the other {0}",
 	[NOTE_FAILED_RANKS] = "ranks that failed: {subjects}",

@@ -102,6 +102,9 @@ static int add_all(struct outputs *outputs, const struct output_options *options
 		                (struct output_format){perf_comments,
 		                                       options->live ? skip_interval : NULL,
 		                                       false}));
+	else if (options->path && options->has_gates)
+		TRY(outputs_add(outputs, NULL, false,
+		                (struct output_format){.report = gate_errors}));
 	if (options->html_path)
 		TRY(outputs_add(outputs, options->html_path, false,
 		                (struct output_format){.report = html_report}));

@@ -1,3 +1,4 @@
+/* Opens the outputs of a run, and sends each what its format prints. */
 #include "report/outputs.h"
 
 #include <stdlib.h>
@@ -15,6 +16,8 @@ struct output {
 	struct printer printer;
 	char *text;
 	size_t length;
+	bool is_baseline; /* so nothing is sent before the run is known to be good */
+	bool is_withheld;
 };
 
 enum {
@@ -56,7 +59,7 @@ static bool saves_run(const struct output *output)
 	       !output->destination.borrowed;
 }
 
-static int check_overlap(const struct outputs *outputs, const struct output *output)
+static int check_overlap(const struct outputs *outputs, struct output *output)
 {
 	const struct destination *added = &output->destination;
 	const char *baseline = outputs->options.baseline;
@@ -72,8 +75,9 @@ static int check_overlap(const struct outputs *outputs, const struct output *out
 		if (!stat(from->items[i], &file) && destination_clobbers(added, &file))
 			return FAIL(EINVAL, "%s is the saved run being read: name another output",
 			            from->items[i]);
-	if (baseline && !saves_run(output) && !stat(baseline, &file) &&
-	    destination_clobbers(added, &file))
+	output->is_baseline =
+		baseline && !stat(baseline, &file) && destination_clobbers(added, &file);
+	if (output->is_baseline && !saves_run(output))
 		return FAIL(EINVAL,
 		            "%s is the baseline: name another output, or replace it with --json -o",
 		            baseline);
@@ -154,16 +158,20 @@ struct outputs *outputs_create(struct arena *arena, const struct output_options 
 	return outputs;
 }
 
-static void send_lines(struct output *output)
+static void send_lines(struct output *output, bool are_last)
 {
 	FILE *memory = output->printer.out;
 
+	arena_free(output->printer.arena);
+	if (output->is_baseline && !are_last)
+		return;
 	if (fflush(memory) || ferror(memory))
 		out_of_memory();
-	if (ftello(memory))
+	if (are_last)
+		destination_finish(&output->destination, output->text, (size_t)ftello(memory));
+	else if (ftello(memory))
 		destination_write(&output->destination, output->text, (size_t)ftello(memory));
 	rewind(memory);
-	arena_free(output->printer.arena);
 }
 
 void outputs_interval(void *context, const struct result *result, const struct interval *interval)
@@ -177,7 +185,7 @@ void outputs_interval(void *context, const struct result *result, const struct i
 		output->printer.result = result;
 		output->format.interval(&output->printer, interval);
 		output->printer.intervals++;
-		send_lines(output);
+		send_lines(output, false);
 	}
 }
 
@@ -196,14 +204,27 @@ static int close_all(struct outputs *outputs)
 	return outcome;
 }
 
+const char *outputs_keep_baseline(struct outputs *outputs)
+{
+	for (struct output *output = outputs->list; output < outputs->list + outputs->count;
+	     output++) {
+		output->is_withheld = output->is_baseline;
+		if (output->is_withheld)
+			return output->destination.name;
+	}
+	return NULL;
+}
+
 int outputs_finish(struct outputs *outputs, struct result *result)
 {
 	notes_add_all(&result->notes, &outputs->notes);
 	for (struct output *output = outputs->list; output < outputs->list + outputs->count;
 	     output++) {
+		if (output->is_withheld)
+			continue;
 		output->printer.result = result;
 		output->format.report(&output->printer);
-		send_lines(output);
+		send_lines(output, true);
 	}
 	return close_all(outputs);
 }

@@ -16,6 +16,7 @@ struct output_options {
 	const char *folder;      /* -output */
 	struct strings from;     /* --from's files, which no output may overwrite */
 	const char *baseline;    /* --baseline's file, which only another saved run may replace */
+	bool has_gates;
 };
 
 struct outputs;
@@ -46,6 +47,8 @@ int outputs_add_folder(struct outputs *outputs, const char *pattern,
 void outputs_interval(void *context, const struct result *result, const struct interval *interval);
 /* Writes the result everywhere, at its stats_level, and closes. Fails if any write has. */
 int outputs_finish(struct outputs *outputs, struct result *result);
+/* Leaves the file of --baseline as it is. Returns its name if an output would have replaced it. */
+const char *outputs_keep_baseline(struct outputs *outputs);
 /* Closes with no report, and removes the files that were created and never filled. */
 void outputs_abandon(struct outputs *outputs);
 

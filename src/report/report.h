@@ -39,6 +39,9 @@ void html_report(struct printer *p);
 void folded_report(struct printer *p);
 void text_interval(struct printer *p, const struct interval *interval);
 
+/* The gates that did not pass, for stderr when the report goes elsewhere. */
+void gate_errors(struct printer *p);
+
 /* perf stat's -x if the printer has a separator, and else its -j. */
 void perf_report(struct printer *p);
 void perf_interval(struct printer *p, const struct interval *interval);

@@ -3,8 +3,17 @@
 #include "result/profile.h"
 
 const char *const verdict_names[] = {"same", "lower", "higher", "inconclusive", NULL};
-const char *const outcome_names[] = {"passed", "failed", "unjudged", NULL};
+const char *const outcome_names[] = {"passed", "unjudged", "failed", "unjudged", NULL};
 static const char *const column_kind_names[] = {"event", "metric", "resource", NULL};
+
+static void code_range(struct codec *codec, const char *key, struct range *range)
+{
+	codec_fixed_list(codec, key, 2);
+	codec_number(codec, NULL, &range->low);
+	codec_number(codec, NULL, &range->high);
+	codec_end(codec);
+	codec_require(codec, !(range->low > range->high), "the ends of %s are out of order", key);
+}
 
 static void code_change(struct codec *codec, struct change *change, bool in_region)
 {
@@ -16,10 +25,11 @@ static void code_change(struct codec *codec, struct change *change, bool in_regi
 	}
 	codec_text(codec, "name", &change->name);
 	codec_number(codec, "change", &change->change);
-	codec_fixed_list(codec, "ci95", 2);
-	codec_number(codec, NULL, &change->low);
-	codec_number(codec, NULL, &change->high);
-	codec_end(codec);
+	code_range(codec, "ci95", &change->ci95);
+	if (codec_has(codec, "ci999", !isnan(change->ci999.low)))
+		code_range(codec, "ci999", &change->ci999);
+	else
+		change->ci999 = (struct range){NAN, NAN};
 	change->verdict = codec_choice(codec, "verdict", change->verdict, verdict_names);
 	change->runs_needed =
 		(uint64_t)codec_whole_or_null(codec, "runs_needed", (long)change->runs_needed, 0);
@@ -66,6 +76,7 @@ static void code_comparisons(struct codec *codec, struct result *result)
 		codec_object(codec, NULL);
 		codec_strings(codec, "command", &comparison->command, true);
 		codec_text_or_null(codec, "baseline", &comparison->baseline);
+		codec_flag(codec, "baseline_failed", &comparison->baseline_failed);
 		comparison->runs_before =
 			codec_whole(codec, "runs_before", comparison->runs_before);
 		comparison->runs_after = codec_whole(codec, "runs_after", comparison->runs_after);

@@ -6,13 +6,19 @@
 
 enum verdict { VERDICT_SAME, VERDICT_LOWER, VERDICT_HIGHER, VERDICT_INCONCLUSIVE };
 
+/* A confidence interval. Both ends are NAN if there is none. */
+struct range {
+	double low, high;
+};
+
 /* One cell of the table, compared between two results. Changes are fractions of `before`. */
 struct change {
 	enum column_kind kind;
 	const char *name, *unit;
 	const char *region; /* the row's name; NULL for the total */
 	enum status status; /* the worse side's */
-	double before, after, change, low, high;
+	double before, after, change;
+	struct range ci95, ci999; /* the second is for gates, and pcount 1.0.0 did not save it */
 	enum verdict verdict;
 	uint64_t runs_needed; /* to decide an inconclusive one; 0 if unknown */
 };
@@ -20,13 +26,16 @@ struct change {
 struct comparison {
 	struct strings command; /* the "after" side */
 	const char *baseline;   /* the file that is the "before" side; NULL: the first command is */
+	bool baseline_failed;
 	size_t runs_before, runs_after;
 	struct change *changes;
 	size_t change_count;
 };
 
+/* From best to worst. */
 enum gate_outcome {
 	GATE_PASSED,
+	GATE_OPEN, /* unjudged too, but more runs may settle it */
 	GATE_FAILED,
 	GATE_UNJUDGED /* what the rule names could not be measured or compared */
 };

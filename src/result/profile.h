@@ -29,6 +29,7 @@ struct profile {
 	/* Its functions are indexes of the list above. It has a count for each event, and one more.
 	 */
 	struct stack_tree stacks;
+	size_t divisor; /* while merging, what the stacks have been divided by so far; else 0 */
 };
 
 /* The last count of each stack is the time that threads were blocked in it, in nanoseconds. */

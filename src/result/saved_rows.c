@@ -25,6 +25,7 @@ void code_stats(struct codec *codec, struct stats *stats)
 	code_statistic(codec, "squares", stats, &stats->squares);
 	codec_require(codec, !stats->n || stats->min <= stats->max,
 	              "the minimum is above the maximum");
+	codec_require(codec, !(stats->squares < 0), "squares cannot be negative");
 }
 
 static void show_summary(struct codec *codec, struct spread *spread)
@@ -69,6 +70,8 @@ void code_named_spread(struct codec *codec, const struct result *result, const c
 		return;
 	codec_object(codec, key);
 	code_spread(codec, result, &cell->spread);
+	codec_require(codec, !cell->spread || !(cell->spread->stats.min < 0),
+	              "%s cannot be negative", key);
 	codec_end(codec);
 }
 
@@ -109,6 +112,23 @@ static void code_cell_stats(struct codec *codec, struct cell *cell)
 		CODEC_ROOM(codec, cell->distribution, 1)->stats = stats;
 }
 
+/* Only a metric, or a reading such as a temperature, can be below zero. */
+static void require_possible(struct codec *codec, const struct column *column,
+                             const struct cell *cell)
+{
+	const struct stats *runs = cell->spread ? &cell->spread->stats : NULL;
+
+	if (column->kind != COLUMN_METRIC && !column->is_level)
+		codec_require(codec, !(cell->value < 0) && !(runs && runs->n && runs->min < 0),
+		              "%s cannot be negative", column->name);
+}
+
+static void code_bound(struct codec *codec, struct cell *cell)
+{
+	codec_number(codec, "error95", &cell->error95);
+	codec_require(codec, !(cell->error95 < 0), "error95 cannot be negative");
+}
+
 static void code_count(struct codec *codec, const struct column *column, struct cell *cell,
                        double elapsed_s)
 {
@@ -118,7 +138,9 @@ static void code_count(struct codec *codec, const struct column *column, struct 
 	              "the status \"%s\" does not agree with the value",
 	              status_names[cell->status]);
 	codec_number(codec, "coverage", &cell->coverage);
-	codec_number(codec, "error95", &cell->error95);
+	codec_require(codec, !(cell->coverage < 0 || cell->coverage > 1),
+	              "coverage is not between 0 and 1");
+	code_bound(codec, cell);
 	codec_show_number(codec, "per_second",
 	                  column->is_level ? NAN : (double)cell->value / elapsed_s);
 	cell->running_ns = codec_whole(codec, "running_ns", cell->running_ns);
@@ -136,7 +158,7 @@ static void code_metric(struct codec *codec, const struct result *result, struct
 {
 	code_real(codec, "value", cell);
 	cell->status = codec_choice(codec, "status", cell->status, status_names);
-	codec_number(codec, "error95", &cell->error95);
+	code_bound(codec, cell);
 	code_any_spread(codec, result, cell);
 }
 
@@ -150,6 +172,7 @@ void code_resource(struct codec *codec, const struct result *result, struct row 
 		cell->value = codec_whole(codec, key, codec->writer ? (uint64_t)cell->value : 0);
 	else
 		code_real(codec, key, cell);
+	require_possible(codec, resource_column(result, resource), cell);
 }
 
 static void code_event_column(struct codec *codec, struct column *column)
@@ -200,6 +223,7 @@ static void code_total_event(struct codec *codec, struct result *result, size_t 
 	codec_require(codec, !column->unasked || (index && index + 1 == result->event_count),
 	              "only the last event can be unasked");
 	code_any_spread(codec, result, cell);
+	require_possible(codec, column, cell);
 	code_cell_stats(codec, cell);
 	if (codec_has(codec, "per_cycle", cell->distribution))
 		code_per_cycle(codec, result, index);
@@ -269,6 +293,7 @@ static void code_cell(struct codec *codec, const struct result *result, struct r
 		code_count(codec, column, cell, row_seconds(row));
 		codec_show_text(codec, "scope", scope_names[column_scope(column)]);
 		code_any_spread(codec, result, cell);
+		require_possible(codec, column, cell);
 		if (codec_has(codec, "stats", cell_stats(cell)->n))
 			code_cell_stats(codec, cell);
 	}

@@ -61,10 +61,9 @@ static double area(double angle, double degrees)
 }
 
 /* Newton's method, which climbs to the root from the normal distribution's value. */
-double student_t95(double degrees)
+static double student_t(double degrees, double confidence, double normal, int rounds)
 {
-	enum { ROUNDS = 6, AS_GOOD_AS_NORMAL = 1000000 };
-	const double normal = 1.959963984540054;
+	enum { AS_GOOD_AS_NORMAL = 1000000 };
 	int sign;
 
 	if (degrees > AS_GOOD_AS_NORMAL)
@@ -74,9 +73,19 @@ double student_t95(double degrees)
 		exp(lgamma_r(degrees / 2, &sign) - lgamma_r((degrees + 1) / 2, &sign)) / M_2_SQRTPI;
 	double angle = atan(normal / sqrt(degrees));
 
-	for (int i = 0; i < ROUNDS; i++)
-		angle += (0.95 * whole - area(angle, degrees)) / density(angle, degrees);
+	for (int i = 0; i < rounds; i++)
+		angle += (confidence * whole - area(angle, degrees)) / density(angle, degrees);
 	return sqrt(degrees) * tan(angle);
+}
+
+double student_t95(double degrees)
+{
+	return student_t(degrees, 0.95, 1.959963984540054, 6);
+}
+
+double student_t999(double degrees)
+{
+	return student_t(degrees, 0.999, 3.290526731491926, 9);
 }
 
 enum { BITS_PER_OCTAVE = 6 };

@@ -22,6 +22,8 @@ double stats_stddev(const struct stats *stats);
 double stats_deviation_from(const struct stats *stats, double centre);
 /* How many standard errors a two-sided 95% interval reaches. The degrees need not be whole. */
 double student_t95(double degrees);
+/* The same for 99.9%. */
+double student_t999(double degrees);
 
 /* low and high are the extremes of the values in the bin. They are less than 1/64 apart. */
 struct histogram_bin {

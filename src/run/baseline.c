@@ -26,8 +26,8 @@ int checks_prepare(struct checks *checks, const struct repeat_request *request,
 	                &checks->baseline);
 }
 
-int checks_apply(const struct checks *checks, struct result *result, const struct result *others,
-                 size_t other_count)
+void checks_apply(const struct checks *checks, struct result *result, const struct result *others,
+                  size_t other_count)
 {
 	const struct repeat_request *request = checks->request;
 
@@ -42,5 +42,4 @@ int checks_apply(const struct checks *checks, struct result *result, const struc
 		result_compare(result, result, &others[i], NULL);
 	for (size_t i = 0; i < request->gates.count; i++)
 		rule_apply(&checks->rules[i], result, others, other_count);
-	return 0;
 }

@@ -15,7 +15,8 @@
 enum { EXIT_GATE = 1, EXIT_PCOUNT = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 struct repeat_request {
-	uint64_t runs; /* 0 if -r was not given */
+	uint64_t runs;     /* 0 if -r was not given */
+	uint64_t max_runs; /* 0 if --max-runs was not given */
 	uint64_t warmups;
 	const char *pre, *post;
 	struct strings versus; /* --vs: each a command line, not yet split */

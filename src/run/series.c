@@ -1,3 +1,4 @@
+/* Makes the runs of a series in a balanced order, and more of them while a gate is open. */
 #include "run/series.h"
 
 #include "analysis/merge.h"
@@ -7,13 +8,16 @@
 #include "sys/clock.h"
 
 enum { RUNS_TO_COMPARE = 10 };
+/* Without --max-runs, these limit the further runs for an open gate. */
+enum { MOST_GROWTH = 16 };
+#define LONGEST_EXTENSION_NS (600 * NS_PER_S)
 
 /* A command and its runs. */
 struct candidate {
 	struct strings command;
 	struct result first; /* its arena is NULL until that run has been made */
 	struct merge *merge; /* NULL until a run has succeeded, and for a single run */
-	struct result merged;
+	struct result sum;
 };
 
 /* Why a series ended early, and the exit status to report for that. */
@@ -30,6 +34,9 @@ struct series {
 	struct candidate *candidates;
 	size_t candidate_count;
 	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
+	uint64_t rounds_made;
+	uint64_t deadline_ns; /* no round begins after it */
+	bool shows_progress;
 	struct progress progress;
 	struct stop stop;
 };
@@ -106,9 +113,9 @@ static int run_first(struct series *series, struct candidate *candidate)
 	TRY(session_run(series->session, &candidate->command, series->arena, &run));
 	candidate->first = run;
 	if (series->runs && check_outcome(series, &run, "a run of", &candidate->command)) {
-		candidate->merge = merge_begin(&candidate->merged, &run, MERGE_RUNS);
+		candidate->merge = merge_begin(&candidate->sum, &run, MERGE_RUNS);
 		merge_add(candidate->merge, &run, NULL);
-		profile_merge_add(&candidate->merged, &run);
+		profile_merge_add(&candidate->sum, &run);
 	}
 	return 0;
 }
@@ -121,7 +128,7 @@ static int run_again(struct series *series, struct candidate *candidate)
 
 	if (!error && check_outcome(series, &run, "a run of", &candidate->command)) {
 		merge_add(candidate->merge, &run, NULL);
-		profile_merge_add(&candidate->merged, &run);
+		profile_merge_add(&candidate->sum, &run);
 	}
 	arena_free(&arena);
 	return error;
@@ -147,30 +154,34 @@ static size_t candidate_at(uint64_t round, size_t place, size_t count)
 	return (round / 2 + (round % 2 ? count - 1 - place : place)) % count;
 }
 
-static int run_rounds(struct series *series, uint64_t rounds, bool counted)
+static int run_round(struct series *series, uint64_t round, bool counted)
 {
 	const size_t count = series->candidate_count;
 
-	for (uint64_t round = 0; round < rounds && !series->stop.cause; round++)
-		for (size_t place = 0; place < count && !series->stop.cause; place++)
-			TRY(run_candidate(series,
-			                  &series->candidates[candidate_at(round, place, count)],
-			                  counted));
+	for (size_t place = 0; place < count && !series->stop.cause; place++)
+		TRY(run_candidate(series, &series->candidates[candidate_at(round, place, count)],
+		                  counted));
 	return 0;
 }
 
-/* If a later run cannot be started, the runs so far are still reported. */
-static int run_all(struct series *series, bool show_progress)
+static bool goes_on(const struct series *series)
 {
-	if (show_progress)
-		series->progress =
-			progress_begin((series->request->warmups + MAX(series->runs, 1)) *
-		                       series->candidate_count);
+	return !series->stop.cause && monotonic_ns() < series->deadline_ns;
+}
 
-	int error = run_rounds(series, series->request->warmups, false);
+/* If a later run cannot be started, the runs so far are still reported. */
+static int run_rounds(struct series *series, uint64_t warmups)
+{
+	const uint64_t rounds = MAX(series->runs, 1);
+	int error = 0;
 
-	if (!error)
-		error = run_rounds(series, MAX(series->runs, 1), true);
+	if (series->shows_progress)
+		series->progress = progress_begin((warmups + rounds - series->rounds_made) *
+		                                  series->candidate_count);
+	for (uint64_t round = 0; !error && round < warmups && goes_on(series); round++)
+		error = run_round(series, round, false);
+	while (!error && series->rounds_made < rounds && goes_on(series))
+		error = run_round(series, series->rounds_made++, true);
 	progress_end(&series->progress);
 	if (!error || !series->candidates->first.arena)
 		return error;
@@ -194,32 +205,50 @@ static void note_stop(const struct series *series, struct result *result)
 		     .cause = series->stop.cause);
 }
 
-static int finish_series(struct series *series, const struct checks *checks, struct result *result)
+/* The result of the runs so far. */
+static void summarize(struct series *series, const struct checks *checks, struct result *result)
 {
 	const struct candidate *own = series->candidates;
-	struct result *others = ARENA_NEW(series->arena, struct result, series->candidate_count);
-	size_t other_count = 0;
+	struct result *merged = ARENA_NEW(series->arena, struct result, series->candidate_count);
+	size_t count = 0;
 
-	for (size_t i = 0; i < series->candidate_count; i++) {
-		if (!series->candidates[i].merge)
-			continue;
-		merge_end(series->candidates[i].merge);
-		profile_merge_end(&series->candidates[i].merged);
-		result_finish(&series->candidates[i].merged);
+	for (; count < series->candidate_count && series->candidates[count].merge; count++) {
+		merge_so_far(series->candidates[count].merge, &merged[count]);
+		profile_merge_end(&merged[count]);
+		result_finish(&merged[count]);
 	}
 	if (own->first.arena) {
-		*result = own->merge ? own->merged : own->first;
+		*result = own->merge ? *merged : own->first;
 	} else {
 		session_layout(series->session, series->arena, result);
 		result_finish(result);
 	}
-	for (size_t i = 1; i < series->candidate_count && series->candidates[i].merge; i++) {
-		others[other_count] = series->candidates[i].merged;
-		notes_add_all(&result->notes, &others[other_count++].notes);
-	}
+	for (size_t i = 1; i < count; i++)
+		notes_add_all(&result->notes, &merged[i].notes);
 	if (series->stop.cause)
 		note_stop(series, result);
-	return checks_apply(checks, result, others, other_count);
+	checks_apply(checks, result, merged + 1, count ? count - 1 : 0);
+}
+
+/* Doubling the runs keeps the looks at the gates few, and so the chances of a lucky one. */
+static int settle_gates(struct series *series, const struct checks *checks, struct result *result)
+{
+	const uint64_t planned = series->runs, asked = series->request->max_runs;
+	const uint64_t most = asked ?: MOST_GROWTH * MAX(planned, RUNS_TO_COMPARE);
+
+	if (!asked)
+		series->deadline_ns = monotonic_ns() + LONGEST_EXTENSION_NS;
+	while (planned && worst_gate(result) == GATE_OPEN && series->runs < most &&
+	       goes_on(series)) {
+		series->runs = MIN(2 * series->runs, most);
+		TRY(run_rounds(series, 0));
+		summarize(series, checks, result);
+	}
+	if (series->runs > planned && !series->stop.cause)
+		NOTE(result,
+		     worst_gate(result) == GATE_OPEN ? NOTE_GATE_STILL_OPEN : NOTE_MORE_RUNS,
+		     .figures = {(double)result->runs, (double)planned});
+	return 0;
 }
 
 static int refuse_unmeasured_regions(const struct checks *checks, const struct request *request)
@@ -243,7 +272,10 @@ int series_run(struct session *session, const struct request *request, struct ar
 	struct series series = {.session = session,
 	                        .request = repeat,
 	                        .arena = arena,
-	                        .runs = repeat->runs ?: usual_runs};
+	                        .runs = repeat->runs
+	                                        ?: MIN(usual_runs, repeat->max_runs ?: usual_runs),
+	                        .deadline_ns = UINT64_MAX,
+	                        .shows_progress = !request->totals.on_interval};
 	struct result layout;
 	struct checks checks;
 
@@ -251,8 +283,9 @@ int series_run(struct session *session, const struct request *request, struct ar
 	TRY(list_candidates(&series, &request->command));
 	TRY(checks_prepare(&checks, repeat, &layout));
 	TRY(refuse_unmeasured_regions(&checks, request));
-	TRY(run_all(&series, !request->totals.on_interval));
-	return finish_series(&series, &checks, result);
+	TRY(run_rounds(&series, repeat->warmups));
+	summarize(&series, &checks, result);
+	return settle_gates(&series, &checks, result);
 }
 
 int series_load(const struct strings *paths, const struct request *request, struct arena *arena,
@@ -262,18 +295,15 @@ int series_load(const struct strings *paths, const struct request *request, stru
 
 	TRY(job_load(arena, paths, result));
 	TRY(checks_prepare(&checks, &request->repeat, result));
-	return checks_apply(&checks, result, NULL, 0);
+	checks_apply(&checks, result, NULL, 0);
+	return 0;
 }
 
 int series_gate_status(const struct result *result)
 {
-	int status = 0;
+	const enum gate_outcome worst = worst_gate(result);
 
-	for (size_t i = 0; i < result->gate_count; i++) {
-		if (result->gates[i].outcome == GATE_UNJUDGED)
-			return EXIT_PCOUNT;
-		if (result->gates[i].outcome == GATE_FAILED)
-			status = EXIT_GATE;
-	}
-	return status;
+	if (worst == GATE_PASSED)
+		return 0;
+	return worst == GATE_FAILED ? EXIT_GATE : EXIT_PCOUNT;
 }

@@ -13,7 +13,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 /* --from: loads the saved runs, and applies request.repeat's baseline and gates. */
 int series_load(const struct strings *paths, const struct request *request, struct arena *arena,
                 struct result *result);
-/* EXIT_PCOUNT if a gate could not be judged, EXIT_GATE if one failed, else 0. */
+/* 0, EXIT_GATE or EXIT_PCOUNT, as the worst gate has passed, has failed or is unjudged. */
 int series_gate_status(const struct result *result);
 
 /* baseline.c: --baseline and --fail-if, for runs that are made now and for saved ones. */
@@ -28,8 +28,8 @@ struct checks {
 int checks_prepare(struct checks *checks, const struct repeat_request *request,
                    const struct result *layout);
 /* Compares the result with the baseline and with those of --vs, and adds the gates. */
-int checks_apply(const struct checks *checks, struct result *result, const struct result *others,
-                 size_t other_count);
+void checks_apply(const struct checks *checks, struct result *result, const struct result *others,
+                  size_t other_count);
 
 /* progress.c: a bar on standard error, if that is the user's terminal. Zeroed, it shows nothing. */
 struct progress {

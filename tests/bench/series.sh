@@ -11,7 +11,7 @@ race 9 "pcount -e $events -r 200 true" "perf stat -e $events -r 200 true" \
 read -r ours perfs hyperfines <times.txt || true
 figure '-r 200 true: time per run' "$(calc "$ours / 200")" ms
 target '-r 200 true: time against perf stat -r' "$(calc "$ours / $perfs")" '<=' 1 times
-target '-r 200 true: time against hyperfine -N' "$(calc "$ours / $hyperfines")" '<=' 1.25 times
+target '-r 200 true: time against hyperfine -N' "$(calc "$ours / $hyperfines")" '<=' 1 times
 
 # verdicts TIMES PAGES: "measure verdict" for comparisons of 2000 pages with that many.
 verdicts() {

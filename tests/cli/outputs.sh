@@ -81,6 +81,46 @@ test_a_baseline_is_replaced_only_by_a_saved_run() {
 	expect_match '"command": \["echo"\]' raw/run.json
 }
 
+test_a_baseline_is_not_replaced_by_a_run_that_failed() {
+	succeeds pcount --json -o base.json true
+	cp base.json before
+	set -- pcount --baseline base.json --json -o base.json
+	run "$@" -I 1 sh -c 'sleep 0.02; exit 3'
+	expect_status 3
+	expect_match 'baseline base.json is kept'
+	run "$@" --fail-if 'page-faults > +50%' work pages 5000
+	expect_status 1
+	cmp before base.json
+}
+
+test_a_file_keeps_its_text_unless_the_new_one_fits() {
+	for name in file link other-name; do
+		rm -f file link other-name
+		echo old >file
+		ln -s file link
+		[ $name != other-name ] || ln file other-name
+		chmod 640 file
+		refused 'File too large' sh -c "ulimit -f 2; exec pcount --json -o $name true"
+		expect_equal "$(cat file) $(echo file*)" 'old file'
+		succeeds pcount -o $name true
+		expect_equal "$(reports file) $(stat -c %a file) $(head -n 1 file)" '1 640 '
+		[ -L link ]
+	done
+	refused 'File too large' sh -c 'ulimit -f 2; exec pcount --json -o new true'
+	[ ! -e new ]
+}
+
+# Nothing reads the pipe until the command has finished, and by then it has long been full.
+test_a_slow_reader_delays_only_the_output() {
+	need_perf
+	# shellcheck disable=SC2016 # the script expands it
+	pcount --json -I 1 -o - -output raw \
+		sh -c 'until [ "$(wc -l <raw/intervals.csv)" -gt 300 ]; do sleep 0.02; done; touch over' |
+		{ wait_for test -e over && cat; } >lines
+	expect_between "$(grep -c '^{"time_s"' lines)" 300 100000
+	succeeds pcount --from lines
+}
+
 test_standard_output_keeps_what_the_command_wrote() {
 	for name in - /dev/stdout; do
 		succeeds pcount -o $name echo first

@@ -10,10 +10,9 @@ arguments_of() {
 	job) echo rank-2.json rank-0.json rank-1.json ;;
 	job-without-a-rank) echo rank-0.json rank-2.json ;;
 	job-on-one-socket) echo socket-rank-0.json socket-rank-1.json ;;
-	job-of-series) echo series-threads.json series-again.json ;;
-	job-of-breakdowns) echo per-cpu.json per-thread.json ;;
-	against-a-baseline) echo series-again.json --baseline series-threads.json ;;
-	regions-against-a-baseline) echo markers-versus.json --baseline markers-versus.json ;;
+	# A new comparison has other intervals, and runs of different commands are no longer merged.
+	# So these cases print what 1.0.0 made of them and saved.
+	*against-a-baseline | job-of-*) echo "printed/$1/json" ;;
 	*) echo "$1.json" ;;
 	esac
 }

@@ -48,6 +48,24 @@ test_a_foreign_or_damaged_file_is_named() {
 	refused 'cut.json:13:1: .*the end of the file' pcount --from cut.json
 }
 
+test_impossible_figures_are_refused() {
+	for edit in 's/"value": 581.5/"value": -5/' 's/"coverage": 1/"coverage": 7/' \
+		's/"elapsed_s": /&-/' 's/"peak_kib": /&-/' 's/"runs": \[\([1-9]\)/"runs": [-\1/' 's/"error95": null/"error95": -1/'; do
+		echo "$edit" >trying
+		sed "$edit" "$SAMPLES/series.json" >edited.json
+		refused 'edited.json:[0-9]+:[0-9]+: .*(negative|between)' pcount --from edited.json
+	done
+}
+
+test_runs_of_different_commands_are_no_job() {
+	succeeds pcount --json -o base.json true
+	succeeds pcount --json -o again.json true
+	succeeds pcount --json -o new.json echo
+	refused 'different commands.*--from new.json --baseline base.json' pcount --from base.json new.json
+	succeeds pcount --from base.json again.json
+	expect_match '^note: .*added up as one job.*--baseline'
+}
+
 test_each_launcher_gives_the_rank() {
 	for variable in OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID; do
 		succeeds env SLURM_STEP_ID=0 "$variable=7" pcount --json -o - true

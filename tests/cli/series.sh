@@ -205,6 +205,65 @@ test_a_command_that_only_sets_the_duration_has_no_resources() {
 	expect_no_match 'resource usage'
 }
 
+# A script that touches 1000 pages in odd runs and 1400 in even ones.
+write_alternator() {
+	cat >alternate <<-'END'
+		echo >>"$1"
+		exec work pages $((1000 + $(wc -l <"$1") % 2 * 400))
+	END
+}
+
+test_an_open_gate_takes_more_runs() {
+	write_alternator
+	set -- pcount -e page-faults -r 2 --vs 'sh alternate b'
+	succeeds "$@" --fail-if 'page-faults > +25%' sh alternate a
+	runs=$(($(wc -l <a)))
+	expect_between "$runs" 8 64
+	expect_match "^note: pcount made $runs runs, because 2 did not"
+	expect_match "^over $runs runs"
+	expect_between "$(in_table 'over' page-faults 2)" "$(total page-faults)" "$(total page-faults)"
+	rm a b
+	run "$@" --max-runs 6 --fail-if 'page-faults > +1%' sh alternate a
+	expect_status 125
+	expect_match '^gate unjudged: .*too noisy'
+	expect_equal "$(cat a b | wc -l | tr -d ' ')" 12
+	run "$@" --fail-if 'page-faults > +1%' --fail-if 'page-faults < 1000000' sh alternate a
+	expect_status 1
+	refused 'needs --fail-if' pcount -r 2 --max-runs 3 true
+}
+
+test_gates_err_as_seldom_as_promised() {
+	for shape in normal exponential lognormal spikes; do
+		echo $shape >trying
+		for noise in 2 10; do
+			"$BUILD/tests/bench/gate-rates" 200 $shape $noise $((3 * noise)) 0 >unchanged
+			expect_between "$(cut -d' ' -f1 unchanged)" 190 200
+			"$BUILD/tests/bench/gate-rates" 200 $shape $noise 5 10 >slower
+			expect_equal "$(cut -d' ' -f1 slower)" 0
+		done
+	done
+}
+
+test_a_gate_against_a_failed_run_is_unjudged() {
+	run pcount --json -o old.json false
+	run pcount --baseline old.json --fail-if 'page-faults > +900%' --json -o new.json true
+	expect_status 125
+	expect_match "^pcount: gate unjudged: .*baseline's command failed"
+	run pcount --from new.json --fail-if 'page-faults > +900%'
+	expect_status 125
+}
+
+test_a_failed_gate_is_told_on_stderr_whatever_the_format() {
+	for format in --json '' -j; do
+		# shellcheck disable=SC2086
+		run pcount $format -o report --fail-if 'page-faults > 1000' work pages 2000
+		expect_status 1
+		expect_match 'gate failed: page-faults > 1000: it is 2[0-9]{3}$'
+	done
+	succeeds pcount --json -o report --fail-if 'page-faults > 1000000' true
+	[ ! -s err ]
+}
+
 test_absolute_bounds() {
 	succeeds pcount --fail-if 'page-faults > 5000' --fail-if 'wall-time > 1h' work pages 100
 	run pcount --fail-if 'page-faults > 5000' work pages 5000

@@ -1,4 +1,4 @@
-/* The reference values are SciPy 1.10's: stats.t.ppf, and ttest_ind with equal_var=False. */
+/* Student's t is checked against tables, and the intervals against a separate jackknife. */
 #include "analysis/compare.h"
 #include "analysis/merge.h"
 #include "base/shell.h"
@@ -36,8 +36,8 @@ static const struct change *change(const struct result *before, struct result *a
 
 static void check_change(const struct change *found, double low, double high, enum verdict verdict)
 {
-	CHECK_NEAR(found->low, low, 1e-7);
-	CHECK_NEAR(found->high, high, 1e-7);
+	CHECK_NEAR(found->ci95.low, low, 1e-7);
+	CHECK_NEAR(found->ci95.high, high, 1e-7);
 	CHECK_TEXT(verdict_names[found->verdict], verdict_names[verdict]);
 }
 
@@ -61,16 +61,41 @@ TEST(students_t_matches_the_reference)
 		CHECK_NEAR(student_t95(table[i][0]), table[i][1], 2e-6);
 }
 
-TEST(welch_intervals_match_the_reference)
+TEST(students_t_for_gates_matches_the_reference)
+{
+	static const double table[][2] = {{1, 636.619}, {2, 31.599}, {3, 12.924},  {4, 8.610},
+	                                  {9, 4.781},   {30, 3.646}, {100, 3.390}, {1000, 3.300}};
+
+	for (size_t i = 0; i < LENGTH(table); i++)
+		CHECK_NEAR(student_t999(table[i][0]), table[i][1], 1e-3);
+}
+
+TEST(no_interval_goes_below_minus_100_percent)
+{
+	CHECK(change(SERIES(1, 1, 900), SERIES(2, 3, 1))->ci95.low > -1);
+	CHECK(change(SERIES(10, 500), SERIES(400, 2))->ci999.low >= -1);
+	CHECK_EQUAL(change(SERIES(0, 0, 3), SERIES(0, 0, 0))->ci95.low, -1);
+	CHECK_EQUAL(change(SERIES(1, 2, 3), SERIES(0, 0, 7))->ci95.low, -1);
+}
+
+TEST(one_slow_run_is_no_verdict)
+{
+	const struct result *steady = SERIES(10, 11, 10, 11, 10, 11, 10, 11, 10, 11);
+
+	CHECK(change(steady, SERIES(10, 11, 10, 11, 10, 11, 10, 11, 10, 90000))->verdict ==
+	      VERDICT_INCONCLUSIVE);
+}
+
+TEST(intervals_of_the_ratio_match_the_reference)
 {
 	check_change(
 		change(SERIES(102, 98, 101, 97, 105, 99, 100, 103), SERIES(110, 95, 121, 108, 115)),
-		-0.02696483, 0.20932508, VERDICT_INCONCLUSIVE);
-	check_change(change(SERIES(10, 11), SERIES(20, 29, 24)), 0.29833048, 2.33659015,
+		-0.02011160, 0.21511190, VERDICT_INCONCLUSIVE);
+	check_change(change(SERIES(10, 11), SERIES(20, 29, 24)), 0.54638489, 2.47301784,
 	             VERDICT_HIGHER);
 	check_change(change(SERIES(1000, 1001, 999, 1000), SERIES(1002, 1001, 1003, 1002)),
-	             0.00058727, 0.00341273, VERDICT_SAME);
-	check_change(change(SERIES(50, 50, 50), SERIES(44, 45, 46)), -0.14968275, -0.05031725,
+	             0.00058686, 0.00341514, VERDICT_SAME);
+	check_change(change(SERIES(50, 50, 50), SERIES(44, 45, 46)), -0.14833850, -0.04891791,
 	             VERDICT_LOWER);
 }
 
@@ -136,18 +161,36 @@ TEST(a_series_has_its_spread_and_merged_intervals)
 	CHECK(SERIES(10, MISSED)->total->cells->status == STATUS_INCOMPLETE);
 }
 
-TEST(a_gate_needs_the_whole_interval_past_its_bound)
+TEST(a_gate_needs_the_whole_interval_on_one_side_of_its_bound)
 {
 	struct result *result = compared(SERIES(50, 50, 50), SERIES(44, 45, 46));
 
-	CHECK_TEXT(outcome(result, "faults < -5%"), "failed");
-	CHECK_TEXT(outcome(result, "FAULTS<-6 %"), "passed");
-	CHECK_TEXT(outcome(result, "faults > +2%"), "passed");
+	CHECK_TEXT(outcome(result, "faults < -4%"), "failed");
+	CHECK_TEXT(outcome(result, "FAULTS<-6 %"), "unjudged");
+	CHECK_TEXT(outcome(result, "faults < -45%"), "passed");
+	CHECK_TEXT(outcome(result, "faults > +2%"), "unjudged");
+	CHECK_TEXT(outcome(result, "faults > +40%"), "passed");
 	CHECK_TEXT(outcome(result, "faults > 42"), "failed");
-	CHECK_TEXT(outcome(result, "faults > 43"), "passed");
+	CHECK_TEXT(outcome(result, "faults > 43"), "unjudged");
+	CHECK_TEXT(outcome(result, "faults > 64"), "passed");
 	CHECK_TEXT(outcome(result, "wall time > 9ms"), "failed");
 	CHECK_TEXT(outcome(compared(SERIES(100), SERIES(103)), "faults > 2%"), "failed");
 	CHECK_TEXT(outcome(compared(SERIES(0), SERIES(1)), "faults > +900%"), "failed");
+}
+
+TEST(a_slow_down_with_rare_very_slow_runs_fails)
+{
+	struct result *slow = SERIES(40, 41, 40, 41, 500, 40, 41, 40, 41, 500);
+
+	compared(SERIES(20, 21, 20, 21, 20, 21, 20, 21, 20, 21), slow);
+	CHECK_TEXT(outcome(slow, "faults > +5%"), "failed");
+}
+
+TEST(a_single_run_passes_on_a_count_but_not_on_a_time)
+{
+	CHECK_TEXT(outcome(compared(SERIES(100), SERIES(101)), "faults > +2%"), "passed");
+	CHECK_TEXT(outcome(compared(SERIES(100), SERIES(101)), "time > +2%"), "unjudged");
+	CHECK_TEXT(outcome(compared(SERIES(0, 0, 0), SERIES(0, 0, 1)), "faults > +2%"), "unjudged");
 }
 
 TEST(a_gate_never_passes_on_what_was_not_measured_alike)

@@ -459,14 +459,37 @@ TEST(the_spread_of_a_series_and_of_a_job)
 
 TEST(only_a_significant_change_is_coloured)
 {
-	struct change changes[] = {{COLUMN_EVENT, "flops", "", NULL, STATUS_EXACT, 400, 440, 0.1,
-	                            0.08, 0.12, VERDICT_HIGHER, 0},
-	                           {COLUMN_EVENT, "loads", "", "solve", STATUS_EXACT, 800, 808,
-	                            0.01, -0.02, 0.04, VERDICT_INCONCLUSIVE, 90}};
+	struct change changes[] = {{COLUMN_EVENT,
+	                            "flops",
+	                            "",
+	                            NULL,
+	                            STATUS_EXACT,
+	                            400,
+	                            440,
+	                            0.1,
+	                            {0.08, 0.12},
+	                            {0.06, 0.14},
+	                            VERDICT_HIGHER,
+	                            0},
+	                           {COLUMN_EVENT,
+	                            "loads",
+	                            "",
+	                            "solve",
+	                            STATUS_EXACT,
+	                            800,
+	                            808,
+	                            0.01,
+	                            {-0.02, 0.04},
+	                            {-0.04, 0.06},
+	                            VERDICT_INCONCLUSIVE,
+	                            90}};
 
 	small_run();
-	result.comparisons = &(struct comparison){
-		strings_split(&test_arena, "bar", ' '), NULL, 10, 10, changes, 2};
+	result.comparisons = &(struct comparison){.command = strings_split(&test_arena, "bar", ' '),
+	                                          .runs_before = 10,
+	                                          .runs_after = 10,
+	                                          .changes = changes,
+	                                          .change_count = 2};
 	result.comparison_count = 1;
 	CHECK_HAS(text(), "comparison:\n"
 	                  "  before: foo 'a b' (10 runs)\n"

@@ -12,9 +12,8 @@ struct cpu_rings {
 	size_t owner_count;
 };
 
-/* How many bytes of rings each of that many CPUs may lock. */
-size_t cpu_rings_allowance(size_t cpus);
-/* `bytes` is the size of each, and a power of two. The `fd` of `use` is ignored. */
+/* `bytes` is the size of each, and a power of two. The `fd` of `use` is ignored. It fails with
+ * ENOMEM if that much cannot be locked. */
 int cpu_rings_open(struct cpu_rings *all, struct arena *arena, const struct cpulist *cpus,
                    size_t bytes, struct ring_use use);
 /* Sends the records of an event on that CPU to its ring. */

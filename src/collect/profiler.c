@@ -1,6 +1,5 @@
 #include "collect/profiler.h"
 
-#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
@@ -11,12 +10,15 @@
 #include "counter/access.h"
 #include "counter/attr.h"
 #include "sys/clock.h"
-#include "sys/files.h"
 #include "sys/perf.h"
 
 enum {
-	SAMPLE_RING_BYTES = 2 << 20,
-	TASK_RING_SHARE = 8, /* a ring of tasks' records is this many times smaller */
+	/* The sizes of the rings of samples, in bytes. */
+	LARGEST_RING = 4 << 20,
+	SMALLEST_RING = 32 << 10,
+	ALL_RINGS = 128 << 20,
+	FEWEST_SAMPLES_IN_RING = 16,
+	TASK_RING_SHARE = 16, /* a ring of tasks' records is this many times smaller */
 	QUEUE_BYTES = 64 << 20,
 	TICK_NS = 100000000,
 	/* Stacks at switches pause if a tick has more, and for longer if they filled a ring. */
@@ -42,6 +44,7 @@ struct profiler {
 	 */
 	struct cpu_rings samples, tasks;
 	struct descriptors task_events, switch_samplers;
+	uint32_t most_stack; /* small rings take less of it with each sample */
 	int timer_fd;
 	bool has_started, is_counting;
 	unsigned paused_ticks; /* until stacks are taken at switches again */
@@ -99,9 +102,12 @@ static struct sample_period period_of(const struct profiler *profiler,
 static void adjust(struct collector *self, const struct scheduled_counter *counter,
                    struct perf_event_attr *attr)
 {
+	const struct profiler *profiler = (struct profiler *)self;
+
 	rings_prepare(attr);
 	if (counter)
-		sample_period_apply(period_of((struct profiler *)self, counter), attr);
+		sample_period_apply(period_of(profiler, counter), attr);
+	attr->sample_stack_user = MIN(attr->sample_stack_user, profiler->most_stack);
 }
 
 static void on_sample(void *context, size_t tag, uint32_t type, const uint64_t *words,
@@ -147,19 +153,33 @@ static int explain_failure(int error)
 	            error == EMFILE ? "; raise ulimit -n" : "");
 }
 
-static int open_rings(struct profiler *profiler)
+static int open_rings_of(struct profiler *profiler, size_t bytes)
 {
 	const struct pass *pass = profiler->collector.pass;
-	const struct cpulist *cpus = &pass->sites.cpus;
-	const size_t allowed = cpu_rings_allowance(cpus->count) - 2 * (size_t)getpagesize();
-	size_t bytes = SAMPLE_RING_BYTES;
+	const struct cpulist *cpus = &pass->target->cpus;
 
-	while (bytes + bytes / TASK_RING_SHARE > allowed)
-		bytes /= 2;
+	cpu_rings_close(&profiler->tasks);
+	cpu_rings_close(&profiler->samples);
+	profiler->most_stack = (uint32_t)(bytes / FEWEST_SAMPLES_IN_RING);
 	TRY(cpu_rings_open(&profiler->tasks, pass->arena, cpus, bytes / TASK_RING_SHARE,
 	                   (struct ring_use){.handler = on_task_record, .context = profiler}));
 	return cpu_rings_open(&profiler->samples, pass->arena, cpus, bytes,
 	                      (struct ring_use){.handler = on_sample, .context = profiler});
+}
+
+/* The user's other processes share the memory that may be locked, so only trying tells what fits.
+ */
+static int open_rings(struct profiler *profiler)
+{
+	size_t bytes = LARGEST_RING;
+	int outcome;
+
+	while (bytes > SMALLEST_RING &&
+	       bytes * profiler->collector.pass->target->cpus.count > ALL_RINGS)
+		bytes /= 2;
+	while ((outcome = open_rings_of(profiler, bytes)) == -ENOMEM && bytes > SMALLEST_RING)
+		bytes /= 2;
+	return outcome;
 }
 
 static int add_sampler(struct profiler *profiler, int fd, int cpu, struct sampler sampler)
@@ -226,6 +246,7 @@ static int open_switch_sampler(struct profiler *profiler, pid_t thread, int cpu)
 	                               .enable_on_exec = pass->sites.from_exec};
 
 	stack_samples_prepare(&attr, true);
+	adjust(&profiler->collector, NULL, &attr);
 
 	const int fd = keep(pass, &profiler->switch_samplers, perf_open(&attr, thread, cpu, -1, 0));
 
@@ -255,33 +276,6 @@ static int open_own_events(struct profiler *profiler)
 	return 0;
 }
 
-/* No records tell of what existed before the events did. */
-static void read_running_tasks(struct profiler *profiler)
-{
-	const struct pass *pass = profiler->collector.pass;
-	const struct target *target = pass->target;
-	struct stack_samples *stacks = &profiler->stacks;
-	const struct strings all = target->kind == TARGET_CPUS
-	                                   ? sys_list(pass->arena, LIVE_ROOT, "/proc")
-	                                   : (struct strings){0};
-
-	for (size_t i = 0; i < all.count; i++) {
-		const long process = strtol(all.items[i], NULL, 10);
-
-		if (process > 0)
-			processes_read_maps(stacks->processes, (pid_t)process);
-	}
-	for (size_t i = 0; i < target->attached_count; i++) {
-		const pid_t id = target->attached[i].id;
-
-		processes_read_maps(
-			stacks->processes,
-			(pid_t)sys_read_labelled(id, "Tgid:", LIVE_ROOT, "/proc/%d/status", id));
-	}
-	for (size_t i = 0; target->kind == TARGET_TASKS && i < pass->sites.pid_count; i++)
-		thread_states_attach(&stacks->threads, pass->sites.pids[i]);
-}
-
 /* The ticks let files be read before they are deleted, and end the pauses of stacks at switches. */
 static int watch_timer_and_rings(struct profiler *profiler)
 {
@@ -306,16 +300,12 @@ static int open_profiler(struct collector *self)
 	struct profiler *profiler = (struct profiler *)self;
 	const struct pass *pass = self->pass;
 
-	if (pass->plan->denied)
-		return FAIL(pass->plan->denied, "--profile needs counters: %s",
-		            explain_denial(pass->arena, pass->plan->denied, NEED_USER_MODE));
 	stack_samples_init(&profiler->stacks, pass->result->event_count);
 	profiler->stacks.threads.follows_forks = follows_threads(pass) && pass->sites.inherit;
-	TRY(open_rings(profiler));
 	TRY(watch_timer_and_rings(profiler));
 	TRY(add_counters(profiler));
 	TRY(open_own_events(profiler));
-	read_running_tasks(profiler);
+	stack_samples_attach(&profiler->stacks, pass->target, &pass->sites);
 	return 0;
 }
 
@@ -365,7 +355,7 @@ static void drain(struct collector *self)
 	uint64_t ticks;
 
 	rings_drain(&profiler->tasks.rings);
-	rings_drain(&profiler->samples.rings);
+	rings_drain_unsorted(&profiler->samples.rings);
 	record_queue_release(&profiler->queue, now_ns);
 	if (read(profiler->timer_fd, &ticks, sizeof ticks) > 0) {
 		profiler->at_switches_before_tick = profiler->at_switches;
@@ -376,39 +366,6 @@ static void drain(struct collector *self)
 		pause_switch_samplers(profiler, LONG_PAUSE_TICKS);
 	else if (profiler->at_switches - profiler->at_switches_before_tick > SWITCH_STACKS_PER_TICK)
 		pause_switch_samplers(profiler, MAX(profiler->paused_ticks, 1));
-}
-
-/* Scales by the raw counts, so that it works for every way of sharing the counters. */
-static struct event_sampling *describe_events(const struct profiler *profiler)
-{
-	const struct pass *pass = profiler->collector.pass;
-	const struct counters *counters = pass->counters.first;
-	const struct result *result = pass->result;
-	struct event_sampling *events =
-		ARENA_NEW(pass->arena, struct event_sampling, result->event_count);
-	double *counted = ARENA_NEW(pass->arena, double, result->event_count);
-
-	for (size_t i = 0; i < counters->group_count; i++) {
-		const struct open_group *open = &counters->groups[i];
-
-		for (size_t k = 0; k < open->member_count; k++) {
-			const struct scheduled_counter *counter = open->members[k];
-			const size_t event = counter->event;
-
-			if (event == NO_INDEX || (!takes_samples(period_of(profiler, counter)) &&
-			                          event != profiler->switch_event))
-				continue;
-			events[event].is_sampled = true;
-			events[event].misses_kernel =
-				counter->attr.exclude_kernel && result->columns[event].kernel;
-			counted[event] += counter->weight *
-			                  (double)pass->snapshot[open->offset + WORD_VALUES + k];
-		}
-	}
-	for (size_t i = 0; i < result->event_count; i++)
-		events[i].scale =
-			counted[i] > 0 ? (double)result->total->cells[i].value / counted[i] : 1;
-	return events;
 }
 
 static void take_thread_times(const struct profiler *profiler)
@@ -457,7 +414,7 @@ static bool drain_last(struct profiler *profiler)
 
 	samples->overflowed = false;
 	rings_drain(&profiler->tasks.rings);
-	rings_drain(samples);
+	rings_drain_unsorted(samples);
 	record_queue_finish(&profiler->queue);
 
 	const bool was_full = samples->overflowed;
@@ -479,7 +436,7 @@ static void finish(struct collector *self)
 		return;
 
 	const struct function_sums functions = {
-		.events = describe_events(profiler),
+		.events = sample_periods_describe(pass, profiler->periods, profiler->switch_event),
 		.sums = stack_samples_name(&profiler->stacks, result->profile),
 		.lost_share = lost_share(profiler, ended_full),
 		.clock_event = find_clock(pass->plan->selection),
@@ -516,7 +473,7 @@ static void close_profiler(struct collector *self)
 	collector_close_fd(self);
 }
 
-void profiler_add(struct pass *pass, uint64_t rate_hz)
+int profiler_add(struct pass *pass, uint64_t rate_hz)
 {
 	struct profiler *profiler = collector_add(pass, sizeof *profiler,
 	                                          (struct collector){.adjust = adjust,
@@ -533,4 +490,8 @@ void profiler_add(struct pass *pass, uint64_t rate_hz)
 		sample_periods_choose(pass->arena, pass->plan, rate_hz, profiler->switch_event);
 	profiler->samples.rings.fd = profiler->tasks.rings.fd = profiler->timer_fd = -1;
 	record_queue_init(&profiler->queue, stack_samples_consume, &profiler->stacks);
+	if (pass->plan->denied)
+		return FAIL(pass->plan->denied, "--profile needs counters: %s",
+		            explain_denial(pass->arena, pass->plan->denied, NEED_USER_MODE));
+	return open_rings(profiler);
 }

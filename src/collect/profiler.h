@@ -14,4 +14,4 @@ enum { DEFAULT_PROFILE_HZ = 977 };
 /* Adds task-clock unless a clock is selected, since rates by function need CPU time. */
 int profiler_select_clock(struct selection *selection);
 /* The counters must be bound to CPUs. */
-void profiler_add(struct pass *pass, uint64_t rate_hz);
+int profiler_add(struct pass *pass, uint64_t rate_hz);

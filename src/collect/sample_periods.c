@@ -77,7 +77,7 @@ static bool has_top_down(const struct scheduled_counter *counters, size_t count)
 }
 
 struct sample_period *sample_periods_choose(struct arena *arena, const struct plan *plan,
-                                            uint64_t rate_hz, size_t skipped)
+                                            uint64_t rate_hz, size_t switch_event)
 {
 	const struct schedule *schedule = plan->schedule;
 	const struct scheduled_counter *counters = schedule_counters(schedule);
@@ -96,7 +96,7 @@ struct sample_period *sample_periods_choose(struct arena *arena, const struct pl
 				continue;
 			periods[k] = period_for(&plan->selection->events[event],
 			                        counters[k].pmu_kind, rate_hz);
-			refused[event] |= event == skipped || event >= plan->asked_count ||
+			refused[event] |= event == switch_event || event >= plan->asked_count ||
 			                  counters[k].weight < 0 || counters[k].needs_slots ||
 			                  (k == first && has_top_down(&counters[first], count)) ||
 			                  !can_sample(&counters[k], periods[k]);
@@ -106,4 +106,40 @@ struct sample_period *sample_periods_choose(struct arena *arena, const struct pl
 		if (counters[i].event != NO_INDEX && refused[counters[i].event])
 			periods[i] = (struct sample_period){0};
 	return periods;
+}
+
+/* Scales by the raw counts, so that it works for every way of sharing the counters. */
+struct event_sampling *sample_periods_describe(const struct pass *pass,
+                                               const struct sample_period *periods,
+                                               size_t switch_event)
+{
+	const struct counters *counters = pass->counters.first;
+	const struct result *result = pass->result;
+	struct event_sampling *events =
+		ARENA_NEW(pass->arena, struct event_sampling, result->event_count);
+	double *counted = ARENA_NEW(pass->arena, double, result->event_count);
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		for (size_t k = 0; k < open->member_count; k++) {
+			const struct scheduled_counter *counter = open->members[k];
+			const size_t event = counter->event;
+
+			if (event == NO_INDEX ||
+			    (!takes_samples(
+				     periods[counter - schedule_counters(counters->schedule)]) &&
+			     event != switch_event))
+				continue;
+			events[event].is_sampled = true;
+			events[event].misses_kernel =
+				counter->attr.exclude_kernel && result->columns[event].kernel;
+			counted[event] += counter->weight *
+			                  (double)pass->snapshot[open->offset + WORD_VALUES + k];
+		}
+	}
+	for (size_t i = 0; i < result->event_count; i++)
+		events[i].scale =
+			counted[i] > 0 ? (double)result->total->cells[i].value / counted[i] : 1;
+	return events;
 }

@@ -1,7 +1,8 @@
 /* Decides which counters --profile samples, and how often. */
 #pragma once
 
-#include "counter/plan.h"
+#include "analysis/profile.h"
+#include "collect/collector.h"
 
 /* Both are 0 for a counter that is not sampled. */
 struct sample_period {
@@ -16,10 +17,14 @@ static inline bool takes_samples(struct sample_period period)
 
 /*
  * One for each counter of the plan's schedule. Either all terms of an event are sampled or none.
- * `skipped` is an event to leave out, or NO_INDEX.
+ * `switch_event` is left out, since the samples at switches stand for it. It may be NO_INDEX.
  */
 struct sample_period *sample_periods_choose(struct arena *arena, const struct plan *plan,
-                                            uint64_t rate_hz, size_t skipped);
+                                            uint64_t rate_hz, size_t switch_event);
+/* After the run: how each event was sampled. */
+struct event_sampling *sample_periods_describe(const struct pass *pass,
+                                               const struct sample_period *periods,
+                                               size_t switch_event);
 /* Makes a counter take samples, if the period says so. */
 void sample_period_apply(struct sample_period period, struct perf_event_attr *attr);
 /* Whether it is task-clock or cpu-clock. */

@@ -3,9 +3,13 @@
 #include <stdlib.h>
 
 #include "counter/rings.h"
+#include "sys/files.h"
 
-/* A sample always takes this much of its ring, but the kernel copies only what the stack has. */
-enum { STACK_BYTES = 32 << 10, MOST_FRAMES = 1024 };
+/*
+ * A record cannot hold more stack, and a compiler needs this much. A sample always takes it all in
+ * its ring, but the kernel copies only what the stack has.
+ */
+enum { STACK_BYTES = 63 << 10, MOST_FRAMES = 1024 };
 /* The numbers of functions in the tree. The others are their struct function's index after these.
  */
 enum { FUNCTION_UNSAMPLED, FUNCTION_TRUNCATED, FIRST_FUNCTION };
@@ -60,6 +64,30 @@ void stack_samples_init(struct stack_samples *all, size_t event_count)
 	all->threads.on_blocked = add_blocked_time;
 	all->threads.context = all;
 	all->stacks = stack_tree_make(&all->arena, SUM_FIELDS * (event_count + 1));
+}
+
+void stack_samples_attach(struct stack_samples *all, const struct target *target,
+                          const struct sites *sites)
+{
+	const struct strings entries = target->kind == TARGET_CPUS
+	                                       ? sys_list(&all->arena, LIVE_ROOT, "/proc")
+	                                       : (struct strings){0};
+
+	for (size_t i = 0; i < entries.count; i++) {
+		const long process = strtol(entries.items[i], NULL, 10);
+
+		if (process > 0)
+			processes_read_maps(all->processes, (pid_t)process);
+	}
+	for (size_t i = 0; i < target->attached_count; i++) {
+		const pid_t id = target->attached[i].id;
+
+		processes_read_maps(
+			all->processes,
+			(pid_t)sys_read_labelled(id, "Tgid:", LIVE_ROOT, "/proc/%d/status", id));
+	}
+	for (size_t i = 0; target->kind == TARGET_TASKS && i < sites->pid_count; i++)
+		thread_states_attach(&all->threads, sites->pids[i]);
 }
 
 void stack_samples_add_sampler(struct stack_samples *all, struct sampler sampler)
@@ -302,6 +330,8 @@ const struct sample_sum *stack_samples_name(struct stack_samples *all, struct pr
 			sum->samples += part->samples;
 		}
 	}
+	processes_free(all->processes);
+	all->processes = NULL;
 	return functions;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/profile.h"
+#include "collect/target.h"
 #include "collect/thread_states.h"
 #include "symbol/processes.h"
 
@@ -37,6 +38,9 @@ struct stack_samples {
 void stack_samples_prepare(struct perf_event_attr *attr, bool at_switch);
 
 void stack_samples_init(struct stack_samples *all, size_t event_count);
+/* Reads from /proc what ran before the events were opened, since no records tell of that. */
+void stack_samples_attach(struct stack_samples *all, const struct target *target,
+                          const struct sites *sites);
 /* Ids rise in the order of opening, so add them in that order, and before any record comes. */
 void stack_samples_add_sampler(struct stack_samples *all, struct sampler sampler);
 /* Queues a PERF_RECORD_SAMPLE, without the unused part of its stack. Returns its sampler or NULL.
@@ -46,7 +50,8 @@ const struct sampler *stack_samples_queue(const struct stack_samples *all,
                                           const struct perf_event_header *header, uint64_t time_ns);
 /* Takes any record from the queue. The context is the struct stack_samples. */
 record_consumer stack_samples_consume;
-/* Moves the stacks into the profile. Returns the sums of struct function_sums. */
+/* Moves the stacks into the profile, and closes the processes' files. Returns the sums of struct
+ * function_sums. */
 const struct sample_sum *stack_samples_name(struct stack_samples *all, struct profile *profile);
 /* Safe on a zeroed struct. */
 void stack_samples_free(struct stack_samples *all);

@@ -93,11 +93,11 @@ static size_t copy_out(struct rings *rings, const struct ring *ring, size_t used
 	return used + bytes / 8;
 }
 
-static struct perf_event_header header_at(const struct rings *rings, size_t offset)
+static struct perf_event_header header_of(const uint64_t *record)
 {
 	struct perf_event_header header;
 
-	memcpy(&header, rings->words + offset, sizeof header);
+	memcpy(&header, record, sizeof header);
 	return header;
 }
 
@@ -110,11 +110,12 @@ static int compare_entries(const void *left, const void *right)
 	return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static void dispatch(struct rings *rings, const struct queued_record *entry)
+/* `record` begins with the header. */
+static void dispatch(struct rings *rings, const struct ring_use *use, const uint64_t *record,
+                     uint64_t time_ns)
 {
-	const uint32_t type = header_at(rings, entry->offset).type;
-	const uint64_t *words = rings->words + entry->offset + 1;
-	const struct ring_use *use = &entry->ring->use;
+	const uint32_t type = header_of(record).type;
+	const uint64_t *words = record + 1;
 
 	rings->overflowed |= type == PERF_RECORD_LOST;
 	if (type == PERF_RECORD_LOST)
@@ -122,7 +123,15 @@ static void dispatch(struct rings *rings, const struct queued_record *entry)
 	else if (type == PERF_RECORD_THROTTLE)
 		rings->throttled = true;
 	else
-		use->handler(use->context, use->tag, type, words, entry->time_ns);
+		use->handler(use->context, use->tag, type, words, time_ns);
+}
+
+/* A sample's time follows its ids; any other record ends with it. */
+static uint64_t time_of(const uint64_t *record)
+{
+	const struct perf_event_header header = header_of(record);
+
+	return record[header.type == PERF_RECORD_SAMPLE ? 2 : header.size / 8 - 1];
 }
 
 /* Adds an entry for each record in the words [first, end), and returns how many there are then. */
@@ -132,15 +141,9 @@ static size_t list_entries(struct rings *rings, const struct ring *ring, size_t 
 	const size_t room = ring->pages * (size_t)getpagesize() / 8 - (end - first);
 
 	for (size_t offset = first, words; offset < end; offset += words) {
-		const struct perf_event_header header = header_at(rings, offset);
-
-		words = header.size / 8;
-
-		/* A sample's time follows its ids; any other record ends with it. */
-		const size_t time = header.type == PERF_RECORD_SAMPLE ? 2 : words - 1;
-
+		words = header_of(rings->words + offset).size / 8;
 		*ARENA_PUSH(rings->arena, rings->entries, count) =
-			(struct queued_record){rings->words[offset + time], offset, ring};
+			(struct queued_record){time_of(rings->words + offset), offset, ring};
 		/* PERF_RECORD_LOST comes only with the next record, and there may be none. */
 		if (room <= words)
 			rings->overflowed = true;
@@ -148,13 +151,19 @@ static size_t list_entries(struct rings *rings, const struct ring *ring, size_t 
 	return count;
 }
 
-void rings_drain(struct rings *rings)
+static void take_wakeups(const struct rings *rings)
 {
 	struct epoll_event woken[64];
-	size_t used = 0, count = 0;
 
 	while (epoll_wait(rings->fd, woken, LENGTH(woken), 0) == LENGTH(woken))
 		continue;
+}
+
+void rings_drain(struct rings *rings)
+{
+	size_t used = 0, count = 0;
+
+	take_wakeups(rings);
 	for (size_t i = 0; i < rings->ring_count; i++) {
 		const size_t first = used;
 
@@ -164,7 +173,41 @@ void rings_drain(struct rings *rings)
 	if (count)
 		qsort(rings->entries, count, sizeof *rings->entries, compare_entries);
 	for (size_t i = 0; i < count; i++)
-		dispatch(rings, &rings->entries[i]);
+		dispatch(rings, &rings->entries[i].ring->use,
+		         rings->words + rings->entries[i].offset, rings->entries[i].time_ns);
+}
+
+/* Only a record that wraps round the end of the ring is copied. */
+static void drain_in_place(struct rings *rings, const struct ring *ring)
+{
+	const size_t page = (size_t)getpagesize(), size = ring->pages * page;
+	const uint64_t *data = (const uint64_t *)ring->page + page / 8;
+	const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	const size_t room = size - (size_t)(head - ring->page->data_tail);
+
+	for (uint64_t tail = ring->page->data_tail; tail < head;) {
+		const size_t start = (size_t)(tail % size), before_wrap = size - start;
+		const uint64_t *record = data + start / 8;
+		const size_t bytes = header_of(record).size;
+
+		if (bytes > before_wrap) {
+			rings->words = arena_grow(rings->arena, rings->words, bytes / 8, 8);
+			memcpy(rings->words, record, before_wrap);
+			memcpy(rings->words + before_wrap / 8, data, bytes - before_wrap);
+			record = rings->words;
+		}
+		rings->overflowed |= room <= bytes;
+		dispatch(rings, &ring->use, record, time_of(record));
+		tail += bytes;
+		__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+	}
+}
+
+void rings_drain_unsorted(struct rings *rings)
+{
+	take_wakeups(rings);
+	for (size_t i = 0; i < rings->ring_count; i++)
+		drain_in_place(rings, &rings->rings[i]);
 }
 
 void rings_close(struct rings *rings)

@@ -40,5 +40,7 @@ int rings_open(struct rings *rings, struct arena *arena, size_t expected_rings);
  */
 int rings_add(struct rings *rings, const struct ring_use *use);
 void rings_drain(struct rings *rings);
+/* Ring after ring, and without copying. It is for large records, of which little is read. */
+void rings_drain_unsorted(struct rings *rings);
 /* Safe if it was never opened, with fd -1. */
 void rings_close(struct rings *rings);

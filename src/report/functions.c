@@ -4,7 +4,8 @@
 #include "analysis/profile.h"
 #include "report/document.h"
 
-enum { TEXT_FUNCTIONS = 20, PAGE_FUNCTIONS = 100, BLOCKED_FUNCTIONS = 10, LONGEST_NAME = 48 };
+enum { TEXT_FUNCTIONS = 20, PAGE_FUNCTIONS = 100, BLOCKED_FUNCTIONS = 10 };
+enum { LONGEST_NAME = 44, LONGEST_MODULE = 16 };
 /* A function that blocked for less than this share of the blocked time is not listed. */
 #define LEAST_BLOCKED 0.001
 
@@ -13,21 +14,32 @@ static const char *format_share(struct arena *arena, double part, double whole)
 	return isfinite(part / whole) ? arena_format(arena, "%.1f%%", 100 * part / whole) : "-";
 }
 
-/* The end of a qualified name tells the most. */
-static const char *shortened(const struct document *document, const char *name)
+static bool continues_character(char byte)
 {
-	if (document->is_page || strlen(name) <= LONGEST_NAME)
+	return (byte & 0xc0) == 0x80;
+}
+
+/* Leaves out the middle, and keeps that many bytes of the end. */
+static const char *shortened(struct arena *arena, const char *name, size_t most, size_t end)
+{
+	const size_t length = strlen(name);
+	size_t head = most - end - 2, tail = length - end;
+
+	if (length <= most)
 		return name;
-	name += strlen(name) - (LONGEST_NAME - 3);
-	while ((*name & 0xc0) == 0x80)
-		name++;
-	return arena_format(document->arena, "...%s", name);
+	while (head && continues_character(name[head]))
+		head--;
+	while (continues_character(name[tail]))
+		tail++;
+	return arena_format(arena, "%.*s..%s", (int)head, name, name + tail);
 }
 
 static void add_name(const struct document *document, struct table *table, const struct row *row)
 {
-	table_add(table, shortened(document, row->name));
-	table_add(table, shortened(document, row->module));
+	table_add(table, document->is_page ? row->name
+	                                   : shortened(table->arena, row->name, LONGEST_NAME,
+	                                               2 * LONGEST_NAME / 3));
+	table_add(table, shortened(table->arena, row->module, LONGEST_MODULE, 0));
 }
 
 static bool has_own_counts(const struct result *result, const struct row *row)
@@ -38,6 +50,17 @@ static bool has_own_counts(const struct result *result, const struct row *row)
 	return false;
 }
 
+static bool has_samples(const struct result *result, size_t event)
+{
+	for (size_t i = 0; i < result->rows.count; i++) {
+		const struct row *row = result->rows.items[i];
+
+		if (row->kind == ROW_FUNCTION && *row->module && row->cells[event].value > 0)
+			return true;
+	}
+	return false;
+}
+
 /* A function's time is its CPU time, so the CPUs that it utilised would always be 1. */
 static bool is_shown(const struct result *result, size_t index)
 {
@@ -45,7 +68,7 @@ static bool is_shown(const struct result *result, size_t index)
 	const size_t *operands;
 
 	if (column->kind == COLUMN_EVENT)
-		return event_is_profiled(result, index);
+		return has_samples(result, index);
 	return !column->implied || formula_operands(column->formula, &operands) > 1;
 }
 

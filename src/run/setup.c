@@ -191,7 +191,7 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	    plan_is_multiplexed(&setup->plan))
 		fork_bias_add(pass);
 	if (request->profile)
-		profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ);
+		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ));
 	if (request->markers)
 		TRY(markers_add(pass, regions));
 	if (request->target.pin || request->functions.count || setup->counts_each_task)

@@ -28,6 +28,12 @@ test_without_privilege_kernel_time_is_a_row() {
 	expect_match 'the functions that blocked are not known'
 }
 
+test_little_lockable_memory_is_enough() {
+	need_paranoid 2
+	succeeds unprivileged sh -c 'ulimit -l 0 && exec "$@"' sh pcount --profile -e task-clock phases wait 50
+	expect_between "$(of compute share)" 20 100
+}
+
 test_the_shares_add_up_to_the_total() {
 	need_perf
 	succeeds pcount --profile -e task-clock -x, sh -c 'phases loops 30000000 9000000; work forks 50'

@@ -151,7 +151,7 @@ int main(int argc, char **argv)
 		doze(a);
 		spin_for(compute, a);
 	} else if (!strcmp(mode, "deep")) {
-		descend(30, a * rounds_per_ms());
+		descend(40, a * rounds_per_ms());
 	} else if (!strcmp(mode, "threads")) {
 		threads(a);
 	} else {

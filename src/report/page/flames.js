@@ -1,5 +1,5 @@
 // Draws the flame graphs of --profile. It follows page.js, whose spell() it uses.
-const ROW_PX = 19, LEAST_PX = 0.5;
+const ROW_PX = 19, LEAST_PX = 0.5, LEAST_LABEL_PX = 22;
 
 function element(tag, properties, ...children) {
 	const made = Object.assign(document.createElement(tag), properties);
@@ -54,7 +54,7 @@ function colourOf(frame, graph) {
 	}
 	if (graph.isCompared || !frame.module)
 		return "hsl(0 0% 84%)";
-	const hue = frame.module === "[kernel]" ? 195 : 8 + 90 * hash(frame.module);
+	const hue = frame.module === "[kernel]" ? 195 : 5 + 55 * hash(frame.module);
 	return `hsl(${hue} 75% ${68 + 12 * hash(frame.name)}%)`;
 }
 
@@ -74,7 +74,7 @@ function setUpFlames(box) {
 	const search = element("input", {type: "search", placeholder: "Search", ariaLabel: "search"});
 	const [found, pointed, canvas] = [element("output", {}), element("p", {className: "key"}),
 		element("div", {})];
-	let graph = graphs[0], focus = graph.root;
+	let graph = graphs[0], focus = graph.root, width;
 
 	function matches(frame) {
 		const text = search.value.toLowerCase();
@@ -85,7 +85,7 @@ function setUpFlames(box) {
 		const isCaller = frame.depth < focus.depth, title = describeFrame(frame, graph);
 		const made = element("div", {title, className: isCaller ? "caller" : "",
 			onclick: () => draw(frame), onpointerenter: () => pointed.textContent = title},
-			frame.name);
+			isCaller || frame.value * width > LEAST_LABEL_PX * focus.value ? frame.name : "");
 		made.style.top = `${frame.depth * ROW_PX}px`;
 		made.style.left = `${isCaller ? 0 : 100 * (frame.start - focus.start) / focus.value}%`;
 		made.style.width = `${isCaller ? 100 : 100 * frame.value / focus.value}%`;
@@ -95,7 +95,8 @@ function setUpFlames(box) {
 
 	function draw(newFocus) {
 		focus = newFocus;
-		const least = LEAST_PX * focus.value / canvas.clientWidth, frames = [focus];
+		width = canvas.clientWidth;
+		const least = LEAST_PX * focus.value / width, frames = [focus];
 		for (const frame of frames)
 			frames.push(...frame.callees.filter(callee => callee.value >= least));
 		canvas.style.height = `${(frames.at(-1).depth + 1) * ROW_PX}px`;

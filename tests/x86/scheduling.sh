@@ -83,6 +83,15 @@ test_slots_leads_top_down_events_in_any_order() {
 	expect_count cycles exact "1.5 * $WORK"
 }
 
+# The threads take turns on one CPU, and so on one slots counter.
+# guest: sapphirerapids
+test_a_new_thread_does_not_get_the_slots_of_another() {
+	for _ in $(seq 15); do
+		succeeds pcount --per-thread -e instructions:u,topdown-retiring:u work -t 3 loop 3000000
+		expect_count topdown-retiring:u exact "3.6 * $(total instructions:u)"
+	done
+}
+
 # AMD has 6 counters, of which the watchdog holds one. Event 3 takes two.
 # guest: zen5 zen3,linux=6.1
 test_amd_flop_events_take_two_counters() {

@@ -16,6 +16,7 @@ struct traced_task {
 	pid_t id;
 	bool is_announced; /* its parent's clone, fork or vfork event has arrived */
 	int early_status;  /* the wait status of a stop that came before that event */
+	bool is_new;       /* it is announced, and its first stop has not been handled */
 	bool is_interrupted;
 	int cpu;
 	struct thread *thread; /* with --function */
@@ -151,10 +152,8 @@ static int handle_new_task(struct tracer *tracer, pid_t parent)
 	struct traced_task *child = find_or_add_task(tracer, id);
 	struct thread *parent_thread = find_task(tracer, parent)->thread;
 
-	child->is_announced = true;
+	child->is_announced = child->is_new = true;
 	child->cpu = pinning_place(&tracer->pinning, parent, id);
-	if (tracer->options->on_fork && !tracer->is_releasing)
-		tracer->options->on_fork(tracer->options->pass, id);
 	if (parent_thread)
 		TRY(thread_spawn(parent_thread, id, &child->thread));
 	return child->early_status ? handle_status(tracer, id, child->early_status) : 0;
@@ -174,6 +173,20 @@ static void adopt_leader_id(struct tracer *tracer, pid_t process)
 	task->id = process;
 	if (process == tracer->pinning.command)
 		task->cpu = pinning_start(&tracer->pinning, process);
+}
+
+/*
+ * A new task gets its counters only once it is off its CPU in its first stop. If its first time
+ * slice with them counted no slots, as one without user code does under exclude_kernel, Intel's
+ * driver would not clear the slots counter for the second, and add another task's count.
+ */
+static void handle_first_stop(const struct tracer *tracer, struct traced_task *task)
+{
+	task->is_new = false;
+	if (!tracer->options->on_fork || tracer->is_releasing)
+		return;
+	event_message(task->id); /* any request waits until the task is off its CPU */
+	tracer->options->on_fork(tracer->options->pass, task->id);
 }
 
 static int handle_stop(struct tracer *tracer, const struct traced_task *task, int event,
@@ -218,6 +231,8 @@ static int handle_status(struct tracer *tracer, pid_t id, int status)
 		task->early_status = status;
 		return 0;
 	}
+	if (task->is_new)
+		handle_first_stop(tracer, task);
 
 	int outcome = handle_stop(tracer, task, event, &signal);
 

@@ -14,7 +14,8 @@ values() {
 	jq -r '"our_seconds = \(.elapsed_s)",
 		(.metrics[] | select(.value) | "ours[\"\(.name)\"] = \(.value)")' ours
 	grep '^{' theirs | jq -r '
-		(select(.event == "duration_time") | "seconds = \(."counter-value") / 1e9"),
+		(select(.event == "task-clock") | "cpu_seconds = \(."counter-value") / 1e3",
+			"seconds = cpu_seconds / \(."metric-value")"),
 		(select(.event // "" | test("^(cpu_core/)?instructions")) | "instructions = \(."counter-value")"),
 		(select(."metric-unit") | "perf[\"\(."metric-unit" | sub(".*  "; ""))\"] = \"\(."metric-value")\"")'
 }
@@ -44,13 +45,13 @@ expect_agreement() {
 test_metrics_of_a_command_agree_with_perf() {
 	our_lines | grep -v ^MEM >lines
 	[ "${CORE_PMU##*/}" = cpu ] || set -- --cputype=core
-	expect_agreement "$@" -e duration_time,task-clock,cycles,instructions,branches,branch-misses
+	expect_agreement "$@" -e task-clock,cycles,instructions,branches,branch-misses
 }
 
 # guest: zen2 zen4 zen5
 test_memory_bandwidth_agrees_with_perf() {
 	our_lines | grep ^MEM >lines
-	expect_agreement -a -e duration_time
+	expect_agreement -a -e task-clock
 }
 
 # Half of the time is spent asleep. The machines tell that by ref-cycles, mperf and /proc/stat.

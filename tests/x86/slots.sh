@@ -49,7 +49,10 @@ test_a_core_without_smt_has_four_slots() {
 test_smt_siblings_divide_the_slots_of_their_core() {
 	succeeds pcount -g TMA taskset -c 0 work loop 100000000
 	expect_shares 2.5 2
+	# Whole CPUs are idle part of the time, so estimates would vary. This way all the events fit.
+	echo 0 >/proc/sys/kernel/nmi_watchdog
 	succeeds pcount -a -g TMA work loop 100000000
+	echo 1 >/proc/sys/kernel/nmi_watchdog
 	expect_shares 2 2
 	succeeds unprivileged pcount -g TMA work loop 100000000
 	expect_shares 2.5 4

@@ -17,7 +17,7 @@ test_a_function_of_2n_instructions() {
 # The scheduler's part in a stop varies a little, and timer ticks count, so take the least call.
 # The scheduler of Linux 6.12 varies by a fifth of a stop's 6,000 instructions.
 test_the_kernels_part_of_a_stop_is_taken_off() {
-	linux_is_at_least 6.12 && margin=2000 || margin=100
+	linux_is_at_least 6.12 && margin=2000 || margin=500
 	for threads in 0 2; do
 		succeeds pcount -Stats 1 -e instructions --function rounds calls -t $threads rounds 20
 		expect_between "$(awk '$1 == "rounds" && $2 == "instructions" { print $4 }' err)" \

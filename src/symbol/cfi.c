@@ -203,7 +203,7 @@ static void mend_resolver(struct cfi_row *row)
 {
 	const struct register_rule link = row->registers[RETURN_COLUMN];
 
-	if (IS_ARM64 && link.kind == RULE_OFFSET && link.offset == STACK_WORD &&
+	if (link.kind == RULE_OFFSET && link.offset == STACK_WORD &&
 	    row->registers[SP_COLUMN].kind == RULE_SAME_VALUE)
 		row->registers[SP_COLUMN] = make_rule(RULE_VAL_OFFSET, 2 * STACK_WORD);
 }
@@ -219,7 +219,8 @@ bool rules_of_fde(const struct fde *fde, uint64_t address, struct frame_rules *r
 	machine.initial = machine.row;
 	if (!run_until(&machine, fde->instructions, address))
 		return false;
-	mend_resolver(&machine.row);
+	if (IS_ARM64)
+		mend_resolver(&machine.row);
 	*rules = (struct frame_rules){.method = UNWIND_BY_RULES,
 	                              .return_column = (uint8_t)fde->cie.return_column,
 	                              .is_signal_frame = fde->cie.is_signal_frame,

@@ -164,7 +164,10 @@ static struct elf_range build_table(struct arena *arena, struct elf_range entrie
 
 	for (struct cursor cursor = cursor_at(entries, 0); cursor_has_more(&cursor);) {
 		const size_t offset = cursor.at;
+		struct cursor length = cursor;
 
+		if (!cursor_unsigned(&length, 4)) /* the terminator */
+			break;
 		if (read_fde(&cursor, &fde) && fde.size)
 			*ARENA_PUSH(arena, table, count) = (struct table_entry){
 				(int32_t)(fde.start - entries.address), (int32_t)offset};

@@ -199,7 +199,7 @@ static bool find_relocation(struct elf_range table, uint64_t slot, Elf64_Rela *r
 {
 	for (size_t i = table.size / sizeof *relocation; i--;) {
 		*relocation = ENTRY(Elf64_Rela, table.bytes, i);
-		if (relocation->r_info == R_X86_64_RELATIVE ||
+		if (!relocation->r_info || relocation->r_info == R_X86_64_RELATIVE ||
 		    relocation->r_info == R_AARCH64_RELATIVE)
 			break;
 		if (relocation->r_offset == slot)

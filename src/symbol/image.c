@@ -1,90 +1,57 @@
 /* Maps the files of a process's code, and searches their symbols. */
 #include "symbol/image.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "symbol/demangle.h"
+#include "symbol/maps.h"
 #include "sys/files.h"
 
-enum search { BY_SOURCE_NAME, BY_EXACT_NAME, ALL_FUNCTIONS };
-
-/* "start-end r-xp offset device inode /path" */
-static bool parse_code_mapping(const char *line, struct loaded_object *object)
-{
-	char *at;
-
-	*object = (struct loaded_object){.path = strchr(line, '/')};
-	if (!object->path)
-		return false;
-	object->start = strtoull(line, &at, 16);
-	object->end = strtoull(at + 1, &at, 16);
-	object->offset = strtoull(at + strlen(" r-xp"), NULL, 16);
-	return at[strlen(" r-")] == 'x';
-}
-
-static void map_whole(const char *path, struct loaded_object *object)
-{
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct stat status;
-
-	if (fd < 0)
-		return;
-	if (!fstat(fd, &status)) {
-		const void *bytes =
-			mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-
-		object->bytes = bytes == MAP_FAILED ? NULL : bytes;
-		object->size = (size_t)status.st_size;
-	}
-	close(fd);
-}
+enum search { BY_SOURCE_NAME, BY_SOURCE_NAME_IN_DEBUG_FILES, BY_EXACT_NAME, ALL_FUNCTIONS };
 
 static int find_objects(pid_t process, struct image *image)
 {
 	struct arena *arena = &image->arena;
 	char *lines = sys_read(arena, LIVE_ROOT, "/proc/%d/maps", process);
+	struct loaded_object *last = NULL;
 
 	if (!lines)
 		return FAIL_ERRNO("cannot read /proc/%d/maps", process);
-	for (struct loaded_object object, *last = NULL; lines;) {
-		if (!parse_code_mapping(strsep(&lines, "\n"), &object))
+	for (struct code_mapping code; lines;) {
+		if (!parse_code_mapping(strsep(&lines, "\n"), &code) || *code.path != '/')
 			continue;
-		if (last && !strcmp(object.path, last->path)) {
-			last->end = object.end;
-			continue;
+		if (!last || strcmp(code.path, last->path) != 0) {
+			last = ARENA_PUSH(arena, image->objects, image->object_count);
+			*last = (struct loaded_object){
+				.path = code.path, .start = code.start, .offset = code.offset};
+			/* Open it under the process's own root, which may be a container's. */
+			last->file = mapped_file_open(
+				arena_format(arena, "/proc/%d/root%s", process, code.path));
 		}
-		/* Open it under the process's own root, since that may be a container's. */
-		map_whole(arena_format(arena, "/proc/%d/root%s", process, object.path), &object);
-		last = ARENA_PUSH(arena, image->objects, image->object_count);
-		*last = object;
+		last->end = code.end;
 	}
 	return 0;
 }
 
 static int read_object(struct loaded_object *object, uint16_t machine)
 {
-	if (!object->bytes)
+	if (!object->file.bytes)
 		return FAIL(EACCES, "it cannot be read");
-	TRY(elf_parse(object->bytes, object->size, machine, &object->elf));
+	TRY(elf_parse(object->file.bytes, object->file.size, machine, &object->elf));
 	return elf_load_bias(&object->elf, object->start, object->offset,
 	                     object->end - object->start, &object->bias);
 }
 
 int image_open(pid_t process, uint64_t entry, uint16_t machine, struct image *image)
 {
-	*image = (struct image){0};
+	*image = (struct image){.process = process};
 	TRY(find_objects(process, image));
 	for (size_t i = 0; i < image->object_count; i++) {
 		struct loaded_object *object = &image->objects[i];
 
-		object->name = strrchr(object->path, '/') + 1;
+		object->name = file_name_of(object->path);
 		object->is_program = object->start <= entry && entry < object->end;
 		if (object->is_program)
 			image->program = object;
@@ -115,6 +82,21 @@ static int rank_of(enum search search, const char *name, const struct symbol *sy
 	return (int)(match == NAME_IN_SCOPE && object->is_program ? NAME_WHOLE : match);
 }
 
+/*
+ * A library's debug file is a last resort. Otherwise the C library's static functions would match
+ * common names, such as `init`, along with the program's own.
+ */
+static const struct elf *symbols_of(const struct image *image, struct loaded_object *object,
+                                    enum search search)
+{
+	if (!object->elf.is_stripped || object->problem ||
+	    (!object->is_program && search != BY_SOURCE_NAME_IN_DEBUG_FILES))
+		return &object->elf;
+	if (!object->debug.file.bytes)
+		debug_file_open(&object->elf, image->process, object->path, &object->debug);
+	return object->debug.file.bytes ? &object->debug.elf : &object->elf;
+}
+
 /* Returns all the symbols that share the highest rank. */
 static struct matches find_best(struct image *image, const char *name, enum search search)
 {
@@ -122,11 +104,12 @@ static struct matches find_best(struct image *image, const char *name, enum sear
 	int best = 1;
 
 	for (size_t i = 0; i < image->object_count; i++) {
-		const struct loaded_object *object = &image->objects[i];
+		struct loaded_object *object = &image->objects[i];
+		const struct elf *elf = symbols_of(image, object, search);
 
-		for (size_t j = 0; j < object->elf.symbols.count; j++) {
+		for (size_t j = 0; j < elf->symbols.count; j++) {
 			struct symbol symbol;
-			const int rank = elf_symbol(&object->elf, j, &symbol)
+			const int rank = elf_symbol(elf, j, &symbol)
 			                         ? rank_of(search, name, &symbol, object)
 			                         : 0;
 
@@ -145,7 +128,9 @@ static struct matches find_best(struct image *image, const char *name, enum sear
 
 struct matches image_find(struct image *image, const char *name)
 {
-	return find_best(image, name, BY_SOURCE_NAME);
+	const struct matches matches = find_best(image, name, BY_SOURCE_NAME);
+
+	return matches.count ? matches : find_best(image, name, BY_SOURCE_NAME_IN_DEBUG_FILES);
 }
 
 struct matches image_find_exactly(struct image *image, const char *name)
@@ -177,7 +162,7 @@ static const char *likely_cause(struct image *image, const char *name)
 		return "that is a variable";
 	if (strpbrk(name, "(<"))
 		return "give a name without parameters or template arguments";
-	if (image->program->elf.is_stripped)
+	if (image->program->elf.is_stripped && !image->program->debug.file.bytes)
 		return "the program is stripped, so only its exported functions have names; "
 		       "use an unstripped build, and run it directly, not through a script or "
 		       "launcher";
@@ -193,8 +178,9 @@ int image_explain_absence(struct image *image, const char *name)
 
 void image_close(struct image *image)
 {
-	for (size_t i = 0; i < image->object_count; i++)
-		if (image->objects[i].bytes)
-			munmap((void *)image->objects[i].bytes, image->objects[i].size);
+	for (size_t i = 0; i < image->object_count; i++) {
+		mapped_file_close(&image->objects[i].file);
+		mapped_file_close(&image->objects[i].debug.file);
+	}
 	arena_free(&image->arena);
 }

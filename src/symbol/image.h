@@ -1,25 +1,21 @@
-/*
- * This folder finds functions by name in a running process. image.c reads /proc/PID/maps and
- * searches the program and the libraries loaded so far. elf.c reads the symbol table of one file,
- * and demangle.c matches its symbols against the names that people type.
- */
+/* Finds functions by name in the program and the libraries that a process has loaded so far. */
 #pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
 
 #include "base/arena.h"
-#include "symbol/elf.h"
+#include "symbol/debug_file.h"
 
 /* A file that the process has mapped as code: the program or one of its shared libraries. */
 struct loaded_object {
 	const char *path;
-	const char *name;     /* without its folder */
-	uint64_t start, end;  /* of all its executable mappings */
-	uint64_t offset;      /* the file offset of the first of them */
-	const uint8_t *bytes; /* the whole file; NULL if it cannot be read */
-	size_t size;
+	const char *name;        /* without its folder */
+	uint64_t start, end;     /* of all its executable mappings */
+	uint64_t offset;         /* the file offset of the first of them */
+	struct mapped_file file; /* closed if it cannot be read */
 	struct elf elf;
+	struct debug_file debug;
 	uint64_t bias; /* added to a linked address to get the address in the process */
 	bool is_program;
 	const char *problem; /* why it has no symbols, or NULL */
@@ -27,6 +23,7 @@ struct loaded_object {
 
 struct image {
 	struct arena arena; /* owns everything that the functions below return */
+	pid_t process;
 	struct loaded_object *objects;
 	size_t object_count;
 	const struct loaded_object *program;

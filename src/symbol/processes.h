@@ -39,7 +39,7 @@ void processes_free(struct processes *processes);
  */
 void processes_apply(struct processes *processes, const struct perf_event_header *record);
 /* Reads the mappings of a process that was running before its events were opened. */
-void processes_read_maps(struct processes *processes, pid_t process);
+void processes_read_maps(struct processes *processes, pid_t id);
 
 /* Neither returns NULL. */
 const struct function *processes_user_function(struct processes *processes, pid_t process,

@@ -6,9 +6,14 @@
 
 /* A linker that folds identical code can give thousands of names to one address. */
 enum { MAX_ALIASES = 32, MAX_COMPARED = 256 };
+/* Only a damaged file claims more, and its table might not fit in memory. */
+enum { MAX_SYMBOLS = 1 << 25 };
 
 struct symbol_index symbol_index_of_elf(struct arena *arena, const struct elf *elf)
 {
+	if (elf->symbols.count > MAX_SYMBOLS)
+		return (struct symbol_index){0};
+
 	/* Pages that stay unused are never touched. */
 	struct symbol_index index = {ARENA_NEW(arena, struct indexed_symbol, elf->symbols.count), 0,
 	                             elf->symbols.names};

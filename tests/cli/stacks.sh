@@ -140,6 +140,58 @@ test_a_debug_file_is_found_by_build_id() {
 	expect_every_kind
 }
 
+test_function_takes_names_from_a_debug_file() {
+	need_perf
+	need objcopy
+	can-trace || skip "needs ptrace"
+	compile
+	objcopy --only-keep-debug frames frames.debug
+	objcopy --strip-all --add-gnu-debuglink=frames.debug frames
+	succeeds pcount -e task-clock --function leaf ./frames
+	expect_equal "$(field leaf 2)" 2
+}
+
+test_a_damaged_file_costs_only_its_names() {
+	need_glibc
+	cp "$BUILD/tests/workloads/frames" .
+	# This puts the section headers far past the end.
+	printf '\177' | dd of=frames bs=1 seek=45 conv=notrunc 2>err
+	steps ./frames
+	expect_match '^complete: (.*;)?(frames\+0x[0-9a-f]+;){4}frames\+0x[0-9a-f]+ ' out
+	expect_no_match every_kind out
+}
+
+test_a_library_that_is_opened_later_and_a_thread() {
+	need_perf
+	need_glibc
+	need "${CC%% *}"
+	cat >plugin.c <<-'EOF'
+		#include <time.h>
+		void *spin(void *unused)
+		{
+			while (clock() < CLOCKS_PER_SEC / 10)
+				for (volatile int i = 0; i < 100000; i++);
+			return unused;
+		}
+	EOF
+	cat >host.c <<-'EOF'
+		#include <dlfcn.h>
+		#include <pthread.h>
+		int main(void)
+		{
+			pthread_t thread;
+			pthread_create(&thread, 0, dlsym(dlopen("./plugin.so", RTLD_NOW), "spin"), 0);
+			return pthread_join(thread, 0);
+		}
+	EOF
+	$CC -O2 -shared -fPIC -o plugin.so plugin.c
+	$CC -o host host.c -pthread -ldl
+	succeeds pcount --profile -e task-clock --folded folded ./host
+	expect_match '^ +spin +plugin.so '
+	expect_match '^[^[].*;spin [0-9]' folded
+	expect_no_match 'truncated.*spin' folded
+}
+
 test_a_stripped_go_program() {
 	need go
 	cat >app.go <<-'EOF'

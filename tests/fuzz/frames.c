@@ -30,9 +30,10 @@ static void read_as_perf_map(const uint8_t *bytes, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	const struct elf_range range = {bytes, size, 0};
-	const struct fde fde = {.cie = {1, (uint64_t)-8, RETURN_COLUMN},
-	                        .instructions = cursor_at(range, 0)};
-	const struct gopclntab table = {range, .function_count = 2, .instruction_size = 1};
+	const struct fde fde = {
+		.cie = {.code_alignment = 1, .data_alignment = 8, .return_column = RETURN_COLUMN},
+		.instructions = cursor_at(range, 0)};
+	const struct gopclntab table = {.bytes = range, .function_count = 2, .instruction_size = 1};
 	struct frame_rules rules;
 	struct go_function function;
 

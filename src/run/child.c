@@ -42,6 +42,10 @@ int child_fork(struct loop *loop, const struct strings *command)
 
 	child->launch.words = *command;
 	child->had_children = loop->launcher->stays ? has_children() : loop->launcher->had_children;
+	/* A signal to the process group has also reached the child that waited for this run. */
+	if (loop->signals->has_taken)
+		launcher_renew_child(loop->launcher);
+	loop->signals->has_taken = false;
 	TRY(launcher_take_child(loop->launcher, &pass->command.pid, &child->exec_socket));
 	for (size_t i = 0; i < pass->collector_count; i++)
 		if (pass->collectors[i]->prepare_child)

@@ -160,7 +160,7 @@ static int start_child(void *state)
 	become_command(state, ends[1]);
 }
 
-/* Starts a child for each byte from pcount. */
+/* Starts a child for each byte from pcount, once the one before has executed or ended. */
 static _Noreturn void serve(struct launcher_state *state)
 {
 	const int flags = SHARED_MEMORY | CLONE_VFORK | CLONE_PARENT;
@@ -196,6 +196,37 @@ bool has_children(void)
 	return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
 }
 
+static void order_child(const struct launcher *launcher)
+{
+	send(launcher->socket, "", 1, MSG_NOSIGNAL);
+}
+
+static int receive_child(const struct launcher *launcher, pid_t *child, int *exec_socket)
+{
+	pid_t answered;
+
+	if (!receive_with_fd(launcher->socket, &answered, sizeof answered, exec_socket))
+		return FAIL(ECHILD, "the process that starts pcount's commands was killed");
+	if (answered < 0 || *exec_socket < 0) {
+		errno = answered < 0 ? -answered : EMFILE;
+		return FAIL_ERRNO("cannot fork for the command");
+	}
+	*child = answered;
+	return 0;
+}
+
+/* A child ends when its socket is closed. */
+static void dismiss_child(const struct launcher *launcher)
+{
+	pid_t child;
+	int exec_socket;
+
+	if (receive_child(launcher, &child, &exec_socket) < 0)
+		return;
+	close(exec_socket);
+	waitpid(child, NULL, __WALL);
+}
+
 int launcher_open(struct launcher *launcher, bool stays)
 {
 	int ends[2];
@@ -219,25 +250,31 @@ int launcher_open(struct launcher *launcher, bool stays)
 		return FAIL_ERRNO("cannot fork for the command");
 	}
 	launcher->pid = (pid_t)pid;
+	if (stays)
+		order_child(launcher);
 	return 0;
 }
 
 int launcher_take_child(struct launcher *launcher, pid_t *child, int *exec_socket)
 {
-	pid_t answered = launcher->pid;
+	if (launcher->stays) {
+		const int outcome = receive_child(launcher, child, exec_socket);
 
-	if (!launcher->stays) {
-		*exec_socket = launcher->socket;
-		launcher->pid = 0;
-	} else if (send(launcher->socket, "", 1, MSG_NOSIGNAL) != 1 ||
-	           !receive_with_fd(launcher->socket, &answered, sizeof answered, exec_socket)) {
-		return FAIL(ECHILD, "the process that starts pcount's commands was killed");
+		order_child(launcher);
+		return outcome;
 	}
-	if (answered < 0)
-		return FAIL(-answered, "cannot fork for the command: %s", strerror(-answered));
-	*child = answered;
-	return *exec_socket < 0 ? FAIL(EMFILE, "cannot start the command: %s", strerror(EMFILE))
-	                        : 0;
+	*child = launcher->pid;
+	*exec_socket = launcher->socket;
+	launcher->pid = 0;
+	return 0;
+}
+
+void launcher_renew_child(const struct launcher *launcher)
+{
+	if (!launcher->stays)
+		return;
+	dismiss_child(launcher);
+	order_child(launcher);
 }
 
 static size_t bytes_of(const struct strings *list)
@@ -275,6 +312,8 @@ void launcher_close(struct launcher *launcher)
 {
 	if (!launcher->pid)
 		return;
+	if (launcher->stays)
+		dismiss_child(launcher);
 	close(launcher->socket);
 	waitpid(launcher->pid, NULL, __WALL);
 	launcher->pid = 0;

@@ -4,8 +4,8 @@
  * The kernel counts the memory that a process had before its exec towards its peak. So pcount forks
  * the launcher at its very start, while it is still small. For a single run, the launcher becomes
  * the command. Otherwise it starts each command as vfork() would, which is faster than a fork, and
- * as a child of pcount. Either way the command has the limits, affinity and signal dispositions
- * that pcount was started with.
+ * as a child of pcount. It keeps one such child ready. Either way the command has the limits,
+ * affinity and signal dispositions that pcount was started with.
  */
 #pragma once
 
@@ -45,6 +45,8 @@ struct exec_report {
 int launcher_open(struct launcher *launcher, bool stays);
 /* Makes a child that waits for launch_send(). Its socket hangs up at its exec or its end. */
 int launcher_take_child(struct launcher *launcher, pid_t *child, int *exec_socket);
+/* Replaces the child that is kept ready, in case a signal is pending in it. */
+void launcher_renew_child(const struct launcher *launcher);
 /* It does not fail: a child that has died is found by wait(). */
 void launch_send(struct arena *arena, int exec_socket, const struct launch *launch);
 /* Safe on a zeroed launcher. */

@@ -8,6 +8,7 @@
 struct signals {
 	int fd;
 	int interrupted; /* the last signal that asked pcount to end, or 0 */
+	bool has_taken;  /* any signal but a child's, since the last command was started */
 };
 
 struct pending_signals {

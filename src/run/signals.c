@@ -80,6 +80,7 @@ struct pending_signals signals_take(struct signals *signals, pid_t command, bool
 		pending.child |= is_of_child;
 		if (is_of_child || is_from_own_write(&infos[i]))
 			continue;
+		signals->has_taken = true;
 		if (command > 0 && (is_waiting || !reached_command(&infos[i], command)))
 			forward(&infos[i], command);
 		if (asks_to_end(number)) {

@@ -132,6 +132,12 @@ test_a_signal_reports_the_finished_runs() {
 	expect_match 'an interruption.*2 of 9'
 }
 
+test_a_signal_to_the_group_does_not_reach_the_next_run() {
+	need setsid
+	succeeds setsid -w pcount -r 3 sh -c 'trap "echo got" USR1; sleep 0.02; kill -USR1 0; sleep 0.02'
+	expect_match '^Runs: 3'
+}
+
 # A shell can lose a Ctrl-C that comes just before it executes a program.
 is_asleep() { [ -s sleeper ] && grep -q sleep "/proc/$(cat sleeper)/comm"; }
 

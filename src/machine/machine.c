@@ -1,6 +1,7 @@
 /* Reads which CPUs are online and allowed, and identifies the processor from /proc/cpuinfo. */
 #include "machine/machine.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,37 @@ struct cpulist machine_read_cpus(struct machine *machine, const char *path)
 	if (!text || cpulist_parse(machine->arena, text, &list) < 0)
 		return (struct cpulist){0};
 	return cpulist_sorted(machine->arena, &list);
+}
+
+/* Hexadecimal, the highest CPU first, with a comma after every eight digits. */
+static struct cpulist parse_mask(struct arena *arena, const char *mask)
+{
+	struct cpulist list = {0};
+	int cpu = 0;
+
+	for (size_t i = strlen(mask); i-- && cpu < MAX_CPUS;) {
+		if (!isxdigit((unsigned char)mask[i]))
+			continue;
+
+		const long digit = strtol((char[]){mask[i], '\0'}, NULL, 16);
+
+		for (int bit = 0; bit < 4; bit++, cpu++)
+			if (digit >> bit & 1)
+				cpulist_add(arena, &list, cpu);
+	}
+	return list;
+}
+
+struct cpulist machine_read_sharers(struct machine *machine, const char *folder, const char *list,
+                                    const char *mask)
+{
+	struct arena *arena = machine->arena;
+	const struct cpulist cpus =
+		machine_read_cpus(machine, arena_format(arena, "%s/%s", folder, list));
+
+	if (cpus.count)
+		return cpus;
+	return parse_mask(arena, sys_read(arena, machine->root, "%s/%s", folder, mask) ?: "");
 }
 
 struct cpulist machine_numbered(struct machine *machine, const char *folder, const char *prefix)
@@ -178,6 +210,25 @@ static double nominal_mhz(const char *root, const char *record, const char *name
 	return (double)sys_read_long(0, root, CPU_FOLDER "/cpu%u/acpi_cppc/nominal_freq", cpu);
 }
 
+/* Each architecture has its own key for the name, and some put it after a record on the system. */
+static const char *processor_name(struct arena *arena, const char *cpuinfo)
+{
+	static const char *const keys[] = {"model name", "Model Name", "cpu model", "cpu",
+	                                   "uarch",      "isa",        "vendor_id"};
+
+	for (size_t i = 0; i < LENGTH(keys); i++) {
+		for (const char *record = cpuinfo; record; record = strstr(record, "\n\n")) {
+			record += strspn(record, "\n");
+
+			const char *name = text_field(arena, record, keys[i]);
+
+			if (*name)
+				return name;
+		}
+	}
+	return "unknown CPU";
+}
+
 const struct cpu_identity *machine_identity(struct machine *machine)
 {
 	struct cpu_identity *identity = &machine->identity;
@@ -194,9 +245,7 @@ const struct cpu_identity *machine_identity(struct machine *machine)
 	identity->stepping = number_field(record, "stepping");
 	identity->midr = record_midr(record);
 	identity->name = identity->midr ? midr_name(machine->arena, identity->midr)
-	                                : text_field(machine->arena, record, "model name");
-	if (!*identity->name)
-		identity->name = "unknown CPU";
+	                                : processor_name(machine->arena, record);
 	identity->mhz = nominal_mhz(machine->root, record, identity->name);
 	return identity;
 }

@@ -51,5 +51,8 @@ const struct cpulist *machine_allowed(struct machine *machine);
 
 /* Reads a sysfs list of CPUs, ascending. It is empty if the file is missing or malformed. */
 struct cpulist machine_read_cpus(struct machine *machine, const char *path);
+/* The same for CPUs that a folder gives as a list, or on some machines only as a mask. */
+struct cpulist machine_read_sharers(struct machine *machine, const char *folder, const char *list,
+                                    const char *mask);
 /* Lists, ascending, the N of each entry in a folder that is named prefixN, such as cpu12. */
 struct cpulist machine_numbered(struct machine *machine, const char *folder, const char *prefix);

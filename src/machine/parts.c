@@ -129,13 +129,7 @@ static void add_cache(struct machine *machine, struct cache_kinds *kinds, int cp
 {
 	const char *folder =
 		arena_format(machine->arena, CPU_FOLDER "/cpu%d/cache/index%d", cpu, index);
-	const long first = sys_read_long(cpu, machine->root, "%s/shared_cpu_list", folder);
-
-	if (first != cpu && cpulist_find(machine_online(machine), (int)first) != NO_INDEX)
-		return;
-
-	struct cpulist sharers = machine_read_cpus(
-		machine, arena_format(machine->arena, "%s/shared_cpu_list", folder));
+	struct cpulist sharers = machine_cache_sharers(machine, cpu, index);
 
 	sharers = online_part(machine, &sharers);
 	if (!sharers.count)

@@ -1,7 +1,6 @@
 /* Groups the online CPUs into domains at each level, from the topology files in sysfs. */
 #include "machine/topology.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,10 +14,24 @@ struct keyed_cpu {
 	size_t index;
 };
 
-/* Reads the first number in the file. In a list of CPUs, that number identifies the whole list. */
 static long read_cpu_file(const struct machine *machine, int cpu, const char *file)
 {
 	return sys_read_long(UNKNOWN, machine->root, CPU_FOLDER "/cpu%d/%s", cpu, file);
+}
+
+/* The first CPU of a set identifies the whole set. */
+static long first_of(struct cpulist cpus)
+{
+	return cpus.count ? cpus.ids[0] : UNKNOWN;
+}
+
+static long first_sibling(struct machine *machine, int cpu, const char *mask)
+{
+	struct arena *arena = machine->arena;
+
+	return first_of(machine_read_sharers(machine,
+	                                     arena_format(arena, CPU_FOLDER "/cpu%d/topology", cpu),
+	                                     arena_format(arena, "%s_list", mask), mask));
 }
 
 static int64_t within_socket(const struct cpu_place *place, long id)
@@ -31,7 +44,7 @@ static int64_t socket_key(struct machine *machine, const struct cpu_place *place
 	long id = read_cpu_file(machine, place->cpu, "topology/physical_package_id");
 
 	if (id < 0)
-		id = read_cpu_file(machine, place->cpu, "topology/core_siblings_list");
+		id = first_sibling(machine, place->cpu, "core_siblings");
 	machine->topology->guessed |= id < 0;
 	return MAX(id, 0);
 }
@@ -39,15 +52,14 @@ static int64_t socket_key(struct machine *machine, const struct cpu_place *place
 /* core_id comes last because some processors repeat it within a socket. */
 static int64_t core_key(struct machine *machine, const struct cpu_place *place)
 {
-	static const char *const files[] = {"topology/thread_siblings_list",
-	                                    "topology/core_cpus_list", "topology/core_id"};
+	long id = first_sibling(machine, place->cpu, "thread_siblings");
 
-	for (size_t i = 0; i < LENGTH(files); i++) {
-		const long id = read_cpu_file(machine, place->cpu, files[i]);
-
-		if (id >= 0)
-			return within_socket(place, id);
-	}
+	if (id < 0)
+		id = first_sibling(machine, place->cpu, "core_cpus");
+	if (id < 0)
+		id = read_cpu_file(machine, place->cpu, "topology/core_id");
+	if (id >= 0)
+		return within_socket(place, id);
 	machine->topology->guessed = true;
 	return within_socket(place, MAX_CPUS + place->cpu);
 }
@@ -58,14 +70,21 @@ struct cpulist machine_cache_indexes(struct machine *machine, int cpu)
 		machine, arena_format(machine->arena, CPU_FOLDER "/cpu%d/cache", cpu), "index");
 }
 
+struct cpulist machine_cache_sharers(struct machine *machine, int cpu, int index)
+{
+	return machine_read_sharers(
+		machine,
+		arena_format(machine->arena, CPU_FOLDER "/cpu%d/cache/index%d", cpu, index),
+		"shared_cpu_list", "shared_cpu_map");
+}
+
 /* If no caches are listed, each socket is one domain. */
 static int64_t cache_key(struct machine *machine, const struct cpu_place *place)
 {
 	const struct cpulist indexes = machine_cache_indexes(machine, place->cpu);
-	const char *sharers = arena_format(machine->arena, "cache/index%d/shared_cpu_list",
-	                                   indexes.count ? indexes.ids[indexes.count - 1] : 0);
+	const int last = indexes.count ? indexes.ids[indexes.count - 1] : 0;
 
-	return within_socket(place, read_cpu_file(machine, place->cpu, sharers));
+	return within_socket(place, first_of(machine_cache_sharers(machine, place->cpu, last)));
 }
 
 /* CPUs with equal keys form a domain, and domains are numbered in the order of their keys. */
@@ -120,37 +139,11 @@ static struct division divide(struct machine *machine, enum level level)
 	return division;
 }
 
-/* Hexadecimal, the highest CPU first, with a comma after every eight digits. */
-static struct cpulist parse_mask(struct arena *arena, const char *mask)
-{
-	struct cpulist list = {0};
-	int cpu = 0;
-
-	for (size_t i = strlen(mask); i-- && cpu < MAX_CPUS;) {
-		if (!isxdigit((unsigned char)mask[i]))
-			continue;
-
-		const long digit = strtol((char[]){mask[i], '\0'}, NULL, 16);
-
-		for (int bit = 0; bit < 4; bit++, cpu++)
-			if (digit >> bit & 1)
-				cpulist_add(arena, &list, cpu);
-	}
-	return list;
-}
-
 struct cpulist machine_node_cpus(struct machine *machine, int node)
 {
-	const struct cpulist list = machine_read_cpus(
-		machine, arena_format(machine->arena, NODE_FOLDER "/node%d/cpulist", node));
-
-	if (list.count)
-		return list;
-
-	const char *mask =
-		sys_read(machine->arena, machine->root, NODE_FOLDER "/node%d/cpumap", node);
-
-	return parse_mask(machine->arena, mask ? mask : "");
+	return machine_read_sharers(machine,
+	                            arena_format(machine->arena, NODE_FOLDER "/node%d", node),
+	                            "cpulist", "cpumap");
 }
 
 /* A kernel built without NUMA lists no nodes, and has all CPUs in node 0. */

@@ -49,6 +49,8 @@ const struct cpu_place *machine_place(struct machine *machine, int cpu);
 struct cpulist machine_node_cpus(struct machine *machine, int node);
 /* The N of each of a CPU's cache/indexN folders, from the first level to the last. */
 struct cpulist machine_cache_indexes(struct machine *machine, int cpu);
+/* The CPUs that share one of those caches, which may include offline ones. It may be empty. */
+struct cpulist machine_cache_sharers(struct machine *machine, int cpu, int index);
 /* "N", "S0", "M3". */
 const char *domain_name(struct arena *arena, enum level level, size_t number);
 

@@ -41,6 +41,32 @@ test_each_form_of_expression() {
 	means 1,1,0 1,1,0
 }
 
+test_cpus_may_be_given_as_masks_alone() {
+	make_topology m 1 4 2
+	find m -name '*_list' -exec rm {} +
+	for cpu in 0 1 2 3 4 5 6 7; do
+		rm $CPUS/cpu$cpu/topology/core_id
+		printf '00000000,%08x\n' $((0x11 << cpu % 4)) |
+			tee $CPUS/cpu$cpu/topology/thread_siblings >$CPUS/cpu$cpu/cache/index0/shared_cpu_map
+		printf '00000000,%08x\n' $((0x33 << (cpu & 2))) >$CPUS/cpu$cpu/cache/index1/shared_cpu_map
+	done
+	means C0 0,4,1,5
+	means C1 2,6,3,7
+	show
+	expect_match '0,1,4,5' out
+}
+
+test_other_architectures_have_their_names() {
+	make_topology m 1 1 1
+	mkdir m/proc
+	for text in 'processor\t: 0\ncpu\t\t: A name' 'hart\t: 0\nisa\t: rv64\nuarch\t: A name' \
+		'system type\t: x\n\nprocessor\t: 0\nModel Name\t: A name' 'cpu model\t: A name'; do
+		printf '%b\n' "$text" >m/proc/cpuinfo
+		show
+		expect_match 'A name' out
+	done
+}
+
 test_a_hybrid_machine_has_the_domains_p_and_e() {
 	make_topology m 1 4 2
 	bad P "no domain 'P'"

@@ -58,7 +58,7 @@ expect_between() {
 field() { awk -v name="$1" -v n="$2" '$1 == name { print $n; exit }' "${3:-err}"; }
 total() { field "$1" 2 "${2:-err}"; }
 status_of() {
-	awk -v name="$1" '$1 == name { print (NF > 3 ? $4 : "exact"); exit }' "${2:-err}"
+	awk -v name="$1" '$1 == name { print (NF > 3 && $4 != "user-only" ? $4 : "exact"); exit }' "${2:-err}"
 }
 
 need() {

@@ -231,6 +231,9 @@ void merge_add(struct merge *merge, const struct result *part, const bool *left_
 
 	result->sampling.taken += part->sampling.taken;
 	result->sampling.missed += part->sampling.missed;
+	if (result->sampling.lowest_hz == 0 ||
+	    (part->sampling.lowest_hz > 0 && part->sampling.lowest_hz < result->sampling.lowest_hz))
+		result->sampling.lowest_hz = part->sampling.lowest_hz;
 	add_cells(merge, result->total, part->total, !merge->parts, left_out);
 	add_children(merge, result->total, part->total);
 	if (merge->parts) /* the first part's ratios were copied at the start */
@@ -306,6 +309,23 @@ void merge_so_far(const struct merge *merge, struct result *copy)
 	merge_end(&ended);
 }
 
+/* A sum of tasks lasts from the first one's start to the last one's end. */
+static void span_lives(struct row *sum, struct rows rows)
+{
+	double start_s = NAN, end_s = NAN;
+
+	for (size_t i = 0; i < rows.count; i++) {
+		const double own_start_s = row_resource(rows.items[i], RESOURCE_START);
+
+		start_s = fmin(start_s, own_start_s);
+		end_s = fmax(end_s, own_start_s + row_seconds(rows.items[i]));
+	}
+	if (isnan(start_s))
+		return;
+	sum->resources[RESOURCE_START].value = start_s;
+	sum->resources[RESOURCE_TIME].value = end_s - start_s;
+}
+
 struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows)
 {
 	struct row *sum = row_make(result, arena, rows.items[0]->kind);
@@ -315,6 +335,7 @@ struct row *rows_sum(const struct result *result, struct arena *arena, struct ro
 			if (!result->columns[j].is_level)
 				add_cell(&result->columns[j], &sum->cells[j],
 				         &rows.items[i]->cells[j], MERGE_RANKS, !i);
+	span_lives(sum, rows);
 	row_finish(result, sum);
 	return sum;
 }

@@ -167,6 +167,7 @@ static void derive_sampling(struct options *options)
 	if (!option_given(options, "sample") && !request->every &&
 	    (shows_all || output->format == FORMAT_TEXT || request->rotate))
 		hz = DEFAULT_SAMPLE_HZ;
+	request->default_rate = !option_given(options, "sample") && !output->live;
 	request->stats_level = (int)options->stats_level;
 	request->totals = (struct totals_options){
 		.period_ns = hz && !output->live ? (NS_PER_S + hz / 2) / hz : options->interval_ns,

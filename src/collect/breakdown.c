@@ -48,7 +48,7 @@ static void add_cpu(const struct result *result, struct rows *rows, struct machi
 	const long id = row_id(machine, kind, cpu);
 	size_t at = find_row(rows, kind, id);
 
-	if (at == NO_INDEX) {
+	if (at >= rows->count) {
 		struct row *row = row_make(result, result->arena, kind);
 
 		row->id = id;
@@ -129,6 +129,7 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 	enum { KINDS = ROW_PROCESS + 1 };
 	const struct counters *counters = pass->counters.first;
 	const struct rows *rows = &pass->interval_rows;
+	const struct cpulist *pin = &pass->target->pin;
 
 	if (!rows->count)
 		return (struct scaler_rows){0};
@@ -139,13 +140,14 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 		const struct task *root = pass->tasks && open->unit < pass->tasks->root_count
 		                                  ? pass->tasks->all[open->unit]
 		                                  : NULL;
+		/* Under -C, counters that follow the tasks everywhere are those of its one CPU. */
+		const int cpu = open->cpu < 0 && pin->count ? pin->ids[0] : open->cpu;
 		size_t *own = map + i * KINDS;
 
 		for (enum row_kind kind = 0; kind < (enum row_kind)KINDS; kind++) {
 			own[kind] = NO_INDEX;
-			if (row_types[kind].is_place && open->cpu >= 0)
-				own[kind] = find_row(rows, kind,
-				                     row_id(pass->machine, kind, open->cpu));
+			if (row_types[kind].is_place && cpu >= 0)
+				own[kind] = find_row(rows, kind, row_id(pass->machine, kind, cpu));
 			else if (!row_types[kind].is_place && root)
 				own[kind] = find_row(rows, kind, owner(root, kind)->id);
 		}
@@ -155,39 +157,22 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 	return (struct scaler_rows){rows->count, KINDS, map};
 }
 
-void breakdown_check_pinning(const struct pass *pass, const struct scaler_rows *map)
-{
-	const struct counters *counters = pass->counters.first;
-	struct result *result = pass->result;
-
-	for (size_t i = 0; result->pinned && i < counters->group_count; i++) {
-		const struct open_group *open = &counters->groups[i];
-
-		if (open->pid < 0 || open->cpu < 0 ||
-		    !pass->snapshot[open->offset + WORD_RUNNING] ||
-		    map->rows[i * map->kind_count + ROW_CPU] != NO_INDEX)
-			continue;
-		NOTE(result, NOTE_LEFT_PINNED_CPUS,
-		     .subject = arena_format(pass->arena, "%d", open->cpu));
-		for (size_t row = 0; row < map->row_count; row++)
-			row_add_flaw(result, pass->interval_rows.items[row], FLAW_PARTIAL);
-	}
-}
-
 /* A process whose leader still runs has no counts of its own, so it is added to its root. */
 static struct task *process_of(const struct task *task)
 {
 	return task->leader->counts ? task->leader : task->root->leader;
 }
 
-/* From here on a leader's counts are those of its whole process. */
+/* From here on a leader's counts and life are those of its whole process. */
 static void sum_processes(const struct tasks *tasks, size_t event_count)
 {
 	for (size_t i = 0; i < tasks->count; i++) {
 		const struct task *task = tasks->all[i];
 
-		if (task->counts && task->leader != task)
+		if (task->counts && task->leader != task) {
 			counts_add(process_of(task)->counts, task->counts, event_count);
+			process_of(task)->end_ns = MAX(process_of(task)->end_ns, task->end_ns);
+		}
 		process_of(task)->includes_descendants |= task->includes_descendants;
 	}
 }
@@ -197,8 +182,14 @@ static void add_task(const struct pass *pass, enum row_kind kind, const struct t
 	struct result *result = pass->result;
 	struct row *row = row_add(result, result->total, make_task_row(result, kind, task));
 	const bool records_lost = pass->tasks->rings.overflowed;
+	const double start_s = fmin((double)task->start_ns / NS_PER_S, row_seconds(result->total));
+	/* A root's counts may include descendants that outlived it. */
+	const double end_s =
+		fmin(task->includes_descendants ? INFINITY : (double)task->end_ns / NS_PER_S,
+	             row_seconds(result->total));
 
-	row_set_counts(result, row, task->counts, row_seconds(result->total));
+	row_set_counts(result, row, task->counts, end_s - start_s);
+	row->resources[RESOURCE_START].value = start_s;
 	if (records_lost || task->includes_descendants) {
 		row_add_flaw(result, row, FLAW_PARTIAL);
 		NOTE(result, records_lost ? NOTE_TASK_RECORDS_LOST : NOTE_TASKS_STILL_RAN);

@@ -14,7 +14,5 @@ struct rows breakdown_add_places(struct result *result, struct machine *machine,
 void breakdown_add_roots(struct pass *pass, unsigned kinds);
 /* Which of the pass's interval rows each open group counts towards. */
 struct scaler_rows breakdown_map(const struct pass *pass);
-/* Marks the rows of -C if the command also ran on CPUs that have no row. */
-void breakdown_check_pinning(const struct pass *pass, const struct scaler_rows *map);
 /* Adds a row for each thread or process, once all tasks are done. */
 void breakdown_add_tasks(const struct pass *pass, unsigned kinds);

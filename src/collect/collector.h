@@ -81,6 +81,12 @@ struct collector {
 	void (*close)(struct collector *self);
 };
 
+/* How long the pass had been counting at that time of CLOCK_MONOTONIC. */
+static inline uint64_t pass_counted_ns(const struct pass *pass, uint64_t time_ns)
+{
+	return pass->begin_ns ? time_ns - MIN(time_ns, pass->begin_ns) : 0;
+}
+
 /* Adds a collector with these calls and no descriptor. Returns its struct, otherwise zeroed. */
 static inline void *collector_add(struct pass *pass, size_t size, struct collector calls)
 {
@@ -123,6 +129,7 @@ void counting_add(struct pass *pass, struct counting_options options);
 
 struct timer_options {
 	uint64_t period_ns; /* 0: the pass is one interval */
+	bool gives_way;     /* the period grows while readings are expensive */
 	uint64_t delay_ns, duration_ns;
 	uint64_t rotate;  /* intervals for each turn; 0 without -rotate */
 	bool on_overflow; /* overflow samples make the intervals, not the timer */
@@ -132,8 +139,12 @@ struct timer_options {
 void interval_timer_add(struct pass *pass, struct timer_options options);
 /* Takes the resources from wait4, and the totals of events that have no counter. */
 void rusage_add(struct pass *pass, bool counts_whole_command);
-/* Checks whether the counters missed some of the CPU time that wait4 reports. */
+/* Marks the totals that came from wait4 as missing some work. */
+void rusage_mark_partial(const struct pass *pass);
+/* Checks whether the counters missed a process that wait4 has, or the other way round. */
 void command_check_add(struct pass *pass, bool counts_whole_command, bool inherit);
+/* Checks whether the command ran outside the CPUs of -C. */
+void pin_check_add(struct pass *pass, bool inherit);
 /* Measures how far new tasks may have biased the kernel's multiplexing. */
 void fork_bias_add(struct pass *pass);
 /* Ends the pass when all tasks of -p or -t have ended. */

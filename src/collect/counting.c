@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "collect/collector.h"
+#include "counter/attr.h"
+#include "sys/perf.h"
 
 enum { ATTACH_TRIES = 20 };
 /* Counters with a larger snapshot are closed before the next pass opens, to save descriptors. */
@@ -15,6 +17,8 @@ struct counting {
 	struct counting_options options;
 	struct counters counters;
 	bool threads_missed; /* the attached process kept starting new ones */
+	int *dummies;        /* see keep_contexts() */
+	size_t dummy_count;
 };
 
 static void adjust_counter(void *context, const struct scheduled_counter *counter,
@@ -25,6 +29,30 @@ static void adjust_counter(void *context, const struct scheduled_counter *counte
 	for (size_t i = 0; i < pass->collector_count; i++)
 		if (pass->collectors[i]->adjust)
 			pass->collectors[i]->adjust(pass->collectors[i], counter, attr);
+}
+
+/*
+ * The kernel may swap a thread's perf context with that of a thread which it has just started. The
+ * rest of a half-opened group is then refused, as its leader is in another context. An event
+ * without `inherit` prevents the swap, so each running thread has one until counting starts.
+ */
+static void keep_contexts(struct counting *counting, const struct sites *sites)
+{
+	const struct perf_event_attr not_inherited = dummy_attr();
+
+	for (size_t i = 0; i < sites->pid_count; i++) {
+		const int fd = perf_open(&not_inherited, sites->pids[i], -1, -1, 0);
+
+		if (fd >= 0)
+			*ARENA_PUSH(counting->collector.pass->arena, counting->dummies,
+			            counting->dummy_count) = fd;
+	}
+}
+
+static void release_contexts(struct counting *counting)
+{
+	while (counting->dummy_count)
+		perf_close(counting->dummies[--counting->dummy_count]);
 }
 
 static int open_at_sites(struct counting *counting)
@@ -39,6 +67,9 @@ static int open_at_sites(struct counting *counting)
 	sites->turn = counting->options.turn;
 	sites->adjust = adjust_counter;
 	sites->context = pass;
+	release_contexts(counting);
+	if (pass->target->kind == TARGET_TASKS && sites->inherit)
+		keep_contexts(counting, sites);
 	return counters_open(pass->plan->schedule, sites, &counting->counters);
 }
 
@@ -63,6 +94,7 @@ static int open_on_all_threads(struct counting *counting)
 			return FAIL(ESRCH, "cannot count %s: %s", pass->target->description,
 			            strerror(ESRCH));
 		counting->threads_missed =
+			pass->sites.inherit &&
 			target_has_grown(pass->target, pass->arena, &pass->sites);
 		if (!counting->threads_missed || tries == ATTACH_TRIES)
 			return 0;
@@ -96,6 +128,7 @@ static int open_counters(struct collector *self)
 static void close_previous(struct collector *self, uint64_t start_ns)
 {
 	(void)start_ns;
+	release_contexts((struct counting *)self);
 	counters_close(((struct counting *)self)->options.previous);
 }
 
@@ -147,7 +180,8 @@ static void check_counters(struct collector *self)
 		NOTE(pass->result, NOTE_THREADS_WITHOUT_COUNTERS);
 	if (counting->threads_missed || pass->counters.lost_threads)
 		result_mark_partial(pass->result);
-	if (pass->sites.cpus.count && counting->options.all_cpus)
+	if (pass->sites.cpus.count && counting->options.all_cpus &&
+	    pass->sites.cpus.count == machine_online(pass->machine)->count)
 		check_new_cpus(pass);
 	check_offline_cpus(pass, &counting->counters);
 }
@@ -161,6 +195,7 @@ static void keep_open(struct collector *self)
 {
 	struct counting *counting = (struct counting *)self;
 
+	release_contexts(counting);
 	task_counters_close(&self->pass->counters);
 	if (counting->counters.schedule) {
 		counters_close(counting->options.previous);

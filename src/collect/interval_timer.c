@@ -8,6 +8,11 @@
 
 /* This is long enough for an exiting child to go on, once our read has released its lock. */
 enum { EXIT_PAUSE_US = 200 };
+/*
+ * A read visits every thread, under a lock that clone and exit need. So at the default rate, a
+ * period is at least this many times as long as a sample takes.
+ */
+enum { PERIOD_PER_COST = 64 };
 
 struct interval_timer {
 	struct collector collector;
@@ -17,6 +22,8 @@ struct interval_timer {
 	uint64_t *second_snapshot; /* NULL unless the kernel needs each reading confirmed */
 	bool is_counting, read_failed;
 	uint64_t ticks, turn_ticks;
+	uint64_t skipped_ticks;              /* those that the next sample leaves out on purpose */
+	uint64_t last_cost_ns, most_cost_ns; /* the CPU time of a sample */
 };
 
 static void wake_at(const struct interval_timer *timer, uint64_t ns)
@@ -29,7 +36,7 @@ static void wake_at(const struct interval_timer *timer, uint64_t ns)
 
 static void wake_for_next_tick(const struct interval_timer *timer)
 {
-	const uint64_t tick = (timer->ticks + 1) * timer->options.period_ns;
+	const uint64_t tick = (timer->ticks + timer->skipped_ticks + 1) * timer->options.period_ns;
 	const uint64_t end = timer->options.duration_ns;
 	const uint64_t next = tick && end ? MIN(tick, end) : tick + end;
 
@@ -131,7 +138,7 @@ static void tick(struct interval_timer *timer, uint64_t now_ns)
 	const bool turn_ends = pass->plan->turn_count && timer->options.rotate &&
 	                       ++timer->turn_ticks % timer->options.rotate == 0;
 
-	pass->result->sampling.missed += due - timer->ticks - 1;
+	pass->result->sampling.missed += due - timer->ticks - timer->skipped_ticks - 1;
 	timer->ticks = due;
 	if (turn_ends)
 		task_counters_switch_turn(&pass->counters, false);
@@ -140,6 +147,21 @@ static void tick(struct interval_timer *timer, uint64_t now_ns)
 		task_counters_switch_turn(&pass->counters, true);
 	confirm_snapshot(timer);
 	end_interval(timer, now_ns);
+}
+
+/* It goes by the cheaper of two samples, so that one slow sample changes nothing. */
+static void tick_and_give_way(struct interval_timer *timer, uint64_t now_ns)
+{
+	const uint64_t before_ns = thread_cpu_ns();
+
+	tick(timer, now_ns);
+
+	const uint64_t cost_ns = thread_cpu_ns() - before_ns;
+	const uint64_t steady_ns = MIN(cost_ns, timer->last_cost_ns);
+
+	timer->last_cost_ns = cost_ns;
+	timer->most_cost_ns = MAX(timer->most_cost_ns, steady_ns);
+	timer->skipped_ticks = PERIOD_PER_COST * steady_ns / timer->options.period_ns;
 }
 
 static void end_counting(struct interval_timer *timer, uint64_t end_ns, bool tasks_are_left)
@@ -166,6 +188,8 @@ static void wake(struct collector *self)
 		end_counting(timer, now_ns, true);
 		wake_at(timer, 0);
 		return;
+	} else if (timer->options.period_ns && timer->options.gives_way) {
+		tick_and_give_way(timer, now_ns);
 	} else if (timer->options.period_ns) {
 		tick(timer, now_ns);
 	}
@@ -214,6 +238,17 @@ static void fill_rows(const struct interval_timer *timer)
 		               counts + (1 + i) * result->event_count, row_seconds(result->total));
 }
 
+static void report_lowered_rate(const struct interval_timer *timer, struct result *result)
+{
+	const uint64_t skipped = PERIOD_PER_COST * timer->most_cost_ns / timer->options.period_ns;
+
+	if (!skipped)
+		return;
+	result->sampling.lowest_hz = result->sampling.rate_hz / (double)(skipped + 1);
+	NOTE(result, NOTE_RATE_LOWERED,
+	     .figures = {round((double)timer->most_cost_ns / 1e4) / 100});
+}
+
 static void finish(struct collector *self)
 {
 	const struct interval_timer *timer = (struct interval_timer *)self;
@@ -226,13 +261,14 @@ static void finish(struct collector *self)
 	}
 	if (timer->options.on_overflow)
 		fill_rows(timer);
+	if (timer->most_cost_ns)
+		report_lowered_rate(timer, pass->result);
 	if (timer->read_failed) {
 		result_mark_partial(pass->result);
 		NOTE(pass->result, NOTE_PINNED_EVENT_LOST);
 	}
 	if (timer->second_snapshot)
 		remove_double_counts(timer);
-	breakdown_check_pinning(pass, &timer->rows);
 }
 
 void interval_timer_add(struct pass *pass, struct timer_options options)

@@ -164,7 +164,7 @@ static void add_interval(struct overflow *overflow, const struct task *task,
 {
 	const struct pass *pass = overflow->collector.pass;
 
-	totals_add(pass->totals, &(struct reading){.end_ns = time_ns - MIN(time_ns, pass->begin_ns),
+	totals_add(pass->totals, &(struct reading){.end_ns = pass_counted_ns(pass, time_ns),
 	                                           .duration_ns = cpu_ns,
 	                                           .thread = task->id,
 	                                           .counts = counts});

@@ -1,13 +1,12 @@
 /*
- * The collectors that use wait4. One takes the command's resources from it, and the totals of
- * events that have no counter. The other compares its CPU time with the time that the counters saw.
+ * The collector that takes the command's resources from wait4, and the totals of events that have
+ * no counter.
  */
 #include "collect/collector.h"
 
 #include <math.h>
 
 #include "counter/attr.h"
-#include "sys/perf.h"
 
 static bool is_duration(const struct event *event)
 {
@@ -119,6 +118,16 @@ static void take_usage(struct collector *self)
 	resources[RESOURCE_PEAK_MEMORY].value = command->usage.peak_kib;
 }
 
+void rusage_mark_partial(const struct pass *pass)
+{
+	struct result *result = pass->result;
+
+	for (size_t i = 0; i < result->event_count; i++)
+		if (result->columns[i].total_only &&
+		    !is_duration(&pass->plan->selection->events[i]))
+			result->total->cells[i].flaws |= FLAW_PARTIAL;
+}
+
 void rusage_add(struct pass *pass, bool counts_whole_command)
 {
 	struct rusage_collector *rusage =
@@ -126,90 +135,4 @@ void rusage_add(struct pass *pass, bool counts_whole_command)
 	                      (struct collector){.open = choose_fallbacks, .finish = take_usage});
 
 	rusage->counts_whole_command = counts_whole_command;
-}
-
-struct command_check {
-	struct collector collector;
-	bool counts_whole_command, inherit;
-	int cpu_time_fd; /* measures the command's CPU time if no single group does; else -1 */
-};
-
-static int open_cpu_time(struct collector *self)
-{
-	struct command_check *check = (struct command_check *)self;
-	struct perf_event_attr attr = dummy_attr();
-
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
-	attr.disabled = attr.enable_on_exec = attr.inherit = 1;
-	if (self->pass->sites.cpus.count || !check->counts_whole_command)
-		check->cpu_time_fd = perf_open(&attr, self->pass->command.pid, -1, -1, 0);
-	return 0;
-}
-
-/*
- * An upper bound on the CPU time that counters normally miss: the start of exec, part of each
- * sleep, and the end of each exit. The kernel records an exit as a voluntary switch. An exit unmaps
- * at most the peak memory. It also frees pages and files, which takes less system time than
- * creating them did.
- */
-static double unseen_seconds(const struct usage *usage)
-{
-	const double cpu = usage->user_s + usage->system_s;
-	const double per_exit = 50e-6 + 15e-9 * usage->peak_kib;
-	const double kernel = 2e-3 + per_exit * usage->voluntary_switches +
-	                      5e-6 * usage->involuntary_switches + 0.35 * usage->system_s;
-
-	return 1e-3 + 0.01 * cpu + MIN(kernel, 0.65 * cpu);
-}
-
-/*
- * The kernel silently takes the counters off a process that executes a setuid or unreadable
- * program. That shows as CPU time which wait4 has and the counters have not.
- */
-static void check_cpu_time(const struct pass *pass, uint64_t counted_ns, bool with_descendants)
-{
-	const struct usage *usage = &pass->command.usage;
-	const double cpu = usage->user_s + usage->system_s, counted = (double)counted_ns / 1e9;
-	const bool most_is_missing = counted < 0.1 * cpu && counted < 100e-6;
-
-	if (most_is_missing || (with_descendants && cpu - counted > unseen_seconds(usage))) {
-		result_mark_partial(pass->result);
-		NOTE(pass->result, NOTE_DETACHED, .figures = {counted * 1e3, cpu * 1e3});
-	}
-}
-
-static void check_command(struct collector *self)
-{
-	const struct command_check *check = (struct command_check *)self;
-	const struct pass *pass = self->pass;
-	const struct counters *counters = pass->counters.first;
-	uint64_t words[2];
-
-	if (!pass->begin_ns)
-		return;
-	if (check->cpu_time_fd >= 0 &&
-	    perf_read(check->cpu_time_fd, words, LENGTH(words)) == LENGTH(words))
-		check_cpu_time(pass, words[WORD_ENABLED], check->inherit);
-	else if (counters->group_count && counters->groups->pid >= 0)
-		check_cpu_time(pass, pass->snapshot[WORD_ENABLED], true);
-	if (pass->command.left_children)
-		NOTE(pass->result, NOTE_LEFT_CHILDREN);
-}
-
-static void close_cpu_time(struct collector *self)
-{
-	const struct command_check *check = (struct command_check *)self;
-
-	if (check->cpu_time_fd >= 0)
-		perf_close(check->cpu_time_fd);
-}
-
-void command_check_add(struct pass *pass, bool counts_whole_command, bool inherit)
-{
-	struct command_check *check = collector_add(pass, sizeof *check,
-	                                            (struct collector){.open = open_cpu_time,
-	                                                               .finish = check_command,
-	                                                               .close = close_cpu_time});
-
-	*check = (struct command_check){check->collector, counts_whole_command, inherit, -1};
 }

@@ -15,6 +15,10 @@
 #include "sys/files.h"
 #include "sys/perf.h"
 
+/* The rings for forks and samples are sized as if there were this many, to leave room for others.
+ */
+enum { FIRST_RINGS_PER_CPU = 8 };
+
 /* Where the exit records of one counter go in a snapshot. */
 struct exit_ring {
 	const struct open_group *open;
@@ -140,10 +144,17 @@ static struct scaled_count *measure_task(struct tasks *tasks, const uint64_t *wo
 	return counts;
 }
 
+static uint64_t counted_ns(const struct tasks *tasks, uint64_t time_ns)
+{
+	return pass_counted_ns(tasks->collector.pass, time_ns);
+}
+
 /* words is NULL if the task's counts are not known. */
 static void finish_task(struct tasks *tasks, struct task *task, const uint64_t *words,
                         uint64_t time_ns)
 {
+	if (!task->end_ns)
+		task->end_ns = MAX(counted_ns(tasks, time_ns), task->start_ns);
 	if (words)
 		task->counts = measure_task(tasks, words);
 	if (words && task != task->root)
@@ -206,7 +217,7 @@ static void on_exit_record(void *context, size_t tag, uint32_t type, const uint6
 		finish_task(tasks, task, task->words, time_ns);
 }
 
-static void on_fork(struct tasks *tasks, const uint64_t *record)
+static void on_fork(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
 {
 	struct fork_record created;
 
@@ -214,8 +225,10 @@ static void on_fork(struct tasks *tasks, const uint64_t *record)
 
 	const struct task *parent = find_descendant(
 		tasks, (struct ids){created.parent_process, created.parent_thread}, tasks->all[0]);
+	struct task *task = tasks_find(tasks, created.thread);
 
-	set_parent(tasks_find(tasks, created.thread), parent, created.process);
+	set_parent(task, parent, created.process);
+	task->start_ns = counted_ns(tasks, time_ns);
 }
 
 /* A thread that calls exec takes the id of its process, whose other threads have all exited. */
@@ -262,7 +275,9 @@ static void on_task_exit(struct tasks *tasks, const uint64_t *record, uint64_t t
 
 	struct task *task = find_living(tasks, ended.thread);
 
-	if (task && task->own)
+	if (task && task == task->root)
+		task->end_ns = counted_ns(tasks, time_ns);
+	else if (task && task->own)
 		finish_task(tasks, task,
 		            task_counters_remove(&tasks->collector.pass->counters, task->own),
 		            time_ns);
@@ -276,20 +291,11 @@ static void on_task_record(void *context, size_t tag, uint32_t type, const uint6
 	(void)tag;
 	/* The kernel sends PERF_RECORD_FORK to every event that sets `comm`. */
 	if (type == PERF_RECORD_FORK && tasks->options.descendants)
-		on_fork(tasks, record);
+		on_fork(tasks, record, time_ns);
 	else if (type == PERF_RECORD_COMM)
 		on_comm(tasks, record);
 	else if (type == PERF_RECORD_EXIT)
 		on_task_exit(tasks, record, time_ns);
-}
-
-static int add_exit_ring(struct tasks *tasks, struct exit_ring ring, int fd)
-{
-	TRY(rings_add(&tasks->rings,
-	              &(struct ring_use){fd, on_exit_record, tasks, tasks->exit_ring_count}));
-	*ARENA_PUSH(tasks->arena, tasks->exit_rings, tasks->exit_ring_count) = ring;
-	tasks->records_due[ring.open->unit]++;
-	return 0;
 }
 
 /* 0 if the thread is gone. */
@@ -314,34 +320,6 @@ static void add_roots(struct tasks *tasks, const struct sites *sites)
 		if (leader)
 			tasks->all[i]->leader = leader;
 	}
-}
-
-static int open_tasks(struct collector *self)
-{
-	struct tasks *tasks = (struct tasks *)self;
-	const struct sites *sites = &self->pass->sites;
-	const struct counters *counters = tasks->counters;
-
-	TRY(rings_open(&tasks->rings, tasks->arena,
-	               count_rings(counters, machine_online(self->pass->machine))));
-	self->fd = tasks->rings.fd;
-	tasks->scaler = scaler_make(tasks->arena, counters, NULL);
-	tasks->reported = ARENA_NEW(tasks->arena, uint64_t, counters->words);
-	tasks->records_due = ARENA_NEW(tasks->arena, size_t, sites->pid_count);
-	add_roots(tasks, sites);
-	if (tasks->options.live_rows)
-		breakdown_add_roots(self->pass, tasks->options.row_kinds);
-	for (size_t i = 0; sites->inherit && i < counters->group_count; i++) {
-		const struct open_group *open = &counters->groups[i];
-
-		if (!open->group)
-			TRY(add_exit_ring(tasks, (struct exit_ring){open, NO_INDEX}, open->reader));
-		for (size_t j = 0; open->pid >= 0 && j < open->member_count; j++)
-			if (!open->members[j]->samples)
-				TRY(add_exit_ring(tasks, (struct exit_ring){open, j},
-				                  open->fds[j]));
-	}
-	return 0;
 }
 
 /* *fd is negative if the thread has exited. */
@@ -379,8 +357,11 @@ static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu
 	return 0;
 }
 
-/* These rings are added last and so drained last, so that no exit is seen before its fork. */
-static int follow_forks(struct collector *self)
+/*
+ * The rings that follow forks are added first. So they get their memory whatever the others need,
+ * and are drained last, so that no exit is seen before its fork.
+ */
+static int open_tasks(struct collector *self)
 {
 	struct tasks *tasks = (struct tasks *)self;
 	const struct sites *sites = &self->pass->sites;
@@ -388,14 +369,58 @@ static int follow_forks(struct collector *self)
 	const struct perf_event_attr not_inherited = dummy_attr();
 	int fd;
 
-	/*
-	 * An event without `inherit` stops the kernel from swapping a root's context with a
-	 * child's.
-	 */
+	TRY(rings_open(&tasks->rings, tasks->arena, FIRST_RINGS_PER_CPU * online->count));
+	self->fd = tasks->rings.fd;
+	tasks->scaler = scaler_make(tasks->arena, tasks->counters, NULL);
+	tasks->reported = ARENA_NEW(tasks->arena, uint64_t, tasks->counters->words);
+	tasks->records_due = ARENA_NEW(tasks->arena, size_t, sites->pid_count);
+	add_roots(tasks, sites);
+	if (tasks->options.live_rows)
+		breakdown_add_roots(self->pass, tasks->options.row_kinds);
+	/* An event without `inherit` stops the kernel from swapping a root's context with a
+	 * child's. */
 	for (size_t i = 0; i < sites->pid_count; i++)
 		TRY(open_dummy(tasks, &not_inherited, sites->pids[i], -1, &fd));
 	for (size_t i = 0; i < online->count; i++)
 		TRY(follow_on_cpu(tasks, sites, online->ids[i]));
+	return 0;
+}
+
+static int add_exit_ring(struct tasks *tasks, struct exit_ring ring, int fd)
+{
+	TRY(rings_add(&tasks->rings,
+	              &(struct ring_use){fd, on_exit_record, tasks, tasks->exit_ring_count}));
+	*ARENA_PUSH(tasks->arena, tasks->exit_rings, tasks->exit_ring_count) = ring;
+	tasks->records_due[ring.open->unit]++;
+	return 0;
+}
+
+static int add_exit_rings(struct tasks *tasks, const struct open_group *open)
+{
+	if (!open->group)
+		TRY(add_exit_ring(tasks, (struct exit_ring){open, NO_INDEX}, open->reader));
+	for (size_t i = 0; open->pid >= 0 && i < open->member_count; i++)
+		if (!open->members[i]->samples)
+			TRY(add_exit_ring(tasks, (struct exit_ring){open, i}, open->fds[i]));
+	return 0;
+}
+
+/* The descendants of a root that gets no rings stay in its counts, like those that still run. */
+static int follow_exits(struct collector *self)
+{
+	struct tasks *tasks = (struct tasks *)self;
+	const struct counters *counters = tasks->counters;
+
+	if (!self->pass->sites.inherit || !tasks->options.exit_records)
+		return 0;
+	rings_expect(&tasks->rings, count_rings(counters, machine_online(self->pass->machine)));
+	for (size_t i = 0; i < counters->group_count; i++) {
+		if (add_exit_rings(tasks, &counters->groups[i]) < 0) {
+			tasks->records_due[counters->groups[i].unit] = SIZE_MAX;
+			tasks->roots_with_rings = counters->groups[i].unit;
+			break;
+		}
+	}
 	return 0;
 }
 
@@ -446,7 +471,12 @@ static void stop(struct collector *self)
 
 static void add_rows(struct collector *self)
 {
-	breakdown_add_tasks(self->pass, ((struct tasks *)self)->options.row_kinds);
+	const struct tasks *tasks = (struct tasks *)self;
+
+	breakdown_add_tasks(self->pass, tasks->options.row_kinds);
+	for (size_t i = tasks->roots_with_rings; i < tasks->root_count; i++)
+		if (tasks->all[i]->includes_descendants)
+			NOTE(self->pass->result, NOTE_NO_ROOM_FOR_RINGS);
 }
 
 static void close_tasks(struct collector *self)
@@ -467,7 +497,7 @@ void tasks_add(struct pass *pass, struct tasks_options options)
 	struct tasks *tasks = pass->tasks = collector_add(pass, sizeof *tasks,
 	                                                  (struct collector){.adjust = adjust,
 	                                                                     .open = open_tasks,
-	                                                                     .enable = follow_forks,
+	                                                                     .enable = follow_exits,
 	                                                                     .ready = drain,
 	                                                                     .stop = stop,
 	                                                                     .finish = add_rows,
@@ -477,4 +507,5 @@ void tasks_add(struct pass *pass, struct tasks_options options)
 	tasks->arena = pass->arena;
 	tasks->counters = pass->counters.first;
 	tasks->rings.fd = -1;
+	tasks->roots_with_rings = SIZE_MAX;
 }

@@ -15,6 +15,7 @@ struct task {
 	struct task *leader; /* of its process */
 	struct task *root;
 	bool has_parent;             /* if not, `leader` and `root` are guesses */
+	uint64_t start_ns, end_ns;   /* by pass_counted_ns() */
 	struct scaled_count *counts; /* once it is done, if they are known */
 	bool includes_descendants;   /* its counts include descendants that sent no record */
 
@@ -49,8 +50,9 @@ struct tasks {
 	void *living; /* a search tree by id */
 	struct exit_ring *exit_rings;
 	size_t exit_ring_count;
-	size_t *records_due; /* for each unit, how many records an exiting task sends */
-	uint64_t *reported;  /* the sum of the finished tasks' words */
+	size_t *records_due;     /* for each unit, how many records an exiting task sends */
+	size_t roots_with_rings; /* the others got no rings for exit records */
+	uint64_t *reported;      /* the sum of the finished tasks' words */
 	int *dummies;
 	size_t dummy_count;
 };

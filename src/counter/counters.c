@@ -260,7 +260,8 @@ static int open_members(struct counters *counters, const struct sites *sites,
 
 static int explain_failure(const struct counters *counters, const struct sites *sites, int error)
 {
-	size_t needed = SPARE_DESCRIPTORS;
+	/* A running thread has one more event while its counters are opened. */
+	size_t needed = SPARE_DESCRIPTORS + (sites->inherit ? sites->pid_count : 0);
 	struct rlimit limit = {0};
 
 	if (error != EMFILE)

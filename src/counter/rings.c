@@ -36,7 +36,7 @@ void rings_prepare(struct perf_event_attr *attr)
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
-int rings_open(struct rings *rings, struct arena *arena, size_t expected_rings)
+void rings_expect(struct rings *rings, size_t expected_rings)
 {
 	const size_t page = (size_t)getpagesize();
 	struct rlimit lockable = {0};
@@ -46,9 +46,15 @@ int rings_open(struct rings *rings, struct arena *arena, size_t expected_rings)
 	const size_t allowed = FREE_PER_CPU * (size_t)sysconf(_SC_NPROCESSORS_ONLN) +
 	                       MIN(lockable.rlim_cur, ALL_RINGS);
 
-	*rings = (struct rings){.arena = arena, .pages = LARGEST_RING / page};
+	rings->pages = LARGEST_RING / page;
 	while (rings->pages > 1 && (rings->pages + 1) * page * expected_rings > allowed / 2)
 		rings->pages /= 2;
+}
+
+int rings_open(struct rings *rings, struct arena *arena, size_t expected_rings)
+{
+	*rings = (struct rings){.arena = arena};
+	rings_expect(rings, expected_rings);
 	rings->fd = epoll_create1(EPOLL_CLOEXEC);
 	return rings->fd < 0 ? FAIL_ERRNO("cannot watch ring buffers") : 0;
 }
@@ -164,7 +170,7 @@ void rings_drain(struct rings *rings)
 	size_t used = 0, count = 0;
 
 	take_wakeups(rings);
-	for (size_t i = 0; i < rings->ring_count; i++) {
+	for (size_t i = rings->ring_count; i--;) {
 		const size_t first = used;
 
 		used = copy_out(rings, &rings->rings[i], first);

@@ -34,9 +34,11 @@ struct rings {
 void rings_prepare(struct perf_event_attr *attr);
 
 int rings_open(struct rings *rings, struct arena *arena, size_t expected_rings);
+/* Sizes the rings that are added from now on, so that this many take half of what may be locked. */
+void rings_expect(struct rings *rings, size_t expected_rings);
 /*
  * A ring buffer must have one writer at a time. That holds for one CPU, and for the exit records of
- * one event, which the kernel serialises. Rings are drained in the order they were added.
+ * one event, which the kernel serialises. The ring that was added last is drained first.
  */
 int rings_add(struct rings *rings, const struct ring_use *use);
 void rings_drain(struct rings *rings);

@@ -72,7 +72,8 @@ static const char *format_bound(struct arena *arena, double value, double error9
 	                    fabs(ceil(1000 * error95 / fabs(value) - 1e-6)) / 10);
 }
 
-const char *format_status(struct arena *arena, const struct column *column, const struct cell *cell)
+static const char *format_accuracy(struct arena *arena, const struct column *column,
+                                   const struct cell *cell)
 {
 	const char *name = status_names[cell->status];
 
@@ -85,6 +86,15 @@ const char *format_status(struct arena *arena, const struct column *column, cons
 	return arena_format(arena, "%s %.1f%% %s", name,
 	                    cell->coverage < 1 ? fmin(fmax(100 * cell->coverage, 0.1), 99.9) : 100,
 	                    bound);
+}
+
+const char *format_status(struct arena *arena, const struct column *column, const struct cell *cell)
+{
+	const char *accuracy = format_accuracy(arena, column, cell);
+
+	if (!column->narrowed || !status_has_value(cell->status))
+		return accuracy;
+	return arena_format(arena, "%s%suser-only", accuracy, *accuracy ? " " : "");
 }
 
 const char *name_in_region(struct arena *arena, const char *name, const char *region)

@@ -30,10 +30,17 @@ static const char *const wordings[NOTE_CODES] = {
 			   "which makes these estimates rough; -rotate 1 shares them fairly",
 	[NOTE_RATIO_LIMIT] = "ratios are given for the first {0} events only",
 
-	[NOTE_DETACHED] =
-		"the counters saw {0} ms of the command's {1} ms of CPU time: the kernel takes "
-		"them off a program that is setuid, setgid, has capabilities or is unreadable. Run "
-		"pcount as the user that the program becomes, or make it readable",
+	[NOTE_DETACHED] = "the kernel took the counters off {subjects}, which {cause}",
+	[NOTE_WORK_NOT_SEEN] =
+		"the counters saw only {0} ms of the command's {1} ms of CPU time; see "
+		"MISSED PROCESSES in pcount-methods(7)",
+	[NOTE_NOT_WAITED_FOR] =
+		"wait4 reports only {1} ms of the command's {0} ms of CPU time, so the resource "
+		"usage and the counts from wait4 are too low; see MISSED PROCESSES in "
+		"pcount-methods(7)",
+	[NOTE_RATE_LOWERED] =
+		"a sample took up to {0} ms, so fewer were taken, to leave the program "
+		"undisturbed; a rate given with -sample is kept",
 	[NOTE_COUNTED_TWICE] =
 		"this kernel counted an exiting thread twice for a moment (Linux 5.13 does not). "
 		"The totals are corrected, but an interval is too high",
@@ -56,8 +63,8 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_PIN_OVERRIDES] = "-C overrides {subjects}",
 	[NOTE_THREADS_MOVED] = "{0} of the command's threads did not stay where -C put them: the "
 			       "program sets its own affinity, or a CPU was taken away",
-	[NOTE_LEFT_PINNED_CPUS] = "the command moved itself off the CPUs of -C, to CPU {subjects}: "
-				  "that work is in the totals only",
+	[NOTE_LEFT_PINNED_CPUS] = "the command moved itself off the CPUs of -C, for {0} ms of CPU "
+				  "time; that work {cause}",
 	[NOTE_NO_EXIT_RECORDS] =
 		"this kernel cannot report a new thread's own counts; Linux 6.19 can",
 	[NOTE_TASKS_STILL_RAN] =
@@ -66,6 +73,9 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_TASK_RECORDS_LOST] =
 		"some records were lost to a full buffer, so a task's work may be in its "
 		"ancestor's row: raise ulimit -l, or count fewer events",
+	[NOTE_NO_ROOM_FOR_RINGS] =
+		"too little memory could be locked to get the counts of every new "
+		"task as it exits: raise ulimit -l, or count fewer events",
 
 	[NOTE_SAMPLES_LOST] = "records were lost to a full buffer, and their work is in later "
 			      "intervals. A longer period avoids that",

@@ -33,6 +33,8 @@ static bool shows_resource(const struct result *result, struct row_lines lines,
 	const struct row *first = lines.items->row;
 	bool is_threaded = false;
 
+	if (resource == RESOURCE_START)
+		return false;
 	if (resource == RESOURCE_TIME)
 		return row_types[first->kind].has_own_time;
 	for (size_t i = 0; i < lines.count; i++)

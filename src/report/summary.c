@@ -74,8 +74,13 @@ static const char *describe_sampling(struct arena *arena, const struct sampling 
 	const char *missed = sampling->missed
 	                             ? arena_format(arena, ", %" PRIu64 " missed", sampling->missed)
 	                             : "";
+	const char *lowered =
+		sampling->lowest_hz > 0
+			? arena_format(arena, ", lowered to %.3g per second", sampling->lowest_hz)
+			: "";
 
-	return arena_format(arena, "%s, %" PRIu64 " taken%s", pace, sampling->taken, missed);
+	return arena_format(arena, "%s, %" PRIu64 " taken%s%s", pace, sampling->taken, missed,
+	                    lowered);
 }
 
 static const char *describe_ranks(struct arena *arena, const struct result *result)
@@ -89,17 +94,46 @@ static const char *describe_ranks(struct arena *arena, const struct result *resu
 	return NULL;
 }
 
+static bool counts_a_part(const struct extent *extent)
+{
+	return extent->delay_s > 0 || extent->for_s > 0 || extent->no_inherit;
+}
+
+/* "the command, for 0.200 sec, after a delay of 0.3 sec". NULL for the whole of a command. */
+static const char *describe_counted(struct arena *arena, const struct result *result)
+{
+	const struct extent *extent = &result->extent;
+	struct strings parts = {0};
+
+	if (!result->target && !counts_a_part(extent))
+		return NULL;
+	strings_add(arena, &parts, result->target ?: "the command");
+	strings_add(arena, &parts, arena_format(arena, "for %.3f sec", row_seconds(result->total)));
+	if (extent->delay_s > 0)
+		strings_add(arena, &parts,
+		            arena_format(arena, "after a delay of %g sec", extent->delay_s));
+	if (extent->for_s > 0 && !result->target)
+		strings_add(arena, &parts,
+		            arena_format(arena, "with a limit of %g sec", extent->for_s));
+	if (extent->no_inherit)
+		strings_add(arena, &parts, "without new threads and children");
+	return strings_join(arena, &parts, ", ");
+}
+
 /* The text follows rabbit's heading. The page has the command as its title. */
 static void add_what_ran(const struct document *document, struct block *block)
 {
 	const struct result *result = document->result;
 	struct arena *arena = document->arena;
 	const char *ending = describe_exit(arena, result);
+	const char *counted = describe_counted(arena, result);
+	const bool is_part = counts_a_part(&result->extent);
 	const double seconds = row_seconds(result->total);
 
 	if (document->is_page) {
 		fact_add(block, "Kernel", result->host.kernel);
-		fact_add(block, "Counted", result->target);
+		fact_add(block, "Counted", is_part ? counted : result->target);
+		fact_add(block, "Pinned to CPUs", result->extent.pin);
 		fact_add(block, "Ending", ending);
 		if (seconds > 0)
 			fact_add(block, "Elapsed",
@@ -109,9 +143,8 @@ static void add_what_ran(const struct document *document, struct block *block)
 	fact_add(block, "Command executed", command_line(arena, &result->command));
 	if (ending)
 		fact_add(block, NULL, arena_format(arena, "  %s", ending));
-	if (result->target)
-		fact_add(block, "Counted",
-		         arena_format(arena, "%s, for %.3f sec", result->target, seconds));
+	fact_add(block, "Counted", counted);
+	fact_add(block, "Pinned to CPUs", result->extent.pin);
 	fact_add(block, "Options",
 	         arena_format(arena, "--user %s --os %s", describe_modes(arena, result, false),
 	                      describe_modes(arena, result, true)));

@@ -207,6 +207,12 @@ void codec_word(struct codec *codec, const char *key, const char *word)
 	codec_require(codec, found && !strcmp(found, word), "%s should be '%s' here", key, word);
 }
 
+void codec_optional_number(struct codec *codec, const char *key, double *number)
+{
+	if (codec_has(codec, key, *number != 0))
+		codec_number(codec, key, number);
+}
+
 void codec_optional_text(struct codec *codec, const char *key, const char **text)
 {
 	if (codec_has(codec, key, *text))

@@ -54,6 +54,8 @@ void *codec_room(struct codec *codec, void *array, size_t count, size_t size);
 
 /* NAN is null. */
 void codec_number(struct codec *codec, const char *key, double *number);
+/* Left out if 0. */
+void codec_optional_number(struct codec *codec, const char *key, double *number);
 void codec_long_number(struct codec *codec, const char *key, long double *number);
 void codec_text(struct codec *codec, const char *key, const char **text);
 void codec_text_or_null(struct codec *codec, const char *key, const char **text);

@@ -45,6 +45,10 @@ static const struct column resource_columns[RESOURCES] = {
 	[RESOURCE_THREAD_TIME] = {.key = "thread_time_s",
                                   .row_kinds = 1 << ROW_REGION,
                                   .is_real = true},
+	[RESOURCE_START] = {.key = "start_s",
+                            .row_kinds = ROWS_OF_TASKS,
+                            .is_real = true,
+                            .is_optional = true},
 	[RESOURCE_SAMPLES] = {.key = "samples", .row_kinds = 1 << ROW_FUNCTION},
 	[RESOURCE_RUNNING_TIME] = {USAGE("running_s"), .is_real = true},
 	[RESOURCE_RUNNABLE_TIME] = {USAGE("waiting_for_cpu_s"), .is_real = true},
@@ -147,6 +151,16 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 		NOTE(result, NOTE_MODES_NOT_SPLIT, .subject = event->name);
 }
 
+static bool has_narrowed_operand(const struct result *result, const struct formula *formula)
+{
+	const size_t *operands;
+
+	for (size_t i = formula_operands(formula, &operands); i--;)
+		if (result->columns[operands[i]].narrowed)
+			return true;
+	return false;
+}
+
 void result_describe_plan(struct result *result, const struct plan *plan)
 {
 	const struct selection *selection = plan->selection;
@@ -163,6 +177,7 @@ void result_describe_plan(struct result *result, const struct plan *plan)
 		column->unit = metric->unit;
 		column->formula = metric->formula;
 		column->implied = metric->implied;
+		column->narrowed = has_narrowed_operand(result, metric->formula);
 		column->node = metric->node;
 	}
 	for (size_t i = 0; i < selection->bundle_count; i++) {

@@ -46,7 +46,7 @@ struct row_type {
 	bool is_share;     /* such rows add up to their parent, and are no better than it is */
 	bool is_place;     /* it is a set of CPUs, and its id is the same in every run */
 	bool has_id;       /* otherwise it is known by its name alone */
-	bool has_own_time; /* otherwise its elapsed time is the run's */
+	bool has_own_time; /* otherwise its time is the run's, or a task's part of that */
 	bool is_sampled;   /* its counts are estimated from samples, and it has a module */
 	/* It is merged over ranks, has a spread over runs, and can be compared and gated. */
 	bool is_compared;
@@ -61,6 +61,7 @@ enum resource {
 	RESOURCE_CALLS,
 	RESOURCE_TIME,        /* what rates are taken over; a region's is its slowest thread's */
 	RESOURCE_THREAD_TIME, /* the wall time inside a region, summed over threads */
+	RESOURCE_START,       /* when a task started, since counting began */
 	/* From --profile: a function's samples of the first event, and the states of all threads.
 	 */
 	RESOURCE_SAMPLES,
@@ -85,11 +86,11 @@ struct column {
 	unsigned row_kinds; /* the kinds of row that can have a value, one bit for each */
 	bool is_compared;   /* it has a spread over runs, and can be compared and gated */
 	bool is_real;       /* it is printed with decimals, as it is not a count */
+	bool narrowed; /* an event, or a metric's operand: to user mode, for lack of privilege */
 
 	/* Events: */
 	const char *description, *code;
 	bool user, kernel;  /* the modes that were really counted */
-	bool narrowed;      /* to user mode, for lack of privilege: perf's formats append :u */
 	bool socket_wide;   /* it counts the whole socket, whatever else runs there */
 	bool total_only;    /* no counter gave it, so it has no intervals */
 	bool is_level;      /* a reading such as a temperature: averaged, never added over time */
@@ -104,8 +105,9 @@ struct column {
 	struct tree_node node;
 
 	/* Resources: */
-	const char *key; /* in JSON */
-	bool is_maximum; /* a job's value is the greatest of its ranks', and not their sum */
+	const char *key;  /* in JSON */
+	bool is_optional; /* it is saved only if it has a value, as older runs lack it */
+	bool is_maximum;  /* a job's value is the greatest of its ranks', and not their sum */
 };
 
 /* How an event varied over the run's intervals or a region's calls, or a metric over intervals. */
@@ -191,8 +193,16 @@ struct legend {
 
 struct sampling {
 	double rate_hz;    /* 0 if the run is one interval, or under --every */
+	double lowest_hz;  /* if the default rate gave way, how far; else 0 */
 	const char *every; /* the argument of --every, or NULL */
 	uint64_t taken, missed;
+};
+
+/* The options that chose a part of the run to count, or where it ran. Zero if none did. */
+struct extent {
+	double delay_s, for_s; /* -D and --for */
+	bool no_inherit;       /* -i */
+	const char *pin;       /* the CPUs of -C, in order */
 };
 
 struct result {
@@ -203,6 +213,7 @@ struct result {
 	const char *cgroup;         /* -G, as given; else NULL */
 	int exit_code, exit_signal; /* -1 and 0 where they do not apply */
 	const char *exit_of;        /* in a series, what ended so if not the command; else NULL */
+	struct extent extent;
 	struct sampling sampling;
 	int stats_level; /* the -Stats that the run was made with */
 	bool pinned;     /* by -C */

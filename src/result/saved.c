@@ -42,10 +42,19 @@ static void code_sampling(struct codec *codec, struct sampling *sampling)
 	codec_object(codec, "sampling");
 	codec_one_line(codec);
 	codec_number(codec, "rate_hz", &sampling->rate_hz);
+	codec_optional_number(codec, "lowest_hz", &sampling->lowest_hz);
 	sampling->taken = codec_whole(codec, "taken", sampling->taken);
 	sampling->missed = codec_whole(codec, "missed", sampling->missed);
 	codec_optional_text(codec, "every", &sampling->every);
 	codec_end(codec);
+}
+
+static void code_extent(struct codec *codec, struct extent *extent)
+{
+	codec_optional_number(codec, "delay_s", &extent->delay_s);
+	codec_optional_number(codec, "for_s", &extent->for_s);
+	codec_flag(codec, "no_inherit", &extent->no_inherit);
+	codec_optional_text(codec, "pinned_to", &extent->pin);
 }
 
 static void code_heading(struct codec *codec, struct result *result)
@@ -56,6 +65,7 @@ static void code_heading(struct codec *codec, struct result *result)
 	codec_strings(codec, "command", &result->command, true);
 	codec_optional_text(codec, "target", &result->target);
 	codec_optional_text(codec, "cgroup", &result->cgroup);
+	code_extent(codec, &result->extent);
 	code_exit(codec, result);
 	code_resource(codec, result, result->total, RESOURCE_TIME);
 	code_sampling(codec, &result->sampling);

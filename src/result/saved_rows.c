@@ -168,6 +168,9 @@ void code_resource(struct codec *codec, const struct result *result, struct row 
 	const char *key = resource_column(result, resource)->key;
 	struct cell *cell = &row->resources[resource];
 
+	if (resource_column(result, resource)->is_optional &&
+	    !codec_has(codec, key, !isnan(cell->value)))
+		return;
 	if (resource == RESOURCE_CALLS)
 		cell->value = codec_whole(codec, key, codec->writer ? (uint64_t)cell->value : 0);
 	else
@@ -252,6 +255,7 @@ static void code_total_metric(struct codec *codec, struct result *result, size_t
 	code_metric(codec, result, &result->total->cells[index]);
 	code_formula(codec, result, "formula", &column->formula);
 	codec_flag(codec, "implied", &column->implied);
+	codec_flag(codec, "narrowed", &column->narrowed);
 	codec_optional_text(codec, "tree", &column->node.tree);
 	codec_optional_text(codec, "parent", &column->node.parent);
 	if (codec_has(codec, "threshold", column->node.threshold))

@@ -30,6 +30,7 @@ struct request {
 	bool strict;
 
 	struct totals_options totals; /* its period_ns is the sampling period */
+	bool default_rate;            /* the user did not choose that period */
 	int stats_level;
 	uint64_t rotate;
 	bool exact;

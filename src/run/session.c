@@ -34,6 +34,17 @@ const struct host *session_host(const struct session *session)
 	return &session->host;
 }
 
+static struct extent describe_extent(struct arena *arena, const struct setup *setup)
+{
+	const struct request *request = setup->request;
+	const struct cpulist *pin = &setup->target.pin;
+
+	return (struct extent){.delay_s = (double)request->delay_ns / NS_PER_S,
+	                       .for_s = (double)request->duration_ns / NS_PER_S,
+	                       .no_inherit = request->no_inherit,
+	                       .pin = pin->count ? cpulist_format(arena, pin) : NULL};
+}
+
 void session_layout(struct session *session, struct arena *arena, struct result *result)
 {
 	const struct setup *setup = &session->setup;
@@ -45,6 +56,7 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 	result->command = request->command;
 	result->target = setup->target.description;
 	result->cgroup = request->target.cgroup;
+	result->extent = describe_extent(arena, setup);
 	result->stats_level = request->stats_level;
 	result->sampling.every = request->every;
 	result->sampling.rate_hz = period_ns ? 1e9 / (double)period_ns : 0;

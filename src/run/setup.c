@@ -8,6 +8,9 @@
 #include "counter/attr.h"
 #include "counter/probe.h"
 
+/* A program may leave the CPUs of -C. It is still counted if there are only this many others. */
+enum { MOST_OTHER_CPUS = 2 };
+
 static enum sharing sharing_of(const struct request *request)
 {
 	if (request->exact)
@@ -15,17 +18,32 @@ static enum sharing sharing_of(const struct request *request)
 	return request->rotate ? SHARE_BY_ROTATION : SHARE_BY_KERNEL;
 }
 
-/*
- * Whether tasks need separate counters on each CPU. Under -C every CPU gets them, since a program
- * may move its threads. An inherited event can have a ring buffer only if it is bound to a CPU.
- */
+/* An inherited event can have a ring buffer only if it is bound to a CPU. */
 static bool needs_each_cpu(const struct setup *setup)
 {
 	const struct request *request = setup->request;
 
-	return request->profile || request->target.pin || request->breakdown & ROWS_OF_CPUS ||
+	return request->profile || request->breakdown & ROWS_OF_CPUS ||
 	       plan_needs_each_cpu(&setup->plan) ||
 	       (request_follows_tasks(request) && !request->no_inherit && !setup->counts_each_task);
+}
+
+/*
+ * The CPUs on which tasks get separate counters. Every new task gets a copy of them all, so -C uses
+ * as few as it can: none for one CPU, whose column is the total.
+ */
+static struct cpulist cpus_for_tasks(const struct setup *setup)
+{
+	const struct cpulist pinned = cpulist_sorted(setup->machine->arena, &setup->target.pin);
+
+	if (needs_each_cpu(setup))
+		return *machine_online(setup->machine);
+	if (pinned.count < 2)
+		return (struct cpulist){0};
+
+	const struct cpulist *online = machine_online(setup->machine);
+
+	return online->count <= pinned.count + MOST_OTHER_CPUS ? *online : pinned;
 }
 
 static int check_strict(const struct plan *plan)
@@ -76,8 +94,8 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	if (request->profile)
 		TRY(profiler_select_clock(&setup->selection));
 	TRY(plan_make(&setup->selection, &options, &setup->plan));
-	if (setup->target.kind != TARGET_CPUS && needs_each_cpu(setup))
-		setup->target.cpus = *machine_online(machine);
+	if (setup->target.kind != TARGET_CPUS)
+		setup->target.cpus = cpus_for_tasks(setup);
 	return request->strict ? check_strict(&setup->plan) : 0;
 }
 
@@ -115,8 +133,8 @@ static int prepare_for_rows(struct setup *setup)
 		return 0;
 	setup->lacks_exit_records = true;
 	setup->counts_each_task = setup->target.kind == TARGET_COMMAND && !request->every;
-	if (!needs_each_cpu(setup))
-		setup->target.cpus.count = 0;
+	if (setup->counts_each_task)
+		setup->target.cpus = cpus_for_tasks(setup);
 	return 0;
 }
 
@@ -165,6 +183,7 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 	interval_timer_add(pass,
 	                   (struct timer_options){
 				   .period_ns = request->every ? 0 : request->totals.period_ns,
+				   .gives_way = request->default_rate,
 				   .delay_ns = request->delay_ns,
 				   .duration_ns = request->duration_ns,
 				   .rotate = request->rotate,
@@ -187,6 +206,8 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 		rusage_add(pass, is_whole);
 	if (is_command)
 		command_check_add(pass, is_whole, !request->no_inherit);
+	if (request->target.pin)
+		pin_check_add(pass, !request->no_inherit);
 	if (setup->target.kind != TARGET_CPUS && !request->no_inherit &&
 	    plan_is_multiplexed(&setup->plan))
 		fork_bias_add(pass);

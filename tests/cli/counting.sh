@@ -123,6 +123,30 @@ test_delay_and_duration_cut_out_the_middle() {
 	expect_equal "$(status_of page-faults) $(cat out)" 'exact finished'
 }
 
+test_the_report_says_what_part_was_counted_and_where() {
+	need_perf
+	cpu=$(sed -n 's/^Cpus_allowed_list:.\([0-9]*\).*/\1/p' /proc/self/status)
+	succeeds pcount -D 10 --for 20ms -i -C "$cpu" --json -o run.json work sleep 100
+	expect_equal "$(grep -E '"(delay_s|for_s|no_inherit|pinned_to)"' run.json | tr -d ' \n')" \
+		'"delay_s":0.01,"for_s":0.02,"no_inherit":true,"pinned_to":"'"$cpu"'",'
+	succeeds pcount --from run.json
+	expect_match '^Counted: the command, for .* delay of 0.01 sec, .* 0.02 sec, without new threads'
+	expect_match "^Pinned to CPUs: $cpu\$"
+	succeeds pcount true
+	expect_no_match '^(Counted|Pinned)'
+}
+
+test_only_the_default_rate_gives_way_to_expensive_samples() {
+	need_perf
+	need_plain_build
+	succeeds pcount --json -o run.json work park 3000 sleep 200
+	succeeds pcount --from run.json
+	expect_match '^Sampling: rate = 100 per second, .*, lowered to [0-9.]+ per second$'
+	expect_match '^note: a sample took up to .* -sample'
+	succeeds pcount -sample 100 work park 3000 sleep 100
+	expect_no_match 'lowered'
+}
+
 test_a_command_that_ends_within_the_delay_is_not_counted() {
 	need_perf
 	succeeds pcount -D 1m -e page-faults true

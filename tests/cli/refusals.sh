@@ -75,17 +75,51 @@ test_an_unreadable_program_is_incomplete() {
 		# shellcheck disable=SC2086
 		succeeds unprivileged pcount $mode -e page-faults ./hidden pages 8000
 		expect_equal "$(status_of page-faults)" incomplete
-		expect_match '^note: .*setuid'
+		expect_match '^note: .* off ./hidden, which is unreadable'
 	done
 	succeeds unprivileged pcount -e page-faults sh -c './hidden pages 8000; true'
 	expect_equal "$(status_of page-faults)" incomplete
+	expect_no_match 'setuid|unreadable'
+	succeeds unprivileged pcount -e task-clock sh -c './hidden spin 100; true'
+	expect_equal "$(status_of task-clock)" incomplete
+	succeeds unprivileged pcount -e task-clock ./hidden
+	expect_equal "$(status_of task-clock)" incomplete
 	refused 'incomplete' unprivileged pcount --strict -e page-faults:u ./hidden pages 8000
 }
 
 test_a_slow_exit_is_not_taken_for_a_setuid_program() {
 	need_perf
-	succeeds pcount -e page-faults work keep 30000 forks 50
-	expect_equal "$(status_of page-faults)" exact
+	for steps in 'keep 30000 forks 50' 'mappings 20000 forks 10' \
+		"sockets $(sh -c 'ulimit -n' | awk '{ print ($1 > 8100 ? 8000 : $1 - 100) }')"; do
+		for event in page-faults task-clock; do
+			# shellcheck disable=SC2086
+			succeeds pcount -e $event work $steps
+			expect_equal "$steps: $(status_of $event)" "$steps: exact"
+		done
+	done
+}
+
+test_children_that_wait4_lacks_make_its_counts_incomplete() {
+	need_perf
+	need_paranoid 2
+	succeeds unprivileged pcount -e cs,user_time,duration_time,task-clock work -i -c 10 naps 100
+	expect_equal "$(status_of cs) $(status_of user_time)" 'incomplete incomplete'
+	expect_equal "$(status_of duration_time) $(status_of task-clock)" 'exact exact'
+	expect_match '^note: wait4 reports only'
+	succeeds unprivileged pcount -e cs,user_time work -c 10 naps 100
+	expect_equal "$(status_of cs) $(status_of user_time)" 'exact exact'
+}
+
+test_a_count_that_lacks_the_kernels_part_says_so_on_its_row() {
+	need_perf
+	need_paranoid 2
+	succeeds unprivileged pcount -e page-faults,minor-faults:u,task-clock --metric m=page-faults \
+		--json -o run.json work zeros 5000
+	succeeds pcount --from run.json
+	expect_between "$(total page-faults)" 1 500
+	expect_equal "$(field page-faults 4)" user-only
+	expect_match '^m .* user-only$'
+	expect_no_match '^(minor-faults:u|task-clock) .*user-only'
 }
 
 test_whole_cpus_name_the_level_that_they_need() {

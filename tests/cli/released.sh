@@ -23,6 +23,7 @@ without_wording() {
 		/^<!DOCTYPE/ { is_page = 1 }
 		/^<(style|script)>/, /<\/(style|script)>$/ { next }
 		/^<footer>/ { next }
+		{ sub(/ +user-only$/, "") }
 		/^  "notes": \[/ { in_notes = 1 }
 		is_page { gsub(/<\/?h[0-9]>/, "") }
 		{ is_prose = is_page || in_notes || /^note: / }

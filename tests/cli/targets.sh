@@ -71,6 +71,41 @@ test_an_attached_process_is_left_running() {
 	refused 'No such process' pcount -p "$crew"
 }
 
+test_a_process_that_keeps_starting_threads_can_be_attached_to() {
+	need_perf
+	work threads 100000000 &
+	server=$!
+	trap 'kill $server' EXIT
+	for _ in $(seq 40); do
+		succeeds pcount -p $server --for 1ms
+	done
+}
+
+# shellcheck disable=SC2016 # for the inner shell
+test_many_threads_break_down_with_little_locked_memory() {
+	need_perf
+	need_paranoid 2
+	unprivileged true pcount work
+	succeeds unprivileged sh -c 'ulimit -l 64; ulimit -Sn "$(ulimit -Hn)"
+		work park 150 serve 100000 & trap "kill $!" EXIT
+		until [ "$(ls /proc/$!/task | wc -l)" -gt 150 ]; do sleep 0.01; done
+		pcount -p $! --per-thread -x, -e faults,minor-faults,major-faults --for 50ms'
+	expect_between "$(grep -c '^work-[0-9]*,[0-9]*,,faults' err)" 150 1000
+}
+
+test_a_tasks_rates_are_over_its_own_life() {
+	need_perf
+	need jq
+	succeeds pcount --per-process --json -o run.json -e task-clock \
+		sh -c 'sleep 0.5; work spin 20; sleep 0.1; true'
+	figure() { jq ".elapsed_s as \$all | .breakdown[] | select(.name == \"work\") | $1" run.json; }
+	expect_between "$(figure .start_s)" 0.5 100
+	expect_between "$(figure .elapsed_s)" 0.02 100
+	# shellcheck disable=SC2016 # for jq
+	expect_between "$(figure '$all - .start_s - .elapsed_s')" 0.1 100
+	expect_between "$(figure '.metrics[0].value * .elapsed_s * 1e9 / .events[0].value')" 0.999 1.001
+}
+
 test_watching_ends_on_a_signal_with_a_report() {
 	need_perf
 	start_crew 1

@@ -200,7 +200,7 @@ static struct result *rank_with_notes(long rank, const char *region, double figu
 	NOTE(result, NOTE_UNFINISHED_CALLS, .subject = region, .figures = {figure});
 	NOTE(result, NOTE_NEVER_CALLED, .subject = region, .cause = "app");
 	NOTE(result, NOTE_OVERHEAD, .subject = "a", .cause = "the markers", .figures = {figure});
-	NOTE(result, NOTE_DETACHED, .figures = {figure / 8, figure});
+	NOTE(result, NOTE_WORK_NOT_SEEN, .figures = {figure / 8, figure});
 	return result;
 }
 

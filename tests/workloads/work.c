@@ -1,15 +1,24 @@
 /*
- * usage: work [-t THREADS] [-c CHILDREN] STEP N [STEP N]...
+ * usage: work [-i] [-t THREADS] [-c CHILDREN] STEP N [STEP N]...
  * Does the steps in each of that many threads and children, or else itself. The steps:
  *   pages N    faults        writes N   write calls      stores N   stores to WATCHED
  *   loop N     2N instructions   spin N     ms of CPU    sleep N    ms asleep
  *   forks N    children that exit at once, one after another
  *   keep N     pages that stay until the exit
  *   cpu N      moves to that CPU
+ *   sockets N, mappings N    the same
+ *   naps N     sleeps of a microsecond      zeros N    pages that the kernel fills
+ *   park N     threads that sleep until the exit
+ *   threads N  threads that end at once, in turn     serve N    the same, one each ms
  *   exec N     becomes `work pages N`
+ * With -i it ignores SIGCHLD.
  */
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "work.h"
@@ -40,6 +49,63 @@ static void fork_in_turn(size_t count)
 	}
 }
 
+static void keep_sockets(size_t count)
+{
+	while (count--)
+		if (socket(AF_UNIX, SOCK_STREAM, 0) < 0)
+			err(1, "socket");
+}
+
+/* Neighbours differ in their protection, or the kernel would merge them. */
+static void keep_mappings(size_t count)
+{
+	while (count--)
+		if (mmap(NULL, 1, count % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+		         -1, 0) == MAP_FAILED)
+			err(1, "mmap");
+}
+
+static void nap(size_t count)
+{
+	while (count--)
+		usleep(1);
+}
+
+static void read_zeros(size_t count)
+{
+	const size_t size = count * (size_t)getpagesize();
+	char *map = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(map, size, MADV_NOHUGEPAGE);
+	if (read(open("/dev/zero", O_RDONLY), map, size) < 0)
+		err(1, "read");
+}
+
+static void *stay_or_end(void *stays)
+{
+	while (stays)
+		pause();
+	return NULL;
+}
+
+static void start_threads(size_t count, bool stay, useconds_t pause_us)
+{
+	pthread_attr_t small;
+	pthread_t thread;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 128 << 10);
+	pthread_attr_setguardsize(&small, 0);
+	while (count--) {
+		if (pthread_create(&thread, &small, stay_or_end, stay ? steps : NULL))
+			errx(1, "cannot start a thread");
+		if (!stay)
+			pthread_join(thread, NULL);
+		if (pause_us)
+			usleep(pause_us);
+	}
+}
+
 static void *do_steps(void *unused)
 {
 	for (char **step = steps; step[0] && step[1]; step += 2) {
@@ -63,6 +129,20 @@ static void *do_steps(void *unused)
 			fork_in_turn(n);
 		else if (!strcmp(*step, "cpu"))
 			move_to_cpu(n);
+		else if (!strcmp(*step, "sockets"))
+			keep_sockets(n);
+		else if (!strcmp(*step, "mappings"))
+			keep_mappings(n);
+		else if (!strcmp(*step, "naps"))
+			nap(n);
+		else if (!strcmp(*step, "zeros"))
+			read_zeros(n);
+		else if (!strcmp(*step, "park"))
+			start_threads(n, true, 0);
+		else if (!strcmp(*step, "threads"))
+			start_threads(n, false, 0);
+		else if (!strcmp(*step, "serve"))
+			start_threads(n, false, 1000);
 		else if (!strcmp(*step, "exec"))
 			execlp("work", "work", "pages", step[1], NULL);
 		else
@@ -75,8 +155,12 @@ int main(int argc, char **argv)
 {
 	size_t threads = 0, children = 0;
 
-	for (int option; (option = getopt(argc, argv, "t:c:")) != -1;)
-		*(option == 't' ? &threads : &children) = strtoul(optarg, NULL, 0);
+	for (int option; (option = getopt(argc, argv, "it:c:")) != -1;) {
+		if (option == 'i')
+			signal(SIGCHLD, SIG_IGN);
+		else
+			*(option == 't' ? &threads : &children) = strtoul(optarg, NULL, 0);
+	}
 	steps = argv + optind;
 	if (mmap(WATCHED, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
 	         0) != WATCHED)

@@ -20,6 +20,7 @@ struct quantity {
 	double value;
 	struct stats runs;
 	const struct spread *spread;
+	double least_variance;
 	bool is_matched;
 };
 
@@ -39,6 +40,11 @@ double variance_of_mean(const struct stats *runs)
 	const double stddev = stats_stddev(runs);
 
 	return stddev * stddev / (double)runs->n;
+}
+
+double least_variance(const struct row *row, const struct cell *cell)
+{
+	return row_types[row->kind].is_sampled ? pow(fmax(cell->error95, 0) / 1.96, 2) : 0;
 }
 
 /*
@@ -65,6 +71,14 @@ static double variance_of_log_mean(const struct quantity *quantity)
 	return logs.squares * others / (double)runs->n;
 }
 
+/* Raises the variance from the runs to the least variance. Unlike fmax(), it keeps a NAN. */
+static double full_variance(const struct quantity *quantity, double variance, bool is_of_log)
+{
+	const double least = quantity->least_variance / (is_of_log ? pow(quantity->value, 2) : 1);
+
+	return variance < least ? least : variance;
+}
+
 /* Welch's method, on the ratio where there is one, and otherwise on the difference. */
 static struct uncertainty uncertainty_of(const struct quantity *before,
                                          const struct quantity *after)
@@ -76,11 +90,11 @@ static struct uncertainty uncertainty_of(const struct quantity *before,
 		a = variance_of_mean(&before->runs);
 		b = variance_of_mean(&after->runs);
 	}
-	const double share = a / (a + b);
-	const double degrees = 1 / (share * share / (double)(before->runs.n - 1) +
-	                            (1 - share) * (1 - share) / (double)(after->runs.n - 1));
+	const double sum = full_variance(before, a, is_of_log) + full_variance(after, b, is_of_log);
+	const double degrees = 1 / (pow(a / sum, 2) / (double)(before->runs.n - 1) +
+	                            pow(b / sum, 2) / (double)(after->runs.n - 1));
 
-	return (struct uncertainty){sqrt(a + b), degrees, is_of_log};
+	return (struct uncertainty){sqrt(sum), MIN(degrees, MOST_RUNS_NEEDED), is_of_log};
 }
 
 /* A change from zero is infinite, unless there is none. */
@@ -175,6 +189,28 @@ static struct change change_between(const struct quantity *before, const struct 
 	return change;
 }
 
+static void describe_quantity(struct quantity *quantity, struct table_place place)
+{
+	const struct cell *cell = &place.row->cells[place.column];
+
+	quantity->row = place.row;
+	quantity->column = &place.result->columns[place.column];
+	quantity->status = cell->status;
+	quantity->runs = runs_of(place.result, cell);
+	quantity->spread = cell->spread;
+	quantity->value = quantity->runs.n ? quantity->runs.mean : (double)cell->value;
+	quantity->least_variance = least_variance(place.row, cell);
+}
+
+struct change change_between_cells(struct table_place before, struct table_place after, bool alike)
+{
+	struct quantity old = {0}, new = {0};
+
+	describe_quantity(&old, before);
+	describe_quantity(&new, after);
+	return change_between(&old, &new, alike);
+}
+
 /* The cells of one result that can be compared. */
 struct quantities {
 	struct quantity **items;
@@ -186,17 +222,11 @@ static void add_quantity(struct arena *arena, struct quantities *list, const str
                          const struct row *row, size_t index)
 {
 	const struct column *column = &result->columns[index];
-	const struct cell *cell = &row->cells[index];
 	const char *key = arena_format(arena, "%u %u %s@%s", row->kind, column->kind, column->name,
 	                               row->name ?: "");
 	struct quantity *quantity = names_add(arena, &list->by_key, key, sizeof *quantity);
 
-	quantity->row = row;
-	quantity->column = column;
-	quantity->status = cell->status;
-	quantity->runs = runs_of(result, cell);
-	quantity->spread = cell->spread;
-	quantity->value = quantity->runs.n ? quantity->runs.mean : (double)cell->value;
+	describe_quantity(quantity, (struct table_place){result, row, index});
 	*ARENA_PUSH(arena, list->items, list->count) = quantity;
 }
 
@@ -302,6 +332,10 @@ void result_compare(struct result *into, const struct result *before, const stru
 	if (baseline)
 		note_baseline(into, before);
 	add_changes(into, comparison, quantities_of(arena, before), quantities_of(arena, after));
+	if (before->profile && after->profile)
+		compare_functions(arena, comparison, before, after);
+	else if (before->profile || after->profile)
+		NOTE(into, NOTE_UNMATCHED, .subject = "a profile");
 	if (before->runs < 2 || after->runs < 2)
 		NOTE(into, NOTE_SINGLE_RUN);
 }

@@ -10,6 +10,24 @@
 void result_compare(struct result *into, const struct result *before, const struct result *after,
                     const char *baseline);
 
+/* A cell, with its row and its result. */
+struct table_place {
+	const struct result *result;
+	const struct row *row;
+	size_t column;
+};
+
+/* There is no verdict unless the two are counted `alike`. */
+struct change change_between_cells(struct table_place before, struct table_place after, bool alike);
+/* Adds the changes of functions to those of the totals. Both results have a profile. */
+void compare_functions(struct arena *arena, struct comparison *comparison,
+                       const struct result *before, const struct result *after);
+/*
+ * The least variance of a cell's mean. Runs that repeat exactly are sampled at the same places, so
+ * a function's values may agree far better than they are known.
+ */
+double least_variance(const struct row *row, const struct cell *cell);
+
 /* The values that a cell had in the runs of a series; empty for a single run or a job. */
 struct stats runs_of(const struct result *result, const struct cell *cell);
 /* The variance of their mean; NAN for fewer than two. */

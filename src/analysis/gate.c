@@ -183,9 +183,10 @@ static struct range around(double value, double reach)
 }
 
 static struct gate check_mean(struct arena *arena, const struct rule *rule,
-                              const struct stats *runs)
+                              const struct stats *runs, double least_error)
 {
-	const double error = sqrt(variance_of_mean(runs)), degrees = (double)runs->n - 1;
+	const double error = fmax(sqrt(variance_of_mean(runs)), least_error),
+		     degrees = (double)runs->n - 1;
 	const double reach95 = student_t95(degrees) * error,
 		     reach999 = student_t999(degrees) * error;
 
@@ -196,7 +197,7 @@ static struct gate check_mean(struct arena *arena, const struct rule *rule,
 }
 
 static struct gate check_value(const struct result *result, const struct rule *rule,
-                               const struct cell *cell)
+                               const struct row *row, const struct cell *cell)
 {
 	const struct stats runs = runs_of(result, cell);
 	const double value = (double)cell->value;
@@ -205,7 +206,7 @@ static struct gate check_value(const struct result *result, const struct rule *r
 	if (cell->status > STATUS_ESTIMATED || isnan(value))
 		return unmeasured(arena, cell->status);
 	if (runs.n > 1)
-		return check_mean(arena, rule, &runs);
+		return check_mean(arena, rule, &runs, sqrt(least_variance(row, cell)));
 	if (cell->status == STATUS_EXACT)
 		return judged(is_past(rule, value), arena_format(arena, "it is %.12g", value));
 	if (isnan(cell->error95))
@@ -223,7 +224,7 @@ static struct gate check_whole(const struct rule *rule, const struct result *res
 		for (size_t j = 0; j < result->column_count; j++)
 			if (is_compared(row, &result->columns[j]) &&
 			    applies(rule, result->columns[j].name, row->name))
-				return check_value(result, rule, &row->cells[j]);
+				return check_value(result, rule, row, &row->cells[j]);
 	}
 	return unjudged("it was not measured");
 }
@@ -244,7 +245,7 @@ static struct gate check_single_change(struct arena *arena, const struct rule *r
 	const char *found = arena_format(arena, "it changed by %+.2f%%", 100 * change->change);
 	const bool can_repeat = !comparison->baseline || comparison->runs_before > 1;
 
-	if (is_past(rule, change->change) || !needs_repeats(change))
+	if ((is_past(rule, change->change) && !change->module) || !needs_repeats(change))
 		return judged(is_past(rule, change->change), found);
 	return (struct gate){.reason = arena_format(
 				     arena,
@@ -260,7 +261,8 @@ static struct gate check_change_from_zero(struct arena *arena, const struct rule
 	struct gate gate = judged(rule->above == (change->after > 0),
 	                          arena_format(arena, "it went from 0 to %.12g", change->after));
 
-	if (gate.outcome == GATE_FAILED && repeated && change->verdict == VERDICT_INCONCLUSIVE)
+	if (gate.outcome == GATE_FAILED && (repeated || change->module) &&
+	    change->verdict == VERDICT_INCONCLUSIVE)
 		gate.outcome = GATE_OPEN;
 	return gate;
 }
@@ -293,6 +295,22 @@ static struct gate check_change(struct arena *arena, const struct rule *rule,
 	                    format_range(arena, has_ci999 ? "99.9%" : "95%", to_pass));
 }
 
+/* If several modules have a function of that name, the rule means the greatest. */
+static const struct change *find_function(const struct rule *rule,
+                                          const struct comparison *comparison)
+{
+	const struct change *found = NULL;
+
+	for (size_t i = 0; i < comparison->function_count; i++) {
+		const struct change *change = &comparison->functions[i];
+
+		if (applies(rule, change->name, change->region) &&
+		    (!found || change->before + change->after > found->before + found->after))
+			found = change;
+	}
+	return found;
+}
+
 static struct gate check_comparison(struct arena *arena, const struct rule *rule,
                                     const struct comparison *comparison)
 {
@@ -301,7 +319,11 @@ static struct gate check_comparison(struct arena *arena, const struct rule *rule
 	for (size_t i = 0; i < comparison->change_count; i++)
 		if (applies(rule, comparison->changes[i].name, comparison->changes[i].region))
 			return check_change(arena, rule, comparison, &comparison->changes[i]);
-	return unjudged("it was not measured on both sides");
+
+	const struct change *function = find_function(rule, comparison);
+
+	return function ? check_change(arena, rule, comparison, function)
+	                : unjudged("it was not measured on both sides");
 }
 
 /* Keeps the worst finding, and says whose it is if there is a choice. */

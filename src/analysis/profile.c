@@ -326,8 +326,10 @@ static void narrow_bounds(const struct result *merged, struct row *row, const do
 
 	for (size_t i = 0; squares && i < merged->event_count; i++) {
 		const struct cell *total = &merged->total->cells[i];
-		const double bias = (unsampled[i] + fmax(total->error95, 0)) /
-		                    ((double)total->value - unsampled[i]);
+		const bool is_kernels = merged->profile->user_only && merged->columns[i].kernel;
+		const double missed = is_kernels ? 0 : unsampled[i];
+		const double bias =
+			(missed + fmax(total->error95, 0)) / ((double)total->value - missed);
 		const double bound = sqrt(squares[i]) / (double)MAX(merged->runs, 1) +
 		                     bias * (double)row->cells[i].value;
 

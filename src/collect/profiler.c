@@ -432,6 +432,7 @@ static void finish(struct collector *self)
 
 	result->profile = profile_make(result);
 	result->profile->rate_hz = profiler->rate_hz;
+	result->profile->user_only = pass->plan->user_only;
 	if (!pass->begin_ns)
 		return;
 

@@ -45,6 +45,21 @@ static void add_change(struct table *table, const struct result *result,
 	table_add(table, change->runs_needed ? format_whole(arena, change->runs_needed) : "-");
 }
 
+static void add_changes(struct table *table, const struct result *result,
+                        const struct change *changes, size_t count)
+{
+	static const char *const headings[] = {"before", "after", "change", "95% interval"};
+
+	table->row_per_measure = true;
+	table_add_column(table, "measure", NAMES);
+	for (size_t k = 0; k < LENGTH(headings); k++)
+		table_add_column(table, headings[k], NUMBERS);
+	table_add_column(table, "verdict", NAMES);
+	table_add_column(table, "runs needed", NUMBERS);
+	for (size_t k = 0; k < count; k++)
+		add_change(table, result, &changes[k]);
+}
+
 static void add_side(struct block *block, const char *side, const char *name, size_t runs)
 {
 	fact_add(block, NULL,
@@ -54,14 +69,12 @@ static void add_side(struct block *block, const char *side, const char *name, si
 
 void add_comparisons(struct document *document)
 {
-	static const char *const headings[] = {"before", "after", "change", "95% interval"};
 	const struct result *result = document->result;
 	struct arena *arena = document->arena;
 
 	for (size_t i = 0; i < result->comparison_count; i++) {
 		const struct comparison *comparison = &result->comparisons[i];
 		struct block *block = block_add(document, BLOCK_TABLE, "comparison");
-		struct table *table = &block->table;
 
 		add_side(block,
 		         "before:", comparison->baseline ?: command_line(arena, &result->command),
@@ -70,14 +83,9 @@ void add_comparisons(struct document *document)
 		         comparison->command.count ? command_line(arena, &comparison->command)
 		                                   : "this run",
 		         comparison->runs_after);
-		table->row_per_measure = true;
-		table_add_column(table, "measure", NAMES);
-		for (size_t k = 0; k < LENGTH(headings); k++)
-			table_add_column(table, headings[k], NUMBERS);
-		table_add_column(table, "verdict", NAMES);
-		table_add_column(table, "runs needed", NUMBERS);
-		for (size_t k = 0; k < comparison->change_count; k++)
-			add_change(table, result, &comparison->changes[k]);
+		add_changes(&block->table, result, comparison->changes, comparison->change_count);
+		add_changes(&block_add(document, BLOCK_TABLE, "functions that changed most")->table,
+		            result, comparison->functions, comparison->listed_functions);
 	}
 }
 
@@ -94,22 +102,28 @@ void add_gates(struct document *document)
 		            gate->outcome == GATE_PASSED ? COLOUR_GREEN : COLOUR_RED);
 }
 
+static void print_changes(struct printer *p, size_t number, const struct change *changes,
+                          size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct change *change = &changes[i];
+		const char *name = name_in_region(p->arena, change->name, change->region);
+
+		perf_extra_line(p, change->status <= STATUS_ESTIMATED ? 100 * change->change : NAN,
+		                arena_format(p->arena, "%%change %zu %s %s %s %s", number,
+		                             escape_word(p->arena, name), verdict_of(change),
+		                             format_change(p->arena, change->ci95.low),
+		                             format_change(p->arena, change->ci95.high)));
+	}
+}
+
 void perf_comparisons(struct printer *p)
 {
 	for (size_t i = 0; i < p->result->comparison_count; i++) {
 		const struct comparison *comparison = &p->result->comparisons[i];
 
-		for (size_t k = 0; k < comparison->change_count; k++) {
-			const struct change *change = &comparison->changes[k];
-			const char *name = name_in_region(p->arena, change->name, change->region);
-
-			perf_extra_line(
-				p, change->status <= STATUS_ESTIMATED ? 100 * change->change : NAN,
-				arena_format(p->arena, "%%change %zu %s %s %s %s", i + 1,
-			                     escape_word(p->arena, name), verdict_of(change),
-			                     format_change(p->arena, change->ci95.low),
-			                     format_change(p->arena, change->ci95.high)));
-		}
+		print_changes(p, i + 1, comparison->changes, comparison->change_count);
+		print_changes(p, i + 1, comparison->functions, comparison->listed_functions);
 	}
 }
 

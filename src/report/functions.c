@@ -5,7 +5,7 @@
 #include "report/document.h"
 
 enum { TEXT_FUNCTIONS = 20, PAGE_FUNCTIONS = 100, BLOCKED_FUNCTIONS = 10 };
-enum { LONGEST_NAME = 44, LONGEST_MODULE = 16 };
+enum { LONGEST_NAME = 44, LONGEST_MODULE = 20 };
 /* A function that blocked for less than this share of the blocked time is not listed. */
 #define LEAST_BLOCKED 0.001
 

@@ -28,6 +28,26 @@ static struct stack_visit *walk_by_name(struct arena *arena, const struct profil
 	return stack_tree_walk(arena, &profile->stacks, rank);
 }
 
+/* Only a change that the runs have shown gets a colour. */
+static void add_changes(const struct document *document, struct flame_graph *graph)
+{
+	const struct result *result = document->result;
+	const struct comparison *comparison = result->comparisons;
+
+	graph->is_compared = true;
+	for (size_t i = 0; i < comparison->listed_functions; i++) {
+		const struct change *change = &comparison->functions[i];
+		const struct profile_function *function =
+			profile_find(result->profile, change->region, change->module);
+
+		if (function && !strcmp(change->name, graph->title) &&
+		    (change->verdict == VERDICT_LOWER || change->verdict == VERDICT_HIGHER))
+			*ARENA_PUSH(document->arena, graph->changes, graph->change_count) =
+				(struct flame_change){function->index, change->before,
+			                              change->after};
+	}
+}
+
 static void add_graph(struct document *document, struct block *block,
                       const struct stack_visit *visits, size_t index)
 {
@@ -49,6 +69,8 @@ static void add_graph(struct document *document, struct block *block,
 				(struct flame_frame){visit->depth,
 			                             stacks->nodes[visit->node].function,
 			                             sums[visit->node]};
+	if (is_event && result->comparison_count)
+		add_changes(document, &graph);
 	*ARENA_PUSH(document->arena, block->flames.graphs, block->flames.graph_count) = graph;
 }
 
@@ -65,6 +87,12 @@ void add_flame_graphs(struct document *document)
 	fact_add(block, NULL,
 	         "Callers are above the functions that they call, and a width is a share of the "
 	         "total. Click a function to zoom in, and the top row to zoom out.");
+	if (result->comparison_count)
+		fact_add(block, NULL,
+		         arena_format(document->arena,
+		                      "These are the stacks of the %s side of the comparison. A "
+		                      "function is red if its own count rose, and blue if it fell.",
+		                      result->comparisons->baseline ? "after" : "before"));
 	for (size_t i = 0; i < profile->function_count; i++) {
 		strings_add(document->arena, &block->flames.names, profile->functions[i]->name);
 		strings_add(document->arena, &block->flames.modules, profile->functions[i]->module);

@@ -21,6 +21,7 @@ static void code_change(struct codec *codec, struct change *change, bool in_regi
 	codec_one_line(codec);
 	if (in_region) {
 		codec_text(codec, "region", &change->region);
+		codec_optional_text(codec, "module", &change->module);
 		change->kind = codec_choice(codec, "kind", change->kind, column_kind_names);
 	}
 	codec_text(codec, "name", &change->name);
@@ -67,6 +68,18 @@ static void code_changes(struct codec *codec, struct comparison *comparison)
 	}
 }
 
+static void code_function_changes(struct codec *codec, struct comparison *comparison)
+{
+	CODEC_ARRAY(codec, "functions", comparison->functions, comparison->listed_functions);
+	for (size_t i = 0; i < comparison->listed_functions; i++) {
+		code_change(codec, &comparison->functions[i], true);
+		codec_require(codec, comparison->functions[i].module,
+		              "a function lacks its module");
+	}
+	comparison->function_count = MAX(comparison->function_count, comparison->listed_functions);
+	codec_end(codec);
+}
+
 static void code_comparisons(struct codec *codec, struct result *result)
 {
 	CODEC_ARRAY(codec, "comparisons", result->comparisons, result->comparison_count);
@@ -81,6 +94,8 @@ static void code_comparisons(struct codec *codec, struct result *result)
 			codec_whole(codec, "runs_before", comparison->runs_before);
 		comparison->runs_after = codec_whole(codec, "runs_after", comparison->runs_after);
 		code_changes(codec, comparison);
+		if (codec_has(codec, "functions", comparison->listed_functions))
+			code_function_changes(codec, comparison);
 		codec_end(codec);
 	}
 	codec_end(codec);

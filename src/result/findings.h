@@ -21,6 +21,7 @@ struct change {
 	struct range ci95, ci999; /* the second is for gates, and pcount 1.0.0 did not save it */
 	enum verdict verdict;
 	uint64_t runs_needed; /* to decide an inconclusive one; 0 if unknown */
+	const char *module;   /* of a function, whose name is in `region`; else NULL */
 };
 
 struct comparison {
@@ -30,6 +31,9 @@ struct comparison {
 	size_t runs_before, runs_after;
 	struct change *changes;
 	size_t change_count;
+	/* Under --profile. The first few changed most, and only those are shown and saved. */
+	struct change *functions;
+	size_t function_count, listed_functions;
 };
 
 /* From best to worst. */

@@ -123,6 +123,7 @@ void code_profile(struct codec *codec, struct result *result)
 	profile->rate_hz = codec_whole(codec, "rate_hz", profile->rate_hz);
 	for (enum resource time = RESOURCE_RUNNING_TIME; time <= RESOURCE_BLOCKED_TIME; time++)
 		code_resource(codec, result, result->total, time);
+	codec_flag(codec, "user_only", &profile->user_only);
 	codec_flag(codec, "lost_switches", &profile->lost_switches);
 	code_functions(codec, profile);
 

@@ -22,6 +22,7 @@ struct profile_function {
 
 struct profile {
 	uint64_t rate_hz;
+	bool user_only;     /* no samples were taken in kernel code, for lack of privilege */
 	bool lost_switches; /* so the times of running, waiting and blocking are incomplete */
 	struct profile_function **functions;
 	size_t function_count;

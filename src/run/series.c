@@ -254,8 +254,11 @@ static int settle_gates(struct series *series, const struct checks *checks, stru
 static int refuse_unmeasured_regions(const struct checks *checks, const struct request *request)
 {
 	for (size_t i = 0; i < request->repeat.gates.count; i++)
-		if (checks->rules[i].region && !request->markers && !request->functions.count)
-			return FAIL(EINVAL, "--fail-if '%s': a region needs -m or --function",
+		if (checks->rules[i].region && !request->markers && !request->functions.count &&
+		    !request->profile)
+			return FAIL(EINVAL,
+			            "--fail-if '%s': a region needs -m or --function, and a "
+			            "function --profile",
 			            checks->rules[i].text);
 	return 0;
 }

@@ -211,14 +211,15 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	if (setup->target.kind != TARGET_CPUS && !request->no_inherit &&
 	    plan_is_multiplexed(&setup->plan))
 		fork_bias_add(pass);
-	if (request->profile)
-		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ));
 	if (request->markers)
 		TRY(markers_add(pass, regions));
 	if (request->target.pin || request->functions.count || setup->counts_each_task)
 		TRY(tracer_add((struct trace_options){
 			pass, &setup->target.pin, request->functions, regions,
 			setup->counts_each_task ? tasks_give_counters : NULL}));
+	/* It comes last, so that a rule finds a region before a function of the same name. */
+	if (request->profile)
+		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ));
 	return 0;
 }
 

@@ -130,6 +130,31 @@ test_runs_are_averaged_and_ranks_are_added() {
 	expect_equal "$(of touch with_callees)" "$(of touch share)"
 }
 
+test_comparisons_and_gates_judge_functions() {
+	need_perf
+	profile='pcount --profile -F 10000 -e page-faults -r 3'
+	# shellcheck disable=SC2086
+	run $profile --json -o vs.json --html made.html --fail-if 'page-faults@touch > +20%' \
+		--vs 'phases alternate 400' phases alternate 200
+	expect_status 1
+	expect_match 'gate failed: page-faults@touch'
+	succeeds pcount --from vs.json --html page
+	expect_match '^  page-faults@touch: .* \+(9[0-9]|10[0-9])\.[0-9]+% .* higher'
+	expect_match 'data-changes="[0-9]+ [0-9.]+ [0-9.]+' page
+	cmp made.html page
+	# shellcheck disable=SC2086
+	succeeds $profile --baseline vs.json --fail-if 'page-faults@touch > +50%' \
+		--fail-if 'page-faults@touch > 600' phases alternate 200
+	expect_no_match 'faults@touch: .* (higher|lower)'
+	# A function that only one side has is compared with 0.
+	# shellcheck disable=SC2086
+	succeeds $profile --baseline vs.json phases loops 1 1
+	expect_match '^  page-faults@touch: .* -100\.00% .* lower'
+	# shellcheck disable=SC2086
+	run $profile --baseline vs.json --fail-if 'page-faults@nothing > +5%' phases loops 1 1
+	expect_status 125
+}
+
 test_a_metric_needs_enough_samples() {
 	need_perf
 	succeeds pcount --profile -F 4000 -e task-clock,page-faults --metric 'ms=task-clock/1e6' \

@@ -470,7 +470,8 @@ TEST(only_a_significant_change_is_coloured)
 	                            {0.08, 0.12},
 	                            {0.06, 0.14},
 	                            VERDICT_HIGHER,
-	                            0},
+	                            0,
+	                            NULL},
 	                           {COLUMN_EVENT,
 	                            "loads",
 	                            "",
@@ -482,7 +483,8 @@ TEST(only_a_significant_change_is_coloured)
 	                            {-0.02, 0.04},
 	                            {-0.04, 0.06},
 	                            VERDICT_INCONCLUSIVE,
-	                            90}};
+	                            90,
+	                            NULL}};
 
 	small_run();
 	result.comparisons = &(struct comparison){.command = strings_split(&test_arena, "bar", ' '),

@@ -1,0 +1,169 @@
+/* Compares the functions of two profiles, and picks those that changed most. */
+#include <stdlib.h>
+
+#include "analysis/compare.h"
+#include "result/profile.h"
+
+enum { LISTED_FUNCTIONS = 20 };
+
+struct ranked_change {
+	struct change change;
+	bool is_listed, is_significant, is_first_event;
+	double size; /* the difference, as a share of the event's total */
+};
+
+/* One side of the comparison. */
+struct profile_side {
+	const struct result *result;
+	const struct row **rows; /* by the index of their functions */
+	size_t column;           /* the one that is being compared */
+	struct row *absent;      /* stands for a function that had no sample in any run */
+};
+
+struct function_comparison {
+	struct arena scratch;
+	struct profile_side before, after;
+	struct ranked_change *changes;
+	size_t count;
+};
+
+/* No samples are as uncertain as the fewest that any function had. */
+static double least_bound(const struct result *result, size_t event)
+{
+	double least = NAN;
+
+	for (size_t i = 0; i < result->rows.count; i++)
+		if (result->rows.items[i]->kind == ROW_FUNCTION)
+			least = fmin(least, result->rows.items[i]->cells[event].error95);
+	return least;
+}
+
+static struct row *absent_row(struct arena *arena, const struct result *result)
+{
+	struct row *row = row_make(result, arena, ROW_FUNCTION);
+	struct spread *zeros = ARENA_NEW(arena, struct spread, 1);
+
+	zeros->count = result->runs;
+	zeros->values = ARENA_NEW(arena, double, zeros->count);
+	zeros->stats.n = zeros->count;
+	for (size_t i = 0; i < result->event_count; i++)
+		row->cells[i] = (struct cell){.status = STATUS_ESTIMATED,
+		                              .error95 = least_bound(result, i),
+		                              .spread = zeros};
+	return row;
+}
+
+static struct profile_side side_of(struct arena *arena, const struct result *result)
+{
+	const struct profile_side side = {
+		result, ARENA_NEW(arena, const struct row *, result->profile->function_count),
+		NO_INDEX, absent_row(arena, result)};
+
+	for (size_t i = 0; i < result->rows.count; i++) {
+		const struct row *row = result->rows.items[i];
+		const struct profile_function *function =
+			row->module ? profile_find(result->profile, row->name, row->module) : NULL;
+
+		if (function)
+			side.rows[function->index] = row;
+	}
+	return side;
+}
+
+/* Finds the column of a change in the totals. Returns whether the functions can have values in it.
+ */
+static bool choose_column(struct profile_side *side, const struct change *total)
+{
+	const struct result *result = side->result;
+
+	for (side->column = 0; side->column < result->measure_count; side->column++) {
+		const struct column *column = &result->columns[side->column];
+
+		if (column->kind == total->kind && !strcmp(column->name, total->name))
+			return column->kind == COLUMN_METRIC ||
+			       result->total->cells[side->column].value == 0 ||
+			       event_is_profiled(result, side->column);
+	}
+	return false;
+}
+
+static struct table_place place_of(const struct profile_side *side,
+                                   const struct profile_function *wanted)
+{
+	const struct profile_function *own =
+		profile_find(side->result->profile, wanted->name, wanted->module);
+	const struct row *row = own ? side->rows[own->index] : NULL;
+
+	return (struct table_place){side->result, row ?: side->absent, side->column};
+}
+
+static void add_change(struct function_comparison *all, const struct change *total,
+                       const struct profile_function *function, bool is_first_event)
+{
+	struct change change = change_between_cells(place_of(&all->before, function),
+	                                            place_of(&all->after, function),
+	                                            total->status <= STATUS_ESTIMATED);
+	const bool is_significant =
+		change.verdict == VERDICT_LOWER || change.verdict == VERDICT_HIGHER;
+	const double size = fabs(change.after - change.before) / fmax(total->before, total->after);
+
+	if (isnan(change.before + change.after) || (change.before == 0 && change.after == 0))
+		return;
+	change.region = function->name;
+	change.module = function->module;
+	*ARENA_PUSH(&all->scratch, all->changes, all->count) = (struct ranked_change){
+		change,
+		change.kind == COLUMN_EVENT && size > 0 && (is_significant || is_first_event),
+		is_significant, is_first_event, isfinite(size) ? size : 0};
+}
+
+static void add_column(struct function_comparison *all, const struct change *total)
+{
+	const struct profile *before = all->before.result->profile;
+	const struct profile *after = all->after.result->profile;
+	const bool is_first_event = all->after.column == first_profiled_event(all->after.result);
+
+	for (size_t i = 0; i < before->function_count; i++)
+		add_change(all, total, before->functions[i], is_first_event);
+	for (size_t i = 0; i < after->function_count; i++)
+		if (!profile_find(before, after->functions[i]->name, after->functions[i]->module))
+			add_change(all, total, after->functions[i], is_first_event);
+}
+
+static int most_changed_first(const void *left, const void *right)
+{
+	const struct ranked_change *a = left, *b = right;
+
+	if (a->is_listed != b->is_listed)
+		return a->is_listed ? -1 : 1;
+	if (a->is_significant != b->is_significant)
+		return a->is_significant ? -1 : 1;
+	if (a->is_first_event != b->is_first_event)
+		return a->is_first_event ? -1 : 1;
+	if (a->size != b->size)
+		return a->size > b->size ? -1 : 1;
+	return strcmp(a->change.region, b->change.region) ?: strcmp(a->change.name, b->change.name);
+}
+
+void compare_functions(struct arena *arena, struct comparison *comparison,
+                       const struct result *before, const struct result *after)
+{
+	struct function_comparison all = {0};
+
+	all.before = side_of(&all.scratch, before);
+	all.after = side_of(&all.scratch, after);
+	for (const struct change *total = comparison->changes;
+	     total < comparison->changes + comparison->change_count; total++)
+		if (!total->region && choose_column(&all.before, total) &&
+		    choose_column(&all.after, total))
+			add_column(&all, total);
+	if (all.count)
+		qsort(all.changes, all.count, sizeof *all.changes, most_changed_first);
+	comparison->functions = ARENA_NEW(arena, struct change, all.count);
+	comparison->function_count = all.count;
+	for (size_t i = 0; i < all.count; i++) {
+		comparison->functions[i] = all.changes[i].change;
+		comparison->listed_functions += all.changes[i].is_listed && i < LISTED_FUNCTIONS;
+	}
+	arena_free(&all.scratch);
+}

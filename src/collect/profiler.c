@@ -389,10 +389,8 @@ static void note_losses(const struct profiler *profiler)
 		NOTE(result, NOTE_PROFILE_SAMPLES_LOST);
 	if (profiler->tasks.rings.overflowed)
 		NOTE(result, NOTE_PROFILE_RECORDS_LOST);
-	if (profiler->samples.rings.throttled) {
-		result_mark_partial(result);
-		NOTE(result, NOTE_PROFILE_THROTTLED);
-	}
+	if (profiler->samples.rings.throttled)
+		sample_periods_throttled(profiler->collector.pass);
 	if ((double)stacks->truncated > NOTABLE_TRUNCATED * (double)stacks->samples)
 		NOTE(result, NOTE_STACKS_TRUNCATED);
 }
@@ -485,10 +483,10 @@ int profiler_add(struct pass *pass, uint64_t rate_hz)
 	                                                             .finish = finish,
 	                                                             .close = close_profiler});
 
-	profiler->rate_hz = rate_hz;
+	profiler->rate_hz = sample_rate_allowed(pass->result, rate_hz);
 	profiler->switch_event = find_switch_event(pass);
-	profiler->periods =
-		sample_periods_choose(pass->arena, pass->plan, rate_hz, profiler->switch_event);
+	profiler->periods = sample_periods_choose(pass->arena, pass->plan, profiler->rate_hz,
+	                                          profiler->switch_event);
 	profiler->samples.rings.fd = profiler->tasks.rings.fd = profiler->timer_fd = -1;
 	record_queue_init(&profiler->queue, stack_samples_consume, &profiler->stacks);
 	if (pass->plan->denied)

@@ -3,6 +3,7 @@
 #include "collect/stack_samples.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
+#include "sys/files.h"
 
 /*
  * A fixed period gives samples of equal weight, and the best bounds. It needs a guess at how often
@@ -15,6 +16,30 @@ enum { FREQUENT_PER_S = 60000, RARE_PER_S = 7000 };
 bool event_is_clock(const struct event *event)
 {
 	return event->encoding_count && encoding_is_clock(event->encodings);
+}
+
+/* The kernel lowers its limit by itself when samples are slow. A fixed period needs some room. */
+uint64_t sample_rate_allowed(struct result *result, uint64_t rate_hz)
+{
+	const long limit =
+		sys_read_long(-1, LIVE_ROOT, "/proc/sys/kernel/perf_event_max_sample_rate");
+	const uint64_t allowed = limit < 0 ? rate_hz : (uint64_t)MAX(limit / 3, 1);
+
+	if (allowed < rate_hz)
+		NOTE(result, NOTE_PROFILE_RATE_LOWERED,
+		     .figures = {(double)allowed, (double)limit});
+	return MIN(allowed, rate_hz);
+}
+
+/* The kernel throttles only the events that interrupt. */
+void sample_periods_throttled(const struct pass *pass)
+{
+	struct result *result = pass->result;
+
+	for (size_t i = 0; i < result->event_count; i++)
+		if (result->columns[i].on_core || event_is_clock(&pass->plan->selection->events[i]))
+			result->total->cells[i].flaws |= FLAW_PARTIAL;
+	NOTE(result, NOTE_PROFILE_THROTTLED);
 }
 
 /* An odd period is less likely to keep step with a loop. */

@@ -15,6 +15,8 @@ static inline bool takes_samples(struct sample_period period)
 	return period.period || period.rate_hz;
 }
 
+/* Lowers the rate, with a note, if the kernel would throttle it. */
+uint64_t sample_rate_allowed(struct result *result, uint64_t rate_hz);
 /*
  * One for each counter of the plan's schedule. Either all terms of an event are sampled or none.
  * `switch_event` is left out, since the samples at switches stand for it. It may be NO_INDEX.
@@ -25,6 +27,8 @@ struct sample_period *sample_periods_choose(struct arena *arena, const struct pl
 struct event_sampling *sample_periods_describe(const struct pass *pass,
                                                const struct sample_period *periods,
                                                size_t switch_event);
+/* Records that the kernel throttled a counter, which does not count meanwhile. */
+void sample_periods_throttled(const struct pass *pass);
 /* Makes a counter take samples, if the period says so. */
 void sample_period_apply(struct sample_period period, struct perf_event_attr *attr);
 /* Whether it is task-clock or cpu-clock. */

@@ -9,7 +9,7 @@
  * A record cannot hold more stack, and a compiler needs this much. A sample always takes it all in
  * its ring, but the kernel copies only what the stack has.
  */
-enum { STACK_BYTES = 63 << 10, MOST_FRAMES = 1024 };
+enum { STACK_BYTES = 63 << 10, MOST_FRAMES = DEEPEST_STACK - 1 };
 /* The numbers of functions in the tree. The others are their struct function's index after these.
  */
 enum { FUNCTION_UNSAMPLED, FUNCTION_TRUNCATED, FIRST_FUNCTION };

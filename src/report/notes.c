@@ -108,6 +108,8 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_PROFILE_RECORDS_LOST] =
 		"records of switches and mappings were lost to a full buffer, so the threads' wall "
 		"time is incomplete, and some functions may lack their names",
+	[NOTE_PROFILE_RATE_LOWERED] = "--profile takes only {0} samples a second, because "
+                                      "kernel.perf_event_max_sample_rate is {1}",
 	[NOTE_PROFILE_THROTTLED] = "the kernel throttled the sampling, which stops the counters "
 				   "too: lower -F, or raise kernel.perf_event_max_sample_rate",
 

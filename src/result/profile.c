@@ -75,6 +75,7 @@ static void code_functions(struct codec *codec, struct profile *profile)
 		codec_text(codec, NULL, &function.module);
 		codec_end(codec);
 		/* Names that differed only in bytes that are not UTF-8 come back alike. */
+		function.index = (uint32_t)i;
 		if (!codec->writer &&
 		    profile_function(profile, function.name, function.module) < i) {
 			struct profile_function *twin =
@@ -112,6 +113,20 @@ static void code_node(struct codec *codec, struct profile *profile, uint32_t ind
 	codec_end(codec);
 }
 
+/* Work for each stack grows with its depth. */
+static bool is_shallow(const struct stack_tree *tree)
+{
+	struct arena scratch = {0};
+	uint32_t *depths = ARENA_NEW(&scratch, uint32_t, tree->node_count), deepest = 0;
+
+	for (size_t i = 1; i < tree->node_count; i++) {
+		depths[i] = depths[tree->nodes[i].caller] + 1;
+		deepest = MAX(deepest, depths[i]);
+	}
+	arena_free(&scratch);
+	return deepest <= DEEPEST_STACK;
+}
+
 void code_profile(struct codec *codec, struct result *result)
 {
 	if (!codec_has(codec, "profile", result->profile))
@@ -131,6 +146,8 @@ void code_profile(struct codec *codec, struct result *result)
 
 	for (uint32_t i = 1; i <= count && !codec->error; i++)
 		code_node(codec, profile, i);
+	codec_require(codec, is_shallow(&profile->stacks), "a stack is deeper than %d",
+	              DEEPEST_STACK);
 	codec_end(codec);
 	codec_end(codec);
 }

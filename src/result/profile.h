@@ -12,6 +12,8 @@
 #define UNSAMPLED "[unsampled]" /* the part of a total that no sample stands for */
 #define TRUNCATED "[truncated]" /* the callers that a stack did not reach */
 
+enum { DEEPEST_STACK = 1024 }; /* in functions, with TRUNCATED */
+
 struct profile_function {
 	struct named key;
 	const char *name, *module;

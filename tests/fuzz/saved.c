@@ -3,6 +3,7 @@
 
 #include "analysis/compare.h"
 #include "analysis/merge.h"
+#include "analysis/profile.h"
 #include "report/report.h"
 #include "result/saved.h"
 
@@ -10,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void print_and_reload(const struct result *result)
 {
-	void (*const formats[])(struct printer *) = {text_report, perf_report, html_report};
+	void (*const formats[])(struct printer *) = {text_report, perf_report, html_report,
+	                                             folded_report};
 	struct result again;
 	char *text;
 	size_t size;
@@ -39,7 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		print_and_reload(&result);
 		merge_add(merge, &result, NULL);
 		merge_add(merge, &result, NULL);
+		profile_merge_add(&merged, &result);
 		merge_end(merge);
+		profile_merge_end(&merged);
 		result_finish(&merged);
 	}
 	arena_free(&arena);

@@ -39,4 +39,16 @@ test_multiplexed_events_are_scaled_and_top_down_is_left_out() {
 	expect_between "$(of first share)" 60 100
 }
 
+# guest: alderlake
+test_a_low_limit_on_the_rate_leaves_the_totals_exact() {
+	limit=/proc/sys/kernel/perf_event_max_sample_rate
+	before=$(cat $limit)
+	echo 1000 >$limit
+	run taskset -c 0 pcount --profile -F 10000 -e cycles,instructions phases loops 25000000 0
+	echo "$before" >$limit
+	expect_match 'takes only 333 samples a second'
+	expect_equal "$(status_of cycles)" exact
+	expect_between "$(of first share)" 85 100
+}
+
 run_tests

@@ -117,6 +117,12 @@ struct mapped_file mapped_file_open(const char *path)
 	return file;
 }
 
+void mapped_file_release(const struct mapped_file *file)
+{
+	if (file->bytes)
+		madvise((void *)file->bytes, file->size, MADV_DONTNEED);
+}
+
 void mapped_file_close(struct mapped_file *file)
 {
 	if (!file->bytes)

@@ -22,4 +22,6 @@ int open_regular_file(const char *path, struct stat *status);
 /* These return a closed file on failure. */
 struct mapped_file mapped_file_of(int fd, size_t size);
 struct mapped_file mapped_file_open(const char *path);
+/* Gives back the memory of the pages read so far. They can still be read again. */
+void mapped_file_release(const struct mapped_file *file);
 void mapped_file_close(struct mapped_file *file);

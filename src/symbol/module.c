@@ -18,6 +18,9 @@ static void read_tables(struct module *module)
 	module->eh_frame = eh_frame_open(arena, &module->elf);
 	module->gopclntab = gopclntab_open(&module->elf);
 	module->has_tables = true;
+	/* The symbol table is not read again. */
+	mapped_file_release(&module->file);
+	mapped_file_release(&module->debug.file);
 }
 
 static struct function_record *function_at(struct module *module, uint64_t start,

@@ -35,16 +35,17 @@ struct options {
 
 /* How an option's argument is parsed, and the type of the field that stores it. */
 enum value {
-	VALUE_NONE,      /* no field: ask option_given() */
-	VALUE_FLAG,      /* bool */
-	VALUE_COUNT,     /* unsigned: how often it was given */
-	VALUE_BIT,       /* unsigned: sets bit `low` */
-	VALUE_TEXT,      /* const char * */
-	VALUE_TEXTS,     /* struct strings: one for each use of the option */
-	VALUE_LIST,      /* struct strings: split at commas */
-	VALUE_NUMBER,    /* uint64_t, from low to high */
-	VALUE_TIME,      /* uint64_t: nanoseconds, at least low */
-	VALUE_TIME_OR_MS /* the same; a bare number is milliseconds */
+	VALUE_NONE,       /* no field: ask option_given() */
+	VALUE_FLAG,       /* bool */
+	VALUE_COUNT,      /* unsigned: how often it was given */
+	VALUE_BIT,        /* unsigned: sets bit `low` */
+	VALUE_TEXT,       /* const char * */
+	VALUE_TEXTS,      /* struct strings: one for each use of the option */
+	VALUE_LIST,       /* struct strings: split at commas */
+	VALUE_NUMBER,     /* uint64_t, from low to high */
+	VALUE_TIME,       /* uint64_t: nanoseconds, at least low */
+	VALUE_TIME_OR_MS, /* the same; a bare number is milliseconds */
+	VALUE_DELAY       /* the same, or -1 for DELAY_UNTIL_ENABLED */
 };
 
 struct option_row {

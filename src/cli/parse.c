@@ -11,7 +11,11 @@
 
 static int read_time(const struct option_row *row, const char *text, uint64_t *ns)
 {
-	TRY(parse_duration(text, row->value == VALUE_TIME_OR_MS ? NS_PER_MS : 0, ns));
+	if (row->value == VALUE_DELAY && !strcmp(text, "-1")) {
+		*ns = DELAY_UNTIL_ENABLED;
+		return 0;
+	}
+	TRY(parse_duration(text, row->value == VALUE_TIME ? 0 : NS_PER_MS, ns));
 	if (*ns < row->low)
 		return FAIL(ERANGE, "%s is less than the minimum of %lluus", text,
 		            row->low / NS_PER_US);
@@ -54,6 +58,7 @@ static int store(struct arena *arena, const struct option_row *row, const char *
 		return parse_unsigned(text, row->low, row->high, field);
 	case VALUE_TIME:
 	case VALUE_TIME_OR_MS:
+	case VALUE_DELAY:
 		return read_time(row, text, field);
 	}
 	return 0;

@@ -26,7 +26,8 @@ static const struct conflict {
          "a CPU's counters cannot tell tasks apart; wrap a command, or use -p"},
 	{TASK_ROWS, "exact", "each run of --exact has different tasks"},
 	{REGIONS, WHOLE_CPUS " " RUNNING, "regions are counted in a command that pcount starts"},
-	{REGIONS, "delay for no-inherit", "regions are counted whenever and wherever they run"},
+	{REGIONS, "delay for control no-inherit",
+         "regions are counted whenever and wherever they run"},
 	{REGIONS, "rotate exact every",
          "regions have their own counters, which the kernel multiplexes"},
 	{"every", WHOLE_CPUS, "--every samples threads; use -sample for whole CPUs"},
@@ -124,6 +125,8 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 	if (options->output.folded_path && !options->request.profile &&
 	    options->action != ACTION_FROM)
 		return FAIL(EINVAL, "--folded needs --profile");
+	if (options->request.delay_ns == DELAY_UNTIL_ENABLED && !options->request.control)
+		return FAIL(EINVAL, "-D -1 needs --control, or nothing would start the counting");
 	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
 		return FAIL(EINVAL, "-rotate needs samples, but -sample 0 takes none");
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))

@@ -46,8 +46,13 @@ struct pass {
 	struct sites sites;
 	struct task_counters counters;
 	uint64_t *snapshot; /* the latest reading of the counters */
-	/* Set by the interval timer. begin_ns is 0 until counting has begun. */
+	/*
+	 * Set by the interval timer. begin_ns is 0 until counting has begun. After a pause, it and
+	 * end_ns move on by the pause's length, so they always differ by the time counted.
+	 */
+	struct interval_timer *timer;
 	uint64_t begin_ns, end_ns;
+	uint64_t paused_ns;  /* when --control disabled the counting; 0 if it has not */
 	struct tasks *tasks; /* NULL unless the tasks are followed */
 };
 
@@ -81,9 +86,11 @@ struct collector {
 	void (*close)(struct collector *self);
 };
 
-/* How long the pass had been counting at that time of CLOCK_MONOTONIC. */
+/* How long the pass had counted at a time of CLOCK_MONOTONIC since it was last switched on. */
 static inline uint64_t pass_counted_ns(const struct pass *pass, uint64_t time_ns)
 {
+	if (pass->paused_ns)
+		time_ns = MIN(time_ns, pass->paused_ns);
 	return pass->begin_ns ? time_ns - MIN(time_ns, pass->begin_ns) : 0;
 }
 
@@ -127,6 +134,9 @@ struct counting_options {
 /* Opens the plan's counters on the target. The others need it, so it comes first. */
 void counting_add(struct pass *pass, struct counting_options options);
 
+/* The delay of -D -1. */
+#define DELAY_UNTIL_ENABLED UINT64_MAX
+
 struct timer_options {
 	uint64_t period_ns; /* 0: the pass is one interval */
 	bool gives_way;     /* the period grows while readings are expensive */
@@ -137,6 +147,8 @@ struct timer_options {
 
 /* Starts and stops the counters, and reads them at absolute deadlines. */
 void interval_timer_add(struct pass *pass, struct timer_options options);
+/* Begins, pauses or resumes the counting. Ticks and --for go by the time counted. */
+void interval_timer_switch(struct interval_timer *timer, bool on);
 /* Takes the resources from wait4, and the totals of events that have no counter. */
 void rusage_add(struct pass *pass, bool counts_whole_command);
 /* Marks the totals that came from wait4 as missing some work. */

@@ -85,7 +85,8 @@ static void start(struct collector *self, uint64_t start_ns)
 	struct pass *pass = self->pass;
 
 	if (!timer->is_counting) {
-		wake_at(timer, start_ns + timer->options.delay_ns);
+		if (timer->options.delay_ns != DELAY_UNTIL_ENABLED)
+			wake_at(timer, start_ns + timer->options.delay_ns);
 		return;
 	}
 	if (pass->sites.from_exec)
@@ -168,13 +169,56 @@ static void end_counting(struct interval_timer *timer, uint64_t end_ns, bool tas
 {
 	struct pass *pass = timer->collector.pass;
 
-	pass_switch(pass, false);
+	if (pass->paused_ns)
+		end_ns = MIN(end_ns, pass->paused_ns);
+	else
+		pass_switch(pass, false);
 	read_counters(timer);
 	if (tasks_are_left)
 		confirm_snapshot(timer);
 	end_interval(timer, MAX(end_ns, pass->end_ns));
 	timer->is_counting = false;
 	pass->is_over = true;
+}
+
+/* Only a reading adds up the idle time so far. */
+static void pause_counting(struct interval_timer *timer)
+{
+	struct pass *pass = timer->collector.pass;
+
+	pass->paused_ns = monotonic_ns();
+	pass_switch(pass, false);
+	read_counters(timer);
+	wake_at(timer, 0);
+}
+
+static void resume_counting(struct interval_timer *timer)
+{
+	struct pass *pass = timer->collector.pass;
+
+	pass_switch(pass, true);
+
+	const uint64_t pause_ns = monotonic_ns() - pass->paused_ns;
+
+	pass->begin_ns += pause_ns;
+	pass->end_ns += pause_ns;
+	pass->paused_ns = 0;
+}
+
+void interval_timer_switch(struct interval_timer *timer, bool on)
+{
+	const struct pass *pass = timer->collector.pass;
+
+	if (!on) {
+		if (timer->is_counting && !pass->paused_ns)
+			pause_counting(timer);
+	} else if (!pass->begin_ns) {
+		begin_counting(timer);
+		wake_for_next_tick(timer);
+	} else if (timer->is_counting && pass->paused_ns) {
+		resume_counting(timer);
+		wake_for_next_tick(timer);
+	}
 }
 
 static void wake(struct collector *self)
@@ -256,7 +300,9 @@ static void finish(struct collector *self)
 
 	if (!pass->begin_ns) {
 		row_add_flaw(pass->result, pass->result->total, FLAW_NEVER_STARTED);
-		NOTE(pass->result, NOTE_DELAY_NOT_REACHED);
+		NOTE(pass->result, timer->options.delay_ns == DELAY_UNTIL_ENABLED
+		                           ? NOTE_NEVER_ENABLED
+		                           : NOTE_DELAY_NOT_REACHED);
 		return;
 	}
 	if (timer->options.on_overflow)
@@ -283,4 +329,5 @@ void interval_timer_add(struct pass *pass, struct timer_options options)
 	                                         .close = collector_close_fd});
 
 	timer->options = options;
+	pass->timer = timer;
 }

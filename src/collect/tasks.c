@@ -429,6 +429,13 @@ static void drain(struct collector *self)
 	rings_drain(&((struct tasks *)self)->rings);
 }
 
+/* The times of records must be converted before a pause is taken out of the pass's time. */
+static void on_switch(struct collector *self, bool on)
+{
+	if (on)
+		drain(self);
+}
+
 void tasks_give_counters(struct pass *pass, pid_t id)
 {
 	/* This closes the counters of tasks that have exited. */
@@ -498,6 +505,7 @@ void tasks_add(struct pass *pass, struct tasks_options options)
 	                                                  (struct collector){.adjust = adjust,
 	                                                                     .open = open_tasks,
 	                                                                     .enable = follow_exits,
+	                                                                     .on_switch = on_switch,
 	                                                                     .ready = drain,
 	                                                                     .stop = stop,
 	                                                                     .finish = add_rows,

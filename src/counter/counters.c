@@ -422,6 +422,7 @@ void counters_switch(struct counters *counters, bool on)
 		    !(on && counters->from_exec && open->pid >= 0))
 			perf_switch(open->leader, on);
 	}
+	counters->from_exec = false;
 }
 
 void counters_switch_turn(struct counters *counters, bool on)

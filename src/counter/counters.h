@@ -65,7 +65,7 @@ struct counters {
 	struct idle_clock *idle;
 	size_t idle_count;
 	int turn;
-	bool from_exec;
+	bool from_exec; /* the exec enables them the first time */
 };
 
 /*

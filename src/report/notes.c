@@ -49,6 +49,11 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_LEFT_CHILDREN] = "the command left children running in the background; they were "
 			       "counted until the command ended",
 	[NOTE_DELAY_NOT_REACHED] = "the run was over before the delay of -D had passed",
+	[NOTE_NEVER_ENABLED] =
+		"nothing was counted: -D -1 waits for an enable from --control, and none came",
+	[NOTE_CONTROL_OF_ONE_EVENT] = "--control was asked to switch one event and did not, as "
+                                      "pcount switches all events together",
+	[NOTE_CONTROL_UNKNOWN] = "--control ignored a command other than enable, disable and ping",
 	[NOTE_PINNED_EVENT_LOST] =
 		"a pinned event (:D) lost its counter, and could not be read from then on",
 	[NOTE_THREADS_MISSED] =

@@ -96,7 +96,7 @@ static const char *describe_ranks(struct arena *arena, const struct result *resu
 
 static bool counts_a_part(const struct extent *extent)
 {
-	return extent->delay_s > 0 || extent->for_s > 0 || extent->no_inherit;
+	return extent->delay_s > 0 || extent->for_s > 0 || extent->controlled || extent->no_inherit;
 }
 
 /* "the command, for 0.200 sec, after a delay of 0.3 sec". NULL for the whole of a command. */
@@ -115,6 +115,8 @@ static const char *describe_counted(struct arena *arena, const struct result *re
 	if (extent->for_s > 0 && !result->target)
 		strings_add(arena, &parts,
 		            arena_format(arena, "with a limit of %g sec", extent->for_s));
+	if (extent->controlled)
+		strings_add(arena, &parts, "while --control had the counters enabled");
 	if (extent->no_inherit)
 		strings_add(arena, &parts, "without new threads and children");
 	return strings_join(arena, &parts, ", ");

@@ -201,6 +201,7 @@ struct sampling {
 /* The options that chose a part of the run to count, or where it ran. Zero if none did. */
 struct extent {
 	double delay_s, for_s; /* -D and --for */
+	bool controlled;       /* --control */
 	bool no_inherit;       /* -i */
 	const char *pin;       /* the CPUs of -C, in order */
 };

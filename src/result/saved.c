@@ -53,6 +53,7 @@ static void code_extent(struct codec *codec, struct extent *extent)
 {
 	codec_optional_number(codec, "delay_s", &extent->delay_s);
 	codec_optional_number(codec, "for_s", &extent->for_s);
+	codec_flag(codec, "controlled", &extent->controlled);
 	codec_flag(codec, "no_inherit", &extent->no_inherit);
 	codec_optional_text(codec, "pinned_to", &extent->pin);
 }

@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include "analysis/totals.h"
-#include "collect/target.h"
+#include "collect/collector.h"
 
 /* pcount's own exit statuses. */
 enum { EXIT_GATE = 1, EXIT_PCOUNT = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -35,7 +34,8 @@ struct request {
 	uint64_t rotate;
 	bool exact;
 	const char *every;
-	uint64_t delay_ns, duration_ns;
+	uint64_t delay_ns, duration_ns; /* the delay may be DELAY_UNTIL_ENABLED */
+	const char *control;
 
 	struct target_options target;
 	bool no_inherit;
@@ -51,7 +51,8 @@ struct request {
 /* Whether the counts would cover what wait4 does: all of a command's tasks, for all their lives. */
 static inline bool request_counts_whole_command(const struct request *request)
 {
-	return !request->delay_ns && !request->duration_ns && !request->no_inherit;
+	return !request->delay_ns && !request->duration_ns && !request->control &&
+	       !request->no_inherit;
 }
 
 /* Whether more than one command may be started. */

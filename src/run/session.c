@@ -39,7 +39,10 @@ static struct extent describe_extent(struct arena *arena, const struct setup *se
 	const struct request *request = setup->request;
 	const struct cpulist *pin = &setup->target.pin;
 
-	return (struct extent){.delay_s = (double)request->delay_ns / NS_PER_S,
+	return (struct extent){.delay_s = request->delay_ns == DELAY_UNTIL_ENABLED
+	                                          ? 0
+	                                          : (double)request->delay_ns / NS_PER_S,
+	                       .controlled = request->control,
 	                       .for_s = (double)request->duration_ns / NS_PER_S,
 	                       .no_inherit = request->no_inherit,
 	                       .pin = pin->count ? cpulist_format(arena, pin) : NULL};
@@ -204,6 +207,11 @@ int session_run_uncounted(struct session *session, const struct strings *command
 {
 	struct arena scratch = {0};
 	struct loop loop = make_loop(session, &scratch, result);
+
+	/* A warm-up run waits for its acknowledgements too. */
+	if (session->setup.request->control)
+		control_add(&loop.pass, &session->setup.control);
+
 	const int outcome = open_loop(session, &loop, command) ?: run_loop(session, &loop);
 
 	take_exit(result, &loop.child);

@@ -141,6 +141,8 @@ static int prepare_for_rows(struct setup *setup)
 int setup_open(struct machine *machine, const struct request *request, struct setup *setup)
 {
 	raise_descriptor_limit();
+	if (request->control)
+		TRY(control_open(machine->arena, request->control, &setup->control));
 	TRY(setup_plan(machine, request, setup));
 	TRY(target_attach(machine->arena, &request->target, &setup->target));
 	if (request->breakdown)
@@ -200,6 +202,8 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	                                       request->stats_level > 0};
 
 	add_counting(setup, pass, turn);
+	if (request->control)
+		control_add(pass, &setup->control);
 	attached_tasks_add(pass);
 	/* The passes of --exact have the first one's resource usage. */
 	if (!turn)

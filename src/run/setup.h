@@ -1,6 +1,7 @@
 /* A request resolved for this machine, which all its runs share. */
 #pragma once
 
+#include "collect/control.h"
 #include "collect/overflow.h"
 #include "run/loop.h"
 #include "run/request.h"
@@ -11,6 +12,7 @@ struct setup {
 	struct selection selection;
 	struct plan plan;
 	struct target target;
+	struct control control;
 	struct sample_event sample_event; /* under --every */
 	bool regions_need_core;           /* regions get the core PMU, so the total does not */
 	bool lacks_exit_records;  /* the kernel cannot report an inheriting task's own counts */

@@ -22,6 +22,7 @@ mode                            none --per-cpu --per-socket --per-thread --per-p
 -r_2_--vs_true                  y    y         y            y            y             y
 -e_{faults},{cs}_-rotate_1      y    y         y            y            y             y
 -M_rate_--event-file_list.json  y    y         y            y            y             y
+--control_fd:0                  y    y         y            y            y             y
 --exact                         y    y         y            -            -             y
 --profile                       y    y         y            -            -             y
 '

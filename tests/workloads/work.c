@@ -10,6 +10,7 @@
  *   naps N     sleeps of a microsecond      zeros N    pages that the kernel fills
  *   park N     threads that sleep until the exit
  *   threads N  threads that end at once, in turn     serve N    the same, one each ms
+ *   switch N   sends enable (1) or disable (0) to descriptor 3, and reads the answer from 4
  *   exec N     becomes `work pages N`
  * With -i it ignores SIGCHLD.
  */
@@ -17,6 +18,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -106,6 +108,15 @@ static void start_threads(size_t count, bool stay, useconds_t pause_us)
 	}
 }
 
+static void switch_counting(bool on)
+{
+	char ack[5];
+
+	if (dprintf(3, on ? "enable\n" : "disable\n") < 0 ||
+	    read(4, ack, sizeof ack) != sizeof ack || strcmp(ack, "ack\n"))
+		errx(1, "no acknowledgement");
+}
+
 static void *do_steps(void *unused)
 {
 	for (char **step = steps; step[0] && step[1]; step += 2) {
@@ -143,6 +154,8 @@ static void *do_steps(void *unused)
 			start_threads(n, false, 0);
 		else if (!strcmp(*step, "serve"))
 			start_threads(n, false, 1000);
+		else if (!strcmp(*step, "switch"))
+			switch_counting(n);
 		else if (!strcmp(*step, "exec"))
 			execlp("work", "work", "pages", step[1], NULL);
 		else

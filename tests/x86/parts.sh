@@ -1,5 +1,5 @@
 #!/bin/sh
-# Which counters -C opens, on a machine with more CPUs than the list.
+# Counting a part: the CPUs of -C on a larger machine, and the times of --control.
 . "$(dirname "$0")/../lib.sh"
 
 LOOP='work loop 1000000'
@@ -27,6 +27,19 @@ test_work_outside_the_list_is_counted_or_marked() {
 		expect_equal "$(status_of $E)" exact
 		expect_match "$E: +[0-9]+\\?"
 	done
+}
+
+# Twelve events do not fit at once, so these are estimates.
+test_control_leaves_out_what_runs_while_it_has_the_counters_disabled() {
+	mkfifo ctl ack
+	exec 3<>ctl 4<>ack
+	steps='loop 9000000 switch 1 loop 20000000 switch 0 loop 9000000 switch 1 loop 20000000'
+	for events in $E $E,$(seq -s, -f 'r%.0f' 101 111); do
+		# shellcheck disable=SC2086
+		succeeds pcount -D -1 --control fd:3,4 -e "$events" work $steps
+		expect_between "$(total $E)" 7.6e7 8.4e7
+	done
+	expect_equal "$(status_of $E)" estimated
 }
 
 run_tests

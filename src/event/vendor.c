@@ -90,16 +90,18 @@ static bool has_prefix_among(struct arena *arena, const char *text, const char *
 /* Linux's lists do not name their maker, but each maker has fields and names of its own. */
 static enum maker maker_of_entry(struct arena *arena, const struct json *entry)
 {
-	const char *name = vendor_text(entry, "EventName"), *unit = vendor_text(entry, "Unit");
+	const char *name = vendor_text(entry, "EventName") ?: vendor_text(entry, "MetricName");
+	const char *unit = vendor_text(entry, "Unit"), *formula = vendor_text(entry, "MetricExpr");
 
 	if (json_get(entry, "ArchStdEvent") || has_prefix_among(arena, unit, "armv hisi_"))
 		return MAKER_ARM;
 	if (json_get(entry, "SampleAfterValue") ||
-	    has_prefix_among(arena, name, "UNC_ inst_retired.any"))
+	    has_prefix_among(arena, name, "UNC_ inst_retired.any tma_"))
 		return MAKER_INTEL;
 	if (has_prefix_among(arena, unit, "L3PMC DFPMC UMCPMC") ||
 	    has_prefix_among(arena, name,
-	                     "bp_l1_ de_dis_ de_op_ ex_ret_ fp_ret_ ic_cache_ l2_request_g ls_"))
+	                     "bp_l1_ de_dis_ de_op_ ex_ret_ fp_ret_ ic_cache_ l2_request_g ls_") ||
+	    (formula && strstr(formula, "ex_ret_")))
 		return MAKER_AMD;
 	return MAKER_UNKNOWN;
 }
@@ -116,7 +118,7 @@ static enum maker maker_of_list(const struct vendor_list *list, const struct jso
 		maker = maker_of_entry(list->arena, entry);
 	if (maker)
 		return maker;
-	/* A list of metrics, or of an Arm core's own events, may have no such mark. */
+	/* A list of an Arm core's own events may have no such mark. */
 	return strstr(list->path, "arm64/")   ? MAKER_ARM
 	       : strstr(list->path, "amdzen") ? MAKER_AMD
 	                                      : MAKER_UNKNOWN;

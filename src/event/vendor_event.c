@@ -243,10 +243,18 @@ static int define(const struct vendor_list *list, const struct json *event,
 	return define_by_code(list, event, entry);
 }
 
-/* perf also lists the kernel's own events, which have no topic or no encoding. */
+/* perf also lists the kernel's events and its own, which pcount has already. */
+static bool is_vendors_event(const struct json *event)
+{
+	const char *topic = vendor_text(event, "Topic");
+
+	return topic && json_get(event, "Encoding") && strcmp(topic, "tool") &&
+	       strcmp(topic, "software") && !starts_with(topic, "legacy");
+}
+
 static const char *name_of(const struct vendor_list *list, const struct json *event)
 {
-	if (list->is_from_perf && !(json_get(event, "Topic") && json_get(event, "Encoding")))
+	if (list->is_from_perf && !is_vendors_event(event))
 		return NULL;
 	return vendor_text(event, "EventName") ?: vendor_text(event, "ArchStdEvent")
 	       ?: event->key ?: vendor_text(event, "name");

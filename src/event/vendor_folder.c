@@ -12,7 +12,7 @@
 
 #define MAP_FILE "mapfile.csv"
 
-enum { MAX_MAP_BYTES = 1 << 20, MAX_MAP_KEY = 128, MAX_LEVELS_BELOW_MAP = 3 };
+enum { MAX_MAP_BYTES = 1 << 20, MAX_MAP_KEY = 128, MAX_REPEATS = 4, MAX_LEVELS_BELOW_MAP = 3 };
 enum { MIDR_VERSION = 0xf0000f };
 enum { MAP_KEY, MAP_VERSION, MAP_PATH, MAP_TYPE, MAP_ROLE = 6 };
 
@@ -118,8 +118,8 @@ static int match_x86(struct arena *arena, const struct cpu_identity *cpu, const 
 	const char *model = arena_format(arena, "%s-%u-%X", cpu->vendor, cpu->family, cpu->model);
 	regex_t pattern;
 
-	/* Counted repeats and back-references can take any time and memory. */
-	if (strlen(key) > MAX_MAP_KEY || strpbrk(key, "{\\") || strstr(key, "++") ||
+	/* Nested or counted repeats and back-references can take any time and memory. */
+	if (strlen(key) > MAX_MAP_KEY || strpbrk(key, "{\\") || strings_split(arena, key, '+').count > MAX_REPEATS + 1 ||
 	    regcomp(&pattern, arena_format(arena, "^(%s)$", key), REG_EXTENDED | REG_NOSUB))
 		return FAIL(EINVAL, "'%.80s' is not a simple regular expression", key);
 

@@ -24,7 +24,9 @@ static void make_path(char path[PATH_MAX], const char *root, const char *format,
 /* Reads to the end, or until more than `enough` bytes have come. */
 static char *read_all(struct arena *arena, const char *path, size_t enough, size_t *length)
 {
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	/* A socket, or another user's pipe, cannot be opened again by that name. */
+	const int fd = strcmp(path, "/dev/stdin") ? open(path, O_RDONLY | O_CLOEXEC)
+	                                          : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	char chunk[READ_CHUNK], *text = NULL;
 	ssize_t got;
 

@@ -252,6 +252,8 @@ test_a_linux_list_of_another_maker_is_refused() {
 	refused 'lists Intel events' on zen4 --explain --event-file intel.json -e my.x
 	refused 'lists AMD events' on skylakex --explain --event-file amd.json -e ls_mine
 	refused 'lists AMD events' on neoverse-n1 --explain --event-file amd.json -e ls_mine
+	list 'tma_mine|r1' >metrics.json
+	refused 'lists Intel events' on zen4 --explain --event-file metrics.json -M tma_mine
 	refused 'nothing was imported: arm.json lists Arm events' on skylakex --import arm.json
 }
 

@@ -53,14 +53,14 @@ const struct json *vendor_standard_entry(const struct vendor_list *list, const c
 
 /* An error in an event's fields disables only that event. */
 int vendor_event_add(const struct vendor_list *list, const struct json *event);
-int vendor_metric_add(const struct vendor_list *list, const struct json *metric);
+int vendor_metric_add(const struct vendor_list *list, const struct json *entry);
 /* Adds the metrics of one of Arm's telemetry files, with their groups. */
 int vendor_telemetry_add(const struct vendor_list *list, const struct json *root);
 /* Gives each metric from index `first` on its type of core, which perf's list does not say. */
 void vendor_assign_core_types(struct catalog *catalog, size_t first);
 
 /* Reads a number or a numeric string. Of "0xB7, 0xBB" it takes the first. A missing field is 0. */
-int vendor_number(struct arena *arena, const struct json *entry, const char *key, uint64_t *value);
+int vendor_number(struct arena *arena, const struct json *event, const char *key, uint64_t *value);
 /* The first line of the entry's shortest description, or "". */
 const char *vendor_description(struct arena *arena, const struct json *entry);
 

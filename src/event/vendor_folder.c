@@ -119,7 +119,8 @@ static int match_x86(struct arena *arena, const struct cpu_identity *cpu, const 
 	regex_t pattern;
 
 	/* Nested or counted repeats and back-references can take any time and memory. */
-	if (strlen(key) > MAX_MAP_KEY || strpbrk(key, "{\\") || strings_split(arena, key, '+').count > MAX_REPEATS + 1 ||
+	if (strlen(key) > MAX_MAP_KEY || strpbrk(key, "{\\") ||
+	    strings_split(arena, key, '+').count > MAX_REPEATS + 1 ||
 	    regcomp(&pattern, arena_format(arena, "^(%s)$", key), REG_EXTENDED | REG_NOSUB))
 		return FAIL(EINVAL, "'%.80s' is not a simple regular expression", key);
 

@@ -309,7 +309,8 @@ static int select_word(struct metric_request *request, const char *word)
 
 		const int outcome = select_with_ancestors(request, metric);
 
-		if (outcome && (is_named || outcome != -EINVAL || selection->notes.count > MAX_METRICS))
+		if (outcome &&
+		    (is_named || outcome != -EINVAL || selection->notes.count > MAX_METRICS))
 			return FAIL(-outcome, "metric %s: %s", metric->name, error_message());
 		if (outcome)
 			strings_add_once(selection->arena, &selection->notes,

@@ -14,7 +14,8 @@
 
 struct named_event {
 	struct named named;
-	size_t index;
+	struct event event;
+	size_t index; /* of its copy in the array of events */
 };
 
 static struct event absent_event(struct arena *arena, const char *name, const char *cause)
@@ -139,7 +140,7 @@ static struct event resolve_event(const struct vendor_names *names, const char *
 	return event;
 }
 
-static size_t event_index(struct vendor_names *names, const char *word)
+static const struct named_event *find_event(struct vendor_names *names, const char *word)
 {
 	struct arena *arena = names->selection->arena;
 	const char *key = arena_format(arena, "%s %s", names->pmu ?: "", word);
@@ -150,13 +151,12 @@ static size_t event_index(struct vendor_names *names, const char *word)
 	struct named_event *found = names_find(&names->by_text, key);
 
 	if (!found) {
-		const struct event event = resolve_event(names, word);
-
 		found = names_add(arena, &names->by_text, key, sizeof *found);
+		found->event = resolve_event(names, word);
 		found->index = names->event_count;
-		*ARENA_PUSH(arena, names->events, names->event_count) = event;
+		*ARENA_PUSH(arena, names->events, names->event_count) = found->event;
 	}
-	return found->index;
+	return found;
 }
 
 static double slots_per_cycle(const struct vendor_names *names)
@@ -245,13 +245,13 @@ static int call_function(struct vendor_names *names, const char *function, const
 	if (strcmp(function, "has_event") && strcmp(function, "source_count"))
 		return FAIL(EINVAL, "there is no function '%.80s'", function);
 
-	const size_t index = event_index(names, argument);
-	const struct event *event = &names->events[index];
+	const struct named_event *named = find_event(names, argument);
+	const struct event *event = &named->event;
 
 	if (!strcmp(function, "has_event"))
 		operand->number = !event->absent;
 	else if (event->absent)
-		operand->event = index;
+		operand->event = named->index;
 	else
 		operand->number = (double)event->encodings[event->encoding_count - 1].term + 1;
 	return 0;
@@ -309,7 +309,7 @@ static void read_word(struct vendor_names *names, const char *word, struct opera
 		operand->formula = arena_format(names->selection->arena, "%s:/1e9", word);
 		operand->name = operand->origin = word;
 	} else if (isnan(operand->number) && strcmp(word, "NaN")) {
-		operand->event = event_index(names, word);
+		operand->event = find_event(names, word)->index;
 	}
 }
 

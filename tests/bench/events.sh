@@ -25,3 +25,13 @@ share() { awk -v row="$1" '{ ms[NR] = $1 } END { printf "%.3f\n", (ms[row] - ms[
 target "wall time added to true by -g 0, over perf's" "$(share 3)" '<=' 0.167
 target "wall time added to true by -g OS, over perf's" "$(share 4)" '<=' 0.167
 target "the same with a vendor's list of $(($(wc -c <list.json) / 1000)) KB" "$(share 5)" '<=' 1
+
+# In the x86 guest, a nanosecond of CPU time is one instruction.
+"$TOP/tests/x86-guest" sapphirerapids "PATH=$BUILD:\$PATH XDG_CONFIG_HOME=/tmp/config
+	export XDG_CONFIG_HOME
+	cost() { \"\$@\" -o /dev/null true && pcount -x, -o - -e task-clock \"\$@\" -o /dev/null true | cut -d, -f1; }
+	cost pcount -g 0,TMA,L2 && perf list --json 2>/dev/null | pcount --import - >/dev/null &&
+	cost pcount -g 0,TMA,L2 && cost pcount -M TopdownL3 && cost perf stat -M TopdownL3" >raced ||
+	skip "needs the x86 guest"
+target "instructions of -g 0,TMA,L2 with an import, over those without" "$(calc "$(cell 2 1) / $(cell 1 1)")" '<=' 1.02
+target "instructions of -M TopdownL3 true, over perf's" "$(calc "$(cell 3 1) / $(cell 4 1)")" '<=' 0.25

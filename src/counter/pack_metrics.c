@@ -1,7 +1,7 @@
 /*
  * Puts all of a vendor's metric's operands into one set, so that multiplexing scales them alike.
  * Nearly all such metrics divide by cycles or slots. So an event that another set has already is
- * counted again, as a new event with the same name.
+ * counted again, as a new event named NAME#2, NAME#3 and so on.
  */
 #include <stdlib.h>
 
@@ -92,19 +92,20 @@ static void copy_if_shared(struct packer *packer, size_t set, size_t event)
 {
 	struct plan *plan = packer->plan;
 	struct selection *selection = plan->selection;
-	const struct event original = selection->events[event];
+	struct event copy = selection->events[event];
 	const struct access access = plan->access[event];
 	struct terms *terms = &packer->sets[set].terms;
-	bool is_shared = false;
+	unsigned others = 0;
 
 	for (size_t i = 0; i < packer->set_count; i++)
-		is_shared |= i != set && find_in_set(packer, i, event) != NO_INDEX;
-	if (!is_shared)
+		others += i != set && find_in_set(packer, i, event) != NO_INDEX;
+	if (!others)
 		return;
+	copy.name = arena_format(selection->arena, "%s#%u", copy.name, others + 1);
 	for (size_t i = 0; i < terms->count; i++)
 		if (terms->items[i].event == event)
 			terms->items[i].event = selection->event_count;
-	*ARENA_PUSH(selection->arena, selection->events, selection->event_count) = original;
+	*ARENA_PUSH(selection->arena, selection->events, selection->event_count) = copy;
 	*ARENA_PUSH(selection->arena, plan->access, plan->asked_count) = access;
 }
 

@@ -52,7 +52,7 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_NEVER_ENABLED] =
 		"nothing was counted: -D -1 waits for an enable from --control, and none came",
 	[NOTE_CONTROL_OF_ONE_EVENT] = "--control was asked to switch one event and did not, as "
-                                      "pcount switches all events together",
+				      "pcount switches all events together",
 	[NOTE_CONTROL_UNKNOWN] = "--control ignored a command other than enable, disable and ping",
 	[NOTE_PINNED_EVENT_LOST] =
 		"a pinned event (:D) lost its counter, and could not be read from then on",
@@ -114,7 +114,7 @@ static const char *const wordings[NOTE_CODES] = {
 		"records of switches and mappings were lost to a full buffer, so the threads' wall "
 		"time is incomplete, and some functions may lack their names",
 	[NOTE_PROFILE_RATE_LOWERED] = "--profile takes only {0} samples a second, because "
-                                      "kernel.perf_event_max_sample_rate is {1}",
+				      "kernel.perf_event_max_sample_rate is {1}",
 	[NOTE_PROFILE_THROTTLED] = "the kernel throttled the sampling, which stops the counters "
 				   "too: lower -F, or raise kernel.perf_event_max_sample_rate",
 

@@ -17,7 +17,7 @@ static const struct advice {
          "Most slots do useful work. To go faster, run fewer instructions: vectorise the hot "
          "loops, or find a better algorithm.",
          "-g DATA,BRANCH"},
-	{"heavy_operations microcode*",
+	{"heavy_operations *microcode*",
          "Many instructions become several micro-operations. Look for denormal numbers, gathers, "
          "and string instructions on short data.",
          "-g DATA"},
@@ -25,7 +25,7 @@ static const struct advice {
          "Work is thrown away after wrong guesses. Make the hot branches predictable, for example "
          "by sorting the data, or replace them with arithmetic.",
          "-g BRANCH"},
-	{"machine_clears pipeline_restarts",
+	{"machine_clears *pipeline_restarts",
          "The pipeline is often flushed. Look for threads that write to the same cache line, and "
          "for code that changes as it runs.",
          "-g IPC --per-thread"},
@@ -33,13 +33,13 @@ static const struct advice {
          "The core waits for instructions. Make the hot code smaller and keep it together: try "
          "profile-guided and link-time optimisation, and huge pages for the code.",
          "-g TLB,BRANCH"},
-	{"*fetch_bandwidth frontend_bandwidth frontend_core_bound",
+	{"*fetch_bandwidth frontend*_bandwidth frontend_core_bound",
          "The core decodes too slowly. Unroll and inline less, and align the hot loops.",
          "-g BRANCH"},
 	{"backend_bound resource_bound",
          "The core waits for data or for a busy unit. See first whether the caches miss.",
          "-g CACHE"},
-	{"memory_bound backend_mem_bound",
+	{"memory_bound backend_mem_bound backend*_memory",
          "The core waits for data. Keep data that is used together close, walk it in order, and "
          "work on blocks that fit in a cache.",
          "-g CACHE,TLB"},
@@ -48,7 +48,7 @@ static const struct advice {
          "node of the thread that uses it.",
          "-g MEM"},
 	{"*tlb_*", "The core waits for address translation. Try huge pages.", "-g TLB"},
-	{"core_bound cpu_bound backend_core_bound",
+	{"core_bound cpu_bound backend_core_bound backend*_cpu",
          "Instructions wait for each other or for a busy unit. Shorten chains of dependent "
          "operations, avoid divisions, and vectorise.",
          "-g DATA"},

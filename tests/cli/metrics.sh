@@ -115,7 +115,7 @@ test_operands_share_a_counter_group() {
 		succeeds on skylake --event-file list.json -M a,b --explain
 		sed -n 's/^group=\([0-9]*\) .*name=/\1 /p' out | sort | awk '{ names[$1] = names[$1] " " $2 } END { for (g in names) print names[g] }' | sort | paste -sd'|' >>groups
 	done
-	expect_equal "$(sed -n 1p groups)" ' r10 r11 r12 r13| r10 r21 r22 r23'
+	expect_equal "$(sed -n 1p groups)" ' r10 r11 r12 r13| r10#2 r21 r22 r23'
 	expect_equal "$(sed -n 2p groups)" ' r10 r11 r12 r13| r21 r22 r23'
 }
 

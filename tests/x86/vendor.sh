@@ -5,14 +5,14 @@
 # guest: zen4
 test_imported_top_down_agrees_with_perf() {
 	perf list --json 2>/dev/null | pcount --import - >out
-	succeeds perf stat -x, -o perf.csv -M PipelineL2 work loop 20000000
+	succeeds perf stat -j -o perf.json -M PipelineL2 work loop 20000000
 	succeeds pcount -M PipelineL2 work loop 20000000
 	expect_match '^  frontend_bound_latency '
-	awk -F, '$NF ~ /^%.* [a-z]+_/ { sub(/.* /, "", $NF); print $NF, $(NF - 1) }' perf.csv >theirs
+	sed -n 's/.*"metric-value" : "\([^"]*\)", "metric-unit" : "% *\([a-z_]*\)".*/\2 \1/p' perf.json >theirs
 	expect_between "$(wc -l <theirs)" 8 13
-	# perf rounds to one decimal.
 	while read -r name value; do
-		expect_between "$(awk "BEGIN { print (($(total "$name")) - ($value)) / (0.05 + 0.02 * sqrt(($value) ^ 2)) }")" -1 1
+		echo "$name" >trying
+		expect_between "$(awk "BEGIN { print $(total "$name") / $value }")" 0.98 1.02
 	done <theirs
 }
 

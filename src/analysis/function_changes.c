@@ -152,11 +152,13 @@ void compare_functions(struct arena *arena, struct comparison *comparison,
 
 	all.before = side_of(&all.scratch, before);
 	all.after = side_of(&all.scratch, after);
-	for (const struct change *total = comparison->changes;
-	     total < comparison->changes + comparison->change_count; total++)
+	for (size_t i = 0; i < comparison->change_count; i++) {
+		const struct change *total = &comparison->changes[i];
+
 		if (!total->region && choose_column(&all.before, total) &&
 		    choose_column(&all.after, total))
 			add_column(&all, total);
+	}
 	if (all.count)
 		qsort(all.changes, all.count, sizeof *all.changes, most_changed_first);
 	comparison->functions = ARENA_NEW(arena, struct change, all.count);

@@ -38,7 +38,7 @@ static struct event_summary summarize(const struct result *result,
 	/* When the kernel adapts a period, it may report the next one with a sample. */
 	summary.scale = fmin(sampling->scale, weight > 0 ? summary.total / weight : 1);
 	summary.seen = fmin(weight * summary.scale, summary.total);
-	summary.mean_weight = samples ? summary.seen / samples : summary.total;
+	summary.mean_weight = samples > 0 ? summary.seen / samples : summary.total;
 	if (!(summary.seen > 0))
 		return summary;
 
@@ -218,7 +218,7 @@ static void note_event(struct result *result, const struct function_sums *functi
 	else if (misses_much && functions->events[event].misses_kernel && functions->kernel_denial)
 		NOTE(result, NOTE_KERNEL_NOT_SAMPLED, .subject = name,
 		     .cause = functions->kernel_denial);
-	else if (misses_much && !functions->lost_share && event == first_profiled_event(result))
+	else if (misses_much && functions->lost_share == 0 && event == first_profiled_event(result))
 		NOTE(result, NOTE_MUCH_UNSAMPLED, .subject = name);
 }
 

@@ -28,6 +28,8 @@ enum {
 
 /* From this share of the stacks on, a note says that some are cut short. */
 #define NOTABLE_TRUNCATED 0.05
+/* A few samples fall into exec, before the program has a stack. */
+#define TRUNCATED_BY_EXEC 10
 
 struct descriptors {
 	int *items;
@@ -391,7 +393,8 @@ static void note_losses(const struct profiler *profiler)
 		NOTE(result, NOTE_PROFILE_RECORDS_LOST);
 	if (profiler->samples.rings.throttled)
 		sample_periods_throttled(profiler->collector.pass);
-	if ((double)stacks->truncated > NOTABLE_TRUNCATED * (double)stacks->samples)
+	if ((double)stacks->truncated >
+	    NOTABLE_TRUNCATED * (double)stacks->samples + TRUNCATED_BY_EXEC)
 		NOTE(result, NOTE_STACKS_TRUNCATED);
 }
 

@@ -60,6 +60,7 @@ static void add_blocked_time(void *context, uint32_t stack, uint64_t ns)
 void stack_samples_init(struct stack_samples *all, size_t event_count)
 {
 	all->event_count = event_count;
+	all->switch_event = NO_INDEX;
 	all->processes = processes_new();
 	all->threads.on_blocked = add_blocked_time;
 	all->threads.context = all;
@@ -93,6 +94,8 @@ void stack_samples_attach(struct stack_samples *all, const struct target *target
 void stack_samples_add_sampler(struct stack_samples *all, struct sampler sampler)
 {
 	*ARENA_PUSH(&all->arena, all->samplers, all->sampler_count) = sampler;
+	if (sampler.at_switch)
+		all->switch_event = sampler.event;
 }
 
 static int compare_with_id(const void *id, const void *sampler)
@@ -297,13 +300,6 @@ static uint32_t skip_helpers(const struct stack_samples *all, uint32_t index)
 	return index;
 }
 
-static bool is_taken_at_switch(const struct stack_samples *all, size_t index)
-{
-	const struct sampler *last = all->samplers + all->sampler_count - 1;
-
-	return index == all->event_count || (last->at_switch && last->event == index);
-}
-
 const struct sample_sum *stack_samples_name(struct stack_samples *all, struct profile *profile)
 {
 	const size_t width = profile->stacks.width,
@@ -316,11 +312,12 @@ const struct sample_sum *stack_samples_name(struct stack_samples *all, struct pr
 	for (uint32_t i = 1; i < all->stacks.node_count; i++) {
 		for (size_t k = 0; all->stacks.nodes[i].counts && k < width; k++) {
 			const struct sample_sum *part = &sums_at(all, i)[k];
+			const bool at_switch = k == all->event_count || k == all->switch_event;
 
 			if (!(part->weight > 0))
 				continue;
-			const uint32_t node = named_node(
-				&naming, is_taken_at_switch(all, k) ? skip_helpers(all, i) : i);
+			const uint32_t node =
+				named_node(&naming, at_switch ? skip_helpers(all, i) : i);
 			struct sample_sum *sum =
 				&functions[profile->stacks.nodes[node].function * width + k];
 

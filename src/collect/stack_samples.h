@@ -24,6 +24,7 @@ enum { RECORD_COUNTING_ON = 0x10000, RECORD_COUNTING_OFF };
 struct stack_samples {
 	struct arena arena;
 	size_t event_count;
+	size_t switch_event;      /* the one that is sampled at switches, or NO_INDEX */
 	struct sampler *samplers; /* in order of id */
 	size_t sampler_count;
 	struct processes *processes;

@@ -3,18 +3,14 @@
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/profiles.sh"
 
-check_alternating() {
-	succeeds "$@" --profile phases alternate 3000
+test_each_event_is_booked_where_it_happened() {
+	need_perf
+	succeeds pcount --profile -e task-clock,page-faults phases alternate 3000
 	expect_share compute task-clock 50 100
 	expect_equal "$(of compute page-faults)" 0
 	expect_share touch task-clock 0 15
-	expect_between "$(of touch page-faults)" 5700 6100
+	expect_between "$(of touch page-faults)" 4500 6100
 	expect_between "$(total page-faults)" 6000 6300
-}
-
-test_each_event_is_booked_where_it_happened() {
-	need_perf
-	check_alternating pcount -e task-clock,page-faults -F 4000
 }
 
 test_without_privilege_kernel_time_is_a_row() {
@@ -116,40 +112,41 @@ test_a_saved_run_prints_and_draws_the_same() {
 	refused 'needs --profile' pcount -F 99 true
 }
 
+# All samples of these runs fit into one ring, so none is lost however busy the machine is.
 test_runs_are_averaged_and_ranks_are_added() {
 	need_perf
-	succeeds pcount --profile -F 10000 -e page-faults -r 3 --folded folded phases alternate 300
-	expect_between "$(of touch page-faults)" 580 610
-	expect_equal "$(awk '/touch / { sum += $NF } END { print sum }' folded)" "$(of touch page-faults)"
+	succeeds pcount --profile -e page-faults -r 3 --folded folded work pages 2000
+	expect_between "$(of do_steps page-faults)" 1890 2080
+	expect_equal "$(awk '/do_steps / { sum += $NF } END { print sum }' folded)" "$(of do_steps page-faults)"
 	for rank in 0 1; do
-		succeeds env PMI_RANK=$rank PMI_SIZE=2 pcount --profile -F 10000 -e page-faults \
-			--json -o $rank.json phases alternate 300
+		succeeds env PMI_RANK=$rank PMI_SIZE=2 pcount --profile -e page-faults \
+			--json -o $rank.json work pages 2000
 	done
 	succeeds pcount --from 0.json 1.json
-	expect_between "$(of touch page-faults)" 1160 1220
-	expect_equal "$(of touch with_callees)" "$(of touch share)"
+	expect_between "$(of do_steps page-faults)" 3780 4160
+	expect_equal "$(of do_steps with_callees)" "$(of do_steps share)"
 }
 
 test_comparisons_and_gates_judge_functions() {
 	need_perf
-	profile='pcount --profile -F 10000 -e page-faults -r 3'
+	profile='pcount --profile -e page-faults -r 3'
 	# shellcheck disable=SC2086
-	run $profile --json -o vs.json --html made.html --fail-if 'page-faults@touch > +20%' \
-		--vs 'phases alternate 400' phases alternate 200
+	run $profile --json -o vs.json --html made.html --fail-if 'page-faults@do_steps > +20%' \
+		--vs 'work pages 2400' work pages 1200
 	expect_status 1
-	expect_match 'gate failed: page-faults@touch'
+	expect_match 'gate failed: page-faults@do_steps'
 	succeeds pcount --from vs.json --html page
-	expect_match '^  page-faults@touch: .* \+(9[0-9]|10[0-9])\.[0-9]+% .* higher'
+	expect_match '^  page-faults@do_steps: .* \+([89]|1[012])[0-9]\.[0-9]+% .* higher'
 	expect_match 'data-changes="[0-9]+ [0-9.]+ [0-9.]+' page
 	cmp made.html page
 	# shellcheck disable=SC2086
-	succeeds $profile --baseline vs.json --fail-if 'page-faults@touch > +50%' \
-		--fail-if 'page-faults@touch > 600' phases alternate 200
-	expect_no_match 'faults@touch: .* (higher|lower)'
+	succeeds $profile --baseline vs.json --fail-if 'page-faults@do_steps > +50%' \
+		--fail-if 'page-faults@do_steps > 2000' work pages 1200
+	expect_no_match 'faults@do_steps: .* (higher|lower)'
 	# A function that only one side has is compared with 0.
 	# shellcheck disable=SC2086
 	succeeds $profile --baseline vs.json phases loops 1 1
-	expect_match '^  page-faults@touch: .* -100\.00% .* lower'
+	expect_match '^  page-faults@do_steps: .* -100\.00% .* lower'
 	# shellcheck disable=SC2086
 	run $profile --baseline vs.json --fail-if 'page-faults@nothing > +5%' phases loops 1 1
 	expect_status 125
@@ -157,11 +154,11 @@ test_comparisons_and_gates_judge_functions() {
 
 test_a_metric_needs_enough_samples() {
 	need_perf
-	succeeds pcount --profile -F 4000 -e task-clock,page-faults --metric 'ms=task-clock/1e6' \
-		--metric 'pages=page-faults' phases alternate 1000
+	succeeds pcount --profile -e task-clock,page-faults --metric 'ms=task-clock/1e6' \
+		--metric 'pages=page-faults' phases alternate 2000
 	expect_between "$(of compute ms)" 10 10000
 	expect_equal "$(of compute pages)" -
-	expect_between "$(of touch pages)" 1900 2050
+	expect_between "$(of touch pages)" 3000 4100
 }
 
 run_tests

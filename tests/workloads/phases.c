@@ -57,14 +57,13 @@ KEPT static void doze(long ms)
 
 KEPT static void descend(int levels, long rounds)
 {
-	volatile char frame[4000];
+	char frame[4000];
 
-	frame[0] = 1;
+	__asm__ volatile("" : : "r"(frame) : "memory");
 	if (levels)
-		descend(levels - frame[0], rounds);
+		descend(levels - 1, rounds);
 	else
 		compute(rounds);
-	frame[1] = 1;
 }
 
 static double cpu_ms(void)

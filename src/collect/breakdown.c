@@ -190,6 +190,10 @@ static void add_task(const struct pass *pass, enum row_kind kind, const struct t
 
 	row_set_counts(result, row, task->counts, end_s - start_s);
 	row->resources[RESOURCE_START].value = start_s;
+	if (kind == ROW_PROCESS) {
+		row->parent_id = task->parent_id;
+		row->arguments = task->arguments ? *task->arguments : (struct strings){0};
+	}
 	if (records_lost || task->includes_descendants) {
 		row_add_flaw(result, row, FLAW_PARTIAL);
 		NOTE(result, records_lost ? NOTE_TASK_RECORDS_LOST : NOTE_TASKS_STILL_RAN);

@@ -19,6 +19,7 @@
 struct usage {
 	double user_s, system_s;
 	double minor_faults, major_faults, voluntary_switches, involuntary_switches, peak_kib;
+	double read_bytes, written_bytes; /* of storage */
 };
 
 struct command {

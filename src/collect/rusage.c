@@ -115,6 +115,8 @@ static void take_usage(struct collector *self)
 	resources[RESOURCE_MAJOR_FAULTS].value = command->usage.major_faults;
 	resources[RESOURCE_VOLUNTARY_SWITCHES].value = command->usage.voluntary_switches;
 	resources[RESOURCE_INVOLUNTARY_SWITCHES].value = command->usage.involuntary_switches;
+	resources[RESOURCE_READ_BYTES].value = command->usage.read_bytes;
+	resources[RESOURCE_WRITTEN_BYTES].value = command->usage.written_bytes;
 	resources[RESOURCE_PEAK_MEMORY].value = command->usage.peak_kib;
 }
 

@@ -171,6 +171,9 @@ static void set_parent(struct task *task, const struct task *parent, pid_t proce
 	task->has_parent = true;
 	task->root = parent->root;
 	task->leader = process == task->id ? task : parent->leader;
+	task->parent_id = parent->leader->id;
+	if (!task->arguments)
+		task->arguments = parent->leader->arguments;
 	if (!task->name[0])
 		memcpy(task->name, parent->name, sizeof task->name);
 }
@@ -247,10 +250,12 @@ static struct task *find_successor(struct tasks *tasks, pid_t process)
 	return NULL;
 }
 
-static void on_comm(struct tasks *tasks, const uint64_t *record)
+static void on_comm(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
 {
+	struct perf_event_header header;
 	struct ids ids;
 
+	memcpy(&header, record - 1, sizeof header);
 	memcpy(&ids, record, sizeof ids);
 
 	struct task *task = find_living(tasks, ids.thread);
@@ -265,6 +270,8 @@ static void on_comm(struct tasks *tasks, const uint64_t *record)
 	snprintf(task->name, sizeof task->name, "%s", (const char *)(record + 1));
 	if (task->leader != task && task->leader->id == task->id)
 		memcpy(task->leader->name, task->name, sizeof task->name);
+	if (tasks->on_exec && header.misc & PERF_RECORD_MISC_COMM_EXEC)
+		tasks->on_exec(tasks->exec_collector, task->leader, time_ns);
 }
 
 static void on_task_exit(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
@@ -293,7 +300,7 @@ static void on_task_record(void *context, size_t tag, uint32_t type, const uint6
 	if (type == PERF_RECORD_FORK && tasks->options.descendants)
 		on_fork(tasks, record, time_ns);
 	else if (type == PERF_RECORD_COMM)
-		on_comm(tasks, record);
+		on_comm(tasks, record, time_ns);
 	else if (type == PERF_RECORD_EXIT)
 		on_task_exit(tasks, record, time_ns);
 }
@@ -311,6 +318,9 @@ static void add_roots(struct tasks *tasks, const struct sites *sites)
 		const char *name = sys_read(&task->scratch, LIVE_ROOT, "/proc/%d/comm", task->id);
 
 		task->root = task;
+		if (tasks->collector.pass->target->kind == TARGET_TASKS && tasks->on_exec)
+			task->parent_id = (pid_t)sys_read_labelled(0, "\nPPid:", LIVE_ROOT,
+			                                           "/proc/%d/status", task->id);
 		snprintf(task->name, sizeof task->name, "%s", name ? name : "");
 	}
 	tasks->root_count = tasks->count;
@@ -342,6 +352,8 @@ static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu
 	rings_prepare(&attr);
 	attr.inherit = attr.task = tasks->options.descendants;
 	attr.comm = 1;
+	attr.watermark = tasks->on_exec != NULL; /* wake pcount for every record */
+	attr.wakeup_watermark = attr.watermark;
 	for (size_t i = 0; i < sites->pid_count; i++) {
 		TRY(open_dummy(tasks, &attr, sites->pids[i], cpu, &fd));
 		if (fd < 0)

@@ -14,6 +14,8 @@ struct task {
 	char name[16];
 	struct task *leader; /* of its process */
 	struct task *root;
+	pid_t parent_id;             /* the process that started it; 0 if unknown */
+	struct strings *arguments;   /* of a leader, and shared with its forks; may be NULL */
 	bool has_parent;             /* if not, `leader` and `root` are guesses */
 	uint64_t start_ns, end_ns;   /* by pass_counted_ns() */
 	struct scaled_count *counts; /* once it is done, if they are known */
@@ -43,6 +45,9 @@ struct tasks {
 	/* If set, it is called as each task exits, and at the end for the others, roots last. */
 	void (*on_done)(void *context, struct task *task, uint64_t time_ns);
 	void *context;
+	/* If set, it is called without delay for the leader of each process that calls exec. */
+	void (*on_exec)(struct collector *self, struct task *task, uint64_t time_ns);
+	struct collector *exec_collector;
 
 	struct scaler *scaler;
 	struct task **all; /* the roots, one for each unit, and then the others as they started */
@@ -59,6 +64,8 @@ struct tasks {
 
 /* Sets pass->tasks. */
 void tasks_add(struct pass *pass, struct tasks_options options);
+/* Gives the processes their arguments. Add it after the tasks. */
+void arguments_add(struct pass *pass);
 /* Whether this kernel sends exit records for the plan's events. */
 bool kernel_sends_exit_records(const struct plan *plan);
 /* The living task of that id, or a new one if there is none. */

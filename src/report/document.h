@@ -63,7 +63,15 @@ struct plot_bar {
 	const char *label;
 };
 
-/* It has either steps or bars. */
+/* Something that lasted for a while, drawn on one of a plot's lines. */
+struct plot_span {
+	double start_s, end_s;
+	size_t line;
+	const char *family; /* spans of one family have one colour */
+	const char *label, *detail;
+};
+
+/* It has steps, bars or spans. */
 struct plot {
 	const char *title, *y_unit, *x_label;
 	struct axis x, y;
@@ -72,6 +80,8 @@ struct plot {
 	size_t step_count;
 	struct plot_bar *bars;
 	size_t bar_count;
+	struct plot_span *spans;
+	size_t span_count, line_count;
 };
 
 /* A function at one place in the stacks. The outermost callers have depth 1. */
@@ -132,6 +142,7 @@ typedef void section(struct document *document);
 section add_heading, add_totals, add_legends, add_usage, add_notes; /* summary.c */
 section add_topdown;                                                /* topdown.c */
 section add_breakdown, add_regions, add_spreads;                    /* rows.c */
+section add_process_spans;                                          /* processes.c */
 section add_functions, add_waiting;                                 /* functions.c */
 section add_flame_graphs;                                           /* stacks.c */
 section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
@@ -174,6 +185,11 @@ struct table *begin_totals(struct document *document, const char *title,
                            const char *const headings[3], enum content third);
 void add_total(const struct document *document, struct table *table, size_t index,
                const char *third);
+
+/* Makes the x axis a time from 0 to end_s, in a fitting unit. */
+void plot_set_time_axis(struct plot *plot, double end_s);
+/* A table of when these processes ran, and with what arguments. It repeats that column. */
+void add_process_commands(struct document *document, struct rows shown, size_t column);
 
 /* False where only regions were counted. */
 bool has_totals(const struct result *result);

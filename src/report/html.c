@@ -133,8 +133,33 @@ static void print_bar(struct printer *p, const struct plot *plot, const struct p
 	        escape_html(p->arena, bar->label));
 }
 
+/* These are elements and not a drawing, so that their labels are not stretched. */
+static void print_spans(struct printer *p, const struct plot *plot)
+{
+	enum { HUES = 360 };
+
+	fprintf(p->out, "<figure class=spans><div class=plot style=\"--lines:%zu\">",
+	        plot->line_count);
+	print_ticks(p, &plot->x, "x", "left");
+	for (const struct plot_span *span = plot->spans; span < plot->spans + plot->span_count;
+	     span++)
+		fprintf(p->out,
+		        "\n<span style=\"left:%.3f%%;width:%.3f%%;--at:%zu;--hue:%u\" "
+		        "title=\"%s\">%s</span>",
+		        100 * fraction_of(&plot->x, span->start_s / plot->seconds_per_x),
+		        100 * fraction_of(&plot->x,
+		                          (span->end_s - span->start_s) / plot->seconds_per_x),
+		        span->line, (unsigned)(name_hash(span->family) % HUES),
+		        escape_html(p->arena, span->detail), escape_html(p->arena, span->label));
+	fprintf(p->out, "</div><p>%s</p></figure>\n", plot->x_label);
+}
+
 static void print_plots(struct printer *p, const struct block *block)
 {
+	if (block->plots->span_count) {
+		print_spans(p, block->plots);
+		return;
+	}
 	fprintf(p->out, "<div class=%s>\n", block->plots->step_count ? "timelines" : "histograms");
 	for (const struct plot *plot = block->plots; plot < block->plots + block->plot_count;
 	     plot++) {

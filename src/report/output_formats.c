@@ -18,22 +18,12 @@ void text_report(struct printer *p)
 
 void html_report(struct printer *p)
 {
-	static section *const sections[] = {add_heading,
-	                                    add_gates,
-	                                    add_notes,
-	                                    add_comparisons,
-	                                    add_totals,
-	                                    add_topdown,
-	                                    add_flame_graphs,
-	                                    add_functions,
-	                                    add_waiting,
-	                                    add_timelines,
-	                                    add_regions,
-	                                    add_breakdown,
-	                                    add_spreads,
-	                                    add_histograms,
-	                                    add_interval_statistics,
-	                                    NULL};
+	static section *const sections[] = {
+		add_heading,   add_gates,     add_notes,         add_comparisons,
+		add_totals,    add_topdown,   add_flame_graphs,  add_functions,
+		add_waiting,   add_timelines, add_process_spans, add_regions,
+		add_breakdown, add_spreads,   add_histograms,    add_interval_statistics,
+		NULL};
 	const struct document document = document_build(p, true, sections);
 
 	html_print(p, &document);

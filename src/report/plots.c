@@ -85,7 +85,7 @@ static const char *convert_unit(struct arena *arena, const struct column *column
 	return "busy CPUs";
 }
 
-static void set_time_axis(struct plot *plot)
+void plot_set_time_axis(struct plot *plot, double end_s)
 {
 	static const struct {
 		double up_to_s, seconds;
@@ -94,7 +94,6 @@ static void set_time_axis(struct plot *plot)
 	             {600, 1, "time (s)"},
 	             {3 * 3600, 60, "time (min)"},
 	             {INFINITY, 3600, "time (h)"}};
-	const double end_s = plot->steps[plot->step_count - 1].end_s;
 	size_t unit = 0;
 
 	while (end_s > units[unit].up_to_s)
@@ -123,7 +122,7 @@ static void add_timeline(const struct document *document, struct block *block, s
 		return;
 	if (status != STATUS_EXACT)
 		plot.y_unit = arena_format(arena, "%s (%s)", plot.y_unit, status_names[status]);
-	set_time_axis(&plot);
+	plot_set_time_axis(&plot, plot.steps[plot.step_count - 1].end_s);
 	plot.y = to_whole_ticks(axis_over(low, MAX(high, 0), 5));
 	*ARENA_PUSH(arena, block->plots, block->plot_count) = plot;
 }

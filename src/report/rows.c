@@ -168,6 +168,17 @@ static void add_largest(struct document *document, const char *title, struct row
 	add_lines(document, title, lines);
 }
 
+/* The rows that add_largest() has shown one by one. */
+static struct rows largest_rows(struct arena *arena, struct row_lines sorted)
+{
+	const size_t count = sorted.count > MOST_LINES + 1 ? MOST_LINES : sorted.count;
+	struct rows rows = {0};
+
+	for (size_t i = 0; i < count; i++)
+		*ARENA_PUSH(arena, rows.items, rows.count) = sorted.items[i].members.items[0];
+	return rows;
+}
+
 /* Ranks are ordered by their time, and tasks by the first event that any of them has counted. */
 static size_t ordering_column(const struct result *result, struct rows rows)
 {
@@ -196,6 +207,8 @@ static void add_in_order_of_size(struct document *document, struct rows rows)
 	                                                    ? escape_word(arena, order->name)
 	                                                    : "time"),
 	            lines);
+	if (kind == ROW_PROCESS)
+		add_process_commands(document, largest_rows(arena, lines), column);
 	if (kind == ROW_RANK || rows.count <= MOST_LINES + 1)
 		return;
 	const struct row_lines sums = sum_by_name(document, lines);

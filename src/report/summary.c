@@ -152,6 +152,12 @@ static void add_what_ran(const struct document *document, struct block *block)
 	                      describe_modes(arena, result, true)));
 }
 
+/* Older runs lack it, and are printed as they always were: without the switches too. */
+static bool has_storage_usage(const struct row *total)
+{
+	return !isnan(row_resource(total, RESOURCE_READ_BYTES));
+}
+
 static void add_brief_usage(struct arena *arena, struct block *block, const struct row *total)
 {
 	const double peak_kib = row_resource(total, RESOURCE_PEAK_MEMORY);
@@ -164,6 +170,16 @@ static void add_brief_usage(struct arena *arena, struct block *block, const stru
 	         arena_format(arena, "%.0f minor, %.0f major",
 	                      row_resource(total, RESOURCE_MINOR_FAULTS),
 	                      row_resource(total, RESOURCE_MAJOR_FAULTS)));
+	if (has_storage_usage(total)) {
+		fact_add(block, "Switches",
+		         arena_format(arena, "%.0f voluntary, %.0f involuntary",
+		                      row_resource(total, RESOURCE_VOLUNTARY_SWITCHES),
+		                      row_resource(total, RESOURCE_INVOLUNTARY_SWITCHES)));
+		fact_add(block, "Storage",
+		         arena_format(arena, "%.0f bytes read, %.0f written",
+		                      row_resource(total, RESOURCE_READ_BYTES),
+		                      row_resource(total, RESOURCE_WRITTEN_BYTES)));
+	}
 	if (peak_kib > 0)
 		fact_add(block, "Peak memory", arena_format(arena, "%.1f MiB", peak_kib / 1024));
 }
@@ -332,6 +348,16 @@ void add_legends(struct document *document)
 	}
 }
 
+/* `first` and the resource after it. */
+static void add_resource_pair(struct arena *arena, struct block *block, const char *names,
+                              const struct row *total, enum resource first)
+{
+	fact_add(block, NULL,
+	         arena_format(arena, "%s = %s, %s", names,
+	                      format_count(arena, row_resource(total, first), ""),
+	                      format_count(arena, row_resource(total, first + 1), "")));
+}
+
 void add_usage(struct document *document)
 {
 	const struct row *total = document->result->total;
@@ -351,13 +377,15 @@ void add_usage(struct document *document)
 	                      "time = %.2f sec user, %.2f sec sys, %.2f sec real, %.2f%% of cpu",
 	                      user_s, system_s, real_s,
 	                      real_s > 0 ? 100 * (user_s + system_s) / real_s : 0));
-	fact_add(block, NULL,
-	         arena_format(arena, "page reclaims, faults = %s, %s",
-	                      format_count(arena, row_resource(total, RESOURCE_MINOR_FAULTS), ""),
-	                      format_count(arena, row_resource(total, RESOURCE_MAJOR_FAULTS), "")));
+	add_resource_pair(arena, block, "page reclaims, faults", total, RESOURCE_MINOR_FAULTS);
 	fact_add(block, NULL,
 	         arena_format(arena, "peak memory = %s KiB",
 	                      format_fixed(arena, row_resource(total, RESOURCE_PEAK_MEMORY), 0)));
+	if (!has_storage_usage(total))
+		return;
+	add_resource_pair(arena, block, "switches voluntary, involuntary", total,
+	                  RESOURCE_VOLUNTARY_SWITCHES);
+	add_resource_pair(arena, block, "storage bytes read, written", total, RESOURCE_READ_BYTES);
 }
 
 void add_notes(struct document *document)

@@ -62,6 +62,8 @@ static const struct column resource_columns[RESOURCES] = {
 	[RESOURCE_MAJOR_FAULTS] = {USAGE("major_faults")},
 	[RESOURCE_VOLUNTARY_SWITCHES] = {USAGE("voluntary_switches")},
 	[RESOURCE_INVOLUNTARY_SWITCHES] = {USAGE("involuntary_switches")},
+	[RESOURCE_READ_BYTES] = {USAGE("read_bytes"), .is_optional = true},
+	[RESOURCE_WRITTEN_BYTES] = {USAGE("written_bytes"), .is_optional = true},
 	[RESOURCE_PEAK_MEMORY] = {USAGE("peak_kib"), .name = "peak_KiB", .is_compared = true,
                                   .is_maximum = true},
 };
@@ -235,6 +237,9 @@ struct row *row_make_like(const struct result *result, struct arena *arena, cons
 	row->socket = model->socket;
 	row->die = model->die;
 	row->cpus = model->cpus;
+	row->parent_id = model->parent_id;
+	for (size_t i = 0; i < model->arguments.count; i++)
+		strings_add(arena, &row->arguments, arena_strdup(arena, model->arguments.items[i]));
 	return row;
 }
 

@@ -76,6 +76,8 @@ enum resource {
 	RESOURCE_MAJOR_FAULTS,
 	RESOURCE_VOLUNTARY_SWITCHES,
 	RESOURCE_INVOLUNTARY_SWITCHES,
+	RESOURCE_READ_BYTES,
+	RESOURCE_WRITTEN_BYTES,
 	RESOURCE_PEAK_MEMORY,
 	RESOURCES
 };
@@ -152,10 +154,12 @@ struct rows {
 struct row {
 	enum row_kind kind;
 	long id;
-	const char *name;   /* a task's or a region's, or a rank's host; else NULL */
-	const char *module; /* a function's; else NULL */
-	long socket, die;   /* of a place */
-	size_t cpus;        /* how many a place covers */
+	const char *name;         /* a task's or a region's, or a rank's host; else NULL */
+	const char *module;       /* a function's; else NULL */
+	long socket, die;         /* of a place */
+	size_t cpus;              /* how many a place covers */
+	long parent_id;           /* of a process; 0 if that is pcount, or unknown */
+	struct strings arguments; /* of a process; empty if they are unknown */
 	struct row *parent;
 	struct rows children;
 	struct cell *cells;     /* one for each column */

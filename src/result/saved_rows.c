@@ -370,6 +370,10 @@ static void code_row(struct codec *codec, struct result *result, const struct ro
 	}
 	if (row_types[row->kind].is_sampled)
 		codec_text(codec, "module", &row->module);
+	if (row->kind == ROW_PROCESS && codec_has(codec, "parent", row->parent_id))
+		row->parent_id = codec_whole_or_null(codec, "parent", row->parent_id, 0);
+	if (row->kind == ROW_PROCESS && codec_has(codec, "arguments", row->arguments.count))
+		codec_strings(codec, "arguments", &row->arguments, true);
 	if (row_types[row->kind].is_place) {
 		row->socket = codec_whole_or_null(codec, "socket", row->socket, -1);
 		row->die = codec_whole_or_null(codec, "die", row->die, -1);

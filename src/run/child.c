@@ -53,6 +53,8 @@ int child_fork(struct loop *loop, const struct strings *command)
 	return 0;
 }
 
+enum { RUSAGE_BLOCK_BYTES = 512 };
+
 static void add_usage(struct usage *sum, const struct rusage *usage, double sign)
 {
 	sum->user_s +=
@@ -63,6 +65,8 @@ static void add_usage(struct usage *sum, const struct rusage *usage, double sign
 	sum->major_faults += sign * (double)usage->ru_majflt;
 	sum->voluntary_switches += sign * (double)usage->ru_nvcsw;
 	sum->involuntary_switches += sign * (double)usage->ru_nivcsw;
+	sum->read_bytes += sign * RUSAGE_BLOCK_BYTES * (double)usage->ru_inblock;
+	sum->written_bytes += sign * RUSAGE_BLOCK_BYTES * (double)usage->ru_oublock;
 	sum->peak_kib = MAX(sum->peak_kib, sign * (double)usage->ru_maxrss);
 }
 

@@ -180,6 +180,8 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 					.live_rows = setup->target.kind == TARGET_TASKS && live &&
 		                                     !request->every,
 				});
+	if (request->breakdown & 1U << ROW_PROCESS)
+		arguments_add(pass);
 	if (request->every)
 		overflow_add(pass, &setup->sample_event, live);
 	interval_timer_add(pass,

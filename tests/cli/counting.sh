@@ -180,6 +180,17 @@ test_a_ratio_across_turns_is_estimated() {
 	expect_equal "$(status_of page-faults) $(status_of m)" 'estimated estimated'
 }
 
+test_resource_usage_has_switches_and_storage() {
+	succeeds pcount work naps 300 sleep 1 sleep 1
+	expect_between "$(field switches 5 | tr -d ,)" 2 400
+	[ "$(stat -f -c %T .)" != tmpfs ] && [ -e /proc/self/io ] || skip "needs storage that is accounted"
+	succeeds pcount dd if=/dev/zero of=file bs=1M count=4 conv=fsync
+	expect_between "$(field storage 7)" 4194304 6e6
+	run pcount dd if=file of=/dev/null bs=1M iflag=direct
+	[ "$status" -eq 0 ] || skip "needs O_DIRECT"
+	expect_between "$(field storage 6 | tr -d ,)" 4194304 9e6
+}
+
 test_perfs_run_times_are_totals() {
 	succeeds pcount --strict -e duration_time,user_time,system_time work spin 100 sleep 100
 	expect_between "$(total duration_time)" 2e8 2e10

@@ -106,6 +106,22 @@ test_a_tasks_rates_are_over_its_own_life() {
 	expect_between "$(figure '.metrics[0].value * .elapsed_s * 1e9 / .events[0].value')" 0.999 1.001
 }
 
+test_a_process_has_its_parent_and_its_arguments() {
+	need_perf
+	need jq
+	succeeds pcount --per-process --json -o run.json --html page -e page-faults sh -c '
+		work pages 100 sleep 400 & env work pages 200 sleep 400 "<b> \"" &
+		work -c 1 sleep 400 & wait'
+	expect_equal "$(jq -c '[.breakdown[1:][].arguments | join(" ")] | sort' run.json)" \
+		'["work -c 1 sleep 400","work -c 1 sleep 400","work pages 100 sleep 400","work pages 200 sleep 400 <b> \""]'
+	# shellcheck disable=SC2016 # for jq
+	expect_equal "$(jq '.breakdown | .[0].id as $sh | map(select(.parent == $sh)) | length' run.json)" 3
+	expect_equal "$(grep -c '^<span .*--at:[0-4];.*child of' page)" 4
+	expect_no_match '<b> "' page
+	succeeds pcount --from run.json
+	expect_match '^ +[0-9]+ +[0-9]+ +[0-9.e-]+ +[0-9.]+ +[0-9]+ +work pages 100$'
+}
+
 test_watching_ends_on_a_signal_with_a_report() {
 	need_perf
 	start_crew 1

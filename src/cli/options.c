@@ -81,6 +81,8 @@ const struct option_row option_table[] = {
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_SOCKET},
 	{"per-node", 0, NULL, "by memory node",
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_NODE},
+	{"per-core-type", 0, NULL, "by type of core, on a hybrid CPU",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_CORE_TYPE},
 	{"per-thread", 0, NULL, "by thread, including those that have exited",
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_THREAD},
 	{"per-process", 0, NULL, "by process, including those that have exited",

@@ -3,13 +3,23 @@
 #include <stdlib.h>
 
 #include "collect/tasks.h"
+#include "machine/parts.h"
 #include "machine/topology.h"
 
-/* The id of the CPU itself, or of its core, socket or node. -1 if it has none. */
+static long core_type_of(struct machine *machine, int cpu)
+{
+	const size_t index = cpulist_find(machine_online(machine), cpu);
+
+	return index == NO_INDEX ? -1 : (long)machine_core_types(machine).type_of[index];
+}
+
+/* The id of the CPU itself, or of its core, socket, node or type. -1 if it has none. */
 static long row_id(struct machine *machine, enum row_kind kind, int cpu)
 {
 	const struct cpu_place *place = machine_place(machine, cpu);
 
+	if (kind == ROW_CORE_TYPE)
+		return core_type_of(machine, cpu);
 	if (!place || kind == ROW_CPU)
 		return cpu;
 	return kind == ROW_CORE ? place->core : kind == ROW_SOCKET ? place->socket : place->node;
@@ -54,6 +64,10 @@ static void add_cpu(const struct result *result, struct rows *rows, struct machi
 		row->id = id;
 		row->socket = row_id(machine, ROW_SOCKET, cpu);
 		row->die = die_of(machine, cpu);
+		if (kind == ROW_CORE_TYPE && id >= 0) {
+			row->name = machine_core_types(machine).items[id].name;
+			row->socket = row->die = -1;
+		}
 		at = rows->count;
 		*ARENA_PUSH(result->arena, rows->items, rows->count) = row;
 	}
@@ -111,10 +125,11 @@ void breakdown_add_roots(struct pass *pass, unsigned kinds)
 
 /*
  * A socket's events go into the socket's row. If there is none, they go into the row of the CPU or
- * core that reads them, or else into the socket's first such row.
+ * core that reads them, or else into the socket's first such row. They belong to no type of core.
  */
 static void map_socket_events(const struct rows *rows, size_t *own, long socket)
 {
+	own[ROW_CORE_TYPE] = NO_INDEX;
 	for (enum row_kind kind = ROW_CPU; kind <= ROW_CORE; kind++) {
 		for (size_t i = 0; own[kind] == NO_INDEX && i < rows->count; i++)
 			if (rows->items[i]->kind == kind && rows->items[i]->socket == socket)

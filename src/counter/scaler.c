@@ -10,6 +10,7 @@ enum { SKEW_PARTS = 16 };
 struct term_words {
 	size_t value; /* NO_INDEX on a type of core that lacks the term */
 	size_t enabled, running;
+	bool lacks_event; /* that type of core has none of its terms */
 };
 
 /*
@@ -56,6 +57,23 @@ static size_t value_word(const struct open_group *open, size_t event, size_t ter
 	return NO_INDEX;
 }
 
+/* An event may be a sum of more terms on one type of core than on another. */
+static bool core_has_event(const struct schedule *schedule, const struct scheduled_group *own,
+                           size_t event)
+{
+	for (size_t i = 0; own->cpu_count && i < schedule->group_count; i++) {
+		const struct scheduled_group *group = &schedule_groups(schedule)[i];
+
+		if (!group->cpu_count ||
+		    *schedule_cpus(schedule, group).ids != *schedule_cpus(schedule, own).ids)
+			continue;
+		for (size_t j = 0; j < group->counter_count; j++)
+			if (schedule_counters(schedule)[group->first_counter + j].event == event)
+				return true;
+	}
+	return false;
+}
+
 static bool expects_no_wait(const struct schedule *schedule, const struct open_group *open)
 {
 	const bool rotates = schedule->sharing == SHARE_BY_ROTATION && schedule->turn_count;
@@ -86,9 +104,12 @@ static void add_part(struct scaler *scaler, struct arena *arena, const struct co
 		.last_rate = NAN,
 	};
 	for (size_t i = 0; i < part->group_count; i++) {
+		const size_t value = value_word(&groups[i], part->event, part->term);
+
 		part->groups[i] = (struct term_words){
-			value_word(&groups[i], part->event, part->term),
-			groups[i].offset + WORD_ENABLED, groups[i].offset + WORD_RUNNING};
+			value, groups[i].offset + WORD_ENABLED, groups[i].offset + WORD_RUNNING,
+			value == NO_INDEX &&
+				!core_has_event(counters->schedule, groups[i].group, part->event)};
 		part->has_term |= part->groups[i].value != NO_INDEX;
 	}
 }
@@ -222,7 +243,8 @@ static void read_part(struct term_count *part, const struct scaled_event *scaled
 		part->running += difference[words->running];
 		if (words->value != NO_INDEX)
 			part->raw += difference[words->value];
-		else if (difference[words->running] && !scaled_event->one_core_type)
+		else if (words->lacks_event && difference[words->running] &&
+		         !scaled_event->one_core_type)
 			part->missed_core_type = true;
 	}
 	if (wanted > running + part->lost_so_far)

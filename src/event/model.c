@@ -38,9 +38,19 @@ static char *find_setting(struct arena *arena, const char *text, const char *key
 	return NULL;
 }
 
+static const char *table_text(struct arena *arena, const char *name)
+{
+	return embedded_text(embedded_events, arena_format(arena, TABLES "%s", name));
+}
+
+bool model_has_table(struct arena *arena, const char *name)
+{
+	return table_text(arena, name);
+}
+
 static void add_table(struct arena *arena, struct model *model, const char *name)
 {
-	const char *text = embedded_text(embedded_events, arena_format(arena, TABLES "%s", name));
+	const char *text = table_text(arena, name);
 
 	if (!text || strings_has(&model->names, name))
 		return;

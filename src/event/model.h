@@ -7,7 +7,7 @@
 /* One line of a table or a vendor's list. */
 struct table_entry {
 	const char *name, *unit;
-	const char *definition; /* a weighted sum; "" for an event that sysfs defines */
+	const char *definition; /* a weighted sum; "" if sysfs defines it; "-" if it is missing */
 	const char *description;
 	const char *refusal; /* why a vendor's event cannot be used, or NULL */
 };
@@ -25,6 +25,8 @@ struct model {
 struct model model_identify(struct machine *machine, const struct pmu *core);
 /* A model with every table, to recognise names that only other machines have. */
 struct model model_of_all_tables(struct arena *arena);
+/* Whether any model has a table of that name. */
+bool model_has_table(struct arena *arena, const char *name);
 /* Appends the entries with this name, most specific first. A NULL name matches all. */
 void model_entries(struct arena *arena, const struct model *model, const char *name,
                    struct table_entries *entries);

@@ -29,6 +29,17 @@ static bool is_error(int outcome)
 	return outcome < 0 && outcome != UNKNOWN && !is_absence(outcome);
 }
 
+/* A term has one weight. Where a later type of core weighs it otherwise, it becomes a new term. */
+static size_t separate_weights(struct event *event, size_t first_new, size_t next_term)
+{
+	for (size_t i = first_new; i < event->encoding_count; i++)
+		for (size_t j = 0; j < first_new; j++)
+			if (event->encodings[j].term == event->encodings[i].term &&
+			    event->encodings[j].weight != event->encodings[i].weight)
+				event->encodings[i].term = next_term++;
+	return next_term;
+}
+
 /*
  * Resolves a name on each PMU, and succeeds if any can count it. Core PMUs share their term
  * numbers, because they are alternatives. Each uncore box adds new terms.
@@ -57,7 +68,7 @@ static int on_each_pmu(struct event_builder *builder, const struct resolve_scope
 			return outcome;
 		if (best && outcome != UNKNOWN)
 			best = outcome;
-		next_term = MAX(next_term, builder->term);
+		next_term = separate_weights(event, before, MAX(next_term, builder->term));
 		/* A core's table may define an uncore event, which must be added only once. */
 		if (!outcome && on_core && event->encodings[before].pmu->kind != PMU_CORE)
 			break;
@@ -137,6 +148,13 @@ static int resolve_by_tables(struct event_builder *builder, const struct resolve
 		const bool built_in = i < entries.count;
 		const struct table_entry *entry =
 			built_in ? &entries.items[i] : &listed.items[i - entries.count];
+
+		/* The core lacks what the tables that it extends define. A list may know better. */
+		if (built_in && !strcmp(entry->definition, "-")) {
+			i = entries.count - 1;
+			continue;
+		}
+
 		const int outcome = resolve_entry(builder, *scope, entry, built_in);
 
 		if (!outcome || is_error(outcome))
@@ -420,8 +438,9 @@ static const char *plain_description(struct catalog *catalog, const struct event
 	if (!spec->has_slashes && !strchr(spec->head, ':')) {
 		const struct table_entries entries = catalog_entries_anywhere(catalog, spec->head);
 
-		if (entries.count)
-			return entries.items->description;
+		for (size_t i = 0; i < entries.count; i++)
+			if (*entries.items[i].description)
+				return entries.items[i].description;
 	}
 	if (!event->encoding_count)
 		return "";

@@ -35,6 +35,7 @@ struct machine {
 	uint32_t *midrs; /* by CPU id, from /proc/cpuinfo */
 	size_t midr_count;
 	struct topology *topology;
+	struct core_types *core_types;
 };
 
 /* Identifies the first CPU. Every run calls this, so it makes few system calls. */

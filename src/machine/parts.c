@@ -31,7 +31,7 @@ static const char *core_type_name(struct machine *machine, const struct cpulist 
 	return khz ? arena_format(machine->arena, "%ld MHz base clock", khz / 1000) : "unknown";
 }
 
-struct core_types machine_core_types(struct machine *machine)
+static struct core_types read_core_types(struct machine *machine)
 {
 	const struct cpulist *online = machine_online(machine);
 	struct core_types types = {.type_of = ARENA_NEW(machine->arena, size_t, online->count)};
@@ -56,6 +56,15 @@ struct core_types machine_core_types(struct machine *machine)
 	if (types.count == 1)
 		types.items[0].name = machine_identity(machine)->name;
 	return types;
+}
+
+struct core_types machine_core_types(struct machine *machine)
+{
+	if (!machine->core_types) {
+		machine->core_types = ARENA_NEW(machine->arena, struct core_types, 1);
+		*machine->core_types = read_core_types(machine);
+	}
+	return *machine->core_types;
 }
 
 /* Intel's PMUs tell which type is the fastest; elsewhere the scheduler's capacities do. */

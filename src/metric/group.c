@@ -2,182 +2,112 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "event/names.h"
-#include "metric/select.h"
+#include "metric/variant.h"
 
-/* A line of an EVENTSET on this machine. */
-struct event_candidate {
-	const struct group_event *line;
-	struct event event;
-	const char *failure; /* why it cannot be counted, or NULL */
-	size_t index;        /* in the selection; NO_INDEX if it is not there */
-};
-
-struct variant_attempt {
+/* What a call of select_group() is to do, and has done. */
+struct group_choice {
 	struct selection *selection;
-	struct arena *arena;
 	const struct group *group;
-	const struct variant *variant;
-	struct event_candidate *candidates;
-	size_t count;
-	bool must_move;      /* an event that a hypervisor keeps at 0 counts as missing */
-	bool reads_left_out; /* the last formula parsed uses an event that was left out */
+	event_probe *probe;
+	struct bundle bundle;
 };
 
-static bool has_table(struct catalog *catalog, const char *table)
+static const char *find_failure(const struct group_choice *choice, const struct event *event,
+                                bool must_move)
 {
-	for (size_t i = 0; i < catalog_cores(catalog)->count; i++)
-		if (strings_has(&catalog_model(catalog, catalog->cores.items[i])->names, table))
-			return true;
-	return false;
-}
-
-static bool meets(const struct selection *selection, const char *condition)
-{
-	if (!strcmp(condition, "smt"))
-		return machine_has_smt(selection->catalog->machine);
-	if (!strcmp(condition, "all-cpus"))
-		return selection->all_cpus;
-	return has_table(selection->catalog, condition);
-}
-
-/* A variant applies if any word after EVENTSET holds. A word is conditions joined by "+". */
-static bool applies(const struct selection *selection, const struct variant *variant)
-{
-	for (size_t i = 0; i < variant->tables.count; i++) {
-		const struct strings conditions =
-			strings_split(selection->arena, variant->tables.items[i], '+');
-		size_t met = 0;
-
-		while (met < conditions.count && meets(selection, conditions.items[met]))
-			met++;
-		if (met == conditions.count)
-			return true;
-	}
-	return !variant->tables.count;
-}
-
-/* In a formula an alias may repeat its options: PMC0:EDGEDETECT. */
-static int read_alias(void *context, const char *text, struct operand *operand)
-{
-	struct variant_attempt *attempt = context;
-	const size_t length = strspn(text, WORD_LETTERS);
-	struct strings aliases = {0};
-
-	for (size_t i = 0; i < attempt->count; i++) {
-		if (word_is(text, length, attempt->candidates[i].line->alias)) {
-			operand->event = attempt->candidates[i].index;
-			attempt->reads_left_out |= operand->event == NO_INDEX;
-			return (int)(text[length] == ':' ? strspn(text, WORD_LETTERS ":=")
-			                                 : length);
-		}
-	}
-	if (machine_variable(attempt->selection->catalog->machine, text, length, &operand->number))
-		return (int)length;
-	for (size_t i = 0; i < attempt->count; i++)
-		strings_add(attempt->arena, &aliases, attempt->candidates[i].line->alias);
-	return FAIL(EINVAL, "'%.*s' is not an alias of the EVENTSET, which has %s",
-	            (int)MIN(MAX(length, 1), 80), text, strings_summary(attempt->arena, &aliases));
-}
-
-static int add_metrics(struct variant_attempt *attempt, bool check_only)
-{
-	for (size_t i = 0; i < attempt->variant->metric_count; i++) {
-		const struct group_metric *line = &attempt->variant->metrics[i];
-		struct metric metric = {.name = line->name, .unit = line->unit};
-
-		attempt->reads_left_out = check_only;
-		if (formula_parse(attempt->arena, line->formula, read_alias, attempt,
-		                  &metric.formula) ||
-		    (!attempt->reads_left_out &&
-		     select_group_metric(attempt->selection, attempt->group->name, metric)))
-			return group_error_at(attempt->group, line->line);
-	}
-	return 0;
-}
-
-static const char *find_failure(const struct variant_attempt *attempt, const struct event *event,
-                                event_probe *probe)
-{
-	if (!probe || event->absent || event->encodings->pmu->kind != PMU_CORE)
+	if (!choice->probe || event->absent || event->encodings->pmu->kind != PMU_CORE)
 		return event->absent;
 	error_set("the kernel does not open it; pcount --doctor says why");
-	if (probe(attempt->selection->catalog, event, attempt->must_move))
+	if (choice->probe(choice->selection->catalog, event, must_move))
 		return NULL;
-	return arena_strdup(attempt->arena, error_message());
+	return arena_strdup(choice->selection->arena, error_message());
 }
 
-/* LIKWID has a line for each uncore box, but here one name sums them all, so reject repeats. */
-static int check_boxes_once(const struct variant_attempt *attempt,
-                            const struct event_candidate *last)
+/* Names the event, unless the machine has no PMU at all. */
+static const char *format_failure(struct arena *arena, const struct event_candidate *blocker)
 {
-	if (last->event.encoding_count < 2 || last->event.encodings->pmu->kind != PMU_SHARED)
-		return 0;
-	for (const struct event_candidate *other = attempt->candidates; other < last; other++)
-		if (same_name(other->event.name, last->event.name))
-			return FAIL(EINVAL,
-			            "%s is the sum over all boxes, and line %u has it already",
-			            last->event.name, other->line->line);
-	return 0;
-}
-
-static int resolve_candidates(struct variant_attempt *attempt, event_probe *probe)
-{
-	attempt->count = attempt->variant->event_count;
-	attempt->candidates = ARENA_NEW(attempt->arena, struct event_candidate, attempt->count);
-	for (size_t i = 0; i < attempt->count; i++) {
-		struct event_candidate *candidate = &attempt->candidates[i];
-
-		candidate->line = &attempt->variant->events[i];
-		candidate->index = NO_INDEX;
-		if (catalog_resolve(attempt->selection->catalog, candidate->line->text,
-		                    &candidate->event) ||
-		    check_boxes_once(attempt, candidate))
-			return group_error_at(attempt->group, candidate->line->line);
-		candidate->failure = find_failure(attempt, &candidate->event, probe);
-	}
-	/* Check a user's formulas even if the group cannot be counted here. */
-	return attempt->group->path ? add_metrics(attempt, true) : 0;
+	if (!strcmp(blocker->failure, NO_PMU))
+		return NO_PMU;
+	return arena_format(arena, "%s: %s", blocker->event.name, blocker->failure);
 }
 
 /*
- * Returns the event that rules this variant out, or NULL. The last variant in a user's file is
- * accepted if any of its events can be counted.
+ * Returns what rules this variant out, or NULL. The last variant in a user's file is accepted if
+ * any of its events can be counted.
  */
-static const struct event_candidate *find_blocker(const struct variant_attempt *attempt)
+static const char *find_blocker(const struct group_choice *choice,
+                                const struct variant_attempt *attempt, bool must_move)
 {
 	const struct group *group = attempt->group;
 	const bool lenient =
 		group->path && attempt->variant == &group->variants[group->variant_count - 1];
+	const struct event_candidate *first_failed = NULL;
 	bool counts_some = false;
 
-	for (size_t i = 0; i < attempt->count; i++) {
-		const struct event_candidate *candidate = &attempt->candidates[i];
-
-		if (candidate->failure && !candidate->line->optional && !lenient)
-			return candidate;
-		counts_some |= !candidate->failure;
+	for (struct event_candidate *it = attempt->candidates;
+	     it && it < attempt->candidates + attempt->count; it++) {
+		if (!candidate_is_needed(it))
+			continue;
+		it->failure = find_failure(choice, &it->event, must_move);
+		if (it->failure && !it->line.optional && !lenient)
+			return format_failure(attempt->arena, it);
+		if (it->failure && !first_failed)
+			first_failed = it;
+		counts_some |= !it->failure;
 	}
-	return counts_some ? NULL : attempt->candidates;
+	if (counts_some)
+		return NULL;
+	return first_failed ? format_failure(attempt->arena, first_failed)
+	                    : "it names no event of a counter that this machine has";
 }
 
 static bool is_left_out(const struct event_candidate *candidate)
 {
-	return candidate->failure && candidate->line->optional;
+	return candidate->failure && candidate->line.optional;
 }
 
-static int add_events(struct variant_attempt *attempt, struct bundle *bundle)
+/* Gets each candidate's index in the selection, or NO_INDEX. */
+static int add_events(const struct variant_attempt *attempt, struct bundle *bundle, size_t *indexes)
 {
 	for (size_t i = 0; i < attempt->count; i++) {
-		struct event_candidate *candidate = &attempt->candidates[i];
+		const struct event_candidate *candidate = &attempt->candidates[i];
 
-		if (is_left_out(candidate))
+		indexes[i] = NO_INDEX;
+		if (!candidate_is_needed(candidate) || is_left_out(candidate))
 			continue;
-		if (selection_insert(attempt->selection, &candidate->event, &candidate->index))
-			return group_error_at(attempt->group, candidate->line->line);
-		if (!bundle_has(bundle, candidate->index))
+		if (selection_insert(attempt->selection, &candidate->event, &indexes[i]))
+			return group_error_at(attempt->group, candidate->line.line);
+		if (!bundle_has(bundle, indexes[i]))
 			*ARENA_PUSH(attempt->arena, bundle->events, bundle->event_count) =
-				candidate->index;
+				indexes[i];
+	}
+	return 0;
+}
+
+/* Makes the formula read the selection's events, or NULL if it reads one that was left out. */
+static int renumber(struct arena *arena, const size_t *indexes, const struct formula **formula)
+{
+	const size_t *operands;
+	const size_t count = *formula ? formula_operands(*formula, &operands) : 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (indexes[operands[i]] == NO_INDEX)
+			*formula = NULL;
+	return *formula ? formula_renumber(arena, indexes, formula) : 0;
+}
+
+static int add_metrics(const struct variant_attempt *attempt, const size_t *indexes)
+{
+	const struct group_formulas *lines = &attempt->variant->metrics.shown;
+
+	for (size_t i = 0; i < lines->count; i++) {
+		struct metric metric = attempt->metrics[i];
+
+		if (renumber(attempt->arena, indexes, &metric.formula) ||
+		    renumber(attempt->arena, indexes, &metric.node.threshold) ||
+		    (metric.formula &&
+		     select_group_metric(attempt->selection, attempt->group->name, metric)))
+			return group_error_at(attempt->group, lines->items[i].line);
 	}
 	return 0;
 }
@@ -207,26 +137,37 @@ static void note_left_out(const struct variant_attempt *attempt)
 	}
 }
 
-static int add_variant(struct variant_attempt *attempt, const char *asked_as)
+/* A file that was written for a smaller machine adds up only some of the boxes. */
+static void note_unnamed_boxes(const struct variant_attempt *attempt,
+                               const struct event_candidate *candidate)
 {
-	struct selection *selection = attempt->selection;
-	struct bundle bundle = {.name = attempt->group->name, .asked_as = asked_as};
+	size_t lines = 0, boxes = 0;
 
-	TRY(add_events(attempt, &bundle));
-	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = bundle;
-	note_left_out(attempt);
-	if (attempt->variant->note)
-		strings_add_once(selection->arena, &selection->notes, "group %s: %s", bundle.name,
-		                 attempt->variant->note);
-	return add_metrics(attempt, false);
+	for (size_t i = 0; candidate->all_boxes && i < attempt->count; i++) {
+		if (strcmp(attempt->candidates[i].line.text, candidate->line.text))
+			continue;
+		lines++;
+		boxes += attempt->candidates[i].event.encoding_count;
+	}
+	if (lines > 1 && boxes < candidate->all_boxes)
+		strings_add_once(attempt->arena, &attempt->selection->notes,
+		                 "group %s counts %s in only %zu of this machine's %zu boxes",
+		                 attempt->group->name, candidate->line.text, boxes,
+		                 candidate->all_boxes);
 }
 
-/* Names the event, unless the machine has no PMU at all. */
-static const char *format_failure(struct arena *arena, const struct event_candidate *blocker)
+static int add_variant(const struct variant_attempt *attempt, struct bundle *bundle)
 {
-	if (!strcmp(blocker->failure, NO_PMU))
-		return NO_PMU;
-	return arena_format(arena, "%s: %s", blocker->event.name, blocker->failure);
+	size_t *indexes = ARENA_NEW(attempt->arena, size_t, attempt->count);
+
+	TRY(add_events(attempt, bundle, indexes));
+	note_left_out(attempt);
+	for (size_t i = 0; i < attempt->count; i++)
+		note_unnamed_boxes(attempt, &attempt->candidates[i]);
+	if (attempt->variant->note)
+		strings_add_once(attempt->arena, &attempt->selection->notes, "group %s: %s",
+		                 bundle->name, attempt->variant->note);
+	return add_metrics(attempt, indexes);
 }
 
 static const char *no_variant(struct catalog *catalog, const char *refusal)
@@ -241,43 +182,77 @@ static const char *no_variant(struct catalog *catalog, const char *refusal)
 		machine_identity(catalog->machine)->name);
 }
 
-static int select_variant(struct selection *selection, const struct group *group,
-                          const char *asked_as, event_probe *probe, bool must_move)
+/* With `must_move`, an event that a hypervisor keeps at 0 counts as missing. */
+static int select_variant(struct group_choice *choice, const struct pmu *core, bool must_move)
 {
+	struct selection *selection = choice->selection;
 	const char *cause = NULL, *refusal = NULL;
 
-	for (size_t i = 0; i < group->variant_count; i++) {
-		const struct variant *variant = &group->variants[i];
-		struct variant_attempt attempt = {.selection = selection,
-		                                  .arena = selection->arena,
-		                                  .group = group,
-		                                  .variant = variant,
-		                                  .must_move = must_move};
+	for (size_t i = 0; i < choice->group->variant_count; i++) {
+		struct variant_attempt attempt = {selection, selection->arena, choice->group,
+		                                  &choice->group->variants[i], .core = core};
 
-		if (!applies(selection, variant))
+		if (!variant_applies(&attempt))
 			continue;
-		refusal = variant->refusal;
+		refusal = attempt.variant->refusal;
 		if (refusal)
 			break;
-		TRY(resolve_candidates(&attempt, probe));
+		TRY(variant_prepare(&attempt));
 
-		const struct event_candidate *blocker = find_blocker(&attempt);
+		const char *blocker = find_blocker(choice, &attempt, must_move);
 
 		if (!blocker)
-			return add_variant(&attempt, asked_as);
-		if (!cause)
-			cause = format_failure(selection->arena, blocker);
+			return add_variant(&attempt, &choice->bundle);
+		cause = cause ?: blocker;
 	}
-	return FAIL(ENODEV, "%s", cause ? cause : no_variant(selection->catalog, refusal));
+	return FAIL(ENODEV, "%s", cause ?: no_variant(selection->catalog, refusal));
 }
 
-/* If no variant's events move, the first that opens is taken, and the report says why it is empty.
- */
+/* If no variant's events move, the first that opens is taken. The report says why it is empty. */
+static int select_best_variant(struct group_choice *choice, const struct pmu *core)
+{
+	const int outcome = select_variant(choice, core, true);
+
+	return outcome == -ENODEV ? select_variant(choice, core, false) : outcome;
+}
+
+/* Types of core differ in their slots and events, so each gets its own tree. */
+static int select_on_each_core(struct group_choice *choice, const struct pmus *cores)
+{
+	struct selection *selection = choice->selection;
+
+	for (size_t i = 0; i < cores->count; i++) {
+		const int outcome = select_best_variant(choice, cores->items[i]);
+
+		if (outcome != -ENODEV || (i + 1 == cores->count && !choice->bundle.event_count))
+			TRY(outcome);
+		else
+			strings_add_once(selection->arena, &selection->notes,
+			                 "group %s leaves out the cores of %s: %s",
+			                 choice->group->name, cores->items[i]->name,
+			                 error_message());
+	}
+	return 0;
+}
+
+static bool has_tree(const struct group *group)
+{
+	for (size_t i = 0; i < group->variant_count; i++)
+		if (group->variants[i].metrics.is_tree)
+			return true;
+	return false;
+}
+
 int select_group(struct selection *selection, const struct group *group, const char *asked_as,
                  event_probe *probe)
 {
-	const int outcome = select_variant(selection, group, asked_as, probe, true);
+	struct group_choice choice = {selection, group, probe,
+	                              .bundle = {.name = group->name, .asked_as = asked_as}};
 
-	return outcome == -ENODEV ? select_variant(selection, group, asked_as, probe, false)
-	                          : outcome;
+	if (has_tree(group) && catalog_cores(selection->catalog)->count > 1)
+		TRY(select_on_each_core(&choice, catalog_cores(selection->catalog)));
+	else
+		TRY(select_best_variant(&choice, NULL));
+	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = choice.bundle;
+	return 0;
 }

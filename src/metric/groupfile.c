@@ -1,15 +1,12 @@
-/* Parses and finds group files. A built-in one is events/groups/NUMBER-NAME.txt. */
+/* Parses the text of a group file. */
 #include "metric/groupfile.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/embedded.h"
 #include "base/error.h"
 #include "event/names.h"
-#include "sys/files.h"
+#include "metric/likwid.h"
 
 #define SPACE " \t\r"
 
@@ -22,6 +19,7 @@ struct group_parser {
 	struct variant *variant; /* the one being read */
 	enum section section;
 	unsigned line;
+	size_t indent; /* of that line */
 	struct strings explanation;
 };
 
@@ -41,51 +39,51 @@ static char *take_word(char **rest)
 	return word;
 }
 
-/* LIKWID's counter options, and perf's terms for them. */
-static const char *term_for_option(struct arena *arena, char *option)
-{
-	static const char *const terms[][2] = {
-		{"EDGEDETECT", "edge"},      {"THRESHOLD", "cmask"},
-		{"INVERT", "inv"},           {"ANYTHREAD", "any"},
-		{"IN_TRANSACTION", "in_tx"}, {"IN_TRANSACTION_ABORTED", "in_tx_cp"}};
-	const char *name = strsep(&option, "=");
-
-	/* Any other option is passed on as a term. It is rejected later if the PMU lacks it. */
-	for (size_t i = 0; i < LENGTH(terms); i++)
-		if (same_name(name, terms[i][0]))
-			name = terms[i][1];
-	return arena_format(arena, "%s=%s", name, option ? option : "1");
-}
-
-static const char *with_options(struct arena *arena, const char *event, char *options)
-{
-	struct strings terms = {0};
-	const char *modifiers = "";
-
-	while (options) {
-		char *option = strsep(&options, ":");
-
-		if (same_name(option, "KERNEL") || same_name(option, "KERNEL=1"))
-			modifiers = ":uk";
-		else
-			strings_add(arena, &terms, term_for_option(arena, option));
-	}
-	if (!terms.count)
-		return arena_format(arena, "%s%s", event, modifiers);
-
-	const int length = (int)strlen(event);
-	const bool has_terms = event[length - 1] == '/';
-
-	return arena_format(arena, "%.*s%c%s/%s", length - has_terms, event, has_terms ? ',' : '/',
-	                    strings_join(arena, &terms, ","), modifiers);
-}
-
 static const struct group_event *find_alias(const struct variant *variant, const char *alias)
 {
 	for (size_t i = 0; i < variant->event_count; i++)
 		if (same_name(variant->events[i].alias, alias))
 			return &variant->events[i];
 	return NULL;
+}
+
+const struct group_formula *group_formula_named(const struct group_formulas *formulas,
+                                                const char *name, size_t length)
+{
+	for (size_t i = 0; i < formulas->count; i++)
+		if (word_is(name, length, formulas->items[i].name))
+			return &formulas->items[i];
+	return NULL;
+}
+
+static int add_named(struct group_parser *parser, struct group_formulas *formulas, const char *name,
+                     const char *text)
+{
+	const struct group_formula *other = group_formula_named(formulas, name, strlen(name));
+
+	if (other)
+		return FAIL(EINVAL, "line %u already has %.80s", other->line, name);
+	*ARENA_PUSH(parser->arena, formulas->items, formulas->count) =
+		(struct group_formula){.line = parser->line, .name = name, .text = text};
+	return 0;
+}
+
+static bool is_definition(const char *line)
+{
+	const char *end = line + strspn(line, WORD_LETTERS);
+
+	return isalpha((unsigned char)*line) && end[strspn(end, SPACE)] == '=';
+}
+
+static int read_definition(struct group_parser *parser, char *line)
+{
+	struct variant *variant = parser->variant;
+	const char *name = trim(strsep(&line, "="));
+
+	return add_named(parser,
+	                 parser->section == IN_EVENTSET ? &variant->definitions
+	                                                : &variant->metrics.definitions,
+	                 name, trim(line));
 }
 
 static int read_event(struct group_parser *parser, char *line)
@@ -111,9 +109,11 @@ static int read_event(struct group_parser *parser, char *line)
 	if (find_alias(variant, alias))
 		return FAIL(EINVAL, "line %u already has the alias %.80s",
 		            find_alias(variant, alias)->line, alias);
+	if (likwid_topdown_share(alias, event))
+		return add_named(parser, &variant->definitions, alias,
+		                 likwid_topdown_share(alias, event));
 	*ARENA_PUSH(parser->arena, variant->events, variant->event_count) = (struct group_event){
-		parser->line, alias, options ? with_options(parser->arena, event, options) : event,
-		optional};
+		parser->line, alias, likwid_with_options(parser->arena, event, options), optional};
 	return 0;
 }
 
@@ -141,38 +141,39 @@ static char *find_formula(char *line)
 	}
 }
 
-/* LIKWID counts these whether or not the EVENTSET has them, so formulas may use them. */
-static void add_fixed_counters(struct group_parser *parser, const char *formula)
+/* The nearest metric above that is indented less. */
+static const char *find_parent(const struct group_formulas *above, size_t indent)
 {
-	static const char *const fixed[][2] = {
-		{"FIXC0", "instructions"}, {"FIXC1", "cycles"}, {"FIXC2", "ref-cycles"}};
-	struct variant *variant = parser->variant;
-
-	for (size_t i = 0; i < LENGTH(fixed); i++)
-		if (strstr(formula, fixed[i][0]) && !find_alias(variant, fixed[i][0]))
-			*ARENA_PUSH(parser->arena, variant->events, variant->event_count) =
-				(struct group_event){parser->line, fixed[i][0], fixed[i][1], false};
+	for (size_t i = above->count; i--;)
+		if (above->items[i].indent < indent)
+			return above->items[i].name;
+	return NULL;
 }
 
 static int read_metric(struct group_parser *parser, char *line)
 {
-	struct variant *variant = parser->variant;
-	char *formula = find_formula(line);
+	struct group_metrics *metrics = &parser->variant->metrics;
+	char *unit_end = metrics->is_tree ? strrchr(line, ']') : NULL;
+	const char *text = unit_end && unit_end[1] ? unit_end + 1 : find_formula(line);
+	struct group_formula metric = {parser->line, .text = text, .indent = parser->indent};
 
-	if (!formula)
+	if (!text)
 		return FAIL(EINVAL,
 		            "expected a name and a formula, such as 'CPI PMC1/PMC0', not '%.80s'",
 		            line);
+	TRY(parse_metric_title(parser->arena,
+	                       arena_strndup(parser->arena, line, (size_t)(text - line)),
+	                       &metric.name, &metric.unit));
+	if (metrics->is_tree)
+		metric.parent = find_parent(&metrics->shown, metric.indent);
+	*ARENA_PUSH(parser->arena, metrics->shown.items, metrics->shown.count) = metric;
+	return 0;
+}
 
-	struct group_metric *metric =
-		ARENA_PUSH(parser->arena, variant->metrics, variant->metric_count);
-
-	metric->line = parser->line;
-	metric->formula = formula;
-	add_fixed_counters(parser, formula);
-	return parse_metric_title(parser->arena,
-	                          arena_strndup(parser->arena, line, (size_t)(formula - line)),
-	                          &metric->name, &metric->unit);
+static void begin_metrics(struct group_parser *parser, bool is_tree)
+{
+	parser->section = IN_METRICS;
+	parser->variant->metrics.is_tree |= is_tree;
 }
 
 static void begin_variant(struct group_parser *parser, char *tables)
@@ -221,7 +222,9 @@ static bool read_keyword(struct group_parser *parser, char *line)
 	else if (!parser->variant)
 		return false;
 	else if ((rest = after_keyword(line, "METRICS")))
-		parser->section = IN_METRICS;
+		begin_metrics(parser, false);
+	else if (!strchr(line, ' ') && (rest = after_keyword(line, "TREE")))
+		begin_metrics(parser, true);
 	else if ((rest = after_keyword(line, "NOTE")))
 		parser->variant->note = rest;
 	else if ((rest = after_keyword(line, "REFUSE")))
@@ -231,15 +234,52 @@ static bool read_keyword(struct group_parser *parser, char *line)
 	return rest;
 }
 
+/* Takes the event sets of a built-in group, with only the top level of their trees. */
+static int read_top_level(struct group_parser *parser, const char *name)
+{
+	const char *text = group_built_in_text(parser->arena, name);
+	struct group *group = parser->group, other = {.name = name};
+
+	if (!text)
+		return FAIL(EINVAL, "no group '%.80s' is built in", name);
+	if (group->variant_count || group->thresholds.count)
+		return FAIL(EINVAL, "TOP-LEVEL must come once, and before any THRESHOLD");
+	TRY(group_parse(parser->arena, text, &other));
+	group->thresholds = other.thresholds;
+	for (size_t i = 0; i < other.variant_count; i++) {
+		other.variants[i].top_level_only = true;
+		if (!other.variants[i].refusal)
+			*ARENA_PUSH(parser->arena, group->variants, group->variant_count) =
+				other.variants[i];
+	}
+	return 0;
+}
+
 /* Other lines before the first EVENTSET are ignored: a title, or LIKWID's REQUIRE_NOHT. */
+static int read_head(struct group_parser *parser, char *line)
+{
+	const char *keyword = take_word(&line);
+
+	if (!strcmp(keyword, "TOP-LEVEL"))
+		return read_top_level(parser, line);
+	if (strcmp(keyword, "THRESHOLD"))
+		return 0;
+
+	const char *metric = take_word(&line);
+
+	return add_named(parser, &parser->group->thresholds, metric, line);
+}
+
 static int read_line(struct group_parser *parser, char *line)
 {
 	if (parser->line > MAX_GROUP_LINES)
 		return FAIL(E2BIG, "more than %d lines come before LONG", MAX_GROUP_LINES);
-	if (!*line || *line == '#' ||
-	    (may_be_keyword(parser, line) && read_keyword(parser, line)) ||
-	    parser->section == IN_HEAD)
+	if (!*line || *line == '#' || (may_be_keyword(parser, line) && read_keyword(parser, line)))
 		return 0;
+	if (parser->section == IN_HEAD)
+		return read_head(parser, line);
+	if (is_definition(line))
+		return read_definition(parser, line);
 	return parser->section == IN_EVENTSET ? read_event(parser, line)
 	                                      : read_metric(parser, line);
 }
@@ -250,9 +290,12 @@ static int check_complete(const struct group *group)
 		return FAIL(EINVAL, "%s: there is no EVENTSET",
 		            group->path ? group->path : group->name);
 	for (size_t i = 0; i < group->variant_count; i++) {
-		if (!group->variants[i].event_count && !group->variants[i].refusal) {
+		const struct variant *variant = &group->variants[i];
+
+		if (!variant->event_count && !variant->definitions.count &&
+		    !variant->metrics.is_tree && !variant->refusal) {
 			error_set("the EVENTSET has no events");
-			return group_error_at(group, group->variants[i].line);
+			return group_error_at(group, variant->line);
 		}
 	}
 	return 0;
@@ -264,10 +307,8 @@ static void share_metrics(struct group *group)
 	for (size_t i = group->variant_count; i-- > 1;) {
 		struct variant *before = &group->variants[i - 1];
 
-		if (!before->metric_count && !before->refusal) {
+		if (!before->metrics.shown.count && !before->refusal)
 			before->metrics = group->variants[i].metrics;
-			before->metric_count = group->variants[i].metric_count;
-		}
 	}
 }
 
@@ -289,6 +330,7 @@ int group_parse(struct arena *arena, const char *text, struct group *group)
 		char *line = take_line(&rest);
 
 		parser.line++;
+		parser.indent = strspn(line, SPACE);
 		if (parser.section == IN_LONG)
 			strings_add(arena, &parser.explanation, line);
 		else if (read_line(&parser, trim(line)))
@@ -297,143 +339,4 @@ int group_parse(struct arena *arena, const char *text, struct group *group)
 	group->explanation = trim(strings_join(arena, &parser.explanation, "\n"));
 	share_metrics(group);
 	return check_complete(group);
-}
-
-#define GROUPS "groups/"
-#define SUFFIX ".txt"
-
-enum { MAX_GROUP_FILE = 256 << 10 };
-
-static const char *without_suffix(struct arena *arena, const char *file)
-{
-	const char *dot = strrchr(file, '.');
-
-	return dot && dot > file && !strcasecmp(dot, SUFFIX)
-	               ? arena_strndup(arena, file, (size_t)(dot - file))
-	               : file;
-}
-
-static const char *built_in_name(struct arena *arena, const struct embedded_file *file)
-{
-	return without_suffix(arena, strchr(file->path, '-') + 1);
-}
-
-static int built_in_number(const struct embedded_file *file)
-{
-	return (int)strtol(file->path + strlen(GROUPS), NULL, 10);
-}
-
-static const struct embedded_file *find_built_in(struct arena *arena, const char *word)
-{
-	const bool numbered = *word && !word[strspn(word, "0123456789")];
-
-	for (const struct embedded_file *file = embedded_events; file->path; file++)
-		if (starts_with(file->path, GROUPS) &&
-		    (numbered ? built_in_number(file) == strtol(word, NULL, 10)
-		              : same_name(built_in_name(arena, file), word)))
-			return file;
-	return NULL;
-}
-
-/* The files in the user's folders, in the order of the search. */
-static struct strings user_files(struct arena *arena)
-{
-	const char *path = secure_getenv("PCOUNT_GROUP_PATH"), *own = config_path(arena, "groups");
-	struct strings folders = strings_split(arena, path ? path : "", ':'), files = {0};
-
-	if (own)
-		strings_add(arena, &folders, own);
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *folder = folders.items[i];
-		const struct strings names =
-			*folder ? sys_list(arena, LIVE_ROOT, "%s", folder) : (struct strings){0};
-
-		for (size_t j = 0; j < names.count; j++)
-			strings_add(arena, &files,
-			            arena_format(arena, "%s/%s", folder, names.items[j]));
-	}
-	return files;
-}
-
-static const char *name_of_file(struct arena *arena, const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return without_suffix(arena, slash ? slash + 1 : path);
-}
-
-static const char *find_user_file(struct arena *arena, const char *name)
-{
-	const struct strings files = user_files(arena);
-
-	for (size_t i = 0; i < files.count; i++)
-		if (same_name(name_of_file(arena, files.items[i]), name))
-			return files.items[i];
-	return NULL;
-}
-
-static bool has_name(const struct strings *names, const char *name)
-{
-	for (size_t i = 0; i < names->count; i++)
-		if (same_name(names->items[i], name))
-			return true;
-	return false;
-}
-
-/* Names with a dot are skipped, since they are editors' backups or other kinds of file. */
-struct strings group_names(struct arena *arena)
-{
-	const struct strings files = user_files(arena);
-	struct strings names = {0};
-
-	for (const struct embedded_file *file = embedded_events; file->path; file++)
-		if (starts_with(file->path, GROUPS))
-			strings_add(arena, &names, built_in_name(arena, file));
-	for (size_t i = 0; i < files.count; i++) {
-		const char *name = name_of_file(arena, files.items[i]);
-
-		if (!strchr(name, '.') && !has_name(&names, name))
-			strings_add(arena, &names, name);
-	}
-	return names;
-}
-
-struct strings group_words(struct arena *arena, const struct strings *lists)
-{
-	struct strings words = {0};
-
-	for (size_t i = 0; i < lists->count; i++)
-		for (char *rest = arena_strdup(arena, lists->items[i]); rest;)
-			strings_add(arena, &words, trim(strsep(&rest, ",")));
-	return words;
-}
-
-static int unknown_group(struct arena *arena, const char *word)
-{
-	const struct strings known = group_names(arena);
-	const char *nearest = suggest_nearest(arena, word, &known);
-
-	return FAIL(ENOENT, "unknown group '%.200s'%s", word,
-	            *nearest ? nearest : "; --list-groups shows the known ones");
-}
-
-int group_find(struct arena *arena, const char *word, struct group *group)
-{
-	const struct embedded_file *built_in = find_built_in(arena, word);
-	char *text;
-
-	*group = (struct group){.name = built_in ? built_in_name(arena, built_in) : word,
-	                        .number = built_in ? built_in_number(built_in) : -1,
-	                        .purpose = "",
-	                        .explanation = ""};
-	group->path = strchr(word, '/') ? word : find_user_file(arena, group->name);
-	if (!group->path && built_in)
-		return group_parse(arena, built_in->text, group);
-	if (!group->path && access(word, F_OK))
-		return unknown_group(arena, word);
-	if (!group->path)
-		group->path = word;
-	group->name = name_of_file(arena, group->path);
-	TRY(read_text_file(arena, group->path, MAX_GROUP_FILE, &text));
-	return group_parse(arena, text, group);
 }

@@ -121,6 +121,8 @@ const char *row_label(struct arena *arena, const struct row *row)
 		return arena_format(arena, "S%ld", row->id);
 	case ROW_NODE:
 		return arena_format(arena, "N%ld", row->id);
+	case ROW_CORE_TYPE:
+		return escape_word(arena, row->name ?: "");
 	default:
 		return row_types[row->kind].has_id
 		               ? arena_format(arena, "%s-%ld", row->name ?: "", row->id)

@@ -16,11 +16,11 @@ static const struct advice {
 	{"retiring",
          "Most slots do useful work. To go faster, run fewer instructions: vectorise the hot "
          "loops, or find a better algorithm.",
-         "-g DATA,BRANCH"},
+         "--profile -e instructions"},
 	{"heavy_operations *microcode*",
          "Many instructions become several micro-operations. Look for denormal numbers, gathers, "
          "and string instructions on short data.",
-         "-g DATA"},
+         "--profile"},
 	{"bad_speculation *mispredicts",
          "Work is thrown away after wrong guesses. Make the hot branches predictable, for example "
          "by sorting the data, or replace them with arithmetic.",
@@ -28,7 +28,7 @@ static const struct advice {
 	{"machine_clears *pipeline_restarts",
          "The pipeline is often flushed. Look for threads that write to the same cache line, and "
          "for code that changes as it runs.",
-         "-g IPC --per-thread"},
+         "--profile"},
 	{"frontend_bound *fetch_latency frontend_latency frontend_mem_bound",
          "The core waits for instructions. Make the hot code smaller and keep it together: try "
          "profile-guided and link-time optimisation, and huge pages for the code.",
@@ -51,7 +51,7 @@ static const struct advice {
 	{"core_bound cpu_bound backend_core_bound backend*_cpu",
          "Instructions wait for each other or for a busy unit. Shorten chains of dependent "
          "operations, avoid divisions, and vectorise.",
-         "-g DATA"},
+         "--profile"},
 	{"smt_contention", "The core's other thread takes the slots. Try one thread on each core.",
          "--topology"},
 };

@@ -18,6 +18,7 @@ const struct row_type row_types[ROW_KINDS] = {
 	[ROW_CORE] = PLACE("core"),
 	[ROW_SOCKET] = PLACE("socket"),
 	[ROW_NODE] = PLACE("node"),
+	[ROW_CORE_TYPE] = PLACE("core-type"),
 	[ROW_THREAD] = {"thread", "breakdown", "per thread", ROW_TOTAL, .is_share = true,
                         .has_id = true},
 	[ROW_PROCESS] = {"process", "breakdown", "per process", ROW_TOTAL, .is_share = true,

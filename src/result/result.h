@@ -21,6 +21,7 @@ enum row_kind {
 	ROW_CORE,
 	ROW_SOCKET,
 	ROW_NODE,
+	ROW_CORE_TYPE,
 	ROW_THREAD,
 	ROW_PROCESS,
 	ROW_RANK,
@@ -33,7 +34,8 @@ enum row_kind {
 
 /* Sets of kinds, one bit for each. */
 enum {
-	ROWS_OF_CPUS = 1 << ROW_CPU | 1 << ROW_CORE | 1 << ROW_SOCKET | 1 << ROW_NODE,
+	ROWS_OF_CPUS =
+		1 << ROW_CPU | 1 << ROW_CORE | 1 << ROW_SOCKET | 1 << ROW_NODE | 1 << ROW_CORE_TYPE,
 	ROWS_OF_TASKS = 1 << ROW_THREAD | 1 << ROW_PROCESS,
 };
 
@@ -154,7 +156,7 @@ struct rows {
 struct row {
 	enum row_kind kind;
 	long id;
-	const char *name;         /* a task's or a region's, or a rank's host; else NULL */
+	const char *name;         /* of a task, region or core type, or a rank's host; else NULL */
 	const char *module;       /* a function's; else NULL */
 	long socket, die;         /* of a place */
 	size_t cpus;              /* how many a place covers */

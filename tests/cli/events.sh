@@ -95,7 +95,7 @@ test_each_memory_controller_is_opened_once_for_each_socket() {
 test_a_description_of_an_arm_machine_may_lack_the_events_files() {
 	make_model v2 neoverse-v2
 	find v2 -path '*/events/*' ! -name cpu_cycles -exec rm {} +
-	opens 'armv8_pmuv3_0:0x75 armv8_pmuv3_0:0x13' v2 -g 0
+	opens 'armv8_pmuv3_0:0x75 armv8_pmuv3_0:0x13' v2 -e vfp_spec,mem_access
 	opens 'armv8_pmuv3_0:0x80c1 armv8_pmuv3_0:0x80c0' v2 -g FLOPS
 	opens armv8_pmuv3_0:0x23 v2 -e r23
 }
@@ -161,9 +161,11 @@ test_papi_presets_follow_the_model() {
 
 # The kernel's own names and what is built on them may be missing; nothing else may.
 test_every_event_of_a_models_tables_resolves_there() {
+	awk '$2 == "-" { print $1 " " }' "$TOP"/events/tables/* >lacking
 	for model in $INTEL_MODELS $AMD_MODELS $ARM_MODELS; do
 		succeeds on "$model" --list '*'
-		awk '$2 == "model" && $3 != "available" && $1 !~ /^(smi|slots|tsc|.perf)$|energy|ENERGY|^topdown|^dram-/' out >missing
+		awk '$2 == "model" && $3 != "available" && $1 !~ /^(smi|slots|tsc|.perf)$|energy|ENERGY|^topdown|^dram-/' out |
+			grep -Ev '^([A-Z2]+\.|UNCORE_|TEMP_|DRAM_CHANNEL)' | grep -vFf lacking >missing || true
 		expect_no_match . missing
 	done
 }

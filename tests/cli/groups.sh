@@ -21,31 +21,44 @@ configs() {
 
 test_intel_models_have_their_groups() {
 	for model in $INTEL_MODELS; do
-		[ "$model" = alderlake-n ] || lacks "$model" ''
+		case $model in
+		alderlake-n) lacks "$model" 'L2 L3 FLOPS_DP FLOPS_SP FLOPS' ;;
+		haswell) lacks "$model" 'FLOPS_DP FLOPS_SP FLOPS' ;;
+		sierraforest) lacks "$model" L2 ;;
+		*) lacks "$model" '' ;;
+		esac
 	done
-	lacks alderlake-n 'L2 L3 FLOPS_DP FLOPS_SP FLOPS'
 }
 
 test_other_models_have_their_groups() {
-	lacks zen2 'FLOPS_DP FLOPS_SP TMA'
-	lacks zen3 'FLOPS_DP FLOPS_SP TMA'
+	lacks zen1 'TMA TMA2'
+	lacks zen2 'FLOPS_DP FLOPS_SP TMA TMA2'
+	lacks zen3 'FLOPS_DP FLOPS_SP TMA TMA2'
 	lacks zen4 'FLOPS_DP FLOPS_SP'
-	lacks zen5 ''
-	lacks neoverse-n1 'MEM FLOPS_DP FLOPS_SP FLOPS TMA ENERGY'
-	for model in n2 n2-r0p3 v1 v2; do
-		lacks neoverse-$model 'MEM FLOPS_DP FLOPS_SP ENERGY'
+	for model in zen5 zen5-d0 zen6; do
+		lacks $model ''
 	done
-	lacks big-little 'MEM DATA FLOPS_DP FLOPS_SP FLOPS TMA ENERGY'
-	lacks unknown-x86 'L2 MEM L3 FLOPS_DP FLOPS_SP FLOPS TMA ENERGY'
-	lacks no-pmu 'IPC L2 MEM BRANCH CACHE L3 TLB DATA FLOPS_DP FLOPS_SP FLOPS TMA CLOCK ENERGY'
+	for model in neoverse-n1 cortex-a76 big-little; do
+		lacks $model 'MEM FLOPS_DP FLOPS_SP FLOPS TMA ENERGY TMA2'
+	done
+	lacks neoverse-n3 'MEM FLOPS_DP FLOPS_SP ENERGY'
+	lacks neoverse-v3 'MEM FLOPS_DP FLOPS_SP ENERGY'
+	lacks a64fx 'MEM TMA ENERGY TMA2'
+	for model in n2 n2-r0p3 v1 v2; do
+		lacks neoverse-$model 'MEM FLOPS_DP FLOPS_SP ENERGY TMA2'
+	done
+	lacks unknown-x86 'L2 MEM L3 FLOPS_DP FLOPS_SP FLOPS TMA ENERGY TMA2'
+	lacks no-pmu 'IPC L2 MEM BRANCH CACHE L3 TLB DATA FLOPS_DP FLOPS_SP FLOPS TMA CLOCK ENERGY TMA2'
 	expect_equal "$(pcount --list-groups | awk '{ print $2, $1 }' | xargs)" "0 OVERVIEW 1 IPC 2 L2 3 MEM \
-4 BRANCH 5 CACHE 6 L3 7 TLB 8 DATA 9 FLOPS_DP 10 FLOPS_SP 11 FLOPS 12 TMA 13 CLOCK 14 ENERGY 15 OS 16 SYSTEM"
+4 BRANCH 5 CACHE 6 L3 7 TLB 8 DATA 9 FLOPS_DP 10 FLOPS_SP 11 FLOPS 12 TMA 13 CLOCK 14 ENERGY 15 OS 16 SYSTEM \
+17 TMA2"
 }
 
 test_group_0_is_the_first_pair_that_can_be_counted() {
 	expect_equal "$(configs icelakex 0)" '0xffc7 0x83d0'
 	expect_equal "$(configs zen5 overview)" '0xf03 0x729'
-	expect_equal "$(configs neoverse-v2 0)" '0x75 0x13'
+	expect_equal "$(configs neoverse-v2 0)" '0x80c1 0x80c0 0x13'
+	expect_equal "$(configs neoverse-n1 0)" '0x75 0x74 0x13'
 	expect_equal "$(configs unknown-x86 0)" '0x1 0x0'
 	expect_equal "$(configs no-pmu 0)" '0x1 0x2'
 }
@@ -61,19 +74,21 @@ test_no_group_stands_in_for_another() {
 	rm -r zen4/sys/bus/event_source/devices/cpu
 	refused 'no hardware PMU' pcount --sysroot zen4 --explain -g FLOPS_DP
 	refused 'did you mean FLOPS_DP' pcount -g FLOP_DP true
-	refused "unknown group '17'" pcount -g 17 true
+	refused "unknown group '99'" pcount -g 99 true
 }
 
 # metrics MODEL GROUP 'EVENT=COUNT...': their values for those counts in 2 s, by awk's arithmetic.
 metrics() {
 	[ -d "$1" ] || make_model "$1" "$1"
-	pcount --sysroot "$1" --list-groups "$2" | sed -n 's/^  metric .* = //p' >formulas
+	pcount --sysroot "$1" --list-groups "$2" | sed -n 's/^  metric .* = //p' |
+		sed 's/{cpu_[a-z]*\/\([^}]*\)\/}/{\1}/g; s/\/cmask=\([0-9]\)\//_\1/g; s/@/_/g' >formulas
 	for pair in $3; do
 		sed "s/{[a-z_]*\\.${pair%=*}}/${pair#*=}/g; s/{${pair%=*}}/${pair#*=}/g" formulas >next
 		mv next formulas
 	done
 	awk -v time=2 "function max(a, b) { return a > b ? a : b }
-		BEGIN { $(sed 's/.*/print (&);/' formulas) }" | xargs
+		function d_ratio(a, b) { return b ? a / b : 0 }
+		BEGIN { $(sed 's/[^;]*$/print (&);/' formulas) }" | xargs
 }
 
 shares() { metrics "$1" TMA "$2"; }
@@ -90,11 +105,18 @@ test_flops_and_bandwidths_match_values_worked_out_on_paper() {
 	expect_equal "$(metrics neoverse-v1 FLOPS 'fp_fixed_ops_spec=1e6 fp_scale_ops_spec=3e6')" '3.5 7000000'
 	expect_equal "$(metrics zen4 MEM 'dram-reads=300 dram-writes=100')" '157.286 52.4288 209.715 0.41943'
 	expect_equal "$(metrics neoverse-n1 L2 'l1d_cache_refill=3e6 l1d_cache_wb=1e6')" '96 32 128 0.256'
+	expect_equal "$(metrics a64fx L2 'l1d_cache_refill=3e6 l1d_cache_wb=1e6')" '384 128 512 1.024'
+	expect_equal "$(metrics a64fx L3 'l2-misses=3e6 l2d_cache_wb=1e6')" '384 128 512 1.024'
+	expect_equal "$(metrics sapphirerapids FLOPS "$widths
+		$(printf 'fp_arith_inst_retired2.%s ' scalar_half=1 complex_scalar_half=2 128b_packed_half=3 \
+		256b_packed_half=4 512b_packed_half=5)" | cut -d' ' -f2)" $((17701 + 1 + 4 + 24 + 64 + 160))
 }
 
 test_top_down_formulas_give_shares_worked_out_on_paper() {
 	slots='slots=1000 topdown-retiring=400 topdown-bad-spec=100 topdown-fe-bound=200 topdown-be-bound=300'
-	expect_equal "$(shares alderlake "$slots")" '40 10 20 30'
+	atom='cycles=200 topdown_retiring.all_p=300 topdown_fe_bound.all_p=200 topdown_be_bound.all_p=400'
+	expect_equal "$(shares alderlake "$slots $atom int_misc.uop_dropping=20")" '40 12 18 30 30 10 20 40'
+	expect_equal "$(shares lunarlake "$slots $atom topdown_bad_speculation.all_p=700")" '40 10 20 30 18.75 43.75 12.5 25'
 	expect_equal "$(shares graniterapids "$slots int_misc.uop_dropping=20")" '40 12 18 30'
 	expect_equal "$(shares icelakex "$slots int_misc.uop_dropping=20 int_misc.clears_count=2")" '40 11 18 31'
 	expect_equal "$(shares skylake 'cycles=250 uops_issued.any=460 uops_retired.retire_slots=400
@@ -109,6 +131,40 @@ test_top_down_formulas_give_shares_worked_out_on_paper() {
 	expect_equal "$(shares neoverse-v2 "$arm $stalls cycles=125 br_mis_pred=1.25")" '40 14 19 27'
 	expect_equal "$(shares neoverse-n2-r0p3 "$arm $stalls cycles=200 br_mis_pred=2")" '40 14 19 27'
 	expect_equal "$(shares neoverse-n2 "$arm stall_slot=700 stall_slot_frontend=400 cycles=200 br_mis_pred=2")" '40 14 19 27'
+}
+
+test_arms_second_level_is_a_share_of_all_slots() {
+	counts='op_spec=500 op_retired=400 stall_slot=500 stall_slot_frontend=200 stall_slot_backend=300
+		stall_frontend=40 stall_frontend_membound=30 stall_frontend_cpubound=10
+		stall_backend=60 stall_backend_membound=40 stall_backend_cpubound=20'
+	expect_equal "$(metrics neoverse-n3 TMA2 "$counts cycles=200 stall_frontend_flush=8")" '40 14 16 12 4 30 20 10'
+	expect_equal "$(metrics neoverse-v3 TMA2 "$counts cycles=100 stall_frontend_flush=4")" '40 14 16 12 4 30 20 10'
+}
+
+test_the_top_level_counts_no_event_of_the_second() {
+	expect_equal "$(configs zen4 TMA | wc -w) $(configs zen4 TMA2 | wc -w)" '6 12'
+}
+
+test_portable_names_count_the_same_kinds_of_work() {
+	for case in 'zen3 l2-misses 0x964 0xff71 0xff72' 'neoverse-v1 PAPI_VEC_INS 0x74 0x8006' \
+		'neoverse-v2 PAPI_FP_INS 0x8014 0x8018 0x801c' 'sierraforest topdown-retiring 0x72'; do
+		# shellcheck disable=SC2086 # several words
+		set -- $case
+		make_model "$1" "$1"
+		succeeds pcount --sysroot "$1" --explain -e "$2"
+		expect_equal "$1 $2 $(sed 's/.* config=\([^ ]*\) .*/\1/' out | xargs)" "$case"
+	done
+}
+
+test_a_users_tree_is_printed_and_saved() {
+	need_perf
+	example pcount-events.5 tree >TREE.txt
+	succeeds pcount -g TREE.txt -output raw work pages 1000
+	expect_match '^faults_in_user_mode +[0-9.]+ +% +<==$' raw/report.txt
+	expect_match '^  minor +[0-9.]+ +% +<==$' raw/report.txt
+	expect_match '^Bottleneck: faults_in_user_mode > minor$' raw/report.txt
+	succeeds pcount --from raw/run.json -o again
+	cmp again raw/report.txt
 }
 
 test_system_has_a_utilisation_on_every_machine() {
@@ -227,7 +283,11 @@ test_mistakes_name_the_file_line_and_cause() {
 	mistake "4: expected an operator or '\\)'" 'EVENTSET\nA cs\nMETRICS\nx (A+1'
 	mistake '4: expected a name and a formula' 'EVENTSET\nA cs\nMETRICS\nA/2'
 	mistake "2: .*no term 'match0'" 'EVENTSET\nA:MATCH0=1 r1b7'
-	mistake '3: .*sum over all boxes' 'EVENTSET\nMBOX0C0 cas_count_read\nMBOX1C0 cas_count_read'
+	mistake '3: .*sum over all boxes' 'EVENTSET\nA cas_count_read\nB cas_count_read'
+	mistake '3: line 2 already has A' 'EVENTSET\nA = 1\nA = 2'
+	mistake '5: .*A refers to itself' 'EVENTSET\nA = 1+A\nB cs\nMETRICS\nx A'
+	mistake "3: unknown event 'cycels'" 'EVENTSET\nTREE\nx {cycels}'
+	mistake "1: no group 'TMA9' is built in" 'TOP-LEVEL TMA9'
 }
 
 test_likwids_options_and_variables() {
@@ -291,6 +351,45 @@ test_debians_likwid_groups_parse() {
 		make_model "${case%:*}" "${case%:*}"
 		succeeds pcount --sysroot "${case%:*}" --explain -g "$LIKWID_GROUPS/${case#*:}/FLOPS_DP.txt"
 	done
+}
+
+# Without the kernel's name for each kind of box, a group would open and count only a part.
+test_likwids_groups_resolve_on_their_own_cpus() {
+	[ -d $LIKWID_GROUPS ] || skip "needs Debian's likwid package"
+	for case in skylakex:skylakeX icelakex:ICX zen3:zen3; do
+		model=${case%:*}
+		make_model "$model" "$model"
+		[ "$model" = zen3 ] || add_uncore_boxes
+		PCOUNT_GROUP_PATH=$LIKWID_GROUPS/${case#*:} succeeds pcount --sysroot "$model" --list-groups
+		expect_equal "$(awk '$3 != "yes" && $1 !~ /^TMA/ { print $1, $3 }' out | xargs)" 'ENERGY partly'
+	done
+}
+
+# boxes GROUP: the PMU and code of each counter.
+boxes() {
+	succeeds pcount --sysroot icelakex --explain -g "$1"
+	sed -n 's/.*pmu=\([^ ]*\).* config=\([^ ]*\) .*/\1=\2/p' out | sort -u | xargs
+}
+
+test_likwids_counters_name_one_box_each() {
+	make_model icelakex icelakex
+	printf 'EVENTSET\nMBOX0C0 CAS_COUNT_RD\nMBOX1C0 CAS_COUNT_RD\nMBOX2C1 CAS_COUNT_WR
+		METRICS\nlines MBOX0C0+MBOX1C0+MBOX2C1\n' >g.txt
+	expect_equal "$(boxes g.txt)" 'uncore_imc_0=0xf04 uncore_imc_2=0x3004'
+	succeeds pcount --sysroot icelakex --list-groups g.txt
+	expect_match 'lines = \{CAS_COUNT_RD:MBOX0C0\}\+0\+\{CAS_COUNT_WR:MBOX2C1\}$' out
+	expect_equal "$(boxes cas_count_read:MBOX0C0)" 'uncore_imc_0=0xf04 uncore_imc_2=0xf04'
+	expect_equal "$(boxes cas_count_read:MBOX1C0,cas_count_read:MBOX2C0)" 'uncore_imc_2=0xf04'
+	expect_match "^note: .* in only 1 of this machine's 2 boxes"
+	model_imc uncore_imc_10 8-15 cas_count_write=event=0x04,umask=0x30
+	expect_equal "$(boxes CAS_COUNT_WR:MBOX2C1)" 'uncore_imc_10=0x3004 uncore_imc_2=0x3004'
+}
+
+test_likwids_short_form() {
+	expect_equal "$(configs skylakex INSTR_RETIRED_ANY:FIXC0,UOPS_ISSUED_ANY:PMC0:THRESHOLD=2)" '0x1 0x200010e'
+	expect_equal "$(configs skylakex OS,L1D_REPLACEMENT:PMC0 | tr ' ' '\n' | grep -c 0x151)" 1
+	refused "EVENT:COUNTER.*'CYCLES'" pcount --sysroot skylakex --explain -g L1D_REPLACEMENT:PMC0,CYCLES
+	refused "unknown event 'L1D_REPLACMENT'" pcount --sysroot skylakex --explain -g L1D_REPLACMENT:PMC0
 }
 
 test_doctor_checks_page_faults_and_names_what_is_missing() {

@@ -3,9 +3,11 @@
 # Servers have two sockets (CPUs 0-1 and 2-3); mixed cores are split the same way.
 
 INTEL_MODELS='skylake skylakex cascadelake icelake icelakex sapphirerapids emeraldrapids
-	graniterapids alderlake raptorlake alderlake-n'
-AMD_MODELS='zen2 zen3 zen4 zen5'
-ARM_MODELS='neoverse-n1 neoverse-n2 neoverse-n2-r0p3 neoverse-v1 neoverse-v2'
+	graniterapids alderlake raptorlake alderlake-n haswell broadwellx bartlettlake meteorlake
+	lunarlake arrowlake pantherlake sierraforest'
+AMD_MODELS='zen1 zen2 zen3 zen4 zen5 zen5-d0 zen6'
+ARM_MODELS='neoverse-n1 neoverse-n2 neoverse-n2-r0p3 neoverse-v1 neoverse-v2 neoverse-n3
+	neoverse-v3 cortex-a76 a64fx'
 # shellcheck disable=SC2034 # for the tests
 MODELS="$INTEL_MODELS $AMD_MODELS $ARM_MODELS unknown-x86 big-little no-pmu"
 
@@ -119,6 +121,12 @@ model_gracemont_core() {
 		topdown-fe-bound=event=0x71,umask=0x0 topdown-be-bound=event=0x74,umask=0x0
 }
 
+model_haswell() {
+	model_intel "$@"
+	model_intel_core cpu 4
+	model_formats any=config:21
+}
+
 # model_imc NAME UMASK_BITS ALIAS=TERMS...
 model_imc() {
 	model_pmu "$1" next "cpumask=$model_sockets"
@@ -163,6 +171,36 @@ model_hybrid() {
 	model_alderlake_uncore
 }
 
+# model_core_ultra MODEL [LOW_POWER_CPU]: from Lunar Lake on, whose umasks have 16 bits.
+model_core_ultra() {
+	model_intel "$1" 1 1
+	model_golden_cove_core cpu_core 4 cpus=0-1
+	model_formats umask=config:8-15,40-47
+	model_gracemont_core cpu_atom next "cpus=2-$((${2:-4} - 1))"
+	model_formats umask=config:8-15,40-47
+	[ $# -eq 1 ] || model_intel_core cpu_lowpower next "cpus=$2"
+	model_alderlake_uncore
+}
+
+# model_boxes NAME UMASK_BITS NUMBER...: other kinds of uncore box, for LIKWID's groups.
+model_boxes() {
+	model_kind=$1 model_bits=$2
+	shift 2
+	for model_box; do
+		model_pmu "$model_kind$model_box" next "cpumask=$model_sockets"
+		model_formats event=config:0-7 "umask=config:$model_bits" filter_state=config1:17-26
+	done
+}
+
+# add_uncore_boxes: gives the Intel server that was made last the rest of its uncore.
+add_uncore_boxes() {
+	for model_name in cha upi m2m hbm; do
+		model_boxes uncore_$model_name 8-15,32-63 _0 _1
+	done
+	model_boxes uncore_ubox 8-15 ''
+	model_imc uncore_imc_free_running_0 8-15 write=event=0xff,umask=0x21
+}
+
 model_alderlake_uncore() {
 	for model_box in 0 1; do
 		model_client_uncore uncore_imc_free_running_$model_box 8-15 \
@@ -200,13 +238,13 @@ model_zen_with_umc() {
 	done
 }
 
-# model_arm_core PMU FIRST_CPU LAST_CPU PART REVISION
+# model_arm_core PMU FIRST_CPU LAST_CPU PART REVISION [IMPLEMENTER]
 model_arm_core() {
 	model_cpu=$2
 	while [ "$model_cpu" -le "$3" ]; do
 		model_files "$model_cpu_folder/cpu$model_cpu/regs/identification" \
-			"midr_el1=0x00000000410f$4$5"
-		printf 'processor\t: %d\nCPU implementer\t: 0x41\nCPU architecture: 8\n' "$model_cpu"
+			"midr_el1=0x00000000${6:-41}0f$4$5"
+		printf 'processor\t: %d\nCPU implementer\t: 0x%s\nCPU architecture: 8\n' "$model_cpu" "${6:-41}"
 		printf 'CPU variant\t: 0x0\nCPU part\t: 0x%s\nCPU revision\t: %d\n\n' "$4" "$5"
 		model_cpu=$((model_cpu + 1))
 	done >>"$model_root/proc/cpuinfo"
@@ -273,15 +311,51 @@ make_model() {
 		model_gracemont_core cpu 4
 		model_alderlake_uncore
 		;;
+	haswell)
+		model_haswell 0x3c 3 1
+		model_client_uncore uncore_imc 8-15 data_reads=event=0x01 data_writes=event=0x02
+		;;
+	broadwellx)
+		model_haswell 0x4f 1 2
+		model_server_uncore 8-15 cas_count_read=event=0x04,umask=0x03 cas_count_write=event=0x04,umask=0x0c
+		;;
+	bartlettlake)
+		model_intel 0xd7 0 1
+		model_golden_cove_core cpu 4
+		model_alderlake_uncore
+		;;
+	meteorlake) model_hybrid 0xaa ;;
+	lunarlake) model_core_ultra 0xbd ;;
+	arrowlake) model_core_ultra 0xc5 3 ;;
+	pantherlake) model_core_ultra 0xcc ;;
+	sierraforest)
+		model_intel 0xaf 3 2
+		model_gracemont_core cpu 4
+		model_server_uncore 8-15 cas_count_read_sch0=event=0x05,umask=0xcf cas_count_read_sch1=event=0x06,umask=0xcf \
+			cas_count_write_sch0=event=0x05,umask=0xf0 cas_count_write_sch1=event=0x06,umask=0xf0
+		;;
+	zen1) model_zen 23 0x01 0-7,32-35,59-60 8-15 ;;
 	zen2) model_zen 23 0x31 0-7,32-35,59-60 8-15 ;;
 	zen3) model_zen 25 0x01 0-7,32-35,59-60 8-15 ;;
 	zen4) model_zen_with_umc 25 0x11 ;;
 	zen5) model_zen_with_umc 26 0x02 ;;
+	zen5-d0) model_zen_with_umc 26 0xd0 ;;
+	zen6) model_zen_with_umc 26 0x50 ;;
 	neoverse-n1) model_neoverse armv8_pmuv3_0 d0c 1 ;;
 	neoverse-n2) model_neoverse armv9_neoverse_n2 d49 0 ;;
 	neoverse-n2-r0p3) model_neoverse armv8_pmuv3_0 d49 3 ;;
 	neoverse-v1) model_neoverse armv8_neoverse_v1 d40 1 ;;
 	neoverse-v2) model_neoverse armv8_pmuv3_0 d4f 0 ;;
+	neoverse-n3) model_neoverse armv8_pmuv3_0 d8e 0 ;;
+	neoverse-v3) model_neoverse armv8_pmuv3_0 d84 0 ;;
+	cortex-a76)
+		model_cpus 1
+		model_arm_core armv8_cortex_a76 0 3 d0b 0
+		;;
+	a64fx)
+		model_cpus 1
+		model_arm_core armv8_pmuv3_0 0 3 001 0 46
+		;;
 	unknown-x86)
 		model_x86 GenuineIntel 31 0xfe 0 1
 		model_intel_core cpu 4

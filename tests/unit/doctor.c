@@ -7,8 +7,8 @@
 
 static bool has_metric(const struct variant *variant, const char *name)
 {
-	for (size_t i = 0; i < variant->metric_count; i++)
-		if (!strcmp(variant->metrics[i].name, name))
+	for (size_t i = 0; i < variant->metrics.shown.count; i++)
+		if (!strcmp(variant->metrics.shown.items[i].name, name))
 			return true;
 	return false;
 }

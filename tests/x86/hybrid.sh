@@ -90,6 +90,36 @@ test_top_down_on_two_core_types() {
 	expect_count topdown-retiring exact "$ON_P * 9 * 102 / 255 + $ON_E * 60 / 4096"
 }
 
+test_rows_of_core_types() {
+	count_moves --per-core-type -e instructions,cycles
+	expect_near "$(total performance)" $ON_P
+	expect_near "$(total efficiency)" $ON_E
+	expect_near "$(field efficiency 3)" "2 * $ON_E"
+}
+
+# An efficiency core of Alder Lake has 5 slots in each of its 2 cycles.
+test_a_tree_for_each_type_that_did_work() {
+	count_moves -g TMA
+	expect_near "$(total retiring:cpu_core)" 40
+	expect_near "$(total retiring:cpu_atom)" '100 * 60 / 4096 / 10'
+	expect_equal "$(grep -c '^Bottleneck' err)" 2
+	for options in '-g TMA2' '-g TMA2 -C P' '-g TMA -c 0'; do
+		# shellcheck disable=SC2086 # several words
+		succeeds on_all_cpus pcount $options taskset -c 0 work loop 20000000
+		expect_near "$(total backend_bound:cpu_core)" '100 * 76 / 255'
+		expect_match '^Bottleneck: backend_bound:cpu_core'
+	done
+	expect_no_match '^Top-down:cpu_atom'
+}
+
+# The performance core has three events for it, and the efficiency core one.
+# guest: meteorlake lunarlake
+test_flops_are_complete_on_both_types() {
+	count_moves -g FLOPS_DP
+	expect_count PAPI_DP_OPS exact "($ON_P * (52 + 2 * 17 + 4 * 43) + $ON_E * 59) / 4096"
+}
+
+# guest: alderlake alderlake,linux=6.1
 test_threads_are_pinned_to_each_type() {
 	succeeds on_all_cpus pcount -C 0,1 -e instructions,cycles work -t 1 loop 10000000
 	expect_near "$(field instructions: 3)" 2e7 5

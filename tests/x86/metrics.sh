@@ -12,7 +12,7 @@ our_lines() {
 # The values of both tools, as statements of awk's. perf puts a metric's name after its unit.
 values() {
 	jq -r '"our_seconds = \(.elapsed_s)",
-		(.metrics[] | select(.value) | "ours[\"\(.name)\"] = \(.value)")' ours
+		(.metrics[] | select(.value) | "ours[\"\(.name | sub(":cpu_core"; ""))\"] = \(.value)")' ours
 	grep '^{' theirs | jq -r '
 		(select(.event == "task-clock") | "cpu_seconds = \(."counter-value") / 1e3",
 			"seconds = cpu_seconds / \(."metric-value")"),
@@ -43,9 +43,16 @@ expect_agreement() {
 # guest: haswell skylake skylakex icelakex sapphirerapids alderlake meteorlake
 # guest: alderlake-n sierraforest zen1 zen2 zen3 zen4 zen5
 test_metrics_of_a_command_agree_with_perf() {
-	our_lines | grep -v ^MEM >lines
+	our_lines | grep -Ev '^(MEM|TMA2) ' >lines
 	[ "${CORE_PMU##*/}" = cpu ] || set -- --cputype=core
 	expect_agreement "$@" -e task-clock,cycles,instructions,branches,branch-misses
+}
+
+# guest: haswell broadwellx skylakex icelakex sapphirerapids meteorlake sierraforest zen4 zen5
+test_the_second_level_of_top_down_agrees_with_perf() {
+	our_lines | grep '^TMA2 ' >lines
+	[ "${CORE_PMU##*/}" = cpu ] || set -- --cputype=core
+	expect_agreement "$@" -e duration_time,task-clock
 }
 
 # guest: zen2 zen4 zen5

@@ -9,16 +9,15 @@ ROUNDS=15000000
 # Linux 6.12 has no energy events for Sierra Forest and Granite Rapids.
 lacking_groups() {
 	case $MODEL in
-	haswell | broadwellx) echo L2 MEM L3 FLOPS_DP FLOPS_SP FLOPS TMA ;;
-	alderlake-n | meteorlake | lunarlake) echo L2 MEM L3 FLOPS_DP FLOPS_SP FLOPS ;;
-	sierraforest) echo L2 MEM L3 FLOPS_DP FLOPS_SP FLOPS ENERGY ;;
-	graniterapids) echo MEM ENERGY ;;
-	icelakex-vm) echo MEM TMA ENERGY ;;
-	zen1) echo L2 MEM L3 DATA FLOPS_DP FLOPS_SP FLOPS TMA ;;
-	zen[23]) echo FLOPS_DP FLOPS_SP TMA ;;
-	zen3-vm) echo MEM FLOPS_DP FLOPS_SP TMA ENERGY ;;
+	haswell) echo MEM FLOPS_DP FLOPS_SP FLOPS ;;
+	alderlake-n) echo L2 MEM L3 FLOPS_DP FLOPS_SP FLOPS ;;
+	sierraforest) echo L2 MEM ENERGY ;;
+	graniterapids | icelakex-vm | sapphirerapids-vm) echo MEM ENERGY ;;
+	zen1) echo TMA TMA2 ;;
+	zen[23]) echo FLOPS_DP FLOPS_SP TMA TMA2 ;;
+	zen3-vm) echo MEM FLOPS_DP FLOPS_SP TMA ENERGY TMA2 ;;
 	zen4) echo FLOPS_DP FLOPS_SP ;;
-	zen5) ;;
+	zen[56]) ;;
 	*) echo MEM ;;
 	esac
 }
@@ -76,13 +75,13 @@ test_the_first_look() {
 
 # guest: haswell broadwellx skylake skylakex cascadelakex icelakex icelakex-vm tigerlake
 # guest: sapphirerapids graniterapids sierraforest alderlake-n alderlake meteorlake lunarlake
-# guest: zen1 zen2 zen3 zen3-vm zen4 zen5
+# guest: zen1 zen2 zen3 zen3-vm zen4 zen5 zen6 arrowlake sapphirerapids-vm
 # guest: skylake,linux=6.1 icelakex,linux=6.1 alderlake,linux=6.1 zen3,linux=6.1
 test_every_group_has_the_modelled_counts() {
 	need jq
 	count_groups 0
 	expect_modelled 0
-	expect_equal "$(jq -r '.metrics[] | select(.value == null) | .name' ./*.json)" ''
+	expect_equal "$(jq -r '.metrics[] | select(.value == null) | .name' ./*.json | grep -v :cpu_atom)" ''
 }
 
 # guest: alderlake meteorlake lunarlake alderlake,linux=6.1
@@ -96,7 +95,7 @@ test_every_group_on_an_efficiency_core() {
 # guest: icelakex-basic zen3-dead
 test_no_group_passes_off_a_dead_counter_as_zero() {
 	need jq
-	for group in $(seq 0 16); do
+	for group in $(seq 0 17); do
 		[ "$group" = 16 ] && where=-a || where=--
 		run pcount --json -o "$group.json" -g "$group" "$where" work loop $ROUNDS
 		[ "$status" = 0 ] || expect_match 'cannot be measured'

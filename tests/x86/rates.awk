@@ -1,5 +1,6 @@
 # usage: awk -v cpu=N -f rates.awk EXPLANATION COUNTS
-# Holds counts to the rates of model_pmu.c, and prints those that are over 1% off.
+# Holds counts to the rates of model_pmu.c, and prints those that are over 1% off. An estimate may be
+# 2% off, since the kernel counts nothing while it switches groups.
 # EXPLANATION is the output of pcount --explain. Each line of COUNTS has a run, an event, its
 # status and count, the nanoseconds for which the CPU was busy and that elapsed, and the unit.
 
@@ -23,7 +24,7 @@ function core_rate(config, event, umask, threshold, shares) {
 	event = bits(config, 0, 8) + 256 * bits(config, 32, 4)
 	umask = bits(config, 8, 8)
 	threshold = 5 * bits(config, 24, 8) + 3 * bits(config, 18, 1) + 2 * bits(config, 23, 1)
-	split("102 26 51 76", shares)
+	split("102 26 51 76 25 20 30 51", shares)
 	if (threshold)
 		return (1 + (coded_rate(event, umask) + threshold) % 509) / 4096
 	if (!event && umask == 4)
@@ -45,12 +46,20 @@ function generic_rate(type, config, command, rate) {
 	return rate
 }
 
+# An Intel core counts instructions, and the presets weigh each by the elements of its vector.
+function weight(name, config, umask) {
+	umask = bits(config, 8, 8)
+	if (name !~ /^PAPI_.._OPS/ || bits(config, 0, 8) != hex("0xc7"))
+		return 1
+	return umask < 4 ? 1 : umask == 4 ? 2 : umask < 32 ? 4 : 8
+}
+
 function add_term(name, pmu, type, config, code) {
 	code = hex(config)
 	if (pmu ~ /^cpu/ && pmu != "cpu" && (pmu == "cpu_atom") != is_atom)
 		busy_rate[name] += 0
 	else if (pmu ~ /^cpu/)
-		busy_rate[name] += type == 0 || type == 3 ? generic_rate(type, config) : core_rate(code)
+		busy_rate[name] += type == 0 || type == 3 ? generic_rate(type, config) : weight(name, code) * core_rate(code)
 	else if (pmu ~ /^amd_/)
 		wall_rate[name] += coded_rate(bits(code, 0, 8), bits(code, 8, 8)) / 4096
 	else if (pmu == "power")
@@ -88,7 +97,11 @@ FILENAME == ARGV[1] {
 	if ($1 ~ /SYSTEM/ && $2 == "msr/tsc/")
 		truth = $6
 	status = truth ? "^(exact|estimated)$" : "^(incomplete|not-counted|not-supported)$"
-	if ($3 !~ status || (truth && ($4 < 0.99 * truth || $4 > 1.01 * truth)))
+	# An event that names a type of core is truly 0 on the other.
+	if (!truth && $2 ~ /^cpu_(core|atom)\// && !$4)
+		status = "."
+	margin = $3 == "estimated" ? 0.02 : 0.01
+	if ($3 !~ status || (truth && ($4 < (1 - margin) * truth || $4 > (1 + margin) * truth)))
 		print $1, $2, "is", $4, $3 ", and the model gives", truth
 	checked++
 }

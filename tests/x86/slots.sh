@@ -15,7 +15,7 @@ test_top_down_events_count_in_their_own_modes() {
 	succeeds taskset -c 0 pcount -e topdown-retiring:u,instructions:u $ZEROS
 	expect_ratio "$(total topdown-retiring:u)" "$(total instructions:u)" 3.6
 	succeeds taskset -c 0 pcount -g TMA -e instructions --os 0 $ZEROS
-	expect_ratio "$(total topdown-retiring)" "$(total instructions)" 3.6
+	expect_ratio "$(awk '$1 ~ /topdown-retiring/ { print $2; exit }' err)" "$(total instructions)" 3.6
 }
 
 # shellcheck disable=SC2086

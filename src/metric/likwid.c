@@ -1,0 +1,150 @@
+#include "metric/likwid.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "event/names.h"
+
+/* LIKWID's counter options, and perf's terms for them. */
+static const char *term_for_option(struct arena *arena, char *option)
+{
+	static const char *const terms[][2] = {{"EDGEDETECT", "edge"},
+	                                       {"THRESHOLD", "cmask"},
+	                                       {"STATE", "filter_state"},
+	                                       {"INVERT", "inv"},
+	                                       {"ANYTHREAD", "any"},
+	                                       {"IN_TRANSACTION", "in_tx"},
+	                                       {"IN_TRANSACTION_ABORTED", "in_tx_cp"}};
+	const char *name = strsep(&option, "=");
+
+	/* Any other option is passed on as a term. It is rejected later if the PMU lacks it. */
+	for (size_t i = 0; i < LENGTH(terms); i++)
+		if (same_name(name, terms[i][0]))
+			name = terms[i][1];
+	return arena_format(arena, "%s=%s", name, option ? option : "1");
+}
+
+const char *likwid_with_options(struct arena *arena, const char *event, char *options)
+{
+	struct strings terms = {0};
+	const char *modifiers = "";
+
+	while (options) {
+		char *option = strsep(&options, ":");
+
+		if (same_name(option, "KERNEL") || same_name(option, "KERNEL=1"))
+			modifiers = ":uk";
+		else
+			strings_add(arena, &terms, term_for_option(arena, option));
+	}
+	if (!terms.count)
+		return arena_format(arena, "%s%s", event, modifiers);
+
+	const int length = (int)strlen(event);
+	const bool has_terms = event[length - 1] == '/';
+
+	return arena_format(arena, "%.*s%c%s/%s", length - has_terms, event, has_terms ? ',' : '/',
+	                    strings_join(arena, &terms, ","), modifiers);
+}
+
+const char *likwid_fixed_counter(const char *word, size_t length)
+{
+	static const char *const fixed[][2] = {{"FIXC0", "instructions"},
+	                                       {"FIXC1", "cycles"},
+	                                       {"FIXC2", "ref-cycles"},
+	                                       {"FIXC3", "slots"}};
+
+	for (size_t i = 0; i < LENGTH(fixed); i++)
+		if (word_is(word, length, fixed[i][0]))
+			return fixed[i][1];
+	return NULL;
+}
+
+const char *likwid_topdown_share(const char *alias, const char *event)
+{
+	static const char *const shares[][2] = {{"RETIRING", "{topdown-retiring}/FIXC3"},
+	                                        {"BAD_SPECULATION", "{topdown-bad-spec}/FIXC3"},
+	                                        {"FRONTEND_BOUND", "{topdown-fe-bound}/FIXC3"},
+	                                        {"BACKEND_BOUND", "{topdown-be-bound}/FIXC3"}};
+
+	for (size_t i = 0; starts_with(alias, "TMA") && i < LENGTH(shares); i++)
+		if (same_name(event, shares[i][0]))
+			return shares[i][1];
+	return NULL;
+}
+
+bool likwid_is_short_form(const char *text)
+{
+	const size_t length = strcspn(text, ",:/");
+
+	return text[length] == ':' && (text[strcspn(text, ",")] == ',' || access(text, F_OK));
+}
+
+/* TMAn is no event but a share, so it needs a metric to be seen. */
+int likwid_short_form_as_file(struct arena *arena, const char *text, const char **file)
+{
+	struct strings lines = {0}, metrics = {0};
+
+	for (char *rest = arena_strdup(arena, text); rest;) {
+		char *counter = trim(strsep(&rest, ","));
+		const char *event = strsep(&counter, ":");
+
+		if (!counter || !*counter || !*event)
+			return FAIL(EINVAL,
+			            "-g: expected EVENT:COUNTER, such as cycles:PMC0, not '%.80s'",
+			            event);
+		strings_add(arena, &lines, arena_format(arena, "%s %s", counter, event));
+		if (likwid_topdown_share(counter, event))
+			strings_add(arena, &metrics, arena_format(arena, "%s %s", event, counter));
+	}
+	*file = arena_format(arena, "EVENTSET\n%s\nMETRICS\n%s", strings_join(arena, &lines, "\n"),
+	                     strings_join(arena, &metrics, "\n"));
+	return 0;
+}
+
+static size_t without_digits(const char *text, size_t length)
+{
+	while (length && isdigit((unsigned char)text[length - 1]))
+		length--;
+	return length;
+}
+
+struct likwid_box likwid_box_of(struct arena *arena, const char *alias)
+{
+	const size_t counter = without_digits(alias, strlen(alias));
+
+	if (counter < 2 || !alias[counter] || alias[counter - 1] != 'C')
+		return (struct likwid_box){0};
+
+	const size_t number = without_digits(alias, counter - 1);
+
+	return (struct likwid_box){arena_strndup(arena, alias, number),
+	                           strtoul(alias + number, NULL, 10)};
+}
+
+const char *likwid_box_event(struct catalog *catalog, struct likwid_box box, const char *text)
+{
+	if (!box.kind)
+		return NULL;
+
+	const char *name =
+		arena_format(catalog->arena, "%s.%.*s", box.kind, (int)strcspn(text, "/:"), text);
+
+	return catalog_knows(catalog, name) ? arena_format(catalog->arena, "%s.%s", box.kind, text)
+	                                    : NULL;
+}
+
+/* Where the kernel has more boxes than LIKWID has names, the names go round again. */
+bool likwid_is_box(struct catalog *catalog, struct likwid_box box, const struct pmu *pmu)
+{
+	struct arena *arena = catalog->arena;
+	const char *names = model_setting(arena, catalog_model(catalog, NULL),
+	                                  arena_format(arena, "boxes-%s", box.kind));
+	const char *suffix = pmu->name + strlen(pmu_stem(arena, pmu->name));
+	const unsigned long number = *suffix ? strtoul(suffix + 1, NULL, 10) : 0;
+
+	return box.number == (names ? number % strtoul(names, NULL, 10) : number);
+}

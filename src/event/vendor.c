@@ -203,7 +203,7 @@ int vendor_list_add(struct vendor_list *list, const struct json *root)
 	const uint64_t part = vendor_list_part(list->arena, root);
 	const size_t first_metric = list->catalog->metrics.count;
 
-	list->is_from_perf = is_from_perf(entries);
+	list->is_from_perf = entries == root && is_from_perf(entries);
 	if (!list->is_mapped) {
 		check_maker(list, root);
 		if (part && !list->maker_error)
@@ -215,7 +215,7 @@ int vendor_list_add(struct vendor_list *list, const struct json *root)
 	{
 		TRY(add_entry(list, entry));
 	}
-	if (list->core_error)
+	if (list->core_error && list->is_from_perf)
 		vendor_assign_core_types(list->catalog, first_metric);
 	return arm && !list->maker_error ? vendor_telemetry_add(list, root) : 0;
 }

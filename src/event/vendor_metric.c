@@ -109,7 +109,7 @@ static int add_metric(const struct vendor_list *list, const struct json *entry,
 		return FAIL(EINVAL, "%s: a metric needs a name and a %s, both as strings",
 		            metric.origin, formula_key);
 	metric.name = with_underscores(arena_strdup(catalog->arena, metric.name));
-	if (!metric.pmu && list->core && strcmp(list->core, "cpu") &&
+	if (!metric.pmu && !list->is_from_perf && list->core && strcmp(list->core, "cpu") &&
 	    catalog_cores(catalog)->count > 1)
 		metric.pmu = arena_strdup(catalog->arena, list->core);
 	return catalog_add_metric(catalog, &metric);

@@ -149,6 +149,17 @@ test_import_keeps_names_for_this_model_only() {
 	refused "unknown metric" on zen4 --explain -M bursts
 }
 
+# perf 6.12 does not say which type of core a metric is for, and lists one metric for each name.
+test_perfs_list_of_a_hybrid_cpu_never_mixes_the_types_of_core() {
+	list 'top|cpu_core@r11@|"MetricThreshold": "top > 0.2"' 'small|cpu_atom@r12@' \
+		'big_child|top / 2|"MetricThreshold": "big_child > 0.1 & top > 0.2"' \
+		'small_child|top / 3|"MetricThreshold": "small_child > 0.1 & top > 0.1"' |
+		sed '1s|$|{"EventName": "topdown.slots", "Topic": "t", "Encoding": "cpu_core/umask=4/"},|' >perf.json
+	succeeds on alderlake --event-file perf.json --list metric
+	expect_equal "$(awk '$2 == "metric" { print $1, $3 }' out | xargs)" \
+		'top:cpu_core available small:cpu_atom available big_child:cpu_core available small_child:cpu_atom not-supported'
+}
+
 test_list_finds_metrics_and_their_groups() {
 	write_perf_list
 	succeeds on skylakex --import perf.json

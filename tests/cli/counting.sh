@@ -183,7 +183,8 @@ test_a_ratio_across_turns_is_estimated() {
 test_resource_usage_has_switches_and_storage() {
 	succeeds pcount work naps 300 sleep 1 sleep 1
 	expect_between "$(field switches 5 | tr -d ,)" 2 400
-	[ "$(stat -f -c %T .)" != tmpfs ] && [ -e /proc/self/io ] || skip "needs storage that is accounted"
+	[ -e /proc/self/io ] || skip "needs a kernel that accounts for storage"
+	[ "$(stat -f -c %T .)" != tmpfs ] || skip "needs a folder on storage"
 	succeeds pcount dd if=/dev/zero of=file bs=1M count=4 conv=fsync
 	expect_between "$(field storage 7)" 4194304 6e6
 	run pcount dd if=file of=/dev/null bs=1M iflag=direct

@@ -26,6 +26,14 @@ extern "C" {
 PCOUNT_BOUND_EARLY void pcount_region_begin(const char *name);
 PCOUNT_BOUND_EARLY void pcount_region_end(const char *name);
 
+/* Clang has no such attribute, so a call that does nothing binds the marker that ends a count. */
+#if defined(__clang__) && !defined(PCOUNT_DISABLE)
+__attribute__((constructor)) static void pcount_bind_early(void)
+{
+	pcount_region_end(NULL);
+}
+#endif
+
 #ifdef PCOUNT_DISABLE
 #define PCOUNT_BEGIN(name) ((void)sizeof(name))
 #define PCOUNT_END(name) ((void)sizeof(name))

@@ -27,6 +27,7 @@ struct calls {
 	const struct scaled_count *overhead; /* what was taken off each call */
 	/* These are only for the notes, and are not in `count`. */
 	uint64_t unfinished, stray_ends, recursive;
+	uint64_t overlaps; /* markers of overlapping regions, whose cost is left in the counts */
 };
 
 struct region_options {

@@ -59,6 +59,8 @@ const struct option_row option_table[] = {
 
 	{"pin", 'C', "EXPR", "pin the command's threads; a column per CPU",
 	 PLAN, VALUE_TEXT, REQUEST(target.pin), .heading = "Where"},
+	{"skip", 0, "N,...", "with -C, leave the Nth threads unpinned",
+	 PLAN, VALUE_LIST, REQUEST(target.skip)},
 	{"all-cpus", 'a', NULL, "count everything on all CPUs",
 	 PLAN, VALUE_FLAG, REQUEST(target.all_cpus)},
 	{"cpus", 'c', "EXPR", "count everything on these CPUs",

@@ -120,6 +120,8 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 
 	if (options->output.append && !options->output.path)
 		return FAIL(EINVAL, "--append needs -o FILE");
+	if (options->request.target.skip.count && !options->request.target.pin)
+		return FAIL(EINVAL, "--skip needs -C");
 	if (options->request.profile_hz && !options->request.profile)
 		return FAIL(EINVAL, "-F needs --profile; -sample sets the rate of intervals");
 	if (options->output.folded_path && !options->request.profile &&
@@ -207,6 +209,7 @@ int options_validate(struct arena *arena, struct options *options)
 	TRY(check_prerequisites(arena, options));
 	TRY(check_series(&options->request.repeat));
 	options->output.format = chosen_format(options);
+	options->request.may_warn = options->output.format == FORMAT_TEXT || options->output.path;
 	options->output.live = options->interval_ns;
 	options->output.baseline = options->request.repeat.baseline;
 	options->output.has_gates = options->request.repeat.gates.count;

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "analysis/region_totals.h"
@@ -78,6 +79,8 @@ struct collector {
 	int fd;              /* `ready` is called when it is readable; -1 if there is none */
 	bool waits_to_write; /* then `ready` is called when it is writable */
 	void (*ready)(struct collector *self);
+	/* Replaces waitid(P_ALL, WNOHANG | WNOWAIT). `signalled` sent the last SIGCHLD, or is 0. */
+	int (*peek_status)(struct collector *self, pid_t signalled, siginfo_t *info);
 	/* Gets every status from wait4(-1, __WALL). A failure kills the command. */
 	int (*on_wait)(struct collector *self, pid_t task, int status);
 	void (*stop)(struct collector *self);

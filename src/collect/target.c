@@ -37,6 +37,16 @@ static int add_attached(struct arena *arena, struct target *target, const struct
 	return 0;
 }
 
+static int parse_skipped(struct arena *arena, const struct strings *words,
+                         struct skipped_threads *skipped)
+{
+	for (size_t i = 0; i < words->count; i++)
+		if (parse_unsigned(words->items[i], 0, INT_MAX,
+		                   ARENA_PUSH(arena, skipped->numbers, skipped->count)) < 0)
+			return FAIL(EINVAL, "--skip: %s", error_message());
+	return 0;
+}
+
 static struct cpulist whole_sockets(struct machine *machine, const struct cpulist *cpus)
 {
 	const struct division *sockets = machine_division(machine, LEVEL_SOCKET);
@@ -85,6 +95,7 @@ int target_resolve(struct machine *machine, const struct target_options *options
 		return resolve_cpus(machine, options, target);
 	TRY(add_attached(machine->arena, target, &options->pids, true));
 	TRY(add_attached(machine->arena, target, &options->tids, false));
+	TRY(parse_skipped(machine->arena, &options->skip, &target->skipped));
 	if (options->pin)
 		TRY(cpuexpr_resolve(machine, options->pin, machine_allowed(machine), &target->pin));
 	return 0;

@@ -3,9 +3,16 @@
 
 #include "counter/counters.h"
 
+/* The threads that -C leaves unpinned, numbered in order of starting. The first thread is 0. */
+struct skipped_threads {
+	uint64_t *numbers;
+	size_t count;
+};
+
 /* The options that choose the target, as they were typed. */
 struct target_options {
-	const char *pin;  /* -C */
+	const char *pin; /* -C */
+	struct strings skip;
 	const char *cpus; /* -c */
 	bool all_cpus;
 	const char *cgroup;
@@ -28,7 +35,8 @@ struct target {
 	struct cpulist cpus;        /* to count on one by one; may be empty unless TARGET_CPUS */
 	struct cpulist socket_cpus; /* under -c, all CPUs of those CPUs' sockets */
 	struct cpulist pin;         /* -C */
-	int cgroup_fd;              /* or -1 */
+	struct skipped_threads skipped;
+	int cgroup_fd; /* or -1 */
 	struct attached *attached;
 	size_t attached_count;
 };

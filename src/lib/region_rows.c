@@ -69,6 +69,7 @@ static void add_record(struct shm_reader *reader, bool consistent)
 		.unfinished = record->unfinished,
 		.stray_ends = record->stray_ends,
 		.recursive = record->recursive,
+		.overlaps = record->overlaps,
 	};
 
 	record->name[REGION_NAME_BYTES - 1] = record->thread_name[THREAD_NAME_BYTES - 1] = '\0';

@@ -33,7 +33,7 @@ struct region_record {
 	int32_t thread;
 	char thread_name[THREAD_NAME_BYTES], name[REGION_NAME_BYTES];
 	uint64_t calls, uncounted; /* `uncounted` of the calls have a time but no counts */
-	uint64_t unfinished, stray_ends, recursive;
+	uint64_t unfinished, stray_ends, recursive, overlaps;
 	/* Two readings, the sums and the overhead of one call, followed by record_stats(). */
 	_Alignas(16) uint64_t sums[];
 };

@@ -178,8 +178,11 @@ static inline void unlink_region(struct recorder *recorder, const struct thread_
 {
 	struct thread_region **link = &recorder->innermost;
 
-	while (UNLIKELY(*link != region))
+	while (UNLIKELY(*link != region)) {
+		(*link)->call.record->overlaps++;
+		region->call.record->overlaps++;
 		link = &(*link)->outer;
+	}
 	*link = region->outer;
 }
 

@@ -73,12 +73,9 @@ void table_add_bar(struct table *table, double start, double length, enum colour
 		(struct table_cell){.colour = colour, .bar_start = start, .bar_length = length};
 }
 
-void table_add_value(struct table *table, const struct column *column, long double value,
-                     enum status status)
+void table_add_marked(struct table *table, const char *text, enum status status)
 {
-	const char *text = format_value(table->arena, column, value);
-
-	if (!isfinite(value) || status == STATUS_EXACT || !status_has_value(status)) {
+	if (status == STATUS_EXACT || !status_has_value(status)) {
 		table_add(table, text);
 		return;
 	}
@@ -87,4 +84,11 @@ void table_add_value(struct table *table, const struct column *column, long doub
 		table,
 		arena_format(table->arena, "%s%c", text, status == STATUS_ESTIMATED ? '~' : '?'),
 		COLOUR_YELLOW);
+}
+
+void table_add_value(struct table *table, const struct column *column, long double value,
+                     enum status status)
+{
+	table_add_marked(table, format_value(table->arena, column, value),
+	                 isfinite(value) ? status : STATUS_EXACT);
 }

@@ -168,6 +168,7 @@ void table_add(struct table *table, const char *text);
 void table_add_coloured(struct table *table, const char *text, enum colour colour);
 void table_add_bar(struct table *table, double start, double length, enum colour colour);
 /* A number, marked if it is not exact. awk ignores what follows the digits. */
+void table_add_marked(struct table *table, const char *text, enum status status);
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status);
 #define MARKS_EXPLAINED "~ marks an estimate, and ? an incomplete count"

@@ -68,6 +68,16 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_PIN_OVERRIDES] = "-C overrides {subjects}",
 	[NOTE_THREADS_MOVED] = "{0} of the command's threads did not stay where -C put them: the "
 			       "program sets its own affinity, or a CPU was taken away",
+	[NOTE_THREADS_SHARED_CPU] =
+		"busy threads shared CPU {0} while CPU {1} was idle: helper threads take places in "
+		"the list of -C, unless you add --skip {cause}",
+	[NOTE_MAY_SEE_ONE_CPU] =
+		"CPU {0} was busy and CPU {1} idle: a program that asks for its CPUs after it has "
+		"started a thread sees only one, unless --skip leaves the thread that asks "
+		"unpinned",
+	[NOTE_RUNTIME_NOT_PINNED] =
+		"{cause} moves its own work among threads, so its threads may each use all CPUs of "
+		"-C; with --skip, they are pinned one by one",
 	[NOTE_LEFT_PINNED_CPUS] = "the command moved itself off the CPUs of -C, for {0} ms of CPU "
 				  "time; that work {cause}",
 	[NOTE_NO_EXIT_RECORDS] =
@@ -155,8 +165,8 @@ static const char *const wordings[NOTE_CODES] = {
 		"calls of {cause} are too short to trace well: the stops in each take {0} us, "
 		"which blurs its time and disturbs its caches; markers (-m) cost far less",
 	[NOTE_TRACING_ERROR] =
-		"{subjects}: a function's count is marked as estimated where the tracer's stops "
-		"may have moved it by over 1%; markers (-m) cost far less",
+		"{subjects}: marked as estimated where the tracer's stops, or the markers of "
+		"overlapping regions, may have moved the value by over 1%",
 	[NOTE_TRACER_STOPS] = "the whole run's counts and times include the tracer's {0} stops",
 	[NOTE_MARKERS_AND_FUNCTIONS] = "marked regions include the tracer's stops within them, and "
 				       "functions include the markers within them",

@@ -45,6 +45,16 @@ static bool shows_resource(const struct result *result, struct row_lines lines,
 	               : row_has_column(first, resource_column(result, resource));
 }
 
+/* A note explains the mark on an estimated time, so that alone needs no legend. */
+static void add_resource(struct table *table, const struct column *column, const struct cell *cell)
+{
+	const bool had_marks = table->has_marks;
+
+	table_add_marked(table, format_fixed(table->arena, cell->value, column->is_real ? 6 : 0),
+	                 cell->status);
+	table->has_marks = had_marks || cell->status > STATUS_ESTIMATED;
+}
+
 static void add_line(struct table *table, const struct result *result, const struct row_line *line,
                      const bool shown[RESOURCES])
 {
@@ -57,9 +67,8 @@ static void add_line(struct table *table, const struct result *result, const str
 		table_add(table, line->name);
 	for (enum resource resource = 0; resource < RESOURCES; resource++)
 		if (shown[resource])
-			table_add(table,
-			          format_fixed(table->arena, row->resources[resource].value,
-			                       resource_column(result, resource)->is_real ? 6 : 0));
+			add_resource(table, resource_column(result, resource),
+			             &row->resources[resource]);
 	for (size_t i = 0; i < result->measure_count; i++)
 		if (!result->columns[i].unasked)
 			table_add_value(table, &result->columns[i], row->cells[i].value,

@@ -4,6 +4,8 @@
  */
 #include "result/result.h"
 
+#include <string.h>
+
 /* A count that the tracer's stops could have moved by more than this share is an estimate. */
 #define TOLERATED_TRACING_ERROR 0.01
 /* If fork bias covers this share of the time, users are told why their bounds are wide. */
@@ -42,19 +44,35 @@ static enum status inherited_status(const struct result *result, const struct ro
 	return STATUS_EXACT;
 }
 
-static void set_status(const struct result *result, struct row *row, size_t event)
+static void apply_flaws(struct cell *cell)
 {
-	struct cell *cell = &row->cells[event];
-
 	if (cell->tracing_error > TOLERATED_TRACING_ERROR * cell->value) {
 		cell->error95 =
 			cell->tracing_error + (cell->flaws & FLAW_MULTIPLEXED ? cell->error95 : 0);
 		cell->flaws |= FLAW_TRACING;
 	}
-	cell->status = MAX(cell->status, inherited_status(result, row, event));
 	for (size_t i = 0; cell->flaws && i < LENGTH(consequences); i++)
 		if (cell->flaws & consequences[i].flaw)
 			cell->status = MAX(cell->status, consequences[i].status);
+}
+
+static void set_time_statuses(struct result *result, struct row *row)
+{
+	struct cell *time = &row->resources[RESOURCE_TIME];
+
+	apply_flaws(time);
+	apply_flaws(&row->resources[RESOURCE_THREAD_TIME]);
+	if (time->flaws & FLAW_TRACING && time->status == STATUS_ESTIMATED)
+		NOTE(result, NOTE_TRACING_ERROR,
+		     .subject = resource_column(result, RESOURCE_TIME)->name);
+}
+
+static void set_status(const struct result *result, struct row *row, size_t event)
+{
+	struct cell *cell = &row->cells[event];
+
+	apply_flaws(cell);
+	cell->status = MAX(cell->status, inherited_status(result, row, event));
 	if (isnan(cell->value))
 		cell->status = MAX(cell->status, STATUS_NOT_COUNTED);
 	if (!status_has_value(cell->status))
@@ -200,6 +218,17 @@ static double sensitivity(const struct evaluation *metric, size_t operand)
 	return isnan(up + down) ? NAN : MAX(up, down);
 }
 
+/* How far the value moves when the row's time is off by its bound. */
+static double sensitivity_to_time(const struct evaluation *metric, double error_s)
+{
+	const double seconds = row_seconds(metric->row), value = evaluate(metric);
+	const double up = formula_eval(metric->formula, metric->values, seconds + error_s);
+	const double down =
+		formula_eval(metric->formula, metric->values, MAX(seconds - error_s, 0));
+
+	return isnan(up + down) ? NAN : MAX(fabs(up - value), fabs(down - value));
+}
+
 /* Whether the value stays the same when all operands are doubled, as a rate's does not. */
 static bool is_ratio(const struct evaluation *metric)
 {
@@ -282,6 +311,13 @@ static void compute_metric(const struct result *result, struct evaluation metric
 		if (status == STATUS_ESTIMATED)
 			error95 += sensitivity(&metric, metric.operands[i]);
 	}
+
+	const struct cell *time = &metric.row->resources[RESOURCE_TIME];
+
+	if (time->status != STATUS_EXACT && strstr(formula_text(metric.formula), "time")) {
+		cell->status = MAX(cell->status, time->status);
+		error95 += sensitivity_to_time(&metric, time->error95);
+	}
 	if (row_types[metric.row->kind].is_sampled) {
 		cell->value = evaluate(&metric);
 		cell->error95 = error95;
@@ -360,6 +396,7 @@ void result_finish(struct result *result)
 	for (size_t i = 0; i < result->rows.count; i++) {
 		struct row *row = result->rows.items[i];
 
+		set_time_statuses(result, row);
 		for (size_t event = 0; event < result->event_count; event++) {
 			set_status(result, row, event);
 			if (!row_types[row->kind].is_share)

@@ -141,7 +141,8 @@ struct cell {
 	unsigned flaws;
 	double coverage;      /* the share of the time that it was counted, from 0 to 1 */
 	double error95;       /* the bound of an estimate; NAN if there is none */
-	double tracing_error; /* how far the tracer's stops may have moved it */
+	double tracing_error; /* how far the tracer's stops or overlapping markers may have moved it
+	                       */
 	double inclusive;     /* a function's count with all that it calls */
 	uint64_t running_ns;  /* perf's formats show it */
 	struct distribution *distribution; /* may be NULL */

@@ -162,6 +162,15 @@ static void code_metric(struct codec *codec, const struct result *result, struct
 	code_any_spread(codec, result, cell);
 }
 
+static void code_time_status(struct codec *codec, const char *key, const char *bound_key,
+                             struct cell *cell)
+{
+	if (!codec_has(codec, key, cell->status != STATUS_EXACT))
+		return;
+	cell->status = codec_choice(codec, key, cell->status, status_names);
+	codec_number(codec, bound_key, &cell->error95);
+}
+
 void code_resource(struct codec *codec, const struct result *result, struct row *row,
                    enum resource resource)
 {
@@ -176,6 +185,10 @@ void code_resource(struct codec *codec, const struct result *result, struct row 
 	else
 		code_real(codec, key, cell);
 	require_possible(codec, resource_column(result, resource), cell);
+	if (resource == RESOURCE_TIME)
+		code_time_status(codec, "elapsed_status", "elapsed_error95", cell);
+	if (resource == RESOURCE_THREAD_TIME)
+		code_time_status(codec, "thread_time_status", "thread_time_error95", cell);
 }
 
 static void code_event_column(struct codec *codec, struct column *column)

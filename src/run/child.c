@@ -125,12 +125,25 @@ static int dispatch_status(struct loop *loop, const struct wait_report *report)
 	return 0;
 }
 
+static int peek_status(struct loop *loop, siginfo_t *info)
+{
+	const struct pass *pass = &loop->pass;
+	const pid_t signalled = loop->child.signalled;
+
+	loop->child.signalled = 0;
+	for (size_t i = 0; i < pass->collector_count; i++)
+		if (pass->collectors[i]->peek_status)
+			return pass->collectors[i]->peek_status(pass->collectors[i], signalled,
+			                                        info);
+	return waitid(P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+}
+
 /* The kernel sums rusage over all threads, which is slow, so skip it for a ptrace stop. */
-static pid_t take_status(struct wait_report *report)
+static pid_t take_status(struct loop *loop, struct wait_report *report)
 {
 	siginfo_t info = {0};
 
-	if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
+	if (peek_status(loop, &info))
 		return -1;
 	if (!info.si_pid)
 		return 0;
@@ -148,7 +161,7 @@ int child_reap(struct loop *loop)
 
 	do {
 		for (next = reports; next < reports + LENGTH(reports); next++) {
-			task = next->task = take_status(next);
+			task = next->task = take_status(loop, next);
 			if (task <= 0)
 				break;
 		}

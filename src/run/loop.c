@@ -52,6 +52,7 @@ static int serve(struct loop *loop, struct pollfd *fds)
 		return errno == EINTR ? 1 : FAIL_ERRNO("cannot wait");
 	if (fds[POLL_SIGNALS].revents)
 		pending = signals_take(loop->signals, pass->command.pid, false);
+	loop->child.signalled = pending.sender;
 	if (pending.child && pass->command.pid)
 		TRY(child_reap(loop));
 	if (fds[POLL_EXEC].revents)

@@ -13,6 +13,7 @@ struct signals {
 
 struct pending_signals {
 	bool child, end;
+	pid_t sender; /* of SIGCHLD */
 };
 
 int signals_open(struct signals *signals);
@@ -27,6 +28,7 @@ struct child {
 	int exec_socket; /* a socket that hangs up when exec succeeds or fails; -1 after that */
 	struct launch launch;
 	int exec_error;
+	pid_t signalled; /* the task that sent the last SIGCHLD, until it has been waited for */
 	bool ended;
 	int status;
 	bool had_children; /* pcount had children already, which look like the command's orphans */

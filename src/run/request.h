@@ -27,6 +27,7 @@ struct request {
 	struct strings command; /* may be empty */
 	struct choice choice;
 	bool strict;
+	bool may_warn; /* on standard error, because no report for a script goes there */
 
 	struct totals_options totals; /* its period_ns is the sampling period */
 	bool default_rate;            /* the user did not choose that period */

@@ -221,7 +221,8 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 		TRY(markers_add(pass, regions));
 	if (request->target.pin || request->functions.count || setup->counts_each_task)
 		TRY(tracer_add((struct trace_options){
-			pass, &setup->target.pin, request->functions, regions,
+			pass, &setup->target.pin, &setup->target.skipped, request->functions,
+			request->may_warn, regions,
 			setup->counts_each_task ? tasks_give_counters : NULL}));
 	/* It comes last, so that a rule finds a region before a function of the same name. */
 	if (request->profile)

@@ -78,6 +78,8 @@ struct pending_signals signals_take(struct signals *signals, pid_t command, bool
 		const bool is_of_child = number == SIGCHLD || number == LAUNCHER_SIGNAL;
 
 		pending.child |= is_of_child;
+		if (number == SIGCHLD)
+			pending.sender = (pid_t)infos[i].ssi_pid;
 		if (is_of_child || is_from_own_write(&infos[i]))
 			continue;
 		signals->has_taken = true;

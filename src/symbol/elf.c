@@ -179,6 +179,11 @@ struct elf_range elf_bytes_at(const struct elf *elf, uint64_t address)
 	return (struct elf_range){0};
 }
 
+bool elf_is_go(const struct elf *elf)
+{
+	return elf_section(elf, ".go.buildinfo").size || elf_section(elf, ".gopclntab").size;
+}
+
 struct elf_range elf_build_id(const struct elf *elf)
 {
 	const struct elf_range note = elf_section(elf, ".note.gnu.build-id");

@@ -58,6 +58,8 @@ struct elf_range elf_segment(const struct elf *elf, uint32_t type);
 /* The bytes from an address to the end of its segment. */
 struct elf_range elf_bytes_at(const struct elf *elf, uint64_t address);
 struct elf_range elf_build_id(const struct elf *elf);
+/* Whether Go's toolchain built it, even if it is stripped. */
+bool elf_is_go(const struct elf *elf);
 
 /* What the loader writes to a slot of the global offset table. */
 struct got_target {

@@ -167,12 +167,12 @@ static const char *likely_cause(struct image *image, const char *name)
 		       "use an unstripped build, and run it directly, not through a script or "
 		       "launcher";
 	return "it is misspelt, inlined (prevent that with __attribute__((noinline))), or in a "
-	       "library that is opened later";
+	       "library that was not loaded";
 }
 
 int image_explain_absence(struct image *image, const char *name)
 {
-	return FAIL(ENOENT, "no function '%.100s' in %s or the libraries that it links: %s%s", name,
+	return FAIL(ENOENT, "no function '%.100s' in %s or its libraries: %s%s", name,
 	            image->program->name, likely_cause(image, name), near_matches(image, name));
 }
 

@@ -1,5 +1,6 @@
 #!/bin/sh
-# What --function costs a program: for each call, and outside the function.
+# What --function costs a program: for each call, and outside the function. What it and -C cost
+# for each thread.
 . "$(dirname "$0")/lib.sh"
 
 need_perf
@@ -19,3 +20,13 @@ race 7 'calls tiny 200000000' "$TRACE hot calls tiny 200000000" \
 	'calls -t 1 tiny 200000000' "$TRACE hot calls -t 1 tiny 200000000" >timings
 target '--function: time of other code, over untraced' "$(calc "$(wall 2) / $(wall 1)")" '<=' 1.05 times
 target '--function: the same in a second thread' "$(calc "$(wall 4) / $(wall 3)")" '<=' 1.05 times
+
+# Sampling has its own cost for each thread, which is not the tracer's.
+for tracing in '--function tick' '-C N'; do
+	set -- "pcount -sample 0 -e page-faults $tracing live"
+	race 3 "$1 1000" >timings
+	race 1 "$1 10000" >>timings
+	figure "$tracing: each of 1,000 live threads" "$(wall 1)" us
+	target "$tracing: each of 10,000 live threads, over that" \
+		"$(calc "$(wall 2) / $(wall 1) / 10")" '<=' 2 times
+done

@@ -106,6 +106,7 @@ test_modes_that_exclude_each_other_say_why() {
 		refused 'cannot be used with .*: ' pcount $pair touch ran
 	done
 	refused 'use -c' pcount -a -C 0 touch ran
+	refused 'needs -C' pcount --skip 1 touch ran
 	refused 'needs -o' pcount --append touch ran
 	refused 'needs a command' pcount -a -r 2
 	refused 'given twice' pcount -o one -o two touch ran

@@ -132,11 +132,152 @@ test_markers_and_functions_together_keep_apart() {
 
 test_exit_ends_a_call() {
 	trace leave -t 2 thread-exit
+	expect_calls leave 2 200
+	expect_no_match 'incomplete|never returned'
+	trace leave -t 2 thread-cancel
 	expect_equal "$(cell leave calls)" 2
+	expect_no_match incomplete
 	run pcount -e page-faults --function leave calls exit
 	expect_status 33
 	expect_calls leave 1 100
 	expect_no_match incomplete
+}
+
+# Coroutines that switch stacks in their own code, as most libraries of them do.
+test_calls_in_coroutines_are_right_or_marked() {
+	cat >app.c <<-'END'
+		#include <pthread.h>
+		#include <ucontext.h>
+		#include "work.h"
+		#define TRACED __attribute__((noinline))
+		void *home[5], *places[2][5];
+		char stacks[2][1 << 16];
+		int now, mode;
+		TRACED void jump(void **to) { __builtin_longjmp(to, 1); }
+		TRACED void swap(void **from, void **to) { if (!__builtin_setjmp(from)) jump(to); }
+		TRACED void yield(void) { swap(places[now], home); }
+		TRACED void task(int depth) {
+			touch_pages(10);
+			if (depth) task(depth - 1); else if (mode != 'n') yield();
+			__asm__ volatile("" : : : "memory");
+		}
+		void body(void) { yield(); task(2); for (;;) yield(); }
+		TRACED void start(void) {
+			ucontext_t context;
+			getcontext(&context);
+			context.uc_stack = (stack_t){.ss_sp = stacks[!now], .ss_size = sizeof *stacks};
+			makecontext(&context, body, 0);
+			if (!__builtin_setjmp(home)) setcontext(&context);
+		}
+		void *resume(void *unused) { swap(home, places[now]); return unused; }
+		int main(int argc, char **argv) {
+			pthread_t other;
+			mode = *argv[argc - 1];
+			for (now = 0; now < 2; now++) start();
+			for (int i = 0; i < 4; i++) {
+				now = mode == 'm' ? 0 : i % 2;
+				if (mode == 'm' && i == 1) pthread_create(&other, 0, resume, 0), pthread_join(other, 0);
+				else resume(0);
+			}
+		}
+	END
+	# shellcheck disable=SC2086 # CC may have options
+	build ${CC:-cc} -O1 -fcf-protection=none -I"$TOP/tests/workloads" app.c -pthread
+	succeeds pcount -e page-faults --function task ./app never-yields
+	expect_calls task 2 60
+	for mode in yields migrates; do
+		succeeds pcount -e page-faults --function task ./app $mode
+		expect_match 'task: its counts are incomplete'
+		expect_match '^ *task +[0-9]+ +[0-9.e-]+\?'
+	done
+}
+
+test_go_code_is_refused() {
+	cat >app.c <<-'END'
+		__attribute__((used, section(".go.buildinfo"))) char mark[32] = "Go";
+		void work(void) __asm__("main.work");
+		void work(void) {}
+		void in_c(void) {}
+		int main(void) { work(), in_c(); }
+	END
+	# shellcheck disable=SC2086 # CC may have options
+	build ${CC:-cc} app.c
+	refused 'main.work is Go code.*goroutines' pcount --function main.work ./app
+	succeeds pcount -e page-faults --function in_c ./app
+	expect_calls in_c 1 0
+}
+
+# ./app LIBRARY...: opens each in turn, calls its run() in a thread, and closes it.
+build_opener() {
+	cat >library.c <<-'END'
+		#include "work.h"
+		__attribute__((noinline)) void NAME(void) { touch_pages(100); }
+		__attribute__((constructor)) static void begin(void) { NAME(); }
+		static void version(void) { touch_pages(50); }
+		static void (*choose(void))(void) { return version; }
+		#ifdef __GLIBC__
+		void chosen(void) __attribute__((ifunc("choose")));
+		#else
+		void chosen(void) { choose()(); }
+		#endif
+		void *run(void *unused) { NAME(), chosen(); return unused; }
+	END
+	cat >app.c <<-'END'
+		#include <dlfcn.h>
+		#include <pthread.h>
+		int main(int argc, char **argv) {
+			for (int i = 1; i < argc; i++) {
+				void *library = dlopen(argv[i], RTLD_NOW);
+				pthread_t thread;
+				if (!library || pthread_create(&thread, 0, dlsym(library, "run"), 0)) return 1;
+				pthread_join(thread, 0), dlclose(library);
+			}
+		}
+	END
+	# shellcheck disable=SC2086 # CC may have options
+	for name in late other; do
+		build ${CC:-cc} -shared -fPIC -DNAME=$name -I"$TOP/tests/workloads" library.c
+		mv app $name.so
+	done
+	# shellcheck disable=SC2086
+	build ${CC:-cc} -s app.c -ldl -pthread
+}
+
+test_a_function_is_found_when_its_library_is_opened() {
+	build_opener
+	succeeds pcount -e page-faults --function late,chosen ./app ./other.so ./late.so ./other.so
+	expect_calls late 2 200
+	expect_calls chosen 3 150
+	succeeds pcount -e page-faults --function late,missing ./app ./late.so
+	expect_calls late 2 200
+	expect_match "note: no function 'missing'"
+	refused "no function 'late' in app" pcount --function late ./app ./other.so
+}
+
+test_no_call_is_missed_among_many_threads() {
+	need_tracing
+	succeeds pcount -e page-faults --function tick live 200
+	expect_equal "$(cell tick calls)" 400
+	succeeds pcount -e page-faults --function tick live 200 orphan
+	wait_for grep -q '^done' out
+}
+
+test_a_time_that_is_mostly_stops_is_marked_and_saved() {
+	need_tracing
+	need jq
+	succeeds pcount -e page-faults --metric rate=page-faults/time --function main,tiny --json \
+		-o run.json calls tiny 1000
+	expect_equal "$(jq -c '.regions[0] | [.elapsed_status, .elapsed_error95 >= .elapsed_s,
+		.events[0].status, .metrics[0].status]' run.json)" '["estimated",true,"exact","estimated"]'
+	succeeds pcount --from run.json
+	expect_match '^ *main +1 +[0-9.e-]+~'
+}
+
+test_a_slow_down_is_told_while_it_happens() {
+	start_endless_calls
+	wait_for grep -q 'slowing the command down: tiny is called' err
+	expect_clean_end
+	wait $!
 }
 
 test_cpp_names_and_exceptions() {

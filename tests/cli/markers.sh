@@ -45,6 +45,12 @@ test_regions_may_overlap() {
 	expect_region b 1 110
 }
 
+test_what_overlapping_markers_leave_is_bounded() {
+	need_tracepoints
+	succeeds with_tracefs pcount -m -e syscalls:sys_enter_read marked begin a begin b end a end b
+	expect_equal "$(cell a syscalls:sys_enter_read) $(cell b syscalls:sys_enter_read)" "1~ 1~"
+}
+
 test_recursion_counts_the_work_once() {
 	need_perf
 	faults repeat 5 [ begin deep pages 10 ] repeat 5 [ end deep ]

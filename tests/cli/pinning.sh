@@ -24,7 +24,7 @@ prints() {
 
 test_the_kth_thread_runs_on_the_kth_cpu() {
 	need_tracing
-	prints "$B $A $B $A $B" pcount -C "$B,$A" where self thread thread thread self
+	prints "$A $B $A $B" pcount -C "$B,$A" where thread thread thread self
 	prints "$A $B $A" unprivileged pcount -C "$A,$A,$B" where thread thread thread
 	prints "$A $B" pcount -C "$A,$B" where nested thread
 }
@@ -37,8 +37,84 @@ test_a_process_that_it_starts_may_use_the_whole_list() {
 
 test_exec_starts_the_list_again() {
 	need_tracing
-	prints "$A $B" pcount -C "$A,$B" env X=1 where self thread
-	prints "$A $B" pcount -C "$A,$B" where exec self thread
+	prints "$B $A" pcount -C "$A,$B" env X=1 where thread self
+	prints "$A,$B $B $A" pcount -C "$A,$B" where exec self thread self
+}
+
+# build NAME ARGUMENTS...: from the C source on standard input.
+build() {
+	name=$1
+	shift
+	cat >"$name.c"
+	${CC:-cc} -D_GNU_SOURCE -o "$name" "$name.c" "$@" 2>err || skip "cannot build with: $*"
+}
+
+test_a_program_that_sizes_itself_sees_the_whole_list() {
+	need_tracing
+	prints "$A,$B $A $B" pcount -C "$B,$A" where self thread self
+	expect_no_match 'did not stay'
+}
+
+test_a_program_that_cannot_ask_is_pinned_from_its_start() {
+	need_tracing
+	build status <<-'END'
+		#include <stdio.h>
+		int main(void) {
+			FILE *file = fopen("/proc/self/status", "r");
+			for (int c; (c = getc(file)) != EOF;) putchar(c);
+		}
+	END
+	succeeds pcount -C "$B,$A" ./status
+	expect_match "^Cpus_allowed_list:.$B\$" out
+}
+
+# Java asks in its second thread, and node after it has started helpers.
+test_runtimes_that_schedule_their_own_work_get_the_whole_list() {
+	need_tracing
+	build libjvm.so -shared -fPIC <<-'END'
+		int JNI_CreateJavaVM(void) { return 0; }
+	END
+	prints "$A,$B $A,$B" pcount -C "$A,$B" env LD_PRELOAD=./libjvm.so where thread self
+	expect_match 'Java moves its own work'
+	prints "$A,$B $B $A" pcount -C "$A,$B" --skip 1 env LD_PRELOAD=./libjvm.so where thread thread self
+	for mark in 'Go __attribute__((used, section(".go.buildinfo"))) char mark[32] = "Go";' \
+		'node int node_module_register;'; do
+		echo "${mark#* }" | build app -I"$TOP/tests/workloads" "$TOP/tests/workloads/where.c" -pthread
+		prints "$A,$B $A,$B $A,$B" pcount -C "$A,$B" ./app self thread self
+		expect_match "${mark%% *} moves its own work"
+	done
+}
+
+test_skipped_threads_take_no_place() {
+	need_tracing
+	prints "$A,$B $B $A,$B $A $A" pcount -C "$A,$B" --skip 3,1 where thread thread thread thread self
+	prints "$A $B $A,$B" pcount -C "$A,$B" --skip 0 where thread thread self
+	refused 'skip needs -C' pcount --skip 1 true
+	refused 'skip: .*first' pcount -C "$A" --skip first true
+}
+
+test_busy_threads_beside_an_idle_cpu_are_reported() {
+	need_tracing
+	[ -r /proc/self/schedstat ] || skip "needs /proc/PID/schedstat"
+	succeeds pcount -C "$A,$B" where idle busy spin
+	expect_match "busy threads shared CPU $A while CPU $B was idle.*--skip 1\$"
+	succeeds pcount -C "$A,$B" --skip 1 where idle busy spin
+	expect_no_match 'idle:'
+	succeeds pcount -C "$A,$B" where idle spin
+	expect_match 'sees only one'
+}
+
+test_no_thread_is_lost_among_many() {
+	need_tracing
+	prints "done" pcount -C "$A,$B" live 600
+	expect_no_match 'did not stay'
+}
+
+test_the_stops_bound_the_context_switches() {
+	need_tracing
+	need_kernel_counting
+	succeeds pcount -C "$A,$B" -e cs,page-faults where thread
+	expect_match "^note: cs: marked as estimated where the tracer's stops"
 }
 
 test_one_cpu_needs_no_tracer() {
@@ -65,18 +141,29 @@ test_the_environment_for_openmp() {
 	expect_match 'overrides OMP_PLACES'
 }
 
-test_openmp_and_static_programs() {
+# MPI libraries start a helper thread before the program's first parallel region.
+test_openmp_workers_get_their_cpus_whatever_else_starts() {
 	need_tracing
-	cat >omp.c <<-'END'
-		int sched_getcpu(void), omp_get_thread_num(void), printf(const char *, ...), cpus[2];
-		int main(void) {
-			#pragma omp parallel
-			cpus[omp_get_thread_num()] = sched_getcpu();
-			return printf("%d %d", cpus[0], cpus[1]) < 0;
-		}
-	END
-	${CC:-cc} -fopenmp -static -o omp omp.c 2>err || skip "needs a compiler with static OpenMP"
-	prints "$B $A" env OMP_PROC_BIND=true pcount -C "$B,$A" ./omp
+	for linking in -pthread -static; do
+		build omp -fopenmp $linking <<-'END'
+			#include <pthread.h>
+			#include <stdio.h>
+			#include <unistd.h>
+			int sched_getcpu(void), omp_get_thread_num(void), cpus[2];
+			void *help(void *unused) { pause(); return unused; }
+			int main(int argc, char **argv) {
+				pthread_t helper;
+				while (--argc) pthread_create(&helper, NULL, help, argv);
+				#pragma omp parallel
+				cpus[omp_get_thread_num()] = sched_getcpu();
+				return printf("%d %d", cpus[0], cpus[1]) < 0;
+			}
+		END
+		prints "$B $A" env OMP_PROC_BIND=true pcount -C "$B,$A" ./omp
+		prints "$B $A" pcount -C "$B,$A" ./omp helper
+		prints "$A $B" pcount -C "$A,$B" ./omp three helper threads
+		expect_no_match 'did not stay'
+	done
 }
 
 test_a_thread_that_moves_itself_is_reported() {

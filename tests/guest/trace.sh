@@ -11,7 +11,7 @@ test_a_function_of_2n_instructions() {
 	expect_between "$(cell rounds instructions)" 199980 200020
 	succeeds unprivileged pcount -e instructions --function rounds calls -t 2 rounds 5
 	expect_between "$(cell rounds instructions)" 1999800 2000200
-	expect_no_match estimated
+	expect_no_match 'instructions.*estimated|[0-9]~$'
 }
 
 # The scheduler's part in a stop varies a little, and timer ticks count, so take the least call.

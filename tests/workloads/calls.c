@@ -166,6 +166,12 @@ static void end_thread(void)
 	pthread_exit(NULL);
 }
 
+static void cancel_thread(void)
+{
+	pthread_cancel(pthread_self());
+	pthread_testcancel();
+}
+
 static void become_hot(void)
 {
 	execlp(self, self, "hot", "1", (char *)NULL);
@@ -249,6 +255,7 @@ static const struct scene {
 		{"longjmp-within", jump_within, true},
 		{"exit", end_program, true},
 		{"thread-exit", end_thread, true},
+		{"thread-cancel", cancel_thread, true},
 		{"exec", become_hot, true},
 		{"fork-inside", fork_and_return_twice, true},
 		{0},

@@ -3,6 +3,7 @@
  * Prints the CPUs that its tasks may use as they start, on one line. The steps:
  *   self    thread    nested (a thread's thread)    fork    spawn
  *   stray (a thread that frees itself)    exec (from a thread, with the remaining steps)
+ *   idle, busy (threads that sleep or spin beside the later steps)    spin
  */
 #include <err.h>
 #include <pthread.h>
@@ -12,6 +13,8 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "work.h"
 
 static char *self;
 
@@ -56,6 +59,18 @@ static void *stray(void *unused)
 	return unused;
 }
 
+static void *work(void *unused)
+{
+	spin(0.15);
+	return unused;
+}
+
+static void *rest(void *unused)
+{
+	pause();
+	return unused;
+}
+
 static void *exec_rest(void *steps)
 {
 	*(char **)steps = self;
@@ -65,6 +80,8 @@ static void *exec_rest(void *steps)
 
 int main(int argc, char **argv)
 {
+	pthread_t idle, busy[8];
+	size_t busy_count = 0;
 	pid_t child;
 
 	self = argv[0];
@@ -77,6 +94,12 @@ int main(int argc, char **argv)
 			in_thread(nest, NULL);
 		else if (!strcmp(*step, "stray"))
 			in_thread(stray, NULL);
+		else if (!strcmp(*step, "idle"))
+			pthread_create(&idle, NULL, rest, NULL);
+		else if (!strcmp(*step, "busy"))
+			pthread_create(&busy[busy_count++ % 8], NULL, work, NULL);
+		else if (!strcmp(*step, "spin"))
+			work(NULL);
 		else if (!strcmp(*step, "exec"))
 			in_thread(exec_rest, step);
 		else if (!strcmp(*step, "spawn"))
@@ -88,5 +111,7 @@ int main(int argc, char **argv)
 			_exit(nest(NULL) != NULL);
 		wait(NULL);
 	}
+	while (busy_count)
+		pthread_join(busy[--busy_count % 8], NULL);
 	return 0;
 }

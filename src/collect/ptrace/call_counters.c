@@ -1,10 +1,13 @@
 #include "collect/ptrace/call_counters.h"
 
+#include <inttypes.h>
 #include <math.h>
-#include <sys/resource.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "analysis/region_totals.h"
 #include "base/error.h"
+#include "collect/ptrace/stop_clock.h"
 #include "counter/attr.h"
 #include "counter/scaler.h"
 #include "sys/clock.h"
@@ -15,6 +18,10 @@ enum { STOP_STEPS = 1, STOP_WAKES = 2, STOP_KINDS = 4 };
 enum { CALIBRATION_STOPS = 11 };
 /* Calls that spend more than this share of their time in stopping are called short. */
 #define SHORT_CALL_SHARE 0.1
+/* The user is told at once if the stops in one second took more than this share of it. */
+#define SLOWING_SHARE 0.1
+/* If the stops may account for more than this share of a time, they may account for all of it. */
+#define MANY_STOPS_SHARE 0.1
 
 /* What one stop adds to an event or to the wall time, and the possible error in that. */
 struct stop_cost {
@@ -31,15 +38,23 @@ struct function_totals {
 	size_t event_count;
 	struct stop_cost *costs[STOP_KINDS]; /* for each event, and last for the wall time */
 	uint64_t (*stops)[STOP_KINDS];       /* for each function, during its calls */
-	struct scaled_count *overhead;       /* scratch space for one call */
-	bool *slots_taken;
-	size_t slot_count;
+	uint64_t *unnoticed_ns;              /* the same */
+	uint64_t all_stops[STOP_KINDS];
+	/* The present second, for telling of a slow-down: */
+	uint64_t window_start_ns, window_stops[STOP_KINDS];
+	uint64_t *window_calls; /* for each function */
+	bool may_warn;
+	struct scaled_count *overhead; /* scratch space for one call */
+	size_t *free_slots;
+	size_t free_count, slot_count;
 };
 
 /* A thread's counts, running time and stops at one moment. */
 struct checkpoint {
 	uint64_t *snapshot;
 	uint64_t running_ns, stops[STOP_KINDS];
+	uint64_t
+		unnoticed_ns; /* the part of running_ns in which it may have been stopped already */
 };
 
 struct call_counters {
@@ -69,6 +84,9 @@ struct function_totals *function_totals_make(const struct trace_options *options
 			arena_copy(pass->arena, pass->plan->access, events, sizeof(struct access)),
 		.is_marked = ARENA_NEW(pass->arena, bool, names->count),
 		.event_count = events,
+		.unnoticed_ns = ARENA_NEW(pass->arena, uint64_t, names->count),
+		.window_calls = ARENA_NEW(pass->arena, uint64_t, names->count),
+		.may_warn = options->may_warn,
 		.stops = arena_alloc(pass->arena, names->count, sizeof *functions->stops),
 		.overhead = ARENA_NEW(pass->arena, struct scaled_count, events),
 	};
@@ -93,7 +111,12 @@ void function_totals_mark(struct function_totals *functions, size_t function, co
 	if (functions->is_marked[function])
 		return;
 	functions->is_marked[function] = true;
-	row_add_flaw(result, region_totals_row(functions->totals, name), FLAW_PARTIAL);
+
+	struct row *region = region_totals_row(functions->totals, name);
+
+	row_add_flaw(result, region, FLAW_PARTIAL);
+	region->resources[RESOURCE_TIME].flaws |= FLAW_PARTIAL;
+	region->resources[RESOURCE_THREAD_TIME].flaws |= FLAW_PARTIAL;
 	NOTE(result, NOTE_FUNCTION_INCOMPLETE, .subject = name, .cause = why);
 }
 
@@ -113,15 +136,8 @@ struct call_counters *call_counters_make(struct function_totals *functions)
 
 static size_t take_slot(struct function_totals *functions)
 {
-	size_t slot = 0;
-
-	while (slot < functions->slot_count && functions->slots_taken[slot])
-		slot++;
-	if (slot == functions->slot_count)
-		(void)ARENA_PUSH(functions->pass->arena, functions->slots_taken,
-		                 functions->slot_count);
-	functions->slots_taken[slot] = true;
-	return slot;
+	return functions->free_count ? functions->free_slots[--functions->free_count]
+	                             : functions->slot_count++;
 }
 
 static int open_counters(struct call_counters *calls, pid_t thread)
@@ -154,21 +170,62 @@ static int open_counters(struct call_counters *calls, pid_t thread)
 	return 0;
 }
 
-static long own_sleeps(void)
+static struct stop_cost cost_of(const struct function_totals *functions, const uint64_t *stops,
+                                size_t column)
 {
-	struct rusage usage;
+	struct stop_cost sum = {0};
 
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_nvcsw;
+	for (unsigned kind = 0; kind < STOP_KINDS; kind++) {
+		sum.typical += (double)stops[kind] * functions->costs[kind][column].typical;
+		sum.uncertainty += (double)stops[kind] * functions->costs[kind][column].uncertainty;
+	}
+	return sum;
 }
 
-void call_counters_stopped(struct call_counters *calls, bool after_step)
+/* A run can take hundreds of times as long as usual, so this cannot wait for the report. */
+static void tell_of_slowdown(struct function_totals *functions, uint64_t now_ns)
 {
-	if (calls->resumed_ns)
-		calls->now.running_ns += monotonic_ns() - calls->resumed_ns;
+	const uint64_t elapsed_ns = now_ns - functions->window_start_ns;
+	const uint64_t *calls = functions->window_calls;
+	const size_t count = functions->names->count;
+	size_t most = 0;
+
+	if (!functions->may_warn || elapsed_ns < NS_PER_S)
+		return;
+	for (size_t i = 1; i < count; i++)
+		most = calls[i] > calls[most] ? i : most;
+	if (calls[most] &&
+	    cost_of(functions, functions->window_stops, functions->event_count).typical >
+	            SLOWING_SHARE * (double)elapsed_ns) {
+		fprintf(stderr,
+		        "pcount: tracing is slowing the command down: %s is called %" PRIu64
+		        " times a second, and each call stops it; leave that function out, or use "
+		        "--profile or markers (-m)\n",
+		        functions->names->items[most],
+		        (uint64_t)(calls[most] * NS_PER_S / elapsed_ns));
+		functions->may_warn = false;
+	}
+	functions->window_start_ns = now_ns;
+	memset(functions->window_stops, 0, sizeof functions->window_stops);
+	memset(functions->window_calls, 0, count * sizeof *calls);
+}
+
+void call_counters_stopped(struct call_counters *calls, bool after_step, uint64_t earliest_ns)
+{
+	struct function_totals *functions = calls->functions;
+	const uint64_t now_ns = monotonic_ns();
+	const unsigned kind =
+		(after_step ? STOP_STEPS : 0) | (own_sleeps() != calls->sleeps ? STOP_WAKES : 0);
+
+	if (calls->resumed_ns) {
+		calls->now.running_ns += now_ns - calls->resumed_ns;
+		calls->now.unnoticed_ns += now_ns - MAX(calls->resumed_ns, earliest_ns);
+	}
 	calls->resumed_ns = 0;
-	calls->now.stops[(after_step ? STOP_STEPS : 0) |
-	                 (own_sleeps() != calls->sleeps ? STOP_WAKES : 0)]++;
+	calls->now.stops[kind]++;
+	functions->all_stops[kind]++;
+	functions->window_stops[kind]++;
+	tell_of_slowdown(functions, now_ns);
 }
 
 void call_counters_resumed(struct call_counters *calls)
@@ -202,20 +259,9 @@ static int measure_since(struct call_counters *calls, struct checkpoint *entry,
 	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
 		entry->stops[kind] = now->stops[kind] - entry->stops[kind];
 	entry->running_ns = now->running_ns - entry->running_ns;
+	entry->unnoticed_ns = now->unnoticed_ns - entry->unnoticed_ns;
 	*counts = scaler_measure(calls->scaler, entry->snapshot);
 	return 0;
-}
-
-static struct stop_cost cost_of(const struct function_totals *functions, const uint64_t *stops,
-                                size_t column)
-{
-	struct stop_cost sum = {0};
-
-	for (unsigned kind = 0; kind < STOP_KINDS; kind++) {
-		sum.typical += (double)stops[kind] * functions->costs[kind][column].typical;
-		sum.uncertainty += (double)stops[kind] * functions->costs[kind][column].uncertainty;
-	}
-	return sum;
 }
 
 int call_counters_leave(struct call_counters *calls, pid_t thread, size_t function)
@@ -229,6 +275,8 @@ int call_counters_leave(struct call_counters *calls, pid_t thread, size_t functi
 	TRY(measure_since(calls, call, &counts));
 	for (size_t i = 0; i < functions->event_count; i++)
 		functions->overhead[i].value = cost_of(functions, call->stops, i).typical;
+	functions->window_calls[function]++;
+	functions->unnoticed_ns[function] += call->unnoticed_ns;
 	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
 		functions->stops[function][kind] += call->stops[kind];
 	if (functions->per_thread)
@@ -247,9 +295,11 @@ int call_counters_leave(struct call_counters *calls, pid_t thread, size_t functi
 void call_counters_close(struct call_counters *calls)
 {
 	struct arena arena = calls->arena;
+	struct function_totals *functions = calls->functions;
 
 	if (calls->scaler)
-		calls->functions->slots_taken[calls->slot] = false;
+		*ARENA_PUSH(functions->pass->arena, functions->free_slots, functions->free_count) =
+			calls->slot;
 	counters_close(&calls->counters);
 	arena_free(&arena);
 }
@@ -300,7 +350,7 @@ static int time_stop(struct call_counters *calls, struct remote_thread *remote, 
 	TRY(call_counters_enter(calls, remote->thread, 0));
 	call_counters_resumed(calls);
 	TRY(remote_run(remote, &registers, kind & STOP_STEPS));
-	call_counters_stopped(calls, kind & STOP_STEPS);
+	call_counters_stopped(calls, kind & STOP_STEPS, 0);
 	return measure_since(calls, &calls->entries[0], counts);
 }
 
@@ -342,10 +392,29 @@ int function_totals_calibrate(struct function_totals *functions, struct remote_t
 	return outcome;
 }
 
+/*
+ * A stop lasts until pcount has woken up, which can take many times as long as in calibration. So
+ * if there were many stops, all of the time may be theirs.
+ */
+static void set_time_error(struct cell *cell, double uncertainty_ns)
+{
+	const double error_s = uncertainty_ns / NS_PER_S, value_s = (double)cell->value;
+
+	cell->tracing_error =
+		error_s > MANY_STOPS_SHARE * value_s ? MAX(error_s, value_s) : error_s;
+}
+
 /* `share` is the row's part of the function's stops. */
-static void set_tracing_errors(const struct function_totals *functions, const uint64_t *stops,
+static void set_tracing_errors(const struct function_totals *functions, size_t function,
                                double share, struct row *row)
 {
+	const uint64_t *stops = functions->stops[function];
+	const double time_ns =
+		share * (cost_of(functions, stops, functions->event_count).uncertainty +
+	                 (double)functions->unnoticed_ns[function]);
+
+	set_time_error(&row->resources[RESOURCE_TIME], time_ns);
+	set_time_error(&row->resources[RESOURCE_THREAD_TIME], time_ns);
 	for (size_t i = 0; i < functions->event_count; i++) {
 		struct cell *cell = &row->cells[i];
 		const struct stop_cost cost = cost_of(functions, stops, i);
@@ -357,31 +426,62 @@ static void set_tracing_errors(const struct function_totals *functions, const ui
 	}
 }
 
-static void finish_region(const struct function_totals *functions, const uint64_t *stops,
+static void finish_region(const struct function_totals *functions, size_t function,
                           struct row *region)
 {
+	const uint64_t *stops = functions->stops[function];
 	const double stopping_s =
 		cost_of(functions, stops, functions->event_count).typical / NS_PER_S;
 	const double calls = row_resource(region, RESOURCE_CALLS);
 
-	set_tracing_errors(functions, stops, 1, region);
+	set_tracing_errors(functions, function, 1, region);
 	for (size_t i = 0; i < region->children.count; i++) {
 		struct row *thread = region->children.items[i];
 
-		set_tracing_errors(functions, stops, row_resource(thread, RESOURCE_CALLS) / calls,
-		                   thread);
+		set_tracing_errors(functions, function,
+		                   row_resource(thread, RESOURCE_CALLS) / calls, thread);
 	}
 	if (stopping_s > SHORT_CALL_SHARE * row_resource(region, RESOURCE_THREAD_TIME))
 		NOTE(functions->pass->result, NOTE_SHORT_CALLS, .cause = region->name,
 		     .figures = {round(stopping_s * 1e6 / calls)});
 }
 
-struct rows function_totals_end(struct function_totals *functions)
+/* Nothing was subtracted from this row, and all the stops of the run may lie within it. */
+static void bound_by_all_stops(const struct function_totals *functions, struct row *row)
+{
+	for (size_t i = 0; i < functions->event_count; i++) {
+		const struct stop_cost cost = cost_of(functions, functions->all_stops, i);
+		struct cell *cell = &row->cells[i];
+
+		cell->tracing_error += MIN(cost.typical + cost.uncertainty, (double)cell->value);
+	}
+}
+
+static void finish_others(const struct function_totals *functions, struct rows marked)
+{
+	struct result *result = functions->pass->result;
+	const double time_ns =
+		cost_of(functions, functions->all_stops, functions->event_count).uncertainty;
+	uint64_t stops = 0;
+
+	bound_by_all_stops(functions, result->total);
+	for (size_t i = 0; i < marked.count; i++) {
+		bound_by_all_stops(functions, marked.items[i]);
+		set_time_error(&marked.items[i]->resources[RESOURCE_TIME], time_ns);
+		set_time_error(&marked.items[i]->resources[RESOURCE_THREAD_TIME], time_ns);
+	}
+	for (unsigned kind = 0; kind < STOP_KINDS; kind++)
+		stops += functions->all_stops[kind];
+	NOTE(result, NOTE_TRACER_STOPS, .figures = {(double)stops});
+}
+
+struct rows function_totals_end(struct function_totals *functions, struct rows marked)
 {
 	const struct rows regions =
 		region_totals_end(functions->totals, functions->access, "tracing");
 
 	for (size_t i = 0; i < regions.count; i++)
-		finish_region(functions, functions->stops[i], regions.items[i]);
+		finish_region(functions, i, regions.items[i]);
+	finish_others(functions, marked);
 	return regions;
 }

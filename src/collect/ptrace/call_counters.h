@@ -21,12 +21,15 @@ void function_totals_note(struct function_totals *functions, size_t function, co
 /* Marks a function's counts as incomplete. */
 void function_totals_mark(struct function_totals *functions, size_t function, const char *why);
 bool function_totals_is_marked(const struct function_totals *functions, size_t function);
-/* Puts a region for each function into the table, and returns them. */
-struct rows function_totals_end(struct function_totals *functions);
+/*
+ * Puts a region for each function into the table, and returns them. The total and the `marked`
+ * regions include the stops, and get bounds for that.
+ */
+struct rows function_totals_end(struct function_totals *functions, struct rows marked);
 
 struct call_counters *call_counters_make(struct function_totals *functions);
 /* Call these at every ptrace stop, and every time the thread is resumed. */
-void call_counters_stopped(struct call_counters *calls, bool after_step);
+void call_counters_stopped(struct call_counters *calls, bool after_step, uint64_t earliest_ns);
 void call_counters_resumed(struct call_counters *calls);
 /* Call these only while the thread is stopped, or after it has exited. */
 int call_counters_enter(struct call_counters *calls, pid_t thread, size_t function);

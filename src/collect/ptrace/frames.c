@@ -6,10 +6,17 @@
 #include "base/error.h"
 
 enum { ADDRESS_BITS = 48 };
+/* On a coroutine's stack, a call further than this below the last is taken for another's. */
+enum { LARGEST_FRAME = 4096 };
 
 static bool is_inside(const struct frames *frames, size_t function)
 {
 	return has_function(frames->inside, function);
+}
+
+static bool is_own_stack(const struct frames *frames, uint64_t sp)
+{
+	return frames->stack.top - sp <= frames->stack.size;
 }
 
 /* If a call cannot be tracked, its function is marked incomplete and the program continues. */
@@ -30,9 +37,14 @@ static void enter(struct frames *frames, size_t function, const struct frame *fr
 		return;
 	}
 	frames->of[function] = *frame;
+	frames->deepest_sp[function] = frame->caller_sp;
 	frames->inside |= 1ULL << function;
-	frames->space->threads_inside[function]++;
+	space_find(frames->space, frame->return_address)->returning |= 1ULL << function;
 	frames->space->open_calls++;
+	if (is_own_stack(frames, frame->caller_sp)) {
+		frames->unwatched |= 1ULL << function;
+		frames->space->threads_inside[function]++;
+	}
 }
 
 static void leave(struct frames *frames, size_t function)
@@ -41,18 +53,35 @@ static void leave(struct frames *frames, size_t function)
 		function_totals_mark(frames->function_totals, function, error_message());
 	space_remove_waiter(frames->space, frames->of[function].return_address);
 	frames->inside &= ~(1ULL << function);
-	frames->space->threads_inside[function]--;
+	frames->space->threads_inside[function] -= has_function(frames->unwatched, function);
+	frames->unwatched &= ~(1ULL << function);
 	frames->space->open_calls--;
 }
 
-/* Ends a call whose real end was missed, so that its counts may include other work. */
-static void leave_incomplete(struct frames *frames, size_t function)
+static void mark_missed_end(const struct frames *frames, size_t function)
 {
 	function_totals_mark(
 		frames->function_totals, function,
 		"the end of a call was missed (a coroutine switch, or a custom jump), so "
 		"they may include other work; markers (-m) do not depend on the stack");
+}
+
+/* Ends a call whose real end was missed, so that its counts may include other work. */
+static void leave_incomplete(struct frames *frames, size_t function)
+{
+	mark_missed_end(frames, function);
 	leave(frames, function);
+}
+
+/* Call for a frame below the open call's. Marks the function unless it is on the same stack. */
+static void check_recursion(struct frames *frames, size_t function, uint64_t sp)
+{
+	uint64_t *deepest = &frames->deepest_sp[function];
+
+	if (has_function(frames->unwatched, function) ? !is_own_stack(frames, sp)
+	                                              : sp + LARGEST_FRAME < *deepest)
+		mark_missed_end(frames, function);
+	*deepest = MIN(*deepest, sp);
 }
 
 static void leave_all_incomplete(struct frames *frames)
@@ -91,7 +120,21 @@ static void handle_returns(struct frames *frames, uint64_t address, uint64_t sp)
 			leave(frames, i);
 		else if (sp > frames->of[i].caller_sp)
 			leave_incomplete(frames, i);
+		else
+			check_recursion(frames, i, sp);
 	}
+}
+
+/* A coroutine may return in another thread than the one that is waiting for it. */
+static void check_migration(const struct frames *frames, const struct breakpoint *breakpoint,
+                            uint64_t sp)
+{
+	if (!breakpoint->waiters || is_own_stack(frames, sp))
+		return;
+	for (size_t i = 0; i < frames->function_count; i++)
+		if (has_function(breakpoint->returning & ~frames->inside, i) &&
+		    frames->of[i].caller_sp != sp)
+			mark_missed_end(frames, i);
 }
 
 /*
@@ -111,6 +154,8 @@ static int handle_entries(struct frames *frames, uint64_t functions,
 			leave_incomplete(frames, i);
 		if (!is_inside(frames, i))
 			enter(frames, i, &frame);
+		else
+			check_recursion(frames, i, frame.caller_sp);
 	}
 	return 0;
 }
@@ -143,6 +188,7 @@ int frames_reach(struct frames *frames, uint64_t address, const struct registers
 {
 	const struct breakpoint breakpoint = *space_find(frames->space, address);
 
+	check_migration(frames, &breakpoint, registers->at[ISA.sp]);
 	handle_returns(frames, address, registers->at[ISA.sp]);
 	if (breakpoint.functions && !frames->space->is_released)
 		TRY(handle_entries(frames, breakpoint.functions, registers));
@@ -154,6 +200,8 @@ int frames_reach(struct frames *frames, uint64_t address, const struct registers
 		return await_landing_pad(frames, registers->at[ISA.arguments[1]]);
 	if (breakpoint.hook == HOOK_SWITCH)
 		leave_all_incomplete(frames);
+	if (breakpoint.hook == HOOK_EXIT)
+		unwind_to(frames, UINT64_MAX);
 	return 0;
 }
 
@@ -163,7 +211,8 @@ static bool is_on_stack(const struct frames *frames, const struct frame *frame, 
 
 	if (ISA.link == NO_REGISTER)
 		tracee_read_word(frames->id, frame->caller_sp - sizeof pushed, &pushed);
-	return sp <= frame->caller_sp && pushed == frame->return_address;
+	return sp <= frame->caller_sp && pushed == frame->return_address &&
+	       is_own_stack(frames, sp) == is_own_stack(frames, frame->caller_sp);
 }
 
 void frames_verify(struct frames *frames)

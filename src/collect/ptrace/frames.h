@@ -9,6 +9,11 @@ struct frame {
 	uint64_t return_address, caller_sp;
 };
 
+/* The stack that a thread was started on. Coroutines run on others. */
+struct thread_stack {
+	uint64_t top, size;
+};
+
 struct frames {
 	pid_t id; /* the thread's */
 	struct address_space *space;
@@ -16,8 +21,16 @@ struct frames {
 	struct call_counters *calls;
 	size_t function_count;
 	uint64_t inside; /* the set of functions with a call in progress */
+	/*
+	 * Those of them that began on the thread's own stack, and so need no breakpoint at their
+	 * entry. On any other stack, a further call may be another coroutine's and not a recursive
+	 * one.
+	 */
+	uint64_t unwatched;
+	struct thread_stack stack;
 	struct frame of[MAX_FUNCTIONS];
-	uint64_t landing_pad; /* where the exception being thrown will resume, or 0 */
+	uint64_t deepest_sp[MAX_FUNCTIONS]; /* of the recursive calls that have been seen */
+	uint64_t landing_pad;               /* where the exception being thrown will resume, or 0 */
 };
 
 /* Handles a breakpoint hit. The same hit may be reported twice, as after a signal. */

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "collect/ptrace/frames.h"
@@ -14,7 +14,6 @@ struct functions {
 	const struct trace_options *options;
 	struct function_search search;
 	struct function_totals *function_totals;
-	uint64_t stop_count;
 	bool has_debug_registers;
 };
 
@@ -42,7 +41,8 @@ int functions_create(const struct trace_options *options, struct functions **cre
 		strings_add_once(options->pass->arena, &search->names, "%s", name);
 	}
 	search->arena = options->pass->arena;
-	search->symbols = ARENA_NEW(options->pass->arena, struct strings, search->names.count);
+	search->wanted =
+		ARENA_NEW(options->pass->arena, struct wanted_function, search->names.count);
 	functions->options = options;
 	functions->function_totals = function_totals_make(options, &search->names);
 	*created = functions;
@@ -70,6 +70,18 @@ struct thread *thread_first(struct functions *functions, pid_t id)
 	return thread_make(functions, id, space_make());
 }
 
+/* If the size is not known, it is taken to be the limit, which is also pthread_create()'s default.
+ */
+static struct thread_stack stack_of(pid_t id, uint64_t top, uint64_t size)
+{
+	enum { LARGEST_STACK = 1 << 30 };
+	struct rlimit limit = {LARGEST_STACK, 0};
+
+	if (!size)
+		prlimit(id, RLIMIT_STACK, NULL, &limit);
+	return (struct thread_stack){top, size ?: MIN(limit.rlim_cur, LARGEST_STACK)};
+}
+
 static int arm_wanted(const struct thread *thread)
 {
 	return space_arm_wanted(thread->frames.space, thread->frames.id);
@@ -80,9 +92,12 @@ static int skip_if_untraceable(struct thread *thread, int outcome)
 {
 	if (outcome >= 0 || outcome == -ESRCH || !thread->functions->search.has_succeeded)
 		return outcome;
+
+	const char *why =
+		arena_format(&thread->arena, "a process could not be traced: %s", error_message());
+
 	for (size_t i = 0; i < thread->frames.function_count; i++)
-		function_totals_mark(thread->functions->function_totals, i,
-		                     "the command ran a program that cannot be traced");
+		function_totals_mark(thread->functions->function_totals, i, why);
 	return space_release(thread->frames.space, thread->frames.id);
 }
 
@@ -106,7 +121,11 @@ static int prepare_program(struct thread *thread, struct remote_thread *remote)
 		TRY(space_map_scratch(space, remote));
 	if (!startup_is_ready(space, thread->frames.id))
 		return 0;
-	space_find(space, remote->registers.at[ISA.pc] - ISA.trap_advance)->hook = HOOK_NONE;
+
+	const uint64_t start = remote->registers.at[ISA.pc] - ISA.trap_advance;
+	const bool is_in_loader = space->exec.has_loader && start != space->exec.entry;
+
+	space_find(space, start)->hook = is_in_loader ? HOOK_LOAD : HOOK_NONE;
 	if (is_first) {
 		functions->has_debug_registers =
 			!counts_breakpoints(functions->options->pass->plan->selection) &&
@@ -117,22 +136,29 @@ static int prepare_program(struct thread *thread, struct remote_thread *remote)
 	return startup_find_functions(space, remote, &functions->search);
 }
 
-static int handle_start(struct thread *thread)
+static int handle_loader_hook(struct thread *thread, enum hook hook, uint64_t pc)
 {
+	struct address_space *space = thread->frames.space;
+	struct function_search *search = &thread->functions->search;
 	struct remote_thread remote;
 
+	if (hook == HOOK_LOAD)
+		return startup_follow_loader(space, thread->frames.id, search);
 	TRY(remote_begin(&remote, thread->frames.id));
 
-	const int outcome = prepare_program(thread, &remote);
+	const int outcome = hook == HOOK_START ? prepare_program(thread, &remote)
+	                                       : startup_resolve(space, &remote, pc, search);
 
 	remote_end(&remote);
-	return skip_if_untraceable(thread, outcome);
+	return outcome;
 }
 
 static int handle_breakpoint(struct thread *thread, uint64_t pc, const struct registers *registers)
 {
-	if (space_find(thread->frames.space, pc)->hook == HOOK_START)
-		TRY(handle_start(thread));
+	const enum hook hook = space_find(thread->frames.space, pc)->hook;
+
+	if (hook && hook < HOOK_LONGJMP && !thread->frames.space->is_released)
+		TRY(skip_if_untraceable(thread, handle_loader_hook(thread, hook, pc)));
 	TRY(frames_reach(&thread->frames, pc, registers));
 	return arm_wanted(thread);
 }
@@ -161,8 +187,8 @@ static int handle_hw_breakpoint(struct thread *thread, const struct registers *r
 		return 0;
 	*signal = 0;
 	TRY(handle_breakpoint(thread, pc, registers));
-	/* If the call could not be entered, a hardware breakpoint would fire here forever. */
-	if (space_find(space, pc)->functions & ~thread->frames.inside)
+	/* If the entry must stay watched, a hardware breakpoint would fire here forever. */
+	if (space_find(space, pc)->functions & ~thread->frames.unwatched)
 		space->uses_hw_breakpoints = false;
 	return arm_wanted(thread);
 }
@@ -201,30 +227,14 @@ int thread_signalled(struct thread *thread, int *signal)
 	                                                 : 0;
 }
 
-/* Reads the flags of the fork, vfork or clone call in which the thread is stopped. */
-static int read_clone_flags(const struct thread *thread, uint64_t *flags)
-{
-	enum { SYSCALL_CLONE3 = 435, SYSCALL_X86_VFORK = 58 };
-	struct registers registers;
-
-	TRY(tracee_get_registers(thread->frames.id, &registers));
-
-	const uint64_t number = registers.at[ISA.orig_syscall_number];
-
-	*flags = registers.at[ISA.arguments[0]];
-	if (number == SYSCALL_CLONE3)
-		return tracee_read_word(thread->frames.id, *flags, flags);
-	if (number != SYS_clone)
-		*flags = number == SYSCALL_X86_VFORK ? CLONE_VM : 0;
-	return 0;
-}
-
 int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 {
 	struct functions *functions = parent->functions;
 	struct address_space *space = parent->frames.space;
-	uint64_t flags = 0;
-	const int outcome = space->breakpoint_count ? read_clone_flags(parent, &flags) : 0;
+	struct clone_call call = {0};
+	const int outcome =
+		space->breakpoint_count ? tracee_read_clone_call(parent->frames.id, &call) : 0;
+	const uint64_t flags = call.flags;
 
 	if (!(flags & CLONE_VM))
 		space = space_fork(space);
@@ -232,6 +242,8 @@ int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 	         !space->is_released)
 		space_use_hw_breakpoints(space);
 	*child = thread_make(functions, id, space);
+	(*child)->frames.stack = call.stack_top ? stack_of(id, call.stack_top, call.stack_size)
+	                                        : parent->frames.stack;
 	for (size_t i = 0; i < parent->frames.function_count; i++)
 		if (has_function(parent->frames.inside, i))
 			function_totals_note(
@@ -241,10 +253,9 @@ int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 	return outcome ? outcome : arm_wanted(parent);
 }
 
-int thread_stopped(struct thread *thread)
+int thread_stopped(struct thread *thread, uint64_t earliest_ns)
 {
-	thread->functions->stop_count++;
-	call_counters_stopped(thread->frames.calls, thread_is_stepping(thread));
+	call_counters_stopped(thread->frames.calls, thread_is_stepping(thread), earliest_ns);
 	return thread->frames.space->needs_resync ? arm_wanted(thread) : 0;
 }
 
@@ -256,7 +267,7 @@ bool thread_is_stepping(const struct thread *thread)
 int thread_resuming(struct thread *thread)
 {
 	TRY(space_sync_hw_breakpoints(thread->frames.space, thread->frames.id,
-	                              thread->frames.inside, &thread->hw_enabled));
+	                              thread->frames.unwatched, &thread->hw_enabled));
 	call_counters_resumed(thread->frames.calls);
 	return 0;
 }
@@ -274,7 +285,11 @@ int thread_exec(struct thread *thread, pid_t id)
 	thread->frames.id = id;
 	leave_space(thread);
 	thread->frames.space = space_make();
-	return skip_if_untraceable(thread, startup_begin(thread->frames.space, id));
+
+	const int outcome = startup_begin(thread->frames.space, id);
+
+	thread->frames.stack = stack_of(id, thread->frames.space->exec.stack_top, 0);
+	return skip_if_untraceable(thread, outcome);
 }
 
 void thread_exiting(struct thread *thread)
@@ -297,14 +312,32 @@ void thread_end(struct thread *thread)
 	arena_free(&arena);
 }
 
+int functions_check_found(const struct functions *functions)
+{
+	const struct function_search *search = &functions->search;
+
+	for (size_t i = 0; i < search->names.count; i++)
+		if (!search->has_succeeded || search->wanted[i].symbols.count)
+			return 0;
+	return FAIL(ENOENT, "--function: %s", search->wanted->absence);
+}
+
 static void note_symbols(const struct functions *functions, size_t function,
                          const struct row *region, struct result *result)
 {
-	const struct strings *symbols = &functions->search.symbols[function];
+	const struct wanted_function *wanted = &functions->search.wanted[function];
+	const struct strings *symbols = &wanted->symbols;
 	const char *found = strings_summary(result->arena, symbols);
 
-	if (!row_resource(region, RESOURCE_CALLS) &&
-	    !function_totals_is_marked(functions->function_totals, function))
+	if (wanted->unresolved)
+		function_totals_mark(
+			functions->function_totals, function,
+			"its library chooses among several versions of it, and was not "
+			"seen to choose");
+	if (!symbols->count)
+		NOTE(result, NOTE_TEXT, .cause = wanted->absence);
+	else if (row_resource(region, RESOURCE_CALLS) == 0 &&
+	         !function_totals_is_marked(functions->function_totals, function))
 		NOTE(result, NOTE_NEVER_CALLED, .subject = region->name, .cause = found);
 	else if (symbols->count > 1)
 		NOTE(result, NOTE_SEVERAL_SYMBOLS, .subject = region->name, .cause = found);
@@ -328,7 +361,7 @@ void functions_finish(struct functions *functions, struct result *result)
 		NOTE(result, NOTE_FUNCTIONS_NOT_SEARCHED);
 		return;
 	}
-	const struct rows regions = function_totals_end(functions->function_totals);
+	const struct rows regions = function_totals_end(functions->function_totals, marked);
 
 	for (size_t i = 0; i < regions.count; i++) {
 		note_symbols(functions, i, regions.items[i], result);
@@ -336,5 +369,4 @@ void functions_finish(struct functions *functions, struct result *result)
 	}
 	if (marked.count)
 		NOTE(result, NOTE_MARKERS_AND_FUNCTIONS);
-	NOTE(result, NOTE_TRACER_STOPS, .figures = {(double)functions->stop_count});
 }

@@ -8,6 +8,8 @@ struct functions;
 struct thread;
 
 int functions_create(const struct trace_options *options, struct functions **created);
+/* Call when the command has ended. Fails if none of the names was ever found. */
+int functions_check_found(const struct functions *functions);
 /* After every thread has ended. */
 void functions_finish(struct functions *functions, struct result *result);
 
@@ -15,8 +17,8 @@ void functions_finish(struct functions *functions, struct result *result);
 struct thread *thread_first(struct functions *functions, pid_t id);
 /* Call when the parent reports a new thread or process. */
 int thread_spawn(struct thread *parent, pid_t id, struct thread **child);
-/* Call first at each stop. */
-int thread_stopped(struct thread *thread);
+/* Call first at each stop, with the earliest time at which it can have happened. */
+int thread_stopped(struct thread *thread, uint64_t earliest_ns);
 /* `id` is the thread's new ID, which exec may have changed. */
 int thread_exec(struct thread *thread, pid_t id);
 /* Sets the signal to 0 if it was the tracer's own. */

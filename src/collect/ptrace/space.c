@@ -29,8 +29,11 @@ struct address_space *space_fork(const struct address_space *parent)
 	space->breakpoint_count = parent->breakpoint_count;
 	for (size_t i = 0; i < space->breakpoint_count; i++) {
 		space->breakpoints[i].waiters = 0;
-		space->breakpoints[i].slot_is_known = false;
+		space->breakpoints[i].slot_is_known = space->breakpoints[i].in_hw = false;
 	}
+	space->searched = arena_copy(&space->arena, parent->searched, parent->searched_count,
+	                             sizeof *parent->searched);
+	space->searched_count = parent->searched_count;
 	space->scratch = parent->scratch;
 	space->exec = parent->exec;
 	space->is_released = parent->is_released;
@@ -91,12 +94,14 @@ static bool is_wanted(const struct address_space *space, const struct breakpoint
 {
 	if (space->is_released)
 		return false;
-	for (uint64_t rest = breakpoint->functions; rest && !space->uses_hw_breakpoints;
-	     rest &= rest - 1)
+
+	const bool uses_hw = space->uses_hw_breakpoints && breakpoint->in_hw;
+
+	for (uint64_t rest = breakpoint->functions; rest && !uses_hw; rest &= rest - 1)
 		if (space->threads_inside[__builtin_ctzll(rest)] < space->threads)
 			return true;
-	return breakpoint->waiters || breakpoint->hook == HOOK_START ||
-	       (breakpoint->hook && space->open_calls);
+	return breakpoint->waiters ||
+	       (breakpoint->hook && (breakpoint->hook < HOOK_LONGJMP || space->open_calls));
 }
 
 bool breakpoint_covers_trap(const struct breakpoint *breakpoint)
@@ -159,10 +164,20 @@ int space_arm_wanted(struct address_space *space, pid_t thread)
 	return 0;
 }
 
+int space_unhook(struct address_space *space, pid_t thread, uint64_t address)
+{
+	struct breakpoint *breakpoint = space_find(space, address);
+
+	breakpoint->hook = HOOK_NONE;
+	return is_wanted(space, breakpoint) ? 0 : disarm(thread, breakpoint);
+}
+
 void space_use_hw_breakpoints(struct address_space *space)
 {
 	size_t count = 0;
 
+	if (space->hw_count)
+		return;
 	for (size_t i = 0; i < space->breakpoint_count; i++) {
 		const struct breakpoint *breakpoint = &space->breakpoints[i];
 
@@ -172,6 +187,8 @@ void space_use_hw_breakpoints(struct address_space *space)
 			return;
 		space->hw_addresses[count++] = breakpoint->address;
 	}
+	for (size_t i = 0; i < space->breakpoint_count; i++)
+		space->breakpoints[i].in_hw = space->breakpoints[i].functions;
 	space->hw_count = count;
 	space->uses_hw_breakpoints = true;
 }
@@ -181,9 +198,12 @@ int space_sync_hw_breakpoints(struct address_space *space, pid_t thread, uint64_
 {
 	unsigned wanted = 0;
 
-	for (size_t i = 0; space->uses_hw_breakpoints && i < space->hw_count; i++)
-		if (space_find(space, space->hw_addresses[i])->functions & ~inside)
+	for (size_t i = 0; space->uses_hw_breakpoints && i < space->hw_count; i++) {
+		const struct breakpoint *entry = space_find(space, space->hw_addresses[i]);
+
+		if (entry->in_hw && entry->functions & ~inside)
 			wanted |= 1U << i;
+	}
 	if (wanted == *enabled)
 		return 0;
 

@@ -16,21 +16,28 @@ static inline bool has_function(uint64_t set, size_t function)
 	return set >> function & 1;
 }
 
-/* Breakpoints in the loader and the runtime. All but HOOK_START matter only during a call. */
+/* Breakpoints in the loader and the runtime. Those from HOOK_LONGJMP on matter only during a call.
+ */
 enum hook {
 	HOOK_NONE,
 	HOOK_START,   /* the libraries may be relocated, and no constructor has run */
+	HOOK_LOAD,    /* the loader is opening or closing libraries, or has finished that */
+	HOOK_IFUNC,   /* the resolver of a function in a library that was opened later */
 	HOOK_LONGJMP, /* longjmp: the first argument is the jmp_buf */
 	HOOK_UNWIND,  /* _Unwind_SetIP: the second argument is the landing pad */
 	HOOK_SWITCH,  /* setcontext or swapcontext: the thread changes stacks */
+	HOOK_EXIT,    /* pthread_exit or cancellation: no call of this thread will return */
 };
 
 struct breakpoint {
 	uint64_t address;
 	uint64_t functions; /* the set of functions that begin here */
+	uint64_t returning; /* the set of functions that have been called from here */
+	uint64_t resolved;  /* for HOOK_IFUNC, the set of functions that it chooses */
 	enum hook hook;
 	size_t waiters; /* the number of calls that return here and exceptions that land here */
 	bool armed;
+	bool in_hw;                       /* it is among the space's hw_addresses */
 	uint8_t original[MAX_TRAP_BYTES]; /* the code that the trap replaced */
 	bool slot_is_known;
 	uint8_t slot[SLOT_BYTES]; /* a copy of its slot in the scratch memory */
@@ -40,7 +47,9 @@ struct breakpoint {
 struct exec_info {
 	uint64_t entry, hwcap;
 	uint64_t pointer_guard; /* the key with which glibc mangles pointers in a jmp_buf */
-	uint64_t r_debug;       /* the address of glibc's _r_debug, or 0 */
+	uint64_t stack_top;
+	bool has_loader;
+	uint64_t r_debug; /* the address of glibc's _r_debug, or 0 */
 };
 
 struct address_space {
@@ -53,6 +62,8 @@ struct address_space {
 	/* The address of pcount's own mapping: a NOP, a trap, and a slot for each breakpoint. */
 	uint64_t scratch;
 	struct exec_info exec;
+	uint64_t *searched; /* where the code of each file that has been searched begins */
+	size_t searched_count;
 	/*
 	 * With several threads, function entries use hardware breakpoints if possible. These are
 	 * per thread, so a thread inside a function can recurse without stopping while another
@@ -87,7 +98,9 @@ int space_find_or_add(struct address_space *space, uint64_t address,
 int space_add_waiter(struct address_space *space, pid_t thread, uint64_t address);
 void space_remove_waiter(struct address_space *space, uint64_t address);
 int space_arm_wanted(struct address_space *space, pid_t thread);
-/* Switches to hardware breakpoints if there are enough. Every thread must be stopped. */
+/* Takes a hook away, and its trap too unless that has another use. */
+int space_unhook(struct address_space *space, pid_t thread, uint64_t address);
+/* Switches to hardware breakpoints, once, if there are enough. Every thread must be stopped. */
 void space_use_hw_breakpoints(struct address_space *space);
 /*
  * Enables a thread's hardware breakpoints only for the functions that it is not `inside`. `enabled`

@@ -1,7 +1,9 @@
-/* Reads a new program's auxiliary vector, and finds its functions once the loader has finished. */
+/* Reads a new program's auxiliary vector, and finds its functions whenever the loader has finished.
+ */
 #include "collect/ptrace/startup.h"
 
 #include <link.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "symbol/image.h"
@@ -15,7 +17,8 @@ static const struct {
 	{"longjmp", HOOK_LONGJMP},      {"_longjmp", HOOK_LONGJMP},
 	{"siglongjmp", HOOK_LONGJMP},   {"__longjmp_chk", HOOK_LONGJMP},
 	{"_Unwind_SetIP", HOOK_UNWIND}, {"swapcontext", HOOK_SWITCH},
-	{"setcontext", HOOK_SWITCH},
+	{"setcontext", HOOK_SWITCH},    {"jump_fcontext", HOOK_SWITCH},
+	{"pthread_exit", HOOK_EXIT},    {"_Unwind_ForcedUnwind", HOOK_EXIT},
 };
 
 /* On a new program's stack, the auxiliary vector follows argc, argv and the environment. */
@@ -34,17 +37,18 @@ static int find_auxiliary_vector(pid_t process, uint64_t *address)
 	return 0;
 }
 
-static int read_exec_info(pid_t process, struct exec_info *exec, bool *has_loader)
+static int read_exec_info(pid_t process, struct exec_info *exec)
 {
 	Elf64_auxv_t item;
 	uint64_t address;
 
 	TRY(find_auxiliary_vector(process, &address));
+	exec->stack_top = address;
 	do {
 		TRY(tracee_read(process, address, &item, sizeof item));
 		address += sizeof item;
 		if (item.a_type == AT_BASE)
-			*has_loader = item.a_un.a_val;
+			exec->has_loader = item.a_un.a_val;
 		else if (item.a_type == AT_ENTRY)
 			exec->entry = item.a_un.a_val;
 		else if (item.a_type == AT_HWCAP)
@@ -72,8 +76,9 @@ static uint64_t address_of(struct image *image, const char *name, bool in_progra
  * __libc_init_first at the same stage. That is before any constructor runs, but late enough to
  * resolve IFUNC symbols.
  */
-static int set_start(struct address_space *space, struct image *image, bool has_loader)
+static int set_start(struct address_space *space, struct image *image)
 {
+	const bool has_loader = space->exec.has_loader;
 	const uint64_t start = has_loader ? address_of(image, "_dl_debug_state", false)
 	                                  : address_of(image, "__libc_init_first", true);
 	struct breakpoint *breakpoint;
@@ -88,14 +93,13 @@ static int set_start(struct address_space *space, struct image *image, bool has_
 int startup_begin(struct address_space *space, pid_t process)
 {
 	struct image image;
-	bool has_loader = false;
 
-	TRY(read_exec_info(process, &space->exec, &has_loader));
+	TRY(read_exec_info(process, &space->exec));
 
 	int outcome = image_open(process, space->exec.entry, ISA.elf_machine, &image);
 
 	if (!outcome)
-		outcome = set_start(space, &image, has_loader);
+		outcome = set_start(space, &image);
 	image_close(&image);
 	return outcome ? outcome : space_arm_wanted(space, process);
 }
@@ -109,36 +113,129 @@ bool startup_is_ready(const struct address_space *space, pid_t process)
 	return state.r_state == RT_CONSISTENT;
 }
 
-static int set_entry(struct address_space *space, struct remote_thread *remote,
-                     const struct symbol *symbol, size_t function)
+static int add_entry(struct address_space *space, uint64_t address, uint64_t functions)
 {
-	uint64_t address = symbol->address;
 	struct breakpoint *breakpoint;
 
-	if (symbol->kind == SYMBOL_INDIRECT)
-		TRY(remote_call(remote, address, space->exec.hwcap, space->scratch + ISA.nop.size,
-		                &address));
 	TRY(space_find_or_add(space, address, &breakpoint));
-	breakpoint->functions |= 1ULL << function;
+	breakpoint->functions |= functions;
 	return 0;
 }
 
+static int add_resolved_entry(struct address_space *space, struct remote_thread *remote,
+                              uint64_t resolver, uint64_t argument, uint64_t functions)
+{
+	uint64_t address;
+
+	TRY(remote_call(remote, resolver, argument, space->scratch + ISA.nop.size, &address));
+	return add_entry(space, address, functions);
+}
+
+/* dlopen() reports a library before relocating it, so its resolvers cannot be called yet. */
+static int await_resolver(struct address_space *space, uint64_t resolver, size_t function,
+                          struct function_search *search)
+{
+	struct breakpoint *breakpoint;
+
+	TRY(space_find_or_add(space, resolver, &breakpoint));
+	search->wanted[function].unresolved += !has_function(breakpoint->resolved, function);
+	breakpoint->hook = HOOK_IFUNC;
+	breakpoint->resolved |= 1ULL << function;
+	return 0;
+}
+
+int startup_resolve(struct address_space *space, struct remote_thread *remote, uint64_t resolver,
+                    struct function_search *search)
+{
+	const uint64_t functions = space_find(space, resolver)->resolved;
+
+	for (size_t i = 0; i < search->names.count; i++)
+		if (has_function(functions, i) && search->wanted[i].unresolved)
+			search->wanted[i].unresolved--;
+	TRY(space_unhook(space, remote->thread, resolver));
+	return add_resolved_entry(space, remote, resolver, remote->registers.at[ISA.arguments[0]],
+	                          functions);
+}
+
+/* Go's names, unlike those of the C code that is linked with it, begin with a package and a dot. */
+static int refuse_go(const struct loaded_object *object, const char *name)
+{
+	if (!strchr(name, '.') || !elf_is_go(&object->elf))
+		return 0;
+	return FAIL(ENOTSUP,
+	            "%.100s is Go code, whose calls cannot be followed, because goroutines share "
+	            "threads and their stacks move; use --profile",
+	            name);
+}
+
+static bool is_searched(const struct address_space *space, const struct loaded_object *object)
+{
+	for (size_t i = 0; i < space->searched_count; i++)
+		if (space->searched[i] == object->start)
+			return true;
+	return false;
+}
+
+/* `remote` is NULL if the libraries may not be relocated yet. */
 static int set_entries(struct address_space *space, struct remote_thread *remote,
                        struct image *image, struct function_search *search, size_t function)
 {
 	const struct matches matches = image_find(image, search->names.items[function]);
 
-	if (!matches.count && !search->has_succeeded)
-		return image_explain_absence(image, search->names.items[function]);
-	for (size_t i = 0; i < matches.count; i++) {
-		const struct symbol *symbol = &matches.items[i].symbol;
+	for (const struct match *match = matches.items; match < matches.items + matches.count;
+	     match++) {
+		const struct symbol *symbol = &match->symbol;
 
-		TRY(set_entry(space, remote, symbol, function));
-		if (!search->has_succeeded)
-			strings_add_once(search->arena, &search->symbols[function], "%s in %s",
-			                 symbol->name, matches.items[i].object->name);
+		if (is_searched(space, match->object))
+			continue;
+		TRY(refuse_go(match->object, symbol->name));
+		if (symbol->kind != SYMBOL_INDIRECT)
+			TRY(add_entry(space, symbol->address, 1ULL << function));
+		else if (remote)
+			TRY(add_resolved_entry(space, remote, symbol->address, space->exec.hwcap,
+			                       1ULL << function));
+		else
+			TRY(await_resolver(space, symbol->address, function, search));
+		strings_add_once(search->arena, &search->wanted[function].symbols, "%s in %s",
+		                 symbol->name, match->object->name);
 	}
 	return 0;
+}
+
+/* Whether a file other than the C library, which defines it, refers to dlopen() or dlmopen(). */
+static bool may_open_libraries(const struct address_space *space, struct image *image)
+{
+	static const char names[][sizeof "dlmopen"] = {"dlopen", "dlmopen"};
+	const struct matches definitions = image_find_exactly(image, "dlopen");
+
+	for (size_t i = 0; space->exec.has_loader && i < image->object_count; i++) {
+		const struct loaded_object *object = &image->objects[i];
+		const struct elf_range strings = elf_section(&object->elf, ".dynstr");
+
+		if (!strings.size || (definitions.count && definitions.items->object == object))
+			continue;
+		for (size_t j = 0; j < LENGTH(names); j++)
+			if (memmem(strings.bytes, strings.size, names[j], strlen(names[j]) + 1))
+				return true;
+	}
+	return false;
+}
+
+/* A name that the first program lacks is an error, unless a library may yet bring it. */
+static int check_absent(const struct address_space *space, struct image *image,
+                        struct function_search *search, size_t function)
+{
+	const char *name = search->names.items[function];
+
+	if (search->has_succeeded || search->wanted[function].symbols.count)
+		return 0;
+	TRY(refuse_go(image->program, name));
+
+	const bool may_come = may_open_libraries(space, image) && !strpbrk(name, "(<");
+	const int outcome = image_explain_absence(image, name);
+
+	search->wanted[function].absence = arena_strdup(search->arena, error_message());
+	return may_come ? 0 : outcome;
 }
 
 static int set_hooks(struct address_space *space, struct image *image)
@@ -157,17 +254,100 @@ static int set_hooks(struct address_space *space, struct image *image)
 	return 0;
 }
 
+static void set_searched(struct address_space *space, const struct image *image)
+{
+	space->searched_count = 0;
+	for (size_t i = 0; i < image->object_count; i++)
+		*ARENA_PUSH(&space->arena, space->searched, space->searched_count) =
+			image->objects[i].start;
+}
+
+static int search_program(struct address_space *space, struct remote_thread *remote,
+                          struct image *image, struct function_search *search)
+{
+	for (size_t i = 0; i < search->names.count; i++) {
+		TRY(set_entries(space, remote, image, search, i));
+		TRY(check_absent(space, image, search, i));
+	}
+	set_searched(space, image);
+	return set_hooks(space, image);
+}
+
 int startup_find_functions(struct address_space *space, struct remote_thread *remote,
                            struct function_search *search)
 {
 	struct image image;
 	int outcome = image_open(remote->thread, space->exec.entry, ISA.elf_machine, &image);
 
-	for (size_t i = 0; i < search->names.count && !outcome; i++)
-		outcome = set_entries(space, remote, &image, search, i);
 	if (!outcome)
-		outcome = set_hooks(space, &image);
+		outcome = search_program(space, remote, &image, search);
 	image_close(&image);
 	search->has_succeeded |= !outcome;
+	return outcome;
+}
+
+static bool is_in_image(const struct image *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->object_count; i++)
+		if (image->objects[i].start <= address && address < image->objects[i].end)
+			return true;
+	return false;
+}
+
+/* Another library may later get the addresses of one that has been closed. */
+static void forget_closed(struct address_space *space, const struct image *image, pid_t thread)
+{
+	for (size_t i = 0; i < space->breakpoint_count; i++) {
+		struct breakpoint *breakpoint = &space->breakpoints[i];
+		uint64_t word;
+
+		/* Generated code and the vDSO are not in the image, but can be read. */
+		if (is_in_image(image, breakpoint->address) ||
+		    !tracee_read(thread, breakpoint->address, &word, 1))
+			continue;
+		breakpoint->functions = breakpoint->returning = breakpoint->resolved = 0;
+		breakpoint->hook = HOOK_NONE;
+		breakpoint->armed = breakpoint->in_hw = false;
+	}
+}
+
+/* A match in a new library counts only if no file has a better one, which takes a full search. */
+static int search_libraries(struct address_space *space, struct image *image,
+                            struct function_search *search)
+{
+	struct image fresh = {.process = image->process};
+	int outcome = 0;
+
+	for (size_t i = 0; i < image->object_count; i++)
+		if (!is_searched(space, &image->objects[i]))
+			*ARENA_PUSH(&fresh.arena, fresh.objects, fresh.object_count) =
+				image->objects[i];
+	for (size_t i = 0; i < search->names.count && !outcome; i++)
+		if (image_find(&fresh, search->names.items[i]).count)
+			outcome = set_entries(space, NULL, image, search, i);
+	if (!outcome)
+		outcome = set_hooks(space, &fresh);
+	/* The files belong to `image`, but the debug files that were opened here do not. */
+	for (size_t i = 0; i < fresh.object_count; i++)
+		fresh.objects[i].file = (struct mapped_file){0};
+	image_close(&fresh);
+	set_searched(space, image);
+	return outcome;
+}
+
+int startup_follow_loader(struct address_space *space, pid_t thread, struct function_search *search)
+{
+	struct image image;
+
+	if (!startup_is_ready(space, thread))
+		return 0;
+
+	int outcome = image_open(thread, space->exec.entry, ISA.elf_machine, &image);
+
+	if (!outcome) {
+		forget_closed(space, &image, thread);
+		outcome = search_libraries(space, &image, search);
+	}
+	image_close(&image);
 	return outcome;
 }

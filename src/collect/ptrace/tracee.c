@@ -99,6 +99,34 @@ int tracee_return_point(pid_t thread, const struct registers *registers, uint64_
 	return tracee_read_word(thread, *sp - WORD, address);
 }
 
+int tracee_read_clone_call(pid_t thread, struct clone_call *call)
+{
+	enum { SYSCALL_CLONE3 = 435, SYSCALL_X86_VFORK = 58 };
+	struct registers registers;
+	struct {
+		uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size;
+	} args = {0};
+
+	*call = (struct clone_call){0};
+	TRY(tracee_get_registers(thread, &registers));
+
+	const uint64_t number = registers.at[ISA.orig_syscall_number];
+	const uint64_t first = registers.at[ISA.arguments[0]];
+
+	if (number == SYSCALL_CLONE3) {
+		TRY(tracee_read(thread, first, &args, sizeof args));
+		*call = (struct clone_call){args.flags, args.stack + args.stack_size,
+		                            args.stack_size, args.parent_tid};
+	} else if (number == SYS_clone) {
+		*call = (struct clone_call){.flags = first,
+		                            .stack_top = registers.at[ISA.arguments[1]],
+		                            .parent_tid = registers.at[ISA.arguments[2]]};
+	} else if (number == SYSCALL_X86_VFORK) {
+		call->flags = CLONE_VM;
+	}
+	return 0;
+}
+
 bool tracee_has_trap_pending(pid_t thread)
 {
 	struct {
@@ -213,6 +241,8 @@ int remote_call(struct remote_thread *remote, uint64_t function, uint64_t argume
 	else
 		TRY(tracee_write(remote->thread, *sp -= WORD, &trap, WORD));
 	TRY(remote_run(remote, &registers, false));
+	if (registers.at[ISA.pc] != trap + ISA.trap_advance)
+		return FAIL(EFAULT, "the code that chooses a function's variant hit a breakpoint");
 	*result = registers.at[ISA.result];
 	return 0;
 }

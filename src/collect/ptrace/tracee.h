@@ -24,6 +24,15 @@ int tracee_write(pid_t thread, uint64_t address, const void *bytes, size_t size)
 /* At a function's entry, gets the return address and the caller's stack pointer. */
 int tracee_return_point(pid_t thread, const struct registers *registers, uint64_t *address,
                         uint64_t *sp);
+
+/* The arguments of a fork, vfork or clone call. Those that the call does not give are 0. */
+struct clone_call {
+	uint64_t flags, stack_top, stack_size;
+	uint64_t parent_tid; /* the address at which the new task's ID is stored */
+};
+
+/* Call at the parent's PTRACE_EVENT_CLONE, _FORK or _VFORK. */
+int tracee_read_clone_call(pid_t thread, struct clone_call *call);
 /* Whether the thread hit a trap, but stopped for another reason before SIGTRAP was delivered. */
 bool tracee_has_trap_pending(pid_t thread);
 

@@ -1,66 +1,38 @@
-/* Keeps the list of traced tasks, handles each of their stops, and detaches at the end. */
+/* Handles each stop of the traced tasks, and detaches at the end. */
 #include "collect/ptrace/tracer.h"
 
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "collect/ptrace/functions.h"
 #include "collect/ptrace/pinning.h"
+#include "collect/ptrace/stop_clock.h"
 #include "collect/ptrace/tracee.h"
-
-/* A new task's first stop may arrive before or after its parent's PTRACE_EVENT_CLONE. */
-struct traced_task {
-	pid_t id;
-	bool is_announced; /* its parent's clone, fork or vfork event has arrived */
-	int early_status;  /* the wait status of a stop that came before that event */
-	bool is_new;       /* it is announced, and its first stop has not been handled */
-	bool is_interrupted;
-	int cpu;
-	struct thread *thread; /* with --function */
-};
+#include "counter/attr.h"
 
 struct tracer {
 	struct collector collector;
 	const struct trace_options *options;
 	struct pinning pinning;
 	struct functions *functions; /* NULL without --function */
-	struct traced_task *tasks;   /* adding or removing one invalidates pointers to the others */
-	size_t task_count;
+	struct traced_tasks tasks;
+	uint64_t stop_count;
+	struct stop_clock clock; /* with --function */
 	bool is_releasing;
 	sigset_t held; /* pcount's own signals, blocked while it traces */
 };
 
-static struct traced_task *find_task(const struct tracer *tracer, pid_t id)
-{
-	for (size_t i = tracer->task_count; i--;)
-		if (tracer->tasks[i].id == id)
-			return &tracer->tasks[i];
-	return NULL;
-}
-
-static struct traced_task *find_or_add_task(struct tracer *tracer, pid_t id)
-{
-	struct traced_task *task = find_task(tracer, id);
-
-	if (task)
-		return task;
-	task = ARENA_PUSH(tracer->options->pass->arena, tracer->tasks, tracer->task_count);
-	*task = (struct traced_task){.id = id, .cpu = NOT_PINNED};
-	return task;
-}
-
 static void forget(struct tracer *tracer, pid_t id)
 {
-	struct traced_task *task = find_task(tracer, id);
+	struct traced_task *task = traced_tasks_find(&tracer->tasks, id);
 
 	if (!task)
 		return;
 	if (task->thread)
 		thread_end(task->thread);
-	*task = tracer->tasks[--tracer->task_count];
+	traced_tasks_remove(&tracer->tasks, task);
 }
 
 static void detach(struct tracer *tracer, pid_t id, int signal)
@@ -120,9 +92,10 @@ static bool follows_descendants(const struct tracer *tracer)
 static int continue_task(struct tracer *tracer, const struct traced_task *task, int status,
                          int signal)
 {
-	/* With only -C, a child process needs no tracing once its affinity is set. */
-	if (tracer->is_releasing || (!follows_descendants(tracer) && task->cpu == NOT_PINNED))
+	/* With only -C, a task needs no tracing unless the threads that it starts need places. */
+	if (tracer->is_releasing || (!follows_descendants(tracer) && !task->placement.is_followed))
 		return release(tracer, task, signal);
+	traced_tasks_expect(&tracer->tasks, task->id);
 	if (event_of(status) != PTRACE_EVENT_STOP || WSTOPSIG(status) == SIGTRAP)
 		return resume(task, signal);
 	/* This is a group-stop. The task stays stopped until SIGCONT, which is reported too. */
@@ -149,30 +122,32 @@ static int handle_new_task(struct tracer *tracer, pid_t parent)
 	if (!id)
 		return 0;
 
-	struct traced_task *child = find_or_add_task(tracer, id);
-	struct thread *parent_thread = find_task(tracer, parent)->thread;
+	struct traced_task *child = traced_tasks_find_or_add(&tracer->tasks, id);
+	struct traced_task *parent_task = traced_tasks_find(&tracer->tasks, parent);
 
 	child->is_announced = child->is_new = true;
-	child->cpu = pinning_place(&tracer->pinning, parent, id);
-	if (parent_thread)
-		TRY(thread_spawn(parent_thread, id, &child->thread));
+	traced_tasks_expect(&tracer->tasks, id);
+	pinning_place(&tracer->pinning, parent_task, child);
+	if (parent_task->thread)
+		TRY(thread_spawn(parent_task->thread, id, &child->thread));
 	return child->early_status ? handle_status(tracer, id, child->early_status) : 0;
 }
 
-/* A thread that calls exec takes over the ID of its thread group's leader, and so also its CPU. */
+/* A thread that calls exec takes over the ID of its thread group's leader. */
 static void adopt_leader_id(struct tracer *tracer, pid_t process)
 {
 	const pid_t former = event_message(process);
 
-	if (former == process || !find_task(tracer, former))
+	if (former == process || !traced_tasks_find(&tracer->tasks, former))
 		return;
 	forget(tracer, process);
 
-	struct traced_task *task = find_task(tracer, former);
+	struct traced_task *task = traced_tasks_find(&tracer->tasks, former);
+	struct traced_task adopted = *task;
 
-	task->id = process;
-	if (process == tracer->pinning.command)
-		task->cpu = pinning_start(&tracer->pinning, process);
+	traced_tasks_remove(&tracer->tasks, task);
+	adopted.id = process;
+	*traced_tasks_find_or_add(&tracer->tasks, process) = adopted;
 }
 
 /*
@@ -189,22 +164,21 @@ static void handle_first_stop(const struct tracer *tracer, struct traced_task *t
 	tracer->options->on_fork(tracer->options->pass, task->id);
 }
 
-static int handle_stop(struct tracer *tracer, const struct traced_task *task, int event,
-                       int *signal)
+static int handle_stop(struct tracer *tracer, struct traced_task *task, int event, int *signal)
 {
+	tracer->stop_count++;
 	if (task->thread)
-		TRY(thread_stopped(task->thread));
+		TRY(thread_stopped(task->thread, tracer->clock.stopped_after_ns));
 	switch (event) {
 	case PTRACE_EVENT_CLONE:
 	case PTRACE_EVENT_FORK:
 	case PTRACE_EVENT_VFORK:
 		return handle_new_task(tracer, task->id);
 	case PTRACE_EVENT_EXEC:
-		if (task->id == tracer->pinning.command)
-			tracer->pinning.thread_count = 1;
+		pinning_exec(&tracer->pinning, task);
 		return task->thread ? thread_exec(task->thread, task->id) : 0;
 	case PTRACE_EVENT_EXIT:
-		pinning_check(&tracer->pinning, task->id, task->cpu);
+		pinning_exiting(&tracer->pinning, task);
 		if (task->thread)
 			thread_exiting(task->thread);
 		return 0;
@@ -225,7 +199,7 @@ static int handle_status(struct tracer *tracer, pid_t id, int status)
 	if (event == PTRACE_EVENT_EXEC)
 		adopt_leader_id(tracer, id);
 
-	struct traced_task *task = find_or_add_task(tracer, id);
+	struct traced_task *task = traced_tasks_find_or_add(&tracer->tasks, id);
 
 	if (!task->is_announced && event != PTRACE_EVENT_EXIT) {
 		task->early_status = status;
@@ -240,7 +214,8 @@ static int handle_status(struct tracer *tracer, pid_t id, int status)
 	if (event == PTRACE_EVENT_EXIT)
 		detach(tracer, id, 0);
 	else if (outcome >= 0)
-		outcome = continue_task(tracer, find_task(tracer, id), status, signal);
+		outcome = continue_task(tracer, traced_tasks_find(&tracer->tasks, id), status,
+		                        signal);
 	return outcome == -ESRCH ? 0 : outcome;
 }
 
@@ -249,8 +224,8 @@ static bool interrupt_all(struct tracer *tracer)
 {
 	bool any = false;
 
-	for (size_t i = tracer->task_count; i--;) {
-		struct traced_task *task = &tracer->tasks[i];
+	for (size_t i = tracer->tasks.count; i--;) {
+		struct traced_task *task = &tracer->tasks.items[i];
 
 		if (!task->is_interrupted && tracee_request(PTRACE_INTERRUPT, task->id, 0, 0) < 0) {
 			forget(tracer, task->id);
@@ -269,9 +244,37 @@ static void release_all(struct tracer *tracer)
 	pid_t id;
 
 	tracer->is_releasing = true;
-	while (interrupt_all(tracer) && (id = waitpid(-1, &status, __WALL)) > 0)
-		if (handle_status(tracer, id, status) < 0)
-			kill(id, SIGKILL);
+	while (interrupt_all(tracer) && (id = waitpid(-1, &status, __WALL)) > 0) {
+		do {
+			if (handle_status(tracer, id, status) < 0)
+				kill(id, SIGKILL);
+		} while (tracer->tasks.count && (id = waitpid(-1, &status, __WALL | WNOHANG)) > 0);
+	}
+}
+
+static int peek_status(struct collector *self, pid_t signalled, siginfo_t *info)
+{
+	struct tracer *tracer = (struct tracer *)self;
+	struct traced_tasks *tasks = &tracer->tasks;
+
+	if (tracer->functions)
+		stop_clock_looking(&tracer->clock);
+
+	const int outcome = traced_tasks_peek(tasks, signalled, info);
+
+	if (tracer->functions && !info->si_pid)
+		stop_clock_found_none(&tracer->clock, !tasks->owes_scan);
+	self->fd = tasks->timer_fd;
+	return outcome;
+}
+
+/* The loop looks for wait statuses at each SIGCHLD. */
+static void look_again(struct collector *self)
+{
+	uint64_t expirations;
+
+	if (read(self->fd, &expirations, sizeof expirations) > 0)
+		raise(SIGCHLD);
 }
 
 static int on_wait(struct collector *self, pid_t id, int status)
@@ -279,15 +282,19 @@ static int on_wait(struct collector *self, pid_t id, int status)
 	struct tracer *tracer = (struct tracer *)self;
 	const int outcome = handle_status(tracer, id, status);
 
-	if (outcome >= 0)
-		return 0;
+	if (outcome >= 0) {
+		const bool has_ended = id == tracer->pinning.command && !WIFSTOPPED(status);
+
+		return has_ended && tracer->functions ? functions_check_found(tracer->functions)
+		                                      : 0;
+	}
 
 	const char *cause = arena_strdup(tracer->options->pass->arena, error_message());
 
-	for (size_t i = 0; i < tracer->task_count; i++) {
-		kill(tracer->tasks[i].id, SIGKILL);
+	for (size_t i = 0; i < tracer->tasks.count; i++) {
+		kill(tracer->tasks.items[i].id, SIGKILL);
 		/* A task in its exit stop would wait there, and that stop may never be handled. */
-		tracee_request(PTRACE_DETACH, tracer->tasks[i].id, 0, 0);
+		tracee_request(PTRACE_DETACH, tracer->tasks.items[i].id, 0, 0);
 	}
 	release_all(tracer);
 	return FAIL(-outcome, "--function: %s", cause);
@@ -317,6 +324,9 @@ static void close_tracer(struct collector *self)
 	sigaddset(&stop, SIGTSTP);
 	sigtimedwait(&stop, NULL, &(struct timespec){0});
 	sigprocmask(SIG_UNBLOCK, &tracer->held, NULL);
+	collector_close_fd(self);
+	if (tracer->functions)
+		stop_clock_close(&tracer->clock);
 }
 
 static int fail_to_trace(const struct tracer *tracer, int code)
@@ -346,12 +356,12 @@ static int attach(struct collector *self)
 
 	if (outcome < 0)
 		return fail_to_trace(tracer, -outcome);
-	*find_or_add_task(tracer, child) = (struct traced_task){
-		.id = child,
-		.is_announced = true,
-		.cpu = pinning_start(&tracer->pinning, child),
-		.thread = tracer->functions ? thread_first(tracer->functions, child) : NULL,
-	};
+
+	struct traced_task *task = traced_tasks_find_or_add(&tracer->tasks, child);
+
+	task->is_announced = true;
+	task->thread = tracer->functions ? thread_first(tracer->functions, child) : NULL;
+	pinning_start(&tracer->pinning, task);
 	hold_stop_signal(tracer);
 	return 0;
 }
@@ -359,6 +369,18 @@ static int attach(struct collector *self)
 static void prepare_child(struct collector *self)
 {
 	pinning_prepare(&((struct tracer *)self)->pinning);
+}
+
+/* Each stop is a context switch that the command would not have made. */
+static void bound_context_switches(const struct tracer *tracer, const struct pass *pass)
+{
+	const struct selection *selection = pass->plan->selection;
+
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (selection->events[i].encoding_count &&
+		    encoding_is_software(selection->events[i].encodings,
+		                         PERF_COUNT_SW_CONTEXT_SWITCHES))
+			pass->result->total->cells[i].tracing_error = (double)tracer->stop_count;
 }
 
 static void finish(struct collector *self)
@@ -369,6 +391,8 @@ static void finish(struct collector *self)
 	pinning_finish(&tracer->pinning, self->pass->result);
 	if (tracer->functions)
 		functions_finish(tracer->functions, self->pass->result);
+	else if (pinning_needs_tracer(&tracer->pinning))
+		bound_context_switches(tracer, self->pass);
 }
 
 int tracer_add(struct trace_options options)
@@ -379,12 +403,18 @@ int tracer_add(struct trace_options options)
 
 	tracer->options = tracer->pinning.options =
 		arena_copy(options.pass->arena, &options, 1, sizeof options);
-	if (options.functions.count)
+	tracer->tasks = (struct traced_tasks){.arena = options.pass->arena, .timer_fd = -1};
+	tracer->pinning.tasks = &tracer->tasks;
+	if (options.functions.count) {
 		TRY(functions_create(tracer->options, &tracer->functions));
+		stop_clock_open(&tracer->clock);
+	}
 	/* With one CPU to pin to, that is done before the exec and nothing is traced. */
 	if (follows_descendants(tracer) || pinning_needs_tracer(&tracer->pinning)) {
 		collector->open = attach;
 		collector->close = close_tracer;
+		collector->peek_status = peek_status;
+		collector->ready = look_again;
 		collector->on_wait = on_wait;
 		collector->finish = finish;
 	}

@@ -3,10 +3,12 @@
  * --function counts the calls of named functions, and --per-thread and --per-process need to hear
  * of new tasks on some kernels.
  *
- * tracer.c handles the wait statuses and passes them to pinning.c and functions.c. For --function,
- * startup.c finds the functions in a new program, space.c keeps the breakpoints of an address
- * space, frames.c tracks which calls a thread is in, and call_counters.c counts during those calls.
- * tracee.c wraps ptrace itself, and isa_*.c describe the instruction sets.
+ * tracer.c handles the wait statuses of traced_tasks.c, and passes them to pinning.c and
+ * functions.c. For -C, runtime.c tells what starts the threads. For --function, startup.c finds the
+ * functions in a program and its libraries, space.c keeps the breakpoints of an address space,
+ * frames.c tracks which calls a thread is in, call_counters.c counts during those calls, and
+ * stop_clock.c bounds their times. tracee.c wraps ptrace itself, and isa_*.c describe the
+ * instruction sets.
  */
 #pragma once
 
@@ -15,7 +17,9 @@
 struct trace_options {
 	struct pass *pass;
 	const struct cpulist *pin; /* -C's CPUs in order; empty without -C */
+	const struct skipped_threads *skipped;
 	struct strings functions;
+	bool may_warn; /* on standard error, while the command runs */
 	struct region_options regions;
 	/* If set, the tracer follows every task, and calls this for each new one before it runs. */
 	void (*on_fork)(struct pass *pass, pid_t task);

@@ -1,0 +1,149 @@
+/*
+ * Finds traced tasks by ID, and finds those that have a wait status.
+ *
+ * A wait for any child scans all traced tasks, so one for each stop would take quadratic time.
+ * SIGCHLD names the task that stopped, but signals that come together are merged. So with many
+ * tasks, this tries the sender and the tasks that ran last, and spaces the scans out.
+ */
+#include "collect/ptrace/traced_tasks.h"
+
+#include <string.h>
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "sys/clock.h"
+
+enum { ID_BLOCK = 2048, ID_BLOCKS = 2048 }; /* the kernel's IDs have 22 bits */
+enum {
+	MANY_TASKS = 128,
+	SCAN_GAP_NS = 400,    /* for each task; several times what scanning it takes */
+	SCANS_PER_SWEEP = 16, /* asking each task in turn costs about this many scans */
+};
+
+struct traced_task *traced_tasks_find(const struct traced_tasks *tasks, pid_t id)
+{
+	const uint32_t *block = tasks->positions ? tasks->positions[id / ID_BLOCK] : NULL;
+
+	return block && block[id % ID_BLOCK] ? &tasks->items[block[id % ID_BLOCK] - 1] : NULL;
+}
+
+static void set_position(struct traced_tasks *tasks, pid_t id, size_t position)
+{
+	if (!tasks->positions)
+		tasks->positions = ARENA_NEW(tasks->arena, uint32_t *, ID_BLOCKS);
+
+	uint32_t **block = &tasks->positions[id / ID_BLOCK];
+
+	if (!*block)
+		*block = ARENA_NEW(tasks->arena, uint32_t, ID_BLOCK);
+	(*block)[id % ID_BLOCK] = (uint32_t)position;
+}
+
+struct traced_task *traced_tasks_find_or_add(struct traced_tasks *tasks, pid_t id)
+{
+	struct traced_task *task = traced_tasks_find(tasks, id);
+
+	if (task)
+		return task;
+	task = ARENA_PUSH(tasks->arena, tasks->items, tasks->count);
+	task->id = id;
+	set_position(tasks, id, tasks->count);
+	return task;
+}
+
+void traced_tasks_remove(struct traced_tasks *tasks, struct traced_task *task)
+{
+	const pid_t id = task->id;
+
+	*task = tasks->items[--tasks->count];
+	set_position(tasks, task->id, (size_t)(task - tasks->items) + 1);
+	set_position(tasks, id, 0);
+	tasks->sweep_left = MIN(tasks->sweep_left, tasks->count);
+}
+
+void traced_tasks_expect(struct traced_tasks *tasks, pid_t id)
+{
+	for (size_t i = 0; i < RECENT_TASKS; i++)
+		if (tasks->recent[i] == id)
+			return;
+	tasks->recent[tasks->next_recent++ % RECENT_TASKS] = id;
+}
+
+static int peek(idtype_t type, pid_t id, siginfo_t *info)
+{
+	return waitid(type, (id_t)id, info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+}
+
+static bool has_status(pid_t id, siginfo_t *info)
+{
+	return id > 0 && !peek(P_PID, id, info) && info->si_pid;
+}
+
+/* Before Linux 5.14, a wait for one task scans them all too. */
+static bool can_wait_for_one(void)
+{
+	static enum { UNKNOWN, NO, YES } answer;
+	struct utsname system;
+
+	if (answer == UNKNOWN)
+		answer = !uname(&system) && strverscmp(system.release, "5.14") >= 0 ? YES : NO;
+	return answer == YES;
+}
+
+static bool find_likely(struct traced_tasks *tasks, pid_t signalled, siginfo_t *info)
+{
+	if (has_status(signalled, info))
+		return true;
+	while (tasks->recent_tried < RECENT_TASKS) {
+		const pid_t id = tasks->recent[tasks->recent_tried++];
+
+		if (id && traced_tasks_find(tasks, id) && has_status(id, info))
+			return true;
+	}
+	while (tasks->sweep_left)
+		if (has_status(tasks->items[--tasks->sweep_left].id, info))
+			return true;
+	return false;
+}
+
+/* Returns false if the scan cannot be put off, because it is due or there is no timer. */
+static bool postpone_scan(const struct traced_tasks *tasks)
+{
+	const struct itimerspec when = {.it_value = {(time_t)(tasks->next_scan_ns / NS_PER_S),
+	                                             (long)(tasks->next_scan_ns % NS_PER_S)}};
+
+	return monotonic_ns() < tasks->next_scan_ns &&
+	       !timerfd_settime(tasks->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
+}
+
+static int scan(struct traced_tasks *tasks, siginfo_t *info)
+{
+	const int outcome = peek(P_ALL, 0, info);
+
+	if (!info->si_pid) {
+		tasks->scans_in_a_row = 0;
+		tasks->next_scan_ns = monotonic_ns() + tasks->count * SCAN_GAP_NS;
+	} else if (++tasks->scans_in_a_row % SCANS_PER_SWEEP == 0) {
+		tasks->sweep_left = tasks->count;
+	}
+	return outcome;
+}
+
+int traced_tasks_peek(struct traced_tasks *tasks, pid_t signalled, siginfo_t *info)
+{
+	tasks->owes_scan = false;
+	if (tasks->count < MANY_TASKS || !can_wait_for_one())
+		return peek(P_ALL, 0, info);
+	if (tasks->timer_fd < 0)
+		tasks->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (find_likely(tasks, signalled, info))
+		return 0;
+	tasks->owes_scan = postpone_scan(tasks);
+
+	const int outcome = tasks->owes_scan ? 0 : scan(tasks, info);
+
+	if (!info->si_pid)
+		tasks->recent_tried = 0;
+	return outcome;
+}

@@ -1,0 +1,60 @@
+/* The tasks that are being traced, and how to find one that has stopped. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+
+/* What -C has done with a task. Zeroed, it is not a thread of the command. */
+struct placement {
+	bool is_followed; /* the threads that it starts need places */
+	bool is_pinned;   /* to the CPU at `place`; otherwise it may use the whole list */
+	bool in_team;     /* it runs OpenMP's parallel regions */
+	size_t place;     /* a position in the list */
+	size_t number;    /* in order of starting; the first thread is 0 */
+};
+
+/* A new task's first stop may arrive before or after its parent's PTRACE_EVENT_CLONE. */
+struct traced_task {
+	pid_t id;
+	bool is_announced; /* its parent's clone, fork or vfork event has arrived */
+	int early_status;  /* the wait status of a stop that came before that event */
+	bool is_new;       /* it is announced, and its first stop has not been handled */
+	bool is_interrupted;
+	struct placement placement;
+	struct thread *thread; /* with --function */
+};
+
+enum { RECENT_TASKS = 8 };
+
+/* Set the arena, set timer_fd to -1, and zero the rest. */
+struct traced_tasks {
+	struct arena *arena;
+	struct traced_task *items; /* adding or removing one invalidates pointers to the others */
+	size_t count;
+	uint32_t *
+		*positions; /* in `items` and from 1, by ID, in blocks that are made when needed */
+
+	/* For traced_tasks_peek(): */
+	pid_t recent[RECENT_TASKS];
+	size_t next_recent, recent_tried;
+	size_t sweep_left, scans_in_a_row;
+	uint64_t next_scan_ns;
+	bool owes_scan; /* the last peek did not cover every task */
+	int timer_fd;   /* when it is readable, read it and peek again */
+};
+
+/* Returns NULL if there is none. */
+struct traced_task *traced_tasks_find(const struct traced_tasks *tasks, pid_t id);
+struct traced_task *traced_tasks_find_or_add(struct traced_tasks *tasks, pid_t id);
+void traced_tasks_remove(struct traced_tasks *tasks, struct traced_task *task);
+
+/* Says that a task has just been resumed or made, and so is likely to stop next. */
+void traced_tasks_expect(struct traced_tasks *tasks, pid_t id);
+/*
+ * Does what waitid(P_ALL, WNOHANG | WNOWAIT) does, in a time that on average does not grow with the
+ * number of tasks. `signalled` is the sender of the last SIGCHLD, or 0.
+ */
+int traced_tasks_peek(struct traced_tasks *tasks, pid_t signalled, siginfo_t *info);

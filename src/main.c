@@ -67,7 +67,7 @@ static struct ending report(const struct options *options, struct outputs *outpu
 		return failure(EXIT_PCOUNT);
 	if (options->action == ACTION_MEASURE && result->exit_signal)
 		return (struct ending){128 + result->exit_signal, result->exit_signal};
-	if (options->action == ACTION_MEASURE && result->exit_code > 0)
+	if (options->action == ACTION_MEASURE && result_failed(result))
 		return (struct ending){result->exit_code, 0};
 	return (struct ending){request->repeat.gates.count ? series_gate_status(result) : 0, 0};
 }

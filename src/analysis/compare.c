@@ -234,7 +234,8 @@ static struct quantities quantities_of(struct arena *arena, const struct result 
 {
 	struct quantities list = {.by_key = names_make(arena)};
 
-	for (size_t i = 0; i < result->rows.count; i++)
+	/* The first row is the total, which a sweep lacks. */
+	for (size_t i = result_is_sweep(result) ? 1 : 0; i < result->rows.count; i++)
 		for (size_t j = 0; j < result->column_count; j++)
 			if (is_compared(result->rows.items[i], &result->columns[j]) &&
 			    !row_types[result->rows.items[i]->kind].is_sampled)
@@ -326,6 +327,8 @@ void result_compare(struct result *into, const struct result *before, const stru
 
 	*comparison = (struct comparison){.command = after->command,
 	                                  .baseline = baseline,
+	                                  .name = after->name,
+	                                  .baseline_name = baseline ? before->name : NULL,
 	                                  .baseline_failed = baseline && result_failed(before),
 	                                  .runs_before = MAX(before->runs, 1),
 	                                  .runs_after = MAX(after->runs, 1)};

@@ -328,14 +328,46 @@ static struct gate check_comparison(struct arena *arena, const struct rule *rule
 
 /* Keeps the worst finding, and says whose it is if there is a choice. */
 static void keep_worst(struct arena *arena, struct gate *worst, struct gate found,
-                       const struct strings *command)
+                       const char *whose)
 {
 	if (worst->reason && found.outcome <= worst->outcome)
 		return;
 	*worst = found;
-	if (command)
-		worst->reason = arena_format(arena, "%s for %s", found.reason,
-		                             command_line(arena, command));
+	if (whose)
+		worst->reason = arena_format(arena, "%s for %s", found.reason, whose);
+}
+
+static const char *label(struct arena *arena, const char *name, const struct strings *command)
+{
+	return name ?: command_line(arena, command);
+}
+
+static struct gate check_changes(const struct rule *rule, const struct result *result)
+{
+	struct arena *arena = result->arena;
+	struct gate worst = {0};
+
+	for (const struct comparison *comparison = result->comparisons;
+	     comparison < result->comparisons + result->comparison_count; comparison++)
+		keep_worst(arena, &worst, check_comparison(arena, rule, comparison),
+		           result->comparison_count > 1
+		                   ? label(arena, comparison->name, &comparison->command)
+		                   : NULL);
+	return worst;
+}
+
+/* A rule that names no point holds for each. */
+static struct gate check_points(struct rule rule, const struct result *result)
+{
+	struct gate worst = {0};
+
+	for (size_t i = 0; i < result->total->children.count; i++) {
+		rule.region = result->total->children.items[i]->name;
+		keep_worst(result->arena, &worst,
+		           (rule.relative ? check_changes : check_whole)(&rule, result),
+		           rule.region);
+	}
+	return worst;
 }
 
 void rule_apply(const struct rule *rule, struct result *result, const struct result *others,
@@ -346,18 +378,16 @@ void rule_apply(const struct rule *rule, struct result *result, const struct res
 
 	if (result_failed(result)) {
 		worst = unjudged("the command failed or was stopped");
+	} else if (result_is_sweep(result) && !rule->region) {
+		worst = check_points(*rule, result);
 	} else if (rule->relative) {
-		for (size_t i = 0; i < result->comparison_count; i++)
-			keep_worst(arena, &worst,
-			           check_comparison(arena, rule, &result->comparisons[i]),
-			           result->comparison_count > 1 ? &result->comparisons[i].command
-			                                        : NULL);
+		worst = check_changes(rule, result);
 	} else {
 		keep_worst(arena, &worst, check_whole(rule, result),
-		           other_count ? &result->command : NULL);
+		           other_count ? label(arena, result->name, &result->command) : NULL);
 		for (size_t i = 0; i < other_count; i++)
 			keep_worst(arena, &worst, check_whole(rule, &others[i]),
-			           &others[i].command);
+			           label(arena, others[i].name, &others[i].command));
 	}
 	worst.rule = rule->text;
 	*ARENA_PUSH(arena, result->gates, result->gate_count) = worst;

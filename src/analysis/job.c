@@ -95,6 +95,8 @@ static int load_rank(struct job *job, size_t index, const char *path)
 	TRY(load(job->arena, path, &rank->result));
 	rank->path = path;
 	rank->id = rank->result.host.rank < 0 ? (long)index : rank->result.host.rank;
+	if (result_is_sweep(&rank->result))
+		return FAIL(EINVAL, "%s is a sweep, and cannot be merged with other runs", path);
 	if (rank->result.ranks)
 		return FAIL(EINVAL, "%s is a merged job already: give its ranks' files", path);
 
@@ -210,19 +212,14 @@ static int refuse_shared_profiles(const struct job *job)
 
 static void add_rank_row(struct result *result, const struct rank *rank)
 {
-	struct row *row = row_add(result, result->total, row_make(result, result->arena, ROW_RANK));
+	struct row *row = row_add_part(result, ROW_RANK, &rank->result);
 
 	row->id = rank->id;
 	row->name = rank->result.host.name;
 	for (size_t i = 0; i < result->column_count; i++) {
-		struct cell *cell = &row->cells[i];
-
-		*cell = rank->result.total->cells[i];
-		cell->spread = NULL;
-		if (cell->distribution)
-			cell->distribution->histogram = NULL;
+		row->cells[i].spread = NULL;
 		if (rank->left_out[i])
-			cell->value = NAN;
+			row->cells[i].value = NAN;
 	}
 }
 
@@ -350,6 +347,7 @@ static void describe_job(const struct job *job)
 			result->exit_code = rank->result.exit_code;
 			result->exit_signal = rank->result.exit_signal;
 			result->exit_of = rank->result.exit_of;
+			result->exit_ignored = rank->result.exit_ignored;
 		}
 		if (has_breakdown(&rank->result))
 			NOTE(result, NOTE_RANK_BREAKDOWNS);

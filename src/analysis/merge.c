@@ -326,6 +326,37 @@ static void span_lives(struct row *sum, struct rows rows)
 	sum->resources[RESOURCE_TIME].value = end_s - start_s;
 }
 
+struct row *row_add_part(struct result *result, enum row_kind kind, const struct result *part)
+{
+	struct row *row = row_add(result, result->total, row_make(result, result->arena, kind));
+
+	for (size_t i = 0; i < result->column_count; i++) {
+		struct cell *cell = &row->cells[i];
+
+		*cell = part->total->cells[i];
+		if (!cell->distribution)
+			continue;
+		cell->distribution = ARENA_NEW(result->arena, struct distribution, 1);
+		cell->distribution->stats = *cell_stats(&part->total->cells[i]);
+	}
+	return row;
+}
+
+void clear_for_points(struct result *result)
+{
+	const struct cell *first = result->total->cells;
+
+	result->rows = (struct rows){0};
+	result->timeline = (struct timeline){0};
+	result->ratio_count = 0;
+	result->pinned = false;
+	result->total = row_add(result, NULL, row_make(result, result->arena, ROW_TOTAL));
+	result->total->resources[RESOURCE_TIME].spread = ARENA_NEW(result->arena, struct spread, 1);
+	result->total->resources[RESOURCE_TIME].spread->median = NAN;
+	for (size_t i = 0; i < result->measure_count; i++)
+		result->total->cells[i].status = MAX(first[i].status, STATUS_NOT_COUNTED);
+}
+
 struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows)
 {
 	struct row *sum = row_make(result, arena, rows.items[0]->kind);

@@ -16,6 +16,11 @@ void merge_end(struct merge *merge);
 /* The same into a copy, which holds until another part is added. */
 void merge_so_far(const struct merge *merge, struct result *copy);
 
+/* Adds the total of a finished result with the same columns as a row: a rank, or a point. */
+struct row *row_add_part(struct result *result, enum row_kind kind, const struct result *part);
+/* Turns the result of a first point into that of a sweep, with no values and no points yet. */
+void clear_for_points(struct result *result);
+
 /* The sum of some rows of a finished result, with the time of the longest. It has no id. */
 struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows);
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cli/options.h"
 #include "metric/groupfile.h"
+#include "run/sweep.h"
 
 enum { DEFAULT_SAMPLE_HZ = 100 };
 
@@ -38,9 +39,16 @@ static const struct conflict {
          "functions are sampled in one run; leave the events to be multiplexed"},
 	{"sample", "interval-print", "-I sets the sampling period"},
 	{"rotate", "exact", "they are two ways to share the counters"},
-	{"vs", "interval-print output-dir", "the intervals of different commands would be mixed"},
+	{"sweep", "vs name", "sweep over the commands instead, as in --sweep p=old,new ./{p}"},
+	{"sweep",
+         REGIONS " " TASK_ROWS " per-cpu no-aggr per-core per-socket per-node profile stats",
+         "a sweep has one row for each point, and nothing below it"},
+	{"vs sweep", "interval-print output-dir",
+         "the intervals of different commands would be mixed"},
 	{"field-separator", "json-output json", "choose one format"},
 	{"json-output", "json", "choose one format"},
+	{"markdown", PERF_FORMATS " json", "choose one format"},
+	{"markdown", "interval-print", "Markdown has no intervals; add them with -output"},
 };
 
 static bool is_among(const char *name, const char *names)
@@ -115,9 +123,15 @@ static int check_perf_formats(struct arena *arena, const struct options *options
 
 static int check_prerequisites(struct arena *arena, const struct options *options)
 {
-	const struct option_row *repeats = given_among(options, "repeat warmup pre post vs exact");
+	const struct option_row *repeats = given_among(
+		options, "repeat warmup pre post vs sweep exact ignore-failure discard-output");
 	struct stat root;
 
+	if (options->stats_level && option_given(options, "markdown") &&
+	    !given_among(options, "html output-dir"))
+		return FAIL(
+			EINVAL,
+			"-Stats cannot be used with --markdown: it has no intervals; use --html");
 	if (options->output.append && !options->output.path)
 		return FAIL(EINVAL, "--append needs -o FILE");
 	if (options->request.target.skip.count && !options->request.target.pin)
@@ -145,8 +159,13 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 
 static int check_series(const struct repeat_request *repeat)
 {
-	if (repeat->max_runs && !(repeat->gates.count && (repeat->runs || repeat->versus.count)))
-		return FAIL(EINVAL, "--max-runs needs --fail-if, and -r or --vs");
+	if (repeat->names.count > 1 + repeat->versus.count)
+		return FAIL(EINVAL, "--name is given %zu times, for %zu command%s",
+		            repeat->names.count, 1 + repeat->versus.count,
+		            repeat->versus.count ? "s" : "");
+	if (repeat->max_runs && !(repeat->gates.count &&
+	                          (repeat->runs || repeat->versus.count || repeat->sweeps.count)))
+		return FAIL(EINVAL, "--max-runs needs --fail-if, and -r, --vs or --sweep");
 	if (repeat->max_runs && repeat->max_runs < repeat->runs)
 		return FAIL(EINVAL, "--max-runs is less than -r");
 	return 0;
@@ -158,6 +177,8 @@ static enum format chosen_format(const struct options *options)
 		return FORMAT_PERF_CSV;
 	if (option_given(options, "json-output"))
 		return FORMAT_PERF_JSON;
+	if (option_given(options, "markdown"))
+		return FORMAT_MARKDOWN;
 	return option_given(options, "json") ? FORMAT_JSON : FORMAT_TEXT;
 }
 
@@ -188,7 +209,7 @@ static void default_breakdown(struct arena *arena, struct options *options)
 	struct request *request = &options->request;
 
 	if (request->breakdown || !given_among(options, WHOLE_CPUS) ||
-	    given_among(options, PERF_FORMATS))
+	    given_among(options, PERF_FORMATS " sweep"))
 		return;
 
 	const struct strings groups = group_words(arena, &request->choice.groups);
@@ -208,6 +229,8 @@ int options_validate(struct arena *arena, struct options *options)
 		TRY(check_perf_formats(arena, options));
 	TRY(check_prerequisites(arena, options));
 	TRY(check_series(&options->request.repeat));
+	if (options->request.repeat.sweeps.count)
+		TRY(sweep_expand(arena, &options->request));
 	options->output.format = chosen_format(options);
 	options->request.may_warn = options->output.format == FORMAT_TEXT || options->output.path;
 	options->output.live = options->interval_ns;

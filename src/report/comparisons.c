@@ -22,8 +22,18 @@ static enum colour colour_of(const struct change *change)
 	return change->verdict == VERDICT_LOWER ? COLOUR_GREEN : COLOUR_RED;
 }
 
-static void add_change(struct table *table, const struct result *result,
-                       const struct change *change)
+void table_change_columns(struct table *table)
+{
+	static const char *const headings[] = {"before", "after", "change", "95% interval"};
+
+	table_add_column(table, "measure", NAMES);
+	for (size_t k = 0; k < LENGTH(headings); k++)
+		table_add_column(table, headings[k], NUMBERS);
+	table_add_column(table, "verdict", NAMES);
+	table_add_column(table, "runs needed", NUMBERS);
+}
+
+void add_change(struct table *table, const struct result *result, const struct change *change)
 {
 	struct arena *arena = table->arena;
 	const char *memory = resource_column(result, RESOURCE_PEAK_MEMORY)->name;
@@ -48,14 +58,8 @@ static void add_change(struct table *table, const struct result *result,
 static void add_changes(struct table *table, const struct result *result,
                         const struct change *changes, size_t count)
 {
-	static const char *const headings[] = {"before", "after", "change", "95% interval"};
-
 	table->row_per_measure = true;
-	table_add_column(table, "measure", NAMES);
-	for (size_t k = 0; k < LENGTH(headings); k++)
-		table_add_column(table, headings[k], NUMBERS);
-	table_add_column(table, "verdict", NAMES);
-	table_add_column(table, "runs needed", NUMBERS);
+	table_change_columns(table);
 	for (size_t k = 0; k < count; k++)
 		add_change(table, result, &changes[k]);
 }
@@ -83,7 +87,8 @@ void add_comparisons(struct document *document)
 		         comparison->command.count ? command_line(arena, &comparison->command)
 		                                   : "this run",
 		         comparison->runs_after);
-		add_changes(&block->table, result, comparison->changes, comparison->change_count);
+		add_changes(&block->table, result, comparison->changes,
+		            document->is_brief ? 0 : comparison->change_count);
 		add_changes(&block_add(document, BLOCK_TABLE, "functions that changed most")->table,
 		            result, comparison->functions, comparison->listed_functions);
 	}

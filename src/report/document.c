@@ -2,13 +2,25 @@
 
 #include <string.h>
 
+#include "base/shell.h"
+
 struct document document_build(const struct printer *p, bool is_page, section *const *sections)
 {
-	struct document document = {p->arena, p->result, is_page, .unicode = p->unicode};
+	struct document document = {p->arena, p->result, is_page, .unicode = p->unicode,
+	                            .is_brief = p->colour && !is_page};
 
 	while (*sections)
 		(*sections++)(&document);
 	return document;
+}
+
+const char *document_title(const struct document *document)
+{
+	const struct result *result = document->result;
+
+	if (result->command.count)
+		return command_line(document->arena, &result->command);
+	return result->target ?: "pcount";
 }
 
 struct block *block_add(struct document *document, enum block_kind kind, const char *title)

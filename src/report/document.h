@@ -21,8 +21,9 @@ enum content { NUMBERS, NAMES, PHRASES, UNITS, BARS /* only in the page */ };
 struct table_column {
 	enum content content; /* numbers and units are aligned right */
 	size_t least_width;
-	size_t position; /* in a fixed layout, where its cells start or end */
-	bool is_filled;  /* a column with nothing in it but "-" is left out */
+	size_t position;       /* in a fixed layout, where its cells start or end */
+	bool follows_previous; /* a table does not wrap just before it */
+	bool is_filled;        /* a column with nothing in it but "-" is left out */
 };
 
 struct table_cell {
@@ -50,6 +51,7 @@ struct table {
 
 struct axis {
 	double low, high, tick;
+	struct strings labels; /* if there are any, they name the values 0, 1, 2 and so on */
 };
 
 /* A stretch of a timeline. */
@@ -71,7 +73,18 @@ struct plot_span {
 	const char *label, *detail;
 };
 
-/* It has steps, bars or spans. */
+struct plot_dot {
+	double x, y, reach; /* its bar goes that far up and down */
+	const char *label;
+};
+
+struct plot_curve {
+	const char *label; /* may be empty */
+	struct plot_dot *dots;
+	size_t dot_count;
+};
+
+/* It has steps, bars, curves or spans. */
 struct plot {
 	const char *title, *y_unit, *x_label;
 	struct axis x, y;
@@ -80,6 +93,8 @@ struct plot {
 	size_t step_count;
 	struct plot_bar *bars;
 	size_t bar_count;
+	struct plot_curve *curves;
+	size_t curve_count;
 	struct plot_span *spans;
 	size_t span_count, line_count;
 };
@@ -134,6 +149,8 @@ struct document {
 	bool unicode;
 	struct block **blocks;
 	size_t block_count;
+	bool is_brief;       /* it is for a glance, and not for scripts */
+	size_t first_detail; /* Markdown folds the blocks from here on */
 };
 
 /* A section adds its blocks, or none if it has nothing to say. */
@@ -148,13 +165,18 @@ section add_flame_graphs;                                           /* stacks.c 
 section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
 section add_timelines, add_histograms;                              /* plots.c */
 section add_comparisons, add_gates;                                 /* comparisons.c */
+section add_sweep, add_sweep_plots;                                 /* sweeps.c */
+section add_verdicts, add_main_changes, add_main_figures;           /* verdicts.c */
 
 /* The list of sections ends with NULL. */
 struct document document_build(const struct printer *p, bool is_page, section *const *sections);
+/* The command, or what was counted instead. */
+const char *document_title(const struct document *document);
 
 /* The back ends. */
 void text_print(struct printer *p, const struct document *document);
 void html_print(struct printer *p, const struct document *document);
+void markdown_print(struct printer *p, const struct document *document);
 
 struct block *block_add(struct document *document, enum block_kind kind, const char *title);
 /* Does nothing if the text is NULL or empty. */
@@ -175,7 +197,14 @@ void table_add_value(struct table *table, const struct column *column, long doub
 /* The columns minimum, maximum, mean and std.dev., and their cells. */
 void table_statistic_columns(struct table *table);
 void table_add_statistics(struct table *table, const struct stats *stats, const char *unit);
+/* The columns of a comparison, and a row of their cells. */
+struct change;
+void table_change_columns(struct table *table);
+void add_change(struct table *table, const struct result *result, const struct change *change);
 
+/* Ticks are 1, 2 or 5 times a power of ten, and divide the range into at most that many parts. */
+struct axis axis_over(double low, double high, double parts);
+struct axis to_whole_ticks(struct axis axis);
 /* One column of the timeline, merged into no more than that many steps. Returns how many. */
 size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,
                       size_t most_steps, struct plot_step **steps);
@@ -192,5 +221,7 @@ void plot_set_time_axis(struct plot *plot, double end_s);
 /* A table of when these processes ran, and with what arguments. It repeats that column. */
 void add_process_commands(struct document *document, struct rows shown, size_t column);
 
+/* NULL if the command exited with 0. */
+const char *describe_exit(struct arena *arena, const struct result *result);
 /* False where only regions were counted. */
 bool has_totals(const struct result *result);

@@ -61,6 +61,13 @@ const char *format_change(struct arena *arena, double fraction)
 	return isfinite(fraction) ? arena_format(arena, "%+.2f%%", 100 * fraction) : "-";
 }
 
+const char *format_noise(struct arena *arena, const struct spread *spread)
+{
+	const double share = spread ? stats_stddev(&spread->stats) / fabs(spread->stats.mean) : NAN;
+
+	return isfinite(share) ? arena_format(arena, "%.1f%%", 100 * share) : "-";
+}
+
 /* Rounded up, so that it never claims more than is known. */
 static const char *format_bound(struct arena *arena, double value, double error95)
 {

@@ -14,6 +14,8 @@ const char *format_value(struct arena *arena, const struct column *column, long 
 const char *format_whole(struct arena *arena, uint64_t value);
 /* A fraction as "+1.25%". */
 const char *format_change(struct arena *arena, double fraction);
+/* The standard deviation as a share of the mean: "2.5%". The spread may be NULL. */
+const char *format_noise(struct arena *arena, const struct spread *spread);
 /* "estimated 48.2% +-0.4%", "incomplete", or "" if it is exact. A metric has no coverage. */
 const char *format_status(struct arena *arena, const struct column *column,
                           const struct cell *cell);

@@ -2,12 +2,13 @@
 #include <ctype.h>
 
 #include "base/embedded.h"
-#include "base/shell.h"
 #include "base/version.h"
 #include "report/document.h"
 
 /* A drawing is a square of this size, which the style sheet stretches. Labels are outside it. */
 enum { SIZE = 2000 };
+/* In degrees. With this angle, the colours of any number of curves stay apart. */
+enum { HUE_STEP = 137 };
 
 static const char *const colour_classes[] = {"", " bold", " red", " green", " yellow"};
 
@@ -48,10 +49,15 @@ static void print_ticks(struct printer *p, const struct axis *axis, const char *
 	for (int i = 0; i < 12; i++) {
 		const double value = (first + i) * axis->tick + 0.0;
 
-		if (fraction_of(axis, value) <= 1 + 1e-9)
-			fprintf(p->out, "<i style=\"%s:%.2f%%\"><b>%.8g%s</b></i>", side,
-			        100 * fraction_of(axis, value), value / scale,
+		if (!(fraction_of(axis, value) <= 1 + 1e-9))
+			break;
+		fprintf(p->out, "<i style=\"%s:%.2f%%\"><b>", side, 100 * fraction_of(axis, value));
+		if (axis->labels.count)
+			fputs(escape_html(p->arena, axis->labels.items[(size_t)value]), p->out);
+		else
+			fprintf(p->out, "%.8g%s", value / scale,
 			        value == 0 ? "" : prefixes[prefix]);
+		fputs("</b></i>", p->out);
 	}
 	fputs("</div>", p->out);
 }
@@ -154,13 +160,48 @@ static void print_spans(struct printer *p, const struct plot *plot)
 	fprintf(p->out, "</div><p>%s</p></figure>\n", plot->x_label);
 }
 
+/* A dot is a line of no length with round ends, which stays round when the drawing is stretched. */
+static void print_curve(struct printer *p, const struct plot *plot, size_t index)
+{
+	const struct plot_curve *curve = &plot->curves[index];
+	const struct plot_dot *const end = curve->dots + curve->dot_count;
+
+	fprintf(p->out, "<g class=curve style=\"--hue:%zu\"><path d=\"", index * HUE_STEP);
+	for (const struct plot_dot *dot = curve->dots; dot < end; dot++)
+		fprintf(p->out, "%c%ld %ld", dot == curve->dots ? 'M' : 'L', x_of(plot, dot->x),
+		        y_of(plot, dot->y));
+	for (const struct plot_dot *dot = curve->dots; dot < end; dot++)
+		fprintf(p->out, "M%ld %ldV%ld", x_of(plot, dot->x),
+		        MIN(y_of(plot, dot->y - dot->reach), SIZE),
+		        y_of(plot, dot->y + dot->reach));
+	fputs("\"/>", p->out);
+	for (const struct plot_dot *dot = curve->dots; dot < end; dot++)
+		fprintf(p->out, "<path class=dot d=\"M%ld %ldh0\"><title>%s</title></path>",
+		        x_of(plot, dot->x), y_of(plot, dot->y), escape_html(p->arena, dot->label));
+	fputs("</g>", p->out);
+}
+
+/* The plots of a block all have the same curves. */
+static void print_legend(struct printer *p, const struct plot *plot)
+{
+	if (plot->curve_count < 2)
+		return;
+	fputs("<p class=key>", p->out);
+	for (size_t i = 0; i < plot->curve_count; i++)
+		fprintf(p->out, "<span class=curve style=\"--hue:%zu\">%s</span>\n", i * HUE_STEP,
+		        escape_html(p->arena, plot->curves[i].label));
+	fputs("</p>\n", p->out);
+}
+
 static void print_plots(struct printer *p, const struct block *block)
 {
 	if (block->plots->span_count) {
 		print_spans(p, block->plots);
 		return;
 	}
-	fprintf(p->out, "<div class=%s>\n", block->plots->step_count ? "timelines" : "histograms");
+	print_legend(p, block->plots);
+	fprintf(p->out, "<div class=%s>\n",
+	        block->plots->step_count || block->plots->curve_count ? "timelines" : "histograms");
 	for (const struct plot *plot = block->plots; plot < block->plots + block->plot_count;
 	     plot++) {
 		begin_figure(p, plot);
@@ -171,6 +212,8 @@ static void print_plots(struct printer *p, const struct block *block)
 		}
 		for (size_t i = 0; i < plot->bar_count; i++)
 			print_bar(p, plot, &plot->bars[i]);
+		for (size_t i = 0; i < plot->curve_count; i++)
+			print_curve(p, plot, i);
 		fprintf(p->out, "</svg></div><p>%s</p></figure>\n",
 		        escape_html(p->arena, plot->x_label));
 	}
@@ -277,7 +320,7 @@ static void print_block(struct printer *p, const struct block *block)
 void html_print(struct printer *p, const struct document *document)
 {
 	const struct result *result = document->result;
-	const char *title = escape_html(p->arena, result->command.count ? command_line(p->arena, &result->command) : result->target ?: "pcount");
+	const char *title = escape_html(p->arena, document_title(document));
 
 	fprintf(p->out,
 	        "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"

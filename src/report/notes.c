@@ -175,6 +175,8 @@ static const char *const wordings[NOTE_CODES] = {
 	[NOTE_STOPPED_IN_FIRST_RUN] = "stopped by {cause}; the figures are those of that one run",
 	[NOTE_STOPPED_AFTER_RUNS] =
 		"stopped by {cause}; the figures are those of the finished runs, {0} of {1}",
+	[NOTE_FAILURES_IGNORED] =
+		"runs that exited with a status other than 0 are included: {times}",
 	[NOTE_MORE_RUNS] = "pcount made {0} runs, because {1} did not settle a --fail-if rule",
 	[NOTE_GATE_STILL_OPEN] = "{0} runs did not settle a --fail-if rule: allow more with "
 				 "--max-runs, widen the limit, or use a quieter measure",

@@ -5,12 +5,33 @@
 #include "result/findings.h"
 #include "result/saved.h"
 
+/* Scripts find every change further down. A terminal has only the main ones, here. */
+static void add_answer(struct document *document)
+{
+	add_verdicts(document);
+	if (document->is_brief)
+		add_main_changes(document);
+}
+
 void text_report(struct printer *p)
 {
-	static section *const sections[] = {
-		add_heading,   add_totals,  add_topdown, add_legends,     add_rabbit_statistics,
-		add_breakdown, add_regions, add_spreads, add_comparisons, add_usage,
-		add_functions, add_waiting, add_gates,   add_notes,       NULL};
+	static section *const sections[] = {add_answer,
+	                                    add_heading,
+	                                    add_sweep,
+	                                    add_totals,
+	                                    add_topdown,
+	                                    add_legends,
+	                                    add_rabbit_statistics,
+	                                    add_breakdown,
+	                                    add_regions,
+	                                    add_spreads,
+	                                    add_comparisons,
+	                                    add_usage,
+	                                    add_functions,
+	                                    add_waiting,
+	                                    add_gates,
+	                                    add_notes,
+	                                    NULL};
 	const struct document document = document_build(p, false, sections);
 
 	text_print(p, &document);
@@ -18,15 +39,63 @@ void text_report(struct printer *p)
 
 void html_report(struct printer *p)
 {
-	static section *const sections[] = {
-		add_heading,   add_gates,     add_notes,         add_comparisons,
-		add_totals,    add_topdown,   add_flame_graphs,  add_functions,
-		add_waiting,   add_timelines, add_process_spans, add_regions,
-		add_breakdown, add_spreads,   add_histograms,    add_interval_statistics,
-		NULL};
+	static section *const sections[] = {add_verdicts,
+	                                    add_heading,
+	                                    add_gates,
+	                                    add_notes,
+	                                    add_sweep,
+	                                    add_sweep_plots,
+	                                    add_comparisons,
+	                                    add_totals,
+	                                    add_topdown,
+	                                    add_flame_graphs,
+	                                    add_functions,
+	                                    add_waiting,
+	                                    add_timelines,
+	                                    add_process_spans,
+	                                    add_regions,
+	                                    add_breakdown,
+	                                    add_spreads,
+	                                    add_histograms,
+	                                    add_interval_statistics,
+	                                    NULL};
 	const struct document document = document_build(p, true, sections);
 
 	html_print(p, &document);
+}
+
+/* A failure must not be folded away. */
+static void add_failure(struct document *document)
+{
+	const struct result *result = document->result;
+
+	if (result_failed(result))
+		fact_add(block_add(document, BLOCK_FACTS, NULL), "failed",
+		         describe_exit(document->arena, result));
+}
+
+static void add_main_table(struct document *document)
+{
+	if (document->result->comparison_count)
+		add_main_changes(document);
+	else if (result_is_sweep(document->result))
+		add_sweep(document);
+	else
+		add_main_figures(document);
+	document->first_detail = document->block_count;
+	if (document->result->comparison_count)
+		add_sweep(document);
+}
+
+static void markdown_report(struct printer *p)
+{
+	static section *const sections[] = {
+		add_failure, add_verdicts,    add_gates,     add_main_table, add_heading,
+		add_notes,   add_comparisons, add_totals,    add_topdown,    add_functions,
+		add_waiting, add_regions,     add_breakdown, add_spreads,    NULL};
+	const struct document document = document_build(p, true, sections);
+
+	markdown_print(p, &document);
 }
 
 static void json_report(struct printer *p)
@@ -68,6 +137,8 @@ static struct output_format main_format(const struct output_options *options)
 	if (options->format == FORMAT_TEXT)
 		return (struct output_format){text_report, options->live ? text_interval : NULL,
 		                              false};
+	if (options->format == FORMAT_MARKDOWN)
+		return (struct output_format){.report = markdown_report};
 	if (options->format != FORMAT_JSON)
 		return (struct output_format){perf_lines, options->live ? perf_interval : NULL,
 		                              false};

@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 
-enum format { FORMAT_TEXT, FORMAT_PERF_CSV, FORMAT_PERF_JSON, FORMAT_JSON };
+enum format { FORMAT_TEXT, FORMAT_PERF_CSV, FORMAT_PERF_JSON, FORMAT_JSON, FORMAT_MARKDOWN };
 
 struct output_options {
 	enum format format;

@@ -324,9 +324,11 @@ static void print_region(struct printer *p, double time_s, const struct row *row
 		print_region(p, time_s, row->children.items[i]);
 	if (row->children.count)
 		return;
-	print_count(p, &subject, resource_column(p->result, RESOURCE_CALLS),
-	            &(struct cell){.value = row->resources[RESOURCE_CALLS].value, .running_ns = ns},
-	            none);
+	if (row_has_column(row, resource_column(p->result, RESOURCE_CALLS)))
+		print_count(p, &subject, resource_column(p->result, RESOURCE_CALLS),
+		            &(struct cell){.value = row->resources[RESOURCE_CALLS].value,
+		                           .running_ns = ns},
+		            none);
 	print_count(p, &subject, &duration, &(struct cell){.value = ns, .running_ns = ns}, none);
 	for (size_t i = 0; i < asked_event_count(p->result); i++)
 		if (strcmp(p->result->columns[i].name, duration.name))
@@ -346,7 +348,7 @@ void perf_report(struct printer *p)
 	const struct subject total = whole_run(p);
 	const struct rows *rows = &total.row->children;
 
-	if (!p->intervals)
+	if (!p->intervals && !result_is_sweep(p->result))
 		print_breakdown(p, &total);
 	for (size_t i = 0; i < rows->count; i++)
 		if (row_types[rows->items[i]->kind].is_sampled)

@@ -44,8 +44,7 @@ size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size
 	return count;
 }
 
-/* Ticks are 1, 2 or 5 times a power of ten, and divide the range into at most that many parts. */
-static struct axis axis_over(double low, double high, double parts)
+struct axis axis_over(double low, double high, double parts)
 {
 	if (!(high > low))
 		high = low + MAX(1, fabs(low));
@@ -54,15 +53,16 @@ static struct axis axis_over(double low, double high, double parts)
 	const double power = exp10(floor(log10(least)));
 	const double multiple = least / power - 1e-9;
 
-	return (struct axis){low, high,
-	                     power * (multiple <= 1   ? 1
-	                              : multiple <= 2 ? 2
-	                              : multiple <= 5 ? 5
-	                                              : 10)};
+	return (struct axis){.low = low,
+	                     .high = high,
+	                     .tick = power * (multiple <= 1   ? 1
+	                                      : multiple <= 2 ? 2
+	                                      : multiple <= 5 ? 5
+	                                                      : 10)};
 }
 
 /* A value just past a tick, such as 1.001 busy CPUs, does not get one more tick. */
-static struct axis to_whole_ticks(struct axis axis)
+struct axis to_whole_ticks(struct axis axis)
 {
 	axis.low = floor(axis.low / axis.tick) * axis.tick;
 	axis.high = ceil(axis.high / axis.tick - 0.02) * axis.tick;

@@ -361,7 +361,7 @@ void add_spreads(struct document *document)
 	                                       "max",  "outliers", "max rank"};
 	const struct result *result = document->result;
 
-	if (result->runs < 2 && result->ranks < 2)
+	if ((result->runs < 2 && result->ranks < 2) || result_is_sweep(result))
 		return;
 	const struct rows ranks = rows_of_kind(document->arena, &result->rows, ROW_RANK);
 	const char *title =

@@ -18,7 +18,7 @@ bool has_totals(const struct result *result)
 			return true;
 	for (size_t i = 0; i < result->rows.count; i++)
 		has_regions |= result->rows.items[i]->kind == ROW_REGION;
-	return !has_regions;
+	return !has_regions && !result_is_sweep(result);
 }
 
 /* "node7, Example CPU, 450 MHz" */
@@ -35,7 +35,7 @@ static const char *describe_host(struct arena *arena, const struct host *host)
 	return strings_join(arena, &parts, ", ");
 }
 
-static const char *describe_exit(struct arena *arena, const struct result *result)
+const char *describe_exit(struct arena *arena, const struct result *result)
 {
 	const char *who = result->exit_of ?: "command";
 

@@ -165,6 +165,8 @@ static size_t wrap_point(const struct fitted_table *fitted, size_t first)
 		if (table->keys && used && fitted->widths[end] &&
 		    keys + used + fitted->widths[end] > fitted->room)
 			break;
+	if (end < table->column_count && table->columns[end].follows_previous)
+		return end > first + 1 ? end - 1 : end + 1;
 	return end;
 }
 

@@ -195,6 +195,20 @@ void codec_strings(struct codec *codec, const char *key, struct strings *list, b
 	codec_end(codec);
 }
 
+void codec_pairs(struct codec *codec, const char *key, struct strings *names, struct strings *texts)
+{
+	codec_object(codec, key);
+	codec_one_line(codec);
+	if (!codec->writer && !codec->error)
+		JSON_EACH(member, codec->latest)
+	strings_add(codec->arena, names, arena_strdup(codec->arena, member->key));
+	texts->count = names->count;
+	CODEC_ROOM(codec, texts->items, texts->count);
+	for (size_t i = 0; i < names->count; i++)
+		codec_text(codec, names->items[i], &texts->items[i]);
+	codec_end(codec);
+}
+
 void codec_word(struct codec *codec, const char *key, const char *word)
 {
 	if (codec->writer) {

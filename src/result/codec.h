@@ -60,6 +60,9 @@ void codec_long_number(struct codec *codec, const char *key, long double *number
 void codec_text(struct codec *codec, const char *key, const char **text);
 void codec_text_or_null(struct codec *codec, const char *key, const char **text);
 void codec_strings(struct codec *codec, const char *key, struct strings *list, bool one_line);
+/* An object with any keys, whose values are texts. */
+void codec_pairs(struct codec *codec, const char *key, struct strings *names,
+                 struct strings *texts);
 /* A text that is known, and must be the same in the file. */
 void codec_word(struct codec *codec, const char *key, const char *word);
 /* Left out if NULL. */

@@ -89,6 +89,8 @@ static void code_comparisons(struct codec *codec, struct result *result)
 		codec_object(codec, NULL);
 		codec_strings(codec, "command", &comparison->command, true);
 		codec_text_or_null(codec, "baseline", &comparison->baseline);
+		codec_optional_text(codec, "name", &comparison->name);
+		codec_optional_text(codec, "baseline_name", &comparison->baseline_name);
 		codec_flag(codec, "baseline_failed", &comparison->baseline_failed);
 		comparison->runs_before =
 			codec_whole(codec, "runs_before", comparison->runs_before);

@@ -27,6 +27,7 @@ struct change {
 struct comparison {
 	struct strings command; /* the "after" side */
 	const char *baseline;   /* the file that is the "before" side; NULL: the first command is */
+	const char *name, *baseline_name; /* from --name; may be NULL */
 	bool baseline_failed;
 	size_t runs_before, runs_after;
 	struct change *changes;

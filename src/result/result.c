@@ -31,6 +31,8 @@ const struct row_type row_types[ROW_KINDS] = {
                                .is_share = true, .has_id = true, .has_own_time = true},
 	[ROW_FUNCTION] = {"function", "functions", "functions", ROW_TOTAL, .has_own_time = true,
                           .is_sampled = true, .is_compared = true},
+	[ROW_POINT] = {"point", "sweep", "sweep", ROW_TOTAL, .has_own_time = true,
+                       .is_compared = true},
 	[ROW_TOTAL] = {"total", .parent = ROW_KINDS, .is_compared = true},
 };
 
@@ -65,7 +67,10 @@ static const struct column resource_columns[RESOURCES] = {
 	[RESOURCE_INVOLUNTARY_SWITCHES] = {USAGE("involuntary_switches")},
 	[RESOURCE_READ_BYTES] = {USAGE("read_bytes"), .is_optional = true},
 	[RESOURCE_WRITTEN_BYTES] = {USAGE("written_bytes"), .is_optional = true},
-	[RESOURCE_PEAK_MEMORY] = {USAGE("peak_kib"), .name = "peak_KiB", .is_compared = true,
+	[RESOURCE_PEAK_MEMORY] = {.key = "peak_kib",
+                                  .row_kinds = 1 << ROW_TOTAL | 1 << ROW_POINT,
+                                  .name = "peak_KiB",
+                                  .is_compared = true,
                                   .is_maximum = true},
 };
 

@@ -28,6 +28,7 @@ enum row_kind {
 	ROW_REGION,
 	ROW_REGION_THREAD,
 	ROW_FUNCTION,
+	ROW_POINT,
 	ROW_TOTAL,
 	ROW_KINDS
 };
@@ -154,6 +155,12 @@ struct rows {
 	size_t count;
 };
 
+/* One point of --sweep. Every point has the same names, and at least one. */
+struct point {
+	struct strings names, values;
+	struct strings command;
+};
+
 struct row {
 	enum row_kind kind;
 	long id;
@@ -163,6 +170,7 @@ struct row {
 	size_t cpus;              /* how many a place covers */
 	long parent_id;           /* of a process; 0 if that is pcount, or unknown */
 	struct strings arguments; /* of a process; empty if they are unknown */
+	struct point *point;      /* only in a sweep */
 	struct row *parent;
 	struct rows children;
 	struct cell *cells;     /* one for each column */
@@ -217,11 +225,13 @@ struct result {
 	struct arena *arena;
 	struct host host;
 	struct strings command;     /* may be empty */
+	const char *name;           /* the command's, from --name; else NULL */
 	const char *target;         /* what was counted if not the command: "all CPUs"; else NULL */
 	const char *cgroup;         /* -G, as given; else NULL */
 	int exit_code, exit_signal; /* -1 and 0 where they do not apply */
 	const char *exit_of;        /* in a series, what ended so if not the command; else NULL */
 	struct extent extent;
+	bool exit_ignored; /* the code is not 0, but --ignore-failure accepts it */
 	struct sampling sampling;
 	int stats_level; /* the -Stats that the run was made with */
 	bool pinned;     /* by -C */
@@ -333,6 +343,18 @@ static inline double row_seconds(const struct row *row)
 	return row_resource(row, RESOURCE_TIME);
 }
 
+/* The points of a sweep are the only rows below its total, which has no values itself. */
+static inline bool result_is_sweep(const struct result *result)
+{
+	return result->total->children.count && result->total->children.items[0]->kind == ROW_POINT;
+}
+
+/* Of a point, over the first. */
+static inline double speed_up(const struct row *point)
+{
+	return row_seconds(point->parent->children.items[0]) / row_seconds(point);
+}
+
 static inline const struct stats *cell_stats(const struct cell *cell)
 {
 	static const struct stats empty;
@@ -355,8 +377,8 @@ static inline bool result_has_usage(const struct result *result)
 	return !isnan(row_resource(result->total, RESOURCE_USER_TIME));
 }
 
-/* Whether the command exited with a status other than 0, or by a signal. */
+/* Whether the command exited by a signal, or with a status that is neither 0 nor ignored. */
 static inline bool result_failed(const struct result *result)
 {
-	return result->exit_code > 0 || result->exit_signal;
+	return (result->exit_code > 0 && !result->exit_ignored) || result->exit_signal;
 }

@@ -34,6 +34,7 @@ static void code_exit(struct codec *codec, struct result *result)
 	result->exit_code = (int)codec_whole_or_null(codec, "code", result->exit_code, -1);
 	result->exit_signal = (int)codec_whole_or_null(codec, "signal", result->exit_signal, 0);
 	codec_optional_text(codec, "of", &result->exit_of);
+	codec_flag(codec, "ignored", &result->exit_ignored);
 	codec_end(codec);
 }
 
@@ -64,6 +65,7 @@ static void code_heading(struct codec *codec, struct result *result)
 
 	code_host(codec, &result->host);
 	codec_strings(codec, "command", &result->command, true);
+	codec_optional_text(codec, "name", &result->name);
 	codec_optional_text(codec, "target", &result->target);
 	codec_optional_text(codec, "cgroup", &result->cgroup);
 	code_extent(codec, &result->extent);

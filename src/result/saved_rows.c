@@ -368,6 +368,20 @@ static struct row_list list_from(enum row_kind first)
 	return list;
 }
 
+static void code_point(struct codec *codec, const struct result *result, struct row *row)
+{
+	struct point *point = CODEC_ROOM(codec, row->point, 1);
+	const struct point *first = row->parent->children.items[0]->point;
+
+	codec_pairs(codec, "parameters", &point->names, &point->values);
+	codec_require(codec,
+	              first && point->names.count && point->names.count == first->names.count,
+	              "a sweep has only points, all with the same parameters");
+	codec_strings(codec, "command", &point->command, true);
+	codec_show_number(codec, "speed_up", speed_up(row));
+	code_named_spread(codec, result, "peak_memory_kib", &row->resources[RESOURCE_PEAK_MEMORY]);
+}
+
 static void code_row(struct codec *codec, struct result *result, const struct row_list *list,
                      struct row *row)
 {
@@ -387,6 +401,8 @@ static void code_row(struct codec *codec, struct result *result, const struct ro
 		row->parent_id = codec_whole_or_null(codec, "parent", row->parent_id, 0);
 	if (row->kind == ROW_PROCESS && codec_has(codec, "arguments", row->arguments.count))
 		codec_strings(codec, "arguments", &row->arguments, true);
+	if (row->kind == ROW_POINT)
+		code_point(codec, result, row);
 	if (row_types[row->kind].is_place) {
 		row->socket = codec_whole_or_null(codec, "socket", row->socket, -1);
 		row->die = codec_whole_or_null(codec, "die", row->die, -1);

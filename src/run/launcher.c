@@ -1,6 +1,7 @@
 /* Both sides of the launcher: what pcount asks of it, and what it and its children do. */
 #include "run/launcher.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,7 @@ enum { STACK_BYTES = 8 << 20 };
 /* The words and the variables follow it, each ended by a NUL. */
 struct launch_header {
 	size_t word_count, variable_count, bytes;
+	size_t discards_output; /* not a bool, which would leave padding to be sent */
 };
 
 /* The launcher's own state, which its children share until their exec. */
@@ -119,6 +121,13 @@ static bool receive_strings(struct launcher_state *state, int socket,
 	return true;
 }
 
+static bool discard_output(void)
+{
+	const int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	return null >= 0 && dup2(null, STDOUT_FILENO) >= 0 && dup2(null, STDERR_FILENO) >= 0;
+}
+
 static _Noreturn void become_command(struct launcher_state *state, int exec_socket)
 {
 	struct launch_header header;
@@ -126,7 +135,8 @@ static _Noreturn void become_command(struct launcher_state *state, int exec_sock
 	int input;
 
 	if (!receive_with_fd(exec_socket, &header, sizeof header, &input) ||
-	    !receive_strings(state, exec_socket, &header))
+	    !receive_strings(state, exec_socket, &header) ||
+	    (header.discards_output && !discard_output()))
 		_exit(EXIT_PCOUNT);
 	if (input >= 0)
 		dup2(input, STDIN_FILENO);
@@ -295,9 +305,9 @@ static char *pack(char *end, const struct strings *list)
 
 void launch_send(struct arena *arena, int exec_socket, const struct launch *launch)
 {
-	const struct launch_header header = {launch->words.count, launch->environment.count,
-	                                     bytes_of(&launch->words) +
-	                                             bytes_of(&launch->environment)};
+	const struct launch_header header = {
+		launch->words.count, launch->environment.count,
+		bytes_of(&launch->words) + bytes_of(&launch->environment), launch->discards_output};
 	char *message = arena_alloc(arena, sizeof header + header.bytes, 1);
 	/* Without a descriptor, all goes in one call, so that the child wakes only once. */
 	const size_t first = launch->input < 0 ? 0 : sizeof header;

@@ -33,6 +33,7 @@ struct launch {
 	struct strings words;
 	struct strings environment; /* empty for pcount's own */
 	int input;                  /* its standard input; -1 for pcount's own */
+	bool discards_output;
 };
 
 /* The child sends this just before exec, and once more with the error if that returns. */

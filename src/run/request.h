@@ -18,13 +18,19 @@ struct repeat_request {
 	uint64_t max_runs; /* 0 if --max-runs was not given */
 	uint64_t warmups;
 	const char *pre, *post;
-	struct strings versus; /* --vs: each a command line, not yet split */
+	struct strings versus;      /* --vs: each a command line, not yet split */
+	struct strings sweeps;      /* --sweep */
+	struct sweep_point *points; /* made from those; see sweep.h */
+	size_t point_count;
+	struct strings names; /* --name: of the command, then of those of --vs */
+	bool ignore_failure;  /* an exit status other than 0 does not end the series */
 	const char *baseline;
 	struct strings gates; /* --fail-if */
 };
 
 struct request {
 	struct strings command; /* may be empty */
+	bool discard_output;
 	struct choice choice;
 	bool strict;
 	bool may_warn; /* on standard error, because no report for a script goes there */
@@ -62,7 +68,7 @@ static inline bool request_repeats(const struct request *request)
 	const struct repeat_request *repeat = &request->repeat;
 
 	return request->exact || repeat->runs || repeat->warmups || repeat->pre || repeat->post ||
-	       repeat->versus.count;
+	       repeat->versus.count || repeat->point_count;
 }
 
 static inline bool request_follows_tasks(const struct request *request)

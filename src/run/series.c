@@ -5,6 +5,7 @@
 #include "analysis/profile.h"
 #include "base/error.h"
 #include "base/shell.h"
+#include "run/sweep.h"
 #include "sys/clock.h"
 
 enum { RUNS_TO_COMPARE = 10 };
@@ -15,6 +16,11 @@ enum { MOST_GROWTH = 16 };
 /* A command and its runs. */
 struct candidate {
 	struct strings command;
+	const char *pre, *post;
+	struct cpulist pin;  /* empty unless a sweep sets it */
+	const char *name;    /* may be NULL */
+	int exit_code;       /* of its last run */
+	uint64_t failures;   /* those that --ignore-failure accepted */
 	struct result first; /* its arena is NULL until that run has been made */
 	struct merge *merge; /* NULL until a run has succeeded, and for a single run */
 	struct result sum;
@@ -31,6 +37,7 @@ struct series {
 	struct session *session;
 	const struct repeat_request *request;
 	struct arena *arena;
+	struct strings command; /* as it was given */
 	struct candidate *candidates;
 	size_t candidate_count;
 	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
@@ -41,13 +48,34 @@ struct series {
 	struct stop stop;
 };
 
-static int list_candidates(struct series *series, const struct strings *command)
+static int list_points(struct series *series)
+{
+	series->candidate_count = series->request->point_count;
+	series->candidates = ARENA_NEW(series->arena, struct candidate, series->candidate_count);
+	for (size_t i = 0; i < series->candidate_count; i++) {
+		const struct sweep_point *point = &series->request->points[i];
+		struct candidate *candidate = &series->candidates[i];
+
+		*candidate = (struct candidate){point->point.command, point->pre, point->post,
+		                                .name = point->label};
+		if (point->pin)
+			TRY(session_resolve_pin(series->session, point->pin, &candidate->pin));
+	}
+	return 0;
+}
+
+static int list_commands(struct series *series)
 {
 	const struct strings *versus = &series->request->versus;
 
 	series->candidate_count = 1 + versus->count;
 	series->candidates = ARENA_NEW(series->arena, struct candidate, series->candidate_count);
-	series->candidates->command = *command;
+	for (size_t i = 0; i < series->candidate_count; i++)
+		series->candidates[i] =
+			(struct candidate){series->command, .pre = series->request->pre,
+		                           .post = series->request->post};
+	for (size_t i = 0; i < series->request->names.count; i++)
+		series->candidates[i].name = series->request->names.items[i];
 	for (size_t i = 0; i < versus->count; i++)
 		if (split_words(series->arena, versus->items[i],
 		                &series->candidates[1 + i].command) < 0)
@@ -76,22 +104,26 @@ static bool check_outcome(struct series *series, const struct result *outcome, c
 		const char *cause = interruption ? "an interruption"
 		                                 : arena_format(arena, "the failure of %s", who);
 
-		stop(series,
-		     (struct stop){cause, command == &series->candidates->command ? NULL : who,
-		                   outcome->exit_code, outcome->exit_signal});
+		stop(series, (struct stop){cause,
+		                           command == &series->candidates->command &&
+		                                           !series->request->point_count
+		                                   ? NULL
+		                                   : who,
+		                           outcome->exit_code, outcome->exit_signal});
 	} else if (interruption) {
 		stop(series, (struct stop){"an interruption", "pcount", -1, interruption});
 	}
 	return !series->stop.cause;
 }
 
+/* A hook is shown as its script, and a warm-up as itself. */
 static int run_uncounted(struct series *series, const struct strings *command, const char *what,
                          const struct strings *shown)
 {
 	struct result outcome;
 
 	result_init(&outcome, series->arena);
-	TRY(session_run_uncounted(series->session, command, &outcome));
+	TRY(session_run_uncounted(series->session, command, shown != command, &outcome));
 	check_outcome(series, &outcome, what, shown);
 	return 0;
 }
@@ -106,16 +138,24 @@ static int run_hook(struct series *series, const char *script, const char *optio
 	                     &(struct strings){&script, 1});
 }
 
+static void add_run(struct candidate *candidate, const struct result *run)
+{
+	merge_add(candidate->merge, run, NULL);
+	profile_merge_add(&candidate->sum, run);
+	candidate->exit_code = run->exit_code;
+	candidate->failures += run->exit_ignored;
+}
+
 static int run_first(struct series *series, struct candidate *candidate)
 {
 	struct result run;
 
 	TRY(session_run(series->session, &candidate->command, series->arena, &run));
+	run.name = candidate->name;
 	candidate->first = run;
 	if (series->runs && check_outcome(series, &run, "a run of", &candidate->command)) {
 		candidate->merge = merge_begin(&candidate->sum, &run, MERGE_RUNS);
-		merge_add(candidate->merge, &run, NULL);
-		profile_merge_add(&candidate->sum, &run);
+		add_run(candidate, &run);
 	}
 	return 0;
 }
@@ -126,26 +166,26 @@ static int run_again(struct series *series, struct candidate *candidate)
 	struct result run;
 	const int error = session_run(series->session, &candidate->command, &arena, &run);
 
-	if (!error && check_outcome(series, &run, "a run of", &candidate->command)) {
-		merge_add(candidate->merge, &run, NULL);
-		profile_merge_add(&candidate->sum, &run);
-	}
+	if (!error && check_outcome(series, &run, "a run of", &candidate->command))
+		add_run(candidate, &run);
 	arena_free(&arena);
 	return error;
 }
 
 static int run_candidate(struct series *series, struct candidate *candidate, bool counted)
 {
-	TRY(run_hook(series, series->request->pre, "--pre"));
+	TRY(run_hook(series, candidate->pre, "--pre"));
 	if (series->stop.cause)
 		return 0;
+	if (candidate->pin.count)
+		session_pin(series->session, &candidate->pin);
 	if (counted)
 		TRY(candidate->merge ? run_again(series, candidate) : run_first(series, candidate));
 	else
 		TRY(run_uncounted(series, &candidate->command, "a warm-up run of",
 		                  &candidate->command));
 	progress_step(&series->progress);
-	return run_hook(series, series->request->post, "--post");
+	return run_hook(series, candidate->post, "--post");
 }
 
 /* Each round is followed by its reverse, and each such pair starts one command later: ABBABAAB. */
@@ -195,6 +235,7 @@ static void note_stop(const struct series *series, struct result *result)
 	result->exit_code = series->stop.exit_code;
 	result->exit_signal = series->stop.exit_signal;
 	result->exit_of = series->stop.exit_of;
+	result->exit_ignored = false;
 	if (result->runs)
 		NOTE(result, NOTE_STOPPED_AFTER_RUNS, .cause = series->stop.cause,
 		     .figures = {(double)result->runs, (double)series->runs});
@@ -205,6 +246,35 @@ static void note_stop(const struct series *series, struct result *result)
 		     .cause = series->stop.cause);
 }
 
+static void merge_candidate(const struct candidate *candidate, struct result *merged)
+{
+	merge_so_far(candidate->merge, merged);
+	profile_merge_end(merged);
+	result_finish(merged);
+	merged->exit_code = candidate->exit_code;
+	merged->exit_ignored = candidate->exit_code > 0;
+	if (candidate->failures)
+		NOTE(merged, NOTE_FAILURES_IGNORED, .figures = {(double)candidate->failures},
+		     .subject =
+		             candidate->name ?: command_line(merged->arena, &candidate->command));
+}
+
+static void add_points(const struct series *series, const struct result *merged, size_t count,
+                       struct result *result)
+{
+	clear_for_points(result);
+	result->command = series->command;
+	result->name = NULL;
+	for (size_t i = 0; i < count; i++) {
+		struct row *row = row_add_part(result, ROW_POINT, &merged[i]);
+
+		row->name = series->request->points[i].label;
+		row->point = &series->request->points[i].point;
+		result->sampling.taken += i ? merged[i].sampling.taken : 0;
+		result->sampling.missed += i ? merged[i].sampling.missed : 0;
+	}
+}
+
 /* The result of the runs so far. */
 static void summarize(struct series *series, const struct checks *checks, struct result *result)
 {
@@ -212,11 +282,8 @@ static void summarize(struct series *series, const struct checks *checks, struct
 	struct result *merged = ARENA_NEW(series->arena, struct result, series->candidate_count);
 	size_t count = 0;
 
-	for (; count < series->candidate_count && series->candidates[count].merge; count++) {
-		merge_so_far(series->candidates[count].merge, &merged[count]);
-		profile_merge_end(&merged[count]);
-		result_finish(&merged[count]);
-	}
+	for (; count < series->candidate_count && series->candidates[count].merge; count++)
+		merge_candidate(&series->candidates[count], &merged[count]);
 	if (own->first.arena) {
 		*result = own->merge ? *merged : own->first;
 	} else {
@@ -227,7 +294,10 @@ static void summarize(struct series *series, const struct checks *checks, struct
 		notes_add_all(&result->notes, &merged[i].notes);
 	if (series->stop.cause)
 		note_stop(series, result);
-	checks_apply(checks, result, merged + 1, count ? count - 1 : 0);
+	if (count && series->request->point_count)
+		add_points(series, merged, count, result);
+	checks_apply(checks, result, merged + 1,
+	             count && series->request->versus.count ? count - 1 : 0);
 }
 
 /* Doubling the runs keeps the looks at the gates few, and so the chances of a lucky one. */
@@ -255,7 +325,7 @@ static int refuse_unmeasured_regions(const struct checks *checks, const struct r
 {
 	for (size_t i = 0; i < request->repeat.gates.count; i++)
 		if (checks->rules[i].region && !request->markers && !request->functions.count &&
-		    !request->profile)
+		    !request->profile && !request->repeat.point_count)
 			return FAIL(EINVAL,
 			            "--fail-if '%s': a region needs -m or --function, and a "
 			            "function --profile",
@@ -271,9 +341,11 @@ int series_run(struct session *session, const struct request *request, struct ar
 	if (!request_repeats(request) && !repeat->baseline && !repeat->gates.count)
 		return session_run(session, &request->command, arena, result);
 
-	const uint64_t usual_runs = repeat->versus.count ? RUNS_TO_COMPARE : 0;
+	const uint64_t usual_runs =
+		repeat->versus.count || repeat->point_count ? RUNS_TO_COMPARE : 0;
 	struct series series = {.session = session,
 	                        .request = repeat,
+	                        .command = request->command,
 	                        .arena = arena,
 	                        .runs = repeat->runs
 	                                        ?: MIN(usual_runs, repeat->max_runs ?: usual_runs),
@@ -283,7 +355,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 	struct checks checks;
 
 	session_layout(session, arena, &layout);
-	TRY(list_candidates(&series, &request->command));
+	TRY(repeat->point_count ? list_points(&series) : list_commands(&series));
 	TRY(checks_prepare(&checks, repeat, &layout));
 	TRY(refuse_unmeasured_regions(&checks, request));
 	TRY(run_rounds(&series, repeat->warmups));

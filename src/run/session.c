@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "collect/breakdown.h"
 #include "counter/probe.h"
+#include "machine/topology.h"
 #include "run/input.h"
 #include "run/setup.h"
 
@@ -57,6 +58,7 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 	result_init(result, arena);
 	result->host = session->host;
 	result->command = request->command;
+	result->name = request->repeat.names.count ? request->repeat.names.items[0] : NULL;
 	result->target = setup->target.description;
 	result->cgroup = request->target.cgroup;
 	result->extent = describe_extent(arena, setup);
@@ -89,10 +91,11 @@ static int run_loop(struct session *session, struct loop *loop)
 	return outcome ?: input_check(&session->input);
 }
 
-static void take_exit(struct result *result, const struct child *child)
+static void take_exit(struct result *result, const struct child *child, bool ignores_failure)
 {
 	result->exit_code = WIFEXITED(child->status) ? WEXITSTATUS(child->status) : -1;
 	result->exit_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
+	result->exit_ignored = ignores_failure && result->exit_code > 0;
 }
 
 static struct loop make_loop(struct session *session, struct arena *arena, struct result *result)
@@ -106,7 +109,8 @@ static struct loop make_loop(struct session *session, struct arena *arena, struc
 	                              .result = result},
 	                     .launcher = &session->launcher,
 	                     .signals = &session->signals,
-	                     .child.exec_socket = -1};
+	                     .child = {.exec_socket = -1,
+	                               .launch.discards_output = setup->request->discard_output}};
 }
 
 /* Later passes add to the totals and rows of the first. */
@@ -165,7 +169,8 @@ static void finish_run(const struct session *session, struct loop *loops, size_t
 		elapsed_ns += loops[i].pass.end_ns - loops[i].pass.begin_ns;
 	totals_end(loops->pass.totals, (double)elapsed_ns / 1e9 / (double)count);
 	if (result->command.count)
-		take_exit(result, &loops[count - 1].child);
+		take_exit(result, &loops[count - 1].child,
+		          session->setup.request->repeat.ignore_failure);
 	for (size_t i = 0; i < count; i++)
 		loop_finish(&loops[i]);
 	refuse_false_zeros(result, &session->setup.selection);
@@ -202,7 +207,7 @@ int session_run(struct session *session, const struct strings *command, struct a
 	return outcome;
 }
 
-int session_run_uncounted(struct session *session, const struct strings *command,
+int session_run_uncounted(struct session *session, const struct strings *command, bool is_hook,
                           struct result *result)
 {
 	struct arena scratch = {0};
@@ -211,13 +216,26 @@ int session_run_uncounted(struct session *session, const struct strings *command
 	/* A warm-up run waits for its acknowledgements too. */
 	if (session->setup.request->control)
 		control_add(&loop.pass, &session->setup.control);
+	loop.child.launch.discards_output &= !is_hook;
 
 	const int outcome = open_loop(session, &loop, command) ?: run_loop(session, &loop);
 
-	take_exit(result, &loop.child);
+	take_exit(result, &loop.child, session->setup.request->repeat.ignore_failure && !is_hook);
 	loop_close(&loop);
 	arena_free(&scratch);
 	return outcome;
+}
+
+int session_resolve_pin(const struct session *session, const char *expression, struct cpulist *cpus)
+{
+	struct machine *machine = session->setup.machine;
+
+	return cpuexpr_resolve(machine, expression, machine_allowed(machine), cpus);
+}
+
+void session_pin(struct session *session, const struct cpulist *cpus)
+{
+	setup_pin(&session->setup, cpus);
 }
 
 int session_interrupted(struct session *session)
@@ -243,14 +261,16 @@ void session_close(struct session *session)
 	setup_close(&session->setup);
 }
 
-/* If there are regions, their counts are checked instead of the total. */
+/* If there are regions or points, their counts are checked instead of the total. */
 int check_strict_result(const struct result *result, bool estimates_asked_for)
 {
-	const struct rows regions = rows_of_kind(result->arena, &result->rows, ROW_REGION);
+	const struct rows regions = rows_of_kind(result->arena, &result->rows,
+	                                         result_is_sweep(result) ? ROW_POINT : ROW_REGION);
 
 	for (size_t i = 0; i < result->event_count; i++) {
 		const struct column *column = &result->columns[i];
-		const bool in_regions = regions.count && !column->total_only;
+		const bool in_regions =
+			regions.count && (!column->total_only || result_is_sweep(result));
 		enum status status = in_regions ? STATUS_EXACT : result->total->cells[i].status;
 
 		for (size_t j = 0; in_regions && j < regions.count; j++)

@@ -16,9 +16,13 @@ void session_layout(struct session *session, struct arena *arena, struct result 
  */
 int session_run(struct session *session, const struct strings *command, struct arena *arena,
                 struct result *result);
-/* Runs a command with no counters, setting only the result's exit_code and exit_signal. */
-int session_run_uncounted(struct session *session, const struct strings *command,
+/* Runs a warm-up, or a hook of --pre or --post, with no counters. Sets only the result's exit. */
+int session_run_uncounted(struct session *session, const struct strings *command, bool is_hook,
                           struct result *result);
+/* For a sweep over -C: reads an expression, and makes its CPUs those of the next runs. */
+int session_resolve_pin(const struct session *session, const char *expression,
+                        struct cpulist *cpus);
+void session_pin(struct session *session, const struct cpulist *cpus);
 /* The last signal that asked pcount to end, during a run or not; else 0. */
 int session_interrupted(struct session *session);
 /* After a failure: 127 or 126 if the command could not be started, else 125. */

@@ -108,8 +108,15 @@ static void leave_pinned_cpus(struct setup *setup)
 	for (size_t i = 0; i < allowed->count; i++)
 		if (!cpulist_has(pin, allowed->ids[i]))
 			cpulist_add(setup->machine->arena, &others, allowed->ids[i]);
-	if (others.count)
-		cpulist_pin(&others, 0);
+	if (allowed->count)
+		cpulist_pin(others.count ? &others : allowed, 0);
+}
+
+void setup_pin(struct setup *setup, const struct cpulist *cpus)
+{
+	setup->target.pin = *cpus;
+	setup->target.cpus = cpus_for_tasks(setup);
+	leave_pinned_cpus(setup);
 }
 
 static void raise_descriptor_limit(void)

@@ -24,6 +24,8 @@ struct setup {
 int setup_plan(struct machine *machine, const struct request *request, struct setup *setup);
 /* Does the same, attaches to the target, checks that all can work, and makes pcount ready. */
 int setup_open(struct machine *machine, const struct request *request, struct setup *setup);
+/* Changes the CPUs of -C for the next runs. */
+void setup_pin(struct setup *setup, const struct cpulist *cpus);
 /* Adds the collectors that the request needs. Under --exact, `turn` numbers the pass. */
 int setup_add_collectors(struct setup *setup, struct pass *pass, int turn);
 /* Safe after any failure. */

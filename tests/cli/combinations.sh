@@ -19,6 +19,8 @@ mode                            none --per-cpu --per-socket --per-thread --per-p
 --function_main                 y    y         y            y            y             y
 -i_--every_1ms                  y    y         y            y            y             y
 -r_2                            y    y         y            y            y             y
+-r_2_--name_a_--ignore-failure_--discard-output y y y y y y
+-r_2_--sweep_n=1,2_--pre_:>{n}  y    -         -            -            -             y
 -r_2_--vs_true                  y    y         y            y            y             y
 -e_{faults},{cs}_-rotate_1      y    y         y            y            y             y
 -M_rate_--event-file_list.json  y    y         y            y            y             y
@@ -35,6 +37,7 @@ cells() {
 
 # What shows that the breakdown is there, in the text, in perf's formats, and in JSON.
 mark_of() {
+	case $options in *--sweep*) echo page-faults && return ;; esac
 	case $1:$2 in
 	none:* | -C_0:-x, | -C_0:-j) echo page-faults ;;
 	*:--json) echo '"breakdown"' ;;
@@ -67,6 +70,8 @@ try_cell() {
 	[ "$3" = y ] || return 0
 	succeeds pcount --from report -Stats 3 -o text
 	expect_match "$(mark_of "$2" '')" text
+	succeeds pcount --from report --markdown -o text
+	expect_match "$(mark_of "$2" '' | tr -d ^)" text
 }
 
 # try_table PREFIX VERDICT: what R means for commands run after that prefix.
@@ -101,7 +106,9 @@ test_without_privilege() {
 test_modes_that_exclude_each_other_say_why() {
 	for pair in '-a -p 1' '-a -i' '-a -m' '-p 1 --function f' '-m -rotate 1' '-m --exact' '-m -D 1' \
 		'--every 1ms -a' '--every 1ms -I 1' '--every 1ms -m' '--every 1ms --exact' '-sample 1 -I 1' \
-		'-rotate 1 --exact' '--vs true -I 1' '-x, -j' '-j --json' '-x, -Stats 1' '-p 1 -t 1'; do
+		'-rotate 1 --exact' '--vs true -I 1' '-x, -j' '-j --json' '--sweep n=1 --vs true' '--sweep n=1 -m' '--sweep n=1 -I 1' '--sweep n=1 --profile' \
+		'--markdown -j' '--markdown -I 1' '--markdown -Stats 1' \
+		'-x, -Stats 1' '-p 1 -t 1'; do
 		# shellcheck disable=SC2086
 		refused 'cannot be used with .*: ' pcount $pair touch ran
 	done

@@ -22,7 +22,7 @@ without_wording() {
 	awk '
 		/^<!DOCTYPE/ { is_page = 1 }
 		/^<(style|script)>/, /<\/(style|script)>$/ { next }
-		/^<footer>/ { next }
+		/^<footer>/ || /^(<p [^>]*>V|v)erdict: / { next }
 		{ sub(/ +user-only$/, "") }
 		/^  "notes": \[/ { in_notes = 1 }
 		is_page { gsub(/<\/?h[0-9]>/, "") }

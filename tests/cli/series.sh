@@ -57,6 +57,58 @@ test_three_percent_more_faults_are_caught() {
 	expect_equal "$(verdict page-faults)" same
 }
 
+test_a_comparison_opens_with_its_verdict() {
+	succeeds pcount -r 5 --name old --name new --json -o run.json --vs true true
+	# The slow times have a mean of 2 and a standard error of 1.8%, and t is 2.78.
+	timed() { sed "/\"wall_time_s\"/,/\"runs\"/s/\"runs\": \[.*\]/\"runs\": [$1]/" run.json; }
+	timed '2, 2.1, 1.9, 2.05, 1.95' >slow.json
+	timed '1, 1, 1, 1, 1' | sed 's/"name": "old"/"name": "new"/' >fast.json
+	succeeds pcount --from fast.json --baseline slow.json --json -o compared.json
+	succeeds pcount --from compared.json
+	expect_equal "$(sed -n 4p err)" 'verdict: compared with old, new is 2.00 times faster (95%: 1.90 to 2.10)'
+	succeeds pcount --from slow.json --baseline fast.json
+	expect_match '^verdict: compared with new, old is 2.00 times slower'
+	succeeds pcount --from fast.json --baseline fast.json
+	expect_match '^verdict: .* takes the same time'
+	succeeds pcount --from run.json
+	expect_match '^verdict: compared with old, new '
+	refused 'given 2 times, for 1 command$' pcount --name a --name b true
+}
+
+test_a_terminal_shows_only_what_changed() {
+	need script
+	need_perf
+	TERM=xterm script -qec "pcount -e page-faults,major-faults -r 4 --vs 'work pages 3000' work pages 1000" \
+		/dev/null </dev/null | sed 's/.\[[0-9]*[mK]//g' >out
+	expect_equal "$(sed -n '/^verdict/,/^Host/p' out | awk 'NF > 3 { printf "%s ", $1 }')" \
+		'verdict: measure time_s peak_KiB page-faults no Host '
+	expect_match 'no clear change: major-faults' out
+}
+
+test_a_failure_can_be_ignored() {
+	succeeds pcount -r 3 --warmup 1 --ignore-failure --fail-if 'time > 1h' --vs 'sh -c "exit 2"' \
+		--json -o run.json false
+	succeeds pcount --from run.json --baseline run.json --fail-if 'page-faults > +900%'
+	expect_match "^note: runs that exited .*'false' \(3\), .*exit 2.* \(3\)"
+	expect_match '^Runs: 3'
+	succeeds pcount --ignore-failure false
+	run pcount -r 3 --ignore-failure --post 'exit 6' false
+	expect_status 6
+	# shellcheck disable=SC2016 # the script expands it
+	run pcount -r 3 --ignore-failure sh -c 'kill $$'
+	expect_status 143
+}
+
+test_output_can_be_discarded() {
+	for mode in '' '--warmup 1 -r 2 --vs echo'; do
+		# shellcheck disable=SC2086
+		succeeds pcount --discard-output $mode -o report sh -c 'echo O && echo E >&2'
+		expect_equal "$(cat out err)" ''
+	done
+	succeeds pcount --discard-output --pre 'echo hook' echo command
+	expect_equal "$(cat out)" hook
+}
+
 test_regions_compare_and_are_gated() {
 	need_plain_build
 	need_perf

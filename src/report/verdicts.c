@@ -1,0 +1,200 @@
+/* The sections that give the answer first: a comparison in a sentence, and the main figures. */
+#include <string.h>
+
+#include "base/shell.h"
+#include "report/document.h"
+#include "result/findings.h"
+
+enum { MOST_NAMES_IN_A_LINE = 12 };
+/* With no interval to go by, a change is shown if it is over this fraction. */
+#define NOTABLE_CHANGE 0.01
+
+static const char *name_before(struct arena *arena, const struct result *result,
+                               const struct comparison *comparison)
+{
+	if (comparison->baseline)
+		return comparison->baseline_name ?: comparison->baseline;
+	return result->name ?: command_line(arena, &result->command);
+}
+
+static const char *name_after(struct arena *arena, const struct comparison *comparison)
+{
+	if (comparison->name)
+		return comparison->name;
+	return comparison->command.count ? command_line(arena, &comparison->command) : "this run";
+}
+
+static bool is_resource(const struct result *result, const struct change *change,
+                        enum resource resource)
+{
+	return !change->region && change->kind == COLUMN_RESOURCE &&
+	       !strcmp(change->name, resource_column(result, resource)->name);
+}
+
+static const struct change *find_time(const struct result *result,
+                                      const struct comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->change_count; i++)
+		if (is_resource(result, &comparison->changes[i], RESOURCE_TIME))
+			return &comparison->changes[i];
+	return NULL;
+}
+
+/* How many times faster or slower, with enough digits to tell the ends of the interval apart. */
+static const char *describe_factor(struct arena *arena, const struct change *time)
+{
+	const double power = time->verdict == VERDICT_LOWER ? -1 : 1;
+	const double one = pow(fmax(1 + time->ci95.low, 0), power);
+	const double other = pow(1 + time->ci95.high, power);
+	const int decimals = fabs(one - other) < 0.01 ? 3 : 2;
+
+	return arena_format(arena, "is %.*f times %s (95%%: %.*f to %.*f)", decimals,
+	                    pow(1 + time->change, power), power < 0 ? "faster" : "slower", decimals,
+	                    fmin(one, other), decimals, fmax(one, other));
+}
+
+static const char *describe_time(struct arena *arena, const struct change *time)
+{
+	if (isnan(time->ci95.low + time->ci95.high))
+		return arena_format(arena,
+		                    "took %.2f times as long, but a single run proves nothing",
+		                    1 + time->change);
+	if (time->verdict == VERDICT_LOWER || time->verdict == VERDICT_HIGHER)
+		return describe_factor(arena, time);
+
+	const char *figures = arena_format(
+		arena, "%s (95%%: %s to %s)", format_change(arena, time->change),
+		format_change(arena, time->ci95.low), format_change(arena, time->ci95.high));
+
+	if (time->verdict == VERDICT_SAME)
+		return arena_format(arena, "takes the same time: %s", figures);
+	return arena_format(arena, "shows no clear change in time: %s", figures);
+}
+
+void add_verdicts(struct document *document)
+{
+	static const enum colour colours[] = {[VERDICT_SAME] = COLOUR_BOLD,
+	                                      [VERDICT_LOWER] = COLOUR_GREEN,
+	                                      [VERDICT_HIGHER] = COLOUR_RED,
+	                                      [VERDICT_INCONCLUSIVE] = COLOUR_BOLD};
+	const struct result *result = document->result;
+	struct arena *arena = document->arena;
+	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
+
+	for (size_t i = 0; i < result->comparison_count; i++) {
+		const struct comparison *comparison = &result->comparisons[i];
+		const struct change *time = find_time(result, comparison);
+
+		if (time && isfinite(time->change))
+			message_add(block, "verdict",
+			            arena_format(arena, "compared with %s, %s %s",
+			                         name_before(arena, result, comparison),
+			                         name_after(arena, comparison),
+			                         describe_time(arena, time)),
+			            colours[time->verdict]);
+	}
+}
+
+static bool has_changed(const struct change *change)
+{
+	if (change->verdict != VERDICT_INCONCLUSIVE)
+		return change->verdict != VERDICT_SAME;
+	return isnan(change->ci95.low) && fabs(change->change) > NOTABLE_CHANGE;
+}
+
+/* Time, then memory, then what else changed. The rest comes last, and gets no row. */
+enum precedence { TIME_FIRST, MEMORY_SECOND, CHANGED, UNCHANGED };
+
+static enum precedence precedence_of(const struct result *result, const struct change *change)
+{
+	if (is_resource(result, change, RESOURCE_TIME))
+		return TIME_FIRST;
+	if (is_resource(result, change, RESOURCE_PEAK_MEMORY))
+		return MEMORY_SECOND;
+	return has_changed(change) ? CHANGED : UNCHANGED;
+}
+
+static void add_unchanged(const struct document *document, struct block *block,
+                          const struct comparison *comparison, const char *whose)
+{
+	struct arena *arena = document->arena;
+	struct strings names = {0};
+
+	for (const struct change *change = comparison->changes;
+	     change < comparison->changes + comparison->change_count; change++)
+		if (precedence_of(document->result, change) == UNCHANGED &&
+		    status_has_value(change->status))
+			strings_add(arena, &names,
+			            name_in_region(arena, change->name, change->region));
+	if (names.count)
+		fact_add(block, NULL,
+		         arena_format(arena, "no clear change%s%s: %s", whose ? " for " : "",
+		                      whose ?: "",
+		                      names.count > MOST_NAMES_IN_A_LINE
+		                              ? strings_summary(arena, &names)
+		                              : strings_join(arena, &names, ", ")));
+}
+
+static void add_changed(const struct document *document, struct table *table,
+                        const struct comparison *comparison, const char *whose)
+{
+	for (enum precedence precedence = TIME_FIRST; precedence < UNCHANGED; precedence++) {
+		for (size_t i = 0; i < comparison->change_count; i++) {
+			if (precedence_of(document->result, &comparison->changes[i]) != precedence)
+				continue;
+			table_add(table, whose);
+			add_change(table, document->result, &comparison->changes[i]);
+		}
+	}
+}
+
+/* One table for all comparisons. Its first column is left out if there is only one. */
+void add_main_changes(struct document *document)
+{
+	const struct result *result = document->result;
+	struct table *table = &block_add(document, BLOCK_TABLE, NULL)->table;
+	struct block *unchanged = block_add(document, BLOCK_FACTS, NULL);
+
+	table->keys = 2;
+	unchanged->indented = true;
+	table_add_column(table, "command", PHRASES);
+	table_change_columns(table);
+	for (size_t i = 0; i < result->comparison_count; i++) {
+		const struct comparison *comparison = &result->comparisons[i];
+		const char *whose = result->comparison_count > 1
+		                            ? name_after(document->arena, comparison)
+		                            : NULL;
+
+		add_changed(document, table, comparison, whose);
+		add_unchanged(document, unchanged, comparison, whose);
+	}
+}
+
+static void add_main_figure(struct table *table, const struct result *result, size_t index)
+{
+	const struct column *column = &result->columns[index];
+	const struct cell *cell = &result->total->cells[index];
+
+	if (!column->is_compared || (column->kind == COLUMN_RESOURCE && isnan(cell->value)))
+		return;
+	table_add(table, column->name);
+	table_add_value(table, column, cell->value, STATUS_EXACT);
+	table_add(table, format_noise(table->arena, result->runs ? cell->spread : NULL));
+	table_add(table, column->unit);
+	table_add(table, format_status(table->arena, column, cell));
+}
+
+void add_main_figures(struct document *document)
+{
+	const struct result *result = document->result;
+	struct table *table = &block_add(document, BLOCK_TABLE, NULL)->table;
+
+	table_add_column(table, "measure", NAMES);
+	table_add_column(table, result->runs > 1 ? "mean" : "value", NUMBERS);
+	table_add_column(table, "std.dev.", NUMBERS);
+	table_add_column(table, "unit", PHRASES);
+	table_add_column(table, "status", PHRASES);
+	/* The resources come first. */
+	for (size_t i = 0; i < result->column_count; i++)
+		add_main_figure(table, result, (result->measure_count + i) % result->column_count);
+}

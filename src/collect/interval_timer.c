@@ -9,10 +9,10 @@
 /* This is long enough for an exiting child to go on, once our read has released its lock. */
 enum { EXIT_PAUSE_US = 200 };
 /*
- * A read visits every thread, under a lock that clone and exit need. So at the default rate, a
- * period is at least this many times as long as a sample takes.
+ * A read visits every thread, under a lock that clone and exit need. So the default rate gives way
+ * once a sample takes this fraction of its period.
  */
-enum { PERIOD_PER_COST = 64 };
+enum { EXPENSIVE_FRACTION = 64 };
 
 struct interval_timer {
 	struct collector collector;
@@ -150,6 +150,12 @@ static void tick(struct interval_timer *timer, uint64_t now_ns)
 	end_interval(timer, now_ns);
 }
 
+/* That brings the samples down to about half of the expensive fraction. */
+static uint64_t ticks_to_skip(const struct interval_timer *timer, uint64_t cost_ns)
+{
+	return 2 * (EXPENSIVE_FRACTION * cost_ns / timer->options.period_ns);
+}
+
 /* It goes by the cheaper of two samples, so that one slow sample changes nothing. */
 static void tick_and_give_way(struct interval_timer *timer, uint64_t now_ns)
 {
@@ -162,7 +168,7 @@ static void tick_and_give_way(struct interval_timer *timer, uint64_t now_ns)
 
 	timer->last_cost_ns = cost_ns;
 	timer->most_cost_ns = MAX(timer->most_cost_ns, steady_ns);
-	timer->skipped_ticks = PERIOD_PER_COST * steady_ns / timer->options.period_ns;
+	timer->skipped_ticks = ticks_to_skip(timer, steady_ns);
 }
 
 static void end_counting(struct interval_timer *timer, uint64_t end_ns, bool tasks_are_left)
@@ -284,7 +290,7 @@ static void fill_rows(const struct interval_timer *timer)
 
 static void report_lowered_rate(const struct interval_timer *timer, struct result *result)
 {
-	const uint64_t skipped = PERIOD_PER_COST * timer->most_cost_ns / timer->options.period_ns;
+	const uint64_t skipped = ticks_to_skip(timer, timer->most_cost_ns);
 
 	if (!skipped)
 		return;

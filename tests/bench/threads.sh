@@ -14,10 +14,10 @@ beside_perf() {
 		"$(calc "$(cell 2 1) / $(cell 1 1)")" '<=' 1.1
 }
 
-# share_of_core OPTION...: pcount's own CPU time in the third second, in percent.
+# share_of_core OPTION...: pcount's own CPU time after the first second, in percent.
 share_of_core() {
-	pcount -i -sample 0 -D 2s --for 1s -o outer -e task-clock pcount -o report "$@"
-	calc "$(total task-clock outer) / 1e7"
+	pcount -i -sample 0 -D 1s --for 1500ms -o outer -e task-clock pcount -o report "$@"
+	calc "$(total task-clock outer) / 1.5e7"
 }
 
 has_threads() { [ "$(awk '/^Threads/ { print $2 }' "/proc/$1/status")" -gt "$2" ]; }
@@ -25,16 +25,18 @@ has_threads() { [ "$(awk '/^Threads/ { print $2 }' "/proc/$1/status")" -gt "$2" 
 # own_cpu PARKED ATTACHED
 own_cpu() {
 	target "$1 parked threads: pcount's share of a core" \
-		"$(share_of_core work park "$1" sleep 3000)" '<=' 3 %
+		"$(share_of_core work park "$1" sleep 2500)" '<=' 3 %
 	work park "$2" sleep 1000000 &
 	wait_for has_threads $! "$2"
-	target "-p on $2 threads: pcount's share of a core" "$(share_of_core -p $! --for 3s)" '<=' 3 %
+	target "-p on $2 threads: pcount's share of a core" "$(share_of_core -p $! --for 2600ms)" '<=' 3 %
 	kill $!
 }
 
-# pinned THREADS...: the instructions of pcount and the command, on 32 modelled CPUs.
+# pinned THREADS...: the instructions of pcount and the command, on 32 modelled CPUs. The first
+# run there is slow, so it is not used.
 pinned() {
 	(cd "$TOP" && tests/x86-guest --smp 32 icelakex "PATH=$PATH
+		pcount -o /dev/null pcount -o /dev/null work -t 64 loop 1
 		for threads in $*; do for pin in '' 0 0,1 0-31; do
 			pcount -x, -o - -e instructions pcount -o /dev/null \${pin:+-C \$pin} \\
 				work -t \$threads loop 1 | sed \"s/,.*/ \$threads \$pin/\"

@@ -1,6 +1,7 @@
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
+LIBEXECDIR ?= $(PREFIX)/libexec
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
@@ -48,7 +49,7 @@ TEST_PROGRAMS := $(UNIT_TESTS) $(WORKLOADS) $(CLIENTS) $(BENCH_TOOLS)
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/pcount $(BUILD)/libpcount.a $(BUILD)/libpcount.so
+all: $(BUILD)/pcount $(BUILD)/pcount-stat $(BUILD)/perf-stat/perf $(BUILD)/libpcount.a $(BUILD)/libpcount.so
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -72,6 +73,15 @@ $(CORE): $(CORE_OBJECTS)
 
 $(BUILD)/pcount: $(BUILD)/obj/src/main.o $(CORE)
 	$(LINK) $(STATIC) -o $@ $^ $(LIBS)
+
+# The name of a link chooses perf stat's dialect. The one named perf has a folder of its own, so
+# that it hides the real perf only for those who put that folder on their PATH.
+$(BUILD)/pcount-stat: | $(BUILD)/pcount
+	ln -sf pcount $@
+
+$(BUILD)/perf-stat/perf: | $(BUILD)/pcount
+	@mkdir -p $(@D)
+	ln -sf ../pcount $@
 
 # A cross build sets RUNNABLE to a pcount that runs here.
 RUNNABLE ?= $(BUILD)/pcount
@@ -168,6 +178,9 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 
 install: all $(BUILD)/completion.bash $(BUILD)/completion.zsh
 	install -D -m 755 $(BUILD)/pcount $(DESTDIR)$(BINDIR)/pcount
+	ln -sf pcount $(DESTDIR)$(BINDIR)/pcount-stat
+	install -d $(DESTDIR)$(LIBEXECDIR)/pcount
+	ln -sf $(BINDIR)/pcount $(DESTDIR)$(LIBEXECDIR)/pcount/perf
 	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/libpcount.a $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libpcount.so
 	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR) include/pcount.h
@@ -181,12 +194,12 @@ install: all $(BUILD)/completion.bash $(BUILD)/completion.zsh
 	install -D -m 644 $(BUILD)/completion.zsh $(DESTDIR)$(ZSH_COMPLETION)
 
 uninstall:
-	rm -f $(addprefix $(DESTDIR),$(BINDIR)/pcount $(INCLUDEDIR)/pcount.h \
+	rm -f $(addprefix $(DESTDIR),$(BINDIR)/pcount $(BINDIR)/pcount-stat $(INCLUDEDIR)/pcount.h \
 		$(addprefix $(LIBDIR)/,libpcount.a libpcount.so $(SONAME) pkgconfig/pcount.pc) \
 		$(foreach page,$(notdir $(wildcard man/*.[1-8])), \
 			$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(page)) \
 		$(BASH_COMPLETION) $(ZSH_COMPLETION))
-	rm -rf $(DESTDIR)$(INCLUDEDIR)/pcount
+	rm -rf $(DESTDIR)$(INCLUDEDIR)/pcount $(DESTDIR)$(LIBEXECDIR)/pcount
 
 dist:
 	@mkdir -p $(BUILD)

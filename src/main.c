@@ -17,6 +17,7 @@
 /* How pcount ends: by the signal if there is one. */
 struct ending {
 	int status, signal;
+	bool is_own; /* pcount has failed, not the command */
 };
 
 void out_of_memory(void)
@@ -28,7 +29,7 @@ void out_of_memory(void)
 static struct ending failure(int status)
 {
 	fprintf(stderr, "pcount: %s\n", error_message());
-	return (struct ending){status, 0};
+	return (struct ending){.status = status, .is_own = true};
 }
 
 /* So that no file of pcount's becomes "stderr". The command still finds them closed. */
@@ -66,10 +67,14 @@ static struct ending report(const struct options *options, struct outputs *outpu
 	    (request->strict && check_strict_result(result, request->rotate) < 0))
 		return failure(EXIT_PCOUNT);
 	if (options->action == ACTION_MEASURE && result->exit_signal)
-		return (struct ending){128 + result->exit_signal, result->exit_signal};
-	if (options->action == ACTION_MEASURE && result_failed(result))
-		return (struct ending){result->exit_code, 0};
-	return (struct ending){request->repeat.gates.count ? series_gate_status(result) : 0, 0};
+		return (struct ending){.status = 128 + result->exit_signal,
+		                       .signal = result->exit_signal};
+	/* perf stat goes on after a run that fails, but still exits as the last run did. */
+	if (options->action == ACTION_MEASURE && result->exit_code > 0 &&
+	    (result_failed(result) || options->output.perf))
+		return (struct ending){.status = result->exit_code};
+	return (struct ending){.status = request->repeat.gates.count ? series_gate_status(result)
+	                                                             : 0};
 }
 
 static struct ending run_and_report(struct arena *arena, struct options *options,
@@ -94,13 +99,33 @@ static struct ending run_and_report(struct arena *arena, struct options *options
 	return report(options, outputs, &result);
 }
 
+/* perf stat's -r 0. Each run is reported by itself, until one cannot be made or a signal comes. */
+static struct ending run_forever(struct options *options, struct session *session)
+{
+	struct ending ending;
+
+	do {
+		struct arena arena = {0};
+
+		ending = run_and_report(&arena, options, session);
+		arena_free(&arena);
+		options->output.append = true;
+		options->perf_style.started = 0;
+	} while (!ending.is_own && !session_interrupted(session));
+	return ending;
+}
+
 static struct ending measure(struct machine *machine, struct options *options)
 {
 	struct session *session;
-	const struct ending ending = session_open(machine, &options->request, &session) < 0
-	                                     ? failure(EXIT_PCOUNT)
-	                                     : run_and_report(machine->arena, options, session);
+	struct ending ending;
 
+	if (session_open(machine, &options->request, &session) < 0)
+		ending = failure(EXIT_PCOUNT);
+	else if (options->request.repeat.forever)
+		ending = run_forever(options, session);
+	else
+		ending = run_and_report(machine->arena, options, session);
 	session_close(session);
 	return ending;
 }
@@ -150,7 +175,7 @@ static int answer(struct machine *machine, const struct options *options)
 	case ACTION_COMPLETION:
 		return print_completion(machine->arena, options->shell);
 	case ACTION_HELP:
-		print_help(machine->arena);
+		print_help(machine->arena, options->dialect);
 		return 0;
 	default:
 		puts("pcount " PCOUNT_VERSION);

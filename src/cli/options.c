@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-#define FIELD(name) .field = offsetof(struct options, name)
-#define REQUEST(name) FIELD(request.name)
-
 enum {
 	/* Sets of actions. --explain accepts every option that measuring does. */
 	PLAN = 1 << ACTION_MEASURE | 1 << ACTION_EXPLAIN,
@@ -13,8 +10,6 @@ enum {
 	LISTS = 1 << ACTION_LIST | 1 << ACTION_LIST_GROUPS,
 	QUERIES = LISTS | 1 << ACTION_TOPOLOGY,
 };
-
-enum { MAX_RUNS = 1000000, MAX_SAMPLE_HZ = 10000 };
 
 /* clang-format off */
 const struct option_row option_table[] = {
@@ -79,6 +74,8 @@ const struct option_row option_table[] = {
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_CPU},
 	{"per-core", 0, NULL, "by core",
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_CORE},
+	{"per-die", 0, NULL, "by die",
+	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_DIE},
 	{"per-socket", 0, NULL, "by socket",
 	 PLAN, VALUE_BIT, REQUEST(breakdown), .low = ROW_SOCKET},
 	{"per-node", 0, NULL, "by memory node",
@@ -168,10 +165,32 @@ const struct option_row option_table[] = {
 
 const size_t option_count = LENGTH(option_table);
 
+const struct dialect own_dialect = {
+	.name = "pcount",
+	.rows = option_table,
+	.row_count = LENGTH(option_table),
+	.validate = options_validate,
+	.usage =
+		"usage: pcount [options] [--] command [args...]\n"
+		"       pcount [options] -a | -p PID | -t TID | -G CGROUP  [--for TIME]\n"
+		"       pcount --list [PATTERN] | --list-groups [PATTERN] | --topology | --doctor\n"
+		"       pcount --from RUN.json... [output options]\n\n"
+		"Counts hardware and software events, and reports totals, rates and statistics.",
+	.epilogue =
+		"\nTIME is a number with us, ms, s, m or h. File names expand %r (rank), %h "
+		"(host),\n"
+		"%p (pid) and %j (job). The exit status is the command's, or 125 if pcount "
+		"fails.\n\n"
+		"  pcount -e cycles,instructions ./app\n"
+		"  pcount -g 0 -Stats 2 ./app\n\n"
+		"The manual: pcount(1), pcount-events(5), pcount-formats(5), pcount-methods(7), "
+		"libpcount(3).",
+};
+
 bool option_given(const struct options *options, const char *name)
 {
-	for (size_t i = 0; i < option_count; i++)
-		if (options->given[i] && !strcmp(option_table[i].name, name))
+	for (size_t i = 0; i < options->dialect->row_count; i++)
+		if (options->given[i] && !strcmp(options->dialect->rows[i].name, name))
 			return true;
 	return false;
 }

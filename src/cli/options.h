@@ -1,12 +1,15 @@
 /*
- * This folder turns the command line into a struct options. options.c has the one table of options.
- * parse.c reads argv by that table, validate.c checks which options go together, and help.c prints
- * --help and the shell completion scripts from it.
+ * This folder turns the command line into a struct options. options.c has the table of pcount's own
+ * options, and validate.c checks which of them go together. perf_stat.c does both for perf stat's
+ * dialect. parse.c picks a table by the program's name, and reads argv by it. help.c prints --help
+ * and the shell completion scripts. peers.c answers the options of other tools.
  */
 #pragma once
 
 #include "report/outputs.h"
 #include "run/request.h"
+
+enum { MAX_RUNS = 1000000, MAX_SAMPLE_HZ = 10000 };
 
 enum action {
 	ACTION_MEASURE,
@@ -30,12 +33,23 @@ struct options {
 	const char *sysroot, *pattern, *shell;
 	struct strings imports;
 	uint64_t stats_level, sample_hz, interval_ns;
-	bool *given; /* for each row of option_table */
+	const struct dialect *dialect;
+	bool *given; /* for each of its rows */
+
+	/* perf stat's dialect: */
+	struct perf_choice perf_choice;
+	struct perf_style perf_style;
+	uint64_t interval_count, topdown_level;
 };
+
+#define FIELD(name) .field = offsetof(struct options, name)
+#define REQUEST(name) FIELD(request.name)
 
 /* How an option's argument is parsed, and the type of the field that stores it. */
 enum value {
 	VALUE_NONE,       /* no field: ask option_given() */
+	VALUE_REFUSED,    /* no field: the help says why */
+	VALUE_CALL,       /* no field: `call` takes it */
 	VALUE_FLAG,       /* bool */
 	VALUE_COUNT,      /* unsigned: how often it was given */
 	VALUE_BIT,        /* unsigned: sets bit `low` */
@@ -49,9 +63,10 @@ enum value {
 };
 
 struct option_row {
-	const char *name;     /* the long name, without "--" */
-	char letter;          /* the short option, or 0 */
-	const char *argument; /* its name in --help, which also chooses how to complete it */
+	const char *name; /* the long name, without "--" */
+	char letter;      /* the short option, or 0 */
+	const char
+		*argument; /* its name in --help, which says how to complete it; [=X] is optional */
 	const char *help;
 	unsigned actions; /* a bit for each action that accepts this option */
 	enum value value;
@@ -60,6 +75,24 @@ struct option_row {
 	enum action selects;     /* the action that this option chooses, if any */
 	const char *single_dash; /* the tool rabbit's spelling, such as "-Stats" */
 	const char *heading;     /* if set, a section of --help starts here */
+	int (*call)(struct arena *arena, const char *text, struct options *options);
+};
+
+struct dialect {
+	const char *name; /* of the program */
+	const struct option_row *rows;
+	size_t row_count;
+	bool last_value_wins; /* otherwise an option may not be given two values */
+	/* Rejects options that conflict, and fills in the settings that follow from the others. */
+	int (*validate)(struct arena *arena, struct options *options);
+	const char *usage, *epilogue; /* before and after the options in --help */
+};
+
+extern const struct dialect own_dialect, perf_stat_dialect;
+
+/* No option in `these` may be used with one in `those`. Both are lists of long names. */
+struct conflict {
+	const char *these, *those, *reason;
 };
 
 extern const struct option_row option_table[];
@@ -73,8 +106,11 @@ struct strings option_spellings(struct arena *arena, const struct option_row *ro
 const char *option_spelling(struct arena *arena, const struct option_row *row);
 
 int options_parse(struct arena *arena, int argc, char **argv, struct options *options);
-/* Rejects options that conflict, and fills in the settings that follow from the others. */
 int options_validate(struct arena *arena, struct options *options);
+int options_check_conflicts(struct arena *arena, const struct options *options,
+                            const struct conflict *list, size_t count);
+/* "--topdown is an option of perf stat: use -g TMA", or NULL if no peer has that option. */
+const char *answer_peer_option(struct arena *arena, const char *name);
 
-void print_help(struct arena *arena);
+void print_help(struct arena *arena, const struct dialect *dialect);
 int print_completion(struct arena *arena, const char *shell);

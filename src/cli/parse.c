@@ -1,4 +1,4 @@
-/* Parses argv into struct options, as the option table directs. */
+/* Parses argv into struct options, as the dialect's table directs. */
 #include <getopt.h>
 #include <string.h>
 
@@ -26,10 +26,10 @@ static int store(struct arena *arena, const struct option_row *row, const char *
 {
 	struct strings pieces;
 
-	if (row->argument && !*text)
-		return FAIL(EINVAL, "the argument is empty");
 	switch (row->value) {
 	case VALUE_NONE:
+	case VALUE_REFUSED:
+	case VALUE_CALL:
 		break;
 	case VALUE_FLAG:
 		*(bool *)field = true;
@@ -64,43 +64,63 @@ static int store(struct arena *arena, const struct option_row *row, const char *
 	return 0;
 }
 
+static int take_value(struct arena *arena, const struct option_row *row, const char *text,
+                      struct options *options)
+{
+	void *field = (char *)options + row->field;
+
+	if (row->argument && text && !*text)
+		return FAIL(EINVAL, "the argument is empty");
+	if (row->value == VALUE_CALL)
+		return row->call(arena, text, options);
+	if (row->value == VALUE_TEXT && options->dialect->last_value_wins)
+		*(const char **)field = NULL;
+	return store(arena, row, text ?: "", field);
+}
+
 static int apply(struct arena *arena, size_t index, const char *text, struct options *options)
 {
-	const struct option_row *row = &option_table[index];
+	const struct option_row *row = &options->dialect->rows[index];
 
+	if (row->value == VALUE_REFUSED)
+		return FAIL(EINVAL, "--%s is not supported: %s", row->name, row->help);
 	options->given[index] = true;
 	options->action = MAX(options->action, row->selects);
-	if (store(arena, row, text, (char *)options + row->field) < 0)
+	if (take_value(arena, row, text, options) < 0)
 		return FAIL(EINVAL, "%s: %s", option_spelling(arena, row), error_message());
 	return 0;
 }
 
 /* The row for a value that getopt_long() returned, or NO_INDEX. */
-static size_t row_for(int value)
+static size_t row_for(const struct dialect *dialect, int value)
 {
-	for (size_t i = 0; value && i < option_count; i++)
-		if (value == option_table[i].letter || value == FIRST_ROW + (int)i)
+	for (size_t i = 0; value && i < dialect->row_count; i++)
+		if (value == dialect->rows[i].letter || value == FIRST_ROW + (int)i)
 			return i;
 	return NO_INDEX;
 }
 
-static int reject_option(struct arena *arena, const char *word)
+static int reject_option(struct arena *arena, const struct dialect *dialect, const char *word)
 {
 	const char *name = arena_strndup(arena, word, strcspn(word, "="));
+	const char *answer =
+		answer_peer_option(arena, word[1] == '-' ? name : arena_strndup(arena, word, 2));
 	struct strings known = {0}, candidates = {0};
 
-	if (row_for(optopt) != NO_INDEX) {
-		const struct option_row *row = &option_table[row_for(optopt)];
+	if (row_for(dialect, optopt) != NO_INDEX) {
+		const struct option_row *row = &dialect->rows[row_for(dialect, optopt)];
 
 		return FAIL(EINVAL, "%s takes %s", option_spelling(arena, row),
 		            row->argument ? row->argument : "no argument");
 	}
-	for (size_t i = 0; i < option_count; i++) {
-		const char *whole = arena_format(arena, "--%s", option_table[i].name);
+	if (answer && dialect == &own_dialect)
+		return FAIL(EINVAL, "%s", answer);
+	for (size_t i = 0; i < dialect->row_count; i++) {
+		const char *whole = arena_format(arena, "--%s", dialect->rows[i].name);
 
 		strings_add(arena, &known, whole);
-		if (option_table[i].single_dash)
-			strings_add(arena, &known, option_table[i].single_dash);
+		if (dialect->rows[i].single_dash)
+			strings_add(arena, &known, dialect->rows[i].single_dash);
 		if (starts_with(whole, name))
 			strings_add(arena, &candidates, whole);
 	}
@@ -109,16 +129,16 @@ static int reject_option(struct arena *arena, const char *word)
 		            strings_summary(arena, &candidates));
 	return FAIL(EINVAL, "unknown option %s%s", name,
 	            strlen(name) > 2 ? suggest_nearest(arena, name, &known)
-	                             : "; see pcount --help");
+	                             : arena_format(arena, "; see %s --help", dialect->name));
 }
 
 /* Rewrites -Stats and its like as long options, or getopt_long() would read them as letters. */
-static void expand_single_dash(struct arena *arena, char **word)
+static void expand_single_dash(struct arena *arena, const struct dialect *dialect, char **word)
 {
 	const char *const text = *word, *const value = strchrnul(text, '=');
 
-	for (size_t i = 0; i < option_count; i++) {
-		const struct option_row *row = &option_table[i];
+	for (size_t i = 0; i < dialect->row_count; i++) {
+		const struct option_row *row = &dialect->rows[i];
 
 		if (row->single_dash && starts_with(text, row->single_dash) &&
 		    text + strlen(row->single_dash) == value)
@@ -140,36 +160,42 @@ static bool take_operand(struct arena *arena, const char *word, struct options *
 	return true;
 }
 
-int options_parse(struct arena *arena, int argc, char **argv, struct options *options)
+static int argument_rule(const struct option_row *row)
 {
-	struct option *longs = ARENA_NEW(arena, struct option, option_count + 1);
-	char *letters = ARENA_NEW(arena, char, 2 * option_count + sizeof "+:");
+	if (!row->argument)
+		return no_argument;
+	return starts_with(row->argument, "[=") ? optional_argument : required_argument;
+}
+
+static int parse_words(struct arena *arena, int argc, char **argv, struct options *options)
+{
+	const struct dialect *dialect = options->dialect;
+	struct option *longs = ARENA_NEW(arena, struct option, dialect->row_count + 1);
+	char *letters = ARENA_NEW(arena, char, 2 * dialect->row_count + sizeof "+:");
 	char *end = stpcpy(letters, "+:");
 	char **words = arena_copy(arena, argv, (size_t)argc + 1, sizeof *argv);
 
-	options->given = ARENA_NEW(arena, bool, option_count);
-	for (size_t i = 0; i < option_count; i++) {
-		const struct option_row *row = &option_table[i];
+	options->given = ARENA_NEW(arena, bool, dialect->row_count);
+	for (size_t i = 0; i < dialect->row_count; i++) {
+		const struct option_row *row = &dialect->rows[i];
 
-		longs[i] =
-			(struct option){row->name, row->argument ? required_argument : no_argument,
-		                        NULL, FIRST_ROW + (int)i};
+		longs[i] = (struct option){row->name, argument_rule(row), NULL, FIRST_ROW + (int)i};
 		if (row->letter)
 			*end++ = row->letter;
 		if (row->letter && row->argument)
 			*end++ = ':';
 	}
 	while (optind < argc) {
-		expand_single_dash(arena, &words[optind]);
+		expand_single_dash(arena, dialect, &words[optind]);
 
 		const char *word = words[optind];
 		const int value = getopt_long(argc, words, letters, longs, NULL);
-		const size_t index = row_for(value);
+		const size_t index = row_for(dialect, value);
 
 		if (index != NO_INDEX)
 			TRY(apply(arena, index, optarg, options));
 		else if (value != -1)
-			return reject_option(arena, word);
+			return reject_option(arena, dialect, word);
 		else if (optind < argc && take_operand(arena, argv[optind], options))
 			optind++;
 		else
@@ -177,5 +203,35 @@ int options_parse(struct arena *arena, int argc, char **argv, struct options *op
 	}
 	for (int i = optind; i < argc; i++)
 		strings_add(arena, &options->request.command, argv[i]);
-	return options_validate(arena, options);
+	return dialect->validate(arena, options);
+}
+
+/* Scripts run `perf --version` to see whether there is a perf. */
+static int parse_perf_command(struct arena *arena, int argc, char **argv, struct options *options)
+{
+	const char *command = argc > 1 ? argv[1] : "--help";
+
+	if (!strcmp(command, "stat"))
+		return parse_words(arena, argc - 1, argv + 1, options);
+	if (!strcmp(command, "--version") || !strcmp(command, "-v") || !strcmp(command, "version"))
+		options->action = ACTION_VERSION;
+	else if (!strcmp(command, "--help") || !strcmp(command, "-h"))
+		options->action = ACTION_HELP;
+	else
+		return FAIL(EINVAL, "this perf is pcount, which has perf stat but not perf %s%s",
+		            command,
+		            !strcmp(command, "list")     ? "; use pcount --list"
+		            : !strcmp(command, "record") ? "; use pcount --profile"
+		                                         : "");
+	return 0;
+}
+
+int options_parse(struct arena *arena, int argc, char **argv, struct options *options)
+{
+	const char *program = argc ? basename(argv[0]) : "";
+	const bool is_perf = !strcmp(program, "perf");
+
+	options->dialect = is_perf || !strcmp(program, perf_stat_dialect.name) ? &perf_stat_dialect
+	                                                                       : &own_dialect;
+	return (is_perf ? parse_perf_command : parse_words)(arena, argc, argv, options);
 }

@@ -15,10 +15,7 @@ enum { DEFAULT_SAMPLE_HZ = 100 };
 #define PERF_FORMATS "field-separator json-output"
 #define TASK_ROWS "per-thread per-process"
 
-/* No option in `these` may be used with one in `those`. Both are lists of long names. */
-static const struct conflict {
-	const char *these, *those, *reason;
-} conflicts[] = {
+static const struct conflict conflicts[] = {
 	{"pin", WHOLE_CPUS " " RUNNING, "-C pins a command; to watch only some CPUs, use -c"},
 	{RUNNING, WHOLE_CPUS, "count either tasks or whole CPUs"},
 	{"pid", "tid", "count either processes or threads"},
@@ -64,23 +61,25 @@ static bool is_among(const char *name, const char *names)
 /* The first of these options that was given, or NULL. */
 static const struct option_row *given_among(const struct options *options, const char *names)
 {
-	for (size_t i = 0; i < option_count; i++)
-		if (options->given[i] && is_among(option_table[i].name, names))
-			return &option_table[i];
+	const struct dialect *dialect = options->dialect;
+
+	for (size_t i = 0; i < dialect->row_count; i++)
+		if (options->given[i] && is_among(dialect->rows[i].name, names))
+			return &dialect->rows[i];
 	return NULL;
 }
 
-static int check_conflicts(struct arena *arena, const struct options *options)
+int options_check_conflicts(struct arena *arena, const struct options *options,
+                            const struct conflict *list, size_t count)
 {
-	for (size_t i = 0; i < LENGTH(conflicts); i++) {
-		const struct option_row *one = given_among(options, conflicts[i].these);
-		const struct option_row *other =
-			one ? given_among(options, conflicts[i].those) : NULL;
+	for (size_t i = 0; i < count; i++) {
+		const struct option_row *one = given_among(options, list[i].these);
+		const struct option_row *other = one ? given_among(options, list[i].those) : NULL;
 
 		if (other)
 			return FAIL(EINVAL, "%s cannot be used with %s: %s",
 			            option_spelling(arena, one), option_spelling(arena, other),
-			            conflicts[i].reason);
+			            list[i].reason);
 	}
 	return 0;
 }
@@ -224,7 +223,7 @@ int options_validate(struct arena *arena, struct options *options)
 	if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
 		return 0;
 	TRY(check_action(arena, options));
-	TRY(check_conflicts(arena, options));
+	TRY(options_check_conflicts(arena, options, conflicts, LENGTH(conflicts)));
 	if (given_among(options, PERF_FORMATS))
 		TRY(check_perf_formats(arena, options));
 	TRY(check_prerequisites(arena, options));

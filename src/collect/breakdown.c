@@ -5,6 +5,7 @@
 #include "collect/tasks.h"
 #include "machine/parts.h"
 #include "machine/topology.h"
+#include "sys/files.h"
 
 static long core_type_of(struct machine *machine, int cpu)
 {
@@ -37,6 +38,71 @@ static long die_of(struct machine *machine, int cpu)
 	return die;
 }
 
+static long read_cpu_file(const struct machine *machine, int cpu, const char *file)
+{
+	return sys_read_long(-1, machine->root, CPU_FOLDER "/cpu%d/%s", cpu, file);
+}
+
+/* One cache: its level, and the first CPU that shares it, which is -1 if there is no such cache. */
+struct cache_id {
+	long level, first_cpu;
+};
+
+/* Level 0 means the last. */
+static struct cache_id cache_of(struct machine *machine, int cpu, unsigned level)
+{
+	const struct cpulist indexes = machine_cache_indexes(machine, cpu);
+
+	for (size_t i = indexes.count; i--;) {
+		const char *folder = arena_format(machine->arena, "cache/index%d", indexes.ids[i]);
+		const long found = read_cpu_file(machine, cpu,
+		                                 arena_format(machine->arena, "%s/level", folder));
+
+		if (!level || found == (long)level)
+			return (struct cache_id){
+				found, read_cpu_file(machine, cpu,
+			                             arena_format(machine->arena,
+			                                          "%s/shared_cpu_list", folder))};
+	}
+	return (struct cache_id){level, -1};
+}
+
+/* The id of the CPU's row. perf divides caches and clusters by die, and sorts them so. */
+static long place_id(struct machine *machine, const struct target *target, enum row_kind kind,
+                     int cpu)
+{
+	if (kind != ROW_DIE && kind != ROW_CACHE && kind != ROW_CLUSTER)
+		return row_id(machine, kind, cpu);
+
+	const size_t index = cpulist_find(machine_online(machine), cpu);
+	const long die =
+		index == NO_INDEX ? -1 : machine_division(machine, LEVEL_DIE)->domain_of[index];
+
+	if (kind == ROW_DIE)
+		return die;
+	return die * (MAX_CPUS + 1) +
+	       (kind == ROW_CACHE ? cache_of(machine, cpu, target->cache_level).first_cpu
+	                          : read_cpu_file(machine, cpu, "topology/cluster_id"));
+}
+
+static const char *perf_name(struct arena *arena, struct machine *machine,
+                             const struct target *target, const struct row *row, int cpu)
+{
+	if (row->kind == ROW_CORE || row->kind == ROW_CLUSTER)
+		return arena_format(arena, "S%ld-D%ld-%s%ld", row->socket, row->die,
+		                    row->kind == ROW_CORE ? "C" : "CLS",
+		                    read_cpu_file(machine, cpu,
+		                                  row->kind == ROW_CORE ? "topology/core_id"
+		                                                        : "topology/cluster_id"));
+	if (row->kind != ROW_CACHE)
+		return NULL;
+
+	const struct cache_id cache = cache_of(machine, cpu, target->cache_level);
+
+	return arena_format(arena, "S%ld-D%ld-L%ld-ID%ld", row->socket, row->die, cache.level,
+	                    cache.first_cpu);
+}
+
 static size_t find_row(const struct rows *rows, enum row_kind kind, long id)
 {
 	for (size_t i = rows->count; i--;)
@@ -53,9 +119,9 @@ static int compare_rows(const void *left, const void *right)
 }
 
 static void add_cpu(const struct result *result, struct rows *rows, struct machine *machine,
-                    enum row_kind kind, int cpu)
+                    const struct target *target, enum row_kind kind, int cpu)
 {
-	const long id = row_id(machine, kind, cpu);
+	const long id = place_id(machine, target, kind, cpu);
 	size_t at = find_row(rows, kind, id);
 
 	if (at >= rows->count) {
@@ -68,6 +134,7 @@ static void add_cpu(const struct result *result, struct rows *rows, struct machi
 			row->name = machine_core_types(machine).items[id].name;
 			row->socket = row->die = -1;
 		}
+		row->perf_name = perf_name(result->arena, machine, target, row, cpu);
 		at = rows->count;
 		*ARENA_PUSH(result->arena, rows->items, rows->count) = row;
 	}
@@ -87,7 +154,14 @@ struct rows breakdown_add_places(struct result *result, struct machine *machine,
 	for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
 		for (size_t i = 0;
 		     row_types[kind].is_place && kinds & 1U << kind && i < cpus->count; i++)
-			add_cpu(result, &rows, machine, kind, cpus->ids[i]);
+			add_cpu(result, &rows, machine, target, kind, cpus->ids[i]);
+	for (size_t i = 0; kinds & 1U << ROW_CGROUP && i < target->cgroups.count; i++) {
+		struct row *row = row_make(result, result->arena, ROW_CGROUP);
+
+		row->id = (long)i;
+		row->name = target->cgroups.items[i];
+		*ARENA_PUSH(result->arena, rows.items, rows.count) = row;
+	}
 	if (rows.count)
 		qsort(rows.items, rows.count, sizeof *rows.items, compare_rows);
 	for (size_t i = 0; i < rows.count; i++)
@@ -124,13 +198,14 @@ void breakdown_add_roots(struct pass *pass, unsigned kinds)
 }
 
 /*
- * A socket's events go into the socket's row. If there is none, they go into the row of the CPU or
- * core that reads them, or else into the socket's first such row. They belong to no type of core.
+ * A socket's events go into the socket's row. If there is none, they go into the row of the CPU,
+ * core or die that reads them, or else into the socket's first such row. They belong to no type of
+ * core.
  */
 static void map_socket_events(const struct rows *rows, size_t *own, long socket)
 {
 	own[ROW_CORE_TYPE] = NO_INDEX;
-	for (enum row_kind kind = ROW_CPU; kind <= ROW_CORE; kind++) {
+	for (enum row_kind kind = ROW_CPU; kind <= ROW_DIE; kind++) {
 		for (size_t i = 0; own[kind] == NO_INDEX && i < rows->count; i++)
 			if (rows->items[i]->kind == kind && rows->items[i]->socket == socket)
 				own[kind] = i;
@@ -149,7 +224,10 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 	if (!rows->count)
 		return (struct scaler_rows){0};
 	size_t *map = ARENA_NEW(pass->arena, size_t, counters->group_count * KINDS);
+	unsigned kinds = 0;
 
+	for (size_t i = 0; i < rows->count; i++)
+		kinds |= 1U << rows->items[i]->kind;
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 		const struct task *root = pass->tasks && open->unit < pass->tasks->root_count
@@ -161,8 +239,15 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 
 		for (enum row_kind kind = 0; kind < (enum row_kind)KINDS; kind++) {
 			own[kind] = NO_INDEX;
-			if (row_types[kind].is_place && cpu >= 0)
-				own[kind] = find_row(rows, kind, row_id(pass->machine, kind, cpu));
+			if (!(kinds & 1U << kind))
+				continue;
+			if (kind == ROW_CGROUP)
+				own[kind] = find_row(rows, kind,
+				                     (long)(open->unit / pass->sites.cpus.count));
+			else if (row_types[kind].is_place && cpu >= 0)
+				own[kind] =
+					find_row(rows, kind,
+				                 place_id(pass->machine, pass->target, kind, cpu));
 			else if (!row_types[kind].is_place && root)
 				own[kind] = find_row(rows, kind, owner(root, kind)->id);
 		}

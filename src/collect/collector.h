@@ -163,6 +163,8 @@ void command_check_add(struct pass *pass, bool counts_whole_command, bool inheri
 void pin_check_add(struct pass *pass, bool inherit);
 /* Measures how far new tasks may have biased the kernel's multiplexing. */
 void fork_bias_add(struct pass *pass);
+/* After that long, sends the command SIGTERM, or ends a pass that has none. */
+void timeout_add(struct pass *pass, uint64_t timeout_ns);
 /* Ends the pass when all tasks of -p or -t have ended. */
 void attached_tasks_add(struct pass *pass);
 /* -m: the regions that the command's processes mark with libpcount. */

@@ -102,6 +102,20 @@ static int open_on_all_threads(struct counting *counting)
 	}
 }
 
+static int set_filters(const struct selection *selection, const struct open_group *open)
+{
+	for (size_t i = 0; i < open->member_count; i++) {
+		const size_t index = open->members[i]->event;
+		const char *filter = index == NO_INDEX ? NULL : selection->events[index].filter;
+		const int error = filter ? -perf_set_filter(open->fds[i], filter) : 0;
+
+		if (error)
+			return FAIL(error, "the kernel rejects the filter '%s' for %s: %s", filter,
+			            selection->events[index].name, strerror(error));
+	}
+	return 0;
+}
+
 static int open_counters(struct collector *self)
 {
 	struct counting *counting = (struct counting *)self;
@@ -111,6 +125,8 @@ static int open_counters(struct collector *self)
 	if (counting->options.previous->words > MOST_WORDS_KEPT)
 		counters_close(counting->options.previous);
 	TRY(open_on_all_threads(counting));
+	for (size_t i = 0; i < counting->counters.group_count; i++)
+		TRY(set_filters(pass->plan->selection, &counting->counters.groups[i]));
 	pass->snapshot = ARENA_NEW(pass->arena, uint64_t, counting->counters.words);
 	for (size_t i = 0; i < result->event_count; i++) {
 		const struct access *access = &counting->counters.access[i];

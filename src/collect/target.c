@@ -82,6 +82,8 @@ static int resolve_cpus(struct machine *machine, const struct target_options *op
 			arena_format(arena, "CPUs %s", cpulist_format(arena, &target->cpus));
 	}
 	if (options->cgroup)
+		strings_add(arena, &target->cgroups, options->cgroup);
+	if (options->cgroup)
 		target->description = arena_format(arena, "cgroup %s on %s", options->cgroup,
 		                                   target->description);
 	return 0;
@@ -90,7 +92,7 @@ static int resolve_cpus(struct machine *machine, const struct target_options *op
 int target_resolve(struct machine *machine, const struct target_options *options,
                    struct target *target)
 {
-	*target = (struct target){.cgroup_fd = -1};
+	*target = (struct target){.cgroups = options->cgroups, .cache_level = options->cache_level};
 	if (options->all_cpus || options->cpus || options->cgroup)
 		return resolve_cpus(machine, options, target);
 	TRY(add_attached(machine->arena, target, &options->pids, true));
@@ -123,21 +125,35 @@ static const char *cgroup_mount(struct arena *arena)
 	return found;
 }
 
-static int open_cgroup(struct arena *arena, const char *name, struct target *target)
+static int open_cgroup(struct arena *arena, const char *name, int *fd)
 {
 	const char *mount = cgroup_mount(arena);
 	const char *path =
 		starts_with(name, mount) ? name : arena_format(arena, "%s/%s", mount, name);
 
-	target->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return target->cgroup_fd < 0 ? FAIL_ERRNO("-G: cannot open the cgroup %s", path) : 0;
+	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return *fd < 0 ? FAIL_ERRNO("-G: cannot open the cgroup %s", path) : 0;
+}
+
+static int open_cgroups(struct arena *arena, struct target *target)
+{
+	const struct strings *names = &target->cgroups;
+
+	target->cgroup_fds = ARENA_NEW(arena, int, names->count);
+	for (size_t i = 0; i < names->count; i++)
+		target->cgroup_fds[i] = -1;
+	for (size_t i = 0; i < names->count; i++)
+		if (*names->items[i])
+			TRY(open_cgroup(arena, names->items[i], &target->cgroup_fds[i]));
+	return 0;
 }
 
 static int check_cpus(struct arena *arena, const struct target *target)
 {
 	const struct perf_event_attr attr = dummy_attr();
-	const bool cgroup = target->cgroup_fd >= 0;
-	const int error = probe_attr(&attr, target->cgroup_fd, target->cpus.ids[0],
+	const int cgroup_fd = target->cgroups.count ? *target->cgroup_fds : -1;
+	const bool cgroup = cgroup_fd >= 0;
+	const int error = probe_attr(&attr, cgroup_fd, target->cpus.ids[0],
 	                             cgroup ? PERF_FLAG_PID_CGROUP : 0);
 
 	if (!error)
@@ -205,10 +221,10 @@ static int attach_task(struct arena *arena, struct attached *attached)
 	             : 0;
 }
 
-int target_attach(struct arena *arena, const struct target_options *options, struct target *target)
+int target_attach(struct arena *arena, struct target *target)
 {
-	if (options->cgroup)
-		TRY(open_cgroup(arena, options->cgroup, target));
+	if (target->cgroups.count)
+		TRY(open_cgroups(arena, target));
 	if (target->kind == TARGET_CPUS)
 		return check_cpus(arena, target);
 	for (size_t i = 0; i < target->attached_count; i++)
@@ -240,11 +256,11 @@ struct sites target_sites(const struct target *target, struct arena *arena, cons
 {
 	struct sites sites = {.cpus = target->cpus,
 	                      .socket_cpus = target->socket_cpus,
-	                      .cgroup = target->cgroup_fd >= 0};
+	                      .cgroup = target->cgroups.count};
 
 	if (target->kind == TARGET_COMMAND || sites.cgroup) {
-		sites.pids = sites.cgroup ? &target->cgroup_fd : command;
-		sites.pid_count = 1;
+		sites.pids = sites.cgroup ? target->cgroup_fds : command;
+		sites.pid_count = MAX(target->cgroups.count, 1);
 	} else {
 		list_attached(target, arena, &sites);
 	}
@@ -277,8 +293,9 @@ void target_close(struct target *target)
 {
 	for (size_t i = 0; i < target->attached_count; i++)
 		attached_close(&target->attached[i]);
-	if (target->cgroup_fd >= 0)
-		close(target->cgroup_fd);
+	for (size_t i = 0; target->cgroup_fds && i < target->cgroups.count; i++)
+		if (target->cgroup_fds[i] >= 0)
+			close(target->cgroup_fds[i]);
 }
 
 /* The collector that waits for the end of one attached task. */

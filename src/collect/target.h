@@ -16,6 +16,8 @@ struct target_options {
 	const char *cpus; /* -c */
 	bool all_cpus;
 	const char *cgroup;
+	struct strings cgroups; /* perf stat's --for-each-cgroup */
+	unsigned cache_level;   /* of its --per-cache; 0 for the last */
 	struct strings pids, tids;
 };
 
@@ -36,7 +38,9 @@ struct target {
 	struct cpulist socket_cpus; /* under -c, all CPUs of those CPUs' sockets */
 	struct cpulist pin;         /* -C */
 	struct skipped_threads skipped;
-	int cgroup_fd; /* or -1 */
+	struct strings cgroups; /* "" stands for everything */
+	int *cgroup_fds;        /* one for each, and -1 for everything; NULL until attached */
+	unsigned cache_level;
 	struct attached *attached;
 	size_t attached_count;
 };
@@ -45,7 +49,7 @@ struct target {
 int target_resolve(struct machine *machine, const struct target_options *options,
                    struct target *target);
 /* Checks that the target exists and that we may count it. */
-int target_attach(struct arena *arena, const struct target_options *options, struct target *target);
+int target_attach(struct arena *arena, struct target *target);
 /* Where to open counters now. For TARGET_COMMAND, *command is the one thread. */
 struct sites target_sites(const struct target *target, struct arena *arena, const pid_t *command);
 /* For TARGET_TASKS: whether the attached processes have threads that the sites lack. */

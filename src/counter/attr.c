@@ -15,6 +15,7 @@ struct perf_event_attr encoding_attr(const struct encoding *encoding, unsigned m
 	attr.exclude_user = !(modes & MODE_USER);
 	attr.exclude_kernel = !(modes & MODE_KERNEL);
 	attr.exclude_hv = !(modes & MODE_HYPERVISOR);
+	attr.exclude_idle = (modes & MODE_NOT_IDLE) != 0;
 	attr.exclude_host = (modes & (MODE_GUEST | MODE_HOST)) == MODE_GUEST;
 	attr.exclude_guest = (modes & (MODE_GUEST | MODE_HOST)) == MODE_HOST;
 	return attr;

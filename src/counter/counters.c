@@ -146,9 +146,10 @@ static void list_groups(struct counters *counters, const struct sites *sites)
 		for (size_t i = 0; i < sites->pid_count; i++)
 			list_unit(counters, sites, unit++, sites->pids[i], -1);
 	else
-		for (size_t i = 0; i < sites->cpus.count; i++)
-			list_unit(counters, sites, unit++, sites->cgroup ? sites->pids[0] : -1,
-			          sites->cpus.ids[i]);
+		for (size_t i = 0; i < MAX(sites->pid_count, 1); i++)
+			for (size_t j = 0; j < sites->cpus.count; j++)
+				list_unit(counters, sites, unit++,
+				          sites->cgroup ? sites->pids[i] : -1, sites->cpus.ids[j]);
 	for (size_t i = 0; i < schedule->group_count; i++)
 		if (is_shared(&schedule_groups(schedule)[i]) &&
 		    is_wanted(counters, &schedule_groups(schedule)[i]))
@@ -172,6 +173,7 @@ static int open_counter(const struct counters *counters, const struct sites *sit
 	/* Only the leader is disabled, since x86 skips disabled members when it checks for room. */
 	attr.disabled = leads;
 	attr.pinned = leads && open->group && open->group->pinned;
+	attr.exclusive = leads && open->group && open->group->exclusive;
 	attr.enable_on_exec =
 		leads && sites->from_exec && open->pid >= 0 && is_in_turn(counters, open->group);
 	if (sites->adjust)

@@ -11,7 +11,7 @@
 
 /*
  * Where to count. A site is a pid and a cpu as perf_event_open takes them. If `cgroup` is set, the
- * pid is the descriptor of a cgroup.
+ * pid is the descriptor of a cgroup, or -1 for everything.
  */
 struct sites {
 	const pid_t *pids; /* threads; 0 is the caller. None: everything on the CPUs */

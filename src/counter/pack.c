@@ -42,19 +42,24 @@ static struct terms terms_of(struct packer *packer, const size_t *events, size_t
 	return terms;
 }
 
-/* Returns an empty set of the term's kind: its PMU, whether it is pinned, and its turn. */
+/* Returns an empty set of the term's kind: its PMU, how it holds that, and its turn. */
 static struct set kind_of(const struct packer *packer, struct term term, int turn)
 {
 	const struct pmu *pmu = term_pmu(packer->plan, term);
-	const bool pinned = pmu && packer->plan->selection->events[term.event].pinned;
+	const struct event *event = &packer->plan->selection->events[term.event];
+	const bool pinned = pmu && event->pinned;
 	const bool takes_turns = !pinned && !(pmu && pmu->kind == PMU_SHARED);
 
-	return (struct set){.pmu = pmu, .pinned = pinned, .turn = takes_turns ? turn : ALWAYS_ON};
+	return (struct set){.pmu = pmu,
+	                    .pinned = pinned,
+	                    .exclusive = pmu && event->exclusive,
+	                    .turn = takes_turns ? turn : ALWAYS_ON};
 }
 
 static bool same_kind(const struct set *a, const struct set *b)
 {
-	return a->pmu == b->pmu && a->pinned == b->pinned && a->turn == b->turn;
+	return a->pmu == b->pmu && a->pinned == b->pinned && a->exclusive == b->exclusive &&
+	       a->turn == b->turn;
 }
 
 static bool is_core(const struct set *set)
@@ -238,6 +243,14 @@ static int refuse_braces(struct packer *packer, const struct bundle *bundle)
 		strings_summary(&packer->scratch, &names));
 }
 
+static bool is_weak(const struct selection *selection, const struct bundle *bundle)
+{
+	for (size_t i = 0; i < bundle->event_count; i++)
+		if (selection->events[bundle->events[i]].weak)
+			return true;
+	return false;
+}
+
 /* Only core events can be multiplexed apart. Software events in the braces join their set. */
 static int place_braces(struct packer *packer, const struct bundle *bundle, int turn)
 {
@@ -250,13 +263,19 @@ static int place_braces(struct packer *packer, const struct bundle *bundle, int 
 		if (is_core(&kind)) {
 			wanted.pmu = kind.pmu;
 			wanted.pinned |= kind.pinned;
+			wanted.exclusive |= kind.exclusive;
 		}
 		if (is_core(&kind) || !kind.pmu)
 			add_term(packer, &wanted.terms, terms.items[i]);
 	}
 	if (!wanted.pmu || join_a_set(packer, &wanted))
 		return 0;
-	if (try_set(packer, &wanted) == FIT_NONE)
+
+	const enum fit fit = try_set(packer, &wanted);
+
+	if (fit != FIT_RUNS && is_weak(packer->plan->selection, bundle))
+		return 0;
+	if (fit == FIT_NONE)
 		return refuse_braces(packer, bundle);
 	add_set(packer, &wanted);
 	return 0;
@@ -385,7 +404,7 @@ static void merge_software(struct packer *packer, struct set *software)
 
 		if (!is_core(set) || (set->turn != software->turn && set->turn != ALWAYS_ON))
 			continue;
-		if (host || set->pinned || set->turn != software->turn)
+		if (host || set->pinned || set->exclusive || set->turn != software->turn)
 			return;
 		host = set;
 	}

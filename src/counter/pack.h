@@ -18,7 +18,7 @@ struct terms {
 struct set {
 	struct terms terms;
 	const struct pmu *pmu; /* see term_pmu() */
-	bool pinned;
+	bool pinned, exclusive;
 	int turn;
 };
 

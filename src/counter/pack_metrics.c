@@ -30,7 +30,8 @@ static struct core_operands core_operands(struct packer *packer, struct metric *
 		const struct event *event = &plan->selection->events[operands[i]];
 
 		/* A metric that will have no value is not worth a counter. */
-		if (plan->access[operands[i]].status != STATUS_EXACT || event->pinned)
+		if (plan->access[operands[i]].status != STATUS_EXACT || event->pinned ||
+		    event->exclusive)
 			return (struct core_operands){.metric = metric};
 		if (event_uses_core(event))
 			*ARENA_PUSH(&packer->scratch, found.events, found.count) = operands[i];
@@ -75,7 +76,7 @@ static size_t closest_set(const struct packer *packer, const struct core_operand
 		size_t shared = 0;
 
 		if (is_tried[i] || !set->pmu || set->pmu->kind != PMU_CORE || set->pinned ||
-		    set->turn != ALWAYS_ON)
+		    set->exclusive || set->turn != ALWAYS_ON)
 			continue;
 		for (size_t j = 0; j < operands->count; j++)
 			shared += find_in_set(packer, i, operands->events[j]) != NO_INDEX;

@@ -28,7 +28,7 @@ struct counter_group {
 	struct member *members;
 	size_t member_count;
 	size_t set; /* the index of its set */
-	bool pinned;
+	bool pinned, exclusive;
 	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
 };
 

@@ -35,9 +35,10 @@ static void flatten_groups(const struct plan *plan, struct schedule *schedule, b
 		const struct counter_group *group = &plan->groups[i];
 		const struct cpulist *cpus = &group->pmu->cpus;
 
-		groups[i] = (struct scheduled_group){
-			group->pmu->kind, group->set,          group->pinned, group->turn,
-			counter_count,    group->member_count, cpu_count,     cpus->count};
+		groups[i] =
+			(struct scheduled_group){group->pmu->kind,    group->set,  group->pinned,
+		                                 group->exclusive,    group->turn, counter_count,
+		                                 group->member_count, cpu_count,   cpus->count};
 		for (size_t j = 0; j < group->member_count; j++)
 			counters[counter_count++] =
 				flatten_member(plan, &group->members[j], user_reads);

@@ -37,7 +37,7 @@ struct scheduled_counter {
 struct scheduled_group {
 	enum pmu_kind pmu_kind; /* of the PMU that decides where and when it runs */
 	size_t set;             /* the index of its set */
-	bool pinned;
+	bool pinned, exclusive;
 	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
 	size_t first_counter, counter_count;
 	size_t first_cpu, cpu_count; /* its PMU's CPUs; a core PMU with none covers all */

@@ -41,6 +41,7 @@ enum mode {
 	MODE_HYPERVISOR = 1 << 2,
 	MODE_GUEST = 1 << 3,
 	MODE_HOST = 1 << 4,
+	MODE_NOT_IDLE = 1 << 5,
 };
 
 struct event {
@@ -55,6 +56,11 @@ struct event {
 	int absent_errno;   /* ENOENT, or EACCES if its definition may not be read */
 	unsigned modes;     /* from modifiers, --user and --os; 0 leaves the choice to pcount */
 	bool pinned;        /* :D */
+	bool exclusive;     /* :e */
+	bool weak;          /* :W: its braces are dropped if their events do not fit together */
+	bool per_core;      /* the term percore */
+	const char *filter; /* a tracepoint's, from perf stat's --filter; else NULL */
+	const char *cgroup; /* from perf stat's -G, where "" is everything; else NULL */
 	bool one_core_type; /* the user chose to count on one core PMU only */
 	bool is_level;      /* sysfs's .snapshot: a current value, not a running count */
 };

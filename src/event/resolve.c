@@ -487,6 +487,9 @@ int catalog_try(struct catalog *catalog, const char *text, struct event *event)
 	event->name = spec.label ? spec.label : without_spaces(catalog->arena, text);
 	event->modes = spec.modes;
 	event->pinned = spec.pinned;
+	event->exclusive = spec.exclusive;
+	event->weak = spec.weak;
+	event->per_core = spec.per_core;
 	describe_event(catalog, &spec, event);
 	return 0;
 }

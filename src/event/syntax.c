@@ -10,9 +10,9 @@
 #include "base/number.h"
 #include "event/event.h"
 
-/* The mode letters are in the order of enum mode. p and P (precision) are accepted and ignored. */
-#define MODE_LETTERS "ukhGH"
-#define MODIFIER_LETTERS MODE_LETTERS "DpP"
+/* The mode letters are in the order of enum mode. p, P and S matter only to perf's sampling. */
+#define MODE_LETTERS "ukhGHI"
+#define MODIFIER_LETTERS MODE_LETTERS "DeWpPS"
 
 #ifdef __aarch64__
 #define INSTRUCTION_BREAKPOINT_LENGTH 4
@@ -72,7 +72,7 @@ bool are_modifiers(const char *text)
 
 int bad_modifiers(const char *text)
 {
-	return FAIL(EINVAL, "'%s' is not made of the modifiers u, k, h, G, H and D", text);
+	return FAIL(EINVAL, "'%s' is not made of the modifiers u, k, h, G, H, I, D, e and W", text);
 }
 
 static const char *with_modifiers(struct arena *arena, const char *event, const char *modifiers)
@@ -186,6 +186,14 @@ static int parse_label(struct arena *arena, const char *value, const char **labe
 	return 0;
 }
 
+static int parse_per_core(const char *value, bool *per_core)
+{
+	if (value && strcmp(value, "0") && strcmp(value, "1"))
+		return FAIL(EINVAL, "percore takes 0 or 1, not '%.40s'", value);
+	*per_core = !value || *value == '1';
+	return 0;
+}
+
 static int parse_spec_terms(struct arena *arena, const char *text, struct event_spec *spec)
 {
 	struct pmu_terms all;
@@ -197,6 +205,8 @@ static int parse_spec_terms(struct arena *arena, const char *text, struct event_
 
 		if (!strcmp(term.name, "name"))
 			TRY(parse_label(arena, term.value, &spec->label));
+		else if (!strcmp(term.name, "percore"))
+			TRY(parse_per_core(term.value, &spec->per_core));
 		else if (strcmp(term.name, "period") && strcmp(term.name, "freq"))
 			spec->terms.items[spec->terms.count++] = term;
 	}
@@ -242,6 +252,8 @@ int parse_spec(struct arena *arena, const char *text, struct event_spec *spec)
 	for (unsigned i = 0; i < strlen(MODE_LETTERS); i++)
 		spec->modes |= strchr(spec->modifiers, MODE_LETTERS[i]) ? 1U << i : 0;
 	spec->pinned = strchr(spec->modifiers, 'D');
+	spec->exclusive = strchr(spec->modifiers, 'e');
+	spec->weak = strchr(spec->modifiers, 'W');
 	return *head ? 0 : FAIL(EINVAL, "the name is missing");
 }
 

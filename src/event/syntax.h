@@ -39,11 +39,11 @@ struct pmu_terms join_terms(struct arena *arena, const struct pmu_terms *first,
 struct event_spec {
 	const char *head; /* an event; before slashes it may also be a PMU */
 	bool has_slashes;
-	struct pmu_terms terms; /* without name=, period= and freq= */
+	struct pmu_terms terms; /* without name=, percore, period= and freq= */
 	const char *label;      /* from name=, or NULL */
 	const char *modifiers;
 	unsigned modes;
-	bool pinned;
+	bool pinned, exclusive, weak, per_core;
 };
 
 int parse_spec(struct arena *arena, const char *text, struct event_spec *spec);

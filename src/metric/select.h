@@ -15,6 +15,16 @@ bool events_count_alike(const struct event *a, const struct event *b);
 /* Appends the event unless it is there already. */
 int selection_insert(struct selection *selection, const struct event *event, size_t *index);
 
+/* perf stat's default events on this machine, as a list for -e. */
+const char *perf_default_events(struct selection *selection, bool on_cpus);
+/* An event for each row that perf stat prints for this one, such as one for each type of core. */
+int perf_split_event(struct selection *selection, const char *text, struct event **events,
+                     size_t *count);
+/* Gives the events from `first` on, which are those of that -e, its --filter and the first -G. */
+int perf_qualify_list(struct selection *selection, size_t list, size_t first);
+/* Gives every event its cgroup, if there is a -G. */
+int perf_assign_cgroups(struct selection *selection);
+
 /* Adds the first variant that can be counted. Fails with ENODEV and the cause if none can. */
 int select_group(struct selection *selection, const struct group *group, const char *asked_as,
                  event_probe *probe);

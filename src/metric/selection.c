@@ -105,6 +105,21 @@ static bool is_in_braces(const struct selection *selection, size_t event)
 	return false;
 }
 
+/* perf stat has a row for each time that an event is named. */
+static int select_as_perf(struct selection *selection, const char *text, struct bundle *braces)
+{
+	struct event *events;
+	size_t count, index;
+
+	TRY(perf_split_event(selection, text, &events, &count));
+	for (size_t i = 0; i < count; i++) {
+		TRY(append_event(selection, &events[i], &index));
+		if (braces)
+			*ARENA_PUSH(selection->arena, braces->events, braces->event_count) = index;
+	}
+	return 0;
+}
+
 /* Each pair of braces is scheduled separately, so it gets its own copy of an event. */
 static int select_event(struct selection *selection, const char *text, struct bundle *braces)
 {
@@ -112,6 +127,8 @@ static int select_event(struct selection *selection, const char *text, struct bu
 	struct event event;
 	size_t index;
 
+	if (selection->perf)
+		return select_as_perf(selection, text, braces);
 	TRY(catalog_resolve(selection->catalog, text, &event));
 	TRY(selection_insert(selection, &event, &index));
 	if (index < known)
@@ -192,8 +209,24 @@ static bool has_core_pmu(struct catalog *catalog, event_probe *probe)
 	       probe(catalog, &cycles, false);
 }
 
-static int select_defaults(struct selection *selection, event_probe *probe)
+static int select_lists(struct selection *selection, const struct strings *lists)
 {
+	for (size_t i = 0; i < lists->count; i++) {
+		const size_t first = selection->event_count;
+
+		TRY(select_list(selection, lists->items[i]));
+		if (selection->perf)
+			TRY(perf_qualify_list(selection, i, first));
+	}
+	return 0;
+}
+
+static int select_defaults(struct selection *selection, bool on_cpus, event_probe *probe)
+{
+	if (selection->perf && selection->perf->no_defaults)
+		return 0;
+	if (selection->perf)
+		return select_list(selection, perf_default_events(selection, on_cpus));
 	TRY(select_list(selection, SOFTWARE_DEFAULTS));
 	return has_core_pmu(selection->catalog, probe) ? select_list(selection, HARDWARE_DEFAULTS)
 	                                               : 0;
@@ -252,20 +285,22 @@ static int apply_switches(struct selection *selection, const struct choice *choi
 int selection_resolve(struct machine *machine, const struct choice *choice, event_probe *probe,
                       struct selection *selection)
 {
-	*selection = (struct selection){.arena = machine->arena, .all_cpus = choice->all_cpus};
+	*selection = (struct selection){
+		.arena = machine->arena, .all_cpus = choice->all_cpus, .perf = choice->perf};
 	TRY(catalog_open(machine, &choice->event_files, &selection->catalog));
 	selection->notes = selection->catalog->notes;
-	for (size_t i = 0; i < choice->events.count; i++)
-		TRY(select_list(selection, choice->events.items[i]));
+	TRY(select_lists(selection, &choice->events));
 	TRY(select_groups(selection, &choice->groups, probe));
 	if (!choice->events.count && !choice->groups.count && !choice->metrics.count &&
 	    !choice->vendor_metrics.count)
-		TRY(select_defaults(selection, probe));
+		TRY(select_defaults(selection, choice->on_cpus, probe));
 	for (size_t i = 0; i < MIN(choice->detail, LENGTH(detail_levels)); i++)
 		TRY(select_list(selection, detail_levels[i]));
 	TRY(select_vendor_metrics(selection, choice));
 	TRY(select_metrics(selection, &choice->metrics));
 	TRY(apply_switches(selection, choice));
+	if (choice->perf)
+		return perf_assign_cgroups(selection);
 	select_obvious_metrics(selection);
 	return 0;
 }

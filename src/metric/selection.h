@@ -10,16 +10,29 @@
 #include "event/catalog.h"
 #include "metric/formula.h"
 
+/* How perf stat's dialect selects events. */
+struct perf_choice {
+	bool no_defaults;       /* -n */
+	bool merges_core_types; /* --hybrid-merge */
+	bool splits_boxes;      /* -A */
+	const char *core_type;  /* --cputype */
+	struct strings filters; /* one for each -e so far, and NULL if that has none */
+	struct strings cgroups; /* -G: one for each event so far */
+	/* The events of this many -e are in the first cgroup, unless they have their own. */
+	size_t lists_in_first_cgroup;
+};
+
 /* The arguments of the command line, unparsed. */
 struct choice {
-	struct strings events;         /* -e: each a list in perf's syntax */
-	struct strings groups;         /* -g: each a list of numbers, names and paths */
-	struct strings metrics;        /* --metric: each NAME=FORMULA */
-	struct strings vendor_metrics; /* -M: each a metric or a group of them */
-	struct strings event_files;    /* --event-file */
-	unsigned detail;               /* how many -d */
-	const char *user, *os;         /* --user, --os; NULL if not given */
-	bool on_cpus;                  /* whole CPUs are counted, not tasks */
+	struct strings events;          /* -e: each a list in perf's syntax */
+	struct strings groups;          /* -g: each a list of numbers, names and paths */
+	struct strings metrics;         /* --metric: each NAME=FORMULA */
+	struct strings vendor_metrics;  /* -M: each a metric or a group of them */
+	struct strings event_files;     /* --event-file */
+	unsigned detail;                /* how many -d */
+	const char *user, *os;          /* --user, --os; NULL if not given */
+	const struct perf_choice *perf; /* NULL in pcount's own dialect */
+	bool on_cpus;                   /* whole CPUs are counted, not tasks */
 	bool all_cpus; /* every CPU is counted, and SMT siblings are not shown apart */
 };
 
@@ -69,7 +82,8 @@ extern const struct obvious_ratio obvious_ratios[];
 struct selection {
 	struct arena *arena;
 	struct catalog *catalog;
-	struct event *events; /* in the order asked for; a name repeats only in different braces */
+	struct event *events; /* in the order asked for; a name repeats only in other braces, or for
+	                         perf */
 	size_t event_count;
 	struct bundle *bundles;
 	size_t bundle_count;
@@ -79,6 +93,7 @@ struct selection {
 	const char *repeated; /* an event that -e named more than once, or NULL */
 	unsigned modes; /* from a --user or --os with one value; events added later get them too */
 	bool all_cpus;  /* as in the choice */
+	const struct perf_choice *perf; /* likewise */
 };
 
 /*

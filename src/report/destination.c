@@ -59,6 +59,13 @@ int destination_open(struct destination *destination, const char *path, bool app
 	return 0;
 }
 
+void destination_borrow(struct destination *destination, int fd, const char *name)
+{
+	*destination = (struct destination){.name = name, .fd = fd, .borrowed = true};
+	if (fstat(fd, &destination->identity))
+		destination->error = errno;
+}
+
 bool destination_clobbers(const struct destination *destination, const struct stat *file)
 {
 	return S_ISREG(file->st_mode) && same_file(&destination->identity, file);

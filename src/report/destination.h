@@ -19,6 +19,8 @@ struct destination {
 
 /* A NULL path is stderr, and "-" stdout. */
 int destination_open(struct destination *destination, const char *path, bool append);
+/* Writes to a descriptor that stays open afterwards. */
+void destination_borrow(struct destination *destination, int fd, const char *name);
 /* Whether it would overwrite what that file holds. */
 bool destination_clobbers(const struct destination *destination, const struct stat *file);
 /* Writes a part while the command runs. It never waits for a reader. */

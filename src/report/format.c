@@ -124,6 +124,8 @@ const char *row_label(struct arena *arena, const struct row *row)
 		return arena_format(arena, "CPU%ld", row->id);
 	case ROW_CORE:
 		return arena_format(arena, "S%ld-D%ld-C%ld", row->socket, row->die, row->id);
+	case ROW_DIE:
+		return arena_format(arena, "S%ld-D%ld", row->socket, row->die);
 	case ROW_SOCKET:
 		return arena_format(arena, "S%ld", row->id);
 	case ROW_NODE:

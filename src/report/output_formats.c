@@ -177,11 +177,21 @@ static int add_all(struct outputs *outputs, const struct output_options *options
 	return outputs_add_folder(outputs, options->folder, files + first, LENGTH(files) - first);
 }
 
+static int add_perf_stat(struct outputs *outputs, const struct output_options *options)
+{
+	if (options->perf->quiet)
+		return 0;
+	TRY(outputs_add(outputs, options->path, options->append,
+	                (struct output_format){perf_stat_report, perf_stat_interval, false}));
+	return outputs_add(outputs, NULL, false,
+	                   (struct output_format){perf_stat_notes, skip_interval, false});
+}
+
 int outputs_open(struct arena *arena, const struct output_options *options, const struct host *host,
                  struct outputs **outputs)
 {
 	*outputs = outputs_create(arena, options, host);
-	const int outcome = add_all(*outputs, options);
+	const int outcome = (options->perf ? add_perf_stat : add_all)(*outputs, options);
 
 	if (outcome < 0)
 		outputs_abandon(*outputs);

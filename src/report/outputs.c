@@ -89,13 +89,18 @@ static int add_output(struct outputs *outputs, const char *path, bool append,
 {
 	struct output *output = &outputs->list[outputs->count];
 
-	TRY(destination_open(&output->destination, path, append));
+	if (outputs->options.log_fd && !outputs->count)
+		destination_borrow(&output->destination, (int)outputs->options.log_fd,
+		                   "the descriptor of --log-fd");
+	else
+		TRY(destination_open(&output->destination, path, append));
 	outputs->count++;
 	output->format = format;
 	output->printer = (struct printer){.arena = &outputs->scratch,
 	                                   .out = open_memstream(&output->text, &output->length)};
 	if (!output->printer.out)
 		out_of_memory();
+	output->printer.perf = outputs->options.perf;
 	output->printer.separator = outputs->options.separator;
 	if (S_ISCHR(output->destination.identity.st_mode) && isatty(output->destination.fd))
 		describe_terminal(&output->printer, output->destination.fd);

@@ -17,6 +17,8 @@ struct output_options {
 	struct strings from;     /* --from's files, which no output may overwrite */
 	const char *baseline;    /* --baseline's file, which only another saved run may replace */
 	bool has_gates;
+	const struct perf_style *perf; /* NULL in pcount's own dialect */
+	uint64_t log_fd;               /* its --log-fd, which takes the place of stderr; else 0 */
 };
 
 struct outputs;

@@ -10,18 +10,30 @@
 #pragma once
 
 #include <stdio.h>
+#include <time.h>
 
 #include "result/result.h"
+
+/* The options of perf stat's dialect that shape its report. */
+struct perf_style {
+	enum row_kind rows; /* the one kind that is shown; ROW_TOTAL for no breakdown */
+	const char *target; /* as the header names it; NULL for the command */
+	time_t started;     /* for the first line of a file; 0 if there is no such line */
+	unsigned verbosity;
+	bool json, quiet, metric_only, topdown, table, clears_screen;
+	bool summary, no_csv_summary, no_big_num;
+};
 
 /* What a format writes with. */
 struct printer {
 	const struct result *result;
 	FILE *out;
-	struct arena *arena;   /* lasts until the output has been sent */
-	const char *separator; /* -x */
-	size_t terminal_width; /* 0 unless it writes to a terminal that knows its width */
-	bool colour, unicode;  /* what the terminal can show */
-	uint64_t intervals;    /* how many have been printed so far */
+	struct arena *arena;           /* lasts until the output has been sent */
+	const char *separator;         /* -x */
+	const struct perf_style *perf; /* NULL in pcount's own dialect */
+	size_t terminal_width;         /* 0 unless it writes to a terminal that knows its width */
+	bool colour, unicode;          /* what the terminal can show */
+	uint64_t intervals;            /* how many have been printed so far */
 	bool marks_explained;
 };
 
@@ -52,6 +64,11 @@ void perf_extra_line(struct printer *p, double value, const char *unit);
 /* What those lines have no place for, as comments for stderr. */
 void perf_gate_comments(struct printer *p);
 void perf_note_comments(struct printer *p);
+
+/* perf stat's dialect, in its text, -x or -j. The notes are for stderr. */
+void perf_stat_report(struct printer *p);
+void perf_stat_interval(struct printer *p, const struct interval *interval);
+void perf_stat_notes(struct printer *p);
 
 /* intervals.csv. Its report is only the header, if no interval has printed that. */
 void csv_report(struct printer *p);

@@ -16,9 +16,14 @@ const struct row_type row_types[ROW_KINDS] = {
 	}
 	[ROW_CPU] = PLACE("cpu"),
 	[ROW_CORE] = PLACE("core"),
+	[ROW_CLUSTER] = PLACE("cluster"),
+	[ROW_CACHE] = PLACE("cache"),
+	[ROW_DIE] = PLACE("die"),
 	[ROW_SOCKET] = PLACE("socket"),
 	[ROW_NODE] = PLACE("node"),
 	[ROW_CORE_TYPE] = PLACE("core-type"),
+	[ROW_CGROUP] = {"cgroup", "breakdown", "per cgroup", ROW_TOTAL, .is_share = true,
+                        .has_id = true},
 	[ROW_THREAD] = {"thread", "breakdown", "per thread", ROW_TOTAL, .is_share = true,
                         .has_id = true},
 	[ROW_PROCESS] = {"process", "breakdown", "per process", ROW_TOTAL, .is_share = true,
@@ -148,6 +153,8 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	column->is_compared = !column->unasked;
 	column->on_core = event_uses_core(event);
 	column->cpus = access->cpus;
+	column->per_core = event->per_core;
+	column->cgroup = event->cgroup;
 	column->hit_cost_ns = hit_cost_ns(event);
 
 	if (access->status != STATUS_EXACT)
@@ -242,6 +249,7 @@ struct row *row_make_like(const struct result *result, struct arena *arena, cons
 	row->module = model->module ? arena_strdup(arena, model->module) : NULL;
 	row->socket = model->socket;
 	row->die = model->die;
+	row->perf_name = model->perf_name ? arena_strdup(arena, model->perf_name) : NULL;
 	row->cpus = model->cpus;
 	row->parent_id = model->parent_id;
 	for (size_t i = 0; i < model->arguments.count; i++)

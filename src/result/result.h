@@ -19,9 +19,13 @@
 enum row_kind {
 	ROW_CPU,
 	ROW_CORE,
+	ROW_CLUSTER,
+	ROW_CACHE,
+	ROW_DIE,
 	ROW_SOCKET,
 	ROW_NODE,
 	ROW_CORE_TYPE,
+	ROW_CGROUP,
 	ROW_THREAD,
 	ROW_PROCESS,
 	ROW_RANK,
@@ -35,8 +39,8 @@ enum row_kind {
 
 /* Sets of kinds, one bit for each. */
 enum {
-	ROWS_OF_CPUS =
-		1 << ROW_CPU | 1 << ROW_CORE | 1 << ROW_SOCKET | 1 << ROW_NODE | 1 << ROW_CORE_TYPE,
+	ROWS_OF_CPUS = 1 << ROW_CPU | 1 << ROW_CORE | 1 << ROW_CLUSTER | 1 << ROW_CACHE |
+	               1 << ROW_DIE | 1 << ROW_SOCKET | 1 << ROW_NODE | 1 << ROW_CORE_TYPE,
 	ROWS_OF_TASKS = 1 << ROW_THREAD | 1 << ROW_PROCESS,
 };
 
@@ -102,6 +106,8 @@ struct column {
 	bool unasked;       /* the cycles column that pcount added; it is the last event */
 	bool on_core;       /* it takes one of the core's counters; not saved */
 	const char *cpus;   /* on a hybrid CPU, those that can count it; not saved */
+	bool per_core;      /* perf stat's dialect shows it by core under -A; not saved */
+	const char *cgroup; /* there, the cgroup whose row has its count; not saved */
 	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */
 
 	/* Metrics: */
@@ -167,6 +173,7 @@ struct row {
 	const char *name;         /* of a task, region or core type, or a rank's host; else NULL */
 	const char *module;       /* a function's; else NULL */
 	long socket, die;         /* of a place */
+	const char *perf_name;    /* a place's in perf stat's dialect; not saved */
 	size_t cpus;              /* how many a place covers */
 	long parent_id;           /* of a process; 0 if that is pcount, or unknown */
 	struct strings arguments; /* of a process; empty if they are unknown */

@@ -17,6 +17,8 @@ struct repeat_request {
 	uint64_t runs;     /* 0 if -r was not given */
 	uint64_t max_runs; /* 0 if --max-runs was not given */
 	uint64_t warmups;
+	bool forever; /* perf stat's -r 0: each run is reported by itself */
+	bool sync;    /* its --sync */
 	const char *pre, *post;
 	struct strings versus;      /* --vs: each a command line, not yet split */
 	struct strings sweeps;      /* --sweep */
@@ -43,6 +45,7 @@ struct request {
 	const char *every;
 	uint64_t delay_ns, duration_ns; /* the delay may be DELAY_UNTIL_ENABLED */
 	const char *control;
+	uint64_t timeout_ns; /* perf stat's --timeout */
 
 	struct target_options target;
 	bool no_inherit;
@@ -68,7 +71,7 @@ static inline bool request_repeats(const struct request *request)
 	const struct repeat_request *repeat = &request->repeat;
 
 	return request->exact || repeat->runs || repeat->warmups || repeat->pre || repeat->post ||
-	       repeat->versus.count || repeat->point_count;
+	       repeat->versus.count || repeat->point_count || repeat->forever;
 }
 
 static inline bool request_follows_tasks(const struct request *request)

@@ -60,7 +60,7 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 	result->command = request->command;
 	result->name = request->repeat.names.count ? request->repeat.names.items[0] : NULL;
 	result->target = setup->target.description;
-	result->cgroup = request->target.cgroup;
+	result->cgroup = setup->target.cgroups.count ? *setup->target.cgroups.items : NULL;
 	result->extent = describe_extent(arena, setup);
 	result->stats_level = request->stats_level;
 	result->sampling.every = request->every;
@@ -122,7 +122,7 @@ static int run_pass(struct session *session, struct loop *loops, size_t turn)
 
 	pass->interval_rows = turn ? loops->pass.interval_rows
 	                           : breakdown_add_places(pass->result, setup->machine,
-	                                                  &setup->target, request->breakdown);
+	                                                  &setup->target, setup->breakdown);
 	TRY(setup_add_collectors(setup, pass, (int)turn));
 	TRY(open_loop(session, &loops[turn], &pass->result->command));
 	if (turn)
@@ -192,6 +192,8 @@ int session_run(struct session *session, const struct strings *command, struct a
 	size_t count = 0;
 	int outcome;
 
+	if (setup->request->repeat.sync)
+		sync();
 	session_layout(session, arena, result);
 	result->command = *command;
 	do {

@@ -70,13 +70,51 @@ static int check_strict(const struct plan *plan)
 	return 0;
 }
 
+/* perf stat fails if the first event in braces cannot be opened, and scripts test for that. */
+static int check_leaders(const struct plan *plan)
+{
+	const struct selection *selection = plan->selection;
+
+	for (size_t i = 0; i < selection->bundle_count; i++) {
+		const struct bundle *bundle = &selection->bundles[i];
+		const size_t first = bundle->event_count > 1 ? *bundle->events : NO_INDEX;
+
+		if (!bundle->name && first != NO_INDEX &&
+		    !event_is_run_time(&selection->events[first]) &&
+		    plan->access[first].status == STATUS_NOT_SUPPORTED)
+			return FAIL(ENODEV,
+			            "the %s event is not supported, and so cannot lead a group: %s",
+			            selection->events[first].name, plan->access[first].reason);
+	}
+	return 0;
+}
+
+/* Adds the rows and cgroups that single events ask for. */
+static void follow_events(struct setup *setup)
+{
+	const struct selection *selection = &setup->selection;
+	struct strings *cgroups = &setup->target.cgroups;
+
+	setup->breakdown = setup->request->breakdown;
+	for (size_t i = 0; i < selection->event_count; i++) {
+		const struct event *event = &selection->events[i];
+
+		if (event->per_core && setup->breakdown & 1U << ROW_CPU)
+			setup->breakdown |= 1U << ROW_CORE;
+		if (event->cgroup && !strings_has(cgroups, event->cgroup))
+			strings_add(selection->arena, cgroups, event->cgroup);
+	}
+	if (cgroups->count > 1)
+		setup->breakdown |= 1U << ROW_CGROUP;
+}
+
 int setup_plan(struct machine *machine, const struct request *request, struct setup *setup)
 {
 	const struct plan_options options = {
 		.sharing = sharing_of(request),
 		.sample_event = request->every ? &setup->sample_event.event : NULL,
 		.cycles_column = request->totals.statistics,
-		.fall_back = !request->strict,
+		.fall_back = !request->strict && !request->choice.perf,
 		.dry = machine->described_only,
 	};
 	struct choice choice = request->choice;
@@ -93,7 +131,14 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 		TRY(sample_event_parse(request->every, &setup->selection, &setup->sample_event));
 	if (request->profile)
 		TRY(profiler_select_clock(&setup->selection));
+	follow_events(setup);
+	if (setup->breakdown & 1U << ROW_CGROUP && request->breakdown)
+		return FAIL(
+			EINVAL,
+			"several cgroups cannot also be broken down by CPU: count one at a time");
 	TRY(plan_make(&setup->selection, &options, &setup->plan));
+	if (choice.perf)
+		TRY(check_leaders(&setup->plan));
 	if (setup->target.kind != TARGET_CPUS)
 		setup->target.cpus = cpus_for_tasks(setup);
 	return request->strict ? check_strict(&setup->plan) : 0;
@@ -151,7 +196,7 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 	if (request->control)
 		TRY(control_open(machine->arena, request->control, &setup->control));
 	TRY(setup_plan(machine, request, setup));
-	TRY(target_attach(machine->arena, &request->target, &setup->target));
+	TRY(target_attach(machine->arena, &setup->target));
 	if (request->breakdown)
 		TRY(prepare_for_rows(setup));
 	if (request->every)
@@ -214,6 +259,8 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	if (request->control)
 		control_add(pass, &setup->control);
 	attached_tasks_add(pass);
+	if (request->timeout_ns)
+		timeout_add(pass, request->timeout_ns);
 	/* The passes of --exact have the first one's resource usage. */
 	if (!turn)
 		rusage_add(pass, is_whole);

@@ -11,6 +11,7 @@ struct setup {
 	const struct request *request;
 	struct selection selection;
 	struct plan plan;
+	unsigned breakdown; /* the request's, and the rows that its events need */
 	struct target target;
 	struct control control;
 	struct sample_event sample_event; /* under --every */

@@ -45,6 +45,11 @@ int perf_redirect(int fd, int ring_fd)
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) ? negative_errno() : 0;
 }
 
+int perf_set_filter(int fd, const char *filter)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? -errno : 0;
+}
+
 int perf_id(int fd, uint64_t *id)
 {
 	return ioctl(fd, PERF_EVENT_IOC_ID, id) ? negative_errno() : 0;

@@ -9,11 +9,12 @@ EVENTS=task-clock,page-faults,context-switches,cpu-migrations
 TRUE=/bin/true
 
 race 300 $TRUE "perf stat -e $EVENTS $TRUE" "pcount -e $EVENTS $TRUE" "pcount -g 0 -Stats 2 $TRUE" \
-	"pcount --json $TRUE" >raced
+	"pcount --json $TRUE" "pcount-stat -e $EVENTS $TRUE" >raced
 figure 'wall time added to true: perf stat' "$(added 2)" ms
 target 'wall time added to true: pcount' "$(added 3)" '<=' "$(calc "$(added 2) / 6")" ms
 target 'wall time added to true: pcount -g 0 -Stats 2' "$(added 4)" '<=' "$(calc "$(added 2) / 6")" ms
 figure 'wall time added to true: pcount --json' "$(added 5)" ms
+target 'wall time added to true: pcount-stat' "$(added 6)" '<=' "$(calc "$(added 2) / 6")" ms
 figure 'peak memory: perf stat' "$(cell 2 3)" KiB
 target 'peak memory: pcount' "$(cell 3 3)" '<=' "$(calc "$(cell 2 3) / 5")" KiB
 

@@ -1,0 +1,157 @@
+/* Where perf stat's dialect selects other events than pcount's own. */
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "metric/select.h"
+
+const char *perf_default_events(struct selection *selection, bool on_cpus)
+{
+	const struct pmu *core = catalog_cores(selection->catalog)->items[0];
+	const bool is_cpu = core->folder && !strcmp(core->name, "cpu");
+	const bool front = is_cpu && pmu_has_alias(core, "stalled-cycles-frontend");
+	const bool back = is_cpu && pmu_has_alias(core, "stalled-cycles-backend");
+
+	return arena_format(selection->arena,
+	                    "%s,context-switches,cpu-migrations,page-faults,cycles,%s%s"
+	                    "instructions,branches,branch-misses",
+	                    on_cpus ? "cpu-clock" : "task-clock",
+	                    front ? "stalled-cycles-frontend," : "",
+	                    back ? "stalled-cycles-backend," : "");
+}
+
+/* --cputype may leave out the "cpu_" of Intel's names. */
+static bool is_chosen_core(const struct pmu *pmu, const char *type)
+{
+	return !type || !strcmp(pmu->name, type) ||
+	       (starts_with(pmu->name, "cpu_") && !strcmp(pmu->name + strlen("cpu_"), type));
+}
+
+static int check_core_type(struct selection *selection)
+{
+	const struct pmus *cores = catalog_cores(selection->catalog);
+	const char *type = selection->perf->core_type;
+
+	for (size_t i = 0; i < cores->count; i++)
+		if (is_chosen_core(cores->items[i], type))
+			return 0;
+	return FAIL(ENODEV, "--cputype: this machine has no core PMU named %s", type);
+}
+
+static bool is_split(const struct selection *selection, const struct event *event)
+{
+	const struct perf_choice *perf = selection->perf;
+
+	if (!event->encoding_count)
+		return false;
+	if (event->encodings->pmu->kind == PMU_CORE)
+		return catalog_cores(selection->catalog)->count > 1 && !event->one_core_type &&
+		       (!perf->merges_core_types || perf->core_type);
+	return perf->splits_boxes && event->encodings->pmu->kind == PMU_SHARED &&
+	       event->encodings->pmu != event->encodings[event->encoding_count - 1].pmu;
+}
+
+/* The names of the event's PMUs that get a row, in the order of the alphabet, as in perf. */
+static struct strings pmus_with_rows(const struct selection *selection, const struct event *event)
+{
+	struct strings names = {0};
+
+	for (size_t i = 0; i < event->encoding_count; i++) {
+		const struct pmu *pmu = event->encodings[i].pmu;
+
+		if (strings_has(&names, pmu->name) ||
+		    (pmu->kind == PMU_CORE && !is_chosen_core(pmu, selection->perf->core_type)))
+			continue;
+		strings_add(selection->arena, &names, pmu->name);
+		for (size_t j = names.count - 1; j && strverscmp(names.items[j - 1], pmu->name) > 0;
+		     j--) {
+			names.items[j] = names.items[j - 1];
+			names.items[j - 1] = pmu->name;
+		}
+	}
+	return names;
+}
+
+/* "cycles:u" becomes "cpu_core/cycles/u". */
+static const char *on_pmu(struct arena *arena, const char *text, const char *pmu,
+                          const struct event *event)
+{
+	struct event_spec spec;
+
+	parse_spec(arena, text, &spec);
+	if (!spec.has_slashes)
+		return arena_format(arena, "%s/%s/%s", pmu, spec.head, spec.modifiers);
+
+	const char *terms = strchr(text, '/') + 1;
+
+	if (event->encodings->pmu->kind != PMU_CORE || !strcmp(spec.head, "cpu"))
+		return arena_format(arena, "%s/%s", pmu, terms);
+	return arena_format(arena, "%s/%s%s%s", pmu, spec.head, *terms == '/' ? "" : ",", terms);
+}
+
+int perf_split_event(struct selection *selection, const char *text, struct event **events,
+                     size_t *count)
+{
+	struct arena *arena = selection->arena;
+	struct event whole;
+	uint64_t code;
+
+	TRY(check_core_type(selection));
+	TRY(catalog_resolve(selection->catalog, text, &whole));
+	/* Scripts take perf's exit status to tell whether the machine has such an event. */
+	if (whole.absent && !whole.generic && !parse_raw_code(text, &code))
+		return FAIL(ENODEV, "event '%.200s': %s", text, whole.absent);
+
+	const struct strings pmus = is_split(selection, &whole) ? pmus_with_rows(selection, &whole)
+	                                                        : (struct strings){0};
+
+	if (!pmus.count && is_split(selection, &whole))
+		return FAIL(ENODEV, "--cputype: %s cannot count %s", selection->perf->core_type,
+		            text);
+	*count = MAX(pmus.count, 1);
+	*events = ARENA_NEW(arena, struct event, *count);
+	**events = whole;
+	for (size_t i = 0; i < pmus.count; i++)
+		TRY(catalog_resolve(selection->catalog, on_pmu(arena, text, pmus.items[i], &whole),
+		                    *events + i));
+	return 0;
+}
+
+int perf_qualify_list(struct selection *selection, size_t list, size_t first)
+{
+	const struct perf_choice *perf = selection->perf;
+
+	for (size_t i = first; i < selection->event_count; i++) {
+		struct event *event = &selection->events[i];
+
+		event->filter = list < perf->filters.count ? perf->filters.items[list] : NULL;
+		if (event->filter && event->encoding_count &&
+		    event->encodings->type != PERF_TYPE_TRACEPOINT)
+			return FAIL(EINVAL, "--filter: %s is not a tracepoint", event->name);
+		if (list < perf->lists_in_first_cgroup)
+			event->cgroup = *perf->cgroups.items;
+	}
+	return 0;
+}
+
+int perf_assign_cgroups(struct selection *selection)
+{
+	const struct strings *cgroups = &selection->perf->cgroups;
+	/* If a single -G came before any -e, it is meant for all events. */
+	const bool is_for_all = cgroups->count == 1 && !selection->perf->lists_in_first_cgroup;
+
+	if (cgroups->count > selection->event_count)
+		return FAIL(EINVAL,
+		            "-G names %zu cgroups for %zu events: give one for each, or "
+		            "use --for-each-cgroup",
+		            cgroups->count, selection->event_count);
+	for (size_t i = 0; cgroups->count && i < selection->event_count; i++) {
+		struct event *event = &selection->events[i];
+
+		if (is_for_all || i < cgroups->count)
+			event->cgroup = cgroups->items[is_for_all ? 0 : i];
+		else if (!event->cgroup)
+			event->cgroup = "";
+	}
+	return 0;
+}

@@ -1,0 +1,77 @@
+#!/bin/sh
+# perf stat's dialect beside perf 6.12, and the modifiers that decide how events share the PMU.
+. "$(dirname "$0")/../lib.sh"
+
+# The rows and fields of a report, without its numbers.
+shape() {
+	sed -E 's/  \( \+-[ 0-9.]+% \)//; s/  \([0-9.]+%\)$//; s/[KMG]\/sec/\/sec/; s/"(\(null\)|GHz)"/""/
+		s/(^|[ ,"])[0-9][0-9.]*/\1N/g; s/ +/ /g; s/ $//' err
+}
+count_of() { awk -F, -v name="$1" '$3 == name { print $1; exit }' err; }
+
+# guest: skylake
+test_rows_and_fields_are_perfs() {
+	for options in '' '-x, -r 2' '-j -a --per-die -e cycles,instructions' \
+		'-C 0 -I 9000 -e cycles,cycles,instructions' \
+		'--metric-only -x, -e cycles,instructions,branches,branch-misses'; do
+		echo "$options" >trying
+		# shellcheck disable=SC2086 # the options are split on purpose
+		succeeds perf stat $options work loop 5000000
+		shape >expected
+		# shellcheck disable=SC2086
+		succeeds pcount-stat $options work loop 5000000
+		shape | diff expected -
+	done
+}
+
+test_weak_braces_are_split_if_they_do_not_fit() {
+	events=branches,branches,branches,branches,branches,branches,branches,branches,branches
+	refused 'more counters at once' pcount-stat -e "{$events}" true
+	succeeds pcount-stat -x, -e "{$events}:W" work loop 50000000
+	expect_equal "$(grep -c '^[1-9][0-9]*,,branches:W,' err)" 9
+}
+
+test_an_exclusive_event_has_the_pmu_to_itself() {
+	echo 0 >/proc/sys/kernel/nmi_watchdog
+	succeeds pcount-stat -x, -e instructions:ue,cycles:u work loop 50000000
+	echo 1 >/proc/sys/kernel/nmi_watchdog
+	expect_between "$(awk -F, '{ share += $5 } END { print share }' err)" 90 101
+	expect_between "$(count_of instructions:ue)" 9e7 11e7
+}
+
+test_each_event_is_counted_in_its_cgroup() {
+	mkdir groups
+	mount -t cgroup2 none groups || skip "needs cgroups"
+	echo +pids >groups/cgroup.subtree_control # the first write hands down perf_event too
+	mkdir groups/busy groups/idle
+	event=instructions:u
+	run pcount-stat -x, -e $event,$event,$event -G busy,idle, \
+		sh -c 'echo $$ >groups/busy/cgroup.procs; exec work loop 5000000'
+	rmdir groups/busy groups/idle
+	umount groups
+	expect_equal "$(cut -d, -f4 err | xargs)" 'busy idle'
+	expect_between "$(count_of $event)" 1e7 1.2e7
+	expect_match "^0,,$event,idle,"
+	expect_match "^[1-9][0-9]{7,},,$event,,"
+}
+
+test_topdown_prints_the_shares_of_the_slots() {
+	succeeds pcount-stat --topdown -x, work loop 50000000
+	expect_match '%  tma_retiring,'
+	expect_between "$(awk -F, 'NR == 2 { print $1 + $2 + $3 + $4 }' err)" 99 101
+}
+
+# guest: alderlake
+test_each_type_of_core_has_a_row() {
+	succeeds pcount-stat -x, -e instructions:u work cpu 0 loop 10000000 cpu 1 loop 5000000
+	expect_equal "$(cut -d, -f3 err | xargs)" 'cpu_atom/instructions/u cpu_core/instructions/u'
+	expect_between "$(count_of cpu_core/instructions/u)" 2e7 2.2e7
+	expect_between "$(count_of cpu_atom/instructions/u)" 1e7 1.2e7
+	succeeds pcount-stat -x, --hybrid-merge -e instructions:u work loop 10000000 cpu 1 loop 5000000
+	expect_between "$(count_of instructions:u)" 3e7 3.2e7
+	succeeds pcount-stat -x, --cputype atom -e cycles,instructions work cpu 1 loop 5000000
+	expect_match ',cpu_atom/instructions/,.*,0.50,insn per cycle$'
+	expect_no_match cpu_core
+}
+
+run_tests

@@ -11,7 +11,7 @@ struct write_queue;
 /* NULL if no thread can be started. */
 struct write_queue *write_queue_open(int fd);
 /* These two return the errno of the first write that has failed, or 0. */
-int write_queue_add(struct write_queue *queue, const char *text, size_t length);
+int write_queue_add(struct write_queue *queue, const char *bytes, size_t length);
 /* Waits until all is written. */
 int write_queue_close(struct write_queue *queue);
 

@@ -18,7 +18,9 @@
 
 #include "base/error.h"
 
-enum { PIPE_BYTES = 64 << 10, MOST_KEPT_BYTES = 1 << 30 };
+/* With a large pipe, the command seldom has to wait until pcount gets a CPU. */
+enum { USUAL_PIPE_BYTES = 64 << 10, LARGE_PIPE_BYTES = 1 << 20 };
+enum { MOST_KEPT_BYTES = 1 << 30 };
 
 struct feeder {
 	struct collector collector;
@@ -52,6 +54,12 @@ static void stop_feeding(struct feeder *feeder)
 	feeder->collector.fd = -1;
 }
 
+static void enlarge_pipe(int fd)
+{
+	if (fcntl(fd, F_SETPIPE_SZ, LARGE_PIPE_BYTES) < 0)
+		fcntl(fd, F_SETPIPE_SZ, USUAL_PIPE_BYTES);
+}
+
 static void peek(struct feeder *feeder)
 {
 	char bytes[PIPE_BUF];
@@ -79,7 +87,7 @@ static void begin_copy(struct feeder *feeder)
 		stop_feeding(feeder);
 		return;
 	}
-	fcntl(feeder->ends[1], F_SETPIPE_SZ, PIPE_BYTES);
+	enlarge_pipe(feeder->ends[1]);
 	input->is_wanted = true;
 	input->copy = memfd_create("input", MFD_CLOEXEC);
 	if (input->copy < 0)
@@ -88,7 +96,7 @@ static void begin_copy(struct feeder *feeder)
 
 static void extend_copy(struct input *input)
 {
-	char bytes[PIPE_BYTES];
+	char bytes[USUAL_PIPE_BYTES];
 	const ssize_t length = read(STDIN_FILENO, bytes, sizeof bytes);
 
 	if (length <= 0) {
@@ -105,7 +113,7 @@ static void send_copy(struct feeder *feeder)
 {
 	loff_t offset = feeder->sent;
 
-	if (splice(feeder->input->copy, &offset, feeder->ends[1], NULL, PIPE_BYTES,
+	if (splice(feeder->input->copy, &offset, feeder->ends[1], NULL, LARGE_PIPE_BYTES,
 	           SPLICE_F_NONBLOCK) >= 0)
 		feeder->sent = offset;
 	else if (errno == EPIPE)
@@ -165,7 +173,9 @@ int input_prepare(struct input *input, struct pass *pass, int *fd)
 		return 0;
 	if (pipe2(ends, O_CLOEXEC))
 		return FAIL_ERRNO("cannot make a pipe for standard input");
-	if (!input->is_wanted)
+	if (input->is_wanted)
+		enlarge_pipe(ends[1]);
+	else
 		fcntl(ends[1], F_SETPIPE_SZ, PIPE_BUF);
 
 	struct feeder *feeder = collector_add(

@@ -13,6 +13,12 @@ figure '-r 200 true: time per run' "$(calc "$ours / 200")" ms
 target '-r 200 true: time against perf stat -r' "$(calc "$ours / $perfs")" '<=' 1 times
 target '-r 200 true: time against hyperfine -N' "$(calc "$ours / $hyperfines")" '<=' 1 times
 
+# Each point runs a program of its own, since race splits a command at every space.
+for n in $(seq 100); do ln -s /bin/true "true$n"; done
+race 5 "pcount -e $events -r 2 --sweep n=1..100 ./true{n}" \
+	'hyperfine -N -r 2 -P n 1 100 ./true{n}' >raced
+target 'a sweep of 100 points: time against hyperfine -P' "$(calc "$(cell 1 1) / $(cell 2 1)")" '<=' 1 times
+
 # verdicts TIMES PAGES: "measure verdict" for comparisons of 2000 pages with that many.
 verdicts() {
 	for _ in $(seq "$1"); do

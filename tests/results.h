@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/totals.h"
@@ -99,6 +100,23 @@ static inline struct result *summed(struct result *result, const double *values,
 /* Two arguments: an array and its length. */
 #define VALUES(...) (double[]){__VA_ARGS__}, LENGTH(((double[]){__VA_ARGS__}))
 #define SUMMED(result, last_ns, ...) summed(result, VALUES(__VA_ARGS__), last_ns)
+
+/* What the format prints with that printer. */
+static inline const char *printed(struct printer printer, void (*format)(struct printer *p))
+{
+	char *text;
+	size_t length;
+
+	printer.arena = &test_arena;
+	printer.out = open_memstream(&text, &length);
+	format(&printer);
+	fclose(printer.out);
+
+	const char *copy = arena_strdup(&test_arena, text);
+
+	free(text);
+	return copy;
+}
 
 static inline bool has_note(const struct result *result, const char *words)
 {

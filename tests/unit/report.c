@@ -15,19 +15,8 @@ static struct result result;
 
 static const char *render_with(struct printer printer, void (*format)(struct printer *p))
 {
-	char *text;
-	size_t length;
-
 	printer.result = &result;
-	printer.arena = &test_arena;
-	printer.out = open_memstream(&text, &length);
-	format(&printer);
-	fclose(printer.out);
-
-	const char *copy = arena_strdup(&test_arena, text);
-
-	free(text);
-	return copy;
+	return printed(printer, format);
 }
 
 static const char *text(void)

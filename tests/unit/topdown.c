@@ -1,6 +1,4 @@
 /* The top-down tree, on shares that are given outright. */
-#include <stdlib.h>
-
 #include "report/outputs.h"
 #include "results.h"
 
@@ -12,9 +10,6 @@ struct line {
 static const char *render(const struct line *lines, size_t count, void (*format)(struct printer *p))
 {
 	struct result *result = ARENA_NEW(&test_arena, struct result, 1);
-	struct printer printer = {.result = result, .arena = &test_arena};
-	char *text;
-	size_t length;
 
 	result_init(result, &test_arena);
 	result->command = strings_split(&test_arena, "./app,a b", ',');
@@ -30,14 +25,7 @@ static const char *render(const struct line *lines, size_t count, void (*format)
 				formula_load(&test_arena, lines[i].threshold, 1, &node->threshold));
 	}
 	SUMMED(result, PERIOD_NS, 100);
-	printer.out = open_memstream(&text, &length);
-	format(&printer);
-	fclose(printer.out);
-
-	const char *copy = arena_strdup(&test_arena, text);
-
-	free(text);
-	return copy;
+	return printed((struct printer){.result = result}, format);
 }
 
 /* With each run of spaces as one, unless it begins a line. */

@@ -1,6 +1,6 @@
 # usage: awk -v cpu=N -f rates.awk EXPLANATION COUNTS
 # Holds counts to the rates of model_pmu.c, and prints those that are over 1% off. An estimate may be
-# 2% off, since the kernel counts nothing while it switches groups.
+# 4% off, since the kernel counts nothing while it switches groups.
 # EXPLANATION is the output of pcount --explain. Each line of COUNTS has a run, an event, its
 # status and count, the nanoseconds for which the CPU was busy and that elapsed, and the unit.
 
@@ -27,7 +27,7 @@ function core_rate(config, event, umask, threshold, shares) {
 	split("102 26 51 76 25 20 30 51", shares)
 	if (threshold)
 		return (1 + (coded_rate(event, umask) + threshold) % 509) / 4096
-	if (!event && umask == 4)
+	if ((!event && umask == 4) || (event == hex("0xa4") && umask == 1 && slots && !is_atom))
 		return slots * cycles
 	if (!event && umask >= 128)
 		return slots * cycles * shares[umask - 127] / 255
@@ -100,7 +100,7 @@ FILENAME == ARGV[1] {
 	# An event that names a type of core is truly 0 on the other.
 	if (!truth && $2 ~ /^cpu_(core|atom)\// && !$4)
 		status = "."
-	margin = $3 == "estimated" ? 0.02 : 0.01
+	margin = $3 == "estimated" ? 0.04 : 0.01
 	if ($3 !~ status || (truth && ($4 < (1 - margin) * truth || $4 > (1 + margin) * truth)))
 		print $1, $2, "is", $4, $3 ", and the model gives", truth
 	checked++

@@ -19,12 +19,8 @@
 /* execvpe() may copy the pointers to all arguments onto the stack. */
 enum { STACK_BYTES = 8 << 20 };
 
-/* AddressSanitizer would take the frames of one child for those of the next. */
-#ifdef __SANITIZE_ADDRESS__
-#define SHARED_MEMORY 0
-#else
-#define SHARED_MEMORY CLONE_VM
-#endif
+/* For functions that never return. AddressSanitizer does not know the stack that they run on. */
+#define ON_CHILDS_STACK __attribute__((no_sanitize_address))
 
 /* The words and the variables follow it, each ended by a NUL. */
 struct launch_header {
@@ -128,7 +124,7 @@ static bool discard_output(void)
 	return null >= 0 && dup2(null, STDOUT_FILENO) >= 0 && dup2(null, STDERR_FILENO) >= 0;
 }
 
-static _Noreturn void become_command(struct launcher_state *state, int exec_socket)
+ON_CHILDS_STACK static _Noreturn void become_command(struct launcher_state *state, int exec_socket)
 {
 	struct launch_header header;
 	struct exec_report report = {0};
@@ -157,7 +153,7 @@ static void answer(const struct launcher_state *state, pid_t child, int exec_soc
 	send_with_fd(state->socket, &child, sizeof child, exec_socket);
 }
 
-static int start_child(void *state)
+ON_CHILDS_STACK static int start_child(void *state)
 {
 	int ends[2];
 
@@ -173,7 +169,7 @@ static int start_child(void *state)
 /* Starts a child for each byte from pcount, once the one before has executed or ended. */
 static _Noreturn void serve(struct launcher_state *state)
 {
-	const int flags = SHARED_MEMORY | CLONE_VFORK | CLONE_PARENT;
+	const int flags = CLONE_VM | CLONE_VFORK | CLONE_PARENT;
 	char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	char byte;

@@ -183,8 +183,8 @@ install: all $(BUILD)/completion.bash $(BUILD)/completion.zsh
 	ln -sf $(BINDIR)/pcount $(DESTDIR)$(LIBEXECDIR)/pcount/perf
 	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/libpcount.a $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libpcount.so
-	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR) include/pcount.h
-	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR)/pcount/compat include/pcount/compat/*.h
+	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR) include/pcount.h include/pcount.f90
+	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR)/pcount/compat include/pcount/compat/*
 	for page in man/*.[1-8]; do \
 		install -D -m 644 -t $(DESTDIR)$(MANDIR)/man$${page##*.} $$page || exit; done
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
@@ -195,6 +195,7 @@ install: all $(BUILD)/completion.bash $(BUILD)/completion.zsh
 
 uninstall:
 	rm -f $(addprefix $(DESTDIR),$(BINDIR)/pcount $(BINDIR)/pcount-stat $(INCLUDEDIR)/pcount.h \
+		$(INCLUDEDIR)/pcount.f90 \
 		$(addprefix $(LIBDIR)/,libpcount.a libpcount.so $(SONAME) pkgconfig/pcount.pc) \
 		$(foreach page,$(notdir $(wildcard man/*.[1-8])), \
 			$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(page)) \

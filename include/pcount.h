@@ -34,6 +34,10 @@ __attribute__((constructor)) static void pcount_bind_early(void)
 }
 #endif
 
+/* For the compatibility headers: links a call under a name that the real library does not have. */
+#define PCOUNT_COMPAT(type, name, parameters) \
+	PCOUNT_BOUND_EARLY type name parameters __asm__("pcount_" #name)
+
 #ifdef PCOUNT_DISABLE
 #define PCOUNT_BEGIN(name) ((void)sizeof(name))
 #define PCOUNT_END(name) ((void)sizeof(name))
@@ -59,6 +63,21 @@ struct pcount_count {
 	int status;      /* an enum pcount_status */
 	int user_only;   /* nonzero if kernel mode is not counted */
 };
+
+/* The finished calls of one region in one thread. */
+struct pcount_region {
+	uint64_t calls;
+	double seconds;
+	size_t events; /* how many are counted */
+};
+
+/* Reads this thread's sums, and stores at most n counts. Returns -ENOENT if it has none. */
+PCOUNT_BOUND_EARLY int pcount_region_read(const char *name, struct pcount_region *region,
+                                          struct pcount_count *counts, size_t n);
+/* Drops this thread's finished calls of the region, from the report too. */
+PCOUNT_BOUND_EARLY int pcount_region_reset(const char *name);
+/* Reports an open region's counts so far as the region "NAME:read_N", for the call's Nth read. */
+PCOUNT_BOUND_EARLY int pcount_region_checkpoint(const char *name);
 
 /* Opens counters for this thread, and leaves them stopped. Fails if any event cannot be counted. */
 int pcount_open(struct pcount **out, const char *events);

@@ -1,23 +1,12 @@
 /* pcount_open() and its family: counters that the program opens and reads itself. */
+#include "lib/direct.h"
+
 #include <limits.h>
-#include <math.h>
-#include <pcount.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "counter/scaler.h"
 #include "lib/guard.h"
-#include "lib/planning.h"
-#include "lib/reader.h"
 #include "result/result.h"
-
-struct pcount {
-	struct planning planning;
-	struct reader reader;
-	struct scaler *scaler;
-	uint64_t *zero, *now;
-	const void *thread; /* the opening thread, which alone may read from user space */
-};
 
 /* Its address identifies the calling thread without a system call. */
 static _Thread_local char this_thread;
@@ -49,6 +38,7 @@ static int check_access(const struct plan *plan, const struct counters *opened)
 struct open_request {
 	struct pcount *counters;
 	const char *events;
+	unsigned modes;
 };
 
 static int open_counters(void *context)
@@ -64,6 +54,10 @@ static int open_counters(void *context)
 	struct choice choice = {0};
 
 	strings_add(arena, &choice.events, arena_strdup(arena, request->events));
+	if (request->modes) {
+		choice.user = request->modes & MODE_USER ? "1" : "0";
+		choice.os = request->modes & MODE_KERNEL ? "1" : "0";
+	}
 	TRY(planning_make(&counters->planning, &choice, false));
 	if (plan->selection->repeated)
 		return FAIL(EEXIST, "%s is named more than once", plan->selection->repeated);
@@ -79,8 +73,7 @@ static int open_counters(void *context)
 	return 0;
 }
 
-/* Formatting a message may change errno, which the host must not see. */
-static int fail_keeping_errno(int code, const char *text, const char *detail)
+int fail_keeping_errno(int code, const char *text, const char *detail)
 {
 	const int host_errno = errno;
 
@@ -89,9 +82,9 @@ static int fail_keeping_errno(int code, const char *text, const char *detail)
 	return -code;
 }
 
-int pcount_open(struct pcount **out, const char *events)
+int direct_open(struct pcount **out, const char *events, unsigned modes)
 {
-	struct open_request request = {NULL, events};
+	struct open_request request = {NULL, events, modes};
 
 	if (out)
 		*out = NULL;
@@ -109,6 +102,16 @@ int pcount_open(struct pcount **out, const char *events)
 	/* Read once, so that the program's first read causes no page faults. */
 	pcount_read(*out, NULL, 0);
 	return 0;
+}
+
+int pcount_open(struct pcount **out, const char *events)
+{
+	return direct_open(out, events, 0);
+}
+
+bool direct_counts_this_thread(const struct pcount *counters)
+{
+	return counters && counters->thread == &this_thread && !reader_is_lost(&counters->reader);
 }
 
 void pcount_close(struct pcount *counters)
@@ -183,21 +186,8 @@ static int measure(struct pcount *counters, const struct scaled_count **counts)
 static struct pcount_count count_of(const struct pcount *counters,
                                     const struct scaled_count *counts, size_t event)
 {
-	const struct scaled_count *scaled = &counts[event];
-	struct pcount_count count = {
-		.name = counters->planning.selection.events[event].name,
-		.status = PCOUNT_NOT_COUNTED,
-		.user_only = !(counters->planning.plan.access[event].modes & MODE_KERNEL),
-	};
-
-	if (isnan(scaled->value))
-		return count;
-	count.value = (uint64_t)MAX(scaled->value + 0.5L, 0);
-	count.coverage = count_coverage(scaled);
-	count.status = counts[event].missed_core_type ? PCOUNT_INCOMPLETE
-	               : scaled->lost_ns              ? PCOUNT_ESTIMATED
-	                                              : PCOUNT_EXACT;
-	return count;
+	return public_count(&counts[event], counters->planning.selection.events[event].name,
+	                    counters->planning.plan.access[event].modes);
 }
 
 int pcount_read_counts(struct pcount *counters, struct pcount_count *counts, size_t n)
@@ -210,7 +200,7 @@ int pcount_read_counts(struct pcount *counters, struct pcount_count *counts, siz
 	return 0;
 }
 
-int pcount_read(struct pcount *counters, uint64_t *values, size_t n)
+int direct_read(struct pcount *counters, uint64_t *values, size_t n, enum pcount_status allowed)
 {
 	static const char *const reasons[] = {
 		[PCOUNT_ESTIMATED] = " is estimated: it had to share a counter",
@@ -228,7 +218,14 @@ int pcount_read(struct pcount *counters, uint64_t *values, size_t n)
 		if (count.status > worst.status)
 			worst = count;
 	}
-	return worst.status ? fail_keeping_errno(ENODATA, worst.name, reasons[worst.status]) : 0;
+	if (worst.status <= (int)allowed)
+		return 0;
+	return fail_keeping_errno(ENODATA, worst.name, reasons[worst.status]);
+}
+
+int pcount_read(struct pcount *counters, uint64_t *values, size_t n)
+{
+	return direct_read(counters, values, n, PCOUNT_EXACT);
 }
 
 static int count_counters(void *context)

@@ -4,7 +4,8 @@
  * regions.c has the markers. Each thread has a recorder (recorder.c), which takes a slot in shared
  * memory (region_shm.c, thread_slots.c) and adds each call to its record for that region, less the
  * markers' own cost (calibrate.c). The records are reported by pcount -m, or by the library itself
- * at exit (standalone.c). direct.c has pcount_open() and its family.
+ * at exit (standalone.c). region_sums.c lets a thread read its own records. direct.c has
+ * pcount_open() and its family, and the papi_*.c files build PAPI's calls on them.
  *
  * Both APIs read counters through reader.c, whose descriptors descriptors.c keeps away from the
  * host. They call pcount's other code only through guard.c. This

@@ -20,8 +20,7 @@ _Thread_local struct recorder *this_recorder;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-/* Like guarded(), but any markers in the host's malloc do nothing meanwhile. */
-static int guarded_without_markers(int (*work)(void *context), void *context)
+int guarded_without_markers(int (*work)(void *context), void *context)
 {
 	struct recorder *recorder = this_recorder;
 
@@ -249,6 +248,9 @@ static int add_region(void *context)
 		.known = ARENA_NEW(arena, bool, recorder->width),
 	};
 
+	if (region.call.record->calls)
+		region.inherited =
+			arena_copy(arena, region.call.record, 1, process.shm.record_bytes);
 	wanted->region = names_add(arena, &recorder->regions, wanted->name, sizeof region);
 	region.key = wanted->region->key;
 	*wanted->region = region;

@@ -34,6 +34,9 @@ struct thread_region {
 	bool *known;
 	uint64_t uncalibrated_ns;
 	uint64_t short_calls, short_ns; /* see equalise_short_call() */
+	/* The record as an earlier thread in this slot left it; NULL if it had no calls. */
+	struct region_record *inherited;
+	uint64_t checkpoints, checkpoint_call; /* how many there were in the call of that number */
 };
 
 /*
@@ -62,6 +65,7 @@ struct recorder {
 	uint32_t owner;
 	uint64_t calls_while_lost;
 	struct recorder *next_inherited;
+	struct scaler *sums_scaler; /* for pcount_region_read(); made on first use */
 };
 
 /* NULL before the thread's first marker, and while the library's own code runs. */
@@ -71,6 +75,8 @@ extern _Thread_local struct recorder *this_recorder __attribute__((visibility("h
 bool recorder_start(void);
 /* Returns NULL on failure, and leaves the error for the report. */
 struct thread_region *recorder_add_region(struct recorder *recorder, const char *name);
+/* Like guarded(), but any markers in the host's malloc do nothing meanwhile. */
+int guarded_without_markers(int (*work)(void *context), void *context);
 /* Takes a reading that belongs to no call. */
 bool recorder_read(struct recorder *recorder, uint64_t *words);
 /* Call when a read fails. Every call in progress loses its counts. */
@@ -79,6 +85,15 @@ void recorder_lose_counters(struct recorder *recorder);
 bool recorder_reopen(struct recorder *recorder);
 /* Call in a forked child, so that it starts with no region open. */
 void recorder_forget(void);
+
+/*
+ * Excludes the library's work since the `paused` reading from the open regions. `region` supplies
+ * the cost of the two readings, and may be NULL.
+ */
+void exclude_pause(struct recorder *recorder, const struct thread_region *region);
+/* Adds the open call of `region`, up to the `paused` reading, to the record of `checkpoint`. */
+void add_checkpoint(struct recorder *recorder, const struct thread_region *region,
+                    struct thread_region *checkpoint);
 
 /*
  * Measures what a region's markers cost, by calling them with nothing in between. This also faults

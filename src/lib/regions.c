@@ -14,8 +14,7 @@ typedef int64_t signed_pair __attribute__((vector_size(16)));
 /* More than end() needs for its frame, even when it is not optimised. */
 enum { END_FRAME_BYTES = 1024 };
 
-/* Excludes the library's work since the `paused` reading from the enclosing regions. */
-static void exclude_pause(struct recorder *recorder, const struct thread_region *region)
+void exclude_pause(struct recorder *recorder, const struct thread_region *region)
 {
 	const struct counters *counters = &recorder->reader.counters;
 	struct call *outer = &recorder->innermost->call;
@@ -171,6 +170,23 @@ ALWAYS_INLINE void add_call(const struct recorder *recorder, const struct thread
 	call->counts_lost = false;
 	record->calls++;
 	atomic_store_explicit(&record->seq, seq + 2, memory_order_release);
+}
+
+void add_checkpoint(struct recorder *recorder, const struct thread_region *region,
+                    struct thread_region *checkpoint)
+{
+	const size_t bytes = recorder->width * sizeof *recorder->now;
+	struct call *call = &checkpoint->call;
+
+	memcpy(recorder->now, recorder->paused, bytes);
+	memcpy(call->start, region->call.start, bytes);
+	/* The regions that are open inside it have not yet passed on the cost of their markers. */
+	for (const struct thread_region *open = recorder->innermost; open != region->outer;
+	     open = open->outer)
+		for (size_t i = 0; i <= recorder->wall; i++)
+			call->start[i] += open->call.inner[i];
+	call->counts_lost = region->call.counts_lost;
+	add_call(recorder, region, call);
 }
 
 /* Regions may overlap, so the one that ends need not be the innermost. */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "lib/papi.h"
 #include "lib/planning.h"
 #include "report/document.h"
 #include "report/outputs.h"
@@ -34,7 +35,7 @@ static const char *setting(const char *name)
 
 bool standalone_wanted(void)
 {
-	return setting("PCOUNT_EVENTS") || setting("PCOUNT_GROUPS");
+	return setting("PCOUNT_EVENTS") || setting("PCOUNT_GROUPS") || setting("PAPI_EVENTS");
 }
 
 static int read_number(const char *name, uint64_t max, uint64_t *value)
@@ -85,6 +86,8 @@ static struct choice read_choice(void)
 		strings_add(&planning.arena, &choice.events, events);
 	if (groups)
 		strings_add(&planning.arena, &choice.groups, groups);
+	if (!events && !groups)
+		return papi_choice(&planning.arena, setting("PAPI_EVENTS"));
 	return choice;
 }
 

@@ -150,19 +150,21 @@ double operation_apply(enum operation operation, double a, double b, double c)
 }
 
 static double run_steps(const struct formula *formula, const double *values, double seconds,
-                        double *results)
+                        double calls, double *results)
 {
 	double result = NAN;
 
 	for (size_t i = 0; i < formula->step_count; i++) {
 		const struct formula_step *step = &formula->steps[i];
 
-		if (step->operation == OP_EVENT || step->operation == OP_TIME) {
-			result = step->operation == OP_TIME ? seconds : values[step->event];
+		if (step->operation == OP_NUMBER) {
+			result = step->constant;
+		} else if (!argument_count(step->operation)) {
+			result = step->operation == OP_EVENT  ? values[step->event]
+			         : step->operation == OP_TIME ? seconds
+			                                      : calls;
 			if (!isfinite(result))
 				return NAN;
-		} else if (step->operation == OP_NUMBER) {
-			result = step->constant;
 		} else {
 			result = operation_apply(step->operation, results[step->arguments[0]],
 			                         results[step->arguments[1]],
@@ -175,13 +177,19 @@ static double run_steps(const struct formula *formula, const double *values, dou
 
 double formula_eval(const struct formula *formula, const double *values, double seconds)
 {
+	return formula_eval_region(formula, values, seconds, NAN);
+}
+
+double formula_eval_region(const struct formula *formula, const double *values, double seconds,
+                           double calls)
+{
 	double results[SHORT_FORMULA];
 	struct arena scratch = {0};
 
 	if (formula->step_count <= SHORT_FORMULA)
-		return run_steps(formula, values, seconds, results);
+		return run_steps(formula, values, seconds, calls, results);
 
-	const double result = run_steps(formula, values, seconds,
+	const double result = run_steps(formula, values, seconds, calls,
 	                                ARENA_NEW(&scratch, double, formula->step_count));
 
 	arena_free(&scratch);

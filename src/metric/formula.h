@@ -29,8 +29,8 @@ struct operand {
 typedef int name_reader(void *context, const char *text, struct operand *operand);
 
 /*
- * Numbers, names, time, + - * / % ^, < > & xor |, "a if b else c", parentheses, min(a,b), max(a,b)
- * and d_ratio(a,b). A part that constants rule out is dropped, with its events.
+ * Numbers, names, time, calls, + - * / % ^, < > & xor |, "a if b else c", parentheses, min(a,b),
+ * max(a,b) and d_ratio(a,b). A part that constants rule out is dropped, with its events.
  */
 int formula_parse(struct arena *arena, const char *text, name_reader *read_name, void *context,
                   const struct formula **formula);
@@ -49,3 +49,6 @@ int formula_scale(struct arena *arena, double factor, const struct formula **for
 size_t formula_operands(const struct formula *formula, const size_t **events);
 /* Returns NAN if an operand is NAN, or on overflow or division by zero. */
 double formula_eval(const struct formula *formula, const double *values, double seconds);
+/* The same for a region, which alone has a value for `calls`. */
+double formula_eval_region(const struct formula *formula, const double *values, double seconds,
+                           double calls);

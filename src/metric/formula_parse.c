@@ -261,6 +261,9 @@ static int parse_operand(struct formula_parser *parser)
 	           (*at && strchr(parser->is_perf ? "_#" : "_{$", *at))) {
 		const int length = parser->read_name(parser->context, at, &operand);
 
+		/* An alias or an event that is named `calls` hides the variable. */
+		if (length < 0 && !parser->is_perf && accept(parser, "calls"))
+			return emit_step(parser, (struct formula_step){OP_CALLS, .constant = NAN});
 		TRY(length);
 		parser->source.at += length;
 	} else {

@@ -9,6 +9,7 @@ enum operation {
 	OP_NUMBER,
 	OP_EVENT,
 	OP_TIME,
+	OP_CALLS,
 	/* One argument: */
 	OP_COPY,
 	OP_NEGATE,

@@ -199,7 +199,8 @@ struct evaluation {
 
 static double evaluate(const struct evaluation *metric)
 {
-	return formula_eval(metric->formula, metric->values, row_seconds(metric->row));
+	return formula_eval_region(metric->formula, metric->values, row_seconds(metric->row),
+	                           row_resource(metric->row, RESOURCE_CALLS));
 }
 
 /* How far the value moves when one operand is off by its bound; NAN if that is unknown. */

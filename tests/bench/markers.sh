@@ -12,12 +12,16 @@ in_guest 'export PCOUNT_EVENTS=cycles,instructions PCOUNT_OUTPUT=/dev/null
 	cost warm-up
 	cost kernel
 	echo 1 >/proc/sys/kernel/perf_user_access
-	cost user' >guest
+	cost user
+	build/tests/clients/papi-sets cost' >guest
 figure "markers, guest: two bare group reads" "$(field kernel-bare 2 guest)" instructions
 target "markers, guest: a pair, by system calls" "$(field kernel-pair 2 guest)" '<=' 5600 instructions
 target "markers, guest: a pair, from user space" "$(field user-pair 2 guest)" '<=' 450 instructions
 target "markers, guest: the first pair, with all set-up" "$(field kernel-first 2 guest)" \
 	'<=' 1100000 instructions
+figure "PAPI_read, guest: from user space" "$(field PAPI_read 2 guest)" instructions
+target "PAPI_read, guest: that over pcount_read" \
+	"$(calc "$(field PAPI_read 2 guest) / $(field pcount_read 2 guest)")" '<=' 1.1
 
 need_kernel_counting
 for names in 1 1000; do

@@ -53,15 +53,101 @@ test_a_cxx_client_with_both_compatibility_headers() {
 	install_here
 	cat >main.cc <<-'END'
 		#include <likwid-marker.h>
+		#include <likwid.h>
 		#include <papi.h>
 		#include <pcount.h>
 		struct Last { ~Last() { PCOUNT_BEGIN("last"); PCOUNT_END("last"); } } last;
 		int main() { LIKWID_MARKER_START("r"); return PAPI_hl_region_end("r"); }
 	END
-	echo '#include <papi.h>' >other.cc
+	printf '#include <papi.h>\nint sets = PAPI_num_components();\n' >other.cc
 	compile c++ -I"$(pkg-config --variable=compatdir pcount)" main.cc other.cc
 	succeeds env PCOUNT_EVENTS=page-faults ./program
 	expect_equal "$(cell r calls) $(cell last calls)" "1 1"
+}
+
+test_a_papi_call_that_is_missing_does_not_compile() {
+	printf '#include <papi.h>\nint main(void) { return PAPI_detach(0); }\n' >missing.c
+	run "$CC" -c -I"$TOP/include/pcount/compat" missing.c
+	expect_status 1
+	expect_match poisoned
+}
+
+# each_thread_marks_the_loop: ./program is an example of the manual, which touches 64 MB.
+each_thread_marks_the_loop() {
+	succeeds env OMP_NUM_THREADS=3 usr/bin/pcount -m -e page-faults ./program
+	expect_equal "$(cell fill calls)" 3
+	expect_between "$(cell fill page-faults)" 30 17000
+}
+
+need_openmp() {
+	echo 'int main(void) { return 0; }' | "$CC" -fopenmp -x c - || skip "needs OpenMP"
+}
+
+test_the_openmp_example_in_c() {
+	need_perf
+	need_native_build
+	need_openmp
+	install_here
+	extract threads.c
+	compile "$CC" -fopenmp threads.c
+	each_thread_marks_the_loop
+}
+
+test_the_openmp_example_in_fortran() {
+	need_perf
+	need gfortran
+	need_native_build
+	install_here
+	extract threads.f90
+	compile gfortran -std=f2003 -fopenmp usr/include/pcount.f90 threads.f90
+	each_thread_marks_the_loop
+}
+
+test_fortran_reads_a_region() {
+	need_perf
+	need gfortran
+	need_native_build
+	install_here
+	cat >main.f90 <<-'END'
+		use pcount
+		type(pcount_region) :: region
+		type(pcount_count) :: counts(4)
+		character(len=20) :: padded = "r"
+		do i = 1, 5
+		  call pcount_region_begin(padded)
+		  call pcount_region_end("r")
+		  if (i == 2) call pcount_region_reset("r")
+		end do
+		call pcount_region_read("r", region, counts)
+		print *, region%calls, region%events, counts(2)%status == PCOUNT_EXACT, counts(2)%value
+		end
+	END
+	compile gfortran usr/include/pcount.f90 main.f90
+	succeeds env PCOUNT_EVENTS=task-clock,major-faults ./program
+	expect_equal "$(xargs <out)" "3 2 T 0"
+}
+
+# They sleep for 2 seconds in each call, which a sleep() of our own cuts short.
+test_likwids_own_examples() {
+	examples=/usr/share/likwid/examples
+	[ -d $examples ] || skip "needs LIKWID's examples"
+	need_perf
+	need gfortran
+	need_native_build
+	need_openmp
+	install_here
+	compat=$(pkg-config --variable=compatdir pcount)
+	export OMP_NUM_THREADS=2
+	echo 'unsigned sleep(unsigned seconds) { return 0; }' | "$CC" -c -o sleep.o -x c -
+	STRICT=-DLIKWID_PERFMON
+	compile "$CC" -fopenmp -I"$compat" $examples/C-markerAPI.c sleep.o
+	succeeds usr/bin/pcount -m -e page-faults,task-clock ./program
+	expect_equal "$(cell example calls)" 20
+	expect_match '^The region was called 10 times$' out
+	compile gfortran -fopenmp "$compat/likwid.f90" $examples/F-markerAPI.F90 sleep.o
+	succeeds usr/bin/pcount -m -e page-faults,task-clock ./program
+	expect_equal "$(cell example calls)" 2
+	expect_match '^Region example measures 2 events' out
 }
 
 test_disabled_markers_need_no_library() {

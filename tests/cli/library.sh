@@ -137,6 +137,46 @@ test_likwid_markers() {
 	expect_equal "$(cell fill page-faults)" 100
 }
 
+test_a_thread_reads_and_resets_its_own_sums() {
+	need_perf
+	need_plain_build
+	for stats in 0 1; do
+		succeeds env PCOUNT_EVENTS=page-faults,task-clock PCOUNT_STATS=$stats region-sums
+		expect_equal "$(xargs <out)" "unknown 0 0 0 twice 2 2 30 reset 2 0 0 again 2 1 5 \
+thread 2 1 7 thread 2 1 7 likwid 1 1 5"
+		expect_equal "$(cell fill calls) $(cell fill page-faults)" "3 19"
+		expect_equal "$(cell outer page-faults)" 35
+	done
+	succeeds region-sums
+	expect_match '^twice 0 0 0$' out
+}
+
+test_a_formula_can_divide_by_the_calls() {
+	need_perf
+	need_plain_build
+	succeeds pcount -m -e page-faults --metric 'each=page-faults/calls' --json -o run.json \
+		marked pages 0 repeat 4 [ begin r pages 25 end r ]
+	succeeds pcount --from run.json -o report
+	expect_between "$(cell r each report)" 25 25
+	succeeds pcount -m -e software/config=2,name=calls/ --metric 'twice=2*calls' \
+		marked pages 0 begin r pages 25 end r
+	expect_between "$(cell r twice)" 50 50
+}
+
+test_papi_event_sets() {
+	need_perf
+	need_plain_build
+	succeeds papi-sets faults
+}
+
+test_papi_events_chooses_what_regions_count() {
+	need_perf
+	need_plain_build
+	succeeds env PAPI_EVENTS='perf::PERF_COUNT_SW_PAGE_FAULTS, perf::TASK-CLOCK' papi-sets regions
+	expect_equal "$(cell r page-faults) $(cell r:read_1 page-faults) $(cell r:read_2 page-faults)" "140 20 60"
+	expect_equal "$(cell r:read_2 calls)" 2
+}
+
 test_papi_calls_without_a_pmu() {
 	need_no_pmu
 	run env PCOUNT_EVENTS=page-faults papi-style
@@ -148,7 +188,9 @@ test_papi_calls_without_a_pmu() {
 test_only_public_names_are_exported() {
 	need nm
 	need_plain_build
-	sed -n 's/^[^#(/]*[ *]\(pcount_[a-z_]*\)(.*/\1/p' "$TOP/include/pcount.h" | sort >declared
+	sed -n 's/^[^#(/]*[ *]\(pcount_[a-z_]*\)(.*/\1/p' "$TOP/include/pcount.h" >names
+	sed -n 's/^PCOUNT_COMPAT([^,]*, \([A-Za-z_]*\),.*/pcount_\1/p' "$TOP"/include/pcount/compat/*.h >>names
+	sort names >declared
 	nm -D --defined-only "$BUILD/libpcount.so" | awk '$2 != "A" { sub(/@.*/, ""); print $3 }' |
 		sort | diff declared -
 	nm -g --defined-only "$BUILD/libpcount.a" | awk 'NF == 3 { print $3 }' | sort | diff declared -

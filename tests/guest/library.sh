@@ -102,4 +102,13 @@ papi_loops() {
 }
 test_papi_calls() { by_both_paths papi_loops; }
 
+papi_sets() {
+	succeeds papi-sets instructions
+	succeeds env PAPI_EVENTS=PAPI_TOT_INS papi-sets loops
+	expect_between "$(cell r:read_1 PAPI_TOT_INS)" 2000 2200
+	expect_between "$(cell r PAPI_TOT_INS)" 4000 4300
+	expect_between "$(cell r time_s)" 0.0000035 0.0000050
+}
+test_papi_event_sets_and_rates() { by_both_paths papi_sets; }
+
 run_tests

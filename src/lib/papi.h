@@ -1,0 +1,34 @@
+/*
+ * PAPI's calls, built on the direct counters. papi_library.c has the library's state, its errors
+ * and options. papi_events.c maps codes to names, and opens them. papi_sets.c has event sets,
+ * papi_simple.c the calls that need none, and papi_machine.c the hardware and the clocks.
+ *
+ * The functions here that return an int return PAPI's codes.
+ */
+#pragma once
+
+#include <pcount/compat/papi.h>
+
+#include "lib/direct.h"
+
+enum { PAPI_SET_EVENTS = 128 };
+
+/* Leaves the reason for PAPI_strerror(), and returns the code. A NULL reason is pcount_error(). */
+int papi_fail(int code, const char *reason);
+/* PAPI's code for the outcome of a direct call. */
+int papi_outcome(int outcome);
+int papi_check_init(void);
+int papi_check_component(int component);
+int papi_default_domain(void);
+
+/* Opens the events in a PAPI_DOM_* domain. Closes *counters and replaces it if that works. */
+int papi_open(struct pcount **counters, const int *events, int count, int domain, bool multiplex);
+/* Reads the counts into `values`, or adds them, and sets the counters to zero. */
+int papi_take(struct pcount *counters, long long *values, bool adding, enum pcount_status allowed);
+/* What a value of PAPI_EVENTS asks for. */
+struct choice papi_choice(struct arena *arena, const char *list);
+
+int papi_get_set_domain(int handle, int *domain);
+int papi_change_set_domain(int handle, int domain);
+bool papi_thread_is_counting(void);
+void papi_destroy_sets(void);

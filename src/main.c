@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/interval_stats.h"
 #include "base/error.h"
 #include "base/version.h"
 #include "cli/options.h"
@@ -96,6 +97,7 @@ static struct ending run_and_report(struct arena *arena, struct options *options
 		outputs_abandon(outputs);
 		return ending;
 	}
+	phases_find(&result);
 	return report(options, outputs, &result);
 }
 

@@ -30,3 +30,9 @@ struct timeline_maker *timeline_begin(const struct result *result, uint64_t widt
 /* Spans may come in any order. */
 void timeline_add(struct timeline_maker *maker, const struct span *span);
 struct timeline timeline_end(struct timeline_maker *maker);
+/* One column of neighbouring slices as a whole: its mean over time, and its extremes. */
+struct timeline_cell timeline_merge(const struct timeline_slice *slices, size_t count,
+                                    size_t column);
+
+/* Sets the phases of a finished result from its timeline. */
+void phases_find(struct result *result);

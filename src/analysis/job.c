@@ -380,6 +380,9 @@ static void merge_ranks(const struct job *job)
 	profile_merge_end(result);
 	mark_missing_ranks(job);
 	result->timeline = sum_timelines(job);
+	result->phases = (struct timeline){0};
+	if (job->ranks->result.phases.slice_count)
+		phases_find(result);
 	for (size_t i = 0; i < job->count; i++)
 		add_rank_row(result, &job->ranks[i]);
 	describe_job(job);

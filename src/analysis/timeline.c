@@ -195,3 +195,23 @@ struct timeline timeline_end(struct timeline_maker *maker)
 		timeline.slices[i] = make_slice(maker, i);
 	return timeline;
 }
+
+struct timeline_cell timeline_merge(const struct timeline_slice *slices, size_t count,
+                                    size_t column)
+{
+	struct timeline_cell whole = {0, NAN, NAN};
+	double covered_s = 0;
+
+	for (const struct timeline_slice *slice = slices; slice < slices + count; slice++) {
+		const struct timeline_cell *part = &slice->cells[column];
+
+		if (!isfinite(part->mean))
+			continue;
+		covered_s += slice->end_s - slice->start_s;
+		whole.mean += part->mean * (slice->end_s - slice->start_s);
+		whole.min = fmin(whole.min, part->min);
+		whole.max = fmax(whole.max, part->max);
+	}
+	whole.mean = covered_s > 0 ? whole.mean / covered_s : NAN;
+	return whole;
+}

@@ -126,8 +126,8 @@ static void describe_run(struct result *result)
 
 static void regions_report(struct printer *p)
 {
-	static section *const sections[] = {add_heading, add_totals, add_legends,
-	                                    add_regions, add_notes,  NULL};
+	static section *const sections[] = {add_key_figures, add_heading, add_totals, add_legends,
+	                                    add_regions,     add_notes,   NULL};
 	const struct document document = document_build(p, false, sections);
 
 	text_print(p, &document);

@@ -8,6 +8,7 @@ struct host {
 	double mhz;       /* 0 if unknown */
 	long rank, ranks; /* from the job's launcher; -1 if unknown */
 	const char *job;  /* NULL if unknown */
+	bool lacks_pmu;   /* hardware events were looked for, and the machine has none */
 };
 
 struct host host_describe(struct machine *machine);

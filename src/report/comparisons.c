@@ -37,12 +37,13 @@ void add_change(struct table *table, const struct result *result, const struct c
 {
 	struct arena *arena = table->arena;
 	const char *memory = resource_column(result, RESOURCE_PEAK_MEMORY)->name;
-	const struct column column = {.name = change->name,
+	const struct column column = {.kind = change->kind,
+	                              .name = change->name,
 	                              .unit = change->unit,
 	                              .is_real = change->kind != COLUMN_EVENT &&
 	                                         strcmp(change->name, memory)};
 
-	table_add(table, column_heading(arena, &column, change->region));
+	table_add(table, table_name_of(table, &column, change->region));
 	table_add_value(table, &column, change->before, change->status);
 	table_add_value(table, &column, change->after, change->status);
 	table_add_coloured(table, format_change(arena, change->change), colour_of(change));
@@ -88,7 +89,7 @@ void add_comparisons(struct document *document)
 		                                   : "this run",
 		         comparison->runs_after);
 		add_changes(&block->table, result, comparison->changes,
-		            document->is_brief ? 0 : comparison->change_count);
+		            document->is_styled ? 0 : comparison->change_count);
 		add_changes(&block_add(document, BLOCK_TABLE, "functions that changed most")->table,
 		            result, comparison->functions, comparison->listed_functions);
 	}

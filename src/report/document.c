@@ -7,7 +7,7 @@
 struct document document_build(const struct printer *p, bool is_page, section *const *sections)
 {
 	struct document document = {p->arena, p->result, is_page, .unicode = p->unicode,
-	                            .is_brief = p->colour && !is_page};
+	                            .is_styled = p->colour && !is_page};
 
 	while (*sections)
 		(*sections++)(&document);
@@ -27,7 +27,8 @@ struct block *block_add(struct document *document, enum block_kind kind, const c
 {
 	struct block *block = ARENA_NEW(document->arena, struct block, 1);
 
-	*block = (struct block){kind, title, .table.arena = document->arena};
+	*block = (struct block){
+		kind, title, .table = {.arena = document->arena, .is_styled = document->is_styled}};
 	*ARENA_PUSH(document->arena, document->blocks, document->block_count) = block;
 	return block;
 }
@@ -61,6 +62,34 @@ struct table_column *table_add_column(struct table *table, const char *heading,
 	column->content = content;
 	table_add_coloured(table, heading, COLOUR_BOLD);
 	return column;
+}
+
+/* A resource's name ends with its unit, as time_s does. A styled table has that in each cell. */
+static const char *unit_in_name(const struct column *column)
+{
+	const char *suffix = column->kind == COLUMN_RESOURCE ? strrchr(column->name, '_') : NULL;
+
+	return same_text(suffix, "_s") || same_text(suffix, "_KiB") ? suffix + 1 : NULL;
+}
+
+const char *table_name_of(const struct table *table, const struct column *column,
+                          const char *region)
+{
+	const char *unit = table->is_styled ? unit_in_name(column) : NULL;
+
+	if (!unit)
+		return column_heading(table->arena, column, region);
+	const char *name =
+		arena_strndup(table->arena, column->name, (size_t)(unit - column->name - 1));
+
+	return name_in_region(table->arena, strcmp(name, "peak") ? name : "peak memory", region);
+}
+
+size_t measure_at(const struct document *document, size_t place)
+{
+	const struct result *result = document->result;
+
+	return document->is_styled ? (result->event_count + place) % result->measure_count : place;
 }
 
 void table_add_coloured(struct table *table, const char *text, enum colour colour)
@@ -101,6 +130,33 @@ void table_add_marked(struct table *table, const char *text, enum status status)
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status)
 {
-	table_add_marked(table, format_value(table->arena, column, value),
+	/* A metric's unit is in its heading. */
+	const char *unit = unit_in_name(column) ?: column->kind == COLUMN_EVENT ? column->unit : "";
+
+	table_add_marked(table,
+	                 table->is_styled ? format_quantity(table->arena, value, unit)
+	                                  : format_value(table->arena, column, value),
 	                 isfinite(value) ? status : STATUS_EXACT);
+}
+
+struct table table_transposed(const struct table *table)
+{
+	struct table turned = {table->arena, .keys = 1, .has_marks = table->has_marks,
+	                       .is_styled = table->is_styled};
+
+	for (size_t row = 0; row < table->cell_count; row += table->column_count) {
+		struct strings keys = {0};
+
+		for (size_t i = 0; i < table->keys; i++)
+			if (table->columns[i].is_filled)
+				strings_add(table->arena, &keys, table->cells[row + i].text ?: "");
+		table_add_column(&turned, strings_join(table->arena, &keys, " "),
+		                 row ? NUMBERS : NAMES);
+	}
+	for (size_t i = table->keys; i < table->column_count; i++)
+		for (size_t at = i; table->columns[i].is_filled && at < table->cell_count;
+		     at += table->column_count)
+			table_add_coloured(&turned, table->cells[at].text,
+			                   at == i ? COLOUR_PLAIN : table->cells[at].colour);
+	return turned;
 }

@@ -43,6 +43,7 @@ struct table {
 	size_t keys;          /* the leading columns that are repeated if it wraps; 0: never wrap */
 	bool row_per_measure; /* as text its names get a colon, so that only a total begins bare */
 	bool has_marks;
+	bool is_styled; /* its numbers have their units, and its layout is always fitted */
 	struct table_column *columns;
 	size_t column_count;
 	struct table_cell *cells; /* the headings come first */
@@ -91,6 +92,7 @@ struct plot {
 	double seconds_per_x;
 	struct plot_step *steps;
 	size_t step_count;
+	const struct timeline *phases; /* whose boundaries are drawn; may be NULL */
 	struct plot_bar *bars;
 	size_t bar_count;
 	struct plot_curve *curves;
@@ -149,7 +151,7 @@ struct document {
 	bool unicode;
 	struct block **blocks;
 	size_t block_count;
-	bool is_brief;       /* it is for a glance, and not for scripts */
+	bool is_styled;      /* it is for a terminal, and not for scripts */
 	size_t first_detail; /* Markdown folds the blocks from here on */
 };
 
@@ -157,12 +159,13 @@ struct document {
 typedef void section(struct document *document);
 
 section add_heading, add_totals, add_legends, add_usage, add_notes; /* summary.c */
+section add_key_figures, add_styled_events, add_styled_usage;       /* styled.c */
 section add_topdown;                                                /* topdown.c */
 section add_breakdown, add_regions, add_spreads;                    /* rows.c */
 section add_process_spans;                                          /* processes.c */
 section add_functions, add_waiting;                                 /* functions.c */
 section add_flame_graphs;                                           /* stacks.c */
-section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
+section add_rabbit_statistics, add_interval_statistics, add_phases; /* statistics.c */
 section add_timelines, add_histograms;                              /* plots.c */
 section add_comparisons, add_gates;                                 /* comparisons.c */
 section add_sweep, add_sweep_plots;                                 /* sweeps.c */
@@ -186,6 +189,9 @@ bool block_is_empty(const struct block *block);
 
 struct table_column *table_add_column(struct table *table, const char *heading,
                                       enum content content);
+/* What the table calls a column of the result, perhaps in a region. */
+const char *table_name_of(const struct table *table, const struct column *column,
+                          const char *region);
 void table_add(struct table *table, const char *text);
 void table_add_coloured(struct table *table, const char *text, enum colour colour);
 void table_add_bar(struct table *table, double start, double length, enum colour colour);
@@ -193,6 +199,8 @@ void table_add_bar(struct table *table, double start, double length, enum colour
 void table_add_marked(struct table *table, const char *text, enum status status);
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status);
+/* The same table with its rows as columns. The keys of a row become its heading. */
+struct table table_transposed(const struct table *table);
 #define MARKS_EXPLAINED "~ marks an estimate, and ? an incomplete count"
 /* The columns minimum, maximum, mean and std.dev., and their cells. */
 void table_statistic_columns(struct table *table);
@@ -223,5 +231,10 @@ void add_process_commands(struct document *document, struct rows shown, size_t c
 
 /* NULL if the command exited with 0. */
 const char *describe_exit(struct arena *arena, const struct result *result);
+/* Whether tables show that event or metric. A terminal leaves out those that say nothing. */
+bool is_worth_showing(const struct document *document, size_t index);
+/* The column that comes at that place among the events and metrics. A terminal has metrics first.
+ */
+size_t measure_at(const struct document *document, size_t place);
 /* False where only regions were counted. */
 bool has_totals(const struct result *result);

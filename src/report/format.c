@@ -45,6 +45,71 @@ const char *format_count(struct arena *arena, long double value, const char *uni
 	return format_fixed(arena, value, *unit ? 4 : 2);
 }
 
+const char *group_digits(struct arena *arena, const char *text)
+{
+	const size_t sign = *text == '-' || *text == '+',
+		     digits = strspn(text + sign, "0123456789");
+	char *const grouped = arena_alloc(arena, strlen(text) + digits / 3 + 1, 1), *end = grouped;
+
+	for (size_t i = 0; text[i]; i++) {
+		if (i > sign && i < sign + digits && (sign + digits - i) % 3 == 0)
+			*end++ = ',';
+		*end++ = text[i];
+	}
+	return grouped;
+}
+
+/* All whole digits, and at least three in all. */
+static const char *format_briefly(struct arena *arena, long double value)
+{
+	const long double size = fabsl(value);
+	const int decimals = size >= 100 || value == rintl(value) ? 0
+	                     : size >= 10                         ? 1
+	                     : size >= 1                          ? 2
+	                                                          : 3;
+
+	return group_digits(arena, size > 0 && size < 0.1 ? arena_format(arena, "%.3Lg", value)
+	                                                  : format_fixed(arena, value, decimals));
+}
+
+/* The units ascend by `step`, and their list ends with NULL. */
+static const char *format_in_steps(struct arena *arena, long double value, int step,
+                                   const char *const *units)
+{
+	for (; fabsl(value) >= 999.5L && units[1]; units++)
+		value /= step;
+	return arena_format(arena, "%s %s", format_briefly(arena, value), *units);
+}
+
+const char *format_quantity(struct arena *arena, long double value, const char *unit)
+{
+	static const char *const times[] = {"ns", "us", "ms", "s", NULL};
+	static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
+
+	if (!isfinite(value) || !*unit || value == 0)
+		return format_briefly(arena, value);
+	if (!strcmp(unit, "ns") || !strcmp(unit, "s"))
+		return format_in_steps(arena, *unit == 's' ? value * NS_PER_S : value, 1000, times);
+	for (int i = 0; sizes[i]; i++)
+		if (!strcmp(unit, sizes[i]))
+			return format_in_steps(arena, ldexpl(value, 10 * i), 1024, sizes);
+	return arena_format(arena, "%s %s", format_briefly(arena, value),
+	                    strcmp(unit, "Joules") ? unit : "J");
+}
+
+const char *format_rate(struct arena *arena, double per_second, const char *unit)
+{
+	static const char *const rates[] = {"/s", "k/s", "M/s", "G/s", "T/s", NULL};
+
+	if (!isfinite(per_second))
+		return "-";
+	if (!strcmp(unit, "Joules"))
+		return format_quantity(arena, per_second, "W");
+	if (!*unit)
+		return format_in_steps(arena, per_second, 1000, rates);
+	return arena_format(arena, "%s/s", format_quantity(arena, per_second, unit));
+}
+
 const char *format_whole(struct arena *arena, uint64_t value)
 {
 	return arena_format(arena, "%" PRIu64, value);

@@ -11,6 +11,12 @@ const char *format_real(struct arena *arena, double value);
 const char *format_count(struct arena *arena, long double value, const char *unit);
 /* One of the last two, as fits the column. */
 const char *format_value(struct arena *arena, const struct column *column, long double value);
+/* For a terminal, with grouped digits and a fitting unit: "1,234", "12.3 ms", "38.2 MiB". */
+const char *format_quantity(struct arena *arena, long double value, const char *unit);
+/* "28.3 k/s", "41.2 W" */
+const char *format_rate(struct arena *arena, double per_second, const char *unit);
+/* Puts commas into the number that the text begins with, unless it has them. */
+const char *group_digits(struct arena *arena, const char *text);
 const char *format_whole(struct arena *arena, uint64_t value);
 /* A fraction as "+1.25%". */
 const char *format_change(struct arena *arena, double fraction);

@@ -128,8 +128,7 @@ static bool *add_columns(const struct result *result, struct table *table)
 	for (size_t i = 0; i < result->measure_count; i++) {
 		shown[i] = is_shown(result, i);
 		if (shown[i])
-			table_add_column(table,
-			                 column_heading(table->arena, &result->columns[i], NULL),
+			table_add_column(table, table_name_of(table, &result->columns[i], NULL),
 			                 NUMBERS);
 	}
 	return shown;
@@ -176,7 +175,9 @@ static void add_thread_states(struct document *document)
 	struct table *table = &block_add(document, BLOCK_TABLE, "wall time of all threads")->table;
 
 	table_add_column(table, "state", NAMES);
-	table_add_column(table, "time_s", NUMBERS);
+	table_add_column(
+		table, table_name_of(table, resource_column(document->result, RESOURCE_TIME), NULL),
+		NUMBERS);
 	table_add_column(table, "share", NUMBERS);
 	for (size_t i = 0; whole > 0 && i < LENGTH(states); i++) {
 		table_add(table, states[i]);
@@ -214,7 +215,9 @@ static void add_blocked_functions(struct document *document)
 		qsort(rows.items, rows.count, sizeof(struct row *), longest_blocked_first);
 	table_add_column(table, "function", NAMES);
 	table_add_column(table, "module", NAMES);
-	table_add_column(table, "time_s", NUMBERS);
+	table_add_column(
+		table, table_name_of(table, resource_column(document->result, RESOURCE_TIME), NULL),
+		NUMBERS);
 	table_add_column(table, "share", NUMBERS);
 	for (size_t i = 0; i < MIN(rows.count, BLOCKED_FUNCTIONS); i++) {
 		add_name(document, table, rows.items[i]);

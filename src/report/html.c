@@ -208,6 +208,11 @@ static void print_plots(struct printer *p, const struct block *block)
 		if (plot->step_count) {
 			print_range(p, plot);
 			print_mean(p, plot);
+			for (size_t i = 1; plot->phases && i < plot->phases->slice_count; i++)
+				fprintf(p->out, "<path class=phase d=\"M%ld 0V%d\"/>",
+				        x_of(plot,
+				             plot->phases->slices[i].start_s / plot->seconds_per_x),
+				        SIZE);
 			print_values(p, plot);
 		}
 		for (size_t i = 0; i < plot->bar_count; i++)

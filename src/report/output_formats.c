@@ -5,17 +5,9 @@
 #include "result/findings.h"
 #include "result/saved.h"
 
-/* Scripts find every change further down. A terminal has only the main ones, here. */
-static void add_answer(struct document *document)
-{
-	add_verdicts(document);
-	if (document->is_brief)
-		add_main_changes(document);
-}
-
 void text_report(struct printer *p)
 {
-	static section *const sections[] = {add_answer,
+	static section *const sections[] = {add_verdicts,
 	                                    add_heading,
 	                                    add_sweep,
 	                                    add_totals,
@@ -32,33 +24,40 @@ void text_report(struct printer *p)
 	                                    add_gates,
 	                                    add_notes,
 	                                    NULL};
-	const struct document document = document_build(p, false, sections);
+	/* A terminal gets the answer first, and of a comparison only the main changes. */
+	static section *const styled[] = {add_key_figures,
+	                                  add_verdicts,
+	                                  add_main_changes,
+	                                  add_comparisons,
+	                                  add_heading,
+	                                  add_sweep,
+	                                  add_topdown,
+	                                  add_totals,
+	                                  add_legends,
+	                                  add_functions,
+	                                  add_waiting,
+	                                  add_rabbit_statistics,
+	                                  add_breakdown,
+	                                  add_regions,
+	                                  add_spreads,
+	                                  add_usage,
+	                                  add_gates,
+	                                  add_notes,
+	                                  NULL};
+	const struct document document = document_build(p, false, p->colour ? styled : sections);
 
 	text_print(p, &document);
 }
 
 void html_report(struct printer *p)
 {
-	static section *const sections[] = {add_verdicts,
-	                                    add_heading,
-	                                    add_gates,
-	                                    add_notes,
-	                                    add_sweep,
-	                                    add_sweep_plots,
-	                                    add_comparisons,
-	                                    add_totals,
-	                                    add_topdown,
-	                                    add_flame_graphs,
-	                                    add_functions,
-	                                    add_waiting,
-	                                    add_timelines,
-	                                    add_process_spans,
-	                                    add_regions,
-	                                    add_breakdown,
-	                                    add_spreads,
-	                                    add_histograms,
-	                                    add_interval_statistics,
-	                                    NULL};
+	static section *const sections[] = {
+		add_verdicts,  add_heading,      add_gates,         add_notes,
+		add_sweep,     add_sweep_plots,  add_comparisons,   add_totals,
+		add_topdown,   add_flame_graphs, add_functions,     add_waiting,
+		add_timelines, add_phases,       add_process_spans, add_regions,
+		add_breakdown, add_spreads,      add_histograms,    add_interval_statistics,
+		NULL};
 	const struct document document = document_build(p, true, sections);
 
 	html_print(p, &document);

@@ -1,6 +1,7 @@
 /* The sections that are plots: each measure over time, and the histogram of its intervals. */
 #include <string.h>
 
+#include "analysis/interval_stats.h"
 #include "report/document.h"
 
 /* A step takes about 60 bytes, so the plots of a page stay near half a megabyte at most. */
@@ -8,26 +9,6 @@ enum { STEPS_PER_PAGE = 9000, FEWEST_STEPS = 10 };
 enum { MOST_BARS = 32, FEWEST_BARS = 6 };
 /* Sharing a bin among bars can leave this many intervals in a bar that should be empty. */
 #define ROUNDING_ERROR 0.01
-
-static struct plot_step merge_slices(const struct timeline_slice *slices, size_t count,
-                                     size_t column)
-{
-	struct plot_step step = {slices->start_s, slices[count - 1].end_s, {0, NAN, NAN}};
-	double covered_s = 0;
-
-	for (const struct timeline_slice *slice = slices; slice < slices + count; slice++) {
-		const struct timeline_cell *part = &slice->cells[column];
-
-		if (!isfinite(part->mean))
-			continue;
-		covered_s += slice->end_s - slice->start_s;
-		step.cell.mean += part->mean * (slice->end_s - slice->start_s);
-		step.cell.min = fmin(step.cell.min, part->min);
-		step.cell.max = fmax(step.cell.max, part->max);
-	}
-	step.cell.mean = covered_s > 0 ? step.cell.mean / covered_s : NAN;
-	return step;
-}
 
 size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,
                       size_t most_steps, struct plot_step **steps)
@@ -39,7 +20,9 @@ size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size
 		const size_t first = i * timeline->slice_count / count;
 		const size_t end = (i + 1) * timeline->slice_count / count;
 
-		(*steps)[i] = merge_slices(&timeline->slices[first], end - first, column);
+		(*steps)[i] = (struct plot_step){
+			timeline->slices[first].start_s, timeline->slices[end - 1].end_s,
+			timeline_merge(&timeline->slices[first], end - first, column)};
 	}
 	return count;
 }
@@ -109,7 +92,7 @@ static void add_timeline(const struct document *document, struct block *block, s
 	struct arena *arena = document->arena;
 	const struct result *result = document->result;
 	const enum status status = result->total->cells[index].status;
-	struct plot plot = {.title = result->columns[index].name};
+	struct plot plot = {.title = result->columns[index].name, .phases = &result->phases};
 	double low = 0, high = NAN;
 
 	plot.step_count = timeline_steps(arena, &result->timeline, index, most_steps, &plot.steps);

@@ -127,15 +127,16 @@ void add_process_commands(struct document *document, struct rows shown, size_t c
 	table_add_column(table, "start_s", NUMBERS);
 	table_add_column(table, "time_s", NUMBERS);
 	if (order->kind == COLUMN_EVENT)
-		table_add_column(table, column_heading(arena, order, NULL), NUMBERS);
+		table_add_column(table, table_name_of(table, order, NULL), NUMBERS);
 	table_add_column(table, "command", PHRASES);
 	for (size_t i = 0; i < shown.count; i++) {
 		const struct row *row = shown.items[i];
 
 		table_add(table, arena_format(arena, "%ld", row->id));
 		table_add(table, row->parent_id ? arena_format(arena, "%ld", row->parent_id) : "-");
-		table_add(table, format_fixed(arena, start_of(row), 6));
-		table_add(table, format_fixed(arena, row_seconds(row), 6));
+		table_add(table, format_fixed(arena, start_of(row), document->is_styled ? 3 : 6));
+		table_add(table,
+		          format_fixed(arena, row_seconds(row), document->is_styled ? 3 : 6));
 		if (order->kind == COLUMN_EVENT)
 			table_add_value(table, order, row->cells[column].value,
 			                row->cells[column].status);

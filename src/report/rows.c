@@ -50,14 +50,19 @@ static void add_resource(struct table *table, const struct column *column, const
 {
 	const bool had_marks = table->has_marks;
 
-	table_add_marked(table, format_fixed(table->arena, cell->value, column->is_real ? 6 : 0),
-	                 cell->status);
+	if (table->is_styled)
+		table_add_value(table, column, cell->value, cell->status);
+	else
+		table_add_marked(table,
+		                 format_fixed(table->arena, cell->value, column->is_real ? 6 : 0),
+		                 cell->status);
 	table->has_marks = had_marks || cell->status > STATUS_ESTIMATED;
 }
 
-static void add_line(struct table *table, const struct result *result, const struct row_line *line,
-                     const bool shown[RESOURCES])
+static void add_line(const struct document *document, struct table *table,
+                     const struct row_line *line, const bool shown[RESOURCES])
 {
+	const struct result *result = document->result;
 	const struct row *row = line->row;
 
 	if (row_types[row->kind].parent != ROW_TOTAL)
@@ -69,10 +74,13 @@ static void add_line(struct table *table, const struct result *result, const str
 		if (shown[resource])
 			add_resource(table, resource_column(result, resource),
 			             &row->resources[resource]);
-	for (size_t i = 0; i < result->measure_count; i++)
-		if (!result->columns[i].unasked)
+	for (size_t place = 0; place < result->measure_count; place++) {
+		const size_t i = measure_at(document, place);
+
+		if (is_worth_showing(document, i))
 			table_add_value(table, &result->columns[i], row->cells[i].value,
 			                row->cells[i].status);
+	}
 }
 
 /* Every kind of row is printed by this. */
@@ -92,15 +100,20 @@ static void add_lines(struct document *document, const char *title, struct row_l
 	for (enum resource resource = 0; resource < RESOURCES; resource++) {
 		shown[resource] = shows_resource(result, lines, resource);
 		if (shown[resource])
-			table_add_column(table, resource_column(result, resource)->name, NUMBERS);
+			table_add_column(
+				table,
+				table_name_of(table, resource_column(result, resource), NULL),
+				NUMBERS);
 	}
-	for (size_t i = 0; i < result->measure_count; i++)
-		if (!result->columns[i].unasked)
-			table_add_column(table,
-			                 column_heading(table->arena, &result->columns[i], NULL),
+	for (size_t place = 0; place < result->measure_count; place++) {
+		const size_t i = measure_at(document, place);
+
+		if (is_worth_showing(document, i))
+			table_add_column(table, table_name_of(table, &result->columns[i], NULL),
 			                 NUMBERS);
+	}
 	for (size_t i = 0; i < lines.count; i++)
-		add_line(table, result, &lines.items[i], shown);
+		add_line(document, table, &lines.items[i], shown);
 }
 
 static struct row_lines lines_of(struct arena *arena, struct rows rows)
@@ -234,7 +247,7 @@ static void add_pinned_line(struct table *table, const struct result *result, st
 	struct stats stats = {0};
 	long double sum = 0;
 
-	table_add(table, column_heading(table->arena, column, NULL));
+	table_add(table, table_name_of(table, column, NULL));
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct cell *cell = &rows.items[i]->cells[index];
 
@@ -266,9 +279,13 @@ static void add_pinned(struct document *document, struct rows rows)
 		table_add_column(table, row_label(table->arena, rows.items[i]), NUMBERS);
 	for (size_t i = 0; i < LENGTH(summaries); i++)
 		table_add_column(table, summaries[i], NUMBERS);
-	for (size_t i = 0; i < result->measure_count; i++)
-		if (!result->columns[i].unasked && status_has_value(result->total->cells[i].status))
+	for (size_t place = 0; place < result->measure_count; place++) {
+		const size_t i = measure_at(document, place);
+
+		if (is_worth_showing(document, i) &&
+		    status_has_value(result->total->cells[i].status))
 			add_pinned_line(table, result, rows, i);
+	}
 }
 
 static void add_calls(struct document *document, struct rows regions)
@@ -348,7 +365,7 @@ static void add_spread(struct table *table, struct rows ranks, const struct row 
 	const double values[] = {spread->stats.mean, stats_stddev(&spread->stats), spread->median,
 	                         spread->stats.min, spread->stats.max};
 
-	table_add(table, column_heading(table->arena, column, row->name));
+	table_add(table, table_name_of(table, column, row->name));
 	for (size_t i = 0; i < LENGTH(values); i++)
 		table_add_value(table, column, values[i], cell->status);
 	table_add(table, format_whole(table->arena, spread->outliers));
@@ -381,7 +398,9 @@ void add_spreads(struct document *document)
 		for (size_t k = 0; k < result->column_count; k++) {
 			const size_t index = (result->measure_count + k) % result->column_count;
 
-			add_spread(table, ranks, row, &result->columns[index], &row->cells[index]);
+			if (is_worth_showing(document, index))
+				add_spread(table, ranks, row, &result->columns[index],
+				           &row->cells[index]);
 		}
 	}
 }

@@ -6,7 +6,7 @@
 /* A block has a label and four fields, in 80 columns: intervals, cycles, and two events. */
 enum { FIELDS = 4, FIRST_EVENT = 2, BLOCK_EVENTS = 2 };
 enum { LABEL_START = 2, FIRST_FIELD_END = 29, FIELD_WIDTH = 17 };
-enum { RATIO_DECIMALS = 8, SPARKLINE_WIDTH = 40 };
+enum { RATIO_DECIMALS = 8, SPARKLINE_WIDTH = 40, STYLED_SPARKLINE_WIDTH = 28 };
 enum statistic { MINIMUM, MAXIMUM, MEAN, STDDEV, STATISTICS };
 
 static const char *const statistic_labels[STATISTICS] = {"minimum", "maximum", "mean", "std.dev."};
@@ -39,7 +39,10 @@ void table_statistic_columns(struct table *table)
 void table_add_statistics(struct table *table, const struct stats *stats, const char *unit)
 {
 	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add(table, format_statistic(table->arena, stats, statistic, unit));
+		table_add(table, table->is_styled
+		                         ? format_quantity(table->arena,
+		                                           statistic_of(stats, statistic), unit)
+		                         : format_statistic(table->arena, stats, statistic, unit));
 }
 
 static void add_percentile_columns(struct table *table)
@@ -55,8 +58,8 @@ static void add_percentiles(struct table *table, const struct cell *cell, const 
 			histogram_quantile(cell_histogram(cell), percentiles[i].fraction);
 
 		/* A percentile is good to 1%, so a large one needs no decimals. */
-		table_add(table,
-		          format_count(table->arena, value >= 100 ? rint(value) : value, unit));
+		table_add(table, (table->is_styled ? format_quantity : format_count)(
+					 table->arena, value >= 100 ? rint(value) : value, unit));
 	}
 }
 
@@ -248,8 +251,9 @@ static const char *sparkline(const struct document *document, size_t column)
 	static const char *const signs[2][9] = {{"_", ".", ":", "-", "=", "+", "*", "#", "@"},
 	                                        {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
 	struct plot_step *steps;
-	const size_t count = timeline_steps(document->arena, &document->result->timeline, column,
-	                                    SPARKLINE_WIDTH, &steps);
+	const size_t count = timeline_steps(
+		document->arena, &document->result->timeline, column,
+		document->is_styled ? STYLED_SPARKLINE_WIDTH : SPARKLINE_WIDTH, &steps);
 	struct strings line = {0};
 	double greatest = NAN;
 
@@ -276,28 +280,12 @@ static void add_percentile_table(struct document *document)
 	add_percentile_columns(table);
 	table_add_column(table, "over_time", NAMES);
 	for (size_t i = 0; i < asked_event_count(result); i++) {
+		if (!is_worth_showing(document, i))
+			continue;
 		table_add(table, result->columns[i].name);
 		add_percentiles(table, &result->total->cells[i], result->columns[i].unit);
 		table_add(table, sparkline(document, i));
 	}
-}
-
-void add_rabbit_statistics(struct document *document)
-{
-	const struct result *result = document->result;
-
-	if (!result->stats_level || !has_totals(result))
-		return;
-	for (size_t first = 0; first < asked_event_count(result); first += BLOCK_EVENTS) {
-		const struct block_events events = events_from(result, first);
-
-		add_counts(document, &events);
-		add_per_cycle(document, &events);
-	}
-	for (size_t i = 0; result->stats_level >= 2 && i < result->ratio_count; i++)
-		add_ratio_block(document, &result->ratios[i]);
-	if (result->stats_level >= 3)
-		add_percentile_table(document);
 }
 
 static struct table *begin_interval_table(struct document *document, const char *title,
@@ -314,13 +302,18 @@ static struct table *begin_interval_table(struct document *document, const char 
 static void add_ratio(struct table *table, const struct result *result, size_t numerator,
                       size_t denominator, const struct stats *stats)
 {
-	if (!stats->n || numerator == denominator)
+	if (!stats->n || numerator == denominator || (table->is_styled && stats->max == 0))
 		return;
 	table_add(table, arena_format(table->arena, "%s / %s", result->columns[numerator].name,
 	                              result->columns[denominator].name));
-	table_add(table, format_whole(table->arena, stats->n));
+	/* A terminal needs the room for the two names. */
+	table_add(table, table->is_styled ? NULL : format_whole(table->arena, stats->n));
 	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add(table, format_real(table->arena, statistic_of(stats, statistic)));
+		table_add(
+			table,
+			table->is_styled
+				? format_quantity(table->arena, statistic_of(stats, statistic), "")
+				: format_real(table->arena, statistic_of(stats, statistic)));
 }
 
 static void add_ratio_table(struct document *document)
@@ -348,16 +341,100 @@ void add_interval_statistics(struct document *document)
 	const struct result *result = document->result;
 	struct table *table = begin_interval_table(document, "counts in an interval", "event");
 
-	add_percentile_columns(table);
+	if (document->is_page)
+		add_percentile_columns(table);
 	for (size_t i = 0; i < asked_event_count(result); i++) {
 		const struct cell *cell = &result->total->cells[i];
 
-		if (cell_stats(cell)->n < 2)
+		if (cell_stats(cell)->n < (document->is_page ? 2 : 1) ||
+		    !is_worth_showing(document, i))
 			continue;
 		table_add(table, result->columns[i].name);
 		table_add(table, format_whole(table->arena, cell_stats(cell)->n));
 		table_add_statistics(table, cell_stats(cell), result->columns[i].unit);
-		add_percentiles(table, cell, result->columns[i].unit);
+		if (document->is_page)
+			add_percentiles(table, cell, result->columns[i].unit);
 	}
 	add_ratio_table(document);
+}
+
+static void add_rabbit_blocks(struct document *document)
+{
+	const struct result *result = document->result;
+
+	for (size_t first = 0; first < asked_event_count(result); first += BLOCK_EVENTS) {
+		const struct block_events events = events_from(result, first);
+
+		add_counts(document, &events);
+		add_per_cycle(document, &events);
+	}
+	for (size_t i = 0; result->stats_level >= 2 && i < result->ratio_count; i++)
+		add_ratio_block(document, &result->ratios[i]);
+}
+
+/* rabbit's blocks call events by number. A terminal gets the page's tables, which name them. */
+void add_rabbit_statistics(struct document *document)
+{
+	const struct result *result = document->result;
+
+	if (!result->stats_level || !has_totals(result))
+		return;
+	(document->is_styled ? add_interval_statistics : add_rabbit_blocks)(document);
+	if (result->stats_level >= 3) {
+		add_percentile_table(document);
+		add_phases(document);
+	}
+}
+
+static void add_phase_value(const struct document *document, struct table *table,
+                            const struct timeline_slice *phase, size_t index)
+{
+	const struct column *column = &document->result->columns[index];
+	const enum status status = isnan(phase->cells[index].mean)
+	                                   ? STATUS_EXACT
+	                                   : document->result->total->cells[index].status;
+	const double value = phase->cells[index].mean;
+
+	if (column->kind == COLUMN_METRIC || column->is_level)
+		table_add_value(table, column, value, status);
+	else
+		table_add_marked(table,
+		                 table->is_styled ? format_rate(table->arena, value, column->unit)
+		                                  : format_real(table->arena, value),
+		                 status);
+}
+
+void add_phases(struct document *document)
+{
+	const struct result *result = document->result;
+	struct table *table = &block_add(document, BLOCK_TABLE,
+	                                 result->runs > 1 ? "phases of the first run" : "phases")
+	                               ->table;
+
+	table->keys = 1;
+	table_add_column(table, "phase", NAMES);
+	table_add_column(table, "start_s", NUMBERS);
+	table_add_column(table, "end_s", NUMBERS);
+	for (size_t place = 0; place < result->measure_count; place++) {
+		const struct column *column = &result->columns[measure_at(document, place)];
+		const bool is_rate =
+			column->kind == COLUMN_EVENT && !column->is_level && !table->is_styled;
+
+		if (is_worth_showing(document, measure_at(document, place)))
+			table_add_column(table,
+			                 is_rate ? arena_format(table->arena, "%s/s", column->name)
+			                         : table_name_of(table, column, NULL),
+			                 NUMBERS);
+	}
+	for (size_t i = 0; i < result->phases.slice_count; i++) {
+		const struct timeline_slice *phase = &result->phases.slices[i];
+
+		table_add(table, format_whole(table->arena, i + 1));
+		table_add(table, format_fixed(table->arena, phase->start_s, 3));
+		table_add(table, format_fixed(table->arena, phase->end_s, 3));
+		for (size_t place = 0; place < result->measure_count; place++)
+			if (is_worth_showing(document, measure_at(document, place)))
+				add_phase_value(document, table, phase,
+				                measure_at(document, place));
+	}
 }

@@ -64,6 +64,19 @@ static const char *describe_modes(struct arena *arena, const struct result *resu
 	return agree && flags.count > MOST_EQUAL_MODES ? flags.items[0] : list;
 }
 
+/* By the user's choice. An event that was narrowed for lack of privilege says so on its row. */
+static bool leaves_out_a_mode(const struct result *result)
+{
+	for (size_t i = 0; i < asked_event_count(result); i++) {
+		const struct column *column = &result->columns[i];
+
+		if (status_has_value(result->total->cells[i].status) && !column->narrowed &&
+		    !(column->user && column->kernel) && !strchr(column->name, ':'))
+			return true;
+	}
+	return false;
+}
+
 static const char *describe_sampling(struct arena *arena, const struct sampling *sampling)
 {
 	if (!sampling->every && !(sampling->rate_hz > 0))
@@ -143,13 +156,15 @@ static void add_what_ran(const struct document *document, struct block *block)
 		return;
 	}
 	fact_add(block, "Command executed", command_line(arena, &result->command));
-	if (ending)
+	if (ending && !document->is_styled)
 		fact_add(block, NULL, arena_format(arena, "  %s", ending));
 	fact_add(block, "Counted", counted);
 	fact_add(block, "Pinned to CPUs", result->extent.pin);
-	fact_add(block, "Options",
-	         arena_format(arena, "--user %s --os %s", describe_modes(arena, result, false),
-	                      describe_modes(arena, result, true)));
+	if (!document->is_styled || leaves_out_a_mode(result))
+		fact_add(block, "Options",
+		         arena_format(arena, "--user %s --os %s",
+		                      describe_modes(arena, result, false),
+		                      describe_modes(arena, result, true)));
 }
 
 /* Older runs lack it, and are printed as they always were: without the switches too. */
@@ -192,7 +207,9 @@ void add_heading(struct document *document)
 
 	fact_add(block, "Host processor", describe_host(arena, &result->host));
 	add_what_ran(document, block);
-	if (document->is_page || has_totals(result))
+	if (document->is_page ||
+	    (has_totals(result) &&
+	     (!document->is_styled || result->stats_level || result->sampling.every)))
 		fact_add(block, "Sampling", describe_sampling(arena, &result->sampling));
 	if (document->is_page && result_has_usage(result))
 		add_brief_usage(arena, block, result->total);
@@ -261,11 +278,12 @@ static void add_events(struct document *document)
 static void add_metrics(struct document *document)
 {
 	const struct result *result = document->result;
-	struct table *table = begin_totals(document, "metrics",
-	                                   (const char *[]){"Metric", "Value", "Unit"}, UNITS);
+	struct table *table =
+		begin_totals(document, "metrics", (const char *[]){"Metric", "Value", "Unit"},
+	                     document->is_styled ? PHRASES : UNITS);
 
 	for (size_t i = result->event_count; i < result->measure_count; i++)
-		if (!result->columns[i].node.tree)
+		if (!result->columns[i].node.tree && is_worth_showing(document, i))
 			add_total(document, table, i, result->columns[i].unit);
 }
 
@@ -273,8 +291,13 @@ void add_totals(struct document *document)
 {
 	if (!has_totals(document->result))
 		return;
-	add_events(document);
-	add_metrics(document);
+	if (document->is_styled) {
+		add_metrics(document);
+		add_styled_events(document);
+	} else {
+		add_events(document);
+		add_metrics(document);
+	}
 }
 
 /* In the text these have no place in an event's row, whose fourth field is its status. */
@@ -287,7 +310,7 @@ static void add_units_and_scope(struct document *document)
 
 	for (const struct column *column = result->columns;
 	     column < result->columns + asked_event_count(result); column++) {
-		if (*column->unit)
+		if (*column->unit && !document->is_styled)
 			strings_add(arena, &units,
 			            arena_format(arena, "%s in %s", column->name, column->unit));
 		if (column->socket_wide)
@@ -325,7 +348,7 @@ void add_legends(struct document *document)
 	struct block *block = NULL;
 
 	add_units_and_scope(document);
-	if (!has_totals(result))
+	if (!has_totals(result) || document->is_styled)
 		return;
 	for (size_t i = 0; i < result->legend_count; i++) {
 		const struct legend *legend = &result->legends[i];
@@ -365,6 +388,10 @@ void add_usage(struct document *document)
 
 	if (!result_has_usage(document->result))
 		return;
+	if (document->is_styled) {
+		add_styled_usage(document);
+		return;
+	}
 	struct block *block = block_add(document, BLOCK_FACTS, "resource usage");
 	const double user_s = row_resource(total, RESOURCE_USER_TIME);
 	const double system_s = row_resource(total, RESOURCE_SYSTEM_TIME);

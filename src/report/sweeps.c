@@ -28,7 +28,8 @@ static const char *heading_of(const struct document *document, const struct colu
 {
 	if (document->is_page && *column->unit)
 		return arena_format(document->arena, "%s[%s]", column->name, column->unit);
-	return column_heading(document->arena, column, NULL);
+	return table_name_of(&(struct table){document->arena, .is_styled = document->is_styled},
+	                     column, NULL);
 }
 
 static void add_headings(const struct document *document, struct table *table,

@@ -3,7 +3,7 @@
 
 #include "report/document.h"
 
-enum { GAP = 2, WIDTH_OFF_TERMINAL = 120 };
+enum { GAP = 2, WIDTH_OFF_TERMINAL = 120, SHORTEST_NAME = 28 };
 /* Under -I, columns keep their places as long as the values are no wider than STEADY_WIDTH. */
 enum { STEADY_WIDTH = 12, LINES_PER_HEADING = 24 };
 
@@ -54,6 +54,28 @@ static void print_title(struct printer *p, const char *title)
 	fputc('\n', p->out);
 }
 
+/* Breaks the text at spaces, so that a terminal does not break it within a word. */
+static void put_wrapped(struct text_line *line, size_t start, const char *text, enum colour colour)
+{
+	const struct strings words = strings_split(line->p->arena, text, ' ');
+	const size_t room = line->p->terminal_width;
+
+	if (line->cursor + 1 + text_width(text) <= room || !room || !line->p->colour) {
+		put_left(line, start, text, colour);
+		return;
+	}
+	for (size_t i = 0; i < words.count; i++) {
+		if (line->cursor > start + GAP &&
+		    line->cursor + 1 + text_width(words.items[i]) > room) {
+			fputc('\n', line->p->out);
+			line->cursor = 0;
+			put_left(line, start + GAP, words.items[i], colour);
+		} else {
+			put_left(line, start, words.items[i], colour);
+		}
+	}
+}
+
 static void print_facts(struct printer *p, const struct block *block)
 {
 	const size_t start = block->indented || block->kind == BLOCK_TABLE ? GAP : 0;
@@ -65,7 +87,8 @@ static void print_facts(struct printer *p, const struct block *block)
 		if (fact->label)
 			put_left(&line, start, arena_format(p->arena, "%s:", fact->label),
 			         fact->colour);
-		put_left(&line, start, escape_text(p->arena, fact->text), COLOUR_PLAIN);
+		put_wrapped(&line, start, escape_text(p->arena, fact->text),
+		            fact->label ? COLOUR_PLAIN : fact->colour);
 		fputc('\n', p->out);
 	}
 }
@@ -80,6 +103,11 @@ static const char *cell_text(struct arena *arena, const struct table *table, siz
 	const enum content content = table->columns[index % table->column_count].content;
 	const char *text = table->cells[index].text;
 
+	if (table->is_styled && content == NUMBERS && index >= table->column_count)
+		return group_digits(arena, text ?: "");
+	if (table->is_styled)
+		return arena_format(arena, "%*s%s", (int)(GAP * table->cells[index].depth), "",
+		                    escape_text(arena, text ?: ""));
 	if (index < table->column_count && table->layout == LAYOUT_FITTED)
 		return escape_word(arena, text);
 	if (content == NUMBERS || !text)
@@ -182,11 +210,11 @@ static void print_row(struct printer *p, const struct fitted_table *fitted, size
 
 		if (!fitted->widths[i] || (i >= table->keys && i < first))
 			continue;
-		if (row && !i && table->row_per_measure)
+		if (row && !i && table->row_per_measure && !table->is_styled)
 			text = arena_format(p->arena, "%s:", text);
-		if (is_aligned_left(&table->columns[i]))
+		if (*text && is_aligned_left(&table->columns[i]))
 			put_left(&line, edge + GAP, text, table->cells[row + i].colour);
-		else
+		else if (*text)
 			put_right(&line, edge + fitted->widths[i], text,
 			          table->cells[row + i].colour);
 		edge += fitted->widths[i];
@@ -212,17 +240,86 @@ static void print_fitted(struct printer *p, const struct fitted_table *fitted, b
 	}
 }
 
+static size_t count_wraps(const struct fitted_table *fitted)
+{
+	size_t wraps = 0;
+
+	for (size_t end = wrap_point(fitted, fitted->table->keys);
+	     end < fitted->table->column_count; end = wrap_point(fitted, end))
+		wraps++;
+	return wraps;
+}
+
+/* Keeps both ends, since names often differ only at one of them. */
+static const char *shortened(const struct printer *p, const char *text, size_t width)
+{
+	const char *dots = p->unicode ? "…" : "..", *head = text, *tail = text + strlen(text);
+	const size_t kept = width - text_width(dots);
+
+	if (text_width(text) <= width)
+		return text;
+	for (size_t i = 0; i < kept / 2; i++)
+		head += utf8_length(head);
+	for (size_t i = kept / 2; i < kept; i += (*tail & 0xc0) != 0x80)
+		tail--;
+	return arena_format(p->arena, "%.*s%s%s", (int)(head - text), text, dots, tail);
+}
+
+/* Narrows the widest column of text, if that alone makes the table fit. */
+static void shorten_to_fit(const struct printer *p, const struct fitted_table *fitted)
+{
+	const struct table *table = fitted->table;
+	const size_t width = width_of(fitted, 0, table->column_count);
+	size_t widest = 0;
+
+	for (size_t i = 1; i < table->column_count; i++)
+		if (is_aligned_left(&table->columns[i]) &&
+		    fitted->widths[i] > fitted->widths[widest])
+			widest = i;
+	if (width <= fitted->room ||
+	    fitted->widths[widest] < GAP + SHORTEST_NAME + width - fitted->room)
+		return;
+	fitted->widths[widest] -= width - fitted->room;
+	for (size_t i = widest; i < table->cell_count; i += table->column_count)
+		fitted->texts[i] = shortened(p, fitted->texts[i], fitted->widths[widest] - GAP);
+}
+
+/* A table that is too wide for the terminal is shortened, turned on its side, or wrapped. */
+static void print_styled(struct printer *p, struct table table)
+{
+	bool has_pairs = false;
+
+	table.keys = MAX(table.keys, 1);
+	const struct fitted_table upright = fit(p, &table);
+
+	shorten_to_fit(p, &upright);
+	for (size_t i = 0; i < table.column_count; i++)
+		has_pairs |= table.columns[i].follows_previous;
+	if (!fits(&upright) && !has_pairs) {
+		const struct table turned = table_transposed(&table);
+		const struct fitted_table sideways = fit(p, &turned);
+
+		if (count_wraps(&sideways) < count_wraps(&upright)) {
+			print_fitted(p, &sideways, true);
+			return;
+		}
+	}
+	print_fitted(p, &upright, true);
+}
+
 static void print_block(struct printer *p, const struct block *block)
 {
 	fputc('\n', p->out);
-	if (block->table.layout != LAYOUT_FITTED) {
+	if (block->table.layout != LAYOUT_FITTED && !block->table.is_styled) {
 		print_fixed(p, &block->table);
 		return;
 	}
-	if (block->title)
+	if (block->title && block->table.layout == LAYOUT_FITTED)
 		print_title(p, arena_format(p->arena, "%s:", block->title));
 	print_facts(p, block);
-	if (block->kind == BLOCK_TABLE) {
+	if (block->kind == BLOCK_TABLE && block->table.is_styled) {
+		print_styled(p, block->table);
+	} else if (block->kind == BLOCK_TABLE) {
 		const struct fitted_table fitted = fit(p, &block->table);
 
 		print_fitted(p, &fitted, true);
@@ -232,9 +329,11 @@ static void print_block(struct printer *p, const struct block *block)
 void text_print(struct printer *p, const struct document *document)
 {
 	p->marks_explained = false; /* -I may have explained them, but far above */
-	fputc('\n', p->out);
-	print_title(p, "---------------------------   performance counters   "
-	               "---------------------------");
+	if (!document->is_styled) {
+		fputc('\n', p->out);
+		print_title(p, "---------------------------   performance counters   "
+		               "---------------------------");
+	}
 	for (size_t i = 0; i < document->block_count; i++)
 		if (!block_is_empty(document->blocks[i]))
 			print_block(p, document->blocks[i]);

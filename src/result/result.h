@@ -261,7 +261,8 @@ struct result {
 	struct ratio *ratios;
 	size_t ratio_count;
 	struct timeline timeline;
-	struct profile *profile;        /* see profile.h; NULL without --profile */
+	struct timeline phases;  /* the timeline, merged where the rates stay about the same */
+	struct profile *profile; /* see profile.h; NULL without --profile */
 	struct comparison *comparisons; /* see findings.h */
 	size_t comparison_count;
 	struct gate *gates;

@@ -24,6 +24,7 @@ static void code_host(struct codec *codec, struct host *host)
 	host->rank = codec_whole_or_null(codec, "rank", host->rank, -1);
 	host->ranks = codec_whole_or_null(codec, "ranks", host->ranks, -1);
 	codec_text_or_null(codec, "job", &host->job);
+	codec_flag(codec, "no_pmu", &host->lacks_pmu);
 	codec_end(codec);
 }
 
@@ -174,11 +175,12 @@ static void code_timeline_cells(struct codec *codec, const char *key, struct tim
 	codec_end(codec);
 }
 
-static void code_timeline(struct codec *codec, struct timeline *timeline, size_t line)
+static void code_timeline(struct codec *codec, const char *key, struct timeline *timeline,
+                          size_t line)
 {
 	const double longest_s = (double)INT64_MAX / NS_PER_S;
 
-	CODEC_ARRAY(codec, "timeline", timeline->slices, timeline->slice_count);
+	CODEC_ARRAY(codec, key, timeline->slices, timeline->slice_count);
 	for (size_t i = 0; i < timeline->slice_count; i++) {
 		struct timeline_slice *slice = &timeline->slices[i];
 
@@ -238,8 +240,10 @@ static void code_result(struct codec *codec, struct result *result, struct strin
 	if (codec_has(codec, "rusage", result_has_usage(result)))
 		code_usage(codec, result);
 	codec_strings(codec, "notes", notes, false);
+	if (codec_has(codec, "phases", result->phases.slice_count))
+		code_timeline(codec, "phases", &result->phases, result->measure_count);
 	if (codec_has(codec, "timeline", result->timeline.slice_count))
-		code_timeline(codec, &result->timeline, result->measure_count);
+		code_timeline(codec, "timeline", &result->timeline, result->measure_count);
 	codec_end(codec);
 }
 

@@ -66,6 +66,8 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 	result->sampling.every = request->every;
 	result->sampling.rate_hz = period_ns ? 1e9 / (double)period_ns : 0;
 	result_describe_plan(result, &setup->plan);
+	result->host.lacks_pmu = setup->selection.catalog->cores.count &&
+	                         catalog_lacks_pmu(setup->selection.catalog);
 	if (setup->lacks_exit_records && !setup->counts_each_task)
 		NOTE(result, NOTE_NO_EXIT_RECORDS);
 	if (setup->regions_need_core)

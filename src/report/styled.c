@@ -1,0 +1,150 @@
+/* What a terminal shows in place of the plain report's heading, totals and resource usage. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/document.h"
+
+/* With more events than this, they are sorted and those that stayed at zero are left out. */
+enum { MANY_EVENTS = 32 };
+
+bool is_worth_showing(const struct document *document, size_t index)
+{
+	const struct result *result = document->result;
+	const struct cell *total = &result->total->cells[index];
+
+	if (result->columns[index].unasked)
+		return false;
+	/* A note names the events that the kernel refused. */
+	return !document->is_styled || (total->status < STATUS_NOT_SUPPORTED &&
+	                                !(total->value == 0 && index < result->event_count &&
+	                                  result->event_count > MANY_EVENTS));
+}
+
+static double cpus_busy(const struct result *result)
+{
+	const struct row *total = result->total;
+
+	if (!result->target && result_has_usage(result))
+		return (row_resource(total, RESOURCE_USER_TIME) +
+		        row_resource(total, RESOURCE_SYSTEM_TIME)) /
+		       row_resource(total, RESOURCE_REAL_TIME);
+	/* On whole CPUs the clocks run while nothing is busy, so only tasks have an answer. */
+	for (size_t i = 0;
+	     result->target && !strstr(result->target, "CPUs") && i < result->event_count; i++)
+		if (column_is_event(&result->columns[i], "task-clock") &&
+		    total->cells[i].status <= STATUS_ESTIMATED)
+			return (double)total->cells[i].value / NS_PER_S / row_seconds(total);
+	return NAN;
+}
+
+void add_key_figures(struct document *document)
+{
+	const struct result *result = document->result;
+	struct arena *arena = document->arena;
+	const double life_s = row_resource(result->total, RESOURCE_REAL_TIME);
+	const double wall_s = !result->target && life_s > 0 ? life_s : row_seconds(result->total);
+	const double peak_kib = row_resource(result->total, RESOURCE_PEAK_MEMORY);
+	struct strings figures = {0};
+
+	if (!document->is_styled)
+		return;
+	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
+
+	if (wall_s > 0)
+		strings_add(
+			arena, &figures,
+			arena_format(arena, "%s wall time", format_quantity(arena, wall_s, "s")));
+	if (isfinite(cpus_busy(result)))
+		strings_add(arena, &figures,
+		            arena_format(arena, "%.2f CPUs busy", cpus_busy(result)));
+	if (peak_kib > 0)
+		strings_add(arena, &figures,
+		            arena_format(arena, "%s peak memory",
+		                         format_quantity(arena, peak_kib, "KiB")));
+	/* A comparison or a sweep has several commands, and opens with its own answer. */
+	if (figures.count && !result->comparison_count && !result_is_sweep(result))
+		message_add(block, NULL,
+		            strings_join(arena, &figures, document->unicode ? " · " : ", "),
+		            COLOUR_BOLD);
+	if (result_failed(result))
+		message_add(block, NULL, describe_exit(arena, result), COLOUR_RED);
+}
+
+static int largest_first(const void *a, const void *b, void *cells)
+{
+	const size_t i = *(const size_t *)a, j = *(const size_t *)b;
+	const long double x = fmaxl(((const struct cell *)cells)[i].value, -1);
+	const long double y = fmaxl(((const struct cell *)cells)[j].value, -1);
+
+	return x != y ? (x < y) - (x > y) : (i > j) - (i < j);
+}
+
+/* The rate of a time is the number of busy CPUs, which the metrics show. */
+static const char *rate_of(struct arena *arena, const struct result *result, size_t event)
+{
+	const struct column *column = &result->columns[event];
+	const double rate = (double)result->total->cells[event].value / row_seconds(result->total);
+
+	if (column->is_level || !strcmp(column->unit, "ns"))
+		return NULL;
+	return format_rate(arena, rate, column->unit);
+}
+
+void add_styled_events(struct document *document)
+{
+	const struct result *result = document->result;
+	struct arena *arena = document->arena;
+	struct table *table =
+		begin_totals(document, NULL, (const char *[]){"Event", "Total", "Rate"}, NUMBERS);
+	size_t *shown = ARENA_NEW(arena, size_t, result->event_count), count = 0, zeros = 0;
+	bool some_are_refused = false;
+
+	for (size_t i = 0; i < asked_event_count(result); i++) {
+		if (is_worth_showing(document, i))
+			shown[count++] = i;
+		else
+			zeros += result->total->cells[i].value == 0;
+		some_are_refused |= result->total->cells[i].status == STATUS_NOT_SUPPORTED;
+	}
+	if (result->event_count > MANY_EVENTS)
+		qsort_r(shown, count, sizeof *shown, largest_first, result->total->cells);
+	for (size_t i = 0; i < count; i++)
+		add_total(document, table, shown[i], rate_of(arena, result, shown[i]));
+	struct block *rest = block_add(document, BLOCK_FACTS, NULL);
+
+	rest->indented = true;
+	if (zeros)
+		fact_add(rest, NULL, arena_format(arena, "%zu more events stayed at 0.", zeros));
+	/* A refused event's note says so already. */
+	if (result->host.lacks_pmu && !some_are_refused)
+		fact_add(rest, NULL, "This machine has no hardware counters (no PMU).");
+}
+
+/* The line is left out if both are zero. */
+static void add_pair(struct block *block, const struct row *total, enum resource first,
+                     const char *unit, const char *const words[3])
+{
+	struct arena *arena = block->table.arena;
+	const double a = row_resource(total, first), b = row_resource(total, first + 1);
+
+	if (a + b > 0)
+		fact_add(block, words[0],
+		         arena_format(arena, "%s %s, %s %s", format_quantity(arena, a, unit),
+		                      words[1], format_quantity(arena, b, unit), words[2]));
+}
+
+void add_styled_usage(struct document *document)
+{
+	const struct row *total = document->result->total;
+	struct block *block = block_add(document, BLOCK_FACTS, "resource usage");
+
+	block->indented = true;
+	add_pair(block, total, RESOURCE_USER_TIME, "s",
+	         (const char *[]){"CPU time", "user", "system"});
+	add_pair(block, total, RESOURCE_MINOR_FAULTS, "",
+	         (const char *[]){"Page faults", "minor", "major"});
+	add_pair(block, total, RESOURCE_VOLUNTARY_SWITCHES, "",
+	         (const char *[]){"Switches", "voluntary", "involuntary"});
+	add_pair(block, total, RESOURCE_READ_BYTES, "B",
+	         (const char *[]){"Storage", "read", "written"});
+}

@@ -47,6 +47,19 @@ static int take_cgroups(struct arena *arena, const char *text, struct options *o
 	return 0;
 }
 
+/* In perf, a later -p or -t replaces an earlier one. */
+static int take_pids(struct arena *arena, const char *text, struct options *options)
+{
+	options->request.target.pids = strings_split(arena, text, ',');
+	return 0;
+}
+
+static int take_tids(struct arena *arena, const char *text, struct options *options)
+{
+	options->request.target.tids = strings_split(arena, text, ',');
+	return 0;
+}
+
 static int take_each_cgroup(struct arena *arena, const char *text, struct options *options)
 {
 	const struct strings names = strings_split(arena, text, ',');
@@ -96,8 +109,8 @@ static const struct option_row rows[] = {
 	{"all-cpus", 'a', NULL, "count everything on all CPUs",
 	 .value = VALUE_FLAG, REQUEST(target.all_cpus), .heading = "Where"},
 	{"cpu", 'C', "LIST", "count everything on these CPUs", .value = VALUE_TEXT, REQUEST(target.cpus)},
-	{"pid", 'p', "PID,...", "count running processes", .value = VALUE_LIST, REQUEST(target.pids)},
-	{"tid", 't', "TID,...", "count running threads", .value = VALUE_LIST, REQUEST(target.tids)},
+	{"pid", 'p', "PID,...", "count running processes", .value = VALUE_CALL, .call = take_pids},
+	{"tid", 't', "TID,...", "count running threads", .value = VALUE_CALL, .call = take_tids},
 	{"cgroup", 'G', "NAME,...", "a control group for each event, or one for all",
 	 .value = VALUE_CALL, .call = take_cgroups},
 	{"for-each-cgroup", 0, "NAME,...", "count all events in each of these",
@@ -311,6 +324,7 @@ static void choose_runs(struct options *options)
 	repeat->ignore_failure = true;
 	if (repeat->runs == 1)
 		repeat->runs = 0;
+	request->announces_switches = !options->perf_style.quiet;
 	request->totals.period_ns = options->interval_ns;
 	request->duration_ns = options->interval_count * options->interval_ns;
 }

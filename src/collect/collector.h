@@ -147,6 +147,7 @@ struct timer_options {
 	uint64_t delay_ns, duration_ns;
 	uint64_t rotate;  /* intervals for each turn; 0 without -rotate */
 	bool on_overflow; /* overflow samples make the intervals, not the timer */
+	bool announces;   /* says on stderr when the counting is switched, as perf stat does */
 };
 
 /* Starts and stops the counters, and reads them at absolute deadlines. */

@@ -1,4 +1,5 @@
 /* The collector that starts and stops the counters, and reads an interval at each deadline. */
+#include <stdio.h>
 #include <string.h>
 #include <sys/timerfd.h>
 
@@ -43,6 +44,12 @@ static void wake_for_next_tick(const struct interval_timer *timer)
 	wake_at(timer, next ? timer->collector.pass->begin_ns + next : 0);
 }
 
+static void announce(const struct interval_timer *timer, bool on)
+{
+	if (timer->options.announces)
+		fputs(on ? "Events enabled\n" : "Events disabled\n", stderr);
+}
+
 static void begin_counting(struct interval_timer *timer)
 {
 	struct pass *pass = timer->collector.pass;
@@ -74,7 +81,9 @@ static int enable(struct collector *self)
 	self->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (self->fd < 0)
 		return FAIL_ERRNO("cannot make a timer");
-	if (!timer->options.delay_ns)
+	if (timer->options.delay_ns)
+		announce(timer, false);
+	else
 		begin_counting(timer);
 	return 0;
 }
@@ -225,6 +234,7 @@ void interval_timer_switch(struct interval_timer *timer, bool on)
 		resume_counting(timer);
 		wake_for_next_tick(timer);
 	}
+	announce(timer, on);
 }
 
 static void wake(struct collector *self)
@@ -233,6 +243,7 @@ static void wake(struct collector *self)
 	const uint64_t now_ns = monotonic_ns(), duration_ns = timer->options.duration_ns;
 
 	if (!timer->is_counting) {
+		announce(timer, true);
 		begin_counting(timer);
 	} else if (duration_ns && now_ns - self->pass->begin_ns >= duration_ns) {
 		end_counting(timer, now_ns, true);

@@ -84,11 +84,14 @@ static const char *with_modifiers(struct arena *arena, const char *event, const 
 	return arena_format(arena, "%s%s%s", event, joined ? "" : ":", modifiers);
 }
 
-static int take_braces(struct arena *arena, const char **at, struct strings *events)
+static int take_braces(struct arena *arena, const char **at, struct event_item *item)
 {
+	struct strings *events = &item->events;
+
 	do {
 		++*at;
 		TRY(take_event(arena, at, events));
+		strings_add(arena, &item->typed, events->items[events->count - 1]);
 	} while (**at == ',');
 	if (**at != '}')
 		return FAIL(EINVAL, "a '}' is missing");
@@ -115,7 +118,8 @@ int split_event_list(struct arena *arena, const char *text, struct event_items *
 
 		at = skip_space(at);
 		item->braced = *at == '{';
-		if ((item->braced ? take_braces : take_event)(arena, &at, &item->events))
+		if (item->braced ? take_braces(arena, &at, item)
+		                 : take_event(arena, &at, &item->events))
 			return FAIL(EINVAL, "in the event list '%.200s': %s", text,
 			            error_message());
 		if (*at == '}')

@@ -10,6 +10,7 @@ enum { MAX_EVENT_TEXT = 1024 };
 /* One item of a list: an event, or the events within a pair of braces. */
 struct event_item {
 	struct strings events; /* with the braces' modifiers appended */
+	struct strings typed;  /* within braces, the same without them */
 	bool braced;
 };
 

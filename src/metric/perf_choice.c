@@ -117,6 +117,14 @@ int perf_split_event(struct selection *selection, const char *text, struct event
 	return 0;
 }
 
+void perf_name_as_typed(struct selection *selection, const struct event_item *item, size_t index)
+{
+	struct event *event = &selection->events[selection->event_count - 1];
+
+	if (!strcmp(event->name, without_spaces(selection->arena, item->events.items[index])))
+		event->perf_name = without_spaces(selection->arena, item->typed.items[index]);
+}
+
 int perf_qualify_list(struct selection *selection, size_t list, size_t first)
 {
 	const struct perf_choice *perf = selection->perf;

@@ -20,6 +20,8 @@ const char *perf_default_events(struct selection *selection, bool on_cpus);
 /* An event for each row that perf stat prints for this one, such as one for each type of core. */
 int perf_split_event(struct selection *selection, const char *text, struct event **events,
                      size_t *count);
+/* perf stat leaves the braces' modifiers out of the name of the event just selected. */
+void perf_name_as_typed(struct selection *selection, const struct event_item *item, size_t index);
 /* Gives the events from `first` on, which are those of that -e, its --filter and the first -G. */
 int perf_qualify_list(struct selection *selection, size_t list, size_t first);
 /* Gives every event its cgroup, if there is a -G. */

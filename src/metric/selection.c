@@ -170,8 +170,11 @@ static int select_list(struct selection *selection, const char *text)
 		                                             selection->bundle_count)
 		                                : NULL;
 
-		for (size_t j = 0; j < item->events.count; j++)
+		for (size_t j = 0; j < item->events.count; j++) {
 			TRY(select_matches(selection, item->events.items[j], braces));
+			if (braces && selection->perf)
+				perf_name_as_typed(selection, item, j);
+		}
 	}
 	return 0;
 }

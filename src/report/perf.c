@@ -192,12 +192,11 @@ static void finish_line(const struct perf_line *line)
 
 const char *perf_event_name(struct arena *arena, const struct column *column)
 {
-	if (!column->narrowed)
-		return column->name;
+	const char *name = column->perf_name ?: column->name;
+	const bool ends_with_slash = *name && name[strlen(name) - 1] == '/';
 
-	const bool ends_with_slash = *column->name && column->name[strlen(column->name) - 1] == '/';
-
-	return arena_format(arena, "%s%s", column->name, ends_with_slash ? "u" : ":u");
+	return column->narrowed ? arena_format(arena, "%s%s", name, ends_with_slash ? "u" : ":u")
+	                        : name;
 }
 
 const char *perf_counter_value(const struct printer *p, const struct column *column,

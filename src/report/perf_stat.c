@@ -275,7 +275,7 @@ void perf_stat_notes(struct printer *p)
 
 	for (size_t i = 0; i < p->result->event_count; i++)
 		statuses |= 1U << p->result->total->cells[i].status;
-	if (p->perf->verbosity || statuses & (1U << STATUS_INCOMPLETE | 1U << STATUS_NOT_COUNTED) ||
+	if (p->perf->verbosity || statuses & 1U << STATUS_INCOMPLETE ||
 	    (statuses & 1U << STATUS_NOT_PERMITTED &&
 	     !(statuses & (1U << STATUS_EXACT | 1U << STATUS_ESTIMATED))))
 		perf_note_comments(p);

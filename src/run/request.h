@@ -45,7 +45,8 @@ struct request {
 	const char *every;
 	uint64_t delay_ns, duration_ns; /* the delay may be DELAY_UNTIL_ENABLED */
 	const char *control;
-	uint64_t timeout_ns; /* perf stat's --timeout */
+	bool announces_switches; /* perf stat's "Events enabled" */
+	uint64_t timeout_ns;     /* perf stat's --timeout */
 
 	struct target_options target;
 	bool no_inherit;

@@ -244,6 +244,7 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 				   .duration_ns = request->duration_ns,
 				   .rotate = request->rotate,
 				   .on_overflow = request->every,
+				   .announces = request->announces_switches,
 			   });
 }
 

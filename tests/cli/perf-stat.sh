@@ -93,6 +93,12 @@ test_intervals_end_at_their_count_and_have_a_summary() {
 	expect_no_match elapsed
 }
 
+test_a_delay_is_announced_and_names_stay_as_typed() {
+	need_perf
+	succeeds pcount-stat -D 1 -x, -e '{faults,minor-faults}:u' sh -c 'until grep -q enabled err; do :; done'
+	expect_equal "$(column 3)" 'Events disabled Events enabled faults minor-faults'
+}
+
 test_a_timeout_ends_the_command_and_is_no_failure() {
 	need_perf
 	succeeds pcount-stat --timeout 50 -e faults sleep 100

@@ -28,7 +28,7 @@ test_weak_braces_are_split_if_they_do_not_fit() {
 	events=branches,branches,branches,branches,branches,branches,branches,branches,branches
 	refused 'more counters at once' pcount-stat -e "{$events}" true
 	succeeds pcount-stat -x, -e "{$events}:W" work loop 50000000
-	expect_equal "$(grep -c '^[1-9][0-9]*,,branches:W,' err)" 9
+	expect_equal "$(grep -c '^[1-9][0-9]*,,branches,' err)" 9
 }
 
 test_an_exclusive_event_has_the_pmu_to_itself() {

@@ -103,10 +103,10 @@ static void alternate(long count)
 
 static void split(long ms, long percent)
 {
-	double in_first = 0;
+	double in_first = 0, now;
 
 	srandom((unsigned)getpid());
-	for (double now = cpu_ms(); now < (double)ms; now = cpu_ms()) {
+	while ((now = cpu_ms()) < (double)ms) {
 		first(random() % 10000 * percent);
 		in_first += cpu_ms() - now;
 		second(random() % 10000 * (100 - percent));

@@ -243,26 +243,46 @@ void stack_samples_consume(void *context, const struct record_copy *record)
 	}
 }
 
+struct function_label {
+	const char *name, *module;
+};
+
 /* The state of moving the stacks into a profile. */
 struct naming {
 	struct stack_samples *all;
 	struct profile *profile;
+	const struct function_label *names; /* for each number here */
 	uint32_t *functions; /* for each number here, 1 + the index in the profile; 0 if not yet */
 	uint32_t *nodes;     /* for each node here, the profile's; 0 if not yet */
 };
 
-static uint32_t named_function(const struct naming *naming, uint32_t number)
+/* Closes the processes' files then, so that they and the profile are never in memory together. */
+static const struct function_label *take_names(struct stack_samples *all, size_t count)
 {
-	if (!naming->functions[number]) {
-		const struct function *function =
-			number < FIRST_FUNCTION ? NULL : naming->all->functions[number];
-		const char *name = number == FUNCTION_UNSAMPLED ? UNSAMPLED : TRUNCATED;
+	struct function_label *names = ARENA_NEW(&all->arena, struct function_label, count);
+
+	names[FUNCTION_UNSAMPLED] = (struct function_label){UNSAMPLED, ""};
+	names[FUNCTION_TRUNCATED] = (struct function_label){TRUNCATED, ""};
+	for (size_t i = FIRST_FUNCTION; i < count; i++) {
+		const struct function *function = all->functions[i];
 
 		if (function)
-			name = function_name(naming->all->processes, function);
-		naming->functions[number] = 1 + profile_function(naming->profile, name,
-		                                                 function ? function->module : "");
+			names[i] = (struct function_label){
+				arena_strdup(&all->arena, function_name(all->processes, function)),
+				arena_strdup(&all->arena, function->module)};
 	}
+	processes_free(all->processes);
+	all->processes = NULL;
+	return names;
+}
+
+static uint32_t named_function(const struct naming *naming, uint32_t number)
+{
+	const struct function_label *function = &naming->names[number];
+
+	if (!naming->functions[number])
+		naming->functions[number] =
+			1 + profile_function(naming->profile, function->name, function->module);
 	return naming->functions[number] - 1;
 }
 
@@ -283,18 +303,17 @@ static uint32_t named_node(const struct naming *naming, uint32_t index)
  * A C library makes its system calls in helpers that have no symbol, or that all calls share. The
  * function that blocked is the one that called them, such as fdatasync or pthread_cond_wait.
  */
-static uint32_t skip_helpers(const struct stack_samples *all, uint32_t index)
+static uint32_t skip_helpers(const struct naming *naming, uint32_t index)
 {
-	const struct stack_node *nodes = all->stacks.nodes;
+	const struct stack_node *nodes = naming->all->stacks.nodes;
+	const char *module = naming->names[nodes[index].function].module;
 
-	for (uint32_t at = index; at != STACK_ROOT && nodes[at].function >= FIRST_FUNCTION;
-	     at = nodes[at].caller) {
-		const struct function *function = all->functions[nodes[at].function];
-		const char *name = function_name(all->processes, function);
+	for (uint32_t at = index; at != STACK_ROOT; at = nodes[at].caller) {
+		const struct function_label *function = &naming->names[nodes[at].function];
 
-		if (strcmp(function->module, all->functions[nodes[index].function]->module))
+		if (strcmp(function->module, module))
 			break;
-		if (!starts_with(name, function->module) && !strstr(name, "syscall_c"))
+		if (!strstr(function->name, module) && !strstr(function->name, "syscall_c"))
 			return at;
 	}
 	return index;
@@ -304,7 +323,8 @@ const struct sample_sum *stack_samples_name(struct stack_samples *all, struct pr
 {
 	const size_t width = profile->stacks.width,
 		     numbers = MAX(all->function_count, FIRST_FUNCTION);
-	const struct naming naming = {all, profile, ARENA_NEW(&all->arena, uint32_t, numbers),
+	const struct naming naming = {all, profile, take_names(all, numbers),
+	                              ARENA_NEW(&all->arena, uint32_t, numbers),
 	                              ARENA_NEW(&all->arena, uint32_t, all->stacks.node_count)};
 	struct sample_sum *functions = ARENA_NEW(&all->arena, struct sample_sum, numbers * width);
 
@@ -317,7 +337,7 @@ const struct sample_sum *stack_samples_name(struct stack_samples *all, struct pr
 			if (!(part->weight > 0))
 				continue;
 			const uint32_t node =
-				named_node(&naming, at_switch ? skip_helpers(all, i) : i);
+				named_node(&naming, at_switch ? skip_helpers(&naming, i) : i);
 			struct sample_sum *sum =
 				&functions[profile->stacks.nodes[node].function * width + k];
 
@@ -327,8 +347,6 @@ const struct sample_sum *stack_samples_name(struct stack_samples *all, struct pr
 			sum->samples += part->samples;
 		}
 	}
-	processes_free(all->processes);
-	all->processes = NULL;
 	return functions;
 }
 

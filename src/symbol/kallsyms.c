@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 /* The file gives no sizes. Code far past a symbol is something unlisted, such as a BPF program. */
-enum { LINES_PER_LOOKUP = 128, MAX_LINE = 1024, MAX_FUNCTION_BYTES = 64 << 10 };
+enum { LINES_PER_LOOKUP = 1024, MAX_LINE = 1024, MAX_FUNCTION_BYTES = 64 << 10 };
 
 /* "address type name\t[module]". Returns false if the kernel hides its addresses. */
 static bool add_line(struct kallsyms *kallsyms, char *line)

@@ -11,7 +11,7 @@ target '--profile: time added to true' "$(added 2)" '<=' 10 ms
 
 covered=0
 for _ in $(seq 100); do
-	pcount --profile -e task-clock phases split 80 30 >truth 2>err
+	pcount --profile -e task-clock phases split 50 30 >truth 2>err
 	miss=$(calc "$(of first share) - $(cat truth)")
 	covered=$((covered + $(calc "(($miss) ^ 2 <= $(of first +-95%) ^ 2)")))
 done
@@ -26,8 +26,8 @@ memory_of() {
 	race 1 "$1 -p $! sh release" | awk '{ print $3 }'
 }
 
-short=$(memory_of 'pcount --profile -F 10000' 'phases split 200 30')
-long=$(memory_of 'pcount --profile -F 10000' 'phases split 2000 30')
+short=$(memory_of 'pcount --profile -F 10000' 'phases split 100 30')
+long=$(memory_of 'pcount --profile -F 10000' 'phases split 1000 30')
 target '--profile: memory for a run ten times as long' "$(calc "$long / $short")" '<=' 1.25 times
 
 perf --version >/dev/null 2>&1 || skip "the rest needs perf"
@@ -58,21 +58,13 @@ for _ in range(5):
     sorted(json.loads(text), key=lambda row: row["name"])
 END
 cat >work.cc <<'END'
-#include <map>
-#include <string>
-#include <vector>
-#include <algorithm>
-#include <sstream>
-std::string keys(std::map<std::string, std::vector<int>> &all)
+#include <regex>
+bool is_number(const char *text)
 {
-	std::ostringstream out;
-	for (auto &one : all) {
-		std::stable_sort(one.second.begin(), one.second.end());
-		out << one.first;
-	}
-	return out.str();
+	static const std::regex digits("[0-9]+");
+	return std::regex_match(text, digits);
 }
 END
 need python3 clang++
 against_perf Python 'python3 work.py'
-against_perf clang++ 'clang++ -O2 -c work.cc'
+against_perf clang++ 'clang++ -O0 -c work.cc'

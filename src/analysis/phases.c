@@ -41,18 +41,6 @@ static double median_around(const double *values, size_t count, size_t middle)
 	return window[FEWEST_SLICES / 2];
 }
 
-/* Most steps between neighbours are noise, so their median measures it whatever the phases are. */
-static double noise_of(struct arena *arena, const double *values, size_t count)
-{
-	const double median_step_per_stddev = 0.954;
-	double *steps = ARENA_NEW(arena, double, count - 1);
-
-	for (size_t i = 1; i < count; i++)
-		steps[i - 1] = fabs(values[i] - values[i - 1]);
-	sort_doubles(steps, count - 1);
-	return fmax(steps[(count - 1) / 2] / median_step_per_stddev, LEAST_NOISE);
-}
-
 /* A slice in which the event had no counter repeats the one before. */
 static struct signal make_signal(struct arena *arena, const struct timeline *timeline, size_t event,
                                  double mean)
@@ -68,11 +56,13 @@ static struct signal make_signal(struct arena *arena, const struct timeline *tim
 			rate = timeline->slices[i].cells[event].mean;
 		logs[i] = log(rate + zero);
 	}
-	signal.variance = pow(noise_of(arena, logs, count), 2);
+	/* The noise is what the median removes, so a rare event's bursts count as noise too. */
 	for (size_t i = 0; i < count; i++) {
 		signal.values[i] = median_around(logs, count, i);
 		signal.sums[i + 1] = signal.sums[i] + signal.values[i];
+		signal.variance += pow(logs[i] - signal.values[i], 2) / (double)count;
 	}
+	signal.variance = fmax(signal.variance, LEAST_NOISE * LEAST_NOISE);
 	return signal;
 }
 
@@ -125,8 +115,7 @@ static size_t start_of(const struct segmentation *phases, size_t phase)
 	return phase ? phases->ends[phase - 1] : 0;
 }
 
-/* Noise that drifts looks like phases. It shows as neighbouring residuals that resemble each other.
- */
+/* Noise that drifts looks like phases. It shows as similar residuals in neighbouring slices. */
 static void allow_for_drift(const struct segmentation *phases, struct signal *signal)
 {
 	double squares = 0, products = 0, previous = 0;

@@ -250,7 +250,7 @@ static int call_function(struct vendor_names *names, const char *function, const
 
 	if (!strcmp(function, "has_event"))
 		operand->number = !event->absent;
-	else if (event->absent)
+	else if (event->absent || !event->encodings)
 		operand->event = named->index;
 	else
 		operand->number = (double)event->encodings[event->encoding_count - 1].term + 1;

@@ -38,7 +38,7 @@ static void describe_run(size_t metric_count)
 	static struct legend legend = {"OVERVIEW", "0", members, LENGTH(members)};
 
 	result_init(&result, &test_arena);
-	result.host = (struct host){"node7", "Example CPU", "6.1", 450, -1, -1, NULL};
+	result.host = (struct host){"node7", "Example CPU", "6.1", 450, -1, -1, NULL, false};
 	result.command = strings_split(&test_arena, "foo|a b", '|');
 	result.sampling.rate_hz = 100;
 	result.cycles_column = CYCLES;
@@ -497,7 +497,7 @@ TEST(only_a_significant_change_is_coloured)
 	const char *coloured = render_with((struct printer){.colour = true}, text_report);
 
 	CHECK_HAS(coloured, "\033[31mhigher\033[0m");
-	CHECK_HAS(coloured, "]  inconclusive ");
+	CHECK_HAS(coloured, "  no clear change: loads@solve\n");
 }
 
 TEST(a_spike_of_one_interval_survives_in_a_long_run)

@@ -30,15 +30,21 @@ struct segmentation {
 	size_t phase_count;
 };
 
+static double median_of(const double *values, size_t count)
+{
+	double sorted[TIMELINE_MAX_SLICES];
+
+	memcpy(sorted, values, count * sizeof *values);
+	sort_doubles(sorted, count);
+	return sorted[count / 2];
+}
+
 /* This removes a spike of up to two slices, such as start-up, and leaves a step where it is. */
 static double median_around(const double *values, size_t count, size_t middle)
 {
 	const size_t first = MIN(middle - MIN(middle, FEWEST_SLICES / 2), count - FEWEST_SLICES);
-	double window[FEWEST_SLICES];
 
-	memcpy(window, values + first, sizeof window);
-	sort_doubles(window, FEWEST_SLICES);
-	return window[FEWEST_SLICES / 2];
+	return median_of(values + first, FEWEST_SLICES);
 }
 
 /* A slice in which the event had no counter repeats the one before. */
@@ -137,16 +143,22 @@ static void allow_for_drift(const struct segmentation *phases, struct signal *si
 	                                                  (1 + correlation) / (1 - correlation));
 }
 
-/* The greatest change of any rate from this phase to the next. */
+/*
+ * The greatest change of any rate from this phase to the next. It is taken between medians, or
+ * the one slice in which a rate changes would make a short phase of its own.
+ */
 static double change_after(const struct segmentation *phases, size_t phase)
 {
 	const size_t start = start_of(phases, phase), cut = phases->ends[phase];
+	const size_t end = phases->ends[phase + 1];
 	double change = 0;
 
-	for (size_t i = 0; i < phases->signal_count; i++)
-		change = fmax(change,
-		              fabs(mean_of(&phases->signals[i], cut, phases->ends[phase + 1]) -
-		                   mean_of(&phases->signals[i], start, cut)));
+	for (size_t i = 0; i < phases->signal_count; i++) {
+		const double *values = phases->signals[i].values;
+
+		change = fmax(change, fabs(median_of(values + cut, end - cut) -
+		                           median_of(values + start, cut - start)));
+	}
 	return change;
 }
 
@@ -154,12 +166,17 @@ static void join_similar_phases(struct segmentation *phases)
 {
 	while (phases->phase_count > 1) {
 		size_t closest = 0;
+		double least = INFINITY;
 
-		for (size_t phase = 1; phase + 1 < phases->phase_count; phase++)
-			if (change_after(phases, phase) < change_after(phases, closest))
+		for (size_t phase = 0; phase + 1 < phases->phase_count; phase++) {
+			const double change = change_after(phases, phase);
+
+			if (change < least) {
+				least = change;
 				closest = phase;
-		if (change_after(phases, closest) >= LEAST_CHANGE &&
-		    phases->phase_count <= MOST_PHASES)
+			}
+		}
+		if (least >= LEAST_CHANGE && phases->phase_count <= MOST_PHASES)
 			return;
 		for (phases->phase_count--; closest < phases->phase_count; closest++)
 			phases->ends[closest] = phases->ends[closest + 1];
@@ -217,7 +234,7 @@ void phases_find(struct result *result)
 	struct segmentation phases = {.slice_count = result->timeline.slice_count,
 	                              .phase_count = 1};
 
-	if (phases.slice_count < FEWEST_SLICES)
+	if (phases.slice_count < FEWEST_SLICES || phases.slice_count > TIMELINE_MAX_SLICES)
 		return;
 	phases.ends = ARENA_NEW(&scratch, size_t, phases.slice_count);
 	segment(&scratch, result, &phases);

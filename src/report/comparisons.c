@@ -42,16 +42,18 @@ void add_change(struct table *table, const struct result *result, const struct c
 	                              .unit = change->unit,
 	                              .is_real = change->kind != COLUMN_EVENT &&
 	                                         strcmp(change->name, memory)};
+	const char *(*const format)(struct arena *, double) =
+		table->is_styled ? format_brief_change : format_change;
 
 	table_add(table, table_name_of(table, &column, change->region));
 	table_add_value(table, &column, change->before, change->status);
 	table_add_value(table, &column, change->after, change->status);
-	table_add_coloured(table, format_change(arena, change->change), colour_of(change));
-	table_add(table,
-	          isfinite(change->ci95.low) && isfinite(change->ci95.high)
-	                  ? arena_format(arena, "[%s,%s]", format_change(arena, change->ci95.low),
-	                                 format_change(arena, change->ci95.high))
-	                  : "-");
+	table_add_coloured(table, format(arena, change->change), colour_of(change));
+	table_add(table, isfinite(change->ci95.low) && isfinite(change->ci95.high)
+	                         ? arena_format(arena, table->is_styled ? "%s to %s" : "[%s,%s]",
+	                                        format(arena, change->ci95.low),
+	                                        format(arena, change->ci95.high))
+	                         : "-");
 	table_add_coloured(table, verdict_of(change), colour_of(change));
 	table_add(table, change->runs_needed ? format_whole(arena, change->runs_needed) : "-");
 }

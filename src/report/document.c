@@ -64,6 +64,13 @@ struct table_column *table_add_column(struct table *table, const char *heading,
 	return column;
 }
 
+void table_add_seconds_column(struct table *table, const char *heading)
+{
+	table_add_column(table,
+	                 arena_format(table->arena, "%s%s", heading, table->is_styled ? "" : "_s"),
+	                 NUMBERS);
+}
+
 /* A resource's name ends with its unit, as time_s does. A styled table has that in each cell. */
 static const char *unit_in_name(const struct column *column)
 {
@@ -90,6 +97,11 @@ size_t measure_at(const struct document *document, size_t place)
 	const struct result *result = document->result;
 
 	return document->is_styled ? (result->event_count + place) % result->measure_count : place;
+}
+
+size_t column_at(const struct result *result, size_t place)
+{
+	return (result->measure_count + place) % result->column_count;
 }
 
 void table_add_coloured(struct table *table, const char *text, enum colour colour)
@@ -127,6 +139,12 @@ void table_add_marked(struct table *table, const char *text, enum status status)
 		COLOUR_YELLOW);
 }
 
+void table_add_seconds(struct table *table, double seconds, int decimals)
+{
+	table_add(table, table->is_styled ? format_quantity(table->arena, seconds, "s")
+	                                  : format_fixed(table->arena, seconds, decimals));
+}
+
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status)
 {
@@ -159,4 +177,37 @@ struct table table_transposed(const struct table *table)
 			table_add_coloured(&turned, table->cells[at].text,
 			                   at == i ? COLOUR_PLAIN : table->cells[at].colour);
 	return turned;
+}
+
+/* After the separator that leaves the two parts most alike in length; 0 if there is none. */
+static size_t fold_point(const char *heading)
+{
+	const size_t length = strlen(heading);
+	size_t best = 0;
+
+	for (size_t at = 2; at + 1 < length; at++)
+		if ((strchr("-_. ", heading[at - 1]) || heading[at] == '[') &&
+		    MAX(at, length - at) < MAX(best, length - best))
+			best = at;
+	return best;
+}
+
+struct table table_with_folded_headings(const struct table *table)
+{
+	struct table folded = *table;
+	const size_t count = table->column_count;
+
+	folded.cell_count += count;
+	folded.cells = ARENA_NEW(table->arena, struct table_cell, folded.cell_count);
+	memcpy(folded.cells + count, table->cells, table->cell_count * sizeof *table->cells);
+	for (size_t i = 0; i < count; i++) {
+		const char *heading = table->cells[i].text ?: "";
+		const size_t at = fold_point(heading);
+
+		folded.cells[i] = table->cells[i];
+		folded.cells[i].text =
+			arena_strndup(table->arena, heading, at - (at && heading[at - 1] == ' '));
+		folded.cells[count + i].text = heading + at;
+	}
+	return folded;
 }

@@ -151,7 +151,7 @@ struct document {
 	bool unicode;
 	struct block **blocks;
 	size_t block_count;
-	bool is_styled;      /* it is for a terminal, and not for scripts */
+	bool is_styled;      /* it is read at a glance, and not by scripts */
 	size_t first_detail; /* Markdown folds the blocks from here on */
 };
 
@@ -159,7 +159,7 @@ struct document {
 typedef void section(struct document *document);
 
 section add_heading, add_totals, add_legends, add_usage, add_notes; /* summary.c */
-section add_key_figures, add_styled_events, add_styled_usage;       /* styled.c */
+section add_key_figures, add_styled_totals, add_styled_usage;       /* styled.c */
 section add_topdown;                                                /* topdown.c */
 section add_breakdown, add_regions, add_spreads;                    /* rows.c */
 section add_process_spans;                                          /* processes.c */
@@ -189,6 +189,8 @@ bool block_is_empty(const struct block *block);
 
 struct table_column *table_add_column(struct table *table, const char *heading,
                                       enum content content);
+/* Its heading gets "_s", unless each cell has its unit. */
+void table_add_seconds_column(struct table *table, const char *heading);
 /* What the table calls a column of the result, perhaps in a region. */
 const char *table_name_of(const struct table *table, const struct column *column,
                           const char *region);
@@ -197,10 +199,14 @@ void table_add_coloured(struct table *table, const char *text, enum colour colou
 void table_add_bar(struct table *table, double start, double length, enum colour colour);
 /* A number, marked if it is not exact. awk ignores what follows the digits. */
 void table_add_marked(struct table *table, const char *text, enum status status);
+/* A time in seconds, in a column that table_add_seconds_column() has headed. */
+void table_add_seconds(struct table *table, double seconds, int decimals);
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status);
 /* The same table with its rows as columns. The keys of a row become its heading. */
 struct table table_transposed(const struct table *table);
+/* The same table with its headings on two lines, which makes it narrower. */
+struct table table_with_folded_headings(const struct table *table);
 #define MARKS_EXPLAINED "~ marks an estimate, and ? an incomplete count"
 /* The columns minimum, maximum, mean and std.dev., and their cells. */
 void table_statistic_columns(struct table *table);
@@ -233,8 +239,9 @@ void add_process_commands(struct document *document, struct rows shown, size_t c
 const char *describe_exit(struct arena *arena, const struct result *result);
 /* Whether tables show that event or metric. A terminal leaves out those that say nothing. */
 bool is_worth_showing(const struct document *document, size_t index);
-/* The column that comes at that place among the events and metrics. A terminal has metrics first.
- */
+/* The index of the event or metric at that place in a table. A terminal has metrics first. */
 size_t measure_at(const struct document *document, size_t place);
+/* The same among all columns, for tables that begin with the resources. */
+size_t column_at(const struct result *result, size_t place);
 /* False where only regions were counted. */
 bool has_totals(const struct result *result);

@@ -126,6 +126,15 @@ const char *format_change(struct arena *arena, double fraction)
 	return isfinite(fraction) ? arena_format(arena, "%+.2f%%", 100 * fraction) : "-";
 }
 
+const char *format_brief_change(struct arena *arena, double fraction)
+{
+	const double size = fabs(fraction);
+
+	if (size < 0.1 || !isfinite(size))
+		return format_change(arena, fraction);
+	return group_digits(arena, arena_format(arena, "%+.*f%%", size < 1, 100 * fraction));
+}
+
 const char *format_noise(struct arena *arena, const struct spread *spread)
 {
 	const double share = spread ? stats_stddev(&spread->stats) / fabs(spread->stats.mean) : NAN;
@@ -215,6 +224,14 @@ bool column_is_event(const struct column *column, const char *event)
 		if (!strcmp(event, aliases[i][0]) && column_is_event(column, aliases[i][1]))
 			return true;
 	return length == strlen(event) && !strncasecmp(column->name, event, length);
+}
+
+bool column_is_cpus_busy(const struct result *result, const struct column *column)
+{
+	const size_t *operands;
+
+	return column->implied && formula_operands(column->formula, &operands) == 1 &&
+	       column_is_event(&result->columns[*operands], "task-clock");
 }
 
 /* The second range, U+0080 to U+009F, also starts escape sequences on some terminals. */

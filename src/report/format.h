@@ -20,6 +20,8 @@ const char *group_digits(struct arena *arena, const char *text);
 const char *format_whole(struct arena *arena, uint64_t value);
 /* A fraction as "+1.25%". */
 const char *format_change(struct arena *arena, double fraction);
+/* The same with fewer decimals for a large change: "+12.5%", "+1,250%". */
+const char *format_brief_change(struct arena *arena, double fraction);
 /* The standard deviation as a share of the mean: "2.5%". The spread may be NULL. */
 const char *format_noise(struct arena *arena, const struct spread *spread);
 /* "estimated 48.2% +-0.4%", "incomplete", or "" if it is exact. A metric has no coverage. */
@@ -34,6 +36,8 @@ const char *name_in_region(struct arena *arena, const char *name, const char *re
 const char *row_label(struct arena *arena, const struct row *row);
 /* Whether it is that generic event, under any alias and with any modifiers. */
 bool column_is_event(const struct column *column, const char *event);
+/* Whether it is the obvious metric of a clock, which only restates the clock's rate. */
+bool column_is_cpus_busy(const struct result *result, const struct column *column);
 
 /* Control characters become \xNN, and bytes that are not UTF-8 become U+FFFD. */
 const char *escape_text(struct arena *arena, const char *text);

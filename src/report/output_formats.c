@@ -29,10 +29,10 @@ void text_report(struct printer *p)
 	                                  add_verdicts,
 	                                  add_main_changes,
 	                                  add_comparisons,
-	                                  add_heading,
 	                                  add_sweep,
+	                                  add_heading,
 	                                  add_topdown,
-	                                  add_totals,
+	                                  add_styled_totals,
 	                                  add_legends,
 	                                  add_functions,
 	                                  add_waiting,
@@ -40,7 +40,7 @@ void text_report(struct printer *p)
 	                                  add_breakdown,
 	                                  add_regions,
 	                                  add_spreads,
-	                                  add_usage,
+	                                  add_styled_usage,
 	                                  add_gates,
 	                                  add_notes,
 	                                  NULL};
@@ -73,14 +73,17 @@ static void add_failure(struct document *document)
 		         describe_exit(document->arena, result));
 }
 
+/* It is read at a glance, so it has a terminal's units. The details have every digit. */
 static void add_main_table(struct document *document)
 {
+	document->is_styled = true;
 	if (document->result->comparison_count)
 		add_main_changes(document);
 	else if (result_is_sweep(document->result))
 		add_sweep(document);
 	else
 		add_main_figures(document);
+	document->is_styled = false;
 	document->first_detail = document->block_count;
 	if (document->result->comparison_count)
 		add_sweep(document);

@@ -110,15 +110,6 @@ static void add_timeline(const struct document *document, struct block *block, s
 	*ARENA_PUSH(arena, block->plots, block->plot_count) = plot;
 }
 
-/* The obvious metric of a clock is the number of busy CPUs, which the clock's own plot shows. */
-static bool repeats_a_clock(const struct result *result, const struct column *column)
-{
-	const size_t *operands;
-
-	return column->implied && formula_operands(column->formula, &operands) == 1 &&
-	       column_is_event(&result->columns[*operands], "task-clock");
-}
-
 void add_timelines(struct document *document)
 {
 	const struct result *result = document->result;
@@ -132,7 +123,8 @@ void add_timelines(struct document *document)
 	         "The line is the mean. Where a step stands for several intervals, a band reaches "
 	         "from the least of them to the greatest.");
 	for (size_t i = 0; result->timeline.slice_count > 1 && i < result->measure_count; i++)
-		if (!result->columns[i].unasked && !repeats_a_clock(result, &result->columns[i]))
+		if (!result->columns[i].unasked &&
+		    !column_is_cpus_busy(result, &result->columns[i]))
 			add_timeline(document, block, i, MAX(STEPS_PER_PAGE / shown, FEWEST_STEPS));
 }
 

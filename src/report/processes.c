@@ -124,8 +124,8 @@ void add_process_commands(struct document *document, struct rows shown, size_t c
 
 	table_add_column(table, "process", NAMES);
 	table_add_column(table, "parent", NAMES);
-	table_add_column(table, "start_s", NUMBERS);
-	table_add_column(table, "time_s", NUMBERS);
+	table_add_seconds_column(table, "start");
+	table_add_seconds_column(table, "time");
 	if (order->kind == COLUMN_EVENT)
 		table_add_column(table, table_name_of(table, order, NULL), NUMBERS);
 	table_add_column(table, "command", PHRASES);
@@ -134,9 +134,8 @@ void add_process_commands(struct document *document, struct rows shown, size_t c
 
 		table_add(table, arena_format(arena, "%ld", row->id));
 		table_add(table, row->parent_id ? arena_format(arena, "%ld", row->parent_id) : "-");
-		table_add(table, format_fixed(arena, start_of(row), document->is_styled ? 3 : 6));
-		table_add(table,
-		          format_fixed(arena, row_seconds(row), document->is_styled ? 3 : 6));
+		table_add_seconds(table, start_of(row), 6);
+		table_add_seconds(table, row_seconds(row), 6);
 		if (order->kind == COLUMN_EVENT)
 			table_add_value(table, order, row->cells[column].value,
 			                row->cells[column].status);
@@ -148,9 +147,11 @@ static const char *describe_process(struct arena *arena, const struct row *row)
 {
 	const char *parent =
 		row->parent_id ? arena_format(arena, ", child of %ld", row->parent_id) : "";
+	const char *command =
+		row->arguments.count ? command_line(arena, &row->arguments) : row->name;
 
-	return arena_format(arena, "%ld%s, from %.3f s for %.3f s: %s", row->id, parent, start_of(row), row_seconds(row),
-	                    row->arguments.count ? command_line(arena, &row->arguments) : row->name ?: "");
+	return arena_format(arena, "%ld%s, from %.3f s for %.3f s: %s", row->id, parent,
+	                    start_of(row), row_seconds(row), command ?: "");
 }
 
 /* Each process goes on the first line that is free. `ends` has the time when each line is. */

@@ -394,9 +394,8 @@ void add_spreads(struct document *document)
 	for (size_t i = 0; i < result->rows.count; i++) {
 		const struct row *row = result->rows.items[i];
 
-		/* The resources come first here. */
 		for (size_t k = 0; k < result->column_count; k++) {
-			const size_t index = (result->measure_count + k) % result->column_count;
+			const size_t index = column_at(result, k);
 
 			if (is_worth_showing(document, index))
 				add_spread(table, ranks, row, &result->columns[index],

@@ -323,8 +323,9 @@ static void add_ratio_table(struct document *document)
 	const bool pairs = result->stats_level >= 2;
 	const size_t cycles = result->cycles_column;
 
-	/* A cycles column that was asked for is among the pairs. */
+	/* A cycles column that was asked for is among the pairs. Ticks of a clock say little. */
 	if (result->stats_level >= 1 && cycles != NO_INDEX &&
+	    (!document->is_styled || column_is_event(&result->columns[cycles], "cycles")) &&
 	    (!pairs || result->columns[cycles].unasked))
 		for (size_t i = 0; i < asked_event_count(result); i++)
 			add_ratio(table, result, i, cycles, per_cycle_of(&result->total->cells[i]));
@@ -413,8 +414,8 @@ void add_phases(struct document *document)
 
 	table->keys = 1;
 	table_add_column(table, "phase", NAMES);
-	table_add_column(table, "start_s", NUMBERS);
-	table_add_column(table, "end_s", NUMBERS);
+	table_add_seconds_column(table, "start");
+	table_add_seconds_column(table, "end");
 	for (size_t place = 0; place < result->measure_count; place++) {
 		const struct column *column = &result->columns[measure_at(document, place)];
 		const bool is_rate =
@@ -430,8 +431,8 @@ void add_phases(struct document *document)
 		const struct timeline_slice *phase = &result->phases.slices[i];
 
 		table_add(table, format_whole(table->arena, i + 1));
-		table_add(table, format_fixed(table->arena, phase->start_s, 3));
-		table_add(table, format_fixed(table->arena, phase->end_s, 3));
+		table_add_seconds(table, phase->start_s, 3);
+		table_add_seconds(table, phase->end_s, 3);
 		for (size_t place = 0; place < result->measure_count; place++)
 			if (is_worth_showing(document, measure_at(document, place)))
 				add_phase_value(document, table, phase,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/document.h"
+#include "result/findings.h"
 
 /* With more events than this, they are sorted and those that stayed at zero are left out. */
 enum { MANY_EVENTS = 32 };
@@ -20,21 +21,28 @@ bool is_worth_showing(const struct document *document, size_t index)
 	                                  result->event_count > MANY_EVENTS));
 }
 
+/* The metric that the first line shows. On whole CPUs the clocks also run while nothing is busy. */
+static const struct column *cpus_busy_metric(const struct result *result)
+{
+	if (result->target && strstr(result->target, "CPUs"))
+		return NULL;
+	for (size_t i = result->event_count; i < result->measure_count; i++)
+		if (column_is_cpus_busy(result, &result->columns[i]) &&
+		    result->total->cells[i].status == STATUS_EXACT)
+			return &result->columns[i];
+	return NULL;
+}
+
 static double cpus_busy(const struct result *result)
 {
+	const struct column *metric = cpus_busy_metric(result);
 	const struct row *total = result->total;
 
-	if (!result->target && result_has_usage(result))
-		return (row_resource(total, RESOURCE_USER_TIME) +
-		        row_resource(total, RESOURCE_SYSTEM_TIME)) /
-		       row_resource(total, RESOURCE_REAL_TIME);
-	/* On whole CPUs the clocks run while nothing is busy, so only tasks have an answer. */
-	for (size_t i = 0;
-	     result->target && !strstr(result->target, "CPUs") && i < result->event_count; i++)
-		if (column_is_event(&result->columns[i], "task-clock") &&
-		    total->cells[i].status <= STATUS_ESTIMATED)
-			return (double)total->cells[i].value / NS_PER_S / row_seconds(total);
-	return NAN;
+	if (metric)
+		return (double)total->cells[metric - result->columns].value;
+	return (row_resource(total, RESOURCE_USER_TIME) +
+	        row_resource(total, RESOURCE_SYSTEM_TIME)) /
+	       row_resource(total, RESOURCE_REAL_TIME);
 }
 
 void add_key_figures(struct document *document)
@@ -44,11 +52,8 @@ void add_key_figures(struct document *document)
 	const double life_s = row_resource(result->total, RESOURCE_REAL_TIME);
 	const double wall_s = !result->target && life_s > 0 ? life_s : row_seconds(result->total);
 	const double peak_kib = row_resource(result->total, RESOURCE_PEAK_MEMORY);
-	struct strings figures = {0};
-
-	if (!document->is_styled)
-		return;
 	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
+	struct strings figures = {0};
 
 	if (wall_s > 0)
 		strings_add(
@@ -90,7 +95,21 @@ static const char *rate_of(struct arena *arena, const struct result *result, siz
 	return format_rate(arena, rate, column->unit);
 }
 
-void add_styled_events(struct document *document)
+static void add_metrics(struct document *document)
+{
+	const struct result *result = document->result;
+	const struct column *shown_first =
+		result->comparison_count ? NULL : cpus_busy_metric(result);
+	struct table *table =
+		begin_totals(document, NULL, (const char *[]){"Metric", "Value", "Unit"}, PHRASES);
+
+	for (size_t i = result->event_count; i < result->measure_count; i++)
+		if (!result->columns[i].node.tree && &result->columns[i] != shown_first &&
+		    is_worth_showing(document, i))
+			add_total(document, table, i, result->columns[i].unit);
+}
+
+static void add_events(struct document *document)
 {
 	const struct result *result = document->result;
 	struct arena *arena = document->arena;
@@ -120,6 +139,20 @@ void add_styled_events(struct document *document)
 		fact_add(rest, NULL, "This machine has no hardware counters (no PMU).");
 }
 
+/* Under --vs the totals would be those of one command, which the comparison has shown. */
+static bool compares_commands(const struct result *result)
+{
+	return result->comparison_count && result->comparisons->command.count;
+}
+
+void add_styled_totals(struct document *document)
+{
+	if (!has_totals(document->result) || compares_commands(document->result))
+		return;
+	add_metrics(document);
+	add_events(document);
+}
+
 /* The line is left out if both are zero. */
 static void add_pair(struct block *block, const struct row *total, enum resource first,
                      const char *unit, const char *const words[3])
@@ -138,6 +171,8 @@ void add_styled_usage(struct document *document)
 	const struct row *total = document->result->total;
 	struct block *block = block_add(document, BLOCK_FACTS, "resource usage");
 
+	if (!result_has_usage(document->result) || compares_commands(document->result))
+		return;
 	block->indented = true;
 	add_pair(block, total, RESOURCE_USER_TIME, "s",
 	         (const char *[]){"CPU time", "user", "system"});

@@ -278,9 +278,8 @@ static void add_events(struct document *document)
 static void add_metrics(struct document *document)
 {
 	const struct result *result = document->result;
-	struct table *table =
-		begin_totals(document, "metrics", (const char *[]){"Metric", "Value", "Unit"},
-	                     document->is_styled ? PHRASES : UNITS);
+	struct table *table = begin_totals(document, "metrics",
+	                                   (const char *[]){"Metric", "Value", "Unit"}, UNITS);
 
 	for (size_t i = result->event_count; i < result->measure_count; i++)
 		if (!result->columns[i].node.tree && is_worth_showing(document, i))
@@ -291,13 +290,8 @@ void add_totals(struct document *document)
 {
 	if (!has_totals(document->result))
 		return;
-	if (document->is_styled) {
-		add_metrics(document);
-		add_styled_events(document);
-	} else {
-		add_events(document);
-		add_metrics(document);
-	}
+	add_events(document);
+	add_metrics(document);
 }
 
 /* In the text these have no place in an event's row, whose fourth field is its status. */
@@ -388,10 +382,6 @@ void add_usage(struct document *document)
 
 	if (!result_has_usage(document->result))
 		return;
-	if (document->is_styled) {
-		add_styled_usage(document);
-		return;
-	}
 	struct block *block = block_add(document, BLOCK_FACTS, "resource usage");
 	const double user_s = row_resource(total, RESOURCE_USER_TIME);
 	const double system_s = row_resource(total, RESOURCE_SYSTEM_TIME);

@@ -12,58 +12,82 @@ static struct rows points_of(const struct document *document)
 	return rows_of_kind(document->arena, &document->result->rows, ROW_POINT);
 }
 
-/* The resources come first, and the time first of those. */
-static size_t column_in_order(const struct result *result, size_t place)
-{
-	return (result->measure_count + place) % result->column_count;
-}
-
 static bool is_time(const struct result *result, size_t index)
 {
 	return index == result->measure_count + RESOURCE_TIME;
 }
 
 /* The text has a line of its own for the events' units. */
-static const char *heading_of(const struct document *document, const struct column *column)
+static const char *heading_of(const struct document *document, const struct table *table,
+                              const struct column *column)
 {
-	if (document->is_page && *column->unit)
+	if (document->is_page && !table->is_styled && *column->unit)
 		return arena_format(document->arena, "%s[%s]", column->name, column->unit);
-	return table_name_of(&(struct table){document->arena, .is_styled = document->is_styled},
-	                     column, NULL);
+	return table_name_of(table, column, NULL);
+}
+
+/* A styled table leaves out what is zero or missing at every point. */
+static bool is_shown(const struct document *document, struct rows points, size_t index)
+{
+	bool has_value = !document->is_styled;
+
+	for (size_t i = 0; i < points.count && !has_value; i++)
+		has_value = fabsl(points.items[i]->cells[index].value) > 0;
+	return has_value && is_compared(points.items[0], &document->result->columns[index]);
 }
 
 static void add_headings(const struct document *document, struct table *table,
-                         const struct row *first)
+                         const struct point *first, const bool *shown)
 {
 	const struct result *result = document->result;
 
-	table->keys = first->point->names.count;
-	for (size_t i = 0; i < first->point->names.count; i++)
-		table_add_column(table, first->point->names.items[i], NAMES)->is_filled = true;
+	table->keys = first->names.count;
+	for (size_t i = 0; i < first->names.count; i++)
+		table_add_column(table, first->names.items[i], NAMES)->is_filled = true;
 	for (size_t place = 0; place < result->column_count; place++) {
-		const size_t index = column_in_order(result, place);
+		const size_t index = column_at(result, place);
 
-		if (!is_compared(first, &result->columns[index]))
+		if (!shown[index])
 			continue;
-		table_add_column(table, heading_of(document, &result->columns[index]), NUMBERS);
-		table_add_column(table, "+-", NUMBERS)->follows_previous = true;
+		table_add_column(table, heading_of(document, table, &result->columns[index]),
+		                 NUMBERS);
+		if (!table->is_styled)
+			table_add_column(table, "+-", NUMBERS)->follows_previous = true;
 		if (is_time(result, index))
 			table_add_column(table, "speed-up", NUMBERS);
 	}
 }
 
-static void add_point(struct table *table, const struct result *result, const struct row *row)
+/* A styled table has both in one cell, so that it can be turned on its side. */
+static void add_mean_and_noise(const struct document *document, struct table *table,
+                               const struct column *column, const struct cell *cell)
 {
+	const char *noise = format_noise(table->arena, cell->spread);
+
+	table_add_value(table, column, cell->value, cell->status);
+	if (!table->is_styled) {
+		table_add(table, noise);
+	} else if (document->result->runs > 1 && strcmp(noise, "-")) {
+		const char **text = &table->cells[table->cell_count - 1].text;
+
+		*text = arena_format(table->arena, "%s %s%s", *text, document->unicode ? "±" : "+-",
+		                     noise);
+	}
+}
+
+static void add_point(const struct document *document, struct table *table, const struct row *row,
+                      const bool *shown)
+{
+	const struct result *result = document->result;
+
 	for (size_t i = 0; i < row->point->values.count; i++)
 		table_add(table, row->point->values.items[i]);
 	for (size_t place = 0; place < result->column_count; place++) {
-		const size_t index = column_in_order(result, place);
-		const struct cell *cell = &row->cells[index];
+		const size_t index = column_at(result, place);
 
-		if (!is_compared(row, &result->columns[index]))
+		if (!shown[index])
 			continue;
-		table_add_value(table, &result->columns[index], cell->value, cell->status);
-		table_add(table, format_noise(table->arena, cell->spread));
+		add_mean_and_noise(document, table, &result->columns[index], &row->cells[index]);
 		if (is_time(result, index))
 			table_add(table, format_fixed(table->arena, speed_up(row), 2));
 	}
@@ -76,13 +100,16 @@ void add_sweep(struct document *document)
 	if (!points.count)
 		return;
 	struct block *block = block_add(document, BLOCK_TABLE, row_types[ROW_POINT].title);
+	bool *shown = ARENA_NEW(document->arena, bool, document->result->column_count);
 
+	for (size_t i = 0; i < document->result->column_count; i++)
+		shown[i] = is_shown(document, points, i);
 	if (document->result->runs > 1)
 		fact_add(block, NULL,
 		         "values are means, and +- is the standard deviation of the runs");
-	add_headings(document, &block->table, points.items[0]);
+	add_headings(document, &block->table, points.items[0]->point, shown);
 	for (size_t i = 0; i < points.count; i++)
-		add_point(&block->table, document->result, points.items[i]);
+		add_point(document, &block->table, points.items[i], shown);
 }
 
 /* What all plots share: the first parameter along x, and a curve for each setting of the others. */
@@ -227,7 +254,7 @@ void add_sweep_plots(struct document *document)
 	fact_add(block, NULL,
 	         "A dot is the mean, and its bar reaches one standard deviation each way.");
 	for (size_t place = 0; place < result->column_count; place++) {
-		const size_t index = column_in_order(result, place);
+		const size_t index = column_at(result, place);
 
 		if (is_compared(points.items[0], &result->columns[index]))
 			add_plot(document, block, &layout, index, false);

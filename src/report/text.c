@@ -250,17 +250,18 @@ static size_t count_wraps(const struct fitted_table *fitted)
 	return wraps;
 }
 
-/* Keeps both ends, since names often differ only at one of them. */
-static const char *shortened(const struct printer *p, const char *text, size_t width)
+/* A name keeps both ends, since names often differ only at one of them. */
+static const char *shortened(const struct printer *p, const char *text, size_t width,
+                             enum content content)
 {
 	const char *dots = p->unicode ? "…" : "..", *head = text, *tail = text + strlen(text);
-	const size_t kept = width - text_width(dots);
+	const size_t kept = width - text_width(dots), first = content == NAMES ? kept / 2 : kept;
 
 	if (text_width(text) <= width)
 		return text;
-	for (size_t i = 0; i < kept / 2; i++)
+	for (size_t i = 0; i < first; i++)
 		head += utf8_length(head);
-	for (size_t i = kept / 2; i < kept; i += (*tail & 0xc0) != 0x80)
+	for (size_t i = first; i < kept; i += (*tail & 0xc0) != 0x80)
 		tail--;
 	return arena_format(p->arena, "%.*s%s%s", (int)(head - text), text, dots, tail);
 }
@@ -281,30 +282,31 @@ static void shorten_to_fit(const struct printer *p, const struct fitted_table *f
 		return;
 	fitted->widths[widest] -= width - fitted->room;
 	for (size_t i = widest; i < table->cell_count; i += table->column_count)
-		fitted->texts[i] = shortened(p, fitted->texts[i], fitted->widths[widest] - GAP);
+		fitted->texts[i] = shortened(p, fitted->texts[i], fitted->widths[widest] - GAP,
+		                             table->columns[widest].content);
 }
 
-/* A table that is too wide for the terminal is shortened, turned on its side, or wrapped. */
+/* Of the forms of a table that is too wide, the first that wraps least is printed. */
 static void print_styled(struct printer *p, struct table table)
 {
-	bool has_pairs = false;
-
 	table.keys = MAX(table.keys, 1);
-	const struct fitted_table upright = fit(p, &table);
+	struct fitted_table best = fit(p, &table);
 
-	shorten_to_fit(p, &upright);
-	for (size_t i = 0; i < table.column_count; i++)
-		has_pairs |= table.columns[i].follows_previous;
-	if (!fits(&upright) && !has_pairs) {
-		const struct table turned = table_transposed(&table);
-		const struct fitted_table sideways = fit(p, &turned);
-
-		if (count_wraps(&sideways) < count_wraps(&upright)) {
-			print_fitted(p, &sideways, true);
-			return;
-		}
+	if (fits(&best)) {
+		print_fitted(p, &best, true);
+		return;
 	}
-	print_fitted(p, &upright, true);
+	const struct table forms[] = {table_with_folded_headings(&table), table_transposed(&table)};
+
+	shorten_to_fit(p, &best);
+	for (size_t i = 0; i < LENGTH(forms); i++) {
+		const struct fitted_table other = fit(p, &forms[i]);
+
+		shorten_to_fit(p, &other);
+		if (count_wraps(&other) < count_wraps(&best))
+			best = other;
+	}
+	print_fitted(p, &best, true);
 }
 
 static void print_block(struct printer *p, const struct block *block)
@@ -315,7 +317,7 @@ static void print_block(struct printer *p, const struct block *block)
 		return;
 	}
 	if (block->title && block->table.layout == LAYOUT_FITTED)
-		print_title(p, arena_format(p->arena, "%s:", block->title));
+		print_title(p, arena_format(p->arena, "%s:", escape_text(p->arena, block->title)));
 	print_facts(p, block);
 	if (block->kind == BLOCK_TABLE && block->table.is_styled) {
 		print_styled(p, block->table);

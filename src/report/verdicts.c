@@ -148,25 +148,30 @@ static void add_changed(const struct document *document, struct table *table,
 	}
 }
 
-/* One table for all comparisons. Its first column is left out if there is only one. */
+/* Markdown has one table for all comparisons. A terminal has no room for a column of commands. */
 void add_main_changes(struct document *document)
 {
 	const struct result *result = document->result;
-	struct table *table = &block_add(document, BLOCK_TABLE, NULL)->table;
-	struct block *unchanged = block_add(document, BLOCK_FACTS, NULL);
+	struct table *table = NULL;
+	struct block *unchanged = NULL;
 
-	table->keys = 2;
-	unchanged->indented = true;
-	table_add_column(table, "command", PHRASES);
-	table_change_columns(table);
 	for (size_t i = 0; i < result->comparison_count; i++) {
 		const struct comparison *comparison = &result->comparisons[i];
 		const char *whose = result->comparison_count > 1
 		                            ? name_after(document->arena, comparison)
 		                            : NULL;
+		const char *in_rows = document->is_page ? whose : NULL;
 
-		add_changed(document, table, comparison, whose);
-		add_unchanged(document, unchanged, comparison, whose);
+		if (!table || !document->is_page) {
+			table = &block_add(document, BLOCK_TABLE, in_rows ? NULL : whose)->table;
+			table->keys = 2;
+			table_add_column(table, "command", PHRASES);
+			table_change_columns(table);
+			unchanged = block_add(document, BLOCK_FACTS, NULL);
+			unchanged->indented = true;
+		}
+		add_changed(document, table, comparison, in_rows);
+		add_unchanged(document, unchanged, comparison, in_rows);
 	}
 }
 
@@ -177,10 +182,9 @@ static void add_main_figure(struct table *table, const struct result *result, si
 
 	if (!column->is_compared || (column->kind == COLUMN_RESOURCE && isnan(cell->value)))
 		return;
-	table_add(table, column->name);
+	table_add(table, table_name_of(table, column, NULL));
 	table_add_value(table, column, cell->value, STATUS_EXACT);
 	table_add(table, format_noise(table->arena, result->runs ? cell->spread : NULL));
-	table_add(table, column->unit);
 	table_add(table, format_status(table->arena, column, cell));
 }
 
@@ -192,9 +196,7 @@ void add_main_figures(struct document *document)
 	table_add_column(table, "measure", NAMES);
 	table_add_column(table, result->runs > 1 ? "mean" : "value", NUMBERS);
 	table_add_column(table, "std.dev.", NUMBERS);
-	table_add_column(table, "unit", PHRASES);
 	table_add_column(table, "status", PHRASES);
-	/* The resources come first. */
 	for (size_t i = 0; i < result->column_count; i++)
-		add_main_figure(table, result, (result->measure_count + i) % result->column_count);
+		add_main_figure(table, result, column_at(result, i));
 }

@@ -20,8 +20,8 @@ test_the_manuals_recipe_writes_a_summary() {
 	expect_match '^- \*\*verdict:\*\* compared with base, new ' top
 	expect_match '^- \*\*gate failed:\*\* page-faults > \+2%' top
 	expect_equal "$(grep -c '^|:---' top)" 1
-	expect_equal "$(awk '/^\| / { print $2 }' top | sed -n 2,3p | xargs)" 'time_s peak_KiB'
-	expect_match '^\| page-faults \| 3[0-9.]+ \| 4[0-9.]+ \|.*\*\*higher\*\*' top
+	expect_equal "$(awk '/^\| / { print $2 }' top | sed -n 2,3p | xargs)" 'time peak'
+	expect_match '^\| page-faults \| 3,[0-9]{3} \| 4,[0-9]{3} \|.*\*\*higher\*\*' top
 	expect_match '^</details>$' summary
 }
 
@@ -31,7 +31,7 @@ test_a_saved_run_prints_the_same() {
 	diff live err
 	unfolded live >top
 	expect_match 'failed.*status 3' top
-	expect_match '^\| time_s \| [0-9]' top
+	expect_match '^\| time \| [0-9.]+ [mu]?s \|' top
 }
 
 test_users_text_stays_text() {

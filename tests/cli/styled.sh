@@ -34,6 +34,17 @@ test_a_wide_table_of_few_rows_turns_on_its_side() {
 		'a_rather_long_name_1 page-faults'
 }
 
+test_long_headings_take_two_lines() {
+	on_terminal 80 "pcount -e task-clock,context-switches,cpu-migrations,page-faults --per-thread work -t 9 pages 10"
+	expect_match '^ +CPUs_ +task- +context- +cpu- +page-$' out
+	expect_match '^  thread +name +utilised +clock +switches +migrations +faults$' out
+}
+
+test_each_of_several_comparisons_has_a_table() {
+	on_terminal 80 "pcount -e page-faults -r 3 --name a --name b --name c --vs 'work pages 2000' --vs 'work pages 3000' work pages 1000"
+	expect_equal "$(awk '/^[bc]:$/ { printf "%s ", $1 } /^  page-faults .*higher$/ { printf "%.1s ", $3 }' out)" 'b: 2 c: 3 '
+}
+
 test_many_events_are_sorted_and_their_zeros_folded() {
 	events=$(seq -f 'software/config=9,name=nothing%g/' 40 | tr '\n' ,)
 	on_terminal 80 "pcount -e ${events}page-faults,task-clock work pages 100"

@@ -1,12 +1,10 @@
 #include "collect/tasks.h"
 
 #include <math.h>
-#include <sched.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -15,91 +13,13 @@
 #include "sys/files.h"
 #include "sys/perf.h"
 
-/* The rings for forks and samples are sized as if there were this many, to leave room for others.
- */
+/* The rings for forks and samples are sized as if each CPU had this many, to leave room. */
 enum { FIRST_RINGS_PER_CPU = 8 };
-
-/* Where the exit records of one counter go in a snapshot. */
-struct exit_ring {
-	const struct open_group *open;
-	size_t member; /* NO_INDEX for a clock group */
-};
-
-/* How PERF_RECORD_READ and PERF_RECORD_COMM begin. */
-struct ids {
-	pid_t process, thread;
-};
 
 /* PERF_RECORD_FORK and PERF_RECORD_EXIT. */
 struct fork_record {
 	pid_t process, parent_process, thread, parent_thread;
 };
-
-/*
- * On a context switch between related tasks, the kernel swaps their perf contexts, and inherit_stat
- * swaps the counts back by their position in a list. Multiplexing reorders that list, so counts end
- * up on the wrong events. Since Linux 6.12, PERF_SAMPLE_READ on an inherited event prevents the
- * swap.
- */
-static void ask_for_exit_record(struct perf_event_attr *attr, bool on_core)
-{
-	attr->inherit_stat = 1;
-	if (on_core)
-		attr->sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_TID;
-}
-
-/* Linux 5.13 to 6.18 send no record as an inheriting thread exits, unless they have 6.19's fix. */
-bool kernel_sends_exit_records(const struct plan *plan)
-{
-	struct perf_event_attr attr = dummy_attr();
-	struct perf_event_mmap_page *page;
-	bool sends = false;
-	/*
-	 * An event without `inherit` stops the kernel from swapping our context with the child's.
-	 */
-	const int not_inherited = perf_open(&attr, 0, -1, -1, 0);
-	bool on_core = false;
-
-	for (size_t i = 0; i < plan->group_count; i++)
-		on_core |= plan->groups[i].pmu->kind == PMU_CORE;
-	attr.inherit = 1;
-	ask_for_exit_record(&attr, on_core);
-	const int fd = perf_open(&attr, 0, MAX(sched_getcpu(), 0), -1, 0);
-
-	if (!perf_map(fd, 1, &page)) {
-		const pid_t child = fork();
-
-		if (!child)
-			_exit(0);
-		if (child > 0)
-			waitpid(child, NULL, 0);
-		sends = page->data_head;
-		perf_unmap(page, 1);
-	}
-	perf_close(fd);
-	perf_close(not_inherited);
-	return sends;
-}
-
-static void adjust(struct collector *self, const struct scheduled_counter *counter,
-                   struct perf_event_attr *attr)
-{
-	const bool is_clock_group = !counter && attr->disabled;
-
-	rings_prepare(attr);
-	if (((struct tasks *)self)->options.exit_records && attr->inherit &&
-	    (is_clock_group || (counter && !counter->samples)))
-		ask_for_exit_record(attr, counter && counter->pmu_kind == PMU_CORE);
-}
-
-static size_t count_rings(const struct counters *counters, const struct cpulist *online)
-{
-	size_t count = online->count;
-
-	for (size_t i = 0; i < counters->group_count; i++)
-		count += MAX(counters->groups[i].member_count, 1);
-	return count;
-}
 
 static int compare_tasks(const void *a, const void *b)
 {
@@ -149,9 +69,7 @@ static uint64_t counted_ns(const struct tasks *tasks, uint64_t time_ns)
 	return pass_counted_ns(tasks->collector.pass, time_ns);
 }
 
-/* words is NULL if the task's counts are not known. */
-static void finish_task(struct tasks *tasks, struct task *task, const uint64_t *words,
-                        uint64_t time_ns)
+void tasks_finish(struct tasks *tasks, struct task *task, const uint64_t *words, uint64_t time_ns)
 {
 	if (!task->end_ns)
 		task->end_ns = MAX(counted_ns(tasks, time_ns), task->start_ns);
@@ -179,7 +97,8 @@ static void set_parent(struct task *task, const struct task *parent, pid_t proce
 }
 
 /* A task that started while pcount attached has counters, but sent no record of its fork. */
-static struct task *find_descendant(struct tasks *tasks, struct ids ids, const struct task *root)
+struct task *tasks_find_descendant(struct tasks *tasks, struct record_ids ids,
+                                   const struct task *root)
 {
 	struct task *task = tasks_find(tasks, ids.thread);
 
@@ -191,43 +110,15 @@ static struct task *find_descendant(struct tasks *tasks, struct ids ids, const s
 	return task;
 }
 
-static void on_exit_record(void *context, size_t tag, uint32_t type, const uint64_t *record,
-                           uint64_t time_ns)
-{
-	struct tasks *tasks = context;
-	const struct exit_ring *ring = &tasks->exit_rings[tag];
-	const uint64_t *read = record + 1;
-	struct ids ids;
-
-	if (type != PERF_RECORD_READ)
-		return;
-	memcpy(&ids, record, sizeof ids);
-
-	struct task *task = find_descendant(tasks, ids, tasks->all[ring->open->unit]);
-
-	if (task == task->root) /* a thread that took over the root's id by exec */
-		return;
-	if (!task->words)
-		task->words = ARENA_NEW(&task->scratch, uint64_t, tasks->counters->words);
-
-	uint64_t *words = task->words + ring->open->offset;
-
-	if (ring->member != NO_INDEX)
-		words[WORD_VALUES + ring->member] = read[0];
-	words[WORD_ENABLED] = MAX(words[WORD_ENABLED], read[WORD_ENABLED]);
-	words[WORD_RUNNING] = MAX(words[WORD_RUNNING], read[WORD_RUNNING]);
-	if (++task->record_count == tasks->records_due[ring->open->unit])
-		finish_task(tasks, task, task->words, time_ns);
-}
-
 static void on_fork(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
 {
 	struct fork_record created;
 
 	memcpy(&created, record, sizeof created);
 
-	const struct task *parent = find_descendant(
-		tasks, (struct ids){created.parent_process, created.parent_thread}, tasks->all[0]);
+	const struct task *parent = tasks_find_descendant(
+		tasks, (struct record_ids){created.parent_process, created.parent_thread},
+		tasks->all[0]);
 	struct task *task = tasks_find(tasks, created.thread);
 
 	set_parent(task, parent, created.process);
@@ -253,7 +144,7 @@ static struct task *find_successor(struct tasks *tasks, pid_t process)
 static void on_comm(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
 {
 	struct perf_event_header header;
-	struct ids ids;
+	struct record_ids ids;
 
 	memcpy(&header, record - 1, sizeof header);
 	memcpy(&ids, record, sizeof ids);
@@ -285,9 +176,9 @@ static void on_task_exit(struct tasks *tasks, const uint64_t *record, uint64_t t
 	if (task && task == task->root)
 		task->end_ns = counted_ns(tasks, time_ns);
 	else if (task && task->own)
-		finish_task(tasks, task,
-		            task_counters_remove(&tasks->collector.pass->counters, task->own),
-		            time_ns);
+		tasks_finish(tasks, task,
+		             task_counters_remove(&tasks->collector.pass->counters, task->own),
+		             time_ns);
 }
 
 static void on_task_record(void *context, size_t tag, uint32_t type, const uint64_t *record,
@@ -389,50 +280,11 @@ static int open_tasks(struct collector *self)
 	add_roots(tasks, sites);
 	if (tasks->options.live_rows)
 		breakdown_add_roots(self->pass, tasks->options.row_kinds);
-	/* An event without `inherit` stops the kernel from swapping a root's context with a
-	 * child's. */
+	/* An event without `inherit` keeps the kernel from swapping a root's context. */
 	for (size_t i = 0; i < sites->pid_count; i++)
 		TRY(open_dummy(tasks, &not_inherited, sites->pids[i], -1, &fd));
 	for (size_t i = 0; i < online->count; i++)
 		TRY(follow_on_cpu(tasks, sites, online->ids[i]));
-	return 0;
-}
-
-static int add_exit_ring(struct tasks *tasks, struct exit_ring ring, int fd)
-{
-	TRY(rings_add(&tasks->rings,
-	              &(struct ring_use){fd, on_exit_record, tasks, tasks->exit_ring_count}));
-	*ARENA_PUSH(tasks->arena, tasks->exit_rings, tasks->exit_ring_count) = ring;
-	tasks->records_due[ring.open->unit]++;
-	return 0;
-}
-
-static int add_exit_rings(struct tasks *tasks, const struct open_group *open)
-{
-	if (!open->group)
-		TRY(add_exit_ring(tasks, (struct exit_ring){open, NO_INDEX}, open->reader));
-	for (size_t i = 0; open->pid >= 0 && i < open->member_count; i++)
-		if (!open->members[i]->samples)
-			TRY(add_exit_ring(tasks, (struct exit_ring){open, i}, open->fds[i]));
-	return 0;
-}
-
-/* The descendants of a root that gets no rings stay in its counts, like those that still run. */
-static int follow_exits(struct collector *self)
-{
-	struct tasks *tasks = (struct tasks *)self;
-	const struct counters *counters = tasks->counters;
-
-	if (!self->pass->sites.inherit || !tasks->options.exit_records)
-		return 0;
-	rings_expect(&tasks->rings, count_rings(counters, machine_online(self->pass->machine)));
-	for (size_t i = 0; i < counters->group_count; i++) {
-		if (add_exit_rings(tasks, &counters->groups[i]) < 0) {
-			tasks->records_due[counters->groups[i].unit] = SIZE_MAX;
-			tasks->roots_with_rings = counters->groups[i].unit;
-			break;
-		}
-	}
 	return 0;
 }
 
@@ -470,10 +322,10 @@ static void stop(struct collector *self)
 		if (task->counts)
 			continue;
 		task->root->includes_descendants |= !task->own;
-		finish_task(tasks, task,
-		            task->own ? task_counters_remove(&self->pass->counters, task->own)
-		                      : NULL,
-		            time_ns);
+		tasks_finish(tasks, task,
+		             task->own ? task_counters_remove(&self->pass->counters, task->own)
+		                       : NULL,
+		             time_ns);
 	}
 	for (size_t unit = 0, next = 0; unit < tasks->root_count; unit++) {
 		memset(rest, 0, counters->words * sizeof *rest);
@@ -484,7 +336,7 @@ static void stop(struct collector *self)
 			for (size_t i = open->offset; i < open->offset + open->words; i++)
 				rest[i] = snapshot[i] - MIN(tasks->reported[i], snapshot[i]);
 		}
-		finish_task(tasks, tasks->all[unit], rest, time_ns);
+		tasks_finish(tasks, tasks->all[unit], rest, time_ns);
 	}
 }
 
@@ -513,15 +365,16 @@ static void close_tasks(struct collector *self)
 
 void tasks_add(struct pass *pass, struct tasks_options options)
 {
-	struct tasks *tasks = pass->tasks = collector_add(pass, sizeof *tasks,
-	                                                  (struct collector){.adjust = adjust,
-	                                                                     .open = open_tasks,
-	                                                                     .enable = follow_exits,
-	                                                                     .on_switch = on_switch,
-	                                                                     .ready = drain,
-	                                                                     .stop = stop,
-	                                                                     .finish = add_rows,
-	                                                                     .close = close_tasks});
+	struct tasks *tasks = pass->tasks =
+		collector_add(pass, sizeof *tasks,
+	                      (struct collector){.adjust = exit_records_adjust,
+	                                         .open = open_tasks,
+	                                         .enable = exit_records_follow,
+	                                         .on_switch = on_switch,
+	                                         .ready = drain,
+	                                         .stop = stop,
+	                                         .finish = add_rows,
+	                                         .close = close_tasks});
 
 	tasks->options = options;
 	tasks->arena = pass->arena;

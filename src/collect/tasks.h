@@ -29,6 +29,11 @@ struct task {
 	void *extra;                 /* for use by on_done */
 };
 
+/* How PERF_RECORD_READ and PERF_RECORD_COMM begin. */
+struct record_ids {
+	pid_t process, thread;
+};
+
 struct tasks_options {
 	unsigned row_kinds; /* a bit for ROW_THREAD, and one for ROW_PROCESS */
 	bool descendants;   /* new threads and children are counted too */
@@ -66,9 +71,20 @@ struct tasks {
 void tasks_add(struct pass *pass, struct tasks_options options);
 /* Gives the processes their arguments. Add it after the tasks. */
 void arguments_add(struct pass *pass);
-/* Whether this kernel sends exit records for the plan's events. */
-bool kernel_sends_exit_records(const struct plan *plan);
 /* The living task of that id, or a new one if there is none. */
 struct task *tasks_find(struct tasks *tasks, pid_t id);
+/* The same for the task of a record. `root` is taken for its parent if that is not known. */
+struct task *tasks_find_descendant(struct tasks *tasks, struct record_ids ids,
+                                   const struct task *root);
+/* `words` is its last snapshot, or NULL if its counts are not known. */
+void tasks_finish(struct tasks *tasks, struct task *task, const uint64_t *words, uint64_t time_ns);
 /* Called by the tracer to give a new task its own counters. */
 void tasks_give_counters(struct pass *pass, pid_t id);
+
+/* exit_records.c */
+/* Whether this kernel sends exit records for the plan's events. */
+bool kernel_sends_exit_records(const struct plan *plan);
+/* The collector's `adjust` and `enable`. */
+void exit_records_adjust(struct collector *self, const struct scheduled_counter *counter,
+                         struct perf_event_attr *attr);
+int exit_records_follow(struct collector *self);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/compare.h"
-#include "result/profile.h"
+#include "analysis/profile.h"
 
 enum { LISTED_FUNCTIONS = 20 };
 
@@ -15,14 +15,22 @@ struct ranked_change {
 /* One side of the comparison. */
 struct profile_side {
 	const struct result *result;
-	const struct row **rows; /* by the index of their functions */
-	size_t column;           /* the one that is being compared */
-	struct row *absent;      /* stands for a function that had no sample in any run */
+	struct rows rows;   /* of its functions, the greatest first */
+	size_t column;      /* the one that is being compared */
+	struct row *absent; /* stands for a function that had no sample in any run */
+};
+
+/* The rows of one function. One of them may be NULL. */
+struct function_pair {
+	const struct row *before, *after;
 };
 
 struct function_comparison {
 	struct arena scratch;
 	struct profile_side before, after;
+	bool shows_after; /* whose stacks the report has */
+	struct function_pair *pairs;
+	size_t pair_count;
 	struct ranked_change *changes;
 	size_t count;
 };
@@ -55,23 +63,60 @@ static struct row *absent_row(struct arena *arena, const struct result *result)
 
 static struct profile_side side_of(struct arena *arena, const struct result *result)
 {
-	const struct profile_side side = {
-		result, ARENA_NEW(arena, const struct row *, result->profile->function_count),
-		NO_INDEX, absent_row(arena, result)};
-
-	for (size_t i = 0; i < result->rows.count; i++) {
-		const struct row *row = result->rows.items[i];
-		const struct profile_function *function =
-			row->module ? profile_find(result->profile, row->name, row->module) : NULL;
-
-		if (function)
-			side.rows[function->index] = row;
-	}
-	return side;
+	return (struct profile_side){result, functions_in_order(arena, result), NO_INDEX,
+	                             absent_row(arena, result)};
 }
 
-/* Finds the column of a change in the totals. Returns whether the functions can have values in it.
- */
+static const char *pairing_key(struct arena *arena, const struct row *row, bool by_module)
+{
+	return by_module ? function_key(arena, row->name, row->module) : row->name;
+}
+
+/* Gives rows to the pairs that lack an `after`, the greatest first. Returns the rows left over. */
+static struct rows complete_pairs(struct function_comparison *all, struct rows rows, bool by_module)
+{
+	struct open_pair {
+		struct named key;
+		struct function_pair *pair;
+	} * open;
+	struct arena *arena = &all->scratch;
+	struct names open_pairs = names_make(arena);
+	struct rows left = {0};
+
+	for (struct function_pair *pair = all->pairs; pair < all->pairs + all->pair_count; pair++) {
+		const char *key = pairing_key(arena, pair->before, by_module);
+
+		if (!pair->after && !names_find(&open_pairs, key)) {
+			open = names_add(arena, &open_pairs, key, sizeof *open);
+			open->pair = pair;
+		}
+	}
+	for (size_t i = 0; i < rows.count; i++) {
+		open = names_find(&open_pairs, pairing_key(arena, rows.items[i], by_module));
+		if (open && !open->pair->after)
+			open->pair->after = rows.items[i];
+		else
+			*ARENA_PUSH(arena, left.items, left.count) = rows.items[i];
+	}
+	return left;
+}
+
+/* Two builds often differ in the names of their files, so the module only breaks ties. */
+static void pair_functions(struct function_comparison *all)
+{
+	all->pairs = ARENA_NEW(&all->scratch, struct function_pair,
+	                       all->before.rows.count + all->after.rows.count);
+	for (size_t i = 0; i < all->before.rows.count; i++)
+		all->pairs[all->pair_count++].before = all->before.rows.items[i];
+
+	const struct rows moved_or_new = complete_pairs(all, all->after.rows, true);
+	const struct rows new = complete_pairs(all, moved_or_new, false);
+
+	for (size_t i = 0; i < new.count; i++)
+		all->pairs[all->pair_count++].after = new.items[i];
+}
+
+/* Finds the column of a change in the totals. Returns whether functions have values in it. */
 static bool choose_column(struct profile_side *side, const struct change *total)
 {
 	const struct result *result = side->result;
@@ -87,21 +132,18 @@ static bool choose_column(struct profile_side *side, const struct change *total)
 	return false;
 }
 
-static struct table_place place_of(const struct profile_side *side,
-                                   const struct profile_function *wanted)
+static struct table_place place_of(const struct profile_side *side, const struct row *row)
 {
-	const struct profile_function *own =
-		profile_find(side->result->profile, wanted->name, wanted->module);
-	const struct row *row = own ? side->rows[own->index] : NULL;
-
 	return (struct table_place){side->result, row ?: side->absent, side->column};
 }
 
 static void add_change(struct function_comparison *all, const struct change *total,
-                       const struct profile_function *function, bool is_first_event)
+                       struct function_pair pair, bool is_first_event)
 {
-	struct change change = change_between_cells(place_of(&all->before, function),
-	                                            place_of(&all->after, function),
+	const struct row *function =
+		(all->shows_after && pair.after) || !pair.before ? pair.after : pair.before;
+	struct change change = change_between_cells(place_of(&all->before, pair.before),
+	                                            place_of(&all->after, pair.after),
 	                                            total->status <= STATUS_ESTIMATED);
 	const bool is_significant =
 		change.verdict == VERDICT_LOWER || change.verdict == VERDICT_HIGHER;
@@ -119,15 +161,10 @@ static void add_change(struct function_comparison *all, const struct change *tot
 
 static void add_column(struct function_comparison *all, const struct change *total)
 {
-	const struct profile *before = all->before.result->profile;
-	const struct profile *after = all->after.result->profile;
 	const bool is_first_event = all->after.column == first_profiled_event(all->after.result);
 
-	for (size_t i = 0; i < before->function_count; i++)
-		add_change(all, total, before->functions[i], is_first_event);
-	for (size_t i = 0; i < after->function_count; i++)
-		if (!profile_find(before, after->functions[i]->name, after->functions[i]->module))
-			add_change(all, total, after->functions[i], is_first_event);
+	for (size_t i = 0; i < all->pair_count; i++)
+		add_change(all, total, all->pairs[i], is_first_event);
 }
 
 static int most_changed_first(const void *left, const void *right)
@@ -148,10 +185,11 @@ static int most_changed_first(const void *left, const void *right)
 void compare_functions(struct arena *arena, struct comparison *comparison,
                        const struct result *before, const struct result *after)
 {
-	struct function_comparison all = {0};
+	struct function_comparison all = {.shows_after = comparison->baseline};
 
 	all.before = side_of(&all.scratch, before);
 	all.after = side_of(&all.scratch, after);
+	pair_functions(&all);
 	for (size_t i = 0; i < comparison->change_count; i++) {
 		const struct change *total = &comparison->changes[i];
 

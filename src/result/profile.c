@@ -11,7 +11,7 @@ struct profile *profile_make(const struct result *result)
 	return profile;
 }
 
-static const char *key_of(struct arena *arena, const char *name, const char *module)
+const char *function_key(struct arena *arena, const char *name, const char *module)
 {
 	return arena_format(arena, "%zu %s%s", strlen(module), module, name);
 }
@@ -21,7 +21,7 @@ const struct profile_function *profile_find(const struct profile *profile, const
 {
 	struct arena scratch = {0};
 	const struct profile_function *function =
-		names_find(&profile->by_name, key_of(&scratch, name, module));
+		names_find(&profile->by_name, function_key(&scratch, name, module));
 
 	arena_free(&scratch);
 	return function;
@@ -30,7 +30,7 @@ const struct profile_function *profile_find(const struct profile *profile, const
 uint32_t profile_function(struct profile *profile, const char *name, const char *module)
 {
 	struct arena *arena = profile->stacks.arena, scratch = {0};
-	const char *key = key_of(&scratch, name, module);
+	const char *key = function_key(&scratch, name, module);
 	struct profile_function *function = names_find(&profile->by_name, key);
 
 	if (!function) {

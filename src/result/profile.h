@@ -18,8 +18,7 @@ struct profile_function {
 	struct named key;
 	const char *name, *module;
 	uint32_t index;
-	double *squared_bounds; /* while merging, for each event: the sum over the parts; not saved
-	                         */
+	double *squared_bounds; /* while merging: each event's sum over the parts */
 };
 
 struct profile {
@@ -29,8 +28,7 @@ struct profile {
 	struct profile_function **functions;
 	size_t function_count;
 	struct names by_name;
-	/* Its functions are indexes of the list above. It has a count for each event, and one more.
-	 */
+	/* Its functions index the list above. It counts each event, and blocked time. */
 	struct stack_tree stacks;
 	size_t divisor; /* while merging, what the stacks have been divided by so far; else 0 */
 };
@@ -42,6 +40,8 @@ static inline size_t blocked_index(const struct result *result)
 }
 
 struct profile *profile_make(const struct result *result);
+/* A text that tells this function from all others. */
+const char *function_key(struct arena *arena, const char *name, const char *module);
 /* The index of that function. It is added if it is new, with copies of the texts. */
 uint32_t profile_function(struct profile *profile, const char *name, const char *module);
 /* NULL if the profile has no such function. */

@@ -299,10 +299,23 @@ static uint32_t named_node(const struct naming *naming, uint32_t index)
 	return naming->nodes[index];
 }
 
-/*
- * A C library makes its system calls in helpers that have no symbol, or that all calls share. The
- * function that blocked is the one that called them, such as fdatasync or pthread_cond_wait.
- */
+/* A C library makes its system calls in helpers that have no symbol, or that many calls share. */
+static bool is_libc_helper(const struct function_label *function)
+{
+	static const char *const helpers[] = {"__syscall_c", "__internal_syscall_c",
+	                                      "__futex_abstimed_wait", "__lll_lock_wait"};
+	static const char *const libraries[] = {"libc.so", "libc-2.", "libpthread", "ld-musl"};
+
+	for (size_t i = 0; i < LENGTH(helpers); i++)
+		if (starts_with(function->name, helpers[i]))
+			return true;
+	for (size_t i = 0; i < LENGTH(libraries); i++)
+		if (starts_with(function->module, libraries[i]))
+			return strstr(function->name, function->module);
+	return false;
+}
+
+/* The function that blocked is the one that called the helpers, such as pthread_cond_wait. */
 static uint32_t skip_helpers(const struct naming *naming, uint32_t index)
 {
 	const struct stack_node *nodes = naming->all->stacks.nodes;
@@ -313,7 +326,7 @@ static uint32_t skip_helpers(const struct naming *naming, uint32_t index)
 
 		if (strcmp(function->module, module))
 			break;
-		if (!strstr(function->name, module) && !strstr(function->name, "syscall_c"))
+		if (!is_libc_helper(function))
 			return at;
 	}
 	return index;

@@ -3,6 +3,8 @@
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/profiles.sh"
 
+first_allowed_cpu() { awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status; }
+
 test_each_event_is_booked_where_it_happened() {
 	need_perf
 	succeeds pcount --profile -e task-clock,page-faults phases alternate 3000
@@ -54,9 +56,16 @@ test_wall_time_is_split_into_states() {
 	expect_between "$(awk "BEGIN { print $(state running) / $seconds }")" 0.95 1.05
 	expect_between "$(in_table 'functions that blocked' clock_nanosleep time_s)" 0.15 20
 	# Two threads that share one CPU each wait for about half of the time.
-	succeeds taskset -c "$(sed -n 's/^Cpus_allowed_list:.\([0-9]*\).*/\1/p' /proc/self/status)" \
-		pcount --profile -e task-clock phases threads 100
+	succeeds taskset -c "$(first_allowed_cpu)" pcount --profile -e task-clock phases threads 100
 	expect_between "$(state waiting_for_a_CPU)" 0.1 60
+}
+
+test_a_switch_stays_with_a_function_that_is_named_like_its_program() {
+	need_kernel_counting
+	cp "$(command -v phases)" first
+	succeeds taskset -c "$(first_allowed_cpu)" \
+		pcount --profile -e task-clock,context-switches ./first threads 50
+	expect_between "$(of first context-switches)" 1 10000
 }
 
 test_only_the_counted_part_is_sampled() {
@@ -130,9 +139,10 @@ test_runs_are_averaged_and_ranks_are_added() {
 test_comparisons_and_gates_judge_functions() {
 	need_perf
 	profile='pcount --profile -e page-faults -r 3'
+	cp "$(command -v work)" rebuilt
 	# shellcheck disable=SC2086
 	run $profile --json -o vs.json --html made.html --fail-if 'page-faults@do_steps > +20%' \
-		--vs 'work pages 2400' work pages 1200
+		--vs './rebuilt pages 2400' work pages 1200
 	expect_status 1
 	expect_match 'gate failed: page-faults@do_steps'
 	succeeds pcount --from vs.json --html page
@@ -141,7 +151,7 @@ test_comparisons_and_gates_judge_functions() {
 	cmp made.html page
 	# shellcheck disable=SC2086
 	succeeds $profile --baseline vs.json --fail-if 'page-faults@do_steps > +50%' \
-		--fail-if 'page-faults@do_steps > 2000' work pages 1200
+		--fail-if 'page-faults@do_steps > 2000' ./rebuilt pages 1200
 	expect_no_match 'faults@do_steps: .* (higher|lower)'
 	# A function that only one side has is compared with 0.
 	# shellcheck disable=SC2086

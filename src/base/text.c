@@ -41,6 +41,19 @@ struct strings strings_split(struct arena *arena, const char *text, char separat
 	return list;
 }
 
+struct strings strings_lines(struct arena *arena, const char *text)
+{
+	struct strings lines = {0};
+
+	while (*text) {
+		const char *end = text + strcspn(text, "\r\n");
+
+		strings_add(arena, &lines, arena_strndup(arena, text, (size_t)(end - text)));
+		text = end + (*end != '\0') + starts_with(end, "\r\n");
+	}
+	return lines;
+}
+
 char *strings_join(struct arena *arena, const struct strings *list, const char *separator)
 {
 	size_t size = 1;

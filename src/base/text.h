@@ -19,6 +19,8 @@ void strings_add_once(struct arena *arena, struct strings *list, const char *for
 	PRINTF_LIKE(3);
 /* Cuts at every separator; empty pieces are kept. */
 struct strings strings_split(struct arena *arena, const char *text, char separator);
+/* Lines may end in LF, CRLF or CR. */
+struct strings strings_lines(struct arena *arena, const char *text);
 char *strings_join(struct arena *arena, const struct strings *list, const char *separator);
 /* For messages: "a, b, c and 9 more". */
 char *strings_summary(struct arena *arena, const struct strings *list);

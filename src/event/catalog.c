@@ -61,12 +61,6 @@ const struct model *catalog_model(struct catalog *catalog, const struct pmu *cor
 	return &catalog->models[i];
 }
 
-uint32_t catalog_midr(struct catalog *catalog, const struct pmu *core)
-{
-	return core->cpus.count ? machine_midr(catalog->machine, core->cpus.ids[0])
-	                        : machine_identity(catalog->machine)->midr;
-}
-
 /* Skylake-X and Cascade Lake differ only in their stepping, and Arm's revisions in formulas. */
 const char *catalog_cpu_model(struct catalog *catalog)
 {
@@ -78,7 +72,7 @@ const char *catalog_cpu_model(struct catalog *catalog)
 
 	for (size_t i = 0; cpu->midr && i < catalog_cores(catalog)->count; i++)
 		strings_add_once(arena, &midrs, "%08x",
-		                 catalog_midr(catalog, catalog->cores.items[i]));
+		                 core_midr(catalog->machine, catalog->cores.items[i]));
 	if (midrs.count)
 		return arena_format(arena, "Arm-%s", strings_join(arena, &midrs, "-"));
 	if (*cpu->vendor)

@@ -47,8 +47,6 @@ int catalog_open(struct machine *machine, const struct strings *event_files,
 const struct pmus *catalog_cores(struct catalog *catalog);
 bool catalog_lacks_pmu(struct catalog *catalog);
 const struct model *catalog_model(struct catalog *catalog, const struct pmu *core);
-/* The MIDR of that type of core, or 0 if it is not Arm's. */
-uint32_t catalog_midr(struct catalog *catalog, const struct pmu *core);
 /* One word for all CPUs that have the same events: "GenuineIntel-6-8F". */
 const char *catalog_cpu_model(struct catalog *catalog);
 /* The entries with this name in the built-in tables of all models. */

@@ -60,6 +60,12 @@ static void add_table(struct arena *arena, struct model *model, const char *name
 		add_table(arena, model, strsep(&parents, " "));
 }
 
+uint32_t core_midr(struct machine *machine, const struct pmu *core)
+{
+	return core->cpus.count ? machine_midr(machine, core->cpus.ids[0])
+	                        : machine_identity(machine)->midr;
+}
+
 static const char *core_id(struct machine *machine, const struct pmu *core)
 {
 	const struct cpu_identity *cpu = machine_identity(machine);
@@ -68,8 +74,7 @@ static const char *core_id(struct machine *machine, const struct pmu *core)
 		return arena_format(machine->arena, "%s-%u-%02X-%X/%s", cpu->vendor, cpu->family,
 		                    cpu->model, cpu->stepping, core->name);
 
-	const uint32_t midr =
-		core->cpus.count ? machine_midr(machine, core->cpus.ids[0]) : cpu->midr;
+	const uint32_t midr = core_midr(machine, core);
 
 	if (!midr)
 		return arena_format(machine->arena, "unknown/%s", core->name);

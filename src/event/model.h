@@ -22,6 +22,8 @@ struct model {
 	struct strings texts;
 };
 
+/* The MIDR of that type of core, or 0 if it is not Arm's. */
+uint32_t core_midr(struct machine *machine, const struct pmu *core);
 struct model model_identify(struct machine *machine, const struct pmu *core);
 /* A model with every table, to recognise names that only other machines have. */
 struct model model_of_all_tables(struct arena *arena);

@@ -64,10 +64,7 @@ static void choose_arm_pmu(struct vendor_list *list, uint64_t part)
 	const struct pmus *cores = catalog_cores(catalog);
 
 	for (size_t i = 0; i < cores->count; i++) {
-		const struct cpulist *cpus = &cores->items[i]->cpus;
-
-		if (cpus->count &&
-		    MIDR_PART(machine_midr(catalog->machine, cpus->ids[0])) == part) {
+		if (MIDR_PART(core_midr(catalog->machine, cores->items[i])) == part) {
 			list->core = cores->items[i]->name;
 			return;
 		}
@@ -91,17 +88,19 @@ static bool has_prefix_among(struct arena *arena, const char *text, const char *
 static enum maker maker_of_entry(struct arena *arena, const struct json *entry)
 {
 	const char *name = vendor_text(entry, "EventName") ?: vendor_text(entry, "MetricName");
-	const char *unit = vendor_text(entry, "Unit"), *formula = vendor_text(entry, "MetricExpr");
+	const char *unit = vendor_text(entry, "Unit");
+	const char *formula = vendor_text(entry, "MetricExpr") ?: "";
 
 	if (json_get(entry, "ArchStdEvent") || has_prefix_among(arena, unit, "armv hisi_"))
 		return MAKER_ARM;
 	if (json_get(entry, "SampleAfterValue") ||
-	    has_prefix_among(arena, name, "UNC_ inst_retired.any tma_"))
+	    has_prefix_among(arena, name, "UNC_ inst_retired.any tma_") ||
+	    strstr(formula, "INST_RETIRED.ANY") || strstr(formula, "CPU_CLK_UNHALTED."))
 		return MAKER_INTEL;
 	if (has_prefix_among(arena, unit, "L3PMC DFPMC UMCPMC") ||
 	    has_prefix_among(arena, name,
 	                     "bp_l1_ de_dis_ de_op_ ex_ret_ fp_ret_ ic_cache_ l2_request_g ls_") ||
-	    (formula && strstr(formula, "ex_ret_")))
+	    strstr(formula, "ex_ret_"))
 		return MAKER_AMD;
 	return MAKER_UNKNOWN;
 }
@@ -203,6 +202,11 @@ int vendor_list_add(struct vendor_list *list, const struct json *root)
 	const uint64_t part = vendor_list_part(list->arena, root);
 	const size_t first_metric = list->catalog->metrics.count;
 
+	if (!entries && json_get(root, "Metrics"))
+		return FAIL(EINVAL,
+		            "%s: Intel's own format of metrics cannot be read; use the file in "
+		            "metrics/perf, or the output of perf list --json",
+		            list->path);
 	list->is_from_perf = entries == root && is_from_perf(entries);
 	if (!list->is_mapped) {
 		check_maker(list, root);

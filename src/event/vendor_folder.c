@@ -135,7 +135,7 @@ static int match_x86(struct arena *arena, const struct cpu_identity *cpu, const 
 int cpuid_matches(struct catalog *catalog, const struct pmu *core, const char *key)
 {
 	const struct cpu_identity *cpu = machine_identity(catalog->machine);
-	const uint32_t midr = catalog_midr(catalog, core);
+	const uint32_t midr = core_midr(catalog->machine, core);
 	uint64_t wanted;
 
 	if (*cpu->vendor)
@@ -169,7 +169,7 @@ static int read_intel_row(struct vendor_list list, const char *path, const struc
 /* Returns 1 after a row of Linux's map, which names a folder. There the first match wins. */
 static int read_row(const struct vendor_list *list, const char *folder, const struct strings *row)
 {
-	if (row->count <= MAP_TYPE)
+	if (row->count <= MAP_TYPE || !*row->items[MAP_PATH])
 		return FAIL(EINVAL, "expected a CPU, a version, a path and a type");
 
 	const char *name = row->items[MAP_PATH];
@@ -186,6 +186,20 @@ static int read_row(const struct vendor_list *list, const char *folder, const st
 	return 1;
 }
 
+/* The fields of a line, without the spaces and quotes that an editor may have put around them. */
+static struct strings split_row(struct arena *arena, const char *line)
+{
+	struct strings row = {0};
+
+	for (char *rest = arena_strdup(arena, line); rest;) {
+		char *field = trim(strsep(&rest, ","));
+
+		field += *field == '"';
+		strings_add(arena, &row, strsep(&field, "\""));
+	}
+	return row;
+}
+
 /* Returns whether a row is for that type of core. */
 static int read_map_for(const struct vendor_list *list, const char *folder,
                         const struct strings *lines, const struct pmu *core)
@@ -193,8 +207,7 @@ static int read_map_for(const struct vendor_list *list, const char *folder,
 	bool found = false;
 
 	for (size_t i = 0; i < lines->count; i++) {
-		const char *line = trim(arena_strdup(list->arena, lines->items[i]));
-		const struct strings row = strings_split(list->arena, line, ',');
+		const struct strings row = split_row(list->arena, lines->items[i]);
 		int outcome = cpuid_matches(list->catalog, core, row.items[MAP_KEY]);
 
 		found |= outcome > 0;
@@ -220,7 +233,11 @@ static int read_map(struct vendor_list list, const char *folder)
 	TRY(read_text_file(list.arena, arena_format(list.arena, "%s/" MAP_FILE, folder),
 	                   MAX_MAP_BYTES, &text));
 
-	const struct strings lines = strings_split(list.arena, text, '\n');
+	if (!strchr(text, ','))
+		return FAIL(EINVAL, "%s/" MAP_FILE " has no fields with commas between them",
+		            folder);
+
+	const struct strings lines = strings_lines(list.arena, text);
 
 	list.is_mapped = true;
 	for (size_t i = 0; i < (by_core ? cores->count : 1); i++) {
@@ -269,8 +286,9 @@ static int read_unmapped(const struct vendor_list *list, const char *folder)
 		TRY(vendor_list_parse(list->arena, paths.items[i], &root));
 		names_cores |= vendor_list_part(list->arena, root) != 0;
 		for (size_t j = 0; j < cores->count; j++) {
-			const uint64_t rank = rank_for(
-				list->arena, root, catalog_midr(list->catalog, cores->items[j]));
+			const uint64_t rank =
+				rank_for(list->arena, root,
+			                 core_midr(list->catalog->machine, cores->items[j]));
 
 			best.items[j] = rank > ranks[j] ? paths.items[i] : best.items[j];
 			ranks[j] = MAX(ranks[j], rank);

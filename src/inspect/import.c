@@ -9,8 +9,7 @@
 
 enum { MOST_FAULTS_SHOWN = 10 };
 
-/* Adds a note for each of the first wrong formulas, so that they do not wait for their first use.
- */
+/* Notes the first few wrong formulas now, and not only when they are used. */
 static void check_formulas(struct catalog *catalog)
 {
 	struct selection selection = {.arena = catalog->arena, .catalog = catalog};

@@ -8,7 +8,8 @@
 #include "event/names.h"
 #include "metric/likwid.h"
 
-#define SPACE " \t\r"
+#define SPACE " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum { MAX_GROUP_LINES = 1024 };
 enum section { IN_HEAD, IN_EVENTSET, IN_METRICS, IN_LONG };
@@ -301,6 +302,32 @@ static int check_complete(const struct group *group)
 	return 0;
 }
 
+static bool has_tree_metric(const struct group *group, const char *name)
+{
+	for (size_t i = 0; i < group->variant_count; i++) {
+		const struct group_metrics *metrics = &group->variants[i].metrics;
+
+		if (metrics->is_tree && group_formula_named(&metrics->shown, name, strlen(name)))
+			return true;
+	}
+	return false;
+}
+
+static int check_thresholds(const struct group *group)
+{
+	for (size_t i = 0; i < group->thresholds.count; i++) {
+		const struct group_formula *threshold = &group->thresholds.items[i];
+
+		if (!has_tree_metric(group, threshold->name)) {
+			error_set(
+				"no TREE has a metric '%.80s'; write _ for the spaces in its name",
+				threshold->name);
+			return group_error_at(group, threshold->line);
+		}
+	}
+	return 0;
+}
+
 /* An EVENTSET with no METRICS of its own uses the next one's. */
 static void share_metrics(struct group *group)
 {
@@ -312,22 +339,25 @@ static void share_metrics(struct group *group)
 	}
 }
 
-/* Lines may end in LF, CRLF or CR. */
-static char *take_line(char **rest)
+/* A copy with plain spaces for the no-break ones of text that comes from a web page. */
+static char *with_plain_spaces(struct arena *arena, const char *line)
 {
-	char *line = *rest, *end = line + strcspn(line, "\r\n");
+	char *copy = arena_strdup(arena, line);
 
-	*rest = end + (*end != '\0') + starts_with(end, "\r\n");
-	*end = '\0';
-	return line;
+	for (char *at = copy; (at = strstr(at, NO_BREAK_SPACE));) {
+		memmove(at, at + 1, strlen(at));
+		*at = ' ';
+	}
+	return copy;
 }
 
 int group_parse(struct arena *arena, const char *text, struct group *group)
 {
 	struct group_parser parser = {.arena = arena, .group = group};
+	const struct strings lines = strings_lines(arena, text);
 
-	for (char *rest = arena_strdup(arena, text); *rest;) {
-		char *line = take_line(&rest);
+	for (size_t i = 0; i < lines.count; i++) {
+		char *line = with_plain_spaces(arena, lines.items[i]);
 
 		parser.line++;
 		parser.indent = strspn(line, SPACE);
@@ -338,5 +368,6 @@ int group_parse(struct arena *arena, const char *text, struct group *group)
 	}
 	group->explanation = trim(strings_join(arena, &parser.explanation, "\n"));
 	share_metrics(group);
-	return check_complete(group);
+	TRY(check_complete(group));
+	return check_thresholds(group);
 }

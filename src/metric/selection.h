@@ -82,8 +82,8 @@ extern const struct obvious_ratio obvious_ratios[];
 struct selection {
 	struct arena *arena;
 	struct catalog *catalog;
-	struct event *events; /* in the order asked for; a name repeats only in other braces, or for
-	                         perf */
+	/* In the order asked for. A name repeats only in other braces, or in perf's dialect. */
+	struct event *events;
 	size_t event_count;
 	struct bundle *bundles;
 	size_t bundle_count;

@@ -18,12 +18,10 @@ struct variant_attempt {
 	struct arena *arena;
 	const struct group *group;
 	const struct variant *variant;
-	const struct pmu
-		*core; /* on a hybrid CPU, the type of core that a tree is for; else NULL */
+	const struct pmu *core; /* for a tree on a hybrid CPU, its type of core; else NULL */
 	struct event_candidate *candidates;
 	size_t count;
-	struct metric
-		*metrics; /* their formulas read the candidates; one for each in the variant */
+	struct metric *metrics; /* the variant's, with formulas that read the candidates */
 	const struct group_formula *parsing;
 };
 
@@ -32,7 +30,7 @@ bool variant_applies(const struct variant_attempt *attempt);
 /* Resolves the events and parses the formulas. A metric that is not wanted gets no formula. */
 int variant_prepare(struct variant_attempt *attempt);
 
-/* The others stand in parts of formulas that do not apply here. */
+/* An event is never resolved if it is only in parts of formulas that do not apply here. */
 static inline bool candidate_is_needed(const struct event_candidate *candidate)
 {
 	return candidate->is_resolved && !candidate->is_missing_box;

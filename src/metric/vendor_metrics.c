@@ -151,16 +151,35 @@ int vendor_metric_parse(struct vendor_names *names, const struct vendor_metric *
 	return scale == 1 ? 0 : formula_scale(names->selection->arena, scale, formula);
 }
 
+/* AMD and Arm give no thresholds. Their top level gets those of TMA2, so that -M and -g agree. */
+static const char *threshold_of(struct arena *arena, const struct vendor_metric *metric)
+{
+	struct group tma = {.name = "TMA2"};
+
+	if (metric->threshold || !is_top_level(metric) ||
+	    strcmp(vendor_metric_unit(arena, metric), "%") ||
+	    group_parse(arena, group_built_in_text(arena, tma.name), &tma))
+		return metric->threshold;
+
+	const struct group_formula *percent =
+		group_formula_named(&tma.thresholds, metric->name, strlen(metric->name));
+
+	return percent ? arena_format(arena, "%g*%s>%s", strtod(metric->scale_unit, NULL),
+	                              metric->name, percent->text)
+	               : NULL;
+}
+
 /* A threshold that cannot be computed here is left out, and its events are not counted. */
 static int add_threshold(struct metric_request *request, const struct vendor_metric *metric,
                          const struct formula **kept)
 {
 	struct selection *selection = request->selection;
+	const char *text = threshold_of(selection->arena, metric);
 	const struct formula *threshold;
 
-	if (!metric->threshold)
+	if (!text)
 		return 0;
-	if (vendor_formula_parse(&request->names, metric, metric->threshold, &threshold)) {
+	if (vendor_formula_parse(&request->names, metric, text, &threshold)) {
 		strings_add_once(selection->arena, &selection->notes,
 		                 "the threshold of %s is left out: %s", metric->name,
 		                 error_message());

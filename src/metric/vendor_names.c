@@ -85,8 +85,7 @@ static int try_on_core_type(const struct vendor_names *names, struct perf_event_
 		parts.pmu = NULL;
 	if (!parts.pmu && !strcasecmp(parts.name, "tsc"))
 		parts = (struct perf_event_text){"msr", "tsc", .modifiers = parts.modifiers};
-	/* While a task runs on one type of core, that core's ref-cycles are the ticks of the TSC.
-	 */
+	/* While a task runs on one type of core, that core's ref-cycles are the TSC's ticks. */
 	if (same_text(parts.pmu, "msr") && !strcmp(parts.name, "tsc") && parts.terms &&
 	    starts_with(parts.terms, "cpu=cpu_") && !names->on_cpus)
 		parts = (struct perf_event_text){parts.terms + strlen("cpu="), "ref-cycles",
@@ -304,8 +303,7 @@ static void read_word(struct vendor_names *names, const char *word, struct opera
 	} else if (!strcmp(word, "duration_time")) {
 		operand->is_time = true;
 	} else if (!strcmp(word, "user_time") || !strcmp(word, "system_time")) {
-		/* perf's formulas have these in seconds. With the colon, the name is the event's.
-		 */
+		/* perf's formulas have these in seconds. The colon makes it the event's name. */
 		operand->formula = arena_format(names->selection->arena, "%s:/1e9", word);
 		operand->name = operand->origin = word;
 	} else if (isnan(operand->number) && strcmp(word, "NaN")) {

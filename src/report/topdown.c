@@ -60,7 +60,7 @@ static const struct advice {
 struct tree_line {
 	size_t column;
 	unsigned depth;
-	double bar_start;
+	double bar_start, bar_length;
 	bool on_path;
 };
 
@@ -127,22 +127,39 @@ static size_t find_bottleneck(const struct tree *tree, const char *parent)
 	return found;
 }
 
-/* `place` has the depth of the children, where their bars start, and if the path leads to them. */
+/*
+ * What makes the children's bars fit into their parent's. They may add up to more, since Arm's are
+ * shares of the parent, and many of Intel's are shares of the cycles and overlap.
+ */
+static double bar_scale(const struct tree *tree, const char *parent, double room)
+{
+	double sum = 0;
+
+	for (size_t i = tree->result->event_count; i < tree->result->measure_count; i++)
+		if (is_child(tree, i, parent))
+			sum += fmax(share_of(tree->result, i), 0);
+	return sum > room ? room / sum : 1;
+}
+
+/* `place` has the depth of the children, the room for their bars, and if the path leads to them. */
 static void list_children(struct tree *tree, const char *parent, struct tree_line place)
 {
 	const struct result *result = tree->result;
 	const size_t bottleneck = place.on_path ? find_bottleneck(tree, parent) : NO_INDEX;
+	const double scale = bar_scale(tree, parent, place.bar_length);
 
 	for (size_t i = result->event_count; i < result->measure_count; i++) {
 		if (!is_child(tree, i, parent))
 			continue;
-		struct tree_line line = {i, place.depth, place.bar_start, i == bottleneck};
+
+		struct tree_line line = {i, place.depth, place.bar_start,
+		                         scale * fmax(share_of(result, i), 0), i == bottleneck};
 
 		*ARENA_PUSH(tree->arena, tree->lines, tree->line_count) = line;
 		tree->is_listed[i] = true;
 		line.depth = MIN(line.depth + 1, MAX_TREE_DEPTH);
 		list_children(tree, result->columns[i].name, line);
-		place.bar_start += fmax(share_of(result, i), 0);
+		place.bar_start += line.bar_length;
 	}
 }
 
@@ -155,7 +172,7 @@ static struct tree make_tree(const struct document *document, const char *name)
 
 	for (size_t i = 0; i < result->event_count; i++)
 		tree.events[i] = (double)result->total->cells[i].value;
-	list_children(&tree, NULL, (struct tree_line){.on_path = true});
+	list_children(&tree, NULL, (struct tree_line){.bar_length = 1, .on_path = true});
 	/* Metrics that are their own ancestors were not reached, and must not be lost. */
 	for (size_t i = result->event_count; i < result->measure_count; i++)
 		if (!tree.is_listed[i] && same_text(result->columns[i].node.tree, name))
@@ -216,7 +233,6 @@ static void add_tree_line(const struct document *document, struct table *table,
 {
 	const struct result *result = document->result;
 	const enum colour colour = line->on_path ? COLOUR_RED : COLOUR_PLAIN;
-	const double start = fmin(line->bar_start, 1);
 	struct table_cell *name;
 
 	add_total(document, table, line->column, result->columns[line->column].unit);
@@ -224,8 +240,7 @@ static void add_tree_line(const struct document *document, struct table *table,
 	name->depth = line->depth;
 	name->colour = colour;
 	if (document->is_page)
-		table_add_bar(table, start,
-		              fmin(fmax(share_of(result, line->column), 0), 1 - start), colour);
+		table_add_bar(table, line->bar_start, line->bar_length, colour);
 	table_add_coloured(table,
 	                   !line->on_path      ? NULL
 	                   : document->is_page ? "\u25c0"

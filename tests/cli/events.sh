@@ -236,7 +236,9 @@ test_bad_event_files() {
 	printf '[\n{"EventName": }]' >bad.json
 	refused 'bad.json:2:' pcount --explain --event-file bad.json
 	echo '{"Metrics": []}' >metrics.json
-	refused 'no events found' pcount --explain --event-file metrics.json
+	refused "Intel's own format of metrics .* metrics/perf" pcount --explain --event-file metrics.json
+	echo '{}' >empty.json
+	refused 'no events found' pcount --explain --event-file empty.json
 	refused 'limit|NUL' pcount --explain --event-file /dev/zero
 }
 

@@ -167,6 +167,22 @@ test_a_users_tree_is_printed_and_saved() {
 	cmp again raw/report.txt
 }
 
+test_no_break_spaces_are_spaces() {
+	need_perf
+	example pcount-events.5 tree | sed "s/ /$(printf '\302\240')/g" >TREE.txt
+	succeeds pcount -g TREE.txt work pages 1000
+	expect_match '^Bottleneck: faults_in_user_mode > minor$'
+}
+
+test_bars_stay_within_their_parents() {
+	need_perf
+	printf '%s\n' EVENTSET 'A page-faults' TREE 'top [%] 40*A/A' ' a [%] 75*A/A' ' b [%] 25*A/A' \
+		'next [%] 60*A/A' ' c [%] 5*A/A' >g.txt
+	succeeds pcount -g ./g.txt --html page.html true
+	expect_equal "$(grep -o 'class=share><i style="[^"]*' page.html | tr -c '0-9.\n' ' ' | xargs)" \
+		'0.0 40.0 0.0 30.0 30.0 10.0 40.0 60.0 40.0 5.0'
+}
+
 test_system_has_a_utilisation_on_every_machine() {
 	expect_equal "$(metrics no-pmu SYSTEM 'cpu-clock=800 idle-time=200')" 75
 	for model in neoverse-n1:idle-time icelakex:nominal-cycles zen2:nominal-cycles; do
@@ -287,6 +303,7 @@ test_mistakes_name_the_file_line_and_cause() {
 	mistake '3: line 2 already has A' 'EVENTSET\nA = 1\nA = 2'
 	mistake '5: .*A refers to itself' 'EVENTSET\nA = 1+A\nB cs\nMETRICS\nx A'
 	mistake "3: unknown event 'cycels'" 'EVENTSET\nTREE\nx {cycels}'
+	mistake "1: no TREE has a metric 'y'" 'THRESHOLD y 5\nEVENTSET\nA cs\nTREE\nx A'
 	mistake "1: no group 'TMA9' is built in" 'TOP-LEVEL TMA9'
 }
 

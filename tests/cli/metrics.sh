@@ -68,6 +68,14 @@ test_top_down_metrics_form_a_tree_and_are_saved() {
 	expect_no_match '^top_a '
 }
 
+test_a_top_level_without_thresholds_gets_the_built_in_ones() {
+	need_perf
+	fields='"MetricGroup": "PipelineL1", "ScaleUnit": "100%"'
+	list "retiring|0.6 * page\\-faults / page\\-faults|$fields" "backend_bound|0.9 - retiring|$fields" >list.json
+	succeeds pcount --event-file list.json -M PipelineL1 true
+	expect_match '^Bottleneck: backend_bound$'
+}
+
 test_what_cannot_be_computed_says_why_and_the_rest_goes_on() {
 	need_perf
 	g='"MetricGroup": "G"'
@@ -220,6 +228,17 @@ test_a_linux_folder_is_read_through_its_map() {
 	opens cpu_atom:0x4 alderlake -M m:cpu_atom
 }
 
+test_a_map_may_have_quotes_and_spaces_but_needs_commas() {
+	mkdir lists lists/mine
+	echo '[{"EventName": "MY.X", "EventCode": "0x1"}]' >lists/mine/a.json
+	printf 'Family-model,Version,Filename,EventType\r"GenuineIntel-6-55","v1", mine ,core\r' >lists/mapfile.csv
+	opens cpu:0x1 skylakex --event-file lists -e my.x
+	echo 'GenuineIntel-6-55,v1,,core' >lists/mapfile.csv
+	refused 'mapfile.csv:1: expected a CPU, a version, a path' on skylakex --import lists
+	echo 'GenuineIntel-6-55;v1;mine;core' >lists/mapfile.csv
+	refused 'no fields with commas' on skylakex --import lists
+}
+
 test_intels_folder_gives_each_type_of_core_its_list() {
 	printf '%s\n' GenuineIntel-6-97,V1,/small.json,hybridcore,0x20,0x1,Atom GenuineIntel-6-97,V1,/big.json,hybridcore,0x40,0x1,Core \
 		GenuineIntel-6-97,V1,/none.json,uncore,,, >mapfile.csv
@@ -265,6 +284,8 @@ test_a_linux_list_of_another_maker_is_refused() {
 	refused 'lists AMD events' on neoverse-n1 --explain --event-file amd.json -e ls_mine
 	list 'tma_mine|r1' >metrics.json
 	refused 'lists Intel events' on zen4 --explain --event-file metrics.json -M tma_mine
+	list 'cpi|CPU_CLK_UNHALTED.THREAD / INST_RETIRED.ANY' >metrics.json
+	refused 'lists Intel events' on zen4 --import metrics.json
 	refused 'nothing was imported: arm.json lists Arm events' on skylakex --import arm.json
 }
 

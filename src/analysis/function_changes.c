@@ -5,6 +5,8 @@
 #include "analysis/profile.h"
 
 enum { LISTED_FUNCTIONS = 20 };
+/* A change that may be noise is listed only in the first event, and from this share of it on. */
+#define NOTABLE_SIZE 0.01
 
 struct ranked_change {
 	struct change change;
@@ -151,12 +153,13 @@ static void add_change(struct function_comparison *all, const struct change *tot
 
 	if (isnan(change.before + change.after) || (change.before == 0 && change.after == 0))
 		return;
+	const bool is_notable = is_significant ? size > 0 : is_first_event && size >= NOTABLE_SIZE;
+
 	change.region = function->name;
 	change.module = function->module;
-	*ARENA_PUSH(&all->scratch, all->changes, all->count) = (struct ranked_change){
-		change,
-		change.kind == COLUMN_EVENT && size > 0 && (is_significant || is_first_event),
-		is_significant, is_first_event, isfinite(size) ? size : 0};
+	*ARENA_PUSH(&all->scratch, all->changes, all->count) =
+		(struct ranked_change){change, change.kind == COLUMN_EVENT && is_notable,
+	                               is_significant, is_first_event, isfinite(size) ? size : 0};
 }
 
 static void add_column(struct function_comparison *all, const struct change *total)

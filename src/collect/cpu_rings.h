@@ -12,8 +12,10 @@ struct cpu_rings {
 	size_t owner_count;
 };
 
-/* `bytes` is the size of each, and a power of two. The `fd` of `use` is ignored. It fails with
- * ENOMEM if that much cannot be locked. */
+/*
+ * `bytes` is the size of each, and a power of two. The `fd` of `use` is ignored. It fails with
+ * ENOMEM if that much cannot be locked.
+ */
 int cpu_rings_open(struct cpu_rings *all, struct arena *arena, const struct cpulist *cpus,
                    size_t bytes, struct ring_use use);
 /* Sends the records of an event on that CPU to its ring. */

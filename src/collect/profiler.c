@@ -39,11 +39,11 @@ struct descriptors {
 struct profiler {
 	struct collector collector;
 	uint64_t rate_hz;
+	struct kallsyms *kallsyms;
 	struct sample_period *periods; /* for each counter of the schedule */
 	size_t switch_event; /* the column that the samples at switches fill, or NO_INDEX */
 
-	/* Mappings, forks and switches have their own rings, which a burst of samples cannot fill.
-	 */
+	/* Mappings, forks and switches have rings that a burst of samples cannot fill. */
 	struct cpu_rings samples, tasks;
 	struct descriptors task_events, switch_samplers;
 	uint32_t most_stack; /* small rings take less of it with each sample */
@@ -55,14 +55,6 @@ struct profiler {
 	struct record_queue queue;
 	struct stack_samples stacks; /* the queue's thread owns it while that runs */
 };
-
-static size_t find_clock(const struct selection *selection)
-{
-	for (size_t i = 0; i < selection->event_count; i++)
-		if (event_is_clock(&selection->events[i]))
-			return i;
-	return NO_INDEX;
-}
 
 int profiler_select_clock(struct selection *selection)
 {
@@ -169,8 +161,7 @@ static int open_rings_of(struct profiler *profiler, size_t bytes)
 	                      (struct ring_use){.handler = on_sample, .context = profiler});
 }
 
-/* The user's other processes share the memory that may be locked, so only trying tells what fits.
- */
+/* The user's other processes share the lockable memory, so only trying tells what fits. */
 static int open_rings(struct profiler *profiler)
 {
 	size_t bytes = LARGEST_RING;
@@ -302,7 +293,7 @@ static int open_profiler(struct collector *self)
 	struct profiler *profiler = (struct profiler *)self;
 	const struct pass *pass = self->pass;
 
-	stack_samples_init(&profiler->stacks, pass->result->event_count);
+	stack_samples_init(&profiler->stacks, pass->result->event_count, profiler->kallsyms);
 	profiler->stacks.threads.follows_forks = follows_threads(pass) && pass->sites.inherit;
 	TRY(watch_timer_and_rings(profiler));
 	TRY(add_counters(profiler));
@@ -398,8 +389,7 @@ static void note_losses(const struct profiler *profiler)
 		NOTE(result, NOTE_STACKS_TRUNCATED);
 }
 
-/* PERF_RECORD_LOST comes only with the next record, so the loss in a ring that ends full is
- * unknown. */
+/* PERF_RECORD_LOST comes with the next record, so a ring that ends full has an unknown loss. */
 static double lost_share(const struct profiler *profiler, bool ended_full)
 {
 	const double lost = (double)(profiler->samples.rings.lost + profiler->dropped);
@@ -475,7 +465,7 @@ static void close_profiler(struct collector *self)
 	collector_close_fd(self);
 }
 
-int profiler_add(struct pass *pass, uint64_t rate_hz)
+int profiler_add(struct pass *pass, uint64_t rate_hz, struct kallsyms *kallsyms)
 {
 	struct profiler *profiler = collector_add(pass, sizeof *profiler,
 	                                          (struct collector){.adjust = adjust,
@@ -487,6 +477,7 @@ int profiler_add(struct pass *pass, uint64_t rate_hz)
 	                                                             .close = close_profiler});
 
 	profiler->rate_hz = sample_rate_allowed(pass->result, rate_hz);
+	profiler->kallsyms = kallsyms;
 	profiler->switch_event = find_switch_event(pass);
 	profiler->periods = sample_periods_choose(pass->arena, pass->plan, profiler->rate_hz,
 	                                          profiler->switch_event);

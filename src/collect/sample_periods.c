@@ -7,15 +7,23 @@
 
 /*
  * A fixed period gives samples of equal weight, and the best bounds. It needs a guess at how often
- * the event happens in a second of CPU time.
+ * the event happens in a second of CPU time. That for cycles is no round number, or their samples
+ * would keep step with the clock's.
  */
-#define CYCLES_PER_S \
-	2718000000ULL /* no multiple of the clock's, or their samples would keep step */
+#define CYCLES_PER_S 2718000000ULL
 enum { FREQUENT_PER_S = 60000, RARE_PER_S = 7000 };
 
-bool event_is_clock(const struct event *event)
+static bool event_is_clock(const struct event *event)
 {
 	return event->encoding_count && encoding_is_clock(event->encodings);
+}
+
+size_t find_clock(const struct selection *selection)
+{
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (event_is_clock(&selection->events[i]))
+			return i;
+	return NO_INDEX;
 }
 
 /* The kernel lowers its limit by itself when samples are slow. A fixed period needs some room. */

@@ -31,5 +31,5 @@ struct event_sampling *sample_periods_describe(const struct pass *pass,
 void sample_periods_throttled(const struct pass *pass);
 /* Makes a counter take samples, if the period says so. */
 void sample_period_apply(struct sample_period period, struct perf_event_attr *attr);
-/* Whether it is task-clock or cpu-clock. */
-bool event_is_clock(const struct event *event);
+/* The first task-clock or cpu-clock, or NO_INDEX. */
+size_t find_clock(const struct selection *selection);

@@ -10,8 +10,7 @@
  * its ring, but the kernel copies only what the stack has.
  */
 enum { STACK_BYTES = 63 << 10, MOST_FRAMES = DEEPEST_STACK - 1 };
-/* The numbers of functions in the tree. The others are their struct function's index after these.
- */
+/* The tree's numbers for functions. A real one has FIRST_FUNCTION plus its index. */
 enum { FUNCTION_UNSAMPLED, FUNCTION_TRUNCATED, FIRST_FUNCTION };
 /* The first words of a sample. */
 enum { SAMPLE_IDS, SAMPLE_TIME, SAMPLE_ID, SAMPLE_REST };
@@ -32,8 +31,7 @@ void stack_samples_prepare(struct perf_event_attr *attr, bool at_switch)
 	attr->sample_type |= PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN;
 	if (attr->freq)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	/* Every switch happens in the kernel's scheduler, so only the user's frames tell anything.
-	 */
+	/* Every switch happens in the scheduler, so only the user's frames tell anything. */
 	attr->exclude_callchain_kernel = at_switch || attr->exclude_kernel;
 	if (!unwind_register_mask())
 		return;
@@ -57,11 +55,11 @@ static void add_blocked_time(void *context, uint32_t stack, uint64_t ns)
 	sums_at(all, node)[all->event_count].weight += (double)ns;
 }
 
-void stack_samples_init(struct stack_samples *all, size_t event_count)
+void stack_samples_init(struct stack_samples *all, size_t event_count, struct kallsyms *kallsyms)
 {
 	all->event_count = event_count;
 	all->switch_event = NO_INDEX;
-	all->processes = processes_new();
+	all->processes = processes_new(kallsyms);
 	all->threads.on_blocked = add_blocked_time;
 	all->threads.context = all;
 	all->stacks = stack_tree_make(&all->arena, SUM_FIELDS * (event_count + 1));

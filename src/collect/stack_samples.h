@@ -38,21 +38,20 @@ struct stack_samples {
 /* Asks for what a sample must hold. The period or frequency must be set already. */
 void stack_samples_prepare(struct perf_event_attr *attr, bool at_switch);
 
-void stack_samples_init(struct stack_samples *all, size_t event_count);
+/* `kallsyms` is for processes_new(). */
+void stack_samples_init(struct stack_samples *all, size_t event_count, struct kallsyms *kallsyms);
 /* Reads from /proc what ran before the events were opened, since no records tell of that. */
 void stack_samples_attach(struct stack_samples *all, const struct target *target,
                           const struct sites *sites);
 /* Ids rise in the order of opening, so add them in that order, and before any record comes. */
 void stack_samples_add_sampler(struct stack_samples *all, struct sampler sampler);
-/* Queues a PERF_RECORD_SAMPLE, without the unused part of its stack. Returns its sampler or NULL.
- */
+/* Queues a PERF_RECORD_SAMPLE, less the unused part of its stack. Returns its sampler or NULL. */
 const struct sampler *stack_samples_queue(const struct stack_samples *all,
                                           struct record_queue *queue,
                                           const struct perf_event_header *header, uint64_t time_ns);
 /* Takes any record from the queue. The context is the struct stack_samples. */
 record_consumer stack_samples_consume;
-/* Moves the stacks into the profile, and closes the processes' files. Returns the sums of struct
- * function_sums. */
+/* Moves the stacks into the profile, and closes the files. Returns function_sums.sums. */
 const struct sample_sum *stack_samples_name(struct stack_samples *all, struct profile *profile);
 /* Safe on a zeroed struct. */
 void stack_samples_free(struct stack_samples *all);

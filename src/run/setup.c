@@ -281,12 +281,14 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 			setup->counts_each_task ? tasks_give_counters : NULL}));
 	/* It comes last, so that a rule finds a region before a function of the same name. */
 	if (request->profile)
-		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ));
+		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ,
+		                 request_repeats(request) ? &setup->kallsyms : NULL));
 	return 0;
 }
 
 void setup_close(struct setup *setup)
 {
 	counters_close(&setup->previous);
+	kallsyms_close(&setup->kallsyms);
 	target_close(&setup->target);
 }

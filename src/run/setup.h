@@ -5,6 +5,7 @@
 #include "collect/overflow.h"
 #include "run/loop.h"
 #include "run/request.h"
+#include "symbol/kallsyms.h"
 
 struct setup {
 	struct machine *machine;
@@ -19,6 +20,7 @@ struct setup {
 	bool lacks_exit_records;  /* the kernel cannot report an inheriting task's own counts */
 	bool counts_each_task;    /* the tracer gives each new task counters of its own */
 	struct counters previous; /* of the pass before; see collect/counting.c */
+	struct kallsyms kallsyms; /* for the profiles of a series */
 };
 
 /* Resolves the target and the events, and plans the counters. `setup` starts zeroed. */

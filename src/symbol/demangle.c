@@ -62,8 +62,7 @@ static void shorten_go(char *name)
 	if (open && close > open && (starts_with(open, "[go.") || starts_with(open, "[...")))
 		remove_text(open, close + 1);
 
-	/* Standard packages keep their paths, which are short and tell math/rand from crypto/rand.
-	 */
+	/* Standard packages keep their short paths, which tell math/rand from crypto/rand. */
 	const size_t path_length = strcspn(name, "([");
 	const char *slash = memrchr(name, '/', path_length);
 

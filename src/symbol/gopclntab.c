@@ -44,8 +44,7 @@ static uint64_t start_of(const struct gopclntab *table, uint64_t index)
 	       field_at(table->bytes, table->functions + index * FUNCTAB_BYTES, 4);
 }
 
-/* A pcsp table has pairs: a change of the frame's size, and the length of code that it holds for.
- */
+/* A pcsp table has pairs: a change of the frame's size, and the length of code that has it. */
 static bool find_frame_size(const struct gopclntab *table, uint64_t pcsp, uint64_t offset,
                             int32_t *size)
 {

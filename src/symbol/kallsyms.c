@@ -12,7 +12,7 @@ enum { LINES_PER_LOOKUP = 1024, MAX_LINE = 1024, MAX_FUNCTION_BYTES = 64 << 10 }
 /* "address type name\t[module]". Returns false if the kernel hides its addresses. */
 static bool add_line(struct kallsyms *kallsyms, char *line)
 {
-	struct arena *arena = &kallsyms->pool->arena;
+	struct arena *arena = &kallsyms->arena;
 	const uint64_t address = strtoull(line, &line, 16);
 
 	if (line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) || line[2] != ' ')
@@ -42,7 +42,7 @@ static void read_some(struct kallsyms *kallsyms)
 	int count = 0;
 
 	if (!kallsyms->file)
-		kallsyms->file = fopen(kallsyms->path, "re");
+		kallsyms->file = fopen(kallsyms->path ?: "/proc/kallsyms", "re");
 	while (kallsyms->file && fgets(line, sizeof line, kallsyms->file) &&
 	       add_line(kallsyms, line))
 		if (++count == LINES_PER_LOOKUP)
@@ -60,18 +60,29 @@ static const struct indexed_symbol *find_symbol(const struct kallsyms *kallsyms,
 	return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
 
-const struct function *kallsyms_function(struct kallsyms *kallsyms, uint64_t address)
+void kallsyms_close(struct kallsyms *kallsyms)
 {
-	if (++kallsyms->lookup_count >= MIN_KERNEL_LOOKUPS && !kallsyms->is_read)
+	if (kallsyms->file)
+		fclose(kallsyms->file);
+	arena_free(&kallsyms->arena);
+}
+
+const struct function *kernel_function(struct kernel_functions *kernel, uint64_t address)
+{
+	struct kallsyms *kallsyms = kernel->kallsyms;
+
+	if (kernel->lookups_to_wait)
+		kernel->lookups_to_wait--;
+	else if (!kallsyms->is_read)
 		read_some(kallsyms);
 
 	const struct indexed_symbol *symbol = find_symbol(kallsyms, address);
-	struct number_map *records = kallsyms->is_read ? &kallsyms->functions : &kallsyms->early;
+	struct number_map *records = kallsyms->is_read ? &kernel->by_start : &kernel->unnamed;
 	const uint64_t key = !kallsyms->is_read ? address : symbol ? symbol->start : 0;
 	struct function_record *record = number_map_get(records, key);
 
 	if (!record) {
-		record = function_add(kallsyms->pool, "[kernel]",
+		record = function_add(kernel->pool, "[kernel]",
 		                      symbol ? kallsyms->names + symbol->name : NULL, key);
 		record->awaits_kallsyms = !kallsyms->is_read;
 		number_map_put(records, key, record);
@@ -79,9 +90,11 @@ const struct function *kallsyms_function(struct kallsyms *kallsyms, uint64_t add
 	return &record->function;
 }
 
-void kallsyms_resolve(struct kallsyms *kallsyms, struct function_record *record)
+void kernel_function_resolve(struct kernel_functions *kernel, struct function_record *record)
 {
-	while (kallsyms->lookup_count >= MIN_KERNEL_LOOKUPS && !kallsyms->is_read)
+	struct kallsyms *kallsyms = kernel->kallsyms;
+
+	while (!kernel->lookups_to_wait && !kallsyms->is_read)
 		read_some(kallsyms);
 
 	const struct indexed_symbol *symbol = find_symbol(kallsyms, record->start);
@@ -91,10 +104,8 @@ void kallsyms_resolve(struct kallsyms *kallsyms, struct function_record *record)
 	record->awaits_kallsyms = false;
 }
 
-void kallsyms_close(struct kallsyms *kallsyms)
+void kernel_functions_free(struct kernel_functions *kernel)
 {
-	if (kallsyms->file)
-		fclose(kallsyms->file);
-	number_map_free(&kallsyms->functions);
-	number_map_free(&kallsyms->early);
+	number_map_free(&kernel->by_start);
+	number_map_free(&kernel->unnamed);
 }

@@ -1,8 +1,7 @@
 /*
  * Names the kernel's functions from /proc/kallsyms. The kernel takes some 50 ms to print that file,
- * and a pause so long would lose samples. So each lookup reads a little of it, and addresses that
- * come before it is all read are named afterwards. A run that barely enters the kernel is not
- * worth that time, and gets no names.
+ * and samples would pile up in so long a pause. So each lookup reads a little of it, and addresses
+ * that come before it is all read are named afterwards.
  */
 #pragma once
 
@@ -12,24 +11,29 @@
 #include "symbol/function.h"
 #include "symbol/symbol_index.h"
 
-/* About ten samples' worth of frames. */
-enum { MIN_KERNEL_LOOKUPS = 100 };
-
+/* The file's symbols, which many runs can share. A zeroed one is ready, and has read nothing. */
 struct kallsyms {
-	struct function_pool *pool;
-	const char *path;
+	struct arena arena;
+	const char *path; /* NULL for /proc/kallsyms */
 	FILE *file;
-	size_t lookup_count;
 	bool is_read;
 	struct symbol_index index;
 	char *names;
 	size_t names_size;
-	struct number_map functions; /* by start; 0 stands for all code with no symbol */
-	struct number_map early;     /* by address */
 };
 
-/* Set `pool` and `path`, and zero the rest, before the first call. */
-const struct function *kallsyms_function(struct kallsyms *kallsyms, uint64_t address);
-/* Reads the rest of the file, and gives its symbol to a record that awaits it. */
-void kallsyms_resolve(struct kallsyms *kallsyms, struct function_record *record);
 void kallsyms_close(struct kallsyms *kallsyms);
+
+/* The kernel's functions in one run. Set the first three fields, and zero the rest. */
+struct kernel_functions {
+	struct function_pool *pool;
+	struct kallsyms *kallsyms;
+	size_t lookups_to_wait;     /* the file is not read for fewer */
+	struct number_map by_start; /* 0 stands for all code with no symbol */
+	struct number_map unnamed;  /* by address */
+};
+
+const struct function *kernel_function(struct kernel_functions *kernel, uint64_t address);
+/* Reads the rest of the file, and gives its symbol to a record that awaits it. */
+void kernel_function_resolve(struct kernel_functions *kernel, struct function_record *record);
+void kernel_functions_free(struct kernel_functions *kernel);

@@ -54,8 +54,7 @@ static const struct indexed_symbol *find_symbol(const struct module *module, uin
 		return covers(symbol, address) || (symbol && symbol->start == fde->start) ? symbol
 		                                                                          : NULL;
 	}
-	/* Assembly code may give no size. Only a full table shows where the next function starts.
-	 */
+	/* Assembly code may give no size. Only a full table shows where such a function ends. */
 	const struct elf_range text = elf_section(&module->elf, ".text");
 	const bool is_table_full = !module->elf.is_stripped || module->debug.file.bytes;
 

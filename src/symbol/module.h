@@ -29,9 +29,8 @@ struct module {
 	struct eh_frame eh_frame;
 	struct gopclntab gopclntab;
 
-	struct number_map sites; /* by offset in the file */
-	struct number_map
-		functions; /* by linked address; 0 stands for all code of unknown extent */
+	struct number_map sites;     /* by offset in the file */
+	struct number_map functions; /* by linked address; 0 for all code of unknown extent */
 };
 
 /* module_file.c */

@@ -11,6 +11,9 @@
 #include "symbol/perf_map.h"
 #include "sys/files.h"
 
+/* About ten samples' worth of frames. Fewer are not worth the time that kallsyms takes. */
+enum { LEAST_KERNEL_LOOKUPS = 100 };
+
 struct followed_process {
 	pid_t id;
 	size_t thread_count;
@@ -30,7 +33,8 @@ struct processes {
 	struct names files;
 	struct module **modules;
 	size_t module_count;
-	struct kallsyms kallsyms;
+	struct kallsyms own_kallsyms;
+	struct kernel_functions kernel;
 	const struct function *unknown;
 	time_t started;
 };
@@ -60,12 +64,15 @@ static void *allocate_zeroed(size_t size)
 	return memory;
 }
 
-struct processes *processes_new(void)
+struct processes *processes_new(struct kallsyms *shared)
 {
 	struct processes *processes = allocate_zeroed(sizeof *processes);
 
 	processes->files = names_make(&processes->pool.arena);
-	processes->kallsyms = (struct kallsyms){.pool = &processes->pool, .path = "/proc/kallsyms"};
+	processes->kernel =
+		(struct kernel_functions){.pool = &processes->pool,
+	                                  .kallsyms = shared ?: &processes->own_kallsyms,
+	                                  .lookups_to_wait = shared ? 0 : LEAST_KERNEL_LOOKUPS};
 	/* Some file systems round their times down by up to 2 seconds. */
 	processes->started = time(NULL) - 2;
 	return processes;
@@ -89,7 +96,8 @@ void processes_free(struct processes *processes)
 	for (size_t i = 0; i < processes->module_count; i++)
 		module_close(processes->modules[i]);
 	number_map_free(&processes->by_id);
-	kallsyms_close(&processes->kallsyms);
+	kernel_functions_free(&processes->kernel);
+	kallsyms_close(&processes->own_kallsyms);
 	arena_free(&processes->pool.arena);
 	free(processes);
 }
@@ -275,7 +283,7 @@ const struct function *processes_user_function(struct processes *processes, pid_
 
 const struct function *processes_kernel_function(struct processes *processes, uint64_t address)
 {
-	return kallsyms_function(&processes->kallsyms, address);
+	return kernel_function(&processes->kernel, address);
 }
 
 const char *function_name(struct processes *processes, const struct function *function)
@@ -283,7 +291,7 @@ const char *function_name(struct processes *processes, const struct function *fu
 	struct function_record *record = (struct function_record *)function;
 
 	if (record->awaits_kallsyms)
-		kallsyms_resolve(&processes->kallsyms, record);
+		kernel_function_resolve(&processes->kernel, record);
 	if (record->awaited_map)
 		perf_map_resolve(record->awaited_map);
 	return function_short_name(&processes->pool, record);

@@ -15,6 +15,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct kallsyms;
 struct processes;
 
 /*
@@ -28,7 +29,11 @@ struct function {
 	size_t index;       /* counts up from 0, in the order in which functions are first seen */
 };
 
-struct processes *processes_new(void);
+/*
+ * Runs that are merged or compared share the kernel's symbols, so that all name it alike. With
+ * NULL, a run that barely enters the kernel gets no names there.
+ */
+struct processes *processes_new(struct kallsyms *shared);
 /* Accepts NULL. */
 void processes_free(struct processes *processes);
 

@@ -112,7 +112,7 @@ int main(int argc, char **argv)
 	run_to_mark(stepper.child);
 	stepper.memory =
 		open(arena_format(&stepper.arena, "/proc/%d/mem", stepper.child), O_RDONLY);
-	stepper.processes = processes_new();
+	stepper.processes = processes_new(NULL);
 	processes_read_maps(stepper.processes, stepper.child);
 	for (int steps = 0, number = 0; steps < MAX_STEPS; steps++) {
 		number = resume(stepper.child, true, number);

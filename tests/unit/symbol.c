@@ -155,13 +155,15 @@ TEST(a_file_that_shrinks_reads_as_zeros)
 	mapped_file_close(&file);
 }
 
-static const char *kernel_name(struct kallsyms *kallsyms, const struct function *function)
+enum { LOOKUPS_TO_WAIT = 10 };
+
+static const char *kernel_name(struct kernel_functions *kernel, const struct function *function)
 {
 	struct function_record *record = (struct function_record *)function;
 
 	if (record->awaits_kallsyms)
-		kallsyms_resolve(kallsyms, record);
-	return function_short_name(kallsyms->pool, record);
+		kernel_function_resolve(kernel, record);
+	return function_short_name(kernel->pool, record);
 }
 
 /* Returns the names of some addresses, after `lookups` others. */
@@ -169,20 +171,23 @@ static const char *kernel_names(const char *text, int lookups)
 {
 	static const uint64_t addresses[] = {0xfff, 0x1010, 0x2000, 0x3001, 0x9001, 0x99000};
 	struct function_pool pool = {0};
-	struct kallsyms kallsyms = {.pool = &pool, .path = temporary_file(text, strlen(text))};
+	struct kallsyms kallsyms = {.path = temporary_file(text, strlen(text))};
+	struct kernel_functions kernel = {
+		.pool = &pool, .kallsyms = &kallsyms, .lookups_to_wait = LOOKUPS_TO_WAIT};
 	const struct function *functions[LENGTH(addresses)];
 	struct strings names = {0};
 
 	for (size_t i = 0; i < LENGTH(addresses); i++)
-		functions[i] = kallsyms_function(&kallsyms, addresses[i]);
+		functions[i] = kernel_function(&kernel, addresses[i]);
 	while (lookups--)
-		kallsyms_function(&kallsyms, 0x1020);
+		kernel_function(&kernel, 0x1020);
 	for (size_t i = 0; i < LENGTH(addresses); i++)
-		strings_add(&test_arena, &names, kernel_name(&kallsyms, functions[i]));
+		strings_add(&test_arena, &names, kernel_name(&kernel, functions[i]));
 
 	const char *joined = strings_join(&test_arena, &names, " ");
 
 	unlink(kallsyms.path);
+	kernel_functions_free(&kernel);
 	kallsyms_close(&kallsyms);
 	arena_free(&pool.arena);
 	return joined;
@@ -195,10 +200,10 @@ TEST(kernel_names_come_from_kallsyms)
 		"4000 D data\n9000 t probe\t[driver]\n";
 	static const char none[] = "[kernel] [kernel] [kernel] [kernel] [kernel] [kernel]";
 
-	CHECK_TEXT(kernel_names(text, MIN_KERNEL_LOOKUPS),
+	CHECK_TEXT(kernel_names(text, LOOKUPS_TO_WAIT),
 	           "[kernel] read write [kernel] probe [kernel]");
 	CHECK_TEXT(kernel_names(text, 0), none);
-	CHECK_TEXT(kernel_names("0000 T read\n0000 t write\n", MIN_KERNEL_LOOKUPS), none);
+	CHECK_TEXT(kernel_names("0000 T read\n0000 t write\n", LOOKUPS_TO_WAIT), none);
 }
 
 TEST(a_perf_map_names_only_what_it_covers)
@@ -293,7 +298,7 @@ static struct code_mapping map_copy(void)
 TEST(mappings_follow_fork_exec_and_exit)
 {
 	const struct code_mapping mapping = map_copy();
-	struct processes *processes = processes_new();
+	struct processes *processes = processes_new(NULL);
 
 	apply_mapping(processes, PARENT, mapping);
 	unlink(mapping.path);
@@ -315,7 +320,7 @@ TEST(a_replaced_or_cut_file_gives_no_names)
 {
 	struct code_mapping mapping = map_copy();
 	const char *nameless = arena_format(&test_arena, "[%s]", file_name_of(mapping.path));
-	struct processes *processes = processes_new();
+	struct processes *processes = processes_new(NULL);
 
 	apply_mapping(processes, PARENT, mapping);
 	mapping.inode++;

@@ -229,5 +229,9 @@ int vendor_list_parse(struct arena *arena, const char *path, const struct json *
 	char *text;
 
 	TRY(read_text_file(arena, path, MAX_LIST_BYTES, &text));
+	if (!*text && !strcmp(path, STANDARD_INPUT))
+		return FAIL(EINVAL,
+		            "standard input is empty. If this perf is too old for list --json, "
+		            "give the folder tools/perf/pmu-events of Linux's source");
 	return json_parse(arena, path, text, root);
 }

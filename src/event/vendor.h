@@ -11,6 +11,8 @@
 #include "base/json.h"
 #include "event/catalog.h"
 
+#define STANDARD_INPUT "/dev/stdin"
+
 enum { MAX_LIST_BYTES = 16 << 20, MAX_LISTED_NAMES = 65536 };
 
 /* Linux's definitions for a whole architecture, which an entry names in its ArchStdEvent. */

@@ -326,7 +326,7 @@ int vendor_read(struct catalog *catalog, const char *path)
 	                                 .core = "cpu",
 	                                 .standard = &(struct standard_entries){.are_read = false}};
 	const size_t before = catalog->listed.count + catalog->metrics.count;
-	const int outcome = !strcmp(path, "-")        ? read_file(list, "/dev/stdin")
+	const int outcome = !strcmp(path, "-")        ? read_file(list, STANDARD_INPUT)
 	                    : has_type(path, S_IFDIR) ? read_folder(&list, path)
 	                                              : read_file(list, path);
 

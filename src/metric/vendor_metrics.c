@@ -259,6 +259,9 @@ static int unknown_metric(struct catalog *catalog, const char *word)
 	const struct vendor_metrics *metrics = catalog_metrics(catalog);
 	struct strings known = {0};
 
+	if (group_built_in_text(catalog->arena, word))
+		return FAIL(ENOENT, "unknown metric '%s'; it is a group, so ask for it with -g",
+		            word);
 	if (!metrics->count && catalog->foreign_list)
 		return FAIL(ENOENT, "unknown metric '%.200s': %s", word, catalog->foreign_list);
 	for (size_t i = 0; i < metrics->count; i++)
@@ -312,10 +315,12 @@ static int select_word(struct metric_request *request, const char *word)
 {
 	struct selection *selection = request->selection;
 	const struct vendor_metrics *metrics = catalog_metrics(selection->catalog);
-	char *pmu = arena_strdup(selection->arena, word);
+	char *pmu = trim(arena_strdup(selection->arena, word));
 	const char *name = request->asked_as = strsep(&pmu, ":");
 	bool found = false;
 
+	if (pmu && !pmu_find(&selection->catalog->tree, pmu))
+		return FAIL(ENOENT, "-M %.200s: this machine has no PMU named %.80s", word, pmu);
 	for (size_t i = 0; i < metrics->count; i++) {
 		const struct vendor_metric *metric = metrics->items[i];
 		const bool is_named = !strcasecmp(metric->name, name);

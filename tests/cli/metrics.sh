@@ -35,7 +35,7 @@ test_metrics_have_the_lists_scale_unit_and_grammar() {
 		'share|outer / inner|"ScaleUnit": "100percent of faults"' \
 		'xor|(2 ^ 3) + 10 * (0 ^ 5) + 100 * (7 % 4)' \
 		'seconds|duration_time' >list.json
-	succeeds pcount --event-file list.json -M FAULTS_K,chosen,share -M xor,seconds work pages 1000 sleep 50
+	succeeds pcount --event-file list.json -M 'FAULTS_K, chosen,share' -M xor,seconds work pages 1000 sleep 50
 	expect_equal "$(total chosen | cut -d. -f1)" "$(total page-faults)"
 	expect_between "$(total faults_k)" 1 20
 	expect_equal "$(field faults_k 3)" k_faults
@@ -94,6 +94,9 @@ test_what_cannot_be_computed_says_why_and_the_rest_goes_on() {
 	refused 'metric broken: list.json:4: ' pcount --event-file list.json -M broken true
 	refused 'NO.SUCH is not-supported' pcount --event-file list.json -M lacking --strict true
 	refused "unknown metric 'god'; did you mean good" pcount --event-file list.json -M god true
+	refused 'ask for it with -g' pcount -M TMA true
+	refused 'no PMU named atom' pcount --event-file list.json -M good:atom true
+	refused 'standard input is empty.*pmu-events' pcount --import - </dev/null
 	refused 'ask for it with -M' pcount --event-file list.json -e good true
 	printf '[\n{"MetricName": "m", "MetricExpr": 5}]' >list.json
 	refused 'list.json:2: a metric needs a name and a MetricExpr' pcount --import list.json

@@ -192,14 +192,20 @@ static uint32_t record_midr(const char *record)
 	       number_field(record, "CPU part") << 4 | number_field(record, "CPU revision");
 }
 
-/* "cpu MHz" is the current frequency, so it is nominal only if there is no cpufreq driver. */
+/*
+ * On x86 this is the rate of the TSC and of ref-cycles, and "bogomips" is twice that. "cpu MHz" is
+ * the current frequency, so it is the last choice.
+ */
 static double nominal_mhz(const char *root, const char *record, const char *name)
 {
 	const char *rating = strstr(name, "@ ");
 	const uint32_t cpu = number_field(record, "processor");
+	const double bogomips = strtod(find_field(record, "bogomips"), NULL);
 
 	if (rating && strstr(rating, "GHz"))
 		return strtod(rating + 1, NULL) * 1000;
+	if (bogomips > 0 && strstr(find_field(record, "flags"), " tsc "))
+		return bogomips / 2;
 	if (!sys_read_long(0, root, CPU_FOLDER "/cpu%u/cpufreq/cpuinfo_max_freq", cpu))
 		return strtod(find_field(record, "cpu MHz"), NULL);
 

@@ -21,8 +21,9 @@ static void make_path(char path[PATH_MAX], const char *root, const char *format,
 	vsnprintf(path + used, PATH_MAX - used, format, args);
 }
 
-/* Reads to the end, or until more than `enough` bytes have come. */
-static char *read_all(struct arena *arena, const char *path, size_t enough, size_t *length)
+/* Reads to the end, or until more than `enough` bytes have come, with `wanted` among them. */
+static char *read_all(struct arena *arena, const char *path, size_t enough, const char *wanted,
+                      size_t *length)
 {
 	/* A socket, or another user's pipe, cannot be opened again by that name. */
 	const int fd = strcmp(path, "/dev/stdin") ? open(path, O_RDONLY | O_CLOEXEC)
@@ -40,15 +41,15 @@ static char *read_all(struct arena *arena, const char *path, size_t enough, size
 		text = arena_grow(arena, text, *length + (size_t)got, 1);
 		memcpy(text + *length, chunk, (size_t)got);
 		*length += (size_t)got;
-	} while (got && *length <= enough);
+	} while (got && (*length <= enough || !strstr(text, wanted)));
 	close(fd);
 	return got < 0 ? NULL : text;
 }
 
-static char *read_trimmed(struct arena *arena, const char *path, size_t enough)
+static char *read_trimmed(struct arena *arena, const char *path, size_t enough, const char *wanted)
 {
 	size_t length;
-	char *text = read_all(arena, path, enough, &length);
+	char *text = read_all(arena, path, enough, wanted, &length);
 
 	return text ? trim(text) : NULL;
 }
@@ -61,12 +62,12 @@ char *sys_read(struct arena *arena, const char *root, const char *format, ...)
 	va_start(args, format);
 	make_path(path, root, format, args);
 	va_end(args);
-	return read_trimmed(arena, path, MAX_KERNEL_FILE);
+	return read_trimmed(arena, path, MAX_KERNEL_FILE, "");
 }
 
 char *sys_read_head(struct arena *arena, const char *root, const char *path)
 {
-	return read_trimmed(arena, arena_format(arena, "%s%s", root, path), HEAD_BYTES);
+	return read_trimmed(arena, arena_format(arena, "%s%s", root, path), HEAD_BYTES, "\n\n");
 }
 
 long sys_read_long(long missing, const char *root, const char *format, ...)
@@ -79,7 +80,7 @@ long sys_read_long(long missing, const char *root, const char *format, ...)
 	make_path(path, root, format, args);
 	va_end(args);
 
-	const char *text = read_trimmed(&scratch, path, HEAD_BYTES);
+	const char *text = read_trimmed(&scratch, path, HEAD_BYTES, "");
 	const long value = text ? strtol(text, &end, 10) : 0;
 	const bool valid = end != text;
 
@@ -97,7 +98,7 @@ long sys_read_labelled(long missing, const char *label, const char *root, const 
 	make_path(path, root, format, args);
 	va_end(args);
 
-	const char *text = read_trimmed(&scratch, path, MAX_KERNEL_FILE);
+	const char *text = read_trimmed(&scratch, path, MAX_KERNEL_FILE, "");
 	const char *found = text ? strstr(text, label) : NULL;
 	const long value = found ? strtol(found + strlen(label), NULL, 10) : missing;
 
@@ -148,7 +149,7 @@ int read_text_file(struct arena *arena, const char *path, size_t max_bytes, char
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	size_t length;
 
-	*text = read_all(arena, path, max_bytes, &length);
+	*text = read_all(arena, path, max_bytes, "", &length);
 	if (!*text)
 		return FAIL_ERRNO("%s", path);
 	if (length > max_bytes)

@@ -222,6 +222,9 @@ test_the_clock_is_the_nominal_one() {
 	echo 1900000 >$CPUS/cpu0/cpufreq/base_frequency
 	show
 	expect_match '^Processor: Example CPU, 1900 MHz$' out
+	printf 'flags\t\t: fpu tsc %3000s\nbogomips\t: 4992.00\n' msr >>m/proc/cpuinfo
+	show
+	expect_match '^Processor: Example CPU, 2496 MHz$' out
 }
 
 test_this_machine() {

@@ -54,8 +54,9 @@ struct pass {
 	 */
 	struct interval_timer *timer;
 	uint64_t begin_ns, end_ns;
-	uint64_t paused_ns;  /* when --control disabled the counting; 0 if it has not */
-	struct tasks *tasks; /* NULL unless the tasks are followed */
+	uint64_t paused_ns;          /* when --control disabled the counting; 0 if it has not */
+	struct tasks *tasks;         /* NULL unless the tasks are followed */
+	struct pin_check *pin_check; /* NULL without -C */
 };
 
 /*
@@ -162,6 +163,9 @@ void rusage_mark_partial(const struct pass *pass);
 void command_check_add(struct pass *pass, bool counts_whole_command, bool inherit);
 /* Checks whether the command ran outside the CPUs of -C. */
 void pin_check_add(struct pass *pass, bool inherit);
+/* Stops checking all tasks so far, or starts checking one more and its descendants. */
+void pin_check_unfollow(struct pin_check *check);
+void pin_check_follow(struct pin_check *check, pid_t task);
 /* Measures how far new tasks may have biased the kernel's multiplexing. */
 void fork_bias_add(struct pass *pass);
 /* After that long, sends the command SIGTERM, or ends a pass that has none. */

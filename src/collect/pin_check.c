@@ -13,57 +13,77 @@
 struct pin_check {
 	struct collector collector;
 	bool inherit;
-	int *fds; /* the first is bound to no CPU */
+	struct cpulist cpus; /* empty if the list has all CPUs */
+	int *fds;            /* for each task, one on each of those CPUs and then one on any */
 	size_t fd_count;
+	int64_t elsewhere_ns; /* according to the dummies that have been closed */
 };
+
+/* Returns the last error. The task may be running, so the dummy on any CPU opens last. */
+static int open_on_task(struct pin_check *check, pid_t task, bool from_exec)
+{
+	struct perf_event_attr attr = dummy_attr();
+	int error = 0;
+
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.disabled = attr.enable_on_exec = from_exec;
+	attr.inherit = check->inherit;
+	for (size_t i = 0; check->cpus.count && i <= check->cpus.count; i++) {
+		const int cpu = i < check->cpus.count ? check->cpus.ids[i] : -1;
+		const int fd = error ?: perf_open(&attr, task, cpu, -1, 0);
+
+		*ARENA_PUSH(check->collector.pass->arena, check->fds, check->fd_count) = fd;
+		error = MIN(fd, 0);
+	}
+	return -error;
+}
 
 static int open_dummies(struct collector *self)
 {
 	struct pin_check *check = (struct pin_check *)self;
 	const struct pass *pass = self->pass;
 	const struct cpulist cpus = cpulist_sorted(pass->arena, &pass->target->pin);
-	struct perf_event_attr attr = dummy_attr();
 
-	if (cpus.count == machine_online(pass->machine)->count)
-		return 0;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attr.disabled = attr.enable_on_exec = 1;
-	attr.inherit = check->inherit;
-	for (size_t i = 0; i <= cpus.count; i++) {
-		const int fd = perf_open(&attr, pass->command.pid, i ? cpus.ids[i - 1] : -1, -1, 0);
+	if (cpus.count < machine_online(pass->machine)->count)
+		check->cpus = cpus;
 
-		/* Then nothing is counted, and so nothing can be in the wrong column. */
-		if (is_denial(-fd))
-			return 0;
-		if (fd < 0)
-			return FAIL(-fd, "cannot open the counters: %s", strerror(-fd));
-		*ARENA_PUSH(pass->arena, check->fds, check->fd_count) = fd;
-	}
+	const int error = open_on_task(check, pass->command.pid, true);
+
+	/* After a denial nothing is counted, and so nothing can be in the wrong column. */
+	if (error && !is_denial(error))
+		return FAIL(error, "cannot open the counters: %s", strerror(error));
 	return 0;
 }
 
-/* Tasks may still run, so the first dummy is read first: it can then only be too low. */
-static int64_t time_elsewhere_ns(const struct pin_check *check)
+void pin_check_follow(struct pin_check *check, pid_t task)
 {
-	int64_t elsewhere_ns = 0;
+	check->collector.pass->counters.lost_threads |=
+		is_shortage(open_on_task(check, task, false));
+}
 
-	for (size_t i = 0; i < check->fd_count; i++) {
+/* Tasks may still run, so a dummy on any CPU is read first: it can then only be too low. */
+void pin_check_unfollow(struct pin_check *check)
+{
+	for (size_t i = check->fd_count; i--;) {
+		const bool on_any_cpu = i % (check->cpus.count + 1) == check->cpus.count;
 		uint64_t words[WORD_VALUES] = {0};
 
 		perf_read(check->fds[i], words, LENGTH(words));
-		elsewhere_ns += (i ? -1 : 1) * (int64_t)words[WORD_RUNNING];
+		check->elsewhere_ns += (on_any_cpu ? 1 : -1) * (int64_t)words[WORD_RUNNING];
 	}
-	return elsewhere_ns;
+	while (check->fd_count)
+		perf_close(check->fds[--check->fd_count]);
 }
 
 static void finish(struct collector *self)
 {
+	struct pin_check *check = (struct pin_check *)self;
 	const struct pass *pass = self->pass;
 	const size_t counted_cpus = pass->sites.cpus.count;
-	const int64_t elsewhere_ns = time_elsewhere_ns((struct pin_check *)self);
 	const char *effect = "is in the totals only";
 
-	if (elsewhere_ns <= 0)
+	pin_check_unfollow(check);
+	if (check->elsewhere_ns <= 0)
 		return;
 	if (!counted_cpus) {
 		effect = "is in the column of its CPU; --per-cpu tells it apart";
@@ -74,15 +94,12 @@ static void finish(struct collector *self)
 	for (size_t i = 0; i < pass->interval_rows.count; i++)
 		row_add_flaw(pass->result, pass->interval_rows.items[i], FLAW_PARTIAL);
 	NOTE(pass->result, NOTE_LEFT_PINNED_CPUS, .cause = effect,
-	     .figures = {(double)elsewhere_ns / NS_PER_MS});
+	     .figures = {(double)check->elsewhere_ns / NS_PER_MS});
 }
 
 static void close_dummies(struct collector *self)
 {
-	struct pin_check *check = (struct pin_check *)self;
-
-	while (check->fd_count)
-		perf_close(check->fds[--check->fd_count]);
+	pin_check_unfollow((struct pin_check *)self);
 }
 
 void pin_check_add(struct pass *pass, bool inherit)
@@ -92,4 +109,5 @@ void pin_check_add(struct pass *pass, bool inherit)
 		(struct collector){.open = open_dummies, .finish = finish, .close = close_dummies});
 
 	check->inherit = inherit;
+	pass->pin_check = check;
 }

@@ -201,8 +201,11 @@ static void close_group(struct open_group *open)
 {
 	if (reader_is_dummy(open))
 		perf_close(open->reader);
-	while (open->member_count)
-		perf_close(open->fds[--open->member_count]);
+	for (size_t i = open->member_count; i--;) {
+		if (open->fds[i] >= 0)
+			perf_close(open->fds[i]);
+		open->fds[i] = -1;
+	}
 	open->leader = open->reader = -1;
 }
 
@@ -349,6 +352,13 @@ int counters_open(const struct schedule *schedule, const struct sites *sites,
 	return 0;
 }
 
+void counters_close_on_tasks(struct counters *counters)
+{
+	for (size_t i = 0; i < counters->group_count; i++)
+		if (counters->groups[i].pid >= 0)
+			close_group(&counters->groups[i]);
+}
+
 void counters_close(struct counters *counters)
 {
 	for (size_t i = 0; i < counters->group_count; i++)
@@ -420,7 +430,7 @@ void counters_switch(struct counters *counters, bool on)
 		const struct open_group *open =
 			&counters->groups[on ? counters->group_count - 1 - i : i];
 
-		if (is_in_turn(counters, open->group) &&
+		if (open->leader >= 0 && is_in_turn(counters, open->group) &&
 		    !(on && counters->from_exec && open->pid >= 0))
 			perf_switch(open->leader, on);
 	}
@@ -434,7 +444,7 @@ void counters_switch_turn(struct counters *counters, bool on)
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
-		if (schedule_rotates(counters->schedule, open->group) &&
+		if (open->leader >= 0 && schedule_rotates(counters->schedule, open->group) &&
 		    is_in_turn(counters, open->group))
 			perf_switch(open->leader, on);
 	}
@@ -459,6 +469,9 @@ static int read_singly(const struct open_group *open, uint64_t *words)
 
 static int read_group(const struct open_group *open, uint64_t *snapshot)
 {
+	if (open->reader < 0)
+		return 0;
+
 	uint64_t *words = snapshot + open->offset;
 	const int got = perf_read(open->reader, words, open->words);
 

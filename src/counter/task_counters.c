@@ -21,6 +21,30 @@ static void drop(struct thread_counters *own)
 	free(own);
 }
 
+/* Returns false unless it has all the groups and members that `first` has on those CPUs. */
+static bool find_offsets(const struct counters *first, struct thread_counters *own,
+                         const struct cpulist *cpus)
+{
+	struct counters *counters = &own->counters;
+	size_t found = 0;
+
+	own->offsets = ARENA_NEW(&counters->arena, size_t, counters->group_count);
+	for (size_t i = 0; i < first->group_count && first->groups[i].pid >= 0; i++) {
+		const struct open_group *open = &first->groups[i];
+
+		if (open->cpu >= 0 && !cpulist_has(cpus, open->cpu)) {
+			own->has_fewer_cpus = true;
+			continue;
+		}
+		if (found == counters->group_count ||
+		    counters->groups[found].group != open->group ||
+		    counters->groups[found].member_count != open->member_count)
+			return false;
+		own->offsets[found++] = open->offset;
+	}
+	return found == counters->group_count;
+}
+
 struct thread_counters *task_counters_add(struct task_counters *all, struct sites sites,
                                           pid_t thread)
 {
@@ -29,7 +53,7 @@ struct thread_counters *task_counters_add(struct task_counters *all, struct site
 	if (!own)
 		out_of_memory();
 	if (!all->words) {
-		all->exited_sum = ARENA_NEW(&all->arena, uint64_t, all->first->words);
+		all->closed.words = ARENA_NEW(&all->arena, uint64_t, all->first->words);
 		all->words = ARENA_NEW(&all->arena, uint64_t, all->first->words);
 	}
 	*own = (struct thread_counters){.next = all->threads, .link = &all->threads};
@@ -44,7 +68,7 @@ struct thread_counters *task_counters_add(struct task_counters *all, struct site
 
 	const int outcome = counters_open(all->first->schedule, &sites, &own->counters);
 
-	if (outcome < 0 || own->counters.words != words_of_tasks(all->first)) {
+	if (outcome < 0 || !find_offsets(all->first, own, &sites.cpus)) {
 		/* With nothing open and no error, it was killed before it could run. */
 		all->lost_threads |= outcome < 0 || own->counters.words;
 		drop(own);
@@ -55,19 +79,53 @@ struct thread_counters *task_counters_add(struct task_counters *all, struct site
 	return own;
 }
 
-static void add_thread(struct task_counters *all, const struct thread_counters *own, uint64_t *sum)
+/* Before Linux 6.2 a clock group gains a little time, so the least of the groups' is taken. */
+static uint64_t least_enabled_ns(const struct counters *counters, const uint64_t *words)
 {
-	memset(all->words, 0, own->counters.words * sizeof *all->words);
-	counters_read(&own->counters, all->words);
-	for (size_t i = 0; i < own->counters.words; i++)
-		sum[i] += all->words[i];
+	uint64_t least = counters->group_count ? words[WORD_ENABLED] : 0;
+
+	for (size_t i = 0; i < counters->group_count && counters->groups[i].pid >= 0; i++)
+		least = MIN(least, words[counters->groups[i].offset + WORD_ENABLED]);
+	return least;
+}
+
+static void add_thread(struct task_counters *all, const struct thread_counters *own,
+                       struct counters_sum *sum)
+{
+	const struct counters *counters = &own->counters;
+
+	memset(all->words, 0, counters->words * sizeof *all->words);
+	counters_read(counters, all->words);
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		for (size_t word = 0; word < WORD_VALUES + open->member_count; word++)
+			sum->words[own->offsets[i] + word] += all->words[open->offset + word];
+	}
+	sum->enabled_ns += least_enabled_ns(counters, all->words);
+	/* The first group never waits for a counter. */
+	if (own->has_fewer_cpus && counters->group_count)
+		sum->elsewhere_ns += all->words[WORD_ENABLED] - all->words[WORD_RUNNING];
 }
 
 const uint64_t *task_counters_remove(struct task_counters *all, struct thread_counters *own)
 {
-	add_thread(all, own, all->exited_sum);
+	add_thread(all, own, &all->closed);
 	drop(own);
 	return all->words;
+}
+
+void task_counters_close_first(struct task_counters *all)
+{
+	const size_t words = words_of_tasks(all->first);
+
+	memset(all->words, 0, words * sizeof *all->words);
+	counters_read(all->first, all->words);
+	for (size_t i = 0; i < words; i++)
+		all->closed.words[i] += all->words[i];
+	all->closed.enabled_ns += least_enabled_ns(all->first, all->words);
+	counters_close_on_tasks(all->first);
+	all->first_is_closed = true;
 }
 
 void task_counters_switch(struct task_counters *all, bool on)
@@ -97,9 +155,15 @@ int task_counters_read(struct task_counters *all, uint64_t *snapshot)
 	const int outcome = counters_read(all->first, snapshot);
 
 	for (size_t i = 0; i < words; i++)
-		snapshot[i] += all->exited_sum[i];
+		snapshot[i] += all->closed.words[i];
+	all->sum = all->closed;
+	all->sum.words = snapshot;
 	for (const struct thread_counters *own = all->threads; own; own = own->next)
-		add_thread(all, own, snapshot);
+		add_thread(all, own, &all->sum);
+	/* As in the kernel, a group on one CPU is enabled while the tasks run on any. */
+	for (size_t i = 0; all->first_is_closed && i < all->first->group_count; i++)
+		if (all->first->groups[i].pid >= 0)
+			snapshot[all->first->groups[i].offset + WORD_ENABLED] = all->sum.enabled_ns;
 	return outcome;
 }
 

@@ -4,6 +4,9 @@
 #include <ctype.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -142,11 +145,15 @@ struct cpulist cpulist_within(struct arena *arena, const struct cpulist *list,
 
 int cpulist_pin(const struct cpulist *list, pid_t thread)
 {
-	cpu_set_t mask[MASK_SETS] = {0};
+	cpu_set_t mask[MASK_SETS];
+	size_t bytes = sizeof *mask;
 
 	for (size_t i = 0; i < list->count; i++)
-		CPU_SET_S((size_t)list->ids[i], sizeof mask, mask);
-	if (sched_setaffinity(thread, sizeof mask, mask))
+		bytes = MAX(bytes, CPU_ALLOC_SIZE((size_t)list->ids[i] + 1));
+	memset(mask, 0, bytes);
+	for (size_t i = 0; i < list->count; i++)
+		CPU_SET_S((size_t)list->ids[i], bytes, mask);
+	if (sched_setaffinity(thread, bytes, mask))
 		return FAIL_ERRNO("cannot pin to CPU %d%s", list->count ? list->ids[0] : -1,
 		                  list->count > 1 ? " and the others listed" : "");
 	return 0;
@@ -156,14 +163,12 @@ struct cpulist cpulist_of_thread(struct arena *arena, pid_t thread)
 {
 	cpu_set_t mask[MASK_SETS];
 	struct cpulist list = {0};
-
-	if (sched_getaffinity(thread, sizeof mask, mask))
-		return list;
-
-	const size_t count = (size_t)CPU_COUNT_S(sizeof mask, mask);
+	/* Unlike libc, the kernel says how much of the mask it has used. */
+	const long bytes = syscall(SYS_sched_getaffinity, thread, sizeof mask, mask);
+	const size_t count = bytes > 0 ? (size_t)CPU_COUNT_S((size_t)bytes, mask) : 0;
 
 	for (size_t cpu = 0; list.count < count; cpu++)
-		if (CPU_ISSET_S(cpu, sizeof mask, mask))
+		if (CPU_ISSET_S(cpu, (size_t)bytes, mask))
 			cpulist_add(arena, &list, (int)cpu);
 	return list;
 }

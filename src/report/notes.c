@@ -80,6 +80,8 @@ static const char *const wordings[NOTE_CODES] = {
 		"-C; with --skip, they are pinned one by one",
 	[NOTE_LEFT_PINNED_CPUS] = "the command moved itself off the CPUs of -C, for {0} ms of CPU "
 				  "time; that work {cause}",
+	[NOTE_THREAD_LEFT_ITS_CPU] = "threads ran for {0} ms on other CPUs than -C had pinned them "
+				     "to; that work was not counted; --per-cpu counts it",
 	[NOTE_NO_EXIT_RECORDS] =
 		"this kernel cannot report a new thread's own counts; Linux 6.19 can",
 	[NOTE_TASKS_STILL_RAN] =

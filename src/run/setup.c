@@ -10,6 +10,8 @@
 
 /* A program may leave the CPUs of -C. It is still counted if there are only this many others. */
 enum { MOST_OTHER_CPUS = 2 };
+/* With up to this many CPUs, a thread inherits counters for all faster than it gets its own. */
+enum { MOST_CPUS_TO_INHERIT = 4 };
 
 static enum sharing sharing_of(const struct request *request)
 {
@@ -44,6 +46,12 @@ static struct cpulist cpus_for_tasks(const struct setup *setup)
 	const struct cpulist *online = machine_online(setup->machine);
 
 	return online->count <= pinned.count + MOST_OTHER_CPUS ? *online : pinned;
+}
+
+static bool pins_counters(const struct setup *setup)
+{
+	return setup->target.cpus.count > MOST_CPUS_TO_INHERIT && !needs_each_cpu(setup) &&
+	       !request_follows_tasks(setup->request) && !setup->request->no_inherit;
 }
 
 static int check_strict(const struct plan *plan)
@@ -275,10 +283,11 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	if (request->markers)
 		TRY(markers_add(pass, regions));
 	if (request->target.pin || request->functions.count || setup->counts_each_task)
-		TRY(tracer_add((struct trace_options){
-			pass, &setup->target.pin, &setup->target.skipped, request->functions,
-			request->may_warn, regions,
-			setup->counts_each_task ? tasks_give_counters : NULL}));
+		TRY(tracer_add(
+			(struct trace_options){pass, &setup->target.pin, &setup->target.skipped,
+		                               request->functions, request->may_warn, regions,
+		                               setup->counts_each_task ? tasks_give_counters : NULL,
+		                               pins_counters(setup)}));
 	/* It comes last, so that a rule finds a region before a function of the same name. */
 	if (request->profile)
 		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ,

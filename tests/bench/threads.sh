@@ -32,14 +32,16 @@ own_cpu() {
 	kill $!
 }
 
-# pinned THREADS...: the instructions of pcount and the command, on 32 modelled CPUs. The first
-# run there is slow, so it is not used.
+# pinned THREADS...: the instructions of pcount and the command, on 32 modelled CPUs. A CPU there
+# also counts what the others run meanwhile, so the threads take turns and the least of three is used.
 pinned() {
-	(cd "$TOP" && tests/x86-guest --smp 32 icelakex "PATH=$PATH
-		pcount -o /dev/null pcount -o /dev/null work -t 64 loop 1
+	(cd "$TOP" && tests/x86-guest --smp 32 --timeout 300 icelakex "PATH=$PATH; ulimit -n 524288
+		touch -c /etc/ld.so.cache /lib64/ld-linux* /lib/*/libc.so.6 \$(which pcount work)
 		for threads in $*; do for pin in '' 0 0,1 0-31; do
-			pcount -x, -o - -e instructions pcount -o /dev/null \${pin:+-C \$pin} \\
-				work -t \$threads loop 1 | sed \"s/,.*/ \$threads \$pin/\"
+			for _ in 1 2 3; do
+				pcount -x, -o - -e instructions pcount -o /dev/null \${pin:+-C \$pin} \\
+					work threads \$threads
+			done | sort -n | sed \"s/,.*/ \$threads \$pin/; q\"
 		done; done") >pinned || skip "needs tests/x86-guest --setup"
 	while read -r instructions threads pin; do
 		case $pin in

@@ -94,6 +94,7 @@ static void pin(const struct pinning *pinning, struct traced_task *task, size_t 
 
 static void unpin(const struct pinning *pinning, struct traced_task *task)
 {
+	pinned_counters_widen(pinning->counters, task);
 	vacate(pinning, &task->placement);
 	cpulist_pin(&pinning->sorted, task->id);
 }
@@ -150,6 +151,7 @@ void pinning_exec(struct pinning *pinning, struct traced_task *task)
 	const bool has_own_affinity = has_moved(pinning, task);
 	const bool skipped = is_skipped(pinning, 0);
 
+	pinned_counters_widen(pinning->counters, task);
 	vacate(pinning, &task->placement);
 	task->placement = (struct placement){.is_followed = true};
 	pinning->runtime = (struct runtime){0};

@@ -1,6 +1,7 @@
 /* -C: pins each thread of the command to its own CPU. Does nothing if the CPU list is empty. */
 #pragma once
 
+#include "collect/ptrace/pinned_counters.h"
 #include "collect/ptrace/runtime.h"
 #include "collect/ptrace/traced_tasks.h"
 #include "collect/ptrace/tracer.h"
@@ -8,6 +9,7 @@
 struct pinning {
 	const struct trace_options *options;
 	struct traced_tasks *tasks;
+	struct pinned_counters *counters;
 	pid_t command;
 	struct cpulist sorted;  /* the CPUs of the list */
 	struct place *places;   /* one for each position in the list */

@@ -49,40 +49,54 @@ static uint64_t entry_point(pid_t thread)
 	return 0;
 }
 
+static bool is_c_library(const char *name)
+{
+	static const char *const parts[] = {"libc.", "libc-", "libm.", "libpthread", "ld-"};
+
+	for (size_t i = 0; i < LENGTH(parts); i++)
+		if (starts_with(name, parts[i]))
+			return true;
+	return false;
+}
+
 /* `name` is that of a symbol or a library that the program needs. */
 static bool may_lead_to_affinity(const char *name)
 {
 	static const char *const calls[] = {"getaffinity", "get_nprocs", "sysconf", "syscall",
 	                                    "dlopen"};
-	static const char *const basic[] = {"libc.", "libm.", "libpthread.", "ld-"};
 
 	for (size_t i = 0; i < LENGTH(calls); i++)
 		if (strstr(name, calls[i]))
 			return true;
-	for (size_t i = 0; i < LENGTH(basic); i++)
-		if (starts_with(name, basic[i]))
-			return false;
-	return strstr(name, ".so");
+	return !is_c_library(name) && strstr(name, ".so");
 }
 
-static bool imports_may_lead_to_affinity(const struct elf *elf)
+/* Whether `matches` is true of a dynamic symbol or a needed library, or they cannot be read. */
+static bool may_import(const struct elf *elf, bool (*matches)(const char *name))
 {
 	const struct elf_range names = elf_section(elf, ".dynstr");
 	const char *const end = (const char *)names.bytes + names.size;
 
-	if (!elf_segment(elf, PT_INTERP).size || !names.size || end[-1] || elf_is_go(elf))
+	if (!names.size || end[-1])
 		return true;
 	for (const char *name = (const char *)names.bytes; name < end; name += strlen(name) + 1)
-		if (may_lead_to_affinity(name))
+		if (matches(name))
 			return true;
 	return false;
+}
+
+/* Its calls to the C library or the kernel leave no name. */
+static bool hides_its_calls(const struct loaded_object *program)
+{
+	return !elf_segment(&program->elf, PT_INTERP).size || elf_is_go(&program->elf);
 }
 
 bool program_may_read_affinity(pid_t process)
 {
 	struct image image;
 	const bool may = image_open(process, entry_point(process), ISA.elf_machine, &image) < 0 ||
-	                 imports_may_lead_to_affinity(&image.program->elf);
+	                 hides_its_calls(image.program) ||
+	                 may_import(&image.program->elf, may_lead_to_affinity);
 
 	image_close(&image);
 	return may;
@@ -99,15 +113,29 @@ static void recognise(struct runtime *runtime, const char *scheduler, struct cod
 		runtime->openmp[runtime->openmp_count++] = code;
 }
 
+static bool sets_affinity(const char *name)
+{
+	return strstr(name, "setaffinity");
+}
+
+/* The C library only offers that call, and pinning_prepare() keeps OpenMP from making it. */
 static void look_at_libraries(struct runtime *runtime, const struct image *image)
 {
 	for (size_t i = 0; i < image->object_count; i++) {
 		const struct loaded_object *object = &image->objects[i];
+		bool is_known = is_c_library(object->name);
 
-		for (size_t j = 0; j < LENGTH(known); j++)
-			if (!object->is_program && starts_with(object->name, known[j].library))
-				recognise(runtime, known[j].scheduler,
-				          (struct code_range){object->start, object->end});
+		for (size_t j = 0; j < LENGTH(known); j++) {
+			if (object->is_program || !starts_with(object->name, known[j].library))
+				continue;
+			recognise(runtime, known[j].scheduler,
+			          (struct code_range){object->start, object->end});
+			is_known = true;
+		}
+		if (!is_known && !runtime->may_set_affinity)
+			runtime->may_set_affinity =
+				(object->is_program && hides_its_calls(object)) ||
+				may_import(&object->elf, sets_affinity);
 	}
 }
 
@@ -145,6 +173,8 @@ void runtime_update(struct runtime *runtime, pid_t thread)
 		look_at_libraries(runtime, &image);
 		if (!runtime->looks)
 			look_at_program(runtime, image.program);
+	} else {
+		runtime->may_set_affinity = true;
 	}
 	runtime->looks++;
 	image_close(&image);

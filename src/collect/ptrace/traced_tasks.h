@@ -24,7 +24,10 @@ struct traced_task {
 	bool is_new;       /* it is announced, and its first stop has not been handled */
 	bool is_interrupted;
 	struct placement placement;
-	struct thread *thread; /* with --function */
+	/* See pinned_counters.h. */
+	enum { NEEDS_NO_COUNTERS, NEEDS_ONE_CPU, NEEDS_WHOLE_LIST } needs; /* at its first stop */
+	struct thread_counters *own_counters; /* those for one CPU, or NULL */
+	struct thread *thread;                /* with --function */
 };
 
 enum { RECENT_TASKS = 8 };

@@ -16,6 +16,7 @@ struct tracer {
 	struct collector collector;
 	const struct trace_options *options;
 	struct pinning pinning;
+	struct pinned_counters pinned_counters;
 	struct functions *functions; /* NULL without --function */
 	struct traced_tasks tasks;
 	uint64_t stop_count;
@@ -128,6 +129,9 @@ static int handle_new_task(struct tracer *tracer, pid_t parent)
 	child->is_announced = child->is_new = true;
 	traced_tasks_expect(&tracer->tasks, id);
 	pinning_place(&tracer->pinning, parent_task, child);
+	pinned_counters_clone(&tracer->pinned_counters, parent_task, child,
+	                      parent_task->placement.is_pinned && child->placement.is_pinned &&
+	                              !tracer->pinning.runtime.may_set_affinity);
 	if (parent_task->thread)
 		TRY(thread_spawn(parent_task->thread, id, &child->thread));
 	return child->early_status ? handle_status(tracer, id, child->early_status) : 0;
@@ -155,13 +159,15 @@ static void adopt_leader_id(struct tracer *tracer, pid_t process)
  * slice with them counted no slots, as one without user code does under exclude_kernel, Intel's
  * driver would not clear the slots counter for the second, and add another task's count.
  */
-static void handle_first_stop(const struct tracer *tracer, struct traced_task *task)
+static void handle_first_stop(struct tracer *tracer, struct traced_task *task)
 {
 	task->is_new = false;
-	if (!tracer->options->on_fork || tracer->is_releasing)
+	if ((!tracer->options->on_fork && !task->needs) || tracer->is_releasing)
 		return;
 	event_message(task->id); /* any request waits until the task is off its CPU */
-	tracer->options->on_fork(tracer->options->pass, task->id);
+	if (tracer->options->on_fork)
+		tracer->options->on_fork(tracer->options->pass, task->id);
+	pinned_counters_first_stop(&tracer->pinned_counters, task);
 }
 
 static int handle_stop(struct tracer *tracer, struct traced_task *task, int event, int *signal)
@@ -179,6 +185,7 @@ static int handle_stop(struct tracer *tracer, struct traced_task *task, int even
 		return task->thread ? thread_exec(task->thread, task->id) : 0;
 	case PTRACE_EVENT_EXIT:
 		pinning_exiting(&tracer->pinning, task);
+		pinned_counters_exiting(&tracer->pinned_counters, task);
 		if (task->thread)
 			thread_exiting(task->thread);
 		return 0;
@@ -389,6 +396,7 @@ static void finish(struct collector *self)
 
 	release_all(tracer);
 	pinning_finish(&tracer->pinning, self->pass->result);
+	pinned_counters_finish(&tracer->pinned_counters);
 	if (tracer->functions)
 		functions_finish(tracer->functions, self->pass->result);
 	else if (pinning_needs_tracer(&tracer->pinning))
@@ -405,6 +413,9 @@ int tracer_add(struct trace_options options)
 		arena_copy(options.pass->arena, &options, 1, sizeof options);
 	tracer->tasks = (struct traced_tasks){.arena = options.pass->arena, .timer_fd = -1};
 	tracer->pinning.tasks = &tracer->tasks;
+	tracer->pinning.counters = &tracer->pinned_counters;
+	tracer->pinned_counters =
+		(struct pinned_counters){options.pass, .may_begin = options.pins_counters};
 	if (options.functions.count) {
 		TRY(functions_create(tracer->options, &tracer->functions));
 		stop_clock_open(&tracer->clock);

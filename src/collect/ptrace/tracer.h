@@ -4,11 +4,11 @@
  * of new tasks on some kernels.
  *
  * tracer.c handles the wait statuses of traced_tasks.c, and passes them to pinning.c and
- * functions.c. For -C, runtime.c tells what starts the threads. For --function, startup.c finds the
- * functions in a program and its libraries, space.c keeps the breakpoints of an address space,
- * frames.c tracks which calls a thread is in, call_counters.c counts during those calls, and
- * stop_clock.c bounds their times. tracee.c wraps ptrace itself, and isa_*.c describe the
- * instruction sets.
+ * functions.c. For -C, runtime.c tells what starts the threads, and pinned_counters.c gives them
+ * counters. For --function, startup.c finds the functions in a program and its libraries, space.c
+ * keeps the breakpoints of an address space, frames.c tracks which calls a thread is in,
+ * call_counters.c counts during those calls, and stop_clock.c bounds their times. tracee.c wraps
+ * ptrace itself, and isa_*.c describe the instruction sets.
  */
 #pragma once
 
@@ -23,6 +23,7 @@ struct trace_options {
 	struct region_options regions;
 	/* If set, the tracer follows every task, and calls this for each new one before it runs. */
 	void (*on_fork)(struct pass *pass, pid_t task);
+	bool pins_counters; /* see pinned_counters.h */
 };
 
 /*

@@ -6,8 +6,9 @@
 
 #include "base/text.h"
 
+enum { LINES_PER_LOOKUP = 1024, MAX_LINE = 1024, READ_BYTES = 16 << 10 };
 /* The file gives no sizes. Code far past a symbol is something unlisted, such as a BPF program. */
-enum { LINES_PER_LOOKUP = 1024, MAX_LINE = 1024, MAX_FUNCTION_BYTES = 64 << 10 };
+enum { MAX_FUNCTION_BYTES = 64 << 10 };
 
 /* "address type name\t[module]". Returns false if the kernel hides its addresses. */
 static bool add_line(struct kallsyms *kallsyms, char *line)
@@ -36,13 +37,22 @@ static bool add_line(struct kallsyms *kallsyms, char *line)
 	return true;
 }
 
+/* By itself, stdio would ask /proc for only 1 KiB at a time. */
+static void open_file(struct kallsyms *kallsyms)
+{
+	kallsyms->file = fopen(kallsyms->path ?: "/proc/kallsyms", "re");
+	if (kallsyms->file)
+		setvbuf(kallsyms->file, ARENA_NEW(&kallsyms->arena, char, READ_BYTES), _IOFBF,
+		        READ_BYTES);
+}
+
 static void read_some(struct kallsyms *kallsyms)
 {
 	char line[MAX_LINE];
 	int count = 0;
 
 	if (!kallsyms->file)
-		kallsyms->file = fopen(kallsyms->path ?: "/proc/kallsyms", "re");
+		open_file(kallsyms);
 	while (kallsyms->file && fgets(line, sizeof line, kallsyms->file) &&
 	       add_line(kallsyms, line))
 		if (++count == LINES_PER_LOOKUP)

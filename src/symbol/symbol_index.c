@@ -39,9 +39,15 @@ static int compare_symbols(const void *a, const void *b)
 	return (first->name > second->name) - (first->name < second->name);
 }
 
+/* The kernel's symbols come in order, unless it has modules. */
 void symbol_index_sort(struct symbol_index *index)
 {
-	if (index->count)
+	size_t in_order = 1;
+
+	while (in_order < index->count &&
+	       compare_symbols(&index->symbols[in_order - 1], &index->symbols[in_order]) <= 0)
+		in_order++;
+	if (in_order < index->count)
 		qsort(index->symbols, index->count, sizeof *index->symbols, compare_symbols);
 }
 

@@ -26,8 +26,13 @@ memory_of() {
 	race 1 "$1 -p $! sh release" | awk '{ print $3 }'
 }
 
-short=$(memory_of 'pcount --profile -F 10000' 'phases split 100 30')
-long=$(memory_of 'pcount --profile -F 10000' 'phases split 1000 30')
+# Both runs begin in the kernel, so that both read its symbols.
+cat >steady <<'END'
+dd if=/dev/zero of=/dev/null bs=1M count=500 2>/dev/null
+phases split "$1" 30
+END
+short=$(memory_of 'pcount --profile -F 10000' 'sh steady 200')
+long=$(memory_of 'pcount --profile -F 10000' 'sh steady 2000')
 target '--profile: memory for a run ten times as long' "$(calc "$long / $short")" '<=' 1.25 times
 
 perf --version >/dev/null 2>&1 || skip "the rest needs perf"
@@ -40,10 +45,12 @@ END
 # against_perf NAME 'COMMAND'
 against_perf() {
 	ours=$(memory_of "$PROFILE" "$2") perfs=$(memory_of 'sh perf-profile' "$2")
-	race 3 "$2" "$PROFILE $2" "sh perf-profile $2" >raced
+	race 5 "$2" "$PROFILE $2" "sh perf-profile $2" >raced
 	figure "--profile: time added to $1 of $(cell 1 1) ms" "$(added 2)" ms
 	figure '  perf' "$(added 3)" ms
 	target '  over perf' "$(calc "$(added 2) / $(added 3)")" '<=' 0.25 times
+	figure '  CPU time added, over perf' \
+		"$(calc "($(cell 2 2) - $(cell 1 2)) / ($(cell 3 2) - $(cell 1 2))")" times
 	figure "--profile: memory for $1" "$ours" KiB
 	figure '  perf' "$perfs" KiB
 	target '  over perf' "$(calc "$ours / $perfs")" '<=' 0.334 times

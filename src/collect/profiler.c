@@ -104,6 +104,11 @@ static void adjust(struct collector *self, const struct scheduled_counter *count
 	attr->sample_stack_user = MIN(attr->sample_stack_user, profiler->most_stack);
 }
 
+static bool has_room(const struct profiler *profiler)
+{
+	return record_queue_bytes(&profiler->queue) < QUEUE_BYTES;
+}
+
 static void on_sample(void *context, size_t tag, uint32_t type, const uint64_t *words,
                       uint64_t time_ns)
 {
@@ -112,7 +117,7 @@ static void on_sample(void *context, size_t tag, uint32_t type, const uint64_t *
 	(void)tag;
 	if (type != PERF_RECORD_SAMPLE)
 		return;
-	if (record_queue_bytes(&profiler->queue) > QUEUE_BYTES) {
+	if (!has_room(profiler)) {
 		profiler->dropped++;
 		return;
 	}
@@ -299,6 +304,9 @@ static int open_profiler(struct collector *self)
 	TRY(add_counters(profiler));
 	TRY(open_own_events(profiler));
 	stack_samples_attach(&profiler->stacks, pass->target, &pass->sites);
+	if (pass->target->kind == TARGET_TASKS && takes_switch_stacks(pass))
+		for (size_t i = 0; i < pass->sites.pid_count && has_room(profiler); i++)
+			stack_samples_queue_blocked(&profiler->queue, pass->sites.pids[i]);
 	return 0;
 }
 

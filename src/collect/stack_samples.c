@@ -1,15 +1,17 @@
 #include "collect/stack_samples.h"
 
 #include <stdlib.h>
+#include <sys/uio.h>
 
 #include "counter/rings.h"
+#include "sys/clock.h"
 #include "sys/files.h"
 
 /*
  * A record cannot hold more stack, and a compiler needs this much. A sample always takes it all in
  * its ring, but the kernel copies only what the stack has.
  */
-enum { STACK_BYTES = 63 << 10, MOST_FRAMES = DEEPEST_STACK - 1 };
+enum { STACK_BYTES = 63 << 10 };
 /* The tree's numbers for functions. A real one has FIRST_FUNCTION plus its index. */
 enum { FUNCTION_UNSAMPLED, FUNCTION_TRUNCATED, FIRST_FUNCTION };
 /* The first words of a sample. */
@@ -22,6 +24,14 @@ struct parsed_sample {
 	const uint64_t *callchain; /* its length, and then its entries */
 	struct user_sample user;
 	size_t size_word; /* the index of the word with the stack's size; 0 if there is none */
+};
+
+/* RECORD_BLOCKED_STACK. Its copy ends where the stack does. */
+struct blocked_stack {
+	struct perf_event_header header;
+	pid_t process, thread;
+	uint64_t sp, pc, size;
+	uint8_t bytes[STACK_BYTES];
 };
 
 /* Where pcount cannot unwind, the kernel follows the frame pointers. */
@@ -65,6 +75,11 @@ void stack_samples_init(struct stack_samples *all, size_t event_count, struct ka
 	all->stacks = stack_tree_make(&all->arena, SUM_FIELDS * (event_count + 1));
 }
 
+static pid_t process_of(pid_t thread)
+{
+	return (pid_t)sys_read_labelled(thread, "Tgid:", LIVE_ROOT, "/proc/%d/status", thread);
+}
+
 void stack_samples_attach(struct stack_samples *all, const struct target *target,
                           const struct sites *sites)
 {
@@ -78,15 +93,46 @@ void stack_samples_attach(struct stack_samples *all, const struct target *target
 		if (process > 0)
 			processes_read_maps(all->processes, (pid_t)process);
 	}
-	for (size_t i = 0; i < target->attached_count; i++) {
-		const pid_t id = target->attached[i].id;
-
-		processes_read_maps(
-			all->processes,
-			(pid_t)sys_read_labelled(id, "Tgid:", LIVE_ROOT, "/proc/%d/status", id));
-	}
+	for (size_t i = 0; i < target->attached_count; i++)
+		processes_read_maps(all->processes, process_of(target->attached[i].id));
 	for (size_t i = 0; target->kind == TARGET_TASKS && i < sites->pid_count; i++)
 		thread_states_attach(&all->threads, sites->pids[i]);
+}
+
+/* The file is "running", or ends with the stack pointer and the program counter. */
+static bool read_blocked_registers(struct blocked_stack *blocked)
+{
+	struct arena scratch = {0};
+	const char *line = sys_read(&scratch, LIVE_ROOT, "/proc/%d/syscall", blocked->thread);
+	const struct strings words = strings_split(&scratch, line ?: "", ' ');
+
+	if (words.count > 2) {
+		blocked->sp = strtoull(words.items[words.count - 2], NULL, 16);
+		blocked->pc = strtoull(words.items[words.count - 1], NULL, 16);
+	}
+	arena_free(&scratch);
+	return blocked->pc;
+}
+
+/* The time is taken first, so that if the thread runs meanwhile, its switch cancels this stack. */
+void stack_samples_queue_blocked(struct record_queue *queue, pid_t thread)
+{
+	const uint64_t time_ns = monotonic_ns();
+	struct blocked_stack blocked = {.header.type = RECORD_BLOCKED_STACK, .thread = thread};
+
+	if (!read_blocked_registers(&blocked))
+		return;
+
+	const struct iovec copy = {blocked.bytes, sizeof blocked.bytes};
+	const struct iovec stack = {(void *)(uintptr_t)blocked.sp, sizeof blocked.bytes};
+	const ssize_t size = process_vm_readv(thread, &copy, 1, &stack, 1, 0);
+
+	blocked.process = process_of(thread);
+	blocked.size = size < 0 ? 0 : (uint64_t)size;
+	record_queue_add(queue, &blocked.header,
+	                 offsetof(struct blocked_stack, bytes) - sizeof blocked.header +
+	                         blocked.size,
+	                 time_ns);
 }
 
 void stack_samples_add_sampler(struct stack_samples *all, struct sampler sampler)
@@ -179,28 +225,37 @@ static uint32_t number_of(struct stack_samples *all, const struct function *func
 	return (uint32_t)number;
 }
 
-/* The node at which the sample's stack ends. */
-static uint32_t find_stack(struct stack_samples *all, pid_t process,
-                           const struct parsed_sample *sample)
+/* The node at which the stack ends. */
+static uint32_t add_stack(struct stack_samples *all, const struct call_stack *stack)
 {
-	const struct function *functions[MOST_FRAMES];
-	struct call_stack stack = {functions, MOST_FRAMES, 0, STACK_COMPLETE};
 	uint32_t node = STACK_ROOT;
 
-	add_callchain(all, process, sample->callchain, &stack);
-	if (sample->user.abi != PERF_SAMPLE_REGS_ABI_NONE)
-		processes_unwind(all->processes, process, &sample->user, &stack);
-	if (!stack.count)
+	if (!stack->count)
 		return stack_tree_callee(&all->stacks, node, FUNCTION_UNSAMPLED);
 	all->samples++;
-	if (stack.end != STACK_COMPLETE) {
+	if (stack->end != STACK_COMPLETE) {
 		node = stack_tree_callee(&all->stacks, node, FUNCTION_TRUNCATED);
 		all->truncated++;
 	}
-	while (stack.count)
-		node = stack_tree_callee(&all->stacks, node,
-		                         number_of(all, functions[--stack.count]));
+	for (size_t i = stack->count; i--;)
+		node = stack_tree_callee(&all->stacks, node, number_of(all, stack->functions[i]));
 	return node;
+}
+
+static struct call_stack empty_stack(struct stack_samples *all)
+{
+	return (struct call_stack){all->frames, LENGTH(all->frames), 0, STACK_COMPLETE};
+}
+
+static void add_blocked_stack(struct stack_samples *all, const struct record_copy *record)
+{
+	struct call_stack stack = empty_stack(all);
+	const struct blocked_stack *blocked = (const void *)&record->header;
+
+	processes_unwind_from(all->processes, blocked->process, blocked->pc,
+	                      (struct elf_range){blocked->bytes, blocked->size, blocked->sp},
+	                      &stack);
+	thread_states_set_stack(&all->threads, blocked->thread, add_stack(all, &stack));
 }
 
 static void add_sample(struct stack_samples *all, const uint64_t *words)
@@ -208,14 +263,18 @@ static void add_sample(struct stack_samples *all, const uint64_t *words)
 	const struct parsed_sample sample = parse(all, words);
 	const struct sampler *sampler = sample.sampler;
 	const double weight = sampler->weight * (double)sample.period;
-	pid_t ids[2];
+	struct call_stack stack = empty_stack(all);
+	struct task_ids ids;
 
-	memcpy(ids, words + SAMPLE_IDS, sizeof ids);
+	memcpy(&ids, words + SAMPLE_IDS, sizeof ids);
+	add_callchain(all, ids.process, sample.callchain, &stack);
+	if (sample.user.abi != PERF_SAMPLE_REGS_ABI_NONE)
+		processes_unwind(all->processes, ids.process, &sample.user, &stack);
 
-	const uint32_t node = find_stack(all, ids[0], &sample);
+	const uint32_t node = add_stack(all, &stack);
 
 	if (sampler->at_switch)
-		thread_states_set_stack(&all->threads, ids[1], node);
+		thread_states_set_stack(&all->threads, ids.thread, node);
 	if (sampler->event == NO_INDEX || all->stacks.nodes[node].function == FUNCTION_UNSAMPLED)
 		return;
 
@@ -233,6 +292,8 @@ void stack_samples_consume(void *context, const struct record_copy *record)
 
 	if (type == PERF_RECORD_SAMPLE) {
 		add_sample(all, record->words);
+	} else if (type == RECORD_BLOCKED_STACK) {
+		add_blocked_stack(all, record);
 	} else if (type == RECORD_COUNTING_ON || type == RECORD_COUNTING_OFF) {
 		thread_states_count(&all->threads, type == RECORD_COUNTING_ON, record->time_ns);
 	} else {

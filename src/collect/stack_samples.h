@@ -18,8 +18,8 @@ struct sampler {
 	bool at_switch;  /* it samples threads as they leave their CPUs */
 };
 
-/* Records of these types come from pcount itself, and say when counting starts and stops. */
-enum { RECORD_COUNTING_ON = 0x10000, RECORD_COUNTING_OFF };
+/* Records of these types come from pcount itself. */
+enum { RECORD_COUNTING_ON = 0x10000, RECORD_COUNTING_OFF, RECORD_BLOCKED_STACK };
 
 struct stack_samples {
 	struct arena arena;
@@ -33,6 +33,7 @@ struct stack_samples {
 	const struct function **functions; /* by their numbers in that tree */
 	size_t function_count;
 	uint64_t samples, truncated;
+	const struct function *frames[DEEPEST_STACK - 1]; /* of the stack being unwound */
 };
 
 /* Asks for what a sample must hold. The period or frequency must be set already. */
@@ -43,6 +44,8 @@ void stack_samples_init(struct stack_samples *all, size_t event_count, struct ka
 /* Reads from /proc what ran before the events were opened, since no records tell of that. */
 void stack_samples_attach(struct stack_samples *all, const struct target *target,
                           const struct sites *sites);
+/* Queues the stack of a thread that is already blocked, and so has no sample at its switch. */
+void stack_samples_queue_blocked(struct record_queue *queue, pid_t thread);
 /* Ids rise in the order of opening, so add them in that order, and before any record comes. */
 void stack_samples_add_sampler(struct stack_samples *all, struct sampler sampler);
 /* Queues a PERF_RECORD_SAMPLE, less the unused part of its stack. Returns its sampler or NULL. */

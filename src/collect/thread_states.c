@@ -18,11 +18,6 @@ struct fork_ids {
 	pid_t process, parent_process, thread, parent_thread;
 };
 
-/* The first word of the other records. */
-struct task_ids {
-	pid_t process, thread;
-};
-
 /* The link to the thread, or the NULL at the end of its bucket. */
 static struct followed_thread **find(struct thread_states *states, pid_t id)
 {

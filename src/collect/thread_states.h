@@ -15,6 +15,11 @@
 enum thread_state { THREAD_RUNNING, THREAD_RUNNABLE, THREAD_BLOCKED, THREAD_STATES };
 enum { THREAD_BUCKETS = 4096 };
 
+/* The first word of a sample, a switch or PERF_RECORD_COMM. */
+struct task_ids {
+	pid_t process, thread;
+};
+
 /* Set the first three fields, and zero the rest. */
 struct thread_states {
 	bool follows_forks;

@@ -50,7 +50,7 @@ struct mmap2_record {
 };
 
 /* PERF_RECORD_FORK and PERF_RECORD_EXIT. PERF_RECORD_COMM has the same first field. */
-struct task_ids {
+struct task_record {
 	struct perf_event_header header;
 	uint32_t pid, parent;
 };
@@ -182,7 +182,7 @@ static void apply_mmap(struct processes *processes, const struct mmap2_record *r
 	            &mapping);
 }
 
-static void apply_fork(struct processes *processes, const struct task_ids *ids)
+static void apply_fork(struct processes *processes, const struct task_record *ids)
 {
 	struct followed_process *parent = find_process(processes, (pid_t)ids->parent);
 
@@ -193,7 +193,7 @@ static void apply_fork(struct processes *processes, const struct task_ids *ids)
 		parent->thread_count++;
 }
 
-static void apply_exit(struct processes *processes, const struct task_ids *ids)
+static void apply_exit(struct processes *processes, const struct task_record *ids)
 {
 	struct followed_process *process = find_process(processes, (pid_t)ids->pid);
 
@@ -205,7 +205,7 @@ static void apply_exit(struct processes *processes, const struct task_ids *ids)
 
 void processes_apply(struct processes *processes, const struct perf_event_header *record)
 {
-	const struct task_ids *ids = (const struct task_ids *)record;
+	const struct task_record *ids = (const struct task_record *)record;
 
 	if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
 		apply_mmap(processes, (const struct mmap2_record *)record);
@@ -355,5 +355,17 @@ void processes_unwind(struct processes *processes, pid_t process, const struct u
 
 	if (!is_64_bit)
 		frame.known = 0;
+	stack->end = add_frames(processes, find_process(processes, process), &frame, stack);
+}
+
+void processes_unwind_from(struct processes *processes, pid_t process, uint64_t pc,
+                           struct elf_range copy, struct call_stack *stack)
+{
+	struct frame frame = {.known = 1ULL << SP_COLUMN | 1ULL << PC_COLUMN,
+	                      .stack = copy,
+	                      .was_interrupted = true};
+
+	frame.registers[SP_COLUMN] = copy.address;
+	frame.registers[PC_COLUMN] = pc;
 	stack->end = add_frames(processes, find_process(processes, process), &frame, stack);
 }

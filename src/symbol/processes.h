@@ -15,6 +15,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "symbol/elf.h"
+
 struct kallsyms;
 struct processes;
 
@@ -83,3 +85,6 @@ struct call_stack {
 /* Appends the user frames after the `count` functions that are there, such as the kernel's. */
 void processes_unwind(struct processes *processes, pid_t process, const struct user_sample *sample,
                       struct call_stack *stack);
+/* The same with only a program counter, and a copy whose address is the stack pointer. */
+void processes_unwind_from(struct processes *processes, pid_t process, uint64_t pc,
+                           struct elf_range copy, struct call_stack *stack);

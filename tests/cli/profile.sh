@@ -91,6 +91,17 @@ test_a_running_process_gets_its_names() {
 	expect_match ',task-clock@first,'
 }
 
+test_a_thread_that_was_already_blocked_has_its_function() {
+	need_kernel_counting
+	phases wait 1000000 &
+	trap 'kill $!' EXIT
+	wait_for grep -qx phases "/proc/$!/comm"
+	wait_for grep -q '^State:.S' "/proc/$!/status"
+	grep -q . "/proc/$!/syscall" || skip "needs leave to trace a process"
+	succeeds pcount --profile -e task-clock -p $! --for 20ms
+	expect_equal "$(in_table 'functions that blocked' clock_nanosleep share)" 100.0
+}
+
 test_stacks_reach_main_or_say_that_they_do_not() {
 	need_perf
 	succeeds pcount --profile -e task-clock --folded folded phases wait 30

@@ -1,6 +1,7 @@
 /*
- * What the printers of perf stat's formats share. perf.c writes the lines of -x and -j for both
- * dialects. perf_stat.c chooses the lines of perf stat's dialect, and perf_text.c writes its text.
+ * What the printers of perf stat's formats share. perf.c chooses the lines of pcount's own dialect,
+ * and perf_stat.c those of perf stat's. perf_fields.c writes them for -x and -j, and perf_text.c as
+ * perf's text. perf_values.c has the numbers and names that go into them.
  */
 #pragma once
 
@@ -34,7 +35,11 @@ const char *perf_counter_value(const struct printer *p, const struct column *col
                                const struct cell *count);
 const char *perf_unit(const struct column *column);
 const char *perf_event_name(struct arena *arena, const struct column *column);
+/* The name of an event or metric, with the region that the row belongs to, if any. */
+const char *perf_name_in_row(struct arena *arena, const char *name, const struct row *row);
 const char *perf_row_label(const struct printer *p, const struct row *row);
+/* What perf calls a kind of row in a heading: "comm-pid". */
+const char *perf_row_heading(enum row_kind kind);
 /* NULL if no cgroup is counted. */
 const char *perf_cgroup(const struct printer *p, const struct row *row);
 /* The count of a generic event that was made in the same modes and on the same PMU, or NAN. */
@@ -60,8 +65,9 @@ struct perf_writer {
 
 extern const struct perf_writer perf_fields_writer, perf_text_writer;
 
-/* What perf calls a kind of row in a heading: "comm-pid". */
-const char *perf_row_heading(enum row_kind kind);
+/* A metric of pcount's own dialect, which has a line to itself and all its digits. */
+void perf_fields_named_value(struct printer *p, const struct perf_subject *subject, double value,
+                             const char *unit);
 void perf_text_header(struct printer *p);
 void perf_text_interval_header(struct printer *p);
 void perf_text_footer(struct printer *p);

@@ -8,8 +8,12 @@
 #include "lib/guard.h"
 #include "result/result.h"
 
-/* Its address identifies the calling thread without a system call. */
-static _Thread_local char this_thread;
+/*
+ * Numbers the threads that have opened counters, from 1. An address would not do, since a new
+ * thread often gets the memory of one that has ended.
+ */
+static _Thread_local uint64_t this_thread;
+static uint64_t threads_numbered;
 
 static int destroy(void *context)
 {
@@ -66,7 +70,9 @@ static int open_counters(void *context)
 	counters->scaler = scaler_make(arena, &counters->reader.counters, NULL);
 	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
 	counters->now = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
-	counters->thread = &this_thread;
+	if (!this_thread)
+		this_thread = ++threads_numbered;
+	counters->thread = this_thread;
 	reader_switch(&counters->reader, true);
 	reader_exclude_checks(&counters->reader);
 	reader_switch(&counters->reader, false);
@@ -111,7 +117,7 @@ int pcount_open(struct pcount **out, const char *events)
 
 bool direct_counts_this_thread(const struct pcount *counters)
 {
-	return counters && counters->thread == &this_thread && !reader_is_lost(&counters->reader);
+	return counters && counters->thread == this_thread && !reader_is_lost(&counters->reader);
 }
 
 void pcount_close(struct pcount *counters)
@@ -133,7 +139,7 @@ static int check_open(const struct pcount *counters)
 static int switch_to(struct pcount *counters, bool on)
 {
 	TRY(check_open(counters));
-	counters->reader.is_other_thread = counters->thread != &this_thread;
+	counters->reader.is_other_thread = counters->thread != this_thread;
 	reader_switch(&counters->reader, on);
 	return check_open(counters);
 }
@@ -153,7 +159,7 @@ static int take_snapshot(struct pcount *counters, uint64_t *snapshot, bool start
 	uint64_t wall_ns;
 
 	TRY(check_open(counters));
-	counters->reader.is_other_thread = counters->thread != &this_thread;
+	counters->reader.is_other_thread = counters->thread != this_thread;
 	counters->reader.use_syscall = counters->reader.is_other_thread;
 	if (reader_read_groups(&counters->reader, starting, snapshot, &wall_ns))
 		return 0;

@@ -13,11 +13,10 @@ struct pcount {
 	struct reader reader;
 	struct scaler *scaler;
 	uint64_t *zero, *now;
-	const void *thread; /* the opening thread, which alone may read from user space */
+	uint64_t thread; /* the opening thread, which alone may read from user space */
 };
 
-/* pcount_open(), with the modes of the events that have no modifier. 0 means all that is allowed.
- */
+/* pcount_open(), with the modes for events that have no modifier, or 0 for all that are allowed. */
 int direct_open(struct pcount **out, const char *events, unsigned modes);
 /* pcount_read(), which fails only if a status is worse than `allowed`. */
 int direct_read(struct pcount *counters, uint64_t *values, size_t n, enum pcount_status allowed);

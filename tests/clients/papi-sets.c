@@ -59,7 +59,9 @@ static void check_other_tasks(void)
 	pthread_t thread;
 	int status;
 
-	OK(pthread_create(&thread, NULL, count_faults, NULL) || pthread_join(thread, NULL));
+	/* The second thread gets the memory of the first, and must not get its counters too. */
+	for (int i = 0; i < 2; i++)
+		OK(pthread_create(&thread, NULL, count_faults, NULL) || pthread_join(thread, NULL));
 	count_faults(NULL);
 	if (!fork()) {
 		OK(PAPI_start(set));

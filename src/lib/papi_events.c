@@ -110,7 +110,8 @@ static int list_natives(struct event_query *query)
 
 	for (const struct strings *list = lists; list < lists + LENGTH(lists); list++)
 		for (size_t i = 0; i < list->count; i++)
-			if (!starts_with(list->items[i], "PAPI_"))
+			if (!starts_with(list->items[i], "PAPI_") &&
+			    strlen(list->items[i]) < PAPI_MAX_STR_LEN)
 				strings_add(&natives_arena, &natives,
 				            arena_strdup(&natives_arena, list->items[i]));
 	listed_count = natives.count;
@@ -154,6 +155,12 @@ int PAPI_event_code_to_name(int event, char *name)
 	TRY(run_query(find_name, &query));
 	strcpy(name, query.name); /* NOLINT: every name fits into PAPI_MAX_STR_LEN */
 	return PAPI_OK;
+}
+
+/* The one component is number 0, like PAPI_OK. */
+int PAPI_get_event_component(int event)
+{
+	return run_query(find_name, &(struct event_query){.code = event});
 }
 
 static int find_code(void *context)

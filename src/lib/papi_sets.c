@@ -128,6 +128,14 @@ int PAPI_assign_eventset_component(int handle, int component)
 	return papi_check_component(component);
 }
 
+/* The one component is number 0, like PAPI_OK. */
+int PAPI_get_eventset_component(int handle)
+{
+	struct event_set *set;
+
+	return find_set(handle, &set);
+}
+
 int PAPI_add_event(int handle, int event)
 {
 	struct event_set *set;

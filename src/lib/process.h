@@ -8,8 +8,8 @@
  * pcount_open() and its family, and the papi_*.c files build PAPI's calls on them.
  *
  * Both APIs read counters through reader.c, whose descriptors descriptors.c keeps away from the
- * host. They call pcount's other code only through guard.c. This
- * header has the state of the whole process.
+ * host. They call pcount's other code only through guard.c. This header has the state of the
+ * whole process.
  */
 #pragma once
 

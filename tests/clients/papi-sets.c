@@ -39,6 +39,7 @@ static void check_refusals(void)
 
 	EXPECT(PAPI_create_eventset(&other), PAPI_EINVAL);
 	EXPECT(PAPI_read(PAPI_NULL, values), PAPI_ENOEVST);
+	EXPECT(PAPI_get_event_component(0), PAPI_ENOEVNT);
 	EXPECT(PAPI_stop(set, values), PAPI_ENOTRUN);
 	EXPECT(PAPI_add_named_event(set, "no-such-event"), PAPI_ENOEVNT);
 	EXPECT(PAPI_add_named_event(set, "major-faults,minor-faults"), PAPI_ENOEVNT);
@@ -83,6 +84,8 @@ static void check_faults(void)
 	OK(PAPI_list_events(set, &event, &count));
 	OK(PAPI_event_code_to_name(event, name));
 	OK(strcmp(name, "perf::PERF_COUNT_SW_PAGE_FAULTS"));
+	EXPECT(PAPI_get_event_component(event), 0);
+	EXPECT(PAPI_get_eventset_component(set), 0);
 	check_refusals();
 	OK(PAPI_start(set));
 	touch_pages(50);

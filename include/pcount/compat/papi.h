@@ -1,5 +1,4 @@
-/* PAPI's calls for counting, implemented with libpcount. The constants are PAPI 7's. See
- * libpcount(3). */
+/* PAPI 7's calls for counting and its constants, implemented with libpcount. See libpcount(3). */
 #ifndef PCOUNT_COMPAT_PAPI_H
 #define PCOUNT_COMPAT_PAPI_H
 
@@ -181,9 +180,10 @@ typedef struct {
 	int sockets, nnodes, totalcpus;
 	int vendor, model, cpuid_family, cpuid_model, cpuid_stepping;
 	char vendor_string[PAPI_MAX_STR_LEN], model_string[PAPI_MAX_STR_LEN];
-	float revision, mhz;
-	int cpu_min_mhz, cpu_max_mhz,
-		clock_mhz; /* like mhz, the nominal rate; 0 if it is unknown */
+	float revision;
+	/* All four are the nominal rate, or 0 if it is unknown. */
+	float mhz;
+	int cpu_min_mhz, cpu_max_mhz, clock_mhz;
 	PAPI_mh_info_t mem_hierarchy;
 } PAPI_hw_info_t;
 
@@ -257,6 +257,7 @@ PCOUNT_COMPAT(int, PAPI_event_code_to_name, (int event, char *name));
 PCOUNT_COMPAT(int, PAPI_query_event, (int event));
 PCOUNT_COMPAT(int, PAPI_query_named_event, (const char *name));
 PCOUNT_COMPAT(int, PAPI_get_event_info, (int event, PAPI_event_info_t *info));
+PCOUNT_COMPAT(int, PAPI_get_event_component, (int event));
 PCOUNT_COMPAT(int, PAPI_enum_event, (int *event, int modifier));
 PCOUNT_COMPAT(int, PAPI_enum_cmp_event, (int *event, int modifier, int component));
 
@@ -265,6 +266,7 @@ PCOUNT_COMPAT(int, PAPI_create_eventset, (int *handle));
 PCOUNT_COMPAT(int, PAPI_cleanup_eventset, (int handle));
 PCOUNT_COMPAT(int, PAPI_destroy_eventset, (int *handle));
 PCOUNT_COMPAT(int, PAPI_assign_eventset_component, (int handle, int component));
+PCOUNT_COMPAT(int, PAPI_get_eventset_component, (int handle));
 PCOUNT_COMPAT(int, PAPI_add_event, (int handle, int event));
 PCOUNT_COMPAT(int, PAPI_add_named_event, (int handle, const char *name));
 PCOUNT_COMPAT(int, PAPI_add_events, (int handle, const int *events, int count));
@@ -346,8 +348,7 @@ static __inline__ int PAPI_hl_stop(void)
 #pragma GCC poison PAPI_attach PAPI_detach PAPI_overflow PAPI_get_overflow_event_index PAPI_profil
 #pragma GCC poison PAPI_sprofil PAPI_write PAPI_epc PAPI_list_threads PAPI_get_dmem_info
 #pragma GCC poison PAPI_get_executable_info PAPI_get_shared_lib_info PAPI_set_cmp_granularity
-#pragma GCC poison PAPI_get_event_component PAPI_get_eventset_component PAPI_disable_component
-#pragma GCC poison PAPI_disable_component_by_name PAPI_enum_dev_type PAPI_get_dev_type_attr
-#pragma GCC poison PAPI_get_dev_attr
+#pragma GCC poison PAPI_disable_component PAPI_disable_component_by_name PAPI_enum_dev_type
+#pragma GCC poison PAPI_get_dev_type_attr PAPI_get_dev_attr
 
 #endif

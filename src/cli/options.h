@@ -39,7 +39,7 @@ struct options {
 	/* perf stat's dialect: */
 	struct perf_choice perf_choice;
 	struct perf_style perf_style;
-	uint64_t interval_count, topdown_level;
+	uint64_t interval_count;
 };
 
 #define FIELD(name) .field = offsetof(struct options, name)
@@ -107,6 +107,7 @@ const char *option_spelling(struct arena *arena, const struct option_row *row);
 
 int options_parse(struct arena *arena, int argc, char **argv, struct options *options);
 int options_validate(struct arena *arena, struct options *options);
+int options_check_delay(const struct request *request);
 int options_check_conflicts(struct arena *arena, const struct options *options,
                             const struct conflict *list, size_t count);
 /* "--topdown is an option of perf stat: use -g TMA", or NULL if no peer has that option. */

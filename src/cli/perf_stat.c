@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "cli/options.h"
+#include "sys/cgroups.h"
 
 #define STYLE(name) FIELD(perf_style.name)
 #define CHOICE(name) FIELD(perf_choice.name)
@@ -60,16 +61,18 @@ static int take_tids(struct arena *arena, const char *text, struct options *opti
 	return 0;
 }
 
+/* An empty name is the root. If one name looks like a pattern, perf takes them all for patterns. */
 static int take_each_cgroup(struct arena *arena, const char *text, struct options *options)
 {
-	const struct strings names = strings_split(arena, text, ',');
+	const struct strings words = strings_split(arena, text, ',');
+	const bool are_patterns = strpbrk(text, "{}[]()|*+?^$");
+	const char *root = are_patterns ? "^/$" : "/";
+	struct strings *cgroups = &options->request.target.cgroups, names = {0};
 
-	if (strpbrk(text, "{}[]()|*+?^$"))
-		return FAIL(EINVAL, "patterns are not supported: name each cgroup");
-	options->request.target.cgroups.count = 0;
-	for (size_t i = 0; i < names.count; i++)
-		strings_add_once(arena, &options->request.target.cgroups, "%s", names.items[i]);
-	return 0;
+	for (size_t i = 0; i < words.count; i++)
+		strings_add_once(arena, &names, "%s", *words.items[i] ? words.items[i] : root);
+	*cgroups = are_patterns ? (struct strings){0} : names;
+	return are_patterns ? cgroups_matching(arena, &names, cgroups) : 0;
 }
 
 static int take_cache_level(struct arena *arena, const char *text, struct options *options)
@@ -94,9 +97,10 @@ static const struct option_row rows[] = {
 	 .value = VALUE_COUNT, REQUEST(choice.detail)},
 	{"metrics", 'M', "NAME,...", "a vendor's metrics or metric groups",
 	 .value = VALUE_LIST, REQUEST(choice.vendor_metrics)},
+	{"transaction", 'T', NULL, "the same as -M transaction", .value = VALUE_NONE},
 	{"topdown", 0, NULL, "the top-down metrics", .value = VALUE_FLAG, STYLE(topdown)},
 	{"td-level", 0, "N", "their level (1)",
-	 .value = VALUE_NUMBER, FIELD(topdown_level), .high = MAX_TOPDOWN_LEVEL},
+	 .value = VALUE_NUMBER, STYLE(topdown_level), .high = MAX_TOPDOWN_LEVEL},
 	{"null", 'n', NULL, "no default events", .value = VALUE_FLAG, CHOICE(no_defaults)},
 	{"all-user", 0, NULL, "count user mode only", .value = VALUE_NONE},
 	{"all-kernel", 0, NULL, "count kernel mode only", .value = VALUE_NONE},
@@ -113,7 +117,7 @@ static const struct option_row rows[] = {
 	{"tid", 't', "TID,...", "count running threads", .value = VALUE_CALL, .call = take_tids},
 	{"cgroup", 'G', "NAME,...", "a control group for each event, or one for all",
 	 .value = VALUE_CALL, .call = take_cgroups},
-	{"for-each-cgroup", 0, "NAME,...", "count all events in each of these",
+	{"for-each-cgroup", 0, "NAME,...", "count all events in each of these; they may be patterns",
 	 .value = VALUE_CALL, .call = take_each_cgroup},
 	{"no-inherit", 'i', NULL, "do not count new children and threads",
 	 .value = VALUE_FLAG, REQUEST(no_inherit)},
@@ -172,7 +176,6 @@ static const struct option_row rows[] = {
 
 	/* These are listed so that their abbreviations cannot mean another option. */
 	{"no-scale", 0, NULL, REFUSED("a multiplexed count is always scaled")},
-	{"transaction", 'T', NULL, REFUSED("use -M transaction")},
 	{"smi-cost", 0, NULL, REFUSED("it changes a setting of the machine")},
 	{"iostat", 0, "[=PORTS]", REFUSED("name the uncore's events with -e")},
 	{"metric-no-merge", 0, NULL, REFUSED("metrics always share their events")},
@@ -228,8 +231,7 @@ static int check_prerequisites(const struct options *options)
 		return FAIL(ERANGE, "-I is less than the minimum of 100us");
 	if (options->interval_count > INT64_MAX / MAX(options->interval_ns, 1))
 		return FAIL(ERANGE, "--interval-count: that many intervals take too long");
-	if (request->delay_ns == DELAY_UNTIL_ENABLED && !request->control)
-		return FAIL(EINVAL, "-D -1 needs --control, or nothing would start the counting");
+	TRY(options_check_delay(request));
 	if ((request->repeat.pre || request->repeat.post) && !request->command.count)
 		return FAIL(EINVAL, "--pre and --post need a command to run");
 	if (log_fd &&
@@ -301,6 +303,7 @@ static int choose_rows(struct options *options)
 static void choose_events(struct arena *arena, struct options *options)
 {
 	struct choice *choice = &options->request.choice;
+	const struct perf_style *style = &options->perf_style;
 	const bool user = option_given(options, "all-user");
 
 	choice->perf = &options->perf_choice;
@@ -308,11 +311,15 @@ static void choose_events(struct arena *arena, struct options *options)
 		choice->user = user ? "1" : "0";
 		choice->os = user ? "0" : "1";
 	}
-	if (options->perf_style.topdown && options->topdown_level <= 2)
-		strings_add(arena, &choice->groups, options->topdown_level == 2 ? "TMA2" : "TMA");
-	else if (options->perf_style.topdown)
+	if (options->perf_choice.no_defaults)
+		choice->detail = 0;
+	if (option_given(options, "transaction"))
+		strings_add(arena, &choice->vendor_metrics, "transaction");
+	if (style->topdown && style->topdown_level <= 2)
+		strings_add(arena, &choice->groups, style->topdown_level == 2 ? "TMA2" : "TMA");
+	else if (style->topdown)
 		strings_add(arena, &choice->vendor_metrics,
-		            arena_format(arena, "TopdownL%d", (int)options->topdown_level));
+		            arena_format(arena, "TopdownL%d", (int)style->topdown_level));
 }
 
 static void choose_runs(struct options *options)

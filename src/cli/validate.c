@@ -84,6 +84,13 @@ int options_check_conflicts(struct arena *arena, const struct options *options,
 	return 0;
 }
 
+int options_check_delay(const struct request *request)
+{
+	if (request->delay_ns == DELAY_UNTIL_ENABLED && !request->control)
+		return FAIL(EINVAL, "-D -1 needs --control, or nothing would start the counting");
+	return 0;
+}
+
 static int check_action(struct arena *arena, const struct options *options)
 {
 	const struct option_row *action = option_table;
@@ -140,8 +147,7 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 	if (options->output.folded_path && !options->request.profile &&
 	    options->action != ACTION_FROM)
 		return FAIL(EINVAL, "--folded needs --profile");
-	if (options->request.delay_ns == DELAY_UNTIL_ENABLED && !options->request.control)
-		return FAIL(EINVAL, "-D -1 needs --control, or nothing would start the counting");
+	TRY(options_check_delay(&options->request));
 	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
 		return FAIL(EINVAL, "-rotate needs samples, but -sample 0 takes none");
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))

@@ -14,6 +14,7 @@
 #include "counter/attr.h"
 #include "counter/probe.h"
 #include "machine/topology.h"
+#include "sys/cgroups.h"
 #include "sys/files.h"
 #include "sys/perf.h"
 
@@ -101,28 +102,6 @@ int target_resolve(struct machine *machine, const struct target_options *options
 	if (options->pin)
 		TRY(cpuexpr_resolve(machine, options->pin, machine_allowed(machine), &target->pin));
 	return 0;
-}
-
-/* The hierarchy with the perf_event controller: a version 1 mount that names it, else version 2. */
-static const char *cgroup_mount(struct arena *arena)
-{
-	enum { SOURCE, FOLDER, TYPE, OPTIONS };
-	const char *mounts = sys_read(arena, LIVE_ROOT, "/proc/self/mounts");
-	const struct strings lines = strings_split(arena, mounts ? mounts : "", '\n');
-	const char *found = "/sys/fs/cgroup";
-
-	for (size_t i = lines.count; i--;) {
-		const struct strings mount = strings_split(arena, lines.items[i], ' ');
-
-		if (mount.count <= OPTIONS)
-			continue;
-		if (!strcmp(mount.items[TYPE], "cgroup") &&
-		    strstr(mount.items[OPTIONS], "perf_event"))
-			return mount.items[FOLDER];
-		if (!strcmp(mount.items[TYPE], "cgroup2"))
-			found = mount.items[FOLDER];
-	}
-	return found;
 }
 
 static int open_cgroup(struct arena *arena, const char *name, int *fd)

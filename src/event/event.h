@@ -60,6 +60,7 @@ struct event {
 	bool weak;             /* :W: its braces are dropped if their events do not fit together */
 	bool per_core;         /* the term percore */
 	const char *perf_name; /* what perf stat's dialect prints, if not the name */
+	bool default_topdown;  /* there, it has no row and only feeds the default top-down lines */
 	const char *filter;    /* a tracepoint's, from perf stat's --filter; else NULL */
 	const char *cgroup;    /* from perf stat's -G, where "" is everything; else NULL */
 	bool one_core_type;    /* the user chose to count on one core PMU only */

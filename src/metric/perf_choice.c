@@ -20,6 +20,27 @@ const char *perf_default_events(struct selection *selection, bool on_cpus)
 	                    back ? "stalled-cycles-backend," : "");
 }
 
+int perf_select_default_topdown(struct selection *selection, event_probe *probe)
+{
+	const struct pmus *cores = catalog_cores(selection->catalog);
+	const struct pmu *core = cores->items[0];
+	const size_t first = selection->event_count;
+	struct group group;
+
+	if (!core->folder || !pmu_has_alias(core, "topdown-retiring"))
+		return 0;
+
+	const bool has_level_2 = cores->count == 1 && pmu_has_alias(core, "topdown-heavy-ops");
+
+	TRY(group_find(selection->arena, has_level_2 ? "TMA2" : "TMA", &group));
+
+	const int outcome = select_group(selection, &group, group.name, probe);
+
+	for (size_t i = first; i < selection->event_count; i++)
+		selection->events[i].default_topdown = true;
+	return outcome == -ENODEV ? 0 : outcome;
+}
+
 /* --cputype may leave out the "cpu_" of Intel's names. */
 static bool is_chosen_core(const struct pmu *pmu, const char *type)
 {
@@ -89,17 +110,30 @@ static const char *on_pmu(struct arena *arena, const char *text, const char *pmu
 	return arena_format(arena, "%s/%s%s%s", pmu, spec.head, *terms == '/' ? "" : ",", terms);
 }
 
+/* Scripts take perf's exit status to tell whether the machine has an event, or a PMU. */
+static bool is_unknown_to_perf(struct selection *selection, const char *text,
+                               const struct event *event)
+{
+	struct event_spec spec;
+	struct event head;
+	uint64_t code;
+
+	if (!event->absent || parse_raw_code(text, &code))
+		return false;
+	parse_spec(selection->arena, text, &spec);
+	return !event->generic ||
+	       (spec.has_slashes && catalog_try(selection->catalog, spec.head, &head) < 0);
+}
+
 int perf_split_event(struct selection *selection, const char *text, struct event **events,
                      size_t *count)
 {
 	struct arena *arena = selection->arena;
 	struct event whole;
-	uint64_t code;
 
 	TRY(check_core_type(selection));
 	TRY(catalog_resolve(selection->catalog, text, &whole));
-	/* Scripts take perf's exit status to tell whether the machine has such an event. */
-	if (whole.absent && !whole.generic && !parse_raw_code(text, &code))
+	if (is_unknown_to_perf(selection, text, &whole))
 		return FAIL(ENODEV, "event '%.200s': %s", text, whole.absent);
 
 	const struct strings pmus = is_split(selection, &whole) ? pmus_with_rows(selection, &whole)
@@ -142,7 +176,7 @@ int perf_qualify_list(struct selection *selection, size_t list, size_t first)
 	return 0;
 }
 
-int perf_assign_cgroups(struct selection *selection)
+static int assign_cgroups(struct selection *selection)
 {
 	const struct strings *cgroups = &selection->perf->cgroups;
 	/* If a single -G came before any -e, it is meant for all events. */
@@ -162,4 +196,13 @@ int perf_assign_cgroups(struct selection *selection)
 			event->cgroup = "";
 	}
 	return 0;
+}
+
+int perf_finish_selection(struct selection *selection)
+{
+	size_t index;
+
+	if (selection->metric_count && !selection->event_count)
+		TRY(selection_add(selection, "duration_time", &index));
+	return assign_cgroups(selection);
 }

@@ -17,6 +17,8 @@ int selection_insert(struct selection *selection, const struct event *event, siz
 
 /* perf stat's default events on this machine, as a list for -e. */
 const char *perf_default_events(struct selection *selection, bool on_cpus);
+/* Adds what perf stat's default top-down lines need, on the CPUs where it prints them. */
+int perf_select_default_topdown(struct selection *selection, event_probe *probe);
 /* An event for each row that perf stat prints for this one, such as one for each type of core. */
 int perf_split_event(struct selection *selection, const char *text, struct event **events,
                      size_t *count);
@@ -24,8 +26,8 @@ int perf_split_event(struct selection *selection, const char *text, struct event
 void perf_name_as_typed(struct selection *selection, const struct event_item *item, size_t index);
 /* Gives the events from `first` on, which are those of that -e, its --filter and the first -G. */
 int perf_qualify_list(struct selection *selection, size_t list, size_t first);
-/* Gives every event its cgroup, if there is a -G. */
-int perf_assign_cgroups(struct selection *selection);
+/* The last step. It gives every event its cgroup, and metrics an event to stand beside. */
+int perf_finish_selection(struct selection *selection);
 
 /* Adds the first variant that can be counted. Fails with ENODEV and the cause if none can. */
 int select_group(struct selection *selection, const struct group *group, const char *asked_as,

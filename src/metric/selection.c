@@ -228,8 +228,10 @@ static int select_defaults(struct selection *selection, bool on_cpus, event_prob
 {
 	if (selection->perf && selection->perf->no_defaults)
 		return 0;
-	if (selection->perf)
-		return select_list(selection, perf_default_events(selection, on_cpus));
+	if (selection->perf) {
+		TRY(select_list(selection, perf_default_events(selection, on_cpus)));
+		return perf_select_default_topdown(selection, probe);
+	}
 	TRY(select_list(selection, SOFTWARE_DEFAULTS));
 	return has_core_pmu(selection->catalog, probe) ? select_list(selection, HARDWARE_DEFAULTS)
 	                                               : 0;
@@ -303,7 +305,7 @@ int selection_resolve(struct machine *machine, const struct choice *choice, even
 	TRY(select_metrics(selection, &choice->metrics));
 	TRY(apply_switches(selection, choice));
 	if (choice->perf)
-		return perf_assign_cgroups(selection);
+		return perf_finish_selection(selection);
 	select_obvious_metrics(selection);
 	return 0;
 }

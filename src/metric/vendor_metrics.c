@@ -238,14 +238,14 @@ static int select_one(struct metric_request *request, const struct vendor_metric
 	return 0;
 }
 
-/* A top-down metric brings those above it, since it matters only if they do. */
+/* A top-down metric brings those above it, since it matters only if they do. perf's does not. */
 static int select_with_ancestors(struct metric_request *request, const struct vendor_metric *metric)
 {
 	const struct vendor_metric *path[MAX_LEVELS];
 	struct tree_node node = {.tree = metric->pmu ?: ""};
 	size_t count = path_to_top(request->selection->catalog, metric, path);
 
-	if (!count)
+	if (!count || request->selection->perf)
 		return select_one(request, metric, (struct tree_node){0});
 	while (count--) {
 		TRY(select_one(request, path[count], node));

@@ -56,6 +56,10 @@ struct perf_writer {
 	/* A further metric of the event above. */
 	void (*metric)(struct printer *p, const struct perf_subject *subject,
 	               struct perf_metric metric);
+	/* Metrics under a title such as "TopdownL1". `count` is that of one of their events. */
+	void (*metric_group)(struct printer *p, const struct perf_subject *subject,
+	                     const char *title, const struct cell *count,
+	                     const struct perf_metrics *metrics);
 	/* The lines of --metric-only. */
 	void (*metric_names)(struct printer *p, const struct perf_subject *subject,
 	                     const struct perf_metrics *metrics);

@@ -97,6 +97,25 @@ static void put_metric(struct perf_line *line, struct perf_metric metric)
 	(p->perf ? put_text : put_word)(line, "metric-unit", has_metric ? metric.unit : "");
 }
 
+static void put_noise_and_running(struct perf_line *line, const struct cell *count)
+{
+	const struct printer *p = line->p;
+
+	if (p->result->runs > 1) {
+		put_number(line, "variance", perf_noise(count), 2);
+		if (p->separator && isfinite(perf_noise(count)))
+			fputc('%', p->out);
+	}
+	put_number(line, "event-runtime", (double)count->running_ns, 0);
+	put_number(line, "pcnt-running", perf_percent_running(count), 2);
+}
+
+static void skip_csv_fields(struct perf_line *line, int count)
+{
+	for (int i = 0; line->p->separator && i < count; i++)
+		begin_field(line, "");
+}
+
 static void print_count(struct printer *p, const struct perf_subject *subject,
                         const struct column *column, const struct cell *count,
                         struct perf_metric metric)
@@ -109,13 +128,7 @@ static void print_count(struct printer *p, const struct perf_subject *subject,
 	         perf_name_in_row(p->arena, perf_event_name(p->arena, column), subject->row));
 	if (p->result->cgroup)
 		put_text(&line, "cgroup", perf_cgroup(p, subject->row));
-	if (p->result->runs > 1) {
-		put_number(&line, "variance", perf_noise(count), 2);
-		if (p->separator && isfinite(perf_noise(count)))
-			fputc('%', p->out);
-	}
-	put_number(&line, "event-runtime", (double)count->running_ns, 0);
-	put_number(&line, "pcnt-running", perf_percent_running(count), 2);
+	put_noise_and_running(&line, count);
 	put_metric(&line, metric);
 	finish_line(&line);
 }
@@ -124,11 +137,8 @@ static void print_count(struct printer *p, const struct perf_subject *subject,
 static struct perf_line begin_metric_line(struct printer *p, const struct perf_subject *subject)
 {
 	struct perf_line line = begin_line(p, subject);
-	const int empty_fields =
-		5 + (p->result->cgroup != NULL) + (p->result->runs > 1 && !p->perf);
 
-	for (int i = 0; p->separator && i < empty_fields; i++)
-		begin_field(&line, "");
+	skip_csv_fields(&line, 5 + (p->result->cgroup != NULL) + (p->result->runs > 1 && !p->perf));
 	return line;
 }
 
@@ -139,6 +149,21 @@ static void print_further_metric(struct printer *p, const struct perf_subject *s
 
 	put_metric(&line, metric);
 	finish_line(&line);
+}
+
+static void print_metric_group(struct printer *p, const struct perf_subject *subject,
+                               const char *title, const struct cell *count,
+                               const struct perf_metrics *metrics)
+{
+	struct perf_line line = begin_line(p, subject);
+
+	skip_csv_fields(&line, 1);
+	put_noise_and_running(&line, count);
+	skip_csv_fields(&line, 3 + (p->result->cgroup != NULL));
+	put_text(&line, "metricgroup", title);
+	finish_line(&line);
+	for (size_t i = 0; i < metrics->count; i++)
+		print_further_metric(p, subject, metrics->items[i]);
 }
 
 void perf_fields_named_value(struct printer *p, const struct perf_subject *subject, double value,
@@ -203,4 +228,5 @@ static void print_metric_values(struct printer *p, const struct perf_subject *su
 }
 
 const struct perf_writer perf_fields_writer = {print_count, print_further_metric,
-                                               print_metric_names, print_metric_values};
+                                               print_metric_group, print_metric_names,
+                                               print_metric_values};

@@ -1,5 +1,6 @@
 /* Chooses the lines of perf stat's dialect and their order, for its text, -x and -j alike. */
 #include <locale.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "report/format.h"
@@ -16,6 +17,7 @@ struct perf_table {
 	double time_s;
 	const struct row *total;
 	size_t *metric_events; /* for each metric's column, the event that it is shown beside */
+	size_t topdown_event;  /* the default top-down lines take its place; or NO_INDEX */
 };
 
 static bool is_text(const struct printer *p)
@@ -37,11 +39,16 @@ static struct perf_table make_table(struct printer *p, double time_s, const stru
 {
 	const struct result *result = p->result;
 	size_t *events = ARENA_NEW(p->arena, size_t, result->measure_count);
+	size_t topdown_event = NO_INDEX;
 
 	for (size_t i = result->event_count; i < result->measure_count; i++)
 		events[i] = first_operand(result, &result->columns[i]);
-	return (struct perf_table){p, is_text(p) ? &perf_text_writer : &perf_fields_writer, time_s,
-	                           total, events};
+	for (size_t i = result->event_count; i--;)
+		if (result->columns[i].default_topdown)
+			topdown_event = i;
+	return (struct perf_table){p,      is_text(p) ? &perf_text_writer : &perf_fields_writer,
+	                           time_s, total,
+	                           events, topdown_event};
 }
 
 /* --metric-only leaves out the rates and the CPUs utilized, and names a ratio by its event. */
@@ -75,16 +82,34 @@ static double stalls_per_instruction(const struct result *result, const struct r
 	       (double)perf_value(&row->cells[event]);
 }
 
+/* A metric's type of core, as in "retiring:cpu_atom", is kept only where nothing else tells it. */
 static struct perf_metric named_metric(struct printer *p, const struct row *row, size_t index)
 {
 	const struct column *column = &p->result->columns[index];
-	const bool lacks_prefix = p->perf->topdown && !starts_with(column->name, "tma_");
+	const size_t length = strcspn(column->name, p->perf->metric_only ? "" : ":");
 
-	return (struct perf_metric){(double)perf_value(&row->cells[index]), *column->unit ? 1 : 2,
-	                            arena_format(p->arena, "%s%s%s%s", column->unit,
-	                                         *column->unit ? "  " : "",
-	                                         lacks_prefix ? "tma_" : "", column->name),
-	                            ""};
+	return (struct perf_metric){
+		(double)perf_value(&row->cells[index]), *column->unit ? 1 : 2,
+		arena_format(p->arena, "%s%s%s%.*s", column->unit, *column->unit ? "  " : "",
+	                     column->node.tree ? "tma_" : "", (int)length, column->name),
+		""};
+}
+
+/* Of the groups TMA and TMA2. It is 0 for any other metric. */
+static unsigned topdown_level(const struct column *metric)
+{
+	return !metric->node.tree ? 0 : metric->node.parent ? 2 : 1;
+}
+
+static bool stands_beside(const struct perf_table *table, size_t metric, size_t event)
+{
+	const struct perf_style *style = table->p->perf;
+	const struct column *column = &table->p->result->columns[metric];
+
+	if (table->topdown_event != NO_INDEX)
+		return style->metric_only && event == table->topdown_event;
+	return table->metric_events[metric] == event &&
+	       !(style->topdown_level == 2 && topdown_level(column) == 1);
 }
 
 /* Under --metric-only every row gets the same ones, so those with no value are kept. */
@@ -95,19 +120,61 @@ static void add_metrics(const struct perf_table *table, struct perf_metrics *met
 	const struct result *result = p->result;
 	const double stalls = stalls_per_instruction(result, row, event);
 
-	if (!p->perf->topdown || !p->perf->metric_only)
+	if (!result->columns[event].default_topdown && !(p->perf->topdown && p->perf->metric_only))
 		add_usual_metric(p, metrics, row, event);
 	if (isfinite(stalls) && !p->perf->metric_only)
 		*ARENA_PUSH(p->arena, metrics->items, metrics->count) =
 			(struct perf_metric){stalls, 2, "stalled cycles per insn", " "};
 	for (size_t i = result->event_count; i < result->measure_count; i++) {
-		if (table->metric_events[i] != event || result->columns[i].implied)
+		if (!stands_beside(table, i, event))
 			continue;
 
 		const struct perf_metric metric = named_metric(p, row, i);
 
 		if (p->perf->metric_only || isfinite(metric.value))
 			*ARENA_PUSH(p->arena, metrics->items, metrics->count) = metric;
+	}
+}
+
+static int compare_units(const void *a, const void *b)
+{
+	return strcmp(((const struct perf_metric *)a)->unit, ((const struct perf_metric *)b)->unit);
+}
+
+/* The metrics of one level and one tree, from `first` on, in the order of the alphabet. */
+static void print_topdown_level(const struct perf_table *table, const struct perf_subject *subject,
+                                size_t first, unsigned level)
+{
+	struct printer *p = table->p;
+	const struct column *columns = p->result->columns;
+	const char *tree = columns[first].node.tree;
+	struct perf_metrics metrics = {0};
+
+	for (size_t i = first; i < p->result->measure_count; i++)
+		if (topdown_level(&columns[i]) == level && !strcmp(columns[i].node.tree, tree) &&
+		    isfinite(perf_value(&subject->row->cells[i])))
+			*ARENA_PUSH(p->arena, metrics.items, metrics.count) =
+				named_metric(p, subject->row, i);
+	if (!metrics.count)
+		return;
+	qsort(metrics.items, metrics.count, sizeof *metrics.items, compare_units);
+	table->writer->metric_group(
+		p, subject,
+		arena_format(p->arena, *tree ? "TopdownL%u (%s)" : "TopdownL%u", level, tree),
+		&subject->row->cells[table->metric_events[first]], &metrics);
+}
+
+/* With the default events, all metrics are top-down ones, and each type of core has a tree. */
+static void print_default_topdown(const struct perf_table *table,
+                                  const struct perf_subject *subject)
+{
+	const struct result *result = table->p->result;
+
+	for (size_t i = result->event_count; i < result->measure_count; i++) {
+		if (same_text(result->columns[i].node.tree, result->columns[i - 1].node.tree))
+			continue;
+		print_topdown_level(table, subject, i, 1);
+		print_topdown_level(table, subject, i, 2);
 	}
 }
 
@@ -134,6 +201,8 @@ static struct cell duration_cell(const struct perf_table *table, size_t event)
 static bool has_line(const struct column *column, const struct cell *cell, const struct rows *rows,
                      size_t index)
 {
+	if (column->default_topdown)
+		return false;
 	if (is_duration(column))
 		return !index;
 	return !column->socket_wide || !row_types[rows->items[index]->kind].is_place ||
@@ -150,6 +219,8 @@ static void print_event(const struct perf_table *table, const struct rows *rows,
 		is_duration(column) ? duration_cell(table, event) : subject.row->cells[event];
 	struct perf_metrics metrics = {0};
 
+	if (event == table->topdown_event)
+		print_default_topdown(table, &subject);
 	if (!has_line(column, &cell, rows, index))
 		return;
 	add_metrics(table, &metrics, subject.row, event);
@@ -268,15 +339,27 @@ void perf_stat_report(struct printer *p)
 		print_table(p, NAN, p->result->total, !p->intervals);
 }
 
-/* Scripts read stderr, so the notes come only where a number that perf prints is missing. */
+/* Whether a number that perf would print is missing. A failed --pre leaves not even the time. */
+static bool lacks_a_number(const struct result *result)
+{
+	bool has_count = false, was_denied = false;
+
+	for (size_t i = 0; i < result->event_count; i++) {
+		const enum status status = result->total->cells[i].status;
+
+		if (result->columns[i].default_topdown)
+			continue;
+		if (status == STATUS_INCOMPLETE)
+			return true;
+		has_count |= status <= STATUS_ESTIMATED;
+		was_denied |= status == STATUS_NOT_PERMITTED;
+	}
+	return (was_denied && !has_count) || isnan(row_seconds(result->total));
+}
+
+/* Scripts read stderr, so the notes come only if they are asked for or needed. */
 void perf_stat_notes(struct printer *p)
 {
-	unsigned statuses = 0;
-
-	for (size_t i = 0; i < p->result->event_count; i++)
-		statuses |= 1U << p->result->total->cells[i].status;
-	if (p->perf->verbosity || statuses & 1U << STATUS_INCOMPLETE ||
-	    (statuses & 1U << STATUS_NOT_PERMITTED &&
-	     !(statuses & (1U << STATUS_EXACT | 1U << STATUS_ESTIMATED))))
+	if (p->perf->verbosity || lacks_a_number(p->result))
 		perf_note_comments(p);
 }

@@ -81,6 +81,14 @@ static void put_noise(struct printer *p, const struct cell *cell)
 		fprintf(p->out, "  ( +-%6.2f%% )", perf_noise(cell));
 }
 
+static void finish_line(struct printer *p, const struct cell *count)
+{
+	put_noise(p, count);
+	if (perf_percent_running(count) < 100)
+		fprintf(p->out, "  (%.2f%%)", perf_percent_running(count));
+	fputc('\n', p->out);
+}
+
 static void print_count(struct printer *p, const struct perf_subject *subject,
                         const struct column *column, const struct cell *count,
                         struct perf_metric metric)
@@ -91,10 +99,7 @@ static void print_count(struct printer *p, const struct perf_subject *subject,
 	        escape_text(p->arena, perf_event_name(p->arena, column)));
 	put_cgroup(p, subject->row);
 	put_metric(p, metric);
-	put_noise(p, count);
-	if (perf_percent_running(count) < 100)
-		fprintf(p->out, "  (%.2f%%)", perf_percent_running(count));
-	fputc('\n', p->out);
+	finish_line(p, count);
 }
 
 static void print_metric(struct printer *p, const struct perf_subject *subject,
@@ -104,6 +109,18 @@ static void print_metric(struct printer *p, const struct perf_subject *subject,
 	fprintf(p->out, "%*s", FURTHER_METRIC_INDENT + (p->perf->rows == ROW_CPU ? 8 : 0), "");
 	put_metric(p, metric);
 	fputc('\n', p->out);
+}
+
+static void print_metric_group(struct printer *p, const struct perf_subject *subject,
+                               const char *title, const struct cell *count,
+                               const struct perf_metrics *metrics)
+{
+	begin_line(p, subject);
+	fprintf(p->out, " %*s%*s", EVENT_WIDTH, title, FURTHER_METRIC_INDENT - EVENT_WIDTH - 1, "");
+	put_metric(p, *metrics->items);
+	finish_line(p, count);
+	for (size_t i = 1; i < metrics->count; i++)
+		print_metric(p, subject, metrics->items[i]);
 }
 
 static void print_metric_names(struct printer *p, const struct perf_subject *subject,
@@ -132,8 +149,8 @@ static void print_metric_values(struct printer *p, const struct perf_subject *su
 	fputc('\n', p->out);
 }
 
-const struct perf_writer perf_text_writer = {print_count, print_metric, print_metric_names,
-                                             print_metric_values};
+const struct perf_writer perf_text_writer = {print_count, print_metric, print_metric_group,
+                                             print_metric_names, print_metric_values};
 
 /* perf counts system-wide, even for a command, if it has only events of whole sockets. */
 static bool is_of_command(const struct printer *p)
@@ -228,6 +245,8 @@ void perf_text_footer(struct printer *p)
 		fputc('\n', p->out);
 	if (is_mean)
 		print_mean_time(p, time);
+	else if (isnan(row_seconds(total)))
+		fprintf(p->out, " %*s seconds time elapsed", SECONDS_WIDTH, "<not counted>");
 	else
 		fprintf(p->out, " %*.9f seconds time elapsed", SECONDS_WIDTH, row_seconds(total));
 	if (!is_mean && is_of_command(p) && result_has_usage(p->result))

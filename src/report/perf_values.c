@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "event/syntax.h"
 #include "report/format.h"
 #include "report/perf.h"
 
@@ -106,9 +107,10 @@ const char *perf_row_heading(enum row_kind kind)
 const char *perf_event_name(struct arena *arena, const struct column *column)
 {
 	const char *name = column->perf_name ?: column->name;
-	const bool ends_with_slash = *name && name[strlen(name) - 1] == '/';
+	const char *last = strrchr(name, '/') ?: strrchr(name, ':');
+	const bool has_modifiers = last && (!last[1] || are_modifiers(last + 1));
 
-	return column->narrowed ? arena_format(arena, "%s%s", name, ends_with_slash ? "u" : ":u")
+	return column->narrowed ? arena_format(arena, "%s%s", name, has_modifiers ? "u" : ":u")
 	                        : name;
 }
 

@@ -19,6 +19,7 @@ struct perf_style {
 	enum row_kind rows; /* the one kind that is shown; ROW_TOTAL for no breakdown */
 	const char *target; /* as the header names it; NULL for the command */
 	time_t started;     /* for the first line of a file; 0 if there is no such line */
+	uint64_t topdown_level;
 	unsigned verbosity;
 	bool json, quiet, metric_only, topdown, table, clears_screen;
 	bool summary, no_csv_summary, no_big_num;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "counter/access.h"
+#include "counter/attr.h"
 
 #define ALL_ROWS (~0U)
 
@@ -146,7 +147,9 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	column->code = event->code;
 	column->user = access->modes & MODE_USER;
 	column->kernel = access->modes & MODE_KERNEL;
-	column->narrowed = access->narrowed;
+	/* Without privilege, perf stat adds :u to every name, and its scripts expect that. */
+	column->narrowed = access->narrowed || (plan->selection->perf && plan->user_only &&
+	                                        !asked && !event_is_run_time(event));
 	column->socket_wide = event_is_shared(event);
 	column->is_level = event->is_level;
 	column->unasked = index >= plan->asked_count;
@@ -155,6 +158,7 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	column->cpus = access->cpus;
 	column->per_core = event->per_core;
 	column->perf_name = event->perf_name;
+	column->default_topdown = event->default_topdown;
 	column->cgroup = event->cgroup;
 	column->hit_cost_ns = hit_cost_ns(event);
 

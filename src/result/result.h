@@ -108,6 +108,7 @@ struct column {
 	const char *cpus;  /* on a hybrid CPU, those that can count it; not saved */
 	bool per_core;     /* perf stat's dialect shows it by core under -A; not saved */
 	const char *perf_name; /* there, what is printed if not the name; not saved */
+	bool default_topdown;  /* there, it only feeds the default top-down lines; not saved */
 	const char *cgroup;    /* there, the cgroup whose row has its count; not saved */
 	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */
 

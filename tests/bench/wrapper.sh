@@ -19,12 +19,15 @@ figure 'peak memory: perf stat' "$(cell 2 3)" KiB
 target 'peak memory: pcount' "$(cell 3 3)" '<=' "$(calc "$(cell 2 3) / 5")" KiB
 
 # shellcheck disable=SC2016 # for the guest's shell
-in_guest 'for tool in "" "perf stat -e cycles,instructions" "build/pcount -e cycles,instructions"; do
+in_guest 'for tool in "" "perf stat -e cycles,instructions" "build/pcount -e cycles,instructions" \
+	build/pcount build/pcount-stat; do
 	perf stat -r 20 -x, -o counts -e instructions $tool /bin/true 2>/dev/null
 	awk -F, "/instr/ { print \$1 / 1e6 }" counts
 done' >raced
 figure 'guest, instructions added to true: perf stat' "$(added 2)" M
 target 'guest, instructions added to true: pcount' "$(added 3)" '<=' "$(calc "$(added 2) / 10")" M
+figure 'guest, the same with the default events: pcount' "$(added 4)" M
+target 'guest, the same with the default events: pcount-stat' "$(added 5)" '<=' "$(added 4)" M
 
 # The profiler has one CPU and the command the other. Each round prints the loss per sample.
 need_cpus 2

@@ -42,7 +42,15 @@ test_nothing_unasked_is_added_and_v_says_why() {
 	succeeds pcount-stat -v -x, -e cycles true
 	expect_match '^# note: .*PMU'
 	refused 'cannot lead a group' pcount-stat -e '{cycles,instructions}' true
+	refused 'cpu_core/cycles/' pcount-stat -e cpu_core/cycles/ true
 	refused 'power' pcount-stat -e power/energy-cores/ true
+}
+
+test_without_privilege_the_names_are_perfs_and_no_0_is_false() {
+	need_paranoid 2
+	succeeds unprivileged pcount-stat -x, -e task-clock,cs,faults:H,faults:u,duration_time sleep 0.01
+	expect_equal "$(column 3)" 'task-clock:u cs:u faults:Hu faults:u duration_time'
+	expect_match '^[1-9][0-9]*,,cs:u,'
 }
 
 test_c_counts_cpus_and_pins_nothing() {
@@ -118,6 +126,13 @@ test_repeats_go_on_after_a_failure_and_keep_the_status() {
 	expect_status 137
 }
 
+test_a_failed_pre_is_named() {
+	run pcount-stat -n --pre 'exit 4' true
+	expect_status 4
+	expect_match '<not counted> seconds time elapsed'
+	expect_match '^# note: .*--pre .exit 4'
+}
+
 test_r_0_reports_each_run_until_a_signal() {
 	run pcount-stat -n -r 0 -o report sh -c 'echo >>runs; [ $(wc -l <runs) -lt 3 ] || kill $PPID'
 	expect_equal "$(wc -l <runs)" 3
@@ -142,7 +157,9 @@ test_the_report_goes_where_perfs_does() {
 
 test_metrics_stand_beside_their_events_or_alone() {
 	need_kernel_counting
-	echo '[{"MetricName": "one", "MetricExpr": "faults / faults"}]' >list.json
+	echo '[{"MetricName": "one", "MetricExpr": "faults / faults", "MetricGroup": "TopdownL1"},
+		{"MetricName": "two", "MetricExpr": "2 * one", "MetricGroup": "one_group"},
+		{"MetricName": "transaction", "MetricExpr": "3"}]' >list.json
 	pcount --import list.json >out 2>err || skip "needs a CPU model to keep a list for"
 	succeeds pcount-stat -x, -M one true
 	expect_match '^[0-9]+,,faults,[0-9]+,100.00,1.00,one$'
@@ -150,6 +167,10 @@ test_metrics_stand_beside_their_events_or_alone() {
 	expect_equal "$(xargs <err)" 'one, 1.00,'
 	succeeds pcount-stat -j -M one --metric-only true
 	expect_equal "$(cat err)" '{"one" : "1.00"}'
+	succeeds pcount-stat -x, -M two true
+	expect_equal "$(column 3,6,7)" faults,2.00,two
+	succeeds pcount-stat -x, -T true
+	expect_equal "$(column 3,6,7)" duration_time,3.00,transaction
 }
 
 test_a_filter_is_for_the_e_before_it() {

@@ -7,6 +7,14 @@ shape() {
 	sed -E 's/  \( \+-[ 0-9.]+% \)//; s/  \([0-9.]+%\)$//; s/[KMG]\/sec/\/sec/; s/"(\(null\)|GHz)"/""/
 		s/(^|[ ,"])[0-9][0-9.]*/\1N/g; s/ +/ /g; s/ $//' err
 }
+# shellcheck disable=SC2086 # the options are split on purpose
+like_perf() {
+	echo "$1" >trying
+	succeeds perf stat $1 work loop 5000000
+	shape >expected
+	succeeds pcount-stat $1 work loop 5000000
+	shape | diff expected -
+}
 count_of() { awk -F, -v name="$1" '$3 == name { print $1; exit }' err; }
 
 # guest: skylake
@@ -14,13 +22,7 @@ test_rows_and_fields_are_perfs() {
 	for options in '' '-x, -r 2' '-j -a --per-die -e cycles,instructions' \
 		'-C 0 -I 9000 -e cycles,cycles,instructions' \
 		'--metric-only -x, -e cycles,instructions,branches,branch-misses'; do
-		echo "$options" >trying
-		# shellcheck disable=SC2086 # the options are split on purpose
-		succeeds perf stat $options work loop 5000000
-		shape >expected
-		# shellcheck disable=SC2086
-		succeeds pcount-stat $options work loop 5000000
-		shape | diff expected -
+		like_perf "$options"
 	done
 }
 
@@ -47,8 +49,12 @@ test_each_event_is_counted_in_its_cgroup() {
 	event=instructions:u
 	run pcount-stat -x, -e $event,$event,$event -G busy,idle, \
 		sh -c 'echo $$ >groups/busy/cgroup.procs; exec work loop 5000000'
+	mv err each
+	run pcount-stat -x, -e $event --for-each-cgroup '^b,le$' true
 	rmdir groups/busy groups/idle
 	umount groups
+	expect_equal "$(cut -d, -f4 err | xargs)" 'busy idle'
+	mv each err
 	expect_equal "$(cut -d, -f4 err | xargs)" 'busy idle'
 	expect_between "$(count_of $event)" 1e7 1.2e7
 	expect_match "^0,,$event,idle,"
@@ -59,6 +65,20 @@ test_topdown_prints_the_shares_of_the_slots() {
 	succeeds pcount-stat --topdown -x, work loop 50000000
 	expect_match '%  tma_retiring,'
 	expect_between "$(awk -F, 'NR == 2 { print $1 + $2 + $3 + $4 }' err)" 99 101
+}
+
+test_level_2_comes_without_level_1() {
+	succeeds pcount-stat --topdown --td-level 2 -x, work loop 5000000
+	expect_equal "$(head -n 1 err | grep -o tma_ | wc -l)" 8
+	expect_no_match tma_retiring
+}
+
+# guest: sapphirerapids
+test_the_default_events_have_perfs_topdown_lines() {
+	for options in '' '-x, -r 2' '-j -a'; do
+		like_perf "$options"
+		expect_match TopdownL2
+	done
 }
 
 # guest: alderlake
@@ -72,6 +92,9 @@ test_each_type_of_core_has_a_row() {
 	succeeds pcount-stat -x, --cputype atom -e cycles,instructions work cpu 1 loop 5000000
 	expect_match ',cpu_atom/instructions/,.*,0.50,insn per cycle$'
 	expect_no_match cpu_core
+	succeeds pcount-stat -C 0 -x, work cpu 0 loop 5000000
+	expect_equal "$(grep -o 'Topdown.*' err)" 'TopdownL1 (cpu_core)'
+	expect_match '^,,,,,40.0,%  tma_retiring$'
 }
 
 run_tests

@@ -53,8 +53,8 @@ void html_report(struct printer *p)
 {
 	static section *const sections[] = {
 		add_verdicts,  add_heading,      add_gates,         add_notes,
-		add_sweep,     add_sweep_plots,  add_comparisons,   add_totals,
-		add_topdown,   add_flame_graphs, add_functions,     add_waiting,
+		add_sweep,     add_sweep_plots,  add_comparisons,   add_topdown,
+		add_totals,    add_flame_graphs, add_functions,     add_waiting,
 		add_timelines, add_phases,       add_process_spans, add_regions,
 		add_breakdown, add_spreads,      add_histograms,    add_interval_statistics,
 		NULL};

@@ -37,6 +37,7 @@ struct catalog {
 	struct vendor_metrics metrics; /* use catalog_metrics() */
 	struct names metrics_by_name;
 	struct import *import; /* what has been read of the imported lists */
+	bool skips_import;     /* set while a built-in group is resolved, which needs none */
 };
 
 /* Reads the vendor lists in `event_files`. */

@@ -124,7 +124,8 @@ static void read_events(struct catalog *catalog, size_t section)
 
 bool import_event(struct catalog *catalog, const char *name)
 {
-	if (import_of(catalog)->is_missing || catalog_listed(catalog, name).count)
+	if (catalog->skips_import || import_of(catalog)->is_missing ||
+	    catalog_listed(catalog, name).count)
 		return false;
 	read_events(catalog, section_of(catalog->arena, name));
 	return catalog_listed(catalog, name).count;

@@ -248,11 +248,16 @@ int select_group(struct selection *selection, const struct group *group, const c
 {
 	struct group_choice choice = {selection, group, probe,
 	                              .bundle = {.name = group->name, .asked_as = asked_as}};
+	const struct pmus *cores = catalog_cores(selection->catalog);
 
-	if (has_tree(group) && catalog_cores(selection->catalog)->count > 1)
-		TRY(select_on_each_core(&choice, catalog_cores(selection->catalog)));
-	else
-		TRY(select_best_variant(&choice, NULL));
+	selection->catalog->skips_import = !group->path;
+
+	const int outcome = has_tree(group) && cores->count > 1
+	                            ? select_on_each_core(&choice, cores)
+	                            : select_best_variant(&choice, NULL);
+
+	selection->catalog->skips_import = false;
+	TRY(outcome);
 	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = choice.bundle;
 	return 0;
 }

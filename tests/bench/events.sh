@@ -30,7 +30,8 @@ target "the same with a vendor's list of $(($(wc -c <list.json) / 1000)) KB" "$(
 "$TOP/tests/x86-guest" sapphirerapids "PATH=$BUILD:\$PATH XDG_CONFIG_HOME=/tmp/config
 	export XDG_CONFIG_HOME
 	cost() { \"\$@\" -o /dev/null true && pcount -x, -o - -e task-clock \"\$@\" -o /dev/null true | cut -d, -f1; }
-	cost pcount -g 0,TMA,L2 && perf list --json 2>/dev/null | pcount --import - >/dev/null &&
+	perf list --json 2>/dev/null | pcount --import - >/dev/null &&
+	XDG_CONFIG_HOME=/tmp/config/empty cost pcount -g 0,TMA,L2 &&
 	cost pcount -g 0,TMA,L2 && cost pcount -M TopdownL3 && cost perf stat -M TopdownL3" >raced ||
 	skip "needs the x86 guest"
 target "instructions of -g 0,TMA,L2 with an import, over those without" "$(calc "$(cell 2 1) / $(cell 1 1)")" '<=' 1.02

@@ -206,6 +206,9 @@ test_other_names_do_not_open_the_import() {
 	ASAN_OPTIONS=detect_leaks=0 strace -o calls -e trace=file pcount --sysroot skylakex --explain -g 0,TMA,L2,MEM -e cycles,msr/tsc/,l1d.replacement >out ||
 		skip "needs leave to trace"
 	expect_no_match imported calls
+	succeeds on alderlake --import perf.json
+	ASAN_OPTIONS=detect_leaks=0 strace -o calls -e trace=file pcount --sysroot alderlake --explain -g 0,CACHE,TLB,TMA2 >out
+	expect_no_match imported calls
 }
 
 test_a_linux_folder_is_read_through_its_map() {

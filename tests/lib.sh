@@ -112,6 +112,14 @@ unprivileged() {
 	as-nobody env PATH="$PWD/bin:$PATH" "$@"
 }
 
+# on_terminal COLUMNS 'COMMAND': what it shows goes to the file out, without its colours.
+on_terminal() {
+	need script
+	need_perf
+	TERM=xterm script -qec "stty cols $1; $2" /dev/null </dev/null |
+		sed 's/.\[[0-9]*[mK]//g; s/\r$//; s/.*\r//' >out
+}
+
 # wait_for COMMAND...: until it succeeds, for 20 seconds at most.
 wait_for() {
 	tries=0

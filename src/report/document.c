@@ -136,7 +136,7 @@ void table_add_marked(struct table *table, const char *text, enum status status)
 	table_add_coloured(
 		table,
 		arena_format(table->arena, "%s%c", text, status == STATUS_ESTIMATED ? '~' : '?'),
-		COLOUR_YELLOW);
+		COLOUR_WARNING);
 }
 
 void table_add_seconds(struct table *table, double seconds, int decimals)

@@ -7,7 +7,7 @@
 #include "report/format.h"
 #include "report/report.h"
 
-enum colour { COLOUR_PLAIN, COLOUR_BOLD, COLOUR_RED, COLOUR_GREEN, COLOUR_YELLOW };
+enum colour { COLOUR_PLAIN, COLOUR_BOLD, COLOUR_RED, COLOUR_GREEN, COLOUR_WARNING };
 
 struct fact {
 	const char *label; /* may be NULL */

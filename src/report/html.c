@@ -10,7 +10,7 @@ enum { SIZE = 2000 };
 /* In degrees. With this angle, the colours of any number of curves stay apart. */
 enum { HUE_STEP = 137 };
 
-static const char *const colour_classes[] = {"", " bold", " red", " green", " yellow"};
+static const char *const colour_classes[] = {"", " bold", " red", " green", " warning"};
 
 /* For an element's content, or a double-quoted attribute. */
 static const char *escape_html(struct arena *arena, const char *text)
@@ -298,7 +298,7 @@ static void print_fact(struct printer *p, enum block_kind kind, const struct fac
 		fprintf(p->out, "<dt>%s<dd>%s\n", label, text);
 	else if (kind == BLOCK_MESSAGES)
 		fprintf(p->out, "<p class=\"note%s\">%c%s: %s</p>\n",
-		        fact->colour == COLOUR_YELLOW ? "" : colour_classes[fact->colour],
+		        fact->colour == COLOUR_WARNING ? "" : colour_classes[fact->colour],
 		        toupper((unsigned char)*label), label + 1, text);
 	else
 		fprintf(p->out, "<p class=key>%s</p>\n", text);

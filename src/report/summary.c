@@ -244,7 +244,7 @@ void add_total(const struct document *document, struct table *table, size_t inde
 	table_add_value(table, column, cell->value, is_marked ? cell->status : STATUS_EXACT);
 	table_add(table, third);
 	if (*status)
-		table_add_coloured(table, status, COLOUR_YELLOW);
+		table_add_coloured(table, status, COLOUR_WARNING);
 	else
 		table_add(table, document->is_page ? status_names[STATUS_EXACT] : NULL);
 }
@@ -411,5 +411,5 @@ void add_notes(struct document *document)
 	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
 
 	for (size_t i = 0; i < notes.count; i++)
-		message_add(block, "note", notes.items[i], COLOUR_YELLOW);
+		message_add(block, "note", notes.items[i], COLOUR_WARNING);
 }

@@ -26,8 +26,9 @@ static size_t text_width(const char *text)
 /* Starts the text at that column, or later if the line is too full to leave a space. */
 static void put_left(struct text_line *line, size_t start, const char *text, enum colour colour)
 {
+	/* A warning is magenta, since yellow cannot be read on a light background. */
 	static const int codes[] = {
-		[COLOUR_BOLD] = 1, [COLOUR_RED] = 31, [COLOUR_GREEN] = 32, [COLOUR_YELLOW] = 33};
+		[COLOUR_BOLD] = 1, [COLOUR_RED] = 31, [COLOUR_GREEN] = 32, [COLOUR_WARNING] = 35};
 	FILE *out = line->p->out;
 
 	if (line->cursor)

@@ -26,6 +26,11 @@ mode                            none --per-cpu --per-socket --per-thread --per-p
 -M_rate_--event-file_list.json  y    y         y            y            y             y
 --control_fd:0                  y    y         y            y            y             y
 --exact                         y    y         y            -            -             y
+--baseline_base_--fail-if_time>1h y  y         y            y            y             y
+-r_2_--vs_true_--profile        y    y         y            -            -             y
+-p_PID_--profile_--folded_lines y    y         y            -            -             -
+-a_--profile                    R    R         R            -            -             -
+-m_--profile                    y    y         y            -            -             y
 --profile                       y    y         y            -            -             y
 '
 
@@ -72,6 +77,10 @@ try_cell() {
 	expect_match "$(mark_of "$2" '')" text
 	succeeds pcount --from report --markdown -o text
 	expect_match "$(mark_of "$2" '' | tr -d ^)" text
+	command -v script >/dev/null || return 0
+	on_terminal 80 'pcount --from report -Stats 3'
+	expect_match "$(mark_of "$2" '')" out
+	expect_equal "$(awk 'length > 80' out)" ''
 }
 
 # try_table PREFIX VERDICT: what R means for commands run after that prefix.
@@ -85,6 +94,7 @@ try_table() {
 	trap 'kill $target' EXIT
 	wait_for grep -qx sleep "/proc/$target/comm"
 	echo '[{"MetricName": "rate", "MetricExpr": "faults / duration_time"}]' >list.json
+	pcount -e page-faults --json -o base true
 	cells >table
 	while read -r mode breakdown verdict; do
 		try_cell "$mode" "$breakdown" "$(echo "$verdict" | tr R "$2")" </dev/null
@@ -101,6 +111,17 @@ test_without_privilege() {
 	unprivileged true pcount work
 	PATH=$PWD/bin:$PATH
 	try_table as-nobody -
+}
+
+test_dies_and_types_of_core_are_rows_wherever_sockets_are() {
+	need_perf
+	for mode in '' '-r 2' '-I 50' -m --profile '--control fd:0' '-C 0'; do
+		# shellcheck disable=SC2086
+		succeeds pcount -e page-faults $mode --per-die --per-core-type --json -o run.json work pages 1000 </dev/null
+		succeeds pcount --from run.json
+		expect_equal "$(awk '/^per / { kind = $2 } kind && $2 ~ /^[0-9.]+$/ { sum[kind] += $2 } !NF { kind = "" }
+			END { print sum["die:"], sum["core-type:"] }' err)" "$(total page-faults | awk '{ print $1 + 0, $1 + 0 }')"
+	done
 }
 
 test_modes_that_exclude_each_other_say_why() {

@@ -76,10 +76,7 @@ test_a_comparison_opens_with_its_verdict() {
 }
 
 test_a_terminal_shows_only_what_changed() {
-	need script
-	need_perf
-	TERM=xterm script -qec "pcount -e page-faults,major-faults -r 4 --vs 'work pages 3000' work pages 1000" \
-		/dev/null </dev/null | sed 's/.\[[0-9]*[mK]//g' >out
+	on_terminal 160 "pcount -e page-faults,major-faults -r 4 --vs 'work pages 3000' work pages 1000"
 	expect_equal "$(sed -n '/^verdict/,/^Host/p' out | awk 'NF > 3 { printf "%s ", $1 }')" \
 		'verdict: measure time peak page-faults no Host '
 	expect_match 'no clear change: major-faults' out

@@ -2,14 +2,6 @@
 # The report that a terminal gets, and phases.
 . "$(dirname "$0")/../lib.sh"
 
-# on_terminal COLUMNS 'COMMAND': what it shows goes to the file out, without its colours.
-on_terminal() {
-	need script
-	need_perf
-	TERM=xterm script -qec "stty cols $1; $2" /dev/null </dev/null |
-		sed 's/.\[[0-9]*[mK]//g; s/\r$//; s/.*\r//' >out
-}
-
 test_it_opens_with_the_answer() {
 	on_terminal 80 "pcount -e page-faults sh -c 'work pages 5000; exit 3'"
 	grep . out | head -n 2 >top

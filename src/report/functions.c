@@ -8,6 +8,8 @@ enum { TEXT_FUNCTIONS = 20, PAGE_FUNCTIONS = 100, BLOCKED_FUNCTIONS = 10 };
 enum { LONGEST_NAME = 44, LONGEST_MODULE = 20 };
 /* A function that blocked for less than this share of the blocked time is not listed. */
 #define LEAST_BLOCKED 0.001
+/* A function with this share of any event is listed, however little it has of the first. */
+#define LARGE_SHARE 0.1
 
 static const char *format_share(struct arena *arena, double part, double whole)
 {
@@ -46,6 +48,15 @@ static bool has_own_counts(const struct result *result, const struct row *row)
 {
 	for (size_t i = 0; i < result->event_count; i++)
 		if (row->cells[i].value > 0)
+			return true;
+	return false;
+}
+
+static bool has_large_share(const struct result *result, const struct row *row)
+{
+	for (size_t i = 0; i < result->event_count; i++)
+		if (row->cells[i].value > row->cells[i].error95 &&
+		    row->cells[i].value >= LARGE_SHARE * result->total->cells[i].value)
 			return true;
 	return false;
 }
@@ -97,16 +108,16 @@ static void add_function(const struct document *document, struct table *table,
 }
 
 /* The rest as one line, so that the shares add up. */
-static struct row *sum_of_others(const struct document *document, struct rows rows, size_t listed)
+static struct row *sum_of_others(const struct document *document, struct rows rows)
 {
 	const struct result *result = document->result;
 	struct row *sum = row_make(result, document->arena, ROW_FUNCTION);
 
-	sum->name = arena_format(document->arena, "(%zu others)", rows.count - listed);
+	sum->name = arena_format(document->arena, "(%zu others)", rows.count);
 	sum->module = "";
 	for (size_t i = 0; i < result->event_count; i++) {
 		sum->cells[i] = (struct cell){.error95 = NAN, .inclusive = NAN};
-		for (size_t k = listed; k < rows.count; k++) {
+		for (size_t k = 0; k < rows.count; k++) {
 			sum->cells[i].value += rows.items[k]->cells[i].value;
 			sum->cells[i].status =
 				MAX(sum->cells[i].status, rows.items[k]->cells[i].status);
@@ -141,22 +152,23 @@ void add_functions(struct document *document)
 
 	if (first == NO_INDEX)
 		return;
-	struct rows rows = functions_in_order(document->arena, result);
+	const struct rows rows = functions_in_order(document->arena, result);
 	const char *title =
 		arena_format(document->arena, "functions, by %s, estimated from samples",
 	                     escape_word(document->arena, result->columns[first].name));
 	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
 	const bool *shown = add_columns(result, table);
+	const size_t most = document->is_page ? PAGE_FUNCTIONS : TEXT_FUNCTIONS;
+	struct rows others = {0};
 
-	while (rows.count && !has_own_counts(result, rows.items[rows.count - 1]))
-		rows.count--;
-
-	const size_t listed = MIN(rows.count, document->is_page ? PAGE_FUNCTIONS : TEXT_FUNCTIONS);
-
-	for (size_t i = 0; i < listed; i++)
-		add_function(document, table, rows.items[i], first, shown);
-	if (listed < rows.count)
-		add_function(document, table, sum_of_others(document, rows, listed), first, shown);
+	for (size_t i = 0; i < rows.count && has_own_counts(result, rows.items[i]); i++) {
+		if (i < most || has_large_share(result, rows.items[i]))
+			add_function(document, table, rows.items[i], first, shown);
+		else
+			*ARENA_PUSH(document->arena, others.items, others.count) = rows.items[i];
+	}
+	if (others.count)
+		add_function(document, table, sum_of_others(document, others), first, shown);
 }
 
 static void add_time(const struct result *result, struct table *table, double seconds, double whole)
@@ -164,6 +176,13 @@ static void add_time(const struct result *result, struct table *table, double se
 	table_add_value(table, resource_column(result, RESOURCE_BLOCKED_TIME), seconds,
 	                result->profile->lost_switches ? STATUS_INCOMPLETE : STATUS_EXACT);
 	table_add(table, format_share(table->arena, seconds, whole));
+}
+
+static void add_time_columns(const struct result *result, struct table *table)
+{
+	table_add_column(table, table_name_of(table, resource_column(result, RESOURCE_TIME), NULL),
+	                 NUMBERS);
+	table_add_column(table, "share", NUMBERS);
 }
 
 static void add_thread_states(struct document *document)
@@ -175,10 +194,7 @@ static void add_thread_states(struct document *document)
 	struct table *table = &block_add(document, BLOCK_TABLE, "wall time of all threads")->table;
 
 	table_add_column(table, "state", NAMES);
-	table_add_column(
-		table, table_name_of(table, resource_column(document->result, RESOURCE_TIME), NULL),
-		NUMBERS);
-	table_add_column(table, "share", NUMBERS);
+	add_time_columns(result, table);
 	for (size_t i = 0; whole > 0 && i < LENGTH(states); i++) {
 		table_add(table, states[i]);
 		add_time(result, table, (double)times[i].value, whole);
@@ -215,10 +231,7 @@ static void add_blocked_functions(struct document *document)
 		qsort(rows.items, rows.count, sizeof(struct row *), longest_blocked_first);
 	table_add_column(table, "function", NAMES);
 	table_add_column(table, "module", NAMES);
-	table_add_column(
-		table, table_name_of(table, resource_column(document->result, RESOURCE_TIME), NULL),
-		NUMBERS);
-	table_add_column(table, "share", NUMBERS);
+	add_time_columns(result, table);
 	for (size_t i = 0; i < MIN(rows.count, BLOCKED_FUNCTIONS); i++) {
 		add_name(document, table, rows.items[i]);
 		add_time(result, table, row_resource(rows.items[i], RESOURCE_BLOCKED_TIME), whole);

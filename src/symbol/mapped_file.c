@@ -2,6 +2,7 @@
 #include "symbol/mapped_file.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -11,11 +12,13 @@
 
 #include "base/arena.h"
 
+/* --function and the thread of --profile map files at the same time. */
 static struct {
+	pthread_mutex_t lock;
 	struct mapped_file *files;
-	size_t count, page_size;
+	size_t count;
 	struct sigaction previous;
-} guard;
+} guard = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool map_zeros(uintptr_t start, size_t size)
 {
@@ -23,17 +26,28 @@ static bool map_zeros(uintptr_t start, size_t size)
 	            0) != MAP_FAILED;
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *context)
+/* No file is read under the lock, so a thread that faults never holds it. */
+static bool mend_mapping(uintptr_t address)
 {
-	const uintptr_t page = (uintptr_t)info->si_addr & ~(guard.page_size - 1);
+	const uintptr_t page = address & ~((uintptr_t)getpagesize() - 1);
+	bool mended = false;
 
-	(void)context;
-	for (size_t i = 0; i < guard.count && info->si_code == BUS_ADRERR; i++) {
+	pthread_mutex_lock(&guard.lock);
+	for (size_t i = 0; i < guard.count && !mended; i++) {
 		const size_t offset = page - (uintptr_t)guard.files[i].bytes;
 
-		if (offset < guard.files[i].size && map_zeros(page, guard.files[i].size - offset))
-			return;
+		mended = offset < guard.files[i].size &&
+		         map_zeros(page, guard.files[i].size - offset);
 	}
+	pthread_mutex_unlock(&guard.lock);
+	return mended;
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (info->si_code == BUS_ADRERR && mend_mapping((uintptr_t)info->si_addr))
+		return;
 	sigaction(number, &guard.previous, NULL);
 	raise(number);
 }
@@ -41,25 +55,31 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 static void start_guarding(struct mapped_file file)
 {
 	const struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
+
+	pthread_mutex_lock(&guard.lock);
+
 	struct mapped_file *files = realloc(guard.files, (guard.count + 1) * sizeof file);
 
 	if (!files)
 		out_of_memory();
+	guard.files = files;
 	if (!guard.count)
 		sigaction(SIGBUS, &action, &guard.previous);
-	guard.files = files;
 	guard.files[guard.count++] = file;
+	pthread_mutex_unlock(&guard.lock);
 }
 
 static void stop_guarding(struct mapped_file file)
 {
 	size_t at = 0;
 
+	pthread_mutex_lock(&guard.lock);
 	while (guard.files[at].bytes != file.bytes)
 		at++;
 	guard.files[at] = guard.files[--guard.count];
 	if (!guard.count)
 		sigaction(SIGBUS, &guard.previous, NULL);
+	pthread_mutex_unlock(&guard.lock);
 }
 
 const char *file_name_of(const char *path)
@@ -86,17 +106,15 @@ int open_regular_file(const char *path, struct stat *status)
 
 struct mapped_file mapped_file_of(int fd, size_t size)
 {
-	guard.page_size = (size_t)sysconf(_SC_PAGESIZE);
-
 	/* The extra page ends a string whose own end is overwritten after it was checked. */
-	void *bytes =
-		mmap(NULL, size + guard.page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *bytes = mmap(NULL, size + (size_t)getpagesize(), PROT_READ,
+	                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	const struct mapped_file file = {bytes, size};
 
 	if (bytes == MAP_FAILED)
 		return (struct mapped_file){0};
 	if (mmap(bytes, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED) {
-		munmap(bytes, size + guard.page_size);
+		munmap(bytes, size + (size_t)getpagesize());
 		return (struct mapped_file){0};
 	}
 	start_guarding(file);
@@ -128,6 +146,6 @@ void mapped_file_close(struct mapped_file *file)
 	if (!file->bytes)
 		return;
 	stop_guarding(*file);
-	munmap((void *)file->bytes, file->size + guard.page_size);
+	munmap((void *)file->bytes, file->size + (size_t)getpagesize());
 	*file = (struct mapped_file){0};
 }

@@ -1,6 +1,6 @@
 /*
  * Maps whole files for reading. If a file shrinks, what it lost reads as zeros, where a plain
- * mapping would raise SIGBUS. A zero always follows the last byte. Only one thread may use this.
+ * mapping would raise SIGBUS. A zero always follows the last byte.
  */
 #pragma once
 

@@ -63,10 +63,10 @@ const char *group_digits(struct arena *arena, const char *text)
 static const char *format_briefly(struct arena *arena, long double value)
 {
 	const long double size = fabsl(value);
-	const int decimals = size >= 100 || value == rintl(value) ? 0
-	                     : size >= 10                         ? 1
-	                     : size >= 1                          ? 2
-	                                                          : 3;
+	const int decimals = size >= 99.95L || value == rintl(value) ? 0
+	                     : size >= 9.995L                        ? 1
+	                     : size >= 0.9995L                       ? 2
+	                                                             : 3;
 
 	return group_digits(arena, size > 0 && size < 0.1 ? arena_format(arena, "%.3Lg", value)
 	                                                  : format_fixed(arena, value, decimals));
@@ -76,7 +76,7 @@ static const char *format_briefly(struct arena *arena, long double value)
 static const char *format_in_steps(struct arena *arena, long double value, int step,
                                    const char *const *units)
 {
-	for (; fabsl(value) >= 999.5L && units[1]; units++)
+	for (; fabsl(value) >= step - 0.5L && units[1]; units++)
 		value /= step;
 	return arena_format(arena, "%s %s", format_briefly(arena, value), *units);
 }

@@ -65,6 +65,7 @@ struct value_range {
 	double first, last, step;
 	bool multiplies;
 	int decimals;
+	int width; /* if FIRST has leading zeros, all values get them, as in the shell */
 };
 
 static int add_range(struct arena *arena, struct parameter *parameter, struct value_range range)
@@ -84,7 +85,7 @@ static int add_range(struct arena *arena, struct parameter *parameter, struct va
 		if (direction * (value - range.last) > unit / 1000)
 			return 0;
 		TRY(add_value(arena, parameter,
-		              arena_format(arena, "%.*f", range.decimals,
+		              arena_format(arena, "%0*.*f", range.width, range.decimals,
 		                           round(value / unit) * unit + 0.0)));
 	}
 }
@@ -97,6 +98,7 @@ static int add_item(struct arena *arena, struct parameter *parameter, const char
 	int factor_decimals = 0;
 
 	range.first = take_number(arena, &rest, &range.decimals);
+	range.width = *item == '0' && isdigit((unsigned char)item[1]) ? (int)(rest - item) : 0;
 	if (isnan(range.first) || !take_word(&rest, ".."))
 		return add_value(arena, parameter, item);
 	range.last = take_number(arena, &rest, &range.decimals);

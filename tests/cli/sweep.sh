@@ -14,6 +14,7 @@ in_column() {
 test_lists_and_ranges() {
 	expect_equal "$(values 'a,../b,0-3,c\,d,,{v}')" 'a ../b 0-3 c,d  {v} '
 	expect_equal "$(values 1..3,10..4..3)" '1 2 3 10 7 4 '
+	expect_equal "$(values 08..10)" '08 09 10 '
 	expect_equal "$(values 1..20..x2)" '1 2 4 8 16 '
 	expect_equal "$(values 1000..10..x10)" '1000 100 10 '
 	expect_equal "$(values -0.2..0.1..0.1)" '-0.2 -0.1 0.0 0.1 '

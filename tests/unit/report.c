@@ -500,6 +500,17 @@ TEST(only_a_significant_change_is_coloured)
 	CHECK_HAS(coloured, "  no clear change: loads@solve\n");
 }
 
+TEST(a_quantity_gets_the_largest_unit_of_which_it_has_one)
+{
+	CHECK_TEXT(format_quantity(&test_arena, 1234567, ""), "1,234,567");
+	CHECK_TEXT(format_quantity(&test_arena, 1014, "KiB"), "1,014 KiB");
+	CHECK_TEXT(format_quantity(&test_arena, 1536, "KiB"), "1.50 MiB");
+	CHECK_TEXT(format_quantity(&test_arena, 999499, "ns"), "999 us");
+	CHECK_TEXT(format_quantity(&test_arena, 999900, "ns"), "1.00 ms");
+	CHECK_TEXT(format_quantity(&test_arena, 4321.4, "s"), "4,321 s");
+	CHECK_TEXT(format_rate(&test_arena, 28349, ""), "28.3 k/s");
+}
+
 TEST(a_spike_of_one_interval_survives_in_a_long_run)
 {
 	describe_run(0);

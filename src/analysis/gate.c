@@ -189,9 +189,12 @@ static struct gate check_mean(struct arena *arena, const struct rule *rule,
 		     degrees = (double)runs->n - 1;
 	const double reach95 = student_t95(degrees) * error,
 		     reach999 = student_t999(degrees) * error;
+	/* The mean gets two digits that the noise can change, and all its whole ones. */
+	const double digits = 2 + log10(fabs(runs->mean) / fmin(reach95, 10));
 
 	return judge_ranges(arena, rule,
-	                    arena_format(arena, "its mean is %.12g +-%.3g", runs->mean, reach95),
+	                    arena_format(arena, "its mean is %.*g +-%.3g",
+	                                 (int)fmax(fmin(ceil(digits), 12), 3), runs->mean, reach95),
 	                    around(runs->mean, reach95), around(runs->mean, reach999),
 	                    arena_format(arena, "99.9%%: +-%.3g", reach999));
 }

@@ -139,15 +139,27 @@ static void add_events(struct document *document)
 		fact_add(rest, NULL, "This machine has no hardware counters (no PMU).");
 }
 
-/* Under --vs the totals would be those of one command, which the comparison has shown. */
 static bool compares_commands(const struct result *result)
 {
 	return result->comparison_count && result->comparisons->command.count;
 }
 
+static bool some_total_has_a_status(const struct document *document)
+{
+	const struct result *result = document->result;
+
+	for (size_t i = 0; i < result->measure_count; i++)
+		if (is_worth_showing(document, i) &&
+		    *format_status(document->arena, &result->columns[i], &result->total->cells[i]))
+			return true;
+	return false;
+}
+
+/* Under --vs the comparison has shown the totals already, but not their statuses. */
 void add_styled_totals(struct document *document)
 {
-	if (!has_totals(document->result) || compares_commands(document->result))
+	if (!has_totals(document->result) ||
+	    (compares_commands(document->result) && !some_total_has_a_status(document)))
 		return;
 	add_metrics(document);
 	add_events(document);

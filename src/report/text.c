@@ -55,10 +55,22 @@ static void print_title(struct printer *p, const char *title)
 	fputc('\n', p->out);
 }
 
+/* A command to copy, which begins with sudo and ends the text, is one word. */
+static struct strings split_for_wrapping(struct arena *arena, const char *text)
+{
+	const char *command = strstr(text, " sudo ");
+	struct strings words = strings_split(
+		arena, command ? arena_strndup(arena, text, (size_t)(command - text)) : text, ' ');
+
+	if (command)
+		strings_add(arena, &words, command + 1);
+	return words;
+}
+
 /* Breaks the text at spaces, so that a terminal does not break it within a word. */
 static void put_wrapped(struct text_line *line, size_t start, const char *text, enum colour colour)
 {
-	const struct strings words = strings_split(line->p->arena, text, ' ');
+	const struct strings words = split_for_wrapping(line->p->arena, text);
 	const size_t room = line->p->terminal_width;
 
 	if (line->cursor + 1 + text_width(text) <= room || !room || !line->p->colour) {

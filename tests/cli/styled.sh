@@ -53,6 +53,14 @@ test_one_line_says_that_there_is_no_pmu() {
 	done
 }
 
+test_a_comparison_keeps_the_statuses_and_a_fix_stays_on_one_line() {
+	need_paranoid 2
+	unprivileged true pcount
+	on_terminal 80 'as-nobody bin/pcount -e page-faults -r 2 --vs true true'
+	expect_match '^  page-faults .* user-only$' out
+	expect_match ' sudo sysctl kernel.perf_event_paranoid=1$' out
+}
+
 test_a_sleep_is_a_phase_of_its_own() {
 	need_perf
 	succeeds pcount -e task-clock --json -o run.json work spin 200 sleep 400 spin 200

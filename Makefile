@@ -42,7 +42,7 @@ CLIENTS := $(call programs,tests/clients/*.c)
 BENCH_TOOLS := $(call programs,tests/bench/*.c)
 DRIVERS := $(call programs,tests/drivers/*.c)
 FUZZERS := $(call programs,tests/fuzz/*.c)
-TEST_PROGRAMS := $(UNIT_TESTS) $(WORKLOADS) $(CLIENTS) $(BENCH_TOOLS)
+TEST_PROGRAMS := $(UNIT_TESTS) $(WORKLOADS) $(CLIENTS) $(BENCH_TOOLS) $(DRIVERS)
 
 .PHONY: all demo test test-programs test-guest test-x86 test-sanitize guest-programs lint format \
 	bench fuzz fuzzers install uninstall dist clean

@@ -22,15 +22,15 @@ struct profile_side {
 	struct row *absent; /* stands for a function that had no sample in any run */
 };
 
-/* The rows of one function. One of them may be NULL. */
+/* The rows of one function. */
 struct function_pair {
-	const struct row *before, *after;
+	const struct row *before, *after; /* one may be NULL */
+	const struct row *shown;          /* one of the two; its module goes with the change */
 };
 
 struct function_comparison {
 	struct arena scratch;
 	struct profile_side before, after;
-	bool shows_after; /* whose stacks the report has */
 	struct function_pair *pairs;
 	size_t pair_count;
 	struct ranked_change *changes;
@@ -142,8 +142,6 @@ static struct table_place place_of(const struct profile_side *side, const struct
 static void add_change(struct function_comparison *all, const struct change *total,
                        struct function_pair pair, bool is_first_event)
 {
-	const struct row *function =
-		(all->shows_after && pair.after) || !pair.before ? pair.after : pair.before;
 	struct change change = change_between_cells(place_of(&all->before, pair.before),
 	                                            place_of(&all->after, pair.after),
 	                                            total->status <= STATUS_ESTIMATED);
@@ -155,8 +153,8 @@ static void add_change(struct function_comparison *all, const struct change *tot
 		return;
 	const bool is_notable = is_significant ? size > 0 : is_first_event && size >= NOTABLE_SIZE;
 
-	change.region = function->name;
-	change.module = function->module;
+	change.region = pair.shown->name;
+	change.module = pair.shown->module;
 	*ARENA_PUSH(&all->scratch, all->changes, all->count) =
 		(struct ranked_change){change, change.kind == COLUMN_EVENT && is_notable,
 	                               is_significant, is_first_event, isfinite(size) ? size : 0};
@@ -188,11 +186,15 @@ static int most_changed_first(const void *left, const void *right)
 void compare_functions(struct arena *arena, struct comparison *comparison,
                        const struct result *before, const struct result *after)
 {
-	struct function_comparison all = {.shows_after = comparison->baseline};
+	struct function_comparison all = {0};
 
 	all.before = side_of(&all.scratch, before);
 	all.after = side_of(&all.scratch, after);
 	pair_functions(&all);
+	/* The flame graphs are of the later run under --baseline, and of the first under --vs. */
+	for (struct function_pair *pair = all.pairs; pair < all.pairs + all.pair_count; pair++)
+		pair->shown = comparison->baseline ? pair->after ?: pair->before
+		                                   : pair->before ?: pair->after;
 	for (size_t i = 0; i < comparison->change_count; i++) {
 		const struct change *total = &comparison->changes[i];
 

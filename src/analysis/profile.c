@@ -176,12 +176,13 @@ struct rows functions_in_order(struct arena *arena, const struct result *result)
 
 	for (size_t i = 0; i < rows.count; i++) {
 		ranked[i].row = rows.items[i];
-		for (size_t k = first; k < result->event_count; k++) {
-			ranked[i].other = fmax(ranked[i].other,
-			                       (double)rows.items[i]->cells[k].value /
-			                               (double)result->total->cells[k].value);
+		for (size_t k = 0; k < result->event_count; k++) {
+			const double share = fmax(0, (double)rows.items[i]->cells[k].value /
+			                                     (double)result->total->cells[k].value);
+
+			ranked[i].other = fmax(ranked[i].other, share);
 			if (k == first)
-				ranked[i].first = ranked[i].other;
+				ranked[i].first = share;
 		}
 	}
 	qsort(ranked, rows.count, sizeof *ranked, greatest_first);

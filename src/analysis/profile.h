@@ -36,5 +36,5 @@ void profile_add_rows(struct result *result, const struct function_sums *functio
 void profile_merge_add(struct result *merged, const struct result *part);
 void profile_merge_end(struct result *merged);
 
-/* The rows of functions: the greatest first, by the first event that has values. */
+/* The rows of functions: the greatest first, by first_profiled_event(). */
 struct rows functions_in_order(struct arena *arena, const struct result *result);

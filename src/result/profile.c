@@ -55,10 +55,16 @@ bool event_is_profiled(const struct result *result, size_t event)
 
 size_t first_profiled_event(const struct result *result)
 {
-	for (size_t i = 0; i < result->event_count; i++)
-		if (event_is_profiled(result, i))
+	size_t found = NO_INDEX;
+
+	for (size_t i = 0; i < result->event_count; i++) {
+		if (!event_is_profiled(result, i))
+			continue;
+		if (!i || !strcmp(result->columns[i].unit, "ns"))
 			return i;
-	return NO_INDEX;
+		found = MIN(found, i);
+	}
+	return found;
 }
 
 static void code_functions(struct codec *codec, struct profile *profile)

@@ -49,7 +49,7 @@ const struct profile_function *profile_find(const struct profile *profile, const
                                             const char *module);
 /* Whether the event has values by function. */
 bool event_is_profiled(const struct result *result, size_t event);
-/* The first such event, by which functions are ordered; NO_INDEX if there is none. */
+/* The event that orders functions: the first, or else a clock, or else any; or NO_INDEX. */
 size_t first_profiled_event(const struct result *result);
 
 /* Its part of the saved format. */

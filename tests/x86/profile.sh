@@ -35,7 +35,8 @@ test_multiplexed_events_are_scaled_and_top_down_is_left_out() {
 	expect_share first instructions 60 80
 	succeeds taskset -c 0 pcount --profile -g TMA phases loops 5000000 0
 	expect_match 'topdown-retiring.*cannot be sampled'
-	expect_equal "$(status_of topdown-retiring)" exact
+	expect_equal "$(status_of cpu_core/topdown-retiring/)" exact
+	expect_match '^functions, by task-clock'
 	expect_between "$(of first share)" 60 100
 }
 

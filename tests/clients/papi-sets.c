@@ -74,6 +74,21 @@ static void check_other_tasks(void)
 	OK(status);
 }
 
+static void check_modes_in_names(void)
+{
+	EXPECT(PAPI_add_named_event(set, "page-faults:u=0:k=0"), PAPI_ENOEVNT);
+	OK(PAPI_add_named_event(set, "PERF_COUNT_SW_PAGE_FAULTS_MIN:u=1:k=0"));
+
+	const int code = PAPI_add_named_event(set, "perf::PAGE-FAULTS:k=1");
+
+	count_faults(NULL);
+	if (code == PAPI_OK)
+		EXPECT_BETWEEN(values[1], 0, 5);
+	else
+		EXPECT(code, PAPI_EPERM);
+	OK(PAPI_cleanup_eventset(set));
+}
+
 static void check_faults(void)
 {
 	char name[PAPI_MAX_STR_LEN];
@@ -102,6 +117,7 @@ static void check_faults(void)
 	check_other_tasks();
 	OK(PAPI_remove_named_event(set, "task-clock"));
 	OK(PAPI_cleanup_eventset(set));
+	check_modes_in_names();
 	OK(PAPI_destroy_eventset(&set));
 	EXPECT(set, PAPI_NULL);
 }

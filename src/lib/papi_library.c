@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "lib/process.h"
+#include "lib/recorder.h"
+
 static atomic_int init_level, debug_level, default_domain = PAPI_DOM_USER;
 static unsigned long (*_Atomic thread_id)(void);
 static pthread_mutex_t user_locks[PAPI_NUM_LOCK] = {PTHREAD_MUTEX_INITIALIZER,
@@ -119,9 +122,12 @@ void PAPI_shutdown(void)
 	thread_id = NULL;
 }
 
+/* As in PAPI, PAPI_hl_region_begin() initialises the library too. */
 int papi_check_init(void)
 {
-	return init_level ? PAPI_OK : papi_fail(PAPI_ENOINIT, "");
+	const bool has_used_marker = this_recorder || process.idle;
+
+	return init_level || has_used_marker ? PAPI_OK : papi_fail(PAPI_ENOINIT, "");
 }
 
 int papi_check_component(int component)

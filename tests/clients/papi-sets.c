@@ -230,7 +230,10 @@ int main(int argc, char **argv)
 
 	touch_pages(0);
 	EXPECT(PAPI_create_eventset(&set), PAPI_ENOINIT);
-	EXPECT(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+	if (argc == 2 && !strcmp(argv[1], "regions"))
+		OK(PAPI_hl_region_begin("initialises") || PAPI_hl_region_end("initialises"));
+	else
+		EXPECT(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
 	OK(PAPI_create_eventset(&set));
 	for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++) {
 		if (!strcmp(argv[1], modes[i].name)) {

@@ -21,9 +21,15 @@ count_of() { awk -F, -v name="$1" '$3 == name { print $1; exit }' err; }
 test_rows_and_fields_are_perfs() {
 	for options in '' '-x, -r 2' '-j -a --per-die -e cycles,instructions' \
 		'-C 0 -I 9000 -e cycles,cycles,instructions' \
-		'--metric-only -x, -e cycles,instructions,branches,branch-misses'; do
+		'--metric-only -j -e cycles,instructions,branches,branch-misses'; do
 		like_perf "$options"
 	done
+}
+
+# perf leaves the line of names empty here.
+test_metrics_alone_have_their_names() {
+	succeeds pcount-stat --metric-only -x, -e cycles,instructions work loop 5000000
+	expect_equal "$(xargs <err)" 'GHz,insn per cycle, ,0.67,'
 }
 
 test_weak_braces_are_split_if_they_do_not_fit() {
@@ -43,8 +49,8 @@ test_an_exclusive_event_has_the_pmu_to_itself() {
 
 test_each_event_is_counted_in_its_cgroup() {
 	mkdir groups
-	mount -t cgroup2 none groups || skip "needs cgroups"
-	echo +pids >groups/cgroup.subtree_control # the first write hands down perf_event too
+	# In version 2, a kernel with no other controller never hands perf_event down.
+	mount -t cgroup -o perf_event none groups || skip "needs cgroups"
 	mkdir groups/busy groups/idle
 	event=instructions:u
 	run pcount-stat -x, -e $event,$event,$event -G busy,idle, \

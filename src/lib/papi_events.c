@@ -294,7 +294,7 @@ int PAPI_query_event(int event)
 
 int PAPI_query_named_event(const char *name)
 {
-	int event;
+	int event = PAPI_NULL;
 
 	TRY(PAPI_event_name_to_code(name, &event));
 	return PAPI_query_event(event);

@@ -171,7 +171,7 @@ int PAPI_remove_event(int handle, int event)
 
 int PAPI_add_named_event(int handle, const char *name)
 {
-	int event;
+	int event = PAPI_NULL;
 
 	TRY(PAPI_event_name_to_code(name, &event));
 	return PAPI_add_event(handle, event);
@@ -179,7 +179,7 @@ int PAPI_add_named_event(int handle, const char *name)
 
 int PAPI_remove_named_event(int handle, const char *name)
 {
-	int event;
+	int event = PAPI_NULL;
 
 	TRY(PAPI_event_name_to_code(name, &event));
 	return PAPI_remove_event(handle, event);

@@ -103,6 +103,7 @@ static void list_unit(struct counters *counters, const struct sites *sites, size
 {
 	const struct schedule *schedule = counters->schedule;
 	const struct scheduled_group *groups = schedule_groups(schedule);
+	const size_t cgroup_number = sites->cgroup ? 1 + unit / sites->cpus.count : 0;
 	bool clock = false;
 
 	for (size_t i = 0; !clock && i < schedule->group_count; i++)
@@ -110,7 +111,8 @@ static void list_unit(struct counters *counters, const struct sites *sites, size
 	if (clock)
 		list_on_cpus(counters, sites, NULL, unit, pid, cpu);
 	for (size_t i = 0; i < schedule->group_count; i++)
-		if (!is_shared(&groups[i]) && is_wanted(counters, &groups[i]))
+		if (!is_shared(&groups[i]) && is_wanted(counters, &groups[i]) &&
+		    (!groups[i].cgroup_number || groups[i].cgroup_number == cgroup_number))
 			list_on_cpus(counters, sites, &groups[i], unit, pid, cpu);
 }
 

@@ -42,7 +42,7 @@ static struct terms terms_of(struct packer *packer, const size_t *events, size_t
 	return terms;
 }
 
-/* Returns an empty set of the term's kind: its PMU, how it holds that, and its turn. */
+/* Returns an empty set of the term's kind: its PMU, how it holds that, its turn and its cgroup. */
 static struct set kind_of(const struct packer *packer, struct term term, int turn)
 {
 	const struct pmu *pmu = term_pmu(packer->plan, term);
@@ -53,13 +53,14 @@ static struct set kind_of(const struct packer *packer, struct term term, int tur
 	return (struct set){.pmu = pmu,
 	                    .pinned = pinned,
 	                    .exclusive = pmu && event->exclusive,
-	                    .turn = takes_turns ? turn : ALWAYS_ON};
+	                    .turn = takes_turns ? turn : ALWAYS_ON,
+	                    .cgroup_number = event->cgroup_number};
 }
 
 static bool same_kind(const struct set *a, const struct set *b)
 {
 	return a->pmu == b->pmu && a->pinned == b->pinned && a->exclusive == b->exclusive &&
-	       a->turn == b->turn;
+	       a->turn == b->turn && a->cgroup_number == b->cgroup_number;
 }
 
 static bool is_core(const struct set *set)
@@ -260,6 +261,8 @@ static int place_braces(struct packer *packer, const struct bundle *bundle, int 
 	for (size_t i = 0; i < terms.count; i++) {
 		const struct set kind = kind_of(packer, terms.items[i], turn);
 
+		if (!i || kind.cgroup_number != wanted.cgroup_number)
+			wanted.cgroup_number = i ? 0 : kind.cgroup_number;
 		if (is_core(&kind)) {
 			wanted.pmu = kind.pmu;
 			wanted.pinned |= kind.pinned;
@@ -404,7 +407,8 @@ static void merge_software(struct packer *packer, struct set *software)
 
 		if (!is_core(set) || (set->turn != software->turn && set->turn != ALWAYS_ON))
 			continue;
-		if (host || set->pinned || set->exclusive || set->turn != software->turn)
+		if (host || set->pinned || set->exclusive || set->turn != software->turn ||
+		    set->cgroup_number != software->cgroup_number)
 			return;
 		host = set;
 	}
@@ -446,7 +450,9 @@ void pack_finish(struct packer *packer)
 		if (packer->sets[i].terms.count)
 			set_groups(plan, &packer->sets[i], plan->selection->arena, &plan->groups,
 			           &plan->group_count);
-		for (size_t j = first; j < plan->group_count; j++)
+		for (size_t j = first; j < plan->group_count; j++) {
 			plan->groups[j].set = i;
+			plan->groups[j].cgroup_number = packer->sets[i].cgroup_number;
+		}
 	}
 }

@@ -20,6 +20,7 @@ struct set {
 	const struct pmu *pmu; /* see term_pmu() */
 	bool pinned, exclusive;
 	int turn;
+	unsigned cgroup_number;
 };
 
 struct packer {

@@ -29,7 +29,8 @@ struct counter_group {
 	size_t member_count;
 	size_t set; /* the index of its set */
 	bool pinned, exclusive;
-	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
+	int turn;               /* under -rotate and --exact, when it counts; else ALWAYS_ON */
+	unsigned cgroup_number; /* if not 0, it counts only in that cgroup of the sites, from 1 */
 };
 
 /* What the kernel allows for an event. */

@@ -38,7 +38,8 @@ static void flatten_groups(const struct plan *plan, struct schedule *schedule, b
 		groups[i] =
 			(struct scheduled_group){group->pmu->kind,    group->set,  group->pinned,
 		                                 group->exclusive,    group->turn, counter_count,
-		                                 group->member_count, cpu_count,   cpus->count};
+		                                 group->member_count, cpu_count,   cpus->count,
+		                                 group->cgroup_number};
 		for (size_t j = 0; j < group->member_count; j++)
 			counters[counter_count++] =
 				flatten_member(plan, &group->members[j], user_reads);

@@ -41,6 +41,7 @@ struct scheduled_group {
 	int turn; /* under -rotate and --exact, when it counts; else ALWAYS_ON */
 	size_t first_counter, counter_count;
 	size_t first_cpu, cpu_count; /* its PMU's CPUs; a core PMU with none covers all */
+	unsigned cgroup_number; /* if not 0, it counts only in that cgroup of the sites, from 1 */
 };
 
 /* The counters, groups, events and CPUs follow it in memory, in that order. */

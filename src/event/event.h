@@ -52,17 +52,18 @@ struct event {
 	const char *unit;        /* "", "ns", "Joules", "MiB" */
 	struct encoding *encodings;
 	size_t encoding_count;
-	const char *absent;    /* why it has no encoding, in words that do not name the event */
-	int absent_errno;      /* ENOENT, or EACCES if its definition may not be read */
-	unsigned modes;        /* from modifiers, --user and --os; 0 leaves the choice to pcount */
-	bool pinned;           /* :D */
-	bool exclusive;        /* :e */
-	bool weak;             /* :W: its braces are dropped if their events do not fit together */
-	bool per_core;         /* the term percore */
-	const char *perf_name; /* what perf stat's dialect prints, if not the name */
-	bool default_topdown;  /* there, it has no row and only feeds the default top-down lines */
-	const char *filter;    /* a tracepoint's, from perf stat's --filter; else NULL */
-	const char *cgroup;    /* from perf stat's -G, where "" is everything; else NULL */
-	bool one_core_type;    /* the user chose to count on one core PMU only */
-	bool is_level;         /* sysfs's .snapshot: a current value, not a running count */
+	const char *absent;     /* why it has no encoding, in words that do not name the event */
+	int absent_errno;       /* ENOENT, or EACCES if its definition may not be read */
+	unsigned modes;         /* from modifiers, --user and --os; 0 leaves the choice to pcount */
+	bool pinned;            /* :D */
+	bool exclusive;         /* :e */
+	bool weak;              /* :W: its braces are dropped if their events do not fit together */
+	bool per_core;          /* the term percore */
+	const char *perf_name;  /* what perf stat's dialect prints, if not the name */
+	bool default_topdown;   /* there, it has no row and only feeds the default top-down lines */
+	const char *filter;     /* a tracepoint's, from perf stat's --filter; else NULL */
+	const char *cgroup;     /* from perf stat's -G, where "" is everything; else NULL */
+	unsigned cgroup_number; /* that one's place among the target's cgroups, from 1; else 0 */
+	bool one_core_type;     /* the user chose to count on one core PMU only */
+	bool is_level;          /* sysfs's .snapshot: a current value, not a running count */
 };

@@ -42,10 +42,11 @@ long double perf_value(const struct cell *cell)
 	return cell->status <= STATUS_ESTIMATED ? cell->value : NAN;
 }
 
+/* With a -G for each event, a row has values only for those of its cgroup. */
 static double cpu_time_ns(const struct result *result, const struct row *row)
 {
 	for (size_t i = 0; i < asked_event_count(result); i++)
-		if (is_clock(&result->columns[i]))
+		if (is_clock(&result->columns[i]) && isfinite(perf_value(&row->cells[i])))
 			return (double)perf_value(&row->cells[i]);
 	return NAN;
 }
@@ -61,7 +62,8 @@ double perf_related_count(const struct result *result, const struct row *row, co
 		if (column_scope(&result->columns[i]) == column_scope(event) &&
 		    pmu_length(&result->columns[i]) == pmu_length(event) &&
 		    !strncmp(result->columns[i].name, event->name, pmu_length(event)) &&
-		    perf_is_event(&result->columns[i], name))
+		    perf_is_event(&result->columns[i], name) &&
+		    isfinite(perf_value(&row->cells[i])))
 			return (double)perf_value(&row->cells[i]);
 	return NAN;
 }

@@ -1,5 +1,7 @@
 #include "run/setup.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "collect/profiler.h"
 #include "collect/ptrace/tracer.h"
@@ -105,12 +107,15 @@ static void follow_events(struct setup *setup)
 
 	setup->breakdown = setup->request->breakdown;
 	for (size_t i = 0; i < selection->event_count; i++) {
-		const struct event *event = &selection->events[i];
+		struct event *event = &selection->events[i];
 
 		if (event->per_core && setup->breakdown & 1U << ROW_CPU)
 			setup->breakdown |= 1U << ROW_CORE;
 		if (event->cgroup && !strings_has(cgroups, event->cgroup))
 			strings_add(selection->arena, cgroups, event->cgroup);
+		for (unsigned j = 0; event->cgroup && j < cgroups->count; j++)
+			if (!strcmp(cgroups->items[j], event->cgroup))
+				event->cgroup_number = j + 1;
 	}
 	if (cgroups->count > 1)
 		setup->breakdown |= 1U << ROW_CGROUP;

@@ -63,6 +63,7 @@ test_each_event_is_counted_in_its_cgroup() {
 	mv each err
 	expect_equal "$(cut -d, -f4 err | xargs)" 'busy idle'
 	expect_between "$(count_of $event)" 1e7 1.2e7
+	expect_equal "$(cut -d, -f6 err | xargs)" '100.00 100.00 100.00'
 	expect_match "^0,,$event,idle,"
 	expect_match "^[1-9][0-9]{7,},,$event,,"
 }

@@ -13,6 +13,7 @@ enum { DEFAULT_SAMPLE_HZ = 100 };
 #define RUNNING "pid tid"
 #define REGIONS "markers function"
 #define PERF_FORMATS "field-separator json-output"
+#define CPU_ROWS "per-cpu no-aggr per-core per-die per-socket per-node per-core-type"
 #define TASK_ROWS "per-thread per-process"
 
 static const struct conflict conflicts[] = {
@@ -37,8 +38,7 @@ static const struct conflict conflicts[] = {
 	{"sample", "interval-print", "-I sets the sampling period"},
 	{"rotate", "exact", "they are two ways to share the counters"},
 	{"sweep", "vs name", "sweep over the commands instead, as in --sweep p=old,new ./{p}"},
-	{"sweep",
-         REGIONS " " TASK_ROWS " per-cpu no-aggr per-core per-socket per-node profile stats",
+	{"sweep", REGIONS " " TASK_ROWS " " CPU_ROWS " profile stats",
          "a sweep has one row for each point, and nothing below it"},
 	{"vs sweep", "interval-print output-dir",
          "the intervals of different commands would be mixed"},

@@ -128,6 +128,7 @@ test_modes_that_exclude_each_other_say_why() {
 	for pair in '-a -p 1' '-a -i' '-a -m' '-p 1 --function f' '-m -rotate 1' '-m --exact' '-m -D 1' \
 		'--every 1ms -a' '--every 1ms -I 1' '--every 1ms -m' '--every 1ms --exact' '-sample 1 -I 1' \
 		'-rotate 1 --exact' '--vs true -I 1' '-x, -j' '-j --json' '--sweep n=1 --vs true' '--sweep n=1 -m' '--sweep n=1 -I 1' '--sweep n=1 --profile' \
+		'--sweep n=1 --per-die' '--sweep n=1 --per-core-type' \
 		'--markdown -j' '--markdown -I 1' '--markdown -Stats 1' \
 		'-x, -Stats 1' '-p 1 -t 1'; do
 		# shellcheck disable=SC2086

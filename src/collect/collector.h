@@ -28,6 +28,7 @@ struct command {
 	uint64_t start_ns, end_ns;
 	bool left_children;
 	struct usage usage;
+	uint64_t cpu_ns; /* what the counters should have seen, by command_check.c; 0 if unknown */
 };
 
 struct pass {

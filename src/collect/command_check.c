@@ -207,13 +207,15 @@ static void compare(const struct command_check *check, struct work counted)
 static void check_command(struct collector *self)
 {
 	const struct command_check *check = (struct command_check *)self;
-	const struct pass *pass = self->pass;
-	struct work counted;
+	struct pass *pass = self->pass;
+	struct work counted = {0};
 
 	if (!pass->begin_ns)
 		return;
 	if (read_counted(check, &counted))
 		compare(check, counted);
+	if (check->counts_whole_command && !pass->command.left_children)
+		pass->command.cpu_ns = (uint64_t)(counted.cpu_s * NS_PER_S);
 	if (pass->command.left_children)
 		NOTE(pass->result, NOTE_LEFT_CHILDREN);
 }

@@ -82,6 +82,8 @@ static const char *const wordings[NOTE_CODES] = {
 				  "time; that work {cause}",
 	[NOTE_THREAD_LEFT_ITS_CPU] = "threads ran for {0} ms on other CPUs than -C had pinned them "
 				     "to; that work was not counted; --per-cpu counts it",
+	[NOTE_UNTRACED_TASKS] = "the counters of single threads missed {0} ms of CPU time, as when "
+				"io_uring starts threads; --per-cpu counts it",
 	[NOTE_NO_EXIT_RECORDS] =
 		"this kernel cannot report a new thread's own counts; Linux 6.19 can",
 	[NOTE_TASKS_STILL_RAN] =

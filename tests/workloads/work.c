@@ -11,6 +11,7 @@
  *   park N     threads that sleep until the exit
  *   threads N  threads that end at once, in turn     serve N    the same, one each ms
  *   switch N   sends enable (1) or disable (0) to descriptor 3, and reads the answer from 4
+ *   untraced N  ms of CPU in a child that ptrace is not told of, like a thread of io_uring
  *   exec N     becomes `work pages N`
  * With -i it ignores SIGCHLD.
  */
@@ -108,6 +109,15 @@ static void start_threads(size_t count, bool stay, useconds_t pause_us)
 	}
 }
 
+static void spin_untraced(double seconds)
+{
+	if (!syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0)) {
+		spin(seconds);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
 static void switch_counting(bool on)
 {
 	char ack[5];
@@ -156,6 +166,8 @@ static void *do_steps(void *unused)
 			start_threads(n, false, 1000);
 		else if (!strcmp(*step, "switch"))
 			switch_counting(n);
+		else if (!strcmp(*step, "untraced"))
+			spin_untraced((double)n / 1e3);
 		else if (!strcmp(*step, "exec"))
 			execlp("work", "work", "pages", step[1], NULL);
 		else

@@ -74,6 +74,18 @@ test_with_a_long_list_a_thread_that_moves_is_counted_or_marked() {
 	expect_match '^note: threads ran for .* ms on other CPUs'
 }
 
+test_with_a_long_list_a_task_that_ptrace_misses_is_marked() {
+	succeeds pcount -C 0-5 -e page-faults work threads 1 untraced 20
+	expect_equal "$(status_of page-faults)" incomplete
+	expect_match '^note: the counters of single threads missed .* ms'
+}
+
+# Only inherited counters follow a thread to another CPU.
+test_with_a_long_list_a_thread_that_openmp_may_displace_keeps_all_counters() {
+	succeeds pcount -C 0-5 -e page-faults env LD_PRELOAD=libgomp.so.1 work -t 1 cpu 4 pages 1000
+	expect_faults_of_wait4
+}
+
 # guest: icelakex,smp=6
 
 # Twelve events do not fit at once, so these are estimates.

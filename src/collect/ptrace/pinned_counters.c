@@ -5,6 +5,8 @@
 
 /* Inherited counters stay open to the end, so after this many no thread gets its own any more. */
 enum { MOST_WHOLE_LISTS = 4 };
+/* A task runs for a moment before it gets counters, and the kernel's clocks differ a little. */
+enum { TASK_START_US = 50, CLOCK_ERROR_PARTS = 100 };
 
 /* Its counters stay open until it is gone, since its exit is work too. */
 struct exiting_thread {
@@ -84,6 +86,7 @@ void pinned_counters_clone(struct pinned_counters *all, struct traced_task *pare
 
 void pinned_counters_first_stop(struct pinned_counters *all, struct traced_task *task)
 {
+	all->new_tasks += task->needs != NEEDS_NO_COUNTERS;
 	if (task->needs == NEEDS_ONE_CPU && task->placement.is_pinned)
 		give_one_cpu(all, task);
 	else if (task->needs != NEEDS_NO_COUNTERS)
@@ -107,13 +110,38 @@ void pinned_counters_exiting(struct pinned_counters *all, struct traced_task *ta
 	task->own_counters = NULL;
 }
 
+/* The CPU time of tasks that ptrace did not report; 0 if there were none, or it is not known. */
+static uint64_t untraced_ns(const struct pinned_counters *all)
+{
+	const struct pass *pass = all->pass;
+	const struct counters *first = pass->counters.first;
+	const uint64_t whole_ns = pass->command.cpu_ns;
+	uint64_t seen_ns = pass->counters.sum.elsewhere_ns;
+
+	if (!pass->counters.first_is_closed || pass->counters.lost_threads)
+		return 0;
+	/* The first group never waits for a counter, and there is one on each CPU. */
+	for (size_t i = 0; i < first->group_count; i++)
+		if (first->groups[i].group == first->groups->group)
+			seen_ns += pass->snapshot[first->groups[i].offset + WORD_RUNNING];
+
+	const uint64_t usual_ns = all->new_tasks * TASK_START_US * NS_PER_US +
+	                          whole_ns / CLOCK_ERROR_PARTS + NS_PER_MS;
+
+	return whole_ns > seen_ns + usual_ns ? whole_ns - seen_ns : 0;
+}
+
+static void note_missed(struct result *result, enum note_code code, uint64_t missed_ns)
+{
+	if (!missed_ns)
+		return;
+	result_mark_partial(result);
+	NOTE(result, code, .figures = {(double)missed_ns / NS_PER_MS});
+}
+
 void pinned_counters_finish(const struct pinned_counters *all)
 {
-	const uint64_t elsewhere_ns = all->pass->counters.sum.elsewhere_ns;
-
-	if (!elsewhere_ns)
-		return;
-	result_mark_partial(all->pass->result);
-	NOTE(all->pass->result, NOTE_THREAD_LEFT_ITS_CPU,
-	     .figures = {(double)elsewhere_ns / NS_PER_MS});
+	note_missed(all->pass->result, NOTE_THREAD_LEFT_ITS_CPU,
+	            all->pass->counters.sum.elsewhere_ns);
+	note_missed(all->pass->result, NOTE_UNTRACED_TASKS, untraced_ns(all));
 }

@@ -17,6 +17,7 @@ struct pinned_counters {
 	struct pass *pass;
 	bool may_begin; /* only the first thread has the inherited counters so far */
 	size_t one_cpu_count, most_one_cpu, whole_list_count;
+	size_t new_tasks; /* those that got counters at their first stop */
 	struct exiting_thread *exiting;
 	size_t exiting_count;
 };
@@ -28,5 +29,5 @@ void pinned_counters_first_stop(struct pinned_counters *all, struct traced_task 
 /* Call before a thread may leave its CPU. */
 void pinned_counters_widen(struct pinned_counters *all, struct traced_task *task);
 void pinned_counters_exiting(struct pinned_counters *all, struct traced_task *task);
-/* Marks the counts if a thread ran where it had no counters. */
+/* Marks the counts if a task ran where it had no counters, or had none at all. */
 void pinned_counters_finish(const struct pinned_counters *all);

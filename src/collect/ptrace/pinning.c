@@ -186,7 +186,7 @@ static void join_team(const struct pinning *pinning, struct placement *placement
 	placement->in_team = true;
 }
 
-/* Other threads give way to a worker, and may then use the whole list. */
+/* A worker displaces other threads, which may then use the whole list. */
 static void clear_place(const struct pinning *pinning, size_t place)
 {
 	for (size_t i = 0; pinning->places[place].others && i < pinning->tasks->count; i++) {
@@ -261,6 +261,13 @@ void pinning_place(struct pinning *pinning, struct traced_task *parent, struct t
 		unpin(pinning, child);
 	else
 		place_thread(pinning, parent, child);
+}
+
+/* clear_place() moves threads while they run, when their counters cannot be exchanged exactly. */
+bool pinning_is_final(const struct pinning *pinning, const struct traced_task *task)
+{
+	return task->placement.is_pinned && !pinning->runtime.needs_inheritance &&
+	       (task->placement.in_team || !pinning->runtime.openmp_count);
 }
 
 static void add_load(struct pinning *pinning, const struct traced_task *task)

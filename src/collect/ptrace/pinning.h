@@ -35,6 +35,8 @@ void pinning_start(struct pinning *pinning, struct traced_task *command);
 void pinning_exec(struct pinning *pinning, struct traced_task *task);
 /* Sets the affinity of a new task before it runs. */
 void pinning_place(struct pinning *pinning, struct traced_task *parent, struct traced_task *child);
+/* Whether counters for its present CPU will see all that the task does. */
+bool pinning_is_final(const struct pinning *pinning, const struct traced_task *task);
 /* Call when a thread exits, to check that it is still on its CPU and to see how busy it was. */
 void pinning_exiting(struct pinning *pinning, struct traced_task *task);
 void pinning_finish(const struct pinning *pinning, struct result *result);

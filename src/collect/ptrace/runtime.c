@@ -113,12 +113,13 @@ static void recognise(struct runtime *runtime, const char *scheduler, struct cod
 		runtime->openmp[runtime->openmp_count++] = code;
 }
 
-static bool sets_affinity(const char *name)
+/* ptrace reports neither a change of affinity nor the threads that io_uring starts. */
+static bool acts_untraced(const char *name)
 {
-	return strstr(name, "setaffinity");
+	return strstr(name, "setaffinity") || strstr(name, "io_uring");
 }
 
-/* The C library only offers that call, and pinning_prepare() keeps OpenMP from making it. */
+/* The C library only offers those calls, and pinning_prepare() keeps OpenMP from binding. */
 static void look_at_libraries(struct runtime *runtime, const struct image *image)
 {
 	for (size_t i = 0; i < image->object_count; i++) {
@@ -132,10 +133,10 @@ static void look_at_libraries(struct runtime *runtime, const struct image *image
 			          (struct code_range){object->start, object->end});
 			is_known = true;
 		}
-		if (!is_known && !runtime->may_set_affinity)
-			runtime->may_set_affinity =
+		if (!is_known && !runtime->needs_inheritance)
+			runtime->needs_inheritance =
 				(object->is_program && hides_its_calls(object)) ||
-				may_import(&object->elf, sets_affinity);
+				may_import(&object->elf, acts_untraced);
 	}
 }
 
@@ -174,7 +175,7 @@ void runtime_update(struct runtime *runtime, pid_t thread)
 		if (!runtime->looks)
 			look_at_program(runtime, image.program);
 	} else {
-		runtime->may_set_affinity = true;
+		runtime->needs_inheritance = true;
 	}
 	runtime->looks++;
 	image_close(&image);

@@ -17,8 +17,8 @@ struct runtime {
 		uint64_t start, end;
 	} openmp[MAX_OPENMP_RUNTIMES];
 	size_t openmp_count;
-	bool may_set_affinity; /* some of its code could move a thread */
-	long library_kib;      /* the size of the libraries' code at the last look */
+	bool needs_inheritance; /* its code could move a thread, or start one by io_uring */
+	long library_kib;       /* the size of the libraries' code at the last look */
 	unsigned looks;
 };
 

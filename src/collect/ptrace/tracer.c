@@ -130,8 +130,8 @@ static int handle_new_task(struct tracer *tracer, pid_t parent)
 	traced_tasks_expect(&tracer->tasks, id);
 	pinning_place(&tracer->pinning, parent_task, child);
 	pinned_counters_clone(&tracer->pinned_counters, parent_task, child,
-	                      parent_task->placement.is_pinned && child->placement.is_pinned &&
-	                              !tracer->pinning.runtime.may_set_affinity);
+	                      pinning_is_final(&tracer->pinning, parent_task) &&
+	                              pinning_is_final(&tracer->pinning, child));
 	if (parent_task->thread)
 		TRY(thread_spawn(parent_task->thread, id, &child->thread));
 	return child->early_status ? handle_status(tracer, id, child->early_status) : 0;

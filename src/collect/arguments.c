@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/timerfd.h>
 
 #include "base/error.h"
 #include "collect/tasks.h"
@@ -68,8 +67,7 @@ static void try_waiting(struct collector *self)
 		pause_ns = MIN(pause_ns, MAX(age_ns / 2, FIRST_TRY_US * NS_PER_US));
 	}
 	reader->waiting_count = kept;
-	timerfd_settime(self->fd, 0,
-	                &(struct itimerspec){.it_value.tv_nsec = kept ? (long)pause_ns : 0}, NULL);
+	timer_set(self->fd, kept ? monotonic_ns() + pause_ns : 0, 0);
 }
 
 /* The loop reads them after the whole batch of records, which may hold a later exec. */
@@ -86,7 +84,7 @@ static void on_exec(struct collector *self, struct task *task, uint64_t time_ns)
 	}
 	*ARENA_PUSH(pass->arena, reader->waiting, reader->waiting_count) =
 		(struct recent_exec){task, task->arguments, time_ns};
-	timerfd_settime(self->fd, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
+	timer_set(self->fd, monotonic_ns(), 0);
 }
 
 static int open_reader(struct collector *self)
@@ -101,8 +99,8 @@ static int open_reader(struct collector *self)
 		root->arguments = ARENA_NEW(pass->arena, struct strings, 1);
 		read_arguments(pass->result->arena, root->id, root->arguments);
 	}
-	self->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	return self->fd < 0 ? FAIL_ERRNO("cannot make a timer") : 0;
+	self->fd = timer_open();
+	return MIN(self->fd, 0);
 }
 
 void arguments_add(struct pass *pass)

@@ -1,7 +1,6 @@
 /* The collector that starts and stops the counters, and reads an interval at each deadline. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/timerfd.h>
 
 #include "base/error.h"
 #include "collect/breakdown.h"
@@ -29,10 +28,7 @@ struct interval_timer {
 
 static void wake_at(const struct interval_timer *timer, uint64_t ns)
 {
-	const struct itimerspec once = {
-		.it_value = {(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)}};
-
-	timerfd_settime(timer->collector.fd, TFD_TIMER_ABSTIME, &once, NULL);
+	timer_set(timer->collector.fd, ns, 0);
 }
 
 static void wake_for_next_tick(const struct interval_timer *timer)
@@ -78,9 +74,8 @@ static int enable(struct collector *self)
 	if (must_confirm(pass))
 		timer->second_snapshot =
 			ARENA_NEW(pass->arena, uint64_t, pass->counters.first->words);
-	self->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	if (self->fd < 0)
-		return FAIL_ERRNO("cannot make a timer");
+	self->fd = timer_open();
+	TRY(self->fd);
 	if (timer->options.delay_ns)
 		announce(timer, false);
 	else

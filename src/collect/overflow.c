@@ -1,7 +1,6 @@
 #include "collect/overflow.h"
 
 #include <string.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -10,6 +9,7 @@
 #include "counter/access.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
+#include "sys/clock.h"
 
 /* A sample takes a few microseconds, which disturbs the command at short periods. */
 enum { SHORTEST_PERIOD_US = 10, DISTURBING_PERIOD_US = 50 };
@@ -254,11 +254,9 @@ static void adjust(struct collector *self, const struct scheduled_counter *count
 /* The kernel wakes pcount when a ring is half full, which is too seldom for live output. */
 static int open_drain_timer(struct collector *self)
 {
-	const struct itimerspec period = {{0, LIVE_DRAIN_NS}, {0, LIVE_DRAIN_NS}};
-
-	self->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	if (self->fd < 0 || timerfd_settime(self->fd, 0, &period, NULL))
-		return FAIL_ERRNO("cannot make a timer");
+	self->fd = timer_open();
+	TRY(self->fd);
+	timer_set(self->fd, monotonic_ns() + LIVE_DRAIN_NS, LIVE_DRAIN_NS);
 	return 0;
 }
 

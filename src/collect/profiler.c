@@ -1,7 +1,6 @@
 #include "collect/profiler.h"
 
 #include <sys/epoll.h>
-#include <sys/timerfd.h>
 
 #include "base/error.h"
 #include "collect/cpu_rings.h"
@@ -277,13 +276,11 @@ static int open_own_events(struct profiler *profiler)
 /* The ticks let files be read before they are deleted, and end the pauses of stacks at switches. */
 static int watch_timer_and_rings(struct profiler *profiler)
 {
-	const struct itimerspec period = {{0, TICK_NS}, {0, TICK_NS}};
-	const int fds[] = {timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-	                   profiler->tasks.rings.fd, profiler->samples.rings.fd};
+	const int fds[] = {timer_open(), profiler->tasks.rings.fd, profiler->samples.rings.fd};
 
 	profiler->timer_fd = *fds;
-	if (profiler->timer_fd < 0 || timerfd_settime(profiler->timer_fd, 0, &period, NULL))
-		return FAIL_ERRNO("cannot make a timer");
+	TRY(profiler->timer_fd);
+	timer_set(profiler->timer_fd, monotonic_ns() + TICK_NS, TICK_NS);
 	profiler->collector.fd = epoll_create1(EPOLL_CLOEXEC);
 	for (size_t i = 0; i < LENGTH(fds); i++)
 		if (profiler->collector.fd < 0 ||

@@ -1,9 +1,8 @@
 /* The collector for perf stat's --timeout. */
 #include <signal.h>
-#include <sys/timerfd.h>
 
-#include "base/error.h"
 #include "collect/collector.h"
+#include "sys/clock.h"
 
 struct timeout {
 	struct collector collector;
@@ -13,17 +12,13 @@ struct timeout {
 
 static int open_timer(struct collector *self)
 {
-	self->fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	return self->fd < 0 ? FAIL_ERRNO("cannot make a timer") : 0;
+	self->fd = timer_open();
+	return MIN(self->fd, 0);
 }
 
 static void start(struct collector *self, uint64_t start_ns)
 {
-	const uint64_t ns = start_ns + ((struct timeout *)self)->timeout_ns;
-	const struct itimerspec once = {
-		.it_value = {(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)}};
-
-	timerfd_settime(self->fd, TFD_TIMER_ABSTIME, &once, NULL);
+	timer_set(self->fd, start_ns + ((struct timeout *)self)->timeout_ns, 0);
 }
 
 static void expire(struct collector *self)

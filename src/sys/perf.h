@@ -1,6 +1,6 @@
 /*
  * This folder is the interface to the kernel: perf_event system calls (this header), sysfs, procfs
- * and other files (files.h), and the clock (clock.h).
+ * and other files (files.h), and clocks and timers (clock.h).
  *
  * Each call here returns -errno on failure.
  */

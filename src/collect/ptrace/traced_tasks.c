@@ -8,7 +8,6 @@
 #include "collect/ptrace/traced_tasks.h"
 
 #include <string.h>
-#include <sys/timerfd.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
@@ -110,11 +109,8 @@ static bool find_likely(struct traced_tasks *tasks, pid_t signalled, siginfo_t *
 /* Returns false if the scan cannot be put off, because it is due or there is no timer. */
 static bool postpone_scan(const struct traced_tasks *tasks)
 {
-	const struct itimerspec when = {.it_value = {(time_t)(tasks->next_scan_ns / NS_PER_S),
-	                                             (long)(tasks->next_scan_ns % NS_PER_S)}};
-
 	return monotonic_ns() < tasks->next_scan_ns &&
-	       !timerfd_settime(tasks->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
+	       !timer_set(tasks->timer_fd, tasks->next_scan_ns, 0);
 }
 
 static int scan(struct traced_tasks *tasks, siginfo_t *info)
@@ -136,7 +132,7 @@ int traced_tasks_peek(struct traced_tasks *tasks, pid_t signalled, siginfo_t *in
 	if (tasks->count < MANY_TASKS || !can_wait_for_one())
 		return peek(P_ALL, 0, info);
 	if (tasks->timer_fd < 0)
-		tasks->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+		tasks->timer_fd = timer_open();
 	if (find_likely(tasks, signalled, info))
 		return 0;
 	tasks->owes_scan = postpone_scan(tasks);

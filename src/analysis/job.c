@@ -163,6 +163,17 @@ static int refuse_repeats(const struct job *job)
 	return 0;
 }
 
+/* Whether an earlier rank counted the same CPUs or processes of the same host. */
+static bool repeats_target(struct arena *arena, struct names *seen, const struct rank *rank)
+{
+	const struct result *result = &rank->result;
+
+	return result->target &&
+	       first_with(arena, seen,
+	                  arena_format(arena, "%s on %s", result->target, result->host.name),
+	                  rank) != rank;
+}
+
 /* Ranks that share a host see the same sockets, and under -a the same CPUs. */
 static bool leave_out_shared_counts(const struct job *job)
 {
@@ -173,11 +184,7 @@ static bool leave_out_shared_counts(const struct job *job)
 		const struct result *result = &rank->result;
 		const bool host_seen =
 			first_with(job->arena, &hosts, result->host.name, rank) != rank;
-		const bool target_seen = result->target &&
-		                         first_with(job->arena, &targets,
-		                                    arena_format(job->arena, "%s %s",
-		                                                 result->host.name, result->target),
-		                                    rank) != rank;
+		const bool target_seen = repeats_target(job->arena, &targets, rank);
 
 		rank->left_out = ARENA_NEW(job->arena, bool, result->column_count);
 		for (size_t i = 0; i < result->event_count; i++) {
@@ -197,11 +204,7 @@ static int refuse_shared_profiles(const struct job *job)
 	for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
 		const struct result *result = &rank->result;
 
-		if (result->profile && result->target &&
-		    first_with(
-			    job->arena, &targets,
-			    arena_format(job->arena, "%s on %s", result->target, result->host.name),
-			    rank) != rank)
+		if (result->profile && repeats_target(job->arena, &targets, rank))
 			return FAIL(
 				EINVAL,
 				"%s profiles %s on %s again: merge only one such rank of each host",

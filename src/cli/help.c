@@ -60,8 +60,8 @@ static void print_bash(struct arena *arena)
 	     "\tlocal word=${COMP_WORDS[COMP_CWORD]} i\n"
 	     "\tCOMPREPLY=()\n"
 	     "\tcase ${COMP_WORDS[COMP_CWORD - 1]} in");
-	for (size_t i = 0; i < option_count; i++) {
-		const struct option_row *row = &option_table[i];
+	for (size_t i = 0; i < own_dialect.row_count; i++) {
+		const struct option_row *row = &own_dialect.rows[i];
 		const struct strings words = option_spellings(arena, row);
 		const char *pattern = strings_join(arena, &words, " | ");
 
@@ -108,8 +108,8 @@ static void print_zsh(struct arena *arena)
 	     "\tcompadd -q -S , -- $($words[1] $1 " NAMES_IN_JSON ")\n"
 	     "}\n\n"
 	     "_arguments -S \\");
-	for (size_t i = 0; i < option_count; i++) {
-		const struct option_row *row = &option_table[i];
+	for (size_t i = 0; i < own_dialect.row_count; i++) {
+		const struct option_row *row = &own_dialect.rows[i];
 		const struct strings words = option_spellings(arena, row);
 
 		for (size_t j = 0; j < words.count; j++) {

@@ -12,7 +12,7 @@ enum {
 };
 
 /* clang-format off */
-const struct option_row option_table[] = {
+static const struct option_row option_table[] = {
 	{"event", 'e', "EVENTS", "events in perf's syntax; repeatable",
 	 PLAN, VALUE_TEXTS, REQUEST(choice.events), .heading = "What to count"},
 	{"group", 'g', "GROUPS", "groups by number, name or file; repeatable",
@@ -162,8 +162,6 @@ const struct option_row option_table[] = {
 	{"version", 'V', NULL, "show the version", .selects = ACTION_VERSION},
 };
 /* clang-format on */
-
-const size_t option_count = LENGTH(option_table);
 
 const struct dialect own_dialect = {
 	.name = "pcount",

@@ -95,9 +95,6 @@ struct conflict {
 	const char *these, *those, *reason;
 };
 
-extern const struct option_row option_table[];
-extern const size_t option_count;
-
 /* `name` is a long name from the table. */
 bool option_given(const struct options *options, const char *name);
 /* All spellings of an option, shortest first: "-g", "-group", "--group". */

@@ -93,14 +93,14 @@ int options_check_delay(const struct request *request)
 
 static int check_action(struct arena *arena, const struct options *options)
 {
-	const struct option_row *action = option_table;
+	const struct option_row *action = own_dialect.rows;
 
 	if (options->action == ACTION_MEASURE)
 		return 0;
 	while (action->selects != options->action)
 		action++;
-	for (size_t i = 0; i < option_count; i++) {
-		const struct option_row *row = &option_table[i];
+	for (size_t i = 0; i < own_dialect.row_count; i++) {
+		const struct option_row *row = &own_dialect.rows[i];
 
 		if (options->given[i] && row != action && !(row->actions >> options->action & 1))
 			return FAIL(EINVAL, "%s cannot be used with --%s",

@@ -1,7 +1,6 @@
 #include "collect/tasks.h"
 
 #include <math.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,22 +20,14 @@ struct fork_record {
 	pid_t process, parent_process, thread, parent_thread;
 };
 
-static int compare_tasks(const void *a, const void *b)
-{
-	return ((const struct task *)a)->id - ((const struct task *)b)->id;
-}
-
 static struct task *find_living(const struct tasks *tasks, pid_t id)
 {
-	struct task *const *found = tfind(&(struct task){.id = id}, &tasks->living, compare_tasks);
-
-	return found ? *found : NULL;
+	return number_map_get(&tasks->living, (uint64_t)id);
 }
 
 static void add_living(struct tasks *tasks, struct task *task)
 {
-	if (!tsearch(task, &tasks->living, compare_tasks))
-		out_of_memory();
+	number_map_put(&tasks->living, (uint64_t)task->id, task);
 }
 
 struct task *tasks_find(struct tasks *tasks, pid_t id)
@@ -80,7 +71,7 @@ void tasks_finish(struct tasks *tasks, struct task *task, const uint64_t *words,
 			tasks->reported[i] += words[i];
 	if (tasks->on_done)
 		tasks->on_done(tasks->context, task, time_ns);
-	tdelete(task, &tasks->living, compare_tasks);
+	number_map_remove(&tasks->living, (uint64_t)task->id);
 	arena_free(&task->scratch);
 }
 
@@ -133,7 +124,7 @@ static struct task *find_successor(struct tasks *tasks, pid_t process)
 
 		if (task->leader->id != process || task->counts)
 			continue;
-		tdelete(task, &tasks->living, compare_tasks);
+		number_map_remove(&tasks->living, (uint64_t)task->id);
 		task->id = process;
 		add_living(tasks, task);
 		return task;
@@ -357,10 +348,9 @@ static void close_tasks(struct collector *self)
 	rings_close(&tasks->rings);
 	while (tasks->dummy_count)
 		perf_close(tasks->dummies[--tasks->dummy_count]);
-	for (size_t i = 0; i < tasks->count; i++) {
-		tdelete(tasks->all[i], &tasks->living, compare_tasks);
+	for (size_t i = 0; i < tasks->count; i++)
 		arena_free(&tasks->all[i]->scratch);
-	}
+	number_map_free(&tasks->living);
 }
 
 void tasks_add(struct pass *pass, struct tasks_options options)

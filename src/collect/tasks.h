@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/number_map.h"
 #include "collect/collector.h"
 #include "counter/rings.h"
 #include "counter/scaler.h"
@@ -57,7 +58,7 @@ struct tasks {
 	struct scaler *scaler;
 	struct task **all; /* the roots, one for each unit, and then the others as they started */
 	size_t count, root_count;
-	void *living; /* a search tree by id */
+	struct number_map living; /* by id */
 	struct exit_ring *exit_rings;
 	size_t exit_ring_count;
 	size_t *records_due;     /* for each unit, how many records an exiting task sends */

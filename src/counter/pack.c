@@ -63,11 +63,6 @@ static bool same_kind(const struct set *a, const struct set *b)
 	       a->turn == b->turn && a->cgroup_number == b->cgroup_number;
 }
 
-static bool is_core(const struct set *set)
-{
-	return set->pmu && set->pmu->kind == PMU_CORE;
-}
-
 /* The set that has the term, or NO_INDEX. A term is placed once in each turn that wants it. */
 static size_t find_set(const struct packer *packer, struct term term, int turn)
 {

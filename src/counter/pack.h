@@ -23,6 +23,11 @@ struct set {
 	unsigned cgroup_number;
 };
 
+static inline bool is_core(const struct set *set)
+{
+	return set->pmu && set->pmu->kind == PMU_CORE;
+}
+
 struct packer {
 	struct plan *plan;
 	struct arena scratch;

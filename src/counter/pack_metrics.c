@@ -75,8 +75,8 @@ static size_t closest_set(const struct packer *packer, const struct core_operand
 		const struct set *set = &packer->sets[i];
 		size_t shared = 0;
 
-		if (is_tried[i] || !set->pmu || set->pmu->kind != PMU_CORE || set->pinned ||
-		    set->exclusive || set->turn != ALWAYS_ON)
+		if (is_tried[i] || !is_core(set) || set->pinned || set->exclusive ||
+		    set->turn != ALWAYS_ON)
 			continue;
 		for (size_t j = 0; j < operands->count; j++)
 			shared += find_in_set(packer, i, operands->events[j]) != NO_INDEX;

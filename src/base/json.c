@@ -277,8 +277,8 @@ int json_parse(struct arena *arena, const char *name, const char *text, const st
 const struct json *json_get(const struct json *object, const char *key)
 {
 	JSON_EACH(member, object)
-	if (member->key && member->key[0] == key[0] && !strcmp(member->key, key))
-		return member;
+		if (member->key && member->key[0] == key[0] && !strcmp(member->key, key))
+			return member;
 	return NULL;
 }
 

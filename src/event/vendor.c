@@ -26,8 +26,7 @@ const char *vendor_description(struct arena *arena, const struct json *entry)
 
 static bool lists_event(const struct json *events, const char *name)
 {
-	JSON_EACH(event, events)
-	{
+	JSON_EACH(event, events) {
 		if (vendor_text(event, "EventName") &&
 		    same_name(vendor_text(event, "EventName"), name))
 			return true;
@@ -164,8 +163,7 @@ static const struct json *with_standard(const struct vendor_list *list, const st
 	struct json *merged = arena_copy(list->arena, entry, 1, sizeof *entry);
 	struct json **link = &merged->first;
 
-	JSON_EACH(member, entry)
-	{
+	JSON_EACH(member, entry) {
 		*link = arena_copy(list->arena, member, 1, sizeof *member);
 		link = &(*link)->next;
 	}
@@ -186,8 +184,7 @@ static int add_entry(const struct vendor_list *list, const struct json *entry)
 
 static bool is_from_perf(const struct json *entries)
 {
-	JSON_EACH(entry, entries)
-	{
+	JSON_EACH(entry, entries) {
 		if (json_get(entry, "EventType") || json_get(entry, "Encoding"))
 			return true;
 	}
@@ -215,8 +212,7 @@ int vendor_list_add(struct vendor_list *list, const struct json *root)
 		else if (!arm)
 			choose_x86_pmu(list, entries);
 	}
-	JSON_EACH(entry, entries)
-	{
+	JSON_EACH(entry, entries) {
 		TRY(add_entry(list, entry));
 	}
 	if (list->core_error && list->is_from_perf)

@@ -58,8 +58,7 @@ static int read_standard_file(const struct vendor_list *list, const char *path)
 	const struct json *root;
 
 	TRY(vendor_list_parse(list->arena, path, &root));
-	JSON_EACH(entry, root)
-	{
+	JSON_EACH(entry, root) {
 		const char *name =
 			vendor_text(entry, "EventName") ?: vendor_text(entry, "MetricName");
 

@@ -180,8 +180,7 @@ static void join_group(const struct vendor_list *list, const struct json *names,
 	struct catalog *catalog = list->catalog;
 
 	group = arena_strdup(catalog->arena, group);
-	JSON_EACH(name, names)
-	{
+	JSON_EACH(name, names) {
 		struct vendor_metric *metric =
 			catalog_find_metric(catalog, json_string(name) ?: "", list->core);
 
@@ -196,8 +195,7 @@ int vendor_telemetry_add(const struct vendor_list *list, const struct json *root
 	const struct json *method =
 		json_get(json_get(root, "methodologies"), "topdown_methodology");
 
-	JSON_EACH(entry, json_get(root, "metrics"))
-	{
+	JSON_EACH(entry, json_get(root, "metrics")) {
 		const struct vendor_metric metric = {
 			.name = arena_strdup(arena, entry->key ?: ""),
 			.scale_unit =
@@ -205,13 +203,11 @@ int vendor_telemetry_add(const struct vendor_list *list, const struct json *root
 
 		TRY(add_metric(list, entry, "formula", metric));
 	}
-	JSON_EACH(group, json_get(json_get(root, "groups"), "metrics"))
-	{
+	JSON_EACH(group, json_get(json_get(root, "groups"), "metrics")) {
 		if (group->key)
 			join_group(list, json_get(group, "metrics"), group->key);
 	}
-	JSON_EACH(node, json_get(json_get(method, "decision_tree"), "metrics"))
-	{
+	JSON_EACH(node, json_get(json_get(method, "decision_tree"), "metrics")) {
 		join_group(list, json_get(node, "next_items"),
 		           arena_format(list->arena, "%s_group", vendor_text(node, "name") ?: ""));
 	}

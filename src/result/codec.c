@@ -201,7 +201,7 @@ void codec_pairs(struct codec *codec, const char *key, struct strings *names, st
 	codec_one_line(codec);
 	if (!codec->writer && !codec->error)
 		JSON_EACH(member, codec->latest)
-	strings_add(codec->arena, names, arena_strdup(codec->arena, member->key));
+			strings_add(codec->arena, names, arena_strdup(codec->arena, member->key));
 	texts->count = names->count;
 	CODEC_ROOM(codec, texts->items, texts->count);
 	for (size_t i = 0; i < names->count; i++)

@@ -21,7 +21,7 @@ struct row *row_add_part(struct result *result, enum row_kind kind, const struct
 /* Turns the result of a first point into that of a sweep, with no values and no points yet. */
 void clear_for_points(struct result *result);
 
-/* The sum of some rows of a finished result, with the time of the longest. It has no id. */
+/* The sum of some finished rows, with no id. Its time is the longest, or spans the tasks' lives. */
 struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows);
 
 /* Reads one saved run, or merges several as the ranks of one job. */

@@ -73,8 +73,7 @@ static void sum_init(const struct result *result, struct call_sum *sum, enum row
 
 static void sum_add(const struct result *result, struct call_sum *sum, const struct calls *calls)
 {
-	/* A call's overhead is a part of each of its markers, and a whole one may cost twice that.
-	 */
+	/* The overhead covers a part of each marker, and a whole marker may cost twice that. */
 	for (size_t i = 0; calls->overlaps && calls->overhead && i < result->event_count; i++)
 		if (!isnan(calls->overhead[i].value))
 			sum->row->cells[i].tracing_error +=

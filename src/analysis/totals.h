@@ -4,7 +4,8 @@
  * totals.c adds a stream of intervals up, in constant memory. It has estimate.c fill the gaps that
  * multiplexing leaves, and interval_stats.c and timeline.c describe how the run varied.
  * region_totals.c adds up the calls of regions. merge.c and job.c combine runs and ranks, and
- * compare.c and gate.c serve --vs, --baseline and --fail-if.
+ * compare.c, function_changes.c and gate.c serve --vs, --baseline and --fail-if. phases.c divides
+ * the timeline, and profile.c turns the samples of --profile into rows.
  */
 #pragma once
 

@@ -65,8 +65,8 @@ enum value {
 struct option_row {
 	const char *name; /* the long name, without "--" */
 	char letter;      /* the short option, or 0 */
-	const char
-		*argument; /* its name in --help, which says how to complete it; [=X] is optional */
+	/* Its name in --help, which also says how to complete it. [=X] is optional. */
+	const char *argument;
 	const char *help;
 	unsigned actions; /* a bit for each action that accepts this option */
 	enum value value;

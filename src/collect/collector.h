@@ -144,8 +144,8 @@ void counting_add(struct pass *pass, struct counting_options options);
 #define DELAY_UNTIL_ENABLED UINT64_MAX
 
 struct timer_options {
-	uint64_t period_ns; /* 0: the pass is one interval */
-	bool gives_way;     /* the period grows while readings are expensive */
+	uint64_t period_ns;  /* 0: the pass is one interval */
+	bool may_lower_rate; /* while readings are expensive */
 	uint64_t delay_ns, duration_ns;
 	uint64_t rotate;  /* intervals for each turn; 0 without -rotate */
 	bool on_overflow; /* overflow samples make the intervals, not the timer */

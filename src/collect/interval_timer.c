@@ -9,7 +9,7 @@
 /* This is long enough for an exiting child to go on, once our read has released its lock. */
 enum { EXIT_PAUSE_US = 200 };
 /*
- * A read visits every thread, under a lock that clone and exit need. So the default rate gives way
+ * A read visits every thread, under a lock that clone and exit need. So the default rate is lowered
  * once a sample takes this fraction of its period.
  */
 enum { EXPENSIVE_FRACTION = 64 };
@@ -161,7 +161,7 @@ static uint64_t ticks_to_skip(const struct interval_timer *timer, uint64_t cost_
 }
 
 /* It goes by the cheaper of two samples, so that one slow sample changes nothing. */
-static void tick_and_give_way(struct interval_timer *timer, uint64_t now_ns)
+static void tick_and_adapt_rate(struct interval_timer *timer, uint64_t now_ns)
 {
 	const uint64_t before_ns = thread_cpu_ns();
 
@@ -244,8 +244,8 @@ static void wake(struct collector *self)
 		end_counting(timer, now_ns, true);
 		wake_at(timer, 0);
 		return;
-	} else if (timer->options.period_ns && timer->options.gives_way) {
-		tick_and_give_way(timer, now_ns);
+	} else if (timer->options.period_ns && timer->options.may_lower_rate) {
+		tick_and_adapt_rate(timer, now_ns);
 	} else if (timer->options.period_ns) {
 		tick(timer, now_ns);
 	}

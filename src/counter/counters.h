@@ -82,7 +82,7 @@ void counters_switch(struct counters *counters, bool on);
 void counters_switch_turn(struct counters *counters, bool on);
 /* Reads the counts so far. If a group cannot be read, its words in the snapshot are unchanged. */
 int counters_read(const struct counters *counters, uint64_t *snapshot);
-/* Closes all but the uncore groups. The layout stays, and reads leave their words unchanged. */
+/* Closes the groups that follow tasks. The layout stays, and reads leave their words unchanged. */
 void counters_close_on_tasks(struct counters *counters);
 /* Safe on zeroed and half-opened counters. */
 void counters_close(struct counters *counters);

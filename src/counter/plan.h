@@ -79,5 +79,5 @@ bool plan_fits_copies(const struct plan *plan, size_t copies);
 bool event_uses_core(const struct event *event);
 /* Whether the event counts for a whole socket, as uncore events do. */
 bool event_is_shared(const struct event *event);
-/* The event_probe that asks the running kernel. */
+/* The event_probe that asks the running kernel. It is in probe.c. */
 bool event_opens(struct catalog *catalog, const struct event *event, bool must_move);

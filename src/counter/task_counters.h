@@ -22,7 +22,7 @@ struct counters_sum {
 
 /* Set `first` and zero the rest. With no threads added, each call just acts on `first`. */
 struct task_counters {
-	struct counters *first;
+	struct counters *first; /* those that were opened on the target at the start */
 	struct thread_counters *threads;
 	bool on;
 	bool lost_threads; /* a thread could not be given counters */
@@ -30,9 +30,9 @@ struct task_counters {
 	struct counters_sum sum; /* at the last reading */
 
 	struct arena arena;
-	struct counters_sum closed;
+	struct counters_sum closed; /* the last readings of those that have been closed */
 	bool first_is_closed;
-	uint64_t *words;
+	uint64_t *words; /* room for one reading; NULL until a thread is added */
 };
 
 /* Gives a thread counters like those of `first`, on the CPUs of `sites`. NULL if that fails. */

@@ -20,9 +20,8 @@ struct output {
 	bool is_withheld;
 };
 
-enum {
-	MAX_OUTPUTS = 8
-}; /* the report, its comments, the page, the stacks, and the folder's four */
+/* The report, its comments, the page, the stacks, and the folder's four. */
+enum { MAX_OUTPUTS = 8 };
 
 struct outputs {
 	struct arena *arena, scratch;

@@ -69,8 +69,7 @@ enum resource {
 	RESOURCE_TIME,        /* what rates are taken over; a region's is its slowest thread's */
 	RESOURCE_THREAD_TIME, /* the wall time inside a region, summed over threads */
 	RESOURCE_START,       /* when a task started, since counting began */
-	/* From --profile: a function's samples of the first event, and the states of all threads.
-	 */
+	/* From --profile: a function's samples of the first event, and the threads' states. */
 	RESOURCE_SAMPLES,
 	RESOURCE_RUNNING_TIME,
 	RESOURCE_RUNNABLE_TIME,
@@ -150,8 +149,7 @@ struct cell {
 	unsigned flaws;
 	double coverage;      /* the share of the time that it was counted, from 0 to 1 */
 	double error95;       /* the bound of an estimate; NAN if there is none */
-	double tracing_error; /* how far the tracer's stops or overlapping markers may have moved it
-	                       */
+	double tracing_error; /* the most that ptrace stops or overlapping markers moved it */
 	double inclusive;     /* a function's count with all that it calls */
 	uint64_t running_ns;  /* perf's formats show it */
 	struct distribution *distribution; /* may be NULL */
@@ -217,7 +215,7 @@ struct legend {
 
 struct sampling {
 	double rate_hz;    /* 0 if the run is one interval, or under --every */
-	double lowest_hz;  /* if the default rate gave way, how far; else 0 */
+	double lowest_hz;  /* how far the default rate was lowered; 0 if it was not */
 	const char *every; /* the argument of --every, or NULL */
 	uint64_t taken, missed;
 };

@@ -48,8 +48,7 @@ struct spread {
 	size_t count;
 	struct stats stats;
 	double median;
-	size_t outliers; /* by Tukey's rule: beyond a quartile by 1.5 times the quartiles' distance
-	                  */
+	size_t outliers; /* by Tukey's rule: over 1.5 interquartile ranges beyond a quartile */
 };
 
 /* Computes the last three fields from the values. */

@@ -50,7 +50,7 @@ static struct cpulist cpus_for_tasks(const struct setup *setup)
 	return online->count <= pinned.count + MOST_OTHER_CPUS ? *online : pinned;
 }
 
-static bool pins_counters(const struct setup *setup)
+static bool may_stop_inheriting(const struct setup *setup)
 {
 	return setup->target.cpus.count > MOST_CPUS_TO_INHERIT && !needs_each_cpu(setup) &&
 	       !request_follows_tasks(setup->request) && !setup->request->no_inherit;
@@ -100,7 +100,7 @@ static int check_leaders(const struct plan *plan)
 }
 
 /* Adds the rows and cgroups that single events ask for. */
-static void follow_events(struct setup *setup)
+static void add_event_rows_and_cgroups(struct setup *setup)
 {
 	const struct selection *selection = &setup->selection;
 	struct strings *cgroups = &setup->target.cgroups;
@@ -144,7 +144,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 		TRY(sample_event_parse(request->every, &setup->selection, &setup->sample_event));
 	if (request->profile)
 		TRY(profiler_select_clock(&setup->selection));
-	follow_events(setup);
+	add_event_rows_and_cgroups(setup);
 	if (setup->breakdown & 1U << ROW_CGROUP && request->breakdown)
 		return FAIL(
 			EINVAL,
@@ -157,7 +157,8 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	return request->strict ? check_strict(&setup->plan) : 0;
 }
 
-static void leave_pinned_cpus(struct setup *setup)
+/* Moves pcount itself, so that its readings take no time from the command. */
+static void move_off_pinned_cpus(struct setup *setup)
 {
 	const struct cpulist *pin = &setup->target.pin;
 	const struct cpulist *allowed = pin->count ? machine_allowed(setup->machine) : pin;
@@ -174,7 +175,7 @@ void setup_pin(struct setup *setup, const struct cpulist *cpus)
 {
 	setup->target.pin = *cpus;
 	setup->target.cpus = cpus_for_tasks(setup);
-	leave_pinned_cpus(setup);
+	move_off_pinned_cpus(setup);
 }
 
 static void raise_descriptor_limit(void)
@@ -218,7 +219,7 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 	const size_t copies = 1U + request->markers + (request->functions.count > 0);
 
 	setup->regions_need_core = copies > 1 && !plan_fits_copies(&setup->plan, copies);
-	leave_pinned_cpus(setup);
+	move_off_pinned_cpus(setup);
 	return 0;
 }
 
@@ -252,7 +253,7 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 	interval_timer_add(pass,
 	                   (struct timer_options){
 				   .period_ns = request->every ? 0 : request->totals.period_ns,
-				   .gives_way = request->default_rate,
+				   .may_lower_rate = request->default_rate,
 				   .delay_ns = request->delay_ns,
 				   .duration_ns = request->duration_ns,
 				   .rotate = request->rotate,
@@ -292,7 +293,7 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 			(struct trace_options){pass, &setup->target.pin, &setup->target.skipped,
 		                               request->functions, request->may_warn, regions,
 		                               setup->counts_each_task ? tasks_give_counters : NULL,
-		                               pins_counters(setup)}));
+		                               may_stop_inheriting(setup)}));
 	/* It comes last, so that a rule finds a region before a function of the same name. */
 	if (request->profile)
 		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ,

@@ -8,7 +8,7 @@
 
 /* A file of /sys or /proc without its trailing white space, or NULL with errno set. */
 char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF_LIKE(3);
-/* Only its first kilobyte, or up to its first empty line, if it is slow to read in full. */
+/* For a file that is slow to read in full: at least a kilobyte, and up to an empty line. */
 char *sys_read_head(struct arena *arena, const char *root, const char *path);
 /* The decimal number that such a file holds, or `missing`. */
 long sys_read_long(long missing, const char *root, const char *format, ...) PRINTF_LIKE(3);

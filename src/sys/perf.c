@@ -47,7 +47,7 @@ int perf_redirect(int fd, int ring_fd)
 
 int perf_set_filter(int fd, const char *filter)
 {
-	return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? -errno : 0;
+	return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? negative_errno() : 0;
 }
 
 int perf_id(int fd, uint64_t *id)

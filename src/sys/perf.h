@@ -20,8 +20,9 @@ int perf_read(int fd, uint64_t *words, size_t capacity);
 int perf_switch(int fd, bool on);
 /* Sends fd's records to the ring buffer of another event. */
 int perf_redirect(int fd, int ring_fd);
-/* Gets the id that its samples carry, and those of the events that inherit from it. */
+/* Gives a tracepoint a filter in ftrace's syntax. */
 int perf_set_filter(int fd, const char *filter);
+/* Gets the id that its samples carry, and those of the events that inherit from it. */
 int perf_id(int fd, uint64_t *id);
 void perf_close(int fd);
 

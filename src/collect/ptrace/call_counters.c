@@ -53,8 +53,7 @@ struct function_totals {
 struct checkpoint {
 	uint64_t *snapshot;
 	uint64_t running_ns, stops[STOP_KINDS];
-	uint64_t
-		unnoticed_ns; /* the part of running_ns in which it may have been stopped already */
+	uint64_t unnoticed_ns; /* how much of running_ns it may have been stopped already */
 };
 
 struct call_counters {

@@ -70,8 +70,7 @@ struct thread *thread_first(struct functions *functions, pid_t id)
 	return thread_make(functions, id, space_make());
 }
 
-/* If the size is not known, it is taken to be the limit, which is also pthread_create()'s default.
- */
+/* An unknown size is taken to be the limit, which is also pthread_create()'s default. */
 static struct thread_stack stack_of(pid_t id, uint64_t top, uint64_t size)
 {
 	enum { LARGEST_STACK = 1 << 30 };

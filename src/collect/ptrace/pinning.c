@@ -322,8 +322,7 @@ static const char *idle_threads(const struct pinning *pinning, uint64_t busy_ns)
 	return numbers.count ? strings_join(arena, &numbers, ",") : "N,...";
 }
 
-/* The time for which threads of this CPU could have run beside its busiest one, had they had room.
- */
+/* How long this CPU's other threads could have run beside its busiest, on a CPU of their own. */
 static uint64_t shared_ns(const struct cpu_load *load)
 {
 	return MIN(load->running_ns - load->longest_ns, load->waiting_ns);

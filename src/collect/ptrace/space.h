@@ -16,8 +16,7 @@ static inline bool has_function(uint64_t set, size_t function)
 	return set >> function & 1;
 }
 
-/* Breakpoints in the loader and the runtime. Those from HOOK_LONGJMP on matter only during a call.
- */
+/* Breakpoints in the loader and the runtime. From HOOK_LONGJMP on, they matter only in a call. */
 enum hook {
 	HOOK_NONE,
 	HOOK_START,   /* the libraries may be relocated, and no constructor has run */

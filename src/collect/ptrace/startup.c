@@ -1,5 +1,4 @@
-/* Reads a new program's auxiliary vector, and finds its functions whenever the loader has finished.
- */
+/* Reads a new program's auxiliary vector, and finds its functions after each load. */
 #include "collect/ptrace/startup.h"
 
 #include <link.h>

@@ -37,8 +37,8 @@ struct traced_tasks {
 	struct arena *arena;
 	struct traced_task *items; /* adding or removing one invalidates pointers to the others */
 	size_t count;
-	uint32_t *
-		*positions; /* in `items` and from 1, by ID, in blocks that are made when needed */
+	/* Each ID's index in `items`, plus 1. The blocks are made when they are needed. */
+	uint32_t **positions;
 
 	/* For traced_tasks_peek(): */
 	pid_t recent[RECENT_TASKS];

@@ -415,7 +415,7 @@ int tracer_add(struct trace_options options)
 	tracer->pinning.tasks = &tracer->tasks;
 	tracer->pinning.counters = &tracer->pinned_counters;
 	tracer->pinned_counters =
-		(struct pinned_counters){options.pass, .may_begin = options.pins_counters};
+		(struct pinned_counters){options.pass, .may_begin = options.may_stop_inheriting};
 	if (options.functions.count) {
 		TRY(functions_create(tracer->options, &tracer->functions));
 		stop_clock_open(&tracer->clock);

@@ -23,7 +23,7 @@ struct trace_options {
 	struct region_options regions;
 	/* If set, the tracer follows every task, and calls this for each new one before it runs. */
 	void (*on_fork)(struct pass *pass, pid_t task);
-	bool pins_counters; /* see pinned_counters.h */
+	bool may_stop_inheriting; /* see pinned_counters.h */
 };
 
 /*

@@ -55,7 +55,10 @@ void add_change(struct table *table, const struct result *result, const struct c
 	                                        format(arena, change->ci95.high))
 	                         : "-");
 	table_add_coloured(table, verdict_of(change), colour_of(change));
-	table_add(table, change->runs_needed ? format_whole(arena, change->runs_needed) : "-");
+	/* A styled table has no room for it. */
+	table_add(table, change->runs_needed && !table->is_styled
+	                         ? format_whole(arena, change->runs_needed)
+	                         : "-");
 }
 
 static void add_changes(struct table *table, const struct result *result,

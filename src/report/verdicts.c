@@ -68,6 +68,9 @@ static const char *describe_time(struct arena *arena, const struct change *time)
 
 	if (time->verdict == VERDICT_SAME)
 		return arena_format(arena, "takes the same time: %s", figures);
+	if (time->runs_needed)
+		figures = arena_format(arena, "%s; about %s runs would tell", figures,
+		                       format_whole(arena, time->runs_needed));
 	return arena_format(arena, "shows no clear change in time: %s", figures);
 }
 

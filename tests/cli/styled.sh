@@ -33,7 +33,7 @@ test_long_headings_take_two_lines() {
 }
 
 test_each_of_several_comparisons_has_a_table() {
-	on_terminal 80 "pcount -e page-faults -r 3 --name a --name b --name c --vs 'work pages 2000' --vs 'work pages 3000' work pages 1000"
+	on_terminal 160 "pcount -e page-faults -r 3 --name a --name b --name c --vs 'work pages 2000' --vs 'work pages 3000' work pages 1000"
 	expect_equal "$(awk '/^[bc]:$/ { printf "%s ", $1 } /^  page-faults .*higher/ { printf "%.1s ", $3 }' out)" 'b: 2 c: 3 '
 }
 

@@ -188,13 +188,13 @@ static int read_row(const struct vendor_list *list, const char *folder, const st
 /* The fields of a line, without the spaces and quotes that an editor may have put around them. */
 static struct strings split_row(struct arena *arena, const char *line)
 {
-	struct strings row = {0};
+	const struct strings row = strings_split(arena, line, ',');
 
-	for (char *rest = arena_strdup(arena, line); rest;) {
-		char *field = trim(strsep(&rest, ","));
+	for (size_t i = 0; i < row.count; i++) {
+		char *field = trim(arena_strdup(arena, row.items[i]));
 
 		field += *field == '"';
-		strings_add(arena, &row, strsep(&field, "\""));
+		row.items[i] = strsep(&field, "\"");
 	}
 	return row;
 }

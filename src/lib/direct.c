@@ -39,6 +39,24 @@ static int check_access(const struct plan *plan, const struct counters *opened)
 	return 0;
 }
 
+static size_t *find_value_words(struct arena *arena, const struct counters *opened)
+{
+	const struct open_group *group = opened->groups;
+	const size_t event_count = opened->schedule->event_count;
+	size_t *words = ARENA_NEW(arena, size_t, event_count);
+
+	if (opened->group_count != 1 || group->member_count != event_count)
+		return NULL;
+	for (size_t i = 0; i < event_count; i++) {
+		const struct scheduled_counter *member = group->members[i];
+
+		if (member->event == NO_INDEX || member->weight != 1 || words[member->event])
+			return NULL;
+		words[member->event] = WORD_VALUES + i;
+	}
+	return words;
+}
+
 struct open_request {
 	struct pcount *counters;
 	const char *events;
@@ -70,6 +88,7 @@ static int open_counters(void *context)
 	counters->scaler = scaler_make(arena, &counters->reader.counters, NULL);
 	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
 	counters->now = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
+	counters->value_words = find_value_words(arena, &counters->reader.counters);
 	if (!this_thread)
 		this_thread = ++threads_numbered;
 	counters->thread = this_thread;
@@ -178,14 +197,14 @@ size_t pcount_size(const struct pcount *counters)
 	return counters ? counters->planning.selection.event_count : 0;
 }
 
-static int measure(struct pcount *counters, const struct scaled_count **counts)
+/* Leaves the difference from the last reset in `now`. */
+static int measure(struct pcount *counters)
 {
 	TRY(take_snapshot(counters, counters ? counters->now : NULL, false));
 	/* A group that missed a check of the descriptors can appear to go backwards. */
 	for (size_t i = 0; i < counters->reader.counters.words; i++)
 		counters->now[i] =
 			(uint64_t)MAX((int64_t)(counters->now[i] - counters->zero[i]), 0);
-	*counts = scaler_measure(counters->scaler, counters->now);
 	return 0;
 }
 
@@ -198,25 +217,26 @@ static struct pcount_count count_of(const struct pcount *counters,
 
 int pcount_read_counts(struct pcount *counters, struct pcount_count *counts, size_t n)
 {
-	const struct scaled_count *scaled;
+	TRY(measure(counters));
 
-	TRY(measure(counters, &scaled));
+	const struct scaled_count *scaled = scaler_measure(counters->scaler, counters->now);
+
 	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++)
 		counts[i] = count_of(counters, scaled, i);
 	return 0;
 }
 
-int direct_read(struct pcount *counters, uint64_t *values, size_t n, enum pcount_status allowed)
+NOINLINE int store_scaled(struct pcount *counters, uint64_t *values, size_t n,
+                          enum pcount_status allowed)
 {
 	static const char *const reasons[] = {
 		[PCOUNT_ESTIMATED] = " is estimated: it had to share a counter",
 		[PCOUNT_INCOMPLETE] = " is incomplete: one type of core cannot count it",
 		[PCOUNT_NOT_COUNTED] = " was not counted: it never got a counter",
 	};
-	const struct scaled_count *counts;
+	const struct scaled_count *counts = scaler_measure(counters->scaler, counters->now);
 	struct pcount_count worst = {.status = PCOUNT_EXACT};
 
-	TRY(measure(counters, &counts));
 	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++) {
 		const struct pcount_count count = count_of(counters, counts, i);
 
@@ -227,6 +247,20 @@ int direct_read(struct pcount *counters, uint64_t *values, size_t n, enum pcount
 	if (worst.status <= (int)allowed)
 		return 0;
 	return fail_keeping_errno(ENODATA, worst.name, reasons[worst.status]);
+}
+
+/* Scaling costs several times as much as a read from user space, and is seldom needed. */
+int direct_read(struct pcount *counters, uint64_t *values, size_t n, enum pcount_status allowed)
+{
+	TRY(measure(counters));
+
+	const uint64_t *now = counters->now;
+
+	if (!counters->value_words || now[WORD_RUNNING] < now[WORD_ENABLED])
+		return store_scaled(counters, values, n, allowed);
+	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++)
+		values[i] = now[counters->value_words[i]];
+	return 0;
 }
 
 int pcount_read(struct pcount *counters, uint64_t *values, size_t n)

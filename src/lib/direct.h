@@ -13,7 +13,8 @@ struct pcount {
 	struct reader reader;
 	struct scaler *scaler;
 	uint64_t *zero, *now;
-	uint64_t thread; /* the opening thread, which alone may read from user space */
+	size_t *value_words; /* for each event, if it is one counter of the only group; else NULL */
+	uint64_t thread;     /* the opening thread, which alone may read from user space */
 };
 
 /* pcount_open(), with the modes for events that have no modifier, or 0 for all that are allowed. */

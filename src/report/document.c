@@ -4,6 +4,8 @@
 
 #include "base/shell.h"
 
+enum { LONGEST_UNFOLDED = 7 };
+
 struct document document_build(const struct printer *p, bool is_page, section *const *sections)
 {
 	struct document document = {p->arena, p->result, is_page, .unicode = p->unicode,
@@ -179,13 +181,13 @@ struct table table_transposed(const struct table *table)
 	return turned;
 }
 
-/* After the separator that leaves the two parts most alike in length; 0 if there is none. */
+/* After the separator that leaves the two parts most alike in length; 0 for no fold. */
 static size_t fold_point(const char *heading)
 {
 	const size_t length = strlen(heading);
 	size_t best = 0;
 
-	for (size_t at = 2; at + 1 < length; at++)
+	for (size_t at = 2; length > LONGEST_UNFOLDED && at + 1 < length; at++)
 		if ((strchr("-_. ", heading[at - 1]) || heading[at] == '[') &&
 		    MAX(at, length - at) < MAX(best, length - best))
 			best = at;
@@ -205,9 +207,21 @@ struct table table_with_folded_headings(const struct table *table)
 		const size_t at = fold_point(heading);
 
 		folded.cells[i] = table->cells[i];
-		folded.cells[i].text =
-			arena_strndup(table->arena, heading, at - (at && heading[at - 1] == ' '));
+		if (*heading)
+			folded.cells[i].text = arena_strndup(table->arena, heading,
+			                                     at - (at && heading[at - 1] == ' '));
 		folded.cells[count + i].text = heading + at;
 	}
 	return folded;
+}
+
+struct table table_without_dispensable(const struct table *table)
+{
+	struct table less = *table;
+
+	less.columns =
+		arena_copy(table->arena, table->columns, table->column_count, sizeof *less.columns);
+	for (size_t i = 0; i < less.column_count; i++)
+		less.columns[i].is_filled &= !less.columns[i].is_dispensable;
+	return less;
 }

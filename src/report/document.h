@@ -23,6 +23,7 @@ struct table_column {
 	size_t least_width;
 	size_t position;       /* in a fixed layout, where its cells start or end */
 	bool follows_previous; /* a table does not wrap just before it */
+	bool is_dispensable;   /* a styled table leaves it out rather than wrap */
 	bool is_filled;        /* a column with nothing in it but "-" is left out */
 };
 
@@ -207,6 +208,7 @@ void table_add_value(struct table *table, const struct column *column, long doub
 struct table table_transposed(const struct table *table);
 /* The same table with its headings on two lines, which makes it narrower. */
 struct table table_with_folded_headings(const struct table *table);
+struct table table_without_dispensable(const struct table *table);
 #define MARKS_EXPLAINED "~ marks an estimate, and ? an incomplete count"
 /* The columns minimum, maximum, mean and std.dev., and their cells. */
 void table_statistic_columns(struct table *table);

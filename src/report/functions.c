@@ -102,9 +102,12 @@ static void add_function(const struct document *document, struct table *table,
 	table_add(table, format_share(table->arena, (double)cell->value, total));
 	table_add(table, format_share(table->arena, cell->error95, total));
 	table_add(table, format_share(table->arena, cell->inclusive, total));
-	for (size_t i = 0; i < result->measure_count; i++)
+	for (size_t place = 0; place < result->measure_count; place++) {
+		const size_t i = measure_at(document, place);
+
 		if (shown[i])
 			add_estimate(table, &result->columns[i], &row->cells[i]);
+	}
 }
 
 /* The rest as one line, so that the shares add up. */
@@ -126,8 +129,9 @@ static struct row *sum_of_others(const struct document *document, struct rows ro
 	return sum;
 }
 
-static bool *add_columns(const struct result *result, struct table *table)
+static bool *add_columns(const struct document *document, struct table *table)
 {
+	const struct result *result = document->result;
 	bool *shown = ARENA_NEW(table->arena, bool, result->measure_count);
 
 	table->keys = 1;
@@ -136,7 +140,9 @@ static bool *add_columns(const struct result *result, struct table *table)
 	table_add_column(table, "share", NUMBERS);
 	table_add_column(table, "+-95%", NUMBERS);
 	table_add_column(table, "with callees", NUMBERS);
-	for (size_t i = 0; i < result->measure_count; i++) {
+	for (size_t place = 0; place < result->measure_count; place++) {
+		const size_t i = measure_at(document, place);
+
 		shown[i] = is_shown(result, i);
 		if (shown[i])
 			table_add_column(table, table_name_of(table, &result->columns[i], NULL),
@@ -157,7 +163,7 @@ void add_functions(struct document *document)
 		arena_format(document->arena, "functions, by %s, estimated from samples",
 	                     escape_word(document->arena, result->columns[first].name));
 	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
-	const bool *shown = add_columns(result, table);
+	const bool *shown = add_columns(document, table);
 	const size_t most = document->is_page ? PAGE_FUNCTIONS : TEXT_FUNCTIONS;
 	struct rows others = {0};
 

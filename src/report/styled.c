@@ -55,6 +55,8 @@ void add_key_figures(struct document *document)
 	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
 	struct strings figures = {0};
 
+	if (!document->is_styled)
+		return;
 	if (wall_s > 0)
 		strings_add(
 			arena, &figures,
@@ -118,6 +120,7 @@ static void add_events(struct document *document)
 	size_t *shown = ARENA_NEW(arena, size_t, result->event_count), count = 0, zeros = 0;
 	bool some_are_refused = false;
 
+	table->columns[2].is_dispensable = true;
 	for (size_t i = 0; i < asked_event_count(result); i++) {
 		if (is_worth_showing(document, i))
 			shown[count++] = i;

@@ -263,12 +263,12 @@ static size_t count_wraps(const struct fitted_table *fitted)
 	return wraps;
 }
 
-/* A name keeps both ends, since names often differ only at one of them. */
+/* A name keeps both ends, and more of its last, where related names differ. */
 static const char *shortened(const struct printer *p, const char *text, size_t width,
                              enum content content)
 {
 	const char *dots = p->unicode ? "…" : "..", *head = text, *tail = text + strlen(text);
-	const size_t kept = width - text_width(dots), first = content == NAMES ? kept / 2 : kept;
+	const size_t kept = width - text_width(dots), first = content == NAMES ? kept / 4 : kept;
 
 	if (text_width(text) <= width)
 		return text;
@@ -279,21 +279,28 @@ static const char *shortened(const struct printer *p, const char *text, size_t w
 	return arena_format(p->arena, "%.*s%s%s", (int)(head - text), text, dots, tail);
 }
 
-/* Narrows the widest column of text, if that alone makes the table fit. */
+/*
+ * Narrows the widest column of text until the table fits. If that would leave too little of it, it
+ * gets half the room. A column with no heading has statuses, which stay whole.
+ */
 static void shorten_to_fit(const struct printer *p, const struct fitted_table *fitted)
 {
 	const struct table *table = fitted->table;
-	const size_t width = width_of(fitted, 0, table->column_count);
+	const size_t least = GAP + SHORTEST_NAME;
 	size_t widest = 0;
 
 	for (size_t i = 1; i < table->column_count; i++)
-		if (is_aligned_left(&table->columns[i]) &&
+		if (is_aligned_left(&table->columns[i]) && table->cells[i].text &&
 		    fitted->widths[i] > fitted->widths[widest])
 			widest = i;
-	if (width <= fitted->room ||
-	    fitted->widths[widest] < GAP + SHORTEST_NAME + width - fitted->room)
+
+	const size_t others = width_of(fitted, 0, table->column_count) - fitted->widths[widest];
+
+	fitted->widths[widest] = MIN(fitted->widths[widest],
+	                             others + least <= fitted->room ? fitted->room - others
+	                                                            : MAX(least, fitted->room / 2));
+	if (!fitted->widths[widest])
 		return;
-	fitted->widths[widest] -= width - fitted->room;
 	for (size_t i = widest; i < table->cell_count; i += table->column_count)
 		fitted->texts[i] = shortened(p, fitted->texts[i], fitted->widths[widest] - GAP,
 		                             table->columns[widest].content);
@@ -309,7 +316,8 @@ static void print_styled(struct printer *p, struct table table)
 		print_fitted(p, &best, true);
 		return;
 	}
-	const struct table forms[] = {table_with_folded_headings(&table), table_transposed(&table)};
+	const struct table forms[] = {table_with_folded_headings(&table),
+	                              table_without_dispensable(&table), table_transposed(&table)};
 
 	shorten_to_fit(p, &best);
 	for (size_t i = 0; i < LENGTH(forms); i++) {

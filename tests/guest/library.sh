@@ -5,13 +5,16 @@
 
 EIGHT=r8:u,r08:u,r008:u,r0008:u,r00008:u,r000008:u,r0000008:u,instructions:u
 
-# by_both_paths FUNCTION: reading by system call, and then from user space.
+# by_both_paths COMMAND...: reading by system call, and then from user space.
 by_both_paths() {
 	for access in 0 1; do
 		echo $access >/proc/sys/kernel/perf_user_access
-		"$1"
+		"$@"
 	done
 }
+
+# Now and then a timer's tick falls into a region, and is rightly counted.
+without_a_tick() { ("$1") || ("$1") || "$1"; }
 
 expect_near() { expect_between "$1" $(($2 - 20)) $(($2 + 20)); }
 
@@ -28,7 +31,7 @@ in_the_kernel_too() {
 	succeeds pcount -m -sample 0 -e instructions marked repeat 5 [ loop short 500 ]
 	expect_between "$(cell short instructions)" 4950 5100
 }
-test_the_kernels_part_of_a_read_is_taken_off() { by_both_paths in_the_kernel_too; }
+test_the_kernels_part_of_a_read_is_taken_off() { by_both_paths without_a_tick in_the_kernel_too; }
 
 nested() {
 	succeeds pcount -m -e instructions:u marked nest 1000
@@ -109,6 +112,6 @@ papi_sets() {
 	expect_between "$(cell r PAPI_TOT_INS)" 4000 4300
 	expect_between "$(cell r time_s)" 0.0000035 0.0000050
 }
-test_papi_event_sets_and_rates() { by_both_paths papi_sets; }
+test_papi_event_sets_and_rates() { by_both_paths without_a_tick papi_sets; }
 
 run_tests

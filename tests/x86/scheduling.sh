@@ -85,6 +85,13 @@ test_slots_leads_top_down_events_in_any_order() {
 
 # The threads take turns on one CPU, and so on one slots counter.
 # guest: sapphirerapids
+
+test_a_terminal_keeps_names_apart_and_statuses_on_their_rows() {
+	unprivileged true pcount work
+	on_terminal 80 'as-nobody bin/pcount -g FLOPS_DP,CACHE,TMA2 bin/work loop 30000000'
+	expect_match '^  fp_a.*256b_packed_double +[0-9,]+ +estimated [0-9.]+% \+-[0-9.]+% user-only$' out
+	expect_equal "$(awk 'length > 80 && !/^note|sudo/' out)" ''
+}
 test_a_new_thread_does_not_get_the_slots_of_another() {
 	for _ in $(seq 15); do
 		succeeds pcount --per-thread -e instructions:u,topdown-retiring:u work -t 3 loop 3000000

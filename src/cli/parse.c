@@ -103,8 +103,10 @@ static size_t row_for(const struct dialect *dialect, int value)
 static int reject_option(struct arena *arena, const struct dialect *dialect, const char *word)
 {
 	const char *name = arena_strndup(arena, word, strcspn(word, "="));
+	/* -stats is a misspelt word, and not the letter -s with a value. */
+	const bool is_word = word[1] == '-' || strspn(word + 1, "abcdefghijklmnopqrstuvwxyz") > 2;
 	const char *answer =
-		answer_peer_option(arena, word[1] == '-' ? name : arena_strndup(arena, word, 2));
+		answer_peer_option(arena, is_word ? name : arena_strndup(arena, word, 2));
 	struct strings known = {0}, candidates = {0};
 
 	if (row_for(dialect, optopt) != NO_INDEX) {

@@ -15,6 +15,7 @@ test_the_environment_turns_regions_on() {
 	alone marked begin r pages 100 end r
 	expect_equal "$(cell r page-faults)" 100
 	expect_equal "$(cat out)" ""
+	expect_no_match 'wall time'
 }
 
 test_groups_statistics_threads_and_json_can_be_chosen() {

@@ -239,6 +239,7 @@ test_the_programs_files_are_never_read() {
 
 test_the_program_keeps_its_descriptors_and_limits() {
 	need_perf
+	need_plain_build # LeakSanitizer needs a free descriptor at the exit
 	set -- marked together 210 [ begin r pages 1 end r ] print-files
 	limited 1024 2048 "$@"
 	alone=$(cat out)
@@ -249,6 +250,7 @@ test_the_program_keeps_its_descriptors_and_limits() {
 
 test_with_no_room_above_the_limit_a_thread_takes_one_descriptor() {
 	need_perf
+	need_plain_build # LeakSanitizer needs a free descriptor at the exit
 	set -- pcount -m -e minor-faults,page-faults,major-faults marked
 	limited 64 64 "$@" print-files
 	read -r free _ <out

@@ -166,7 +166,8 @@ section add_breakdown, add_regions, add_spreads;                    /* rows.c */
 section add_process_spans;                                          /* processes.c */
 section add_functions, add_waiting;                                 /* functions.c */
 section add_flame_graphs;                                           /* stacks.c */
-section add_rabbit_statistics, add_interval_statistics, add_phases; /* statistics.c */
+section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
+section add_phases;                                                 /* phase_table.c */
 section add_timelines, add_histograms;                              /* plots.c */
 section add_comparisons, add_gates;                                 /* comparisons.c */
 section add_sweep, add_sweep_plots;                                 /* sweeps.c */

@@ -1,0 +1,55 @@
+/* The section that gives each phase of a run its span, rates and metrics. */
+#include "report/document.h"
+
+static void add_phase_value(const struct document *document, struct table *table,
+                            const struct timeline_slice *phase, size_t index)
+{
+	const struct column *column = &document->result->columns[index];
+	const enum status status = isnan(phase->cells[index].mean)
+	                                   ? STATUS_EXACT
+	                                   : document->result->total->cells[index].status;
+	const double value = phase->cells[index].mean;
+
+	if (column->kind == COLUMN_METRIC || column->is_level)
+		table_add_value(table, column, value, status);
+	else
+		table_add_marked(table,
+		                 table->is_styled ? format_rate(table->arena, value, column->unit)
+		                                  : format_real(table->arena, value),
+		                 status);
+}
+
+void add_phases(struct document *document)
+{
+	const struct result *result = document->result;
+	struct table *table = &block_add(document, BLOCK_TABLE,
+	                                 result->runs > 1 ? "phases of the first run" : "phases")
+	                               ->table;
+
+	table->keys = 1;
+	table_add_column(table, "phase", NAMES);
+	table_add_seconds_column(table, "start");
+	table_add_seconds_column(table, "end");
+	for (size_t place = 0; place < result->measure_count; place++) {
+		const struct column *column = &result->columns[measure_at(document, place)];
+		const bool is_rate =
+			column->kind == COLUMN_EVENT && !column->is_level && !table->is_styled;
+
+		if (is_worth_showing(document, measure_at(document, place)))
+			table_add_column(table,
+			                 is_rate ? arena_format(table->arena, "%s/s", column->name)
+			                         : table_name_of(table, column, NULL),
+			                 NUMBERS);
+	}
+	for (size_t i = 0; i < result->phases.slice_count; i++) {
+		const struct timeline_slice *phase = &result->phases.slices[i];
+
+		table_add(table, format_whole(table->arena, i + 1));
+		table_add_seconds(table, phase->start_s, 3);
+		table_add_seconds(table, phase->end_s, 3);
+		for (size_t place = 0; place < result->measure_count; place++)
+			if (is_worth_showing(document, measure_at(document, place)))
+				add_phase_value(document, table, phase,
+				                measure_at(document, place));
+	}
+}

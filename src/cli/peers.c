@@ -55,7 +55,7 @@ static const struct peer_option {
 	{HYPERFINE, "--show-output",
          "the command's output is shown unless --discard-output is given"},
 	{HYPERFINE, "--input", "redirect pcount's input, as every run gets the same"},
-	{HYPERFINE, "-P -L --parameter-scan --parameter-list", "use --sweep"},
+	{HYPERFINE, "-P -L --parameter-scan --parameter-list --parameter-step-size", "use --sweep"},
 	{HYPERFINE, "--command-name", "use --name"},
 	{HYPERFINE, "--time-unit -u --style --sort", "use --json, and format that"},
 };

@@ -90,13 +90,16 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_vformat(struct arena *arena, const char *format, va_list args)
 {
+	char brief[128]; /* most texts fit, and are then formatted only once */
 	va_list again;
 
 	va_copy(again, args);
-	const int length = vsnprintf(NULL, 0, format, again);
+	const int length = vsnprintf(brief, sizeof brief, format, again);
 	va_end(again);
 	if (length < 0)
 		out_of_memory();
+	if ((size_t)length < sizeof brief)
+		return arena_strndup(arena, brief, (size_t)length);
 
 	char *text = arena_alloc(arena, (size_t)length + 1, 1);
 

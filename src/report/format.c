@@ -240,9 +240,19 @@ static bool is_control(const unsigned char *bytes)
 	return *bytes < ' ' || *bytes == 0x7f || (*bytes == 0xc2 && bytes[1] < 0xa0);
 }
 
+static bool is_printable_ascii(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
 const char *escape_with(struct arena *arena, const char *text, const char *special,
                         const char *const replacements[])
 {
+	if (is_printable_ascii(text) && !strpbrk(text, special))
+		return text;
+
 	char *const escaped = arena_alloc(arena, strlen(text) + 1, LONGEST_ESCAPE);
 
 	for (char *end = escaped; *text;) {

@@ -106,7 +106,8 @@ static const struct option_row rows[] = {
 	{"all-kernel", 0, NULL, "count kernel mode only", .value = VALUE_NONE},
 	{"cputype", 0, "PMU", "on a hybrid CPU, count on this type of core only",
 	 .value = VALUE_TEXT, CHOICE(core_type)},
-	{"scale", 0, NULL, "estimate multiplexed counts, as always", .value = VALUE_NONE},
+	{"scale", 0, NULL, "estimate multiplexed counts (default)", .value = VALUE_NONE},
+	{"no-scale", 0, NULL, "print them as they were counted", .value = VALUE_FLAG, REQUEST(no_scale)},
 	{"metric-no-group", 0, NULL, "accepted: pcount groups events itself", .value = VALUE_NONE},
 	{"metric-no-threshold", 0, NULL, "accepted: nothing is coloured", .value = VALUE_NONE},
 
@@ -175,7 +176,6 @@ static const struct option_row rows[] = {
 	{"help", 'h', NULL, "show this text", .selects = ACTION_HELP},
 
 	/* These are listed so that their abbreviations cannot mean another option. */
-	{"no-scale", 0, NULL, REFUSED("a multiplexed count is always scaled")},
 	{"smi-cost", 0, NULL, REFUSED("it changes a setting of the machine")},
 	{"iostat", 0, "[=PORTS]", REFUSED("name the uncore's events with -e")},
 	{"metric-no-merge", 0, NULL, REFUSED("metrics always share their events")},
@@ -209,6 +209,8 @@ static int check_pairs(struct arena *arena, const struct options *options)
 		{"all-user", "all-kernel", "nothing would be left to count"},
 		{"field-separator", "json-output", "choose one format"},
 		{"field-separator", "big-num", "CSV has no thousands separators"},
+		{"scale", "no-scale", "choose one"},
+		{"no-scale", "summary", "the totals of intervals are always scaled"},
 		{"timeout", "interval-print", "use --interval-count"},
 		{"cgroup", "for-each-cgroup", "choose one"},
 		{"cgroup for-each-cgroup", "pid tid", "a cgroup is counted on whole CPUs"},

@@ -48,6 +48,7 @@ struct plan_options {
 	bool cycles_column;               /* add cycles or a clock, for rates per cycle */
 	bool fall_back;      /* add the software defaults if nothing asked for can be counted */
 	bool for_own_thread; /* for libpcount, so check for a dead PMU now */
+	bool no_scale;       /* leave multiplexed counts as they were counted */
 	bool dry;            /* open nothing: go by the number of counters that the model has */
 };
 

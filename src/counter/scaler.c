@@ -45,6 +45,7 @@ struct scaler {
 	size_t part_count;
 	struct scaled_event *events; /* one per event */
 	size_t event_count, row_count, kind_count, words;
+	bool no_scale;
 	uint64_t *previous, *difference;
 	struct scaled_count *counts;
 };
@@ -199,6 +200,7 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
 	scaler->row_count = rows ? rows->row_count : 0;
 	scaler->kind_count = rows ? rows->kind_count : 0;
 	scaler->words = counters->words;
+	scaler->no_scale = counters->schedule->no_scale;
 	scaler->previous = ARENA_NEW(arena, uint64_t, scaler->words);
 	scaler->difference = ARENA_NEW(arena, uint64_t, scaler->words);
 	scaler->events = ARENA_NEW(arena, struct scaled_event, scaler->event_count);
@@ -294,12 +296,13 @@ static void add_part_count(struct scaler *scaler, const struct term_count *part,
 {
 	struct scaled_count scaled = {
 		.value = part->raw, .running_ns = part->running, .lost_ns = part->lost};
+	const uint64_t unseen = scaler->no_scale ? 0 : part->lost;
 
 	if (part->running)
-		scaled.value *= 1 + (long double)part->lost / part->running;
-	else if (part->lost)
-		scaled.value = (isnan(part->last_rate) ? others_rate : part->last_rate) *
-		               (double)part->lost;
+		scaled.value *= 1 + (long double)unseen / part->running;
+	else if (unseen)
+		scaled.value =
+			(isnan(part->last_rate) ? others_rate : part->last_rate) * (double)unseen;
 	scaled.value *= part->weight;
 	add_to_rows(scaler, part, &scaled);
 }

@@ -71,7 +71,8 @@ const struct schedule *schedule_make(struct arena *arena, const struct plan *pla
 	                        .sharing = plan->options.sharing,
 	                        .turn_count = plan->turn_count,
 	                        .multiplexed = plan_is_multiplexed(plan),
-	                        .sampled = plan->options.sample_event};
+	                        .sampled = plan->options.sample_event,
+	                        .no_scale = plan->options.no_scale};
 
 	for (size_t i = 0; i < plan->group_count; i++) {
 		head.counter_count += plan->groups[i].member_count;

@@ -52,6 +52,7 @@ struct schedule {
 	int turn_count;   /* 0 if every group is always on */
 	bool multiplexed; /* by the kernel */
 	bool sampled;     /* under --every */
+	bool no_scale;
 };
 
 struct plan;

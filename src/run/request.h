@@ -47,6 +47,7 @@ struct request {
 	uint64_t delay_ns, duration_ns; /* the delay may be DELAY_UNTIL_ENABLED */
 	const char *control;
 	bool announces_switches; /* perf stat's "Events enabled" */
+	bool no_scale;           /* perf stat's --no-scale */
 	uint64_t timeout_ns;     /* perf stat's --timeout */
 
 	struct target_options target;

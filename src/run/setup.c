@@ -128,6 +128,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 		.sample_event = request->every ? &setup->sample_event.event : NULL,
 		.cycles_column = request->totals.statistics,
 		.fall_back = !request->strict && !request->choice.perf,
+		.no_scale = request->no_scale,
 		.dry = machine->described_only,
 	};
 	struct choice choice = request->choice;

@@ -194,7 +194,7 @@ test_what_is_not_supported_is_refused_by_name() {
 	refused 'has perf stat but not perf record' perf record touch ran
 	refused 'perf stat record is not supported' perf stat -e cs rec touch ran
 	refused 'bpf-counters is not supported' pcount-stat --bpf-counters touch ran
-	refused 'no-scale is not supported' pcount-stat --no-scale touch ran
+	refused 'no-scale cannot be used with --summary' pcount-stat --no-scale -I 100 --summary touch ran
 	refused 'unknown option --html' pcount-stat --html page touch ran
 	refused 'needs -p or -t' pcount-stat -a --per-thread touch ran
 	refused 'needs -I' pcount-stat --interval-count 1 touch ran

@@ -26,6 +26,13 @@ test_rows_and_fields_are_perfs() {
 	done
 }
 
+test_no_scale_gives_the_part_that_was_counted() {
+	succeeds pcount-stat -x, --no-scale -e "$(raw_events 9)" work loop 30000000
+	percent=$(awk -F, '$3 == "r101" { print $5 }' err)
+	expect_between "$percent" 10 70
+	expect_near "$(count_of r101)" "6e7 * $(raw_rate r101) * $percent / 100" 3
+}
+
 # perf leaves the line of names empty here.
 test_metrics_alone_have_their_names() {
 	succeeds pcount-stat --metric-only -x, -e cycles,instructions work loop 5000000

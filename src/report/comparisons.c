@@ -105,12 +105,14 @@ void add_gates(struct document *document)
 	const struct result *result = document->result;
 	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
 
-	for (const struct gate *gate = result->gates; gate < result->gates + result->gate_count;
-	     gate++)
+	for (size_t i = 0; i < result->gate_count; i++) {
+		const struct gate *gate = &result->gates[i];
+
 		message_add(block,
 		            arena_format(document->arena, "gate %s", outcome_names[gate->outcome]),
 		            arena_format(document->arena, "%s: %s", gate->rule, gate->reason),
 		            gate->outcome == GATE_PASSED ? COLOUR_GREEN : COLOUR_RED);
+	}
 }
 
 static void print_changes(struct printer *p, size_t number, const struct change *changes,

@@ -24,14 +24,20 @@ static double fraction_of(const struct axis *axis, double value)
 	return (value - axis->low) / (axis->high - axis->low);
 }
 
+/* What lies off the axis is drawn at its end. */
+static long position_on(const struct axis *axis, double value)
+{
+	return lround(SIZE * fmin(fmax(fraction_of(axis, value), 0), 1));
+}
+
 static long x_of(const struct plot *plot, double value)
 {
-	return lround(SIZE * fraction_of(&plot->x, value));
+	return position_on(&plot->x, value);
 }
 
 static long y_of(const struct plot *plot, double value)
 {
-	return SIZE - lround(SIZE * fraction_of(&plot->y, value));
+	return SIZE - position_on(&plot->y, value);
 }
 
 static void print_ticks(struct printer *p, const struct axis *axis, const char *name,

@@ -81,8 +81,8 @@ static void print_facts(struct printer *p, const struct block *block)
 {
 	const size_t start = block->indented || block->kind == BLOCK_TABLE ? GAP : 0;
 
-	for (const struct fact *fact = block->facts; fact < block->facts + block->fact_count;
-	     fact++) {
+	for (size_t i = 0; i < block->fact_count; i++) {
+		const struct fact *fact = &block->facts[i];
 		struct text_line line = {p, 0};
 
 		if (fact->label)

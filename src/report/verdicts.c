@@ -123,12 +123,14 @@ static void add_unchanged(const struct document *document, struct block *block,
 	struct arena *arena = document->arena;
 	struct strings names = {0};
 
-	for (const struct change *change = comparison->changes;
-	     change < comparison->changes + comparison->change_count; change++)
+	for (size_t i = 0; i < comparison->change_count; i++) {
+		const struct change *change = &comparison->changes[i];
+
 		if (precedence_of(document->result, change) == UNCHANGED &&
 		    status_has_value(change->status))
 			strings_add(arena, &names,
 			            name_in_region(arena, change->name, change->region));
+	}
 	if (names.count)
 		fact_add(block, NULL,
 		         arena_format(arena, "no clear change%s%s: %s", whose ? " for " : "",

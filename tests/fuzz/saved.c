@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/compare.h"
+#include "analysis/interval_stats.h"
 #include "analysis/merge.h"
 #include "analysis/profile.h"
 #include "report/report.h"
@@ -24,6 +25,12 @@ static void print_and_reload(const struct result *result)
 		abort();
 	for (size_t i = 0; i < LENGTH(formats); i++)
 		formats[i](&(struct printer){.result = result, .out = out, .arena = result->arena});
+	text_report(&(struct printer){.result = result,
+	                              .out = out,
+	                              .arena = result->arena,
+	                              .colour = true,
+	                              .unicode = true,
+	                              .terminal_width = 40});
 	fclose(out);
 	free(text);
 }
@@ -39,6 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		result_compare(&result, &result, &result, "input");
 		print_and_reload(&result);
+		phases_find(&result);
 		merge_add(merge, &result, NULL);
 		merge_add(merge, &result, NULL);
 		profile_merge_add(&merged, &result);

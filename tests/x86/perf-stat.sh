@@ -1,6 +1,7 @@
 #!/bin/sh
 # perf stat's dialect beside perf 6.12, and the modifiers that decide how events share the PMU.
 . "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/modelled.sh"
 
 # The rows and fields of a report, without its numbers.
 shape() {

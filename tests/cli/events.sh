@@ -3,14 +3,6 @@
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/machines/models.sh"
 
-# on MODEL OPTION...
-on() {
-	[ -d "$1" ] || make_model "$1" "$1"
-	sysroot=$1
-	shift
-	pcount --sysroot "$sysroot" "$@"
-}
-
 # opens 'PMU:CONFIG ...' MODEL OPTION...
 opens() {
 	expected=$1

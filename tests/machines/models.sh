@@ -372,3 +372,11 @@ make_model() {
 		;;
 	esac
 }
+
+# on MODEL OPTION...: runs pcount on that model, which it makes if need be.
+on() {
+	[ -d "$1" ] || make_model "$1" "$1"
+	sysroot=$1
+	shift
+	pcount --sysroot "$sysroot" "$@"
+}

@@ -29,7 +29,7 @@ struct merge *merge_begin(struct result *result, const struct result *first, enu
 	result->rows = (struct rows){0};
 	result->total = row_add(result, NULL, row_make(result, arena, ROW_TOTAL));
 	result->comparison_count = result->gate_count = result->runs = 0;
-	result->fork_bias_ns = 0;
+	result->fork_bias_ns = result->between_turns_ns = 0;
 	result->notes = (struct notes){.arena = arena};
 	return merge;
 }

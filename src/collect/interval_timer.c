@@ -136,6 +136,21 @@ static void end_interval(const struct interval_timer *timer, uint64_t now_ns)
 	pass->end_ns = now_ns;
 }
 
+/* A read calls the program's CPU and waits, so it interrupts the program for about half its time.
+ */
+static void read_between_turns(struct interval_timer *timer)
+{
+	struct pass *pass = timer->collector.pass;
+
+	task_counters_switch_turn(&pass->counters, false);
+
+	const uint64_t before_ns = thread_cpu_ns();
+
+	read_counters(timer);
+	pass->result->between_turns_ns += (double)(thread_cpu_ns() - before_ns) / 2;
+	task_counters_switch_turn(&pass->counters, true);
+}
+
 static void tick(struct interval_timer *timer, uint64_t now_ns)
 {
 	struct pass *pass = timer->collector.pass;
@@ -146,10 +161,9 @@ static void tick(struct interval_timer *timer, uint64_t now_ns)
 	pass->result->sampling.missed += due - timer->ticks - timer->skipped_ticks - 1;
 	timer->ticks = due;
 	if (turn_ends)
-		task_counters_switch_turn(&pass->counters, false);
-	read_counters(timer);
-	if (turn_ends)
-		task_counters_switch_turn(&pass->counters, true);
+		read_between_turns(timer);
+	else
+		read_counters(timer);
 	confirm_snapshot(timer);
 	end_interval(timer, now_ns);
 }

@@ -109,17 +109,23 @@ static double fork_bias(const struct result *result, size_t event)
 	return fmin(result->fork_bias_ns * total->coverage / (double)total->running_ns, 1);
 }
 
-/* In that share of the time, all that was extrapolated may be wrong. */
-static void widen_for_forks(struct result *result, size_t event)
+/*
+ * In that share of the time, all that was extrapolated may be wrong. And between the turns of
+ * -rotate, the reads interrupt the program, so it does less than is extrapolated for that time.
+ */
+static void widen_for_biases(struct result *result, size_t event)
 {
 	const double share = fork_bias(result, event);
+	const double between_turns =
+		fmax(result->between_turns_ns / NS_PER_S / row_seconds(result->total), 0);
 
-	for (size_t i = 0; share > 0 && i < result->rows.count; i++) {
+	for (size_t i = 0; share + between_turns > 0 && i < result->rows.count; i++) {
 		const struct row *row = result->rows.items[i];
 		struct cell *cell = &row->cells[event];
 
 		if (cell->status == STATUS_ESTIMATED && !row_types[row->kind].has_own_time)
-			cell->error95 += share * (1 - cell->coverage) * (double)cell->value;
+			cell->error95 += (share * (1 - cell->coverage) + between_turns) *
+			                 (double)cell->value;
 	}
 	if (share >= NOTABLE_FORK_BIAS)
 		NOTE(result, NOTE_FORK_BIAS);
@@ -405,7 +411,7 @@ void result_finish(struct result *result)
 		}
 	}
 	for (size_t event = 0; event < result->event_count; event++)
-		widen_for_forks(result, event);
+		widen_for_biases(result, event);
 	/* The runs of a series were reconciled one by one. */
 	if (!result->runs)
 		reconcile_shares(result);

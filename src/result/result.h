@@ -257,6 +257,8 @@ struct result {
 	struct rows rows; /* all of them, each after its parent */
 	/* The time in which new tasks may have biased the multiplexing; see collect/fork_bias.c. */
 	double fork_bias_ns;
+	/* How long reads interrupted the program while no turn of -rotate counted. */
+	double between_turns_ns;
 
 	struct ratio *ratios;
 	size_t ratio_count;

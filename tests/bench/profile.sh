@@ -45,7 +45,7 @@ END
 # against_perf NAME 'COMMAND'
 against_perf() {
 	ours=$(memory_of "$PROFILE" "$2") perfs=$(memory_of 'sh perf-profile' "$2")
-	race 5 "$2" "$PROFILE $2" "sh perf-profile $2" >raced
+	race 15 "$2" "$PROFILE $2" "sh perf-profile $2" >raced
 	figure "--profile: time added to $1 of $(cell 1 1) ms" "$(added 2)" ms
 	figure '  perf' "$(added 3)" ms
 	target '  over perf' "$(calc "$(added 2) / $(added 3)")" '<=' 0.25 times

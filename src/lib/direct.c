@@ -98,15 +98,6 @@ static int open_counters(void *context)
 	return 0;
 }
 
-int fail_keeping_errno(int code, const char *text, const char *detail)
-{
-	const int host_errno = errno;
-
-	error_set("%s%s", text, detail);
-	errno = host_errno;
-	return -code;
-}
-
 int direct_open(struct pcount **out, const char *events, unsigned modes)
 {
 	struct open_request request = {NULL, events, modes};
@@ -118,7 +109,7 @@ int direct_open(struct pcount **out, const char *events, unsigned modes)
 
 	const int outcome = guarded(open_counters, &request);
 
-	if (outcome < 0) {
+	if (outcome < 0 || !request.counters) {
 		pcount_close(request.counters);
 		return outcome;
 	}

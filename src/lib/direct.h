@@ -4,6 +4,7 @@
 #include <math.h>
 #include <pcount.h>
 
+#include "base/error.h"
 #include "counter/scaler.h"
 #include "lib/planning.h"
 #include "lib/reader.h"
@@ -25,7 +26,14 @@ int direct_read(struct pcount *counters, uint64_t *values, size_t n, enum pcount
 bool direct_counts_this_thread(const struct pcount *counters);
 
 /* Like FAIL(), but formatting the message does not change the host's errno. */
-int fail_keeping_errno(int code, const char *text, const char *detail);
+static inline int fail_keeping_errno(int code, const char *text, const char *detail)
+{
+	const int host_errno = errno;
+
+	error_set("%s%s", text, detail);
+	errno = host_errno;
+	return -code;
+}
 
 static inline struct pcount_count public_count(const struct scaled_count *scaled, const char *name,
                                                unsigned modes)

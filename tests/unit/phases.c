@@ -44,11 +44,11 @@ TEST(five_phases_are_found_to_within_two_intervals)
 
 TEST(the_interval_in_which_a_rate_changes_is_no_phase)
 {
-	static double values[100][EVENTS];
+	static double values[INTERVALS][EVENTS];
 
-	for (size_t i = 0; i < LENGTH(values); i++)
+	for (size_t i = 0; i < INTERVALS; i++)
 		values[i][0] = i < 40 ? 1e7 : i == 40 ? 7e5 : 0;
-	CHECK_EQUAL(phases_of(*values, LENGTH(values))->slice_count, 2);
+	CHECK_EQUAL(phases_of(*values, INTERVALS)->slice_count, 2);
 }
 
 /* Each interval's noise keeps this share of the one before. The third event is rare. */

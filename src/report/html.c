@@ -24,10 +24,10 @@ static double fraction_of(const struct axis *axis, double value)
 	return (value - axis->low) / (axis->high - axis->low);
 }
 
-/* What lies off the axis is drawn at its end. */
+/* The limits lie outside the picture, and keep the number in range. */
 static long position_on(const struct axis *axis, double value)
 {
-	return lround(SIZE * fmin(fmax(fraction_of(axis, value), 0), 1));
+	return lround(SIZE * fmin(fmax(fraction_of(axis, value), -1), 2));
 }
 
 static long x_of(const struct plot *plot, double value)

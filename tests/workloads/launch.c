@@ -83,6 +83,8 @@ int main(int argc, char **argv)
 
 	const int number = (int)strtol(argv[2], NULL, 0);
 
+	signal(SIGHUP, SIG_DFL); /* the tests may run under nohup */
+
 	if (!strcmp(argv[1], "seccomp"))
 		filter_perf((unsigned)number);
 	else if (!strcmp(argv[1], "ignore"))

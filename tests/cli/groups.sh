@@ -157,7 +157,7 @@ test_portable_names_count_the_same_kinds_of_work() {
 }
 
 test_a_users_tree_is_printed_and_saved() {
-	need_perf
+	need_kernel_counting
 	example pcount-events.5 tree >TREE.txt
 	succeeds pcount -g TREE.txt -output raw work pages 1000
 	expect_match '^faults_in_user_mode +[0-9.]+ +% +<==$' raw/report.txt

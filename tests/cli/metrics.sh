@@ -19,7 +19,7 @@ list() {
 }
 
 test_metrics_have_the_lists_scale_unit_and_grammar() {
-	need_perf
+	need_kernel_counting
 	list 'faults_k|page\-faults|"ScaleUnit": "1e-3k faults"' \
 		'inner|2 * software@config\=2@' \
 		'outer|d_ratio(inner + inner, 4) + d_ratio(inner, 0)' \
@@ -45,7 +45,7 @@ write_tree() {
 }
 
 test_top_down_metrics_form_a_tree_and_are_saved() {
-	need_perf
+	need_kernel_counting
 	write_tree
 	succeeds pcount --event-file tree.json -M TopdownL1,TopdownL2,flat -output saved work pages 100
 	expect_match '^top_a +75\.0+ +%$'
@@ -69,7 +69,7 @@ test_a_top_level_without_thresholds_gets_the_built_in_ones() {
 }
 
 test_what_cannot_be_computed_says_why_and_the_rest_goes_on() {
-	need_perf
+	need_kernel_counting
 	g='"MetricGroup": "G"'
 	list "good|page\\-faults|$g" "lacking|page\\-faults / NO.SUCH|$g" "broken|1 + (2|$g" \
 		"caller|2 * broken|$g" "circle|1 + circle|$g" "literal|#no_such|$g" \

@@ -36,6 +36,7 @@ test_counts_are_right_and_the_defaults_are_perfs() {
 }
 
 test_nothing_unasked_is_added_and_v_says_why() {
+	need_kernel_counting
 	need_no_pmu
 	succeeds pcount-stat -x, -e cycles true
 	expect_equal "$(cat err)" '<not supported>,,cycles,0,100.00,,'

@@ -27,6 +27,7 @@ test_a_wide_table_of_few_rows_turns_on_its_side() {
 }
 
 test_long_headings_take_two_lines() {
+	need_kernel_counting
 	on_terminal 80 "pcount -e task-clock,context-switches,cpu-migrations,page-faults --per-thread work -t 9 pages 10"
 	expect_match '^ +CPUs_ +task- +context- +cpu- +page-$' out
 	expect_match '^  thread +name +utilised +clock +switches +migrations +faults$' out

@@ -69,7 +69,7 @@ test_the_cpus_can_be_swept() {
 }
 
 test_a_gate_holds_for_every_point() {
-	need_perf
+	need_kernel_counting
 	set -- pcount -e page-faults -r 3 --sweep n=1000,3000
 	run "$@" --fail-if 'page-faults > 2000' --json -o old.json work pages '{n}'
 	expect_status 1

@@ -108,9 +108,10 @@ rotation() {
 	expect_between "$(field r101 5 | tr -d %)" 40 60
 }
 
+# The passes differ in the kernel's work, so the loop is long enough to make that small.
 exact() {
-	succeeds "$as" pcount --exact -e "instructions,cycles,$(raw_events 9),$THIRD" work loop 5000000
-	expect_total 10000000
+	succeeds "$as" pcount --exact -e "instructions,cycles,$(raw_events 9),$THIRD" work loop 20000000
+	expect_total 40000000
 	expect_raw_counts 9 exact "$(total instructions)" 2
 }
 

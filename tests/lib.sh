@@ -61,6 +61,13 @@ status_of() {
 	awk -v name="$1" '$1 == name { print (NF > 3 && $4 != "user-only" ? $4 : "exact"); exit }' "${2:-err}"
 }
 
+# Before Linux 6.2 the clock group keeps its own time, so a little can seem to have been missed.
+expect_whole_time() {
+	[ "$(status_of "$1")" != exact ] || return 0
+	! linux_is_at_least 6.2 || fail "$1 is $(status_of "$1")"
+	expect_match "^$1 .* estimated 9[0-9]\\."
+}
+
 need() {
 	for tool; do
 		command -v "$tool" >/dev/null || skip "needs $tool"

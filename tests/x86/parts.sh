@@ -33,13 +33,6 @@ test_work_outside_the_list_is_counted_or_marked() {
 
 # guest: icelakex,smp=6 alderlake,smp=6,linux=6.1
 
-# Before Linux 6.2 the clock group keeps its own time, so a little can seem to have been missed.
-expect_whole_time() {
-	[ "$(status_of "$1")" != exact ] || return 0
-	! linux_is_at_least 6.2 || fail "$1 is $(status_of "$1")"
-	expect_match "^$1 .* estimated 9[0-9]\\."
-}
-
 # columns EVENT: its thousands on each CPU.
 columns() { awk -v name="$1:" '$1 == name { for (i = 2; i <= NF - 4; i++) print int($i / 1000) }' err | xargs; }
 

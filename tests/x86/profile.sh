@@ -13,7 +13,7 @@ test_ipc_by_function_is_the_modelled_one() {
 	expect_between "$(of second IPC)" 0.64 0.695
 	expect_share first instructions 68 73
 	expect_share first branches 65 76
-	expect_equal "$(status_of instructions)" exact
+	expect_whole_time instructions
 }
 
 # An efficiency core takes 2 cycles for each instruction.

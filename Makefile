@@ -32,8 +32,8 @@ STATIC ?= $(if $(LDFLAGS)$(findstring -fsanitize,$(CFLAGS)),, \
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
-LIBRARY_OBJECTS := $(call objects,src/lib/*.c)
-CORE_OBJECTS := $(call objects,src/*/*.c src/*/*/*.c) \
+LIBRARY_OBJECTS := $(call objects,src/lib/*.c src/lib/*/*.c)
+CORE_OBJECTS := $(call objects,src/*/*.c src/*/*/*.c src/*/*/*/*.c) \
 	$(BUILD)/obj/embedded_events.o $(BUILD)/obj/embedded_page.o
 CORE := $(BUILD)/obj/core.a
 UNIT_TESTS := $(call programs,tests/unit/*.c)
@@ -213,4 +213,4 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
+-include $(shell find $(BUILD)/obj -name "*.d" 2>/dev/null)

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "report/outputs.h"
+#include "report/output/outputs.h"
 #include "run/request.h"
 
 enum { MAX_RUNS = 1000000, MAX_SAMPLE_HZ = 10000 };

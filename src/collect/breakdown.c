@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "collect/tasks.h"
+#include "collect/tasks/tasks.h"
 #include "machine/parts.h"
 #include "machine/topology.h"
 #include "sys/files.h"

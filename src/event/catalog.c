@@ -8,10 +8,10 @@
 
 #include "base/error.h"
 #include "event/generic.h"
-#include "event/imported.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
-#include "event/vendor.h"
+#include "event/vendor/imported.h"
+#include "event/vendor/vendor.h"
 #include "machine/parts.h"
 
 struct listed_name {

@@ -6,9 +6,9 @@
 
 #include "event/encode.h"
 #include "event/generic.h"
-#include "event/imported.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
+#include "event/vendor/imported.h"
 
 /* Only a circular definition in a table gets this deep. */
 enum { MAX_DEPTH = 8 };

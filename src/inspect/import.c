@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "event/imported.h"
+#include "event/vendor/imported.h"
 #include "inspect/inspect.h"
 #include "metric/vendor_names.h"
 #include "report/format.h"

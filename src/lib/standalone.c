@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "lib/papi.h"
+#include "lib/papi/papi.h"
 #include "lib/planning.h"
 #include "report/document.h"
-#include "report/outputs.h"
+#include "report/output/outputs.h"
 #include "result/saved.h"
 #include "sys/clock.h"
 

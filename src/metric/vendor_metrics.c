@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "event/imported.h"
 #include "event/names.h"
+#include "event/vendor/imported.h"
 #include "metric/select.h"
 #include "metric/vendor_names.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "event/names.h"
-#include "event/vendor.h"
+#include "event/vendor/vendor.h"
 #include "machine/topology.h"
 #include "sys/files.h"
 

@@ -3,7 +3,7 @@
 
 #include "analysis/merge.h"
 #include "base/error.h"
-#include "report/outputs.h"
+#include "report/output/outputs.h"
 
 int checks_prepare(struct checks *checks, const struct repeat_request *request,
                    const struct result *layout)

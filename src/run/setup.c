@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "collect/profiler.h"
+#include "collect/profile/profiler.h"
 #include "collect/ptrace/tracer.h"
-#include "collect/tasks.h"
+#include "collect/tasks/tasks.h"
 #include "counter/access.h"
 #include "counter/attr.h"
 #include "counter/probe.h"

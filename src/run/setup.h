@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/control.h"
-#include "collect/overflow.h"
+#include "collect/tasks/overflow.h"
 #include "run/loop.h"
 #include "run/request.h"
 #include "symbol/kallsyms.h"

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "symbol/demangle.h"
+#include "symbol/demangle/demangle.h"
 
 enum { MAX_SYMBOL = 16384 };
 

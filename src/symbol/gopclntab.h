@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbol/frame.h"
+#include "symbol/unwind/frame.h"
 
 /* It is empty unless the file has such a table. */
 struct gopclntab {

@@ -3,11 +3,11 @@
 
 #include "base/number_map.h"
 #include "symbol/debug_file.h"
-#include "symbol/eh_frame.h"
 #include "symbol/function.h"
 #include "symbol/gopclntab.h"
 #include "symbol/maps.h"
 #include "symbol/symbol_index.h"
+#include "symbol/unwind/eh_frame.h"
 
 /* What is known about one address. It is worked out once, and allocated only as long as needed. */
 struct code_site {

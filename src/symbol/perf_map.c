@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbol/demangle.h"
+#include "symbol/demangle/demangle.h"
 #include "sys/files.h"
 
 #define JIT_MODULE "[jit]"

@@ -11,7 +11,7 @@
 
 #include "analysis/totals.h"
 #include "base/error.h"
-#include "report/outputs.h"
+#include "report/output/outputs.h"
 
 #define PERIOD_NS (36 * NS_PER_MS)
 

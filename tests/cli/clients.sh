@@ -174,7 +174,7 @@ test_threads_under_the_thread_sanitizer() {
 	./a.out || skip "needs a ThreadSanitizer that runs here"
 	# Only what runs outside the library's lock, or on shared memory, is compiled again.
 	(cd "$TOP" && "$CC" -fsanitize=thread -w -D_GNU_SOURCE -Isrc -Iinclude -Itests -o "$OLDPWD/checked" \
-		tests/clients/marked.c src/lib/*.c src/base/arena.c src/base/names.c \
+		tests/clients/marked.c src/lib/*.c src/lib/*/*.c src/base/arena.c src/base/names.c \
 		src/counter/counters.c src/counter/scaler.c src/result/stats.c "$BUILD/obj/core.a" -pthread -lm)
 	succeeds env PCOUNT_EVENTS=page-faults,task-clock PCOUNT_STATS=1 ./checked \
 		repeat 3 [ threads 8 [ names 20 nest 50 ] ] threads 2 [ child [ empty forked _exit ] ] \

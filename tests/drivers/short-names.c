@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "symbol/demangle.h"
+#include "symbol/demangle/demangle.h"
 
 int main(void)
 {

@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "symbol/demangle.h"
+#include "symbol/demangle/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

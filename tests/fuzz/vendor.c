@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "event/vendor.h"
+#include "event/vendor/vendor.h"
 #include "metric/select.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,7 +1,7 @@
 /* The tree of stacks, the bounds of functions, and the states of threads, on made-up samples. */
 #include "analysis/profile.h"
 #include "check.h"
-#include "collect/thread_states.h"
+#include "collect/profile/thread_states.h"
 
 enum { FUNCTIONS = 5, PERIOD = 1000 };
 

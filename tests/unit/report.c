@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "report/document.h"
-#include "report/outputs.h"
+#include "report/output/outputs.h"
 #include "result/findings.h"
 #include "result/saved.h"
 #include "results.h"

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "check.h"
-#include "symbol/demangle.h"
+#include "symbol/demangle/demangle.h"
 #include "symbol/kallsyms.h"
 #include "symbol/module.h"
 #include "symbol/perf_map.h"

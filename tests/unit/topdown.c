@@ -1,5 +1,5 @@
 /* The top-down tree, on shares that are given outright. */
-#include "report/outputs.h"
+#include "report/output/outputs.h"
 #include "results.h"
 
 /* A metric: its formula over one event, whose count is 100, and its place in a tree. */

@@ -5,7 +5,7 @@
 
 #include "check.h"
 #include "collect/ptrace/isa.h"
-#include "symbol/demangle.h"
+#include "symbol/demangle/demangle.h"
 #include "symbol/image.h"
 
 TEST(symbols_have_plain_names)

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "collect/ptrace/functions.h"
-#include "collect/ptrace/pinning.h"
-#include "collect/ptrace/stop_clock.h"
+#include "collect/ptrace/function/functions.h"
+#include "collect/ptrace/function/stop_clock.h"
+#include "collect/ptrace/pin/pinning.h"
 #include "collect/ptrace/tracee.h"
 #include "counter/attr.h"
 

@@ -1,0 +1,178 @@
+#include "collect/profile/sample_periods.h"
+
+#include "collect/profile/stack_samples.h"
+#include "counter/attr.h"
+#include "counter/probe.h"
+#include "sys/files.h"
+
+/*
+ * A fixed period gives samples of equal weight, and the best bounds. It needs a guess at how often
+ * the event happens in a second of CPU time. That for cycles is no round number, or their samples
+ * would keep step with the clock's.
+ */
+#define CYCLES_PER_S 2718000000ULL
+enum { FREQUENT_PER_S = 60000, RARE_PER_S = 7000 };
+
+static bool event_is_clock(const struct event *event)
+{
+	return event->encoding_count && encoding_is_clock(event->encodings);
+}
+
+size_t find_clock(const struct selection *selection)
+{
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (event_is_clock(&selection->events[i]))
+			return i;
+	return NO_INDEX;
+}
+
+/* The kernel lowers its limit by itself when samples are slow. A fixed period needs some room. */
+uint64_t sample_rate_allowed(struct result *result, uint64_t rate_hz)
+{
+	const long limit =
+		sys_read_long(-1, LIVE_ROOT, "/proc/sys/kernel/perf_event_max_sample_rate");
+	const uint64_t allowed = limit < 0 ? rate_hz : (uint64_t)MAX(limit / 3, 1);
+
+	if (allowed < rate_hz)
+		NOTE(result, NOTE_PROFILE_RATE_LOWERED,
+		     .figures = {(double)allowed, (double)limit});
+	return MIN(allowed, rate_hz);
+}
+
+/* The kernel throttles only the events that interrupt. */
+void sample_periods_throttled(const struct pass *pass)
+{
+	struct result *result = pass->result;
+
+	for (size_t i = 0; i < result->event_count; i++)
+		if (result->columns[i].on_core || event_is_clock(&pass->plan->selection->events[i]))
+			result->total->cells[i].flaws |= FLAW_PARTIAL;
+	NOTE(result, NOTE_PROFILE_THROTTLED);
+}
+
+/* An odd period is less likely to keep step with a loop. */
+static struct sample_period fixed_period(uint64_t per_second, uint64_t rate_hz)
+{
+	return (struct sample_period){.period = per_second / rate_hz | 1};
+}
+
+/*
+ * The kernel adapts a software event's period so abruptly that a few samples get nearly all the
+ * weight. Most hardware events can be frequent or rare by a factor of millions, so those need it.
+ */
+static struct sample_period period_for(const struct event *event, enum pmu_kind kind,
+                                       uint64_t rate_hz)
+{
+	if (event_is_clock(event))
+		return fixed_period(NS_PER_S, rate_hz);
+	if (encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+	    encoding_is_software(event->encodings, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+		return fixed_period(RARE_PER_S, rate_hz);
+	if (kind == PMU_SOFTWARE)
+		return fixed_period(FREQUENT_PER_S, rate_hz);
+	if (same_text(event->generic, "cycles") || same_text(event->generic, "instructions"))
+		return fixed_period(CYCLES_PER_S, rate_hz);
+	return (struct sample_period){.rate_hz = rate_hz};
+}
+
+void sample_period_apply(struct sample_period period, struct perf_event_attr *attr)
+{
+	if (!takes_samples(period))
+		return;
+	attr->freq = !period.period;
+	attr->sample_period = period.period ?: period.rate_hz;
+	stack_samples_prepare(attr, false);
+}
+
+/* Some PMUs have no overflow interrupt, and a counter that fails to open would lose its total. */
+static bool can_sample(const struct scheduled_counter *counter, struct sample_period period)
+{
+	struct perf_event_attr attr = counter->attr;
+
+	if (counter->pmu_kind == PMU_FREE || counter->pmu_kind == PMU_SHARED ||
+	    counter->time != TIME_NONE)
+		return false;
+	/* Closing a tracepoint takes tens of milliseconds, and each can be sampled. */
+	if (attr.type == PERF_TYPE_TRACEPOINT)
+		return true;
+	sample_period_apply(period, &attr);
+	attr.disabled = 1;
+	return !probe_attr(&attr, 0, -1, 0);
+}
+
+/* The kernel derives top-down's metric events from `slots`, and then lets none of them sample. */
+static bool has_top_down(const struct scheduled_counter *counters, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (counters[i].needs_slots)
+			return true;
+	return false;
+}
+
+struct sample_period *sample_periods_choose(struct arena *arena, const struct plan *plan,
+                                            uint64_t rate_hz, size_t switch_event)
+{
+	const struct schedule *schedule = plan->schedule;
+	const struct scheduled_counter *counters = schedule_counters(schedule);
+	struct sample_period *periods =
+		ARENA_NEW(arena, struct sample_period, schedule->counter_count);
+	bool *refused = ARENA_NEW(arena, bool, schedule->event_count);
+
+	for (size_t i = 0; i < schedule->group_count; i++) {
+		const size_t first = schedule_groups(schedule)[i].first_counter;
+		const size_t count = schedule_groups(schedule)[i].counter_count;
+
+		for (size_t k = first; k < first + count; k++) {
+			const size_t event = counters[k].event;
+
+			if (event == NO_INDEX)
+				continue;
+			periods[k] = period_for(&plan->selection->events[event],
+			                        counters[k].pmu_kind, rate_hz);
+			refused[event] |= event == switch_event || event >= plan->asked_count ||
+			                  counters[k].weight < 0 || counters[k].needs_slots ||
+			                  (k == first && has_top_down(&counters[first], count)) ||
+			                  !can_sample(&counters[k], periods[k]);
+		}
+	}
+	for (size_t i = 0; i < schedule->counter_count; i++)
+		if (counters[i].event != NO_INDEX && refused[counters[i].event])
+			periods[i] = (struct sample_period){0};
+	return periods;
+}
+
+/* Scales by the raw counts, so that it works for every way of sharing the counters. */
+struct event_sampling *sample_periods_describe(const struct pass *pass,
+                                               const struct sample_period *periods,
+                                               size_t switch_event)
+{
+	const struct counters *counters = pass->counters.first;
+	const struct result *result = pass->result;
+	struct event_sampling *events =
+		ARENA_NEW(pass->arena, struct event_sampling, result->event_count);
+	double *counted = ARENA_NEW(pass->arena, double, result->event_count);
+
+	for (size_t i = 0; i < counters->group_count; i++) {
+		const struct open_group *open = &counters->groups[i];
+
+		for (size_t k = 0; k < open->member_count; k++) {
+			const struct scheduled_counter *counter = open->members[k];
+			const size_t event = counter->event;
+
+			if (event == NO_INDEX ||
+			    (!takes_samples(
+				     periods[counter - schedule_counters(counters->schedule)]) &&
+			     event != switch_event))
+				continue;
+			events[event].is_sampled = true;
+			events[event].misses_kernel =
+				counter->attr.exclude_kernel && result->columns[event].kernel;
+			counted[event] += counter->weight *
+			                  (double)pass->snapshot[open->offset + WORD_VALUES + k];
+		}
+	}
+	for (size_t i = 0; i < result->event_count; i++)
+		events[i].scale =
+			counted[i] > 0 ? (double)result->total->cells[i].value / counted[i] : 1;
+	return events;
+}

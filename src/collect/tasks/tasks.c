@@ -1,0 +1,374 @@
+#include "collect/tasks/tasks.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "collect/breakdown.h"
+#include "counter/attr.h"
+#include "sys/files.h"
+#include "sys/perf.h"
+
+/* The rings for forks and samples are sized as if each CPU had this many, to leave room. */
+enum { FIRST_RINGS_PER_CPU = 8 };
+
+/* PERF_RECORD_FORK and PERF_RECORD_EXIT. */
+struct fork_record {
+	pid_t process, parent_process, thread, parent_thread;
+};
+
+static struct task *find_living(const struct tasks *tasks, pid_t id)
+{
+	return number_map_get(&tasks->living, (uint64_t)id);
+}
+
+static void add_living(struct tasks *tasks, struct task *task)
+{
+	number_map_put(&tasks->living, (uint64_t)task->id, task);
+}
+
+struct task *tasks_find(struct tasks *tasks, pid_t id)
+{
+	struct task *task = find_living(tasks, id);
+
+	if (task)
+		return task;
+	task = ARENA_NEW(tasks->arena, struct task, 1);
+	*ARENA_PUSH(tasks->arena, tasks->all, tasks->count) = task;
+	*task = (struct task){.id = id, .leader = task, .root = tasks->all[0]};
+	add_living(tasks, task);
+	return task;
+}
+
+static struct scaled_count *measure_task(struct tasks *tasks, const uint64_t *words)
+{
+	const struct selection *selection = tasks->collector.pass->plan->selection;
+	struct scaled_count *counts = arena_copy(tasks->arena, scaler_measure(tasks->scaler, words),
+	                                         selection->event_count, sizeof *counts);
+
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (event_is_shared(&selection->events[i]))
+			counts[i].value = NAN;
+	return counts;
+}
+
+static uint64_t counted_ns(const struct tasks *tasks, uint64_t time_ns)
+{
+	return pass_counted_ns(tasks->collector.pass, time_ns);
+}
+
+void tasks_finish(struct tasks *tasks, struct task *task, const uint64_t *words, uint64_t time_ns)
+{
+	if (!task->end_ns)
+		task->end_ns = MAX(counted_ns(tasks, time_ns), task->start_ns);
+	if (words)
+		task->counts = measure_task(tasks, words);
+	if (words && task != task->root)
+		for (size_t i = 0; i < tasks->counters->words; i++)
+			tasks->reported[i] += words[i];
+	if (tasks->on_done)
+		tasks->on_done(tasks->context, task, time_ns);
+	number_map_remove(&tasks->living, (uint64_t)task->id);
+	arena_free(&task->scratch);
+}
+
+static void set_parent(struct task *task, const struct task *parent, pid_t process)
+{
+	task->has_parent = true;
+	task->root = parent->root;
+	task->leader = process == task->id ? task : parent->leader;
+	task->parent_id = parent->leader->id;
+	if (!task->arguments)
+		task->arguments = parent->leader->arguments;
+	if (!task->name[0])
+		memcpy(task->name, parent->name, sizeof task->name);
+}
+
+/* A task that started while pcount attached has counters, but sent no record of its fork. */
+struct task *tasks_find_descendant(struct tasks *tasks, struct record_ids ids,
+                                   const struct task *root)
+{
+	struct task *task = tasks_find(tasks, ids.thread);
+
+	if (!task->has_parent && task != task->root) {
+		const struct task *leader = find_living(tasks, ids.process);
+
+		set_parent(task, leader && leader != task ? leader : root, ids.process);
+	}
+	return task;
+}
+
+static void on_fork(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
+{
+	struct fork_record created;
+
+	memcpy(&created, record, sizeof created);
+
+	const struct task *parent = tasks_find_descendant(
+		tasks, (struct record_ids){created.parent_process, created.parent_thread},
+		tasks->all[0]);
+	struct task *task = tasks_find(tasks, created.thread);
+
+	set_parent(task, parent, created.process);
+	task->start_ns = counted_ns(tasks, time_ns);
+}
+
+/* A thread that calls exec takes the id of its process, whose other threads have all exited. */
+static struct task *find_successor(struct tasks *tasks, pid_t process)
+{
+	for (size_t i = tasks->count; i-- > tasks->root_count;) {
+		struct task *task = tasks->all[i];
+
+		if (task->leader->id != process || task->counts)
+			continue;
+		number_map_remove(&tasks->living, (uint64_t)task->id);
+		task->id = process;
+		add_living(tasks, task);
+		return task;
+	}
+	return NULL;
+}
+
+static void on_comm(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
+{
+	struct perf_event_header header;
+	struct record_ids ids;
+
+	memcpy(&header, record - 1, sizeof header);
+	memcpy(&ids, record, sizeof ids);
+
+	struct task *task = find_living(tasks, ids.thread);
+
+	if (!task && ids.thread == ids.process)
+		task = find_successor(tasks, ids.process);
+	/* Its PERF_RECORD_FORK may be in another CPU's ring buffer, and come later. */
+	if (!task && tasks->options.descendants)
+		task = tasks_find(tasks, ids.thread);
+	if (!task)
+		return;
+	snprintf(task->name, sizeof task->name, "%s", (const char *)(record + 1));
+	if (task->leader != task && task->leader->id == task->id)
+		memcpy(task->leader->name, task->name, sizeof task->name);
+	if (tasks->on_exec && header.misc & PERF_RECORD_MISC_COMM_EXEC)
+		tasks->on_exec(tasks->exec_collector, task->leader, time_ns);
+}
+
+static void on_task_exit(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
+{
+	struct fork_record ended;
+
+	memcpy(&ended, record, sizeof ended);
+
+	struct task *task = find_living(tasks, ended.thread);
+
+	if (task && task == task->root)
+		task->end_ns = counted_ns(tasks, time_ns);
+	else if (task && task->own)
+		tasks_finish(tasks, task,
+		             task_counters_remove(&tasks->collector.pass->counters, task->own),
+		             time_ns);
+}
+
+static void on_task_record(void *context, size_t tag, uint32_t type, const uint64_t *record,
+                           uint64_t time_ns)
+{
+	struct tasks *tasks = context;
+
+	(void)tag;
+	/* The kernel sends PERF_RECORD_FORK to every event that sets `comm`. */
+	if (type == PERF_RECORD_FORK && tasks->options.descendants)
+		on_fork(tasks, record, time_ns);
+	else if (type == PERF_RECORD_COMM)
+		on_comm(tasks, record, time_ns);
+	else if (type == PERF_RECORD_EXIT)
+		on_task_exit(tasks, record, time_ns);
+}
+
+/* 0 if the thread is gone. */
+static pid_t process_of(const struct task *task)
+{
+	return (pid_t)sys_read_labelled(0, "\nTgid:", LIVE_ROOT, "/proc/%d/status", task->id);
+}
+
+static void add_roots(struct tasks *tasks, const struct sites *sites)
+{
+	for (size_t i = 0; i < sites->pid_count; i++) {
+		struct task *task = tasks_find(tasks, sites->pids[i]);
+		const char *name = sys_read(&task->scratch, LIVE_ROOT, "/proc/%d/comm", task->id);
+
+		task->root = task;
+		if (tasks->collector.pass->target->kind == TARGET_TASKS && tasks->on_exec)
+			task->parent_id = (pid_t)sys_read_labelled(0, "\nPPid:", LIVE_ROOT,
+			                                           "/proc/%d/status", task->id);
+		snprintf(task->name, sizeof task->name, "%s", name ? name : "");
+	}
+	tasks->root_count = tasks->count;
+	for (size_t i = 0; tasks->root_count > 1 && i < tasks->root_count; i++) {
+		struct task *leader = find_living(tasks, process_of(tasks->all[i]));
+
+		if (leader)
+			tasks->all[i]->leader = leader;
+	}
+}
+
+/* *fd is negative if the thread has exited. */
+static int open_dummy(struct tasks *tasks, const struct perf_event_attr *attr, pid_t thread,
+                      int cpu, int *fd)
+{
+	*fd = perf_open(attr, thread, cpu, -1, 0);
+	if (*fd >= 0)
+		*ARENA_PUSH(tasks->arena, tasks->dummies, tasks->dummy_count) = *fd;
+	else if (*fd != -ESRCH)
+		return FAIL(-*fd, "cannot follow new threads: %s", strerror(-*fd));
+	return 0;
+}
+
+static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu)
+{
+	struct perf_event_attr attr = dummy_attr();
+	int ring = -1, fd;
+
+	rings_prepare(&attr);
+	attr.inherit = attr.task = tasks->options.descendants;
+	attr.comm = 1;
+	attr.watermark = tasks->on_exec != NULL; /* wake pcount for every record */
+	attr.wakeup_watermark = attr.watermark;
+	for (size_t i = 0; i < sites->pid_count; i++) {
+		TRY(open_dummy(tasks, &attr, sites->pids[i], cpu, &fd));
+		if (fd < 0)
+			continue;
+		if (ring < 0) {
+			ring = fd;
+			TRY(rings_add(&tasks->rings,
+			              &(struct ring_use){ring, on_task_record, tasks, 0}));
+		} else if (perf_redirect(fd, ring) < 0) {
+			return FAIL_ERRNO("cannot share a ring buffer");
+		}
+	}
+	return 0;
+}
+
+/*
+ * The rings that follow forks are added first. So they get their memory whatever the others need,
+ * and are drained last, so that no exit is seen before its fork.
+ */
+static int open_tasks(struct collector *self)
+{
+	struct tasks *tasks = (struct tasks *)self;
+	const struct sites *sites = &self->pass->sites;
+	const struct cpulist *online = machine_online(self->pass->machine);
+	const struct perf_event_attr not_inherited = dummy_attr();
+	int fd;
+
+	TRY(rings_open(&tasks->rings, tasks->arena, FIRST_RINGS_PER_CPU * online->count));
+	self->fd = tasks->rings.fd;
+	tasks->scaler = scaler_make(tasks->arena, tasks->counters, NULL);
+	tasks->reported = ARENA_NEW(tasks->arena, uint64_t, tasks->counters->words);
+	tasks->records_due = ARENA_NEW(tasks->arena, size_t, sites->pid_count);
+	add_roots(tasks, sites);
+	if (tasks->options.live_rows)
+		breakdown_add_roots(self->pass, tasks->options.row_kinds);
+	/* An event without `inherit` keeps the kernel from swapping a root's context. */
+	for (size_t i = 0; i < sites->pid_count; i++)
+		TRY(open_dummy(tasks, &not_inherited, sites->pids[i], -1, &fd));
+	for (size_t i = 0; i < online->count; i++)
+		TRY(follow_on_cpu(tasks, sites, online->ids[i]));
+	return 0;
+}
+
+static void drain(struct collector *self)
+{
+	rings_drain(&((struct tasks *)self)->rings);
+}
+
+/* The times of records must be converted before a pause is taken out of the pass's time. */
+static void on_switch(struct collector *self, bool on)
+{
+	if (on)
+		drain(self);
+}
+
+void tasks_give_counters(struct pass *pass, pid_t id)
+{
+	/* This closes the counters of tasks that have exited. */
+	rings_drain(&pass->tasks->rings);
+	tasks_find(pass->tasks, id)->own = task_counters_add(&pass->counters, pass->sites, id);
+}
+
+/* The last snapshot was taken before this drain, so every exit that it includes has its record. */
+static void stop(struct collector *self)
+{
+	struct tasks *tasks = (struct tasks *)self;
+	const uint64_t *snapshot = self->pass->snapshot, time_ns = self->pass->end_ns;
+	const struct counters *counters = tasks->counters;
+	uint64_t *rest = ARENA_NEW(tasks->arena, uint64_t, counters->words);
+
+	drain(self);
+	for (size_t i = tasks->root_count; i < tasks->count; i++) {
+		struct task *task = tasks->all[i];
+
+		if (task->counts)
+			continue;
+		task->root->includes_descendants |= !task->own;
+		tasks_finish(tasks, task,
+		             task->own ? task_counters_remove(&self->pass->counters, task->own)
+		                       : NULL,
+		             time_ns);
+	}
+	for (size_t unit = 0, next = 0; unit < tasks->root_count; unit++) {
+		memset(rest, 0, counters->words * sizeof *rest);
+		for (; next < counters->group_count && counters->groups[next].unit == unit;
+		     next++) {
+			const struct open_group *open = &counters->groups[next];
+
+			for (size_t i = open->offset; i < open->offset + open->words; i++)
+				rest[i] = snapshot[i] - MIN(tasks->reported[i], snapshot[i]);
+		}
+		tasks_finish(tasks, tasks->all[unit], rest, time_ns);
+	}
+}
+
+static void add_rows(struct collector *self)
+{
+	const struct tasks *tasks = (struct tasks *)self;
+
+	breakdown_add_tasks(self->pass, tasks->options.row_kinds);
+	for (size_t i = tasks->roots_with_rings; i < tasks->root_count; i++)
+		if (tasks->all[i]->includes_descendants)
+			NOTE(self->pass->result, NOTE_NO_ROOM_FOR_RINGS);
+}
+
+static void close_tasks(struct collector *self)
+{
+	struct tasks *tasks = (struct tasks *)self;
+
+	rings_close(&tasks->rings);
+	while (tasks->dummy_count)
+		perf_close(tasks->dummies[--tasks->dummy_count]);
+	for (size_t i = 0; i < tasks->count; i++)
+		arena_free(&tasks->all[i]->scratch);
+	number_map_free(&tasks->living);
+}
+
+void tasks_add(struct pass *pass, struct tasks_options options)
+{
+	struct tasks *tasks = pass->tasks =
+		collector_add(pass, sizeof *tasks,
+	                      (struct collector){.adjust = exit_records_adjust,
+	                                         .open = open_tasks,
+	                                         .enable = exit_records_follow,
+	                                         .on_switch = on_switch,
+	                                         .ready = drain,
+	                                         .stop = stop,
+	                                         .finish = add_rows,
+	                                         .close = close_tasks});
+
+	tasks->options = options;
+	tasks->arena = pass->arena;
+	tasks->counters = pass->counters.first;
+	tasks->rings.fd = -1;
+	tasks->roots_with_rings = SIZE_MAX;
+}

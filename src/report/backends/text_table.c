@@ -1,0 +1,222 @@
+/* Lays tables out as text, and makes them fit a terminal. */
+#include <string.h>
+
+#include "report/backends/text.h"
+
+enum { WIDTH_OFF_TERMINAL = 120, SHORTEST_NAME = 28 };
+
+static bool is_aligned_left(const struct table_column *column)
+{
+	return column->content == NAMES || column->content == PHRASES;
+}
+
+static const char *cell_text(struct arena *arena, const struct table *table, size_t index)
+{
+	const enum content content = table->columns[index % table->column_count].content;
+	const char *text = table->cells[index].text;
+
+	if (table->is_styled && content == NUMBERS && index >= table->column_count)
+		return group_digits(arena, text ?: "");
+	if (table->is_styled)
+		return arena_format(arena, "%*s%s", (int)(GAP * table->cells[index].depth), "",
+		                    escape_text(arena, text ?: ""));
+	if (index < table->column_count && table->layout == LAYOUT_FITTED)
+		return escape_word(arena, text);
+	if (content == NUMBERS || !text)
+		return text;
+	return content == PHRASES ? escape_text(arena, text) : escape_word(arena, text);
+}
+
+void print_fixed(struct printer *p, const struct table *table)
+{
+	for (size_t first = 0; first < table->cell_count; first += table->column_count) {
+		struct text_line line = {p, 0};
+
+		for (size_t i = 0; i < table->column_count; i++) {
+			const struct table_column *column = &table->columns[i];
+			const char *text = cell_text(p->arena, table, first + i);
+			const enum colour colour = table->cells[first + i].colour;
+			const size_t indent = (size_t)GAP * table->cells[first + i].depth;
+
+			if (text && is_aligned_left(column))
+				put_left(&line,
+				         MAX(column->position, i ? line.cursor + GAP : indent),
+				         text, colour);
+			else if (text)
+				put_right(&line, column->position, text, colour);
+		}
+		fputc('\n', p->out);
+		if (!first && table->layout == LAYOUT_RULED)
+			fputs("----------------------------------------    ----------------    "
+			      "----------------\n",
+			      p->out);
+	}
+}
+
+struct fitted_table table_fit(const struct printer *p, const struct table *table)
+{
+	const struct fitted_table fitted = {table,
+	                                    ARENA_NEW(p->arena, const char *, table->cell_count),
+	                                    ARENA_NEW(p->arena, size_t, table->column_count),
+	                                    p->terminal_width ?: WIDTH_OFF_TERMINAL};
+
+	for (size_t i = 0; i < table->cell_count; i++) {
+		const struct table_column *column = &table->columns[i % table->column_count];
+		size_t *width = &fitted.widths[i % table->column_count];
+
+		fitted.texts[i] = cell_text(p->arena, table, i) ?: "-";
+		if (column->is_filled)
+			*width = MAX(*width,
+			             GAP + MAX(text_width(fitted.texts[i]), column->least_width));
+	}
+	return fitted;
+}
+
+static size_t width_of(const struct fitted_table *fitted, size_t first, size_t end)
+{
+	size_t width = 0;
+
+	for (size_t i = first; i < end; i++)
+		width += fitted->widths[i];
+	return width;
+}
+
+bool table_fits(const struct fitted_table *fitted)
+{
+	return width_of(fitted, 0, fitted->table->column_count) <= fitted->room;
+}
+
+/* Where the columns from `first` on have to wrap. */
+static size_t wrap_point(const struct fitted_table *fitted, size_t first)
+{
+	const struct table *table = fitted->table;
+	const size_t keys = width_of(fitted, 0, table->keys);
+	size_t end = first;
+
+	for (size_t used = 0; end < table->column_count; used += fitted->widths[end++])
+		if (table->keys && used && fitted->widths[end] &&
+		    keys + used + fitted->widths[end] > fitted->room)
+			break;
+	if (end < table->column_count && table->columns[end].follows_previous)
+		return end > first + 1 ? end - 1 : end + 1;
+	return end;
+}
+
+/* Prints the keys and the columns from `first` to `end`, of the row that starts at that cell. */
+static void print_row(struct printer *p, const struct fitted_table *fitted, size_t row,
+                      size_t first, size_t end)
+{
+	const struct table *table = fitted->table;
+	struct text_line line = {p, 0};
+
+	for (size_t i = 0, edge = 0; i < end; i++) {
+		const char *text = fitted->texts[row + i];
+
+		if (!fitted->widths[i] || (i >= table->keys && i < first))
+			continue;
+		if (row && !i && table->row_per_measure && !table->is_styled)
+			text = arena_format(p->arena, "%s:", text);
+		if (*text && is_aligned_left(&table->columns[i]))
+			put_left(&line, edge + GAP, text, table->cells[row + i].colour);
+		else if (*text)
+			put_right(&line, edge + fitted->widths[i], text,
+			          table->cells[row + i].colour);
+		edge += fitted->widths[i];
+	}
+	fputc('\n', p->out);
+}
+
+void print_fitted(struct printer *p, const struct fitted_table *fitted, bool with_headings)
+{
+	const struct table *table = fitted->table;
+
+	for (size_t first = table->keys, end = 0; end < table->column_count; first = end) {
+		if (end)
+			fputc('\n', p->out);
+		end = wrap_point(fitted, first);
+		for (size_t row = with_headings ? 0 : table->column_count; row < table->cell_count;
+		     row += table->column_count)
+			print_row(p, fitted, row, first, end);
+	}
+	if (table->has_marks && !p->marks_explained) {
+		fputs("  (" MARKS_EXPLAINED ")\n", p->out);
+		p->marks_explained = true;
+	}
+}
+
+static size_t count_wraps(const struct fitted_table *fitted)
+{
+	size_t wraps = 0;
+
+	for (size_t end = wrap_point(fitted, fitted->table->keys);
+	     end < fitted->table->column_count; end = wrap_point(fitted, end))
+		wraps++;
+	return wraps;
+}
+
+/* A name keeps both ends, and more of its last, where related names differ. */
+static const char *shortened(const struct printer *p, const char *text, size_t width,
+                             enum content content)
+{
+	const char *dots = p->unicode ? "…" : "..", *head = text, *tail = text + strlen(text);
+	const size_t kept = width - text_width(dots), first = content == NAMES ? kept / 4 : kept;
+
+	if (text_width(text) <= width)
+		return text;
+	for (size_t i = 0; i < first; i++)
+		head += utf8_length(head);
+	for (size_t i = first; i < kept; i += (*tail & 0xc0) != 0x80)
+		tail--;
+	return arena_format(p->arena, "%.*s%s%s", (int)(head - text), text, dots, tail);
+}
+
+/*
+ * Narrows the widest column of text until the table fits. If that would leave too little of it, it
+ * gets half the room. A column with no heading has statuses, which stay whole.
+ */
+static void shorten_to_fit(const struct printer *p, const struct fitted_table *fitted)
+{
+	const struct table *table = fitted->table;
+	const size_t least = GAP + SHORTEST_NAME;
+	size_t widest = 0;
+
+	for (size_t i = 1; i < table->column_count; i++)
+		if (is_aligned_left(&table->columns[i]) && table->cells[i].text &&
+		    fitted->widths[i] > fitted->widths[widest])
+			widest = i;
+
+	const size_t others = width_of(fitted, 0, table->column_count) - fitted->widths[widest];
+
+	fitted->widths[widest] = MIN(fitted->widths[widest],
+	                             others + least <= fitted->room ? fitted->room - others
+	                                                            : MAX(least, fitted->room / 2));
+	if (!fitted->widths[widest])
+		return;
+	for (size_t i = widest; i < table->cell_count; i += table->column_count)
+		fitted->texts[i] = shortened(p, fitted->texts[i], fitted->widths[widest] - GAP,
+		                             table->columns[widest].content);
+}
+
+/* Of the forms of a table that is too wide, the first that wraps least is printed. */
+void print_styled(struct printer *p, struct table table)
+{
+	table.keys = MAX(table.keys, 1);
+	struct fitted_table best = table_fit(p, &table);
+
+	if (table_fits(&best)) {
+		print_fitted(p, &best, true);
+		return;
+	}
+	const struct table forms[] = {table_with_folded_headings(&table),
+	                              table_without_dispensable(&table), table_transposed(&table)};
+
+	shorten_to_fit(p, &best);
+	for (size_t i = 0; i < LENGTH(forms); i++) {
+		const struct fitted_table other = table_fit(p, &forms[i]);
+
+		shorten_to_fit(p, &other);
+		if (count_wraps(&other) < count_wraps(&best))
+			best = other;
+	}
+	print_fitted(p, &best, true);
+}

@@ -1,0 +1,201 @@
+/* The command's formats, the sections that each document has, and which option asks for which. */
+#include "base/error.h"
+#include "report/document.h"
+#include "report/output/outputs.h"
+#include "result/findings.h"
+#include "result/saved.h"
+
+void text_report(struct printer *p)
+{
+	static section *const sections[] = {add_verdicts,
+	                                    add_heading,
+	                                    add_sweep,
+	                                    add_totals,
+	                                    add_topdown,
+	                                    add_legends,
+	                                    add_rabbit_statistics,
+	                                    add_breakdown,
+	                                    add_regions,
+	                                    add_spreads,
+	                                    add_comparisons,
+	                                    add_usage,
+	                                    add_functions,
+	                                    add_waiting,
+	                                    add_gates,
+	                                    add_notes,
+	                                    NULL};
+	/* A terminal gets the answer first, and of a comparison only the main changes. */
+	static section *const styled[] = {add_key_figures,
+	                                  add_verdicts,
+	                                  add_main_changes,
+	                                  add_comparisons,
+	                                  add_sweep,
+	                                  add_heading,
+	                                  add_topdown,
+	                                  add_styled_totals,
+	                                  add_legends,
+	                                  add_functions,
+	                                  add_waiting,
+	                                  add_rabbit_statistics,
+	                                  add_breakdown,
+	                                  add_regions,
+	                                  add_spreads,
+	                                  add_styled_usage,
+	                                  add_gates,
+	                                  add_notes,
+	                                  NULL};
+	const struct document document = document_build(p, false, p->colour ? styled : sections);
+
+	text_print(p, &document);
+}
+
+void html_report(struct printer *p)
+{
+	static section *const sections[] = {
+		add_verdicts,  add_heading,      add_gates,         add_notes,
+		add_sweep,     add_sweep_plots,  add_comparisons,   add_topdown,
+		add_totals,    add_flame_graphs, add_functions,     add_waiting,
+		add_timelines, add_phases,       add_process_spans, add_regions,
+		add_breakdown, add_spreads,      add_histograms,    add_interval_statistics,
+		NULL};
+	const struct document document = document_build(p, true, sections);
+
+	html_print(p, &document);
+}
+
+/* A failure must not be folded away. */
+static void add_failure(struct document *document)
+{
+	const struct result *result = document->result;
+
+	if (result_failed(result))
+		fact_add(block_add(document, BLOCK_FACTS, NULL), "failed",
+		         describe_exit(document->arena, result));
+}
+
+/* It is read at a glance, so it has a terminal's units. The details have every digit. */
+static void add_main_table(struct document *document)
+{
+	document->is_styled = true;
+	if (document->result->comparison_count)
+		add_main_changes(document);
+	else if (result_is_sweep(document->result))
+		add_sweep(document);
+	else
+		add_main_figures(document);
+	document->is_styled = false;
+	document->first_detail = document->block_count;
+	if (document->result->comparison_count)
+		add_sweep(document);
+}
+
+static void markdown_report(struct printer *p)
+{
+	static section *const sections[] = {
+		add_failure, add_verdicts,    add_gates,     add_main_table, add_heading,
+		add_notes,   add_comparisons, add_totals,    add_topdown,    add_functions,
+		add_waiting, add_regions,     add_breakdown, add_spreads,    NULL};
+	const struct document document = document_build(p, true, sections);
+
+	markdown_print(p, &document);
+}
+
+static void json_report(struct printer *p)
+{
+	result_save(p->result, notes_in_words(p->arena, p->result), code_findings, false, p->out);
+}
+
+static void json_last_line(struct printer *p)
+{
+	result_save(p->result, notes_in_words(p->arena, p->result), code_findings, true, p->out);
+}
+
+static void json_interval(struct printer *p, const struct interval *interval)
+{
+	interval_save(p->result, interval, p->out);
+}
+
+static void perf_lines(struct printer *p)
+{
+	perf_report(p);
+	perf_comparisons(p);
+}
+
+static void perf_comments(struct printer *p)
+{
+	perf_gate_comments(p);
+	perf_note_comments(p);
+}
+
+/* The comments only need to know that there were intervals. */
+static void skip_interval(struct printer *p, const struct interval *interval)
+{
+	(void)p;
+	(void)interval;
+}
+
+static struct output_format main_format(const struct output_options *options)
+{
+	if (options->format == FORMAT_TEXT)
+		return (struct output_format){text_report, options->live ? text_interval : NULL,
+		                              false};
+	if (options->format == FORMAT_MARKDOWN)
+		return (struct output_format){.report = markdown_report};
+	if (options->format != FORMAT_JSON)
+		return (struct output_format){perf_lines, options->live ? perf_interval : NULL,
+		                              false};
+	return options->live ? (struct output_format){json_last_line, json_interval, true}
+	                     : (struct output_format){json_report, NULL, true};
+}
+
+static int add_all(struct outputs *outputs, const struct output_options *options)
+{
+	static const struct folder_file files[] = {
+		{"intervals.csv", {.report = csv_report, .interval = csv_interval}},
+		{"run.json", {.report = json_report, .saves_run = true}},
+		{"report.txt", {.report = text_report}},
+		{"report.html", {.report = html_report}},
+	};
+	/* A saved run has no intervals. */
+	const size_t first = options->from.count ? 1 : 0;
+
+	TRY(outputs_add(outputs, options->path, options->append, main_format(options)));
+	if (options->format == FORMAT_PERF_CSV || options->format == FORMAT_PERF_JSON)
+		TRY(outputs_add(outputs, NULL, false,
+		                (struct output_format){perf_comments,
+		                                       options->live ? skip_interval : NULL,
+		                                       false}));
+	else if (options->path && options->has_gates)
+		TRY(outputs_add(outputs, NULL, false,
+		                (struct output_format){.report = gate_errors}));
+	if (options->html_path)
+		TRY(outputs_add(outputs, options->html_path, false,
+		                (struct output_format){.report = html_report}));
+	if (options->folded_path)
+		TRY(outputs_add(outputs, options->folded_path, false,
+		                (struct output_format){.report = folded_report}));
+	if (!options->folder)
+		return 0;
+	return outputs_add_folder(outputs, options->folder, files + first, LENGTH(files) - first);
+}
+
+static int add_perf_stat(struct outputs *outputs, const struct output_options *options)
+{
+	if (options->perf->quiet)
+		return 0;
+	TRY(outputs_add(outputs, options->path, options->append,
+	                (struct output_format){perf_stat_report, perf_stat_interval, false}));
+	return outputs_add(outputs, NULL, false,
+	                   (struct output_format){perf_stat_notes, skip_interval, false});
+}
+
+int outputs_open(struct arena *arena, const struct output_options *options, const struct host *host,
+                 struct outputs **outputs)
+{
+	*outputs = outputs_create(arena, options, host);
+	const int outcome = (options->perf ? add_perf_stat : add_all)(*outputs, options);
+
+	if (outcome < 0)
+		outputs_abandon(*outputs);
+	return outcome;
+}

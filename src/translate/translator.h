@@ -1,0 +1,62 @@
+/*
+ * This folder counts instructions, branches, loads, stores and FLOPs with no PMU. It runs the
+ * command from a translated copy of its own x86-64 code, with an increment in each basic block.
+ *
+ * runtime/ is a small program with no libc, which is built into pcount and executed in place of the
+ * command. It loads the command and translates it, with the decoder in decode/. All its processes
+ * count into memory that they share with pcount (shared.h). This header is pcount's side.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/text.h"
+#include "translate/events.h"
+
+struct translator;
+
+struct translator_options {
+	enum cpu_level level;
+	bool keeps_tasks; /* for translator_tasks() */
+	bool no_inherit;  /* only the command's first thread counts */
+	bool starts_off;  /* nothing counts until translator_switch() */
+	/* Pins each process's threads to these CPUs in turn. With none, nothing is pinned. */
+	const int *cpus;
+	size_t cpu_count;
+};
+
+/* A thread of the command, alive or not. An exec changes its name and arguments. */
+struct translator_task {
+	pid_t thread, process, parent; /* the parent is 0 for the command itself */
+	const char *name;
+	struct strings arguments;  /* of its process */
+	uint64_t start_ns, end_ns; /* of CLOCK_MONOTONIC; the end is 0 if it is unknown */
+	struct translator_counts counts;
+};
+
+struct translator_outcome {
+	/* Why the command was killed, such as an unknown instruction; else NULL. */
+	const char *failure;
+	/* Each program that ran natively and uncounted, with the reason: "/bin/su (setuid)". */
+	struct strings untranslated;
+	bool is_layout_fixed; /* address randomisation was off */
+};
+
+/* Fails on other processors than x86-64, and if the CPU is below that level. */
+int translator_open(struct translator **translator, struct arena *arena,
+                    const struct translator_options *options);
+/* What the child needs for translator_exec(). It is close-on-exec. */
+int translator_descriptor(const struct translator *translator);
+/* Like execvpe(), for the child. It allocates nothing, so it can follow vfork(). */
+void translator_exec(int descriptor, char *const *arguments, char *const *environment);
+
+/* The counts so far, of all tasks. It may be called at any time, and stops nothing. */
+void translator_read(struct translator *translator, struct translator_counts *counts);
+/* What runs while the counting is off is left out of all totals and tasks. */
+void translator_switch(struct translator *translator, bool on);
+/* Every task so far, in the order of their starts. Returns how many there are. */
+size_t translator_tasks(struct translator *translator, struct translator_task **tasks);
+struct translator_outcome translator_outcome(struct translator *translator);
+/* Safe on NULL. */
+void translator_close(struct translator *translator);

@@ -13,6 +13,9 @@ struct output_options {
 	bool live;               /* -I */
 	const char *html_path;   /* --html */
 	const char *folded_path; /* --folded */
+	const char *pprof_path;  /* --pprof */
+	const char *script_path; /* --perf-script */
+	const char *focus;       /* --focus */
 	const char *folder;      /* -output */
 	struct strings from;     /* --from's files, which no output may overwrite */
 	const char *baseline;    /* --baseline's file, which only another saved run may replace */

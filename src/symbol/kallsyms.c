@@ -46,11 +46,13 @@ static void open_file(struct kallsyms *kallsyms)
 		        READ_BYTES);
 }
 
-static void read_some(struct kallsyms *kallsyms)
+void kallsyms_read_some(struct kallsyms *kallsyms)
 {
 	char line[MAX_LINE];
 	int count = 0;
 
+	if (kallsyms->is_read)
+		return;
 	if (!kallsyms->file)
 		open_file(kallsyms);
 	while (kallsyms->file && fgets(line, sizeof line, kallsyms->file) &&
@@ -70,6 +72,16 @@ static const struct indexed_symbol *find_symbol(const struct kallsyms *kallsyms,
 	return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
 
+const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address)
+{
+	while (!kallsyms->is_read)
+		kallsyms_read_some(kallsyms);
+
+	const struct indexed_symbol *symbol = find_symbol(kallsyms, address);
+
+	return symbol ? kallsyms->names + symbol->name : NULL;
+}
+
 void kallsyms_close(struct kallsyms *kallsyms)
 {
 	if (kallsyms->file)
@@ -84,7 +96,7 @@ const struct function *kernel_function(struct kernel_functions *kernel, uint64_t
 	if (kernel->lookups_to_wait)
 		kernel->lookups_to_wait--;
 	else if (!kallsyms->is_read)
-		read_some(kallsyms);
+		kallsyms_read_some(kallsyms);
 
 	const struct indexed_symbol *symbol = find_symbol(kallsyms, address);
 	struct number_map *records = kallsyms->is_read ? &kernel->by_start : &kernel->unnamed;
@@ -105,7 +117,7 @@ void kernel_function_resolve(struct kernel_functions *kernel, struct function_re
 	struct kallsyms *kallsyms = kernel->kallsyms;
 
 	while (!kernel->lookups_to_wait && !kallsyms->is_read)
-		read_some(kallsyms);
+		kallsyms_read_some(kallsyms);
 
 	const struct indexed_symbol *symbol = find_symbol(kallsyms, record->start);
 

@@ -134,8 +134,10 @@ static struct ending measure(struct machine *machine, struct options *options)
 
 static int check_saved_stacks(const struct options *options, const struct result *result)
 {
-	if (options->output.folded_path && !result->profile)
-		return FAIL(EINVAL, "--folded needs a run that was made with --profile");
+	const struct option_row *view = options_profile_view(options);
+
+	if (view && !result->profile)
+		return FAIL(EINVAL, "--%s needs a run that was made with --profile", view->name);
 	return 0;
 }
 

@@ -21,7 +21,8 @@ static inline void describe_event(struct result *result, size_t event, const cha
 	struct column *column = &result->columns[event];
 
 	column->name = name;
-	column->unit = column->description = column->code = "";
+	column_set_unit(column, "");
+	column->description = column->code = "";
 	column->user = true;
 }
 
@@ -31,7 +32,7 @@ static inline void describe_metric(struct result *result, size_t metric, const c
 	struct column *column = &result->columns[result->event_count + metric];
 
 	column->name = name;
-	column->unit = unit;
+	column_set_unit(column, unit);
 	CHECK_OK(formula_load(&test_arena, formula, result->event_count, &column->formula));
 }
 

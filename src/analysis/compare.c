@@ -170,6 +170,7 @@ static struct change change_between(const struct quantity *before, const struct 
 		.kind = after->column->kind,
 		.name = after->column->name,
 		.unit = after->column->unit,
+		.dimension = after->column->dimension,
 		.region = after->row->name,
 		.status = alike ? MAX(before->status, after->status) : STATUS_INCOMPLETE,
 		.before = before->value,

@@ -14,7 +14,8 @@ void print_help(struct arena *arena, const struct dialect *dialect)
 	for (size_t i = 0; i < dialect->row_count; i++) {
 		const struct option_row *row = &dialect->rows[i];
 		const struct strings words = option_spellings(arena, row);
-		const char *usage = arena_format(arena, "%s %s", strings_join(arena, &words, ", "),
+		const char *usage = arena_format(arena, "%s%s%s", strings_join(arena, &words, ", "),
+		                                 option_needs_argument(row) ? " " : "",
 		                                 row->argument ? row->argument : "");
 
 		if (row->heading)
@@ -66,7 +67,7 @@ static void print_bash(struct arena *arena)
 		const char *pattern = strings_join(arena, &words, " | ");
 
 		strings_add(arena, &all, strings_join(arena, &words, " "));
-		if (row->argument) {
+		if (option_needs_argument(row)) {
 			strings_add(arena, &with_argument, pattern);
 			printf("\t%s) %s; return ;;\n", pattern, completer_for(row).bash);
 		}
@@ -114,7 +115,7 @@ static void print_zsh(struct arena *arena)
 
 		for (size_t j = 0; j < words.count; j++) {
 			printf("\t\"*%s[%s]", words.items[j], zsh_escaped(arena, row->help));
-			if (row->argument)
+			if (option_needs_argument(row))
 				printf(":%s:%s", zsh_escaped(arena, row->argument),
 				       completer_for(row).zsh);
 			puts("\" \\");

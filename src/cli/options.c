@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/error.h"
+
 enum {
 	/* Sets of actions. --explain accepts every option that measuring does. */
 	PLAN = 1 << ACTION_MEASURE | 1 << ACTION_EXPLAIN,
@@ -10,6 +12,24 @@ enum {
 	LISTS = 1 << ACTION_LIST | 1 << ACTION_LIST_GROUPS,
 	QUERIES = LISTS | 1 << ACTION_TOPOLOGY,
 };
+
+static int take_cpu_level(struct arena *arena, const char *text, struct options *options)
+{
+	struct request *request = &options->request;
+	enum cpu_level level = text ? CPU_X86_64_V2 : CPU_NATIVE;
+
+	(void)arena;
+	while (text && strcmp(text, cpu_level_names[level]))
+		if (level++ == CPU_X86_64_V4)
+			return FAIL(EINVAL,
+			            "the CPU must be x86-64-v2, x86-64-v3 or x86-64-v4, not '%s'",
+			            text);
+	if (request->instrument && request->cpu_level != level)
+		return FAIL(EINVAL, "given twice, for different CPUs");
+	request->instrument = true;
+	request->cpu_level = level;
+	return 0;
+}
 
 /* clang-format off */
 static const struct option_row option_table[] = {
@@ -29,6 +49,8 @@ static const struct option_row option_table[] = {
 	 PLAN, VALUE_TEXT, REQUEST(choice.os)},
 	{"event-file", 0, "FILE", "events and metrics from a vendor's list or folder",
 	 PLAN | LISTS, VALUE_TEXTS, REQUEST(choice.event_files)},
+	{"instrument", 0, "[=LEVEL]", "count instructions, loads and FLOPs with no PMU",
+	 PLAN | LISTS, VALUE_CALL, .call = take_cpu_level},
 	{"strict", 0, NULL, "exit 125 unless every event is counted as asked",
 	 PLAN, VALUE_FLAG, REQUEST(strict)},
 
@@ -94,6 +116,8 @@ static const struct option_row option_table[] = {
 	 PLAN, VALUE_FLAG, REQUEST(profile)},
 	{"freq", 'F', "HZ", "samples per second of each event for --profile (977)",
 	 PLAN, VALUE_NUMBER, REQUEST(profile_hz), .low = 1, .high = MAX_SAMPLE_HZ},
+	{"focus", 0, "NAME", "show one function's callers, callees and source",
+	 REPORT, VALUE_TEXT, FIELD(output.focus)},
 
 	{"repeat", 'r', "N", "make N counted runs",
 	 PLAN, VALUE_NUMBER, REQUEST(repeat.runs), .low = 1, .high = MAX_RUNS,
@@ -137,6 +161,10 @@ static const struct option_row option_table[] = {
 	 REPORT, VALUE_TEXT, FIELD(output.html_path)},
 	{"folded", 0, "FILE", "also write the stacks of --profile as folded lines",
 	 REPORT, VALUE_TEXT, FIELD(output.folded_path)},
+	{"pprof", 0, "FILE", "also write the profile for pprof",
+	 REPORT, VALUE_TEXT, FIELD(output.pprof_path)},
+	{"perf-script", 0, "FILE", "also write the timed samples as perf script does",
+	 REPORT, VALUE_TEXT, FIELD(output.script_path)},
 	{"output-dir", 0, "DIR", "also write raw intervals and all reports to DIR",
 	 REPORT, VALUE_TEXT, FIELD(output.folder), .single_dash = "-output"},
 	{"from", 0, "FILE...", "report saved runs, merging several as ranks",

@@ -99,11 +99,19 @@ struct conflict {
 bool option_given(const struct options *options, const char *name);
 /* All spellings of an option, shortest first: "-g", "-group", "--group". */
 struct strings option_spellings(struct arena *arena, const struct option_row *row);
+/* Whether the next word is the option's argument. */
+static inline bool option_needs_argument(const struct option_row *row)
+{
+	return row->argument && row->argument[0] != '[';
+}
+
 /* The shortest spelling, which messages use. */
 const char *option_spelling(struct arena *arena, const struct option_row *row);
 
 int options_parse(struct arena *arena, int argc, char **argv, struct options *options);
 int options_validate(struct arena *arena, struct options *options);
+/* The first option given that needs a profile, or NULL. */
+const struct option_row *options_profile_view(const struct options *options);
 int options_check_delay(const struct request *request);
 int options_check_conflicts(struct arena *arena, const struct options *options,
                             const struct conflict *list, size_t count);

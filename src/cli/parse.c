@@ -166,7 +166,7 @@ static int argument_rule(const struct option_row *row)
 {
 	if (!row->argument)
 		return no_argument;
-	return starts_with(row->argument, "[=") ? optional_argument : required_argument;
+	return option_needs_argument(row) ? required_argument : optional_argument;
 }
 
 static int parse_words(struct arena *arena, int argc, char **argv, struct options *options)

@@ -29,6 +29,12 @@ static const struct conflict conflicts[] = {
          "regions are counted whenever and wherever they run"},
 	{REGIONS, "rotate exact every",
          "regions have their own counters, which the kernel multiplexes"},
+	{"instrument", WHOLE_CPUS " " RUNNING,
+         "only a command that pcount starts can be translated"},
+	{"instrument", CPU_ROWS, "instrumented counts are kept by thread, and not by CPU"},
+	{"instrument", "rotate", "all instrumented events count at once"},
+	{"instrument", "every", "instrumented counts raise no overflows; use -sample"},
+	{"instrument", "freq", "an instrumented profile is exact, and takes no samples"},
 	{"every", WHOLE_CPUS, "--every samples threads; use -sample for whole CPUs"},
 	{"every", "sample interval-print", "both decide when a sample is taken"},
 	{"every", "rotate exact", "each sample must hold all events"},
@@ -84,6 +90,11 @@ int options_check_conflicts(struct arena *arena, const struct options *options,
 	return 0;
 }
 
+const struct option_row *options_profile_view(const struct options *options)
+{
+	return given_among(options, "focus folded pprof perf-script");
+}
+
 int options_check_delay(const struct request *request)
 {
 	if (request->delay_ns == DELAY_UNTIL_ENABLED && !request->control)
@@ -131,6 +142,7 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 {
 	const struct option_row *repeats = given_among(
 		options, "repeat warmup pre post vs sweep exact ignore-failure discard-output");
+	const struct option_row *view = options_profile_view(options);
 	struct stat root;
 
 	if (options->stats_level && option_given(options, "markdown") &&
@@ -144,9 +156,8 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 		return FAIL(EINVAL, "--skip needs -C");
 	if (options->request.profile_hz && !options->request.profile)
 		return FAIL(EINVAL, "-F needs --profile; -sample sets the rate of intervals");
-	if (options->output.folded_path && !options->request.profile &&
-	    options->action != ACTION_FROM)
-		return FAIL(EINVAL, "--folded needs --profile");
+	if (view && !options->request.profile && options->action != ACTION_FROM)
+		return FAIL(EINVAL, "--%s needs --profile", view->name);
 	TRY(options_check_delay(&options->request));
 	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
 		return FAIL(EINVAL, "-rotate needs samples, but -sample 0 takes none");
@@ -213,8 +224,9 @@ static void default_breakdown(struct arena *arena, struct options *options)
 {
 	struct request *request = &options->request;
 
-	if (request->breakdown || !given_among(options, WHOLE_CPUS) ||
-	    given_among(options, PERF_FORMATS " sweep"))
+	request->breakdown_by_groups = !request->breakdown && given_among(options, WHOLE_CPUS) &&
+	                               !given_among(options, PERF_FORMATS " sweep");
+	if (!request->breakdown_by_groups)
 		return;
 
 	const struct strings groups = group_words(arena, &request->choice.groups);

@@ -37,6 +37,7 @@ struct formula *formula_from_steps(struct arena *arena, const struct formula_ste
 			step.arguments[j] = moved_to[step.arguments[j]];
 		if (step.operation == OP_EVENT)
 			record_event(arena, formula, step.event);
+		formula->reads_time |= step.operation == OP_TIME;
 		moved_to[i] = (uint32_t)formula->step_count;
 		*ARENA_PUSH(arena, formula->steps, formula->step_count) = step;
 	}
@@ -98,6 +99,11 @@ size_t formula_operands(const struct formula *formula, const size_t **events)
 {
 	*events = formula->events;
 	return formula->event_count;
+}
+
+bool formula_reads_time(const struct formula *formula)
+{
+	return formula->reads_time;
 }
 
 static double combine(enum operation operation, double a, double b)

@@ -47,6 +47,7 @@ int formula_scale(struct arena *arena, double factor, const struct formula **for
 
 /* The distinct events that it reads; returns how many. */
 size_t formula_operands(const struct formula *formula, const size_t **events);
+bool formula_reads_time(const struct formula *formula);
 /* Returns NAN if an operand is NAN, or on overflow or division by zero. */
 double formula_eval(const struct formula *formula, const double *values, double seconds);
 /* The same for a region, which alone has a value for `calls`. */

@@ -45,6 +45,7 @@ struct formula {
 	size_t step_count;
 	size_t *events;
 	size_t event_count;
+	bool reads_time;
 };
 
 static inline unsigned argument_count(enum operation operation)

@@ -37,6 +37,8 @@ static void code_change(struct codec *codec, struct change *change, bool in_regi
 	codec_number(codec, "before", &change->before);
 	codec_number(codec, "after", &change->after);
 	codec_text(codec, "unit", &change->unit);
+	change->dimension = change->kind == COLUMN_RESOURCE ? dimension_of_resource(change->name)
+	                                                    : dimension_of_unit(change->unit);
 	change->status = codec_choice(codec, "status", change->status, status_names);
 	codec_end(codec);
 }

@@ -22,6 +22,7 @@ struct change {
 	enum verdict verdict;
 	uint64_t runs_needed; /* to decide an inconclusive one; 0 if unknown */
 	const char *module;   /* of a function, whose name is in `region`; else NULL */
+	struct dimension dimension;
 };
 
 struct comparison {

@@ -4,8 +4,6 @@
  */
 #include "result/result.h"
 
-#include <string.h>
-
 /* A count that the tracer's stops could have moved by more than this share is an estimate. */
 #define TOLERATED_TRACING_ERROR 0.01
 /* If fork bias covers this share of the time, users are told why their bounds are wide. */
@@ -321,7 +319,7 @@ static void compute_metric(const struct result *result, struct evaluation metric
 
 	const struct cell *time = &metric.row->resources[RESOURCE_TIME];
 
-	if (time->status != STATUS_EXACT && strstr(formula_text(metric.formula), "time")) {
+	if (time->status != STATUS_EXACT && formula_reads_time(metric.formula)) {
 		cell->status = MAX(cell->status, time->status);
 		error95 += sensitivity_to_time(&metric, time->error95);
 	}
@@ -398,6 +396,17 @@ static void drop_timelines_without_values(struct result *result)
 	}
 }
 
+static void note_instrumentation(struct result *result)
+{
+	for (size_t i = 0; i < result->event_count; i++)
+		if (result->columns[i].instrumented)
+			NOTE(result, NOTE_INSTRUMENTED, .subject = result->columns[i].name);
+	if (!result->instrumentation.has_plain_run)
+		NOTE(result, NOTE_INCLUDES_TRANSLATOR);
+	if (!result->instrumentation.is_layout_fixed)
+		NOTE(result, NOTE_LAYOUT_NOT_FIXED);
+}
+
 void result_finish(struct result *result)
 {
 	for (size_t i = 0; i < result->rows.count; i++) {
@@ -421,4 +430,6 @@ void result_finish(struct result *result)
 	}
 	drop_ratios_without_values(result);
 	drop_timelines_without_values(result);
+	if (result->instrumentation.cpu)
+		note_instrumentation(result);
 }

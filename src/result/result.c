@@ -43,39 +43,41 @@ const struct row_type row_types[ROW_KINDS] = {
 };
 
 static const struct column resource_columns[RESOURCES] = {
+#define SECONDS .dimension = {DIMENSION_TIME, 1}, .is_real = true
 #define USAGE(json_key) .key = (json_key), .row_kinds = 1 << ROW_TOTAL
 	[RESOURCE_CALLS] = {.key = "calls", .row_kinds = 1 << ROW_REGION | 1 << ROW_REGION_THREAD},
 	[RESOURCE_TIME] = {.name = "time_s",
                            .key = "elapsed_s",
                            .row_kinds = ALL_ROWS,
                            .is_compared = true,
-                           .is_real = true,
+                           SECONDS,
                            .is_maximum = true},
-	[RESOURCE_THREAD_TIME] = {.key = "thread_time_s",
-                                  .row_kinds = 1 << ROW_REGION,
-                                  .is_real = true},
+	[RESOURCE_THREAD_TIME] = {.key = "thread_time_s", .row_kinds = 1 << ROW_REGION, SECONDS},
 	[RESOURCE_START] = {.key = "start_s",
                             .row_kinds = ROWS_OF_TASKS,
-                            .is_real = true,
+                            SECONDS,
                             .is_optional = true},
 	[RESOURCE_SAMPLES] = {.key = "samples", .row_kinds = 1 << ROW_FUNCTION},
-	[RESOURCE_RUNNING_TIME] = {USAGE("running_s"), .is_real = true},
-	[RESOURCE_RUNNABLE_TIME] = {USAGE("waiting_for_cpu_s"), .is_real = true},
+	[RESOURCE_RUNNING_TIME] = {USAGE("running_s"), SECONDS},
+	[RESOURCE_RUNNABLE_TIME] = {USAGE("waiting_for_cpu_s"), SECONDS},
 	[RESOURCE_BLOCKED_TIME] = {.key = "blocked_s",
                                    .row_kinds = 1 << ROW_TOTAL | 1 << ROW_FUNCTION,
-                                   .is_real = true},
-	[RESOURCE_USER_TIME] = {USAGE("user_s"), .is_real = true},
-	[RESOURCE_SYSTEM_TIME] = {USAGE("system_s"), .is_real = true},
-	[RESOURCE_REAL_TIME] = {USAGE("real_s"), .is_real = true, .is_maximum = true},
+                                   SECONDS},
+	[RESOURCE_USER_TIME] = {USAGE("user_s"), SECONDS},
+	[RESOURCE_SYSTEM_TIME] = {USAGE("system_s"), SECONDS},
+	[RESOURCE_REAL_TIME] = {USAGE("real_s"), SECONDS, .is_maximum = true},
 	[RESOURCE_MINOR_FAULTS] = {USAGE("minor_faults")},
 	[RESOURCE_MAJOR_FAULTS] = {USAGE("major_faults")},
 	[RESOURCE_VOLUNTARY_SWITCHES] = {USAGE("voluntary_switches")},
 	[RESOURCE_INVOLUNTARY_SWITCHES] = {USAGE("involuntary_switches")},
-	[RESOURCE_READ_BYTES] = {USAGE("read_bytes"), .is_optional = true},
-	[RESOURCE_WRITTEN_BYTES] = {USAGE("written_bytes"), .is_optional = true},
+	[RESOURCE_READ_BYTES] = {USAGE("read_bytes"), .dimension = {DIMENSION_BYTES, 1},
+                                 .is_optional = true},
+	[RESOURCE_WRITTEN_BYTES] = {USAGE("written_bytes"), .dimension = {DIMENSION_BYTES, 1},
+                                    .is_optional = true},
 	[RESOURCE_PEAK_MEMORY] = {.key = "peak_kib",
                                   .row_kinds = 1 << ROW_TOTAL | 1 << ROW_POINT,
                                   .name = "peak_KiB",
+                                  .dimension = {DIMENSION_BYTES, 1 << 10},
                                   .is_compared = true,
                                   .is_maximum = true},
 };
@@ -83,6 +85,7 @@ static const struct column resource_columns[RESOURCES] = {
 const char *const status_names[] = {"exact",         "estimated",     "incomplete", "not-counted",
                                     "not-supported", "not-permitted", NULL};
 const char *const scope_names[] = {"none", "user", "kernel", "user+kernel", NULL};
+const char *const cpu_level_names[] = {[CPU_X86_64_V2] = "x86-64-v2", "x86-64-v3", "x86-64-v4"};
 
 void result_init(struct result *result, struct arena *arena)
 {
@@ -113,6 +116,8 @@ void result_make_columns(struct result *result, size_t event_count, size_t metri
 		column->kind = COLUMN_RESOURCE;
 		column->name = column->name ?: column->key;
 		column->unit = "";
+		if (column->dimension.kind == DIMENSION_COUNT)
+			column->dimension.scale = 1;
 	}
 	result->total = row_add(result, NULL, row_make(result, result->arena, ROW_TOTAL));
 }
@@ -142,7 +147,7 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	struct column *column = &result->columns[index];
 
 	column->name = event->name;
-	column->unit = event->unit;
+	column_set_unit(column, event->unit);
 	column->description = event->description;
 	column->code = event->code;
 	column->user = access->modes & MODE_USER;
@@ -194,7 +199,7 @@ void result_describe_plan(struct result *result, const struct plan *plan)
 		struct column *column = &result->columns[result->event_count + i];
 
 		column->name = metric->name;
-		column->unit = metric->unit;
+		column_set_unit(column, metric->unit);
 		column->formula = metric->formula;
 		column->implied = metric->implied;
 		column->narrowed = has_narrowed_operand(result, metric->formula);
@@ -228,10 +233,52 @@ void result_mark_partial(struct result *result)
 			result->total->cells[i].flaws |= FLAW_PARTIAL;
 }
 
+struct dimension dimension_of_resource(const char *name)
+{
+	for (enum resource resource = 0; resource < RESOURCES; resource++)
+		if (same_text(resource_columns[resource].name, name))
+			return resource_columns[resource].dimension;
+	return dimension_of_unit("");
+}
+
+void column_set_unit(struct column *column, const char *unit)
+{
+	column->unit = unit;
+	column->dimension = dimension_of_unit(unit);
+}
+
+/* Whether the test holds for one of a metric's events, or for the time if it reads that. */
+static bool any_operand(const struct result *result, const struct formula *formula,
+                        bool (*test)(const struct result *, const struct column *))
+{
+	const size_t *operands;
+
+	for (size_t i = formula_operands(formula, &operands); i--;)
+		if (test(result, &result->columns[operands[i]]))
+			return true;
+	return formula_reads_time(formula) && test(result, resource_column(result, RESOURCE_TIME));
+}
+
+bool column_depends_on_time(const struct result *result, const struct column *column)
+{
+	return column->dimension.kind == DIMENSION_TIME ||
+	       column->dimension.kind == DIMENSION_RATE ||
+	       (column->formula && any_operand(result, column->formula, column_depends_on_time));
+}
+
+bool column_includes_translator(const struct result *result, const struct column *column)
+{
+	if (!result->instrumentation.cpu || result->instrumentation.has_plain_run)
+		return false;
+	if (column->formula)
+		return any_operand(result, column->formula, column_includes_translator);
+	return !column->instrumented && column != resource_column(result, RESOURCE_CALLS);
+}
+
 bool columns_count_alike(const struct column *a, const struct column *b)
 {
 	return column_scope(a) == column_scope(b) && a->total_only == b->total_only &&
-	       !strcmp(a->unit, b->unit);
+	       a->instrumented == b->instrumented && !strcmp(a->unit, b->unit);
 }
 
 struct row *row_make(const struct result *result, struct arena *arena, enum row_kind kind)

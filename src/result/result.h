@@ -13,8 +13,10 @@
 
 #include "counter/plan.h"
 #include "machine/host.h"
+#include "result/dimension.h"
 #include "result/notes.h"
 #include "result/stats.h"
+#include "translate/events.h"
 
 enum row_kind {
 	ROW_CPU,
@@ -91,14 +93,16 @@ enum resource {
 struct column {
 	enum column_kind kind;
 	const char *name, *unit;
-	unsigned row_kinds; /* the kinds of row that can have a value, one bit for each */
-	bool is_compared;   /* it has a spread over runs, and can be compared and gated */
-	bool is_real;       /* it is printed with decimals, as it is not a count */
+	struct dimension dimension; /* a resource has one, though its unit is "" */
+	unsigned row_kinds;         /* the kinds of row that can have a value, one bit for each */
+	bool is_compared;           /* it has a spread over runs, and can be compared and gated */
+	bool is_real;               /* it is printed with decimals, as it is not a count */
 	bool narrowed; /* an event, or a metric's operand: to user mode, for lack of privilege */
 
 	/* Events: */
 	const char *description, *code;
 	bool user, kernel; /* the modes that were really counted */
+	bool instrumented; /* the translator counted it */
 	bool socket_wide;  /* it counts the whole socket, whatever else runs there */
 	bool total_only;   /* no counter gave it, so it has no intervals */
 	bool is_level;     /* a reading such as a temperature: averaged, never added over time */
@@ -228,16 +232,25 @@ struct extent {
 	const char *pin;       /* the CPUs of -C, in order */
 };
 
+/* How --instrument ran the command. It is all zero in any other run. */
+struct instrumentation {
+	const char *cpu;      /* what the command saw: one of cpu_level_names, or the host's CPU */
+	bool is_layout_fixed; /* address randomisation was off */
+	bool has_plain_run;   /* of --exact, which gave every value that is not instrumented */
+};
+
 struct result {
 	struct arena *arena;
 	struct host host;
 	struct strings command;     /* may be empty */
 	const char *name;           /* the command's, from --name; else NULL */
 	const char *target;         /* what was counted if not the command: "all CPUs"; else NULL */
+	bool on_cpus;               /* whole CPUs were counted, and not tasks */
 	const char *cgroup;         /* -G, as given; else NULL */
 	int exit_code, exit_signal; /* -1 and 0 where they do not apply */
 	const char *exit_of;        /* in a series, what ended so if not the command; else NULL */
 	struct extent extent;
+	struct instrumentation instrumentation;
 	bool exit_ignored; /* the code is not 0, but --ignore-failure accepts it */
 	struct sampling sampling;
 	int stats_level; /* the -Stats that the run was made with */
@@ -282,6 +295,8 @@ struct interval {
 /* The words of every format, such as "exact" and "user+kernel". Each list ends with NULL. */
 extern const char *const status_names[];
 extern const char *const scope_names[];
+/* "x86-64-v3", and NULL for CPU_NATIVE. */
+extern const char *const cpu_level_names[CPU_X86_64_V4 + 1];
 
 /* An empty result, with no columns and no rows. */
 void result_init(struct result *result, struct arena *arena);
@@ -318,6 +333,14 @@ void result_finish(struct result *result);
 /* Statuses and metrics for a row that is not in the table, such as an interval. */
 void row_finish(const struct result *result, struct row *row);
 
+/* By the name of its column. */
+struct dimension dimension_of_resource(const char *name);
+/* Sets the unit and the dimension. */
+void column_set_unit(struct column *column, const char *unit);
+/* Whether it is a time or a rate, or is computed from one. */
+bool column_depends_on_time(const struct result *result, const struct column *column);
+/* Whether it has the translator's own time, faults or memory in it, or is computed from those. */
+bool column_includes_translator(const struct result *result, const struct column *column);
 /* Whether two runs' counts of an event mean the same. */
 bool columns_count_alike(const struct column *a, const struct column *b);
 

@@ -60,6 +60,16 @@ static void code_extent(struct codec *codec, struct extent *extent)
 	codec_optional_text(codec, "pinned_to", &extent->pin);
 }
 
+static void code_instrumentation(struct codec *codec, struct instrumentation *instrumentation)
+{
+	codec_object(codec, "instrument");
+	codec_one_line(codec);
+	codec_text(codec, "cpu", &instrumentation->cpu);
+	codec_flag(codec, "layout_fixed", &instrumentation->is_layout_fixed);
+	codec_flag(codec, "plain_run", &instrumentation->has_plain_run);
+	codec_end(codec);
+}
+
 static void code_heading(struct codec *codec, struct result *result)
 {
 	struct cell *resources = result->total->resources;
@@ -68,8 +78,13 @@ static void code_heading(struct codec *codec, struct result *result)
 	codec_strings(codec, "command", &result->command, true);
 	codec_optional_text(codec, "name", &result->name);
 	codec_optional_text(codec, "target", &result->target);
+	/* Version 1 saved no flag, and said it only in words. */
+	result->on_cpus |= !codec->writer && result->target && strstr(result->target, "CPUs");
+	codec_flag(codec, "on_cpus", &result->on_cpus);
 	codec_optional_text(codec, "cgroup", &result->cgroup);
 	code_extent(codec, &result->extent);
+	if (codec_has(codec, "instrument", result->instrumentation.cpu))
+		code_instrumentation(codec, &result->instrumentation);
 	code_exit(codec, result);
 	code_resource(codec, result, result->total, RESOURCE_TIME);
 	code_sampling(codec, &result->sampling);

@@ -191,6 +191,13 @@ void code_resource(struct codec *codec, const struct result *result, struct row 
 		code_time_status(codec, "thread_time_status", "thread_time_error95", cell);
 }
 
+static void code_name_and_unit(struct codec *codec, struct column *column)
+{
+	codec_text(codec, "name", &column->name);
+	codec_text(codec, "unit", &column->unit);
+	column_set_unit(column, column->unit);
+}
+
 static void code_event_column(struct codec *codec, struct column *column)
 {
 	const unsigned scope = codec_choice(codec, "scope", column_scope(column), scope_names);
@@ -200,11 +207,20 @@ static void code_event_column(struct codec *codec, struct column *column)
 	codec_text(codec, "description", &column->description);
 	codec_text(codec, "code", &column->code);
 	codec_flag(codec, "narrowed", &column->narrowed);
+	codec_flag(codec, "instrumented", &column->instrumented);
 	codec_flag(codec, "socket_wide", &column->socket_wide);
 	codec_flag(codec, "total_only", &column->total_only);
 	codec_flag(codec, "level", &column->is_level);
 	codec_flag(codec, "unasked", &column->unasked);
 	column->is_compared = !column->unasked;
+}
+
+static void show_translator(struct codec *codec, const struct result *result,
+                            const struct column *column)
+{
+	if (codec->writer)
+		codec_flag(codec, "includes_translator",
+		           &(bool){column_includes_translator(result, column)});
 }
 
 static void code_per_cycle(struct codec *codec, const struct result *result, size_t event)
@@ -232,10 +248,10 @@ static void code_total_event(struct codec *codec, struct result *result, size_t 
 	struct cell *cell = &result->total->cells[index];
 
 	codec_object(codec, NULL);
-	codec_text(codec, "name", &column->name);
-	codec_text(codec, "unit", &column->unit);
+	code_name_and_unit(codec, column);
 	code_count(codec, column, cell, row_seconds(result->total));
 	code_event_column(codec, column);
+	show_translator(codec, result, column);
 	codec_require(codec, !column->unasked || (index && index + 1 == result->event_count),
 	              "only the last event can be unasked");
 	code_any_spread(codec, result, cell);
@@ -263,10 +279,10 @@ static void code_total_metric(struct codec *codec, struct result *result, size_t
 
 	codec_object(codec, NULL);
 	codec_one_line(codec);
-	codec_text(codec, "name", &column->name);
-	codec_text(codec, "unit", &column->unit);
+	code_name_and_unit(codec, column);
 	code_metric(codec, result, &result->total->cells[index]);
 	code_formula(codec, result, "formula", &column->formula);
+	show_translator(codec, result, column);
 	codec_flag(codec, "implied", &column->implied);
 	codec_flag(codec, "narrowed", &column->narrowed);
 	codec_optional_text(codec, "tree", &column->node.tree);

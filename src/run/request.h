@@ -10,6 +10,7 @@
 #pragma once
 
 #include "collect/collector.h"
+#include "translate/events.h"
 
 /* pcount's own exit statuses. */
 enum { EXIT_GATE = 1, EXIT_PCOUNT = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -36,7 +37,9 @@ struct request {
 	bool discard_output;
 	struct choice choice;
 	bool strict;
-	bool may_warn; /* on standard error, because no report for a script goes there */
+	bool instrument;
+	enum cpu_level cpu_level; /* the CPU that --instrument shows the command */
+	bool may_warn;            /* on standard error, because no report for a script goes there */
 
 	struct totals_options totals; /* its period_ns is the sampling period */
 	bool default_rate;            /* the user did not choose that period */
@@ -52,7 +55,8 @@ struct request {
 
 	struct target_options target;
 	bool no_inherit;
-	unsigned breakdown; /* a bit for each enum row_kind */
+	unsigned breakdown;       /* a bit for each enum row_kind */
+	bool breakdown_by_groups; /* none was given, so the groups may ask for one */
 	bool markers;
 	struct strings functions;
 	bool profile;

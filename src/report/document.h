@@ -1,6 +1,8 @@
 /*
- * A report for people, as a list of blocks: facts, messages, tables and plots. Its text is not
- * escaped yet, since each back end has its own rules for that.
+ * A report as a list of blocks: facts, messages, tables and plots. A section says what the blocks
+ * hold, and how much each part matters. The back end's style (style.h) decides how numbers are
+ * written and how much is shown. The text is not escaped yet, since each back end has its own
+ * rules.
  */
 #pragma once
 
@@ -9,6 +11,15 @@
 
 enum colour { COLOUR_PLAIN, COLOUR_BOLD, COLOUR_RED, COLOUR_GREEN, COLOUR_WARNING };
 
+/* How much room a back end must have to show a part. */
+enum detail {
+	DETAIL_MAIN,  /* a terminal, which is read at a glance */
+	DETAIL_FULL,  /* the plain report and Markdown, which leave nothing out */
+	DETAIL_EXTRA, /* the page, which also has plots and longer lists */
+};
+
+struct style;
+
 struct fact {
 	const char *label; /* may be NULL */
 	const char *text;
@@ -16,35 +27,39 @@ struct fact {
 };
 
 /* What a column of a table holds. As text, a name has no spaces, so that awk sees one field. */
-enum content { NUMBERS, NAMES, PHRASES, UNITS, BARS /* only in the page */ };
+enum content { NUMBERS, NAMES, PHRASES, UNITS, BARS };
 
 struct table_column {
 	enum content content; /* numbers and units are aligned right */
+	enum detail detail;
 	size_t least_width;
 	size_t position;       /* in a fixed layout, where its cells start or end */
 	bool follows_previous; /* a table does not wrap just before it */
-	bool is_dispensable;   /* a styled table leaves it out rather than wrap */
+	bool is_dispensable;   /* a terminal leaves it out rather than wrap */
 	bool is_filled;        /* a column with nothing in it but "-" is left out */
 };
 
 struct table_cell {
-	const char *text; /* may be NULL in a fixed layout */
+	const char *text;    /* may be NULL in a fixed layout */
+	const char *in_full; /* all that the text rounds or shortens; may be NULL */
 	enum colour colour;
 	unsigned depth;               /* of a name in a tree, which is indented by it */
 	double bar_start, bar_length; /* as shares of the column's width */
 };
 
-/* Text only: scripts rely on rabbit's fixed positions, and other tables fit their contents. */
+/* In the plain report, scripts rely on rabbit's fixed positions. Other tables fit their contents.
+ */
 enum layout { LAYOUT_FITTED, LAYOUT_FIXED, LAYOUT_RULED };
 
 /* Give the columns first, and then the cells row by row. */
 struct table {
 	struct arena *arena;
+	const struct style *style;
 	enum layout layout;
 	size_t keys;          /* the leading columns that are repeated if it wraps; 0: never wrap */
 	bool row_per_measure; /* as text its names get a colon, so that only a total begins bare */
 	bool has_marks;
-	bool is_styled; /* its numbers have their units, and its layout is always fitted */
+	bool is_styled;
 	struct table_column *columns;
 	size_t column_count;
 	struct table_cell *cells; /* the headings come first */
@@ -148,40 +163,37 @@ struct block {
 struct document {
 	struct arena *arena;
 	const struct result *result;
-	bool is_page; /* it has room for more than the text has */
-	bool unicode;
+	const struct style *style;
+	bool is_page;
 	struct block **blocks;
 	size_t block_count;
-	bool is_styled;      /* it is read at a glance, and not by scripts */
-	size_t first_detail; /* Markdown folds the blocks from here on */
+	bool is_styled;
 };
 
 /* A section adds its blocks, or none if it has nothing to say. */
 typedef void section(struct document *document);
 
-section add_heading, add_totals, add_legends, add_usage, add_notes; /* summary.c */
-section add_key_figures, add_styled_totals, add_styled_usage;       /* styled.c */
-section add_topdown;                                                /* topdown.c */
-section add_breakdown, add_regions, add_spreads;                    /* rows.c */
-section add_process_spans;                                          /* processes.c */
-section add_functions, add_waiting;                                 /* functions.c */
-section add_flame_graphs;                                           /* stacks.c */
-section add_rabbit_statistics, add_interval_statistics;             /* statistics.c */
-section add_phases;                                                 /* phase_table.c */
-section add_timelines, add_histograms;                              /* plots.c */
-section add_comparisons, add_gates;                                 /* comparisons.c */
-section add_sweep, add_sweep_plots;                                 /* sweeps.c */
-section add_verdicts, add_main_changes, add_main_figures;           /* verdicts.c */
+section add_heading, add_plain_heading, add_notes;                       /* summary.c */
+section add_plain_totals, add_legends, add_plain_usage;                  /* plain.c */
+section add_key_figures, add_totals, add_usage;                          /* totals.c */
+section add_topdown;                                                     /* topdown.c */
+section add_breakdown, add_regions, add_spreads;                         /* rows.c */
+section add_process_spans;                                               /* processes.c */
+section add_functions, add_waiting;                                      /* functions.c */
+section add_flame_graphs;                                                /* stacks.c */
+section add_rabbit_statistics, add_interval_statistics, add_percentiles; /* statistics.c */
+section add_phases;                                                      /* phase_table.c */
+section add_timelines, add_histograms;                                   /* plots.c */
+section add_comparisons, add_gates;                                      /* comparisons.c */
+section add_sweep, add_sweep_plots;                                      /* sweeps.c */
+section add_verdicts, add_main_changes, add_main_figures;                /* verdicts.c */
 
-/* The list of sections ends with NULL. */
 struct document document_build(const struct printer *p, bool is_page, section *const *sections);
+bool document_shows(const struct document *document, enum detail detail);
 /* The command, or what was counted instead. */
 const char *document_title(const struct document *document);
 
-/* The back ends. */
 void text_print(struct printer *p, const struct document *document);
-void html_print(struct printer *p, const struct document *document);
-void markdown_print(struct printer *p, const struct document *document);
 
 struct block *block_add(struct document *document, enum block_kind kind, const char *title);
 /* Does nothing if the text is NULL or empty. */
@@ -191,25 +203,37 @@ bool block_is_empty(const struct block *block);
 
 struct table_column *table_add_column(struct table *table, const char *heading,
                                       enum content content);
-/* Its heading gets "_s", unless each cell has its unit. */
-void table_add_seconds_column(struct table *table, const char *heading);
-/* What the table calls a column of the result, perhaps in a region. */
-const char *table_name_of(const struct table *table, const struct column *column,
-                          const char *region);
 void table_add(struct table *table, const char *text);
 void table_add_coloured(struct table *table, const char *text, enum colour colour);
 void table_add_bar(struct table *table, double start, double length, enum colour colour);
+/* The cell that was added last. */
+struct table_cell *table_last(const struct table *table);
+
+/* What the table calls a column of the result, perhaps in a region. */
+const char *table_name_of(const struct table *table, const struct column *column,
+                          const char *region);
 /* A number, marked if it is not exact. awk ignores what follows the digits. */
 void table_add_marked(struct table *table, const char *text, enum status status);
-/* A time in seconds, in a column that table_add_seconds_column() has headed. */
-void table_add_seconds(struct table *table, double seconds, int decimals);
+/* A value in that unit. Scripts get the digits instead. */
+void table_add_quantity(struct table *table, long double value, const char *unit,
+                        const char *digits, enum status status);
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status);
-/* The same table with its rows as columns. The keys of a row become its heading. */
-struct table table_transposed(const struct table *table);
-/* The same table with its headings on two lines, which makes it narrower. */
-struct table table_with_folded_headings(const struct table *table);
-struct table table_without_dispensable(const struct table *table);
+void table_add_resource(struct table *table, const struct column *column, const struct cell *cell);
+/* A change, and an interval of changes, as fractions. */
+void table_add_change(struct table *table, double fraction, enum colour colour);
+void table_add_range(struct table *table, double low, double high);
+void table_add_sparkline(struct table *table, const struct timeline *timeline, size_t column);
+/* Each of these kinds of cell has its own kind of heading. */
+void table_add_seconds_column(struct table *table, const char *heading);
+void table_add_seconds(struct table *table, double seconds, int decimals);
+void table_add_rate_column(struct table *table, const struct column *column);
+void table_add_rate(struct table *table, const struct column *column, double per_second,
+                    enum status status);
+void table_add_mean_column(struct table *table, const struct column *column);
+void table_add_mean(struct table *table, const struct column *column, const struct cell *cell);
+/* A few figures as one line. */
+const char *join_figures(const struct document *document, const struct strings *figures);
 #define MARKS_EXPLAINED "~ marks an estimate, and ? an incomplete count"
 /* The columns minimum, maximum, mean and std.dev., and their cells. */
 void table_statistic_columns(struct table *table);
@@ -233,6 +257,9 @@ struct table *begin_totals(struct document *document, const char *title,
 void add_total(const struct document *document, struct table *table, size_t index,
                const char *third);
 
+/* Names the events that count a whole socket. */
+void add_socket_fact(const struct document *document, struct block *block);
+
 /* Makes the x axis a time from 0 to end_s, in a fitting unit. */
 void plot_set_time_axis(struct plot *plot, double end_s);
 /* A table of when these processes ran, and with what arguments. It repeats that column. */
@@ -240,9 +267,9 @@ void add_process_commands(struct document *document, struct rows shown, size_t c
 
 /* NULL if the command exited with 0. */
 const char *describe_exit(struct arena *arena, const struct result *result);
-/* Whether tables show that event or metric. A terminal leaves out those that say nothing. */
+/* Whether tables show that event or metric. Those that say nothing are a detail. */
 bool is_worth_showing(const struct document *document, size_t index);
-/* The index of the event or metric at that place in a table. A terminal has metrics first. */
+/* The index of the event or metric at that place in a table.  */
 size_t measure_at(const struct document *document, size_t place);
 /* The same among all columns, for tables that begin with the resources. */
 size_t column_at(const struct result *result, size_t place);

@@ -10,20 +10,10 @@
 #pragma once
 
 #include <stdio.h>
-#include <time.h>
 
 #include "result/result.h"
 
-/* The options of perf stat's dialect that shape its report. */
-struct perf_style {
-	enum row_kind rows; /* the one kind that is shown; ROW_TOTAL for no breakdown */
-	const char *target; /* as the header names it; NULL for the command */
-	time_t started;     /* for the first line of a file; 0 if there is no such line */
-	uint64_t topdown_level;
-	unsigned verbosity;
-	bool json, quiet, metric_only, topdown, table, clears_screen;
-	bool summary, no_csv_summary, no_big_num;
-};
+struct perf_style;
 
 /* What a format writes with. */
 struct printer {
@@ -33,6 +23,7 @@ struct printer {
 	const char *separator;         /* -x */
 	const struct perf_style *perf; /* NULL in pcount's own dialect */
 	size_t terminal_width;         /* 0 unless it writes to a terminal that knows its width */
+	bool is_terminal;              /* and not a dumb one, so the report is styled */
 	bool colour, unicode;          /* what the terminal can show */
 	uint64_t intervals;            /* how many have been printed so far */
 	bool marks_explained;
@@ -48,6 +39,8 @@ struct output_format {
 struct strings notes_in_words(struct arena *arena, const struct result *result);
 
 void text_report(struct printer *p);
+/* The text report of libpcount, which has only regions. */
+void text_regions_report(struct printer *p);
 void html_report(struct printer *p);
 /* A line "caller;callee count" for each stack of the first event that was sampled. */
 void folded_report(struct printer *p);
@@ -65,11 +58,6 @@ void perf_extra_line(struct printer *p, double value, const char *unit);
 /* What those lines have no place for, as comments for stderr. */
 void perf_gate_comments(struct printer *p);
 void perf_note_comments(struct printer *p);
-
-/* perf stat's dialect, in its text, -x or -j. The notes are for stderr. */
-void perf_stat_report(struct printer *p);
-void perf_stat_interval(struct printer *p, const struct interval *interval);
-void perf_stat_notes(struct printer *p);
 
 /* intervals.csv. Its report is only the header, if no interval has printed that. */
 void csv_report(struct printer *p);

@@ -176,7 +176,7 @@ test_the_page_needs_nothing_from_outside() {
 	need_perf
 	succeeds pcount -e page-faults --html page.html work pages 2000 sleep 50
 	expect_no_match '(src|href) *=|url\(|@import|https?:' page.html
-	expect_match "<td>$(total page-faults)<" page.html
+	expect_match "<td>$(total page-faults | sed 's/...$/,&/')<" page.html
 	expect_match '<path class=mean d="M0 ' page.html
 	expect_no_match '[ ">,=:-](nan|inf)[^a-z]' page.html
 	sed 's/"peak_kib": .*/"peak_kib": null/' "$TOP/tests/fuzz/saved.seeds/series.json" >run.json
@@ -198,7 +198,7 @@ test_the_page_shows_values_under_the_pointer() {
 	HOME=$PWD chromium "$@" --headless --disable-gpu --disable-quic --no-first-run \
 		--disable-background-networking --disable-component-update --disable-sync \
 		--user-data-dir=profile --dump-dom "file://$PWD/page.html" >out 2>log || true
-	grep -q 'Performance counters' out || skip "chromium cannot show a file here"
+	
 	expect_match 'class="tip"[^>]*>0 to 0\.[0-9]+ s$' out
 }
 
@@ -216,6 +216,10 @@ test_a_terminal_gets_colour_unless_it_is_declined() {
 	expect_match █ out
 	on_terminal NO_COLOR=1
 	expect_equal "$(grep -v '^Host' out | tr -d '\r\n -~')" ""
+	expect_match '^  task-clock +[0-9.]+ ms' out
+	on_terminal TERM=dumb
+	expect_equal "$(grep -v '^Host' out | tr -d '\r\n -~')" ""
+	expect_between "$(total task-clock out)" 2e7 1e10
 }
 
 test_the_manuals_awk_example() {

@@ -306,7 +306,8 @@ TEST(every_format_has_the_same_obvious_ratios)
 	for (const struct obvious_ratio *ratio = obvious_ratios; ratio->name; ratio++) {
 		const double value = *ratio->unit == '%' ? 75 : 0.75;
 		const char *row = arena_format(arena, "\n%-40s%20.4f ", ratio->name, value);
-		const char *page = arena_format(arena, ">%s<td>%.4f<", ratio->name, value);
+		const char *page =
+			arena_format(arena, ">%s<td>%.*f", ratio->name, value < 1 ? 3 : 0, value);
 		const char *json =
 			arena_format(arena, "{\"name\":\"%s\",\"unit\":\"%s\",\"value\":%g",
 		                     ratio->name, ratio->unit, value);
@@ -494,7 +495,8 @@ TEST(only_a_significant_change_is_coloured)
 	CHECK_HAS(render_with((struct printer){.separator = ","}, perf_comparisons),
 	          ",,,,,10.000000,%change 1 flops higher +8.00% +12.00%\n");
 
-	const char *coloured = render_with((struct printer){.colour = true}, text_report);
+	const char *coloured =
+		render_with((struct printer){.is_terminal = true, .colour = true}, text_report);
 
 	CHECK_HAS(coloured, "\033[31mhigher\033[0m");
 	CHECK_HAS(coloured, "  no clear change: loads@solve\n");

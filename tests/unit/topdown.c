@@ -78,7 +78,7 @@ TEST(the_page_draws_each_bar_within_its_parents)
 	CHECK_HAS(page, "left:55.0%;width:45.0%");
 	CHECK_HAS(page, "left:55.0%;width:15.0%");
 	CHECK_HAS(page, "left:70.0%;width:30.0%");
-	CHECK_HAS(page, "text-indent:4em\">tma_l2_bound");
+	CHECK_HAS(page, "--depth:2\">tma_l2_bound");
 }
 
 TEST(a_type_of_core_that_did_no_work_has_no_tree)

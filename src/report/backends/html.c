@@ -3,7 +3,7 @@
 
 #include "base/embedded.h"
 #include "base/version.h"
-#include "report/document.h"
+#include "report/style.h"
 
 /* A drawing is a square of this size, which the style sheet stretches. Labels are outside it. */
 enum { SIZE = 2000 };
@@ -275,8 +275,13 @@ static void print_cell(struct printer *p, const struct table *table, size_t inde
 		fprintf(p->out, " class=\"%s%s\"", is_text ? "text" : "number",
 		        is_heading ? "" : colour_classes[cell->colour]);
 	if (cell->depth)
-		fprintf(p->out, " style=\"text-indent:%uem\"", 2 * cell->depth);
-	fprintf(p->out, ">%s", escape_html(p->arena, cell->text));
+		fprintf(p->out, " style=\"--depth:%u\"", cell->depth);
+	if (cell->in_full)
+		fprintf(p->out, " title=\"%s\"", escape_html(p->arena, cell->in_full));
+	fprintf(p->out, ">%s",
+	        escape_html(p->arena, is_text || is_heading
+	                                      ? cell->text
+	                                      : group_digits(p->arena, cell->text ?: "")));
 	if (column->content == BARS && !is_heading)
 		fprintf(p->out, "<div class=share><i style=\"left:%.1f%%;width:%.1f%%\"></i></div>",
 		        100 * cell->bar_start, 100 * cell->bar_length);
@@ -302,6 +307,8 @@ static void print_fact(struct printer *p, enum block_kind kind, const struct fac
 
 	if (kind == BLOCK_FACTS)
 		fprintf(p->out, "<dt>%s<dd>%s\n", label, text);
+	else if (kind == BLOCK_MESSAGES && !fact->label)
+		fprintf(p->out, "<p class=\"lead%s\">%s</p>\n", colour_classes[fact->colour], text);
 	else if (kind == BLOCK_MESSAGES)
 		fprintf(p->out, "<p class=\"note%s\">%c%s: %s</p>\n",
 		        fact->colour == COLOUR_WARNING ? "" : colour_classes[fact->colour],
@@ -328,9 +335,11 @@ static void print_block(struct printer *p, const struct block *block)
 		print_flame_graphs(p, &block->flames);
 }
 
-void html_print(struct printer *p, const struct document *document)
+void html_print(struct printer *p, section *const *sections)
 {
-	const struct result *result = document->result;
+	const struct style style = {DETAIL_EXTRA, .keeps_digits = true, .unicode = true};
+	const struct document page = document_make(p, style, sections), *document = &page;
+	const struct result *result = p->result;
 	const char *title = escape_html(p->arena, document_title(document));
 
 	fprintf(p->out,

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "report/document.h"
+#include "report/style.h"
 
 /* A comment on a pull request can hold about 65,000 characters. */
 enum { MOST_ROWS = 100 };
@@ -62,7 +62,7 @@ static void print_row(struct printer *p, const struct table *table, size_t row)
 		const bool stands_out = cell->colour == COLOUR_RED || cell->colour == COLOUR_GREEN;
 		const char *mark = stands_out && cell->text && *cell->text ? "**" : "";
 
-		if (!table->columns[i].is_filled || table->columns[i].content == BARS)
+		if (!table->columns[i].is_filled)
 			continue;
 		fprintf(p->out, "| %s", mark);
 		for (unsigned level = 0; level < cell->depth; level++)
@@ -80,7 +80,7 @@ static void print_table(struct printer *p, const struct table *table)
 	print_row(p, table, 0);
 	for (const struct table_column *column = table->columns;
 	     column < table->columns + table->column_count; column++)
-		if (column->is_filled && column->content != BARS)
+		if (column->is_filled)
 			fputs(column->content == NUMBERS ? "|---:" : "|:---", p->out);
 	fputs("|\n", p->out);
 	for (size_t row = 1; row <= MIN(rows, MOST_ROWS); row++)
@@ -107,16 +107,25 @@ static void print_block(struct printer *p, const struct block *block)
 		print_table(p, &block->table);
 }
 
-void markdown_print(struct printer *p, const struct document *document)
+static void print_blocks(struct printer *p, const struct document *document)
 {
-	fputs("### pcount: ", p->out);
-	put_text(p, document_title(document));
-	fputs("\n\n", p->out);
-	for (size_t i = 0; i < document->block_count; i++) {
-		if (i == document->first_detail)
-			fputs("<details><summary>Details</summary>\n\n", p->out);
+	for (size_t i = 0; i < document->block_count; i++)
 		if (!block_is_empty(document->blocks[i]))
 			print_block(p, document->blocks[i]);
-	}
+}
+
+void markdown_print(struct printer *p, section *const *summary, section *const *details)
+{
+	const struct document open =
+		document_make(p, (struct style){.detail = DETAIL_MAIN}, summary);
+	const struct document folded =
+		document_make(p, (struct style){.detail = DETAIL_FULL}, details);
+
+	fputs("### pcount: ", p->out);
+	put_text(p, document_title(&open));
+	fputs("\n\n", p->out);
+	print_blocks(p, &open);
+	fputs("<details><summary>Details</summary>\n\n", p->out);
+	print_blocks(p, &folded);
 	fputs("</details>\n\n", p->out);
 }

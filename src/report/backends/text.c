@@ -43,28 +43,37 @@ static void print_title(struct printer *p, const char *title)
 	fputc('\n', p->out);
 }
 
-/* A command to copy, which begins with sudo and ends the text, is one word. */
-static struct strings split_for_wrapping(struct arena *arena, const char *text)
+/* What follows the last colon is one word if it fits on a line, since it may be a command to copy.
+ */
+static struct strings split_for_wrapping(struct arena *arena, const char *text, size_t room)
 {
-	const char *command = strstr(text, " sudo ");
-	struct strings words = strings_split(
-		arena, command ? arena_strndup(arena, text, (size_t)(command - text)) : text, ' ');
+	const char *rest = NULL;
 
-	if (command)
-		strings_add(arena, &words, command + 1);
+	for (const char *colon = text; (colon = strstr(colon, ": ")); colon += 2)
+		rest = colon + 2;
+	if (!rest || text_width(rest) > room)
+		return strings_split(arena, text, ' ');
+
+	struct strings words =
+		strings_split(arena, arena_strndup(arena, text, (size_t)(rest - 1 - text)), ' ');
+
+	strings_add(arena, &words, rest);
 	return words;
 }
 
 /* Breaks the text at spaces, so that a terminal does not break it within a word. */
 static void put_wrapped(struct text_line *line, size_t start, const char *text, enum colour colour)
 {
-	const struct strings words = split_for_wrapping(line->p->arena, text);
+
 	const size_t room = line->p->terminal_width;
 
-	if (line->cursor + 1 + text_width(text) <= room || !room || !line->p->colour) {
+	if (line->cursor + 1 + text_width(text) <= room || !room || !line->p->is_terminal) {
 		put_left(line, start, text, colour);
 		return;
 	}
+	const struct strings words =
+		split_for_wrapping(line->p->arena, text, room - MIN(room, start + GAP));
+
 	for (size_t i = 0; i < words.count; i++) {
 		if (line->cursor > start + GAP &&
 		    line->cursor + 1 + text_width(words.items[i]) > room) {
@@ -97,14 +106,14 @@ static void print_facts(struct printer *p, const struct block *block)
 static void print_block(struct printer *p, const struct block *block)
 {
 	fputc('\n', p->out);
-	if (block->table.layout != LAYOUT_FITTED && !block->table.is_styled) {
+	if (block->table.layout != LAYOUT_FITTED && block->table.style->is_for_scripts) {
 		print_fixed(p, &block->table);
 		return;
 	}
 	if (block->title && block->table.layout == LAYOUT_FITTED)
 		print_title(p, arena_format(p->arena, "%s:", escape_text(p->arena, block->title)));
 	print_facts(p, block);
-	if (block->kind == BLOCK_TABLE && block->table.is_styled) {
+	if (block->kind == BLOCK_TABLE && !block->table.style->is_for_scripts) {
 		print_styled(p, block->table);
 	} else if (block->kind == BLOCK_TABLE) {
 		const struct fitted_table fitted = table_fit(p, &block->table);
@@ -116,7 +125,7 @@ static void print_block(struct printer *p, const struct block *block)
 void text_print(struct printer *p, const struct document *document)
 {
 	p->marks_explained = false; /* -I may have explained them, but far above */
-	if (!document->is_styled) {
+	if (document->style->is_for_scripts) {
 		fputc('\n', p->out);
 		print_title(p, "---------------------------   performance counters   "
 		               "---------------------------");
@@ -124,4 +133,36 @@ void text_print(struct printer *p, const struct document *document)
 	for (size_t i = 0; i < document->block_count; i++)
 		if (!block_is_empty(document->blocks[i]))
 			print_block(p, document->blocks[i]);
+}
+
+struct style text_style(const struct printer *p, bool is_for_scripts)
+{
+	return (struct style){is_for_scripts ? DETAIL_FULL : DETAIL_MAIN, is_for_scripts,
+	                      .unicode = p->unicode};
+}
+
+void text_print_sections(struct printer *p, section *const *plain, section *const *styled)
+{
+	const struct document document =
+		document_make(p, text_style(p, !p->is_terminal), p->is_terminal ? styled : plain);
+
+	text_print(p, &document);
+}
+
+static section *const plain_regions[] = {add_plain_heading, add_plain_totals, add_legends,
+                                         add_regions,       add_notes,        NULL};
+static section *const styled_regions[] = {add_key_figures, add_heading, add_totals,
+                                          add_regions,     add_notes,   NULL};
+
+void text_regions_report(struct printer *p)
+{
+	text_print_sections(p, plain_regions, styled_regions);
+}
+
+struct document document_build(const struct printer *p, bool is_page, section *const *sections)
+{
+	(void)is_page;
+	(void)sections;
+	return document_make(p, text_style(p, !p->is_terminal),
+	                     p->is_terminal ? styled_regions : plain_regions);
 }

@@ -1,7 +1,7 @@
 /* What the files of the text back end share. */
 #pragma once
 
-#include "report/document.h"
+#include "report/style.h"
 
 enum { GAP = 2 };
 
@@ -10,6 +10,8 @@ struct text_line {
 	struct printer *p;
 	size_t cursor;
 };
+
+struct style text_style(const struct printer *p, bool is_for_scripts);
 
 /* In characters, of valid UTF-8. */
 size_t text_width(const char *text);
@@ -30,3 +32,9 @@ bool table_fits(const struct fitted_table *fitted);
 void print_fitted(struct printer *p, const struct fitted_table *fitted, bool with_headings);
 void print_fixed(struct printer *p, const struct table *table);
 void print_styled(struct printer *p, struct table table);
+
+/* The same table with its rows as columns. The keys of a row become its heading. */
+struct table table_transposed(const struct table *table);
+/* The same table with its headings on two lines, which makes it narrower. */
+struct table table_with_folded_headings(const struct table *table);
+struct table table_without_dispensable(const struct table *table);

@@ -38,7 +38,8 @@ static void add_live_column(struct table *table, const char *heading, size_t lea
 static struct table live_headings(struct printer *p, const struct row *total, bool compact)
 {
 	const struct result *result = p->result;
-	struct table table = {.arena = p->arena};
+	static const struct style style = {DETAIL_FULL, .is_for_scripts = true};
+	struct table table = {p->arena, .style = &style};
 
 	add_live_column(&table, "time_s", STEADY_WIDTH);
 	if (total->children.count)

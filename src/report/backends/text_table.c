@@ -15,9 +15,9 @@ static const char *cell_text(struct arena *arena, const struct table *table, siz
 	const enum content content = table->columns[index % table->column_count].content;
 	const char *text = table->cells[index].text;
 
-	if (table->is_styled && content == NUMBERS && index >= table->column_count)
+	if (!table->style->is_for_scripts && content == NUMBERS && index >= table->column_count)
 		return group_digits(arena, text ?: "");
-	if (table->is_styled)
+	if (!table->style->is_for_scripts)
 		return arena_format(arena, "%*s%s", (int)(GAP * table->cells[index].depth), "",
 		                    escape_text(arena, text ?: ""));
 	if (index < table->column_count && table->layout == LAYOUT_FITTED)
@@ -114,7 +114,7 @@ static void print_row(struct printer *p, const struct fitted_table *fitted, size
 
 		if (!fitted->widths[i] || (i >= table->keys && i < first))
 			continue;
-		if (row && !i && table->row_per_measure && !table->is_styled)
+		if (row && !i && table->row_per_measure && table->style->is_for_scripts)
 			text = arena_format(p->arena, "%s:", text);
 		if (*text && is_aligned_left(&table->columns[i]))
 			put_left(&line, edge + GAP, text, table->cells[row + i].colour);

@@ -1,69 +1,68 @@
 /* The command's formats, the sections that each document has, and which option asks for which. */
 #include "base/error.h"
-#include "report/document.h"
 #include "report/output/outputs.h"
+#include "report/style.h"
 #include "result/findings.h"
 #include "result/saved.h"
 
-void text_report(struct printer *p)
+/* The tables that follow the totals, in every report for people. */
+static void add_tables(struct document *document)
 {
-	static section *const sections[] = {add_verdicts,
-	                                    add_heading,
-	                                    add_sweep,
-	                                    add_totals,
-	                                    add_topdown,
-	                                    add_legends,
-	                                    add_rabbit_statistics,
+	static section *const sections[] = {add_functions,
+	                                    add_waiting,
+	                                    add_interval_statistics,
+	                                    add_percentiles,
+	                                    add_phases,
 	                                    add_breakdown,
 	                                    add_regions,
 	                                    add_spreads,
-	                                    add_comparisons,
 	                                    add_usage,
-	                                    add_functions,
-	                                    add_waiting,
-	                                    add_gates,
-	                                    add_notes,
 	                                    NULL};
-	/* A terminal gets the answer first, and of a comparison only the main changes. */
-	static section *const styled[] = {add_key_figures,
-	                                  add_verdicts,
-	                                  add_main_changes,
-	                                  add_comparisons,
-	                                  add_sweep,
-	                                  add_heading,
-	                                  add_topdown,
-	                                  add_styled_totals,
-	                                  add_legends,
-	                                  add_functions,
-	                                  add_waiting,
-	                                  add_rabbit_statistics,
-	                                  add_breakdown,
-	                                  add_regions,
-	                                  add_spreads,
-	                                  add_styled_usage,
-	                                  add_gates,
-	                                  add_notes,
-	                                  NULL};
-	const struct document document = document_build(p, false, p->colour ? styled : sections);
 
-	text_print(p, &document);
+	document_add(document, sections);
+}
+
+void text_report(struct printer *p)
+{
+	static section *const plain[] = {add_verdicts,
+	                                 add_plain_heading,
+	                                 add_sweep,
+	                                 add_plain_totals,
+	                                 add_topdown,
+	                                 add_legends,
+	                                 add_rabbit_statistics,
+	                                 add_percentiles,
+	                                 add_phases,
+	                                 add_breakdown,
+	                                 add_regions,
+	                                 add_spreads,
+	                                 add_comparisons,
+	                                 add_plain_usage,
+	                                 add_functions,
+	                                 add_waiting,
+	                                 add_gates,
+	                                 add_notes,
+	                                 NULL};
+	/* The gates and notes come last, where they stay on the screen. */
+	static section *const styled[] = {add_key_figures, add_verdicts, add_main_changes,
+	                                  add_comparisons, add_sweep,    add_heading,
+	                                  add_topdown,     add_totals,   add_tables,
+	                                  add_gates,       add_notes,    NULL};
+
+	text_print_sections(p, plain, styled);
 }
 
 void html_report(struct printer *p)
 {
 	static section *const sections[] = {
-		add_verdicts,  add_heading,      add_gates,         add_notes,
-		add_sweep,     add_sweep_plots,  add_comparisons,   add_topdown,
-		add_totals,    add_flame_graphs, add_functions,     add_waiting,
-		add_timelines, add_phases,       add_process_spans, add_regions,
-		add_breakdown, add_spreads,      add_histograms,    add_interval_statistics,
-		NULL};
-	const struct document document = document_build(p, true, sections);
+		add_key_figures,   add_verdicts, add_heading,      add_gates,
+		add_notes,         add_sweep,    add_sweep_plots,  add_comparisons,
+		add_topdown,       add_totals,   add_flame_graphs, add_timelines,
+		add_process_spans, add_tables,   add_histograms,   NULL};
 
-	html_print(p, &document);
+	html_print(p, sections);
 }
 
-/* A failure must not be folded away. */
 static void add_failure(struct document *document)
 {
 	const struct result *result = document->result;
@@ -73,31 +72,24 @@ static void add_failure(struct document *document)
 		         describe_exit(document->arena, result));
 }
 
-/* It is read at a glance, so it has a terminal's units. The details have every digit. */
 static void add_main_table(struct document *document)
 {
-	document->is_styled = true;
 	if (document->result->comparison_count)
 		add_main_changes(document);
 	else if (result_is_sweep(document->result))
 		add_sweep(document);
 	else
 		add_main_figures(document);
-	document->is_styled = false;
-	document->first_detail = document->block_count;
-	if (document->result->comparison_count)
-		add_sweep(document);
 }
 
 static void markdown_report(struct printer *p)
 {
-	static section *const sections[] = {
-		add_failure, add_verdicts,    add_gates,     add_main_table, add_heading,
-		add_notes,   add_comparisons, add_totals,    add_topdown,    add_functions,
-		add_waiting, add_regions,     add_breakdown, add_spreads,    NULL};
-	const struct document document = document_build(p, true, sections);
+	static section *const summary[] = {add_failure, add_verdicts, add_gates, add_main_table,
+	                                   NULL};
+	static section *const details[] = {add_heading, add_notes,  add_sweep,  add_comparisons,
+	                                   add_topdown, add_totals, add_tables, NULL};
 
-	markdown_print(p, &document);
+	markdown_print(p, summary, details);
 }
 
 static void json_report(struct printer *p)

@@ -49,7 +49,8 @@ static void describe_terminal(struct printer *p, int fd)
 	if (!ioctl(fd, TIOCGWINSZ, &size))
 		p->terminal_width = size.ws_col;
 	p->unicode = strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
-	p->colour = !environment("NO_COLOR", NULL) && strcmp(environment("TERM", ""), "dumb");
+	p->is_terminal = strcmp(environment("TERM", ""), "dumb");
+	p->colour = p->is_terminal && !environment("NO_COLOR", NULL);
 }
 
 static bool saves_run(const struct output *output)

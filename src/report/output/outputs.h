@@ -1,6 +1,7 @@
 /* Where a run's output goes: the files, their names, and the format of each. */
 #pragma once
 
+#include "report/perf/perf_stat.h"
 #include "report/report.h"
 
 enum format { FORMAT_TEXT, FORMAT_PERF_CSV, FORMAT_PERF_JSON, FORMAT_JSON, FORMAT_MARKDOWN };
@@ -13,6 +14,7 @@ struct output_options {
 	bool live;               /* -I */
 	const char *html_path;   /* --html */
 	const char *folded_path; /* --folded */
+	struct strings folded;   /* each --folded: FILE or EVENT=FILE */
 	const char *pprof_path;  /* --pprof */
 	const char *script_path; /* --perf-script */
 	const char *focus;       /* --focus */

@@ -45,11 +45,3 @@ for (const {plot} of timelines) {
 	};
 	plot.onmouseleave = () => show(NaN);
 }
-
-// Thousands are set apart by a margin, so that a number still copies as plain digits.
-for (const cell of document.querySelectorAll("td:not(.text)")) {
-	const [, whole, rest] = cell.textContent.match(/^(\d{5,})(.*)/) ?? [];
-	if (whole)
-		cell.replaceChildren(...whole.split(/(?=(?:\d{3})+$)/).map(textContent => Object.assign(
-			document.createElement("span"), {className: "digits", textContent})), rest);
-}

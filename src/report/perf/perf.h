@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "report/report.h"
+#include "report/perf/perf_stat.h"
 
 /* What some lines are about. */
 struct perf_subject {

@@ -38,9 +38,10 @@ static const char *shortened(struct arena *arena, const char *name, size_t most,
 
 static void add_name(const struct document *document, struct table *table, const struct row *row)
 {
-	table_add(table, document->is_page ? row->name
-	                                   : shortened(table->arena, row->name, LONGEST_NAME,
-	                                               2 * LONGEST_NAME / 3));
+	table_add(table,
+	          document_shows(document, DETAIL_EXTRA)
+	                  ? row->name
+	                  : shortened(table->arena, row->name, LONGEST_NAME, 2 * LONGEST_NAME / 3));
 	table_add(table, shortened(table->arena, row->module, LONGEST_MODULE, 0));
 }
 
@@ -164,7 +165,8 @@ void add_functions(struct document *document)
 	                     escape_word(document->arena, result->columns[first].name));
 	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
 	const bool *shown = add_columns(document, table);
-	const size_t most = document->is_page ? PAGE_FUNCTIONS : TEXT_FUNCTIONS;
+	const size_t most =
+		document_shows(document, DETAIL_EXTRA) ? PAGE_FUNCTIONS : TEXT_FUNCTIONS;
 	struct rows others = {0};
 
 	for (size_t i = 0; i < rows.count && has_own_counts(result, rows.items[i]); i++) {

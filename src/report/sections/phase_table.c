@@ -13,15 +13,16 @@ static void add_phase_value(const struct document *document, struct table *table
 	if (column->kind == COLUMN_METRIC || column->is_level)
 		table_add_value(table, column, value, status);
 	else
-		table_add_marked(table,
-		                 table->is_styled ? format_rate(table->arena, value, column->unit)
-		                                  : format_real(table->arena, value),
-		                 status);
+		table_add_rate(table, column, value, status);
 }
 
 void add_phases(struct document *document)
 {
 	const struct result *result = document->result;
+
+	if (!has_totals(result) ||
+	    (result->stats_level < 3 && !document_shows(document, DETAIL_EXTRA)))
+		return;
 	struct table *table = &block_add(document, BLOCK_TABLE,
 	                                 result->runs > 1 ? "phases of the first run" : "phases")
 	                               ->table;
@@ -32,14 +33,13 @@ void add_phases(struct document *document)
 	table_add_seconds_column(table, "end");
 	for (size_t place = 0; place < result->measure_count; place++) {
 		const struct column *column = &result->columns[measure_at(document, place)];
-		const bool is_rate =
-			column->kind == COLUMN_EVENT && !column->is_level && !table->is_styled;
 
-		if (is_worth_showing(document, measure_at(document, place)))
-			table_add_column(table,
-			                 is_rate ? arena_format(table->arena, "%s/s", column->name)
-			                         : table_name_of(table, column, NULL),
-			                 NUMBERS);
+		if (!is_worth_showing(document, measure_at(document, place)))
+			continue;
+		if (column->kind == COLUMN_METRIC || column->is_level)
+			table_add_column(table, table_name_of(table, column, NULL), NUMBERS);
+		else
+			table_add_rate_column(table, column);
 	}
 	for (size_t i = 0; i < result->phases.slice_count; i++) {
 		const struct timeline_slice *phase = &result->phases.slices[i];

@@ -1,7 +1,6 @@
 /* The sections that are plots: each measure over time, and the histogram of its intervals. */
 #include <string.h>
 
-#include "analysis/interval_stats.h"
 #include "report/document.h"
 
 /* A step takes about 60 bytes, so the plots of a page stay near half a megabyte at most. */
@@ -9,23 +8,6 @@ enum { STEPS_PER_PAGE = 9000, FEWEST_STEPS = 10 };
 enum { MOST_BARS = 32, FEWEST_BARS = 6 };
 /* Sharing a bin among bars can leave this many intervals in a bar that should be empty. */
 #define ROUNDING_ERROR 0.01
-
-size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,
-                      size_t most_steps, struct plot_step **steps)
-{
-	const size_t count = MIN(most_steps, timeline->slice_count);
-
-	*steps = ARENA_NEW(arena, struct plot_step, count);
-	for (size_t i = 0; i < count; i++) {
-		const size_t first = i * timeline->slice_count / count;
-		const size_t end = (i + 1) * timeline->slice_count / count;
-
-		(*steps)[i] = (struct plot_step){
-			timeline->slices[first].start_s, timeline->slices[end - 1].end_s,
-			timeline_merge(&timeline->slices[first], end - first, column)};
-	}
-	return count;
-}
 
 struct axis axis_over(double low, double high, double parts)
 {

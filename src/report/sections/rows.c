@@ -5,7 +5,7 @@
 #include "analysis/merge.h"
 #include "report/document.h"
 
-/* There can be many thousands of tasks or ranks, so only this many are listed. */
+/* Only this many tasks or ranks are listed, since there can be many thousands. */
 enum { MOST_LINES = 20 };
 
 /* A line of a table: one row, or a sum of rows. */
@@ -26,7 +26,7 @@ static bool has_name_column(enum row_kind kind)
 	return row_types[kind].has_id && !row_types[kind].is_place;
 }
 
-/* The time of all threads says nothing new unless some region ran in several at once. */
+/* The time of all threads is shown only if some region ran in several at once. */
 static bool shows_resource(const struct result *result, struct row_lines lines,
                            enum resource resource)
 {
@@ -45,17 +45,12 @@ static bool shows_resource(const struct result *result, struct row_lines lines,
 	               : row_has_column(first, resource_column(result, resource));
 }
 
-/* A note explains the mark on an estimated time, so that alone needs no legend. */
+/* The mark on an estimated time adds no legend, since a note explains it. */
 static void add_resource(struct table *table, const struct column *column, const struct cell *cell)
 {
 	const bool had_marks = table->has_marks;
 
-	if (table->is_styled)
-		table_add_value(table, column, cell->value, cell->status);
-	else
-		table_add_marked(table,
-		                 format_fixed(table->arena, cell->value, column->is_real ? 6 : 0),
-		                 cell->status);
+	table_add_resource(table, column, cell);
 	table->has_marks = had_marks || cell->status > STATUS_ESTIMATED;
 }
 

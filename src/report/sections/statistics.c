@@ -1,4 +1,4 @@
-/* The sections on how counts varied over the intervals: rabbit's blocks, and the page's tables. */
+/* The sections on how counts varied over the intervals: rabbit's blocks, and tables for people. */
 #include <string.h>
 
 #include "report/document.h"
@@ -6,7 +6,7 @@
 /* A block has a label and four fields, in 80 columns: intervals, cycles, and two events. */
 enum { FIELDS = 4, FIRST_EVENT = 2, BLOCK_EVENTS = 2 };
 enum { LABEL_START = 2, FIRST_FIELD_END = 29, FIELD_WIDTH = 17 };
-enum { RATIO_DECIMALS = 8, SPARKLINE_WIDTH = 40, STYLED_SPARKLINE_WIDTH = 28 };
+enum { RATIO_DECIMALS = 8 };
 enum statistic { MINIMUM, MAXIMUM, MEAN, STDDEV, STATISTICS };
 
 static const char *const statistic_labels[STATISTICS] = {"minimum", "maximum", "mean", "std.dev."};
@@ -39,28 +39,9 @@ void table_statistic_columns(struct table *table)
 void table_add_statistics(struct table *table, const struct stats *stats, const char *unit)
 {
 	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add(table, table->is_styled
-		                         ? format_quantity(table->arena,
-		                                           statistic_of(stats, statistic), unit)
-		                         : format_statistic(table->arena, stats, statistic, unit));
-}
-
-static void add_percentile_columns(struct table *table)
-{
-	for (size_t i = 0; i < LENGTH(percentiles); i++)
-		table_add_column(table, percentiles[i].label, NUMBERS);
-}
-
-static void add_percentiles(struct table *table, const struct cell *cell, const char *unit)
-{
-	for (size_t i = 0; i < LENGTH(percentiles); i++) {
-		const double value =
-			histogram_quantile(cell_histogram(cell), percentiles[i].fraction);
-
-		/* A percentile is good to 1%, so a large one needs no decimals. */
-		table_add(table, (table->is_styled ? format_quantity : format_count)(
-					 table->arena, value >= 100 ? rint(value) : value, unit));
-	}
+		table_add_quantity(table, statistic_of(stats, statistic), unit,
+		                   format_statistic(table->arena, stats, statistic, unit),
+		                   STATUS_EXACT);
 }
 
 static struct table *begin_block(struct document *document, const char *label,
@@ -245,31 +226,28 @@ static void add_ratio_block(struct document *document, const struct ratio *ratio
 	               format_whole(arena, ratio->stats[1].n));
 }
 
-/* The rate over time, from zero to its greatest. Only zero itself gets the lowest sign. */
-static const char *sparkline(const struct document *document, size_t column)
+/* Without -Stats, statistics are an extra, and only for events that have several intervals. */
+static bool shows_statistics(const struct document *document, size_t event, int level)
 {
-	static const char *const signs[2][9] = {{"_", ".", ":", "-", "=", "+", "*", "#", "@"},
-	                                        {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
-	struct plot_step *steps;
-	const size_t count = timeline_steps(
-		document->arena, &document->result->timeline, column,
-		document->is_styled ? STYLED_SPARKLINE_WIDTH : SPARKLINE_WIDTH, &steps);
-	struct strings line = {0};
-	double greatest = NAN;
+	const struct result *result = document->result;
 
-	for (size_t i = 0; i < count; i++)
-		greatest = fmax(greatest, steps[i].cell.mean);
-	for (size_t i = 0; i < count; i++) {
-		const double mean = steps[i].cell.mean;
-		const size_t level = mean > 0 ? (size_t)ceil(8 * (mean / greatest)) : 0;
-
-		strings_add(document->arena, &line,
-		            isnan(mean) ? "?" : signs[document->unicode][level]);
-	}
-	return isnan(greatest) ? "-" : strings_join(document->arena, &line, "");
+	return has_totals(result) && is_worth_showing(document, event) &&
+	       (result->stats_level >= level || (document_shows(document, DETAIL_EXTRA) &&
+	                                         cell_stats(&result->total->cells[event])->n > 1));
 }
 
-static void add_percentile_table(struct document *document)
+static void add_percentile(struct table *table, const struct cell *cell, double fraction,
+                           const char *unit)
+{
+	const double found = histogram_quantile(cell_histogram(cell), fraction);
+	/* A large one gets no decimals, since a percentile is good to 1%. */
+	const double value = found >= 100 ? rint(found) : found;
+
+	table_add_quantity(table, value, unit, format_count(table->arena, value, unit),
+	                   STATUS_EXACT);
+}
+
+void add_percentiles(struct document *document)
 {
 	const struct result *result = document->result;
 	struct table *table =
@@ -277,14 +255,17 @@ static void add_percentile_table(struct document *document)
 
 	table->row_per_measure = true;
 	table_add_column(table, "event", NAMES);
-	add_percentile_columns(table);
-	table_add_column(table, "over_time", NAMES);
+	for (size_t k = 0; k < LENGTH(percentiles); k++)
+		table_add_column(table, percentiles[k].label, NUMBERS);
+	table_add_column(table, "over time", NAMES);
 	for (size_t i = 0; i < asked_event_count(result); i++) {
-		if (!is_worth_showing(document, i))
+		if (!shows_statistics(document, i, 3))
 			continue;
 		table_add(table, result->columns[i].name);
-		add_percentiles(table, &result->total->cells[i], result->columns[i].unit);
-		table_add(table, sparkline(document, i));
+		for (size_t k = 0; k < LENGTH(percentiles); k++)
+			add_percentile(table, &result->total->cells[i], percentiles[k].fraction,
+			               result->columns[i].unit);
+		table_add_sparkline(table, &result->timeline, i);
 	}
 }
 
@@ -299,21 +280,19 @@ static struct table *begin_interval_table(struct document *document, const char 
 	return table;
 }
 
-static void add_ratio(struct table *table, const struct result *result, size_t numerator,
+/* A ratio that was always 0 is a detail. */
+static void add_ratio(const struct document *document, struct table *table, size_t numerator,
                       size_t denominator, const struct stats *stats)
 {
-	if (!stats->n || numerator == denominator || (table->is_styled && stats->max == 0))
+	const struct column *columns = document->result->columns;
+
+	if (!stats->n || numerator == denominator ||
+	    (stats->max == 0 && !document_shows(document, DETAIL_FULL)))
 		return;
-	table_add(table, arena_format(table->arena, "%s / %s", result->columns[numerator].name,
-	                              result->columns[denominator].name));
-	/* A terminal needs the room for the two names. */
-	table_add(table, table->is_styled ? NULL : format_whole(table->arena, stats->n));
-	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add(
-			table,
-			table->is_styled
-				? format_quantity(table->arena, statistic_of(stats, statistic), "")
-				: format_real(table->arena, statistic_of(stats, statistic)));
+	table_add(table, arena_format(table->arena, "%s / %s", columns[numerator].name,
+	                              columns[denominator].name));
+	table_add(table, format_whole(table->arena, stats->n));
+	table_add_statistics(table, stats, "");
 }
 
 static void add_ratio_table(struct document *document)
@@ -323,17 +302,20 @@ static void add_ratio_table(struct document *document)
 	const bool pairs = result->stats_level >= 2;
 	const size_t cycles = result->cycles_column;
 
-	/* A cycles column that was asked for is among the pairs. Ticks of a clock say little. */
+	table->columns[1].detail = DETAIL_FULL;
+	/* A cycles column that was asked for is among the pairs. Ticks of a clock are a detail. */
 	if (result->stats_level >= 1 && cycles != NO_INDEX &&
-	    (!document->is_styled || column_is_event(&result->columns[cycles], "cycles")) &&
+	    (document_shows(document, DETAIL_FULL) ||
+	     column_is_event(&result->columns[cycles], "cycles")) &&
 	    (!pairs || result->columns[cycles].unasked))
 		for (size_t i = 0; i < asked_event_count(result); i++)
-			add_ratio(table, result, i, cycles, per_cycle_of(&result->total->cells[i]));
+			add_ratio(document, table, i, cycles,
+			          per_cycle_of(&result->total->cells[i]));
 	for (size_t i = 0; pairs && i < result->ratio_count; i++) {
 		const struct ratio *ratio = &result->ratios[i];
 
-		add_ratio(table, result, ratio->a, ratio->b, &ratio->stats[0]);
-		add_ratio(table, result, ratio->b, ratio->a, &ratio->stats[1]);
+		add_ratio(document, table, ratio->a, ratio->b, &ratio->stats[0]);
+		add_ratio(document, table, ratio->b, ratio->a, &ratio->stats[1]);
 	}
 }
 
@@ -342,26 +324,25 @@ void add_interval_statistics(struct document *document)
 	const struct result *result = document->result;
 	struct table *table = begin_interval_table(document, "counts in an interval", "event");
 
-	if (document->is_page)
-		add_percentile_columns(table);
 	for (size_t i = 0; i < asked_event_count(result); i++) {
 		const struct cell *cell = &result->total->cells[i];
 
-		if (cell_stats(cell)->n < (document->is_page ? 2 : 1) ||
-		    !is_worth_showing(document, i))
+		if (!cell_stats(cell)->n || !shows_statistics(document, i, 1))
 			continue;
 		table_add(table, result->columns[i].name);
 		table_add(table, format_whole(table->arena, cell_stats(cell)->n));
 		table_add_statistics(table, cell_stats(cell), result->columns[i].unit);
-		if (document->is_page)
-			add_percentiles(table, cell, result->columns[i].unit);
 	}
-	add_ratio_table(document);
+	if (has_totals(result))
+		add_ratio_table(document);
 }
 
-static void add_rabbit_blocks(struct document *document)
+void add_rabbit_statistics(struct document *document)
 {
 	const struct result *result = document->result;
+
+	if (!result->stats_level || !has_totals(result))
+		return;
 
 	for (size_t first = 0; first < asked_event_count(result); first += BLOCK_EVENTS) {
 		const struct block_events events = events_from(result, first);
@@ -371,18 +352,4 @@ static void add_rabbit_blocks(struct document *document)
 	}
 	for (size_t i = 0; result->stats_level >= 2 && i < result->ratio_count; i++)
 		add_ratio_block(document, &result->ratios[i]);
-}
-
-/* rabbit's blocks call events by number. A terminal gets the page's tables, which name them. */
-void add_rabbit_statistics(struct document *document)
-{
-	const struct result *result = document->result;
-
-	if (!result->stats_level || !has_totals(result))
-		return;
-	(document->is_styled ? add_interval_statistics : add_rabbit_blocks)(document);
-	if (result->stats_level >= 3) {
-		add_percentile_table(document);
-		add_phases(document);
-	}
 }

@@ -1,4 +1,4 @@
-/* The sections that every report has: the heading, the totals, resource usage and the notes. */
+/* What every report has: the heading, the rows of the totals, and the notes. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -135,87 +135,52 @@ static const char *describe_counted(struct arena *arena, const struct result *re
 	return strings_join(arena, &parts, ", ");
 }
 
-/* The text follows rabbit's heading. The page has the command as its title. */
-static void add_what_ran(const struct document *document, struct block *block)
+static struct block *begin_heading(struct document *document)
+{
+	const struct result *result = document->result;
+	struct block *block = block_add(document, BLOCK_FACTS, NULL);
+
+	fact_add(block, "Host processor", describe_host(document->arena, &result->host));
+	if (document_shows(document, DETAIL_EXTRA))
+		fact_add(block, "Kernel", result->host.kernel);
+	fact_add(block, "Command executed", command_line(document->arena, &result->command));
+	return block;
+}
+
+static void end_heading(const struct document *document, struct block *block)
 {
 	const struct result *result = document->result;
 	struct arena *arena = document->arena;
-	const char *ending = describe_exit(arena, result);
-	const char *counted = describe_counted(arena, result);
-	const bool is_part = counts_a_part(&result->extent);
-	const double seconds = row_seconds(result->total);
+	const bool is_full = document_shows(document, DETAIL_FULL);
 
-	if (document->is_page) {
-		fact_add(block, "Kernel", result->host.kernel);
-		fact_add(block, "Counted", is_part ? counted : result->target);
-		fact_add(block, "Pinned to CPUs", result->extent.pin);
-		fact_add(block, "Ending", ending);
-		if (seconds > 0)
-			fact_add(block, "Elapsed",
-			         arena_format(arena, "%s s", format_real(arena, seconds)));
-		return;
-	}
-	fact_add(block, "Command executed", command_line(arena, &result->command));
-	if (ending && !document->is_styled)
-		fact_add(block, NULL, arena_format(arena, "  %s", ending));
-	fact_add(block, "Counted", counted);
+	fact_add(block, "Counted", describe_counted(arena, result));
 	fact_add(block, "Pinned to CPUs", result->extent.pin);
-	if (!document->is_styled || leaves_out_a_mode(result))
+	if (is_full || leaves_out_a_mode(result))
 		fact_add(block, "Options",
 		         arena_format(arena, "--user %s --os %s",
 		                      describe_modes(arena, result, false),
 		                      describe_modes(arena, result, true)));
-}
-
-/* Older runs lack it, and are printed as they always were: without the switches too. */
-static bool has_storage_usage(const struct row *total)
-{
-	return !isnan(row_resource(total, RESOURCE_READ_BYTES));
-}
-
-static void add_brief_usage(struct arena *arena, struct block *block, const struct row *total)
-{
-	const double peak_kib = row_resource(total, RESOURCE_PEAK_MEMORY);
-
-	fact_add(block, "CPU time",
-	         arena_format(arena, "%.3f s user, %.3f s system",
-	                      row_resource(total, RESOURCE_USER_TIME),
-	                      row_resource(total, RESOURCE_SYSTEM_TIME)));
-	fact_add(block, "Faults",
-	         arena_format(arena, "%.0f minor, %.0f major",
-	                      row_resource(total, RESOURCE_MINOR_FAULTS),
-	                      row_resource(total, RESOURCE_MAJOR_FAULTS)));
-	if (has_storage_usage(total)) {
-		fact_add(block, "Switches",
-		         arena_format(arena, "%.0f voluntary, %.0f involuntary",
-		                      row_resource(total, RESOURCE_VOLUNTARY_SWITCHES),
-		                      row_resource(total, RESOURCE_INVOLUNTARY_SWITCHES)));
-		fact_add(block, "Storage",
-		         arena_format(arena, "%.0f bytes read, %.0f written",
-		                      row_resource(total, RESOURCE_READ_BYTES),
-		                      row_resource(total, RESOURCE_WRITTEN_BYTES)));
-	}
-	if (peak_kib > 0)
-		fact_add(block, "Peak memory", arena_format(arena, "%.1f MiB", peak_kib / 1024));
+	if (has_totals(result) && (is_full || result->stats_level || result->sampling.every))
+		fact_add(block, "Sampling", describe_sampling(arena, &result->sampling));
+	if (result->runs > 1)
+		fact_add(block, "Runs", arena_format(arena, "%zu; values are means", result->runs));
+	fact_add(block, "Ranks", describe_ranks(arena, result));
 }
 
 void add_heading(struct document *document)
 {
-	const struct result *result = document->result;
-	struct arena *arena = document->arena;
-	struct block *block = block_add(document, BLOCK_FACTS, NULL);
+	end_heading(document, begin_heading(document));
+}
 
-	fact_add(block, "Host processor", describe_host(arena, &result->host));
-	add_what_ran(document, block);
-	if (document->is_page ||
-	    (has_totals(result) &&
-	     (!document->is_styled || result->stats_level || result->sampling.every)))
-		fact_add(block, "Sampling", describe_sampling(arena, &result->sampling));
-	if (document->is_page && result_has_usage(result))
-		add_brief_usage(arena, block, result->total);
-	if (result->runs > 1)
-		fact_add(block, "Runs", arena_format(arena, "%zu; values are means", result->runs));
-	fact_add(block, "Ranks", describe_ranks(arena, result));
+/* The plain report has no key figures, so its heading says how the command ended. */
+void add_plain_heading(struct document *document)
+{
+	struct block *block = begin_heading(document);
+	const char *ending = describe_exit(document->arena, document->result);
+
+	if (ending)
+		fact_add(block, NULL, arena_format(document->arena, "  %s", ending));
+	end_heading(document, block);
 }
 
 struct table *begin_totals(struct document *document, const char *title,
@@ -227,8 +192,7 @@ struct table *begin_totals(struct document *document, const char *title,
 	table_add_column(table, headings[0], NAMES);
 	table_add_column(table, headings[1], NUMBERS)->position = TOTAL_END;
 	table_add_column(table, headings[2], third)->position = RATE_END;
-	table_add_column(table, document->is_page ? "Status" : NULL, PHRASES)->position =
-		STATUS_START;
+	table_add_column(table, NULL, PHRASES)->position = STATUS_START;
 	return table;
 }
 
@@ -238,171 +202,23 @@ void add_total(const struct document *document, struct table *table, size_t inde
 	const struct column *column = &document->result->columns[index];
 	const struct cell *cell = &document->result->total->cells[index];
 	const char *status = format_status(table->arena, column, cell);
-	const bool is_marked = document->is_page && column->kind == COLUMN_EVENT;
 
 	table_add(table, column->name);
-	table_add_value(table, column, cell->value, is_marked ? cell->status : STATUS_EXACT);
+	table_add_value(table, column, cell->value, STATUS_EXACT);
 	table_add(table, third);
-	if (*status)
-		table_add_coloured(table, status, COLOUR_WARNING);
-	else
-		table_add(table, document->is_page ? status_names[STATUS_EXACT] : NULL);
+	table_add_coloured(table, *status ? status : NULL, COLOUR_WARNING);
 }
 
-static void add_events(struct document *document)
+void add_socket_fact(const struct document *document, struct block *block)
 {
 	const struct result *result = document->result;
-	struct table *table = begin_totals(
-		document, "events", (const char *[]){"Event", "Events", "Events/sec"}, NUMBERS);
+	struct strings names = {0};
 
-	if (document->is_page) {
-		table_add_column(table, "Unit", PHRASES);
-		table_add_column(table, "Scope", PHRASES);
-		table_add_column(table, "Meaning", PHRASES);
-	}
-	for (size_t i = 0; i < asked_event_count(result); i++) {
-		const struct column *column = &result->columns[i];
-		const long double rate = result->total->cells[i].value / row_seconds(result->total);
-
-		add_total(document, table, i,
-		          format_fixed(table->arena, column->is_level ? NAN : (double)rate, 2));
-		if (!document->is_page)
-			continue;
-		table_add(table, column->unit);
-		table_add(table,
-		          column->socket_wide ? "whole socket" : scope_names[column_scope(column)]);
-		table_add(table, column->description);
-	}
-}
-
-static void add_metrics(struct document *document)
-{
-	const struct result *result = document->result;
-	struct table *table = begin_totals(document, "metrics",
-	                                   (const char *[]){"Metric", "Value", "Unit"}, UNITS);
-
-	for (size_t i = result->event_count; i < result->measure_count; i++)
-		if (!result->columns[i].node.tree && is_worth_showing(document, i))
-			add_total(document, table, i, result->columns[i].unit);
-}
-
-void add_totals(struct document *document)
-{
-	if (!has_totals(document->result))
-		return;
-	add_events(document);
-	add_metrics(document);
-}
-
-/* In the text these have no place in an event's row, whose fourth field is its status. */
-static void add_units_and_scope(struct document *document)
-{
-	const struct result *result = document->result;
-	struct arena *arena = document->arena;
-	struct block *block = block_add(document, BLOCK_FACTS, NULL);
-	struct strings units = {0}, socket_wide = {0};
-
-	for (const struct column *column = result->columns;
-	     column < result->columns + asked_event_count(result); column++) {
-		if (*column->unit && !document->is_styled)
-			strings_add(arena, &units,
-			            arena_format(arena, "%s in %s", column->name, column->unit));
-		if (column->socket_wide)
-			strings_add(arena, &socket_wide, column->name);
-	}
-	fact_add(block, "Units", strings_join(arena, &units, ", "));
+	for (size_t i = 0; i < asked_event_count(result); i++)
+		if (result->columns[i].socket_wide)
+			strings_add(document->arena, &names, result->columns[i].name);
 	fact_add(block, "Counted for the whole socket, whatever else ran there",
-	         strings_join(arena, &socket_wide, ", "));
-}
-
-static struct block *begin_legend(struct document *document, const char *option)
-{
-	struct block *block = block_add(document, BLOCK_FACTS, NULL);
-
-	block->indented = true;
-	fact_add(block, NULL, option);
-	return block;
-}
-
-static void add_legend_line(const struct document *document, struct block *block, size_t event,
-                            const char *meaning)
-{
-	struct arena *arena = document->arena;
-
-	fact_add(block, format_whole(arena, event),
-	         arena_format(arena, "%s  %s",
-	                      escape_word(arena, document->result->columns[event].code), meaning));
-}
-
-/* rabbit's statistics call events by number, so events of no group need a legend too. */
-void add_legends(struct document *document)
-{
-	const struct result *result = document->result;
-	bool *listed = ARENA_NEW(document->arena, bool, result->event_count);
-	struct block *block = NULL;
-
-	add_units_and_scope(document);
-	if (!has_totals(result) || document->is_styled)
-		return;
-	for (size_t i = 0; i < result->legend_count; i++) {
-		const struct legend *legend = &result->legends[i];
-		struct block *group = begin_legend(
-			document, arena_format(document->arena, "-group %s", legend->asked_as));
-
-		for (size_t k = 0; k < legend->column_count; k++) {
-			const struct column *column = &result->columns[legend->columns[k]];
-
-			listed[legend->columns[k]] = true;
-			add_legend_line(document, group, legend->columns[k],
-			                *column->description ? column->description : column->name);
-		}
-	}
-	for (size_t i = 0; result->stats_level && i < asked_event_count(result); i++) {
-		if (listed[i])
-			continue;
-		block = block ?: begin_legend(document, "--event");
-		add_legend_line(document, block, i, result->columns[i].name);
-	}
-}
-
-/* `first` and the resource after it. */
-static void add_resource_pair(struct arena *arena, struct block *block, const char *names,
-                              const struct row *total, enum resource first)
-{
-	fact_add(block, NULL,
-	         arena_format(arena, "%s = %s, %s", names,
-	                      format_count(arena, row_resource(total, first), ""),
-	                      format_count(arena, row_resource(total, first + 1), "")));
-}
-
-void add_usage(struct document *document)
-{
-	const struct row *total = document->result->total;
-	struct arena *arena = document->arena;
-
-	if (!result_has_usage(document->result))
-		return;
-	struct block *block = block_add(document, BLOCK_FACTS, "resource usage");
-	const double user_s = row_resource(total, RESOURCE_USER_TIME);
-	const double system_s = row_resource(total, RESOURCE_SYSTEM_TIME);
-	const double life_s = row_resource(total, RESOURCE_REAL_TIME);
-	const double real_s = life_s > 0 ? life_s : row_seconds(total);
-
-	block->indented = true;
-	fact_add(block, NULL,
-	         arena_format(arena,
-	                      "time = %.2f sec user, %.2f sec sys, %.2f sec real, %.2f%% of cpu",
-	                      user_s, system_s, real_s,
-	                      real_s > 0 ? 100 * (user_s + system_s) / real_s : 0));
-	add_resource_pair(arena, block, "page reclaims, faults", total, RESOURCE_MINOR_FAULTS);
-	fact_add(block, NULL,
-	         arena_format(arena, "peak memory = %s KiB",
-	                      format_fixed(arena, row_resource(total, RESOURCE_PEAK_MEMORY), 0)));
-	if (!has_storage_usage(total))
-		return;
-	add_resource_pair(arena, block, "switches voluntary, involuntary", total,
-	                  RESOURCE_VOLUNTARY_SWITCHES);
-	add_resource_pair(arena, block, "storage bytes read, written", total, RESOURCE_READ_BYTES);
+	         strings_join(document->arena, &names, ", "));
 }
 
 void add_notes(struct document *document)

@@ -17,19 +17,10 @@ static bool is_time(const struct result *result, size_t index)
 	return index == result->measure_count + RESOURCE_TIME;
 }
 
-/* The text has a line of its own for the events' units. */
-static const char *heading_of(const struct document *document, const struct table *table,
-                              const struct column *column)
-{
-	if (document->is_page && !table->is_styled && *column->unit)
-		return arena_format(document->arena, "%s[%s]", column->name, column->unit);
-	return table_name_of(table, column, NULL);
-}
-
-/* A styled table leaves out what is zero or missing at every point. */
+/* What is zero or missing at every point is a detail. */
 static bool is_shown(const struct document *document, struct rows points, size_t index)
 {
-	bool has_value = !document->is_styled;
+	bool has_value = document_shows(document, DETAIL_FULL);
 
 	for (size_t i = 0; i < points.count && !has_value; i++)
 		has_value = fabsl(points.items[i]->cells[index].value) > 0;
@@ -49,29 +40,9 @@ static void add_headings(const struct document *document, struct table *table,
 
 		if (!shown[index])
 			continue;
-		table_add_column(table, heading_of(document, table, &result->columns[index]),
-		                 NUMBERS);
-		if (!table->is_styled)
-			table_add_column(table, "+-", NUMBERS)->follows_previous = true;
+		table_add_mean_column(table, &result->columns[index]);
 		if (is_time(result, index))
 			table_add_column(table, "speed-up", NUMBERS);
-	}
-}
-
-/* A styled table has both in one cell, so that it can be turned on its side. */
-static void add_mean_and_noise(const struct document *document, struct table *table,
-                               const struct column *column, const struct cell *cell)
-{
-	const char *noise = format_noise(table->arena, cell->spread);
-
-	table_add_value(table, column, cell->value, cell->status);
-	if (!table->is_styled) {
-		table_add(table, noise);
-	} else if (document->result->runs > 1 && strcmp(noise, "-")) {
-		const char **text = &table->cells[table->cell_count - 1].text;
-
-		*text = arena_format(table->arena, "%s %s%s", *text, document->unicode ? "±" : "+-",
-		                     noise);
 	}
 }
 
@@ -87,7 +58,7 @@ static void add_point(const struct document *document, struct table *table, cons
 
 		if (!shown[index])
 			continue;
-		add_mean_and_noise(document, table, &result->columns[index], &row->cells[index]);
+		table_add_mean(table, &result->columns[index], &row->cells[index]);
 		if (is_time(result, index))
 			table_add(table, format_fixed(table->arena, speed_up(row), 2));
 	}

@@ -239,13 +239,8 @@ static void add_tree_line(const struct document *document, struct table *table,
 	name = &table->cells[table->cell_count - TOTAL_FIELDS];
 	name->depth = line->depth;
 	name->colour = colour;
-	if (document->is_page)
-		table_add_bar(table, line->bar_start, line->bar_length, colour);
-	table_add_coloured(table,
-	                   !line->on_path      ? NULL
-	                   : document->is_page ? "\u25c0"
-	                                       : "<==",
-	                   colour);
+	table_add_bar(table, line->bar_start, line->bar_length, colour);
+	table_add_coloured(table, line->on_path ? "<==" : NULL, colour);
 }
 
 static void add_tree(struct document *document, const struct tree *tree)
@@ -256,10 +251,9 @@ static void add_tree(struct document *document, const struct tree *tree)
 	struct table *table = begin_totals(
 		document,
 		*tree->name ? arena_format(tree->arena, "top-down on %s", tree->name) : "top-down",
-		(const char *[]){document->is_page ? "Metric" : title, "Value", "Unit"}, UNITS);
+		(const char *[]){title, "Value", "Unit"}, UNITS);
 
-	if (document->is_page)
-		table_add_column(table, "Share", BARS);
+	table_add_column(table, NULL, BARS)->detail = DETAIL_EXTRA;
 	table_add_column(table, NULL, PHRASES)->position = STATUS_START;
 	for (size_t i = 0; i < tree->line_count; i++)
 		add_tree_line(document, table, &tree->lines[i]);

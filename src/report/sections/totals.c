@@ -1,4 +1,4 @@
-/* What a terminal shows in place of the plain report's heading, totals and resource usage. */
+/* The key figures, totals and resource usage that people read. Scripts get those of plain.c. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,9 +16,10 @@ bool is_worth_showing(const struct document *document, size_t index)
 	if (result->columns[index].unasked)
 		return false;
 	/* A note names the events that the kernel refused. */
-	return !document->is_styled || (total->status < STATUS_NOT_SUPPORTED &&
-	                                !(total->value == 0 && index < result->event_count &&
-	                                  result->event_count > MANY_EVENTS));
+	return document_shows(document, DETAIL_FULL) ||
+	       (total->status < STATUS_NOT_SUPPORTED &&
+	        !(total->value == 0 && index < result->event_count &&
+	          result->event_count > MANY_EVENTS));
 }
 
 /* The metric that the first line shows. On whole CPUs the clocks also run while nothing is busy. */
@@ -55,8 +56,6 @@ void add_key_figures(struct document *document)
 	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
 	struct strings figures = {0};
 
-	if (!document->is_styled)
-		return;
 	if (wall_s > 0)
 		strings_add(
 			arena, &figures,
@@ -70,9 +69,7 @@ void add_key_figures(struct document *document)
 		                         format_quantity(arena, peak_kib, "KiB")));
 	/* A comparison or a sweep has several commands, and opens with its own answer. */
 	if (figures.count && !result->comparison_count && !result_is_sweep(result))
-		message_add(block, NULL,
-		            strings_join(arena, &figures, document->unicode ? " · " : ", "),
-		            COLOUR_BOLD);
+		message_add(block, NULL, join_figures(document, &figures), COLOUR_BOLD);
 	if (result_failed(result))
 		message_add(block, NULL, describe_exit(arena, result), COLOUR_RED);
 }
@@ -101,9 +98,11 @@ static void add_metrics(struct document *document)
 {
 	const struct result *result = document->result;
 	const struct column *shown_first =
-		result->comparison_count ? NULL : cpus_busy_metric(result);
-	struct table *table =
-		begin_totals(document, NULL, (const char *[]){"Metric", "Value", "Unit"}, PHRASES);
+		result->comparison_count || document_shows(document, DETAIL_FULL)
+			? NULL
+			: cpus_busy_metric(result);
+	struct table *table = begin_totals(document, "metrics",
+	                                   (const char *[]){"Metric", "Value", "Unit"}, PHRASES);
 
 	for (size_t i = result->event_count; i < result->measure_count; i++)
 		if (!result->columns[i].node.tree && &result->columns[i] != shown_first &&
@@ -115,12 +114,14 @@ static void add_events(struct document *document)
 {
 	const struct result *result = document->result;
 	struct arena *arena = document->arena;
-	struct table *table =
-		begin_totals(document, NULL, (const char *[]){"Event", "Total", "Rate"}, NUMBERS);
+	struct table *table = begin_totals(document, "events",
+	                                   (const char *[]){"Event", "Total", "Rate"}, NUMBERS);
 	size_t *shown = ARENA_NEW(arena, size_t, result->event_count), count = 0, zeros = 0;
 	bool some_are_refused = false;
 
 	table->columns[2].is_dispensable = true;
+	table_add_column(table, "Scope", PHRASES)->detail = DETAIL_EXTRA;
+	table_add_column(table, "Meaning", PHRASES)->detail = DETAIL_EXTRA;
 	for (size_t i = 0; i < asked_event_count(result); i++) {
 		if (is_worth_showing(document, i))
 			shown[count++] = i;
@@ -130,8 +131,14 @@ static void add_events(struct document *document)
 	}
 	if (result->event_count > MANY_EVENTS)
 		qsort_r(shown, count, sizeof *shown, largest_first, result->total->cells);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		const struct column *column = &result->columns[shown[i]];
+
 		add_total(document, table, shown[i], rate_of(arena, result, shown[i]));
+		table_add(table,
+		          column->socket_wide ? "whole socket" : scope_names[column_scope(column)]);
+		table_add(table, column->description);
+	}
 	struct block *rest = block_add(document, BLOCK_FACTS, NULL);
 
 	rest->indented = true;
@@ -140,11 +147,16 @@ static void add_events(struct document *document)
 	/* A refused event's note says so already. */
 	if (result->host.lacks_pmu && !some_are_refused)
 		fact_add(rest, NULL, "This machine has no hardware counters (no PMU).");
+	add_socket_fact(document, rest);
 }
 
-static bool compares_commands(const struct result *result)
+/* Under --vs the comparison shows the first command's figures, so they are a detail here. */
+static bool leaves_it_to_comparison(const struct document *document)
 {
-	return result->comparison_count && result->comparisons->command.count;
+	const struct result *result = document->result;
+
+	return result->comparison_count && result->comparisons->command.count &&
+	       !document_shows(document, DETAIL_FULL);
 }
 
 static bool some_total_has_a_status(const struct document *document)
@@ -158,11 +170,10 @@ static bool some_total_has_a_status(const struct document *document)
 	return false;
 }
 
-/* Under --vs the comparison has shown the totals already, but not their statuses. */
-void add_styled_totals(struct document *document)
+void add_totals(struct document *document)
 {
 	if (!has_totals(document->result) ||
-	    (compares_commands(document->result) && !some_total_has_a_status(document)))
+	    (leaves_it_to_comparison(document) && !some_total_has_a_status(document)))
 		return;
 	add_metrics(document);
 	add_events(document);
@@ -181,12 +192,12 @@ static void add_pair(struct block *block, const struct row *total, enum resource
 		                      words[1], format_quantity(arena, b, unit), words[2]));
 }
 
-void add_styled_usage(struct document *document)
+void add_usage(struct document *document)
 {
 	const struct row *total = document->result->total;
 	struct block *block = block_add(document, BLOCK_FACTS, "resource usage");
 
-	if (!result_has_usage(document->result) || compares_commands(document->result))
+	if (!result_has_usage(document->result) || leaves_it_to_comparison(document))
 		return;
 	block->indented = true;
 	add_pair(block, total, RESOURCE_USER_TIME, "s",

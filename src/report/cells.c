@@ -1,0 +1,205 @@
+/* Writes the numbers and names of a table's cells, in the style of the document's back end. */
+#include <string.h>
+
+#include "analysis/interval_stats.h"
+#include "report/style.h"
+
+enum { PLAIN_SPARKLINE_WIDTH = 40, STYLED_SPARKLINE_WIDTH = 28 };
+
+static bool is_for_scripts(const struct table *table)
+{
+	return table->style->is_for_scripts;
+}
+
+size_t measure_at(const struct document *document, size_t place)
+{
+	const struct result *result = document->result;
+
+	if (document->style->is_for_scripts)
+		return place;
+	return (result->event_count + place) % result->measure_count;
+}
+
+/* A resource's name ends with its unit, as time_s does. */
+static const char *unit_in_name(const struct column *column)
+{
+	const char *suffix = column->kind == COLUMN_RESOURCE ? strrchr(column->name, '_') : NULL;
+
+	return same_text(suffix, "_s") || same_text(suffix, "_KiB") ? suffix + 1 : NULL;
+}
+
+/* A metric's unit is in its heading, and not in its cells. */
+static const char *unit_in_cells(const struct column *column)
+{
+	return unit_in_name(column) ?: column->kind == COLUMN_EVENT ? column->unit : "";
+}
+
+const char *table_name_of(const struct table *table, const struct column *column,
+                          const char *region)
+{
+	const char *unit = is_for_scripts(table) ? NULL : unit_in_name(column);
+
+	if (!unit)
+		return column_heading(table->arena, column, region);
+	const char *name =
+		arena_strndup(table->arena, column->name, (size_t)(unit - column->name - 1));
+
+	return name_in_region(table->arena, strcmp(name, "peak") ? name : "peak memory", region);
+}
+
+void table_add_marked(struct table *table, const char *text, enum status status)
+{
+	if (status == STATUS_EXACT || !status_has_value(status)) {
+		table_add(table, text);
+		return;
+	}
+	table->has_marks = true;
+	table_add_coloured(
+		table,
+		arena_format(table->arena, "%s%c", text, status == STATUS_ESTIMATED ? '~' : '?'),
+		COLOUR_WARNING);
+}
+
+void table_add_quantity(struct table *table, long double value, const char *unit,
+                        const char *digits, enum status status)
+{
+	table_add_marked(
+		table, is_for_scripts(table) ? digits : format_quantity(table->arena, value, unit),
+		isfinite(value) ? status : STATUS_EXACT);
+	if (table->style->keeps_digits && *unit && fabsl(value) > 0)
+		table_last(table)->in_full = arena_format(table->arena, "%s %s", digits, unit);
+}
+
+void table_add_value(struct table *table, const struct column *column, long double value,
+                     enum status status)
+{
+	table_add_quantity(table, value, unit_in_cells(column),
+	                   format_value(table->arena, column, value), status);
+}
+
+void table_add_resource(struct table *table, const struct column *column, const struct cell *cell)
+{
+	table_add_quantity(table, cell->value, unit_in_cells(column),
+	                   format_fixed(table->arena, cell->value, column->is_real ? 6 : 0),
+	                   cell->status);
+}
+
+void table_add_seconds_column(struct table *table, const char *heading)
+{
+	table_add_column(table,
+	                 is_for_scripts(table) ? arena_format(table->arena, "%s_s", heading)
+	                                       : heading,
+	                 NUMBERS);
+}
+
+void table_add_seconds(struct table *table, double seconds, int decimals)
+{
+	table_add_quantity(table, seconds, "s", format_fixed(table->arena, seconds, decimals),
+	                   STATUS_EXACT);
+}
+
+void table_add_rate_column(struct table *table, const struct column *column)
+{
+	table_add_column(table,
+	                 is_for_scripts(table) ? arena_format(table->arena, "%s/s", column->name)
+	                                       : column->name,
+	                 NUMBERS);
+}
+
+void table_add_rate(struct table *table, const struct column *column, double per_second,
+                    enum status status)
+{
+	table_add_marked(table,
+	                 is_for_scripts(table)
+	                         ? format_real(table->arena, per_second)
+	                         : format_rate(table->arena, per_second, column->unit),
+	                 status);
+}
+
+/* People get the mean and its noise in one cell, so that the table can be turned on its side. */
+void table_add_mean_column(struct table *table, const struct column *column)
+{
+	table_add_column(table, table_name_of(table, column, NULL), NUMBERS);
+	if (is_for_scripts(table))
+		table_add_column(table, "+-", NUMBERS)->follows_previous = true;
+}
+
+void table_add_mean(struct table *table, const struct column *column, const struct cell *cell)
+{
+	const struct stats *runs = cell->spread ? &cell->spread->stats : NULL;
+	const char *noise = format_noise(table->arena, cell->spread);
+
+	table_add_value(table, column, cell->value, cell->status);
+	if (is_for_scripts(table))
+		table_add(table, noise);
+	else if (runs && runs->n > 1 && fabs(runs->mean) > 0)
+		table_last(table)->text =
+			arena_format(table->arena, "%s %s%s", table_last(table)->text,
+		                     table->style->unicode ? "±" : "+-", noise);
+}
+
+static const char *change_text(const struct table *table, double fraction)
+{
+	return (is_for_scripts(table) ? format_change : format_brief_change)(table->arena,
+	                                                                     fraction);
+}
+
+void table_add_change(struct table *table, double fraction, enum colour colour)
+{
+	table_add_coloured(table, change_text(table, fraction), colour);
+}
+
+void table_add_range(struct table *table, double low, double high)
+{
+	table_add(table, isfinite(low) && isfinite(high)
+	                         ? arena_format(table->arena,
+	                                        is_for_scripts(table) ? "[%s,%s]" : "%s to %s",
+	                                        change_text(table, low), change_text(table, high))
+	                         : "-");
+}
+
+/* The signs rise from zero to the greatest rate. Only zero itself gets the lowest sign. */
+void table_add_sparkline(struct table *table, const struct timeline *timeline, size_t column)
+{
+	static const char *const signs[2][9] = {{"_", ".", ":", "-", "=", "+", "*", "#", "@"},
+	                                        {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
+	struct plot_step *steps;
+	const size_t count = timeline_steps(
+		table->arena, timeline, column,
+		is_for_scripts(table) ? PLAIN_SPARKLINE_WIDTH : STYLED_SPARKLINE_WIDTH, &steps);
+	struct strings line = {0};
+	double greatest = NAN;
+
+	for (size_t i = 0; i < count; i++)
+		greatest = fmax(greatest, steps[i].cell.mean);
+	for (size_t i = 0; i < count; i++) {
+		const double mean = steps[i].cell.mean;
+		const size_t level = mean > 0 ? (size_t)ceil(8 * (mean / greatest)) : 0;
+
+		strings_add(table->arena, &line,
+		            isnan(mean) ? "?" : signs[table->style->unicode][level]);
+	}
+	table_add(table, isnan(greatest) ? "-" : strings_join(table->arena, &line, ""));
+}
+
+size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,
+                      size_t most_steps, struct plot_step **steps)
+{
+	const size_t count = MIN(most_steps, timeline->slice_count);
+
+	*steps = ARENA_NEW(arena, struct plot_step, count);
+	for (size_t i = 0; i < count; i++) {
+		const size_t first = i * timeline->slice_count / count;
+		const size_t end = (i + 1) * timeline->slice_count / count;
+
+		(*steps)[i] = (struct plot_step){
+			timeline->slices[first].start_s, timeline->slices[end - 1].end_s,
+			timeline_merge(&timeline->slices[first], end - first, column)};
+	}
+	return count;
+}
+
+const char *join_figures(const struct document *document, const struct strings *figures)
+{
+	return strings_join(document->arena, figures, document->style->unicode ? " · " : ", ");
+}

@@ -20,31 +20,52 @@ size_t measure_at(const struct document *document, size_t place)
 	return (result->event_count + place) % result->measure_count;
 }
 
-/* A resource's name ends with its unit, as time_s does. */
-static const char *unit_in_name(const struct column *column)
-{
-	const char *suffix = column->kind == COLUMN_RESOURCE ? strrchr(column->name, '_') : NULL;
-
-	return same_text(suffix, "_s") || same_text(suffix, "_KiB") ? suffix + 1 : NULL;
-}
-
 /* A metric's unit is in its heading, and not in its cells. */
 static const char *unit_in_cells(const struct column *column)
 {
-	return unit_in_name(column) ?: column->kind == COLUMN_EVENT ? column->unit : "";
+	if (column->kind != COLUMN_RESOURCE)
+		return column->kind == COLUMN_EVENT ? column->unit : "";
+
+	const enum dimension_kind kind = dimension_of_resource(column->name).kind;
+
+	return kind == DIMENSION_TIME ? "s" : kind == DIMENSION_BYTES ? "KiB" : "";
 }
 
+/* People get a resource's name without its unit, which ends it as in time_s. */
 const char *table_name_of(const struct table *table, const struct column *column,
                           const char *region)
 {
-	const char *unit = is_for_scripts(table) ? NULL : unit_in_name(column);
-
-	if (!unit)
+	if (is_for_scripts(table) || column->kind != COLUMN_RESOURCE || !*unit_in_cells(column))
 		return column_heading(table->arena, column, region);
-	const char *name =
-		arena_strndup(table->arena, column->name, (size_t)(unit - column->name - 1));
 
-	return name_in_region(table->arena, strcmp(name, "peak") ? name : "peak memory", region);
+	const int length = (int)(strrchr(column->name, '_') - column->name);
+	const bool is_memory = dimension_of_resource(column->name).kind == DIMENSION_BYTES;
+
+	return name_in_region(table->arena,
+	                      arena_format(table->arena, "%.*s%s", length, column->name,
+	                                   is_memory ? " memory" : ""),
+	                      region);
+}
+
+void table_mark_translator(struct table *table, const struct column *column)
+{
+	struct table_cell *cell = table_last(table);
+
+	if (!column_includes_translator(table->result, column) || !has_content(cell->text))
+		return;
+	cell->text = arena_format(table->arena, "%s*", cell->text);
+	table->has_translator_marks = true;
+}
+
+const char *table_marks_explained(const struct table *table)
+{
+	struct strings parts = {0};
+
+	if (table->has_marks)
+		strings_add(table->arena, &parts, "~ marks an estimate, and ? an incomplete count");
+	if (table->has_translator_marks)
+		strings_add(table->arena, &parts, "* includes the translator's own work");
+	return strings_join(table->arena, &parts, "; ");
 }
 
 void table_add_marked(struct table *table, const char *text, enum status status)
@@ -70,11 +91,18 @@ void table_add_quantity(struct table *table, long double value, const char *unit
 		table_last(table)->in_full = arena_format(table->arena, "%s %s", digits, unit);
 }
 
+void table_add_unmarked(struct table *table, const struct column *column, long double value)
+{
+	table_add_quantity(table, value, unit_in_cells(column),
+	                   format_value(table->arena, column, value), STATUS_EXACT);
+}
+
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status)
 {
 	table_add_quantity(table, value, unit_in_cells(column),
 	                   format_value(table->arena, column, value), status);
+	table_mark_translator(table, column);
 }
 
 void table_add_resource(struct table *table, const struct column *column, const struct cell *cell)
@@ -82,6 +110,7 @@ void table_add_resource(struct table *table, const struct column *column, const 
 	table_add_quantity(table, cell->value, unit_in_cells(column),
 	                   format_fixed(table->arena, cell->value, column->is_real ? 6 : 0),
 	                   cell->status);
+	table_mark_translator(table, column);
 }
 
 void table_add_seconds_column(struct table *table, const char *heading)
@@ -96,6 +125,7 @@ void table_add_seconds(struct table *table, double seconds, int decimals)
 {
 	table_add_quantity(table, seconds, "s", format_fixed(table->arena, seconds, decimals),
 	                   STATUS_EXACT);
+	table_mark_translator(table, resource_column(table->result, RESOURCE_TIME));
 }
 
 void table_add_rate_column(struct table *table, const struct column *column)
@@ -114,6 +144,7 @@ void table_add_rate(struct table *table, const struct column *column, double per
 	                         ? format_real(table->arena, per_second)
 	                         : format_rate(table->arena, per_second, column->unit),
 	                 status);
+	table_mark_translator(table, resource_column(table->result, RESOURCE_TIME));
 }
 
 /* People get the mean and its noise in one cell, so that the table can be turned on its side. */

@@ -1,8 +1,6 @@
 /* Builds the blocks and tables of a document. */
 #include "report/document.h"
 
-#include <string.h>
-
 #include "base/shell.h"
 #include "report/style.h"
 
@@ -42,6 +40,7 @@ struct block *block_add(struct document *document, enum block_kind kind, const c
 
 	*block = (struct block){kind, title,
 	                        .table = {.arena = document->arena,
+	                                  .result = document->result,
 	                                  .style = document->style,
 	                                  .is_styled = !document->style->is_for_scripts}};
 	*ARENA_PUSH(document->arena, document->blocks, document->block_count) = block;
@@ -95,7 +94,7 @@ static void fill_column(struct table *table)
 void table_add_coloured(struct table *table, const char *text, enum colour colour)
 {
 
-	if (table->cell_count >= table->column_count && text && *text && strcmp(text, "-"))
+	if (table->cell_count >= table->column_count && has_content(text))
 		fill_column(table);
 	*ARENA_PUSH(table->arena, table->cells, table->cell_count) =
 		(struct table_cell){.text = text, .colour = colour};

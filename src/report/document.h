@@ -54,11 +54,12 @@ enum layout { LAYOUT_FITTED, LAYOUT_FIXED, LAYOUT_RULED };
 /* Give the columns first, and then the cells row by row. */
 struct table {
 	struct arena *arena;
+	const struct result *result;
 	const struct style *style;
 	enum layout layout;
 	size_t keys;          /* the leading columns that are repeated if it wraps; 0: never wrap */
 	bool row_per_measure; /* as text its names get a colon, so that only a total begins bare */
-	bool has_marks;
+	bool has_marks, has_translator_marks;
 	bool is_styled;
 	struct table_column *columns;
 	size_t column_count;
@@ -219,6 +220,10 @@ void table_add_quantity(struct table *table, long double value, const char *unit
                         const char *digits, enum status status);
 void table_add_value(struct table *table, const struct column *column, long double value,
                      enum status status);
+/* For a row that gives its status in words. */
+void table_add_unmarked(struct table *table, const struct column *column, long double value);
+/* Marks the last cell if that column's values are not the program's own, under --instrument. */
+void table_mark_translator(struct table *table, const struct column *column);
 void table_add_resource(struct table *table, const struct column *column, const struct cell *cell);
 /* A change, and an interval of changes, as fractions. */
 void table_add_change(struct table *table, double fraction, enum colour colour);
@@ -234,7 +239,7 @@ void table_add_mean_column(struct table *table, const struct column *column);
 void table_add_mean(struct table *table, const struct column *column, const struct cell *cell);
 /* A few figures as one line. */
 const char *join_figures(const struct document *document, const struct strings *figures);
-#define MARKS_EXPLAINED "~ marks an estimate, and ? an incomplete count"
+
 /* The columns minimum, maximum, mean and std.dev., and their cells. */
 void table_statistic_columns(struct table *table);
 void table_add_statistics(struct table *table, const struct stats *stats, const char *unit);
@@ -273,5 +278,8 @@ bool is_worth_showing(const struct document *document, size_t index);
 size_t measure_at(const struct document *document, size_t place);
 /* The same among all columns, for tables that begin with the resources. */
 size_t column_at(const struct result *result, size_t place);
+/* Whether the times, faults and memory of this run are not the program's own. */
+bool time_includes_translator(const struct result *result);
+const char *usage_title(const struct result *result);
 /* False where only regions were counted. */
 bool has_totals(const struct result *result);

@@ -40,7 +40,8 @@ const char *format_real(struct arena *arena, double value)
 
 const char *format_count(struct arena *arena, long double value, const char *unit)
 {
-	if (value == rintl(value) || !strcmp(unit, "ns") || (!*unit && value >= 1000))
+	if (value == rintl(value) || is_nanoseconds(dimension_of_unit(unit)) ||
+	    (!*unit && value >= 1000))
 		return format_fixed(arena, value, 0);
 	return format_fixed(arena, value, *unit ? 4 : 2);
 }
@@ -81,20 +82,28 @@ static const char *format_in_steps(struct arena *arena, long double value, int s
 	return arena_format(arena, "%s %s", format_briefly(arena, value), *units);
 }
 
+const char *format_size(struct arena *arena, long double bytes)
+{
+	static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
+
+	return isfinite(bytes) && bytes != 0 ? format_in_steps(arena, bytes, 1024, sizes)
+	                                     : format_briefly(arena, bytes);
+}
+
 const char *format_quantity(struct arena *arena, long double value, const char *unit)
 {
 	static const char *const times[] = {"ns", "us", "ms", "s", NULL};
-	static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
+	const struct dimension dimension = dimension_of_unit(unit);
 
-	if (!isfinite(value) || !*unit || value == 0)
+	if (!isfinite(value) || dimension.kind == DIMENSION_COUNT || value == 0)
 		return format_briefly(arena, value);
-	if (!strcmp(unit, "ns") || !strcmp(unit, "s"))
-		return format_in_steps(arena, *unit == 's' ? value * NS_PER_S : value, 1000, times);
-	for (int i = 0; sizes[i]; i++)
-		if (!strcmp(unit, sizes[i]))
-			return format_in_steps(arena, ldexpl(value, 10 * i), 1024, sizes);
+	if (dimension.kind == DIMENSION_TIME)
+		return format_in_steps(arena, value * round(dimension.scale * NS_PER_S), 1000,
+		                       times);
+	if (dimension.kind == DIMENSION_BYTES)
+		return format_size(arena, value * dimension.scale);
 	return arena_format(arena, "%s %s", format_briefly(arena, value),
-	                    strcmp(unit, "Joules") ? unit : "J");
+	                    dimension.kind == DIMENSION_ENERGY ? "J" : unit);
 }
 
 const char *format_rate(struct arena *arena, double per_second, const char *unit)
@@ -103,7 +112,7 @@ const char *format_rate(struct arena *arena, double per_second, const char *unit
 
 	if (!isfinite(per_second))
 		return "-";
-	if (!strcmp(unit, "Joules"))
+	if (dimension_of_unit(unit).kind == DIMENSION_ENERGY)
 		return format_quantity(arena, per_second, "W");
 	if (!*unit)
 		return format_in_steps(arena, per_second, 1000, rates);

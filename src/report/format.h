@@ -3,6 +3,11 @@
 
 #include "result/result.h"
 
+static inline bool is_nanoseconds(struct dimension dimension)
+{
+	return dimension.kind == DIMENSION_TIME && round(dimension.scale * NS_PER_S) == 1;
+}
+
 /* With that many decimals, or with an exponent if they would show fewer than two digits. */
 const char *format_fixed(struct arena *arena, long double value, int decimals);
 /* Four to six digits and all the whole ones, for a value of any size. */
@@ -13,6 +18,7 @@ const char *format_count(struct arena *arena, long double value, const char *uni
 const char *format_value(struct arena *arena, const struct column *column, long double value);
 /* For a terminal, with grouped digits and a fitting unit: "1,234", "12.3 ms", "38.2 MiB". */
 const char *format_quantity(struct arena *arena, long double value, const char *unit);
+const char *format_size(struct arena *arena, long double bytes);
 /* "28.3 k/s", "41.2 W" */
 const char *format_rate(struct arena *arena, double per_second, const char *unit);
 /* Puts commas into the number that the text begins with, unless it has them. */

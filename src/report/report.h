@@ -26,7 +26,7 @@ struct printer {
 	bool is_terminal;              /* and not a dumb one, so the report is styled */
 	bool colour, unicode;          /* what the terminal can show */
 	uint64_t intervals;            /* how many have been printed so far */
-	bool marks_explained;
+	bool marks_explained, translator_explained;
 };
 
 struct output_format {

@@ -26,3 +26,12 @@ void document_add(struct document *document, section *const *sections);
 void text_print_sections(struct printer *p, section *const *plain, section *const *styled);
 void html_print(struct printer *p, section *const *sections);
 void markdown_print(struct printer *p, section *const *summary, section *const *details);
+
+/* The legend of the marks in its cells; "" if there are none. */
+const char *table_marks_explained(const struct table *table);
+
+/* A missing number is a dash. */
+static inline bool has_content(const char *text)
+{
+	return text && *text && (*text != '-' || text[1]);
+}

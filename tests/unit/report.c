@@ -254,6 +254,23 @@ TEST(metrics_have_a_table_and_lines_of_their_own)
 	CHECK_HAS(perf_csv(), "\n,,,,,0.500000,intensity [op/load]\n,,,,,,nothing [op/load]\n");
 }
 
+TEST(an_instrumented_run_marks_what_is_not_the_programs_own)
+{
+	small_run();
+	result.instrumentation.cpu = "x86-64-v3";
+	result.columns[FLOPS].instrumented = true;
+	add_row(ROW_THREAD, 7, "app", 400, 800);
+	CHECK_HAS(text(), "Instrumented: user mode only, as on x86-64-v3; * includes");
+	CHECK_HAS(text(), " 400           10000.00*\n");
+	CHECK_HAS(text(), " 800            20000.00  with-translator\n");
+	CHECK_HAS(text(), "  app     400   800*\n  (* includes the translator's own work)\n");
+	CHECK_HAS(render_with((struct printer){0}, html_report), "<td>400<td>800*");
+	CHECK_HAS(perf_csv(), ",400,,flops:u,");
+	result.instrumentation.has_plain_run = true;
+	CHECK_HAS(text(), "times are from a plain run\n");
+	CHECK(!strchr(text(), '*') && !strstr(text(), "with-translator"));
+}
+
 TEST(perfs_own_metrics)
 {
 	small_run();
@@ -449,32 +466,11 @@ TEST(the_spread_of_a_series_and_of_a_job)
 
 TEST(only_a_significant_change_is_coloured)
 {
-	struct change changes[] = {{COLUMN_EVENT,
-	                            "flops",
-	                            "",
-	                            NULL,
-	                            STATUS_EXACT,
-	                            400,
-	                            440,
-	                            0.1,
-	                            {0.08, 0.12},
-	                            {0.06, 0.14},
-	                            VERDICT_HIGHER,
-	                            0,
-	                            NULL},
-	                           {COLUMN_EVENT,
-	                            "loads",
-	                            "",
-	                            "solve",
-	                            STATUS_EXACT,
-	                            800,
-	                            808,
-	                            0.01,
-	                            {-0.02, 0.04},
-	                            {-0.04, 0.06},
-	                            VERDICT_INCONCLUSIVE,
-	                            90,
-	                            NULL}};
+	struct change changes[] = {{COLUMN_EVENT, "flops", "", .before = 400, .after = 440,
+	                            .change = 0.1, .ci95 = {0.08, 0.12}, .verdict = VERDICT_HIGHER},
+	                           {COLUMN_EVENT, "loads", "", .region = "solve", .before = 800,
+	                            .after = 808, .change = 0.01, .ci95 = {-0.02, 0.04},
+	                            .verdict = VERDICT_INCONCLUSIVE, .runs_needed = 90}};
 
 	small_run();
 	result.comparisons = &(struct comparison){.command = strings_split(&test_arena, "bar", ' '),

@@ -296,8 +296,8 @@ static void print_table(struct printer *p, const struct table *table)
 		print_cell(p, table, i);
 	}
 	fputs("\n</table></div>\n", p->out);
-	if (table->has_marks)
-		fputs("<p class=key>" MARKS_EXPLAINED "</p>\n", p->out);
+	if (*table_marks_explained(table))
+		fprintf(p->out, "<p class=key>%s</p>\n", table_marks_explained(table));
 }
 
 static void print_fact(struct printer *p, enum block_kind kind, const struct fact *fact)

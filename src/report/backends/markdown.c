@@ -88,8 +88,8 @@ static void print_table(struct printer *p, const struct table *table)
 	fputc('\n', p->out);
 	if (rows > MOST_ROWS)
 		fprintf(p->out, "Only the first %d of %zu rows are shown.\n\n", MOST_ROWS, rows);
-	if (table->has_marks)
-		fputs("(" MARKS_EXPLAINED ")\n\n", p->out);
+	if (*table_marks_explained(table))
+		fprintf(p->out, "(%s)\n\n", table_marks_explained(table));
 }
 
 static void print_block(struct printer *p, const struct block *block)

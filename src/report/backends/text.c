@@ -124,7 +124,8 @@ static void print_block(struct printer *p, const struct block *block)
 
 void text_print(struct printer *p, const struct document *document)
 {
-	p->marks_explained = false; /* -I may have explained them, but far above */
+	/* The marks are explained again, since the intervals of -I may be far above. */
+	p->marks_explained = p->translator_explained = false;
 	if (document->style->is_for_scripts) {
 		fputc('\n', p->out);
 		print_title(p, "---------------------------   performance counters   "

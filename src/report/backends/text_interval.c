@@ -39,7 +39,7 @@ static struct table live_headings(struct printer *p, const struct row *total, bo
 {
 	const struct result *result = p->result;
 	static const struct style style = {DETAIL_FULL, .is_for_scripts = true};
-	struct table table = {p->arena, .style = &style};
+	struct table table = {p->arena, result, .style = &style};
 
 	add_live_column(&table, "time_s", STEADY_WIDTH);
 	if (total->children.count)

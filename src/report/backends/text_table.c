@@ -138,10 +138,11 @@ void print_fitted(struct printer *p, const struct fitted_table *fitted, bool wit
 		     row += table->column_count)
 			print_row(p, fitted, row, first, end);
 	}
-	if (table->has_marks && !p->marks_explained) {
-		fputs("  (" MARKS_EXPLAINED ")\n", p->out);
-		p->marks_explained = true;
-	}
+	if ((table->has_marks && !p->marks_explained) ||
+	    (table->has_translator_marks && !p->translator_explained))
+		fprintf(p->out, "  (%s)\n", table_marks_explained(table));
+	p->marks_explained |= table->has_marks;
+	p->translator_explained |= table->has_translator_marks;
 }
 
 static size_t count_wraps(const struct fitted_table *fitted)

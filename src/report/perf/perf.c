@@ -1,6 +1,5 @@
 /* Chooses the lines of -x and -j in pcount's own dialect, and their order. */
 #include <math.h>
-#include <string.h>
 
 #include "report/format.h"
 #include "report/perf/perf.h"
@@ -65,7 +64,7 @@ static void print_breakdown(struct printer *p, const struct perf_subject *total)
 		print_subject(p, total);
 }
 
-/* Of thousands of functions, most have samples of only one event. */
+/* Prints only the events that the function has, since most of thousands have just one. */
 static void print_function(struct printer *p, const struct perf_subject *subject)
 {
 	for (size_t i = 0; i < asked_event_count(p->result); i++)
@@ -94,7 +93,7 @@ static void print_region(struct printer *p, double time_s, const struct row *row
 	perf_fields_writer.count(p, &subject, &duration,
 	                         &(struct cell){.value = ns, .running_ns = ns}, none);
 	for (size_t i = 0; i < asked_event_count(p->result); i++)
-		if (strcmp(p->result->columns[i].name, duration.name))
+		if (!column_is_event(&p->result->columns[i], duration.name))
 			print_event(p, &subject, i);
 	print_metrics(p, &subject);
 }

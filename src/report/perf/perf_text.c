@@ -162,7 +162,7 @@ static bool is_of_command(const struct printer *p)
 	for (size_t i = 0; i < p->result->event_count; i++) {
 		const struct column *column = &p->result->columns[i];
 
-		if (!column->socket_wide && strcmp(column->name, "duration_time"))
+		if (!column->socket_wide && !column_is_event(column, "duration_time"))
 			return true;
 		has_socket_event |= column->socket_wide;
 	}

@@ -112,15 +112,17 @@ const char *perf_event_name(struct arena *arena, const struct column *column)
 	const char *last = strrchr(name, '/') ?: strrchr(name, ':');
 	const bool has_modifiers = last && (!last[1] || are_modifiers(last + 1));
 
-	return column->narrowed ? arena_format(arena, "%s%s", name, has_modifiers ? "u" : ":u")
-	                        : name;
+	return column->narrowed || (column->instrumented && !has_modifiers)
+	               ? arena_format(arena, "%s%s", name, has_modifiers ? "u" : ":u")
+	               : name;
 }
 
 const char *perf_counter_value(const struct printer *p, const struct column *column,
                                const struct cell *count)
 {
 	const long double value = perf_value(count) / (is_clock(column) ? NS_PER_MS : 1);
-	const bool is_whole = !is_clock(column) && (!*column->unit || !strcmp(column->unit, "ns"));
+	const bool is_whole = !is_clock(column) &&
+	                      (!*column->unit || is_nanoseconds(dimension_of_unit(column->unit)));
 
 	if (count->status >= STATUS_NOT_SUPPORTED)
 		return "<not supported>";

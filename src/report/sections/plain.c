@@ -119,7 +119,7 @@ void add_plain_usage(struct document *document)
 
 	if (!result_has_usage(document->result))
 		return;
-	struct block *block = block_add(document, BLOCK_FACTS, "resource usage");
+	struct block *block = block_add(document, BLOCK_FACTS, usage_title(document->result));
 	const double user_s = row_resource(total, RESOURCE_USER_TIME);
 	const double system_s = row_resource(total, RESOURCE_SYSTEM_TIME);
 	const double life_s = row_resource(total, RESOURCE_REAL_TIME);

@@ -1,9 +1,7 @@
 /* The sections that are plots: each measure over time, and the histogram of its intervals. */
-#include <string.h>
-
 #include "report/document.h"
 
-/* A step takes about 60 bytes, so the plots of a page stay near half a megabyte at most. */
+/* This keeps the plots of a page near half a megabyte, as a step takes about 60 bytes. */
 enum { STEPS_PER_PAGE = 9000, FEWEST_STEPS = 10 };
 enum { MOST_BARS = 32, FEWEST_BARS = 6 };
 /* Sharing a bin among bars can leave this many intervals in a bar that should be empty. */
@@ -34,7 +32,7 @@ struct axis to_whole_ticks(struct axis axis)
 	return axis;
 }
 
-/* The timeline holds rates. A clock's rate is easier to read as the number of busy CPUs. */
+/* Returns the unit of the plot's rates. A clock's rate becomes the number of busy CPUs. */
 static const char *convert_unit(struct arena *arena, const struct column *column,
                                 const struct plot *plot)
 {
@@ -87,6 +85,8 @@ static void add_timeline(const struct document *document, struct block *block, s
 		return;
 	if (status != STATUS_EXACT)
 		plot.y_unit = arena_format(arena, "%s (%s)", plot.y_unit, status_names[status]);
+	if (time_includes_translator(result))
+		plot.y_unit = arena_format(arena, "%s, with the translator", plot.y_unit);
 	plot_set_time_axis(&plot, plot.steps[plot.step_count - 1].end_s);
 	plot.y = to_whole_ticks(axis_over(low, MAX(high, 0), 5));
 	*ARENA_PUSH(arena, block->plots, block->plot_count) = plot;
@@ -170,7 +170,7 @@ static struct plot_bar make_bar(struct arena *arena, const struct bars *bars, si
 static struct plot make_histogram(struct arena *arena, const struct column *column,
                                   const struct cell *cell)
 {
-	const bool is_time = !strcmp(column->unit, "ns");
+	const bool is_time = is_nanoseconds(column->dimension);
 	const char *unit = is_time ? "ms" : *column->unit ? column->unit : "events";
 	const double scale = is_time ? 1.0 / NS_PER_MS : 1;
 	const struct bars bars = bars_of(cell, !*column->unit && !column->is_level);

@@ -9,6 +9,11 @@
 enum { TOTAL_END = 60, RATE_END = 80 };
 enum { MOST_EQUAL_MODES = 16 };
 
+bool time_includes_translator(const struct result *result)
+{
+	return column_includes_translator(result, resource_column(result, RESOURCE_TIME));
+}
+
 bool has_totals(const struct result *result)
 {
 	bool has_regions = false;
@@ -71,7 +76,8 @@ static bool leaves_out_a_mode(const struct result *result)
 		const struct column *column = &result->columns[i];
 
 		if (status_has_value(result->total->cells[i].status) && !column->narrowed &&
-		    !(column->user && column->kernel) && !strchr(column->name, ':'))
+		    !column->instrumented && !(column->user && column->kernel) &&
+		    !strchr(column->name, ':'))
 			return true;
 	}
 	return false;
@@ -135,6 +141,16 @@ static const char *describe_counted(struct arena *arena, const struct result *re
 	return strings_join(arena, &parts, ", ");
 }
 
+static const char *describe_instrumentation(struct arena *arena, const struct result *result)
+{
+	if (!result->instrumentation.cpu)
+		return NULL;
+	return arena_format(arena, "user mode only, as on %s; %s", result->instrumentation.cpu,
+	                    time_includes_translator(result)
+	                            ? "* includes the translator's own work"
+	                            : "times are from a plain run");
+}
+
 static struct block *begin_heading(struct document *document)
 {
 	const struct result *result = document->result;
@@ -154,6 +170,7 @@ static void end_heading(const struct document *document, struct block *block)
 	const bool is_full = document_shows(document, DETAIL_FULL);
 
 	fact_add(block, "Counted", describe_counted(arena, result));
+	fact_add(block, "Instrumented", describe_instrumentation(arena, result));
 	fact_add(block, "Pinned to CPUs", result->extent.pin);
 	if (is_full || leaves_out_a_mode(result))
 		fact_add(block, "Options",
@@ -204,8 +221,13 @@ void add_total(const struct document *document, struct table *table, size_t inde
 	const char *status = format_status(table->arena, column, cell);
 
 	table_add(table, column->name);
-	table_add_value(table, column, cell->value, STATUS_EXACT);
+	if (status_has_value(cell->status) && column_includes_translator(document->result, column))
+		status = arena_format(table->arena, "%s%swith-translator", status,
+		                      *status ? " " : "");
+	table_add_unmarked(table, column, cell->value);
 	table_add(table, third);
+	if (column->instrumented)
+		table_mark_translator(table, resource_column(document->result, RESOURCE_TIME));
 	table_add_coloured(table, *status ? status : NULL, COLOUR_WARNING);
 }
 

@@ -59,8 +59,10 @@ static void add_point(const struct document *document, struct table *table, cons
 		if (!shown[index])
 			continue;
 		table_add_mean(table, &result->columns[index], &row->cells[index]);
-		if (is_time(result, index))
-			table_add(table, format_fixed(table->arena, speed_up(row), 2));
+		if (!is_time(result, index))
+			continue;
+		table_add(table, format_fixed(table->arena, speed_up(row), 2));
+		table_mark_translator(table, &result->columns[index]);
 	}
 }
 
@@ -205,6 +207,8 @@ static void add_plot(const struct document *document, struct block *block,
 	plot.title = of_speed_up ? "speed-up" : column->name;
 	plot.y_unit = worst ? arena_format(arena, "%s (%s)", column->unit, status_names[worst])
 	                    : column->unit;
+	if (column_includes_translator(document->result, column))
+		plot.y_unit = arena_format(arena, "%s (with the translator)", plot.y_unit);
 	plot.y = to_whole_ticks(axis_over(low, high, 5));
 	if (high > low)
 		*ARENA_PUSH(arena, block->plots, block->plot_count) = plot;

@@ -11,7 +11,7 @@ enum { MAX_TREE_DEPTH = 16, LONGEST_COMMAND = 60 };
 static const struct advice {
 	const char *names; /* globs, separated by spaces */
 	const char *text;
-	const char *options; /* of a run that looks closer */
+	const char *options; /* of a run that looks closer; NULL if the topology tells more */
 } advice_list[] = {
 	{"retiring",
          "Most slots do useful work. To go faster, run fewer instructions: vectorise the hot "
@@ -53,7 +53,7 @@ static const struct advice {
          "operations, avoid divisions, and vectorise.",
          "--profile"},
 	{"smt_contention", "The core's other thread takes the slots. Try one thread on each core.",
-         "--topology"},
+         NULL},
 };
 
 /* A metric in the order of printing. Its bar starts where those of its earlier siblings end. */
@@ -199,7 +199,7 @@ static const char *closer_look(const struct tree *tree, const struct advice *adv
 {
 	const char *command = command_line(tree->arena, &tree->result->command);
 
-	if (!strcmp(advice->options, "--topology"))
+	if (!advice->options)
 		return "pcount --topology";
 	if (!*command || tree->result->target || strlen(command) > LONGEST_COMMAND)
 		command = "COMMAND";

@@ -1,6 +1,5 @@
 /* The key figures, totals and resource usage that people read. Scripts get those of plain.c. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "report/document.h"
 #include "result/findings.h"
@@ -25,7 +24,7 @@ bool is_worth_showing(const struct document *document, size_t index)
 /* The metric that the first line shows. On whole CPUs the clocks also run while nothing is busy. */
 static const struct column *cpus_busy_metric(const struct result *result)
 {
-	if (result->target && strstr(result->target, "CPUs"))
+	if (result->on_cpus)
 		return NULL;
 	for (size_t i = result->event_count; i < result->measure_count; i++)
 		if (column_is_cpus_busy(result, &result->columns[i]) &&
@@ -67,7 +66,10 @@ void add_key_figures(struct document *document)
 		strings_add(arena, &figures,
 		            arena_format(arena, "%s peak memory",
 		                         format_quantity(arena, peak_kib, "KiB")));
-	/* A comparison or a sweep has several commands, and opens with its own answer. */
+	if (figures.count && time_includes_translator(result))
+		strings_add(arena, &figures, "all with the translator");
+	/* A comparison or a sweep opens with its own answer instead, since it has several commands.
+	 */
 	if (figures.count && !result->comparison_count && !result_is_sweep(result))
 		message_add(block, NULL, join_figures(document, &figures), COLOUR_BOLD);
 	if (result_failed(result))
@@ -89,7 +91,7 @@ static const char *rate_of(struct arena *arena, const struct result *result, siz
 	const struct column *column = &result->columns[event];
 	const double rate = (double)result->total->cells[event].value / row_seconds(result->total);
 
-	if (column->is_level || !strcmp(column->unit, "ns"))
+	if (column->is_level || column->dimension.kind == DIMENSION_TIME)
 		return NULL;
 	return format_rate(arena, rate, column->unit);
 }
@@ -179,33 +181,45 @@ void add_totals(struct document *document)
 	add_events(document);
 }
 
-/* The line is left out if both are zero. */
-static void add_pair(struct block *block, const struct row *total, enum resource first,
-                     const char *unit, const char *const words[3])
+const char *usage_title(const struct result *result)
 {
-	struct arena *arena = block->table.arena;
-	const double a = row_resource(total, first), b = row_resource(total, first + 1);
+	return time_includes_translator(result) ? "resource usage, with the translator"
+	                                        : "resource usage";
+}
 
-	if (a + b > 0)
-		fact_add(block, words[0],
-		         arena_format(arena, "%s %s, %s %s", format_quantity(arena, a, unit),
-		                      words[1], format_quantity(arena, b, unit), words[2]));
+static const char *format_usage(const struct table *table, enum resource resource)
+{
+	const enum dimension_kind kind = resource_column(table->result, resource)->dimension.kind;
+	const double value = row_resource(table->result->total, resource);
+
+	if (kind == DIMENSION_BYTES)
+		return format_size(table->arena, value);
+	return format_quantity(table->arena, value, kind == DIMENSION_TIME ? "s" : "");
+}
+
+/* A line for `first` and the resource after it, unless both are zero. */
+static void add_pair(struct block *block, enum resource first, const char *label, const char *one,
+                     const char *other)
+{
+	const struct table *table = &block->table;
+
+	if (row_resource(table->result->total, first) +
+	            row_resource(table->result->total, first + 1) >
+	    0)
+		fact_add(block, label,
+		         arena_format(table->arena, "%s %s, %s %s", format_usage(table, first), one,
+		                      format_usage(table, first + 1), other));
 }
 
 void add_usage(struct document *document)
 {
-	const struct row *total = document->result->total;
-	struct block *block = block_add(document, BLOCK_FACTS, "resource usage");
+	struct block *block = block_add(document, BLOCK_FACTS, usage_title(document->result));
 
 	if (!result_has_usage(document->result) || leaves_it_to_comparison(document))
 		return;
 	block->indented = true;
-	add_pair(block, total, RESOURCE_USER_TIME, "s",
-	         (const char *[]){"CPU time", "user", "system"});
-	add_pair(block, total, RESOURCE_MINOR_FAULTS, "",
-	         (const char *[]){"Page faults", "minor", "major"});
-	add_pair(block, total, RESOURCE_VOLUNTARY_SWITCHES, "",
-	         (const char *[]){"Switches", "voluntary", "involuntary"});
-	add_pair(block, total, RESOURCE_READ_BYTES, "B",
-	         (const char *[]){"Storage", "read", "written"});
+	add_pair(block, RESOURCE_USER_TIME, "CPU time", "user", "system");
+	add_pair(block, RESOURCE_MINOR_FAULTS, "Page faults", "minor", "major");
+	add_pair(block, RESOURCE_VOLUNTARY_SWITCHES, "Switches", "voluntary", "involuntary");
+	add_pair(block, RESOURCE_READ_BYTES, "Storage", "read", "written");
 }

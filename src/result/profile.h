@@ -1,6 +1,7 @@
 /*
- * What --profile adds to a result besides its rows of functions: the call stacks, from which the
- * flame graphs are drawn. libpcount has no profile, and links none of this.
+ * What --profile adds to a result besides its rows of functions: a tree of call stacks, and a log
+ * of samples. Call trees, lines and the parts of single threads are views of these two. libpcount
+ * has no profile, and links none of this.
  */
 #pragma once
 
@@ -10,27 +11,77 @@
 
 /* These stand where a function would. Their module is empty. */
 #define UNSAMPLED "[unsampled]" /* the part of a total that no sample stands for */
-#define TRUNCATED "[truncated]" /* the callers that a stack did not reach */
+#define TRUNCATED "[truncated]" /* the callers that a stack did not reach, or that were dropped */
 
-enum { DEEPEST_STACK = 1024 }; /* in functions, with TRUNCATED */
+enum { DEEPEST_STACK = 1024 };                     /* in real functions, with TRUNCATED */
+enum { MOST_FRAMES_IN_STACK = 8 * DEEPEST_STACK }; /* with the inlined ones */
 
+/* A function that is both called and inlined has two entries. Only the called one has a row. */
 struct profile_function {
 	struct named key;
 	const char *name, *module;
+	const char *symbol; /* tells it from others with the same short name; may be NULL */
+	bool is_inlined;
 	uint32_t index;
 	double *squared_bounds; /* while merging: each event's sum over the parts */
 };
 
+/* A line of a function: the one that ran, or in a caller the one that made the call. */
+struct profile_frame {
+	struct named key;
+	uint32_t index, function;
+	const char *file; /* NULL without debug information; equal paths are one pointer */
+	uint32_t line;
+};
+
+struct profile_thread {
+	long id, process;
+	const char *name;
+	double running_s, runnable_s, blocked_s; /* NAN if whole CPUs were sampled */
+};
+
+/* Blocked time is logged too. Its time is when the wait ended, and its weight is in nanoseconds. */
+struct profile_sample {
+	uint64_t time_ns; /* since counting began */
+	double weight;    /* the count that it stands for */
+	uint32_t thread;  /* an index into the threads */
+	uint32_t node;    /* of the stacks */
+	uint32_t count;   /* an event, or blocked_index() */
+};
+
+/* How well the samples of one event stand for its total. */
+struct sampled_event {
+	double period; /* what one sample stands for; 0 if the counts are exact */
+	double missed; /* the part of UNSAMPLED that any one function may lack */
+};
+
 struct profile {
 	uint64_t rate_hz;
+	bool is_exact;      /* it was counted by --instrument, and has no samples or threads */
 	bool user_only;     /* no samples were taken in kernel code, for lack of privilege */
 	bool lost_switches; /* so the times of running, waiting and blocking are incomplete */
+	struct sampled_event *events; /* one for each count of the stacks */
+
 	struct profile_function **functions;
 	size_t function_count;
-	struct names by_name;
-	/* Its functions index the list above. It counts each event, and blocked time. */
+	struct profile_frame **frames;
+	size_t frame_count;
+	struct names by_name, frames_by_key, files;
+	/* Its nodes have frames. Inlined frames follow their real one. */
 	struct stack_tree stacks;
+
+	/*
+	 * The log is in order of time. A long run keeps a random part of it, with greater weights.
+	 * A series has its first run's log. A job has none, and nor has a run of pcount 1.
+	 */
+	struct profile_thread *threads;
+	size_t thread_count;
+	struct profile_sample *samples;
+	size_t sample_count;
+
 	size_t divisor; /* while merging, what the stacks have been divided by so far; else 0 */
+	/* Writes a row's lines or functions. It is a pointer so that libpcount need not link it. */
+	void (*show_row)(struct codec *codec, const struct result *result, const struct row *row);
 };
 
 /* The last count of each stack is the time that threads were blocked in it, in nanoseconds. */
@@ -39,18 +90,85 @@ static inline size_t blocked_index(const struct result *result)
 	return result->event_count;
 }
 
+static inline const struct profile_frame *node_frame(const struct profile *profile, uint32_t node)
+{
+	return profile->frames[profile->stacks.nodes[node].frame];
+}
+
+static inline const struct profile_function *node_function(const struct profile *profile,
+                                                           uint32_t node)
+{
+	return profile->functions[node_frame(profile, node)->function];
+}
+
+/* profile.c */
+
 struct profile *profile_make(const struct result *result);
 /* A text that tells this function from all others. */
 const char *function_key(struct arena *arena, const char *name, const char *module);
 /* The index of that function. It is added if it is new, with copies of the texts. */
 uint32_t profile_function(struct profile *profile, const char *name, const char *module);
-/* NULL if the profile has no such function. */
+/* The real function of that name, or NULL. */
 const struct profile_function *profile_find(const struct profile *profile, const char *name,
                                             const char *module);
 /* Whether the event has values by function. */
 bool event_is_profiled(const struct result *result, size_t event);
 /* The event that orders functions: the first, or else a clock, or else any; or NO_INDEX. */
 size_t first_profiled_event(const struct result *result);
+/* The 95% bound of any part of a count, such as a line's or a stack's. It is 0 if that is exact. */
+double profile_bound(const struct result *result, const struct profile *profile, size_t count,
+                     double value);
 
 /* Its part of the saved format. */
 void code_profile(struct codec *codec, struct result *result);
+
+/* profile_views.c */
+
+/* The stacks without their lines: the nodes of this tree have functions, real and inlined. */
+struct stack_tree profile_call_tree(struct arena *arena, const struct profile *profile);
+/* For each function, its own part of one count. Inlined code counts in its real function. */
+double *profile_own_counts(struct arena *arena, const struct profile *profile, size_t count);
+
+/* What ran at one line, within one real function. */
+struct profile_line {
+	uint32_t function;
+	const char *file;
+	uint32_t line;
+	double *counts; /* as in the stacks */
+};
+
+struct profile_lines {
+	struct profile_line *items;
+	size_t count;
+};
+
+/* Whether the file belongs to the system, a compiler or a package manager. */
+bool is_library_source(const char *path);
+/* The frame at whose line a stack counts: the innermost that is not inlined library code. */
+const struct profile_frame *profile_own_frame(const struct profile *profile, uint32_t node);
+/* All lines that have counts, the greatest in `count` first. */
+struct profile_lines profile_lines(struct arena *arena, const struct profile *profile,
+                                   size_t count);
+/* A finished row outside the table, with those counts and their bounds and metrics. */
+struct row *profile_row_of(struct arena *arena, const struct result *result, const double *counts);
+
+/* A part of the log. A zeroed one is all of it. */
+struct profile_filter {
+	const long *threads, *processes; /* a sample may match either list */
+	size_t thread_count, process_count;
+	double from_s, to_s; /* to_s is 0 for the end */
+	/* Leaves out the threads that hardly ran, whose waiting holds nothing up. */
+	bool skips_idle_threads;
+};
+
+/*
+ * A profile with the same functions, frames, nodes and threads, whose counts and log are those of
+ * the matching samples. It has no UNSAMPLED part.
+ */
+struct profile *profile_select(struct arena *arena, const struct result *result,
+                               struct profile_filter filter);
+/* The filter for a row of a thread or a process. It points into the row. */
+struct profile_filter filter_of_task(const struct row *row);
+/* The function with most of the first event in a part, such as a phase; NULL if there is none. */
+const struct profile_function *profile_hottest(const struct result *result,
+                                               struct profile_filter filter, double *share);

@@ -48,7 +48,7 @@ uint32_t stack_tree_callee(struct stack_tree *tree, uint32_t caller, uint32_t fu
 	if (!*slot) {
 		*slot = (uint32_t)tree->node_count;
 		*ARENA_PUSH(tree->arena, tree->nodes, tree->node_count) =
-			(struct stack_node){caller, function, NULL};
+			(struct stack_node){.caller = caller, .function = function};
 	}
 	return *slot;
 }

@@ -11,9 +11,11 @@
 enum { STACK_ROOT = 0 }; /* the node above every stack; it has no function */
 
 struct stack_node {
-	uint32_t caller;   /* a node that comes before this one */
-	uint32_t function; /* the tree's owner says what the numbers mean */
-	double *counts;    /* of the stack that ends here; NULL if none does */
+	uint32_t caller; /* a node that comes before this one */
+	union {          /* the tree's owner says which it is, and what the numbers mean */
+		uint32_t frame, function;
+	};
+	double *counts; /* of the stack that ends here; NULL if none does */
 };
 
 struct stack_tree {

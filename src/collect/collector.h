@@ -1,10 +1,10 @@
 /*
  * This folder gathers what goes into the table while a command runs.
  *
- * Each way of gathering is a collector: the counters themselves, the interval timer, overflow
- * samples, the records of tasks, markers, ptrace. run/loop.c drives them all alike, and knows
- * nothing of what they do. They share a pass, which is one execution of the command, or one stretch
- * of watching CPUs or running processes. A run has one pass, or under --exact several.
+ * Each way of gathering is a collector: the sources of counts (source.h), the interval timer,
+ * overflow samples, the records of tasks, markers, ptrace. run/loop.c drives them all alike, and
+ * knows nothing of what they do. They share a pass, which is one execution of the command, or one
+ * stretch of watching CPUs or running processes. A run has one pass, or under --exact several.
  */
 #pragma once
 
@@ -41,11 +41,14 @@ struct pass {
 	struct rows interval_rows; /* the rows that each reading fills, besides the total */
 	struct collector **collectors;
 	size_t collector_count;
+	struct sources *sources; /* NULL in a pass that counts nothing */
 
 	struct command command; /* set by the loop */
 	bool is_over;           /* if there is no command, a collector ends the pass with this */
+	const char *failure; /* a collector that sets it, in `stop` at the latest, fails the run */
 
-	/* Set by the counting collector: */
+	struct translator *translator; /* set in `open`; NULL unless the pass is instrumented */
+	/* Set by counting.c, for the collectors that sample or copy the kernel's counters: */
 	struct sites sites;
 	struct task_counters counters;
 	uint64_t *snapshot; /* the latest reading of the counters */
@@ -112,10 +115,9 @@ static inline void *collector_add(struct pass *pass, size_t size, struct collect
 	return collector;
 }
 
-/* Switches the counters on or off, and with them whatever the collectors sample. */
+/* Switches the sources on or off, and with them whatever the collectors sample. */
 static inline void pass_switch(struct pass *pass, bool on)
 {
-	task_counters_switch(&pass->counters, on);
 	for (size_t i = 0; i < pass->collector_count; i++)
 		if (pass->collectors[i]->on_switch)
 			pass->collectors[i]->on_switch(pass->collectors[i], on);
@@ -131,8 +133,9 @@ static inline void collector_close_fd(struct collector *self)
 struct counting_options {
 	bool inherit, from_exec, without_core; /* as in struct sites */
 	int turn;
-	bool strict;   /* fail if the kernel refuses an event */
-	bool all_cpus; /* all CPUs are meant, so report any that comes online */
+	bool strict;          /* fail if the kernel refuses an event */
+	bool all_cpus;        /* all CPUs are meant, so report any that comes online */
+	bool gives_no_counts; /* another pass supplies the kernel's events */
 	/* The counters of the pass before. They are closed once this pass has its own. */
 	struct counters *previous;
 };
@@ -148,15 +151,16 @@ struct timer_options {
 	bool may_lower_rate; /* while readings are expensive */
 	uint64_t delay_ns, duration_ns;
 	uint64_t rotate;  /* intervals for each turn; 0 without -rotate */
+	bool from_exec;   /* the counting begins at the command's exec, and ends at its exit */
 	bool on_overflow; /* overflow samples make the intervals, not the timer */
 	bool announces;   /* says on stderr when the counting is switched, as perf stat does */
 };
 
-/* Starts and stops the counters, and reads them at absolute deadlines. */
+/* Starts and stops the counting, and reads the sources at absolute deadlines. */
 void interval_timer_add(struct pass *pass, struct timer_options options);
 /* Begins, pauses or resumes the counting. Ticks and --for go by the time counted. */
 void interval_timer_switch(struct interval_timer *timer, bool on);
-/* Takes the resources from wait4, and the totals of events that have no counter. */
+/* Adds wait4 as a source, which also gives the resources. Add it after the other sources. */
 void rusage_add(struct pass *pass, bool counts_whole_command);
 /* Marks the totals that came from wait4 as missing some work. */
 void rusage_mark_partial(const struct pass *pass);

@@ -1,21 +1,29 @@
 /*
- * The collector that opens the counters on the target, and later checks that they missed nothing.
+ * perf_event_open as a source of counts. It opens the plan's counters on the target, reads and
+ * scales them, and at the end checks that they missed nothing.
  */
 #include <string.h>
 
 #include "base/error.h"
-#include "collect/collector.h"
+#include "collect/breakdown.h"
+#include "collect/source.h"
 #include "counter/attr.h"
+#include "sys/clock.h"
 #include "sys/perf.h"
 
 enum { ATTACH_TRIES = 20 };
+/* This is long enough for an exiting child to go on, once our read has released its lock. */
+enum { EXIT_PAUSE_US = 200 };
 /* Counters with a larger snapshot are closed before the next pass opens, to save descriptors. */
 enum { MOST_WORDS_KEPT = 256 };
 
 struct counting {
-	struct collector collector;
+	struct source source;
 	struct counting_options options;
 	struct counters counters;
+	struct scaler *scaler;
+	uint64_t *second_snapshot; /* NULL unless the kernel needs each reading confirmed */
+	bool read_failed;
 	bool threads_missed; /* the attached process kept starting new ones */
 	int *dummies;        /* see keep_contexts() */
 	size_t dummy_count;
@@ -44,7 +52,7 @@ static void keep_contexts(struct counting *counting, const struct sites *sites)
 		const int fd = perf_open(&not_inherited, sites->pids[i], -1, -1, 0);
 
 		if (fd >= 0)
-			*ARENA_PUSH(counting->collector.pass->arena, counting->dummies,
+			*ARENA_PUSH(counting->source.collector.pass->arena, counting->dummies,
 			            counting->dummy_count) = fd;
 	}
 }
@@ -57,7 +65,7 @@ static void release_contexts(struct counting *counting)
 
 static int open_at_sites(struct counting *counting)
 {
-	struct pass *pass = counting->collector.pass;
+	struct pass *pass = counting->source.collector.pass;
 	struct sites *sites = &pass->sites;
 
 	*sites = target_sites(pass->target, pass->arena, &pass->command.pid);
@@ -84,7 +92,7 @@ static bool has_countable_event(const struct counters *counters)
 /* A thread that starts while pcount attaches may not inherit the counters, so try again. */
 static int open_on_all_threads(struct counting *counting)
 {
-	struct pass *pass = counting->collector.pass;
+	struct pass *pass = counting->source.collector.pass;
 
 	for (int tries = 1;; tries++) {
 		TRY(open_at_sites(counting));
@@ -141,6 +149,97 @@ static int open_counters(struct collector *self)
 	return 0;
 }
 
+static bool can_count(const struct source *self, size_t event)
+{
+	const struct counting *counting = (const struct counting *)self;
+
+	return !counting->options.gives_no_counts &&
+	       counting->counters.access[event].status == STATUS_EXACT &&
+	       !event_is_translated(&self->collector.pass->plan->selection->events[event]);
+}
+
+/* Before Linux 5.13, a read that meets an exiting child can have that child's counts twice. */
+static bool must_confirm(const struct pass *pass)
+{
+	const struct sites *sites = &pass->sites;
+
+	return sites->inherit && sites->pid_count && !sites->cgroup &&
+	       strverscmp(pass->result->host.kernel, "5.13") < 0;
+}
+
+static int prepare_to_read(struct collector *self)
+{
+	struct counting *counting = (struct counting *)self;
+	struct pass *pass = self->pass;
+	const struct scaler_rows rows = breakdown_map(pass);
+
+	counting->scaler = scaler_make(pass->arena, &counting->counters, &rows);
+	if (must_confirm(pass))
+		counting->second_snapshot =
+			ARENA_NEW(pass->arena, uint64_t, counting->counters.words);
+	return 0;
+}
+
+static void take_snapshot(struct counting *counting)
+{
+	struct pass *pass = counting->source.collector.pass;
+
+	counting->read_failed |= task_counters_read(&pass->counters, pass->snapshot) < 0;
+}
+
+/* Takes a snapshot at each pause, since only that adds up the idle time so far. */
+static void switch_counters(struct collector *self, bool on)
+{
+	task_counters_switch(&self->pass->counters, on);
+	if (!on && self->pass->paused_ns)
+		take_snapshot((struct counting *)self);
+}
+
+/* Reads again after a pause. Counts only grow, so a word that is now lower was too high before. */
+static void confirm_snapshot(const struct counting *counting, uint64_t period_ns)
+{
+	struct pass *pass = counting->source.collector.pass;
+	const size_t words = counting->counters.words;
+	const uint64_t pause_ns = EXIT_PAUSE_US * NS_PER_US;
+	uint64_t *second = counting->second_snapshot;
+
+	memcpy(second, pass->snapshot, words * sizeof *second);
+	nanosleep(
+		&(struct timespec){0, (long)(period_ns ? MIN(pause_ns, period_ns / 8) : pause_ns)},
+		NULL);
+	task_counters_read(&pass->counters, second);
+	for (size_t i = 0; i < words; i++)
+		pass->snapshot[i] = MIN(pass->snapshot[i], second[i]);
+}
+
+/* Books half of the read's time as lost, since the program's CPU is interrupted for that long. */
+static void take_snapshot_between_turns(struct counting *counting)
+{
+	struct pass *pass = counting->source.collector.pass;
+
+	task_counters_switch_turn(&pass->counters, false);
+
+	const uint64_t before_ns = thread_cpu_ns();
+
+	take_snapshot(counting);
+	pass->result->between_turns_ns += (double)(thread_cpu_ns() - before_ns) / 2;
+	task_counters_switch_turn(&pass->counters, true);
+}
+
+static const struct scaled_count *read_counts(struct source *self,
+                                              const struct read_request *request)
+{
+	struct counting *counting = (struct counting *)self;
+
+	if (request->ends_turn)
+		take_snapshot_between_turns(counting);
+	else
+		take_snapshot(counting);
+	if (counting->second_snapshot && request->tasks_run)
+		confirm_snapshot(counting, request->period_ns);
+	return scaler_advance(counting->scaler, self->collector.pass->snapshot);
+}
+
 static void close_previous(struct collector *self, uint64_t start_ns)
 {
 	(void)start_ns;
@@ -183,6 +282,26 @@ static void check_new_cpus(const struct pass *pass)
 			note_missed_cpu(pass->result, NOTE_CPU_ONLINE, online->ids[i]);
 }
 
+/* Subtracts what the intervals have beyond the last snapshot, since that was counted twice. */
+static void remove_double_counts(const struct counting *counting)
+{
+	const struct pass *pass = counting->source.collector.pass;
+	struct result *result = pass->result;
+	const struct scaled_count *excess = scaler_excess(counting->scaler, pass->snapshot);
+
+	for (size_t row = 0; row <= pass->interval_rows.count; row++) {
+		struct cell *cells =
+			(row ? pass->interval_rows.items[row - 1] : result->total)->cells;
+
+		for (size_t i = 0; i < result->event_count; i++, excess++) {
+			if (!(excess->value > 0) || isnan(cells[i].value))
+				continue;
+			cells[i].value -= MIN(excess->value, cells[i].value);
+			NOTE(result, NOTE_COUNTED_TWICE);
+		}
+	}
+}
+
 static void check_counters(struct collector *self)
 {
 	const struct counting *counting = (struct counting *)self;
@@ -194,8 +313,12 @@ static void check_counters(struct collector *self)
 		NOTE(pass->result, NOTE_THREADS_MISSED);
 	if (pass->counters.lost_threads)
 		NOTE(pass->result, NOTE_THREADS_WITHOUT_COUNTERS);
-	if (counting->threads_missed || pass->counters.lost_threads)
+	if (counting->read_failed)
+		NOTE(pass->result, NOTE_PINNED_EVENT_LOST);
+	if (counting->threads_missed || pass->counters.lost_threads || counting->read_failed)
 		result_mark_partial(pass->result);
+	if (counting->second_snapshot)
+		remove_double_counts(counting);
 	if (pass->sites.cpus.count && counting->options.all_cpus &&
 	    pass->sites.cpus.count == machine_online(pass->machine)->count)
 		check_new_cpus(pass);
@@ -221,11 +344,15 @@ static void keep_open(struct collector *self)
 
 void counting_add(struct pass *pass, struct counting_options options)
 {
-	struct counting *counting = collector_add(pass, sizeof *counting,
-	                                          (struct collector){.open = open_counters,
-	                                                             .start = close_previous,
-	                                                             .finish = check_counters,
-	                                                             .close = keep_open});
+	const struct source calls = {.collector = {.open = open_counters,
+	                                           .enable = prepare_to_read,
+	                                           .on_switch = switch_counters,
+	                                           .start = close_previous,
+	                                           .finish = check_counters,
+	                                           .close = keep_open},
+	                             .can_count = can_count,
+	                             .read = read_counts};
+	struct counting *counting = source_add(pass, sizeof *counting, calls);
 
 	counting->options = options;
 	pass->counters.first = &counting->counters;

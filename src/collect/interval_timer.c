@@ -1,13 +1,10 @@
-/* The collector that starts and stops the counters, and reads an interval at each deadline. */
+/* The collector that starts and stops the counting, and reads the sources at each deadline. */
 #include <stdio.h>
-#include <string.h>
 
 #include "base/error.h"
-#include "collect/breakdown.h"
+#include "collect/source.h"
 #include "sys/clock.h"
 
-/* This is long enough for an exiting child to go on, once our read has released its lock. */
-enum { EXIT_PAUSE_US = 200 };
 /*
  * A read visits every thread, under a lock that clone and exit need. So the default rate is lowered
  * once a sample takes this fraction of its period.
@@ -17,10 +14,8 @@ enum { EXPENSIVE_FRACTION = 64 };
 struct interval_timer {
 	struct collector collector;
 	struct timer_options options;
-	struct scaler_rows rows;
-	struct scaler *scaler;
-	uint64_t *second_snapshot; /* NULL unless the kernel needs each reading confirmed */
-	bool is_counting, read_failed;
+	const struct scaled_count *counts; /* of the last interval */
+	bool is_counting;
 	uint64_t ticks, turn_ticks;
 	uint64_t skipped_ticks;              /* those that the next sample leaves out on purpose */
 	uint64_t last_cost_ns, most_cost_ns; /* the CPU time of a sample */
@@ -55,25 +50,10 @@ static void begin_counting(struct interval_timer *timer)
 	pass->begin_ns = pass->end_ns = monotonic_ns();
 }
 
-/* Before Linux 5.13, a read that meets an exiting child can have that child's counts twice. */
-static bool must_confirm(const struct pass *pass)
-{
-	const struct sites *sites = &pass->sites;
-
-	return sites->inherit && sites->pid_count && !sites->cgroup &&
-	       strverscmp(pass->result->host.kernel, "5.13") < 0;
-}
-
 static int enable(struct collector *self)
 {
 	struct interval_timer *timer = (struct interval_timer *)self;
-	struct pass *pass = self->pass;
 
-	timer->rows = breakdown_map(pass);
-	timer->scaler = scaler_make(pass->arena, pass->counters.first, &timer->rows);
-	if (must_confirm(pass))
-		timer->second_snapshot =
-			ARENA_NEW(pass->arena, uint64_t, pass->counters.first->words);
 	self->fd = timer_open();
 	TRY(self->fd);
 	if (timer->options.delay_ns)
@@ -93,62 +73,23 @@ static void start(struct collector *self, uint64_t start_ns)
 			wake_at(timer, start_ns + timer->options.delay_ns);
 		return;
 	}
-	if (pass->sites.from_exec)
+	if (timer->options.from_exec)
 		pass->begin_ns = pass->end_ns = start_ns;
 	wake_for_next_tick(timer);
 }
 
-static void read_counters(struct interval_timer *timer)
+static void end_interval(struct interval_timer *timer, uint64_t now_ns, struct read_request request)
 {
 	struct pass *pass = timer->collector.pass;
 
-	timer->read_failed |= task_counters_read(&pass->counters, pass->snapshot) < 0;
-}
-
-/* Reads again after a pause. Counts only grow, so a word that is now lower was too high before. */
-static void confirm_snapshot(const struct interval_timer *timer)
-{
-	struct pass *pass = timer->collector.pass;
-	const size_t words = pass->counters.first->words;
-	const uint64_t period_ns = timer->options.period_ns, pause_ns = EXIT_PAUSE_US * NS_PER_US;
-	uint64_t *second = timer->second_snapshot;
-
-	if (!second)
-		return;
-	memcpy(second, pass->snapshot, words * sizeof *second);
-	nanosleep(
-		&(struct timespec){0, (long)(period_ns ? MIN(pause_ns, period_ns / 8) : pause_ns)},
-		NULL);
-	task_counters_read(&pass->counters, second);
-	for (size_t i = 0; i < words; i++)
-		pass->snapshot[i] = MIN(pass->snapshot[i], second[i]);
-}
-
-static void end_interval(const struct interval_timer *timer, uint64_t now_ns)
-{
-	struct pass *pass = timer->collector.pass;
-
+	request.duration_ns = now_ns - pass->end_ns;
+	request.period_ns = timer->options.period_ns;
+	timer->counts = sources_read(pass, &request);
 	if (!timer->options.on_overflow)
 		totals_add(pass->totals, &(struct reading){.end_ns = now_ns - pass->begin_ns,
-		                                           .duration_ns = now_ns - pass->end_ns,
-		                                           .counts = scaler_advance(
-								   timer->scaler, pass->snapshot)});
+		                                           .duration_ns = request.duration_ns,
+		                                           .counts = timer->counts});
 	pass->end_ns = now_ns;
-}
-
-/* A read calls the program's CPU and waits, so it interrupts the program for about half its time.
- */
-static void read_between_turns(struct interval_timer *timer)
-{
-	struct pass *pass = timer->collector.pass;
-
-	task_counters_switch_turn(&pass->counters, false);
-
-	const uint64_t before_ns = thread_cpu_ns();
-
-	read_counters(timer);
-	pass->result->between_turns_ns += (double)(thread_cpu_ns() - before_ns) / 2;
-	task_counters_switch_turn(&pass->counters, true);
 }
 
 static void tick(struct interval_timer *timer, uint64_t now_ns)
@@ -160,15 +101,11 @@ static void tick(struct interval_timer *timer, uint64_t now_ns)
 
 	pass->result->sampling.missed += due - timer->ticks - timer->skipped_ticks - 1;
 	timer->ticks = due;
-	if (turn_ends)
-		read_between_turns(timer);
-	else
-		read_counters(timer);
-	confirm_snapshot(timer);
-	end_interval(timer, now_ns);
+	end_interval(timer, now_ns,
+	             (struct read_request){.ends_turn = turn_ends, .tasks_run = true});
 }
 
-/* That brings the samples down to about half of the expensive fraction. */
+/* Returns how many ticks to skip, so that samples take about half of the expensive fraction. */
 static uint64_t ticks_to_skip(const struct interval_timer *timer, uint64_t cost_ns)
 {
 	return 2 * (EXPENSIVE_FRACTION * cost_ns / timer->options.period_ns);
@@ -197,22 +134,18 @@ static void end_counting(struct interval_timer *timer, uint64_t end_ns, bool tas
 		end_ns = MIN(end_ns, pass->paused_ns);
 	else
 		pass_switch(pass, false);
-	read_counters(timer);
-	if (tasks_are_left)
-		confirm_snapshot(timer);
-	end_interval(timer, MAX(end_ns, pass->end_ns));
+	end_interval(timer, MAX(end_ns, pass->end_ns),
+	             (struct read_request){.tasks_run = tasks_are_left});
 	timer->is_counting = false;
 	pass->is_over = true;
 }
 
-/* Only a reading adds up the idle time so far. */
 static void pause_counting(struct interval_timer *timer)
 {
 	struct pass *pass = timer->collector.pass;
 
 	pass->paused_ns = monotonic_ns();
 	pass_switch(pass, false);
-	read_counters(timer);
 	wake_at(timer, 0);
 }
 
@@ -272,40 +205,21 @@ static void stop(struct collector *self)
 	const struct pass *pass = self->pass;
 
 	if (timer->is_counting)
-		end_counting(timer, pass->sites.from_exec ? pass->command.end_ns : monotonic_ns(),
+		end_counting(timer,
+		             timer->options.from_exec ? pass->command.end_ns : monotonic_ns(),
 		             pass->target->kind != TARGET_COMMAND || pass->command.left_children);
 }
 
-/* The last snapshot is correct, so any excess in the intervals was counted twice. */
-static void remove_double_counts(const struct interval_timer *timer)
-{
-	const struct pass *pass = timer->collector.pass;
-	struct result *result = pass->result;
-	const struct scaled_count *excess = scaler_excess(timer->scaler, pass->snapshot);
-
-	for (size_t row = 0; row <= pass->interval_rows.count; row++) {
-		struct cell *cells =
-			(row ? pass->interval_rows.items[row - 1] : result->total)->cells;
-
-		for (size_t i = 0; i < result->event_count; i++, excess++) {
-			if (!(excess->value > 0) || isnan(cells[i].value))
-				continue;
-			cells[i].value -= MIN(excess->value, cells[i].value);
-			NOTE(result, NOTE_COUNTED_TWICE);
-		}
-	}
-}
-
-/* Overflow samples fill no rows, so the rows come from the last snapshot. */
+/* Fills the rows from the only reading, since overflow samples fill none. */
 static void fill_rows(const struct interval_timer *timer)
 {
 	const struct pass *pass = timer->collector.pass;
 	const struct result *result = pass->result;
-	const struct scaled_count *counts = scaler_advance(timer->scaler, pass->snapshot);
 
 	for (size_t i = 0; i < pass->interval_rows.count; i++)
 		row_set_counts(result, pass->interval_rows.items[i],
-		               counts + (1 + i) * result->event_count, row_seconds(result->total));
+		               timer->counts + (1 + i) * result->event_count,
+		               row_seconds(result->total));
 }
 
 static void report_lowered_rate(const struct interval_timer *timer, struct result *result)
@@ -335,12 +249,6 @@ static void finish(struct collector *self)
 		fill_rows(timer);
 	if (timer->most_cost_ns)
 		report_lowered_rate(timer, pass->result);
-	if (timer->read_failed) {
-		result_mark_partial(pass->result);
-		NOTE(pass->result, NOTE_PINNED_EVENT_LOST);
-	}
-	if (timer->second_snapshot)
-		remove_double_counts(timer);
 }
 
 void interval_timer_add(struct pass *pass, struct timer_options options)

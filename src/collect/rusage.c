@@ -1,8 +1,8 @@
 /*
- * The collector that takes the command's resources from wait4, and the totals of events that have
- * no counter.
+ * wait4 as a source of counts. It has the totals of the events that no counter gives, and the
+ * command's resources.
  */
-#include "collect/collector.h"
+#include "collect/source.h"
 
 #include <math.h>
 
@@ -13,7 +13,7 @@ static bool is_duration(const struct event *event)
 	return event->encoding_count && encoding_time(event->encodings) == TIME_DURATION;
 }
 
-/* wait4 has whole microseconds. */
+/* Rounds to whole microseconds, which is all that wait4 has. */
 static double nanoseconds(double seconds)
 {
 	return round(seconds * 1e6) * 1e3;
@@ -50,48 +50,45 @@ static double from_usage(const struct event *event, const struct usage *usage)
 	}
 }
 
-struct rusage_collector {
-	struct collector collector;
+struct rusage_source {
+	struct source source;
 	bool counts_whole_command; /* so wait4 covers the same work as the counters */
 };
 
-static int choose_fallbacks(struct collector *self)
+static bool can_count(const struct source *self, size_t index)
 {
-	const bool has_usage = ((struct rusage_collector *)self)->counts_whole_command;
-	struct result *result = self->pass->result;
+	const struct event *event = &self->collector.pass->plan->selection->events[index];
 
-	for (size_t i = 0; i < result->event_count; i++) {
-		const struct event *event = &self->pass->plan->selection->events[i];
-		struct column *column = &result->columns[i];
-		const bool is_known = is_duration(event) ||
-		                      (has_usage && !isnan(from_usage(event, &(struct usage){0})));
-
-		if (result->total->cells[i].status == STATUS_EXACT || !is_known)
-			continue;
-		column->total_only = column->user = column->kernel = true;
-		result->total->cells[i].status = STATUS_EXACT;
-		if (!event_is_run_time(event))
-			NOTE(result, NOTE_FROM_WAIT4, .subject = column->name);
-	}
-	return 0;
+	return is_duration(event) || (((const struct rusage_source *)self)->counts_whole_command &&
+	                              !isnan(from_usage(event, &(struct usage){0})));
 }
 
-static void fill_fallback(const struct pass *pass, size_t index)
+static struct scaled_count total_of(const struct source *self, size_t index)
 {
-	struct result *result = pass->result;
+	const struct pass *pass = self->collector.pass;
 	const struct event *event = &pass->plan->selection->events[index];
 	const struct usage *usage = &pass->command.usage;
-	struct cell *cell = &result->total->cells[index];
-	const double time_ns = is_duration(event) ? round(row_seconds(result->total) * 1e9)
+	const double time_ns = is_duration(event) ? round(row_seconds(pass->result->total) * 1e9)
 	                                          : nanoseconds(usage->user_s + usage->system_s);
-	const double value = is_duration(event) ? time_ns : from_usage(event, usage);
 
-	cell->distribution = NULL;
-	cell_set_count(cell,
-	               &(struct scaled_count){.value = value, .running_ns = (uint64_t)time_ns});
-	if (pass->command.left_children && !is_duration(event)) {
-		cell->flaws |= FLAW_PARTIAL;
-		NOTE(result, NOTE_WAIT4_MISSES_CHILDREN, .subject = event->name);
+	return (struct scaled_count){.value = is_duration(event) ? time_ns
+	                                                         : from_usage(event, usage),
+	                             .running_ns = (uint64_t)time_ns};
+}
+
+static void add_notes(const struct pass *pass)
+{
+	struct result *result = pass->result;
+
+	for (size_t i = 0; i < result->event_count; i++) {
+		const struct event *event = &pass->plan->selection->events[i];
+
+		if (!result->columns[i].total_only || is_duration(event))
+			continue;
+		if (!event_is_run_time(event))
+			NOTE(result, NOTE_FROM_WAIT4, .subject = event->name);
+		if (pass->command.left_children)
+			NOTE(result, NOTE_WAIT4_MISSES_CHILDREN, .subject = event->name);
 	}
 }
 
@@ -101,10 +98,10 @@ static void take_usage(struct collector *self)
 	const struct command *command = &pass->command;
 	struct cell *resources = pass->result->total->resources;
 
-	for (size_t i = 0; i < pass->result->event_count; i++)
-		if (pass->result->columns[i].total_only)
-			fill_fallback(pass, i);
-	/* Beside -p or -a, the command is not what was counted. */
+	add_notes(pass);
+	if (command->left_children)
+		rusage_mark_partial(pass);
+	/* Leave the resources empty beside -p or -a, where the command is not what was counted. */
 	if (pass->target->kind != TARGET_COMMAND)
 		return;
 	resources[RESOURCE_USER_TIME].value = command->usage.user_s;
@@ -132,9 +129,9 @@ void rusage_mark_partial(const struct pass *pass)
 
 void rusage_add(struct pass *pass, bool counts_whole_command)
 {
-	struct rusage_collector *rusage =
-		collector_add(pass, sizeof *rusage,
-	                      (struct collector){.open = choose_fallbacks, .finish = take_usage});
+	const struct source calls = {
+		.collector.finish = take_usage, .can_count = can_count, .total = total_of};
+	struct rusage_source *rusage = source_add(pass, sizeof *rusage, calls);
 
 	rusage->counts_whole_command = counts_whole_command;
 }

@@ -97,10 +97,11 @@ bool is_denial(int error)
 
 void access_begin(struct plan *plan)
 {
-	if (!plan->options.dry && probe_privilege(true)) {
+	if (!plan->knows_privilege && !plan->options.dry && probe_privilege(true)) {
 		plan->denied = probe_privilege(false);
 		plan->user_only = !plan->denied;
 	}
+	plan->knows_privilege = true;
 }
 
 /* With exclude_kernel these events open, but always read 0. */
@@ -175,11 +176,9 @@ static int try_encodings(struct event *event, unsigned modes)
 	return 0;
 }
 
-int access_probe(struct plan *plan, size_t index)
+static int probe_event(struct plan *plan, struct event *event, struct access *access)
 {
 	struct arena *arena = plan->selection->arena;
-	struct event *event = &plan->selection->events[index];
-	struct access *access = ARENA_PUSH(arena, plan->access, index);
 
 	access->modes =
 		event->modes & PRIVILEGE_MODES ? event->modes : event->modes | PRIVILEGE_MODES;
@@ -199,6 +198,16 @@ int access_probe(struct plan *plan, size_t index)
 		return 0;
 	}
 
+	if (event_is_translated(event)) {
+		access->modes &= MODE_USER;
+		if (!access->modes || (event->modes & (MODE_GUEST | MODE_HOST)) == MODE_GUEST) {
+			access->status = STATUS_NOT_SUPPORTED;
+			access->reason = "--instrument counts only the command's own user mode";
+		}
+		return 0;
+	}
+	access_begin(plan);
+
 	int error = choose_modes(plan, event, access);
 
 	if (!error && !plan->options.dry)
@@ -214,5 +223,28 @@ int access_probe(struct plan *plan, size_t index)
 	else if (plan->options.for_own_thread &&
 	         (access->reason = probe_false_zero(plan->selection->catalog, event)))
 		access->status = STATUS_NOT_SUPPORTED;
+	return 0;
+}
+
+static bool translator_could_count(struct catalog *catalog, const struct event *event)
+{
+	struct event translated;
+
+	return !catalog_try(catalog_instrumented(catalog), event->name, &translated) &&
+	       event_is_translated(&translated) &&
+	       (event->modes & MODE_USER || !(event->modes & PRIVILEGE_MODES));
+}
+
+int access_probe(struct plan *plan, size_t index)
+{
+	struct selection *selection = plan->selection;
+	struct event *event = &selection->events[index];
+	struct access *access = ARENA_PUSH(selection->arena, plan->access, index);
+
+	TRY(probe_event(plan, event, access));
+	if (access->reason && selection->catalog->suggests_translator &&
+	    translator_could_count(selection->catalog, event))
+		access->reason =
+			arena_format(selection->arena, "%s" TRY_INSTRUMENT, access->reason);
 	return 0;
 }

@@ -6,7 +6,7 @@
 
 #include "counter/plan.h"
 
-/* Finds out in which modes the kernel lets us count at all. Call it before access_probe(). */
+/* Finds out in which modes the kernel lets us count at all. Only the first call does so. */
 void access_begin(struct plan *plan);
 /* Appends the event's entry to plan.access, and drops the encodings that do not open. */
 int access_probe(struct plan *plan, size_t index);

@@ -33,7 +33,8 @@ static struct terms terms_of(struct packer *packer, const size_t *events, size_t
 	for (size_t i = 0; i < count; i++) {
 		const struct event *event = &packer->plan->selection->events[events[i]];
 
-		if (packer->plan->access[events[i]].status != STATUS_EXACT)
+		if (packer->plan->access[events[i]].status != STATUS_EXACT ||
+		    event_is_translated(event))
 			continue;
 		for (size_t j = 0; j < event->encoding_count; j++)
 			add_term(packer, &terms,

@@ -145,7 +145,9 @@ int plan_make(struct selection *selection, const struct plan_options *options, s
 
 	*plan = (struct plan){
 		.selection = selection, .options = *options, .cycles_column = NO_INDEX};
-	access_begin(plan);
+	/* The first perf_event_open can take 15 ms, so an instrumented run tries to avoid it. */
+	if (!selection->catalog->is_instrumented)
+		access_begin(plan);
 
 	const int outcome = probe_and_pack(plan, &packer);
 

@@ -60,9 +60,10 @@ struct plan {
 	size_t cycles_column;  /* NO_INDEX if there is none */
 	struct counter_group *groups;
 	size_t group_count;
-	int turn_count; /* 0 if every group is always on */
-	bool user_only; /* the kernel lets us count nothing else */
-	int denied;     /* the error with which the kernel refuses everything, or 0 */
+	int turn_count;       /* 0 if every group is always on */
+	bool knows_privilege; /* the next two have been probed */
+	bool user_only;       /* the kernel lets us count nothing else */
+	int denied;           /* the error with which the kernel refuses everything, or 0 */
 	const struct schedule *schedule;
 };
 

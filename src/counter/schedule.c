@@ -1,5 +1,6 @@
 #include "counter/schedule.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "counter/attr.h"
@@ -61,6 +62,14 @@ static void flatten_events(const struct plan *plan, struct schedule *schedule)
 		                                     .is_level = event->is_level,
 		                                     .one_core_type = event->one_core_type};
 		memcpy(events[i].name, event->name, strnlen(event->name, sizeof events->name - 1));
+		events[i].is_translated =
+			event_is_translated(event) && events[i].status == STATUS_EXACT;
+		for (size_t j = 0; events[i].is_translated && j < event->encoding_count; j++) {
+			const struct encoding *term = &event->encodings[j];
+
+			assert(term->pmu == &translator_pmu && term->config < TRANSLATOR_EVENTS);
+			events[i].weights[term->config] += (float)term->weight;
+		}
 	}
 }
 
@@ -72,7 +81,8 @@ const struct schedule *schedule_make(struct arena *arena, const struct plan *pla
 	                        .turn_count = plan->turn_count,
 	                        .multiplexed = plan_is_multiplexed(plan),
 	                        .sampled = plan->options.sample_event,
-	                        .no_scale = plan->options.no_scale};
+	                        .no_scale = plan->options.no_scale,
+	                        .is_instrumented = plan->selection->catalog->is_instrumented};
 
 	for (size_t i = 0; i < plan->group_count; i++) {
 		head.counter_count += plan->groups[i].member_count;
@@ -88,4 +98,18 @@ const struct schedule *schedule_make(struct arena *arena, const struct plan *pla
 	flatten_groups(plan, schedule, user_reads);
 	flatten_events(plan, schedule);
 	return schedule;
+}
+
+void schedule_translate(const struct schedule *schedule, const struct translator_counts *difference,
+                        uint64_t duration_ns, struct scaled_count *counts)
+{
+	for (size_t i = 0; i < schedule->event_count; i++) {
+		const struct scheduled_event *event = &schedule_events(schedule)[i];
+
+		if (!event->is_translated)
+			continue;
+		counts[i] = (struct scaled_count){.running_ns = duration_ns};
+		for (size_t j = 0; j < TRANSLATOR_EVENTS; j++)
+			counts[i].value += (long double)difference->events[j] * event->weights[j];
+	}
 }

@@ -9,6 +9,7 @@
 
 #include "counter/count.h"
 #include "event/event.h"
+#include "translate/events.h"
 
 #define ALWAYS_ON (-1)
 
@@ -20,6 +21,8 @@ struct scheduled_event {
 	enum status status; /* exact unless probing found that it cannot be counted */
 	unsigned modes;
 	bool is_level, one_core_type;
+	bool is_translated; /* it has no counter, and is this sum of the translator's events: */
+	float weights[TRANSLATOR_EVENTS];
 };
 
 struct scheduled_counter {
@@ -53,12 +56,16 @@ struct schedule {
 	bool multiplexed; /* by the kernel */
 	bool sampled;     /* under --every */
 	bool no_scale;
+	bool is_instrumented;
 };
 
 struct plan;
 
 /* With `user_reads`, it enables reads from user space on PMUs that need a config bit for that. */
 const struct schedule *schedule_make(struct arena *arena, const struct plan *plan, bool user_reads);
+/* Sets the counts of the translator's events from what it counted in that time. Others stay. */
+void schedule_translate(const struct schedule *schedule, const struct translator_counts *difference,
+                        uint64_t duration_ns, struct scaled_count *counts);
 
 static inline const struct scheduled_counter *schedule_counters(const struct schedule *schedule)
 {

@@ -1,17 +1,13 @@
 /* Holds a machine's PMUs, model tables and vendor lists, and answers queries about them. */
 #include "event/catalog.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "event/generic.h"
 #include "event/names.h"
-#include "event/tracepoint.h"
-#include "event/vendor/imported.h"
-#include "event/vendor/vendor.h"
 #include "machine/parts.h"
 
 struct listed_name {
@@ -21,15 +17,29 @@ struct listed_name {
 
 static const struct pmu fallback_pmu = {.name = "cpu", .type = PERF_TYPE_RAW, .kind = PMU_CORE};
 
-int catalog_open(struct machine *machine, const struct strings *event_files,
-                 struct catalog **catalog)
+static void set_only_core(struct catalog *catalog, const struct pmu *core)
 {
-	*catalog = ARENA_NEW(machine->arena, struct catalog, 1);
-	**catalog = (struct catalog){
-		.machine = machine, .arena = machine->arena, .tree.machine = machine};
-	for (size_t i = 0; i < event_files->count; i++)
-		TRY(vendor_read(*catalog, event_files->items[i]));
-	return 0;
+	assert(!catalog->cores.count);
+	*ARENA_PUSH(catalog->arena, catalog->cores.items, catalog->cores.count) = core;
+}
+
+void catalog_use_translator(struct catalog *catalog)
+{
+	catalog->is_instrumented = true;
+	set_only_core(catalog, &translator_pmu);
+	catalog->models = ARENA_NEW(catalog->arena, struct model, 1);
+}
+
+struct catalog *catalog_instrumented(struct catalog *catalog)
+{
+	if (!catalog->instrumented) {
+		catalog->instrumented = ARENA_NEW(catalog->arena, struct catalog, 1);
+		*catalog->instrumented = (struct catalog){.machine = catalog->machine,
+		                                          .arena = catalog->arena,
+		                                          .tree.machine = catalog->machine};
+		catalog_use_translator(catalog->instrumented);
+	}
+	return catalog->instrumented;
 }
 
 const struct pmus *catalog_cores(struct catalog *catalog)
@@ -39,7 +49,7 @@ const struct pmus *catalog_cores(struct catalog *catalog)
 	if (!cores->count) {
 		*cores = pmu_find_cores(&catalog->tree);
 		if (!cores->count)
-			*ARENA_PUSH(catalog->arena, cores->items, cores->count) = &fallback_pmu;
+			set_only_core(catalog, &fallback_pmu);
 		catalog->models = ARENA_NEW(catalog->arena, struct model, cores->count);
 	}
 	return cores;
@@ -221,43 +231,4 @@ struct strings catalog_sysfs_names(struct catalog *catalog, bool bare)
 			                                aliases.items[j]));
 	}
 	return names;
-}
-
-static struct strings names_like(struct catalog *catalog, const char *name)
-{
-	struct strings known = generic_names(catalog->arena, true);
-
-	import_all_events(catalog);
-
-	const struct strings more[] = {catalog_table_names(catalog), catalog->listed,
-	                               catalog_sysfs_names(catalog, !strchr(name, '/'))};
-
-	for (size_t i = 0; i < LENGTH(more); i++)
-		for (size_t j = 0; j < more[i].count; j++)
-			strings_add(catalog->arena, &known, more[i].items[j]);
-	if (strchr(name, ':'))
-		tracepoint_match(catalog->machine, "*:*", &known);
-	return known;
-}
-
-int catalog_unknown(struct catalog *catalog, const char *name)
-{
-	struct event_spec spec;
-	const bool plain = !parse_spec(catalog->arena, name, &spec) && !spec.has_slashes;
-	const char *wrong = plain ? spec.head : name;
-	const struct strings known = names_like(catalog, wrong);
-	const char *nearest = suggest_nearest(catalog->arena, wrong, &known);
-
-	if (catalog_metrics(catalog)->count && catalog_metrics_named(catalog, wrong).count)
-		return FAIL(ENOENT, "unknown event '%.200s'; it is a metric, so ask for it with -M",
-		            name);
-	return FAIL(ENOENT, "unknown event '%.200s'%s%s", name,
-	            *nearest ? nearest : "; --list shows the known ones", import_advice(catalog));
-}
-
-int catalog_resolve(struct catalog *catalog, const char *name, struct event *event)
-{
-	const int outcome = catalog_try(catalog, name, event);
-
-	return outcome == -ENOENT ? catalog_unknown(catalog, name) : outcome;
 }

@@ -7,6 +7,7 @@
 #include "event/syntax.h"
 
 #define NO_PMU "this machine has no hardware PMU, as is usual in virtual machines"
+#define TRY_INSTRUMENT "; --instrument counts this in software"
 
 /* A metric as a vendor's list defines it. All but the name, formula and origin may be NULL. */
 struct vendor_metric {
@@ -38,11 +39,20 @@ struct catalog {
 	struct names metrics_by_name;
 	struct import *import; /* what has been read of the imported lists */
 	bool skips_import;     /* set while a built-in group is resolved, which needs none */
+	bool is_instrumented;  /* see catalog_use_translator() */
+	/* If set, a refusal names --instrument where that would help. */
+	bool suggests_translator;
+	struct catalog *instrumented; /* use catalog_instrumented() */
 };
 
 /* Reads the vendor lists in `event_files`. */
 int catalog_open(struct machine *machine, const struct strings *event_files,
                  struct catalog **catalog);
+
+/* Makes the translator the only core. Call it before any name is resolved. */
+void catalog_use_translator(struct catalog *catalog);
+/* The catalog of the same machine under --instrument. */
+struct catalog *catalog_instrumented(struct catalog *catalog);
 
 /* One PMU for each type of core. If sysfs shows none, it holds a placeholder named `cpu`. */
 const struct pmus *catalog_cores(struct catalog *catalog);

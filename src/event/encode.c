@@ -24,6 +24,17 @@ static int append(struct event_builder *builder, const struct resolve_scope *sco
 	return 0;
 }
 
+int require_core_pmu(struct event_builder *builder)
+{
+	if (builder->catalog->is_instrumented)
+		return FAIL(ENODEV, "--instrument counts what the code does, and models no cycles, "
+		                    "caches or predictors");
+	if (!catalog_lacks_pmu(builder->catalog))
+		return 0;
+	builder->event->needs_pmu = true;
+	return FAIL(ENODEV, NO_PMU);
+}
+
 int encode_fixed(struct event_builder *builder, const struct resolve_scope *scope,
                  struct encoding encoding)
 {
@@ -176,8 +187,10 @@ int encode_terms(struct event_builder *builder, const struct resolve_scope *scop
 	const bool on_core = scope->pmu->kind == PMU_CORE;
 	uint64_t config[CONFIG_WORDS] = {0};
 
-	if (on_core && catalog_lacks_pmu(builder->catalog))
-		return FAIL(ENODEV, NO_PMU);
+	/* Only the translator's own table may give its codes. Any other code is meant for a PMU. */
+	if (on_core ||
+	    (scope->pmu == &translator_pmu && (!scope->table_name || scope->terms.count)))
+		TRY(require_core_pmu(builder));
 	TRY(make_config(builder->arena, scope, terms, config));
 	if (on_core && scope->pmu->cpus.count)
 		TRY(check_arm_event(builder, scope, config[0]));
@@ -206,8 +219,7 @@ int encode_generic(struct event_builder *builder, const struct resolve_scope *sc
 	struct encoding encoding = {
 		.pmu = scope->pmu, .type = generic->type, .config = generic->config};
 
-	if (catalog_lacks_pmu(builder->catalog))
-		return FAIL(ENODEV, NO_PMU);
+	TRY(require_core_pmu(builder));
 	if (scope->terms.count)
 		return FAIL(EINVAL,
 		            "the kernel does not give the code of %s, so it takes no term '%s'",

@@ -12,6 +12,11 @@
  */
 enum { UNKNOWN = -ENOENT, ABSENT = -ENODEV };
 
+static inline bool outcome_is_error(int outcome)
+{
+	return outcome < 0 && outcome != UNKNOWN && outcome != ABSENT && outcome != -EACCES;
+}
+
 /* An event under construction. */
 struct event_builder {
 	struct catalog *catalog;
@@ -29,6 +34,11 @@ struct resolve_scope {
 	unsigned depth;
 };
 
+/* In resolve.c: adds all encodings of the event that the user wrote. */
+int resolve_event(struct event_builder *builder, const struct event_spec *spec);
+
+/* Fails with ABSENT and the cause if there is no core PMU, or the translator takes its place. */
+int require_core_pmu(struct event_builder *builder);
 /* For events with no terms: software, tracepoints, breakpoints. */
 int encode_fixed(struct event_builder *builder, const struct resolve_scope *scope,
                  struct encoding encoding);

@@ -4,7 +4,7 @@
  * syntax.c parses perf's event syntax. resolve.c looks the name up among the kernel's generic
  * events (generic.c), the built-in tables for this CPU model (model.c), vendors' JSON lists
  * (vendor.h), sysfs (pmu.c) and tracefs (tracepoint.c). encode.c then sets the config bits.
- * catalog.h is the way in, and this header has the result.
+ * catalog.h is the way in (lookup.c), and this header has the result.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct encoding {
 enum dummy_time {
 	TIME_NONE,
 	TIME_IDLE, /* see counter/counters.c */
-	/* Totals of a whole run: see collect/rusage_fallback.h. */
+	/* Totals of a whole run: see collect/rusage.c. */
 	TIME_DURATION,
 	TIME_USER,
 	TIME_SYSTEM,
@@ -54,6 +54,7 @@ struct event {
 	size_t encoding_count;
 	const char *absent;     /* why it has no encoding, in words that do not name the event */
 	int absent_errno;       /* ENOENT, or EACCES if its definition may not be read */
+	bool needs_pmu;         /* it is absent because the machine has no core PMU at all */
 	unsigned modes;         /* from modifiers, --user and --os; 0 leaves the choice to pcount */
 	bool pinned;            /* :D */
 	bool exclusive;         /* :e */
@@ -67,3 +68,9 @@ struct event {
 	bool one_core_type;     /* the user chose to count on one core PMU only */
 	bool is_level;          /* sysfs's .snapshot: a current value, not a running count */
 };
+
+/* Whether the translator counts it. All its terms are then the translator's. */
+static inline bool event_is_translated(const struct event *event)
+{
+	return event->encoding_count && event->encodings->pmu->kind == PMU_TRANSLATOR;
+}

@@ -102,7 +102,9 @@ struct model model_identify(struct machine *machine, const struct pmu *core)
 {
 	struct model model = {0};
 
-	add_table(machine->arena, &model, table_for(machine->arena, core_id(machine, core)));
+	add_table(machine->arena, &model,
+	          core == &translator_pmu ? core->name
+	                                  : table_for(machine->arena, core_id(machine, core)));
 	add_table(machine->arena, &model, "generic");
 	return model;
 }

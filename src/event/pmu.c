@@ -25,6 +25,8 @@ struct pmu_folder {
 const struct pmu software_pmu = {.name = "software", .type = PERF_TYPE_SOFTWARE};
 const struct pmu tracepoint_pmu = {.name = "tracepoint", .type = PERF_TYPE_TRACEPOINT};
 const struct pmu breakpoint_pmu = {.name = "breakpoint", .type = PERF_TYPE_BREAKPOINT};
+const struct pmu translator_pmu = {
+	.name = "translator", .type = UINT32_MAX, .kind = PMU_TRANSLATOR};
 
 static const struct pmu *const fixed_pmus[] = {&software_pmu, &tracepoint_pmu, &breakpoint_pmu};
 static const struct format_field config_fields[CONFIG_WORDS] = {

@@ -11,6 +11,7 @@ enum pmu_kind {
 	PMU_FREE,     /* msr and the like: follows a task, needs no counter, refuses exclude bits */
 	PMU_CORE,     /* one type of core, with a few counters to share */
 	PMU_SHARED,   /* uncore and energy: opened once on each of `cpus`, refuses exclude bits */
+	PMU_TRANSLATOR, /* not the kernel's: a config is an enum translator_event */
 };
 
 struct pmu {
@@ -23,6 +24,8 @@ struct pmu {
 
 /* These three are in every kernel, under fixed types. */
 extern const struct pmu software_pmu, tracepoint_pmu, breakpoint_pmu;
+/* Under --instrument, this takes the place of the cores' PMUs. */
+extern const struct pmu translator_pmu;
 
 struct pmus {
 	const struct pmu **items;

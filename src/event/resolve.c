@@ -19,16 +19,6 @@ typedef int pmu_resolver(struct event_builder *builder, const struct resolve_sco
 static int resolve_spec(struct event_builder *builder, const struct resolve_scope *outer,
                         const struct event_spec *spec);
 
-static bool is_absence(int outcome)
-{
-	return outcome == ABSENT || outcome == -EACCES;
-}
-
-static bool is_error(int outcome)
-{
-	return outcome < 0 && outcome != UNKNOWN && !is_absence(outcome);
-}
-
 /* A term has one weight. Where a later type of core weighs it otherwise, it becomes a new term. */
 static size_t separate_weights(struct event *event, size_t first_new, size_t next_term)
 {
@@ -64,7 +54,7 @@ static int on_each_pmu(struct event_builder *builder, const struct resolve_scope
 
 		const int outcome = resolve(builder, &one, name);
 
-		if (is_error(outcome))
+		if (outcome_is_error(outcome))
 			return outcome;
 		if (best && outcome != UNKNOWN)
 			best = outcome;
@@ -157,7 +147,7 @@ static int resolve_by_tables(struct event_builder *builder, const struct resolve
 
 		const int outcome = resolve_entry(builder, *scope, entry, built_in);
 
-		if (!outcome || is_error(outcome))
+		if (!outcome || outcome_is_error(outcome))
 			return outcome;
 		if (outcome != UNKNOWN && !first_cause)
 			first_cause = arena_strdup(builder->arena, error_message());
@@ -174,13 +164,14 @@ static bool is_arm_branch_event(const struct pmu *pmu, const struct generic_even
 }
 
 /*
- * Extra terms need the event's raw code, not its generic ID. So do Arm's mixed cores, since kernels
- * before 6.6 cannot direct a generic event to one core PMU.
+ * Looks for the event's own code where its generic ID will not do: with extra terms, for the
+ * translator, and on Arm's mixed cores, where kernels before 6.6 cannot direct an ID to one PMU.
  */
 static int resolve_generic(struct event_builder *builder, const struct resolve_scope *scope,
                            const struct generic_event *generic)
 {
-	const bool needs_code = scope->terms.count || catalog_cores(builder->catalog)->count > 1;
+	const bool needs_code = scope->terms.count || catalog_cores(builder->catalog)->count > 1 ||
+	                        scope->pmu == &translator_pmu;
 	int outcome = UNKNOWN;
 
 	if (scope->terms.count)
@@ -223,8 +214,7 @@ static int absent_if_known(struct event_builder *builder, const char *name)
 
 	if (!catalog_knows(catalog, name))
 		return UNKNOWN;
-	if (catalog_lacks_pmu(catalog))
-		return FAIL(ENODEV, NO_PMU);
+	TRY(require_core_pmu(builder));
 	return FAIL(ENODEV, "neither the kernel nor pcount's tables have it for this CPU");
 }
 
@@ -250,6 +240,7 @@ static int resolve_within_slashes(struct event_builder *builder, const struct re
 {
 	struct resolve_scope scope = *outer;
 	const char *word = take_event_word(builder->arena, &scope);
+	const bool is_core = scope.pmu->kind == PMU_CORE || scope.pmu == &translator_pmu;
 	uint64_t code;
 
 	if (!word && !scope.terms.count)
@@ -260,11 +251,11 @@ static int resolve_within_slashes(struct event_builder *builder, const struct re
 
 	int outcome = encode_alias(builder, &scope, word);
 
-	if (outcome == UNKNOWN && (scope.pmu->kind == PMU_CORE || parse_raw_code(word, &code)))
+	if (outcome == UNKNOWN && (is_core || parse_raw_code(word, &code)))
 		outcome = resolve_on_core(builder, &scope, word);
 	if (outcome != UNKNOWN || !catalog_entries_anywhere(builder->catalog, word).count)
 		return outcome;
-	if (scope.pmu->kind == PMU_CORE)
+	if (is_core)
 		return absent_if_known(builder, word);
 	return FAIL(ENODEV, "the PMU %s has no such event here", pmu_name);
 }
@@ -368,15 +359,15 @@ static bool is_known_pmu(struct catalog *catalog, const char *name)
 }
 
 /* The model's table may have advice on how to enable the missing PMU. */
-static int missing_pmu(struct catalog *catalog, const char *name)
+static int missing_pmu(struct event_builder *builder, const char *name)
 {
+	struct catalog *catalog = builder->catalog;
 	struct arena *arena = catalog->arena;
 	const char *advice =
 		model_setting(arena, catalog_model(catalog, NULL),
 	                      arena_format(arena, "missing-%s", pmu_stem(arena, name)));
 
-	if (catalog_lacks_pmu(catalog))
-		return FAIL(ENODEV, NO_PMU);
+	TRY(require_core_pmu(builder));
 	return FAIL(ENODEV, "this machine has no PMU named %s%s%s", name, advice ? "; " : "",
 	            advice ? advice : "");
 }
@@ -395,6 +386,8 @@ static int resolve_spec(struct event_builder *builder, const struct resolve_scop
 	                                 ? *catalog_cores(catalog)
 	                                 : pmu_match(&catalog->tree, spec->head);
 
+	if (pmus.count && pmus.items[0]->kind == PMU_CORE && catalog->is_instrumented)
+		return require_core_pmu(builder);
 	if (pmus.count == 1 && pmus.items[0]->kind == PMU_CORE && !scope.depth)
 		builder->event->one_core_type = true;
 	if (pmus.count)
@@ -403,93 +396,11 @@ static int resolve_spec(struct event_builder *builder, const struct resolve_scop
 	const int outcome = scope.depth ? UNKNOWN : resolve_name(builder, &scope, spec->head);
 
 	if (outcome == UNKNOWN && is_known_pmu(catalog, spec->head))
-		return missing_pmu(catalog, spec->head);
+		return missing_pmu(builder, spec->head);
 	return outcome;
 }
 
-static const char *code_of(struct arena *arena, const struct encoding *encoding)
+int resolve_event(struct event_builder *builder, const struct event_spec *spec)
 {
-	const struct pmu *pmu = encoding->pmu;
-	const struct format_field *select =
-		encoding->type == pmu->type ? pmu_field(pmu, "event") : NULL;
-
-	if (pmu == &breakpoint_pmu)
-		return "mem";
-	return arena_format(arena, "0x%02" PRIx64,
-	                    select && !select->word ? field_get(select, encoding->config)
-	                                            : (uint32_t)encoding->config);
-}
-
-/* The generic event that the text means, also as cpu_core/cycles/ or software/config=1/. */
-static const struct generic_event *generic_of(struct arena *arena, const struct event_spec *spec,
-                                              const struct event *event)
-{
-	if (event->encoding_count == 1 && event->encodings->pmu == &software_pmu &&
-	    !event->encodings->config1)
-		return generic_software(event->encodings->config);
-	if (spec->terms.count == 1 && !spec->terms.items->value)
-		return generic_find(arena, spec->terms.items->name);
-	return spec->terms.count ? NULL : generic_find(arena, spec->head);
-}
-
-static const char *plain_description(struct catalog *catalog, const struct event_spec *spec,
-                                     const struct event *event)
-{
-	if (!spec->has_slashes && !strchr(spec->head, ':')) {
-		const struct table_entries entries = catalog_entries_anywhere(catalog, spec->head);
-
-		for (size_t i = 0; i < entries.count; i++)
-			if (*entries.items[i].description)
-				return entries.items[i].description;
-	}
-	if (!event->encoding_count)
-		return "";
-	return arena_format(catalog->arena, "%s event",
-	                    pmu_family(catalog->arena, event->encodings->pmu));
-}
-
-/* Fills in the code, the generic name, a clock's unit, and the description if no table gave one. */
-static void describe_event(struct catalog *catalog, const struct event_spec *spec,
-                           struct event *event)
-{
-	const struct generic_event *generic = generic_of(catalog->arena, spec, event);
-
-	event->code = event->encoding_count ? code_of(catalog->arena, event->encodings) : "-";
-	if (generic) {
-		event->generic = generic->name;
-		event->description = generic->description;
-		if (generic->type == PERF_TYPE_SOFTWARE &&
-		    generic->config <= PERF_COUNT_SW_TASK_CLOCK)
-			event->unit = "ns";
-	}
-	if (!event->description)
-		event->description = plain_description(catalog, spec, event);
-}
-
-int catalog_try(struct catalog *catalog, const char *text, struct event *event)
-{
-	struct event_builder builder = {
-		.catalog = catalog, .arena = catalog->arena, .event = event};
-	struct event_spec spec;
-	int outcome = parse_spec(catalog->arena, text, &spec);
-
-	*event = (struct event){.unit = ""};
-	if (!outcome)
-		outcome = resolve_spec(&builder, &(struct resolve_scope){.weight = 1}, &spec);
-	if (is_error(outcome))
-		return FAIL(-outcome, "event '%.200s': %s", text, error_message());
-	if (outcome == UNKNOWN)
-		return outcome;
-	if (outcome) {
-		event->absent = arena_strdup(catalog->arena, error_message());
-		event->absent_errno = outcome == ABSENT ? ENOENT : EACCES;
-	}
-	event->name = spec.label ? spec.label : without_spaces(catalog->arena, text);
-	event->modes = spec.modes;
-	event->pinned = spec.pinned;
-	event->exclusive = spec.exclusive;
-	event->weak = spec.weak;
-	event->per_core = spec.per_core;
-	describe_event(catalog, &spec, event);
-	return 0;
+	return resolve_spec(builder, &(struct resolve_scope){.weight = 1}, spec);
 }

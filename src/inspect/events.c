@@ -28,7 +28,6 @@ int probe_selection(struct selection *selection, bool dry, const struct access *
 	struct plan plan = {.selection = selection, .options.dry = dry};
 	int outcome = 0;
 
-	access_begin(&plan);
 	for (size_t i = 0; !outcome && i < selection->event_count; i++)
 		outcome = access_probe(&plan, i);
 	for (size_t i = 0; !outcome && i < selection->event_count; i++)
@@ -188,7 +187,7 @@ int inspect_events(struct machine *machine, const struct choice *choice, const c
 	                                .seen = names_make(machine->arena)};
 	const struct access *access;
 
-	TRY(catalog_open(machine, &choice->event_files, &listing.selection.catalog));
+	TRY(choice_open_catalog(machine, choice, &listing.selection.catalog));
 	listing.selection.notes = listing.selection.catalog->notes;
 	gather(&listing);
 	TRY(probe_selection(&listing.selection, !probe, &access));

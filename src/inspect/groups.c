@@ -131,7 +131,7 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
 	struct group_support *supports = ARENA_NEW(arena, struct group_support, words.count);
 	struct catalog *catalog;
 
-	TRY(catalog_open(machine, &choice->event_files, &catalog));
+	TRY(choice_open_catalog(machine, choice, &catalog));
 	for (size_t i = 0; i < words.count; i++) {
 		const int outcome = probe_group(catalog, words.items[i], probe, &supports[i]);
 

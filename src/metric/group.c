@@ -26,8 +26,8 @@ static const char *find_failure(const struct group_choice *choice, const struct 
 /* Names the event, unless the machine has no PMU at all. */
 static const char *format_failure(struct arena *arena, const struct event_candidate *blocker)
 {
-	if (!strcmp(blocker->failure, NO_PMU))
-		return NO_PMU;
+	if (blocker->event.needs_pmu)
+		return blocker->failure;
 	return arena_format(arena, "%s: %s", blocker->event.name, blocker->failure);
 }
 
@@ -176,6 +176,8 @@ static const char *no_variant(struct catalog *catalog, const char *refusal)
 		return NO_PMU;
 	if (refusal)
 		return refusal;
+	if (catalog->is_instrumented)
+		return "it needs events that only a PMU has, and --instrument models none";
 	return arena_format(
 		catalog->arena,
 		"it names no events for this CPU (%s); pcount-events(5) says how to add them",
@@ -243,8 +245,8 @@ static bool has_tree(const struct group *group)
 	return false;
 }
 
-int select_group(struct selection *selection, const struct group *group, const char *asked_as,
-                 event_probe *probe)
+static int select_bundle(struct selection *selection, const struct group *group,
+                         const char *asked_as, event_probe *probe)
 {
 	struct group_choice choice = {selection, group, probe,
 	                              .bundle = {.name = group->name, .asked_as = asked_as}};
@@ -259,5 +261,52 @@ int select_group(struct selection *selection, const struct group *group, const c
 	selection->catalog->skips_import = false;
 	TRY(outcome);
 	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = choice.bundle;
+	return 0;
+}
+
+static bool translator_could_count(const struct selection *selection, const struct group *group)
+{
+	struct selection trial = {.arena = selection->arena,
+	                          .catalog = catalog_instrumented(selection->catalog)};
+	const bool is_selected = !select_bundle(&trial, group, group->name, NULL);
+
+	for (size_t i = 0; is_selected && i < trial.event_count; i++)
+		if (event_is_translated(&trial.events[i]))
+			return true;
+	return false;
+}
+
+static bool counts_on_core(const struct selection *selection, const struct bundle *bundle)
+{
+	for (size_t i = 0; i < bundle->event_count; i++) {
+		const struct event *event = &selection->events[bundle->events[i]];
+
+		if (event->encoding_count && event->encodings->pmu->kind == PMU_CORE)
+			return true;
+	}
+	return false;
+}
+
+/* Names --instrument if the group got no event of a core, and would get the translator's. */
+int select_group(struct selection *selection, const struct group *group, const char *asked_as,
+                 event_probe *probe)
+{
+	const int outcome = select_bundle(selection, group, asked_as, probe);
+
+	if (!selection->catalog->suggests_translator || (outcome && outcome != -ENODEV) ||
+	    (!outcome &&
+	     counts_on_core(selection, &selection->bundles[selection->bundle_count - 1])))
+		return outcome;
+
+	const char *cause = arena_strdup(selection->arena, error_message());
+	const bool would_help = translator_could_count(selection, group);
+
+	if (outcome)
+		return FAIL(ENODEV, "%s%s", cause, would_help ? TRY_INSTRUMENT : "");
+	if (would_help)
+		strings_add_once(selection->arena, &selection->notes,
+		                 "group %s has no hardware events here; --instrument counts them "
+		                 "in software",
+		                 group->name);
 	return 0;
 }

@@ -8,6 +8,7 @@
 
 #define SOFTWARE_DEFAULTS "task-clock,context-switches,cpu-migrations,page-faults"
 #define HARDWARE_DEFAULTS "cycles,instructions,branches,branch-misses"
+#define TRANSLATOR_DEFAULTS "instructions,branches,loads,stores,flops,vector-flops,system-calls"
 #define LOAD_EVENTS(cache) cache "-loads," cache "-load-misses"
 
 static const char *const detail_levels[] = {
@@ -73,7 +74,7 @@ int selection_insert(struct selection *selection, const struct event *event, siz
 static bool has_modes(const struct event *event)
 {
 	return !event->encoding_count || event->encodings->pmu->kind == PMU_CORE ||
-	       event->encodings->pmu->kind == PMU_SOFTWARE;
+	       event->encodings->pmu->kind == PMU_SOFTWARE || event_is_translated(event);
 }
 
 int selection_add(struct selection *selection, const char *name, size_t *index)
@@ -224,6 +225,15 @@ static int select_lists(struct selection *selection, const struct strings *lists
 	return 0;
 }
 
+static int select_translator_defaults(struct selection *selection)
+{
+	const char *metrics[] = {"FP vectorised [%]=100*{vector-flops}/flops",
+	                         "FP per memory reference=flops/(loads+stores)"};
+
+	TRY(select_list(selection, TRANSLATOR_DEFAULTS));
+	return select_metrics(selection, &(struct strings){metrics, LENGTH(metrics)});
+}
+
 static int select_defaults(struct selection *selection, bool on_cpus, event_probe *probe)
 {
 	if (selection->perf && selection->perf->no_defaults)
@@ -232,6 +242,8 @@ static int select_defaults(struct selection *selection, bool on_cpus, event_prob
 		TRY(select_list(selection, perf_default_events(selection, on_cpus)));
 		return perf_select_default_topdown(selection, probe);
 	}
+	if (selection->catalog->is_instrumented)
+		return select_translator_defaults(selection);
 	TRY(select_list(selection, SOFTWARE_DEFAULTS));
 	return has_core_pmu(selection->catalog, probe) ? select_list(selection, HARDWARE_DEFAULTS)
 	                                               : 0;
@@ -287,12 +299,22 @@ static int apply_switches(struct selection *selection, const struct choice *choi
 	return 0;
 }
 
+int choice_open_catalog(struct machine *machine, const struct choice *choice,
+                        struct catalog **catalog)
+{
+	TRY(catalog_open(machine, &choice->event_files, catalog));
+	(*catalog)->suggests_translator = choice->may_suggest_instrument && !choice->instrument;
+	if (choice->instrument)
+		catalog_use_translator(*catalog);
+	return 0;
+}
+
 int selection_resolve(struct machine *machine, const struct choice *choice, event_probe *probe,
                       struct selection *selection)
 {
 	*selection = (struct selection){
 		.arena = machine->arena, .all_cpus = choice->all_cpus, .perf = choice->perf};
-	TRY(catalog_open(machine, &choice->event_files, &selection->catalog));
+	TRY(choice_open_catalog(machine, choice, &selection->catalog));
 	selection->notes = selection->catalog->notes;
 	TRY(select_lists(selection, &choice->events));
 	TRY(select_groups(selection, &choice->groups, probe));

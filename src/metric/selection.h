@@ -32,6 +32,8 @@ struct choice {
 	unsigned detail;                /* how many -d */
 	const char *user, *os;          /* --user, --os; NULL if not given */
 	const struct perf_choice *perf; /* NULL in pcount's own dialect */
+	bool instrument;                /* the translator counts in place of the cores' PMUs */
+	bool may_suggest_instrument;    /* the option could be added to this command line */
 	bool on_cpus;                   /* whole CPUs are counted, not tasks */
 	bool all_cpus; /* every CPU is counted, and SMT siblings are not shown apart */
 };
@@ -103,6 +105,9 @@ struct selection {
  */
 typedef bool event_probe(struct catalog *catalog, const struct event *event, bool must_move);
 
+/* Opens the catalog in which the choice's names are to be resolved. */
+int choice_open_catalog(struct machine *machine, const struct choice *choice,
+                        struct catalog **catalog);
 /*
  * Selects the defaults if the choice has no events, groups or metrics. An event that is known but
  * missing here is selected with `absent` set. An unknown name is an error, and so is a group that

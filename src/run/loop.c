@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/error.h"
+#include "collect/source.h"
 #include "sys/clock.h"
 
 /* What the loop polls. The collectors' descriptors follow. */
@@ -17,6 +18,8 @@ int loop_open(struct loop *loop, const struct strings *command)
 	for (size_t i = 0; i < pass->collector_count; i++)
 		if (pass->collectors[i]->open)
 			TRY(pass->collectors[i]->open(pass->collectors[i]));
+	if (pass->sources)
+		sources_choose(&loop->pass);
 	return 0;
 }
 
@@ -96,13 +99,14 @@ int loop_run(struct loop *loop)
 	for (size_t i = pass->collector_count; i--;)
 		if (pass->collectors[i]->stop)
 			pass->collectors[i]->stop(pass->collectors[i]);
-	return 0;
+	return pass->failure ? FAIL(EIO, "%s", pass->failure) : 0;
 }
 
 void loop_finish(struct loop *loop)
 {
 	const struct pass *pass = &loop->pass;
 
+	sources_finish(pass);
 	for (size_t i = 0; i < pass->collector_count; i++)
 		if (pass->collectors[i]->finish)
 			pass->collectors[i]->finish(pass->collectors[i]);

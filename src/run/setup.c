@@ -228,11 +228,11 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 {
 	const struct request *request = setup->request;
 	const bool live = request->totals.on_interval;
+	const bool from_exec = setup->target.kind == TARGET_COMMAND && !request->delay_ns;
 
 	counting_add(pass, (struct counting_options){
 				   .inherit = !request->no_inherit && !setup->counts_each_task,
-				   .from_exec = setup->target.kind == TARGET_COMMAND &&
-	                                        !request->delay_ns,
+				   .from_exec = from_exec,
 				   .without_core = setup->regions_need_core,
 				   .turn = turn,
 				   .strict = request->strict,
@@ -258,6 +258,7 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 				   .delay_ns = request->delay_ns,
 				   .duration_ns = request->duration_ns,
 				   .rotate = request->rotate,
+				   .from_exec = from_exec,
 				   .on_overflow = request->every,
 				   .announces = request->announces_switches,
 			   });

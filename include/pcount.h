@@ -28,17 +28,27 @@ PCOUNT_BOUND_EARLY void pcount_region_end(const char *name);
 
 /* Clang has no such attribute, so a call that does nothing binds the marker that ends a count. */
 #if defined(__clang__) && !defined(PCOUNT_DISABLE)
-__attribute__((constructor)) static void pcount_bind_early(void)
-{
-	pcount_region_end(NULL);
-}
+#define PCOUNT_BIND_EARLY(marker)                                           \
+	__attribute__((constructor)) static void pcount_bind_##marker(void) \
+	{                                                                   \
+		marker(NULL);                                               \
+	}
+#else
+#define PCOUNT_BIND_EARLY(marker)
 #endif
+PCOUNT_BIND_EARLY(pcount_region_end)
 
 /* For the compatibility headers: links a call under a name that the real library does not have. */
 #define PCOUNT_COMPAT(type, name, parameters) \
 	PCOUNT_BOUND_EARLY type name parameters __asm__("pcount_" #name)
 
 #ifdef PCOUNT_DISABLE
+/* A result of 0 that may be ignored without a warning. */
+#define PCOUNT_NO_CALL(name)        \
+	__extension__({             \
+		(void)sizeof(name); \
+		0;                  \
+	})
 #define PCOUNT_BEGIN(name) ((void)sizeof(name))
 #define PCOUNT_END(name) ((void)sizeof(name))
 #else
@@ -81,9 +91,9 @@ PCOUNT_BOUND_EARLY int pcount_region_checkpoint(const char *name);
 
 /* Opens counters for this thread, and leaves them stopped. Fails if any event cannot be counted. */
 int pcount_open(struct pcount **out, const char *events);
-int pcount_start(struct pcount *counters);
+PCOUNT_BOUND_EARLY int pcount_start(struct pcount *counters);
 PCOUNT_BOUND_EARLY int pcount_stop(struct pcount *counters);
-int pcount_reset(struct pcount *counters);
+PCOUNT_BOUND_EARLY int pcount_reset(struct pcount *counters);
 /* Returns the number of events. */
 size_t pcount_size(const struct pcount *counters);
 /* Stores at most n values. Returns -ENODATA if any of them is not exact. */

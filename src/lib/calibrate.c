@@ -1,8 +1,8 @@
-/* Measures the markers' own cost, and keeps it from biasing multiplexed counts. */
+#include "lib/calibrate.h"
+
 #include <pcount.h>
 
 #include "lib/process.h"
-#include "lib/recorder.h"
 
 /* The minimum over this many rounds is used, since noise only adds. */
 enum { ROUNDS = 8 };

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "lib/guard.h"
+#include "lib/uncounted.h"
 #include "result/result.h"
 
 /*
@@ -14,6 +15,16 @@
  */
 static _Thread_local uint64_t this_thread;
 static uint64_t threads_numbered;
+
+static void forget_thread(void)
+{
+	this_thread = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_thread);
+}
 
 static int destroy(void *context)
 {
@@ -35,6 +46,10 @@ static int check_access(const struct plan *plan, const struct counters *opened)
 			return FAIL(access->status == STATUS_NOT_PERMITTED ? EACCES : EOPNOTSUPP,
 			            "%s is %s: %s", plan->selection->events[i].name,
 			            status_names[access->status], access->reason);
+		if (plan->selection->events[i].modes & MODE_KERNEL &&
+		    event_is_translated(&plan->selection->events[i]))
+			return FAIL(EACCES, "--instrument cannot count %s in kernel mode",
+			            plan->selection->events[i].name);
 	}
 	return 0;
 }
@@ -80,14 +95,14 @@ static int open_counters(void *context)
 		choice.user = request->modes & MODE_USER ? "1" : "0";
 		choice.os = request->modes & MODE_KERNEL ? "1" : "0";
 	}
-	TRY(planning_make(&counters->planning, &choice, false));
+	TRY(planning_make(&counters->planning, choice, false));
 	if (plan->selection->repeated)
 		return FAIL(EEXIST, "%s is named more than once", plan->selection->repeated);
 	TRY(reader_open(&counters->reader, plan->schedule));
 	TRY(check_access(plan, &counters->reader.counters));
 	counters->scaler = scaler_make(arena, &counters->reader.counters, NULL);
-	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
-	counters->now = ARENA_NEW(arena, uint64_t, counters->reader.counters.words);
+	counters->zero = ARENA_NEW(arena, uint64_t, counters->reader.wall + 1);
+	counters->now = ARENA_NEW(arena, uint64_t, counters->reader.wall + 1);
 	counters->value_words = find_value_words(arena, &counters->reader.counters);
 	if (!this_thread)
 		this_thread = ++threads_numbered;
@@ -143,6 +158,9 @@ static int check_open(const struct pcount *counters)
 	if (reader_is_lost(&counters->reader))
 		return fail_keeping_errno(EBADF, "the counters are gone: ",
 		                          "their descriptors were closed, or opened before a fork");
+	if (UNLIKELY(counters->reader.translated) && counters->thread != this_thread)
+		return fail_keeping_errno(EBADF, "under --instrument, ",
+		                          "only the thread that opened the counters can use them");
 	return 0;
 }
 
@@ -154,31 +172,30 @@ static int switch_to(struct pcount *counters, bool on)
 	return check_open(counters);
 }
 
-int pcount_start(struct pcount *counters)
+static int start(struct pcount *counters)
 {
 	return switch_to(counters, true);
 }
 
-int pcount_stop(struct pcount *counters)
+static int stop(struct pcount *counters)
 {
 	return switch_to(counters, false);
 }
 
 static int take_snapshot(struct pcount *counters, uint64_t *snapshot, bool starting)
 {
-	uint64_t wall_ns;
-
 	TRY(check_open(counters));
 	counters->reader.is_other_thread = counters->thread != this_thread;
 	counters->reader.use_syscall = counters->reader.is_other_thread;
-	if (reader_read_groups(&counters->reader, starting, snapshot, &wall_ns))
+	if (reader_read_groups(&counters->reader, starting, snapshot,
+	                       snapshot + counters->reader.wall))
 		return 0;
 	return fail_keeping_errno(
 		EBADF, "the counters cannot be read: ",
 		"their descriptors were closed, or a pinned event lost its counter");
 }
 
-int pcount_reset(struct pcount *counters)
+static int reset(struct pcount *counters)
 {
 	return take_snapshot(counters, counters ? counters->zero : NULL, true);
 }
@@ -192,11 +209,17 @@ size_t pcount_size(const struct pcount *counters)
 static int measure(struct pcount *counters)
 {
 	TRY(take_snapshot(counters, counters ? counters->now : NULL, false));
-	/* A group that missed a check of the descriptors can appear to go backwards. */
-	for (size_t i = 0; i < counters->reader.counters.words; i++)
+	/* Clamp at zero, since a group that missed a check of the descriptors seems to go back. */
+	for (size_t i = 0; i <= counters->reader.wall; i++)
 		counters->now[i] =
 			(uint64_t)MAX((int64_t)(counters->now[i] - counters->zero[i]), 0);
 	return 0;
+}
+
+static const struct scaled_count *scale(const struct pcount *counters)
+{
+	return reading_measure(counters->scaler, counters->planning.plan.schedule, counters->now,
+	                       counters->reader.wall);
 }
 
 static struct pcount_count count_of(const struct pcount *counters,
@@ -206,11 +229,11 @@ static struct pcount_count count_of(const struct pcount *counters,
 	                    counters->planning.plan.access[event].modes);
 }
 
-int pcount_read_counts(struct pcount *counters, struct pcount_count *counts, size_t n)
+static int read_counts(struct pcount *counters, struct pcount_count *counts, size_t n)
 {
 	TRY(measure(counters));
 
-	const struct scaled_count *scaled = scaler_measure(counters->scaler, counters->now);
+	const struct scaled_count *scaled = scale(counters);
 
 	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++)
 		counts[i] = count_of(counters, scaled, i);
@@ -225,7 +248,7 @@ NOINLINE int store_scaled(struct pcount *counters, uint64_t *values, size_t n,
 		[PCOUNT_INCOMPLETE] = " is incomplete: one type of core cannot count it",
 		[PCOUNT_NOT_COUNTED] = " was not counted: it never got a counter",
 	};
-	const struct scaled_count *counts = scaler_measure(counters->scaler, counters->now);
+	const struct scaled_count *counts = scale(counters);
 	struct pcount_count worst = {.status = PCOUNT_EXACT};
 
 	for (size_t i = 0; i < MIN(n, pcount_size(counters)); i++) {
@@ -240,7 +263,7 @@ NOINLINE int store_scaled(struct pcount *counters, uint64_t *values, size_t n,
 	return fail_keeping_errno(ENODATA, worst.name, reasons[worst.status]);
 }
 
-/* Scaling costs several times as much as a read from user space, and is seldom needed. */
+/* Scales only where it must, since that costs several times as much as a user-space read. */
 int direct_read(struct pcount *counters, uint64_t *values, size_t n, enum pcount_status allowed)
 {
 	TRY(measure(counters));
@@ -254,7 +277,7 @@ int direct_read(struct pcount *counters, uint64_t *values, size_t n, enum pcount
 	return 0;
 }
 
-int pcount_read(struct pcount *counters, uint64_t *values, size_t n)
+static int read_values(struct pcount *counters, uint64_t *values, size_t n)
 {
 	return direct_read(counters, values, n, PCOUNT_EXACT);
 }
@@ -266,7 +289,7 @@ static int count_counters(void *context)
 	unsigned least = INT_MAX;
 
 	strings_add(&planning->arena, &choice.events, "instructions");
-	TRY(planning_make(planning, &choice, false));
+	TRY(planning_make(planning, choice, false));
 
 	struct catalog *catalog = planning->selection.catalog;
 	const struct pmus *cores = catalog_cores(catalog);
@@ -280,9 +303,18 @@ static int count_counters(void *context)
 
 int pcount_hardware_counters(void)
 {
+	if (thread_is_translated())
+		return TRANSLATOR_EVENTS;
+
 	struct planning planning = {0};
 	const int count = guarded(count_counters, &planning);
 
 	arena_free(&planning.arena);
 	return MAX(count, 0);
 }
+
+UNCOUNTED(pcount_start, start);
+UNCOUNTED(pcount_stop, stop);
+UNCOUNTED(pcount_reset, reset);
+UNCOUNTED(pcount_read, read_values);
+UNCOUNTED(pcount_read_counts, read_counts);

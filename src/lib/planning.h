@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "counter/plan.h"
+#include "lib/uncounted.h"
 #include "sys/files.h"
 
 struct planning {
@@ -13,11 +14,11 @@ struct planning {
 };
 
 /* `planning` must be zeroed. */
-static inline int planning_make(struct planning *planning, const struct choice *choice,
-                                bool fall_back)
+static inline int planning_make(struct planning *planning, struct choice choice, bool fall_back)
 {
 	planning->machine = (struct machine){.arena = &planning->arena, .root = LIVE_ROOT};
-	TRY(selection_resolve(&planning->machine, choice, event_opens, &planning->selection));
+	choice.instrument = thread_is_translated();
+	TRY(selection_resolve(&planning->machine, &choice, event_opens, &planning->selection));
 	return plan_make(&planning->selection,
 	                 &(struct plan_options){.fall_back = fall_back, .for_own_thread = true},
 	                 &planning->plan);

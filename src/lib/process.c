@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "lib/descriptors.h"
 #include "lib/guard.h"
-#include "lib/recorder.h"
+#include "lib/standalone.h"
 
 struct process process;
 
@@ -67,7 +67,6 @@ static void in_forked_child(void)
 	const int host_errno = errno;
 
 	descriptors_close_all();
-	recorder_forget();
 	if (process.schedule)
 		process.self = process_id_self();
 	guard_unlock();

@@ -5,11 +5,11 @@
  * memory (region_shm.c, thread_slots.c) and adds each call to its record for that region, less the
  * markers' own cost (calibrate.c). The records are reported by pcount -m, or by the library itself
  * at exit (standalone.c). region_sums.c lets a thread read its own records. direct.c has
- * pcount_open() and its family, and the papi_*.c files build PAPI's calls on them.
+ * pcount_open() and its family, and papi/ builds PAPI's calls on both.
  *
  * Both APIs read counters through reader.c, whose descriptors descriptors.c keeps away from the
- * host. They call pcount's other code only through guard.c. This header has the state of the
- * whole process.
+ * host. Under --instrument it also reads the translator (uncounted.c). They call pcount's other
+ * code only through guard.c. This header has the state of the whole process.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ extern struct process process __attribute__((visibility("hidden")));
 /* Call under guarded(). Reads the environment once, and returns true if regions are measured. */
 bool process_start(void);
 
-bool standalone_wanted(void);
-/* Call these two under guarded(). */
-int standalone_start(struct region_shm *shm, process_id self);
-int standalone_report(const struct region_shm *shm, process_id self);
+ALWAYS_INLINE bool process_is_idle(void)
+{
+	return atomic_load_explicit(&process.idle, memory_order_relaxed);
+}

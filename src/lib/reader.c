@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "lib/descriptors.h"
+#include "lib/uncounted.h"
 #include "sys/perf.h"
 
 /* No system call closes and then makes descriptors faster than this, for each. */
@@ -59,7 +60,7 @@ static void map_group(struct reader *reader, const struct open_group *group,
 {
 	mapped->counters = mapped->end =
 		ARENA_NEW(&reader->counters.arena, struct mapped_counter, group->member_count);
-	mapped->alone = reader->counters.group_count == 1;
+	mapped->alone = reader->counters.group_count == 1 && !reader->translated;
 	mapped->lock = NO_LOCK;
 	for (size_t i = 0; i < group->member_count; i++) {
 		struct perf_event_mmap_page *page;
@@ -102,8 +103,14 @@ int reader_open(struct reader *reader, const struct schedule *schedule)
 	reader->process = getpid();
 	reader->lost = false;
 	TRY(descriptors_open(schedule, counters, &reader->lost));
+	if (schedule->is_instrumented) {
+		if (!thread_is_translated())
+			return FAIL(ENODEV, "a process with markers ran without the translator");
+		reader->translated = ARENA_NEW(&counters->arena, struct translator_counts, 1);
+	}
+	reader->wall = reading_counts(counters);
 	reader->mapped = ARENA_NEW(&counters->arena, struct mapped_group, counters->group_count);
-	reader->check_cost = ARENA_NEW(&counters->arena, uint64_t, counters->words + 1);
+	reader->check_cost = ARENA_NEW(&counters->arena, uint64_t, reader->wall + 1);
 	for (size_t i = 0; i < counters->group_count; i++) {
 		struct open_group *group = &counters->groups[i];
 
@@ -155,6 +162,16 @@ ALWAYS_INLINE bool may_use_descriptors(struct reader *reader)
 	return !reader_is_lost(reader);
 }
 
+/* Stores the thread's counts less reader->translated. */
+NOINLINE void subtract_from_thread(const struct reader *reader, uint64_t *words)
+{
+	struct translator_counts now;
+
+	thread_counts(&now);
+	for (size_t i = 0; i < TRANSLATOR_EVENTS; i++)
+		words[i] = now.events[i] - reader->translated->events[i];
+}
+
 void reader_switch(struct reader *reader, bool on)
 {
 	const int host_errno = errno;
@@ -162,6 +179,8 @@ void reader_switch(struct reader *reader, bool on)
 	errno = 0;
 	if (may_use_descriptors(reader))
 		counters_switch(&reader->counters, on);
+	if (reader->translated && on != reader->is_on)
+		subtract_from_thread(reader, reader->translated->events);
 	reader->is_on = on;
 	if (errno)
 		reader->lost = true;
@@ -203,7 +222,15 @@ ALWAYS_INLINE void subtract_checks(const struct reader *reader, uint64_t *snapsh
 
 	for (size_t i = WORD_VALUES; i < words; i++)
 		snapshot[i] -= checks * cost[i];
-	*wall_ns -= checks * cost[words];
+	*wall_ns -= checks * cost[reader->wall];
+}
+
+NOINLINE void read_translator(const struct reader *reader, uint64_t *words)
+{
+	if (reader->is_on)
+		subtract_from_thread(reader, words);
+	else
+		memcpy(words, reader->translated, sizeof *reader->translated);
 }
 
 bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot, uint64_t *wall_ns)
@@ -225,7 +252,9 @@ bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot
 	}
 	if (!starting)
 		*wall_ns = fast_clock_ns(&reader->clock);
-	if (reader->check_cost)
+	if (UNLIKELY(reader->translated))
+		read_translator(reader, snapshot + reader->counters.words);
+	if (reader->use.checks)
 		subtract_checks(reader, snapshot, wall_ns);
 	if (!read)
 		reader->use.last_ticks = 0;
@@ -235,7 +264,7 @@ bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot
 /* For each word and the wall time, the least that passes between two readings. */
 static uint64_t *least_between_reads(struct reader *reader, bool with_check)
 {
-	const size_t words = reader->counters.words;
+	const size_t words = reader->wall;
 	uint64_t *least = ARENA_NEW(&reader->counters.arena, uint64_t, 3 * (words + 1));
 	uint64_t *const before = least + words + 1, *const after = before + words + 1;
 
@@ -255,6 +284,8 @@ void reader_exclude_checks(struct reader *reader)
 	const struct counters *counters = &reader->counters;
 	const uint64_t trusted_ticks = reader->trusted_ticks;
 
+	if (!counters->group_count)
+		return;
 	reader->use_syscall = true;
 	/* Check only when last_ticks is zeroed, however slow a read is. */
 	reader->trusted_ticks = processor_ticks() / 2;
@@ -265,7 +296,7 @@ void reader_exclude_checks(struct reader *reader)
 	reader->trusted_ticks = trusted_ticks;
 	reader->use_syscall = false;
 	reader->use.checks = 0;
-	for (size_t i = 0; i <= counters->words; i++)
+	for (size_t i = 0; i <= reader->wall; i++)
 		reader->check_cost[i] = with[i] - MIN(with[i], without[i]);
 	/* Leave time_enabled and time_running uncorrected, since scaling needs them. */
 	for (size_t i = 0; i < counters->group_count; i++)

@@ -6,12 +6,14 @@
 #include "lib/processor.h"
 
 #include "lib/page.h"
+#include "lib/reading.h"
 
 /* A zeroed reader is closed. */
 struct reader {
 	struct mapped_group only_group; /* set if there is just one group and it is mapped */
 	struct fast_clock clock;
 	struct counters counters;
+	size_t wall;                 /* its index in a reading */
 	struct mapped_group *mapped; /* one per open group */
 	bool has_unmapped_group;
 	struct perf_event_mmap_page **held; /* the events that only a mapping keeps open */
@@ -25,7 +27,7 @@ struct reader {
 	} use;
 	uint64_t trusted_ticks;
 	bool is_on, is_other_thread; /* these say whether a check would be counted */
-	uint64_t *check_cost;        /* for each word of a snapshot, and last for the wall time */
+	uint64_t *check_cost;        /* for each word of a reading */
 	atomic_bool lost; /* the host closed the descriptors, or this is a forked child */
 	pid_t process;
 	/*
@@ -35,6 +37,11 @@ struct reader {
 	 */
 	bool sticky_fallback, use_syscall;
 	unsigned generation; /* incremented whenever the cost of a read changes */
+	/*
+	 * NULL unless the translator counts. While the reader is off, these are its counts. While
+	 * it is on, they are the thread's counts less those.
+	 */
+	struct translator_counts *translated;
 };
 
 /* Call these three under guarded(). The counters open disabled. Close even if opening fails. */

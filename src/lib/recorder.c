@@ -60,7 +60,8 @@ static void at_thread_exit(void *recorder)
 	guarded(destroy, recorder);
 }
 
-void recorder_forget(void)
+/* Makes a forked child start with no region open. */
+static void forget_recorder(void)
 {
 	/* Freeing is not safe after fork, so keep it reachable for the host's leak checker. */
 	static struct recorder *volatile inherited;
@@ -72,6 +73,11 @@ void recorder_forget(void)
 	this_recorder = NULL;
 	if (has_exit_key)
 		pthread_setspecific(exit_key, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_recorder);
 }
 
 static int explain_refusal(const struct counters *counters)
@@ -94,7 +100,7 @@ static int open_like_model(struct recorder *recorder)
 		return FAIL(EMFILE, "the program left too few file descriptors for each thread's "
 		                    "counters: raise the limit (ulimit -n)");
 	TRY(outcome);
-	if (reader->counters.words != process.shm.settings.words)
+	if (reader->wall != process.shm.settings.words)
 		return explain_refusal(&reader->counters);
 	if (process.shm.settings.scales_calls && !recorder->scaler)
 		recorder->scaler = scaler_make(&recorder->arena, &reader->counters, NULL);

@@ -83,30 +83,3 @@ bool recorder_read(struct recorder *recorder, uint64_t *words);
 void recorder_lose_counters(struct recorder *recorder);
 /* Tries to open lost counters again, and returns whether that worked. */
 bool recorder_reopen(struct recorder *recorder);
-/* Call in a forked child, so that it starts with no region open. */
-void recorder_forget(void);
-
-/*
- * Excludes the library's work since the `paused` reading from the open regions. `region` supplies
- * the cost of the two readings, and may be NULL.
- */
-void exclude_pause(struct recorder *recorder, const struct thread_region *region);
-/* Adds the open call of `region`, up to the `paused` reading, to the record of `checkpoint`. */
-void add_checkpoint(struct recorder *recorder, const struct thread_region *region,
-                    struct thread_region *checkpoint);
-
-/*
- * Measures what a region's markers cost, by calling them with nothing in between. This also faults
- * in the memory that later calls use. The region must not be open.
- */
-void calibrate(struct recorder *recorder, struct thread_region *region, const char *name);
-/* Whether the cost of a read has changed, or a group that calibration missed has since run. */
-bool calibration_is_due(const struct recorder *recorder, const struct thread_region *region);
-
-/*
- * Multiplexed counts are scaled by time, but much of a short call's time is the markers' own, which
- * depends on the groups that are running. To avoid that bias, this gives all short calls the same
- * time in recorder->now. `start` is the call's first reading.
- */
-void equalise_short_call(const struct recorder *recorder, struct thread_region *region,
-                         const uint64_t *start);

@@ -45,7 +45,7 @@ static void measure_overhead(struct shm_reader *reader)
 	const uint64_t *sums = reader->record->sums;
 	const uint64_t *overhead = record_overhead(&shm->settings, reader->record);
 
-	for (size_t i = 0; i < shm->settings.words; i++) {
+	for (size_t i = 0; i < shm->snapshot_words; i++) {
 		const uint64_t *group = sums + shm->group_at[i];
 		const uint64_t permille = 1000 * group[WORD_RUNNING] / MAX(group[WORD_ENABLED], 1);
 
@@ -75,7 +75,8 @@ static void add_record(struct shm_reader *reader, bool consistent)
 	record->name[REGION_NAME_BYTES - 1] = record->thread_name[THREAD_NAME_BYTES - 1] = '\0';
 	if (record->calls > record->uncounted) {
 		measure_overhead(reader);
-		calls.counts = scaler_measure(reader->shm->scaler, record->sums);
+		calls.counts = reading_measure(reader->shm->scaler, reader->shm->schedule,
+		                               record->sums, settings->words);
 		calls.overhead = reader->overhead;
 		calls.stats = settings->scales_calls ? record_stats(settings, record) : NULL;
 	}

@@ -85,11 +85,14 @@ int shm_create(struct arena *arena, const struct schedule *schedule, struct regi
 		return FAIL(E2BIG, "too many events for regions");
 	TRY(counters_open(schedule, &this_thread_only, model));
 	shm->access = copy_access(arena, model);
+	shm->schedule = schedule;
+	shm->snapshot_words = model->words;
 	shm->scaler = scaler_make(arena, model, NULL);
 	shm->group_at = locate_groups(arena, model);
 	TRY(make_memory(shm, arena));
-	shm->memory->settings = (struct shm_settings){model->words, schedule->event_count, options,
-	                                              options.statistics || schedule->multiplexed};
+	shm->memory->settings =
+		(struct shm_settings){reading_counts(model), schedule->event_count, options,
+	                              options.statistics || schedule->multiplexed};
 	adopt_settings(shm);
 	memcpy(shm->memory->schedule, schedule, schedule->size);
 	return 0;

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "analysis/region_totals.h"
-#include "counter/scaler.h"
+#include "lib/reading.h"
 
 /* pcount -m passes the segment's ID and token to the command in this variable. */
 #define MARKERS_VARIABLE "PCOUNT_MARKERS"
@@ -40,7 +40,7 @@ struct region_record {
 
 /* What is to be measured; fixed before any thread joins. */
 struct shm_settings {
-	size_t words, columns;
+	size_t words, columns; /* `words` is the index of the wall time in a reading */
 	struct region_options options;
 	bool scales_calls; /* each call is scaled as it ends, for statistics or for bounds */
 };
@@ -69,7 +69,9 @@ struct region_shm {
 	/* Only its maker has these: */
 	const char *address;
 	struct access *access; /* with the refusals that only regions meet */
+	const struct schedule *schedule;
 	struct scaler *scaler;
+	size_t snapshot_words;
 	size_t *group_at; /* for each word of a snapshot, where its group begins */
 };
 
@@ -100,7 +102,7 @@ static inline struct region_record *shm_record_at(const struct region_shm *shm, 
 	return (void *)(shm->memory->records + index * shm->record_bytes);
 }
 
-/* A reading is a snapshot of the counters and then the wall time, padded to an even length. */
+/* The length of a reading, padded to an even number of words. */
 static inline size_t reading_words(const struct shm_settings *settings)
 {
 	return settings->words / 2 * 2 + 2;

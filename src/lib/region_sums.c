@@ -9,8 +9,9 @@
 #include <sched.h>
 
 #include "lib/direct.h"
-#include "lib/process.h"
-#include "lib/recorder.h"
+#include "lib/guard.h"
+#include "lib/regions.h"
+#include "lib/uncounted.h"
 
 struct region_call {
 	const char *name;
@@ -76,7 +77,8 @@ static int read_sums(struct region_call *call)
 	if (!recorder->sums_scaler && !reader_is_lost(&recorder->reader))
 		TRY(guarded_without_markers(make_scaler, recorder));
 	if (recorder->sums_scaler)
-		call->counts = scaler_measure(recorder->sums_scaler, sums);
+		call->counts = reading_measure(recorder->sums_scaler, process.schedule, sums,
+		                               recorder->wall);
 	return 0;
 }
 
@@ -93,7 +95,7 @@ static struct pcount_count region_count(const struct region_call *call, size_t i
 	return count;
 }
 
-int pcount_region_read(const char *name, struct pcount_region *region, struct pcount_count *counts,
+static int region_read(const char *name, struct pcount_region *region, struct pcount_count *counts,
                        size_t n)
 {
 	const bool paused = pause_regions();
@@ -108,9 +110,9 @@ int pcount_region_read(const char *name, struct pcount_region *region, struct pc
 	return outcome;
 }
 
-/* LIKWID's call has no statuses, so a count that misses some work is NAN. */
-void likwid_markerGetRegion(const char *name, int *event_count, double *events, double *seconds,
-                            int *calls)
+/* Gives NAN for a count that misses some work, since LIKWID's call has no statuses. */
+static void likwid_get(const char *name, int *event_count, double *events, double *seconds,
+                       int *calls)
 {
 	const bool paused = pause_regions();
 	struct region_call call = {.name = name};
@@ -165,16 +167,39 @@ static void drop_calls(struct thread_region *region)
 	region->checkpoints = 0;
 }
 
-int pcount_region_reset(const char *name)
+static int reset(const char *name, bool may_be_open)
 {
 	const bool paused = pause_regions();
 	struct region_call call = {.name = name};
-	const int outcome = find_region(&call);
+	int outcome = find_region(&call);
 
+	if (!outcome && call.region->depth && !may_be_open)
+		outcome = fail_keeping_errno(EBUSY, name, " is open");
 	if (!outcome)
 		drop_calls(call.region);
 	resume_regions(paused);
 	return outcome;
+}
+
+static int region_reset(const char *name)
+{
+	return reset(name, true);
+}
+
+static int likwid_reset(const char *name)
+{
+	return reset(name, false) ? -EFAULT : 0;
+}
+
+static int start_process(void *unused)
+{
+	(void)unused;
+	return process_start();
+}
+
+static int likwid_register(const char *name)
+{
+	return name && (this_recorder || guarded(start_process, NULL) > 0) ? 0 : -EFAULT;
 }
 
 static int name_checkpoint(void *context)
@@ -205,7 +230,7 @@ static int take_checkpoint(struct region_call *call)
 	return 0;
 }
 
-int pcount_region_checkpoint(const char *name)
+static int region_checkpoint(const char *name)
 {
 	const bool paused = pause_regions();
 	struct region_call call = {.name = name};
@@ -221,3 +246,10 @@ int pcount_region_checkpoint(const char *name)
 	resume_regions(paused);
 	return outcome;
 }
+
+UNCOUNTED(pcount_region_read, region_read);
+UNCOUNTED(pcount_region_reset, region_reset);
+UNCOUNTED(pcount_region_checkpoint, region_checkpoint);
+UNCOUNTED_COMPAT(likwid_markerGetRegion, likwid_get);
+UNCOUNTED_COMPAT(likwid_markerResetRegion, likwid_reset);
+UNCOUNTED_COMPAT(likwid_markerRegisterRegion, likwid_register);

@@ -1,17 +1,16 @@
-/*
- * The markers, pcount_region_begin() and pcount_region_end(). They run the same instructions
- * between their two readings on every call, so their cost can be measured and subtracted.
- */
-#include <pcount.h>
+#include "lib/regions.h"
 
-#include "lib/process.h"
-#include "lib/recorder.h"
+#include <errno.h>
+#include <pcount/compat/likwid-marker.h>
+
+#include "lib/calibrate.h"
+#include "lib/uncounted.h"
 
 /* Two words of a reading, which most processors handle at once. */
 typedef uint64_t word_pair __attribute__((vector_size(16), aligned(8), may_alias));
 typedef int64_t signed_pair __attribute__((vector_size(16)));
 
-/* More than end() needs for its frame, even when it is not optimised. */
+/* More than marker_end() needs for its frame, even when it is not optimised. */
 enum { END_FRAME_BYTES = 1024 };
 
 void exclude_pause(struct recorder *recorder, const struct thread_region *region)
@@ -58,10 +57,10 @@ COLD void restart_call(struct recorder *recorder, struct call *call)
 		call->counts_lost = !recorder_read(recorder, call->start);
 }
 
-NOINLINE void begin(const char *name)
+__attribute__((noinline)) int marker_begin(const char *name)
 {
 	if (UNLIKELY(!this_recorder) && !recorder_start())
-		return;
+		return -EFAULT;
 
 	struct recorder *recorder = this_recorder;
 	struct thread_region *region = names_find(&recorder->regions, name);
@@ -69,7 +68,7 @@ NOINLINE void begin(const char *name)
 
 	if ((!region || region->calibrated_generation != recorder->reader.generation) &&
 	    !(region = prepare(recorder, region, name)))
-		return;
+		return -EFAULT;
 	region->call.record->unfinished++;
 	if (!UNLIKELY(region->depth++)) {
 		call = &region->call;
@@ -78,7 +77,7 @@ NOINLINE void begin(const char *name)
 	}
 	/*
 	 * The first write to a page faults, and does so again after a fork. So before the reading,
-	 * write to its buffer and to the stack that end() will use.
+	 * write to its buffer and to the stack that marker_end() will use.
 	 */
 	uint64_t *const start = call->start;
 	volatile char stack[END_FRAME_BYTES] __attribute__((unused));
@@ -87,6 +86,7 @@ NOINLINE void begin(const char *name)
 	stack[0] = 0;
 	if (!reader_read(&recorder->reader, true, start, start + recorder->wall))
 		restart_call(recorder, call);
+	return 0;
 }
 
 COLD void note_stray_end(struct recorder *recorder, struct thread_region *region, const char *name)
@@ -139,7 +139,8 @@ ALWAYS_INLINE void accumulate(const struct recorder *recorder, const struct thre
 NOINLINE void add_statistics(const struct recorder *recorder, struct region_record *record)
 {
 	const struct shm_settings *settings = &process.shm.settings;
-	const struct scaled_count *counts = scaler_measure(recorder->scaler, recorder->now);
+	const struct scaled_count *counts =
+		reading_measure(recorder->scaler, process.schedule, recorder->now, recorder->wall);
 	struct call_stats *stats = record_stats(settings, record);
 
 	for (size_t i = 0; i < settings->columns; i++)
@@ -202,10 +203,10 @@ static inline void unlink_region(struct recorder *recorder, const struct thread_
 	*link = region->outer;
 }
 
-NOINLINE void end(const char *name)
+__attribute__((noinline)) int marker_end(const char *name)
 {
 	if (UNLIKELY(!this_recorder) && !recorder_start())
-		return;
+		return -EFAULT;
 
 	struct recorder *recorder = this_recorder;
 
@@ -219,7 +220,7 @@ NOINLINE void end(const char *name)
 		region = names_find(&recorder->regions, name);
 	if (UNLIKELY(!region || !region->depth)) {
 		note_stray_end(recorder, region, name);
-		return;
+		return -EFAULT;
 	}
 	if (UNLIKELY(--region->depth)) {
 		region->call.record->recursive++;
@@ -236,21 +237,32 @@ NOINLINE void end(const char *name)
 		subtract_inner(recorder, call);
 	add_call(recorder, region, call);
 	region->call.record->unfinished--;
+	return 0;
 }
 
-ALWAYS_INLINE bool is_idle(void)
+static void region_begin(const char *name)
 {
-	return atomic_load_explicit(&process.idle, memory_order_relaxed);
+	if (name && !process_is_idle())
+		marker_begin(name);
 }
 
-void pcount_region_begin(const char *name)
+static void region_end(const char *name)
 {
-	if (name && !is_idle())
-		begin(name);
+	if (name && !process_is_idle())
+		marker_end(name);
 }
 
-void pcount_region_end(const char *name)
+static int likwid_start(const char *name)
 {
-	if (name && !is_idle())
-		end(name);
+	return name && !process_is_idle() ? marker_begin(name) : -EFAULT;
 }
+
+static int likwid_stop(const char *name)
+{
+	return name && !process_is_idle() ? marker_end(name) : -EFAULT;
+}
+
+UNCOUNTED(pcount_region_begin, region_begin);
+UNCOUNTED(pcount_region_end, region_end);
+UNCOUNTED_COMPAT(likwid_markerStartRegion, likwid_start);
+UNCOUNTED_COMPAT(likwid_markerStopRegion, likwid_stop);

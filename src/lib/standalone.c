@@ -1,20 +1,17 @@
-/*
- * Measures regions without the pcount command. The environment chooses the events, and the report
- * is written at exit.
- */
-#include "lib/process.h"
+#include "lib/standalone.h"
 
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
 #include "base/number.h"
-#include "lib/papi/papi.h"
+#include "lib/libpfm_names.h"
 #include "lib/planning.h"
-#include "report/document.h"
 #include "report/output/outputs.h"
+#include "report/report.h"
 #include "result/saved.h"
 #include "sys/clock.h"
 
@@ -102,7 +99,7 @@ int standalone_start(struct region_shm *shm, process_id self)
 	TRY(read_format());
 	TRY(read_number("PCOUNT_STATS", MAX_STATS_LEVEL, &stats_level));
 	TRY(read_number("PCOUNT_PER_THREAD", 1, &per_thread));
-	TRY(planning_make(&planning, &choice, true));
+	TRY(planning_make(&planning, choice, true));
 
 	struct counters model = {0};
 	const int outcome =
@@ -118,19 +115,14 @@ static void describe_run(struct result *result)
 	result_init(result, &planning.arena);
 	result_describe_plan(result, &planning.plan);
 	result->host = host_describe(&planning.machine);
+	if (planning.plan.schedule->is_instrumented)
+		result->instrumentation = (struct instrumentation){
+			.cpu = machine_identity(&planning.machine)->name,
+			.is_layout_fixed = personality(UINT_MAX) & ADDR_NO_RANDOMIZE};
 	result->stats_level = (int)stats_level;
 	result->total->resources[RESOURCE_TIME].value =
 		(double)(monotonic_ns() - start_ns) / NS_PER_S;
 	strings_add(result->arena, &result->command, program_invocation_name);
-}
-
-static void regions_report(struct printer *p)
-{
-	static section *const sections[] = {add_key_figures, add_heading, add_totals, add_legends,
-	                                    add_regions,     add_notes,   NULL};
-	const struct document document = document_build(p, false, sections);
-
-	text_print(p, &document);
 }
 
 static void json_report(struct printer *p)
@@ -140,9 +132,10 @@ static void json_report(struct printer *p)
 
 static int open_outputs(struct result *result, struct outputs **outputs)
 {
-	static const struct output_format formats[] = {[FORMAT_TEXT] = {.report = regions_report},
-	                                               [FORMAT_PERF_CSV] = {.report = perf_report},
-	                                               [FORMAT_JSON] = {.report = json_report}};
+	static const struct output_format formats[] = {
+		[FORMAT_TEXT] = {.report = text_regions_report},
+		[FORMAT_PERF_CSV] = {.report = perf_report},
+		[FORMAT_JSON] = {.report = json_report}};
 
 	*outputs = outputs_create(result->arena, &output, &result->host);
 	int outcome = outputs_add(*outputs, output.path, output.append, formats[output.format]);

@@ -138,6 +138,15 @@ test_likwid_markers() {
 	expect_equal "$(cell fill page-faults)" 100
 }
 
+# -14 is both -EFAULT and PAPI_EMISC.
+test_likwids_and_papis_markers_return_what_their_libraries_do() {
+	rest='papi -14 -14 -7 0 0 0 -1 0 strerror 1 1 0'
+	succeeds env PCOUNT_EVENTS=page-faults compat-results
+	expect_equal "$(xargs <out)" "likwid 0 -14 0 -14 0 0 -14 $rest"
+	succeeds compat-results
+	expect_equal "$(xargs <out)" "likwid -14 -14 -14 -14 -14 -14 -14 $rest"
+}
+
 test_a_thread_reads_and_resets_its_own_sums() {
 	need_perf
 	need_plain_build

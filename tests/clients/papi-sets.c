@@ -172,7 +172,7 @@ static void check_instructions(void)
 
 static void mark_faults(void)
 {
-	EXPECT(PAPI_hl_read("r"), PAPI_ENOTRUN);
+	OK(PAPI_hl_read("r"));
 	for (int i = 0; i < 2; i++) {
 		PAPI_hl_region_begin("r");
 		touch_pages(10);

@@ -19,7 +19,7 @@ module likwid
       character(kind=c_char), intent(in) :: name(*)
     end subroutine
 
-    integer(c_int) function c_reset(name) bind(c, name="pcount_region_reset")
+    integer(c_int) function c_reset(name) bind(c, name="pcount_likwid_markerResetRegion")
       import
       character(kind=c_char), intent(in) :: name(*)
     end function

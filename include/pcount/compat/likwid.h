@@ -30,28 +30,4 @@ PCOUNT_LIKWID_INLINE void likwid_markerClose(void)
 	LIKWID_MARKER_CLOSE;
 }
 
-PCOUNT_LIKWID_INLINE int likwid_markerRegisterRegion(const char *name)
-{
-	LIKWID_MARKER_REGISTER(name);
-	return 0;
-}
-
-PCOUNT_LIKWID_INLINE int likwid_markerStartRegion(const char *name)
-{
-	LIKWID_MARKER_START(name);
-	return 0;
-}
-
-PCOUNT_LIKWID_INLINE int likwid_markerStopRegion(const char *name)
-{
-	LIKWID_MARKER_STOP(name);
-	return 0;
-}
-
-PCOUNT_LIKWID_INLINE int likwid_markerResetRegion(const char *name)
-{
-	LIKWID_MARKER_RESET(name);
-	return 0;
-}
-
 #endif

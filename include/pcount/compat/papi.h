@@ -311,38 +311,26 @@ PCOUNT_COMPAT(int, PAPI_start_counters, (const int *events, int count));
 PCOUNT_COMPAT(int, PAPI_read_counters, (long long *values, int count));
 PCOUNT_COMPAT(int, PAPI_accum_counters, (long long *values, int count));
 PCOUNT_COMPAT(int, PAPI_stop_counters, (long long *values, int count));
+
+/* Regions. */
+#ifdef PCOUNT_DISABLE
+#define PAPI_hl_region_begin(name) PCOUNT_NO_CALL(name)
+#define PAPI_hl_region_end(name) PCOUNT_NO_CALL(name)
+#define PAPI_hl_read(name) PCOUNT_NO_CALL(name)
+#define PAPI_hl_stop() PCOUNT_NO_CALL("")
+#else
+PCOUNT_COMPAT(int, PAPI_hl_region_begin, (const char *name));
+PCOUNT_COMPAT(int, PAPI_hl_region_end, (const char *name));
+PCOUNT_COMPAT(int, PAPI_hl_read, (const char *name));
+PCOUNT_COMPAT(int, PAPI_hl_stop, (void));
+PCOUNT_BIND_EARLY(PAPI_hl_region_end)
+#endif
 /* clang-format on */
 
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif
-
-static __inline__ int PAPI_hl_region_begin(const char *name)
-{
-	PCOUNT_BEGIN(name);
-	return PAPI_OK;
-}
-
-static __inline__ int PAPI_hl_region_end(const char *name)
-{
-	PCOUNT_END(name);
-	return PAPI_OK;
-}
-
-static __inline__ int PAPI_hl_read(const char *name)
-{
-#ifdef PCOUNT_DISABLE
-	return name ? PAPI_OK : PAPI_EINVAL;
-#else
-	return pcount_region_checkpoint(name) ? PAPI_ENOTRUN : PAPI_OK;
-#endif
-}
-
-static __inline__ int PAPI_hl_stop(void)
-{
-	return PAPI_OK;
-}
 
 /* libpcount lacks these. Older compilers would only warn of a call that is not declared. */
 #pragma GCC poison PAPI_attach PAPI_detach PAPI_overflow PAPI_get_overflow_event_index PAPI_profil

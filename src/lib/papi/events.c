@@ -1,13 +1,12 @@
 /* PAPI's event codes: their names and descriptions, and opening a list of them. */
 #include "lib/papi/papi.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
 
 #include "event/generic.h"
-#include "event/names.h"
 #include "lib/guard.h"
+#include "lib/libpfm_names.h"
 
 #define PRESET_NAME(name) "PAPI_" #name,
 
@@ -37,87 +36,11 @@ static int run_query(int (*work)(void *context), struct event_query *query)
 	return papi_outcome(outcome);
 }
 
-static const char *after(const char *text, const char *prefix)
-{
-	return strncasecmp(text, prefix, strlen(prefix)) ? text : text + strlen(prefix);
-}
-
-/* perf's name for a constant of the kernel's header or an architectural event, or else NULL. */
-static const char *generic_name(struct arena *arena, const char *text)
-{
-	static const char *const renamed[][2] = {
-		{"PERF_COUNT_HW_REF_CPU_CYCLES", "ref-cycles"},
-		{"PERF_COUNT_SW_PAGE_FAULTS_MIN", "minor-faults"},
-		{"PERF_COUNT_SW_PAGE_FAULTS_MAJ", "major-faults"},
-		{"UNHALTED_CORE_CYCLES", "cycles"},
-		{"UNHALTED_REFERENCE_CYCLES", "ref-cycles"},
-		{"INSTRUCTION_RETIRED", "instructions"},
-		{"INSTRUCTIONS_RETIRED", "instructions"},
-		{"BRANCH_INSTRUCTIONS_RETIRED", "branches"},
-		{"MISPREDICTED_BRANCH_RETIRED", "branch-misses"},
-	};
-	const char *bare = after(after(text, "PERF_COUNT_HW_"), "PERF_COUNT_SW_");
-	char *name = arena_strdup(arena, bare);
-
-	for (size_t i = 0; i < LENGTH(renamed); i++)
-		if (!strcasecmp(text, renamed[i][0]))
-			return renamed[i][1];
-	for (char *at = name; *at; at++)
-		*at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
-	return bare == text ? NULL : name;
-}
-
-/* Takes libpfm's :u=1 and :k=0 off the end of a name, and returns perf's letters for them. */
-static const char *take_modes(struct strings *parts)
-{
-	bool user = false, kernel = false;
-	size_t count = parts->count;
-
-	for (; count > 1 && glob_matches("[uk]=[01]", parts->items[count - 1]); count--) {
-		user |= !strcasecmp(parts->items[count - 1], "u=1");
-		kernel |= !strcasecmp(parts->items[count - 1], "k=1");
-	}
-	if (!user && !kernel)
-		return "";
-	parts->count = count;
-	return !kernel ? ":u" : !user ? ":k" : ":uk";
-}
-
-/* Turns libpfm's spelling into perf's: perf::PERF_COUNT_HW_CPU_CYCLES, or EVENT:UMASK:u=1. */
-static const char *perf_name(struct arena *arena, const char *text)
-{
-	struct strings parts =
-		strings_split(arena, after(after(text, "perf_event:::"), "perf::"), ':');
-	const char *modes = take_modes(&parts), *generic = generic_name(arena, *parts.items);
-	const bool has_umask =
-		!generic && parts.count > 1 && isupper((unsigned char)**parts.items) &&
-		isupper((unsigned char)*parts.items[1]) && !are_modifiers(parts.items[1]);
-
-	if (generic)
-		*parts.items = generic;
-
-	char *name = arena_format(arena, "%s%s", strings_join(arena, &parts, ":"), modes);
-
-	if (has_umask)
-		name[strlen(*parts.items)] = '.';
-	return name;
-}
-
-struct choice papi_choice(struct arena *arena, const char *list)
-{
-	struct strings names = strings_split(arena, list, ',');
-	struct choice choice = {.user = "1", .os = "0"};
-
-	for (size_t i = 0; i < names.count; i++)
-		names.items[i] = perf_name(arena, trim(arena_strdup(arena, names.items[i])));
-	strings_add(arena, &choice.events, strings_join(arena, &names, ","));
-	return choice;
-}
-
 static int open_catalog(struct event_query *query, struct catalog **catalog)
 {
 	query->machine = (struct machine){.arena = &query->arena, .root = LIVE_ROOT};
-	return catalog_open(&query->machine, &(struct strings){0}, catalog);
+	return choice_open_catalog(&query->machine,
+	                           &(struct choice){.instrument = thread_is_translated()}, catalog);
 }
 
 static int resolve(struct event_query *query, const char *name, struct event *event)

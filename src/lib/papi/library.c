@@ -1,4 +1,4 @@
-/* PAPI's calls on the library as a whole: its start and end, errors, options and threads. */
+/* PAPI's calls on the library as a whole: its start, errors, domain and threads. */
 #include "lib/papi/papi.h"
 
 #include <pthread.h>
@@ -15,6 +15,7 @@ static pthread_mutex_t user_locks[PAPI_NUM_LOCK] = {PTHREAD_MUTEX_INITIALIZER,
 static _Thread_local void *user_pointers[PAPI_USR2_TLS + 1];
 static _Thread_local int last_failure;
 
+/* NULL if PAPI has no such code. */
 static const char *describe_code(int code)
 {
 	static const char *const texts[] = {
@@ -36,9 +37,11 @@ static const char *describe_code(int code)
 		[-PAPI_ENOCMP] = "no such component",
 		[-PAPI_ECOUNT] = "too many events",
 	};
-	const bool is_known = code <= 0 && code > -(int)LENGTH(texts) && texts[-code];
 
-	return is_known ? texts[-code] : "unknown error";
+	if (code > 0 || code < PAPI_EMULPASS)
+		return NULL;
+	return -code < (int)LENGTH(texts) && texts[-code] ? texts[-code]
+	                                                  : "an error that libpcount never returns";
 }
 
 int papi_fail(int code, const char *reason)
@@ -113,10 +116,8 @@ int PAPI_is_initialized(void)
 	return init_level;
 }
 
-void PAPI_shutdown(void)
+void papi_forget_settings(void)
 {
-	PAPI_rate_stop();
-	papi_destroy_sets();
 	init_level = PAPI_NOT_INITED;
 	default_domain = PAPI_DOM_USER;
 	thread_id = NULL;
@@ -146,7 +147,7 @@ int papi_default_domain(void)
 	return default_domain;
 }
 
-static int check_domain(int domain)
+int papi_check_domain(int domain)
 {
 	if (domain & ~PAPI_DOM_ALL || !domain)
 		return papi_fail(PAPI_EINVAL, "");
@@ -159,91 +160,9 @@ int PAPI_set_cmp_domain(int domain, int component)
 {
 	TRY(papi_check_init());
 	TRY(papi_check_component(component));
-	TRY(check_domain(domain));
+	TRY(papi_check_domain(domain));
 	default_domain = domain;
 	return PAPI_OK;
-}
-
-int PAPI_set_domain(int domain)
-{
-	return PAPI_set_cmp_domain(domain, 0);
-}
-
-int PAPI_set_granularity(int granularity)
-{
-	if (granularity < PAPI_GRN_MIN || granularity > PAPI_GRN_MAX)
-		return papi_fail(PAPI_EINVAL, "");
-	if (granularity != PAPI_GRN_THR)
-		return papi_fail(PAPI_ECMP, "libpcount counts only the calling thread");
-	return PAPI_OK;
-}
-
-int PAPI_set_opt(int option, PAPI_option_t *value)
-{
-	if (!value)
-		return papi_fail(PAPI_EINVAL, "");
-	switch (option) {
-	case PAPI_DEFDOM:
-		return PAPI_set_cmp_domain(value->defdomain.domain, value->defdomain.def_cidx);
-	case PAPI_DOMAIN:
-		TRY(check_domain(value->domain.domain));
-		return papi_change_set_domain(value->domain.eventset, value->domain.domain);
-	case PAPI_DEFGRN:
-	case PAPI_GRANUL:
-		return PAPI_set_granularity(value->granularity.granularity);
-	default:
-		return papi_fail(PAPI_EINVAL, "");
-	}
-}
-
-static int get_option_into(int option, PAPI_option_t *value)
-{
-	switch (value ? option : 0) {
-	case PAPI_DOMAIN:
-		return papi_get_set_domain(value->domain.eventset, &value->domain.domain);
-	case PAPI_GRANUL:
-		value->granularity.granularity = PAPI_GRN_THR;
-		return PAPI_OK;
-	case PAPI_HWINFO:
-		value->hw_info = PAPI_get_hardware_info();
-		return value->hw_info ? PAPI_OK : PAPI_ENOMEM;
-	case PAPI_COMPONENTINFO:
-		value->cmp_info = PAPI_get_component_info(0);
-		return PAPI_OK;
-	default:
-		return papi_fail(PAPI_EINVAL, "");
-	}
-}
-
-int PAPI_get_opt(int option, PAPI_option_t *value)
-{
-	const PAPI_hw_info_t *hardware;
-
-	switch (option) {
-	case PAPI_LIB_VERSION:
-		return PAPI_VERSION;
-	case PAPI_DEFDOM:
-		return default_domain;
-	case PAPI_DEFGRN:
-		return PAPI_GRN_THR;
-	case PAPI_MAX_HWCTRS:
-		return PAPI_num_hwctrs();
-	case PAPI_MAX_MPX_CTRS:
-		return PAPI_SET_EVENTS;
-	case PAPI_CLOCKRATE:
-	case PAPI_MAX_CPUS:
-		if (!(hardware = PAPI_get_hardware_info()))
-			return PAPI_ENOMEM;
-		return option == PAPI_CLOCKRATE ? hardware->clock_mhz : hardware->totalcpus;
-	default:
-		return get_option_into(option, value);
-	}
-}
-
-int PAPI_get_cmp_opt(int option, PAPI_option_t *value, int component)
-{
-	TRY(papi_check_component(component));
-	return PAPI_get_opt(option, value);
 }
 
 int PAPI_thread_init(unsigned long (*id)(void))
@@ -265,11 +184,6 @@ unsigned long PAPI_thread_id(void)
 int PAPI_register_thread(void)
 {
 	return papi_check_init();
-}
-
-int PAPI_unregister_thread(void)
-{
-	return papi_thread_is_counting() ? papi_fail(PAPI_EISRUN, "") : PAPI_OK;
 }
 
 int PAPI_lock(int lock)

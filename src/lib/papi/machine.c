@@ -124,6 +124,8 @@ static bool can_count(unsigned modes)
 static void probe_component(void)
 {
 	cpu_component.num_cntrs = pcount_hardware_counters();
+	if (thread_is_translated())
+		return;
 	if (can_count(MODE_USER | MODE_KERNEL)) {
 		cpu_component.available_domains |= PAPI_DOM_KERNEL;
 	} else if (!can_count(MODE_USER)) {

@@ -1,7 +1,8 @@
 /*
- * PAPI's calls, built on the direct counters. papi_library.c has the library's state, its errors
- * and options. papi_events.c maps codes to names, and opens them. papi_sets.c has event sets,
- * papi_simple.c the calls that need none, and papi_machine.c the hardware and the clocks.
+ * PAPI's calls, built on the direct counters and the markers. Each file uses only those before it:
+ * library.c has the library's state and errors, machine.c the hardware and the clocks, events.c the
+ * codes and names, sets.c the event sets, simple.c and regions.c the calls that need none, and
+ * options.c the options.
  *
  * The functions here that return an int return PAPI's codes.
  */
@@ -19,14 +20,14 @@ int papi_fail(int code, const char *reason);
 int papi_outcome(int outcome);
 int papi_check_init(void);
 int papi_check_component(int component);
+int papi_check_domain(int domain);
 int papi_default_domain(void);
+void papi_forget_settings(void);
 
 /* Opens the events in a PAPI_DOM_* domain. Closes *counters and replaces it if that works. */
 int papi_open(struct pcount **counters, const int *events, int count, int domain, bool multiplex);
 /* Reads the counts into `values`, or adds them, and sets the counters to zero. */
 int papi_take(struct pcount *counters, long long *values, bool adding, enum pcount_status allowed);
-/* What a value of PAPI_EVENTS asks for. */
-struct choice papi_choice(struct arena *arena, const char *list);
 
 int papi_get_set_domain(int handle, int *domain);
 int papi_change_set_domain(int handle, int domain);

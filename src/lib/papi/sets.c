@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include "lib/uncounted.h"
+
 enum { MAX_SETS = 1 << 16 };
 
 struct event_set {
@@ -291,7 +293,7 @@ bool papi_thread_is_counting(void)
 }
 
 /* A set counts the thread that starts it, which need not be the one that filled it. */
-int PAPI_start(int handle)
+static int start_set(int handle)
 {
 	struct event_set *set;
 
@@ -309,7 +311,7 @@ int PAPI_start(int handle)
 	return outcome ? papi_outcome(outcome) : PAPI_OK;
 }
 
-int PAPI_read(int handle, long long *values)
+static int read_set(int handle, long long *values)
 {
 	struct event_set *set;
 
@@ -323,11 +325,11 @@ int PAPI_read(int handle, long long *values)
 	return outcome ? papi_outcome(outcome) : PAPI_OK;
 }
 
-int PAPI_read_ts(int handle, long long *values, long long *cycles)
+static int read_set_and_time(int handle, long long *values, long long *cycles)
 {
 	if (!cycles)
 		return papi_fail(PAPI_EINVAL, "");
-	TRY(PAPI_read(handle, values));
+	TRY(read_set(handle, values));
 	*cycles = PAPI_get_real_cyc();
 	return PAPI_OK;
 }
@@ -349,7 +351,7 @@ int papi_take(struct pcount *counters, long long *values, bool adding, enum pcou
 	return papi_outcome(outcome);
 }
 
-int PAPI_accum(int handle, long long *values)
+static int accumulate_set(int handle, long long *values)
 {
 	struct event_set *set;
 
@@ -357,7 +359,7 @@ int PAPI_accum(int handle, long long *values)
 	return papi_take(set->counters, values, true, set->allowed);
 }
 
-int PAPI_reset(int handle)
+static int reset_set(int handle)
 {
 	struct event_set *set;
 
@@ -365,7 +367,7 @@ int PAPI_reset(int handle)
 	return papi_outcome(pcount_reset(set->counters));
 }
 
-int PAPI_stop(int handle, long long *values)
+static int stop_set(int handle, long long *values)
 {
 	struct event_set *set;
 
@@ -379,5 +381,12 @@ int PAPI_stop(int handle, long long *values)
 	if (last_started == handle)
 		last_started = PAPI_NULL;
 	TRY(papi_outcome(outcome));
-	return values ? PAPI_read(handle, values) : PAPI_OK;
+	return values ? read_set(handle, values) : PAPI_OK;
 }
+
+UNCOUNTED_COMPAT(PAPI_start, start_set);
+UNCOUNTED_COMPAT(PAPI_read, read_set);
+UNCOUNTED_COMPAT(PAPI_read_ts, read_set_and_time);
+UNCOUNTED_COMPAT(PAPI_accum, accumulate_set);
+UNCOUNTED_COMPAT(PAPI_reset, reset_set);
+UNCOUNTED_COMPAT(PAPI_stop, stop_set);

@@ -1,6 +1,8 @@
 /* PAPI's calls that need no event set: the rates, and PAPI_start_counters() and its family. */
 #include "lib/papi/papi.h"
 
+#include "lib/uncounted.h"
+
 static _Thread_local struct pcount *started;
 
 static _Thread_local struct {
@@ -9,7 +11,7 @@ static _Thread_local struct {
 	long long real_ns, cpu_ns;
 } rate;
 
-int PAPI_start_counters(const int *events, int count)
+static int start_counters(const int *events, int count)
 {
 	if (started)
 		return papi_fail(PAPI_EISRUN, "");
@@ -28,17 +30,17 @@ static int take_started(long long *values, int count, bool adding)
 	return papi_take(started, values, adding, PCOUNT_EXACT);
 }
 
-int PAPI_read_counters(long long *values, int count)
+static int read_counters(long long *values, int count)
 {
 	return take_started(values, count, false);
 }
 
-int PAPI_accum_counters(long long *values, int count)
+static int accum_counters(long long *values, int count)
 {
 	return take_started(values, count, true);
 }
 
-int PAPI_stop_counters(long long *values, int count)
+static int stop_counters(long long *values, int count)
 {
 	if (!started)
 		return papi_fail(PAPI_ENOTRUN, "");
@@ -75,7 +77,7 @@ static int next_interval(const int *events, int count, long long *values, float 
 	return code;
 }
 
-int PAPI_ipc(float *real_s, float *cpu_s, long long *instructions, float *ipc)
+static int ipc_rate(float *real_s, float *cpu_s, long long *instructions, float *ipc)
 {
 	static const int events[] = {PAPI_TOT_INS, PAPI_TOT_CYC};
 	long long values[LENGTH(events)] = {0};
@@ -99,14 +101,16 @@ static int next_rate(int event, float *real_s, float *cpu_s, long long *count,
 	return PAPI_OK;
 }
 
-int PAPI_flops_rate(int event, float *real_s, float *cpu_s, long long *count, float *millions_per_s)
+static int flops_rate(int event, float *real_s, float *cpu_s, long long *count,
+                      float *millions_per_s)
 {
 	if (event != PAPI_FP_OPS && event != PAPI_SP_OPS && event != PAPI_DP_OPS)
 		return papi_fail(PAPI_ENOEVNT, "expected PAPI_FP_OPS, PAPI_SP_OPS or PAPI_DP_OPS");
 	return next_rate(event, real_s, cpu_s, count, millions_per_s);
 }
 
-int PAPI_flips_rate(int event, float *real_s, float *cpu_s, long long *count, float *millions_per_s)
+static int flips_rate(int event, float *real_s, float *cpu_s, long long *count,
+                      float *millions_per_s)
 {
 	if (event != PAPI_FP_INS && event != PAPI_VEC_SP && event != PAPI_VEC_DP)
 		return papi_fail(PAPI_ENOEVNT, "expected PAPI_FP_INS, PAPI_VEC_SP or PAPI_VEC_DP");
@@ -121,3 +125,11 @@ int PAPI_rate_stop(void)
 	rate.counters = NULL;
 	return was_counting ? PAPI_OK : PAPI_ENOEVNT;
 }
+
+UNCOUNTED_COMPAT(PAPI_start_counters, start_counters);
+UNCOUNTED_COMPAT(PAPI_read_counters, read_counters);
+UNCOUNTED_COMPAT(PAPI_accum_counters, accum_counters);
+UNCOUNTED_COMPAT(PAPI_stop_counters, stop_counters);
+UNCOUNTED_COMPAT(PAPI_ipc, ipc_rate);
+UNCOUNTED_COMPAT(PAPI_flops_rate, flops_rate);
+UNCOUNTED_COMPAT(PAPI_flips_rate, flips_rate);

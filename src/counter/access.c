@@ -156,6 +156,18 @@ static size_t encodings_of_term(const struct event *event, size_t term)
 	return count;
 }
 
+static void lower_precision(struct encoding *encoding, unsigned modes)
+{
+	for (; encoding->precise_ip; encoding->precise_ip--) {
+		struct perf_event_attr attr = encoding_attr(encoding, modes);
+
+		attr.disabled = 1;
+		attr.sample_period = INT_MAX;
+		if (!probe_attr(&attr, 0, -1, 0))
+			return;
+	}
+}
+
 /* Software events are not probed, because opening and closing them patches kernel code. */
 static int try_encodings(struct event *event, unsigned modes)
 {
@@ -167,6 +179,8 @@ static int try_encodings(struct event *event, unsigned modes)
 		const bool hardware = encoding->pmu->kind != PMU_SOFTWARE;
 		const int error = hardware ? probe_encoding(encoding, modes) : 0;
 
+		if (!error && event->most_precise)
+			lower_precision(encoding, modes);
 		if (!error)
 			continue;
 		if (is_shortage(error) || encodings_of_term(event, encoding->term) == 1)
@@ -198,6 +212,12 @@ static int probe_event(struct plan *plan, struct event *event, struct access *ac
 		return 0;
 	}
 
+	if (event->needs_pebs && !plan->options.dry) {
+		access->status = STATUS_NOT_SUPPORTED;
+		access->reason = "a load latency event works only when PEBS samples it, and its "
+				 "count means nothing";
+		return 0;
+	}
 	if (event_is_translated(event)) {
 		access->modes &= MODE_USER;
 		if (!access->modes || (event->modes & (MODE_GUEST | MODE_HOST)) == MODE_GUEST) {

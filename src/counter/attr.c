@@ -12,6 +12,7 @@ struct perf_event_attr encoding_attr(const struct encoding *encoding, unsigned m
 
 	if (encoding->pmu->kind == PMU_FREE || encoding->pmu->kind == PMU_SHARED)
 		return attr;
+	attr.precise_ip = encoding->precise_ip & MOST_PRECISE;
 	attr.exclude_user = !(modes & MODE_USER);
 	attr.exclude_kernel = !(modes & MODE_KERNEL);
 	attr.exclude_hv = !(modes & MODE_HYPERVISOR);

@@ -181,6 +181,15 @@ static int append_config(struct event_builder *builder, const struct resolve_sco
 	                                .leader = leader});
 }
 
+/* Notes Intel's load latency events, which are those with the term ldlat. */
+static void check_for_pebs(struct event_builder *builder, const struct resolve_scope *scope,
+                           const char *text)
+{
+	builder->event->needs_pebs |= strstr(text, "ldlat=") != NULL;
+	for (size_t i = 0; i < scope->terms.count; i++)
+		builder->event->needs_pebs |= !strcmp(scope->terms.items[i].name, "ldlat");
+}
+
 int encode_terms(struct event_builder *builder, const struct resolve_scope *scope,
                  const char *terms)
 {
@@ -192,6 +201,7 @@ int encode_terms(struct event_builder *builder, const struct resolve_scope *scop
 	    (scope->pmu == &translator_pmu && (!scope->table_name || scope->terms.count)))
 		TRY(require_core_pmu(builder));
 	TRY(make_config(builder->arena, scope, terms, config));
+	check_for_pebs(builder, scope, terms);
 	if (on_core && scope->pmu->cpus.count)
 		TRY(check_arm_event(builder, scope, config[0]));
 	return append_config(builder, scope, config);
@@ -207,6 +217,7 @@ int encode_alias(struct event_builder *builder, const struct resolve_scope *scop
 		return UNKNOWN;
 	scaled.weight *= alias.scale;
 	TRY(make_config(builder->arena, scope, alias.terms, config));
+	check_for_pebs(builder, scope, alias.terms);
 	TRY(append_config(builder, &scaled, config));
 	builder->event->unit = alias.unit;
 	builder->event->is_level = alias.is_level;

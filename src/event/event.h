@@ -15,6 +15,7 @@ struct encoding {
 	const struct pmu *pmu; /* there is one object per PMU, so pointers can be compared */
 	uint32_t type, bp_type;
 	uint64_t config, config1, config2;
+	unsigned precise_ip; /* it applies only if the counter is sampled */
 	/*
 	 * An event is the weighted sum of its terms, which are numbered from 0. Most events have
 	 * one. A core term has one encoding for each core type that can count it. Any other term
@@ -52,13 +53,16 @@ struct event {
 	const char *unit;        /* "", "ns", "Joules", "MiB" */
 	struct encoding *encodings;
 	size_t encoding_count;
-	const char *absent;     /* why it has no encoding, in words that do not name the event */
-	int absent_errno;       /* ENOENT, or EACCES if its definition may not be read */
-	bool needs_pmu;         /* it is absent because the machine has no core PMU at all */
-	unsigned modes;         /* from modifiers, --user and --os; 0 leaves the choice to pcount */
-	bool pinned;            /* :D */
-	bool exclusive;         /* :e */
-	bool weak;              /* :W: its braces are dropped if their events do not fit together */
+	const char *absent; /* why it has no encoding, in words that do not name the event */
+	int absent_errno;   /* ENOENT, or EACCES if its definition may not be read */
+	bool needs_pmu;     /* it is absent because the machine has no core PMU at all */
+	unsigned modes;     /* from modifiers, --user and --os; 0 leaves the choice to pcount */
+	bool pinned;        /* :D */
+	bool exclusive;     /* :e */
+	bool weak;          /* :W: its braces are dropped if their events do not fit together */
+	bool most_precise;  /* :P: precise_ip is lowered until the kernel accepts it */
+	bool has_modifiers;
+	bool needs_pebs;        /* it counts nothing unless PEBS samples it */
 	bool per_core;          /* the term percore */
 	const char *perf_name;  /* what perf stat's dialect prints, if not the name */
 	bool default_topdown;   /* there, it has no row and only feeds the default top-down lines */

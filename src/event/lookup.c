@@ -81,6 +81,20 @@ static void describe_event(struct catalog *catalog, const struct event_spec *spe
 		event->description = plain_description(catalog, spec, event);
 }
 
+static void set_precision(const struct event_spec *spec, struct event *event)
+{
+	event->most_precise = spec->most_precise;
+	for (size_t i = 0; i < event->encoding_count; i++) {
+		struct encoding *encoding = &event->encodings[i];
+
+		if (encoding->pmu->kind == PMU_CORE)
+			encoding->precise_ip =
+				spec->most_precise
+					? MIN(pmu_max_precise(encoding->pmu), MOST_PRECISE)
+					: spec->precise;
+	}
+}
+
 int catalog_try(struct catalog *catalog, const char *text, struct event *event)
 {
 	struct event_builder builder = {
@@ -106,6 +120,8 @@ int catalog_try(struct catalog *catalog, const char *text, struct event *event)
 	event->exclusive = spec.exclusive;
 	event->weak = spec.weak;
 	event->per_core = spec.per_core;
+	event->has_modifiers = *spec.modifiers;
+	set_precision(&spec, event);
 	describe_event(catalog, &spec, event);
 	return 0;
 }

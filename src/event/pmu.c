@@ -332,3 +332,10 @@ bool pmu_alias(const struct pmu *pmu, const char *name, struct sysfs_alias *alia
 	alias->is_level = strcmp(read_alias_attribute(pmu, file, ".snapshot", "0"), "0");
 	return alias->terms && isnormal(alias->scale);
 }
+
+unsigned pmu_max_precise(const struct pmu *core)
+{
+	const char *text = core->folder ? read_file(core, "caps/", "max_precise") : NULL;
+
+	return text ? (unsigned)strtoul(text, NULL, 10) : 0;
+}

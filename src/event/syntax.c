@@ -72,7 +72,8 @@ bool are_modifiers(const char *text)
 
 int bad_modifiers(const char *text)
 {
-	return FAIL(EINVAL, "'%s' is not made of the modifiers u, k, h, G, H, I, D, e and W", text);
+	return FAIL(EINVAL, "'%s' is not made of the modifiers u, k, h, G, H, I, D, e, W, p and P",
+	            text);
 }
 
 static const char *with_modifiers(struct arena *arena, const char *event, const char *modifiers)
@@ -258,6 +259,11 @@ int parse_spec(struct arena *arena, const char *text, struct event_spec *spec)
 	spec->pinned = strchr(spec->modifiers, 'D');
 	spec->exclusive = strchr(spec->modifiers, 'e');
 	spec->weak = strchr(spec->modifiers, 'W');
+	spec->most_precise = strchr(spec->modifiers, 'P');
+	for (const char *letter = spec->modifiers; *letter; letter++)
+		spec->precise += *letter == 'p';
+	if (spec->precise > MOST_PRECISE)
+		return FAIL(EINVAL, "the modifier p may be given at most three times");
 	return *head ? 0 : FAIL(EINVAL, "the name is missing");
 }
 

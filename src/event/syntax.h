@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { MAX_EVENT_TEXT = 1024 };
+enum { MAX_EVENT_TEXT = 1024, MOST_PRECISE = 3 };
 
 /* One item of a list: an event, or the events within a pair of braces. */
 struct event_item {
@@ -44,7 +44,8 @@ struct event_spec {
 	const char *label;      /* from name=, or NULL */
 	const char *modifiers;
 	unsigned modes;
-	bool pinned, exclusive, weak, per_core;
+	unsigned precise; /* how many p */
+	bool pinned, exclusive, weak, per_core, most_precise;
 };
 
 int parse_spec(struct arena *arena, const char *text, struct event_spec *spec);

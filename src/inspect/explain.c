@@ -35,7 +35,7 @@ static const char *name_of(const struct plan *plan, const struct counter_group *
 	return "cycles";
 }
 
-/* config2, modes and turn appear only where they differ from the default. */
+/* The fields between cpus and name appear only where they differ from the default. */
 static void explain_member(const struct plan *plan, size_t group, const struct member *member,
                            const char *cpus)
 {
@@ -50,6 +50,10 @@ static void explain_member(const struct plan *plan, size_t group, const struct m
 	if (attr.exclude_user || attr.exclude_kernel)
 		printf(" modes=%s%s%s", attr.exclude_user ? "" : "u",
 		       attr.exclude_kernel ? "" : "k", attr.exclude_hv ? "" : "h");
+	if (attr.exclude_guest || attr.exclude_host)
+		printf(" only=%s", attr.exclude_guest ? "host" : "guest");
+	if (attr.precise_ip)
+		printf(" precise=%u", (unsigned)attr.precise_ip);
 	if (plan->groups[group].turn != ALWAYS_ON)
 		printf(" turn=%d", plan->groups[group].turn);
 	printf(" name=%s\n", name_of(plan, &plan->groups[group], member));

@@ -261,6 +261,8 @@ static int select_bundle(struct selection *selection, const struct group *group,
 	selection->catalog->skips_import = false;
 	TRY(outcome);
 	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = choice.bundle;
+	for (size_t i = 0; i < group->breakdown.count; i++)
+		strings_add(selection->arena, &selection->breakdown, group->breakdown.items[i]);
 	return 0;
 }
 

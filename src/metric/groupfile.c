@@ -256,6 +256,22 @@ static int read_top_level(struct group_parser *parser, const char *name)
 	return 0;
 }
 
+static int read_breakdown(struct group_parser *parser, char *line)
+{
+	static const char *kinds[] = {"cpu", "core", "socket", "node", "core-type"};
+	const struct strings known = {kinds, LENGTH(kinds)};
+
+	while (*line) {
+		const char *kind = take_word(&line);
+
+		if (!strings_has(&known, kind))
+			return FAIL(EINVAL, "BREAKDOWN takes %s, not '%.80s'",
+			            strings_join(parser->arena, &known, ", "), kind);
+		strings_add(parser->arena, &parser->group->breakdown, kind);
+	}
+	return 0;
+}
+
 /* Other lines before the first EVENTSET are ignored: a title, or LIKWID's REQUIRE_NOHT. */
 static int read_head(struct group_parser *parser, char *line)
 {
@@ -263,6 +279,8 @@ static int read_head(struct group_parser *parser, char *line)
 
 	if (!strcmp(keyword, "TOP-LEVEL"))
 		return read_top_level(parser, line);
+	if (!strcmp(keyword, "BREAKDOWN"))
+		return read_breakdown(parser, line);
 	if (strcmp(keyword, "THRESHOLD"))
 		return 0;
 

@@ -48,6 +48,7 @@ struct group {
 	int number;                        /* -1 if it has none */
 	const char *path;                  /* NULL if it is built in */
 	const char *purpose, *explanation; /* SHORT and LONG */
+	struct strings breakdown; /* the kinds of row that it wants on whole CPUs: "core" */
 	struct variant *variants;
 	size_t variant_count;
 	struct group_formulas thresholds; /* by the names of metrics */

@@ -198,11 +198,23 @@ static int assign_cgroups(struct selection *selection)
 	return 0;
 }
 
+/* As perf 6.12 does, leaves out virtual machines if an event has no modifier, or has u or p. */
+static void exclude_guests(struct event *event)
+{
+	if (!event->encoding_count || event->encodings->pmu->kind != PMU_CORE ||
+	    event->modes & MODE_GUEST)
+		return;
+	if (!event->has_modifiers || event->modes & MODE_USER || event->encodings->precise_ip)
+		event->modes |= MODE_HOST;
+}
+
 int perf_finish_selection(struct selection *selection)
 {
 	size_t index;
 
 	if (selection->metric_count && !selection->event_count)
 		TRY(selection_add(selection, "duration_time", &index));
+	for (size_t i = 0; i < selection->event_count; i++)
+		exclude_guests(&selection->events[i]);
 	return assign_cgroups(selection);
 }

@@ -92,7 +92,8 @@ struct selection {
 	struct metric *metrics; /* the groups', the user's, then the obvious ones such as IPC */
 	size_t metric_count;
 	struct strings notes;
-	const char *repeated; /* an event that -e named more than once, or NULL */
+	struct strings breakdown; /* the kinds of row that the groups want on whole CPUs */
+	const char *repeated;     /* an event that -e named more than once, or NULL */
 	unsigned modes; /* from a --user or --os with one value; events added later get them too */
 	bool all_cpus;  /* as in the choice */
 	const struct perf_choice *perf; /* likewise */

@@ -99,7 +99,7 @@ static int check_leaders(const struct plan *plan)
 	return 0;
 }
 
-/* Adds the rows and cgroups that single events ask for. */
+/* Adds the rows and cgroups that single events and groups ask for. */
 static void add_event_rows_and_cgroups(struct setup *setup)
 {
 	const struct selection *selection = &setup->selection;
@@ -119,6 +119,10 @@ static void add_event_rows_and_cgroups(struct setup *setup)
 	}
 	if (cgroups->count > 1)
 		setup->breakdown |= 1U << ROW_CGROUP;
+	else if (setup->request->breakdown_by_groups)
+		for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+			if (strings_has(&selection->breakdown, row_types[kind].name))
+				setup->breakdown |= 1U << kind;
 }
 
 int setup_plan(struct machine *machine, const struct request *request, struct setup *setup)

@@ -15,6 +15,9 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
 
 	sized.size = sizeof sized;
 	flags |= PERF_FLAG_FD_CLOEXEC;
+	/* Drop the precision of a counter that is not sampled, since x86 would refuse it. */
+	if (!sized.sample_period)
+		sized.precise_ip = 0;
 
 	long fd = syscall(SYS_perf_event_open, &sized, pid, cpu, leader, flags);
 

@@ -187,8 +187,8 @@ test_resource_usage_has_switches_and_storage() {
 	[ "$(stat -f -c %T .)" != tmpfs ] || skip "needs a folder on storage"
 	succeeds pcount dd if=/dev/zero of=file bs=1M count=4 conv=fsync
 	expect_between "$(field storage 7)" 4194304 6e6
-	run pcount dd if=file of=/dev/null bs=1M iflag=direct
-	[ "$status" -eq 0 ] || skip "needs O_DIRECT"
+	dd if=file of=/dev/null bs=1M iflag=direct 2>/dev/null || skip "needs O_DIRECT"
+	succeeds pcount dd if=file of=/dev/null bs=1M iflag=direct
 	expect_between "$(field storage 6 | tr -d ,)" 4194304 9e6
 }
 

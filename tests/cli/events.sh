@@ -33,6 +33,25 @@ test_terms_change_a_named_event() {
 	refused "needs a value for the term 'umask'" on skylake --explain -e cpu/blank/
 }
 
+test_precise_modifiers_set_precise_ip() {
+	succeeds on skylake --explain -e cycles:pp,branches,cs:p
+	expect_equal "$(grep precise out | sed 's/.* precise=//')" '2 name=cycles:pp'
+	succeeds on skylake --explain -e cycles:P
+	expect_no_match precise out
+	model_files skylake/sys/bus/event_source/devices/cpu/caps max_precise=3
+	succeeds on skylake --explain -e cycles:P
+	expect_match ' precise=3 ' out
+	refused 'p may be given at most three times' on skylake --explain -e cycles:pppp
+}
+
+test_load_latency_events_are_not_counted() {
+	for event in mem-loads cpu/mem-loads,ldlat=30/pp cpu/event=0xcd,umask=1,ldlat=4/; do
+		succeeds on skylake -e "$event" true
+		expect_match "^$event .*not-supported"
+		expect_match 'only when PEBS samples it'
+	done
+}
+
 test_boxes_are_summed_and_free_running_ones_are_not_boxes() {
 	for event in uncore_imc/cas_count_read/ imc/event=4,umask=3/ cas_count_read dram-reads; do
 		opens 'uncore_imc_0:0x304 uncore_imc_2:0x304' skylakex -e $event

@@ -198,6 +198,24 @@ test_system_is_shown_per_core_with_spaces_in_the_list() {
 	expect_match '^per core'
 }
 
+test_a_groups_file_chooses_its_breakdown() {
+	need_cpu_counting
+	for group in 016 "$TOP/events/groups/16-SYSTEM.txt"; do
+		succeeds pcount -a -g "$group" --for 10ms
+		expect_match '^per core'
+		expect_match '^per socket'
+	done
+	printf 'BREAKDOWN cpu\nEVENTSET\nA page-faults\n' >own.txt
+	succeeds pcount -a -g ./own.txt --for 10ms
+	expect_match '^per cpu'
+	succeeds pcount -a --per-socket -g ./own.txt --for 10ms
+	expect_no_match '^per cpu'
+	succeeds pcount -g ./own.txt true
+	expect_no_match '^per cpu'
+	printf 'BREAKDOWN thread\nEVENTSET\nA page-faults\n' >own.txt
+	refused "own.txt:1: BREAKDOWN takes cpu, .* not 'thread'" pcount -a -g ./own.txt --for 10ms
+}
+
 test_explain_keeps_a_groups_note_text() {
 	printf 'EVENTSET\nA page-faults\nNOTE a\033b\n' >own.txt
 	succeeds pcount --explain -g ./own.txt

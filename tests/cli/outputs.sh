@@ -152,6 +152,23 @@ test_a_file_that_the_command_removes_is_not_silently_lost() {
 	refused 'file was removed' pcount -I 10 -o file sh -c 'until grep -q time_s file; do :; done; rm file'
 }
 
+test_a_removed_file_returns_with_its_mode() {
+	(umask 77 && touch file)
+	succeeds pcount -o file rm file
+	expect_equal "$(reports file) $(stat -c %a file)" '1 600'
+}
+
+test_an_appended_report_is_whole_or_absent() {
+	echo old >file
+	refused 'File too large' sh -c 'ulimit -f 2; exec pcount --json -o file --append true'
+	expect_equal "$(cat file)" old
+}
+
+test_each_output_that_failed_is_named() {
+	refused 'cannot write file: File too large; cannot write page: File too large' \
+		sh -c 'ulimit -f 2; exec pcount --json -o file --html page true'
+}
+
 test_a_size_limit_does_not_kill() {
 	refused 'cannot write page: File too large' \
 		sh -c 'ulimit -f 4; exec pcount -o /dev/null --html page true'

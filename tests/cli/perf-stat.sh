@@ -221,4 +221,12 @@ test_every_option_of_the_help_is_in_the_manual() {
 	done
 }
 
+test_the_elapsed_time_goes_on_while_control_has_the_counters_off() {
+	need_perf
+	mkfifo control ack
+	succeeds pcount-stat -e page-faults -D -1 --control fifo:control,ack \
+		sh -c 'sleep 0.4; echo enable >control; read -r _ <ack'
+	expect_between "$(awk '/time elapsed/ { print $1 }' err)" 0.4 60
+}
+
 run_tests

@@ -34,10 +34,10 @@ static int stream_of(const char *path)
 	return -1;
 }
 
-static int open_file(const struct destination *destination, int flags)
+static int open_file(const struct destination *destination, int flags, mode_t mode)
 {
 	flags |= O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (destination->append ? O_APPEND : 0);
-	return open(destination->name, flags, 0666);
+	return open(destination->name, flags, mode);
 }
 
 int destination_open(struct destination *destination, const char *path, bool append)
@@ -49,9 +49,10 @@ int destination_open(struct destination *destination, const char *path, bool app
 	if (!path || !strcmp(path, "-"))
 		destination->name = path ? "standard output" : "standard error";
 	if (!destination->borrowed) {
-		destination->fd = open_file(destination, O_EXCL);
+		destination->fd = open_file(destination, O_EXCL, 0666);
 		destination->created = destination->fd >= 0;
-		if (!destination->created && (destination->fd = open_file(destination, 0)) < 0)
+		if (!destination->created &&
+		    (destination->fd = open_file(destination, 0, 0666)) < 0)
 			return FAIL_ERRNO("cannot write %s", path);
 	}
 	if (fstat(destination->fd, &destination->identity))
@@ -71,13 +72,16 @@ bool destination_clobbers(const struct destination *destination, const struct st
 	return S_ISREG(file->st_mode) && same_file(&destination->identity, file);
 }
 
-/* A command such as `make clean` can take the file away while it is open. */
+/* Whether the file was taken away while it was open, as `make clean` may do. */
 static bool was_removed(const struct destination *destination, const struct stat *now)
 {
 	return destination->identity.st_nlink && !now->st_nlink;
 }
 
-/* Before the first write. Returns whether there is an old file to replace, and describes it. */
+/*
+ * Before the first write, creates a removed file again with the mode that it had. Returns whether
+ * there is an old file to replace, and describes it.
+ */
 static bool begin(struct destination *destination, struct stat *file)
 {
 	const bool is_first = !destination->begun && !destination->borrowed;
@@ -87,11 +91,36 @@ static bool begin(struct destination *destination, struct stat *file)
 		return false;
 	if (!fstat(destination->fd, file) && was_removed(destination, file)) {
 		close(destination->fd);
-		destination->fd = open_file(destination, 0);
+		destination->fd = open_file(destination, 0, file->st_mode & 0777);
 	}
 	if (destination->fd < 0 || fstat(destination->fd, file))
 		destination->error = errno;
 	return !destination->error && file->st_size && !destination->append;
+}
+
+/* Adds all of the text to a file, or takes back the part that did fit. Returns an errno. */
+static int write_whole(const struct destination *destination, const char *text, size_t length)
+{
+	const int fd = destination->fd;
+	struct stat file;
+
+	if (destination->borrowed || !S_ISREG(destination->identity.st_mode))
+		return write_all(fd, text, length);
+
+	const ssize_t written = write(fd, text, length);
+
+	if (written < 0 || (size_t)written == length)
+		return written < 0 ? errno : 0;
+
+	const off_t start = lseek(fd, 0, SEEK_CUR) - written;
+	const int error = write_all(fd, text + written, length - (size_t)written);
+
+	/* The part stays if another process has appended to it, since that one's text would go too.
+	 */
+	if (error && !fstat(fd, &file) && file.st_size == lseek(fd, 0, SEEK_CUR) &&
+	    ftruncate(fd, start))
+		return errno;
+	return error;
 }
 
 void destination_write(struct destination *destination, const char *text, size_t length)
@@ -105,7 +134,7 @@ void destination_write(struct destination *destination, const char *text, size_t
 	if (!destination->error)
 		destination->error = destination->queue
 		                             ? write_queue_add(destination->queue, text, length)
-		                             : write_all(destination->fd, text, length);
+		                             : write_whole(destination, text, length);
 }
 
 /*
@@ -165,7 +194,7 @@ void destination_finish(struct destination *destination, const char *text, size_
 	if (!length)
 		return;
 	if (!begin(destination, &old))
-		destination->error = destination->error ?: write_all(destination->fd, text, length);
+		destination->error = destination->error ?: write_whole(destination, text, length);
 	else if (!replace_by_renaming(destination, &old, text, length))
 		destination->error = replace_in_place(destination->fd, old.st_size, text, length);
 	if (destination->error && is_only_part && destination->created && !destination->append)

@@ -194,19 +194,25 @@ void outputs_interval(void *context, const struct result *result, const struct i
 	}
 }
 
+/* The error message names every output that failed. */
 static int close_all(struct outputs *outputs)
 {
+	struct strings failures = {0};
 	int outcome = 0;
 
-	while (outputs->count) {
-		struct output *output = &outputs->list[--outputs->count];
+	for (struct output *output = outputs->list; output < outputs->list + outputs->count;
+	     output++) {
 		const int closed = destination_close(&output->destination);
 
 		fclose(output->printer.out);
 		free(output->text);
-		outcome = closed < 0 ? closed : outcome;
+		if (closed < 0)
+			strings_add_once(outputs->arena, &failures, "%s", error_message());
+		outcome = outcome ?: closed;
 	}
-	return outcome;
+	outputs->count = 0;
+	return outcome < 0 ? FAIL(-outcome, "%s", strings_join(outputs->arena, &failures, "; "))
+	                   : 0;
 }
 
 const char *outputs_keep_baseline(struct outputs *outputs)

@@ -235,6 +235,15 @@ static void print_mean_time(struct printer *p, const struct cell *time)
 	put_noise(p, time);
 }
 
+/* As in perf, the time goes on while --control has the counters disabled. */
+static double elapsed_seconds(const struct result *result)
+{
+	const double life_s =
+		row_resource(result->total, RESOURCE_REAL_TIME) - result->extent.delay_s;
+
+	return result->extent.controlled && life_s > 0 ? life_s : row_seconds(result->total);
+}
+
 void perf_text_footer(struct printer *p)
 {
 	const struct row *total = p->result->total;
@@ -245,10 +254,11 @@ void perf_text_footer(struct printer *p)
 		fputc('\n', p->out);
 	if (is_mean)
 		print_mean_time(p, time);
-	else if (isnan(row_seconds(total)))
+	else if (isnan(elapsed_seconds(p->result)))
 		fprintf(p->out, " %*s seconds time elapsed", SECONDS_WIDTH, "<not counted>");
 	else
-		fprintf(p->out, " %*.9f seconds time elapsed", SECONDS_WIDTH, row_seconds(total));
+		fprintf(p->out, " %*.9f seconds time elapsed", SECONDS_WIDTH,
+		        elapsed_seconds(p->result));
 	if (!is_mean && is_of_command(p) && result_has_usage(p->result))
 		fprintf(p->out, "\n\n %*.9f seconds user\n %*.9f seconds sys\n", SECONDS_WIDTH,
 		        row_resource(total, RESOURCE_USER_TIME), SECONDS_WIDTH,

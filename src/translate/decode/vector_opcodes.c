@@ -130,7 +130,7 @@ const uint32_t prefixed_opcodes[MAP_6 + 1][256][MANDATORY_PREFIXES] = {
 	[0x4b] = {0, VEX, VEX | STORE, VEX},                       /* tileloadd, tilestored */
 	PACKED_THEN_SCALAR(0x4c, EVEX | BY_W),                     /* vrcp14ps */
 	PACKED_THEN_SCALAR(0x4e, EVEX | BY_W),                     /* vrsqrt14ps */
-	[0x50 ... 0x51] = {VEX, AVX, VEX, VEX},                    /* vpdpbusd */
+	[0x50 ... 0x51] = ALL_FOUR(AVX),                           /* vpdpbusd */
 	[0x52] = {0, AVX, EVEX}, [0x53] = WITH_66(AVX),            /* vpdpwssd, vdpbf16ps */
 	[0x54 ... 0x55] = WITH_66(EVEX),                           /* vpopcntb */
 	[0x58 ... 0x5a] = WITH_66(AVX), [0x5b] = WITH_66(EVEX),    /* vpbroadcastd */

@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/interval_stats.h"
+#include "analysis/timeline.h"
 #include "base/error.h"
 #include "base/version.h"
 #include "cli/options.h"
 #include "counter/plan.h"
 #include "inspect/inspect.h"
+#include "result/arguments.h"
 #include "run/series.h"
 #include "sys/files.h"
 
@@ -33,7 +34,10 @@ static struct ending failure(int status)
 	return (struct ending){.status = status, .is_own = true};
 }
 
-/* So that no file of pcount's becomes "stderr". The command still finds them closed. */
+/*
+ * Opens a placeholder for each closed standard stream, so that no file of pcount's takes its
+ * number. The command still finds those streams closed.
+ */
 static void fill_closed_streams(void)
 {
 	struct pollfd streams[] = {
@@ -45,7 +49,7 @@ static void fill_closed_streams(void)
 			open("/", O_PATH | O_CLOEXEC);
 }
 
-/* Later gates would pass against a run that failed, or that this gate did not pass. */
+/* Keeps the old baseline after a failure or a broken gate, or later gates would pass too easily. */
 static void protect_baseline(struct outputs *outputs, const struct result *result)
 {
 	const bool failed = result_failed(result);
@@ -57,7 +61,10 @@ static void protect_baseline(struct outputs *outputs, const struct result *resul
 		        failed ? "this run failed" : "a gate did not pass");
 }
 
-/* A lost report must not go unnoticed, and a gate on a failed command says nothing. */
+/*
+ * Writes the report and picks the exit status. A write error comes first, then the command's
+ * failure, then the gates.
+ */
 static struct ending report(const struct options *options, struct outputs *outputs,
                             struct result *result)
 {
@@ -98,6 +105,8 @@ static struct ending run_and_report(struct arena *arena, struct options *options
 		return ending;
 	}
 	phases_find(&result);
+	if (!request->show_arguments)
+		result_hide_arguments(&result);
 	return report(options, outputs, &result);
 }
 

@@ -5,13 +5,14 @@
  * is within it. Passing takes more, because an open gate is looked at again after further runs,
  * and because people merge on a pass without looking.
  */
-#include "analysis/compare.h"
+#include "analysis/gate.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/change.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/shell.h"
@@ -73,14 +74,12 @@ static int resolve_name(const struct result *layout, const char *name, const str
 
 static int parse_time_bound(const struct column *column, const char *text, struct rule *rule)
 {
-	const bool in_seconds =
-		(column->kind == COLUMN_RESOURCE && column->is_real) || !strcmp(column->unit, "s");
 	uint64_t ns;
 
-	if (!in_seconds && strcmp(column->unit, "ns"))
+	if (column->dimension.kind != DIMENSION_TIME)
 		return FAIL(EINVAL, "'%s' is neither a number nor a change such as +2%%", text);
 	TRY(parse_duration(text, 0, &ns));
-	rule->bound = in_seconds ? (double)ns / NS_PER_S : (double)ns;
+	rule->bound = (double)ns / round(column->dimension.scale * NS_PER_S);
 	return 0;
 }
 
@@ -99,7 +98,7 @@ static int parse_bound(const struct column *column, char *text, struct rule *rul
 			            text);
 		return *rest ? parse_time_bound(column, text, rule) : 0;
 	}
-	if (!has_sign && !strcmp(column->unit, "%"))
+	if (!has_sign && column->dimension.kind == DIMENSION_PERCENT)
 		return 0;
 	if (!has_sign && !rule->above)
 		return FAIL(EINVAL, "give the change its sign: -%s or +%s", text, text);
@@ -124,7 +123,13 @@ static int parse(const struct result *layout, char *text, struct rule *rule)
 	char *region = text, *bound = trim(text + at);
 
 	TRY(resolve_name(layout, trim(strsep(&region, "@")), &column));
+	if (column_includes_translator(layout, column))
+		return FAIL(EINVAL,
+		            "under --instrument, %s includes the translator's own work; add "
+		            "--exact to take it from a plain run",
+		            column->name);
 	rule->name = column->name;
+	rule->depends_on_time = column_depends_on_time(layout, column);
 	rule->region = region ? trim(region) : NULL;
 	return parse_bound(column, bound, rule);
 }
@@ -210,7 +215,9 @@ static struct gate check_value(const struct result *result, const struct rule *r
 		return unmeasured(arena, cell->status);
 	if (runs.n > 1)
 		return check_mean(arena, rule, &runs, sqrt(least_variance(row, cell)));
-	if (cell->status == STATUS_EXACT)
+	/* Version 1 saved a function's time as if it were exact. */
+	if (cell->status == STATUS_EXACT &&
+	    !(row_types[row->kind].is_sampled && rule->depends_on_time))
 		return judged(is_past(rule, value), arena_format(arena, "it is %.12g", value));
 	if (isnan(cell->error95))
 		return unjudged("it is an estimate with no bound");
@@ -232,23 +239,20 @@ static struct gate check_whole(const struct rule *rule, const struct result *res
 	return unjudged("it was not measured");
 }
 
-/* Times and estimates vary too much from run to run for one run to show anything. */
-static bool needs_repeats(const struct change *change)
-{
-	const char *per = strrchr(change->unit, '/');
-
-	return change->status == STATUS_ESTIMATED || !strcmp(change->name, "time_s") ||
-	       !strcmp(change->unit, "ns") || !strcmp(per ? per + 1 : change->unit, "s");
-}
-
+/*
+ * Judges a change that has no interval, because a side has a single run. Times and estimates vary
+ * too much for that to show anything, and so does a count that varies in the other side's runs.
+ */
 static struct gate check_single_change(struct arena *arena, const struct rule *rule,
                                        const struct comparison *comparison,
                                        const struct change *change)
 {
 	const char *found = arena_format(arena, "it changed by %+.2f%%", 100 * change->change);
 	const bool can_repeat = !comparison->baseline || comparison->runs_before > 1;
+	const struct range range = around(change->change, change->noise95);
 
-	if ((is_past(rule, change->change) && !change->module) || !needs_repeats(change))
+	if (!rule->depends_on_time && change->status == STATUS_EXACT &&
+	    is_past(rule, range.low) == is_past(rule, range.high))
 		return judged(is_past(rule, change->change), found);
 	return (struct gate){.reason = arena_format(
 				     arena,
@@ -280,9 +284,15 @@ static const char *format_range(struct arena *arena, const char *level, struct r
 static struct gate check_change(struct arena *arena, const struct rule *rule,
                                 const struct comparison *comparison, const struct change *change)
 {
+	static const char *const obstacles[] = {
+		[CAVEAT_UNLIKE] = "the two sides differ in its scope or source",
+		[CAVEAT_TRANSLATOR] = "it includes the translator's own work on one side",
+		[CAVEAT_OTHER_CPU] = "--instrument showed the two sides different CPUs"};
 	const bool has_ci999 = !isnan(change->ci999.low + change->ci999.high);
 	const struct range to_pass = has_ci999 ? change->ci999 : change->ci95;
 
+	if (change->caveat > CAVEAT_LOAD)
+		return unjudged(obstacles[change->caveat]);
 	if (change->status > STATUS_ESTIMATED || isnan(change->before + change->after))
 		return unmeasured(arena, change->status);
 	if (isnan(change->change))
@@ -291,11 +301,17 @@ static struct gate check_change(struct arena *arena, const struct rule *rule,
 		                                      1);
 	if (isnan(change->ci95.low + change->ci95.high))
 		return check_single_change(arena, rule, comparison, change);
-	return judge_ranges(arena, rule,
-	                    arena_format(arena, "it changed by %+.2f%% (%s)", 100 * change->change,
-	                                 format_range(arena, "95%", change->ci95)),
-	                    change->ci95, to_pass,
-	                    format_range(arena, has_ci999 ? "99.9%" : "95%", to_pass));
+
+	const char *found = arena_format(arena, "it changed by %+.2f%% (%s)", 100 * change->change,
+	                                 format_range(arena, "95%", change->ci95));
+	const struct gate gate =
+		judge_ranges(arena, rule, found, change->ci95, to_pass,
+	                     format_range(arena, has_ci999 ? "99.9%" : "95%", to_pass));
+
+	if (gate.outcome == GATE_OPEN && change->caveat == CAVEAT_LOAD)
+		return unjudged(arena_format(
+			arena, "%s, but the load of other programs may be the cause", found));
+	return gate;
 }
 
 /* If several modules have a function of that name, the rule means the greatest. */

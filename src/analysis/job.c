@@ -1,11 +1,11 @@
-/* --from: checks that saved runs are the ranks of one job, and merges them. */
-#include "analysis/merge.h"
+#include "analysis/job.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/interval_stats.h"
+#include "analysis/merge.h"
 #include "analysis/profile.h"
+#include "analysis/timeline.h"
 #include "base/error.h"
 #include "result/findings.h"
 #include "result/saved.h"
@@ -54,6 +54,9 @@ static const char *difference(const struct result *a, const struct result *b)
 	if (a->sampling.rate_hz != b->sampling.rate_hz ||
 	    !same_text(a->sampling.every, b->sampling.every))
 		return "their sampling";
+	if (!a->instrumentation.cpu != !b->instrumentation.cpu ||
+	    a->instrumentation.has_plain_run != b->instrumentation.has_plain_run)
+		return "their use of --instrument";
 	if (!a->profile != !b->profile)
 		return "that only one has a profile";
 	if (result_has_usage(a) != result_has_usage(b))

@@ -23,6 +23,3 @@ void clear_for_points(struct result *result);
 
 /* The sum of some finished rows, with no id. Its time is the longest, or spans the tasks' lives. */
 struct row *rows_sum(const struct result *result, struct arena *arena, struct rows rows);
-
-/* Reads one saved run, or merges several as the ranks of one job. */
-int job_load(struct arena *arena, const struct strings *paths, struct result *result);

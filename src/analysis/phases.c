@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "analysis/interval_stats.h"
+#include "analysis/timeline.h"
 
 enum { FEWEST_SLICES = 5, MOST_PHASES = 24, MOST_EVENTS = 32, NOISE_ROUNDS = 3 };
 /* Neighbours are one phase unless some rate differs by about a quarter. */

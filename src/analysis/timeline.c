@@ -1,5 +1,5 @@
 /* The course of a run over time, in a bounded number of slices. */
-#include "analysis/interval_stats.h"
+#include "analysis/timeline.h"
 
 #include <math.h>
 

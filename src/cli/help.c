@@ -35,6 +35,7 @@ static const struct completer {
 	{"EVENTS", "_pcount_names --list", "{_pcount_names --list}"},
 	{"GROUPS", "_pcount_names --list-groups", "{_pcount_names --list-groups}"},
 	{"FILE", "compopt -o default 2>/dev/null", "_files"},
+	{"[EVENT=]FILE", "compopt -o default 2>/dev/null", "_files"},
 	{"FILE...", "compopt -o default 2>/dev/null", "_files"},
 	{"DIR", "compopt -o dirnames 2>/dev/null", "_files -/"},
 	{"SHELL", "COMPREPLY=($(compgen -W 'bash zsh' -- \"$word\"))", "(bash zsh)"},

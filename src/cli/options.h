@@ -51,6 +51,7 @@ enum value {
 	VALUE_REFUSED,    /* no field: the help says why */
 	VALUE_CALL,       /* no field: `call` takes it */
 	VALUE_FLAG,       /* bool */
+	VALUE_NEGATION,   /* bool: clears the flag of an earlier option */
 	VALUE_COUNT,      /* unsigned: how often it was given */
 	VALUE_BIT,        /* unsigned: sets bit `low` */
 	VALUE_TEXT,       /* const char * */
@@ -102,7 +103,7 @@ struct strings option_spellings(struct arena *arena, const struct option_row *ro
 /* Whether the next word is the option's argument. */
 static inline bool option_needs_argument(const struct option_row *row)
 {
-	return row->argument && row->argument[0] != '[';
+	return row->argument && !starts_with(row->argument, "[=");
 }
 
 /* The shortest spelling, which messages use. */

@@ -32,7 +32,8 @@ static int store(struct arena *arena, const struct option_row *row, const char *
 	case VALUE_CALL:
 		break;
 	case VALUE_FLAG:
-		*(bool *)field = true;
+	case VALUE_NEGATION:
+		*(bool *)field = row->value == VALUE_FLAG;
 		break;
 	case VALUE_COUNT:
 		++*(unsigned *)field;

@@ -15,7 +15,7 @@ static const struct peer_option {
          "use -g TMA for level 1, -g TMA2 for 2, and then -M TopdownL3 and so on"},
 	{PERF, "--all-user", "use --os 0"},
 	{PERF, "--all-kernel", "use --user 0"},
-	{PERF, "--timeout", "use --for TIME, which stops counting and leaves the command running"},
+	{PERF, "--inherit --no-append", "that is the default, so leave it out"},
 	{PERF, "--interval-count", "use -I with --for TIME"},
 	{PERF, "--summary", "the text and --json always end with the totals"},
 	{PERF, "--log-fd", "use -o /dev/fd/N"},

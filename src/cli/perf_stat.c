@@ -122,6 +122,7 @@ static const struct option_row rows[] = {
 	 .value = VALUE_CALL, .call = take_each_cgroup},
 	{"no-inherit", 'i', NULL, "do not count new children and threads",
 	 .value = VALUE_FLAG, REQUEST(no_inherit)},
+	{"inherit", 0, NULL, "count them (default)", .value = VALUE_NEGATION, REQUEST(no_inherit)},
 	{"no-aggr", 'A', NULL, "a row for each CPU and uncore box",
 	 .value = VALUE_BIT, REQUEST(breakdown), .low = ROW_CPU},
 	{"no-merge", 0, NULL, "the same", .value = VALUE_BIT, REQUEST(breakdown), .low = ROW_CPU},
@@ -149,13 +150,14 @@ static const struct option_row rows[] = {
 	 .value = VALUE_TIME_OR_MS, REQUEST(timeout_ns)},
 	{"repeat", 'r', "N", "print the mean of N runs; 0 prints each run, for ever",
 	 .value = VALUE_NUMBER, REQUEST(repeat.runs), .high = MAX_RUNS},
-	{"pre", 0, "CMD", "a shell command before each run", .value = VALUE_TEXT, REQUEST(repeat.pre)},
-	{"post", 0, "CMD", "a shell command after each run", .value = VALUE_TEXT, REQUEST(repeat.post)},
+	{"pre", 0, "CMD", "a shell command before each run", .value = VALUE_TEXTS, REQUEST(repeat.pre)},
+	{"post", 0, "CMD", "a shell command after each run", .value = VALUE_TEXTS, REQUEST(repeat.post)},
 	{"sync", 'S', NULL, "call sync() before each run", .value = VALUE_FLAG, REQUEST(repeat.sync)},
 
 	{"output", 'o', "FILE", "report to FILE, not to stderr",
 	 .value = VALUE_TEXT, FIELD(output.path), .heading = "Output"},
 	{"append", 0, NULL, "append to that file", .value = VALUE_FLAG, FIELD(output.append)},
+	{"no-append", 0, NULL, "replace it (default)", .value = VALUE_NEGATION, FIELD(output.append)},
 	{"log-fd", 0, "FD", "report to this descriptor",
 	 .value = VALUE_NUMBER, FIELD(output.log_fd), .high = INT_MAX},
 	{"field-separator", 'x', "SEP", "print CSV", .value = VALUE_TEXT, FIELD(output.separator)},
@@ -234,7 +236,7 @@ static int check_prerequisites(const struct options *options)
 	if (options->interval_count > INT64_MAX / MAX(options->interval_ns, 1))
 		return FAIL(ERANGE, "--interval-count: that many intervals take too long");
 	TRY(options_check_delay(request));
-	if ((request->repeat.pre || request->repeat.post) && !request->command.count)
+	if ((request->repeat.pre.count || request->repeat.post.count) && !request->command.count)
 		return FAIL(EINVAL, "--pre and --post need a command to run");
 	if (log_fd &&
 	    (fcntl(log_fd, F_GETFD) < 0 || (fcntl(log_fd, F_GETFL) & O_ACCMODE) == O_RDONLY))
@@ -324,6 +326,11 @@ static void choose_events(struct arena *arena, struct options *options)
 		            arena_format(arena, "TopdownL%d", (int)style->topdown_level));
 }
 
+static struct strings last_of(struct strings list)
+{
+	return list.count ? (struct strings){&list.items[list.count - 1], 1} : list;
+}
+
 static void choose_runs(struct options *options)
 {
 	struct request *request = &options->request;
@@ -331,6 +338,8 @@ static void choose_runs(struct options *options)
 
 	repeat->forever = option_given(options, "repeat") && !repeat->runs;
 	repeat->ignore_failure = true;
+	repeat->pre = last_of(repeat->pre);
+	repeat->post = last_of(repeat->post);
 	if (repeat->runs == 1)
 		repeat->runs = 0;
 	request->announces_switches = !options->perf_style.quiet;

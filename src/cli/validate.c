@@ -51,6 +51,7 @@ static const struct conflict conflicts[] = {
 	{"field-separator", "json-output json", "choose one format"},
 	{"json-output", "json", "choose one format"},
 	{"markdown", PERF_FORMATS " json", "choose one format"},
+	{"focus", PERF_FORMATS, "perf's formats have no callers and no source"},
 	{"markdown", "interval-print", "Markdown has no intervals; add them with -output"},
 };
 
@@ -141,7 +142,8 @@ static int check_perf_formats(struct arena *arena, const struct options *options
 static int check_prerequisites(struct arena *arena, const struct options *options)
 {
 	const struct option_row *repeats = given_among(
-		options, "repeat warmup pre post vs sweep exact ignore-failure discard-output");
+		options,
+		"repeat warmup pre post vs sweep exact ignore-failure discard-output timeout");
 	const struct option_row *view = options_profile_view(options);
 	struct stat root;
 
@@ -154,6 +156,8 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 		return FAIL(EINVAL, "--append needs -o FILE");
 	if (options->request.target.skip.count && !options->request.target.pin)
 		return FAIL(EINVAL, "--skip needs -C");
+	if (options->request.show_arguments && !option_given(options, "per-process"))
+		return FAIL(EINVAL, "--show-arguments needs --per-process");
 	if (options->request.profile_hz && !options->request.profile)
 		return FAIL(EINVAL, "-F needs --profile; -sample sets the rate of intervals");
 	if (view && !options->request.profile && options->action != ACTION_FROM)
@@ -173,8 +177,20 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 	return 0;
 }
 
+static int check_hooks(const char *option, const struct strings *hooks, size_t commands)
+{
+	if (hooks->count > 1 && hooks->count != commands)
+		return FAIL(
+			EINVAL,
+			"%s is given %zu times, for %zu command%s: give it once, or once for each",
+			option, hooks->count, commands, commands > 1 ? "s" : "");
+	return 0;
+}
+
 static int check_series(const struct repeat_request *repeat)
 {
+	TRY(check_hooks("--pre", &repeat->pre, 1 + repeat->versus.count));
+	TRY(check_hooks("--post", &repeat->post, 1 + repeat->versus.count));
 	if (repeat->names.count > 1 + repeat->versus.count)
 		return FAIL(EINVAL, "--name is given %zu times, for %zu command%s",
 		            repeat->names.count, 1 + repeat->versus.count,
@@ -253,6 +269,8 @@ int options_validate(struct arena *arena, struct options *options)
 	options->output.live = options->interval_ns;
 	options->output.baseline = options->request.repeat.baseline;
 	options->output.has_gates = options->request.repeat.gates.count;
+	options->request.timeout_fails = true;
+	options->request.repeat.records_load = given_among(options, "baseline json output-dir");
 	derive_sampling(options);
 	default_breakdown(arena, options);
 	return 0;

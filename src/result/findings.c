@@ -3,6 +3,7 @@
 #include "result/profile.h"
 
 const char *const verdict_names[] = {"same", "lower", "higher", "inconclusive", NULL};
+const char *const caveat_names[] = {"none", "load", "unlike", "instrumented", "other-cpu", NULL};
 const char *const outcome_names[] = {"passed", "unjudged", "failed", "unjudged", NULL};
 static const char *const column_kind_names[] = {"event", "metric", "resource", NULL};
 
@@ -40,6 +41,9 @@ static void code_change(struct codec *codec, struct change *change, bool in_regi
 	change->dimension = change->kind == COLUMN_RESOURCE ? dimension_of_resource(change->name)
 	                                                    : dimension_of_unit(change->unit);
 	change->status = codec_choice(codec, "status", change->status, status_names);
+	if (codec_has(codec, "caveat", change->caveat))
+		change->caveat = codec_choice(codec, "caveat", change->caveat, caveat_names);
+	codec_optional_number(codec, "noise95", &change->noise95);
 	codec_end(codec);
 }
 

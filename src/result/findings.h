@@ -6,6 +6,16 @@
 
 enum verdict { VERDICT_SAME, VERDICT_LOWER, VERDICT_HIGHER, VERDICT_INCONCLUSIVE };
 
+/* What keeps a change from being taken as it stands. */
+enum caveat {
+	CAVEAT_NONE,
+	CAVEAT_LOAD, /* its intervals are widened, as other programs may have delayed a side */
+	/* From here on there is no change and no verdict. */
+	CAVEAT_UNLIKE,     /* the sides differ in its scope or source */
+	CAVEAT_TRANSLATOR, /* a side includes the translator's own work */
+	CAVEAT_OTHER_CPU,  /* --instrument showed the sides different CPUs */
+};
+
 /* A confidence interval. Both ends are NAN if there is none. */
 struct range {
 	double low, high;
@@ -23,6 +33,9 @@ struct change {
 	uint64_t runs_needed; /* to decide an inconclusive one; 0 if unknown */
 	const char *module;   /* of a function, whose name is in `region`; else NULL */
 	struct dimension dimension;
+	enum caveat caveat;
+	/* If only one side has several runs, the 95% bound that their spread gives the change. */
+	double noise95;
 };
 
 struct comparison {
@@ -54,6 +67,7 @@ struct gate {
 
 /* Each list ends with NULL. */
 extern const char *const verdict_names[];
+extern const char *const caveat_names[];
 extern const char *const outcome_names[];
 
 /* Their part of the saved format, and that of --profile, which libpcount lacks too. */

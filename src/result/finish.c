@@ -58,6 +58,8 @@ static void set_time_statuses(struct result *result, struct row *row)
 {
 	struct cell *time = &row->resources[RESOURCE_TIME];
 
+	if (row_types[row->kind].is_sampled && time->error95 > 0)
+		time->flaws |= FLAW_SAMPLED;
 	apply_flaws(time);
 	apply_flaws(&row->resources[RESOURCE_THREAD_TIME]);
 	if (time->flaws & FLAW_TRACING && time->status == STATUS_ESTIMATED)
@@ -108,8 +110,9 @@ static double fork_bias(const struct result *result, size_t event)
 }
 
 /*
- * In that share of the time, all that was extrapolated may be wrong. And between the turns of
- * -rotate, the reads interrupt the program, so it does less than is extrapolated for that time.
+ * Widens the bounds for two biases. In the time of fork bias, all that was extrapolated may be
+ * wrong. Between the turns of -rotate, reads interrupt the program, so it does less than is
+ * extrapolated.
  */
 static void widen_for_biases(struct result *result, size_t event)
 {
@@ -135,7 +138,7 @@ static void move_estimate(struct cell *cell, long double value)
 	cell->value = value;
 }
 
-/* Tasks that were scaled one by one give a better estimate than their sum does. */
+/* Replaces the total with the sum of the tasks, which were scaled one by one and so are better. */
 static void take_total_from_rows(struct cell *total, const struct rows *rows, size_t event)
 {
 	long double sum = 0;
@@ -148,7 +151,7 @@ static void take_total_from_rows(struct cell *total, const struct rows *rows, si
 	move_estimate(total, sum);
 }
 
-/* Places and the total fill their gaps separately, and the total has more to go by. */
+/* Scales the estimates of places to add up to the total, which was estimated from more data. */
 static void scale_rows_to_total(const struct cell *total, const struct rows *rows, size_t event)
 {
 	long double rest = total->value, estimated = 0;
@@ -201,10 +204,15 @@ struct evaluation {
 	size_t operand_count;
 };
 
+static double evaluate_over(const struct evaluation *metric, double seconds)
+{
+	return formula_eval_region(metric->formula, metric->values, seconds,
+	                           row_resource(metric->row, RESOURCE_CALLS));
+}
+
 static double evaluate(const struct evaluation *metric)
 {
-	return formula_eval_region(metric->formula, metric->values, row_seconds(metric->row),
-	                           row_resource(metric->row, RESOURCE_CALLS));
+	return evaluate_over(metric, row_seconds(metric->row));
 }
 
 /* How far the value moves when one operand is off by its bound; NAN if that is unknown. */
@@ -227,9 +235,8 @@ static double sensitivity(const struct evaluation *metric, size_t operand)
 static double sensitivity_to_time(const struct evaluation *metric, double error_s)
 {
 	const double seconds = row_seconds(metric->row), value = evaluate(metric);
-	const double up = formula_eval(metric->formula, metric->values, seconds + error_s);
-	const double down =
-		formula_eval(metric->formula, metric->values, MAX(seconds - error_s, 0));
+	const double up = evaluate_over(metric, seconds + error_s);
+	const double down = evaluate_over(metric, MAX(seconds - error_s, 0));
 
 	return isnan(up + down) ? NAN : MAX(fabs(up - value), fabs(down - value));
 }
@@ -285,17 +292,14 @@ static bool is_well_sampled(const struct cell *cell)
 	       (cell->status == STATUS_EXACT && isnan(cell->error95));
 }
 
-/* A function's time comes from samples too. Its error is added to a metric that depends on it. */
+/* Takes a function's metric away if an operand or the time has too few samples. */
 static void check_samples(const struct evaluation *metric, struct cell *cell)
 {
 	const struct cell *time = &metric->row->resources[RESOURCE_TIME];
-	const double sooner = formula_eval(metric->formula, metric->values,
-	                                   (double)time->value - fmax(time->error95, 0));
-	bool is_enough = sooner == (double)cell->value || is_well_sampled(time);
+	bool is_enough = !formula_reads_time(metric->formula) || is_well_sampled(time);
 
 	for (size_t i = 0; i < metric->operand_count; i++)
 		is_enough &= is_well_sampled(&metric->row->cells[metric->operands[i]]);
-	cell->error95 += fabs(sooner - (double)cell->value);
 	if (is_enough)
 		return;
 	cell->value = cell->error95 = NAN;
@@ -362,7 +366,7 @@ void row_finish(const struct result *result, struct row *row)
 	compute_metrics(result, row);
 }
 
-/* JSON keeps whole numbers in full and others as doubles. A saved run must print the same. */
+/* Rounds all but whole numbers to doubles, as JSON does, so that a saved run prints the same. */
 static void round_as_saved(const struct result *result, struct row *row)
 {
 	for (struct cell *cell = row->cells; cell < row->cells + result->column_count; cell++)

@@ -146,6 +146,7 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	const unsigned asked = event->modes & (MODE_USER | MODE_KERNEL);
 	struct column *column = &result->columns[index];
 
+	column->event = event;
 	column->name = event->name;
 	column_set_unit(column, event->unit);
 	column->description = event->description;
@@ -257,6 +258,12 @@ static bool any_operand(const struct result *result, const struct formula *formu
 		if (test(result, &result->columns[operands[i]]))
 			return true;
 	return formula_reads_time(formula) && test(result, resource_column(result, RESOURCE_TIME));
+}
+
+bool column_is_instrumented(const struct result *result, const struct column *column)
+{
+	return column->instrumented ||
+	       (column->formula && any_operand(result, column->formula, column_is_instrumented));
 }
 
 bool column_depends_on_time(const struct result *result, const struct column *column)

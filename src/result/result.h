@@ -100,6 +100,7 @@ struct column {
 	bool narrowed; /* an event, or a metric's operand: to user mode, for lack of privilege */
 
 	/* Events: */
+	const struct event *event; /* its definition; NULL in a saved run */
 	const char *description, *code;
 	bool user, kernel; /* the modes that were really counted */
 	bool instrumented; /* the translator counted it */
@@ -252,6 +253,8 @@ struct result {
 	struct extent extent;
 	struct instrumentation instrumentation;
 	bool exit_ignored; /* the code is not 0, but --ignore-failure accepts it */
+	double load; /* the fewest tasks of other programs that were running, before and after each
+	                run */
 	struct sampling sampling;
 	int stats_level; /* the -Stats that the run was made with */
 	bool pinned;     /* by -C */
@@ -337,6 +340,8 @@ void row_finish(const struct result *result, struct row *row);
 struct dimension dimension_of_resource(const char *name);
 /* Sets the unit and the dimension. */
 void column_set_unit(struct column *column, const char *unit);
+/* Whether the translator counted it, or one of its operands. */
+bool column_is_instrumented(const struct result *result, const struct column *column);
 /* Whether it is a time or a rate, or is computed from one. */
 bool column_depends_on_time(const struct result *result, const struct column *column);
 /* Whether it has the translator's own time, faults or memory in it, or is computed from those. */

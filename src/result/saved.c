@@ -87,6 +87,8 @@ static void code_heading(struct codec *codec, struct result *result)
 		code_instrumentation(codec, &result->instrumentation);
 	code_exit(codec, result);
 	code_resource(codec, result, result->total, RESOURCE_TIME);
+	codec_optional_number(codec, "load", &result->load);
+	codec_require(codec, result->load >= 0, "load must be a number from 0 up");
 	code_sampling(codec, &result->sampling);
 	result->stats_level =
 		(int)codec_index(codec, "stats_level", (size_t)result->stats_level, STATS_LEVELS);

@@ -1,7 +1,8 @@
 /* --baseline and --fail-if: what is prepared before the runs, and applied after them. */
 #include "run/series.h"
 
-#include "analysis/merge.h"
+#include "analysis/compare.h"
+#include "analysis/job.h"
 #include "base/error.h"
 #include "report/output/outputs.h"
 

@@ -13,15 +13,21 @@
 #include "translate/events.h"
 
 /* pcount's own exit statuses. */
-enum { EXIT_GATE = 1, EXIT_PCOUNT = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum {
+	EXIT_GATE = 1,
+	EXIT_TIMEOUT = 124,
+	EXIT_PCOUNT = 125,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127
+};
 
 struct repeat_request {
 	uint64_t runs;     /* 0 if -r was not given */
 	uint64_t max_runs; /* 0 if --max-runs was not given */
 	uint64_t warmups;
-	bool forever; /* perf stat's -r 0: each run is reported by itself */
-	bool sync;    /* its --sync */
-	const char *pre, *post;
+	bool forever;               /* perf stat's -r 0: each run is reported by itself */
+	bool sync;                  /* its --sync */
+	struct strings pre, post;   /* each has none, one for all commands, or one for each */
 	struct strings versus;      /* --vs: each a command line, not yet split */
 	struct strings sweeps;      /* --sweep */
 	struct sweep_point *points; /* made from those; see sweep.h */
@@ -29,6 +35,7 @@ struct repeat_request {
 	struct strings names; /* --name: of the command, then of those of --vs */
 	bool ignore_failure;  /* an exit status other than 0 does not end the series */
 	const char *baseline;
+	bool records_load; /* the run is compared with a baseline, or is saved and may become one */
 	struct strings gates; /* --fail-if */
 };
 
@@ -51,12 +58,14 @@ struct request {
 	const char *control;
 	bool announces_switches; /* perf stat's "Events enabled" */
 	bool no_scale;           /* perf stat's --no-scale */
-	uint64_t timeout_ns;     /* perf stat's --timeout */
+	uint64_t timeout_ns;
+	bool timeout_fails; /* it does, except in perf stat's dialect */
 
 	struct target_options target;
 	bool no_inherit;
 	unsigned breakdown;       /* a bit for each enum row_kind */
 	bool breakdown_by_groups; /* none was given, so the groups may ask for one */
+	bool show_arguments;
 	bool markers;
 	struct strings functions;
 	bool profile;
@@ -64,6 +73,12 @@ struct request {
 
 	struct repeat_request repeat;
 };
+
+/* The script of --pre or --post for the command at that place; NULL if there is none. */
+static inline const char *hook_for(const struct strings *hooks, size_t command)
+{
+	return hooks->count ? hooks->items[hooks->count > 1 ? command : 0] : NULL;
+}
 
 /* Whether the counts would cover what wait4 does: all of a command's tasks, for all their lives. */
 static inline bool request_counts_whole_command(const struct request *request)
@@ -77,8 +92,8 @@ static inline bool request_repeats(const struct request *request)
 {
 	const struct repeat_request *repeat = &request->repeat;
 
-	return request->exact || repeat->runs || repeat->warmups || repeat->pre || repeat->post ||
-	       repeat->versus.count || repeat->point_count || repeat->forever;
+	return request->exact || repeat->runs || repeat->warmups || repeat->pre.count ||
+	       repeat->post.count || repeat->versus.count || repeat->point_count || repeat->forever;
 }
 
 static inline bool request_follows_tasks(const struct request *request)

@@ -1,14 +1,21 @@
 /* Makes the runs of a series in a balanced order, and more of them while a gate is open. */
 #include "run/series.h"
 
+#include <stdlib.h>
+
+#include "analysis/job.h"
 #include "analysis/merge.h"
 #include "analysis/profile.h"
 #include "base/error.h"
 #include "base/shell.h"
 #include "run/sweep.h"
 #include "sys/clock.h"
+#include "sys/files.h"
 
 enum { RUNS_TO_COMPARE = 10 };
+/* Instrumented counts that agree to this fraction in so many runs need no more. */
+enum { RUNS_IF_STEADY = 3 };
+#define STEADY 1e-4
 /* Without --max-runs, these limit the further runs for an open gate. */
 enum { MOST_GROWTH = 16 };
 #define LONGEST_EXTENSION_NS (600 * NS_PER_S)
@@ -43,6 +50,8 @@ struct series {
 	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
 	uint64_t rounds_made;
 	uint64_t deadline_ns; /* no round begins after it */
+	bool may_stop_early;  /* no number of runs was given, and times get no verdict */
+	double load;          /* the least so far */
 	bool shows_progress;
 	struct progress progress;
 	struct stop stop;
@@ -71,9 +80,9 @@ static int list_commands(struct series *series)
 	series->candidate_count = 1 + versus->count;
 	series->candidates = ARENA_NEW(series->arena, struct candidate, series->candidate_count);
 	for (size_t i = 0; i < series->candidate_count; i++)
-		series->candidates[i] =
-			(struct candidate){series->command, .pre = series->request->pre,
-		                           .post = series->request->post};
+		series->candidates[i] = (struct candidate){
+			series->command, .pre = hook_for(&series->request->pre, i),
+			.post = hook_for(&series->request->post, i)};
 	for (size_t i = 0; i < series->request->names.count; i++)
 		series->candidates[i].name = series->request->names.items[i];
 	for (size_t i = 0; i < versus->count; i++)
@@ -204,6 +213,50 @@ static int run_round(struct series *series, uint64_t round, bool counted)
 	return 0;
 }
 
+/*
+ * Counts the running tasks of other programs, and keeps the fewest, so that a passing one is
+ * ignored. Commands that take turns share the same load, so only a baseline needs it.
+ */
+static void sample_load(struct series *series)
+{
+	struct arena scratch = {0};
+
+	if (!series->request->records_load || series->load == 0)
+		return;
+
+	const struct strings fields =
+		strings_split(&scratch, sys_read(&scratch, LIVE_ROOT, "/proc/loadavg") ?: "", ' ');
+
+	series->load = fmin(series->load,
+	                    fields.count > 3 ? fmax(strtod(fields.items[3], NULL) - 1, 0) : 0);
+	arena_free(&scratch);
+}
+
+static bool is_steady(const struct candidate *candidate)
+{
+	const struct result *sum = &candidate->sum;
+
+	for (size_t i = 0; i < sum->event_count; i++) {
+		const struct spread *runs = sum->total->cells[i].spread;
+
+		for (size_t run = 1; sum->columns[i].instrumented && run < runs->count; run++)
+			if (fabs(runs->values[run] - runs->values[0]) > STEADY * runs->values[0])
+				return false;
+	}
+	return true;
+}
+
+/* Ends the planned runs here if no command's counts have varied. An open gate still gets more. */
+static void stop_if_steady(struct series *series)
+{
+	if (!series->may_stop_early || series->stop.cause || series->rounds_made != RUNS_IF_STEADY)
+		return;
+	for (size_t i = 0; i < series->candidate_count; i++)
+		if (!is_steady(&series->candidates[i]))
+			return;
+	series->runs = RUNS_IF_STEADY;
+}
+
 static bool goes_on(const struct series *series)
 {
 	return !series->stop.cause && monotonic_ns() < series->deadline_ns;
@@ -212,16 +265,21 @@ static bool goes_on(const struct series *series)
 /* If a later run cannot be started, the runs so far are still reported. */
 static int run_rounds(struct series *series, uint64_t warmups)
 {
-	const uint64_t rounds = MAX(series->runs, 1);
 	int error = 0;
 
 	if (series->shows_progress)
-		series->progress = progress_begin((warmups + rounds - series->rounds_made) *
-		                                  series->candidate_count);
+		series->progress =
+			progress_begin((warmups + MAX(series->runs, 1) - series->rounds_made) *
+		                       series->candidate_count);
 	for (uint64_t round = 0; !error && round < warmups && goes_on(series); round++)
 		error = run_round(series, round, false);
-	while (!error && series->rounds_made < rounds && goes_on(series))
+	sample_load(series);
+	while (!error && series->rounds_made < MAX(series->runs, 1) && goes_on(series)) {
 		error = run_round(series, series->rounds_made++, true);
+		sample_load(series);
+		if (!error)
+			stop_if_steady(series);
+	}
 	progress_end(&series->progress);
 	if (!error || !series->candidates->first.arena)
 		return error;
@@ -296,11 +354,14 @@ static void summarize(struct series *series, const struct checks *checks, struct
 		note_stop(series, result);
 	if (count && series->request->point_count)
 		add_points(series, merged, count, result);
+	result->load =
+		series->request->records_load && !series->request->versus.count ? series->load : 0;
 	checks_apply(checks, result, merged + 1,
 	             count && series->request->versus.count ? count - 1 : 0);
 }
 
-/* Doubling the runs keeps the looks at the gates few, and so the chances of a lucky one. */
+/* Doubles the runs while a gate is open. Each look at a gate may be lucky, so looks are kept few.
+ */
 static int settle_gates(struct series *series, const struct checks *checks, struct result *result)
 {
 	const uint64_t planned = series->runs, asked = series->request->max_runs;
@@ -338,19 +399,21 @@ int series_run(struct session *session, const struct request *request, struct ar
 {
 	const struct repeat_request *repeat = &request->repeat;
 
-	if (!request_repeats(request) && !repeat->baseline && !repeat->gates.count)
+	if (!request_repeats(request) && !repeat->records_load && !repeat->gates.count)
 		return session_run(session, &request->command, arena, result);
 
 	const uint64_t usual_runs =
 		repeat->versus.count || repeat->point_count ? RUNS_TO_COMPARE : 0;
-	struct series series = {.session = session,
-	                        .request = repeat,
-	                        .command = request->command,
-	                        .arena = arena,
-	                        .runs = repeat->runs
-	                                        ?: MIN(usual_runs, repeat->max_runs ?: usual_runs),
-	                        .deadline_ns = UINT64_MAX,
-	                        .shows_progress = !request->totals.on_interval};
+	struct series series = {
+		.session = session,
+		.request = repeat,
+		.command = request->command,
+		.arena = arena,
+		.runs = repeat->runs ?: MIN(usual_runs, repeat->max_runs ?: usual_runs),
+		.deadline_ns = UINT64_MAX,
+		.may_stop_early = request->instrument && !request->exact && !repeat->runs,
+		.load = INFINITY,
+		.shows_progress = !request->totals.on_interval};
 	struct result layout;
 	struct checks checks;
 

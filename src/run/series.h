@@ -1,7 +1,7 @@
 /* Repeated and compared runs. */
 #pragma once
 
-#include "analysis/compare.h"
+#include "analysis/gate.h"
 #include "run/session.h"
 
 /*

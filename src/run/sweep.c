@@ -203,8 +203,8 @@ static void make_point(const struct sweep *sweep, const struct request *request,
 		            substitute(sweep, point, request->command.items[i]));
 	made->label = strings_join(arena, &pairs, ",");
 	made->pin = substitute(sweep, point, request->target.pin);
-	made->pre = substitute(sweep, point, request->repeat.pre);
-	made->post = substitute(sweep, point, request->repeat.post);
+	made->pre = substitute(sweep, point, hook_for(&request->repeat.pre, 0));
+	made->post = substitute(sweep, point, hook_for(&request->repeat.post, 0));
 }
 
 int sweep_expand(struct arena *arena, struct request *request)

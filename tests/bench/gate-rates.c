@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "analysis/compare.h"
+#include "analysis/gate.h"
 
 enum { FIRST_RUNS = 10, MOST_RUNS = 160 };
 

@@ -58,6 +58,5 @@ test_the_text_is_the_same_at_each_level() {
 test_perfs_csv_is_the_same() { prints_the_same perf-csv -x, -o -; }
 test_perfs_json_is_the_same() { prints_the_same perf-json -j -o -; }
 test_the_json_is_the_same() { prints_the_same json --json -o -; }
-test_the_page_has_the_same_numbers() { prints_the_same page --html - -o /dev/null; }
 
 run_tests

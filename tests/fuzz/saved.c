@@ -29,6 +29,7 @@ static void print_and_reload(const struct result *result)
 	                              .out = out,
 	                              .arena = result->arena,
 	                              .colour = true,
+	                              .is_terminal = true,
 	                              .unicode = true,
 	                              .terminal_width = 40});
 	fclose(out);

@@ -1,5 +1,6 @@
 /* Student's t is checked against tables, and the intervals against a separate jackknife. */
 #include "analysis/compare.h"
+#include "analysis/gate.h"
 #include "analysis/merge.h"
 #include "base/shell.h"
 #include "results.h"

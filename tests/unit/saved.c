@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "analysis/job.h"
 #include "analysis/merge.h"
 #include "result/findings.h"
 #include "result/saved.h"

@@ -1,13 +1,13 @@
 /* What --vs, --baseline and --fail-if found, for the document and for perf's formats. */
-#include <string.h>
-
 #include "base/shell.h"
 #include "report/document.h"
 #include "result/findings.h"
 
-/* The status is shown instead if there was nothing to compare. */
+/* The verdict, or why there was nothing to compare. */
 static const char *verdict_of(const struct change *change)
 {
+	if (change->caveat > CAVEAT_UNLIKE)
+		return caveat_names[change->caveat];
 	return status_has_value(change->status) ? verdict_names[change->verdict]
 	                                        : status_names[change->status];
 }
@@ -30,35 +30,29 @@ void table_change_columns(struct table *table)
 	for (size_t k = 0; k < LENGTH(headings); k++)
 		table_add_column(table, headings[k], NUMBERS);
 	table_add_column(table, "verdict", NAMES);
-	table_add_column(table, "runs needed", NUMBERS);
+	table_add_column(table, "runs needed", NUMBERS)->detail = DETAIL_FULL;
 }
 
 void add_change(struct table *table, const struct result *result, const struct change *change)
 {
-	struct arena *arena = table->arena;
-	const char *memory = resource_column(result, RESOURCE_PEAK_MEMORY)->name;
 	const struct column column = {.kind = change->kind,
 	                              .name = change->name,
 	                              .unit = change->unit,
-	                              .is_real = change->kind != COLUMN_EVENT &&
-	                                         strcmp(change->name, memory)};
-	const char *(*const format)(struct arena *, double) =
-		table->is_styled ? format_brief_change : format_change;
+	                              .dimension = change->dimension,
+	                              .instrumented = change->caveat != CAVEAT_TRANSLATOR,
+	                              .is_real = change->kind == COLUMN_METRIC ||
+	                                         (change->kind == COLUMN_RESOURCE &&
+	                                          change->dimension.kind == DIMENSION_TIME)};
 
+	(void)result;
 	table_add(table, table_name_of(table, &column, change->region));
 	table_add_value(table, &column, change->before, change->status);
 	table_add_value(table, &column, change->after, change->status);
-	table_add_coloured(table, format(arena, change->change), colour_of(change));
-	table_add(table, isfinite(change->ci95.low) && isfinite(change->ci95.high)
-	                         ? arena_format(arena, table->is_styled ? "%s to %s" : "[%s,%s]",
-	                                        format(arena, change->ci95.low),
-	                                        format(arena, change->ci95.high))
-	                         : "-");
+	table_add_change(table, change->change, colour_of(change));
+	table_add_range(table, change->ci95.low, change->ci95.high);
 	table_add_coloured(table, verdict_of(change), colour_of(change));
-	/* A styled table has no room for it. */
-	table_add(table, change->runs_needed && !table->is_styled
-	                         ? format_whole(arena, change->runs_needed)
-	                         : "-");
+	table_add(table,
+	          change->runs_needed ? format_whole(table->arena, change->runs_needed) : "-");
 }
 
 static void add_changes(struct table *table, const struct result *result,
@@ -94,7 +88,7 @@ void add_comparisons(struct document *document)
 		                                   : "this run",
 		         comparison->runs_after);
 		add_changes(&block->table, result, comparison->changes,
-		            document->is_styled ? 0 : comparison->change_count);
+		            document_shows(document, DETAIL_FULL) ? comparison->change_count : 0);
 		add_changes(&block_add(document, BLOCK_TABLE, "functions that changed most")->table,
 		            result, comparison->functions, comparison->listed_functions);
 	}

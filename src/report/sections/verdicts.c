@@ -8,6 +8,8 @@
 enum { MOST_NAMES_IN_A_LINE = 12 };
 /* With no interval to go by, a change is shown if it is over this fraction. */
 #define NOTABLE_CHANGE 0.01
+/* More runs are advised only if they would take at most this long. */
+enum { LONGEST_ADVISED_S = 3600 };
 
 static const char *name_before(struct arena *arena, const struct result *result,
                                const struct comparison *comparison)
@@ -68,12 +70,40 @@ static const char *describe_time(struct arena *arena, const struct change *time)
 
 	if (time->verdict == VERDICT_SAME)
 		return arena_format(arena, "takes the same time: %s", figures);
-	if (time->runs_needed)
+	if (time->caveat == CAVEAT_LOAD)
+		figures = arena_format(arena, "%s, under the load of other programs", figures);
+	if (time->runs_needed &&
+	    (double)time->runs_needed * (time->before + time->after) <= LONGEST_ADVISED_S)
 		figures = arena_format(arena, "%s; about %s runs would tell", figures,
 		                       format_whole(arena, time->runs_needed));
 	return arena_format(arena, "shows no clear change in time: %s", figures);
 }
 
+static const char *describe_count(struct arena *arena, const struct change *count)
+{
+	if (count->verdict == VERDICT_LOWER || count->verdict == VERDICT_HIGHER)
+		return arena_format(arena, "has %.2f%% %s %s", 100 * fabs(count->change),
+		                    count->change > 0 ? "more" : "fewer", count->name);
+	return arena_format(arena, "shows no %schange in %s: %s",
+	                    count->verdict == VERDICT_SAME ? "" : "clear ", count->name,
+	                    format_change(arena, count->change));
+}
+
+/* The time, or the first count if the time is not the program's own. It may be NULL. */
+static const struct change *find_headline(const struct result *result,
+                                          const struct comparison *comparison)
+{
+	const struct change *time = find_time(result, comparison);
+
+	if (!time || time->caveat != CAVEAT_TRANSLATOR)
+		return time;
+	for (const struct change *count = comparison->changes; count < time; count++)
+		if (count->kind == COLUMN_EVENT && isfinite(count->ci95.low))
+			return count;
+	return NULL;
+}
+
+/* Opens with the gates that failed. A change that is not clear would only distract from them. */
 void add_verdicts(struct document *document)
 {
 	static const enum colour colours[] = {[VERDICT_SAME] = COLOUR_BOLD,
@@ -83,33 +113,50 @@ void add_verdicts(struct document *document)
 	const struct result *result = document->result;
 	struct arena *arena = document->arena;
 	struct block *block = block_add(document, BLOCK_MESSAGES, NULL);
+	struct strings broken = {0};
 
+	for (size_t i = 0; result->comparison_count && i < result->gate_count; i++)
+		if (result->gates[i].outcome == GATE_FAILED)
+			strings_add(arena, &broken, result->gates[i].rule);
+	if (broken.count)
+		message_add(block, "verdict",
+		            arena_format(arena, "failed, because %s",
+		                         strings_join(arena, &broken, " and ")),
+		            COLOUR_RED);
 	for (size_t i = 0; i < result->comparison_count; i++) {
 		const struct comparison *comparison = &result->comparisons[i];
-		const struct change *time = find_time(result, comparison);
+		const struct change *change = find_headline(result, comparison);
 
-		if (time && isfinite(time->change))
-			message_add(block, "verdict",
-			            arena_format(arena, "compared with %s, %s %s",
-			                         name_before(arena, result, comparison),
-			                         name_after(arena, comparison),
-			                         describe_time(arena, time)),
-			            colours[time->verdict]);
+		if (!change || !isfinite(change->change) ||
+		    (broken.count && change->verdict == VERDICT_INCONCLUSIVE))
+			continue;
+		message_add(
+			block, "verdict",
+			arena_format(arena, "compared with %s, %s %s",
+		                     name_before(arena, result, comparison),
+		                     name_after(arena, comparison),
+		                     (change->kind == COLUMN_EVENT ? describe_count
+		                                                   : describe_time)(arena, change)),
+			colours[change->verdict]);
 	}
 }
 
 static bool has_changed(const struct change *change)
 {
+	if (change->caveat > CAVEAT_LOAD)
+		return true;
 	if (change->verdict != VERDICT_INCONCLUSIVE)
 		return change->verdict != VERDICT_SAME;
 	return isnan(change->ci95.low) && fabs(change->change) > NOTABLE_CHANGE;
 }
 
 /* Time, then memory, then what else changed. The rest comes last, and gets no row. */
-enum precedence { TIME_FIRST, MEMORY_SECOND, CHANGED, UNCHANGED };
+enum precedence { TIME_FIRST, MEMORY_SECOND, CHANGED, UNCHANGED, LEFT_OUT };
 
 static enum precedence precedence_of(const struct result *result, const struct change *change)
 {
+	if (change->caveat == CAVEAT_TRANSLATOR)
+		return LEFT_OUT;
 	if (is_resource(result, change, RESOURCE_TIME))
 		return TIME_FIRST;
 	if (is_resource(result, change, RESOURCE_PEAK_MEMORY))
@@ -118,7 +165,7 @@ static enum precedence precedence_of(const struct result *result, const struct c
 }
 
 static void add_unchanged(const struct document *document, struct block *block,
-                          const struct comparison *comparison, const char *whose)
+                          const struct comparison *comparison)
 {
 	struct arena *arena = document->arena;
 	struct strings names = {0};
@@ -133,50 +180,32 @@ static void add_unchanged(const struct document *document, struct block *block,
 	}
 	if (names.count)
 		fact_add(block, NULL,
-		         arena_format(arena, "no clear change%s%s: %s", whose ? " for " : "",
-		                      whose ?: "",
+		         arena_format(arena, "no clear change: %s",
 		                      names.count > MOST_NAMES_IN_A_LINE
 		                              ? strings_summary(arena, &names)
 		                              : strings_join(arena, &names, ", ")));
 }
 
-static void add_changed(const struct document *document, struct table *table,
-                        const struct comparison *comparison, const char *whose)
-{
-	for (enum precedence precedence = TIME_FIRST; precedence < UNCHANGED; precedence++) {
-		for (size_t i = 0; i < comparison->change_count; i++) {
-			if (precedence_of(document->result, &comparison->changes[i]) != precedence)
-				continue;
-			table_add(table, whose);
-			add_change(table, document->result, &comparison->changes[i]);
-		}
-	}
-}
-
-/* Markdown has one table for all comparisons. A terminal has no room for a column of commands. */
 void add_main_changes(struct document *document)
 {
 	const struct result *result = document->result;
-	struct table *table = NULL;
-	struct block *unchanged = NULL;
 
 	for (size_t i = 0; i < result->comparison_count; i++) {
 		const struct comparison *comparison = &result->comparisons[i];
 		const char *whose = result->comparison_count > 1
 		                            ? name_after(document->arena, comparison)
 		                            : NULL;
-		const char *in_rows = document->is_page ? whose : NULL;
+		struct table *table = &block_add(document, BLOCK_TABLE, whose)->table;
+		struct block *unchanged = block_add(document, BLOCK_FACTS, NULL);
 
-		if (!table || !document->is_page) {
-			table = &block_add(document, BLOCK_TABLE, in_rows ? NULL : whose)->table;
-			table->keys = 2;
-			table_add_column(table, "command", PHRASES);
-			table_change_columns(table);
-			unchanged = block_add(document, BLOCK_FACTS, NULL);
-			unchanged->indented = true;
-		}
-		add_changed(document, table, comparison, in_rows);
-		add_unchanged(document, unchanged, comparison, in_rows);
+		table->keys = 1;
+		table_change_columns(table);
+		for (enum precedence precedence = TIME_FIRST; precedence < UNCHANGED; precedence++)
+			for (size_t k = 0; k < comparison->change_count; k++)
+				if (precedence_of(result, &comparison->changes[k]) == precedence)
+					add_change(table, result, &comparison->changes[k]);
+		unchanged->indented = true;
+		add_unchanged(document, unchanged, comparison);
 	}
 }
 

@@ -169,7 +169,7 @@ static struct row *match_row(struct merge *merge, struct row *parent, const stru
 	struct arena scratch = {0};
 	const char *key = arena_format(&scratch, "%p %u %ld %ld %s/%s", (void *)parent, part->kind,
 	                               part->socket, row_types[part->kind].is_place ? part->id : 0,
-	                               part->module ?: "", part->name ?: "");
+	                               part->module ?: "", part->symbol ?: part->name ?: "");
 	struct namesakes *same =
 		names_find(&merge->names, key)
 			?: names_add(result->arena, &merge->names, key, sizeof *same);

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "cli/options.h"
-#include "metric/groupfile.h"
 #include "run/sweep.h"
 
 enum { DEFAULT_SAMPLE_HZ = 100 };
@@ -235,21 +234,18 @@ static void derive_sampling(struct options *options)
 	};
 }
 
-/* On whole CPUs, the SYSTEM group is broken down by core and socket by default. */
-static void default_breakdown(struct arena *arena, struct options *options)
+/* Whether --instrument could be added to this command line. */
+static bool could_instrument(const struct options *options)
 {
-	struct request *request = &options->request;
-
-	request->breakdown_by_groups = !request->breakdown && given_among(options, WHOLE_CPUS) &&
-	                               !given_among(options, PERF_FORMATS " sweep");
-	if (!request->breakdown_by_groups)
-		return;
-
-	const struct strings groups = group_words(arena, &request->choice.groups);
-
-	for (size_t i = 0; i < groups.count; i++)
-		if (!strcasecmp(groups.items[i], "SYSTEM") || !strcmp(groups.items[i], "16"))
-			request->breakdown = 1 << ROW_CORE | 1 << ROW_SOCKET;
+	for (size_t i = 0; i < LENGTH(conflicts); i++)
+		if (!strcmp(conflicts[i].these, "instrument") &&
+		    given_among(options, conflicts[i].those))
+			return false;
+#ifdef __x86_64__
+	return !options->sysroot;
+#else
+	return false;
+#endif
 }
 
 int options_validate(struct arena *arena, struct options *options)
@@ -272,6 +268,10 @@ int options_validate(struct arena *arena, struct options *options)
 	options->request.timeout_fails = true;
 	options->request.repeat.records_load = given_among(options, "baseline json output-dir");
 	derive_sampling(options);
-	default_breakdown(arena, options);
+	options->request.breakdown_by_groups = !options->request.breakdown &&
+	                                       given_among(options, WHOLE_CPUS) &&
+	                                       !given_among(options, PERF_FORMATS " sweep");
+	options->request.choice.instrument = options->request.instrument;
+	options->request.choice.may_suggest_instrument = could_instrument(options);
 	return 0;
 }

@@ -23,6 +23,10 @@ static void code_change(struct codec *codec, struct change *change, bool in_regi
 	if (in_region) {
 		codec_text(codec, "region", &change->region);
 		codec_optional_text(codec, "module", &change->module);
+		codec_optional_text(codec, "file", &change->file);
+		if (change->file)
+			change->line =
+				(uint32_t)codec_index(codec, "line", change->line, UINT32_MAX);
 		change->kind = codec_choice(codec, "kind", change->kind, column_kind_names);
 	}
 	codec_text(codec, "name", &change->name);
@@ -86,6 +90,16 @@ static void code_function_changes(struct codec *codec, struct comparison *compar
 	codec_end(codec);
 }
 
+static void code_line_changes(struct codec *codec, struct comparison *comparison)
+{
+	CODEC_ARRAY(codec, "lines", comparison->lines, comparison->line_count);
+	for (size_t i = 0; i < comparison->line_count; i++) {
+		code_change(codec, &comparison->lines[i], true);
+		codec_require(codec, comparison->lines[i].file, "a line lacks its file");
+	}
+	codec_end(codec);
+}
+
 static void code_comparisons(struct codec *codec, struct result *result)
 {
 	CODEC_ARRAY(codec, "comparisons", result->comparisons, result->comparison_count);
@@ -104,6 +118,8 @@ static void code_comparisons(struct codec *codec, struct result *result)
 		code_changes(codec, comparison);
 		if (codec_has(codec, "functions", comparison->listed_functions))
 			code_function_changes(codec, comparison);
+		if (codec_has(codec, "lines", comparison->line_count))
+			code_line_changes(codec, comparison);
 		codec_end(codec);
 	}
 	codec_end(codec);

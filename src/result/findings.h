@@ -33,6 +33,8 @@ struct change {
 	uint64_t runs_needed; /* to decide an inconclusive one; 0 if unknown */
 	const char *module;   /* of a function, whose name is in `region`; else NULL */
 	struct dimension dimension;
+	const char *file; /* of a line in that function; else NULL */
+	uint32_t line;
 	enum caveat caveat;
 	/* If only one side has several runs, the 95% bound that their spread gives the change. */
 	double noise95;
@@ -49,6 +51,9 @@ struct comparison {
 	/* Under --profile. The first few changed most, and only those are shown and saved. */
 	struct change *functions;
 	size_t function_count, listed_functions;
+	struct change *lines; /* those that changed, in exact profiles */
+	size_t line_count;
+	struct profile *other; /* of the side that is not the result's own; may be NULL */
 };
 
 /* From best to worst. */

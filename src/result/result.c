@@ -37,6 +37,8 @@ const struct row_type row_types[ROW_KINDS] = {
                                .is_share = true, .has_id = true, .has_own_time = true},
 	[ROW_FUNCTION] = {"function", "functions", "functions", ROW_TOTAL, .has_own_time = true,
                           .is_sampled = true, .is_compared = true},
+	[ROW_INLINED] = {"inlined", "inlined_functions", "inlined functions", ROW_TOTAL,
+                         .has_own_time = true, .is_sampled = true, .is_compared = true},
 	[ROW_POINT] = {"point", "sweep", "sweep", ROW_TOTAL, .has_own_time = true,
                        .is_compared = true},
 	[ROW_TOTAL] = {"total", .parent = ROW_KINDS, .is_compared = true},
@@ -44,8 +46,14 @@ const struct row_type row_types[ROW_KINDS] = {
 
 static const struct column resource_columns[RESOURCES] = {
 #define SECONDS .dimension = {DIMENSION_TIME, 1}, .is_real = true
+#define STATE(json_key, more_rows)                                                    \
+	.key = (json_key), .row_kinds = 1 << ROW_TOTAL | ROWS_OF_TASKS | (more_rows), \
+	.optional_in = ROWS_OF_TASKS
 #define USAGE(json_key) .key = (json_key), .row_kinds = 1 << ROW_TOTAL
-	[RESOURCE_CALLS] = {.key = "calls", .row_kinds = 1 << ROW_REGION | 1 << ROW_REGION_THREAD},
+	[RESOURCE_CALLS] = {.key = "calls",
+                            .row_kinds =
+                                    1 << ROW_REGION | 1 << ROW_REGION_THREAD | 1 << ROW_FUNCTION,
+                            .optional_in = 1 << ROW_FUNCTION},
 	[RESOURCE_TIME] = {.name = "time_s",
                            .key = "elapsed_s",
                            .row_kinds = ALL_ROWS,
@@ -56,13 +64,11 @@ static const struct column resource_columns[RESOURCES] = {
 	[RESOURCE_START] = {.key = "start_s",
                             .row_kinds = ROWS_OF_TASKS,
                             SECONDS,
-                            .is_optional = true},
+                            .optional_in = ALL_ROWS},
 	[RESOURCE_SAMPLES] = {.key = "samples", .row_kinds = 1 << ROW_FUNCTION},
-	[RESOURCE_RUNNING_TIME] = {USAGE("running_s"), SECONDS},
-	[RESOURCE_RUNNABLE_TIME] = {USAGE("waiting_for_cpu_s"), SECONDS},
-	[RESOURCE_BLOCKED_TIME] = {.key = "blocked_s",
-                                   .row_kinds = 1 << ROW_TOTAL | 1 << ROW_FUNCTION,
-                                   SECONDS},
+	[RESOURCE_RUNNING_TIME] = {STATE("running_s", 0), SECONDS},
+	[RESOURCE_RUNNABLE_TIME] = {STATE("waiting_for_cpu_s", 0), SECONDS},
+	[RESOURCE_BLOCKED_TIME] = {STATE("blocked_s", 1 << ROW_FUNCTION), SECONDS},
 	[RESOURCE_USER_TIME] = {USAGE("user_s"), SECONDS},
 	[RESOURCE_SYSTEM_TIME] = {USAGE("system_s"), SECONDS},
 	[RESOURCE_REAL_TIME] = {USAGE("real_s"), SECONDS, .is_maximum = true},
@@ -71,9 +77,9 @@ static const struct column resource_columns[RESOURCES] = {
 	[RESOURCE_VOLUNTARY_SWITCHES] = {USAGE("voluntary_switches")},
 	[RESOURCE_INVOLUNTARY_SWITCHES] = {USAGE("involuntary_switches")},
 	[RESOURCE_READ_BYTES] = {USAGE("read_bytes"), .dimension = {DIMENSION_BYTES, 1},
-                                 .is_optional = true},
+                                 .optional_in = ALL_ROWS},
 	[RESOURCE_WRITTEN_BYTES] = {USAGE("written_bytes"), .dimension = {DIMENSION_BYTES, 1},
-                                    .is_optional = true},
+                                    .optional_in = ALL_ROWS},
 	[RESOURCE_PEAK_MEMORY] = {.key = "peak_kib",
                                   .row_kinds = 1 << ROW_TOTAL | 1 << ROW_POINT,
                                   .name = "peak_KiB",
@@ -156,6 +162,7 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	/* Without privilege, perf stat adds :u to every name, and its scripts expect that. */
 	column->narrowed = access->narrowed || (plan->selection->perf && plan->user_only &&
 	                                        !asked && !event_is_run_time(event));
+	column->instrumented = event_is_translated(event);
 	column->socket_wide = event_is_shared(event);
 	column->is_level = event->is_level;
 	column->unasked = index >= plan->asked_count;
@@ -306,6 +313,7 @@ struct row *row_make_like(const struct result *result, struct arena *arena, cons
 	row->id = model->id;
 	row->name = model->name ? arena_strdup(arena, model->name) : NULL;
 	row->module = model->module ? arena_strdup(arena, model->module) : NULL;
+	row->symbol = model->symbol ? arena_strdup(arena, model->symbol) : NULL;
 	row->socket = model->socket;
 	row->die = model->die;
 	row->perf_name = model->perf_name ? arena_strdup(arena, model->perf_name) : NULL;

@@ -34,6 +34,7 @@ enum row_kind {
 	ROW_REGION,
 	ROW_REGION_THREAD,
 	ROW_FUNCTION,
+	ROW_INLINED,
 	ROW_POINT,
 	ROW_TOTAL,
 	ROW_KINDS
@@ -122,9 +123,9 @@ struct column {
 	struct tree_node node;
 
 	/* Resources: */
-	const char *key;  /* in JSON */
-	bool is_optional; /* it is saved only if it has a value, as older runs lack it */
-	bool is_maximum;  /* a job's value is the greatest of its ranks', and not their sum */
+	const char *key;      /* in JSON */
+	unsigned optional_in; /* these kinds of row save it only if it has a value */
+	bool is_maximum;      /* a job's value is the greatest of its ranks', and not their sum */
 };
 
 /* How an event varied over the run's intervals or a region's calls, or a metric over intervals. */
@@ -175,9 +176,10 @@ struct point {
 struct row {
 	enum row_kind kind;
 	long id;
-	const char *name;         /* of a task, region or core type, or a rank's host; else NULL */
-	const char *module;       /* a function's; else NULL */
-	long socket, die;         /* of a place */
+	const char *name;   /* of a task, region or core type, or a rank's host; else NULL */
+	const char *module; /* a function's; else NULL */
+	const char *symbol; /* tells a function from others with the same short name; may be NULL */
+	long socket, die;   /* of a place */
 	const char *perf_name;    /* a place's in perf stat's dialect; not saved */
 	size_t cpus;              /* how many a place covers */
 	long parent_id;           /* of a process; 0 if that is pcount, or unknown */

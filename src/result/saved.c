@@ -78,9 +78,9 @@ static void code_heading(struct codec *codec, struct result *result)
 	codec_strings(codec, "command", &result->command, true);
 	codec_optional_text(codec, "name", &result->name);
 	codec_optional_text(codec, "target", &result->target);
-	/* Version 1 saved no flag, and said it only in words. */
-	result->on_cpus |= !codec->writer && result->target && strstr(result->target, "CPUs");
-	codec_flag(codec, "on_cpus", &result->on_cpus);
+	/* The format says this only in words, as in "all CPUs". */
+	if (!codec->writer)
+		result->on_cpus = result->target && strstr(result->target, "CPUs");
 	codec_optional_text(codec, "cgroup", &result->cgroup);
 	code_extent(codec, &result->extent);
 	if (codec_has(codec, "instrument", result->instrumentation.cpu))

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "result/profile.h"
 
 static void code_statistic(struct codec *codec, const char *key, const struct stats *stats,
                            double *field)
@@ -177,7 +178,7 @@ void code_resource(struct codec *codec, const struct result *result, struct row 
 	const char *key = resource_column(result, resource)->key;
 	struct cell *cell = &row->resources[resource];
 
-	if (resource_column(result, resource)->is_optional &&
+	if (resource_column(result, resource)->optional_in >> row->kind & 1 &&
 	    !codec_has(codec, key, !isnan(cell->value)))
 		return;
 	if (resource == RESOURCE_CALLS)
@@ -411,8 +412,10 @@ static void code_row(struct codec *codec, struct result *result, const struct ro
 	} else {
 		codec_text(codec, "name", &row->name);
 	}
-	if (row_types[row->kind].is_sampled)
+	if (row_types[row->kind].is_sampled) {
 		codec_text(codec, "module", &row->module);
+		codec_optional_text(codec, "symbol", &row->symbol);
+	}
 	if (row->kind == ROW_PROCESS && codec_has(codec, "parent", row->parent_id))
 		row->parent_id = codec_whole_or_null(codec, "parent", row->parent_id, 0);
 	if (row->kind == ROW_PROCESS && codec_has(codec, "arguments", row->arguments.count))
@@ -431,6 +434,8 @@ static void code_row(struct codec *codec, struct result *result, const struct ro
 	code_cells(codec, result, row);
 	if (row_types[row->kind].is_sampled)
 		code_inclusive(codec, result, row);
+	if (codec->writer && result->profile && result->profile->show_row)
+		result->profile->show_row(codec, result, row);
 	code_children(codec, result, row);
 	codec_end(codec);
 }

@@ -48,8 +48,9 @@ struct request {
 	enum cpu_level cpu_level; /* the CPU that --instrument shows the command */
 	bool may_warn;            /* on standard error, because no report for a script goes there */
 
-	struct totals_options totals; /* its period_ns is the sampling period */
-	bool default_rate;            /* the user did not choose that period */
+	struct totals_options totals;       /* its period_ns is the sampling period */
+	bool (*lost_reader)(void *context); /* with totals.context: no output takes intervals now */
+	bool default_rate;                  /* the user did not choose that period */
 	int stats_level;
 	uint64_t rotate;
 	bool exact;

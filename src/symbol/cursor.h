@@ -67,6 +67,8 @@ static inline uint64_t cursor_uleb128(struct cursor *cursor)
 {
 	uint64_t value = 0;
 
+	if (cursor_has_more(cursor) && cursor->range.bytes[cursor->at] < 0x80)
+		return cursor->range.bytes[cursor->at++];
 	for (unsigned shift = 0; shift < 64; shift += 7) {
 		const uint64_t byte = cursor_unsigned(cursor, 1);
 
@@ -85,4 +87,13 @@ static inline uint64_t cursor_sleb128(struct cursor *cursor)
 	const size_t bits = 7 * (cursor->at - start);
 
 	return bits && bits < 64 ? sign_extend(value, bits) : value;
+}
+
+/* Moves past a string and its NUL. Returns "" if it has none. */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+	const size_t left = cursor->range.size - cursor->at;
+	const char *text = left ? (const char *)cursor->range.bytes + cursor->at : "";
+
+	return cursor_skip(cursor, strnlen(text, left) + 1) ? text : "";
 }

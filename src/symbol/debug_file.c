@@ -1,11 +1,11 @@
 /* Looks for a debug file by build id and by .gnu_debuglink, and checks that it is the right one. */
 #include "symbol/debug_file.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/text.h"
+#include "symbol/cursor.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -15,12 +15,14 @@ struct debug_identity {
 	struct elf_range build_id;
 	const char *link; /* the file name in .gnu_debuglink, or NULL */
 	uint32_t checksum;
+	const char *supplement; /* the path that dwz recorded, or NULL */
+	bool needs_dwarf;       /* otherwise it needs symbols */
 };
 
 static struct debug_identity identity_of(const struct elf *elf)
 {
 	const struct elf_range link = elf_section(elf, ".gnu_debuglink");
-	struct debug_identity identity = {elf_build_id(elf), NULL, 0};
+	struct debug_identity identity = {.build_id = elf_build_id(elf)};
 	const size_t checksum_at = link.size - sizeof identity.checksum;
 
 	if (link.size > sizeof identity.checksum &&
@@ -45,7 +47,7 @@ static uint32_t crc32_of(struct mapped_file file)
 	return ~crc;
 }
 
-/* The checksum covers the whole file, so it is used only where there is no build id. */
+/* Compares build ids if there are any, since the checksum needs the whole file read. */
 static bool is_same_build(const struct debug_identity *wanted, const struct debug_file *debug)
 {
 	const struct elf_range id = elf_build_id(&debug->elf);
@@ -54,6 +56,25 @@ static bool is_same_build(const struct debug_identity *wanted, const struct debu
 		return crc32_of(debug->file) == wanted->checksum;
 	return id.size == wanted->build_id.size &&
 	       !memcmp(id.bytes, wanted->build_id.bytes, id.size);
+}
+
+/* Adds the places where debuginfod's client keeps its downloads. pcount downloads nothing. */
+static void add_cached(struct arena *arena, struct strings *paths, const char *hex)
+{
+	static const struct {
+		const char *variable, *folder;
+	} caches[] = {{"DEBUGINFOD_CACHE_PATH", ""},
+	              {"XDG_CACHE_HOME", "/debuginfod_client"},
+	              {"HOME", "/.cache/debuginfod_client"},
+	              {"HOME", "/.debuginfod_client_cache"}};
+
+	for (size_t i = 0; i < LENGTH(caches); i++) {
+		const char *root = getenv(caches[i].variable);
+
+		if (root)
+			strings_add_once(arena, paths, "%s%s/%s/debuginfo", root, caches[i].folder,
+			                 hex);
+	}
 }
 
 static struct strings candidates(struct arena *arena, const struct debug_identity *wanted,
@@ -68,12 +89,16 @@ static struct strings candidates(struct arena *arena, const struct debug_identit
 			snprintf(hex + 2 * i, 3, "%02x", wanted->build_id.bytes[i]);
 		strings_add_once(arena, &paths, DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex,
 		                 hex + 2);
+		add_cached(arena, &paths, hex);
 	}
 	if (wanted->link && !strchr(wanted->link, '/')) {
 		strings_add_once(arena, &paths, "%s%s", folder, wanted->link);
 		strings_add_once(arena, &paths, "%s.debug/%s", folder, wanted->link);
 		strings_add_once(arena, &paths, DEBUG_ROOT "%s%s", folder, wanted->link);
 	}
+	if (wanted->supplement)
+		strings_add_once(arena, &paths, "%s%s", *wanted->supplement == '/' ? "" : folder,
+		                 wanted->supplement);
 	return paths;
 }
 
@@ -82,26 +107,62 @@ static bool try_path(const char *path, const struct debug_identity *wanted, uint
 {
 	debug->file = mapped_file_open(path);
 	if (!elf_parse(debug->file.bytes, debug->file.size, machine, &debug->elf) &&
-	    !debug->elf.is_stripped && is_same_build(wanted, debug))
+	    (wanted->supplement ||
+	     (wanted->needs_dwarf ? elf_has_dwarf(&debug->elf) : !debug->elf.is_stripped)) &&
+	    is_same_build(wanted, debug)) {
+		/* Follow links, since a supplement's path is relative to the real file. */
+		if (!realpath(path, debug->path))
+			snprintf(debug->path, sizeof debug->path, "%s", path);
 		return true;
+	}
 	mapped_file_close(&debug->file);
 	*debug = (struct debug_file){0};
 	return false;
 }
 
-bool debug_file_open(const struct elf *stripped, pid_t process, const char *path,
-                     struct debug_file *debug)
+static bool search(const struct debug_identity *wanted, uint16_t machine, pid_t process,
+                   const char *path, struct debug_file *debug)
 {
-	const struct debug_identity wanted = identity_of(stripped);
 	struct arena scratch = {0};
-	const struct strings paths = candidates(&scratch, &wanted, path);
+	const struct strings paths = candidates(&scratch, wanted, path);
 	bool found = false;
 
 	*debug = (struct debug_file){0};
 	for (size_t i = 0; i < paths.count && !found; i++)
-		found = try_path(paths.items[i], &wanted, stripped->machine, debug) ||
+		found = try_path(paths.items[i], wanted, machine, debug) ||
 		        try_path(arena_format(&scratch, "/proc/%d/root%s", process, paths.items[i]),
-		                 &wanted, stripped->machine, debug);
+		                 wanted, machine, debug);
 	arena_free(&scratch);
 	return found;
+}
+
+bool debug_file_open(const struct elf *elf, pid_t process, const char *path,
+                     struct debug_file *debug)
+{
+	const struct debug_identity wanted = identity_of(elf);
+
+	return search(&wanted, elf->machine, process, path, debug);
+}
+
+bool debug_file_open_dwarf(const struct elf *elf, pid_t process, const char *path,
+                           struct debug_file *debug)
+{
+	struct debug_identity wanted = identity_of(elf);
+
+	wanted.needs_dwarf = true;
+	return search(&wanted, elf->machine, process, path, debug);
+}
+
+bool debug_file_open_supplement(const struct elf *elf, pid_t process, const char *path,
+                                struct debug_file *debug)
+{
+	struct cursor link = cursor_at(elf_section(elf, ".gnu_debugaltlink"), 0);
+	struct debug_identity wanted = {.supplement = cursor_string(&link)};
+
+	*debug = (struct debug_file){0};
+	if (!cursor_has_more(&link))
+		return false;
+	wanted.build_id =
+		(struct elf_range){link.range.bytes + link.at, link.range.size - link.at, 0};
+	return search(&wanted, elf->machine, process, path, debug);
 }

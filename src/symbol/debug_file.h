@@ -1,6 +1,7 @@
-/* Finds the separate file that holds the symbols of a stripped one, where gdb would look. */
+/* Finds the separate files that hold symbols or DWARF, where gdb would look. */
 #pragma once
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "symbol/elf.h"
@@ -9,11 +10,17 @@
 struct debug_file {
 	struct mapped_file file;
 	struct elf elf;
+	char path[PATH_MAX];
 };
 
 /*
- * `path` is the stripped file's, as `process` sees it. Returns false, with `debug` zeroed, if there
- * is no debug file from the same build. Otherwise the caller closes debug->file.
+ * `path` is that of `elf`, as `process` sees it. These return false, with `debug` zeroed, if there
+ * is no such file from the same build. Otherwise the caller closes debug->file.
  */
-bool debug_file_open(const struct elf *stripped, pid_t process, const char *path,
+bool debug_file_open(const struct elf *elf, pid_t process, const char *path,
                      struct debug_file *debug);
+bool debug_file_open_dwarf(const struct elf *elf, pid_t process, const char *path,
+                           struct debug_file *debug);
+/* Opens the file to which dwz moved the DWARF that `elf` shares with others. */
+bool debug_file_open_supplement(const struct elf *elf, pid_t process, const char *path,
+                                struct debug_file *debug);

@@ -142,7 +142,7 @@ bool elf_address_of(const struct elf *elf, uint64_t offset, uint64_t *address)
 	return false;
 }
 
-struct elf_range elf_section(const struct elf *elf, const char *name)
+static size_t section_index(const struct elf *elf, const char *name)
 {
 	const struct elf_range names = section_at(elf, elf->section_names);
 
@@ -150,9 +150,27 @@ struct elf_range elf_section(const struct elf *elf, const char *name)
 		const uint32_t offset = ENTRY(Elf64_Shdr, elf->sections, i).sh_name;
 
 		if (offset < names.size && !strcmp((const char *)names.bytes + offset, name))
-			return section_at(elf, i);
+			return i;
 	}
-	return (struct elf_range){0};
+	return NO_INDEX;
+}
+
+struct elf_range elf_section(const struct elf *elf, const char *name)
+{
+	return section_at(elf, section_index(elf, name));
+}
+
+bool elf_section_is_compressed(const struct elf *elf, const char *name)
+{
+	const size_t index = section_index(elf, name);
+
+	return index != NO_INDEX &&
+	       ENTRY(Elf64_Shdr, elf->sections, index).sh_flags & SHF_COMPRESSED;
+}
+
+bool elf_has_dwarf(const struct elf *elf)
+{
+	return elf_section(elf, ".debug_info").size || elf_section(elf, ".zdebug_info").size;
 }
 
 struct elf_range elf_segment(const struct elf *elf, uint32_t type)

@@ -53,6 +53,8 @@ int elf_load_bias(const struct elf *elf, uint64_t start, uint64_t offset, uint64
 bool elf_address_of(const struct elf *elf, uint64_t offset, uint64_t *address);
 
 struct elf_range elf_section(const struct elf *elf, const char *name);
+bool elf_section_is_compressed(const struct elf *elf, const char *name);
+bool elf_has_dwarf(const struct elf *elf);
 /* The first segment of a PT_ type. */
 struct elf_range elf_segment(const struct elf *elf, uint32_t type);
 /* The bytes from an address to the end of its segment. */

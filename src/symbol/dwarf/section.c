@@ -1,0 +1,239 @@
+/*
+ * A zlib section is inflated in chunks, each to its final place in one sparse mapping. A dropped
+ * chunk keeps its last bytes, so the next one can be inflated again without starting over.
+ */
+#include "symbol/dwarf/section.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "symbol/dwarf/inflate.h"
+
+enum { COMPRESS_ZSTD = 2, ZLIB_HEADER_BITS = 16, MAX_COMPRESSION = 1032 };
+enum { CHUNK_BYTES = 512 << 10, FAULT_AROUND_BYTES = 64 << 10, TRIM_BYTES = 12 << 20 };
+
+/* The last one of a section only marks how far the stream has been inflated. */
+struct section_chunk {
+	size_t start, bit;
+	enum { CHUNK_DROPPED, CHUNK_SKIPPED, CHUNK_IN_USE } state;
+};
+
+static struct section compressed_section(struct cursor header, uint64_t type, uint64_t size)
+{
+	if (header.failed || (type != ELFCOMPRESS_ZLIB && type != COMPRESS_ZSTD) ||
+	    size / MAX_COMPRESSION > header.range.size)
+		return (struct section){0};
+	return (struct section){
+		.format = type == COMPRESS_ZSTD ? SECTION_ZSTD : SECTION_ZLIB,
+		.stored = {header.range.bytes + header.at, header.range.size - header.at, 0},
+		.size = size};
+}
+
+struct section section_open(const struct elf *elf, const char *name)
+{
+	char full_name[32];
+
+	snprintf(full_name, sizeof full_name, ".debug_%s", name);
+
+	const struct elf_range stored = elf_section(elf, full_name);
+	struct cursor header = cursor_at(stored, 0);
+
+	if (elf_section_is_compressed(elf, full_name)) {
+		const uint64_t type = (uint32_t)cursor_unsigned(&header, 8);
+		const uint64_t size = cursor_unsigned(&header, 8);
+
+		cursor_skip(&header, 8);
+		return compressed_section(header, type, size);
+	}
+	if (stored.size)
+		return (struct section){.stored = stored, .size = stored.size};
+	/* In GNU's older format, the word ZLIB and a big-endian size come first. */
+	snprintf(full_name, sizeof full_name, ".zdebug_%s", name);
+	header = cursor_at(elf_section(elf, full_name), 4);
+
+	const uint64_t size = __builtin_bswap64(cursor_unsigned(&header, 8));
+
+	return compressed_section(header, ELFCOMPRESS_ZLIB, size);
+}
+
+static void drop_pages(const uint8_t *start, size_t size)
+{
+	const uintptr_t mask = (uintptr_t)getpagesize() - 1;
+	const uintptr_t first = ((uintptr_t)start + mask) & ~mask;
+	const uintptr_t end = ((uintptr_t)start + size) & ~mask;
+
+	if (first < end)
+		madvise((void *)first, end - first, MADV_DONTNEED);
+}
+
+static void drop_chunk(struct section *section, struct section_chunk *chunk)
+{
+	const size_t size = chunk[1].start - chunk->start;
+
+	if (size > INFLATE_WINDOW)
+		drop_pages(section->output + chunk->start, size - INFLATE_WINDOW);
+	chunk->state = CHUNK_DROPPED;
+}
+
+/* Inflates a chunk for the first time, or again. Damage cuts the section short. */
+static void inflate_chunk(struct section *section, size_t index)
+{
+	const struct section_chunk *chunk = &section->chunks[index];
+	const bool is_new = index + 1 == section->chunk_count;
+	struct inflater inflater = {section->stored.bytes,
+	                            section->stored.size,
+	                            chunk->bit,
+	                            section->output,
+	                            chunk->start,
+	                            is_new ? section->size : chunk[1].start};
+
+	if (section->chunks[section->last_skipped].state == CHUNK_SKIPPED)
+		drop_chunk(section, &section->chunks[section->last_skipped]);
+	while (inflater.at < MIN(inflater.limit, chunk->start + CHUNK_BYTES))
+		if (!inflate_block(&inflater))
+			section->size = inflater.limit = MIN(section->size, inflater.at);
+	if (section->stored.size > TRIM_BYTES / 4)
+		drop_pages(section->stored.bytes, section->stored.size);
+	if (is_new)
+		*ARENA_PUSH(&section->arena, section->chunks, section->chunk_count) =
+			(struct section_chunk){inflater.at, inflater.bit, CHUNK_DROPPED};
+	section->chunks[index].state = CHUNK_SKIPPED;
+	section->last_skipped = index;
+}
+
+static void inflate_range(struct section *section, size_t offset, size_t end, bool keeps)
+{
+	size_t index = MIN(offset / CHUNK_BYTES, section->chunk_count - 1);
+
+	while (section->chunks[index].start > offset)
+		index--;
+	for (; section->chunks[index].start < MIN(end, section->size); index++) {
+		if (section->chunks[index].state == CHUNK_DROPPED)
+			inflate_chunk(section, index);
+
+		struct section_chunk *chunk = &section->chunks[index];
+
+		if (chunk->state != CHUNK_IN_USE && chunk[1].start > offset &&
+		    (keeps || chunk[1].start < end)) {
+			chunk->state = CHUNK_IN_USE;
+			section->bytes_in_memory += chunk[1].start - chunk->start;
+		}
+	}
+}
+
+static void start_output(struct section *section)
+{
+	void *output = mmap(NULL, section->size, PROT_READ | PROT_WRITE,
+	                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (output == MAP_FAILED) {
+		section->size = 0;
+		return;
+	}
+	section->output = output;
+	section->output_size = section->size;
+	if (section->format == SECTION_ZSTD)
+		section->size = unpack_with("zstd", section->stored, output, section->size);
+	else
+		ARENA_PUSH(&section->arena, section->chunks, section->chunk_count)->bit =
+			ZLIB_HEADER_BITS;
+}
+
+static struct cursor read_range(struct section *section, uint64_t offset, uint64_t size, bool keeps)
+{
+	if (section->format != SECTION_PLAIN && !section->output && section->size)
+		start_output(section);
+	if (offset >= section->size)
+		return (struct cursor){.failed = true};
+
+	const size_t end = offset + MIN(size, section->size - offset);
+
+	if (section->format == SECTION_ZLIB)
+		inflate_range(section, offset, end, keeps);
+	else if (section->format == SECTION_PLAIN)
+		section->bytes_in_memory += MIN(end - offset, TRIM_BYTES) + FAULT_AROUND_BYTES;
+	return cursor_at((struct elf_range){section->output ?: section->stored.bytes,
+	                                    MIN(end, section->size), 0},
+	                 offset);
+}
+
+struct cursor section_read(struct section *section, uint64_t offset, uint64_t size)
+{
+	return read_range(section, offset, size, true);
+}
+
+struct cursor section_peek(struct section *section, uint64_t offset, uint64_t size)
+{
+	/* A plain section's pages come back by themselves, so no cursor is harmed. */
+	if (section->format == SECTION_PLAIN)
+		section_trim(section);
+	return read_range(section, offset, size, false);
+}
+
+void section_trim(struct section *section)
+{
+	if (MIN(section->bytes_in_memory, section->size) <= TRIM_BYTES)
+		return;
+	if (section->format == SECTION_PLAIN)
+		drop_pages(section->stored.bytes, section->size);
+	for (size_t i = 0; i + 1 < section->chunk_count; i++)
+		if (section->chunks[i].state != CHUNK_DROPPED)
+			drop_chunk(section, &section->chunks[i]);
+	section->bytes_in_memory = 0;
+}
+
+void section_close(struct section *section)
+{
+	if (section->output)
+		munmap(section->output, section->output_size);
+	arena_free(&section->arena);
+	*section = (struct section){0};
+}
+
+static pid_t start_unpacking(const char *program, int input, int output)
+{
+	const char *const arguments[] = {program, "-dc", NULL};
+	posix_spawn_file_actions_t actions;
+	pid_t child;
+
+	if (posix_spawn_file_actions_init(&actions))
+		return -1;
+	if (posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO) ||
+	    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
+	    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0) ||
+	    posix_spawnp(&child, program, &actions, NULL, (char *const *)arguments, environ))
+		child = -1;
+	posix_spawn_file_actions_destroy(&actions);
+	return child;
+}
+
+size_t unpack_with(const char *program, struct elf_range input, uint8_t *output, size_t capacity)
+{
+	const int file = memfd_create(program, MFD_CLOEXEC);
+	size_t size = 0;
+	int ends[2];
+
+	if (file < 0)
+		return 0;
+	if (pwrite(file, input.bytes, input.size, 0) == (ssize_t)input.size &&
+	    !pipe2(ends, O_CLOEXEC)) {
+		const pid_t child = start_unpacking(program, file, ends[1]);
+		ssize_t count;
+
+		close(ends[1]);
+		while ((count = read(ends[0], output + size, capacity - size)) > 0 ||
+		       (count < 0 && errno == EINTR))
+			size += (size_t)MAX(count, 0);
+		close(ends[0]);
+		if (child > 0)
+			waitpid(child, NULL, 0);
+	}
+	close(file);
+	return size;
+}

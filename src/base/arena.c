@@ -1,4 +1,4 @@
-/* An arena is a linked list of malloc blocks. */
+/* An arena is a linked list of malloc blocks. Small arrays share a block, which is a chunk. */
 #include "base/arena.h"
 
 #include <stdbool.h>
@@ -7,14 +7,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALL_BYTES = 1000 };
+/* malloc keeps freed blocks of this size at hand. */
+enum { CHUNK_BYTES = 960 };
 
-/* One malloc per allocation, so that sanitizers see every overrun. */
+/* Under AddressSanitizer every array gets its own block, so that each overrun is seen. */
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define FITS_CHUNK(bytes) false
+#else
+#define FITS_CHUNK(bytes) ((bytes) <= CHUNK_BYTES / 4)
+#endif
+
+/* This comes just before each array. */
+struct array_header {
+	_Alignas(max_align_t) size_t capacity;
+};
+
 struct arena_block {
 	struct arena_block *previous, *next;
-	size_t capacity;
-	_Alignas(max_align_t) char data[];
+	struct array_header header;
 };
+
+struct arena_chunk {
+	size_t used;
+	_Alignas(max_align_t) char bytes[CHUNK_BYTES];
+};
+
+_Static_assert(CHUNK_BYTES / 4 % sizeof(struct array_header) == 0,
+               "an array that is rounded up must still fit a chunk");
 
 static size_t checked_size(size_t count, size_t size)
 {
@@ -27,21 +49,20 @@ static size_t checked_size(size_t count, size_t size)
 
 static void *link_block(struct arena *arena, struct arena_block *block, size_t capacity)
 {
-	block->capacity = capacity;
+	block->header.capacity = capacity;
 	if (block->next)
 		block->next->previous = block;
 	*(block->previous ? &block->previous->next : &arena->blocks) = block;
-	return block->data;
+	return block + 1;
 }
 
-void *arena_alloc(struct arena *arena, size_t count, size_t size)
+static void *add_block(struct arena *arena, size_t bytes)
 {
-	const size_t bytes = checked_size(count, size);
 	/*
 	 * Small blocks use malloc, which reuses freed memory that calloc would skip. Large ones use
 	 * calloc, which does not touch their pages.
 	 */
-	const bool small = bytes < SMALL_BYTES;
+	const bool small = bytes <= sizeof(struct arena_chunk);
 	struct arena_block *block =
 		small ? malloc(sizeof *block + bytes) : calloc(1, sizeof *block + bytes);
 
@@ -49,8 +70,30 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 		out_of_memory();
 	*block = (struct arena_block){.next = arena->blocks};
 	if (small)
-		memset(block->data, 0, bytes);
+		memset(block + 1, 0, bytes);
 	return link_block(arena, block, bytes);
+}
+
+static void *cut_from_chunk(struct arena *arena, size_t bytes)
+{
+	const size_t unit = sizeof(struct array_header),
+		     capacity = (bytes + unit - 1) / unit * unit;
+
+	if (!arena->chunk || arena->chunk->used + unit + capacity > CHUNK_BYTES)
+		arena->chunk = add_block(arena, sizeof *arena->chunk);
+
+	struct array_header *header = (void *)(arena->chunk->bytes + arena->chunk->used);
+
+	arena->chunk->used += unit + capacity;
+	header->capacity = capacity;
+	return header + 1;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	const size_t bytes = checked_size(count, size);
+
+	return FITS_CHUNK(bytes) ? cut_from_chunk(arena, bytes) : add_block(arena, bytes);
 }
 
 void *arena_grow(struct arena *arena, void *array, size_t count, size_t size)
@@ -58,11 +101,15 @@ void *arena_grow(struct arena *arena, void *array, size_t count, size_t size)
 	if (!array)
 		return arena_alloc(arena, count + 1, size);
 
-	struct arena_block *block = (void *)((char *)array - offsetof(struct arena_block, data));
+	const size_t capacity = ((struct array_header *)array)[-1].capacity;
 	const size_t needed = checked_size(count + 1, size);
 
-	if (needed > block->capacity) {
-		block = realloc(block, sizeof *block + 2 * needed);
+	if (needed > capacity && FITS_CHUNK(capacity))
+		return memcpy(arena_alloc(arena, 2, needed), array, MIN(capacity, needed - size));
+	if (needed > capacity) {
+		struct arena_block *block =
+			realloc((struct arena_block *)array - 1, sizeof *block + 2 * needed);
+
 		if (!block)
 			out_of_memory();
 		array = link_block(arena, block, 2 * needed);
@@ -125,4 +172,5 @@ void arena_free(struct arena *arena)
 		arena->blocks = block->next;
 		free(block);
 	}
+	arena->chunk = NULL;
 }

@@ -9,6 +9,7 @@
 /* A zeroed arena is empty and ready. */
 struct arena {
 	struct arena_block *blocks;
+	struct arena_chunk *chunk; /* the block that small arrays are being cut from */
 };
 
 /* Allocates a zeroed array. */

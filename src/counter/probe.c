@@ -23,6 +23,7 @@ static int reservation = -1;
 
 static void reserve_pmu(void)
 {
+#ifdef __x86_64__
 	struct perf_event_attr attr = dummy_attr();
 
 	attr.type = PERF_TYPE_HARDWARE;
@@ -30,6 +31,7 @@ static void reserve_pmu(void)
 	attr.disabled = 1;
 	if (reservation < 0)
 		reservation = perf_open(&attr, 0, -1, -1, 0);
+#endif
 }
 
 void probe_release_pmu(void)

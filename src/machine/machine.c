@@ -156,7 +156,7 @@ static const char *find_field(const char *record, const char *key)
 	const char *line = record;
 
 	while (*line && *line != '\n') {
-		if (starts_with(line, key)) {
+		if (*line == *key && starts_with(line, key)) {
 			const char *after = line + strlen(key);
 
 			after += strspn(after, " \t");

@@ -94,6 +94,8 @@ static bool has_ended(int status)
 	return WIFEXITED(status) || WIFSIGNALED(status);
 }
 
+enum { MOST_REPORTS = 256 };
+
 struct wait_report {
 	pid_t task;
 	int status;
@@ -155,18 +157,18 @@ static pid_t take_status(struct loop *loop, struct wait_report *report)
 /* Collects a batch first, or a thread that stops again at once would starve the rest. */
 int child_reap(struct loop *loop)
 {
-	const struct child *child = &loop->child;
-	struct wait_report reports[256], *next;
+	struct child *child = &loop->child;
+	struct wait_report report;
 	pid_t task;
 
 	do {
-		for (next = reports; next < reports + LENGTH(reports); next++) {
-			task = next->task = take_status(loop, next);
-			if (task <= 0)
-				break;
-		}
-		for (const struct wait_report *report = reports; report < next; report++)
-			TRY(dispatch_status(loop, report));
+		size_t count = 0;
+
+		while (count < MOST_REPORTS &&
+		       (task = report.task = take_status(loop, &report)) > 0)
+			*ARENA_PUSH(loop->pass.arena, child->reports, count) = report;
+		for (size_t i = 0; i < count; i++)
+			TRY(dispatch_status(loop, &child->reports[i]));
 	} while (task > 0);
 	loop->pass.command.left_children =
 		child->ended && !child->had_children && !task && has_children();

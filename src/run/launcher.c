@@ -1,9 +1,11 @@
-/* Both sides of the launcher: what pcount asks of it, and what it and its children do. */
+/*
+ * Both sides of the launcher: what pcount asks of it, and what it and its children do. The launcher
+ * calls few parts of libc, because after the fork each part costs a page fault.
+ */
 #include "run/launcher.h"
 
 #include <fcntl.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -33,6 +35,7 @@ struct launcher_state {
 	int socket;
 	sigset_t mask; /* as pcount was started */
 	char **strings;
+	size_t mapped_bytes; /* of the strings */
 };
 
 /* A message with room for one descriptor. */
@@ -98,10 +101,14 @@ static bool receive_strings(struct launcher_state *state, int socket,
                             const struct launch_header *header)
 {
 	const size_t count = header->word_count + header->variable_count + 2;
+	const size_t bytes = count * sizeof(char *) + header->bytes;
 
-	free(state->strings);
-	state->strings = calloc(1, count * sizeof(char *) + header->bytes);
-	if (!state->strings)
+	if (state->mapped_bytes)
+		munmap(state->strings, state->mapped_bytes);
+	state->strings =
+		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	state->mapped_bytes = state->strings == MAP_FAILED ? 0 : bytes;
+	if (!state->mapped_bytes)
 		return false;
 
 	char *text = (char *)(state->strings + count);
@@ -115,6 +122,11 @@ static bool receive_strings(struct launcher_state *state, int socket,
 		text += strlen(text) + 1;
 	}
 	return true;
+}
+
+static void set_signal_mask(const sigset_t *mask, sigset_t *old)
+{
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, mask, old, _NSIG / 8);
 }
 
 static bool discard_output(void)
@@ -139,7 +151,7 @@ ON_CHILDS_STACK static _Noreturn void become_command(struct launcher_state *stat
 	getrusage(RUSAGE_SELF, &report.usage);
 	report.now_ns = monotonic_ns();
 	send(exec_socket, &report, sizeof report, MSG_NOSIGNAL);
-	sigprocmask(SIG_SETMASK, &state->mask, NULL);
+	set_signal_mask(&state->mask, NULL);
 	execvpe(state->strings[0], state->strings,
 	        header.variable_count ? state->strings + header.word_count + 1 : environ);
 	report.error = errno;
@@ -188,8 +200,8 @@ static _Noreturn void run_launcher(int socket, bool stays)
 	struct launcher_state state = {.socket = socket};
 	sigset_t all;
 
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, &state.mask);
+	memset(&all, 0xff, sizeof all);
+	set_signal_mask(&all, &state.mask);
 	if (stays)
 		serve(&state);
 	become_command(&state, socket);

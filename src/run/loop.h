@@ -29,6 +29,7 @@ struct child {
 	struct launch launch;
 	int exec_error;
 	pid_t signalled; /* the task that sent the last SIGCHLD, until it has been waited for */
+	struct wait_report *reports; /* room for a batch of wait statuses */
 	bool ended;
 	int status;
 	bool had_children; /* pcount had children already, which look like the command's orphans */

@@ -16,8 +16,9 @@ enum { READ_CHUNK = 4096, HEAD_BYTES = 1024, MAX_KERNEL_FILE = 64 << 20 };
 VPRINTF_LIKE(3)
 static void make_path(char path[PATH_MAX], const char *root, const char *format, va_list args)
 {
-	const size_t used = (size_t)snprintf(path, PATH_MAX, "%.*s", PATH_MAX / 2, root);
+	const size_t used = strnlen(root, PATH_MAX / 2);
 
+	memcpy(path, root, used);
 	vsnprintf(path + used, PATH_MAX - used, format, args);
 }
 

@@ -138,6 +138,7 @@ TEST(guests_that_were_asked_for_are_not_left_out)
 	CHECK_EQUAL(plan.access[2].status, STATUS_EXACT);
 }
 
+#ifdef __x86_64__
 TEST(the_pmu_is_reserved_once)
 {
 	CHECK_OK(make_plan("IPC,BRANCH", NULL, 0));
@@ -145,6 +146,7 @@ TEST(the_pmu_is_reserved_once)
 	probe_release_pmu();
 	CHECK_EQUAL(kernel.open_on_cores, 0);
 }
+#endif
 
 TEST(probes_stay_on_their_type_of_core_and_then_go_back)
 {

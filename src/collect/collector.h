@@ -27,6 +27,7 @@ struct command {
 	pid_t pid; /* 0 if there is none */
 	uint64_t start_ns, end_ns;
 	bool left_children;
+	bool timed_out;
 	struct usage usage;
 	uint64_t cpu_ns; /* what the counters should have seen, by command_check.c; 0 if unknown */
 };
@@ -153,7 +154,10 @@ struct timer_options {
 	uint64_t rotate;  /* intervals for each turn; 0 without -rotate */
 	bool from_exec;   /* the counting begins at the command's exec, and ends at its exit */
 	bool on_overflow; /* overflow samples make the intervals, not the timer */
-	bool announces;   /* says on stderr when the counting is switched, as perf stat does */
+	/* If set, it is asked after each interval, and ends a pass that has no command. */
+	bool (*lost_reader)(void *context);
+	void *context;
+	bool announces; /* says on stderr when the counting is switched, as perf stat does */
 };
 
 /* Starts and stops the counting, and reads the sources at absolute deadlines. */
@@ -175,6 +179,8 @@ void pin_check_follow(struct pin_check *check, pid_t task);
 void fork_bias_add(struct pass *pass);
 /* After that long, sends the command SIGTERM, or ends a pass that has none. */
 void timeout_add(struct pass *pass, uint64_t timeout_ns);
+/* After that long, kills the command and its descendants, and sets timed_out. */
+void time_limit_add(struct pass *pass, uint64_t timeout_ns);
 /* Ends the pass when all tasks of -p or -t have ended. */
 void attached_tasks_add(struct pass *pass);
 /* -m: the regions that the command's processes mark with libpcount. */

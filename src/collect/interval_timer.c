@@ -90,6 +90,8 @@ static void end_interval(struct interval_timer *timer, uint64_t now_ns, struct r
 		                                           .duration_ns = request.duration_ns,
 		                                           .counts = timer->counts});
 	pass->end_ns = now_ns;
+	if (timer->options.lost_reader && timer->options.lost_reader(timer->options.context))
+		pass->is_over = true;
 }
 
 static void tick(struct interval_timer *timer, uint64_t now_ns)

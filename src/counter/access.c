@@ -110,7 +110,7 @@ static bool happens_in_kernel(const struct event *event)
 	const struct encoding *encoding = event->encodings;
 
 	if (encoding->type == PERF_TYPE_TRACEPOINT)
-		return !starts_with(event->name, "syscalls:");
+		return !event->is_system_call;
 	return encoding_is_software(encoding, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 	       encoding_is_software(encoding, PERF_COUNT_SW_CPU_MIGRATIONS) ||
 	       encoding_is_software(encoding, SOFTWARE_CGROUP_SWITCHES);

@@ -62,6 +62,7 @@ struct event {
 	bool weak;          /* :W: its braces are dropped if their events do not fit together */
 	bool most_precise;  /* :P: precise_ip is lowered until the kernel accepts it */
 	bool has_modifiers;
+	bool is_system_call;    /* a tracepoint that the kernel books to user mode */
 	bool needs_pebs;        /* it counts nothing unless PEBS samples it */
 	bool per_core;          /* the term percore */
 	const char *perf_name;  /* what perf stat's dialect prints, if not the name */

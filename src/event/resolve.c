@@ -288,6 +288,7 @@ static int resolve_tracepoint(struct event_builder *builder, const struct resolv
 	struct encoding encoding = {.pmu = &tracepoint_pmu};
 	const int outcome = tracepoint_id(builder->catalog->machine, name, &encoding.config);
 
+	builder->event->is_system_call = word_is(name, strcspn(name, ":"), "syscalls");
 	if (!outcome)
 		return encode_fixed(builder, scope, encoding);
 

@@ -27,7 +27,7 @@ enum { STACK_BYTES = 8 << 20 };
 /* The words and the variables follow it, each ended by a NUL. */
 struct launch_header {
 	size_t word_count, variable_count, bytes;
-	size_t discards_output; /* not a bool, which would leave padding to be sent */
+	ssize_t error_tail; /* not an int, which would leave padding to be sent */
 };
 
 /* The launcher's own state, which its children share until their exec. */
@@ -129,11 +129,11 @@ static void set_signal_mask(const sigset_t *mask, sigset_t *old)
 	syscall(SYS_rt_sigprocmask, SIG_SETMASK, mask, old, _NSIG / 8);
 }
 
-static bool discard_output(void)
+static bool discard_output(int error_tail)
 {
 	const int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
-	return null >= 0 && dup2(null, STDOUT_FILENO) >= 0 && dup2(null, STDERR_FILENO) >= 0;
+	return null >= 0 && dup2(null, STDOUT_FILENO) >= 0 && dup2(error_tail, STDERR_FILENO) >= 0;
 }
 
 ON_CHILDS_STACK static _Noreturn void become_command(struct launcher_state *state, int exec_socket)
@@ -144,7 +144,7 @@ ON_CHILDS_STACK static _Noreturn void become_command(struct launcher_state *stat
 
 	if (!receive_with_fd(exec_socket, &header, sizeof header, &input) ||
 	    !receive_strings(state, exec_socket, &header) ||
-	    (header.discards_output && !discard_output()))
+	    (header.error_tail && !discard_output((int)header.error_tail)))
 		_exit(EXIT_PCOUNT);
 	if (input >= 0)
 		dup2(input, STDIN_FILENO);
@@ -315,7 +315,7 @@ void launch_send(struct arena *arena, int exec_socket, const struct launch *laun
 {
 	const struct launch_header header = {
 		launch->words.count, launch->environment.count,
-		bytes_of(&launch->words) + bytes_of(&launch->environment), launch->discards_output};
+		bytes_of(&launch->words) + bytes_of(&launch->environment), launch->error_tail};
 	char *message = arena_alloc(arena, sizeof header + header.bytes, 1);
 	/* Without a descriptor, all goes in one call, so that the child wakes only once. */
 	const size_t first = launch->input < 0 ? 0 : sizeof header;

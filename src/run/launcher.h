@@ -33,7 +33,8 @@ struct launch {
 	struct strings words;
 	struct strings environment; /* empty for pcount's own */
 	int input;                  /* its standard input; -1 for pcount's own */
-	bool discards_output;
+	/* If not 0, output is discarded, and errors go to this descriptor of the launcher's. */
+	int error_tail;
 };
 
 /* The child sends this just before exec, and once more with the error if that returns. */

@@ -7,6 +7,7 @@
 #include "collect/breakdown.h"
 #include "counter/probe.h"
 #include "machine/topology.h"
+#include "run/error_tail.h"
 #include "run/input.h"
 #include "run/setup.h"
 
@@ -14,6 +15,7 @@ struct session {
 	struct setup setup;
 	struct host host;
 	int exec_error;
+	int error_tail; /* 0 without --discard-output */
 	struct launcher launcher;
 	struct signals signals;
 	struct input input;
@@ -23,6 +25,8 @@ int session_open(struct machine *machine, const struct request *request, struct 
 {
 	*session = ARENA_NEW(machine->arena, struct session, 1);
 	(*session)->signals.fd = -1;
+	if (request->discard_output)
+		TRY((*session)->error_tail = error_tail_open());
 	if (request->command.count)
 		TRY(launcher_open(&(*session)->launcher, request_repeats(request)));
 	input_open(&(*session)->input, request_repeats(request));
@@ -65,6 +69,12 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 	result->stats_level = request->stats_level;
 	result->sampling.every = request->every;
 	result->sampling.rate_hz = period_ns ? 1e9 / (double)period_ns : 0;
+	result->on_cpus = setup->target.kind == TARGET_CPUS;
+	if (request->instrument)
+		result->instrumentation = (struct instrumentation){
+			.cpu = cpu_level_names[request->cpu_level] ?: session->host.cpu,
+			.is_layout_fixed = true,
+			.has_plain_run = request->exact};
 	result_describe_plan(result, &setup->plan);
 	result->host.lacks_pmu = setup->selection.catalog->cores.count &&
 	                         catalog_lacks_pmu(setup->selection.catalog);
@@ -79,7 +89,13 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 /* Until the first command, a signal simply ends pcount. */
 static int open_loop(struct session *session, struct loop *loop, const struct strings *command)
 {
+	const struct request *request = session->setup.request;
+
 	TRY(input_prepare(&session->input, &loop->pass, &loop->child.launch.input));
+	if (loop->child.launch.error_tail)
+		error_tail_add(&loop->pass, session->error_tail);
+	if (request->timeout_ns && request->timeout_fails)
+		time_limit_add(&loop->pass, request->timeout_ns);
 	if (session->signals.fd < 0)
 		TRY(signals_open(&session->signals));
 	return loop_open(loop, command);
@@ -93,26 +109,35 @@ static int run_loop(struct session *session, struct loop *loop)
 	return outcome ?: input_check(&session->input);
 }
 
-static void take_exit(struct result *result, const struct child *child, bool ignores_failure)
+static void take_exit(struct result *result, const struct loop *loop, bool ignores_failure)
 {
+	const struct child *child = &loop->child;
+
 	result->exit_code = WIFEXITED(child->status) ? WEXITSTATUS(child->status) : -1;
 	result->exit_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 	result->exit_ignored = ignores_failure && result->exit_code > 0;
+	if (loop->pass.command.timed_out && result->exit_signal == SIGKILL) {
+		result->exit_code = EXIT_TIMEOUT;
+		result->exit_signal = 0;
+		NOTE(result, NOTE_TIMED_OUT);
+	}
+	if (child->launch.error_tail && result_failed(result))
+		error_tail_print(child->launch.error_tail);
 }
 
 static struct loop make_loop(struct session *session, struct arena *arena, struct result *result)
 {
 	struct setup *setup = &session->setup;
 
-	return (struct loop){.pass = {.arena = arena,
-	                              .machine = setup->machine,
-	                              .plan = &setup->plan,
-	                              .target = &setup->target,
-	                              .result = result},
-	                     .launcher = &session->launcher,
-	                     .signals = &session->signals,
-	                     .child = {.exec_socket = -1,
-	                               .launch.discards_output = setup->request->discard_output}};
+	return (struct loop){
+		.pass = {.arena = arena,
+	                 .machine = setup->machine,
+	                 .plan = &setup->plan,
+	                 .target = &setup->target,
+	                 .result = result},
+		.launcher = &session->launcher,
+		.signals = &session->signals,
+		.child = {.exec_socket = -1, .launch.error_tail = session->error_tail}};
 }
 
 /* Later passes add to the totals and rows of the first. */
@@ -171,8 +196,7 @@ static void finish_run(const struct session *session, struct loop *loops, size_t
 		elapsed_ns += loops[i].pass.end_ns - loops[i].pass.begin_ns;
 	totals_end(loops->pass.totals, (double)elapsed_ns / 1e9 / (double)count);
 	if (result->command.count)
-		take_exit(result, &loops[count - 1].child,
-		          session->setup.request->repeat.ignore_failure);
+		take_exit(result, &loops[count - 1], session->setup.request->repeat.ignore_failure);
 	for (size_t i = 0; i < count; i++)
 		loop_finish(&loops[i]);
 	refuse_false_zeros(result, &session->setup.selection);
@@ -220,11 +244,12 @@ int session_run_uncounted(struct session *session, const struct strings *command
 	/* A warm-up run waits for its acknowledgements too. */
 	if (session->setup.request->control)
 		control_add(&loop.pass, &session->setup.control);
-	loop.child.launch.discards_output &= !is_hook;
+	if (is_hook)
+		loop.child.launch.error_tail = 0;
 
 	const int outcome = open_loop(session, &loop, command) ?: run_loop(session, &loop);
 
-	take_exit(result, &loop.child, session->setup.request->repeat.ignore_failure && !is_hook);
+	take_exit(result, &loop, session->setup.request->repeat.ignore_failure && !is_hook);
 	loop_close(&loop);
 	arena_free(&scratch);
 	return outcome;
@@ -262,6 +287,8 @@ void session_close(struct session *session)
 {
 	launcher_close(&session->launcher);
 	input_close(&session->input);
+	if (session->error_tail > 0)
+		close(session->error_tail);
 	setup_close(&session->setup);
 }
 

@@ -264,6 +264,8 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 				   .rotate = request->rotate,
 				   .from_exec = from_exec,
 				   .on_overflow = request->every,
+				   .lost_reader = request->lost_reader,
+				   .context = request->totals.context,
 				   .announces = request->announces_switches,
 			   });
 }
@@ -280,7 +282,7 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	if (request->control)
 		control_add(pass, &setup->control);
 	attached_tasks_add(pass);
-	if (request->timeout_ns)
+	if (request->timeout_ns && !request->timeout_fails)
 		timeout_add(pass, request->timeout_ns);
 	/* The passes of --exact have the first one's resource usage. */
 	if (!turn)

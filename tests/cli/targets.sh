@@ -109,7 +109,7 @@ test_a_tasks_rates_are_over_its_own_life() {
 test_a_process_has_its_parent_and_its_arguments() {
 	need_perf
 	need jq
-	succeeds pcount --per-process --json -o run.json --html page -e page-faults sh -c '
+	succeeds pcount --per-process --show-arguments --json -o run.json --html page -e page-faults sh -c '
 		work pages 100 sleep 400 & env work pages 200 sleep 400 "<b> \"" &
 		work -c 1 sleep 400 & wait'
 	expect_equal "$(jq -c '[.breakdown[1:][].arguments | join(" ")] | sort' run.json)" \

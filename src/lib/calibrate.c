@@ -124,7 +124,7 @@ void calibrate(struct recorder *recorder, struct thread_region *region, const ch
 }
 
 /* A call is short if it takes at most this many times the markers' overhead. */
-enum { SHORT_CALL = 32 };
+enum { SHORT_CALL = 64 };
 
 /* Whether the groups are multiplexed, and each ran for either all of this call or none of it. */
 static bool can_equalise(const struct counters *counters, const uint64_t *start,

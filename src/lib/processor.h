@@ -28,12 +28,6 @@ static inline uint64_t processor_ticks(void)
 	return __builtin_ia32_rdtsc();
 }
 
-/* This is a lower bound. */
-static inline uint64_t processor_ticks_per_us(void)
-{
-	return 1000;
-}
-
 static inline long processor_read(int fd, void *buffer, size_t size)
 {
 	long outcome = SYS_read;
@@ -83,14 +77,6 @@ static inline uint64_t processor_ticks(void)
 	return ticks;
 }
 
-static inline uint64_t processor_ticks_per_us(void)
-{
-	uint64_t hz;
-
-	__asm__("mrs %0, cntfrq_el0" : "=r"(hz));
-	return hz / 1000000;
-}
-
 static inline long processor_read(int fd, void *buffer, size_t size)
 {
 	register long x8 __asm__("x8") = SYS_read, x0 __asm__("x0") = fd;
@@ -111,7 +97,6 @@ static inline long processor_read(int fd, void *buffer, size_t size)
 #define PROCESSOR_HAS_USER_READS 0
 #define processor_counter(number) ((uint64_t)(number))
 #define processor_ticks() monotonic_ns()
-#define processor_ticks_per_us() 1000
 
 static inline long processor_read(int fd, void *buffer, size_t size)
 {

@@ -120,8 +120,9 @@ int reader_open(struct reader *reader, const struct schedule *schedule)
 		reader->has_unmapped_group |= !reader->mapped[i].counters;
 		lowest_fd = MIN(lowest_fd, (uint64_t)group->reader);
 	}
-	reader->trusted_ticks =
-		lowest_fd * NS_PER_DESCRIPTOR * processor_ticks_per_us() / NS_PER_US;
+	if (counters->group_count == 1 && reader->has_unmapped_group && !reader->translated)
+		reader->syscall_group = counters->groups;
+	reader->trusted_ns = lowest_fd * NS_PER_DESCRIPTOR;
 	return 0;
 }
 
@@ -139,27 +140,12 @@ void reader_close(struct reader *reader)
 	*reader = (struct reader){.lost = true, .generation = reader->generation + 1};
 }
 
-COLD void check_descriptors(struct reader *reader)
+void reader_check_descriptors(struct reader *reader)
 {
 	reader->use.checks += reader->is_on && !reader->is_other_thread;
 	for (size_t i = 0; i < reader->counters.group_count; i++)
 		if (!descriptor_is_ours(reader->counters.groups[i].reader))
 			reader->lost = true;
-}
-
-/*
- * The kernel gives out the lowest free number, so a host that closes all its descriptors must make
- * that many again before it reaches ours. Until it has had the time, a use of ours can only fail
- * with EBADF. So markers that follow each other closely need no check.
- */
-ALWAYS_INLINE bool may_use_descriptors(struct reader *reader)
-{
-	const uint64_t now = processor_ticks(), idle = now - reader->use.last_ticks;
-
-	reader->use.last_ticks = now;
-	if (UNLIKELY(idle > reader->trusted_ticks))
-		check_descriptors(reader);
-	return !reader_is_lost(reader);
 }
 
 /* Stores the thread's counts less reader->translated. */
@@ -177,7 +163,7 @@ void reader_switch(struct reader *reader, bool on)
 	const int host_errno = errno;
 
 	errno = 0;
-	if (may_use_descriptors(reader))
+	if (may_use_descriptors(reader, fast_clock_ns(&reader->clock)))
 		counters_switch(&reader->counters, on);
 	if (reader->translated && on != reader->is_on)
 		subtract_from_thread(reader, reader->translated->events);
@@ -185,14 +171,6 @@ void reader_switch(struct reader *reader, bool on)
 	if (errno)
 		reader->lost = true;
 	errno = host_errno;
-}
-
-static bool read_by_syscall(const struct open_group *group, uint64_t *words)
-{
-	const size_t size = group->words * sizeof *words;
-
-	return processor_read(group->reader, words, size) == (long)size &&
-	       words[WORD_COUNT] == group->words - WORD_VALUES;
 }
 
 static bool read_from_user_space(struct reader *reader, size_t index, bool starting,
@@ -208,21 +186,10 @@ static bool read_from_user_space(struct reader *reader, size_t index, bool start
 	if (reader->sticky_fallback) {
 		reader->use_syscall = true;
 		reader->only_group.counters = NULL;
+		reader->syscall_group = mapped->alone ? reader->counters.groups : NULL;
 		reader->generation++;
 	}
 	return false;
-}
-
-/* Makes the counts and the wall time stand still during each check of the descriptors. */
-ALWAYS_INLINE void subtract_checks(const struct reader *reader, uint64_t *snapshot,
-                                   uint64_t *wall_ns)
-{
-	const uint64_t checks = reader->use.checks, *const cost = reader->check_cost;
-	const size_t words = reader->counters.words;
-
-	for (size_t i = WORD_VALUES; i < words; i++)
-		snapshot[i] -= checks * cost[i];
-	*wall_ns -= checks * cost[reader->wall];
 }
 
 NOINLINE void read_translator(const struct reader *reader, uint64_t *words)
@@ -237,27 +204,25 @@ bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot
 {
 	const size_t count = reader->counters.group_count;
 	const bool expects_syscall = reader->has_unmapped_group || reader->use_syscall;
-	bool read = !reader_is_lost(reader) && (!expects_syscall || may_use_descriptors(reader));
+	const uint64_t now_ns = *wall_ns = fast_clock_ns(&reader->clock);
+	bool read = !reader_is_lost(reader) &&
+	            (!expects_syscall || may_use_descriptors(reader, now_ns));
 
-	if (starting)
-		*wall_ns = fast_clock_ns(&reader->clock);
 	for (size_t i = 0; read && i < count; i++) {
 		const size_t index = starting ? count - 1 - i : i;
 		const struct open_group *group = &reader->counters.groups[index];
 		uint64_t *words = snapshot + group->offset;
 
 		read = read_from_user_space(reader, index, starting, words) ||
-		       ((expects_syscall || may_use_descriptors(reader)) &&
+		       ((expects_syscall || may_use_descriptors(reader, now_ns)) &&
 		        read_by_syscall(group, words));
 	}
-	if (!starting)
-		*wall_ns = fast_clock_ns(&reader->clock);
 	if (UNLIKELY(reader->translated))
 		read_translator(reader, snapshot + reader->counters.words);
-	if (reader->use.checks)
+	if (reader->check_cost)
 		subtract_checks(reader, snapshot, wall_ns);
 	if (!read)
-		reader->use.last_ticks = 0;
+		reader->use.last_ns = 0;
 	return read;
 }
 
@@ -271,7 +236,7 @@ static uint64_t *least_between_reads(struct reader *reader, bool with_check)
 	memset(least, 0xff, (words + 1) * sizeof *least);
 	for (int round = 0; round < CHECK_ROUNDS; round++) {
 		reader_read_groups(reader, true, before, before + words);
-		reader->use.last_ticks *= !with_check;
+		reader->use.last_ns *= !with_check;
 		reader_read_groups(reader, true, after, after + words);
 		for (size_t i = 0; i <= words; i++)
 			least[i] = MIN(least[i], after[i] - before[i]);
@@ -282,18 +247,18 @@ static uint64_t *least_between_reads(struct reader *reader, bool with_check)
 void reader_exclude_checks(struct reader *reader)
 {
 	const struct counters *counters = &reader->counters;
-	const uint64_t trusted_ticks = reader->trusted_ticks;
+	const uint64_t trusted_ns = reader->trusted_ns;
 
 	if (!counters->group_count)
 		return;
 	reader->use_syscall = true;
-	/* Check only when last_ticks is zeroed, however slow a read is. */
-	reader->trusted_ticks = processor_ticks() / 2;
+	/* Check only when last_ns is zeroed, however slow a read is. */
+	reader->trusted_ns = fast_clock_ns(&reader->clock) / 2;
 
 	const uint64_t *without = least_between_reads(reader, false);
 	const uint64_t *with = least_between_reads(reader, true);
 
-	reader->trusted_ticks = trusted_ticks;
+	reader->trusted_ns = trusted_ns;
 	reader->use_syscall = false;
 	reader->use.checks = 0;
 	for (size_t i = 0; i <= reader->wall; i++)

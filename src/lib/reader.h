@@ -16,16 +16,17 @@ struct reader {
 	size_t wall;                 /* its index in a reading */
 	struct mapped_group *mapped; /* one per open group */
 	bool has_unmapped_group;
-	struct perf_event_mmap_page **held; /* the events that only a mapping keeps open */
+	const struct open_group *syscall_group; /* set if one read(2) of it gives all the counts */
+	struct perf_event_mmap_page **held;     /* the events that only a mapping keeps open */
 	size_t held_count;
 	/*
-	 * The descriptors are checked before use if they were idle for longer than trusted_ticks.
+	 * The descriptors are checked before use if they were idle for longer than trusted_ns.
 	 * Both words lie in one page, which a region's first marker has already made writable.
 	 */
 	_Alignas(16) struct {
-		uint64_t last_ticks, checks;
+		uint64_t last_ns, checks;
 	} use;
-	uint64_t trusted_ticks;
+	uint64_t trusted_ns;
 	bool is_on, is_other_thread; /* these say whether a check would be counted */
 	uint64_t *check_cost;        /* for each word of a reading */
 	atomic_bool lost; /* the host closed the descriptors, or this is a forked child */
@@ -65,11 +66,73 @@ static inline bool reader_is_lost(const struct reader *reader)
 bool reader_read_groups(struct reader *reader, bool starting, uint64_t *snapshot,
                         uint64_t *wall_ns);
 
-/* The same, with an inline fast path for a single mapped group. */
+/* Marks the reader as lost if a descriptor is no longer its own. */
+__attribute__((cold)) void reader_check_descriptors(struct reader *reader);
+
+/*
+ * Checks the descriptors, unless they were used a moment ago. The kernel gives out the lowest free
+ * number, so a host that closes all its descriptors must make that many again before it reaches
+ * ours. Until it has had the time, a use of ours can only fail with EBADF.
+ */
+ALWAYS_INLINE bool may_use_descriptors(struct reader *reader, uint64_t now_ns)
+{
+	const uint64_t idle = now_ns - reader->use.last_ns;
+
+	reader->use.last_ns = now_ns;
+	if (UNLIKELY(idle > reader->trusted_ns))
+		reader_check_descriptors(reader);
+	return !reader_is_lost(reader);
+}
+
+ALWAYS_INLINE bool read_by_syscall(const struct open_group *group, uint64_t *words)
+{
+	const size_t size = group->words * sizeof *words;
+
+	return processor_read(group->reader, words, size) == (long)size &&
+	       words[WORD_COUNT] == group->words - WORD_VALUES;
+}
+
+/* Makes the counts and the wall time stand still during each check of the descriptors. */
+ALWAYS_INLINE void subtract_checks(const struct reader *reader, uint64_t *snapshot,
+                                   uint64_t *wall_ns)
+{
+	const uint64_t checks = reader->use.checks, *const cost = reader->check_cost;
+	const size_t words = reader->counters.words;
+
+	for (size_t i = WORD_VALUES; i < words; i++)
+		snapshot[i] -= checks * cost[i];
+	*wall_ns -= checks * cost[reader->wall];
+}
+
+/* Reads a lone mapped group from user space. Returns false if reader_read_kernel() is needed. */
+ALWAYS_INLINE bool reader_read_pages(struct reader *reader, bool starting, uint64_t *snapshot,
+                                     uint64_t *wall_ns)
+{
+	return reader->only_group.counters &&
+	       pages_read(&reader->only_group, &reader->clock, starting, snapshot, wall_ns);
+}
+
+/* reader_read_groups(), inline for a lone group: each return after a system call is mispredicted.
+ */
+ALWAYS_INLINE bool reader_read_kernel(struct reader *reader, bool starting, uint64_t *snapshot,
+                                      uint64_t *wall_ns)
+{
+	if (!reader->syscall_group)
+		return reader_read_groups(reader, starting, snapshot, wall_ns);
+	*wall_ns = monotonic_ns();
+
+	const bool read = may_use_descriptors(reader, *wall_ns) &&
+	                  read_by_syscall(reader->syscall_group, snapshot);
+
+	subtract_checks(reader, snapshot, wall_ns);
+	if (UNLIKELY(!read))
+		reader->use.last_ns = 0;
+	return read;
+}
+
 ALWAYS_INLINE bool reader_read(struct reader *reader, bool starting, uint64_t *snapshot,
                                uint64_t *wall_ns)
 {
-	return (reader->only_group.counters &&
-	        pages_read(&reader->only_group, &reader->clock, starting, snapshot, wall_ns)) ||
-	       reader_read_groups(reader, starting, snapshot, wall_ns);
+	return reader_read_pages(reader, starting, snapshot, wall_ns) ||
+	       reader_read_kernel(reader, starting, snapshot, wall_ns);
 }

@@ -66,7 +66,8 @@ static void add_record(struct shm_reader *reader, bool consistent)
 	struct calls calls = {
 		.count = record->calls,
 		.elapsed_ns = record->sums[settings->words],
-		.unfinished = record->unfinished,
+		.unfinished =
+			record->begins - MIN(record->begins, record->calls + record->recursive),
 		.stray_ends = record->stray_ends,
 		.recursive = record->recursive,
 		.overlaps = record->overlaps,

@@ -25,15 +25,15 @@ enum {
 
 /* The sums of one region in one slot, or with per_thread in one thread. It has a single writer. */
 struct region_record {
-	_Atomic uint64_t
-		/* A sequence lock: 0 until the record is set up, and odd during an update. */
-		seq;
 	uint32_t next; /* the next record in the hash bucket, numbered from 1 */
 	uint32_t owner, slot;
 	int32_t thread;
 	char thread_name[THREAD_NAME_BYTES], name[REGION_NAME_BYTES];
-	uint64_t calls, uncounted; /* `uncounted` of the calls have a time but no counts */
-	uint64_t unfinished, stray_ends, recursive, overlaps;
+	uint64_t stray_ends, recursive, overlaps;
+	uint64_t uncounted; /* the calls that have a time but no counts */
+	/* What each call writes follows, in as few cache lines as possible. */
+	_Atomic uint64_t seq;   /* a sequence lock: 0 until set up, and odd in an update */
+	uint64_t calls, begins; /* the begins that are neither calls nor recursive are unfinished */
 	/* Two readings, the sums and the overhead of one call, followed by record_stats(). */
 	_Alignas(16) uint64_t sums[];
 };

@@ -150,6 +150,7 @@ static void drop_calls(struct thread_region *region)
 		settings->scales_calls ? settings->columns * sizeof(struct call_stats) : 0;
 
 	record->seq++;
+	record->begins -= record->calls + record->recursive;
 	if (inherited) {
 		memcpy(record->sums, inherited->sums, sums_bytes);
 		memcpy(record_stats(settings, record), record_stats(settings, inherited),
@@ -161,6 +162,7 @@ static void drop_calls(struct thread_region *region)
 	record->calls = inherited ? inherited->calls : 0;
 	record->uncounted = inherited ? inherited->uncounted : 0;
 	record->recursive = inherited ? inherited->recursive : 0;
+	record->begins += record->calls + record->recursive;
 	record->overlaps = inherited ? inherited->overlaps : 0;
 	record->seq++;
 	region->checkpoint_call = 0;

@@ -57,7 +57,14 @@ COLD void restart_call(struct recorder *recorder, struct call *call)
 		call->counts_lost = !recorder_read(recorder, call->start);
 }
 
-__attribute__((noinline)) int marker_begin(const char *name)
+NOINLINE int start_through_kernel(struct recorder *recorder, struct call *call)
+{
+	if (!reader_read_kernel(&recorder->reader, true, call->start, call->start + recorder->wall))
+		restart_call(recorder, call);
+	return 0;
+}
+
+int marker_begin(const char *name)
 {
 	if (UNLIKELY(!this_recorder) && !recorder_start())
 		return -EFAULT;
@@ -69,7 +76,7 @@ __attribute__((noinline)) int marker_begin(const char *name)
 	if ((!region || region->calibrated_generation != recorder->reader.generation) &&
 	    !(region = prepare(recorder, region, name)))
 		return -EFAULT;
-	region->call.record->unfinished++;
+	region->call.record->begins++;
 	if (!UNLIKELY(region->depth++)) {
 		call = &region->call;
 		region->outer = recorder->innermost;
@@ -84,9 +91,9 @@ __attribute__((noinline)) int marker_begin(const char *name)
 
 	start[0] = 0;
 	stack[0] = 0;
-	if (!reader_read(&recorder->reader, true, start, start + recorder->wall))
-		restart_call(recorder, call);
-	return 0;
+	if (reader_read_pages(&recorder->reader, true, start, start + recorder->wall))
+		return 0;
+	return start_through_kernel(recorder, call);
 }
 
 COLD void note_stray_end(struct recorder *recorder, struct thread_region *region, const char *name)
@@ -147,11 +154,13 @@ NOINLINE void add_statistics(const struct recorder *recorder, struct region_reco
 		call_stats_add(&stats[i], &counts[i]);
 }
 
-/* Zeroes the call's counts and keeps its wall time. */
-COLD void drop_counts(const struct recorder *recorder, struct call *call)
+COLD void add_time_only(const struct recorder *recorder, const struct thread_region *region,
+                        struct call *call)
 {
 	memcpy(recorder->now, call->start, recorder->wall * sizeof *call->start);
+	accumulate(recorder, region, call);
 	call->record->uncounted++;
+	call->counts_lost = false;
 }
 
 /* Updates the record under its sequence lock, since another process may be reading it. */
@@ -163,12 +172,13 @@ ALWAYS_INLINE void add_call(const struct recorder *recorder, const struct thread
 
 	atomic_store_explicit(&record->seq, seq + 1, memory_order_relaxed);
 	atomic_thread_fence(memory_order_release);
-	if (call->counts_lost)
-		drop_counts(recorder, call);
-	accumulate(recorder, region, call);
-	if (recorder->scaler && !call->counts_lost)
-		add_statistics(recorder, record);
-	call->counts_lost = false;
+	if (call->counts_lost) {
+		add_time_only(recorder, region, call);
+	} else {
+		accumulate(recorder, region, call);
+		if (recorder->scaler)
+			add_statistics(recorder, record);
+	}
 	record->calls++;
 	atomic_store_explicit(&record->seq, seq + 2, memory_order_release);
 }
@@ -187,6 +197,7 @@ void add_checkpoint(struct recorder *recorder, const struct thread_region *regio
 		for (size_t i = 0; i <= recorder->wall; i++)
 			call->start[i] += open->call.inner[i];
 	call->counts_lost = region->call.counts_lost;
+	call->record->begins++;
 	add_call(recorder, region, call);
 }
 
@@ -203,7 +214,13 @@ static inline void unlink_region(struct recorder *recorder, const struct thread_
 	*link = region->outer;
 }
 
-__attribute__((noinline)) int marker_end(const char *name)
+static inline bool may_be_multiplexed(const struct recorder *recorder)
+{
+	return !recorder->reader.syscall_group ||
+	       recorder->now[WORD_RUNNING] != recorder->now[WORD_ENABLED];
+}
+
+int marker_end(const char *name)
 {
 	if (UNLIKELY(!this_recorder) && !recorder_start())
 		return -EFAULT;
@@ -229,14 +246,13 @@ __attribute__((noinline)) int marker_end(const char *name)
 		outer = region->outer;
 		unlink_region(recorder, region);
 	}
-	if (!recorder->reader.only_group.counters)
+	if (!recorder->reader.only_group.counters && may_be_multiplexed(recorder))
 		equalise_short_call(recorder, region, call->start);
 	if (outer != &recorder->root)
 		charge_outer(recorder, region, call, &outer->call);
 	if (call->has_inner)
 		subtract_inner(recorder, call);
 	add_call(recorder, region, call);
-	region->call.record->unfinished--;
 	return 0;
 }
 

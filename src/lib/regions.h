@@ -11,8 +11,8 @@
  * The markers' work, for a name that is not NULL. As LIKWID's markers do, these return -EFAULT if
  * nothing is measured, or if the region to end is not open.
  */
-int marker_begin(const char *name);
-int marker_end(const char *name);
+__attribute__((noinline)) int marker_begin(const char *name);
+__attribute__((noinline)) int marker_end(const char *name);
 
 /*
  * Excludes the library's work since the `paused` reading from the open regions. `region` supplies

@@ -61,11 +61,14 @@ status_of() {
 	awk -v name="$1" '$1 == name { print (NF > 3 && $4 != "user-only" ? $4 : "exact"); exit }' "${2:-err}"
 }
 
-# Before Linux 6.2 the clock group keeps its own time, so a little can seem to have been missed.
+# expect_whole_time EVENT [PERCENT]: it is exact, or before Linux 6.2 counted for 99.9% of the time.
+# Those kernels start and stop a task's software and hardware events one after the other, so the
+# clock group gains some microseconds each time, while the counters themselves never wait.
 expect_whole_time() {
-	[ "$(status_of "$1")" != exact ] || return 0
-	! linux_is_at_least 6.2 || fail "$1 is $(status_of "$1")"
-	expect_match "^$1 .* estimated 9[0-9]\\."
+	if [ "$(status_of "$1")" != exact ]; then
+		! linux_is_at_least 6.2 || fail "$1 is $(status_of "$1")"
+		expect_between "$(field "$1" 5 | tr -d %)" "${2:-99.9}" 100
+	fi
 }
 
 need() {

@@ -15,7 +15,7 @@ in_guest 'export PCOUNT_EVENTS=cycles,instructions PCOUNT_OUTPUT=/dev/null
 	cost user
 	build/tests/clients/papi-sets cost' >guest
 figure "markers, guest: two bare group reads" "$(field kernel-bare 2 guest)" instructions
-target "markers, guest: a pair, by system calls" "$(field kernel-pair 2 guest)" '<=' 5600 instructions
+target "markers, guest: a pair, by system calls" "$(field kernel-pair 2 guest)" '<=' 5340 instructions
 target "markers, guest: a pair, from user space" "$(field user-pair 2 guest)" '<=' 450 instructions
 target "markers, guest: the first pair, with all set-up" "$(field kernel-first 2 guest)" \
 	'<=' 1100000 instructions

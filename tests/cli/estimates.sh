@@ -1,6 +1,5 @@
 #!/bin/sh
-# Error bounds under -rotate. These few runs catch a bound that is far off; the benchmark
-# "estimates" measures the rate.
+# Error bounds under -rotate. The benchmark "estimates" measures their rate more closely.
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/estimates.sh"
 
@@ -8,9 +7,10 @@
 test_bounds_cover_a_steady_and_a_two_phase_workload() {
 	need_kernel_counting
 	for spin_ms in 0 60; do
-		rotated_faults 7 $(steps 30 pages 1000) spin $spin_ms >out
-		read -r covered _ <out
-		expect_between "$covered" 3 7
+		rotated_faults 20 $(steps 30 pages 1000) spin $spin_ms >out
+		read -r covered bound <out
+		expect_between "$covered" 17 20
+		expect_between "$bound" 0 0.6
 	done
 }
 

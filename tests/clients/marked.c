@@ -6,6 +6,7 @@
  *   names N                    N regions, of which the k-th has k % 3 page faults
  *   pages N, spin MS, sleep MS, write FILE, await FILE, chdir FOLDER, call-me NAME, locale NAME
  *   cpu N                      moves to that CPU
+ *   tick                       waits for a tick of the kernel's timer
  *   repeat N [ ... ], threads N [ ... ], in-turn N [ ... ], detached [ ... ]
  *   child [ ... ], orphan [ ... ]      a fork that is waited for, or not
  *   together N [ ... ]         threads that stay alive after the block
@@ -28,6 +29,7 @@
 #include <sys/shm.h>
 #include <sys/wait.h>
 
+#include "clients/tick.h"
 #include "lib/region_shm.h"
 #include "workloads/work.h"
 
@@ -260,6 +262,8 @@ static int do_plain_step(char **step)
 		reuse_files();
 	else if (IS("check-files"))
 		check_files();
+	else if (IS("tick"))
+		wait_for_tick();
 	else if (IS("print-files"))
 		print_files();
 	else if (IS("use-up-files"))

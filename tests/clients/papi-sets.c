@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "workloads/work.h"
+#include "clients/tick.h"
 
 #define EXPECT(value, wanted) expect(__LINE__, value, wanted, wanted)
 #define EXPECT_BETWEEN(value, low, high) expect(__LINE__, value, low, high)
@@ -186,6 +186,7 @@ static void mark_faults(void)
 
 static void mark_loops(void)
 {
+	wait_for_tick();
 	PAPI_hl_region_begin("r");
 	loop(1000);
 	PAPI_hl_read("r");

@@ -13,9 +13,6 @@ by_both_paths() {
 	done
 }
 
-# Now and then a timer's tick falls into a region, and is rightly counted.
-without_a_tick() { ("$1") || ("$1") || "$1"; }
-
 expect_near() { expect_between "$1" $(($2 - 20)) $(($2 + 20)); }
 
 known_loops() {
@@ -27,11 +24,12 @@ known_loops() {
 }
 test_a_loop_of_2n_instructions() { by_both_paths known_loops; }
 
+# A tick of the timer would rightly add its own instructions, so each call begins just after one.
 in_the_kernel_too() {
-	succeeds pcount -m -sample 0 -e instructions marked repeat 5 [ loop short 500 ]
+	succeeds pcount -m -sample 0 -e instructions marked repeat 5 [ tick loop short 500 ]
 	expect_between "$(cell short instructions)" 4950 5100
 }
-test_the_kernels_part_of_a_read_is_taken_off() { by_both_paths without_a_tick in_the_kernel_too; }
+test_the_kernels_part_of_a_read_is_taken_off() { by_both_paths in_the_kernel_too; }
 
 nested() {
 	succeeds pcount -m -e instructions:u marked nest 1000
@@ -112,6 +110,6 @@ papi_sets() {
 	expect_between "$(cell r PAPI_TOT_INS)" 4000 4300
 	expect_between "$(cell r time_s)" 0.0000035 0.0000050
 }
-test_papi_event_sets_and_rates() { by_both_paths without_a_tick papi_sets; }
+test_papi_event_sets_and_rates() { by_both_paths papi_sets; }
 
 run_tests

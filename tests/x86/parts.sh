@@ -33,6 +33,10 @@ test_work_outside_the_list_is_counted_or_marked() {
 
 # guest: icelakex,smp=6 alderlake,smp=6,linux=6.1
 
+# The guest's CPUs take turns on one clock, so a whole turn of another can fall between the two
+# starts that expect_whole_time allows for.
+ON_MANY_CPUS=90
+
 # columns EVENT: its thousands on each CPU.
 columns() { awk -v name="$1:" '$1 == name { for (i = 2; i <= NF - 4; i++) print int($i / 1000) }' err | xargs; }
 
@@ -43,7 +47,7 @@ test_with_a_long_list_each_thread_has_the_counters_of_its_cpu() {
 		expect_equal "$(status_of page-faults) $(columns page-faults)" 'exact 1 2 2 1 1 1'
 	done
 	succeeds pcount -C 0-5 -e $E work threads 200 loop 5000000
-	expect_whole_time $E
+	expect_whole_time $E $ON_MANY_CPUS
 	expect_between "$(total $E)" 1e7 1.5e7
 }
 
@@ -60,7 +64,7 @@ test_with_a_long_list_children_and_later_programs_are_counted_too() {
 		# shellcheck disable=SC2086
 		succeeds pcount -C 0-5 -e page-faults,$E work $steps
 		expect_faults_of_wait4
-		expect_whole_time $E
+		expect_whole_time $E $ON_MANY_CPUS
 	done
 	succeeds sh -c 'ulimit -n 200 && exec pcount -C 0-5 -e page-faults work -t 150 pages 10 sleep 50'
 	expect_faults_of_wait4

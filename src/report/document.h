@@ -189,12 +189,9 @@ section add_comparisons, add_gates;                                      /* comp
 section add_sweep, add_sweep_plots;                                      /* sweeps.c */
 section add_verdicts, add_main_changes, add_main_figures;                /* verdicts.c */
 
-struct document document_build(const struct printer *p, bool is_page, section *const *sections);
 bool document_shows(const struct document *document, enum detail detail);
 /* The command, or what was counted instead. */
 const char *document_title(const struct document *document);
-
-void text_print(struct printer *p, const struct document *document);
 
 struct block *block_add(struct document *document, enum block_kind kind, const char *title);
 /* Does nothing if the text is NULL or empty. */

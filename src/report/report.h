@@ -32,7 +32,8 @@ struct printer {
 struct output_format {
 	void (*report)(struct printer *p);
 	void (*interval)(struct printer *p, const struct interval *interval); /* may be NULL */
-	bool saves_run; /* --from and --baseline can read it */
+	bool saves_run;             /* --from and --baseline can read it */
+	bool comments_on_intervals; /* it prints none itself, but is told how many there were */
 };
 
 /* One sentence for each of the result's notes. */

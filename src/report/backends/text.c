@@ -122,7 +122,7 @@ static void print_block(struct printer *p, const struct block *block)
 	}
 }
 
-void text_print(struct printer *p, const struct document *document)
+static void text_print(struct printer *p, const struct document *document)
 {
 	/* The marks are explained again, since the intervals of -I may be far above. */
 	p->marks_explained = p->translator_explained = false;
@@ -136,34 +136,21 @@ void text_print(struct printer *p, const struct document *document)
 			print_block(p, document->blocks[i]);
 }
 
-struct style text_style(const struct printer *p, bool is_for_scripts)
-{
-	return (struct style){is_for_scripts ? DETAIL_FULL : DETAIL_MAIN, is_for_scripts,
-	                      .unicode = p->unicode};
-}
-
 void text_print_sections(struct printer *p, section *const *plain, section *const *styled)
 {
-	const struct document document =
-		document_make(p, text_style(p, !p->is_terminal), p->is_terminal ? styled : plain);
+	const struct style style = {p->is_terminal ? DETAIL_MAIN : DETAIL_FULL,
+	                            .is_for_scripts = !p->is_terminal, .unicode = p->unicode};
+	const struct document document = document_make(p, style, p->is_terminal ? styled : plain);
 
 	text_print(p, &document);
 }
 
-static section *const plain_regions[] = {add_plain_heading, add_plain_totals, add_legends,
-                                         add_regions,       add_notes,        NULL};
-static section *const styled_regions[] = {add_key_figures, add_heading, add_totals,
-                                          add_regions,     add_notes,   NULL};
-
 void text_regions_report(struct printer *p)
 {
-	text_print_sections(p, plain_regions, styled_regions);
-}
+	static section *const plain[] = {add_plain_heading, add_plain_totals, add_legends,
+	                                 add_regions,       add_notes,        NULL};
+	static section *const styled[] = {add_key_figures, add_heading, add_totals,
+	                                  add_regions,     add_notes,   NULL};
 
-struct document document_build(const struct printer *p, bool is_page, section *const *sections)
-{
-	(void)is_page;
-	(void)sections;
-	return document_make(p, text_style(p, !p->is_terminal),
-	                     p->is_terminal ? styled_regions : plain_regions);
+	text_print_sections(p, plain, styled);
 }

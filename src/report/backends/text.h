@@ -11,8 +11,6 @@ struct text_line {
 	size_t cursor;
 };
 
-struct style text_style(const struct printer *p, bool is_for_scripts);
-
 /* In characters, of valid UTF-8. */
 size_t text_width(const char *text);
 /* Starts the text at that column, or later if the line is too full to leave a space. */

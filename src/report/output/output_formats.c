@@ -119,25 +119,19 @@ static void perf_comments(struct printer *p)
 	perf_note_comments(p);
 }
 
-/* The comments only need to know that there were intervals. */
-static void skip_interval(struct printer *p, const struct interval *interval)
-{
-	(void)p;
-	(void)interval;
-}
-
 static struct output_format main_format(const struct output_options *options)
 {
 	if (options->format == FORMAT_TEXT)
 		return (struct output_format){text_report, options->live ? text_interval : NULL,
-		                              false};
+		                              .saves_run = false};
 	if (options->format == FORMAT_MARKDOWN)
 		return (struct output_format){.report = markdown_report};
 	if (options->format != FORMAT_JSON)
 		return (struct output_format){perf_lines, options->live ? perf_interval : NULL,
-		                              false};
-	return options->live ? (struct output_format){json_last_line, json_interval, true}
-	                     : (struct output_format){json_report, NULL, true};
+		                              .saves_run = false};
+	return options->live
+	               ? (struct output_format){json_last_line, json_interval, .saves_run = true}
+	               : (struct output_format){json_report, .saves_run = true};
 }
 
 static int add_all(struct outputs *outputs, const struct output_options *options)
@@ -155,8 +149,7 @@ static int add_all(struct outputs *outputs, const struct output_options *options
 	if (options->format == FORMAT_PERF_CSV || options->format == FORMAT_PERF_JSON)
 		TRY(outputs_add(outputs, NULL, false,
 		                (struct output_format){perf_comments,
-		                                       options->live ? skip_interval : NULL,
-		                                       false}));
+		                                       .comments_on_intervals = options->live}));
 	else if (options->path && options->has_gates)
 		TRY(outputs_add(outputs, NULL, false,
 		                (struct output_format){.report = gate_errors}));
@@ -175,10 +168,11 @@ static int add_perf_stat(struct outputs *outputs, const struct output_options *o
 {
 	if (options->perf->quiet)
 		return 0;
-	TRY(outputs_add(outputs, options->path, options->append,
-	                (struct output_format){perf_stat_report, perf_stat_interval, false}));
+	TRY(outputs_add(
+		outputs, options->path, options->append,
+		(struct output_format){perf_stat_report, perf_stat_interval, .saves_run = false}));
 	return outputs_add(outputs, NULL, false,
-	                   (struct output_format){perf_stat_notes, skip_interval, false});
+	                   (struct output_format){perf_stat_notes, .comments_on_intervals = true});
 }
 
 int outputs_open(struct arena *arena, const struct output_options *options, const struct host *host,

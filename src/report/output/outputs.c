@@ -29,6 +29,7 @@ struct outputs {
 	struct host host;
 	struct output list[MAX_OUTPUTS];
 	size_t count;
+	uint64_t intervals;
 	const char *made_folder;
 	struct notes notes;
 };
@@ -192,6 +193,21 @@ void outputs_interval(void *context, const struct result *result, const struct i
 		output->printer.intervals++;
 		send_lines(output, false);
 	}
+	outputs->intervals++;
+}
+
+bool outputs_lost_reader(void *context)
+{
+	const struct outputs *outputs = context;
+	bool has_failed = false;
+
+	for (const struct output *output = outputs->list; output < outputs->list + outputs->count;
+	     output++) {
+		if (output->format.interval && !output->destination.error)
+			return false;
+		has_failed |= output->format.interval && output->destination.error;
+	}
+	return has_failed;
 }
 
 /* The error message names every output that failed. */
@@ -234,6 +250,8 @@ int outputs_finish(struct outputs *outputs, struct result *result)
 		if (output->is_withheld)
 			continue;
 		output->printer.result = result;
+		if (output->format.comments_on_intervals)
+			output->printer.intervals = outputs->intervals;
 		output->format.report(&output->printer);
 		send_lines(output, true);
 	}

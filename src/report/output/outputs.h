@@ -52,6 +52,8 @@ int outputs_add_folder(struct outputs *outputs, const char *pattern,
 
 /* An on_interval for the totals, with the outputs as its context. A write error waits. */
 void outputs_interval(void *context, const struct result *result, const struct interval *interval);
+/* Whether no output that takes intervals can be written any more. Its context is the same. */
+bool outputs_lost_reader(void *context);
 /* Writes the result everywhere, at its stats_level, and closes. Fails if any write has. */
 int outputs_finish(struct outputs *outputs, struct result *result);
 /* Leaves the file of --baseline as it is. Returns its name if an output would have replaced it. */

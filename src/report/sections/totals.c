@@ -112,6 +112,17 @@ static void add_metrics(struct document *document)
 			add_total(document, table, i, result->columns[i].unit);
 }
 
+/* The translator runs commands, on x86-64. */
+static bool can_instrument(const struct result *result)
+{
+#ifdef __x86_64__
+	return !result->target && result->command.count;
+#else
+	(void)result;
+	return false;
+#endif
+}
+
 static void add_events(struct document *document)
 {
 	const struct result *result = document->result;
@@ -148,7 +159,12 @@ static void add_events(struct document *document)
 		fact_add(rest, NULL, arena_format(arena, "%zu more events stayed at 0.", zeros));
 	/* A refused event's note says so already. */
 	if (result->host.lacks_pmu && !some_are_refused)
-		fact_add(rest, NULL, "This machine has no hardware counters (no PMU).");
+		fact_add(rest, NULL,
+		         arena_format(arena, "This machine has no hardware counters (no PMU).%s",
+		                      can_instrument(result)
+		                              ? " --instrument counts instructions, memory "
+		                                "references and FLOPs without them."
+		                              : ""));
 	add_socket_fact(document, rest);
 }
 

@@ -272,7 +272,7 @@ test_a_program_may_run_out_of_descriptors() {
 
 test_a_program_may_run_out_of_memory() {
 	need_exact_faults
-	faults begin r pages 5 end r use-up-memory empty new empty r
+	faults begin r pages 5 end r use-up-memory empty "$(printf %0100000d 0)" empty r
 	expect_region r 2 "5?"
 	expect_match 'not counted: out of memory'
 }

@@ -26,7 +26,7 @@ static const char *unit_in_cells(const struct column *column)
 	if (column->kind != COLUMN_RESOURCE)
 		return column->kind == COLUMN_EVENT ? column->unit : "";
 
-	const enum dimension_kind kind = dimension_of_resource(column->name).kind;
+	const enum dimension_kind kind = column->dimension.kind;
 
 	return kind == DIMENSION_TIME ? "s" : kind == DIMENSION_BYTES ? "KiB" : "";
 }
@@ -39,7 +39,7 @@ const char *table_name_of(const struct table *table, const struct column *column
 		return column_heading(table->arena, column, region);
 
 	const int length = (int)(strrchr(column->name, '_') - column->name);
-	const bool is_memory = dimension_of_resource(column->name).kind == DIMENSION_BYTES;
+	const bool is_memory = column->dimension.kind == DIMENSION_BYTES;
 
 	return name_in_region(table->arena,
 	                      arena_format(table->arena, "%.*s%s", length, column->name,

@@ -6,9 +6,9 @@
 
 struct document document_make(const struct printer *p, struct style style, section *const *sections)
 {
-	struct document document = {
-		p->arena, p->result, arena_copy(p->arena, &style, 1, sizeof style),
-		.is_page = style.detail == DETAIL_EXTRA, .is_styled = style.detail == DETAIL_MAIN};
+	struct document document = {p->arena, p->result,
+	                            arena_copy(p->arena, &style, 1, sizeof style),
+	                            .focus = p->focus};
 
 	document_add(&document, sections);
 	return document;
@@ -41,8 +41,7 @@ struct block *block_add(struct document *document, enum block_kind kind, const c
 	*block = (struct block){kind, title,
 	                        .table = {.arena = document->arena,
 	                                  .result = document->result,
-	                                  .style = document->style,
-	                                  .is_styled = !document->style->is_for_scripts}};
+	                                  .style = document->style}};
 	*ARENA_PUSH(document->arena, document->blocks, document->block_count) = block;
 	return block;
 }

@@ -60,7 +60,7 @@ struct table {
 	size_t keys;          /* the leading columns that are repeated if it wraps; 0: never wrap */
 	bool row_per_measure; /* as text its names get a colon, so that only a total begins bare */
 	bool has_marks, has_translator_marks;
-	bool is_styled;
+
 	struct table_column *columns;
 	size_t column_count;
 	struct table_cell *cells; /* the headings come first */
@@ -165,10 +165,9 @@ struct document {
 	struct arena *arena;
 	const struct result *result;
 	const struct style *style;
-	bool is_page;
+	const char *focus; /* --focus */
 	struct block **blocks;
 	size_t block_count;
-	bool is_styled;
 };
 
 /* A section adds its blocks, or none if it has nothing to say. */

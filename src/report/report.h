@@ -22,16 +22,20 @@ struct printer {
 	struct arena *arena;           /* lasts until the output has been sent */
 	const char *separator;         /* -x */
 	const struct perf_style *perf; /* NULL in pcount's own dialect */
+	const char *focus;             /* --focus */
+	const char *event;             /* the format's */
 	size_t terminal_width;         /* 0 unless it writes to a terminal that knows its width */
 	bool is_terminal;              /* and not a dumb one, so the report is styled */
 	bool colour, unicode;          /* what the terminal can show */
 	uint64_t intervals;            /* how many have been printed so far */
 	bool marks_explained, translator_explained;
+	const char *failure; /* why the format could not do what was asked; else NULL */
 };
 
 struct output_format {
 	void (*report)(struct printer *p);
 	void (*interval)(struct printer *p, const struct interval *interval); /* may be NULL */
+	const char *event;          /* the count that it is to write; NULL for its usual one */
 	bool saves_run;             /* --from and --baseline can read it */
 	bool comments_on_intervals; /* it prints none itself, but is told how many there were */
 };

@@ -134,7 +134,21 @@ static struct output_format main_format(const struct output_options *options)
 	               : (struct output_format){json_report, .saves_run = true};
 }
 
-static int add_all(struct outputs *outputs, const struct output_options *options)
+/* FILE or EVENT=FILE. A path is all FILE if it has a '/' before its '='. */
+static int add_folded(struct arena *arena, struct outputs *outputs, const char *argument)
+{
+	const size_t length = strcspn(argument, "=/");
+	const bool has_event = length && argument[length] == '=';
+
+	return outputs_add(
+		outputs, has_event ? argument + length + 1 : argument, false,
+		(struct output_format){folded_report,
+	                               .event = has_event ? arena_strndup(arena, argument, length)
+	                                                  : NULL});
+}
+
+static int add_all(struct arena *arena, struct outputs *outputs,
+                   const struct output_options *options)
 {
 	static const struct folder_file files[] = {
 		{"intervals.csv", {.report = csv_report, .interval = csv_interval}},
@@ -156,9 +170,8 @@ static int add_all(struct outputs *outputs, const struct output_options *options
 	if (options->html_path)
 		TRY(outputs_add(outputs, options->html_path, false,
 		                (struct output_format){.report = html_report}));
-	if (options->folded_path)
-		TRY(outputs_add(outputs, options->folded_path, false,
-		                (struct output_format){.report = folded_report}));
+	for (size_t i = 0; i < options->folded.count; i++)
+		TRY(add_folded(arena, outputs, options->folded.items[i]));
 	if (!options->folder)
 		return 0;
 	return outputs_add_folder(outputs, options->folder, files + first, LENGTH(files) - first);
@@ -179,7 +192,8 @@ int outputs_open(struct arena *arena, const struct output_options *options, cons
                  struct outputs **outputs)
 {
 	*outputs = outputs_create(arena, options, host);
-	const int outcome = (options->perf ? add_perf_stat : add_all)(*outputs, options);
+	const int outcome = options->perf ? add_perf_stat(*outputs, options)
+	                                  : add_all(arena, *outputs, options);
 
 	if (outcome < 0)
 		outputs_abandon(*outputs);

@@ -20,14 +20,14 @@ struct output {
 	bool is_withheld;
 };
 
-/* The report, its comments, the page, the stacks, and the folder's four. */
-enum { MAX_OUTPUTS = 8 };
+/* The report, its comments, the page, the two exports and the folder's four, besides --folded. */
+enum { MAX_OUTPUTS = 9 };
 
 struct outputs {
 	struct arena *arena, scratch;
 	struct output_options options;
 	struct host host;
-	struct output list[MAX_OUTPUTS];
+	struct output *list;
 	size_t count;
 	uint64_t intervals;
 	const char *made_folder;
@@ -101,6 +101,8 @@ static int add_output(struct outputs *outputs, const char *path, bool append,
 	                                   .out = open_memstream(&output->text, &output->length)};
 	if (!output->printer.out)
 		out_of_memory();
+	output->printer.focus = outputs->options.focus;
+	output->printer.event = format.event;
 	output->printer.perf = outputs->options.perf;
 	output->printer.separator = outputs->options.separator;
 	if (S_ISCHR(output->destination.identity.st_mode) && isatty(output->destination.fd))
@@ -155,6 +157,7 @@ struct outputs *outputs_create(struct arena *arena, const struct output_options 
 	struct outputs *outputs = ARENA_NEW(arena, struct outputs, 1);
 
 	outputs->arena = outputs->notes.arena = arena;
+	outputs->list = ARENA_NEW(arena, struct output, MAX_OUTPUTS + options->folded.count);
 	outputs->options = *options;
 	outputs->host = *host;
 	if (options->format != FORMAT_PERF_CSV)
@@ -218,10 +221,12 @@ static int close_all(struct outputs *outputs)
 
 	for (struct output *output = outputs->list; output < outputs->list + outputs->count;
 	     output++) {
-		const int closed = destination_close(&output->destination);
+		int closed = destination_close(&output->destination);
 
 		fclose(output->printer.out);
 		free(output->text);
+		if (!closed && output->printer.failure)
+			closed = FAIL(EINVAL, "%s", output->printer.failure);
 		if (closed < 0)
 			strings_add_once(outputs->arena, &failures, "%s", error_message());
 		outcome = outcome ?: closed;
@@ -253,6 +258,9 @@ int outputs_finish(struct outputs *outputs, struct result *result)
 		if (output->format.comments_on_intervals)
 			output->printer.intervals = outputs->intervals;
 		output->format.report(&output->printer);
+		if (output->printer.failure)
+			output->printer.failure =
+				arena_strdup(outputs->arena, output->printer.failure);
 		send_lines(output, true);
 	}
 	return close_all(outputs);

@@ -11,9 +11,9 @@ struct output_options {
 	const char *separator; /* -x */
 	const char *path;      /* -o; NULL is stderr and "-" stdout */
 	bool append;
-	bool live;               /* -I */
-	const char *html_path;   /* --html */
-	const char *folded_path; /* --folded */
+	bool live;             /* -I */
+	const char *html_path; /* --html */
+
 	struct strings folded;   /* each --folded: FILE or EVENT=FILE */
 	const char *pprof_path;  /* --pprof */
 	const char *script_path; /* --perf-script */

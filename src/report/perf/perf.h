@@ -26,6 +26,14 @@ struct perf_metrics {
 	size_t count;
 };
 
+/* What the command line said of a column's event. It is all zero in a saved run. */
+static inline const struct event *perf_event_of(const struct column *column)
+{
+	static const struct event none;
+
+	return column->event ?: &none;
+}
+
 /* NAN for a count that is incomplete, as perf's formats have no way to say that. */
 long double perf_value(const struct cell *cell);
 /* The standard error of the mean over the runs, as a percentage of it. */

@@ -44,7 +44,7 @@ static struct perf_table make_table(struct printer *p, double time_s, const stru
 	for (size_t i = result->event_count; i < result->measure_count; i++)
 		events[i] = first_operand(result, &result->columns[i]);
 	for (size_t i = result->event_count; i--;)
-		if (result->columns[i].default_topdown)
+		if (perf_event_of(&result->columns[i])->default_topdown)
 			topdown_event = i;
 	return (struct perf_table){p,      is_text(p) ? &perf_text_writer : &perf_fields_writer,
 	                           time_s, total,
@@ -120,7 +120,8 @@ static void add_metrics(const struct perf_table *table, struct perf_metrics *met
 	const struct result *result = p->result;
 	const double stalls = stalls_per_instruction(result, row, event);
 
-	if (!result->columns[event].default_topdown && !(p->perf->topdown && p->perf->metric_only))
+	if (!perf_event_of(&result->columns[event])->default_topdown &&
+	    !(p->perf->topdown && p->perf->metric_only))
 		add_usual_metric(p, metrics, row, event);
 	if (isfinite(stalls) && !p->perf->metric_only)
 		*ARENA_PUSH(p->arena, metrics->items, metrics->count) =
@@ -201,7 +202,7 @@ static struct cell duration_cell(const struct perf_table *table, size_t event)
 static bool has_line(const struct column *column, const struct cell *cell, const struct rows *rows,
                      size_t index)
 {
-	if (column->default_topdown)
+	if (perf_event_of(column)->default_topdown)
 		return false;
 	if (is_duration(column))
 		return !index;
@@ -249,11 +250,11 @@ static struct rows table_rows(const struct perf_table *table)
 static struct rows rows_of_event(const struct perf_table *table, struct rows rows,
                                  const struct column *column)
 {
-	if (column->per_core && table->p->perf->rows == ROW_CPU)
+	if (perf_event_of(column)->per_core && table->p->perf->rows == ROW_CPU)
 		return rows_or_total(table, ROW_CORE);
-	for (size_t i = 0; column->cgroup && i < rows.count; i++)
+	for (size_t i = 0; perf_event_of(column)->cgroup && i < rows.count; i++)
 		if (rows.items[i]->kind == ROW_CGROUP &&
-		    !strcmp(rows.items[i]->name, column->cgroup))
+		    !strcmp(rows.items[i]->name, perf_event_of(column)->cgroup))
 			return (struct rows){rows.items + i, 1};
 	return rows;
 }
@@ -265,7 +266,7 @@ static void print_events(const struct perf_table *table)
 	const struct rows all = table_rows(table);
 	const enum row_kind kind = all.items[0]->kind;
 	const bool by_event = kind == ROW_CPU || kind == ROW_THREAD ||
-	                      (kind == ROW_CGROUP && result->columns->cgroup);
+	                      (kind == ROW_CGROUP && perf_event_of(result->columns)->cgroup);
 
 	for (size_t event = 0; by_event && event < result->event_count; event++) {
 		const struct rows rows = rows_of_event(table, all, &result->columns[event]);
@@ -347,7 +348,7 @@ static bool lacks_a_number(const struct result *result)
 	for (size_t i = 0; i < result->event_count; i++) {
 		const enum status status = result->total->cells[i].status;
 
-		if (result->columns[i].default_topdown)
+		if (perf_event_of(&result->columns[i])->default_topdown)
 			continue;
 		if (status == STATUS_INCOMPLETE)
 			return true;

@@ -108,7 +108,7 @@ const char *perf_row_heading(enum row_kind kind)
 
 const char *perf_event_name(struct arena *arena, const struct column *column)
 {
-	const char *name = column->perf_name ?: column->name;
+	const char *name = perf_event_of(column)->perf_name ?: column->name;
 	const char *last = strrchr(name, '/') ?: strrchr(name, ':');
 	const bool has_modifiers = last && (!last[1] || are_modifiers(last + 1));
 

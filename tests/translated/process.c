@@ -211,9 +211,10 @@ static atomic_long ticks;
 /* Changes the vector registers and the rounding, which the kernel restores. */
 static void tick(int signal)
 {
+	static const unsigned round_down = 0x3f80;
 	static volatile double spoiler;
 
-	__builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | FE_DOWNWARD << 3);
+	__asm__ volatile("ldmxcsr %0" : : "m"(round_down));
 	spoiler = (spoiler + signal) / 3;
 	ticks++;
 }

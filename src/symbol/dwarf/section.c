@@ -4,6 +4,7 @@
  */
 #include "symbol/dwarf/section.h"
 
+#include <assert.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +21,7 @@ enum { CHUNK_BYTES = 512 << 10, FAULT_AROUND_BYTES = 64 << 10, TRIM_BYTES = 12 <
 
 /* The last one of a section only marks how far the stream has been inflated. */
 struct section_chunk {
-	size_t start, bit;
+	size_t start, bit, last_read;
 	enum { CHUNK_DROPPED, CHUNK_SKIPPED, CHUNK_IN_USE } state;
 };
 
@@ -102,7 +103,7 @@ static void inflate_chunk(struct section *section, size_t index)
 		drop_pages(section->stored.bytes, section->stored.size);
 	if (is_new)
 		*ARENA_PUSH(&section->arena, section->chunks, section->chunk_count) =
-			(struct section_chunk){inflater.at, inflater.bit, CHUNK_DROPPED};
+			(struct section_chunk){.start = inflater.at, .bit = inflater.bit};
 	section->chunks[index].state = CHUNK_SKIPPED;
 	section->last_skipped = index;
 }
@@ -119,6 +120,7 @@ static void inflate_range(struct section *section, size_t offset, size_t end, bo
 
 		struct section_chunk *chunk = &section->chunks[index];
 
+		chunk->last_read = ++section->read_count;
 		if (chunk->state != CHUNK_IN_USE && chunk[1].start > offset &&
 		    (keeps || chunk[1].start < end)) {
 			chunk->state = CHUNK_IN_USE;
@@ -176,16 +178,28 @@ struct cursor section_peek(struct section *section, uint64_t offset, uint64_t si
 	return read_range(section, offset, size, false);
 }
 
+static void drop_oldest_chunk(struct section *section)
+{
+	struct section_chunk *oldest = NULL;
+
+	for (size_t i = 0; i < section->chunk_count; i++)
+		if (section->chunks[i].state == CHUNK_IN_USE &&
+		    (!oldest || section->chunks[i].last_read < oldest->last_read))
+			oldest = &section->chunks[i];
+	assert(oldest);
+	section->bytes_in_memory -= oldest[1].start - oldest->start;
+	drop_chunk(section, oldest);
+}
+
 void section_trim(struct section *section)
 {
-	if (MIN(section->bytes_in_memory, section->size) <= TRIM_BYTES)
-		return;
-	if (section->format == SECTION_PLAIN)
+	while (section->format == SECTION_ZLIB && section->bytes_in_memory > TRIM_BYTES)
+		drop_oldest_chunk(section);
+	if (section->format == SECTION_PLAIN &&
+	    MIN(section->bytes_in_memory, section->size) > TRIM_BYTES) {
 		drop_pages(section->stored.bytes, section->size);
-	for (size_t i = 0; i + 1 < section->chunk_count; i++)
-		if (section->chunks[i].state != CHUNK_DROPPED)
-			drop_chunk(section, &section->chunks[i]);
-	section->bytes_in_memory = 0;
+		section->bytes_in_memory = 0;
+	}
 }
 
 void section_close(struct section *section)

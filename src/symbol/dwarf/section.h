@@ -17,7 +17,7 @@ struct section {
 	size_t size, output_size; /* the second is the size that the header claims */
 	uint8_t *output;          /* of a compressed section, once it has been read */
 	struct section_chunk *chunks;
-	size_t chunk_count, bytes_in_memory;
+	size_t chunk_count, read_count, bytes_in_memory;
 	size_t last_skipped; /* the index of a chunk */
 };
 

@@ -1,7 +1,9 @@
 /* Chooses among a file's symbols, its PLT, its call frame information and Go's own table. */
 #include "symbol/code_tables.h"
 
+#include "base/text.h"
 #include "symbol/debug_file.h"
+#include "symbol/dwarf/section.h"
 #include "symbol/gopclntab.h"
 #include "symbol/plt.h"
 #include "symbol/symbol_index.h"
@@ -9,13 +11,17 @@
 
 /* The most code that a program's entry point runs before it has called the C runtime. */
 enum { ENTRY_CODE_BYTES = 80 };
+/* The most that xz is expected to shrink a symbol table by. */
+enum { MAX_SYMBOL_COMPRESSION = 100 };
 
 struct code_tables {
 	struct arena arena;
 	const struct elf *elf;
 	struct debug_file debug;
-	struct symbol_index symbols;
-	struct eh_frame eh_frame;
+	struct symbol_index symbols, packed_symbols;
+	bool has_unpacked;
+	struct eh_frame eh_frame, debug_frame;
+	struct section debug_frame_section;
 	struct gopclntab gopclntab;
 };
 
@@ -23,8 +29,9 @@ struct code_tables *code_tables_open(const struct elf *elf, pid_t process, const
 {
 	struct arena arena = {0};
 	struct code_tables *tables = ARENA_NEW(&arena, struct code_tables, 1);
+	/* Look even if there is a symbol table, since `strip -x` leaves a part of it. */
 	const bool has_debug_file =
-		elf->is_stripped && debug_file_open(elf, process, path, &tables->debug);
+		!elf_has_dwarf(elf) && debug_file_open(elf, process, path, &tables->debug);
 
 	tables->elf = elf;
 	tables->symbols = symbol_index_of_elf(&arena, has_debug_file ? &tables->debug.elf : elf);
@@ -42,8 +49,30 @@ void code_tables_close(struct code_tables *tables)
 
 	struct arena arena = tables->arena;
 
+	section_close(&tables->debug_frame_section);
 	mapped_file_close(&tables->debug.file);
 	arena_free(&arena);
+}
+
+const char *code_tables_packed_symbol(struct code_tables *tables, uint64_t start)
+{
+	const struct elf_range packed = elf_section(tables->elf, ".gnu_debugdata");
+
+	if (packed.size && !tables->has_unpacked) {
+		const size_t capacity = MIN(packed.size * MAX_SYMBOL_COMPRESSION, 256 << 20);
+		uint8_t *bytes = ARENA_NEW(&tables->arena, uint8_t, capacity);
+		struct elf elf;
+
+		elf_parse(bytes, unpack_with("xz", packed, bytes, capacity), tables->elf->machine,
+		          &elf);
+		tables->packed_symbols = symbol_index_of_elf(&tables->arena, &elf);
+		tables->has_unpacked = true;
+	}
+
+	const struct indexed_symbol *symbol = symbol_index_before(&tables->packed_symbols, start);
+
+	return symbol && symbol->start == start ? tables->packed_symbols.names + symbol->name
+	                                        : NULL;
 }
 
 static bool covers(const struct indexed_symbol *symbol, uint64_t address)
@@ -65,7 +94,8 @@ static const struct indexed_symbol *find_symbol(const struct code_tables *tables
 		return covers(symbol, address) || (symbol && symbol->start == fde->start) ? symbol
 		                                                                          : NULL;
 	}
-	/* Assembly code may give no size. Only a full table shows where such a function ends. */
+	/* Let a symbol with no size reach the next one, if the table lists all and it is in .text.
+	 */
 	const struct elf_range text = elf_section(tables->elf, ".text");
 	const bool is_table_full = !tables->elf->is_stripped || tables->debug.file.bytes;
 
@@ -73,38 +103,50 @@ static const struct indexed_symbol *find_symbol(const struct code_tables *tables
 	                                                                                  : NULL;
 }
 
-static bool name_plt_entry(const struct code_tables *tables, uint64_t address,
-                           struct code_description *code)
+static struct code_description describe_plt_entry(const struct code_tables *tables,
+                                                  const struct plt_entry *entry)
 {
-	struct plt_entry entry;
-
-	if (!plt_find(tables->elf, address, &entry))
-		return false;
-
 	const struct indexed_symbol *resolver =
-		symbol_index_before(&tables->symbols, entry.target.resolver);
+		symbol_index_before(&tables->symbols, entry->target.resolver);
+	struct code_description code = {.symbol = entry->target.name,
+	                                .start = entry->start,
+	                                .is_plt_entry = entry->has_target,
+	                                .rules = rules_at_entry()};
 
-	code->symbol = entry.target.name;
-	if (!code->symbol && resolver && resolver->start == entry.target.resolver)
-		code->symbol = tables->symbols.names + resolver->name;
-	code->start = entry.start;
-	code->is_plt_entry = true;
-	return true;
+	if (entry->has_target && !code.symbol && resolver &&
+	    resolver->start == entry->target.resolver)
+		code.symbol = tables->symbols.names + resolver->name;
+	code.rules.cfa.offset += entry->pushed;
+	return code;
 }
 
 static void name_function(const struct code_tables *tables, uint64_t address, const struct fde *fde,
                           struct code_description *code)
 {
-	if (name_plt_entry(tables, address, code))
-		return;
-
 	const struct indexed_symbol *symbol = find_symbol(tables, address, fde);
 
 	code->symbol = symbol ? tables->symbols.names + symbol->name : NULL;
 	code->start = symbol ? symbol->start : fde ? fde->start : 0;
 }
 
-/* The entry points of glibc's loader and of musl's programs have no CFI. */
+/* Reads .debug_frame on first use. zstd is left out, since it cannot be started during a run. */
+static bool find_debug_fde(struct code_tables *tables, uint64_t address, struct fde *fde)
+{
+	struct section *section = &tables->debug_frame_section;
+
+	if (!tables->debug_frame.is_debug_frame) {
+		*section = section_open(tables->elf, "frame");
+		if (!section->size)
+			*section = section_open(&tables->debug.elf, "frame");
+		tables->debug_frame = debug_frame_open(
+			&tables->arena, section->format == SECTION_ZSTD
+						? (struct elf_range){0}
+						: section_read(section, 0, UINT64_MAX).range);
+	}
+	return eh_frame_find(&tables->debug_frame, address, fde);
+}
+
+/* Recognises an entry point with no CFI, as in glibc's loader and in musl's programs. */
 static bool is_entry_code(const struct code_tables *tables, uint64_t address)
 {
 	const uint64_t entry = tables->elf->entry;
@@ -119,26 +161,33 @@ static bool is_entry_code(const struct code_tables *tables, uint64_t address)
 struct code_description code_tables_describe(struct code_tables *tables, uint64_t address)
 {
 	struct code_description code = {.expressions = tables->eh_frame.entries};
+	struct plt_entry entry;
 	struct go_function go;
 	struct fde fde;
-	const bool has_fde = eh_frame_find(&tables->eh_frame, address, &fde);
+	bool has_fde = eh_frame_find(&tables->eh_frame, address, &fde);
 
+	if (plt_find(tables->elf, address, &entry))
+		return describe_plt_entry(tables, &entry);
 	if (!has_fde && gopclntab_find(&tables->gopclntab, address, &go))
 		return (struct code_description){
 			.symbol = go.name, .start = go.start, .rules = go.rules};
+	if (!has_fde && (has_fde = find_debug_fde(tables, address, &fde)))
+		code.expressions = tables->debug_frame.entries;
 
 	const bool has_rules =
 		(IS_ARM64 && rules_of_sigreturn(tables->elf, address, &code.rules)) ||
 		(has_fde && rules_of_fde(&fde, address, &code.rules));
 
-	/* A handler returns to the very start of the code that ends a signal, not past a call. */
+	/* Undo the step back into the call: a signal handler returns to this code's first byte. */
 	if (code.rules.is_signal_frame)
 		name_function(tables, address + 1, NULL, &code);
 	else
 		name_function(tables, address, has_fde ? &fde : NULL, &code);
 	if (!has_rules && is_entry_code(tables, address))
 		code.rules.method = UNWIND_FIRST_FUNCTION;
-	else if (!has_rules && (code.is_plt_entry || code.start == address))
+	else if (!has_rules && code.start == address)
 		code.rules = rules_at_entry();
+	code.rules.starts_thread =
+		same_text(code.symbol, "main") || same_text(code.symbol, "start_thread");
 	return code;
 }

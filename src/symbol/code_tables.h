@@ -19,5 +19,10 @@ struct code_description {
 struct code_tables *code_tables_open(const struct elf *elf, pid_t process, const char *path);
 /* Takes a linked address. It is slow, so keep the result. */
 struct code_description code_tables_describe(struct code_tables *tables, uint64_t address);
+/*
+ * Looks in .gnu_debugdata for a function that had no symbol. Returns NULL if it is not there.
+ * Call it only when no command runs, since it starts xz.
+ */
+const char *code_tables_packed_symbol(struct code_tables *tables, uint64_t start);
 /* Accepts NULL. */
 void code_tables_close(struct code_tables *tables);

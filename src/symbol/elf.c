@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-/* Tables need not be aligned, so their entries are copied out. */
+/* Copies an entry out of a table, which need not be aligned. */
 #define ENTRY(type, table, index) \
 	(*(type *)memcpy(&(type){0}, (table) + (index) * sizeof(type), sizeof(type)))
 
@@ -108,7 +108,7 @@ bool elf_symbol(const struct elf *elf, size_t index, struct symbol *symbol)
 	}
 	if (!(ENTRY(Elf64_Shdr, elf->sections, entry.st_shndx).sh_flags & SHF_EXECINSTR))
 		return false;
-	/* Assembly code often gives its functions no type. */
+	/* Accept a global symbol with no type, as assembly code often gives its functions. */
 	return type == STT_FUNC || type == STT_GNU_IFUNC ||
 	       (type == STT_NOTYPE && ELF64_ST_BIND(entry.st_info) == STB_GLOBAL);
 }
@@ -217,7 +217,19 @@ struct elf_range elf_build_id(const struct elf *elf)
 	return (struct elf_range){note.bytes + header_size, size, note.address + header_size};
 }
 
-/* Linkers put the relative relocations first. They are most of a table, and are not read. */
+uint64_t elf_pointer_at(const struct elf *elf, uint64_t address)
+{
+	const struct elf_range bytes = elf_bytes_at(elf, address);
+	const struct elf_range table = elf_section(elf, ".rela.dyn");
+	uint64_t pointer = bytes.size < sizeof pointer ? 0 : ENTRY(uint64_t, bytes.bytes, 0);
+
+	for (size_t i = 0; !pointer && i < table.size / sizeof(Elf64_Rela); i++)
+		if (ENTRY(Elf64_Rela, table.bytes, i).r_offset == address)
+			pointer = (uint64_t)ENTRY(Elf64_Rela, table.bytes, i).r_addend;
+	return pointer;
+}
+
+/* Searches from the end, and stops at the relative relocations, which are most of a table. */
 static bool find_relocation(struct elf_range table, uint64_t slot, Elf64_Rela *relocation)
 {
 	for (size_t i = table.size / sizeof *relocation; i--;) {

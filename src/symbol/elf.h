@@ -69,4 +69,6 @@ struct got_target {
 	uint64_t resolver; /* the address of that IFUNC */
 };
 
+/* The pointer at an address, as linked. Some linkers leave it for the loader to fill in. */
+uint64_t elf_pointer_at(const struct elf *elf, uint64_t address);
 bool elf_got_target(const struct elf *elf, uint64_t slot, struct got_target *target);

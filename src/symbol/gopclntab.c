@@ -1,10 +1,11 @@
-/* The layouts are those of pcHeader, functab and _func in Go's runtime package. */
+/* Parses pcHeader, functab, _func and moduledata, as Go's runtime package lays them out. */
 #include "symbol/gopclntab.h"
 
 #define MAGIC_OF_GO_1_18 0xfffffff0
 #define MAGIC_OF_GO_1_20 0xfffffff1
 
 enum { FUNCTAB_BYTES = 8, NAME_FIELD = 4, PCSP_FIELD = 16, MAX_PC_STEPS = 1 << 16 };
+enum { MODULE_TEXT_FIELD = 176 };
 enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
 
 static uint64_t field_at(struct elf_range bytes, uint64_t offset, size_t size)
@@ -20,18 +21,23 @@ struct gopclntab gopclntab_open(const struct elf *elf)
 
 	if (!bytes.size)
 		bytes = elf_section(elf, ".data.rel.ro.gopclntab");
+	if (!bytes.size)
+		return (struct gopclntab){0};
 
 	const uint64_t magic = field_at(bytes, 0, 4);
+	/* From Go 1.26 on, only the runtime's moduledata has the start of the text. */
+	const struct elf_range module = elf_section(elf, ".go.module");
+	const uint64_t text_field =
+		module.size ? module.address + MODULE_TEXT_FIELD : bytes.address + 24;
 	const struct gopclntab table = {.bytes = bytes,
 	                                .instruction_size = field_at(bytes, 6, 1),
 	                                .function_count = field_at(bytes, 8, 8),
-	                                .text_start = field_at(bytes, 24, 8),
+	                                .text_start = elf_pointer_at(elf, text_field),
 	                                .names = field_at(bytes, 32, 8),
 	                                .pc_tables = field_at(bytes, 56, 8),
 	                                .functions = field_at(bytes, 64, 8),
 	                                .flags_field = magic == MAGIC_OF_GO_1_18 ? 37 : 41};
 
-	/* Some linkers leave the start of the text for the loader to fill in. */
 	if ((magic != MAGIC_OF_GO_1_18 && magic != MAGIC_OF_GO_1_20) || !table.text_start ||
 	    table.function_count > bytes.size / FUNCTAB_BYTES)
 		return (struct gopclntab){0};
@@ -66,12 +72,13 @@ static bool find_frame_size(const struct gopclntab *table, uint64_t pcsp, uint64
 	return false;
 }
 
-/* The frame pointer is recovered too, for callers that switch stacks and have no fixed frame. */
+/* Also recovers the frame pointer, for callers that switch stacks and have no fixed frame. */
 static struct frame_rules rules_of_frame(int32_t size)
 {
 	struct frame_rules rules = rules_at_entry();
 
 	rules.cfa.offset += size;
+	rules.has_frame_record = size;
 	if (size && IS_ARM64)
 		rules_add_saved(&rules, RETURN_COLUMN, -size);
 	if (size)
@@ -103,7 +110,9 @@ bool gopclntab_find(const struct gopclntab *table, uint64_t address, struct go_f
 		return false;
 	*function = (struct go_function){.start = start_of(table, low),
 	                                 .name = (const char *)bytes.bytes + name};
-	if (flags & FLAG_TOP_FRAME)
+	/* The scheduler starts afresh on its own stack after mcall() and morestack(). */
+	if (flags & FLAG_TOP_FRAME || !strcmp(function->name, "runtime.mcall") ||
+	    !strcmp(function->name, "runtime.morestack"))
 		function->rules.method = UNWIND_FIRST_FUNCTION;
 	else if (!(flags & FLAG_WRITES_SP) &&
 	         find_frame_size(table, field_at(bytes, record + PCSP_FIELD, 4),

@@ -83,13 +83,13 @@ static int rank_of(enum search search, const char *name, const struct symbol *sy
 }
 
 /*
- * A library's debug file is a last resort. Otherwise the C library's static functions would match
- * common names, such as `init`, along with the program's own.
+ * Picks the symbols to search. A library's debug file comes last, or the C library's static
+ * functions would match common names, such as `init`, along with the program's own.
  */
 static const struct elf *symbols_of(const struct image *image, struct loaded_object *object,
                                     enum search search)
 {
-	if (!object->elf.is_stripped || object->problem ||
+	if (elf_has_dwarf(&object->elf) || object->problem ||
 	    (!object->is_program && search != BY_SOURCE_NAME_IN_DEBUG_FILES))
 		return &object->elf;
 	if (!object->debug.file.bytes)

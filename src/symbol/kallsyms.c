@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 enum { LINES_PER_LOOKUP = 1024, MAX_LINE = 1024, READ_BYTES = 16 << 10 };
-/* The file gives no sizes. Code far past a symbol is something unlisted, such as a BPF program. */
+/* The file gives no sizes, so assume this one. Code beyond is unlisted, such as a BPF program. */
 enum { MAX_FUNCTION_BYTES = 64 << 10 };
 
 /* "address type name\t[module]". Returns false if the kernel hides its addresses. */
@@ -25,7 +25,7 @@ static bool add_line(struct kallsyms *kallsyms, char *line)
 	const size_t length = strcspn(name, "\t\n");
 	const bool ends_text = starts_with(name, "_etext\n") || starts_with(name, "_einittext\n");
 
-	/* These mark the padding before each function. */
+	/* Skip the symbols of the padding before each function. */
 	if (starts_with(name, "__pfx_") || starts_with(name, "__cfi_"))
 		return true;
 	*ARENA_PUSH(arena, kallsyms->index.symbols, kallsyms->index.count) =
@@ -37,7 +37,7 @@ static bool add_line(struct kallsyms *kallsyms, char *line)
 	return true;
 }
 
-/* By itself, stdio would ask /proc for only 1 KiB at a time. */
+/* Sets a large buffer, since stdio would ask /proc for only 1 KiB at a time. */
 static void open_file(struct kallsyms *kallsyms)
 {
 	kallsyms->file = fopen(kallsyms->path ?: "/proc/kallsyms", "re");

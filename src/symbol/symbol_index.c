@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A linker that folds identical code can give thousands of names to one address. */
+/* Compare only so many aliases: a linker that folds identical code can make thousands. */
 enum { MAX_ALIASES = 32, MAX_COMPARED = 256 };
-/* Only a damaged file claims more, and its table might not fit in memory. */
+/* Ignore a larger table. Only a damaged file claims one, and it might not fit in memory. */
 enum { MAX_SYMBOLS = 1 << 25 };
 
 struct symbol_index symbol_index_of_elf(struct arena *arena, const struct elf *elf)
@@ -14,7 +14,7 @@ struct symbol_index symbol_index_of_elf(struct arena *arena, const struct elf *e
 	if (elf->symbols.count > MAX_SYMBOLS)
 		return (struct symbol_index){0};
 
-	/* Pages that stay unused are never touched. */
+	/* Make room for every symbol. The pages that stay unused cost nothing. */
 	struct symbol_index index = {ARENA_NEW(arena, struct indexed_symbol, elf->symbols.count), 0,
 	                             elf->symbols.names};
 	struct symbol symbol;
@@ -39,7 +39,7 @@ static int compare_symbols(const void *a, const void *b)
 	return (first->name > second->name) - (first->name < second->name);
 }
 
-/* The kernel's symbols come in order, unless it has modules. */
+/* Skips the sort if they are in order, as the kernel's are unless it has modules. */
 void symbol_index_sort(struct symbol_index *index)
 {
 	size_t in_order = 1;

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-/* Only known suffixes mark a clone. In other names, such as Go's main.work, the dot is kept. */
+/* Accepts only known suffixes, so that names such as Go's main.work keep their dot. */
 static bool is_clone_suffix(const char *suffix)
 {
 	/* The last two mark the outlined bodies of a function's OpenMP regions. */
@@ -91,7 +91,7 @@ bool plain_name(const char *symbol, char plain[MAX_PLAIN_NAME])
 	return !cold || !is_clone_suffix(cold);
 }
 
-/* People leave out ABI tags, and write std::ostream for std::basic_ostream. */
+/* Removes what people leave out: ABI tags, and the basic_ of std::basic_ostream. */
 static void simplify(char *name)
 {
 	static const char *const streams[] = {"basic_istream", "basic_ostream", "basic_iostream"};
@@ -139,6 +139,8 @@ enum name_match match_name(const char *wanted, const char *symbol)
 	snprintf(typed, sizeof typed, "%s", wanted);
 	simplify(typed);
 	simplify(plain);
+	if (!strchr(typed, '<') && starts_with(plain, "std::"))
+		plain[strcspn(plain, "<")] = '\0';
 
 	const size_t length = strlen(typed), plain_length = strlen(plain);
 

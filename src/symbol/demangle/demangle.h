@@ -7,8 +7,9 @@ enum { MAX_PLAIN_NAME = 512 };
 
 /*
  * Drops a symbol version or a clone suffix (f.constprop.0), and turns a name from C++, Rust or
- * Fortran into scope::name, with no parameters or template arguments. A Go name loses the address
- * of its package. Returns false for a fragment that is not an entry point (f.cold).
+ * Fortran into scope::name, with no parameters or template arguments. A template of std:: keeps
+ * the lambda among its arguments. A Go name loses the address of its package. Returns false for a
+ * fragment that is not an entry point (f.cold).
  */
 bool plain_name(const char *symbol, char plain[MAX_PLAIN_NAME]);
 /* What follows the last "::". */

@@ -318,6 +318,10 @@ const char *cxx_class_name(struct cxx_parser *parser)
 	const char *text = read_name(parser).text;
 
 	parser->arguments = outer;
+	/* clang calls a lambda with internal linkage $_0, $_1 and so on. */
+	if ((strstr(text, "{lambda") && strchr(text, '\0')[-1] == '}') ||
+	    starts_with(unscoped_name(text), "$_"))
+		parser->lambda = text;
 	return text;
 }
 
@@ -425,6 +429,9 @@ bool demangle_cxx(const char *mangled, char plain[MAX_PLAIN_NAME])
 	const char *text =
 		is_at_special_name(&parser) ? read_special_name(&parser) : read_name(&parser).text;
 
+	/* Name the lambda that std::function, std::thread or an algorithm runs, often inlined. */
+	if (parser.lambda && starts_with(text, "std::"))
+		text = cxx_join(&parser, cxx_join(&parser, text, "<", ""), parser.lambda, ">");
 	if (!parser.failed)
 		memcpy(plain, text, strlen(text) + 1);
 	return !parser.failed && *text;

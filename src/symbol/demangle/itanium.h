@@ -28,6 +28,7 @@ struct cxx_parser {
 	bool is_in_lambda; /* where template parameters stand for `auto` */
 	int depth;
 	const char *class_name;               /* constructors and destructors repeat it */
+	const char *lambda;                   /* the last one among the types, or NULL */
 	const struct cxx_argument *arguments; /* those that T_, T0_ and so on refer to */
 	size_t substitution_count, argument_count, text_size;
 	struct cxx_type substitutions[MAX_SUBSTITUTIONS];

@@ -1,5 +1,4 @@
-/* Reads the types in a C++ symbol. Expressions appear only in what is not shown, so it skips them.
- */
+/* Reads the types in a C++ symbol. It skips expressions, which are never shown. */
 #include "symbol/demangle/itanium.h"
 
 #include <ctype.h>

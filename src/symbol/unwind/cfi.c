@@ -133,7 +133,7 @@ static void execute_extended(struct cfi_machine *machine, unsigned opcode)
 
 	switch (opcode) {
 	case DW_CFA_nop:
-	/* Every return address is stripped of its signature, so these two do not matter. */
+	/* Ignore these two, since every return address is stripped of its signature. */
 	case DW_CFA_AARCH64_negate_ra_state:
 	case DW_CFA_AARCH64_negate_ra_state_with_pc:
 		break;
@@ -196,8 +196,8 @@ static bool run_until(struct cfi_machine *machine, struct cursor code, uint64_t 
 }
 
 /*
- * The CFI of glibc's resolver for lazy binding on arm64 leaves out the two words that the PLT has
- * pushed. It shows in a return address that is saved above the CFA.
+ * Adds the two words that the PLT has pushed, which the CFI of glibc's resolver for lazy binding
+ * leaves out on arm64. Only there is the return address saved above the CFA.
  */
 static void mend_resolver(struct cfi_row *row)
 {
@@ -206,6 +206,20 @@ static void mend_resolver(struct cfi_row *row)
 	if (link.kind == RULE_OFFSET && link.offset == STACK_WORD &&
 	    row->registers[SP_COLUMN].kind == RULE_SAME_VALUE)
 		row->registers[SP_COLUMN] = make_rule(RULE_VAL_OFFSET, 2 * STACK_WORD);
+}
+
+/* On x86-64, a frame that realigns the stack finds the saved frame pointer by an expression. */
+static bool has_frame_record(const struct cfi_row *row)
+{
+	const struct register_rule saved = row->registers[FP_COLUMN];
+	const struct register_rule link = row->registers[RETURN_COLUMN];
+
+	if (IS_ARM64)
+		return saved.kind == RULE_OFFSET && link.kind == RULE_OFFSET &&
+		       link.offset == (int64_t)saved.offset + STACK_WORD;
+	return saved.kind == RULE_EXPRESSION ||
+	       (row->cfa.kind == RULE_REGISTER && row->cfa.base == FP_COLUMN &&
+	        row->cfa_offset == 2 * STACK_WORD);
 }
 
 bool rules_of_fde(const struct fde *fde, uint64_t address, struct frame_rules *rules)
@@ -224,6 +238,8 @@ bool rules_of_fde(const struct fde *fde, uint64_t address, struct frame_rules *r
 	*rules = (struct frame_rules){.method = UNWIND_BY_RULES,
 	                              .return_column = (uint8_t)fde->cie.return_column,
 	                              .is_signal_frame = fde->cie.is_signal_frame,
+	                              .has_frame_record =
+	                                      !fde->cie.is_signal_frame && has_frame_record(row),
 	                              .cfa = row->cfa};
 	if (row->cfa.kind == RULE_REGISTER)
 		rules->cfa.offset = row->cfa_offset;

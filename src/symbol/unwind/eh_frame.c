@@ -1,4 +1,4 @@
-/* Parses .eh_frame and .eh_frame_hdr, as the Linux Standard Base describes them. */
+/* Parses .eh_frame and .eh_frame_hdr (Linux Standard Base), and .debug_frame (DWARF). */
 #include "symbol/unwind/eh_frame.h"
 
 #include <elf.h>
@@ -88,9 +88,14 @@ static bool read_augmentation(struct cursor *body, struct cursor letters, struct
 	return !data.failed;
 }
 
-static bool read_cie(struct elf_range entries, uint64_t offset, struct cie *cie)
+static uint64_t cie_id(const struct eh_frame *eh_frame)
 {
-	struct cursor all = cursor_at(entries, offset), body = next_entry(&all);
+	return eh_frame->is_debug_frame ? UINT32_MAX : 0;
+}
+
+static bool read_cie(const struct eh_frame *eh_frame, uint64_t offset, struct cie *cie)
+{
+	struct cursor all = cursor_at(eh_frame->entries, offset), body = next_entry(&all);
 	const uint64_t id = cursor_unsigned(&body, 4), version = cursor_unsigned(&body, 1);
 	struct cursor letters = body;
 
@@ -100,8 +105,10 @@ static bool read_cie(struct elf_range entries, uint64_t offset, struct cie *cie)
 
 	const uint64_t first_letter = cursor_unsigned(&letters, 1);
 
-	if (id || (version != 1 && version != 3) || (first_letter && first_letter != 'z'))
+	if (id != cie_id(eh_frame) || (version != 1 && version != 3 && version != 4) ||
+	    (first_letter && first_letter != 'z'))
 		return false;
+	cursor_skip(&body, version == 4 ? 2 : 0); /* the sizes of an address and a segment */
 	*cie = (struct cie){.has_augmentation_data = first_letter};
 	cie->code_alignment = cursor_uleb128(&body);
 	cie->data_alignment = cursor_sleb128(&body);
@@ -113,12 +120,13 @@ static bool read_cie(struct elf_range entries, uint64_t offset, struct cie *cie)
 }
 
 /* Moves past an entry. Returns false if that is a CIE, or damaged. */
-static bool read_fde(struct cursor *cursor, struct fde *fde)
+static bool read_fde(const struct eh_frame *eh_frame, struct cursor *cursor, struct fde *fde)
 {
 	struct cursor body = next_entry(cursor);
-	const uint64_t here = body.at, distance_to_cie = cursor_unsigned(&body, 4);
+	const uint64_t here = body.at, cie = cursor_unsigned(&body, 4);
 
-	if (!distance_to_cie || !read_cie(cursor->range, here - distance_to_cie, &fde->cie))
+	if (cie == cie_id(eh_frame) ||
+	    !read_cie(eh_frame, eh_frame->is_debug_frame ? cie : here - cie, &fde->cie))
 		return false;
 	fde->start = eh_frame_pointer(&body, fde->cie.pointer_encoding);
 	fde->size = read_encoded(&body, fde->cie.pointer_encoding);
@@ -156,8 +164,9 @@ static int compare_entries(const void *a, const void *b)
 	return (first->start > second->start) - (first->start < second->start);
 }
 
-static struct elf_range build_table(struct arena *arena, struct elf_range entries)
+static struct elf_range build_table(struct arena *arena, const struct eh_frame *eh_frame)
 {
+	const struct elf_range entries = eh_frame->entries;
 	struct table_entry *table = NULL;
 	size_t count = 0;
 	struct fde fde;
@@ -168,7 +177,7 @@ static struct elf_range build_table(struct arena *arena, struct elf_range entrie
 
 		if (!cursor_unsigned(&length, 4)) /* the terminator */
 			break;
-		if (read_fde(&cursor, &fde) && fde.size)
+		if (read_fde(eh_frame, &cursor, &fde) && fde.start && fde.size)
 			*ARENA_PUSH(arena, table, count) = (struct table_entry){
 				(int32_t)(fde.start - entries.address), (int32_t)offset};
 	}
@@ -179,13 +188,21 @@ static struct elf_range build_table(struct arena *arena, struct elf_range entrie
 
 struct eh_frame eh_frame_open(struct arena *arena, const struct elf *elf)
 {
-	struct eh_frame eh_frame;
+	struct eh_frame eh_frame = {0};
 
 	if (!use_header(elf, &eh_frame)) {
 		eh_frame.entries = elf_section(elf, ".eh_frame");
-		eh_frame.table = build_table(arena, eh_frame.entries);
+		eh_frame.table = build_table(arena, &eh_frame);
 	}
 	return eh_frame;
+}
+
+struct eh_frame debug_frame_open(struct arena *arena, struct elf_range entries)
+{
+	struct eh_frame debug_frame = {.entries = entries, .is_debug_frame = true};
+
+	debug_frame.table = build_table(arena, &debug_frame);
+	return debug_frame;
 }
 
 static uint64_t table_address(struct elf_range table, size_t index, size_t field)
@@ -214,5 +231,14 @@ bool eh_frame_find(const struct eh_frame *eh_frame, uint64_t address, struct fde
 	const uint64_t found = table_address(table, low - 1, offsetof(struct table_entry, fde));
 	struct cursor cursor = cursor_at(eh_frame->entries, found - eh_frame->entries.address);
 
-	return read_fde(&cursor, fde) && address - fde->start < fde->size;
+	return read_fde(eh_frame, &cursor, fde) && address - fde->start < fde->size;
+}
+
+bool eh_frame_first(struct elf_range entries, struct fde *fde)
+{
+	const struct eh_frame eh_frame = {.entries = entries};
+	struct cursor cursor = cursor_at(entries, 0);
+
+	next_entry(&cursor);
+	return read_fde(&eh_frame, &cursor, fde);
 }

@@ -21,6 +21,12 @@ struct frame {
 	struct elf_range stack; /* the copy, which starts at the sample's stack pointer */
 	bool was_interrupted; /* by the sample or a signal; otherwise the PC is a return address */
 	bool is_past_copy;    /* something was needed from beyond the end of the copy */
+	/* The return addresses that the kernel found, from the frame record at `chain_record` on.
+	 */
+	const uint64_t *chain;
+	size_t chain_length;
+	uint64_t chain_record;
+	bool is_on_chain, has_passed_start;
 };
 
 /* Offsets are from the canonical frame address (CFA), the stack pointer before the call. */
@@ -36,7 +42,7 @@ enum rule_kind {
 
 struct register_rule {
 	uint8_t column, kind, base;
-	int32_t offset; /* for an expression, where it is in .eh_frame */
+	int32_t offset; /* for an expression, where it is in its section */
 };
 
 enum unwind_method {
@@ -50,6 +56,8 @@ enum unwind_method {
 struct frame_rules {
 	uint8_t method, return_column, count;
 	bool is_signal_frame;
+	bool has_frame_record; /* the frame pointer leads to the return address */
+	bool starts_thread;    /* only the C runtime is above it */
 	struct register_rule cfa;
 	struct register_rule registers[COLUMN_COUNT];
 };
@@ -63,6 +71,8 @@ bool frame_read(struct frame *frame, uint64_t address, uint64_t *value);
 bool frame_link_register(struct frame *frame, uint64_t *address);
 /* `registers` are those of unwind_register_mask(). */
 struct frame frame_of_sample(const uint64_t *registers, const void *stack, size_t stack_size);
+/* Adds the user part of the kernel's callchain, to follow frame pointers past the copy's end. */
+void frame_set_chain(struct frame *frame, const uint64_t *addresses, size_t count);
 
 enum unwind_step { STEP_TO_CALLER, STEP_AT_FIRST_FUNCTION, STEP_FAILED };
 

@@ -1,9 +1,12 @@
 /* Steps from a frame to its caller, and holds what unwinding must know about each processor. */
+#include <sys/prctl.h>
+
 #include "symbol/processes.h"
 #include "symbol/unwind/frame.h"
 
 /* An address this far above the copy is taken to be on the same stack. */
 enum { USUAL_STACK_LIMIT = 8 << 20 };
+enum { VG_COLUMN = 46 };
 
 #define COLUMN_BIT(column) (1ULL << (column))
 
@@ -30,8 +33,23 @@ struct frame frame_of_sample(const uint64_t *registers, const void *stack, size_
 	return frame;
 }
 
+void frame_set_chain(struct frame *frame, const uint64_t *addresses, size_t count)
+{
+	/* The first address is the sample's own. */
+	frame->chain = count ? addresses + 1 : NULL;
+	frame->chain_length = count ? count - 1 : 0;
+	frame->chain_record = frame->registers[FP_COLUMN];
+}
+
 bool frame_register(const struct frame *frame, uint64_t column, uint64_t *value)
 {
+	/* Take the size of SVE's vectors from pcount itself, since processes inherit it. */
+	if (IS_ARM64 && column == VG_COLUMN) {
+		const int setting = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
+
+		*value = (uint64_t)(setting & PR_SVE_VL_LEN_MASK) / 8;
+		return setting >= 0;
+	}
 	if (column >= COLUMN_COUNT || !(frame->known & COLUMN_BIT(column)))
 		return false;
 	*value = frame->registers[column];
@@ -48,7 +66,7 @@ bool frame_read(struct frame *frame, uint64_t address, uint64_t *value)
 	return !cursor.failed;
 }
 
-/* Pointer authentication puts a signature in the high bits of a saved return address. */
+/* Removes the signature that pointer authentication puts in a return address's high bits. */
 static uint64_t without_signature(uint64_t address)
 {
 #ifdef __aarch64__
@@ -70,8 +88,8 @@ static enum unwind_step return_to(struct frame *frame, uint64_t address, bool wa
 }
 
 /*
- * The frame pointer points at the caller's frame pointer, and the return address follows. On arm64
- * that pair can be anywhere in the frame, so the caller's stack pointer is only a lower bound.
+ * Reads the frame record: the caller's frame pointer, then the return address. On arm64 the record
+ * can be anywhere in the frame, so the caller's stack pointer is only a lower bound.
  */
 static enum unwind_step follow_frame_pointer(struct frame *frame)
 {
@@ -99,7 +117,7 @@ bool frame_link_register(struct frame *frame, uint64_t *address)
 	       without_signature(saved) != *address;
 }
 
-/* The function may have moved the stack pointer, so that is only a lower bound from here on. */
+/* Keeps the stack pointer only as a lower bound, since the function may have moved it. */
 static enum unwind_step follow_link_register(struct frame *frame)
 {
 	frame->known &= COLUMN_BIT(FP_COLUMN);
@@ -130,7 +148,7 @@ static bool apply_rule(struct frame *frame, struct register_rule rule, const uin
 	}
 	if (rule.kind != RULE_OFFSET && rule.kind != RULE_EXPRESSION)
 		return true;
-	/* In an epilogue, compilers keep the rules of registers that are already popped. */
+	/* Use the register itself if it is already popped: an epilogue keeps the old rules. */
 	if (frame->was_interrupted && *value < frame->registers[SP_COLUMN])
 		return frame_register(frame, rule.column, value);
 	return frame_read(frame, *value, value);
@@ -141,7 +159,7 @@ static bool find_cfa(struct frame *frame, const struct frame_rules *rules,
 {
 	if (apply_rule(frame, rules->cfa, NULL, eh_frame, cfa))
 		return true;
-	/* An arm64 function that saves the frame pointer then points it at the saved one. */
+	/* On arm64, work back from the frame pointer, which points at its own saved value. */
 	for (size_t i = 0; IS_ARM64 && i < rules->count; i++) {
 		const struct register_rule rule = rules->registers[i];
 
@@ -179,18 +197,54 @@ static enum unwind_step follow_rules(struct frame *frame, const struct frame_rul
 		return STEP_FAILED;
 	if (!address)
 		return STEP_AT_FIRST_FUNCTION;
-	/* A function that has made a call has a frame. Without this check, a stack could loop. */
+	/* Stop unless the stack pointer rose past a function that made a call, or this could loop.
+	 */
 	if (!frame->was_interrupted && !rules->is_signal_frame &&
 	    frame->registers[SP_COLUMN] <= callee_sp)
 		return STEP_FAILED;
 	return return_to(frame, address, rules->is_signal_frame);
 }
 
+static bool is_record_in_copy(const struct frame *frame, uint64_t record)
+{
+	struct cursor cursor = cursor_at(frame->stack, record - frame->stack.address);
+
+	return cursor_skip(&cursor, 2 * STACK_WORD);
+}
+
+/* Whether the frame's own record is the first one that the kernel read beyond the copy. */
+static bool joins_chain(struct frame *frame)
+{
+	uint64_t record;
+
+	if (!frame_register(frame, FP_COLUMN, &record) || is_record_in_copy(frame, record))
+		return false;
+	for (; frame->chain_length && is_record_in_copy(frame, frame->chain_record);
+	     frame->chain++, frame->chain_length--)
+		frame_read(frame, frame->chain_record, &frame->chain_record);
+	return frame->chain_length && frame->chain_record == record;
+}
+
+/* Stops at a function with no frame record, since the chain would skip its caller. */
+static enum unwind_step follow_chain(struct frame *frame, bool has_record)
+{
+	frame->is_on_chain = frame->is_past_copy = true;
+	if (!has_record || !frame->chain_length)
+		return frame->has_passed_start ? STEP_AT_FIRST_FUNCTION : STEP_FAILED;
+	frame->chain_length--;
+	return return_to(frame, *frame->chain++, false);
+}
+
 enum unwind_step frame_unwind(struct frame *frame, const struct frame_rules *rules,
                               struct elf_range eh_frame)
 {
+	const bool has_record = rules->has_frame_record || rules->method == UNWIND_BY_FRAME_POINTER;
+
 	if (rules->method == UNWIND_FIRST_FUNCTION)
 		return STEP_AT_FIRST_FUNCTION;
+	frame->has_passed_start |= rules->starts_thread;
+	if (frame->is_on_chain || (has_record && joins_chain(frame)))
+		return follow_chain(frame, has_record);
 	if (rules->method == UNWIND_BY_RULES)
 		return follow_rules(frame, rules, eh_frame);
 	if (rules->method == UNWIND_BY_LINK_REGISTER)

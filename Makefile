@@ -33,7 +33,16 @@ STATIC ?= $(if $(LDFLAGS)$(findstring -fsanitize,$(CFLAGS)),, \
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 LIBRARY_OBJECTS := $(call objects,src/lib/*.c src/lib/*/*.c)
-CORE_OBJECTS := $(call objects,src/*/*.c src/*/*/*.c src/*/*/*/*.c) \
+RUNTIME_SOURCES := $(wildcard src/translate/runtime/*.[cS] src/translate/decode/*.c) \
+	src/translate/exec.c
+ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
+TRANSLATOR_OBJECTS := $(BUILD)/obj/src/translate/image.o \
+	$(filter-out %/unsupported.o,$(call objects,src/translate/*.c src/translate/runtime/cpuid.c))
+else
+TRANSLATOR_OBJECTS := $(call objects,src/translate/unsupported.c)
+endif
+CORE_OBJECTS := $(filter-out $(call objects,src/translate/*.c src/translate/runtime/*.c), \
+	$(call objects,src/*/*.c src/*/*/*.c src/*/*/*/*.c)) $(TRANSLATOR_OBJECTS) \
 	$(BUILD)/obj/embedded_events.o $(BUILD)/obj/embedded_page.o
 CORE := $(BUILD)/obj/core.a
 UNIT_TESTS := $(call programs,tests/unit/*.c)
@@ -65,6 +74,23 @@ $(BUILD)/obj/embedded_events.c $(BUILD)/obj/embedded_page.c: src/base/embed.sh
 
 $(BUILD)/obj/embedded_%.o: $(BUILD)/obj/embedded_%.c
 	$(COMPILE) -c -o $@ $<
+
+# The translator's runtime is a program of its own, with no libc, so the user's flags do not apply.
+# It leaves the vector registers alone. Its address is within those that translate/exec.h reserves.
+RUNTIME_FLAGS := -O2 -g -ffreestanding -fno-pic -fno-pie -fno-stack-protector -fcf-protection=none \
+	-fno-strict-aliasing -mgeneral-regs-only -U_FORTIFY_SOURCE $(filter -Werror,$(CFLAGS))
+
+$(BUILD)/obj/runtime/%.o: src/translate/%
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -MMD -MP $(CPPFLAGS) $(RUNTIME_FLAGS) -c -o $@ $<
+
+$(BUILD)/runtime: $(RUNTIME_SOURCES:src/translate/%=$(BUILD)/obj/runtime/%.o)
+	$(CC) -static -nostdlib -Wl,-Ttext-segment=0x7e000000 -o $@ $^
+
+$(BUILD)/obj/src/translate/image.o: src/translate/image.S $(BUILD)/runtime
+	@mkdir -p $(@D)
+	$(OBJCOPY) --strip-all $(BUILD)/runtime $(@:.o=.elf)
+	$(CC) -DRUNTIME_IMAGE='"$(@:.o=.elf)"' -c -o $@ $<
 
 # Every program takes from this archive only what it uses and does not define itself.
 $(CORE): $(CORE_OBJECTS)

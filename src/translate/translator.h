@@ -21,9 +21,6 @@ struct translator_options {
 	bool keeps_tasks; /* for translator_tasks() */
 	bool no_inherit;  /* only the command's first thread counts */
 	bool starts_off;  /* nothing counts until translator_switch() */
-	/* Pins each process's threads to these CPUs in turn. With none, nothing is pinned. */
-	const int *cpus;
-	size_t cpu_count;
 };
 
 /* A thread of the command, alive or not. An exec changes its name and arguments. */

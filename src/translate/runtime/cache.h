@@ -1,0 +1,120 @@
+/*
+ * The code cache, which all threads share.
+ *
+ * A unit is a stretch of the program that was translated in one go: basic blocks in a row, up to
+ * the first unconditional jump. An entry is a way into a unit, and a link is a way out. Marks say
+ * what the program's state is at each place in a unit. Only the holder of the lock may change
+ * anything. No memory is reused before a flush, so any thread that is in the cache may read.
+ */
+#pragma once
+
+#include "translate/runtime/thread.h"
+
+enum {
+	MOST_UNIT_INSTRUCTIONS = 160,
+	LONGEST_UNIT = 1024, /* in bytes of the program */
+	TABLE_BUCKETS = 1 << 16,
+	NO_BLOCK = 0xff,
+};
+
+/* How a branch arrives. A call has pushed an address in the cache, which the entry drops. */
+enum arrival { BY_JUMP, BY_CALL, BY_INDIRECT_JUMP, BY_INDIRECT_CALL };
+
+struct entry {
+	uint64_t address;
+	union mix mix; /* of the block that it begins, if it is BY_JUMP */
+	uint32_t code;
+	_Atomic uint32_t next; /* in its bucket */
+	uint32_t links;        /* the first of those that jump here */
+	uint8_t arrival;
+};
+
+enum link_reason {
+	LINK_JUMP,
+	LINK_CALL,
+	/* For these, the address is that of the next instruction. */
+	LINK_SYSCALL,
+	LINK_CPUID,
+	LINK_XGETBV,
+	LINK_REQUEST,
+	LINK_STALE,          /* the block has changed; rax, rcx and the flags are still saved */
+	LINK_UNTRANSLATABLE, /* the instruction is unknown or unsupported */
+};
+
+struct link {
+	uint8_t stub[19]; /* code that enters the runtime with this link as the exit */
+	uint8_t reason;
+	uint32_t site; /* of the 32-bit distance in the jump */
+	uint32_t next;
+	uint32_t unit;
+	uint64_t address;
+};
+
+/* Where a mark finds the address of the program's next instruction. */
+enum place {
+	PLACE_COPY,   /* `offset` into the unit, plus the distance from the mark */
+	PLACE_FIXED,  /* `offset` into the unit */
+	PLACE_TARGET, /* thread->target */
+	PLACE_POPPED, /* just below the program's stack pointer */
+};
+
+/* It holds from `code` up to the next mark. */
+struct mark {
+	uint16_t code; /* from the start of the unit */
+	int16_t offset;
+	uint8_t block; /* among the unit's entries; NO_BLOCK if the counts need no correction */
+	int8_t stack;  /* the program's stack pointer is this much higher */
+	uint16_t place : 2;
+	uint16_t increments : 3; /* how many of the block's have been made */
+	uint16_t is_rax_saved : 1, is_rcx_saved : 1, are_flags_saved : 1;
+	uint16_t saved_base : 4;    /* a register that is in thread->saved_base; 0 for none */
+	uint16_t follows_check : 1; /* the check of an indirect branch's target jumps here */
+};
+
+struct unit {
+	uint64_t start;
+	uint32_t code, first_mark, first_entry;
+	uint32_t next; /* in its page's bucket */
+	uint16_t size, mark_count, entry_count;
+	bool is_dead;
+};
+
+struct cache {
+	uint8_t *code; /* where the next unit goes */
+	struct unit *units;
+	struct entry *entries; /* index 0 is unused, here and among the units and links */
+	struct mark *marks;
+	struct link *links;
+	_Atomic uint32_t unit_count;
+	uint32_t entry_count, mark_count, link_count;
+	uint32_t generation; /* each flush changes it */
+
+	/* Where an indirect jump and an indirect call go, by the low 16 bits of the target. */
+	uint32_t tables[2][TABLE_BUCKETS];
+	/* What thread->returns holds at first, and where a return goes that it did not expect. */
+	uint32_t first_return, return_miss;
+};
+
+extern struct cache cache;
+
+void cache_init(void);
+/* Drops all translations, and waits until no thread is in the cache. */
+void cache_flush(void);
+bool cache_is_full(void);
+
+/* NULL if there is none. */
+struct entry *cache_find(uint64_t address, enum arrival arrival);
+/* NULL if that is no place in a unit. */
+const struct unit *cache_unit_at(uint64_t code);
+
+/* The unit is not visible until cache_end_unit(). */
+struct unit *cache_begin_unit(uint64_t start);
+struct entry *cache_add_entry(uint64_t address, enum arrival arrival);
+/* Makes a link, and points the jump whose distance is at `site` to its stub. */
+struct link *cache_add_link(enum link_reason reason, uint64_t address, uint8_t *site);
+void cache_end_unit(struct unit *unit);
+
+/* Points a link straight at an entry. */
+void cache_connect(struct link *link, struct entry *entry);
+void cache_kill(struct unit *unit);
+void cache_invalidate(uint64_t start, uint64_t end);

@@ -1,0 +1,62 @@
+#include "translate/runtime/counts.h"
+
+bool counts_by_event;
+
+/* Returns 0 if all counters are taken. It needs no lock, so a killed process blocks no other. */
+static uint32_t counter_of(union mix mix)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+	uint32_t added = 0;
+
+	for (size_t i = mix.key * golden_ratio >> 40;; i++) {
+		_Atomic uint16_t *bucket = &shared->mix_buckets[i % MIX_BUCKETS];
+		uint16_t counter = *bucket;
+
+		if (!counter) {
+			if (!added && shared->counter_count < COUNTERS)
+				added = shared->counter_count++;
+			if (!added || added >= COUNTERS)
+				return 0;
+			shared->mixes[added] = mix;
+			if (atomic_compare_exchange_strong(bucket, &counter, (uint16_t)added))
+				return added;
+		}
+		if (shared->mixes[counter].key == mix.key)
+			return counter;
+	}
+}
+
+size_t block_increments(union mix mix, uint64_t address, struct increment *increments)
+{
+	increments[0] = (struct increment){counts_by_event ? 0 : counter_of(mix), 1};
+	if (increments[0].counter)
+		return 1;
+
+	const uint32_t lane = (uint32_t)(address ^ address >> 2 ^ address >> 4) % EVENT_LANES;
+	uint64_t events[TRANSLATOR_EVENTS] = {0};
+	size_t count = 0;
+
+	add_mix(events, mix, 1);
+	for (uint32_t i = 0; i < TRANSLATOR_EVENTS; i++)
+		if (events[i])
+			increments[count++] = (struct increment){lane * TRANSLATOR_EVENTS + i,
+			                                         (uint32_t)events[i]};
+	return count;
+}
+
+void adjust_counts(struct thread *thread, union mix mix, int times)
+{
+	add_mix((uint64_t *)thread->slot.counters, mix, (uint64_t)times);
+}
+
+void uncount_syscall(struct thread *thread)
+{
+	adjust_counts(thread, (union mix){.instructions = 1, .ending = ENDS_WITH_SYSCALL}, -1);
+}
+
+void add_event_counters(struct translator_counts *counts, const struct thread *thread, int sign)
+{
+	for (size_t lane = 0; lane < EVENT_LANES; lane++)
+		add_counts(counts, (const struct translator_counts *)thread->slot.counters + lane,
+		           sign);
+}

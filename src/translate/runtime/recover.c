@@ -1,0 +1,69 @@
+#include "translate/runtime/recover.h"
+
+#include "translate/runtime/counts.h"
+
+/* thread->saved_flags has the result of lahf in its second byte, and the overflow flag first. */
+static void restore_flags(struct thread *thread)
+{
+	const uint64_t lahf_flags = 0xd5, overflow_flag = 0x800;
+
+	thread->flags = (thread->flags & ~(lahf_flags | overflow_flag)) |
+	                (thread->saved_flags >> 8 & lahf_flags) |
+	                (thread->saved_flags & 1) * overflow_flag;
+}
+
+void restore_saved(struct thread *thread)
+{
+	thread->registers[RAX] = thread->saved_rax;
+	thread->registers[RCX] = thread->saved_rcx;
+	restore_flags(thread);
+}
+
+/* Takes back the increments that were made, and counts the instructions that did run. */
+static void correct_counts(struct thread *thread, const struct entry *block, size_t increment_count)
+{
+	struct increment increments[MOST_INCREMENTS];
+	struct instruction instruction;
+	union mix done = {0};
+
+	block_increments(block->mix, block->address, increments);
+	for (size_t i = 0; i < increment_count; i++)
+		thread->slot.counters[increments[i].counter] -= increments[i].amount;
+	for (uint64_t at = block->address; at < thread->pc; at += instruction.length) {
+		decode_instruction((const uint8_t *)at, thread->pc - at, &instruction);
+		/* Another thread may have changed the code since it ran. */
+		if (instruction.kind >= INSTRUCTION_UNKNOWN)
+			break;
+		add_to_mix(&done, &instruction);
+	}
+	adjust_counts(thread, done, 1);
+}
+
+void recover_state(struct thread *thread, const struct unit *unit, uint64_t code)
+{
+	const struct mark *mark = &cache.marks[unit->first_mark + unit->mark_count - 1];
+	uint64_t *registers = thread->registers;
+
+	while (unit->code + mark->code > code)
+		mark--;
+	registers[RSP] += (uint64_t)mark->stack;
+	if (mark->is_rax_saved)
+		registers[RAX] = thread->saved_rax;
+	if (mark->is_rcx_saved)
+		registers[RCX] = thread->saved_rcx;
+	if (mark->saved_base)
+		registers[mark->saved_base] = thread->saved_base;
+	if (mark->are_flags_saved)
+		restore_flags(thread);
+
+	thread->pc = unit->start + (uint64_t)mark->offset;
+	if (mark->place == PLACE_COPY)
+		thread->pc += code - unit->code - mark->code;
+	else if (mark->place == PLACE_TARGET)
+		thread->pc = thread->target;
+	else if (mark->place == PLACE_POPPED)
+		thread->pc = ((const uint64_t *)registers[RSP])[-1];
+	if (mark->block != NO_BLOCK)
+		correct_counts(thread, &cache.entries[unit->first_entry + mark->block],
+		               mark->increments);
+}

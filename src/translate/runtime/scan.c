@@ -1,0 +1,164 @@
+#include "translate/runtime/scan.h"
+
+#include "translate/request.h"
+#include "translate/runtime/mappings.h"
+#include "translate/runtime/support.h"
+
+/* Old static programs call these addresses, and the kernel emulates a system call and a return. */
+#define VSYSCALL_PAGE 0xffffffffff600000
+enum { VSYSCALL_SPACING = 0x400 };
+
+#define VSYSCALL_CODE(number)                                                                      \
+	{                                                                                          \
+		0xb8, (number)&0xff, (number) >> 8, 0, 0, /* syscall */ 0x0f, 0x05, /* ret */ 0xc3 \
+	}
+static const uint8_t vsyscalls[][8] = {VSYSCALL_CODE(SYS_gettimeofday), VSYSCALL_CODE(SYS_time),
+                                       VSYSCALL_CODE(SYS_getcpu)};
+
+/* Sets the bytes of the scan, and returns how many there are. */
+static size_t fetch(struct scan *scan)
+{
+	static uint8_t copy[LONGEST_UNIT];
+	const uint64_t vsyscall = (scan->start - VSYSCALL_PAGE) / VSYSCALL_SPACING;
+	const size_t offset = scan->start % VSYSCALL_SPACING;
+	const struct code_range range = code_at(scan->start);
+	const size_t size = range.end ? MIN(range.end - scan->start, LONGEST_UNIT) : 0;
+
+	scan->is_writable = range.is_writable;
+	scan->bytes = (const uint8_t *)scan->start;
+	if (range.is_writable)
+		scan->bytes = memcpy(copy, scan->bytes, size);
+	if (vsyscall >= LENGTH(vsyscalls) || offset >= sizeof *vsyscalls)
+		return size;
+	scan->bytes = vsyscalls[vsyscall] + offset;
+	return sizeof *vsyscalls - offset;
+}
+
+/* The request is "nopl DISPLACEMENT(%rax)". */
+static bool is_request(const uint8_t *code, const struct instruction *instruction)
+{
+	static const uint8_t nop[] = {0x0f, 0x1f, 0x80};
+	const uint32_t displacement = TRANSLATOR_REQUEST_DISPLACEMENT;
+
+	return instruction->opcode == nop[1] &&
+	       instruction->length == sizeof nop + sizeof displacement &&
+	       !memcmp(code + sizeof nop, &displacement, sizeof displacement) &&
+	       !memcmp(code, nop, sizeof nop);
+}
+
+static void decode_step(const struct scan *scan, struct step *step, size_t size)
+{
+	struct instruction *instruction = &step->instruction;
+	const uint8_t *code = scan->bytes + step->offset;
+
+	decode_instruction(code, size - step->offset, instruction);
+	if (instruction->kind == INSTRUCTION_PLAIN && is_request(code, instruction))
+		instruction->kind = INSTRUCTION_REQUEST;
+	else if ((instruction->kind == INSTRUCTION_CPUID ||
+	          instruction->kind == INSTRUCTION_XGETBV) &&
+	         shared->level == CPU_NATIVE)
+		instruction->kind = INSTRUCTION_PLAIN;
+}
+
+static void decode_steps(struct scan *scan, size_t size)
+{
+	uint8_t flops_event = 0; /* a block's FLOPs are all of one kind */
+
+	scan->steps[0] = (struct step){.begins_block = true};
+	for (scan->count = 0; scan->count < MOST_UNIT_INSTRUCTIONS;) {
+		struct step *step = &scan->steps[scan->count];
+		const struct instruction *instruction = &step->instruction;
+
+		decode_step(scan, step, size);
+		if (instruction->kind >= INSTRUCTION_UNSUPPORTED &&
+		    instruction->kind <= INSTRUCTION_TRUNCATED)
+			return;
+		if (instruction->flops) {
+			step->begins_block |=
+				flops_event && flops_event != instruction->flops_event;
+			flops_event = instruction->flops_event;
+		}
+
+		const bool is_plain = instruction->kind == INSTRUCTION_PLAIN;
+		/* Such a store may change the next instruction, which is then checked again. */
+		const bool may_patch =
+			scan->is_writable && instruction->stores && instruction->is_rip_relative;
+
+		step[1] = (struct step){.offset = (uint16_t)(step->offset + instruction->length),
+		                        .begins_block = !is_plain || may_patch};
+		scan->count++;
+		if (is_plain)
+			continue;
+		flops_event = 0;
+		if (!falls_through(instruction) || instruction->kind == INSTRUCTION_FAULT ||
+		    cache_find(step_end(scan, step), BY_JUMP))
+			return;
+	}
+}
+
+static uint8_t step_at(const struct scan *scan, uint64_t address)
+{
+	const uint64_t offset = address - scan->start;
+	size_t low = 0, high = scan->count;
+
+	if (offset >= scan->steps[scan->count].offset)
+		return NO_STEP;
+	while (high - low > 1) {
+		const size_t middle = (low + high) / 2;
+
+		if (scan->steps[middle].offset > offset)
+			high = middle;
+		else
+			low = middle;
+	}
+	return scan->steps[low].offset == offset ? (uint8_t)low : NO_STEP;
+}
+
+/* Goes backwards, so the liveness of what follows is known. */
+static void find_targets_and_dead_flags(struct scan *scan)
+{
+	for (size_t i = scan->count; i--;) {
+		struct step *step = &scan->steps[i];
+		const uint8_t kind = step->instruction.kind, flags = step->instruction.status_flags;
+
+		step->target = kind == INSTRUCTION_CONDITIONAL_JUMP || kind == INSTRUCTION_JUMP
+		                       ? step_at(scan, branch_target(scan, step))
+		                       : NO_STEP;
+		if (step->target != NO_STEP)
+			scan->steps[step->target].begins_block = true;
+		step->are_flags_dead = flags == STATUS_FLAGS_REPLACED ||
+		                       (flags == STATUS_FLAGS_IGNORED &&
+		                        kind == INSTRUCTION_PLAIN && step[1].are_flags_dead);
+	}
+}
+
+bool scan_unit(struct scan *scan, uint64_t start, uint64_t *fault_address)
+{
+	scan->start = start;
+
+	const size_t size = fetch(scan);
+
+	*fault_address = start + size;
+	if (!size)
+		return false;
+	decode_steps(scan, size);
+	find_targets_and_dead_flags(scan);
+	return scan->count || scan->steps[0].instruction.kind != INSTRUCTION_TRUNCATED;
+}
+
+bool are_flags_dead_at(uint64_t address)
+{
+	enum { MOST_STEPS = 12 };
+	const struct code_range range = code_at(address);
+	struct instruction instruction;
+
+	for (int i = 0; i < MOST_STEPS && address < range.end && !range.is_writable; i++) {
+		decode_instruction((const uint8_t *)address, range.end - address, &instruction);
+		if (instruction.kind != INSTRUCTION_PLAIN)
+			return false;
+		if (instruction.status_flags != STATUS_FLAGS_IGNORED)
+			return instruction.status_flags == STATUS_FLAGS_REPLACED;
+		address += instruction.length;
+	}
+	return false;
+}

@@ -1,0 +1,48 @@
+/* Decodes the instructions of a unit, and splits them into basic blocks. */
+#pragma once
+
+#include "translate/decode/decode.h"
+#include "translate/runtime/cache.h"
+
+/* One more kind of instruction: see request.h. */
+enum { INSTRUCTION_REQUEST = INSTRUCTION_TRUNCATED + 1, NO_STEP = 0xff };
+
+struct step {
+	struct instruction instruction;
+	uint16_t offset; /* from the start of the unit */
+	uint8_t target;  /* the step that it branches to, or NO_STEP */
+	bool begins_block;
+	bool are_flags_dead; /* before it: their values will not be read */
+};
+
+struct scan {
+	uint64_t start;
+	const uint8_t *bytes; /* the program's code, or a copy if that can change */
+	bool is_writable;
+	size_t count;
+	/* One more step has the offset of the end, and the instruction that ended the scan, if any.
+	 */
+	struct step steps[MOST_UNIT_INSTRUCTIONS + 1];
+};
+
+/* Returns false, with the address that faults, if the first instruction cannot be fetched. */
+bool scan_unit(struct scan *scan, uint64_t start, uint64_t *fault_address);
+/* Looks a short way ahead, and says false if in doubt. */
+bool are_flags_dead_at(uint64_t address);
+
+static inline uint64_t step_end(const struct scan *scan, const struct step *step)
+{
+	return scan->start + step->offset + step->instruction.length;
+}
+
+static inline uint64_t branch_target(const struct scan *scan, const struct step *step)
+{
+	return step_end(scan, step) + (uint64_t)step->instruction.immediate;
+}
+
+/* Whether the next instruction can follow this one. */
+static inline bool falls_through(const struct instruction *instruction)
+{
+	return instruction->kind != INSTRUCTION_JUMP && instruction->kind != INSTRUCTION_RETURN &&
+	       instruction->kind != INSTRUCTION_INDIRECT_JUMP;
+}

@@ -1,0 +1,327 @@
+/* Makes the shared file, starts the command in the runtime, and reads what it counts. */
+#include "translate/translator.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/personality.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "translate/exec.h"
+#include "translate/level.h"
+
+/* From image.S. */
+extern const char runtime_image[], runtime_image_end[];
+
+/* Linux 6.3 can make a memfd not executable by default. Earlier ones refuse the flag. */
+enum { MEMFD_EXECUTABLE = 0x10 };
+
+struct translator {
+	struct arena *arena;
+	int fd;
+	struct shared_header *shared;
+	const struct slot *slots;
+	size_t slot_count; /* as many as are mapped */
+
+	/* Each switch takes off or adds the counts at that time: of the total, and of each task. */
+	bool is_on;
+	struct translator_counts switched, *switched_tasks;
+	size_t switched_task_count;
+};
+
+static struct shared_header *map_header(int fd)
+{
+	return mmap(NULL, sizeof(struct shared_header), PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+	            SHARED_HEADER);
+}
+
+static int make_shared_file(struct translator *self)
+{
+	const ssize_t image_size = runtime_image_end - runtime_image;
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < SHARED_SIZE)
+		return FAIL(EFBIG, "--instrument needs a sparse file in memory: lift ulimit -f");
+	self->fd = memfd_create(SHARED_FILE_NAME, MFD_CLOEXEC | MEMFD_EXECUTABLE);
+	if (self->fd < 0 && errno == EINVAL)
+		self->fd = memfd_create(SHARED_FILE_NAME, MFD_CLOEXEC);
+	if (self->fd < 0 || ftruncate(self->fd, SHARED_SIZE) ||
+	    write(self->fd, runtime_image, (size_t)image_size) != image_size)
+		return FAIL_ERRNO("--instrument cannot make an executable memfd");
+	self->shared = map_header(self->fd);
+	self->slots = mmap(NULL, SLOT_BYTES, PROT_READ, MAP_SHARED, self->fd, SHARED_SLOTS);
+	self->slot_count = 1;
+	if (self->shared == MAP_FAILED || self->slots == MAP_FAILED)
+		out_of_memory();
+	return 0;
+}
+
+int translator_open(struct translator **translator, struct arena *arena,
+                    const struct translator_options *options)
+{
+	if (!cpu_has_level(options->level))
+		return FAIL(ENOTSUP, "this CPU lacks some instructions of x86-64-v%d",
+		            options->level);
+
+	struct translator *self = ARENA_NEW(arena, struct translator, 1);
+
+	*self = (struct translator){.arena = arena, .fd = -1, .is_on = !options->starts_off};
+	*translator = self;
+	TRY(make_shared_file(self));
+	self->shared->level = options->level;
+	self->shared->keeps_tasks = options->keeps_tasks;
+	self->shared->no_inherit = options->no_inherit;
+	self->shared->slot_count = 1;
+	self->shared->counter_count = EVENT_COUNTERS;
+	return 0;
+}
+
+int translator_descriptor(const struct translator *translator)
+{
+	return translator->fd;
+}
+
+static size_t count_words(char *const *words)
+{
+	size_t count = 0;
+
+	while (words[count])
+		count++;
+	return count;
+}
+
+/* Like execvp(), gives a file that is no program to the shell. */
+static long exec_file(struct exec_call call, const char *path)
+{
+	call.handover.path = path;
+
+	const long error = exec_translated(&call);
+
+	if (error != -ENOEXEC)
+		return error;
+
+	/* The shell's arguments are built in place: exec_runtime() copies each onto itself. */
+	call.room[0] = call.handover.path = "/bin/sh";
+	call.room[1] = path;
+	memcpy(call.room + 2, call.arguments + 1, call.argument_count * sizeof(char *));
+	call.arguments = (char *const *)call.room;
+	call.argument_count++;
+	return exec_translated(&call);
+}
+
+static long exec_on_path(const struct exec_call *call, const char *name)
+{
+	const char *folder = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+	long kept = -ENOENT;
+
+	for (const char *end; folder; folder = *end ? end + 1 : NULL) {
+		char path[PATH_MAX];
+
+		end = strchrnul(folder, ':');
+
+		const size_t length = (size_t)(end - folder);
+
+		if (length + strlen(name) + 2 > sizeof path)
+			continue;
+		stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : ""), name);
+
+		const long error = exec_file(*call, path);
+
+		if (error == -EACCES)
+			kept = error;
+		else if (error != -ENOENT && error != -ENOTDIR)
+			return error;
+	}
+	return kept;
+}
+
+/* Takes the highest of the usual descriptors, which the command is least likely to want. */
+static int move_out_of_the_way(int descriptor)
+{
+	struct rlimit limit = {0};
+	int moved = -1;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	for (int fd = (int)MIN(limit.rlim_cur, 1024) - 1; moved < 0 && fd > STDERR_FILENO; fd--)
+		moved = fcntl(descriptor, F_DUPFD, fd);
+	return moved;
+}
+
+void translator_exec(int descriptor, char *const *arguments, char *const *environment)
+{
+	struct exec_call call = {
+		.shared = map_header(descriptor),
+		.handover = {.shared_fd = move_out_of_the_way(descriptor), .slot = NO_SLOT},
+		.arguments = arguments,
+		.environment = environment,
+		.argument_count = count_words(arguments),
+		.environment_count = count_words(environment),
+	};
+	const char *name = arguments[0];
+
+	if (call.shared == MAP_FAILED || call.handover.shared_fd < 0)
+		return;
+	call.room = alloca((exec_room(&call) + 1) * sizeof(char *));
+	call.shared->is_layout_fixed =
+		personality((unsigned)personality(~0U) | ADDR_NO_RANDOMIZE) >= 0;
+	errno = (int)-(strchr(name, '/') || !*name ? exec_file(call, name)
+	                                           : exec_on_path(&call, name));
+}
+
+static void map_new_slots(struct translator *self)
+{
+	const size_t count = MIN(self->shared->slot_count, MOST_SLOTS);
+
+	if (count <= self->slot_count)
+		return;
+	self->slots = mremap((void *)self->slots, self->slot_count * SLOT_BYTES, count * SLOT_BYTES,
+	                     MREMAP_MAYMOVE);
+	if (self->slots == MAP_FAILED)
+		out_of_memory();
+	self->slot_count = count;
+}
+
+static void add_total(struct translator *self, struct translator_counts *sum, int sign)
+{
+	struct translator_counts total = {0};
+
+	map_new_slots(self);
+	for (size_t i = 0; i < self->slot_count; i++)
+		if (self->slots[i].task.start_ns)
+			add_slot(&total, self->shared, &self->slots[i]);
+	add_counts(sum, &total, sign);
+}
+
+void translator_read(struct translator *translator, struct translator_counts *counts)
+{
+	*counts = translator->switched;
+	if (translator->is_on)
+		add_total(translator, counts, 1);
+}
+
+/* By serial number, from 1. A task's record leaves its slot when another task takes the slot. */
+static size_t read_records(struct translator *self, struct arena *arena, struct task_record **list)
+{
+	const size_t count = self->shared->keeps_tasks ? self->shared->last_serial : 0;
+	struct task_record *records = *list = ARENA_NEW(arena, struct task_record, count);
+
+	map_new_slots(self);
+	for (size_t i = 0; i < self->slot_count; i++) {
+		const uint64_t serial = self->slots[i].task.serial;
+
+		if (!serial || serial > count)
+			continue;
+		records[serial - 1] = slot_task(self->shared, &self->slots[i]);
+		if (self->slots[i].task.serial != serial)
+			records[serial - 1].serial = 0;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!records[i].serial &&
+		    pread(self->fd, &records[i], sizeof *records,
+		          (off_t)(SHARED_TASKS + (i + 1) * sizeof *records)) < 0)
+			records[i].serial = 0;
+	return count;
+}
+
+void translator_switch(struct translator *translator, bool on)
+{
+	if (on == translator->is_on)
+		return;
+
+	struct arena arena = {0};
+	struct task_record *records;
+	const size_t count = read_records(translator, &arena, &records);
+
+	translator->is_on = on;
+	add_total(translator, &translator->switched, on ? -1 : 1);
+	while (translator->switched_task_count < count)
+		(void)ARENA_PUSH(translator->arena, translator->switched_tasks,
+		                 translator->switched_task_count);
+	for (size_t i = 0; i < count; i++)
+		add_counts(&translator->switched_tasks[i], &records[i].counts, on ? -1 : 1);
+	arena_free(&arena);
+}
+
+static struct strings read_arguments(const struct translator *self, const struct task_record *task)
+{
+	const size_t size = MIN(task->arguments_size, INT_MAX);
+	char *text = ARENA_NEW(self->arena, char, size + 1);
+	struct strings arguments = {0};
+
+	if (pread(self->fd, text, size, (off_t)(SHARED_TEXTS + task->arguments)) == (ssize_t)size)
+		for (const char *word = text; word < text + size; word += strlen(word) + 1)
+			*ARENA_PUSH(self->arena, arguments.items, arguments.count) = word;
+	return arguments;
+}
+
+size_t translator_tasks(struct translator *translator, struct translator_task **tasks)
+{
+	struct task_record *records;
+	const size_t record_count = read_records(translator, translator->arena, &records);
+	size_t count = 0;
+
+	*tasks = ARENA_NEW(translator->arena, struct translator_task, record_count);
+	for (size_t i = 0; i < record_count; i++) {
+		const struct task_record *record = &records[i];
+
+		if (!record->serial)
+			continue;
+
+		struct translator_task *task = &(*tasks)[count++];
+
+		*task = (struct translator_task){
+			.thread = record->thread,
+			.process = record->process,
+			.parent = record->parent,
+			.name = arena_strndup(translator->arena, record->name,
+		                              strnlen(record->name, sizeof record->name)),
+			.start_ns = record->start_ns,
+			.end_ns = record->end_ns,
+		};
+		if (record->thread == record->process)
+			task->arguments = read_arguments(translator, record);
+		if (i < translator->switched_task_count)
+			task->counts = translator->switched_tasks[i];
+		add_counts(&task->counts, &record->counts, translator->is_on);
+	}
+	return count;
+}
+
+static const char *copy_message(struct arena *arena, const char *text)
+{
+	return arena_strndup(arena, text, strnlen(text, MESSAGE_BYTES));
+}
+
+struct translator_outcome translator_outcome(struct translator *translator)
+{
+	struct arena *arena = translator->arena;
+	const struct shared_header *shared = translator->shared;
+	struct translator_outcome outcome = {.is_layout_fixed = shared->is_layout_fixed};
+	struct strings *list = &outcome.untranslated;
+
+	if (shared->has_failed)
+		outcome.failure = copy_message(arena, shared->failure);
+	for (size_t i = 0; i < MOST_UNTRANSLATED; i++)
+		if (shared->untranslated[i].is_used)
+			*ARENA_PUSH(arena, list->items, list->count) =
+				copy_message(arena, shared->untranslated[i].text);
+	if (shared->untranslated_count > list->count)
+		*ARENA_PUSH(arena, list->items, list->count) = "others";
+	return outcome;
+}
+
+void translator_close(struct translator *translator)
+{
+	if (!translator)
+		return;
+	if (translator->shared) {
+		munmap(translator->shared, sizeof *translator->shared);
+		munmap((void *)translator->slots, translator->slot_count * SLOT_BYTES);
+	}
+	if (translator->fd >= 0)
+		close(translator->fd);
+}

@@ -54,7 +54,7 @@ static void keep_minimum(struct recorder *recorder, size_t first, size_t end)
 	}
 }
 
-/* Only the groups that ran for the whole round give usable costs. */
+/* Skips the groups that did not run for the whole round, since their costs are too low. */
 static void update_minima(struct recorder *recorder, struct thread_region *region)
 {
 	const struct counters *counters = &recorder->reader.counters;

@@ -12,9 +12,9 @@ void calibrate(struct recorder *recorder, struct thread_region *region, const ch
 bool calibration_is_due(const struct recorder *recorder, const struct thread_region *region);
 
 /*
- * Multiplexed counts are scaled by time, but much of a short call's time is the markers' own, which
- * depends on the groups that are running. To avoid that bias, this gives all short calls the same
- * time in recorder->now. `start` is the call's first reading.
+ * Gives all short calls the same time in recorder->now. Multiplexed counts are scaled by time, but
+ * much of a short call's time is the markers' own, which depends on the groups that are running.
+ * `start` is the call's first reading.
  */
 void equalise_short_call(const struct recorder *recorder, struct thread_region *region,
                          const uint64_t *start);

@@ -82,7 +82,7 @@ static void renumber(struct counters *counters, int (*change)(int fd, struct ren
 	}
 }
 
-/* With no room above the soft limit, the lower half of the numbers is left to the host. */
+/* Moves it above the soft limit, or else above the lower half, which is left to the host. */
 static int move_up(int fd, struct renumbering *how)
 {
 	const rlim_t soft = how->host.rlim_cur;
@@ -111,7 +111,7 @@ static int register_fd(int fd, struct renumbering *how)
 	return fd;
 }
 
-/* Nothing may allocate while the limit is raised, since running out of memory would leave it so. */
+/* Allocates nothing while the limit is raised, since running out of memory would leave it so. */
 int descriptors_open(const struct schedule *schedule, struct counters *counters, atomic_bool *lost)
 {
 	TRY(counters_open(schedule, &this_thread_only, counters));

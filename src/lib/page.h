@@ -90,8 +90,8 @@ static inline uint64_t page_age_ns(counter_page *page)
 }
 
 /*
- * Without cap_user_time the time since the page's last update is unknown. Taking it as 0 is
- * harmless if there is one group and it has never been multiplexed.
+ * Works out the group's times from its page. Without cap_user_time the page's age is unknown, so
+ * this fails unless the group is alone and has never been multiplexed.
  */
 COLD bool refresh_times(struct mapped_group *group, const struct fast_clock *clock, uint32_t lock)
 {

@@ -14,7 +14,7 @@
 
 #define PROCESSOR_HAS_USER_READS 1
 
-/* The fence lets earlier instructions finish, so that they are counted. */
+/* Waits for earlier instructions to finish, so that they are counted, and reads the counter. */
 static inline uint64_t processor_counter(uint32_t number)
 {
 	uint64_t low, high;

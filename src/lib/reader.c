@@ -18,7 +18,7 @@ static bool may_read_directly(const struct open_group *group)
 	for (size_t i = 0; i < group->member_count; i++) {
 		const struct scheduled_counter *member = group->members[i];
 
-		/* Top-down events share one register, which only the kernel decodes. */
+		/* Leave top-down events to the kernel, which decodes their shared register. */
 		if (member->pmu_kind != PMU_CORE || member->needs_slots)
 			return false;
 	}
@@ -27,8 +27,8 @@ static bool may_read_directly(const struct open_group *group)
 }
 
 /*
- * A thread can migrate between finding its counter's number and reading it. Another type of core
- * may have no counter of that number, and the read would then kill the program.
+ * If so, counters are not read from user space. A thread can migrate just before the read, and a
+ * counter number that the new core lacks would kill the program.
  */
 static bool has_core_types(const struct counters *counters)
 {
@@ -54,7 +54,7 @@ static void set_clock(struct fast_clock *clock, counter_page *page)
 	clock->offset_ns = monotonic_ns() - fast_clock_ns(clock);
 }
 
-/* Mapping can fail at the limit on locked memory. The group is then read with read(2). */
+/* Leaves the group to read(2) if mapping fails, as it can at the limit on locked memory. */
 static void map_group(struct reader *reader, const struct open_group *group,
                       struct mapped_group *mapped)
 {
@@ -77,8 +77,8 @@ static void map_group(struct reader *reader, const struct open_group *group,
 }
 
 /*
- * Only a group's leader and reader are ever used. Where the host might miss the other members'
- * descriptors, a mapping keeps each event open instead.
+ * Where descriptors are scarce, closes all but the leader's and the reader's. A mapping keeps each
+ * of the other events open.
  */
 static void hold_by_mapping(struct reader *reader, struct open_group *group, bool is_mapped)
 {
@@ -128,7 +128,7 @@ int reader_open(struct reader *reader, const struct schedule *schedule)
 
 void reader_close(struct reader *reader)
 {
-	/* A forked child does not inherit the mappings. */
+	/* Skip this in a forked child, which does not inherit the mappings. */
 	if (reader->mapped && reader->process == getpid()) {
 		for (size_t i = 0; i < reader->counters.group_count; i++)
 			unmap_group(&reader->mapped[i]);
@@ -148,7 +148,7 @@ void reader_check_descriptors(struct reader *reader)
 			reader->lost = true;
 }
 
-/* Stores the thread's counts less reader->translated. */
+/* Stores the thread's counts less reader->translated. `words` may be that same array. */
 NOINLINE void subtract_from_thread(const struct reader *reader, uint64_t *words)
 {
 	struct translator_counts now;

@@ -112,7 +112,9 @@ ALWAYS_INLINE bool reader_read_pages(struct reader *reader, bool starting, uint6
 	       pages_read(&reader->only_group, &reader->clock, starting, snapshot, wall_ns);
 }
 
-/* reader_read_groups(), inline for a lone group: each return after a system call is mispredicted.
+/*
+ * Like reader_read_groups(), but makes the system call for a lone group inline, since each return
+ * after a system call is mispredicted.
  */
 ALWAYS_INLINE bool reader_read_kernel(struct reader *reader, bool starting, uint64_t *snapshot,
                                       uint64_t *wall_ns)

@@ -63,7 +63,7 @@ static void at_thread_exit(void *recorder)
 /* Makes a forked child start with no region open. */
 static void forget_recorder(void)
 {
-	/* Freeing is not safe after fork, so keep it reachable for the host's leak checker. */
+	/* Keep it reachable for the host's leak checker, since freeing is not safe after fork. */
 	static struct recorder *volatile inherited;
 
 	if (this_recorder) {
@@ -90,7 +90,7 @@ static int explain_refusal(const struct counters *counters)
 	return FAIL(ENODEV, "a thread could not open its counters");
 }
 
-/* Every thread's snapshots have the same layout, so it is all of the counters or none. */
+/* Opens all of the counters or none, since every thread's readings must have one layout. */
 static int open_like_model(struct recorder *recorder)
 {
 	struct reader *reader = &recorder->reader;

@@ -38,7 +38,7 @@ copy_record(struct region_record *copy, const struct region_record *record, size
 	return false;
 }
 
-/* A multiplexed group counted the markers' overhead only in the share of calls in which it ran. */
+/* Scales the markers' overhead by the share of the time in which each group ran. */
 static void measure_overhead(struct shm_reader *reader)
 {
 	const struct region_shm *shm = reader->shm;

@@ -66,7 +66,7 @@ static size_t *locate_groups(struct arena *arena, const struct counters *model)
 	return group_at;
 }
 
-/* The reasons must be copied, since they are freed when the counters are closed. */
+/* Copies the reasons too, since they are freed when the counters are closed. */
 static struct access *copy_access(struct arena *arena, const struct counters *model)
 {
 	const size_t count = model->schedule->event_count;

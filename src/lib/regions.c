@@ -25,7 +25,7 @@ void exclude_pause(struct recorder *recorder, const struct thread_region *region
 	for (size_t i = 0; i < counters->group_count; i++)
 		memcpy(now + counters->groups[i].offset,
 		       recorder->paused + counters->groups[i].offset, WORD_VALUES * sizeof *now);
-	/* The two readings themselves cost about as much as an empty region, so add that too. */
+	/* Add an empty region's cost too, which stands for that of the two readings. */
 	for (size_t i = 0; i <= recorder->wall; i++)
 		outer->inner[i] +=
 			now[i] - recorder->paused[i] + (region ? region->self_cost[i] : 0);
@@ -83,8 +83,8 @@ int marker_begin(const char *name)
 		recorder->innermost = region;
 	}
 	/*
-	 * The first write to a page faults, and does so again after a fork. So before the reading,
-	 * write to its buffer and to the stack that marker_end() will use.
+	 * Before the reading, write to its buffer and to the stack that marker_end() will use. The
+	 * first write to a page faults, and does so again after a fork.
 	 */
 	uint64_t *const start = call->start;
 	volatile char stack[END_FRAME_BYTES] __attribute__((unused));
@@ -108,7 +108,7 @@ COLD void note_stray_end(struct recorder *recorder, struct thread_region *region
 NOINLINE void charge_outer(const struct recorder *recorder, const struct thread_region *region,
                            const struct call *call, struct call *outer)
 {
-	/* A group that was multiplexed out did not count these markers, so it is not charged. */
+	/* Skip the words that stood still, since their group did not count these markers. */
 	for (size_t i = 0; i <= recorder->wall; i++)
 		outer->inner[i] += call->inner[i] +
 		                   (recorder->now[i] != call->start[i]) * region->outer_cost[i];
@@ -191,7 +191,7 @@ void add_checkpoint(struct recorder *recorder, const struct thread_region *regio
 
 	memcpy(recorder->now, recorder->paused, bytes);
 	memcpy(call->start, region->call.start, bytes);
-	/* The regions that are open inside it have not yet passed on the cost of their markers. */
+	/* Subtract the inner markers that the open regions have not yet passed outwards. */
 	for (const struct thread_region *open = recorder->innermost; open != region->outer;
 	     open = open->outer)
 		for (size_t i = 0; i <= recorder->wall; i++)
@@ -201,7 +201,7 @@ void add_checkpoint(struct recorder *recorder, const struct thread_region *regio
 	add_call(recorder, region, call);
 }
 
-/* Regions may overlap, so the one that ends need not be the innermost. */
+/* Takes it off the list of open regions, and notes an overlap with any inside it. */
 static inline void unlink_region(struct recorder *recorder, const struct thread_region *region)
 {
 	struct thread_region **link = &recorder->innermost;

@@ -161,7 +161,7 @@ static int write_report(struct result *result)
 	return outputs_finish(outputs, result);
 }
 
-/* A closed pipe must not change how the program ends. */
+/* Blocks SIGPIPE meanwhile, so that a closed pipe does not change how the program ends. */
 static int write_without_sigpipe(struct result *result)
 {
 	sigset_t pipe, host_mask;

@@ -44,7 +44,7 @@ static bool replace(const struct region_shm *shm, size_t slot, uint64_t old, uin
 	return atomic_compare_exchange_strong(&shm->memory->slots[slot], &old, new);
 }
 
-/* A dead process may still hold slots. Checking for that is slow, so `tries` limits the checks. */
+/* Takes a slot that is free or a dead process's. `tries` limits the slow checks for death. */
 static bool take_over(const struct region_shm *shm, size_t slot, process_id self, size_t *tries)
 {
 	const process_id owner = shm->memory->slots[slot];

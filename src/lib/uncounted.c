@@ -37,7 +37,10 @@ COLD void measure_call_cost(struct translator_counts *counts)
 	translator_request(TRANSLATOR_PAUSE, counts);
 }
 
-/* What runs before the pause and after the resume must not vary, so it has no sanitizer's code. */
+/*
+ * Calls `body` with the thread's counts paused. It has no sanitizer's code, since what runs before
+ * the pause and after the resume must never vary.
+ */
 __attribute__((noinline, no_sanitize("address", "thread", "undefined"))) long
 call_paused(long a, long b, long c, long d, long e, any_call *body)
 {

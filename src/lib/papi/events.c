@@ -111,7 +111,7 @@ int PAPI_event_code_to_name(int event, char *name)
 	return PAPI_OK;
 }
 
-/* The one component is number 0, like PAPI_OK. */
+/* Returns PAPI_OK, which is also the number of the one component. */
 int PAPI_get_event_component(int event)
 {
 	return run_query(find_name, &(struct event_query){.code = event});
@@ -179,7 +179,7 @@ static int open_events(struct pcount **counters, const int *events, int count, i
 	arena_free(&query.arena);
 	if (outcome || pcount_size(*counters) == query.count)
 		return outcome;
-	/* The program has room for one value for each code. */
+	/* Refuse a name for several events, since the program has room for one value a code. */
 	pcount_close(*counters);
 	*counters = NULL;
 	return fail_keeping_errno(EINVAL, "a name must stand for one event", "");

@@ -136,7 +136,7 @@ int papi_check_component(int component)
 	return component ? papi_fail(PAPI_ENOCMP, "") : PAPI_OK;
 }
 
-/* The kernel multiplexes, and needs no set-up for it. */
+/* Sets nothing up, since the kernel does the multiplexing. */
 int PAPI_multiplex_init(void)
 {
 	return papi_check_init();
@@ -180,7 +180,7 @@ unsigned long PAPI_thread_id(void)
 	return id ? id() : (unsigned long)papi_fail(PAPI_EMISC, "");
 }
 
-/* A thread's state is thread-local, so there is nothing to register. */
+/* Registers nothing, since a thread's state is thread-local. */
 int PAPI_register_thread(void)
 {
 	return papi_check_init();

@@ -130,7 +130,7 @@ int PAPI_assign_eventset_component(int handle, int component)
 	return papi_check_component(component);
 }
 
-/* The one component is number 0, like PAPI_OK. */
+/* Returns PAPI_OK, which is also the number of the one component. */
 int PAPI_get_eventset_component(int handle)
 {
 	struct event_set *set;
@@ -292,7 +292,7 @@ bool papi_thread_is_counting(void)
 	return set && set->is_running && direct_counts_this_thread(set->counters);
 }
 
-/* A set counts the thread that starts it, which need not be the one that filled it. */
+/* Reopens the counters if another thread filled the set, so that they count this one. */
 static int start_set(int handle)
 {
 	struct event_set *set;

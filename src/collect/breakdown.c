@@ -264,10 +264,10 @@ static struct task *process_of(const struct task *task)
 }
 
 /* From here on a leader's counts and life are those of its whole process. */
-static void sum_processes(const struct tasks *tasks, size_t event_count)
+static void sum_processes(struct task *const *tasks, size_t count, size_t event_count)
 {
-	for (size_t i = 0; i < tasks->count; i++) {
-		const struct task *task = tasks->all[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct task *task = tasks[i];
 
 		if (task->counts && task->leader != task) {
 			counts_add(process_of(task)->counts, task->counts, event_count);
@@ -277,11 +277,11 @@ static void sum_processes(const struct tasks *tasks, size_t event_count)
 	}
 }
 
-static void add_task(const struct pass *pass, enum row_kind kind, const struct task *task)
+static void add_task(const struct pass *pass, enum row_kind kind, const struct task *task,
+                     bool records_lost)
 {
 	struct result *result = pass->result;
 	struct row *row = row_add(result, result->total, make_task_row(result, kind, task));
-	const bool records_lost = pass->tasks->rings.overflowed;
 	const double start_s = fmin((double)task->start_ns / NS_PER_S, row_seconds(result->total));
 	/* A root's counts may include descendants that outlived it. */
 	const double end_s =
@@ -300,17 +300,23 @@ static void add_task(const struct pass *pass, enum row_kind kind, const struct t
 	}
 }
 
-void breakdown_add_tasks(const struct pass *pass, unsigned kinds)
+void breakdown_add_task_list(const struct pass *pass, unsigned kinds, struct task *const *tasks,
+                             size_t count, bool records_lost)
 {
-	const struct tasks *tasks = pass->tasks;
-
 	for (enum row_kind kind = ROW_THREAD; kind <= ROW_PROCESS; kind++) {
 		if (!(kinds & 1U << kind))
 			continue;
 		if (kind == ROW_PROCESS)
-			sum_processes(tasks, pass->result->event_count);
-		for (size_t i = 0; i < tasks->count; i++)
-			if (tasks->all[i]->counts && owner(tasks->all[i], kind) == tasks->all[i])
-				add_task(pass, kind, tasks->all[i]);
+			sum_processes(tasks, count, pass->result->event_count);
+		for (size_t i = 0; i < count; i++)
+			if (tasks[i]->counts && owner(tasks[i], kind) == tasks[i])
+				add_task(pass, kind, tasks[i], records_lost);
 	}
+}
+
+void breakdown_add_tasks(const struct pass *pass, unsigned kinds)
+{
+	const struct tasks *tasks = pass->tasks;
+
+	breakdown_add_task_list(pass, kinds, tasks->all, tasks->count, tasks->rings.overflowed);
 }

@@ -216,8 +216,6 @@ static void check_command(struct collector *self)
 		compare(check, counted);
 	if (check->counts_whole_command && !pass->command.left_children)
 		pass->command.cpu_ns = (uint64_t)(counted.cpu_s * NS_PER_S);
-	if (pass->command.left_children)
-		NOTE(pass->result, NOTE_LEFT_CHILDREN);
 }
 
 static void close_check(struct collector *self)

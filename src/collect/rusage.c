@@ -104,6 +104,8 @@ static void take_usage(struct collector *self)
 	/* Leave the resources empty beside -p or -a, where the command is not what was counted. */
 	if (pass->target->kind != TARGET_COMMAND)
 		return;
+	if (command->left_children && pass->begin_ns)
+		NOTE(pass->result, NOTE_LEFT_CHILDREN);
 	resources[RESOURCE_USER_TIME].value = command->usage.user_s;
 	resources[RESOURCE_SYSTEM_TIME].value = command->usage.system_s;
 	resources[RESOURCE_REAL_TIME].value =

@@ -75,6 +75,20 @@ static void explain_groups(const struct setup *setup)
 	}
 }
 
+/* Prints each of the translator's events once for each term, with the term's weight. */
+static void explain_translated(const struct schedule *schedule, const struct selection *selection)
+{
+	for (size_t i = 0; i < schedule->event_count; i++) {
+		const struct scheduled_event *event = &schedule_events(schedule)[i];
+
+		for (size_t j = 0; event->is_translated && j < TRANSLATOR_EVENTS; j++)
+			if (event->weights[j] != 0)
+				printf("pmu=%s config=0x%zx weight=%g modes=u name=%s\n",
+				       translator_pmu.name, j, (double)event->weights[j],
+				       selection->events[i].name);
+	}
+}
+
 int inspect_request(struct machine *machine, const struct request *request)
 {
 	struct setup setup = {0};
@@ -83,6 +97,7 @@ int inspect_request(struct machine *machine, const struct request *request)
 
 	TRY(setup_plan(machine, request, &setup));
 	explain_groups(&setup);
+	explain_translated(setup.plan.schedule, &setup.selection);
 	for (size_t i = 0; i < pin->count; i++)
 		printf("%s%d%s", i ? "," : "pin=", pin->ids[i], i + 1 < pin->count ? "" : "\n");
 	result_init(&result, machine->arena);

@@ -1,7 +1,8 @@
 /*
  * This folder has the options that answer questions on stdout and run no command: --list
  * (events.c, metrics.c), --list-groups (groups.c), --import (import.c), --explain (explain.c),
- * --topology (topology.c) and --doctor (doctor.c, with the workloads in known_counts.c).
+ * --topology (topology.c) and --doctor (doctor.c, and check_counts.c with the workloads in
+ * known_counts.c).
  */
 #pragma once
 
@@ -68,4 +69,9 @@ struct known_counts {
 };
 
 /* Lists the checks whose workloads this CPU can run. */
-struct known_counts known_counts(struct arena *arena);
+struct known_counts known_counts(struct arena *arena, uint64_t rounds);
+/* Prints those checks for each type of core, and for the translator. Fails if a count is wrong. */
+int check_known_counts(struct catalog *catalog);
+/* The translator's part. The doctor runs it in a child, whose environment has this variable. */
+#define DOCTORS_CHILD "PCOUNT_CHECK_TRANSLATOR"
+int check_under_translator(struct machine *machine);

@@ -7,8 +7,7 @@
 #include "inspect/inspect.h"
 #include "sys/files.h"
 
-/* Long enough for every multiplexed group to be scheduled several times. */
-enum { PAGES = 2000, ROUNDS = 20000000 };
+enum { PAGES = 2000 };
 
 /* A loop around one floating-point instruction. */
 struct float_loop {
@@ -107,32 +106,33 @@ static void add(struct arena *arena, struct known_counts *list, struct known_cou
 #ifdef COUNT_DOWN
 /* The group for the other precision is checked too, and must count zero. */
 static void add_float_loop(struct arena *arena, struct known_counts *list,
-                           const struct float_loop *loop)
+                           const struct float_loop *loop, uint64_t rounds)
 {
 	const double each = loop->operations ? loop->operations
 	                                     : (prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK) / 8.0;
-	const double all = each * ROUNDS, doubles = loop->is_double ? all : 0;
+	const double all = each * (double)rounds, doubles = loop->is_double ? all : 0;
 
 	add(arena, list,
-	    (struct known_count){loop->work, loop->run, ROUNDS, "FLOPS_DP", "DP_operations",
+	    (struct known_count){loop->work, loop->run, rounds, "FLOPS_DP", "DP_operations",
 	                         doubles, all});
 	add(arena, list,
-	    (struct known_count){loop->work, loop->run, ROUNDS, "FLOPS_SP", "SP_operations",
+	    (struct known_count){loop->work, loop->run, rounds, "FLOPS_SP", "SP_operations",
 	                         all - doubles, all});
 	add(arena, list,
-	    (struct known_count){loop->work, loop->run, ROUNDS, "FLOPS", "FP_operations", all,
+	    (struct known_count){loop->work, loop->run, rounds, "FLOPS", "FP_operations", all,
 	                         all});
 }
 
-static void add_loops(struct arena *arena, struct known_counts *list)
+static void add_loops(struct arena *arena, struct known_counts *list, uint64_t rounds)
 {
-	static const struct known_count loops[] = {
-		{"an empty loop", empty_loop, ROUNDS, NULL, "instructions", 2.0 * ROUNDS, 0},
-		{"an empty loop", empty_loop, ROUNDS, NULL, "branches", ROUNDS, 0},
-		{"an empty loop", empty_loop, ROUNDS, NULL, "branch-misses", 0, ROUNDS},
-		{"an empty loop", empty_loop, ROUNDS, "BRANCH", "instructions_per_branch", 2, 0},
-		{"a copy loop", copy_loop, ROUNDS, "DATA", "loads_per_instruction", 0.25, 0},
-		{"a copy loop", copy_loop, ROUNDS, "DATA", "stores_per_instruction", 0.25, 0},
+	const double each = (double)rounds;
+	const struct known_count loops[] = {
+		{"an empty loop", empty_loop, rounds, NULL, "instructions", 2 * each, 0},
+		{"an empty loop", empty_loop, rounds, NULL, "branches", each, 0},
+		{"an empty loop", empty_loop, rounds, NULL, "branch-misses", 0, each},
+		{"an empty loop", empty_loop, rounds, "BRANCH", "instructions_per_branch", 2, 0},
+		{"a copy loop", copy_loop, rounds, "DATA", "loads_per_instruction", 0.25, 0},
+		{"a copy loop", copy_loop, rounds, "DATA", "stores_per_instruction", 0.25, 0},
 	};
 	const char *cpuinfo = sys_read(arena, LIVE_ROOT, "/proc/cpuinfo");
 
@@ -140,18 +140,20 @@ static void add_loops(struct arena *arena, struct known_counts *list)
 		add(arena, list, loops[i]);
 	for (size_t i = 0; i < LENGTH(float_loops); i++)
 		if (!float_loops[i].feature || (cpuinfo && strstr(cpuinfo, float_loops[i].feature)))
-			add_float_loop(arena, list, &float_loops[i]);
+			add_float_loop(arena, list, &float_loops[i], rounds);
 }
 #endif
 
-struct known_counts known_counts(struct arena *arena)
+struct known_counts known_counts(struct arena *arena, uint64_t rounds)
 {
 	struct known_counts list = {0};
 
 	add(arena, &list,
 	    (struct known_count){"fresh pages", touch_pages, PAGES, NULL, "page-faults", PAGES, 0});
 #ifdef COUNT_DOWN
-	add_loops(arena, &list);
+	add_loops(arena, &list, rounds);
+#else
+	(void)rounds;
 #endif
 	return list;
 }

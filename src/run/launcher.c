@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "run/request.h"
 #include "sys/clock.h"
+#include "translate/translator.h"
 
 /* execvpe() may copy the pointers to all arguments onto the stack. */
 enum { STACK_BYTES = 8 << 20 };
@@ -24,10 +25,13 @@ enum { STACK_BYTES = 8 << 20 };
 /* For functions that never return. AddressSanitizer does not know the stack that they run on. */
 #define ON_CHILDS_STACK __attribute__((no_sanitize_address))
 
-/* The words and the variables follow it, each ended by a NUL. */
+/*
+ * The words and the variables follow it, each ended by a NUL. In an instrumented run, one more byte
+ * then brings the translator's descriptor.
+ */
 struct launch_header {
 	size_t word_count, variable_count, bytes;
-	ssize_t error_tail; /* not an int, which would leave padding to be sent */
+	int error_tail, is_instrumented; /* not a bool, which would leave padding to be sent */
 };
 
 /* The launcher's own state, which its children share until their exec. */
@@ -140,11 +144,14 @@ ON_CHILDS_STACK static _Noreturn void become_command(struct launcher_state *stat
 {
 	struct launch_header header;
 	struct exec_report report = {0};
-	int input;
+	int input, translator = -1;
+	char byte;
 
 	if (!receive_with_fd(exec_socket, &header, sizeof header, &input) ||
 	    !receive_strings(state, exec_socket, &header) ||
-	    (header.error_tail && !discard_output((int)header.error_tail)))
+	    (header.is_instrumented &&
+	     (!receive_with_fd(exec_socket, &byte, 1, &translator) || translator < 0)) ||
+	    (header.error_tail && !discard_output(header.error_tail)))
 		_exit(EXIT_PCOUNT);
 	if (input >= 0)
 		dup2(input, STDIN_FILENO);
@@ -152,8 +159,14 @@ ON_CHILDS_STACK static _Noreturn void become_command(struct launcher_state *stat
 	report.now_ns = monotonic_ns();
 	send(exec_socket, &report, sizeof report, MSG_NOSIGNAL);
 	set_signal_mask(&state->mask, NULL);
-	execvpe(state->strings[0], state->strings,
-	        header.variable_count ? state->strings + header.word_count + 1 : environ);
+
+	char **environment =
+		header.variable_count ? state->strings + header.word_count + 1 : environ;
+
+	if (header.is_instrumented)
+		translator_exec(translator, state->strings, environment);
+	else
+		execvpe(state->strings[0], state->strings, environment);
 	report.error = errno;
 	send(exec_socket, &report, sizeof report, MSG_NOSIGNAL);
 	_exit(EXIT_NOT_FOUND);
@@ -313,9 +326,10 @@ static char *pack(char *end, const struct strings *list)
 
 void launch_send(struct arena *arena, int exec_socket, const struct launch *launch)
 {
-	const struct launch_header header = {
-		launch->words.count, launch->environment.count,
-		bytes_of(&launch->words) + bytes_of(&launch->environment), launch->error_tail};
+	const struct launch_header header = {launch->words.count, launch->environment.count,
+	                                     bytes_of(&launch->words) +
+	                                             bytes_of(&launch->environment),
+	                                     launch->error_tail, launch->translator >= 0};
 	char *message = arena_alloc(arena, sizeof header + header.bytes, 1);
 	/* Without a descriptor, all goes in one call, so that the child wakes only once. */
 	const size_t first = launch->input < 0 ? 0 : sizeof header;
@@ -324,6 +338,8 @@ void launch_send(struct arena *arena, int exec_socket, const struct launch *laun
 	if (first)
 		send_with_fd(exec_socket, message, first, launch->input);
 	send_all(exec_socket, message + first, sizeof header + header.bytes - first);
+	if (header.is_instrumented)
+		send_with_fd(exec_socket, &(char){0}, 1, launch->translator);
 }
 
 void launcher_close(struct launcher *launcher)

@@ -33,6 +33,7 @@ struct launch {
 	struct strings words;
 	struct strings environment; /* empty for pcount's own */
 	int input;                  /* its standard input; -1 for pcount's own */
+	int translator;             /* translator_descriptor(); -1 for a plain run */
 	/* If not 0, output is discarded, and errors go to this descriptor of the launcher's. */
 	int error_tail;
 };

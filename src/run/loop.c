@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "collect/source.h"
 #include "sys/clock.h"
+#include "translate/translator.h"
 
 /* What the loop polls. The collectors' descriptors follow. */
 enum { POLL_SIGNALS, POLL_EXEC, POLL_COLLECTORS };
@@ -80,6 +81,8 @@ static int start(struct loop *loop)
 		return 0;
 	}
 	signals_take(loop->signals, pass->command.pid, true);
+	loop->child.launch.translator =
+		pass->translator ? translator_descriptor(pass->translator) : -1;
 	launch_send(pass->arena, loop->child.exec_socket, &loop->child.launch);
 	/* If the child died while it waited, its SIGCHLD has just been taken. */
 	return child_reap(loop);

@@ -86,7 +86,7 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 		NOTE(result, NOTE_NOTHING_TO_ROTATE);
 }
 
-/* Until the first command, a signal simply ends pcount. */
+/* Takes over the signals only now, so that until the first command they simply end pcount. */
 static int open_loop(struct session *session, struct loop *loop, const struct strings *command)
 {
 	const struct request *request = session->setup.request;
@@ -147,9 +147,11 @@ static int run_pass(struct session *session, struct loop *loops, size_t turn)
 	const struct request *request = setup->request;
 	struct pass *pass = &loops[turn].pass;
 
-	pass->interval_rows = turn ? loops->pass.interval_rows
-	                           : breakdown_add_places(pass->result, setup->machine,
-	                                                  &setup->target, setup->breakdown);
+	if (turn)
+		pass->interval_rows = loops->pass.interval_rows;
+	else if (!request->instrument)
+		pass->interval_rows = breakdown_add_places(pass->result, setup->machine,
+		                                           &setup->target, setup->breakdown);
 	TRY(setup_add_collectors(setup, pass, (int)turn));
 	TRY(open_loop(session, &loops[turn], &pass->result->command));
 	if (turn)
@@ -162,7 +164,7 @@ static int run_pass(struct session *session, struct loop *loops, size_t turn)
 	return run_loop(session, &loops[turn]);
 }
 
-/* Some hypervisors offer counters that open, run, and stay at 0. */
+/* Refuses events that stayed at 0 if the PMU is at fault, as it is under some hypervisors. */
 static void refuse_false_zeros(struct result *result, const struct selection *selection)
 {
 	for (size_t event = 0; event < result->event_count; event++) {
@@ -186,22 +188,23 @@ static void refuse_false_zeros(struct result *result, const struct selection *se
 	}
 }
 
-/* The passes of --exact make one run, whose elapsed time is their mean. */
+/* Makes one run of the passes of --exact. Its elapsed time is the mean of the plain ones. */
 static void finish_run(const struct session *session, struct loop *loops, size_t count)
 {
 	struct result *result = loops->pass.result;
+	const size_t timed = MAX(count - setup_instruments(&session->setup, (int)count - 1), 1);
 	uint64_t elapsed_ns = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < timed; i++)
 		elapsed_ns += loops[i].pass.end_ns - loops[i].pass.begin_ns;
-	totals_end(loops->pass.totals, (double)elapsed_ns / 1e9 / (double)count);
+	totals_end(loops->pass.totals, (double)elapsed_ns / 1e9 / (double)timed);
 	if (result->command.count)
 		take_exit(result, &loops[count - 1], session->setup.request->repeat.ignore_failure);
 	for (size_t i = 0; i < count; i++)
 		loop_finish(&loops[i]);
 	refuse_false_zeros(result, &session->setup.selection);
-	if (count > 1)
-		NOTE(result, NOTE_EXACT_PASSES, .figures = {(double)count});
+	if (timed > 1)
+		NOTE(result, NOTE_EXACT_PASSES, .figures = {(double)timed});
 	if (loops[count - 1].child.status != loops->child.status) {
 		result_mark_partial(result);
 		NOTE(result, NOTE_PASSES_DIFFER);
@@ -213,7 +216,7 @@ int session_run(struct session *session, const struct strings *command, struct a
                 struct result *result)
 {
 	struct setup *setup = &session->setup;
-	const size_t planned = setup->request->exact ? (size_t)MAX(setup->plan.turn_count, 1) : 1;
+	const size_t planned = (size_t)setup_pass_count(setup);
 	struct loop *loops = ARENA_NEW(arena, struct loop, planned);
 	size_t count = 0;
 	int outcome;

@@ -6,6 +6,7 @@
 #include "collect/profile/profiler.h"
 #include "collect/ptrace/tracer.h"
 #include "collect/tasks/tasks.h"
+#include "collect/translated.h"
 #include "counter/access.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
@@ -40,6 +41,8 @@ static struct cpulist cpus_for_tasks(const struct setup *setup)
 {
 	const struct cpulist pinned = cpulist_sorted(setup->machine->arena, &setup->target.pin);
 
+	if (setup->request->instrument)
+		return (struct cpulist){0};
 	if (needs_each_cpu(setup))
 		return *machine_online(setup->machine);
 	if (pinned.count < 2)
@@ -130,13 +133,14 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	const struct plan_options options = {
 		.sharing = sharing_of(request),
 		.sample_event = request->every ? &setup->sample_event.event : NULL,
-		.cycles_column = request->totals.statistics,
+		.cycles_column = request->totals.statistics && !request->instrument,
 		.fall_back = !request->strict && !request->choice.perf,
 		.no_scale = request->no_scale,
 		.dry = machine->described_only,
 	};
 	struct choice choice = request->choice;
 
+	choice.instrument = request->instrument;
 	choice.on_cpus = request->target.all_cpus || request->target.cpus;
 	choice.all_cpus = request->target.all_cpus && !request->target.cpus &&
 	                  !request->target.cgroup && !(request->breakdown & 1 << ROW_CPU);
@@ -155,6 +159,10 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 			EINVAL,
 			"several cgroups cannot also be broken down by CPU: count one at a time");
 	TRY(plan_make(&setup->selection, &options, &setup->plan));
+	if (request->instrument && request->breakdown && setup->plan.group_count)
+		strings_add(machine->arena, &setup->selection.notes,
+		            "under --instrument, the kernel's events have no counts by thread or "
+		            "process");
 	if (choice.perf)
 		TRY(check_leaders(&setup->plan));
 	if (setup->target.kind != TARGET_CPUS)
@@ -216,7 +224,7 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 		TRY(control_open(machine->arena, request->control, &setup->control));
 	TRY(setup_plan(machine, request, setup));
 	TRY(target_attach(machine->arena, &setup->target));
-	if (request->breakdown)
+	if (request->breakdown && !request->instrument)
 		TRY(prepare_for_rows(setup));
 	if (request->every)
 		TRY(sample_event_check(&setup->sample_event, &setup->plan, !request->no_inherit));
@@ -228,10 +236,33 @@ int setup_open(struct machine *machine, const struct request *request, struct se
 	return 0;
 }
 
+int setup_pass_count(const struct setup *setup)
+{
+	const struct request *request = setup->request;
+
+	return request->exact ? MAX(setup->plan.turn_count, 1) + request->instrument : 1;
+}
+
+bool setup_instruments(const struct setup *setup, int turn)
+{
+	return setup->request->instrument && turn + 1 == setup_pass_count(setup);
+}
+
+static void add_translator(const struct request *request, struct pass *pass)
+{
+	translated_add(pass, (struct translated_options){
+				     .translator = {.level = request->cpu_level,
+	                                            .no_inherit = request->no_inherit,
+	                                            .starts_off = request->delay_ns},
+				     .row_kinds = request->breakdown & ROWS_OF_TASKS,
+			     });
+}
+
 static void add_counting(struct setup *setup, struct pass *pass, int turn)
 {
 	const struct request *request = setup->request;
 	const bool live = request->totals.on_interval;
+	const bool instruments = setup_instruments(setup, turn);
 	const bool from_exec = setup->target.kind == TARGET_COMMAND && !request->delay_ns;
 
 	counting_add(pass, (struct counting_options){
@@ -241,9 +272,12 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 				   .turn = turn,
 				   .strict = request->strict,
 				   .all_cpus = !request->target.cpus,
+				   .gives_no_counts = instruments && request->exact,
 				   .previous = &setup->previous,
 			   });
-	if (request_follows_tasks(request))
+	if (instruments)
+		add_translator(request, pass);
+	else if (request_follows_tasks(request))
 		tasks_add(pass, (struct tasks_options){
 					.row_kinds = request->breakdown,
 					.descendants = !request->no_inherit,
@@ -251,7 +285,7 @@ static void add_counting(struct setup *setup, struct pass *pass, int turn)
 					.live_rows = setup->target.kind == TARGET_TASKS && live &&
 		                                     !request->every,
 				});
-	if (request->breakdown & 1U << ROW_PROCESS)
+	if (request->breakdown & 1U << ROW_PROCESS && !instruments)
 		arguments_add(pass);
 	if (request->every)
 		overflow_add(pass, &setup->sample_event, live);
@@ -287,9 +321,9 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	/* The passes of --exact have the first one's resource usage. */
 	if (!turn)
 		rusage_add(pass, is_whole);
-	if (is_command)
+	if (is_command && (!request->instrument || (setup->plan.group_count && !turn)))
 		command_check_add(pass, is_whole, !request->no_inherit);
-	if (request->target.pin)
+	if (request->target.pin && !request->instrument)
 		pin_check_add(pass, !request->no_inherit);
 	if (setup->target.kind != TARGET_CPUS && !request->no_inherit &&
 	    plan_is_multiplexed(&setup->plan))

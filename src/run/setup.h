@@ -29,6 +29,10 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 int setup_open(struct machine *machine, const struct request *request, struct setup *setup);
 /* Changes the CPUs of -C for the next runs. */
 void setup_pin(struct setup *setup, const struct cpulist *cpus);
+/* How many times a run executes the command, which is more than once only under --exact. */
+int setup_pass_count(const struct setup *setup);
+/* Whether the translator runs that pass. Under --exact it runs the last, after the plain ones. */
+bool setup_instruments(const struct setup *setup, int turn);
 /* Adds the collectors that the request needs. Under --exact, `turn` numbers the pass. */
 int setup_add_collectors(struct setup *setup, struct pass *pass, int turn);
 /* Safe after any failure. */

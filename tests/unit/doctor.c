@@ -29,7 +29,7 @@ static struct group built_in_group(const char *name)
 /* Without a PMU the doctor skips these, so a bad instruction or a renamed metric would hide. */
 TEST(each_kernel_runs_here_and_each_variant_has_its_figure)
 {
-	const struct known_counts known = known_counts(&test_arena);
+	const struct known_counts known = known_counts(&test_arena, 10);
 
 	for (size_t i = 0; i < known.count; i++) {
 		known.items[i].run(10);

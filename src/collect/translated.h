@@ -1,0 +1,13 @@
+/* --instrument: the translator as a source of counts. */
+#pragma once
+
+#include "collect/collector.h"
+#include "translate/translator.h"
+
+struct translated_options {
+	struct translator_options translator;
+	unsigned row_kinds; /* a bit for ROW_THREAD, and one for ROW_PROCESS */
+};
+
+/* Its `open` sets pass->translator. */
+void translated_add(struct pass *pass, struct translated_options options);

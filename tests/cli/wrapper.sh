@@ -1,7 +1,11 @@
 #!/bin/sh
-# shellcheck disable=SC2016 # scripts for inner shells
+# shellcheck disable=SC2016,SC2086 # scripts for inner shells, and options that are split
 # The command cannot tell that it is wrapped, and its ending is pcount's.
+# With INSTRUMENT set, as by instrument.sh, the commands run under --instrument.
 . "$(dirname "$0")/../lib.sh"
+
+export PCOUNT="pcount${INSTRUMENT:+ --instrument}"
+need_plain_runs() { [ -z "${INSTRUMENT:-}" ] || skip "is not for --instrument"; }
 
 expect_report() { expect_match 'resource usage:' "${1:-err}"; }
 
@@ -9,53 +13,50 @@ expect_report() { expect_match 'resource usage:' "${1:-err}"; }
 same_wrapped() {
 	${launcher-} "$@" >bare
 	for mode in '' '-r 1'; do
-		# shellcheck disable=SC2086
-		${launcher-} pcount $mode -o report "$@" >wrapped
+		${launcher-} $PCOUNT $mode -o report "$@" >wrapped
 		cmp bare wrapped || fail "$(diff bare wrapped)"
 	done
 }
 
 test_the_exit_status_is_the_commands() {
 	for mode in '' '-I 10' -m '-r 2' '-x,'; do
-		# shellcheck disable=SC2086
-		run pcount $mode sh -c 'exit 43'
+		run $PCOUNT $mode sh -c 'exit 43'
 		expect_status 43
-		# shellcheck disable=SC2086
-		run launch status 0 pcount $mode sh -c 'kill -SEGV $$'
+		run launch status 0 $PCOUNT $mode sh -c 'kill -SEGV $$'
 		expect_equal "$(cat out)" 'signal 11'
 	done
 }
 
 test_commands_that_cannot_start_leave_the_report_file_alone() {
 	echo old >report
-	run pcount -o report no-such-command
+	run $PCOUNT -o report no-such-command
 	expect_status 127
 	expect_match 'no-such-command: command not found'
 	touch plain
-	run pcount -I 1 -o report ./plain
+	run $PCOUNT -I 1 -o report ./plain
 	expect_status 126
 	expect_equal "$(cat report)" old
 }
 
 test_bad_input_is_refused_before_the_command_starts() {
 	echo old >report
-	refused 'did you mean cycles' pcount -o report -e cylces touch ran
-	refused 'unknown option --stirct; did you mean --strict' pcount -o report --stirct touch ran
-	refused 'did you mean -Stats' pcount -o report -stats 2 touch ran
-	refused '--per is ambiguous' pcount -o report --per touch ran
-	refused '-sample: 10001 is not between 0 and 10000' pcount -o report -sample 10001 touch ran
-	refused '--for: .* not a time' pcount -o report --for 5 touch ran
-	refused 'no/such' pcount -o no/such/report touch ran
-	refused '-e takes EVENTS' pcount -o report -e
-	refused 'nothing to count' pcount -o report
+	refused 'did you mean cycles' $PCOUNT -o report -e cylces touch ran
+	refused 'unknown option --stirct; did you mean --strict' $PCOUNT -o report --stirct touch ran
+	refused 'did you mean -Stats' $PCOUNT -o report -stats 2 touch ran
+	refused '--per is ambiguous' $PCOUNT -o report --per touch ran
+	refused '-sample: 10001 is not between 0 and 10000' $PCOUNT -o report -sample 10001 touch ran
+	refused '--for: .* not a time' $PCOUNT -o report --for 5 touch ran
+	refused 'no/such' $PCOUNT -o no/such/report touch ran
+	refused '-e takes EVENTS' $PCOUNT -o report -e
+	refused 'nothing to count' $PCOUNT -o report
 	expect_equal "$(cat report)" old
 	[ ! -e ran ]
 }
 
 test_one_dash_words_are_rabbits_or_clusters() {
-	succeeds pcount -sample=7 true
+	succeeds $PCOUNT -sample=7 true
 	expect_match '^Sampling: rate = 7 '
-	succeeds pcount -group 0 -Stats 1 -sample 50 -output raw -io report true
+	succeeds $PCOUNT -group 0 -Stats 1 -sample 50 -output raw -io report true
 	expect_match 'rate = 50 per second' report
 	[ -s raw/intervals.csv ]
 	refused '-p cannot be used with -a' pcount -ap 12
@@ -63,7 +64,7 @@ test_one_dash_words_are_rabbits_or_clusters() {
 
 test_arguments_pass_through() {
 	same_wrapped printf '[%s]' '' 'a b' --help -Stats '*' --
-	succeeds pcount -o -Stats -- echo -Stats
+	succeeds $PCOUNT -o -Stats -- echo -Stats
 	expect_report ./-Stats
 }
 
@@ -81,41 +82,41 @@ test_signal_masks_and_dispositions_are_untouched() {
 		launcher="launch ignore $signal"
 		same_wrapped grep -E '^Sig(Blk|Ign)' /proc/self/status
 	done
-	run launch ignore 17 pcount sh -c 'exit 3'
+	run launch ignore 17 $PCOUNT sh -c 'exit 3'
 	expect_status 3
 }
 
 test_closed_streams_stay_closed() {
-	pcount -o report sh -c 'for n in 0 1 2; do [ -e /proc/$$/fd/$n ] && exit 1; done; exit 0' <&- >&- 2>&-
+	$PCOUNT -o report sh -c 'for n in 0 1 2; do [ -e /proc/$$/fd/$n ] && exit 1; done; exit 0' <&- >&- 2>&-
 	expect_report report
 	status=0
-	pcount true 2>&- || status=$?
+	$PCOUNT true 2>&- || status=$?
 	expect_status 125
 }
 
 test_signals_to_pcount_alone_are_passed_on() {
 	# HUP, ABRT, PIPE, TERM, XCPU, XFSZ, PWR and two real-time signals
 	for signal in 1 6 13 15 24 25 30 35 64; do
-		run launch status 0 pcount sh -c "kill -$signal \$PPID; exec sleep 30"
+		run launch status 0 $PCOUNT sh -c "kill -$signal \$PPID; exec sleep 30"
 		expect_equal "$(cat out)" "signal $signal"
 		expect_report
 	done
-	run pcount sh -c 'trap "exit 7" USR1; kill -USR1 $PPID; while :; do sleep 0.01; done'
+	run $PCOUNT sh -c 'trap "exit 7" USR1; kill -USR1 $PPID; while :; do sleep 0.01; done'
 	expect_status 7
 }
 
 test_ctrl_c_reaches_the_command_once() {
-	run launch terminal 3 pcount count-interrupts
+	run launch terminal 3 $PCOUNT count-interrupts
 	expect_match '^interrupts: 1$' out
 	expect_report out
-	run launch terminal 3 pcount sh -c 'echo ready; exec sleep 30'
+	run launch terminal 3 $PCOUNT sh -c 'echo ready; exec sleep 30'
 	expect_match '^signal 2$' out
 	expect_report out
 }
 
 test_a_signal_at_any_moment_leaves_nothing_running() {
 	for pause in 0 1 30 100 200 300 500 800 1200 2000 3000 5000; do
-		pcount sh -c 'echo $$ >pid; exec sleep 30' 2>err &
+		$PCOUNT sh -c 'echo $$ >pid; exec sleep 30' 2>err &
 		i=0
 		while [ $((i += 1)) -lt $pause ]; do :; done
 		kill $!
@@ -129,11 +130,12 @@ test_a_signal_at_any_moment_leaves_nothing_running() {
 }
 
 test_a_signal_ends_a_watch_with_its_report() {
+	need_plain_runs
 	need_perf
 	sleep 30 &
 	target=$!
 	trap 'kill $target' EXIT
-	pcount -p $target -I 10 -o report &
+	$PCOUNT -p $target -I 10 -o report &
 	wait_for test -s report
 	kill -XCPU $!
 	wait $!
@@ -142,27 +144,27 @@ test_a_signal_ends_a_watch_with_its_report() {
 
 test_a_quick_command_returns_at_once() {
 	for _ in $(seq 200); do
-		pcount -I 1h -x, true 2>err
+		$PCOUNT -I 1h -x, true 2>err
 	done
 }
 
 test_a_daemon_does_not_hold_pcount_up() {
 	need setsid
-	succeeds pcount sh -c 'setsid sleep 1000 >/dev/null 2>&1 & echo $! >pid'
+	succeeds $PCOUNT sh -c 'setsid sleep 1000 >/dev/null 2>&1 & echo $! >pid'
 	kill "$(cat pid)"
 	expect_match '^note: .*background'
-	succeeds pcount sh -c 'true & wait'
+	succeeds $PCOUNT sh -c 'true & wait'
 	expect_no_match 'background'
-	succeeds pcount -r 2 true
+	succeeds $PCOUNT -r 2 true
 	expect_no_match 'background'
 }
 
 test_thousands_of_threads_and_forks() {
 	need_perf
-	succeeds pcount -e page-faults work -t 2000 pages 10 sleep 200
+	succeeds $PCOUNT -e page-faults work -t 2000 pages 10 sleep 200
 	expect_between "$(total page-faults)" 20000 30000
 	expect_equal "$(status_of page-faults)" exact
-	succeeds pcount work -c 2 forks 5000
+	succeeds $PCOUNT -e task-clock work -c 2 forks 5000
 	expect_equal "$(status_of task-clock)" exact
 }
 
@@ -172,7 +174,7 @@ test_it_works_with_no_sys_or_proc() {
 	need_plain_build
 	unshare -m true || skip "needs mount namespaces"
 	succeeds unshare -m sh -c 'mount -t tmpfs none /sys && mount -t tmpfs none /proc &&
-		exec pcount -Stats 2 -e cycles,page-faults work pages 1000'
+		exec $PCOUNT -Stats 2 -e cycles,page-faults work pages 1000'
 	expect_between "$(total page-faults)" 1000 1200
 }
 

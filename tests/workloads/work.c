@@ -12,6 +12,7 @@
  *   threads N  threads that end at once, in turn     serve N    the same, one each ms
  *   switch N   sends enable (1) or disable (0) to descriptor 3, and reads the answer from 4
  *   untraced N  ms of CPU in a child that ptrace is not told of, like a thread of io_uring
+ *   flops N    on x86-64, 3N double and 4N single operations, 2N loads and N stores
  *   exec N     becomes `work pages N`
  * With -i it ignores SIGCHLD.
  */
@@ -34,6 +35,22 @@ static void store(size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		*(volatile uint64_t *)WATCHED = i;
+}
+
+static void add_floats(uint64_t rounds)
+{
+#ifdef __x86_64__
+	_Alignas(16) double cells[4] = {0};
+
+	__asm__ volatile("pxor %%xmm0, %%xmm0\n"
+	                 "1: addsd (%1), %%xmm0; addpd (%1), %%xmm0; addps %%xmm0, %%xmm0\n"
+	                 "movaps %%xmm0, 16(%1); dec %0; jnz 1b"
+	                 : "+&r"(rounds)
+	                 : "r"(cells)
+	                 : "cc", "memory", "xmm0");
+#else
+	errx(2, "cannot do %llu rounds of flops on this processor", (unsigned long long)rounds);
+#endif
 }
 
 static void write_nothing(size_t count)
@@ -142,6 +159,8 @@ static void *do_steps(void *unused)
 			store(n);
 		else if (!strcmp(*step, "loop"))
 			loop(n);
+		else if (!strcmp(*step, "flops"))
+			add_floats(n);
 		else if (!strcmp(*step, "spin"))
 			spin((double)n / 1e3);
 		else if (!strcmp(*step, "sleep"))

@@ -53,6 +53,13 @@ static struct extent describe_extent(struct arena *arena, const struct setup *se
 	                       .pin = pin->count ? cpulist_format(arena, pin) : NULL};
 }
 
+/* Adds the model's numbers, since virtual machines give unlike CPUs the same name. */
+static const char *describe_native_cpu(struct arena *arena, const struct session *session)
+{
+	return arena_format(arena, "%s (%s)", session->host.cpu,
+	                    catalog_cpu_model(session->setup.selection.catalog));
+}
+
 void session_layout(struct session *session, struct arena *arena, struct result *result)
 {
 	const struct setup *setup = &session->setup;
@@ -72,7 +79,8 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 	result->on_cpus = setup->target.kind == TARGET_CPUS;
 	if (request->instrument)
 		result->instrumentation = (struct instrumentation){
-			.cpu = cpu_level_names[request->cpu_level] ?: session->host.cpu,
+			.cpu = cpu_level_names[request->cpu_level]
+		                       ?: describe_native_cpu(arena, session),
 			.is_layout_fixed = true,
 			.has_plain_run = request->exact};
 	result_describe_plan(result, &setup->plan);

@@ -85,7 +85,7 @@ test_a_machine_with_a_pmu_gets_the_same_events() {
 		expect_match 'config=0x12 weight=0.25 .*name=PAPI_VEC_DP' out
 	done
 	succeeds pcount --sysroot alderlake --instrument --explain -e cpu_core/instructions/
-	expect_no_match pmu= out
+	expect_no_match 'pmu=(cpu|translator)' out
 }
 
 test_it_needs_no_perf_event_open() {

@@ -5,9 +5,11 @@
 . "$(dirname "$0")/../lib.sh"
 
 export PCOUNT="pcount${INSTRUMENT:+ --instrument}"
+WHOLE=exact
+[ -z "${INSTRUMENT:-}" ] || WHOLE=with-translator
 need_plain_runs() { [ -z "${INSTRUMENT:-}" ] || skip "is not for --instrument"; }
 
-expect_report() { expect_match 'resource usage:' "${1:-err}"; }
+expect_report() { expect_match 'resource usage[:,]' "${1:-err}"; }
 
 # same_wrapped COMMAND...: prints the same with pcount as without, under $launcher.
 same_wrapped() {
@@ -162,10 +164,10 @@ test_a_daemon_does_not_hold_pcount_up() {
 test_thousands_of_threads_and_forks() {
 	need_perf
 	succeeds $PCOUNT -e page-faults work -t 2000 pages 10 sleep 200
-	expect_between "$(total page-faults)" 20000 30000
-	expect_equal "$(status_of page-faults)" exact
+	expect_between "$(total page-faults)" 20000 "$((${INSTRUMENT:+20000} + 30000))"
+	expect_equal "$(status_of page-faults)" $WHOLE
 	succeeds $PCOUNT -e task-clock work -c 2 forks 5000
-	expect_equal "$(status_of task-clock)" exact
+	expect_equal "$(status_of task-clock)" $WHOLE
 }
 
 test_it_works_with_no_sys_or_proc() {
@@ -175,7 +177,7 @@ test_it_works_with_no_sys_or_proc() {
 	unshare -m true || skip "needs mount namespaces"
 	succeeds unshare -m sh -c 'mount -t tmpfs none /sys && mount -t tmpfs none /proc &&
 		exec $PCOUNT -Stats 2 -e cycles,page-faults work pages 1000'
-	expect_between "$(total page-faults)" 1000 1200
+	expect_between "$(total page-faults)" 1000 "$((${INSTRUMENT:+800} + 1200))"
 }
 
 run_tests

@@ -410,7 +410,7 @@ static void close_files(struct jit *jit)
 
 void jit_finish(struct jit *jit)
 {
-	if (jit->site_count)
+	if (jit->site_count && (jit->folder >= 0 || jit->dump))
 		read_files(jit, true);
 	close_files(jit);
 }

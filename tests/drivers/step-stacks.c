@@ -52,8 +52,10 @@ static void take_sample(struct stepper *stepper)
 
 	const ssize_t size =
 		pread(stepper->memory, copy, stepper->stack_bytes, (off_t)registers[STACK_POINTER]);
-	const struct user_sample sample = {PERF_SAMPLE_REGS_ABI_64, registers, copy,
-	                                   (size_t)MAX(size, 0)};
+	const struct user_sample sample = {.abi = PERF_SAMPLE_REGS_ABI_64,
+	                                   .registers = registers,
+	                                   .stack = copy,
+	                                   .stack_size = (size_t)MAX(size, 0)};
 	const struct call_stack *last =
 		stepper->count ? &stepper->stacks[stepper->count - 1] : NULL;
 

@@ -37,18 +37,19 @@ static const char *fill_in(struct arena *arena, const struct result *result,
 	struct strings subjects = {0};
 
 	if (starts_with(field, "cause}"))
-		return note->remarks->cause;
+		return note->remarks->cause ?: "";
 	if (*field == '0' || *field == '1')
 		return format_figure(arena, note->remarks->figures[*field - '0']);
 	if (!costs && !times && !starts_with(field, "subjects}"))
 		return "{unknown field}";
 	for (const struct remark *remark = note->remarks; remark < note->remarks + note->count;
 	     remark++)
-		strings_add(arena, &subjects,
-		            costs   ? format_cost(arena, result, remark)
-		            : times ? arena_format(arena, "'%s' (%.0f)", remark->subject,
-		                                   remark->figures[0])
-		                    : remark->subject);
+		if (remark->subject)
+			strings_add(arena, &subjects,
+			            costs   ? format_cost(arena, result, remark)
+			            : times ? arena_format(arena, "'%s' (%.0f)", remark->subject,
+			                                   remark->figures[0])
+			                    : remark->subject);
 	return costs ? strings_join(arena, &subjects, ", ") : strings_summary(arena, &subjects);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/names.h"
+#include "result/codec.h"
 
 enum note_code {
 	NOTE_NONE,
@@ -39,9 +40,10 @@ struct notes {
 
 /* A remark that differs from an earlier one only in its figures is dropped. */
 void notes_add(struct notes *notes, const struct remark *remark);
-/* Appends a note of a saved run as it is. The text is not copied. */
-void notes_add_saved(struct notes *notes, const char *text);
 void notes_add_all(struct notes *notes, const struct notes *others);
+bool notes_have(const struct notes *notes, enum note_code code);
+/* Their part of the saved format. For writing, `words` has each note in words. */
+void code_notes(struct codec *codec, struct notes *notes, struct strings words);
 
 /* NOTE(result, NOTE_REFUSED, .subject = name, .cause = reason); */
 #define NOTE(owner, ...) notes_add(&(owner)->notes, &(struct remark){.code = __VA_ARGS__})

@@ -230,7 +230,7 @@ static void code_schema(struct codec *codec)
 	              schema > SCHEMA ? "; use a newer pcount" : "");
 }
 
-static void code_result(struct codec *codec, struct result *result, struct strings *notes,
+static void code_result(struct codec *codec, struct result *result, struct strings notes,
                         findings_coder *findings)
 {
 	codec_object(codec, NULL);
@@ -256,7 +256,7 @@ static void code_result(struct codec *codec, struct result *result, struct strin
 		findings(codec, result);
 	if (codec_has(codec, "rusage", result_has_usage(result)))
 		code_usage(codec, result);
-	codec_strings(codec, "notes", notes, false);
+	code_notes(codec, &result->notes, notes);
 	if (codec_has(codec, "phases", result->phases.slice_count))
 		code_timeline(codec, "phases", &result->phases, result->measure_count);
 	if (codec_has(codec, "timeline", result->timeline.slice_count))
@@ -270,7 +270,7 @@ void result_save(const struct result *result, struct strings notes, findings_cod
 	struct json_writer writer = {.out = out, .compact = compact};
 	struct result copy = *result;
 
-	code_result(&(struct codec){.writer = &writer}, &copy, &notes, findings);
+	code_result(&(struct codec){.writer = &writer}, &copy, notes, findings);
 }
 
 void interval_save(const struct result *result, const struct interval *interval, FILE *out)
@@ -301,7 +301,6 @@ static bool blank_intervals(char *text)
 int result_parse(struct arena *arena, const char *path, char *text, findings_coder *findings,
                  struct result *result)
 {
-	struct strings notes = {0};
 	struct arena tree = {0};
 	struct codec codec = {.path = path, .arena = arena};
 
@@ -313,9 +312,7 @@ int result_parse(struct arena *arena, const char *path, char *text, findings_cod
 	codec.error = json_parse(&tree, path, text, &codec.root);
 	if (codec.error && !strstr(text, "\"schema\""))
 		error_set("%s; a saved run is what --json writes", error_message());
-	code_result(&codec, result, &notes, findings);
-	for (size_t i = 0; i < notes.count; i++)
-		notes_add_saved(&result->notes, notes.items[i]);
+	code_result(&codec, result, (struct strings){0}, findings);
 	arena_free(&tree);
 	return codec.error;
 }

@@ -110,8 +110,10 @@ static bool check_outcome(struct series *series, const struct result *outcome, c
 
 	if (result_failed(outcome)) {
 		const char *who = arena_format(arena, "%s %s", what, command_line(arena, command));
+		const char *how =
+			notes_have(&outcome->notes, NOTE_TIMED_OUT) ? "timeout" : "failure";
 		const char *cause = interruption ? "an interruption"
-		                                 : arena_format(arena, "the failure of %s", who);
+		                                 : arena_format(arena, "the %s of %s", how, who);
 
 		stop(series, (struct stop){cause,
 		                           command == &series->candidates->command &&

@@ -17,16 +17,15 @@ arguments_of() {
 	esac
 }
 
-# The words of notes and of the page may change, so only their numbers are kept.
+# The words of notes may change, so only their numbers are kept. Each rank's note on its overhead
+# stays, where 1.0.0 kept the first.
 without_wording() {
 	awk '
-		/^<!DOCTYPE/ { is_page = 1 }
-		/^<(style|script)>/, /<\/(style|script)>$/ { next }
-		/^<footer>/ || /^(<p [^>]*>V|v)erdict: / { next }
+		/^  "note_codes": /, /^  \]/ { next }
+		/^verdict: / || (/the overhead of the markers/ && overheads++) { next }
 		{ sub(/ +user-only$/, "") }
 		/^  "notes": \[/ { in_notes = 1 }
-		is_page { gsub(/<\/?h[0-9]>/, "") }
-		{ is_prose = is_page || in_notes || /^note: / }
+		{ is_prose = in_notes || /^note: / }
 		/\],?$/ { in_notes = 0 }
 		is_prose { gsub(/[^0-9.~?]+/, " "); gsub(/\.( |$)/, " "); $1 = $1 }
 		/./' "$1"
@@ -58,5 +57,40 @@ test_the_text_is_the_same_at_each_level() {
 test_perfs_csv_is_the_same() { prints_the_same perf-csv -x, -o -; }
 test_perfs_json_is_the_same() { prints_the_same perf-json -j -o -; }
 test_the_json_is_the_same() { prints_the_same json --json -o -; }
+
+test_each_gives_a_page() {
+	need xz
+	tar -xJf "$TOP/tests/saved/schema-1/runs.tar.xz"
+	for folder in printed/*; do
+		# shellcheck disable=SC2046 # the arguments are plain words
+		succeeds pcount --from $(arguments_of "${folder#*/}") --html - -o /dev/null
+		expect_match '</html>' out
+	done
+}
+
+# The second archive has profiles, sweeps and gates, and NAME.folded for each profile's stacks.
+test_profiles_and_sweeps_open_whole() {
+	need xz jq
+	tar -xJf "$TOP/tests/saved/schema-1/profiles.tar.xz"
+	for saved in *.json; do
+		echo "$saved" >trying
+		succeeds pcount --from "$saved" --json -o again --html page
+		expect_match '</html>' page
+		# shellcheck disable=SC2016 # for jq
+		expect_equal "$(jq -c --slurpfile again again 'del(.profile) as $old |
+			[$old | paths(scalars) | select(. as $at | ($old | getpath($at)) != ($again[0] | getpath($at)))][:3]' "$saved")" '[]'
+		succeeds pcount --from again -Stats 3
+		succeeds pcount --from "$saved" --markdown
+		[ -e "${saved%json}folded" ] || continue
+		for file in "$saved" again; do
+			succeeds pcount --from "$file" --folded stacks
+			sort stacks | diff "${saved%json}folded" -
+		done
+	done
+	succeeds pcount --from profile-rank-0.json profile-rank-1.json
+	expect_match '^ +hot '
+	run pcount --from profile.json --fail-if 'time_s@hot > 1h'
+	expect_match '^gate unjudged: .*estimate with no bound'
+}
 
 run_tests

@@ -223,11 +223,11 @@ TEST(merged_notes_are_told_apart_by_their_names_and_not_their_figures)
 	               rank_with_notes(2, "phase2", 12345)));
 	CHECK_EQUAL(notes_with(&job, "'phase1'"), 1);
 	CHECK_EQUAL(notes_with(&job, "'phase2'"), 1);
-	CHECK_EQUAL(notes_with(&job, "never called"), 2);
+	CHECK_EQUAL(notes_with(&job, "never called"), 1);
 	CHECK_EQUAL(notes_with(&job, "overhead"), 1);
 	CHECK_EQUAL(notes_with(&job, "the counters saw"), 1);
 	CHECK_OK(MERGE(&job, rank_with_notes(0, "phase 1", 1), rank_with_notes(1, "phase 2", 1)));
-	CHECK_EQUAL(notes_with(&job, "unbalanced"), 2);
+	CHECK_EQUAL(notes_with(&job, "'phase 1'") + notes_with(&job, "'phase 2'"), 2);
 
 	struct notes notes = {.arena = &test_arena};
 

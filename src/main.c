@@ -97,6 +97,7 @@ static struct ending run_and_report(struct arena *arena, struct options *options
 	if (options->output.live || options->output.folder) {
 		request->totals.on_interval = outputs_interval;
 		request->totals.context = outputs;
+		request->lost_reader = outputs_lost_reader;
 	}
 	if (series_run(session, request, arena, &result) < 0) {
 		const struct ending ending = failure(session_failure_status(session));

@@ -169,10 +169,6 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	column->is_compared = !column->unasked;
 	column->on_core = event_uses_core(event);
 	column->cpus = access->cpus;
-	column->per_core = event->per_core;
-	column->perf_name = event->perf_name;
-	column->default_topdown = event->default_topdown;
-	column->cgroup = event->cgroup;
 	column->hit_cost_ns = hit_cost_ns(event);
 
 	if (access->status != STATUS_EXACT)

@@ -103,18 +103,14 @@ struct column {
 	/* Events: */
 	const struct event *event; /* its definition; NULL in a saved run */
 	const char *description, *code;
-	bool user, kernel; /* the modes that were really counted */
-	bool instrumented; /* the translator counted it */
-	bool socket_wide;  /* it counts the whole socket, whatever else runs there */
-	bool total_only;   /* no counter gave it, so it has no intervals */
-	bool is_level;     /* a reading such as a temperature: averaged, never added over time */
-	bool unasked;      /* the cycles column that pcount added; it is the last event */
-	bool on_core;      /* it takes one of the core's counters; not saved */
-	const char *cpus;  /* on a hybrid CPU, those that can count it; not saved */
-	bool per_core;     /* perf stat's dialect shows it by core under -A; not saved */
-	const char *perf_name; /* there, what is printed if not the name; not saved */
-	bool default_topdown;  /* there, it only feeds the default top-down lines; not saved */
-	const char *cgroup;    /* there, the cgroup whose row has its count; not saved */
+	bool user, kernel;  /* the modes that were really counted */
+	bool instrumented;  /* the translator counted it */
+	bool socket_wide;   /* it counts the whole socket, whatever else runs there */
+	bool total_only;    /* no counter gave it, so it has no intervals */
+	bool is_level;      /* a reading such as a temperature: averaged, never added over time */
+	bool unasked;       /* the cycles column that pcount added; it is the last event */
+	bool on_core;       /* it takes one of the core's counters; not saved */
+	const char *cpus;   /* on a hybrid CPU, those that can count it; not saved */
 	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */
 
 	/* Metrics: */

@@ -32,6 +32,7 @@ mode                            none --per-cpu --per-socket --per-thread --per-p
 -a_--profile                    R    R         R            -            -             -
 -m_--profile                    y    y         y            -            -             y
 --profile                       y    y         y            -            -             y
+--timeout_1m_--discard-output   y    y         y            y            y             y
 '
 
 # cells: a line "MODE BREAKDOWN VERDICT" for each.
@@ -77,7 +78,6 @@ try_cell() {
 	expect_match "$(mark_of "$2" '')" text
 	succeeds pcount --from report --markdown -o text
 	expect_match "$(mark_of "$2" '' | tr -d ^)" text
-	command -v script >/dev/null || return 0
 	on_terminal 80 'pcount --from report -Stats 3'
 	expect_match "$(mark_of "$2" '')" out
 	expect_equal "$(awk 'length > 80' out)" ''
@@ -87,6 +87,7 @@ try_cell() {
 try_table() {
 	need_perf
 	need_plain_build
+	need script
 	taskset -c 0 true || skip "needs CPU 0"
 	as=$1
 	$as sleep 1000 &
@@ -113,6 +114,32 @@ test_without_privilege() {
 	try_table as-nobody -
 }
 
+# Each of these goes with --instrument in every format. The second list is refused.
+test_instrumenting_with_every_mode() {
+	need_plain_build
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
+	pcount --instrument --json -o base true
+	for mode in '' '-sample 200' '-I 50' -i '-D 1 --for 1m' '-C 0' --per-thread '--per-process --show-arguments' \
+		'-r 2 --warmup 1 --pre : --timeout 1m --discard-output' '--sweep n=1,2 --pre :>{n}' '--vs true' \
+		'--control fd:0' --exact '-g 0' '--baseline base --fail-if instructions>1e12' -m '--strict'; do
+		for format in '' '-x,' -j --markdown --json; do
+			echo "$mode $format" >trying
+			[ "$mode$format" != '-I 50--markdown' ] || continue
+			# shellcheck disable=SC2086 # split on purpose
+			succeeds pcount --instrument $mode $format -e instructions -o report --html page work sleep 3 </dev/null
+			cat report >>err
+			expect_match '[Ii]nstrumented'
+		done
+		succeeds pcount --from report -Stats 3
+		expect_match '[Ii]nstrumented'
+	done
+	for mode in -a '-c 0' '-G /' '-p 1' '-t 1' --per-cpu --per-socket '-rotate 1' '--every 1ms' '--profile -F 9'; do
+		# shellcheck disable=SC2086
+		refused 'cannot be used with .*: ' pcount --instrument $mode touch ran
+	done
+	[ ! -e ran ]
+}
+
 test_dies_and_types_of_core_are_rows_wherever_sockets_are() {
 	need_perf
 	for mode in '' '-r 2' '-I 50' -m --profile '--control fd:0' '-C 0'; do
@@ -130,13 +157,17 @@ test_modes_that_exclude_each_other_say_why() {
 		'-rotate 1 --exact' '--vs true -I 1' '-x, -j' '-j --json' '--sweep n=1 --vs true' '--sweep n=1 -m' '--sweep n=1 -I 1' '--sweep n=1 --profile' \
 		'--sweep n=1 --per-die' '--sweep n=1 --per-core-type' \
 		'--markdown -j' '--markdown -I 1' '--markdown -Stats 1' \
-		'-x, -Stats 1' '-p 1 -t 1'; do
+		'-x, -Stats 1' '-p 1 -t 1' '--profile --focus f -j' '--profile --every 1ms'; do
 		# shellcheck disable=SC2086
 		refused 'cannot be used with .*: ' pcount $pair touch ran
 	done
 	refused 'use -c' pcount -a -C 0 touch ran
 	refused 'needs -C' pcount --skip 1 touch ran
 	refused 'needs -o' pcount --append touch ran
+	for view in focus folded pprof perf-script; do
+		refused 'needs --profile' pcount "--$view" x touch ran
+	done
+	refused 'needs a command' pcount -a --timeout 1s
 	refused 'needs a command' pcount -a -r 2
 	refused 'given twice' pcount -o one -o two touch ran
 	[ ! -e ran ]

@@ -65,7 +65,7 @@ test_zsh_completes_options_events_and_groups() {
 		zmodload zsh/zpty
 		zpty shell zsh -f
 		zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D'
-		zpty -w shell $'pcount --per-s\t-g FLOPS_D\t -e cs,task-c\t \C-aecho got: '
+		zpty -w shell $'pcount --per-so\t-g FLOPS_D\t -e cs,task-c\t \C-aecho got: '
 		zpty -w shell 'exit'
 		zpty -r shell
 	END
@@ -76,7 +76,7 @@ test_zsh_completes_options_events_and_groups() {
 test_every_option_of_the_help_is_in_the_manual() {
 	succeeds pcount --help
 	sed 's/\\-/-/g' "$TOP/man/pcount.1" >manual
-	awk '/^  -/ { for (i = 1; $i ~ /^-/; i++) { sub(/,/, "", $i); print $i } }' out >options
+	awk '/^  -/ { for (i = 1; $i ~ /^-/; i++) { sub(/,|\[.*/, "", $i); print $i } }' out >options
 	expect_between "$(wc -l <options)" 70 200
 	while read -r option; do
 		expect_match "(^|[ \"])$option([ \"]|\$)" manual

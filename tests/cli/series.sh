@@ -43,6 +43,26 @@ test_hooks_surround_every_run_and_are_not_counted() {
 	expect_between "$(total page-faults)" 1 3000
 }
 
+test_each_command_may_have_its_own_hooks() {
+	succeeds pcount -r 2 --pre 'printf a' --pre 'printf b' --post 'printf .' --vs 'printf B' printf A
+	expect_equal "$(cat out)" aA.bB.bB.aA.
+	refused 'given 3 times, for 2 commands' pcount --post : --post : --post : --vs true true
+}
+
+has_ended() { ! grep -qs '^State:.[^Z]' "/proc/$(cat "$1")/status"; }
+
+test_a_run_that_hangs_is_killed_with_its_children() {
+	# shellcheck disable=SC2016 # the script expands it
+	run pcount --timeout 1s -r 3 --ignore-failure sh -c 'trap "" TERM; [ -e ran ] || exec touch ran
+		sleep 30 & echo $! >child; wait'
+	expect_status 124
+	expect_match 'stopped by the timeout of a run of .* 1 of 3'
+	wait_for has_ended child
+	run pcount --timeout 50ms --warmup 1 sleep 30
+	expect_status 124
+	succeeds pcount --timeout 1m true
+}
+
 test_commands_take_turns_in_balanced_order() {
 	succeeds pcount --vs 'printf "%s" B' printf A
 	expect_equal "$(cat out)" ABBABAABABBABAABABBA
@@ -104,6 +124,36 @@ test_output_can_be_discarded() {
 	done
 	succeeds pcount --discard-output --pre 'echo hook' echo command
 	expect_equal "$(cat out)" hook
+}
+
+test_discarded_errors_are_shown_if_the_command_fails() {
+	for mode in '' '--warmup 1' '-r 2'; do
+		# shellcheck disable=SC2086
+		run pcount --discard-output $mode -o report sh -c 'echo O; seq 99999 >&2; echo no such key >&2; exit 3'
+		expect_status 3
+		expect_equal "$(cat out)$(tail -n 2 err | tr '\n' ' ')" '99999 no such key '
+		expect_between "$(wc -c <err)" 100 2200
+	done
+	run pcount --discard-output --post false -o report sh -c 'echo E >&2'
+	expect_equal "$(cat err)" ''
+}
+
+test_a_childs_secrets_stay_out_of_every_format() {
+	need_perf
+	mkdir folder
+	cat >script <<-'END'
+		sh -c 'sleep 0.4; :' --password=$TOKEN -p$TOKEN --key $TOKEN KEY=$TOKEN https://$TOKEN@host/a.c \
+			--$TOKEN -O2 -Ifolder --in=script gone/file.cc
+		:
+	END
+	export TOKEN=Xy7secret
+	succeeds pcount --per-process --markdown -o comment -output all sh script
+	expect_equal "$(grep -rl y7secret comment all)" ''
+	expect_match '"--password=\.{3}", "-p\.{3}", "--key", ("\.{3}", ){4}"-O2", "-Ifolder", "--in=script", "gone/file.cc"' all/run.json
+	expect_match 'show-arguments' comment
+	succeeds pcount --per-process --show-arguments --json sh script
+	expect_match "password=$TOKEN"
+	refused 'needs --per-process' pcount --show-arguments true
 }
 
 test_regions_compare_and_are_gated() {
@@ -319,6 +369,60 @@ test_a_failed_gate_is_told_on_stderr_whatever_the_format() {
 	[ ! -s err ]
 }
 
+test_a_metric_of_time_needs_repeats_as_time_does() {
+	set -- pcount -e page-faults --metric 'ms=1000*time' --metric 'cpu=task-clock/1e6'
+	succeeds "$@" --json -o old.json true
+	for rule in 'ms > +50000%' 'ms > -100%' 'cpu > +50000%'; do
+		run "$@" --baseline old.json --fail-if "$rule" true
+		expect_status 125
+		expect_match '^gate unjudged: .*single run'
+	done
+}
+
+test_waiting_for_other_programs_is_no_regression() {
+	need taskset
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	set -- taskset -c "$cpu" pcount -e task-clock -r 3
+	succeeds "$@" --json -o old.json work spin 30
+	trap 'kill $loops' EXIT
+	for _ in 1 2 3 4 5 6; do
+		taskset -c "$cpu" work spin 20000 &
+		loops="${loops-} $!"
+	done
+	run "$@" --baseline old.json --fail-if 'time > +50%' work spin 30
+	expect_status 125
+	expect_match '^gate unjudged: .*load of other programs'
+	expect_match '^note: this run shared its CPUs'
+	expect_no_match 'times slower'
+}
+
+test_a_failed_gate_leads_the_report() {
+	run pcount -e page-faults -r 3 --fail-if 'page-faults > +2%' --vs 'work pages 1100' work pages 1000
+	expect_status 1
+	expect_equal "$(sed -n 4p err)" 'verdict: failed, because page-faults > +2%'
+	expect_no_match 'no clear change in time'
+}
+
+test_a_metric_of_a_traced_time_has_its_bound() {
+	need jq
+	need_plain_build
+	can-trace || skip "needs ptrace"
+	succeeds pcount --function getenv --metric 'us=1e6*time/calls' --json -o run.json sort /dev/null
+	expect_equal "$(jq '.regions[0] | (.metrics[] | select(.name == "us") | .error95) * .calls / 1e6 /
+		.elapsed_error95 | . > 0.999 and . < 1.001' run.json)" true
+}
+
+test_a_functions_time_is_an_estimate() {
+	need_perf
+	run pcount --profile -F 20 --json -o run.json work spin 200
+	need jq
+	name=$(jq -r '[.functions[] | select(.samples > 0)][0].name' run.json)
+	limit=$(jq '[.functions[] | select(.samples > 0)][0].elapsed_s * 1.05' run.json)
+	run pcount --from run.json --fail-if "time_s@$name > $limit"
+	expect_status 125
+	expect_match '^gate unjudged: .*estimated at'
+}
+
 test_absolute_bounds() {
 	succeeds pcount --fail-if 'page-faults > 5000' --fail-if 'wall-time > 1h' work pages 100
 	run pcount --fail-if 'page-faults > 5000' work pages 5000
@@ -342,16 +446,64 @@ test_bad_requests_are_refused_before_anything_runs() {
 	[ ! -e ran ]
 }
 
+need_translator() { [ "$(uname -m)" = x86_64 ] || skip "needs x86-64"; }
+
+test_instrumented_gates_catch_a_fifth_of_a_percent_in_three_runs() {
+	need_translator
+	need_plain_build
+	set -- pcount --instrument --fail-if 'instructions > +0.1%'
+	succeeds pcount --instrument --json -o old.json work loop 5000000
+	for _ in $(seq 20); do
+		run "$@" --vs 'work loop 5010000' work loop 5000000
+		expect_status 1
+		expect_match '^verdict: .* has 0.[12][0-9]% more instructions'
+		succeeds "$@" --vs 'work loop 5000000' work loop 5000000
+		expect_match '^Runs: 3'
+		run "$@" --baseline old.json work loop 5010000
+		expect_status 1
+		succeeds "$@" --baseline old.json work loop 5000000
+	done
+	write_alternator
+	succeeds pcount --instrument --vs 'sh alternate b' sh alternate a
+	expect_match '^Runs: 10'
+}
+
+test_no_gate_judges_the_translator_or_another_cpu() {
+	need_translator
+	need_plain_build
+	for rule in 'time > 1h' 'peak-memory > 1' 'rate > 1'; do
+		refused 'add --exact' pcount --instrument --metric rate=instructions/time --fail-if "$rule" touch ran
+	done
+	[ ! -e ran ]
+	succeeds pcount --instrument --exact --fail-if 'time > 1h' true
+	succeeds pcount --instrument=x86-64-v2 --json -o old.json true
+	succeeds pcount --instrument=x86-64-v2 --baseline old.json --fail-if 'instructions > +1%' true
+	refused 'gate unjudged: .*different CPUs' pcount --instrument --baseline old.json --fail-if 'instructions > +99%' true
+	refused 'must be x86-64-v2' pcount --instrument=v9 true
+}
+
+# build FILE STEP...: a program that does those steps of `work`.
+build() {
+	file=$1
+	shift
+	printf '#!/bin/sh\nexec work keep 2000 %s\n' "$*" >"$file"
+	chmod +x "$file"
+}
+
 test_the_manuals_recipe_gates_a_pull_request() {
+	need_translator
 	need_plain_build
 	example pcount.1 gate >recipe
 	mkdir base
-	printf '#!/bin/sh\nexec work pages %d\n' 5000 | tee base/app >app
-	chmod +x app base/app
+	build base/app loop 1000000 sleep 100
+	cp base/app app
 	succeeds sh -e recipe
-	printf '#!/bin/sh\nexec work pages %d\n' 5300 >app
-	run sh -e recipe
-	expect_status 1
+	for worse in 'instructions:loop 1100000 sleep 100' 'wall-time:loop 1000000 sleep 175'; do
+		build app "${worse#*:}"
+		run sh -e recipe
+		expect_status 1
+		expect_match "^gate failed: ${worse%:*}"
+	done
 }
 
 run_tests

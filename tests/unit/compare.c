@@ -194,6 +194,79 @@ TEST(a_single_run_passes_on_a_count_but_not_on_a_time)
 	CHECK_TEXT(outcome(compared(SERIES(0, 0, 0), SERIES(0, 0, 1)), "faults > +2%"), "unjudged");
 }
 
+TEST(a_single_run_fails_no_gate_on_a_time_or_a_noisy_count)
+{
+	struct result *slow = SERIES(100, 100);
+
+	slow->total->resources[RESOURCE_TIME].spread->stats.mean *= 9;
+	CHECK_TEXT(outcome(compared(SERIES(100), slow), "time > +2%"), "unjudged");
+	CHECK_TEXT(outcome(compared(SERIES(100), SERIES(90, 110, 130)), "faults > +2%"),
+	           "unjudged");
+	CHECK_TEXT(outcome(compared(SERIES(130), SERIES(90, 110, 130)), "faults > +2%"),
+	           "unjudged");
+	CHECK_TEXT(outcome(compared(SERIES(100), SERIES(110, 110, 111)), "faults > +2%"), "failed");
+}
+
+/* Each run takes `factor` times the same CPU time, beside `load` other tasks. */
+static struct result *timed(double factor, double cpu_share, double load)
+{
+	struct result *result = SERIES(1, 1, 1);
+	struct cell *resources = result->total->resources;
+	struct spread *times = resources[RESOURCE_TIME].spread;
+
+	for (size_t i = 0; i < times->count; i++)
+		times->values[i] = factor * (1 + 0.001 * (double)i);
+	spread_summarize(times);
+	resources[RESOURCE_TIME].value = times->stats.mean;
+	resources[RESOURCE_USER_TIME].value = factor * cpu_share;
+	resources[RESOURCE_SYSTEM_TIME].value = 0;
+	resources[RESOURCE_INVOLUNTARY_SWITCHES].value = load > 0 ? 250 * factor * cpu_share : 0;
+	result->load = load;
+	return result;
+}
+
+TEST(waiting_for_other_programs_is_no_change_but_sleeping_is)
+{
+	struct result *loaded = compared(timed(1, 1, 0), timed(7, 1.0 / 7, 6));
+
+	CHECK_TEXT(outcome(loaded, "time > +5%"), "unjudged");
+	CHECK(has_note(loaded, "this run shared its CPUs"));
+	CHECK_TEXT(outcome(compared(timed(1, 1, 0), timed(14, 1.0 / 7, 6)), "time > +5%"),
+	           "failed");
+	CHECK_TEXT(outcome(compared(timed(1, 1, 0), timed(7, 1.0 / 7, 0)), "time > +5%"), "failed");
+	CHECK_TEXT(outcome(compared(timed(1, 0.001, 6), timed(2, 0.001, 6)), "time > +5%"),
+	           "failed");
+	CHECK_TEXT(outcome(compared(timed(7, 1.0 / 7, 6), timed(3, 1, 0)), "time > +5%"),
+	           "unjudged");
+}
+
+static struct result *instrumented(struct result *result, const char *cpu, bool has_plain_run)
+{
+	result->columns->instrumented = true;
+	result->instrumentation = (struct instrumentation){cpu, true, has_plain_run};
+	return result;
+}
+
+TEST(instrumented_counts_compare_only_with_their_like)
+{
+	struct result *old = instrumented(SERIES(1000, 1000), "x86-64-v3", false);
+	struct result *new = compared(old, instrumented(SERIES(1002, 1002), "x86-64-v3", false));
+	struct result *plain = compared(old, SERIES(1000, 1000));
+	struct result *other = compared(old, instrumented(SERIES(1000, 1000), "x86-64-v2", true));
+	struct rule rule;
+
+	CHECK_TEXT(outcome(new, "faults > +0.1%"), "failed");
+	CHECK(new->comparisons->changes->verdict == VERDICT_HIGHER);
+	CHECK_FAILS(rule_parse(new, "time > +1%", &rule), "--exact");
+	CHECK_FAILS(rule_parse(new, "peak-memory > 1", &rule), "--exact");
+	CHECK_TEXT(outcome(plain, "faults > +9%"), "unjudged");
+	CHECK(isnan(plain->comparisons->changes->change));
+	CHECK_TEXT(outcome(plain, "time > +9%"), "unjudged");
+	CHECK_TEXT(outcome(other, "faults > +9%"), "unjudged");
+	CHECK(has_note(other, "different CPUs"));
+	CHECK_TEXT(outcome(other, "time > 1h"), "passed");
+}
+
 TEST(a_gate_never_passes_on_what_was_not_measured_alike)
 {
 	struct result *in_kernel = SERIES(5, 5);

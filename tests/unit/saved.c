@@ -83,6 +83,31 @@ static int merge(struct result *job, struct result *const *ranks)
 
 #define MERGE(job, ...) merge(job, (struct result *[]){__VA_ARGS__, NULL})
 
+TEST(instrumented_counts_are_saved_and_never_added_to_a_pmus)
+{
+	struct result *rank = rank_of(0, 2), job;
+
+	rank->columns->instrumented = true;
+	rank->instrumentation = (struct instrumentation){"x86-64-v3", .is_layout_fixed = true};
+	result_finish(rank);
+	check_round_trip(rank);
+	CHECK(strstr(saved(rank), "\"includes_translator\": true"));
+	CHECK_FAILS(MERGE(&job, rank, rank_of(1, 2)), "--instrument");
+}
+
+TEST(a_note_with_an_unknown_code_keeps_its_words)
+{
+	struct result *result = rank_of(0, 1), loaded;
+
+	NOTE(result, NOTE_CPU_ONLINE, .subject = "3");
+
+	char *text = saved(result);
+
+	strstr(text, "cpu-online")[0] = 'g';
+	CHECK_OK(parse(text, &loaded));
+	CHECK(has_note(&loaded, "CPU 3 came online"));
+}
+
 TEST(any_run_reads_back_the_same)
 {
 	for (int round = 0; round < 30; round++) {

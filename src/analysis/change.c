@@ -15,7 +15,7 @@ enum { PREEMPTIONS_WHEN_SHARING = 40 };
 #define LONGEST_LOG_REACH 100
 
 enum { MOST_DEGREES = 1000000 };
-/* Nobody would follow advice to make more runs than this. */
+/* No more runs than this are advised. */
 enum { MOST_RUNS_NEEDED = 1000 };
 
 /* One cell of a result, with what comparing needs to know of it. */
@@ -168,7 +168,7 @@ static struct range finite_ends(struct range range)
 	return (struct range){finite_or_nan(range.low), finite_or_nan(range.high)};
 }
 
-/* Beside k other tasks, each second of CPU time waits for at most k seconds. */
+/* Takes each second of CPU time to have waited one second for each other running task. */
 double share_lost_to_load(const struct result *result)
 {
 	const struct row *total = result->total;

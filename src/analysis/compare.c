@@ -62,7 +62,7 @@ static void note_unmatched(struct result *into, const struct quantity *quantity)
 	                          : column_of(quantity)->name);
 }
 
-/* Events come first. Once one of them differs, no metric can be trusted to mean the same. */
+/* Whether both sides count it alike. Events come first, and if one differs, no metric is alike. */
 static bool are_alike(struct result *into, const struct quantity *before,
                       const struct quantity *after, bool *some_event_differs)
 {

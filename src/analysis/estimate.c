@@ -33,20 +33,20 @@ static double mean_rate(const struct estimate *estimate)
 	return estimate->seen / (double)estimate->running_ns;
 }
 
-/* If the two sides of a gap say little about it, all that was put into it may be wrong. */
+/* The variance if all that was put into a gap may be wrong, as when its sides say little. */
 static double worst_case_variance(const struct estimate *estimate, double rate, double unseen_ns)
 {
 	return square(MAX(rate, mean_rate(estimate)) * unseen_ns / 2);
 }
 
-/* A gap at the start or the end has one side only, and start-up and exit are not typical. */
+/* Fills a first or last gap, with the worst variance, since start-up and exit are not typical. */
 static void fill_edge(struct estimate *estimate, double rate)
 {
 	estimate->total += rate * (double)estimate->gap_ns;
 	estimate->edge_variance += worst_case_variance(estimate, rate, (double)estimate->gap_ns);
 }
 
-/* One cause is a pause of the whole virtual machine, which the kernel books as the task's time. */
+/* Whether a gap is far longer than the others, as after a pause of the whole virtual machine. */
 static bool is_unusually_long(const struct estimate *estimate, double unseen_ns)
 {
 	const double earlier_gaps = (double)estimate->observations - 1;
@@ -55,7 +55,7 @@ static bool is_unusually_long(const struct estimate *estimate, double unseen_ns)
 	       unseen_ns > LONG_GAP_FACTOR * ((double)estimate->lost_ns - unseen_ns) / earlier_gaps;
 }
 
-/* The variance is that of independent noise; it also covers a change of phase in the gap. */
+/* Fills a gap from both its sides. The variance covers noise, and a change of phase in the gap. */
 static void fill_between(struct estimate *estimate, double rate, const struct scaled_count *count)
 {
 	const double seen_ns = (double)count->running_ns;
@@ -151,7 +151,7 @@ static double degrees_of_freedom(const struct estimate *estimate)
 	return fmax(square(estimate->variance) / estimate->squared_terms, FEWEST_OBSERVATIONS - 1);
 }
 
-/* Counting a software event slows the program down, so it does more work while in a gap. */
+/* The extra work done in gaps, where the cost of a software event did not slow the program. */
 static double observer_effect(const struct estimate *estimate, double hit_cost_ns)
 {
 	const double busy = hit_cost_ns * estimate->seen_by_rate / MAX(estimate->seen, 1);

@@ -106,7 +106,7 @@ static void release_oldest(struct interval_stats *intervals)
 	intervals->held_count--;
 }
 
-/* A ratio is shown only for events that counted at the same times. The hash is FNV-1a. */
+/* Hashes when an event counted, by FNV-1a. Only events with equal hashes get a ratio. */
 static uint64_t extend_schedule(uint64_t schedule, const struct scaled_count *count)
 {
 	const uint64_t word = isnan(count->value) ? 1 : count->lost_ns ? count->running_ns + 2 : 0;
@@ -132,7 +132,7 @@ void interval_stats_add(struct interval_stats *intervals, const struct reading *
 	}
 }
 
-/* An event that is missing from the longer part stays missing. */
+/* Adds a short last interval to the one before. An event that is missing there stays missing. */
 static void join(const struct result *result, struct span *span, const struct span *tail)
 {
 	span->end_ns = tail->end_ns;

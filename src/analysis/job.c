@@ -54,9 +54,9 @@ static const char *difference(const struct result *a, const struct result *b)
 	if (a->sampling.rate_hz != b->sampling.rate_hz ||
 	    !same_text(a->sampling.every, b->sampling.every))
 		return "their sampling";
-	if (!a->instrumentation.cpu != !b->instrumentation.cpu ||
+	if (!same_text(a->instrumentation.cpu, b->instrumentation.cpu) ||
 	    a->instrumentation.has_plain_run != b->instrumentation.has_plain_run)
-		return "their use of --instrument";
+		return "their use of --instrument, or the CPU that it showed them";
 	if (!a->profile != !b->profile)
 		return "that only one has a profile";
 	if (result_has_usage(a) != result_has_usage(b))
@@ -177,7 +177,7 @@ static bool repeats_target(struct arena *arena, struct names *seen, const struct
 	                  rank) != rank;
 }
 
-/* Ranks that share a host see the same sockets, and under -a the same CPUs. */
+/* Flags the counts that an earlier rank of the host has too: its sockets, and under -a its CPUs. */
 static bool leave_out_shared_counts(const struct job *job)
 {
 	struct names hosts = names_make(job->arena), targets = names_make(job->arena);
@@ -199,7 +199,7 @@ static bool leave_out_shared_counts(const struct job *job)
 	return any;
 }
 
-/* The same functions of the same CPUs or processes would be added once for each rank. */
+/* Refuses ranks that profiled the same CPUs or processes, which would be added twice. */
 static int refuse_shared_profiles(const struct job *job)
 {
 	struct names targets = names_make(job->arena);
@@ -229,7 +229,7 @@ static void add_rank_row(struct result *result, const struct rank *rank)
 	}
 }
 
-/* Each rank's time runs from its own start. */
+/* Adds a rank's timeline, as if all ranks had started at the same moment. */
 static void add_timeline(struct timeline_maker *maker, const struct rank *rank)
 {
 	const struct result *result = &rank->result;

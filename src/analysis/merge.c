@@ -34,7 +34,7 @@ struct merge *merge_begin(struct result *result, const struct result *first, enu
 	return merge;
 }
 
-/* A region that a part never entered truly has no events and no time there. */
+/* The value of a row that a part lacks. A region that was never entered truly has no events. */
 static double value_if_absent(const struct column *column, const struct cell *cell)
 {
 	if (column->kind == COLUMN_METRIC || column->is_level || !status_has_value(cell->status))
@@ -80,7 +80,7 @@ static void take_cell(struct cell *sum, const struct cell *part)
 	sum->running_ns = part->running_ns;
 }
 
-/* The parts may all err the same way, so their bounds are added in full. */
+/* Adds an event's count. The bounds are added in full, as the parts may all err the same way. */
 static void add_count(struct cell *sum, const struct cell *part)
 {
 	if (status_has_value(sum->status) != status_has_value(part->status)) {
@@ -135,7 +135,7 @@ static void add_cell(const struct column *column, struct cell *sum, const struct
 		add_number(sum, part, kind == MERGE_RANKS && column->is_maximum);
 }
 
-/* The cycles column is not compared, but the text needs its sum over all runs. */
+/* Whether each part's value is kept. The text needs those of the added cycles column too. */
 static bool has_spread(const struct row *row, const struct column *column)
 {
 	return is_compared(row, column) || (column->unasked && row_types[row->kind].is_compared);
@@ -185,7 +185,7 @@ static struct row *match_row(struct merge *merge, struct row *parent, const stru
 	return same->rows.items[same->used++];
 }
 
-/* A CPU or a thread of one rank has nothing to do with those of another. */
+/* Merges the rows below a row. A rank's CPUs and tasks are its own, and are left out. */
 static void add_children(struct merge *merge, struct row *sum, const struct row *part)
 {
 	for (size_t i = 0; i < part->children.count; i++) {

@@ -121,7 +121,7 @@ static size_t start_of(const struct segmentation *phases, size_t phase)
 	return phase ? phases->ends[phase - 1] : 0;
 }
 
-/* Noise that drifts looks like phases. It shows as similar residuals in neighbouring slices. */
+/* Raises the noise if neighbouring residuals are alike, or drift would look like phases. */
 static void allow_for_drift(const struct segmentation *phases, struct signal *signal)
 {
 	double squares = 0, products = 0, previous = 0;

@@ -143,7 +143,7 @@ static double slice_value(const struct timeline_maker *maker, size_t column,
 	                             : bucket->sum;
 }
 
-/* More digits than a plot can show would only swell saved runs. */
+/* Rounds to the digits that a plot can show, to keep saved runs small. */
 static double shorten(double value)
 {
 	if (!isnormal(value))

@@ -209,7 +209,7 @@ static int parse_words(struct arena *arena, int argc, char **argv, struct option
 	return dialect->validate(arena, options);
 }
 
-/* Scripts run `perf --version` to see whether there is a perf. */
+/* Takes `perf stat`, and also `perf --version`, which scripts run to see if there is a perf. */
 static int parse_perf_command(struct arena *arena, int argc, char **argv, struct options *options)
 {
 	const char *command = argc > 1 ? argv[1] : "--help";

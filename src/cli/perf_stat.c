@@ -18,7 +18,7 @@
 
 enum { MAX_CACHE_LEVEL = 4, MAX_TOPDOWN_LEVEL = 6 };
 
-/* It belongs to the -e before it. */
+/* Adds a filter to the -e before it. */
 static int take_filter(struct arena *arena, const char *text, struct options *options)
 {
 	const size_t lists = options->request.choice.events.count;
@@ -190,7 +190,7 @@ static const struct option_row rows[] = {
 };
 /* clang-format on */
 
-/* perf takes any abbreviation of three letters or more for its subcommand. */
+/* Refuses record and report, and as perf does their abbreviations of three letters or more. */
 static int refuse_subcommand(const struct strings *command)
 {
 	static const char *const names[] = {"record", "report"};

@@ -334,7 +334,7 @@ static int parse_signed_power(struct formula_parser *parser)
 	return emit_binary(parser, OP_POWER, base, first_token);
 }
 
-/* Every recursion that has no other limit passes through here. */
+/* Limits the depth of every recursion that has no other limit. */
 static int parse_nested(struct formula_parser *parser, int (*parse)(struct formula_parser *))
 {
 	if (++parser->nesting > MAX_NESTING)

@@ -19,7 +19,7 @@ bool codec_require(struct codec *codec, bool truth, const char *format, ...)
 	return false;
 }
 
-/* Keys mostly come in the order in which they were written. */
+/* Tries the next member first, since keys mostly come in the order in which they were written. */
 static const struct json *find(const struct codec *codec, const char *key)
 {
 	if (!codec->depth)

@@ -128,7 +128,7 @@ void result_make_columns(struct result *result, size_t event_count, size_t metri
 	result->total = row_add(result, NULL, row_make(result, result->arena, ROW_TOTAL));
 }
 
-/* These are generous: they were measured in a virtual machine, where traps cost most. */
+/* The most that one count costs the program, as measured in a virtual machine. */
 static double hit_cost_ns(const struct event *event)
 {
 	if (*event->unit || !event->encoding_count)

@@ -167,7 +167,7 @@ static void code_ratios(struct codec *codec, struct result *result)
 	codec_end(codec);
 }
 
-/* The spreads of a job are in the order of its ranks' rows. */
+/* Checks that the rows of ranks match the spreads, which are in the same order. */
 static bool has_a_row_per_rank(const struct result *result)
 {
 	return rows_of_kind(result->arena, &result->rows, ROW_RANK).count == result->ranks;

@@ -113,7 +113,7 @@ static void code_cell_stats(struct codec *codec, struct cell *cell)
 		CODEC_ROOM(codec, cell->distribution, 1)->stats = stats;
 }
 
-/* Only a metric, or a reading such as a temperature, can be below zero. */
+/* Refuses a negative value, unless it is a metric or a reading such as a temperature. */
 static void require_possible(struct codec *codec, const struct column *column,
                              const struct cell *cell)
 {

@@ -31,6 +31,7 @@ void checks_apply(const struct checks *checks, struct result *result, const stru
                   size_t other_count)
 {
 	const struct repeat_request *request = checks->request;
+	const double load = result->load;
 
 	/* New comparisons and gates replace those that a saved run has. */
 	if (request->baseline || request->gates.count)
@@ -39,8 +40,11 @@ void checks_apply(const struct checks *checks, struct result *result, const stru
 		result->comparison_count = 0;
 		result_compare(result, &checks->baseline, result, checks->baseline_path);
 	}
+	/* Commands that took turns shared the same load, so it is left out of their comparisons. */
+	result->load = 0;
 	for (size_t i = 0; i < other_count; i++)
 		result_compare(result, result, &others[i], NULL);
+	result->load = load;
 	for (size_t i = 0; i < request->gates.count; i++)
 		rule_apply(&checks->rules[i], result, others, other_count);
 }

@@ -77,7 +77,7 @@ static void peek(struct feeder *feeder)
 		stop_feeding(feeder);
 }
 
-/* The pipe is also ready if the command has closed it unread. */
+/* Starts to feed the pipe once it is ready, unless the command has closed it unread. */
 static void begin_copy(struct feeder *feeder)
 {
 	struct input *input = feeder->input;

@@ -356,14 +356,12 @@ static void summarize(struct series *series, const struct checks *checks, struct
 		note_stop(series, result);
 	if (count && series->request->point_count)
 		add_points(series, merged, count, result);
-	result->load =
-		series->request->records_load && !series->request->versus.count ? series->load : 0;
+	result->load = series->request->records_load ? series->load : 0;
 	checks_apply(checks, result, merged + 1,
 	             count && series->request->versus.count ? count - 1 : 0);
 }
 
-/* Doubles the runs while a gate is open. Each look at a gate may be lucky, so looks are kept few.
- */
+/* Doubles the runs while a gate is open. Each look may be lucky, so the looks are kept few. */
 static int settle_gates(struct series *series, const struct checks *checks, struct result *result)
 {
 	const uint64_t planned = series->runs, asked = series->request->max_runs;

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <sys/personality.h>
 #include <unistd.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "base/number.h"
 #include "lib/libpfm_names.h"
@@ -110,6 +113,20 @@ int standalone_start(struct region_shm *shm, process_id self)
 	return outcome;
 }
 
+/* Under --instrument=LEVEL the processor's brand is "pcount LEVEL". */
+static const char *describe_translated_cpu(const struct result *result)
+{
+#ifdef __x86_64__
+	unsigned brand[5] = {0};
+
+	__get_cpuid(0x80000002, &brand[0], &brand[1], &brand[2], &brand[3]);
+	if (starts_with((char *)brand, "pcount "))
+		return arena_strdup(result->arena, (char *)brand + strlen("pcount "));
+#endif
+	return arena_format(result->arena, "%s (%s)", result->host.cpu,
+	                    catalog_cpu_model(planning.selection.catalog));
+}
+
 static void describe_run(struct result *result)
 {
 	result_init(result, &planning.arena);
@@ -117,7 +134,7 @@ static void describe_run(struct result *result)
 	result->host = host_describe(&planning.machine);
 	if (planning.plan.schedule->is_instrumented)
 		result->instrumentation = (struct instrumentation){
-			.cpu = machine_identity(&planning.machine)->name,
+			.cpu = describe_translated_cpu(result),
 			.is_layout_fixed = personality(UINT_MAX) & ADDR_NO_RANDOMIZE};
 	result->stats_level = (int)stats_level;
 	result->total->resources[RESOURCE_TIME].value =

@@ -23,6 +23,11 @@ figure "PAPI_read, guest: from user space" "$(field PAPI_read 2 guest)" instruct
 target "PAPI_read, guest: that over pcount_read" \
 	"$(calc "$(field PAPI_read 2 guest) / $(field pcount_read 2 guest)")" '<=' 1.1
 
+if [ "$(uname -m)" = x86_64 ]; then
+	pcount --instrument -m -g FLOPS_DP -o report marker-cost none 1 1000 >cost
+	target "markers: a pair under --instrument" "$(field pair 2 cost)" '<=' 1000 ns
+fi
+
 need_kernel_counting
 for names in 1 1000; do
 	pcount -m -sample 0 -e $SOFTWARE -o report marker-cost software $names 1000 >cost

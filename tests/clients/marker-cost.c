@@ -1,8 +1,8 @@
 /*
- * usage: marker-cost software|hardware NAMES PAIRS
+ * usage: marker-cost software|hardware|none NAMES PAIRS
  * Prints nanoseconds, which in the guest are instructions: for the first begin and end, for a later
- * pair that goes round NAMES names, and for two bare reads of a like group. Batches of the two take
- * turns, and the best of each stands.
+ * pair that goes round NAMES names, and for two bare reads of a like group, if any. Batches of the
+ * two take turns, and the best of each stands.
  */
 #include <linux/perf_event.h>
 #include <math.h>
@@ -79,7 +79,7 @@ static double time_reads(int fd, size_t pairs)
 int main(int argc, char **argv)
 {
 	if (argc != 4)
-		errx(2, "usage: marker-cost software|hardware NAMES PAIRS");
+		errx(2, "usage: marker-cost software|hardware|none NAMES PAIRS");
 
 	const size_t name_count = strtoul(argv[2], NULL, 0), pairs = strtoul(argv[3], NULL, 0);
 	char(*names)[NAME_BYTES] = calloc(name_count, NAME_BYTES);
@@ -89,11 +89,12 @@ int main(int argc, char **argv)
 		snprintf(names[i], NAME_BYTES, "solve%zu", i);
 
 	const double first = time_markers(names, 1, 1);
-	const int fd = open_bare(argv[1]);
+	const int fd = strcmp(argv[1], "none") ? open_bare(argv[1]) : -1;
 
 	for (int batch = 0; batch < BATCHES; batch++) {
 		pair = fmin(pair, time_markers(names, name_count, pairs));
-		bare = fmin(bare, time_reads(fd, pairs));
+		if (fd >= 0)
+			bare = fmin(bare, time_reads(fd, pairs));
 	}
 	printf("first %.0f\npair %.1f\nbare %.1f\n", first, pair, bare);
 	free(names);

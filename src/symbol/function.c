@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "symbol/demangle/demangle.h"
+#include "symbol/jit.h"
 
 enum { MAX_SYMBOL = 16384 };
 
@@ -23,10 +24,15 @@ struct function_record *function_add(struct function_pool *pool, const char *mod
 static const char *make_name(struct arena *arena, const struct function_record *record)
 {
 	const char *module = record->function.module;
+	const char *symbol = record->symbol;
 	char plain[MAX_PLAIN_NAME];
 
-	if (record->symbol) {
-		plain_name(record->symbol, plain);
+	if (record->jit)
+		return jit_describe(record->jit, record->start).symbol ?: module;
+	if (!symbol && record->tables)
+		symbol = code_tables_packed_symbol(record->tables, record->start);
+	if (symbol) {
+		plain_name(symbol, plain);
 		return arena_format(arena, "%s%s", plain, record->is_plt_entry ? "@plt" : "");
 	}
 	if (record->start)

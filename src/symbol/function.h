@@ -10,8 +10,11 @@ struct function_record {
 	const char *name;   /* NULL until it is first needed */
 	uint64_t start;     /* 0 if it is not known */
 	bool is_plt_entry;
-	/* These two stand for one address, in `start`, whose symbol is looked up later. */
+	struct code_tables *tables; /* of its file, or NULL */
+	/* These two stand for one address or offset, in `start`, whose symbol is looked up later.
+	 */
 	bool awaits_kallsyms;
+	struct jit *jit;
 	struct perf_map *awaited_map;
 };
 

@@ -2,16 +2,15 @@
 #pragma once
 
 #include "base/number_map.h"
-#include "symbol/debug_file.h"
+#include "symbol/code_tables.h"
 #include "symbol/function.h"
-#include "symbol/gopclntab.h"
+#include "symbol/mapped_file.h"
 #include "symbol/maps.h"
-#include "symbol/symbol_index.h"
-#include "symbol/unwind/eh_frame.h"
 
 /* What is known about one address. It is worked out once, and allocated only as long as needed. */
 struct code_site {
 	const struct function *function;
+	struct elf_range expressions;
 	struct frame_rules rules;
 };
 
@@ -23,11 +22,7 @@ struct module {
 	struct timespec modified;
 	struct elf elf; /* empty if the file cannot be read */
 
-	bool has_tables;
-	struct debug_file debug;
-	struct symbol_index symbols;
-	struct eh_frame eh_frame;
-	struct gopclntab gopclntab;
+	struct code_tables *tables; /* NULL until they are needed */
 
 	struct number_map sites;     /* by offset in the file */
 	struct number_map functions; /* by linked address; 0 for all code of unknown extent */

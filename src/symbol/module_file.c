@@ -2,6 +2,7 @@
 #include "symbol/module.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -66,6 +67,15 @@ static bool try_path(struct module *module, const char *path, const struct code_
 	return module->file.bytes;
 }
 
+/* In another mount namespace, /proc/PID/maps starts a path with the process's chroot. */
+static const char *without_root(struct arena *arena, const char *proc, const char *path)
+{
+	char root[PATH_MAX];
+	const ssize_t length = readlink(arena_format(arena, "%s/root", proc), root, sizeof root);
+
+	return length > 1 && !strncmp(path, root, (size_t)length) ? path + length : path;
+}
+
 static bool find_file(struct module *module, const struct code_mapping *mapping)
 {
 	if (try_path(module, mapping->path, mapping, SAME_INODE))
@@ -74,13 +84,16 @@ static bool find_file(struct module *module, const struct code_mapping *mapping)
 	struct arena scratch = {0};
 	const char *proc = arena_format(&scratch, "/proc/%d", module->process);
 	const char *in_root = arena_format(&scratch, "%s/root%s", proc, mapping->path);
+	const char *in_chroot = arena_format(&scratch, "%s/root%s", proc,
+	                                     without_root(&scratch, proc, mapping->path));
 	/* This link needs privilege. */
 	const char *link = arena_format(&scratch, "%s/map_files/%" PRIx64 "-%" PRIx64, proc,
 	                                mapping->start, mapping->end);
 	const bool found =
 		try_path(module, link, mapping, SAME_INODE) ||
 		try_path(module, arena_format(&scratch, "%s/exe", proc), mapping, SAME_INODE) ||
-		try_path(module, in_root, mapping, SAME_INODE_OR_OVERLAY);
+		try_path(module, in_root, mapping, SAME_INODE_OR_OVERLAY) ||
+		try_path(module, in_chroot, mapping, SAME_INODE_OR_OVERLAY);
 
 	arena_free(&scratch);
 	return found;
@@ -119,8 +132,8 @@ bool module_is_outdated(const struct module *module, const struct code_mapping *
 
 void module_close(struct module *module)
 {
+	code_tables_close(module->tables);
 	mapped_file_close(&module->file);
-	mapped_file_close(&module->debug.file);
 	number_map_free(&module->sites);
 	number_map_free(&module->functions);
 }

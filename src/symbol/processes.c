@@ -6,9 +6,10 @@
 #include <sys/sysmacros.h>
 
 #include "base/names.h"
+#include "symbol/jit.h"
 #include "symbol/kallsyms.h"
 #include "symbol/module.h"
-#include "symbol/perf_map.h"
+#include "sys/clock.h"
 #include "sys/files.h"
 
 /* About ten samples' worth of frames. Fewer are not worth the time that kallsyms takes. */
@@ -16,10 +17,12 @@ enum { LEAST_KERNEL_LOOKUPS = 100 };
 
 struct followed_process {
 	pid_t id;
+	pid_t live_thread; /* through which /proc shows its files */
 	size_t thread_count;
 	time_t not_before; /* it started after this time */
 	struct module_map modules;
-	struct perf_map *perf_map; /* NULL until generated code is sampled */
+	struct jit *jit;                 /* NULL until it is needed */
+	struct number_map jit_functions; /* by offset */
 };
 
 struct known_file {
@@ -33,6 +36,9 @@ struct processes {
 	struct names files;
 	struct module **modules;
 	size_t module_count;
+	struct jit **jits;
+	size_t jit_count;
+	uint64_t time_ns; /* of the sample that is being unwound; 0 stands for now */
 	struct kallsyms own_kallsyms;
 	struct kernel_functions kernel;
 	const struct function *unknown;
@@ -82,7 +88,9 @@ static void free_process(struct followed_process *process)
 {
 	if (!process)
 		return;
-	perf_map_close(process->perf_map);
+	if (process->jit)
+		jit_finish(process->jit);
+	number_map_free(&process->jit_functions);
 	module_map_clear(&process->modules);
 	free(process);
 }
@@ -95,6 +103,8 @@ void processes_free(struct processes *processes)
 		free_process(processes->by_id.entries[i].value);
 	for (size_t i = 0; i < processes->module_count; i++)
 		module_close(processes->modules[i]);
+	for (size_t i = 0; i < processes->jit_count; i++)
+		jit_close(processes->jits[i]);
 	number_map_free(&processes->by_id);
 	kernel_functions_free(&processes->kernel);
 	kallsyms_close(&processes->own_kallsyms);
@@ -113,7 +123,7 @@ static struct followed_process *start_process(struct processes *processes, pid_t
 	struct followed_process *process = allocate_zeroed(sizeof *process);
 
 	*process = (struct followed_process){
-		.id = id, .thread_count = 1, .not_before = processes->started};
+		.id = id, .live_thread = id, .thread_count = 1, .not_before = processes->started};
 	free_process(find_process(processes, id));
 	number_map_put(&processes->by_id, (uint32_t)id, process);
 	return process;
@@ -135,7 +145,7 @@ static struct module *module_of(struct processes *processes, pid_t process,
 	arena_free(&scratch);
 	if (file->module && file->module->elf.bytes && !module_is_outdated(file->module, mapping))
 		return file->module;
-	if (!file->module || file->module->elf.bytes || file->module->has_tables) {
+	if (!file->module || file->module->elf.bytes || file->module->tables) {
 		file->module = module_new(&processes->pool, mapping->path);
 		*ARENA_PUSH(arena, processes->modules, processes->module_count) = file->module;
 	}
@@ -154,11 +164,51 @@ static bool is_anonymous(const char *path)
 	return !*path;
 }
 
+static struct jit *jit_of(struct processes *processes, struct followed_process *process)
+{
+	if (!process->jit)
+		*ARENA_PUSH(&processes->pool.arena, processes->jits, processes->jit_count) =
+			process->jit = jit_open(process->id, process->not_before);
+	return process->jit;
+}
+
+/*
+ * Gives an anonymous mapping to the program if it replaces a part of the program's code, as for
+ * huge pages. Libraries are left out, since one may have been unloaded and its addresses reused.
+ */
+static bool add_moved_code(struct module_map *map, const struct code_mapping *mapping)
+{
+	const struct mapped_module *near = module_map_find(map, mapping->start) ?:
+		module_map_find(map, mapping->start - 1) ?: module_map_find(map, mapping->end);
+	const struct elf *elf = near && near->module ? &near->module->elf : NULL;
+	uint64_t bias;
+
+	if (!elf || (elf_segment(elf, PT_DYNAMIC).size && !elf_segment(elf, PT_INTERP).size))
+		return false;
+
+	const struct mapped_module moved = {mapping->start, mapping->end,
+	                                    near->offset + mapping->start - near->start,
+	                                    near->module};
+
+	if (elf_load_bias(elf, moved.start, moved.offset, moved.end - moved.start, &bias) < 0)
+		return false;
+	module_map_insert(map, moved);
+	return true;
+}
+
 static void add_mapping(struct processes *processes, struct followed_process *process,
                         const struct code_mapping *mapping)
 {
-	struct module *module =
-		is_anonymous(mapping->path) ? NULL : module_of(processes, process->id, mapping);
+	if (is_jitdump_path(mapping->path)) {
+		jit_add_dump(jit_of(processes, process), mapping->path);
+		return;
+	}
+	if (is_anonymous(mapping->path) && add_moved_code(&process->modules, mapping))
+		return;
+
+	struct module *module = is_anonymous(mapping->path)
+	                                ? NULL
+	                                : module_of(processes, process->live_thread, mapping);
 
 	/* A memfd holds either a whole ELF file or a JIT compiler's code. */
 	if (module && !module->elf.segment_count && starts_with(mapping->path, "/memfd:"))
@@ -221,14 +271,29 @@ void processes_read_maps(struct processes *processes, pid_t id)
 {
 	struct followed_process *process = start_process(processes, id);
 	struct arena scratch = {0};
-	char *lines = sys_read(&scratch, LIVE_ROOT, "/proc/%d/maps", id);
+	const char *maps = sys_read(&scratch, LIVE_ROOT, "/proc/%d/maps", id);
+	/* Once the main thread has exited, only the other threads show the mappings. */
+	const struct strings threads = maps && !*maps
+	                                       ? sys_list(&scratch, LIVE_ROOT, "/proc/%d/task", id)
+	                                       : (struct strings){0};
+
+	for (size_t i = 0; i < threads.count && !(maps && *maps); i++) {
+		process->live_thread = (pid_t)strtol(threads.items[i], NULL, 10);
+		maps = sys_read(&scratch, LIVE_ROOT, "/proc/%d/maps", process->live_thread);
+	}
+
+	const struct strings lines = strings_split(&scratch, maps ?: "", '\n');
+	struct code_mapping mapping;
 
 	/* Its threads cannot be counted without a race, so it is kept until its ID is reused. */
 	process->thread_count = SIZE_MAX / 2;
 	process->not_before = 0;
-	for (struct code_mapping mapping; lines;)
-		if (parse_code_mapping(strsep(&lines, "\n"), &mapping))
-			add_mapping(processes, process, &mapping);
+	/* Files come first, since anonymous code may be a part of one. */
+	for (int anonymous = 0; anonymous <= 1; anonymous++)
+		for (size_t i = 0; i < lines.count; i++)
+			if (parse_code_mapping(lines.items[i], &mapping) &&
+			    is_anonymous(mapping.path) == anonymous)
+				add_mapping(processes, process, &mapping);
 	arena_free(&scratch);
 }
 
@@ -239,6 +304,21 @@ struct located_code {
 	bool is_generated;
 };
 
+static struct located_code locate_generated(struct processes *processes,
+                                            struct followed_process *process, uint64_t address)
+{
+	const struct jit_site site = jit_locate(jit_of(processes, process), address,
+	                                        processes->time_ns ?: monotonic_ns());
+	struct function_record *record = number_map_get(&process->jit_functions, site.offset);
+
+	if (!record) {
+		record = function_add(&processes->pool, "[jit]", NULL, site.offset);
+		record->jit = process->jit;
+		number_map_put(&process->jit_functions, site.offset, record);
+	}
+	return (struct located_code){&record->function, site.rules, site.expressions, true};
+}
+
 static struct located_code locate(struct processes *processes, struct followed_process *process,
                                   uint64_t address)
 {
@@ -248,21 +328,13 @@ static struct located_code locate(struct processes *processes, struct followed_p
 
 	if (!mapped)
 		return (struct located_code){.rules = &no_rules};
-	if (!mapped->module) {
-		if (!process->perf_map)
-			process->perf_map =
-				perf_map_open(&processes->pool, process->id, process->not_before);
-		return (struct located_code){.function =
-		                                     perf_map_function(process->perf_map, address),
-		                             .is_generated = true,
-		                             .rules = &no_rules};
-	}
+	if (!mapped->module)
+		return locate_generated(processes, process, address);
 
 	const struct code_site *site =
 		module_site(mapped->module, address - mapped->start + mapped->offset);
 
-	return (struct located_code){site->function, &site->rules, mapped->module->eh_frame.entries,
-	                             false};
+	return (struct located_code){site->function, &site->rules, site->expressions, false};
 }
 
 static const struct function *or_unknown(struct processes *processes,
@@ -292,8 +364,8 @@ const char *function_name(struct processes *processes, const struct function *fu
 
 	if (record->awaits_kallsyms)
 		kernel_function_resolve(&processes->kernel, record);
-	if (record->awaited_map)
-		perf_map_resolve(record->awaited_map);
+	if (record->jit)
+		jit_finish(record->jit);
 	return function_short_name(&processes->pool, record);
 }
 
@@ -355,6 +427,8 @@ void processes_unwind(struct processes *processes, pid_t process, const struct u
 
 	if (!is_64_bit)
 		frame.known = 0;
+	frame_set_chain(&frame, sample->chain, sample->chain_length);
+	processes->time_ns = sample->time_ns;
 	stack->end = add_frames(processes, find_process(processes, process), &frame, stack);
 }
 
@@ -367,5 +441,6 @@ void processes_unwind_from(struct processes *processes, pid_t process, uint64_t 
 
 	frame.registers[SP_COLUMN] = copy.address;
 	frame.registers[PC_COLUMN] = pc;
+	processes->time_ns = 0;
 	stack->end = add_frames(processes, find_process(processes, process), &frame, stack);
 }

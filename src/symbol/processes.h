@@ -2,10 +2,10 @@
  * Follows the address spaces of many processes, names the function at an address, and unwinds a
  * sample's user stack. Nothing here fails: a file that cannot be read only costs its names.
  *
- * A process maps modules (maps.h, module.h). A module gets its names from ELF symbols (elf.h,
- * debug_file.h, symbol_index.h, plt.h) and its rules for unwinding (frame.h) from eh_frame.h, or
- * both from gopclntab.h. Names outside modules come from kallsyms.h and perf_map.h. image.h works
- * the other way, from a name to its addresses. Both ways shorten names with demangle.h.
+ * A process maps modules (maps.h, module.h). A module gets its names and its rules for unwinding
+ * from code_tables.h, and its lines from dwarf.h. Names outside modules come from kallsyms.h and
+ * jit.h. image.h works the other way, from a name to its addresses. Both ways shorten names with
+ * demangle.h.
  */
 #pragma once
 
@@ -67,7 +67,10 @@ struct user_sample {
 	uint64_t abi;              /* PERF_SAMPLE_REGS_ABI_*; NONE has no registers and no frames */
 	const uint64_t *registers; /* one for each bit of unwind_register_mask() */
 	const void *stack;
-	size_t stack_size; /* dyn_size */
+	size_t stack_size;     /* dyn_size */
+	const uint64_t *chain; /* what follows PERF_CONTEXT_USER in the callchain */
+	size_t chain_length;
+	uint64_t time_ns; /* by CLOCK_MONOTONIC; 0 stands for now */
 };
 
 enum stack_end {

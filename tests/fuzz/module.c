@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		struct frame frame = frame_of_sample(registers, stack, sizeof stack);
 
 		function_short_name(&pool, (struct function_record *)site->function);
-		frame_unwind(&frame, &site->rules, module->eh_frame.entries);
+		frame_unwind(&frame, &site->rules, site->expressions);
 	}
 	module_close(module);
 	arena_free(&pool.arena);

@@ -161,7 +161,7 @@ test_metrics_stand_beside_their_events_or_alone() {
 	echo '[{"MetricName": "one", "MetricExpr": "faults / faults", "MetricGroup": "TopdownL1"},
 		{"MetricName": "two", "MetricExpr": "2 * one", "MetricGroup": "one_group"},
 		{"MetricName": "transaction", "MetricExpr": "3"}]' >list.json
-	pcount --import list.json >out 2>err || skip "needs a CPU model to keep a list for"
+	succeeds pcount --import list.json
 	succeeds pcount-stat -x, -M one true
 	expect_match '^[0-9]+,,faults,[0-9]+,100.00,1.00,one$'
 	succeeds pcount-stat -x, -M one --metric-only true

@@ -117,7 +117,7 @@ static void code_note(struct codec *codec, struct arena *scratch, struct notes *
 		note.count = codec_list(codec, "remarks", note.count);
 		codec_require(codec, note.count, "a note has no remarks");
 		for (size_t i = 0; i < note.count; i++) {
-			struct remark remark = codec->writer ? note.remarks[i] : shared;
+			struct remark remark = note.remarks ? note.remarks[i] : shared;
 
 			code_remark(codec, &remark);
 			if (!codec->writer)

@@ -16,6 +16,8 @@
 
 enum { PAGE = 4096, STACK = 65536, STATUS_FLAGS = 0x8d5, RESTORER = 0x4000000 };
 
+#define FAR_AWAY 0x200000000000
+
 extern const char __executable_start[], etext[];
 void start(const long *stack);
 void return_from_signal(void);
@@ -69,9 +71,10 @@ static void send(int signal)
 	CALL(kill, CALL(getpid, 0), signal);
 }
 
+/* They are far from the program, and from a translator. */
 static char *map_pages(long count, int protection)
 {
-	return (char *)CALL(mmap, 0x10000000, count * PAGE, protection,
+	return (char *)CALL(mmap, FAR_AWAY, count * PAGE, protection,
 	                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
 }
 
@@ -91,6 +94,7 @@ static void use_other_stack(void)
 
 /* Takes every kind of branch. The carry flag and the red zone must last through them all. */
 long mix(long rounds);
+extern const char mix_callee[], mix_target[];
 __asm__(".text\n"
         "mix: push %rbx\n xor %eax, %eax\n mov %rdi, %r8\n mov $1, %ebx\n"
         "1: mov %r8, -128(%rsp)\n"
@@ -105,9 +109,9 @@ __asm__(".text\n"
         "   cvtsi2sd %r8, %xmm0\n mulsd %xmm0, %xmm0\n cvttsd2si %xmm0, %rdx\n adc %rdx, %rax\n"
         "   adc -128(%rsp), %rax\n dec %r8\n jnz 1b\n"
         "   add %rbx, %rax\n pop %rbx\n ret\n"
-        "7: ret\n"
+        "mix_callee: 7: ret\n"
         "8: ret $8\n"
-        ".data\n mix_target: .quad 7b\n .text\n");
+        "mix_target: .quad 7b\n");
 
 static void branches(void)
 {
@@ -223,7 +227,7 @@ static void faulting_branches(void)
 	FAULT("call *%%rax");
 	FAULT("push %%rax\n ret");
 	FAULT("jmp other_stack");
-	FAULT("mov $8, %%esp\n call mix");
+	FAULT("mov $8, %%esp\n call mix_callee");
 	FAULT("mov $8, %%esp\n lea mix(%%rip), %%rdx\n call *%%rdx");
 	FAULT("mov $8, %%esp\n ret");
 }
@@ -253,7 +257,7 @@ static void crash(void)
 	FAULT("mov (%%rax), %%rcx");
 }
 
-enum { ALARMS = 400 };
+enum { ALARMS = 1000 };
 static volatile long alarms, alarm_limit = ALARMS, strays;
 
 static void set_timer(long microseconds)
@@ -275,18 +279,37 @@ static long is_below(long left, long right)
 static void count_alarm(int signal, siginfo_t *info, void *context)
 {
 	const long address = registers_of(context)[REG_RIP];
+	const long offset = address - FAR_AWAY;
 
-	strays += is_below(address, (long)__executable_start) + is_below((long)etext, address) +
-	          (info->si_signo ^ signal);
+	strays += (is_below(address, (long)__executable_start) | is_below((long)etext, address)) &
+	          (is_below(offset, 0) | is_below(PAGE, offset));
+	strays += info->si_signo ^ signal;
 	set_timer(30 * is_below(++alarms, alarm_limit));
+}
+
+/* Returns a copy of mix() in pages with that protection. */
+static char *copy_mix(int protection)
+{
+	const char *start = (const char *)mix;
+	volatile char *copy = map_pages(1, PROT_READ | PROT_WRITE);
+
+	for (long i = 0; i < mix_target - start; i++)
+		copy[i] = start[i];
+	*(volatile long *)(copy + (mix_target - start)) = (long)copy + (mix_callee - start);
+	CALL(mprotect, (long)copy, PAGE, protection);
+	return (char *)copy;
 }
 
 /* A timer interrupts the rounds anywhere. The alarms that it did not give are made up for. */
 static void timer(long rounds)
 {
+	use_other_stack();
 	handle(SIGALRM, count_alarm, 0);
 	set_timer(30);
 	print(mix(rounds));
+	print(((long (*)(long))copy_mix(PROT_READ | PROT_EXEC))(rounds));
+	handle(SIGALRM, count_alarm, SA_ONSTACK);
+	print(((long (*)(long))copy_mix(PROT_READ | PROT_WRITE | PROT_EXEC))(rounds));
 	alarm_limit = 0;
 	set_timer(0);
 	for (long i = 0, missing = ALARMS - alarms; i < ALARMS; i++)

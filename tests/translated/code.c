@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -236,6 +237,56 @@ static void after_fork(void)
 	show(code);
 }
 
+static atomic_bool is_over;
+static atomic_int alarms;
+
+static void count_alarm(int signal)
+{
+	alarms += signal == SIGALRM;
+}
+
+static int compare(const void *left, const void *right)
+{
+	return *(const int *)left - *(const int *)right;
+}
+
+static void *sort_until_over(void *unused)
+{
+	while (!is_over) {
+		int numbers[101];
+
+		for (int i = 0; i < 101; i++)
+			numbers[i] = i * 37 % 101;
+		qsort(numbers, 101, sizeof *numbers, compare);
+		for (int i = 0; i < 101; i++)
+			MUST(numbers[i] == i);
+	}
+	return unused;
+}
+
+/* Runs more functions than a translator keeps, while other threads work and take signals. */
+static void overflow(void)
+{
+	enum { FUNCTIONS = 1200000 };
+	uint8_t *code = map_at(NULL, 8L * FUNCTIONS, RW);
+	pthread_t threads[2];
+	long sum = 0;
+
+	for (int i = 0; i < FUNCTIONS; i++)
+		write_function(code + 8L * i, i);
+	MUST(mprotect(code, 8L * FUNCTIONS, RX) == 0);
+	signal(SIGALRM, count_alarm);
+	ualarm(200, 200);
+	for (int i = 0; i < 2; i++)
+		MUST(pthread_create(&threads[i], NULL, sort_until_over, NULL) == 0);
+	for (int i = 0; i < FUNCTIONS; i++)
+		sum += call(code + 8L * i);
+	is_over = true;
+	for (int i = 0; i < 2; i++)
+		pthread_join(threads[i], NULL);
+	printf("%ld\n", sum);
+}
+
 /* The test builds the two libraries, which are likely to get the same address. */
 static void libraries(void)
 {
@@ -277,6 +328,7 @@ int main(int argc, char **argv)
 		{"other-thread", other_thread},
 		{"after-fork", after_fork},
 		{"libraries", libraries},
+		{"overflow", overflow},
 		{"unknown", unknown},
 		{"unknown-unreached", unknown_unreached},
 		{NULL, NULL},

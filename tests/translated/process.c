@@ -255,6 +255,52 @@ static void interruptions(void)
 		continue;
 }
 
+static volatile int next_value;
+
+static void take_in_order(int signal, siginfo_t *info, void *context)
+{
+	if (signal == SIGRTMIN && context && info->si_value.sival_int == next_value)
+		next_value++;
+}
+
+/* Real-time signals from another process are neither lost nor reordered. */
+static void queued_signals(void)
+{
+	const struct sigaction action = {.sa_sigaction = take_in_order, .sa_flags = SA_SIGINFO};
+	const pid_t parent = getpid();
+
+	sigaction(SIGRTMIN, &action, NULL);
+
+	const pid_t child = fork();
+
+	for (int i = 0; !child && i < 3000;)
+		i += !sigqueue(parent, SIGRTMIN, (union sigval){.sival_int = i});
+	if (!child)
+		_exit(0);
+	while (waitpid(child, NULL, WNOHANG) != child)
+		continue;
+	printf("%d\n", next_value);
+}
+
+/* The kernel refuses a bad address with no signal, so it works with all of them blocked. */
+static void bad_addresses(void)
+{
+	static const long calls[][4] = {
+		{SYS_open, 8},           {SYS_openat, AT_FDCWD, 0},      {SYS_execve, 8},
+		{SYS_readlink, 8, 8, 8}, {SYS_rt_sigaction, SIGUSR1, 8}, {SYS_clone3, 8, 64}};
+	sigset_t all;
+
+	sigfillset(&all);
+	for (int round = 0; round < 2; round++) {
+		for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+			printf("%d\n",
+			       syscall(calls[i][0], calls[i][1], calls[i][2], calls[i][3], 8)
+			               ? errno
+			               : 0);
+		sigprocmask(SIG_BLOCK, &all, NULL);
+	}
+}
+
 static void say(void *text)
 {
 	puts(text);
@@ -356,6 +402,8 @@ int main(int argc, char **argv)
 		{"forking-threads", forking_threads},
 		{"dead-threads", dead_threads},
 		{"features", features},
+		{"queued-signals", queued_signals},
+		{"bad-addresses", bad_addresses},
 		{"addresses", addresses},
 		{NULL, NULL},
 	};

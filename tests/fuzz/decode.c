@@ -37,8 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	const struct instruction alone = decode_first(bytes, whole.length);
 
-	assert(alone.kind == whole.kind && alone.length == whole.length);
-	assert(alone.immediate == whole.immediate && alone.displacement == whole.displacement);
+	assert(!memcmp(&alone, &whole, offsetof(struct instruction, flops_event) + 1));
 	for (size_t part = 0; part < whole.length; part++)
 		assert(decode_first(bytes, part).kind == INSTRUCTION_TRUNCATED);
 	return 0;

@@ -302,11 +302,10 @@ static inline unsigned immediate_size(const struct decoder *decoder, uint32_t tr
 	}
 }
 
-/* Reads the whole instruction, and returns its traits, or 0 if it is unknown. */
-static inline uint32_t read_instruction(struct decoder *decoder, struct instruction *instruction)
+/* Reads what follows the opcode, and returns all the traits, or 0 if the instruction is unknown. */
+static inline uint32_t read_operands(struct decoder *decoder, uint32_t traits,
+                                     struct instruction *instruction)
 {
-	uint32_t traits = read_opcode(decoder);
-
 	if (traits && (traits & OPERAND_MASK) != NO_MODRM) {
 		instruction->modrm_offset = (uint8_t)decoder->offset;
 		decoder->modrm = read_byte(decoder);
@@ -441,35 +440,66 @@ static inline uint8_t kind_of(const struct decoder *decoder, uint32_t traits,
 	return kind;
 }
 
-void decode_instruction(const uint8_t *code, size_t size, struct instruction *instruction)
+static inline void decode_rest(struct decoder *decoder, uint32_t traits,
+                               struct instruction *instruction)
 {
-	struct decoder decoder = {
-		.code = code,
-		.size = size < LONGEST_INSTRUCTION ? size : LONGEST_INSTRUCTION,
-		.vvvv = NO_REGISTER,
-	};
-
 	*instruction = (struct instruction){.replaced_register = NO_REGISTER};
+	traits = read_operands(decoder, traits, instruction);
+	if (!traits || decoder->offset > decoder->size) {
+		bool is_cut =
+			decoder->offset > decoder->size && decoder->size < LONGEST_INSTRUCTION;
 
-	uint32_t traits = read_instruction(&decoder, instruction);
-
-	if (!traits || decoder.offset > decoder.size) {
-		bool is_truncated = decoder.offset > size && size < LONGEST_INSTRUCTION;
-
-		instruction->kind = is_truncated ? INSTRUCTION_TRUNCATED : INSTRUCTION_UNKNOWN;
+		instruction->kind = is_cut ? INSTRUCTION_TRUNCATED : INSTRUCTION_UNKNOWN;
 		return;
 	}
-	instruction->length = (uint8_t)decoder.offset;
-	instruction->opcode = (uint8_t)decoder.opcode;
-	instruction->rex = (uint8_t)decoder.rex;
-	instruction->vvvv = (uint8_t)decoder.vvvv;
-	instruction->has_fs_prefix = decoder.prefixes & HAS_FS;
-	instruction->has_address_size_prefix = decoder.prefixes & HAS_ADDRESS_SIZE;
-	instruction->status_flags = status_flags_of(&decoder, traits, instruction->immediate);
+	instruction->length = (uint8_t)decoder->offset;
+	instruction->opcode = (uint8_t)decoder->opcode;
+	instruction->rex = (uint8_t)decoder->rex;
+	instruction->vvvv = (uint8_t)decoder->vvvv;
+	instruction->has_fs_prefix = decoder->prefixes & HAS_FS;
+	instruction->has_address_size_prefix = decoder->prefixes & HAS_ADDRESS_SIZE;
+	instruction->status_flags = status_flags_of(decoder, traits, instruction->immediate);
 	if (traits & DESTINATION_MASK)
-		instruction->replaced_register = replaced_register_of(&decoder, traits);
+		instruction->replaced_register = replaced_register_of(decoder, traits);
 	if (traits & PRECISION_MASK)
-		count_flops(&decoder, traits, instruction);
-	count_references(&decoder, traits, instruction);
-	instruction->kind = kind_of(&decoder, traits, instruction);
+		count_flops(decoder, traits, instruction);
+	count_references(decoder, traits, instruction);
+	instruction->kind = kind_of(decoder, traits, instruction);
+}
+
+__attribute__((flatten, noinline)) static void decode_any(const uint8_t *code, size_t size,
+                                                          struct instruction *instruction)
+{
+	struct decoder decoder = {.code = code, .size = size, .vvvv = NO_REGISTER};
+
+	decode_rest(&decoder, read_opcode(&decoder), instruction);
+}
+
+/*
+ * Most instructions have a one-byte opcode and no prefix but REX. They get a copy of the same code,
+ * from which the compiler drops all that concerns other prefixes and the end of the bytes.
+ */
+__attribute__((flatten)) void decode_instruction(const uint8_t *code, size_t size,
+                                                 struct instruction *instruction)
+{
+	if (size < LONGEST_INSTRUCTION) {
+		decode_any(code, size, instruction);
+		return;
+	}
+
+	const unsigned has_rex = prefix_of_byte[*code] == HAS_REX;
+	struct decoder decoder = {
+		.code = code,
+		.size = LONGEST_INSTRUCTION,
+		.offset = has_rex + 1,
+		.rex = has_rex * (*code & REX_BITS),
+		.vvvv = NO_REGISTER,
+		.opcode = code[has_rex],
+	};
+	const uint32_t traits = one_byte_opcodes[decoder.opcode];
+
+	if (traits && decoder.opcode != XOP_PREFIX)
+		decode_rest(&decoder, traits, instruction);
+	else
+		decode_any(code, LONGEST_INSTRUCTION, instruction);
 }

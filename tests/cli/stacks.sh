@@ -14,7 +14,7 @@ steps() {
 # compile FLAGS...: makes ./frames.
 compile() {
 	need "${CC%% *}"
-	$CC -O2 -fomit-frame-pointer -o frames "$TOP/tests/workloads/frames.c" "$@" 2>err ||
+	$CC -D_GNU_SOURCE -O2 -fomit-frame-pointer -o frames "$TOP/tests/workloads/frames.c" "$@" 2>err ||
 		skip "cannot compile with $*"
 }
 
@@ -60,6 +60,25 @@ test_hardened_programs() {
 	steps ./frames
 	expect_every_kind
 	expect_match ';every_kind;qsort@plt ' out
+}
+
+test_the_plt_of_each_linker() {
+	need_glibc
+	for flags in -fuse-ld=lld '-fuse-ld=lld -Wl,-z,now' -fuse-ld=mold -fuse-ld=gold; do
+		# shellcheck disable=SC2086 # it holds several flags
+		compile $flags
+		steps ./frames
+		expect_every_kind
+		expect_match ';every_kind;qsort@plt ' out
+		expect_no_match _fini out
+	done
+}
+
+test_rules_that_are_only_in_debug_frame() {
+	need_glibc
+	compile -g -gz -fno-asynchronous-unwind-tables -fno-unwind-tables
+	steps ./frames
+	expect_every_kind
 }
 
 test_a_short_copy_of_the_stack_says_so() {
@@ -140,6 +159,38 @@ test_a_debug_file_is_found_by_build_id() {
 	expect_every_kind
 }
 
+test_a_debug_file_adds_to_a_partial_symbol_table() {
+	need_glibc
+	need objcopy
+	compile
+	objcopy --only-keep-debug frames frames.debug
+	objcopy --discard-all --add-gnu-debuglink=frames.debug frames
+	steps ./frames
+	expect_every_kind
+}
+
+test_a_debug_file_in_the_cache_of_debuginfod() {
+	need_glibc
+	need objcopy
+	compile -Wl,--build-id=0xabcdef0123456789
+	mkdir -p debuginfod_client/abcdef0123456789
+	objcopy --only-keep-debug frames debuginfod_client/abcdef0123456789/debuginfo
+	objcopy --strip-all frames
+	XDG_CACHE_HOME=$PWD steps ./frames
+	expect_every_kind
+}
+
+test_symbols_that_are_packed_with_xz() {
+	need_glibc
+	need objcopy xz
+	compile
+	objcopy --only-keep-debug frames symbols
+	xz symbols
+	objcopy --strip-all --add-section .gnu_debugdata=symbols.xz frames
+	steps ./frames
+	expect_every_kind
+}
+
 test_function_takes_names_from_a_debug_file() {
 	need_perf
 	need objcopy
@@ -190,6 +241,175 @@ test_a_library_that_is_opened_later_and_a_thread() {
 	expect_match '^ +spin +plugin.so '
 	expect_match '^[^[].*;spin [0-9]' folded
 	expect_no_match 'truncated.*spin' folded
+}
+
+# spinner FLAGS...: makes ./spinner, whose first argument says where it calls spin().
+spinner() {
+	need_perf
+	need_glibc
+	need "${CC%% *}"
+	cat >spinner.c <<-'EOF'
+		#include <pthread.h>
+		#include <string.h>
+		#include <time.h>
+		#define USE(value) __asm__ volatile("" : : "r"(value) : "memory")
+		static clock_t limit = CLOCKS_PER_SEC / 10;
+		__attribute__((noinline)) void *spin(void *unused)
+		{
+			while (clock() < limit)
+				for (volatile int i = 0; i < 1000000; i++);
+			return unused;
+		}
+		__attribute__((noinline)) void deep(int depth, int touches)
+		{
+			char buffer[16 << 10];
+			if (touches)
+				memset(buffer, 1, sizeof buffer);
+			depth ? deep(depth - 1, touches) : USE(spin(0));
+			USE(buffer);
+		}
+		int main(int argc, char **argv)
+		{
+			pthread_t thread;
+			if (!strcmp(argv[1], "deep") || !strcmp(argv[1], "untouched"))
+				deep(9, *argv[1] == 'd');
+			limit *= 300;
+			if (!strcmp(argv[1], "thread") && !pthread_create(&thread, 0, spin, 0))
+				pthread_exit(0);
+			return argc != 2;
+		}
+	EOF
+	$CC -O2 -o spinner spinner.c -pthread "$@" 2>err || skip "cannot compile with $*"
+}
+
+# share_of PATTERN: the percentage of the file `folded` whose stacks match.
+share_of() { PATTERN=$1 awk '{ all += $NF } $0 ~ ENVIRON["PATTERN"] { some += $NF } END { print 100 * some / all }' folded; }
+
+test_frame_pointers_lead_past_the_copy_of_the_stack() {
+	spinner -fno-omit-frame-pointer -fno-stack-clash-protection
+	for how in deep untouched; do
+		succeeds pcount --profile -e task-clock:u --folded folded ./spinner $how
+		grep ';spin [0-9]' folded >out
+		expect_match '^[^[]*main;deep;deep;deep;deep;deep;deep;deep;deep;deep;deep;spin ' out
+		expect_no_match truncated out
+	done
+}
+
+test_attaching_after_the_main_thread_has_exited() {
+	spinner
+	./spinner thread &
+	trap 'kill $!' EXIT
+	wait_for grep -q zombie /proc/$!/status
+	succeeds pcount --profile -e task-clock:u --folded folded -p $! sleep 0.2
+	expect_between "$(share_of ';spin[; ]')" 90 100
+}
+
+test_attaching_to_a_chroot_in_another_mount_namespace() {
+	need_root
+	spinner
+	mkdir jail
+	unshare -m true 2>err || skip "needs mount namespaces"
+	need chroot
+	chroot --userspec=65534:65534 / true 2>err || skip "needs GNU's chroot"
+	# /proc/PID/exe would lead to a program, so the code is in a library.
+	$CC -O2 -shared -fPIC -Dmain=run -o spinner.so spinner.c
+	echo 'int run(int, char **); int main(int argc, char **argv) { return run(argc, argv); }' >host.c
+	$CC -o host host.c -L. -l:spinner.so -Wl,-rpath,/
+	# shellcheck disable=SC2016 # the inner shell expands it
+	unshare -m sh -c 'mount -t tmpfs none jail &&
+		cp --parents $(ldd ./host | grep -o "/[^ ]*") jail && cp host spinner.so jail &&
+		exec chroot --userspec=65534:65534 jail /host thread' &
+	trap 'kill $!' EXIT
+	wait_for grep -q zombie /proc/$!/status
+	succeeds unprivileged pcount --profile -e task-clock:u --folded folded -p $! sleep 0.2
+	expect_between "$(share_of 'spin[; ]')" 90 100
+}
+
+test_code_that_is_moved_to_anonymous_memory() {
+	need_glibc
+	# The padding keeps a part of the code in its file.
+	echo '__asm__(".text; .skip 131072");' >padding.c
+	compile padding.c
+	steps ./frames moved
+	expect_every_kind
+}
+
+test_each_lambda_has_its_own_name() {
+	need_perf
+	need c++
+	cat >two.cc <<-'EOF'
+		#include <functional>
+		int main()
+		{
+			std::function<void()> calls[] = {
+				[] { for (volatile int i = 0; i < 30000000; i = i + 1); },
+				[] { for (volatile int i = 0; i < 60000000; i = i + 2); }};
+			for (volatile int i = 0; i < 2; i = i + 1)
+				calls[i]();
+		}
+	EOF
+	c++ -O2 -o two two.cc
+	succeeds pcount --profile -F 5000 -e task-clock:u --folded folded ./two
+	expect_equal "$(grep -Eo '<main::[^>]*> [0-9]' folded | cut -d' ' -f1 | sort -u | wc -l)" 2
+}
+
+# profile_of_runtime COMMAND...: also removes the files that it leaves in /tmp.
+profile_of_runtime() {
+	# shellcheck disable=SC2016 # the inner shell expands it
+	run pcount --profile -e task-clock:u --folded folded sh -c 'echo $$ >pid; exec "$@"' sh "$@"
+	rm -f "/tmp/perf-$(cat pid).map" "/tmp/jit-$(cat pid).dump"
+	expect_status 0
+}
+
+test_python_shows_its_callers() {
+	need_perf
+	for python in python3 python3.13 "$HOME"/.pyenv/versions/3.13*/bin/python3 ''; do
+		[ -n "$python" ] || skip "needs Python 3.13"
+		! "$python" -c 'import sys, sysconfig
+sys.exit(sys.version_info < (3, 13) or not sysconfig.get_config_var("PY_HAVE_PERF_TRAMPOLINE"))' 2>err || break
+	done
+	cat >app.py <<-'EOF'
+		def inner():
+		    for i in range(4000000): i * i
+		def outer(): inner()
+		outer()
+	EOF
+	for option in perf perf_jit; do
+		profile_of_runtime "$python" -X $option app.py
+		expect_between "$(share_of '^_start;.*;py::<module>:.*;py::outer:.*;py::inner:')" 50 100
+		expect_between "$(share_of 'truncated.*py::')" 0 1
+	done
+}
+
+test_node_shows_its_callers() {
+	need_perf
+	need node
+	cat >app.js <<-'EOF'
+		function inner(n) { let sum = 0; for (let i = 0; i < n; i++) sum = (sum + i * i) % 7; return sum }
+		function outer() { let sum = 0; for (let i = 0; i < 30; i++) sum += inner(1000000); return sum }
+		outer()
+	EOF
+	for option in --perf-basic-prof --perf-prof; do
+		profile_of_runtime node $option --interpreted-frames-native-stack --no-turbo-inlining app.js
+		expect_between "$(share_of '^_start;.*outer[^;]*;[^;]*inner')" 40 100
+	done
+}
+
+test_java_shows_its_callers() {
+	need_perf
+	need java javac
+	cat >App.java <<-'EOF'
+		public class App {
+			static long inner(int n) { long sum = 0; for (int i = 0; i < n; i++) sum = (sum + i) % 7; return sum; }
+			static long outer() { return inner(100) + inner(200); }
+			public static void main(String[] unused) { for (int i = 0; i < 300000; i++) outer(); }
+		}
+	EOF
+	javac App.java
+	set -- -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit
+	java "$@" -XX:-DumpPerfMapAtExit -version 2>err || skip "needs Java 17"
+	profile_of_runtime java "$@" -XX:-Inline -cp . App
+	expect_between "$(share_of '^[^[].*App.outer[^;]*;[^;]*App.inner')" 40 100
 }
 
 test_a_stripped_go_program() {

@@ -1,6 +1,10 @@
 /* The tables behind unwinding and generated code, each without the file around it. */
-#include "symbol/module.h"
-#include "symbol/perf_map.h"
+#include <stdio.h>
+#include <unistd.h>
+
+#include "symbol/gopclntab.h"
+#include "symbol/jit.h"
+#include "symbol/unwind/eh_frame.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -13,18 +17,33 @@ static void unwind(const struct frame_rules *rules, struct elf_range bytes)
 		continue;
 }
 
-static void read_as_perf_map(const uint8_t *bytes, size_t size)
+/* The bytes serve as a perf map, and then as a jitdump file. */
+static void read_as_generated_code(const uint8_t *bytes, size_t size)
 {
-	struct function_pool pool = {0};
-	struct perf_map map = {.pool = &pool};
-	FILE *file = fmemopen((void *)bytes, size, "r");
+	char path[40];
 
-	perf_map_function(&map, 1);
-	perf_map_function(&map, 0x10);
-	perf_map_read(&map, file);
-	if (file)
-		fclose(file);
-	arena_free(&pool.arena);
+	snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+
+	FILE *file = fopen(path, "w");
+
+	if (!file)
+		return;
+	fwrite(bytes, 1, size, file);
+	fclose(file);
+	for (int is_dump = 0; is_dump <= 1; is_dump++) {
+		struct jit *jit = jit_open(getpid(), 0);
+
+		if (is_dump)
+			jit_add_dump(jit, path);
+
+		const struct jit_site site = jit_locate(jit, 1, UINT64_MAX);
+
+		unwind(site.rules, site.expressions);
+		jit_finish(jit);
+		jit_describe(jit, site.offset);
+		jit_close(jit);
+	}
+	unlink(path);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -41,6 +60,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		unwind(&rules, range);
 	if (gopclntab_find(&table, 8, &function))
 		unwind(&function.rules, range);
-	read_as_perf_map(bytes, size);
+	read_as_generated_code(bytes, size);
 	return 0;
 }

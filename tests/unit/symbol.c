@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,7 +11,6 @@
 #include "symbol/demangle/demangle.h"
 #include "symbol/kallsyms.h"
 #include "symbol/module.h"
-#include "symbol/perf_map.h"
 #include "sys/files.h"
 
 static void check_names(const char *const cases[][2], size_t count)
@@ -32,6 +32,11 @@ TEST(cxx_names_are_short)
 		{"_ZNSsC1Ev", "std::basic_string::basic_string"},
 		{"_ZZ4mainENKUlRKiE0_clES0_", "main::{lambda(int const&)#2}::operator()"},
 		{"_ZZ1fIiEvT_PFvS0_EEN1S1gEv", "f(int, void (*)(int))::S::g"},
+		{"_ZNSt17_Function_handlerIFvvEZ4mainEUlvE0_E9_M_invokeERKSt9_Any_data",
+	         "std::_Function_handler::_M_invoke<main::{lambda()#2}>"},
+		{"_ZNSt6thread11_State_implINS_8_InvokerISt5tupleIJZ4mainE3$_1EEEEE6_M_runEv",
+	         "std::thread::_State_impl::_M_run<main::$_1>"},
+		{"_Z5applyIZ4mainEUlvE_EvT_", "apply"},
 		{"_ZThn8_N1A1fEv", "non-virtual thunk to A::f()"},
 		{"_ZN1A1fES5_", "A::f"},
 		{"_ZNS5_1fEv", "_ZNS5_1fEv"},
@@ -206,26 +211,21 @@ TEST(kernel_names_come_from_kallsyms)
 	CHECK_TEXT(kernel_names("0000 T read\n0000 t write\n", LOOKUPS_TO_WAIT), none);
 }
 
-TEST(a_perf_map_names_only_what_it_covers)
+TEST(a_frame_can_depend_on_the_size_of_sve_vectors)
 {
-	static char text[] = "0x100 0x10 first one\r\n\nnonsense\n200 20 old\n200 10 new";
-	static const struct {
-		uint64_t address;
-		const char *name;
-	} cases[] = {{0x10f, "first one"}, {0x110, "[jit]"}, {0x200, "new"}, {0x210, "old"}};
-	struct function_pool pool = {0};
-	struct perf_map map = {.pool = &pool};
-	const struct function *functions[LENGTH(cases)];
-	FILE *file = fmemopen(text, strlen(text), "r");
+	/* DW_OP_bregx VG 0, as a compiler writes it. */
+	static const uint8_t code[] = {3, 0x92, 46, 0};
+	struct frame frame = {0};
+	uint64_t doublewords = 0, found;
 
-	for (size_t i = 0; i < LENGTH(cases); i++)
-		functions[i] = perf_map_function(&map, cases[i].address);
-	perf_map_read(&map, file);
-	fclose(file);
-	for (size_t i = 0; i < LENGTH(cases); i++)
-		CHECK_TEXT(function_short_name(&pool, (struct function_record *)functions[i]),
-		           cases[i].name);
-	arena_free(&pool.arena);
+#ifdef __aarch64__
+	if (getauxval(AT_HWCAP) & HWCAP_SVE)
+		__asm__(".inst 0x04e0e3e0; mov %0, x0" : "=r"(doublewords) : : "x0"); /* cntd x0 */
+#endif
+	const bool is_known = evaluate_expression(
+		cursor_at((struct elf_range){code, sizeof code, 0}, 0), &frame, NULL, &found);
+
+	CHECK_EQUAL(is_known ? found : 0, doublewords);
 }
 
 /* No process has these IDs. */

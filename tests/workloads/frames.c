@@ -1,7 +1,8 @@
 /*
- * usage: frames [jit | unlink]
+ * usage: frames [jit | unlink | moved]
  * Makes a call of each kind that an unwinder must follow, between two SIGUSR2 for step-stacks.
  * With jit it calls through generated code instead. With unlink it first deletes its own file.
+ * With moved it first moves its code to anonymous memory at the same address.
  */
 #include <alloca.h>
 #include <signal.h>
@@ -106,13 +107,28 @@ KEPT void through_generated_code(void)
 	_exit(0);
 }
 
+KEPT void move_code(void)
+{
+	const uintptr_t page = (uintptr_t)getpagesize();
+	char *start = (char *)((uintptr_t)leaf & -page);
+	char *copy = mmap(NULL, page, PROT_READ | PROT_WRITE | PROT_EXEC,
+	                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memcpy(copy, start, page);
+	__builtin___clear_cache(copy, copy + page);
+	if (mremap(copy, page, page, MREMAP_MAYMOVE | MREMAP_FIXED, start) != start)
+		exit(1);
+}
+
 int main(int argc, char **argv)
 {
 	signal(SIGUSR1, handler);
 	signal(SIGUSR2, SIG_IGN);
 	if (argc > 1 && !strcmp(argv[1], "jit"))
 		through_generated_code();
-	if (argc > 1)
+	if (argc > 1 && !strcmp(argv[1], "moved"))
+		move_code();
+	else if (argc > 1)
 		unlink(argv[0]);
 	kill(getpid(), SIGUSR2);
 	every_kind();

@@ -189,5 +189,6 @@ struct code_description code_tables_describe(struct code_tables *tables, uint64_
 		code.rules = rules_at_entry();
 	code.rules.starts_thread =
 		same_text(code.symbol, "main") || same_text(code.symbol, "start_thread");
+	code.rules.is_python = same_text(code.symbol, "_PyEval_EvalFrameDefault");
 	return code;
 }

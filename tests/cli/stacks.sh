@@ -11,11 +11,15 @@ steps() {
 	succeeds step-stacks "$@"
 }
 
+need_flags() {
+	need "${CC%% *}"
+	echo 'int main(void) { return 0; }' | $CC -o empty "$@" -x c - 2>err || skip "cannot compile with $*"
+}
+
 # compile FLAGS...: makes ./frames.
 compile() {
-	need "${CC%% *}"
-	$CC -D_GNU_SOURCE -O2 -fomit-frame-pointer -o frames "$TOP/tests/workloads/frames.c" "$@" 2>err ||
-		skip "cannot compile with $*"
+	need_flags "$@"
+	$CC -D_GNU_SOURCE -O2 -fomit-frame-pointer -o frames "$TOP/tests/workloads/frames.c" "$@"
 }
 
 need_glibc() {
@@ -247,7 +251,7 @@ test_a_library_that_is_opened_later_and_a_thread() {
 spinner() {
 	need_perf
 	need_glibc
-	need "${CC%% *}"
+	need_flags "$@"
 	cat >spinner.c <<-'EOF'
 		#include <pthread.h>
 		#include <string.h>
@@ -265,7 +269,7 @@ spinner() {
 			char buffer[16 << 10];
 			if (touches)
 				memset(buffer, 1, sizeof buffer);
-			depth ? deep(depth - 1, touches) : USE(spin(0));
+			depth ? deep(depth - 1, touches) : (void)spin(0);
 			USE(buffer);
 		}
 		int main(int argc, char **argv)
@@ -276,10 +280,12 @@ spinner() {
 			limit *= 300;
 			if (!strcmp(argv[1], "thread") && !pthread_create(&thread, 0, spin, 0))
 				pthread_exit(0);
+			if (!strcmp(argv[1], "long"))
+				USE(spin(0));
 			return argc != 2;
 		}
 	EOF
-	$CC -O2 -o spinner spinner.c -pthread "$@" 2>err || skip "cannot compile with $*"
+	$CC -O2 -o spinner spinner.c -pthread "$@"
 }
 
 # share_of PATTERN: the percentage of the file `folded` whose stacks match.
@@ -318,9 +324,9 @@ test_attaching_to_a_chroot_in_another_mount_namespace() {
 	# shellcheck disable=SC2016 # the inner shell expands it
 	unshare -m sh -c 'mount -t tmpfs none jail &&
 		cp --parents $(ldd ./host | grep -o "/[^ ]*") jail && cp host spinner.so jail &&
-		exec chroot --userspec=65534:65534 jail /host thread' &
+		exec chroot --userspec=65534:65534 jail /host long' &
 	trap 'kill $!' EXIT
-	wait_for grep -q zombie /proc/$!/status
+	wait_for grep -q jail/spinner.so /proc/$!/maps
 	succeeds unprivileged pcount --profile -e task-clock:u --folded folded -p $! sleep 0.2
 	expect_between "$(share_of 'spin[; ]')" 90 100
 }

@@ -27,6 +27,7 @@ struct frame {
 	size_t chain_length;
 	uint64_t chain_record;
 	bool is_on_chain, has_passed_start;
+	bool has_called_python;
 };
 
 /* Offsets are from the canonical frame address (CFA), the stack pointer before the call. */
@@ -58,6 +59,7 @@ struct frame_rules {
 	bool is_signal_frame;
 	bool has_frame_record; /* the frame pointer leads to the return address */
 	bool starts_thread;    /* only the C runtime is above it */
+	bool is_python;        /* the loop of its interpreter */
 	struct register_rule cfa;
 	struct register_rule registers[COLUMN_COUNT];
 };

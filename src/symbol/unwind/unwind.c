@@ -205,6 +205,18 @@ static enum unwind_step follow_rules(struct frame *frame, const struct frame_rul
 	return return_to(frame, address, rules->is_signal_frame);
 }
 
+/*
+ * Steps out of the generated code that calls Python's interpreter. Some versions set no frame
+ * pointer there, and write their jitdump only as they exit. That code takes one word of stack.
+ */
+static enum unwind_step leave_python_trampoline(struct frame *frame)
+{
+	struct frame_rules rules = rules_at_entry();
+
+	rules.cfa.offset += STACK_WORD;
+	return follow_rules(frame, &rules, (struct elf_range){0});
+}
+
 static bool is_record_in_copy(const struct frame *frame, uint64_t record)
 {
 	struct cursor cursor = cursor_at(frame->stack, record - frame->stack.address);
@@ -239,10 +251,16 @@ enum unwind_step frame_unwind(struct frame *frame, const struct frame_rules *rul
                               struct elf_range eh_frame)
 {
 	const bool has_record = rules->has_frame_record || rules->method == UNWIND_BY_FRAME_POINTER;
+	const bool is_trampoline = !IS_ARM64 && frame->has_called_python &&
+	                           rules->method == UNWIND_BY_FRAME_POINTER &&
+	                           frame->registers[FP_COLUMN] != frame->registers[SP_COLUMN];
 
 	if (rules->method == UNWIND_FIRST_FUNCTION)
 		return STEP_AT_FIRST_FUNCTION;
 	frame->has_passed_start |= rules->starts_thread;
+	frame->has_called_python = rules->is_python;
+	if (is_trampoline && !frame->is_on_chain)
+		return leave_python_trampoline(frame);
 	if (frame->is_on_chain || (has_record && joins_chain(frame)))
 		return follow_chain(frame, has_record);
 	if (rules->method == UNWIND_BY_RULES)

@@ -86,6 +86,13 @@ static struct frame_rules rules_of_frame(int32_t size)
 	return rules;
 }
 
+/* A function that switches stacks needs its own frame record, or its caller would be skipped. */
+static struct frame_rules rules_of_switch(int32_t size)
+{
+	return (struct frame_rules){.method = size ? UNWIND_BY_FRAME_POINTER : UNWIND_BY_RULES,
+	                            .cfa.kind = RULE_UNDEFINED};
+}
+
 bool gopclntab_find(const struct gopclntab *table, uint64_t address, struct go_function *function)
 {
 	const struct elf_range bytes = table->bytes;
@@ -114,9 +121,9 @@ bool gopclntab_find(const struct gopclntab *table, uint64_t address, struct go_f
 	if (flags & FLAG_TOP_FRAME || !strcmp(function->name, "runtime.mcall") ||
 	    !strcmp(function->name, "runtime.morestack"))
 		function->rules.method = UNWIND_FIRST_FUNCTION;
-	else if (!(flags & FLAG_WRITES_SP) &&
-	         find_frame_size(table, field_at(bytes, record + PCSP_FIELD, 4),
+	else if (find_frame_size(table, field_at(bytes, record + PCSP_FIELD, 4),
 	                         address - function->start, &size))
-		function->rules = rules_of_frame(size);
+		function->rules =
+			flags & FLAG_WRITES_SP ? rules_of_switch(size) : rules_of_frame(size);
 	return true;
 }

@@ -257,7 +257,9 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 	return (struct scaler_rows){rows->count, KINDS, map};
 }
 
-/* A process whose leader still runs has no counts of its own, so it is added to its root. */
+/*
+ * Returns the task that gets this one's counts: its leader, or its root's if the leader still runs.
+ */
 static struct task *process_of(const struct task *task)
 {
 	return task->leader->counts ? task->leader : task->root->leader;

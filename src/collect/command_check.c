@@ -50,7 +50,9 @@ static size_t find_faults_column(const struct pass *pass)
 	return NO_INDEX;
 }
 
-/* Counting page faults is work for the kernel, which such an event would include. */
+/*
+ * Whether a core event covers kernel mode, and so would include the work of counting page faults.
+ */
 static bool counts_core_in_kernel(const struct result *result)
 {
 	for (size_t i = 0; i < result->event_count; i++)
@@ -162,7 +164,10 @@ static double usually_unseen_s(const struct usage *usage)
 	return 1e-3 + 0.01 * cpu + MIN(kernel, 0.65 * cpu);
 }
 
-/* A slow exit explains more missing time than usual, but neither page faults nor user time. */
+/*
+ * Whether wait4 has time that the counters lack, beyond what a slow exit explains. An exit causes
+ * neither page faults nor user time.
+ */
 static bool missed_descendant(const struct usage *usage, struct work counted, struct work waited)
 {
 	const double unexplained_s = waited.cpu_s - counted.cpu_s - usually_unseen_s(usage);
@@ -173,7 +178,10 @@ static bool missed_descendant(const struct usage *usage, struct work counted, st
 	return unexplained_s > 0.65 * usage->system_s + LONGEST_TICK_S;
 }
 
-/* Faults that end in a signal are counted but not in wait4, so they too prove nothing alone. */
+/*
+ * Whether the counters saw more time than wait4. More faults alone prove nothing, since wait4 lacks
+ * those that end in a signal.
+ */
 static bool wait4_missed_some(struct work counted, struct work waited)
 {
 	return counted.cpu_s >

@@ -15,7 +15,7 @@ struct controller {
 	struct control *control;
 };
 
-/* It is opened both ways, so that it neither waits for the other side nor ends with it. */
+/* Opens it both ways, so that it neither waits for the other side nor ends with it. */
 static int open_fifo(const char *path, int *fd)
 {
 	struct stat file;
@@ -73,7 +73,7 @@ int control_open(struct arena *arena, const char *text, struct control *control)
 	return 0;
 }
 
-/* perf sends the NUL too, and its clients read five bytes. One that reads none must not stop us. */
+/* Sends the answer with its NUL, as perf does. Skips it if the client has stopped reading. */
 static void acknowledge(struct control *control)
 {
 	static const char ack[] = "ack\n";
@@ -144,7 +144,7 @@ static void ready(struct collector *self)
 		end_line(self->pass, ((struct controller *)self)->control);
 }
 
-/* Not sooner, since the exec would enable counters that had been disabled before it. */
+/* Starts taking commands only now, since the exec would undo an earlier `disable`. */
 static void start(struct collector *self, uint64_t start_ns)
 {
 	(void)start_ns;

@@ -40,9 +40,8 @@ static void adjust_counter(void *context, const struct scheduled_counter *counte
 }
 
 /*
- * The kernel may swap a thread's perf context with that of a thread which it has just started. The
- * rest of a half-opened group is then refused, as its leader is in another context. An event
- * without `inherit` prevents the swap, so each running thread has one until counting starts.
+ * Gives each running thread an event without `inherit` until counting starts. Otherwise the kernel
+ * may swap its perf context with a new thread's, and refuse the rest of a half-opened group.
  */
 static void keep_contexts(struct counting *counting, const struct sites *sites)
 {
@@ -89,7 +88,7 @@ static bool has_countable_event(const struct counters *counters)
 	return false;
 }
 
-/* A thread that starts while pcount attaches may not inherit the counters, so try again. */
+/* Opens the counters again if a thread started meanwhile, since it may not have inherited them. */
 static int open_on_all_threads(struct counting *counting)
 {
 	struct pass *pass = counting->source.collector.pass;

@@ -113,7 +113,7 @@ static uint64_t ticks_to_skip(const struct interval_timer *timer, uint64_t cost_
 	return 2 * (EXPENSIVE_FRACTION * cost_ns / timer->options.period_ns);
 }
 
-/* It goes by the cheaper of two samples, so that one slow sample changes nothing. */
+/* Sets the rate by the cheaper of the last two samples, so that one slow sample changes nothing. */
 static void tick_and_adapt_rate(struct interval_timer *timer, uint64_t now_ns)
 {
 	const uint64_t before_ns = thread_cpu_ns();

@@ -61,7 +61,7 @@ void pin_check_follow(struct pin_check *check, pid_t task)
 		is_shortage(open_on_task(check, task, false));
 }
 
-/* Tasks may still run, so a dummy on any CPU is read first: it can then only be too low. */
+/* Reads the dummy on any CPU first, so that tasks which still run can only make it too low. */
 void pin_check_unfollow(struct pin_check *check)
 {
 	for (size_t i = check->fd_count; i--;) {

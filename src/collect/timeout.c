@@ -33,7 +33,7 @@ static void expire(struct collector *self)
 		kill(self->pass->command.pid, SIGTERM);
 }
 
-/* The user asked for that signal, so the command has not failed. */
+/* Reports the command as successful if it ended by the signal that the user asked for. */
 static void finish(struct collector *self)
 {
 	struct result *result = self->pass->result;

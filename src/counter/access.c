@@ -104,7 +104,7 @@ void access_begin(struct plan *plan)
 	plan->knows_privilege = true;
 }
 
-/* With exclude_kernel these events open, but always read 0. */
+/* Whether the event opens with exclude_kernel, but then always reads 0. */
 static bool happens_in_kernel(const struct event *event)
 {
 	const struct encoding *encoding = event->encodings;
@@ -168,7 +168,9 @@ static void lower_precision(struct encoding *encoding, unsigned modes)
 	}
 }
 
-/* Software events are not probed, because opening and closing them patches kernel code. */
+/*
+ * Drops the encodings that do not open. Skips software events, as opening one patches the kernel.
+ */
 static int try_encodings(struct event *event, unsigned modes)
 {
 	/* perf_open() sets exclude_guest if the PMU demands it, so :GH must be probed as :G. */

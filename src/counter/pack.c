@@ -85,7 +85,7 @@ static enum fit try_set(struct packer *packer, const struct set *set)
 	return fit;
 }
 
-/* A pinned set is never multiplexed out, so every other set must fit beside it. */
+/* Whether the set runs beside the pinned ones, which are never multiplexed out. */
 static bool runs(struct packer *packer, const struct set *set)
 {
 	const bool runs_with_pinned =

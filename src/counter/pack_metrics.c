@@ -168,7 +168,7 @@ static int largest_first(const void *left, const void *right)
 	return (a->metric > b->metric) - (a->metric < b->metric);
 }
 
-/* Large metrics go first, since their sets often hold all that smaller ones need. */
+/* Places large metrics first, since their sets often hold all that smaller ones need. */
 void pack_metrics(struct packer *packer)
 {
 	struct selection *selection = packer->plan->selection;

@@ -228,7 +228,9 @@ static enum response try_counting_name(struct catalog *catalog, const char *name
 	return catalog_try(catalog, name, &event) ? DOES_NOT_RUN : try_counting(&event);
 }
 
-/* A hypervisor's filter is likeliest to allow common events, so test the rarest one that runs. */
+/*
+ * Tests the rarest event that runs, since a hypervisor's filter is likeliest to allow common ones.
+ */
 static const char *pmu_fault(struct catalog *catalog)
 {
 	const char *const names[] = {

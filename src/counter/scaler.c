@@ -58,7 +58,9 @@ static size_t value_word(const struct open_group *open, size_t event, size_t ter
 	return NO_INDEX;
 }
 
-/* An event may be a sum of more terms on one type of core than on another. */
+/*
+ * Whether the group's type of core has any term of the event. It may have fewer than another type.
+ */
 static bool core_has_event(const struct schedule *schedule, const struct scheduled_group *own,
                            size_t event)
 {
@@ -126,7 +128,7 @@ static bool has_part(const struct scaler *scaler, size_t since,
 }
 
 /*
- * The terms come from the schedule, since a CPU of another core type has no open member for them.
+ * Adds a part for each term of the schedule's set, even if this type of core has no member for it.
  */
 static void add_parts(struct scaler *scaler, struct arena *arena, const struct counters *counters,
                       size_t first, size_t end, const size_t *rows)
@@ -222,8 +224,8 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
 }
 
 /*
- * Groups are read one after another, so their time_running can briefly exceed the clock group's.
- * With `totals`, time is therefore lost only when the shortfall grows beyond its earlier maximum.
+ * Reads a part's count and times. With `totals`, time is lost only when the shortfall grows beyond
+ * its earlier maximum, since groups are read in turn and can briefly run ahead of the clock group.
  */
 static void read_part(struct term_count *part, const struct scaled_event *scaled_event,
                       const uint64_t *difference, const uint64_t *totals)
@@ -257,10 +259,9 @@ static void read_part(struct term_count *part, const struct scaled_event *scaled
 }
 
 /*
- * Before Linux 6.2, a task's hardware and software events keep separate times, so a clock group
- * gains a little at each context switch and exit. No time was lost if the groups together ran for
- * all of their time_enabled. That can be too short (see needs_clock), so the clock group must also
- * nearly agree.
+ * Clears the lost time if the groups together ran for all of their time_enabled, and the clock
+ * group nearly agrees. Before Linux 6.2 hardware and software events keep separate times, so a
+ * clock group gains a little at each context switch and exit.
  */
 static void ignore_clock_skew(struct term_count *parts, size_t count, const uint64_t *times)
 {

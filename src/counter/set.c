@@ -65,9 +65,8 @@ static const struct encoding *cycles_on(const struct plan *plan, const struct pm
 }
 
 /*
- * `slots` must lead top-down events, and hardware should lead software. A core type that has none
- * of the events still gets a group. Its time_running shows that the task ran on that core type, and
- * was not waiting for a counter.
+ * Chooses `slots` for top-down events, and otherwise a hardware event. A core type that has none of
+ * the events is led by cycles, whose time_running shows that the task ran there and did not wait.
  */
 static struct member choose_leader(const struct plan *plan, const struct counter_group *group)
 {
@@ -143,7 +142,7 @@ static bool fits_model(const struct plan *plan, const struct counter_group *grou
 	return taken <= catalog_counters(catalog, group->pmu);
 }
 
-/* Top-down events are shares of the `slots` counter, so the driver counts them in its modes. */
+/* Whether all top-down events have the modes of `slots`, in which the driver counts them. */
 static bool has_leaders_modes(const struct plan *plan, const struct counter_group *group)
 {
 	const unsigned modes = member_modes(plan, group->members) | MODE_HYPERVISOR;

@@ -71,7 +71,10 @@ const struct model *catalog_model(struct catalog *catalog, const struct pmu *cor
 	return &catalog->models[i];
 }
 
-/* Skylake-X and Cascade Lake differ only in their stepping, and Arm's revisions in formulas. */
+/*
+ * Tells Cascade Lake from Skylake-X by its stepping. Keeps Arm's revision, as formulas differ by
+ * it.
+ */
 const char *catalog_cpu_model(struct catalog *catalog)
 {
 	enum { SKYLAKE_X = 0x55, FIRST_CASCADE_LAKE = 5 };

@@ -74,7 +74,7 @@ static int set_terms(struct arena *arena, const struct pmu *pmu, const struct pm
 	return 0;
 }
 
-/* An alias marks with "=?" the values that the user must give. */
+/* Takes the values that an alias marks with "=?" from the user's terms. */
 static int fill_parameters(struct pmu_terms *own, const struct pmu_terms *given)
 {
 	for (size_t i = 0; i < own->count; i++) {

@@ -207,7 +207,7 @@ static int resolve_on_core(struct event_builder *builder, const struct resolve_s
 	return outcome;
 }
 
-/* A name that the tables define for another machine is absent here, not unknown. */
+/* Reports a name that the tables define for another machine as absent, and not as unknown. */
 static int absent_if_known(struct event_builder *builder, const char *name)
 {
 	struct catalog *catalog = builder->catalog;
@@ -281,7 +281,7 @@ static bool names_an_event(struct event_builder *builder, const char *name)
 	       catalog_knows(builder->catalog, name);
 }
 
-/* If a name with a colon is not a tracepoint, it may be an event with a wrong suffix. */
+/* Resolves a name with a colon. If it is no tracepoint, checks for an event with a wrong suffix. */
 static int resolve_tracepoint(struct event_builder *builder, const struct resolve_scope *scope,
                               const char *name)
 {
@@ -359,7 +359,7 @@ static bool is_known_pmu(struct catalog *catalog, const char *name)
 	return false;
 }
 
-/* The model's table may have advice on how to enable the missing PMU. */
+/* Fails with the cause, and with the table's advice on how to enable the PMU if it has any. */
 static int missing_pmu(struct event_builder *builder, const char *name)
 {
 	struct catalog *catalog = builder->catalog;

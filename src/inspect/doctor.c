@@ -48,7 +48,7 @@ static void print_machine(struct catalog *catalog)
 		print_answer(arena, "watchdog", "on", WATCHDOG_HOLDS_COUNTER);
 }
 
-/* Planning does not probe software events, but a kernel may be built without breakpoints. */
+/* Returns why the event is refused. Probes a breakpoint too, since a kernel may have none. */
 static const char *refusal_of(struct selection *selection, const struct access *planned)
 {
 	const struct encoding *encoding = selection->events->encodings;

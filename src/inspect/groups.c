@@ -107,7 +107,7 @@ static void print_json(const struct group_support *supports, size_t count)
 	json_end_object(&json);
 }
 
-/* A pattern that matches no name may be a number or a path. */
+/* Returns the names that match. If none does, takes the pattern for a number or a path. */
 static struct strings choose_words(struct arena *arena, const char *pattern)
 {
 	const struct strings names = group_names(arena);

@@ -75,7 +75,7 @@ static struct cpulist read_cpu_folders(struct machine *machine)
 	return online;
 }
 
-/* With no /sys, the CPUs that the kernel lets us use are the only ones known to exist. */
+/* Returns the CPUs that this thread may use. With no /sys, no others are known. */
 static struct cpulist own_cpus(struct machine *machine)
 {
 	struct cpulist list = cpulist_of_thread(machine->arena, 0);
@@ -193,7 +193,7 @@ static uint32_t record_midr(const char *record)
 }
 
 /*
- * On x86 this is the rate of the TSC and of ref-cycles, and "bogomips" is twice that. "cpu MHz" is
+ * Returns the nominal clock rate, on x86 that of the TSC, which is half of "bogomips". "cpu MHz" is
  * the current frequency, so it is the last choice.
  */
 static double nominal_mhz(const char *root, const char *record, const char *name)

@@ -137,7 +137,7 @@ static void note_left_out(const struct variant_attempt *attempt)
 	}
 }
 
-/* A file that was written for a smaller machine adds up only some of the boxes. */
+/* Adds a note if the file adds up only some boxes, as one for a smaller machine does. */
 static void note_unnamed_boxes(const struct variant_attempt *attempt,
                                const struct event_candidate *candidate)
 {
@@ -218,7 +218,7 @@ static int select_best_variant(struct group_choice *choice, const struct pmu *co
 	return outcome == -ENODEV ? select_variant(choice, core, false) : outcome;
 }
 
-/* Types of core differ in their slots and events, so each gets its own tree. */
+/* Selects a tree for each type of core, since they differ in their slots and events. */
 static int select_on_each_core(struct group_choice *choice, const struct pmus *cores)
 {
 	struct selection *selection = choice->selection;

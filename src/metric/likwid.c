@@ -83,7 +83,7 @@ bool likwid_is_short_form(const char *text)
 	return text[length] == ':' && (text[strcspn(text, ",")] == ',' || access(text, F_OK));
 }
 
-/* TMAn is no event but a share, so it needs a metric to be seen. */
+/* Gives each TMAn a metric, since it is a share and has no row as an event. */
 int likwid_short_form_as_file(struct arena *arena, const char *text, const char **file)
 {
 	struct strings lines = {0}, metrics = {0};

@@ -17,7 +17,7 @@ static const char *const detail_levels[] = {
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
-/* Names ignore case, but modifiers do not: :h is not :H. */
+/* Compares names without regard to case, except for the modifiers: :h is not :H. */
 static bool same_event_name(const char *a, const char *b)
 {
 	if (!same_name(a, b))
@@ -121,7 +121,7 @@ static int select_as_perf(struct selection *selection, const char *text, struct 
 	return 0;
 }
 
-/* Each pair of braces is scheduled separately, so it gets its own copy of an event. */
+/* Selects an event. Braces get their own copy of it, since each pair is scheduled separately. */
 static int select_event(struct selection *selection, const char *text, struct bundle *braces)
 {
 	const size_t known = selection->event_count;
@@ -202,7 +202,7 @@ static int select_groups(struct selection *selection, const struct strings *list
 	return 0;
 }
 
-/* Without /sys, only the kernel knows whether there is a PMU. */
+/* Whether there is a core PMU. Without /sys, it asks the kernel. */
 static bool has_core_pmu(struct catalog *catalog, event_probe *probe)
 {
 	struct event cycles;

@@ -247,7 +247,7 @@ static int parse(struct variant_attempt *attempt, const struct group_formula *li
 	return 0;
 }
 
-/* Each type of core has its own metrics, so their names end in :PMU. */
+/* Appends :PMU on a hybrid CPU, where each type of core has its own metrics. */
 static const char *name_on_core(const struct variant_attempt *attempt, const char *name)
 {
 	return name && attempt->core

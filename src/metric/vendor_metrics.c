@@ -151,7 +151,7 @@ int vendor_metric_parse(struct vendor_names *names, const struct vendor_metric *
 	return scale == 1 ? 0 : formula_scale(names->selection->arena, scale, formula);
 }
 
-/* AMD and Arm give no thresholds. Their top level gets those of TMA2, so that -M and -g agree. */
+/* Gives the top levels of AMD and Arm, which have no thresholds, those of the group TMA2. */
 static const char *threshold_of(struct arena *arena, const struct vendor_metric *metric)
 {
 	struct group tma = {.name = "TMA2"};

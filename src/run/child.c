@@ -140,7 +140,9 @@ static int peek_status(struct loop *loop, siginfo_t *info)
 	return waitid(P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT | __WALL);
 }
 
-/* The kernel sums rusage over all threads, which is slow, so skip it for a ptrace stop. */
+/*
+ * Takes one wait status. Skips the rusage of a ptrace stop, since summing it over threads is slow.
+ */
 static pid_t take_status(struct loop *loop, struct wait_report *report)
 {
 	siginfo_t info = {0};

@@ -85,7 +85,7 @@ static bool receive_with_fd(int socket, void *data, size_t size, int *fd)
 	return true;
 }
 
-/* A stop signal can cut a long transfer short, so these two go on until all has been moved. */
+/* These two go on until all has been moved, since a stop signal can cut a transfer short. */
 static void send_all(int socket, const char *bytes, size_t size)
 {
 	for (ssize_t sent; size && (sent = send(socket, bytes, size, MSG_NOSIGNAL)) > 0;

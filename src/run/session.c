@@ -200,6 +200,7 @@ static void refuse_false_zeros(struct result *result, const struct selection *se
 static void finish_run(const struct session *session, struct loop *loops, size_t count)
 {
 	struct result *result = loops->pass.result;
+	const struct request *request = session->setup.request;
 	const size_t timed = MAX(count - setup_instruments(&session->setup, (int)count - 1), 1);
 	uint64_t elapsed_ns = 0;
 
@@ -207,10 +208,15 @@ static void finish_run(const struct session *session, struct loop *loops, size_t
 		elapsed_ns += loops[i].pass.end_ns - loops[i].pass.begin_ns;
 	totals_end(loops->pass.totals, (double)elapsed_ns / 1e9 / (double)timed);
 	if (result->command.count)
-		take_exit(result, &loops[count - 1], session->setup.request->repeat.ignore_failure);
+		take_exit(result, &loops[count - 1], request->repeat.ignore_failure);
 	for (size_t i = 0; i < count; i++)
 		loop_finish(&loops[i]);
 	refuse_false_zeros(result, &session->setup.selection);
+	if (timed < count && (result->stats_level || result->timeline.slice_count > 1 ||
+	                      request->totals.on_interval))
+		NOTE(result, NOTE_TEXT,
+		     .cause = "the intervals of instrumented events, and their rates, are those of "
+		              "the slower instrumented run");
 	if (timed > 1)
 		NOTE(result, NOTE_EXACT_PASSES, .figures = {(double)timed});
 	if (loops[count - 1].child.status != loops->child.status) {

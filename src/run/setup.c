@@ -23,7 +23,7 @@ static enum sharing sharing_of(const struct request *request)
 	return request->rotate ? SHARE_BY_ROTATION : SHARE_BY_KERNEL;
 }
 
-/* An inherited event can have a ring buffer only if it is bound to a CPU. */
+/* Whether the counters must be bound to CPUs, as an inherited one must be to have a ring buffer. */
 static bool needs_each_cpu(const struct setup *setup)
 {
 	const struct request *request = setup->request;
@@ -83,7 +83,7 @@ static int check_strict(const struct plan *plan)
 	return 0;
 }
 
-/* perf stat fails if the first event in braces cannot be opened, and scripts test for that. */
+/* Fails if the first event in braces cannot be opened, as perf stat does. Scripts test for that. */
 static int check_leaders(const struct plan *plan)
 {
 	const struct selection *selection = plan->selection;
@@ -134,7 +134,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 		.sharing = sharing_of(request),
 		.sample_event = request->every ? &setup->sample_event.event : NULL,
 		.cycles_column = request->totals.statistics && !request->instrument,
-		.fall_back = !request->strict && !request->choice.perf,
+		.fall_back = !request->strict && !request->choice.perf && !request->instrument,
 		.no_scale = request->no_scale,
 		.dry = machine->described_only,
 	};

@@ -38,7 +38,7 @@ static bool reached_command(const struct signalfd_siginfo *info, pid_t command)
 	       (info->ssi_signo == SIGHUP && getsid(0) != getpid());
 }
 
-/* Programs use USR1, USR2 and ALRM for messages. Others may be ignored, as HUP is by nohup. */
+/* Whether the signal ends a series. USR1, USR2 and ALRM are messages, and nohup ignores HUP. */
 static bool asks_to_end(int number)
 {
 	struct sigaction action;

@@ -191,6 +191,8 @@ test_exact_takes_the_times_and_faults_from_a_plain_run() {
 	expect_equal "$(total flops) $(status_of page-faults)" '7000 exact'
 	expect_between "$(total page-faults)" $((plain - 20)) $((plain + 20))
 	expect_no_match 'include the translator'
+	counts --exact -Stats 2 -e flops work flops 1000
+	expect_match '^note: the intervals .* slower instrumented run'
 	counts --exact -e flops --json -o run.json sh -c 'echo >>runs; [ "$(wc -l <runs)" = 1 ] || sleep 1'
 	expect_equal "$(wc -l <runs)" 2
 	expect_between "$(jq .elapsed_s run.json)" 0 0.9

@@ -43,9 +43,9 @@ static bool is_exclusive_load(uint32_t word)
 }
 
 /*
- * A single step would clear the exclusive monitor, so the matching store would fail and its loop
- * would retry forever. The load is followed by a jump back instead. Breakpoints are only at
- * function entries and return addresses, where the scratch registers are free.
+ * Runs a copy of the load that is followed by a jump back. A single step would clear the exclusive
+ * monitor, so the matching store would fail forever. The scratch registers are free, since
+ * breakpoints are only at function entries and return addresses.
  */
 static struct displaced_insn displace_exclusive_load(uint32_t word, uint64_t address)
 {

@@ -89,7 +89,10 @@ int space_find_or_add(struct address_space *space, uint64_t address, struct brea
 	return 0;
 }
 
-/* An entry needs no breakpoint while every thread is inside, so recursion runs at full speed. */
+/*
+ * Whether the breakpoint is needed now. An entry needs none while every thread is inside, so
+ * recursion runs at full speed.
+ */
 static bool is_wanted(const struct address_space *space, const struct breakpoint *breakpoint)
 {
 	if (space->is_released)

@@ -71,9 +71,8 @@ static uint64_t address_of(struct image *image, const char *name, bool in_progra
 }
 
 /*
- * The loader calls _dl_debug_state when the libraries are relocated, and a static glibc calls
- * __libc_init_first at the same stage. That is before any constructor runs, but late enough to
- * resolve IFUNC symbols.
+ * Sets a breakpoint on the loader's _dl_debug_state, or a static glibc's __libc_init_first. Both
+ * run before any constructor, but late enough to resolve IFUNC symbols.
  */
 static int set_start(struct address_space *space, struct image *image)
 {
@@ -130,7 +129,9 @@ static int add_resolved_entry(struct address_space *space, struct remote_thread 
 	return add_entry(space, address, functions);
 }
 
-/* dlopen() reports a library before relocating it, so its resolvers cannot be called yet. */
+/*
+ * Waits for the loader to call the resolver, since dlopen() reports a library before relocating it.
+ */
 static int await_resolver(struct address_space *space, uint64_t resolver, size_t function,
                           struct function_search *search)
 {
@@ -293,7 +294,7 @@ static bool is_in_image(const struct image *image, uint64_t address)
 	return false;
 }
 
-/* Another library may later get the addresses of one that has been closed. */
+/* Forgets the libraries that have been closed, since another may get their addresses. */
 static void forget_closed(struct address_space *space, const struct image *image, pid_t thread)
 {
 	for (size_t i = 0; i < space->breakpoint_count; i++) {
@@ -310,7 +311,7 @@ static void forget_closed(struct address_space *space, const struct image *image
 	}
 }
 
-/* A match in a new library counts only if no file has a better one, which takes a full search. */
+/* Searches all files again if a new library has a match, since another may have a better one. */
 static int search_libraries(struct address_space *space, struct image *image,
                             struct function_search *search)
 {

@@ -48,8 +48,8 @@ static int event_of(int status)
 }
 
 /*
- * On Ctrl-Z, pcount stops only after the command has. The command's SIGTSTP handler cannot run
- * unless the tracer is there to deliver the signal.
+ * On Ctrl-Z, stops pcount only after the command has stopped. The command's SIGTSTP handler cannot
+ * run unless the tracer is there to deliver the signal.
  */
 static void stop_with_command(const struct tracer *tracer)
 {
@@ -378,7 +378,7 @@ static void prepare_child(struct collector *self)
 	pinning_prepare(&((struct tracer *)self)->pinning);
 }
 
-/* Each stop is a context switch that the command would not have made. */
+/* Bounds the count of context switches by the tracer's stops, each of which adds one. */
 static void bound_context_switches(const struct tracer *tracer, const struct pass *pass)
 {
 	const struct selection *selection = pass->plan->selection;

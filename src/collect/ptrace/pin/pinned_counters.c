@@ -47,7 +47,7 @@ static void close_exited(struct pinned_counters *all)
 	}
 }
 
-/* The new counters open first, since closing the last software event patches the kernel. */
+/* Opens the new counters first, since closing the last software event patches the kernel. */
 static void begin(struct pinned_counters *all, struct traced_task *first_thread)
 {
 	struct pass *pass = all->pass;

@@ -186,7 +186,7 @@ static void join_team(const struct pinning *pinning, struct placement *placement
 	placement->in_team = true;
 }
 
-/* A worker displaces other threads, which may then use the whole list. */
+/* Frees a place for a worker. The other threads there may then use the whole list. */
 static void clear_place(const struct pinning *pinning, size_t place)
 {
 	for (size_t i = 0; pinning->places[place].others && i < pinning->tasks->count; i++) {
@@ -232,7 +232,7 @@ static void place_thread(struct pinning *pinning, struct traced_task *parent,
 }
 
 /*
- * Such a runtime starts many more threads than it keeps busy, and each may ask for its CPUs.
+ * Whether to leave the threads unpinned, because their runtime starts many more than it keeps busy.
  * Pinning would put busy ones together, and have the runtime size itself for one CPU.
  */
 static bool leaves_threads_to_runtime(struct pinning *pinning, struct traced_task *parent)
@@ -263,7 +263,7 @@ void pinning_place(struct pinning *pinning, struct traced_task *parent, struct t
 		place_thread(pinning, parent, child);
 }
 
-/* clear_place() moves threads while they run, when their counters cannot be exchanged exactly. */
+/* Excludes threads that clear_place() may move, since a running thread cannot exchange counters. */
 bool pinning_is_final(const struct pinning *pinning, const struct traced_task *task)
 {
 	return task->placement.is_pinned && !pinning->runtime.needs_inheritance &&

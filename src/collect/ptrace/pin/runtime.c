@@ -119,7 +119,10 @@ static bool acts_untraced(const char *name)
 	return strstr(name, "setaffinity") || strstr(name, "io_uring");
 }
 
-/* The C library only offers those calls, and pinning_prepare() keeps OpenMP from binding. */
+/*
+ * Finds known runtimes, and other libraries that may move threads. The C library only offers those
+ * calls, and pinning_prepare() keeps OpenMP from binding.
+ */
 static void look_at_libraries(struct runtime *runtime, const struct image *image)
 {
 	for (size_t i = 0; i < image->object_count; i++) {

@@ -180,9 +180,13 @@ static bool move_to(struct machine *machine, const struct pmu *core)
 	return allowed.count && !cpulist_pin(&(struct cpulist){allowed.ids, 1}, 0);
 }
 
-static int conclude(const struct check_totals *totals)
+static void print_totals(const struct check_totals *totals)
 {
 	printf("\n%u agree, %u differ\n", totals->agreed, totals->differed);
+}
+
+static int conclude(const struct check_totals *totals)
+{
 	if (totals->differed)
 		return FAIL(EIO, "some counts differ from their known values: do not trust those "
 		                 "events and metrics on this machine");
@@ -198,6 +202,7 @@ int check_under_translator(struct machine *machine)
 		return 0;
 	}
 	TRY(check_all(machine, " under --instrument", &totals));
+	print_totals(&totals);
 	return conclude(&totals);
 }
 
@@ -262,8 +267,7 @@ int check_known_counts(struct catalog *catalog)
 			       "allowed\n",
 			       name);
 	}
-
-	const int outcome = conclude(&totals);
-
-	return check_translator(machine->arena) ?: outcome;
+	print_totals(&totals);
+	TRY(check_translator(machine->arena));
+	return conclude(&totals);
 }

@@ -71,6 +71,19 @@ test_an_attached_process_is_left_running() {
 	refused 'No such process' pcount -p "$crew"
 }
 
+test_watching_ends_when_the_intervals_lose_their_reader() {
+	need_perf
+	need timeout
+	start_crew 1
+	{ timeout 20 pcount -e page-faults -I 10 -o - -p "$crew" 2>err || echo $? >status; } | head -n 1 >out
+	expect_equal "$(cat status)" 125
+	expect_match 'Broken pipe'
+	{ timeout 20 pcount-stat -e page-faults -I 10 -p "$crew" 2>&1 || echo $? >status; } | head -n 1 >out
+	[ "$(cat status)" != 124 ] || fail "pcount-stat went on"
+	echo >&3
+	wait "$crew"
+}
+
 test_a_process_that_keeps_starting_threads_can_be_attached_to() {
 	need_perf
 	work threads 100000000 &

@@ -4,6 +4,26 @@
 #include "base/text.h"
 #include "check.h"
 
+/* The sizes lie on both sides of the limit for arrays that share a block. */
+TEST(arrays_of_every_size_are_zeroed_and_aligned_and_keep_apart)
+{
+	enum { SIZES = 1100 };
+	unsigned char *arrays[SIZES];
+
+	for (size_t size = 0; size < SIZES; size++) {
+		arrays[size] = ARENA_NEW(&test_arena, unsigned char, size);
+		CHECK((uintptr_t)arrays[size] % _Alignof(max_align_t) == 0);
+		for (size_t i = 0; i < size; i++)
+			CHECK(!arrays[size][i]++);
+	}
+	for (size_t size = 0; size < SIZES; size++) {
+		const unsigned char *grown = arena_grow(&test_arena, arrays[size], size, 1);
+
+		for (size_t i = 0; i <= size; i++)
+			CHECK_EQUAL(grown[i], i < size);
+	}
+}
+
 TEST(pushed_elements_start_zeroed_and_survive_growth)
 {
 	uint64_t *values = NULL;

@@ -130,6 +130,19 @@ TEST(every_open_leaves_guests_out_where_the_pmu_insists)
 	counters_close(&counters);
 }
 
+TEST(perf_stats_dialect_leaves_guests_out_where_perf_does)
+{
+	struct machine machine = {.arena = &test_arena, .root = "tests/machines/two-core-types"};
+	struct choice choice = {.perf = &(struct perf_choice){.merges_core_types = true}};
+	const bool excludes[] = {true, true, true, false, false, false};
+
+	strings_add(&test_arena, &choice.events, "cycles,cycles:u,cycles:kp,cycles:k,cycles:uG,cs");
+	CHECK_OK(selection_resolve(&machine, &choice, NULL, &selection));
+	CHECK_EQUAL(selection.event_count, LENGTH(excludes));
+	for (size_t i = 0; i < LENGTH(excludes); i++)
+		CHECK_EQUAL((selection.events[i].modes & MODE_HOST) != 0, excludes[i]);
+}
+
 TEST(guests_that_were_asked_for_are_not_left_out)
 {
 	CHECK_OK(make_plan(NULL, "cycles:G,instructions:GH,branches:H", 0));

@@ -52,6 +52,9 @@ static const struct conflict conflicts[] = {
 	{"markdown", "interval-print", "Markdown has no intervals; add them with -output"},
 };
 
+static const struct conflict if_instrumented = {
+	"profile", "delay for control", "under --instrument, a profile covers the whole run"};
+
 static bool is_among(const char *name, const char *names)
 {
 	const size_t length = strlen(name);
@@ -235,6 +238,9 @@ static void derive_sampling(struct options *options)
 /* Whether --instrument could be added to this command line. */
 static bool could_instrument(const struct options *options)
 {
+	if (given_among(options, if_instrumented.these) &&
+	    given_among(options, if_instrumented.those))
+		return false;
 	for (size_t i = 0; i < LENGTH(conflicts); i++)
 		if (!strcmp(conflicts[i].these, "instrument") &&
 		    given_among(options, conflicts[i].those))
@@ -252,6 +258,8 @@ int options_validate(struct arena *arena, struct options *options)
 		return 0;
 	TRY(check_action(arena, options));
 	TRY(options_check_conflicts(arena, options, conflicts, LENGTH(conflicts)));
+	if (options->request.instrument)
+		TRY(options_check_conflicts(arena, options, &if_instrumented, 1));
 	if (given_among(options, PERF_FORMATS))
 		TRY(check_perf_formats(arena, options));
 	TRY(check_prerequisites(arena, options));

@@ -80,7 +80,7 @@ test_three_percent_more_faults_are_caught() {
 test_a_comparison_opens_with_its_verdict() {
 	succeeds pcount -r 5 --name old --name new --json -o run.json --vs true true
 	# The slow times have a mean of 2 and a standard error of 1.8%, and t is 2.78.
-	timed() { sed "/\"wall_time_s\"/,/\"runs\"/s/\"runs\": \[.*\]/\"runs\": [$1]/" run.json; }
+	timed() { sed "/\"load\"/d; /\"wall_time_s\"/,/\"runs\"/s/\"runs\": \[.*\]/\"runs\": [$1]/" run.json; }
 	timed '2, 2.1, 1.9, 2.05, 1.95' >slow.json
 	timed '1, 1, 1, 1, 1' | sed 's/"name": "old"/"name": "new"/' >fast.json
 	succeeds pcount --from fast.json --baseline slow.json --json -o compared.json

@@ -1,4 +1,6 @@
 /* What --vs, --baseline and --fail-if found, for the document and for perf's formats. */
+#include <string.h>
+
 #include "base/shell.h"
 #include "report/document.h"
 #include "result/findings.h"
@@ -33,6 +35,15 @@ void table_change_columns(struct table *table)
 	table_add_column(table, "runs needed", NUMBERS)->detail = DETAIL_FULL;
 }
 
+/* The region or function, with the file and line if there is one; NULL for the whole run. */
+static const char *place_of(struct arena *arena, const struct change *change)
+{
+	if (!change->file)
+		return change->region;
+	return arena_format(arena, "%s,%s:%u", change->region, basename(change->file),
+	                    change->line);
+}
+
 void add_change(struct table *table, const struct result *result, const struct change *change)
 {
 	const struct column column = {.kind = change->kind,
@@ -45,7 +56,7 @@ void add_change(struct table *table, const struct result *result, const struct c
 	                                          change->dimension.kind == DIMENSION_TIME)};
 
 	(void)result;
-	table_add(table, table_name_of(table, &column, change->region));
+	table_add(table, table_name_of(table, &column, place_of(table->arena, change)));
 	table_add_value(table, &column, change->before, change->status);
 	table_add_value(table, &column, change->after, change->status);
 	table_add_change(table, change->change, colour_of(change));
@@ -91,6 +102,8 @@ void add_comparisons(struct document *document)
 		            document_shows(document, DETAIL_FULL) ? comparison->change_count : 0);
 		add_changes(&block_add(document, BLOCK_TABLE, "functions that changed most")->table,
 		            result, comparison->functions, comparison->listed_functions);
+		add_changes(&block_add(document, BLOCK_TABLE, "lines that changed most")->table,
+		            result, comparison->lines, comparison->line_count);
 	}
 }
 
@@ -114,7 +127,8 @@ static void print_changes(struct printer *p, size_t number, const struct change 
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct change *change = &changes[i];
-		const char *name = name_in_region(p->arena, change->name, change->region);
+		const char *name =
+			name_in_region(p->arena, change->name, place_of(p->arena, change));
 
 		perf_extra_line(p, change->status <= STATUS_ESTIMATED ? 100 * change->change : NAN,
 		                arena_format(p->arena, "%%change %zu %s %s %s %s", number,
@@ -131,6 +145,7 @@ void perf_comparisons(struct printer *p)
 
 		print_changes(p, i + 1, comparison->changes, comparison->change_count);
 		print_changes(p, i + 1, comparison->functions, comparison->listed_functions);
+		print_changes(p, i + 1, comparison->lines, comparison->line_count);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "lib/regions.h"
 #include "lib/uncounted.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(PAPI_EMISC == -EFAULT, "a marker that fails returns PAPI_EMISC");
 
 static _Thread_local struct {

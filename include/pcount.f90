@@ -25,14 +25,10 @@ module pcount
   end type
 
   interface
-    subroutine c_begin(name) bind(c, name="pcount_region_begin")
+    subroutine c_marker(name, length, begins) bind(c, name="pcount_fortran_marker")
       import
       character(kind=c_char), intent(in) :: name(*)
-    end subroutine
-
-    subroutine c_end(name) bind(c, name="pcount_region_end")
-      import
-      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int), value :: length, begins
     end subroutine
 
     integer(c_int) function c_reset(name) bind(c, name="pcount_region_reset")
@@ -64,18 +60,14 @@ contains
 
   recursive subroutine pcount_region_begin(name)
     character(len=*), intent(in) :: name
-    character(kind=c_char, len=len(name) + 1) :: text
 
-    call terminate(name, text)
-    call c_begin(text)
+    call c_marker(name, len(name, c_int), 1_c_int)
   end subroutine
 
   recursive subroutine pcount_region_end(name)
     character(len=*), intent(in) :: name
-    character(kind=c_char, len=len(name) + 1) :: text
 
-    call terminate(name, text)
-    call c_end(text)
+    call c_marker(name, len(name, c_int), 0_c_int)
   end subroutine
 
   recursive subroutine pcount_region_reset(name)

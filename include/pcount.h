@@ -56,6 +56,9 @@ PCOUNT_BIND_EARLY(pcount_region_end)
 #define PCOUNT_END(name) pcount_region_end(name)
 #endif
 
+/* For the Fortran modules: begins or ends a region whose name is padded with blanks. */
+void pcount_fortran_marker(const char *name, int length, int begins);
+
 /* Counters that the program reads itself. Calls on them that return an int return 0 or -errno. */
 struct pcount;
 

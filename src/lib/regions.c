@@ -1,5 +1,6 @@
 #include "lib/regions.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <pcount/compat/likwid-marker.h>
 
@@ -278,6 +279,19 @@ static int likwid_stop(const char *name)
 	return name && !process_is_idle() ? marker_end(name) : -EFAULT;
 }
 
+/* This is both markers, so that the dynamic linker has found the end before a region begins. */
+static void fortran_marker(const char *padded, int length, int begins)
+{
+	while (length > 0 && padded[length - 1] == ' ')
+		length--;
+
+	char *name = memcpy(alloca((size_t)length + 1), padded, (size_t)length);
+
+	name[length] = '\0';
+	(begins ? region_begin : region_end)(name);
+}
+
+UNCOUNTED(pcount_fortran_marker, fortran_marker);
 UNCOUNTED(pcount_region_begin, region_begin);
 UNCOUNTED(pcount_region_end, region_end);
 UNCOUNTED_COMPAT(likwid_markerStartRegion, likwid_start);

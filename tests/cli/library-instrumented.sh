@@ -130,6 +130,16 @@ test_a_shared_library_leaves_an_empty_region_a_few_instructions() {
 	expect_equal "$(cell empty flops)" 0
 }
 
+test_fortran_leaves_an_empty_region_a_few_instructions() {
+	need_compilers gfortran
+	printf '%s\n' 'use pcount' 'use likwid' 'call pcount_region_begin("a  ")' 'call pcount_region_end("a")' \
+		'call likwid_markerStartRegion("b")' 'call likwid_markerStopRegion("b ")' end >empty.f90
+	build gfortran -O2 "$TOP/include/pcount.f90" "$COMPAT/likwid.f90" empty.f90
+	instrumented -m -e instructions ./program
+	expect_between "$(cell a instructions)" 1 10
+	expect_between "$(cell b instructions)" 1 10
+}
+
 test_threads_and_children_have_their_own_counts() {
 	need_translator
 	instrumented -m -e conditional-branches marked loop r 1000 threads 3 [ loop r 300000 ] \

@@ -78,7 +78,7 @@ static int rank_of(enum search search, const char *name, const struct symbol *sy
 
 	const enum name_match match = match_name(name, symbol->name);
 
-	/* A library's scoped names rank lower, so `write` means write(2) and not ostream::write. */
+	/* Rank a library's scoped names lower, so `write` means write(2) and not ostream::write. */
 	return (int)(match == NAME_IN_SCOPE && object->is_program ? NAME_WHOLE : match);
 }
 

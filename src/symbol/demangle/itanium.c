@@ -62,7 +62,7 @@ size_t cxx_number(struct cxx_parser *parser)
 	return number;
 }
 
-/* Text is cut at the longest name that is shown, so that substitutions cannot make it explode. */
+/* Makes room for one name. Longer text is cut, so that substitutions cannot make it explode. */
 static char *new_text(struct cxx_parser *parser)
 {
 	if (parser->text_size + MAX_PLAIN_NAME > TEXT_BYTES) {
@@ -156,7 +156,7 @@ const struct cxx_operator *cxx_operator(struct cxx_parser *parser)
 	return NULL;
 }
 
-/* "_" is the first, "0_" the second, and so on. */
+/* Reads an ordinal: "_" is the first, "0_" the second, and so on. */
 static size_t read_ordinal(struct cxx_parser *parser)
 {
 	const size_t ordinal = *parser->at == '_' ? 1 : cxx_number(parser) + 2;
@@ -259,7 +259,7 @@ static void read_nested_name(struct cxx_parser *parser, struct cxx_name *name)
 
 static struct cxx_name read_name(struct cxx_parser *parser);
 
-/* Tells apart things of one name in one function. It is not shown. */
+/* Skips the number that tells apart things of one name in one function. */
 static void skip_discriminator(struct cxx_parser *parser)
 {
 	if (cxx_accept(parser, "__")) {
@@ -318,7 +318,7 @@ const char *cxx_class_name(struct cxx_parser *parser)
 	const char *text = read_name(parser).text;
 
 	parser->arguments = outer;
-	/* clang calls a lambda with internal linkage $_0, $_1 and so on. */
+	/* Remember a lambda. clang calls those with internal linkage $_0, $_1 and so on. */
 	if ((strstr(text, "{lambda") && strchr(text, '\0')[-1] == '}') ||
 	    starts_with(unscoped_name(text), "$_"))
 		parser->lambda = text;
@@ -334,7 +334,7 @@ static void skip_offsets(struct cxx_parser *parser, int count)
 	}
 }
 
-/* How a thunk adjusts `this`. */
+/* Skips the offsets by which a thunk adjusts `this`. */
 static void skip_call_offset(struct cxx_parser *parser)
 {
 	skip_offsets(parser, cxx_accept(parser, "h") ? 1 : (expect(parser, "v"), 2));
@@ -421,7 +421,7 @@ bool demangle_cxx(const char *mangled, char plain[MAX_PLAIN_NAME])
 {
 	struct cxx_parser parser;
 
-	/* The arrays are large, and need no clearing. */
+	/* Clear only the fields before the arrays, which are large. */
 	memset(&parser, 0, offsetof(struct cxx_parser, substitutions));
 	parser.at = mangled;
 	parser.class_name = "";

@@ -95,7 +95,7 @@ static struct cxx_type modify_one(struct cxx_parser *parser, struct cxx_type typ
 		type.right = cxx_join(parser, ")", type.right, "");
 		type.shape = CXX_PLAIN;
 	} else if (*suffix != '&' || !length || type.left[length - 1] != '&') {
-		/* A reference to a reference collapses. A pointer to a member needs a space. */
+		/* Collapse a reference to a reference. Put a space before a member pointer. */
 		type.left = cxx_join(parser, type.left, strchr(" *&", *suffix) ? "" : " ", suffix);
 	}
 	return type;
@@ -143,7 +143,7 @@ static void skip_any_arguments(struct cxx_parser *parser)
 		cxx_template_arguments(parser);
 }
 
-/* After an L: a named thing, or a type and a value. */
+/* Skips what follows an L: a named thing, or a type and a value. */
 static void skip_literal(struct cxx_parser *parser)
 {
 	const struct cxx_argument *outer = parser->arguments;
@@ -164,7 +164,7 @@ static void skip_unresolved_name(struct cxx_parser *parser)
 	skip_any_arguments(parser);
 }
 
-/* After "sr": a type, or scopes up to an E, and then a name. Older compilers left out the E. */
+/* Skips a type, or scopes up to an E, and then a name. Older compilers left out the E. */
 static void skip_member_of_scope(struct cxx_parser *parser)
 {
 	if (isdigit((unsigned char)*parser->at)) {
@@ -258,7 +258,7 @@ const struct cxx_argument *cxx_template_arguments(struct cxx_parser *parser)
 	return first;
 }
 
-/* After a T. A conversion operator can name an argument that comes only later. */
+/* Reads what follows a T. A conversion operator can name an argument that comes only later. */
 static struct cxx_type read_template_parameter(struct cxx_parser *parser)
 {
 	const size_t index = *parser->at == '_' ? 0 : cxx_number(parser) + 1;
@@ -290,7 +290,7 @@ static struct cxx_type read_function_type(struct cxx_parser *parser)
 	                         CXX_FUNCTION, NULL};
 }
 
-/* A length, which may be missing or an expression, and an underscore. */
+/* Reads a length, which may be missing or an expression, and an underscore. */
 static const char *read_length(struct cxx_parser *parser, const char *before, const char *after)
 {
 	const char *text = isdigit((unsigned char)*parser->at)

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "symbol/demangle/demangle.h"
 
-/* The limit on steps keeps back references from taking exponential time. */
+/* Limit the steps, or back references could take exponential time. */
 enum { HASH_DIGITS = 16, MAX_DEPTH = 200, MAX_STEPS = 20000 };
 
 struct rust_parser {
@@ -71,7 +71,7 @@ static size_t read_length(struct rust_parser *parser)
 	return length;
 }
 
-/* Legacy symbols write "::" as "..", and other signs as "$LT$" or "$u20$". */
+/* Undoes legacy escapes: "::" is written as "..", and other signs as "$LT$" or "$u20$". */
 static char read_legacy_letter(struct rust_parser *parser, const char *end)
 {
 	static const char *const escapes[] = {"<$LT$", ">$GT$", "&$RF$", "*$BP$",
@@ -101,7 +101,7 @@ static void read_legacy_component(struct rust_parser *parser)
 	parser->at += length && starts_with(parser->at, "_$");
 	for (char letter; parser->at < end; previous = letter) {
 		letter = read_legacy_letter(parser, end);
-		/* Arguments follow a name. A "<" elsewhere opens "<Type as Trait>". */
+		/* Hide arguments, which follow a name. A "<" elsewhere opens "<Type as Trait>". */
 		parser->hidden +=
 			letter == '<' && (parser->hidden || isalnum((unsigned char)previous));
 		show_bytes(parser, &letter, 1);
@@ -137,7 +137,7 @@ bool demangle_legacy_rust(const char *mangled, char plain[MAX_PLAIN_NAME])
 	return !parser.failed && parser.length;
 }
 
-/* "_" is 0, "0_" is 1, and so on in base 62. */
+/* Reads a number: "_" is 0, "0_" is 1, and so on in base 62. */
 static uint64_t read_number(struct rust_parser *parser)
 {
 	uint64_t value = 0;
@@ -173,7 +173,7 @@ static void read_identifier(struct rust_parser *parser, const char *prefix)
 	}
 }
 
-/* Paths are types too. Their first letters differ from those of other types. */
+/* Reads a type. A path is one too, and is told from the others by its first letter. */
 static void read_type(struct rust_parser *parser);
 
 static void skip_type(struct rust_parser *parser)
@@ -224,7 +224,7 @@ static void read_nested_path(struct rust_parser *parser)
 	show(parser, number);
 }
 
-/* M is a type's own impl, X that of a trait for a type, and Y a trait's definition. */
+/* Reads a type's own impl (M), that of a trait for a type (X), or a trait's definition (Y). */
 static void read_impl(struct rust_parser *parser, char kind)
 {
 	if (kind != 'Y') {

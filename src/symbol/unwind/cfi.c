@@ -36,7 +36,7 @@ enum {
 	OPERAND_BITS = 0x3f,
 };
 
-/* The limit on instructions bounds the time that a damaged file can cost for each address. */
+/* Limit the instructions, to bound the time that a damaged file can cost for each address. */
 enum { MAX_REMEMBERED = 8, MAX_INSTRUCTIONS = 1 << 17 };
 
 struct cfi_row {
@@ -103,7 +103,7 @@ static struct register_rule read_rule(struct cfi_machine *machine, unsigned opco
 	}
 }
 
-/* Rules for vector and other registers are read and dropped. */
+/* Reads a rule, and drops it if it is for a vector or another unused register. */
 static void set_rule(struct cfi_machine *machine, unsigned opcode, uint64_t number)
 {
 	const uint8_t column = as_column(number);
@@ -208,7 +208,7 @@ static void mend_resolver(struct cfi_row *row)
 		row->registers[SP_COLUMN] = make_rule(RULE_VAL_OFFSET, 2 * STACK_WORD);
 }
 
-/* On x86-64, a frame that realigns the stack finds the saved frame pointer by an expression. */
+/* Tells whether the frame pointer is set up. An expression shows a realigned x86-64 frame. */
 static bool has_frame_record(const struct cfi_row *row)
 {
 	const struct register_rule saved = row->registers[FP_COLUMN];

@@ -70,7 +70,7 @@ static struct cursor next_entry(struct cursor *cursor)
 	return cursor_split(cursor, length == UINT32_MAX ? cursor_unsigned(cursor, 8) : length);
 }
 
-/* Each letter after the leading z announces a field, or is a flag. */
+/* Reads the field or the flag that each letter after the leading z stands for. */
 static bool read_augmentation(struct cursor *body, struct cursor letters, struct cie *cie)
 {
 	struct cursor data = cursor_split(body, cursor_uleb128(body));

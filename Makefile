@@ -97,7 +97,13 @@ $(CORE): $(CORE_OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/pcount: $(BUILD)/obj/src/main.o $(CORE)
+# What every run uses is linked first, so that it starts with fewer page faults.
+FIRST_FOLDERS := base sys machine cli event metric counter run collect result report report/output \
+	report/sections
+FIRST_OBJECTS := $(call objects,src/main.c $(FIRST_FOLDERS:%=src/%/*.c) src/report/backends/text*.c \
+	$(addprefix src/analysis/,totals.c estimate.c phases.c))
+
+$(BUILD)/pcount: $(FIRST_OBJECTS) $(CORE)
 	$(LINK) $(STATIC) -o $@ $^ $(LIBS)
 
 # The name of a link chooses perf stat's dialect. The one named perf has a folder of its own, so

@@ -133,6 +133,11 @@ static const char *open_program(struct program *program, const char *path, int f
 	}
 }
 
+static const char *file_of(const struct exec_call *call)
+{
+	return call->own_program ? call->own_program : call->handover.path;
+}
+
 /* The kernel decides whether the file runs at all, so the record is taken back if exec returns. */
 static long exec_natively(const struct exec_call *call, const char *refusal)
 {
@@ -154,7 +159,7 @@ static long exec_natively(const struct exec_call *call, const char *refusal)
 	SYSTEM_CALL(fcntl, handover->shared_fd, F_SETFD, FD_CLOEXEC);
 	SYSTEM_CALL(rt_sigprocmask, SIG_UNBLOCK, &handover->unblocked, 0, sizeof(uint64_t));
 
-	const long error = SYSTEM_CALL(execve, handover->path, call->arguments, call->environment);
+	const long error = SYSTEM_CALL(execve, file_of(call), call->arguments, call->environment);
 
 	SYSTEM_CALL(fcntl, handover->shared_fd, F_SETFD, 0);
 	if (i < MOST_UNTRANSLATED)
@@ -220,7 +225,7 @@ long exec_translated(struct exec_call *call)
 	long error = 0;
 
 	if (!refusal)
-		refusal = open_program(&program, call->handover.path, call->open_flags);
+		refusal = open_program(&program, file_of(call), call->open_flags);
 	if (!refusal)
 		error = exec_runtime(call, &program);
 	if (program.fd >= 0)

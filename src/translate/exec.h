@@ -42,6 +42,7 @@ struct handover read_handover(const char *variable);
 struct exec_call {
 	struct shared_header *shared;
 	struct handover handover; /* with no program_fd yet */
+	const char *own_program;  /* what the path stands for if it is /proc/PID/exe; else NULL */
 	int open_flags;
 	const char *refusal; /* why the program must run natively, or NULL */
 	char *const *arguments, *const *environment;

@@ -5,6 +5,7 @@
 
 #define SIG_BLOCK 0
 #define SIG_UNBLOCK 1
+#define FIRST_PAGE_END 4096
 #define DIRECTION_FLAG 0x400
 #define ALIGNMENT_CHECK 0x40000
 #define SAVED(number) %gs:8 * number
@@ -131,7 +132,12 @@ symbol exit_thread
 	mov $__NR_exit, %eax
 	syscall
 
+/* A fault kills a thread that blocks SIGSEGV, so the usual bad addresses are not even tried. */
 symbol copy_safely
+	cmp $FIRST_PAGE_END, %rdi
+	jl copy_failed
+	cmp $FIRST_PAGE_END, %rsi
+	jl copy_failed
 	mov %rdx, %rcx
 symbol copying
 	rep movsb

@@ -56,7 +56,6 @@ static long exec(struct thread *thread, int folder, const long *a, long flags)
 	    !copy_string(name, (uint64_t)a[0], sizeof name) ||
 	    (!*name && !(flags & AT_EMPTY_PATH)) || flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
 		return PASS_ON;
-	resolve_exe_link(thread, folder, name);
 	if (folder != AT_FDCWD && *name != '/') {
 		add_descriptor_path(&text, folder);
 		message_add(&text, *name ? "/" : "");
@@ -71,6 +70,7 @@ static long exec(struct thread *thread, int folder, const long *a, long flags)
 	                     .slot = thread->slot_index,
 	                     .unblocked = thread->deferred,
 	                     .path = path},
+		.own_program = resolve_exe_link(thread, folder, name) ? name : NULL,
 		.open_flags = flags & AT_SYMLINK_NOFOLLOW && *name ? O_NOFOLLOW : 0,
 		.refusal = thread->process->is_traced ? "under a debugger" : NULL,
 		.arguments = (char *const *)a[1],

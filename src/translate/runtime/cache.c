@@ -13,15 +13,12 @@ enum {
 	MOST_UNITS = 1 << 20,
 	MOST_ENTRIES = 1 << 21,
 	MOST_MARKS = 1 << 24,
-	/* A small program does not pay for clearing huge pages. */
-	SMALL_PAGE_BYTES = 1 << 20,
-	HUGE_PAGE_BYTES = 2 << 20,
 	UNIT_ROOM = 1 << 16, /* more than one unit needs, of bytes and of anything else */
 	ENTRY_BUCKETS = 1 << 18,
 	PAGE_BUCKETS = 1 << 14,
 };
 
-#define CODE_START (RESERVED_START + HUGE_PAGE_BYTES - SMALL_PAGE_BYTES)
+#define CODE_START RESERVED_START
 #define LINKS_START (CODE_START + CODE_BYTES)
 
 struct cache cache;
@@ -44,18 +41,6 @@ static uint32_t *table_bucket(const struct entry *entry)
 	return &cache.tables[entry->arrival == BY_INDIRECT_CALL][entry->address % TABLE_BUCKETS];
 }
 
-static void *with_huge_pages(void *memory, size_t size)
-{
-	SYSTEM_CALL(madvise, (char *)memory + SMALL_PAGE_BYTES, size - SMALL_PAGE_BYTES,
-	            MADV_HUGEPAGE);
-	return memory;
-}
-
-static void *reserve_array(size_t count, size_t size)
-{
-	return with_huge_pages(reserve_memory(count * size), count * size);
-}
-
 static void reset(void)
 {
 	cache.code = (uint8_t *)CODE_START;
@@ -72,11 +57,10 @@ void cache_init(void)
 	                         PROT_READ | PROT_WRITE | PROT_EXEC,
 	                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0)))
 		fail("the translator cannot map memory that is writable and executable");
-	with_huge_pages((void *)CODE_START, CODE_BYTES);
-	cache.links = with_huge_pages((void *)LINKS_START, link_bytes);
-	cache.units = reserve_array(MOST_UNITS, sizeof *cache.units);
-	cache.entries = reserve_array(MOST_ENTRIES, sizeof *cache.entries);
-	cache.marks = reserve_array(MOST_MARKS, sizeof *cache.marks);
+	cache.links = (struct link *)LINKS_START;
+	cache.units = reserve_memory(MOST_UNITS * sizeof *cache.units);
+	cache.entries = reserve_memory(MOST_ENTRIES * sizeof *cache.entries);
+	cache.marks = reserve_memory(MOST_MARKS * sizeof *cache.marks);
 	reset();
 }
 

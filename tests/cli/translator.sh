@@ -182,6 +182,16 @@ test_a_process_looks_as_usual() {
 	scenes process identity memory
 }
 
+test_descriptors_look_as_usual() {
+	build_process
+	scenes process open-descriptors descriptors
+}
+
+test_every_kind_of_exec_works() {
+	build_process
+	scenes process execution
+}
+
 test_static_and_fixed_address_programs_work() {
 	build static process -static -pthread -lm
 	build static-pie process -static-pie -pthread -lm
@@ -229,6 +239,11 @@ test_signals_leave_threads_as_they_were() {
 test_queued_signals_keep_their_order() {
 	build_process
 	scenes process queued-signals
+}
+
+test_bad_addresses_are_refused_as_usual() {
+	build_process
+	scenes process bad-addresses
 }
 
 test_resource_limits_do_not_stop_the_translator() {

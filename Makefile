@@ -33,16 +33,14 @@ STATIC ?= $(if $(LDFLAGS)$(findstring -fsanitize,$(CFLAGS)),, \
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 LIBRARY_OBJECTS := $(call objects,src/lib/*.c src/lib/*/*.c)
-RUNTIME_SOURCES := $(wildcard src/translate/runtime/*.[cS] src/translate/decode/*.c) \
-	src/translate/exec.c
-ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
-TRANSLATOR_OBJECTS := $(BUILD)/obj/src/translate/image.o \
-	$(filter-out %/unsupported.o,$(call objects,src/translate/*.c src/translate/runtime/cpuid.c))
-else
-TRANSLATOR_OBJECTS := $(call objects,src/translate/unsupported.c)
-endif
-CORE_OBJECTS := $(filter-out $(call objects,src/translate/*.c src/translate/runtime/*.c), \
-	$(call objects,src/*/*.c src/*/*/*.c src/*/*/*/*.c)) $(TRANSLATOR_OBJECTS) \
+RUNTIME_SOURCES := $(wildcard src/translate/runtime/*.[cS] src/translate/runtime/*/*.c \
+	src/translate/decode/*.c) src/translate/exec.c
+X86_OBJECTS := $(call objects,$(addprefix src/translate/,launch.c exec.c runtime/cpuid.c)) \
+	$(BUILD)/obj/src/translate/image.o
+OTHER_OBJECTS := $(call objects,src/translate/unsupported.c)
+CORE_OBJECTS := $(filter-out $(X86_OBJECTS) $(OTHER_OBJECTS) $(BUILD)/obj/src/translate/runtime/%, \
+	$(call objects,src/*/*.c src/*/*/*.c src/*/*/*/*.c)) \
+	$(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),$(X86_OBJECTS),$(OTHER_OBJECTS)) \
 	$(BUILD)/obj/embedded_events.o $(BUILD)/obj/embedded_page.o
 CORE := $(BUILD)/obj/core.a
 UNIT_TESTS := $(call programs,tests/unit/*.c)

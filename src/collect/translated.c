@@ -73,7 +73,9 @@ static const struct scaled_count *read_counts(struct source *self,
 
 static void check_failure(struct collector *self)
 {
-	self->pass->failure = translator_outcome(self->pass->translator).failure;
+	struct pass *pass = self->pass;
+
+	pass->failure = translator_outcome(pass->translator).failure ?: pass->failure;
 }
 
 /* Adds the later pauses back, since pass_counted_ns() subtracts all pauses so far. */

@@ -11,3 +11,7 @@ struct translated_options {
 
 /* Its `open` sets pass->translator. */
 void translated_add(struct pass *pass, struct translated_options options);
+/* These two read the translator, so they are added after it. */
+int translated_functions_add(struct pass *pass, const struct strings *names,
+                             struct region_options options);
+void exact_profile_add(struct pass *pass);

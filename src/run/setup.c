@@ -253,6 +253,8 @@ static void add_translator(const struct request *request, struct pass *pass)
 	translated_add(pass, (struct translated_options){
 				     .translator = {.level = request->cpu_level,
 	                                            .no_inherit = request->no_inherit,
+	                                            .counts_paths = request->profile,
+	                                            .follows_functions = request->functions.count,
 	                                            .starts_off = request->delay_ns},
 				     .row_kinds = request->breakdown & ROWS_OF_TASKS,
 			     });
@@ -311,6 +313,8 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 	const bool is_whole = is_command && request_counts_whole_command(request);
 	const struct region_options regions = {request->breakdown & 1U << ROW_THREAD,
 	                                       request->stats_level > 0};
+	const struct strings traced =
+		request->instrument ? (struct strings){0} : request->functions;
 
 	add_counting(setup, pass, turn);
 	if (request->control)
@@ -330,12 +334,13 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 		fork_bias_add(pass);
 	if (request->markers)
 		TRY(markers_add(pass, regions));
-	if (request->target.pin || request->functions.count || setup->counts_each_task)
-		TRY(tracer_add(
-			(struct trace_options){pass, &setup->target.pin, &setup->target.skipped,
-		                               request->functions, request->may_warn, regions,
-		                               setup->counts_each_task ? tasks_give_counters : NULL,
-		                               may_stop_inheriting(setup)}));
+	if (request->functions.count && setup_instruments(setup, turn))
+		TRY(translated_functions_add(pass, &request->functions, regions));
+	if (request->target.pin || traced.count || setup->counts_each_task)
+		TRY(tracer_add((struct trace_options){
+			pass, &setup->target.pin, &setup->target.skipped, traced, request->may_warn,
+			regions, setup->counts_each_task ? tasks_give_counters : NULL,
+			may_stop_inheriting(setup)}));
 	/* It comes last, so that a rule finds a region before a function of the same name. */
 	if (request->profile)
 		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ,

@@ -3,6 +3,10 @@
 
 #include <stdint.h>
 
+/* The file that a translated process runs from: its memfd's name, and its path in /proc. */
+#define TRANSLATOR_NAME "pcount-translator"
+#define TRANSLATOR_FILE "/memfd:" TRANSLATOR_NAME
+
 enum translator_event {
 	TRANSLATOR_INSTRUCTIONS,
 	TRANSLATOR_CONDITIONAL_BRANCHES,
@@ -32,5 +36,16 @@ struct translator_counts {
 	uint64_t events[TRANSLATOR_EVENTS];
 };
 
+/* The sign is 1 or -1. The sums wrap around. */
+static inline void translator_counts_add(struct translator_counts *sum,
+                                         const struct translator_counts *counts, int sign)
+{
+	for (int i = 0; i < TRANSLATOR_EVENTS; i++)
+		sum->events[i] += (uint64_t)sign * counts->events[i];
+}
+
 /* The CPU that the command sees: the real one, or a level of the x86-64 psABI. */
 enum cpu_level { CPU_NATIVE, CPU_X86_64_V2 = 2, CPU_X86_64_V3, CPU_X86_64_V4 };
+
+/* Why an exact profile does not keep two call paths apart. */
+enum path_merge { MERGED_RECURSION, MERGED_TOO_MANY, MERGED_STACK_SWITCH, PATH_MERGES };

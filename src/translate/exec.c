@@ -1,7 +1,7 @@
 #include "translate/exec.h"
 
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>

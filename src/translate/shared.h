@@ -10,17 +10,20 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "translate/events.h"
-
-#define SHARED_FILE_NAME "pcount-translator"
 
 /* Where each part begins. */
 #define SHARED_HEADER (1ULL << 20)
 #define SHARED_SLOTS (1ULL << 30)
 #define SHARED_TASKS (1ULL << 36) /* a struct task_record for each serial number */
 #define SHARED_TEXTS (1ULL << 38) /* the arguments of processes */
-#define SHARED_SIZE (1ULL << 40)
+#define SHARED_CODE (1ULL << 39)  /* see shared_paths.h */
+#define SHARED_CALLS (1ULL << 40) /* for each slot, a struct slot_calls, SLOT_SPACING apart */
+#define SHARED_PATHS (1ULL << 45) /* likewise, a struct slot_paths */
+#define SHARED_SIZE (1ULL << 46)
+#define SLOT_SPACING (1ULL << 28)
 
 enum {
 	PAGE_BYTES = 4096,
@@ -66,7 +69,8 @@ struct slot {
 
 struct shared_header {
 	enum cpu_level level;
-	bool keeps_tasks, no_inherit, is_layout_fixed;
+	bool keeps_tasks, no_inherit, counts_paths, follows_functions, is_layout_fixed;
+	_Atomic uint32_t wakeups; /* a futex that pcount waits on; see shared_calls.h */
 
 	_Atomic uint32_t slot_count; /* a power of two; some of them may be unused */
 	_Atomic uint32_t next_slot;  /* where the search for a free one goes on */
@@ -116,11 +120,13 @@ static inline void add_slot(struct translator_counts *counts, const struct share
 	}
 }
 
-static inline void add_counts(struct translator_counts *sum, const struct translator_counts *counts,
-                              int sign)
+/* Adds what the counters of single events hold. */
+static inline void add_event_counters(struct translator_counts *counts, const struct slot *slot,
+                                      int sign)
 {
-	for (int i = 0; i < TRANSLATOR_EVENTS; i++)
-		sum->events[i] += (uint64_t)sign * counts->events[i];
+	for (size_t lane = 0; lane < EVENT_LANES; lane++)
+		translator_counts_add(
+			counts, (const struct translator_counts *)slot->counters + lane, sign);
 }
 
 /* The record of the task that is in the slot, with its counts so far. */
@@ -131,7 +137,7 @@ static inline struct task_record slot_task(const struct shared_header *shared,
 	struct translator_counts counts = {0};
 
 	add_slot(&counts, shared, slot);
-	add_counts(&counts, &task.counts, -1);
+	translator_counts_add(&counts, &task.counts, -1);
 	task.counts = counts;
 	return task;
 }

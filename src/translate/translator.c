@@ -1,79 +1,58 @@
-/* Makes the shared file, starts the command in the runtime, and reads what it counts. */
+/* Makes the shared file, and reads the counts of the command and its tasks from it. */
 #include "translate/translator.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/personality.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "translate/exec.h"
-#include "translate/level.h"
-
-/* From image.S. */
-extern const char runtime_image[], runtime_image_end[];
+#include "translate/host.h"
 
 /* Linux 6.3 can make a memfd not executable by default. Earlier ones refuse the flag. */
 enum { MEMFD_EXECUTABLE = 0x10 };
 
-struct translator {
-	struct arena *arena;
-	int fd;
-	struct shared_header *shared;
-	const struct slot *slots;
-	size_t slot_count; /* as many as are mapped */
-
-	/* Each switch takes off or adds the counts at that time: of the total, and of each task. */
-	bool is_on;
-	struct translator_counts switched, *switched_tasks;
-	size_t switched_task_count;
-};
-
-static struct shared_header *map_header(int fd)
+void *map_shared_file(int fd, uint64_t offset, size_t size)
 {
-	return mmap(NULL, sizeof(struct shared_header), PROT_READ | PROT_WRITE, MAP_SHARED, fd,
-	            SHARED_HEADER);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+
+	if (memory == MAP_FAILED)
+		out_of_memory();
+	return memory;
 }
 
-static int make_shared_file(struct translator *self)
+static int make_shared_file(struct translator *self, enum cpu_level level)
 {
-	const ssize_t image_size = runtime_image_end - runtime_image;
 	struct rlimit limit;
 
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < SHARED_SIZE)
 		return FAIL(EFBIG, "--instrument needs a sparse file in memory: lift ulimit -f");
-	self->fd = memfd_create(SHARED_FILE_NAME, MFD_CLOEXEC | MEMFD_EXECUTABLE);
+	self->fd = memfd_create(TRANSLATOR_NAME, MFD_CLOEXEC | MEMFD_EXECUTABLE);
 	if (self->fd < 0 && errno == EINVAL)
-		self->fd = memfd_create(SHARED_FILE_NAME, MFD_CLOEXEC);
-	if (self->fd < 0 || ftruncate(self->fd, SHARED_SIZE) ||
-	    write(self->fd, runtime_image, (size_t)image_size) != image_size)
+		self->fd = memfd_create(TRANSLATOR_NAME, MFD_CLOEXEC);
+	if (self->fd < 0 || ftruncate(self->fd, SHARED_SIZE))
 		return FAIL_ERRNO("--instrument cannot make an executable memfd");
-	self->shared = map_header(self->fd);
-	self->slots = mmap(NULL, SLOT_BYTES, PROT_READ, MAP_SHARED, self->fd, SHARED_SLOTS);
+	TRY(write_runtime(self->fd, level));
+	self->shared = map_shared_file(self->fd, SHARED_HEADER, sizeof *self->shared);
+	self->slots = map_shared_file(self->fd, SHARED_SLOTS, SLOT_BYTES);
 	self->slot_count = 1;
-	if (self->shared == MAP_FAILED || self->slots == MAP_FAILED)
-		out_of_memory();
 	return 0;
 }
 
 int translator_open(struct translator **translator, struct arena *arena,
                     const struct translator_options *options)
 {
-	if (!cpu_has_level(options->level))
-		return FAIL(ENOTSUP, "this CPU lacks some instructions of x86-64-v%d",
-		            options->level);
-
 	struct translator *self = ARENA_NEW(arena, struct translator, 1);
 
 	*self = (struct translator){.arena = arena, .fd = -1, .is_on = !options->starts_off};
 	*translator = self;
-	TRY(make_shared_file(self));
+	TRY(make_shared_file(self, options->level));
+	self->shared->counts_paths = options->counts_paths;
+	self->shared->follows_functions = options->follows_functions;
 	self->shared->level = options->level;
-	self->shared->keeps_tasks = options->keeps_tasks;
+	self->shared->keeps_tasks = options->keeps_tasks || options->follows_functions;
 	self->shared->no_inherit = options->no_inherit;
 	self->shared->slot_count = 1;
 	self->shared->counter_count = EVENT_COUNTERS;
@@ -85,94 +64,7 @@ int translator_descriptor(const struct translator *translator)
 	return translator->fd;
 }
 
-static size_t count_words(char *const *words)
-{
-	size_t count = 0;
-
-	while (words[count])
-		count++;
-	return count;
-}
-
-/* Like execvp(), gives a file that is no program to the shell. */
-static long exec_file(struct exec_call call, const char *path)
-{
-	call.handover.path = path;
-
-	const long error = exec_translated(&call);
-
-	if (error != -ENOEXEC)
-		return error;
-
-	/* The shell's arguments are built in place: exec_runtime() copies each onto itself. */
-	call.room[0] = call.handover.path = "/bin/sh";
-	call.room[1] = path;
-	memcpy(call.room + 2, call.arguments + 1, call.argument_count * sizeof(char *));
-	call.arguments = (char *const *)call.room;
-	call.argument_count++;
-	return exec_translated(&call);
-}
-
-static long exec_on_path(const struct exec_call *call, const char *name)
-{
-	const char *folder = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
-	long kept = -ENOENT;
-
-	for (const char *end; folder; folder = *end ? end + 1 : NULL) {
-		char path[PATH_MAX];
-
-		end = strchrnul(folder, ':');
-
-		const size_t length = (size_t)(end - folder);
-
-		if (length + strlen(name) + 2 > sizeof path)
-			continue;
-		stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : ""), name);
-
-		const long error = exec_file(*call, path);
-
-		if (error == -EACCES)
-			kept = error;
-		else if (error != -ENOENT && error != -ENOTDIR)
-			return error;
-	}
-	return kept;
-}
-
-/* Takes the highest of the usual descriptors, which the command is least likely to want. */
-static int move_out_of_the_way(int descriptor)
-{
-	struct rlimit limit = {0};
-	int moved = -1;
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	for (int fd = (int)MIN(limit.rlim_cur, 1024) - 1; moved < 0 && fd > STDERR_FILENO; fd--)
-		moved = fcntl(descriptor, F_DUPFD, fd);
-	return moved;
-}
-
-void translator_exec(int descriptor, char *const *arguments, char *const *environment)
-{
-	struct exec_call call = {
-		.shared = map_header(descriptor),
-		.handover = {.shared_fd = move_out_of_the_way(descriptor), .slot = NO_SLOT},
-		.arguments = arguments,
-		.environment = environment,
-		.argument_count = count_words(arguments),
-		.environment_count = count_words(environment),
-	};
-	const char *name = arguments[0];
-
-	if (call.shared == MAP_FAILED || call.handover.shared_fd < 0)
-		return;
-	call.room = alloca((exec_room(&call) + 1) * sizeof(char *));
-	call.shared->is_layout_fixed =
-		personality((unsigned)personality(~0U) | ADDR_NO_RANDOMIZE) >= 0;
-	errno = (int)-(strchr(name, '/') || !*name ? exec_file(call, name)
-	                                           : exec_on_path(&call, name));
-}
-
-static void map_new_slots(struct translator *self)
+void map_new_slots(struct translator *self)
 {
 	const size_t count = MIN(self->shared->slot_count, MOST_SLOTS);
 
@@ -193,7 +85,7 @@ static void add_total(struct translator *self, struct translator_counts *sum, in
 	for (size_t i = 0; i < self->slot_count; i++)
 		if (self->slots[i].task.start_ns)
 			add_slot(&total, self->shared, &self->slots[i]);
-	add_counts(sum, &total, sign);
+	translator_counts_add(sum, &total, sign);
 }
 
 void translator_read(struct translator *translator, struct translator_counts *counts)
@@ -203,8 +95,8 @@ void translator_read(struct translator *translator, struct translator_counts *co
 		add_total(translator, counts, 1);
 }
 
-/* By serial number, from 1. A task's record leaves its slot when another task takes the slot. */
-static size_t read_records(struct translator *self, struct arena *arena, struct task_record **list)
+/* A task's record leaves its slot when another task takes the slot. */
+size_t read_task_records(struct translator *self, struct arena *arena, struct task_record **list)
 {
 	const size_t count = self->shared->keeps_tasks ? self->shared->last_serial : 0;
 	struct task_record *records = *list = ARENA_NEW(arena, struct task_record, count);
@@ -234,7 +126,7 @@ void translator_switch(struct translator *translator, bool on)
 
 	struct arena arena = {0};
 	struct task_record *records;
-	const size_t count = read_records(translator, &arena, &records);
+	const size_t count = read_task_records(translator, &arena, &records);
 
 	translator->is_on = on;
 	add_total(translator, &translator->switched, on ? -1 : 1);
@@ -242,7 +134,8 @@ void translator_switch(struct translator *translator, bool on)
 		(void)ARENA_PUSH(translator->arena, translator->switched_tasks,
 		                 translator->switched_task_count);
 	for (size_t i = 0; i < count; i++)
-		add_counts(&translator->switched_tasks[i], &records[i].counts, on ? -1 : 1);
+		translator_counts_add(&translator->switched_tasks[i], &records[i].counts,
+		                      on ? -1 : 1);
 	arena_free(&arena);
 }
 
@@ -261,7 +154,7 @@ static struct strings read_arguments(const struct translator *self, const struct
 size_t translator_tasks(struct translator *translator, struct translator_task **tasks)
 {
 	struct task_record *records;
-	const size_t record_count = read_records(translator, translator->arena, &records);
+	const size_t record_count = read_task_records(translator, translator->arena, &records);
 	size_t count = 0;
 
 	*tasks = ARENA_NEW(translator->arena, struct translator_task, record_count);
@@ -286,7 +179,7 @@ size_t translator_tasks(struct translator *translator, struct translator_task **
 			task->arguments = read_arguments(translator, record);
 		if (i < translator->switched_task_count)
 			task->counts = translator->switched_tasks[i];
-		add_counts(&task->counts, &record->counts, translator->is_on);
+		translator_counts_add(&task->counts, &record->counts, translator->is_on);
 	}
 	return count;
 }

@@ -18,9 +18,11 @@ struct translator;
 
 struct translator_options {
 	enum cpu_level level;
-	bool keeps_tasks; /* for translator_tasks() */
-	bool no_inherit;  /* only the command's first thread counts */
-	bool starts_off;  /* nothing counts until translator_switch() */
+	bool keeps_tasks;       /* for translator_tasks() */
+	bool no_inherit;        /* only the command's first thread counts */
+	bool counts_paths;      /* for paths.h */
+	bool follows_functions; /* for calls.h */
+	bool starts_off;        /* nothing counts until translator_switch() */
 };
 
 /* A thread of the command, alive or not. An exec changes its name and arguments. */

@@ -7,9 +7,9 @@
 
 #include "base/arena.h"
 #include "collect/ptrace/tracee.h"
+#include "translate/calls.h"
 
 /* Functions are numbered in command-line order, and a set of them is a 64-bit mask. */
-enum { MAX_FUNCTIONS = 64 };
 
 static inline bool has_function(uint64_t set, size_t function)
 {
@@ -57,7 +57,7 @@ struct address_space {
 	struct breakpoint *breakpoints;
 	size_t breakpoint_count;
 	size_t threads, open_calls;
-	size_t threads_inside[MAX_FUNCTIONS];
+	size_t threads_inside[MOST_FUNCTIONS];
 	/* The address of pcount's own mapping: a NOP, a trap, and a slot for each breakpoint. */
 	uint64_t scratch;
 	struct exec_info exec;

@@ -13,11 +13,10 @@ static const struct {
 	const char *name;
 	enum hook hook;
 } hooks[] = {
-	{"longjmp", HOOK_LONGJMP},      {"_longjmp", HOOK_LONGJMP},
-	{"siglongjmp", HOOK_LONGJMP},   {"__longjmp_chk", HOOK_LONGJMP},
-	{"_Unwind_SetIP", HOOK_UNWIND}, {"swapcontext", HOOK_SWITCH},
-	{"setcontext", HOOK_SWITCH},    {"jump_fcontext", HOOK_SWITCH},
-	{"pthread_exit", HOOK_EXIT},    {"_Unwind_ForcedUnwind", HOOK_EXIT},
+	{"longjmp", HOOK_LONGJMP},           {"_longjmp", HOOK_LONGJMP},
+	{"siglongjmp", HOOK_LONGJMP},        {"__longjmp_chk", HOOK_LONGJMP},
+	{"_Unwind_SetIP", HOOK_UNWIND},      {"pthread_exit", HOOK_EXIT},
+	{"_Unwind_ForcedUnwind", HOOK_EXIT},
 };
 
 /* On a new program's stack, the auxiliary vector follows argc, argv and the environment. */
@@ -157,17 +156,6 @@ int startup_resolve(struct address_space *space, struct remote_thread *remote, u
 	                          functions);
 }
 
-/* Go's names, unlike those of the C code that is linked with it, begin with a package and a dot. */
-static int refuse_go(const struct loaded_object *object, const char *name)
-{
-	if (!strchr(name, '.') || !elf_is_go(&object->elf))
-		return 0;
-	return FAIL(ENOTSUP,
-	            "%.100s is Go code, whose calls cannot be followed, because goroutines share "
-	            "threads and their stacks move; use --profile",
-	            name);
-}
-
 static bool is_searched(const struct address_space *space, const struct loaded_object *object)
 {
 	for (size_t i = 0; i < space->searched_count; i++)
@@ -188,7 +176,7 @@ static int set_entries(struct address_space *space, struct remote_thread *remote
 
 		if (is_searched(space, match->object))
 			continue;
-		TRY(refuse_go(match->object, symbol->name));
+		TRY(function_search_add(search, function, match));
 		if (symbol->kind != SYMBOL_INDIRECT)
 			TRY(add_entry(space, symbol->address, 1ULL << function));
 		else if (remote)
@@ -196,8 +184,6 @@ static int set_entries(struct address_space *space, struct remote_thread *remote
 			                       1ULL << function));
 		else
 			TRY(await_resolver(space, symbol->address, function, search));
-		strings_add_once(search->arena, &search->wanted[function].symbols, "%s in %s",
-		                 symbol->name, match->object->name);
 	}
 	return 0;
 }
@@ -238,19 +224,27 @@ static int check_absent(const struct address_space *space, struct image *image,
 	return may_come ? 0 : outcome;
 }
 
+static int set_hook(struct address_space *space, struct image *image, const char *name,
+                    enum hook hook)
+{
+	const struct matches matches = image_find_exactly(image, name);
+	struct breakpoint *breakpoint;
+
+	for (size_t i = 0; i < matches.count; i++) {
+		if (matches.items[i].symbol.kind != SYMBOL_FUNCTION)
+			continue;
+		TRY(space_find_or_add(space, matches.items[i].symbol.address, &breakpoint));
+		breakpoint->hook = hook;
+	}
+	return 0;
+}
+
 static int set_hooks(struct address_space *space, struct image *image)
 {
-	for (size_t i = 0; i < LENGTH(hooks); i++) {
-		const struct matches matches = image_find_exactly(image, hooks[i].name);
-		struct breakpoint *breakpoint;
-
-		for (size_t j = 0; j < matches.count; j++) {
-			if (matches.items[j].symbol.kind != SYMBOL_FUNCTION)
-				continue;
-			TRY(space_find_or_add(space, matches.items[j].symbol.address, &breakpoint));
-			breakpoint->hook = hooks[i].hook;
-		}
-	}
+	for (size_t i = 0; i < LENGTH(hooks); i++)
+		TRY(set_hook(space, image, hooks[i].name, hooks[i].hook));
+	for (size_t i = 0; i < LENGTH(stack_switches); i++)
+		TRY(set_hook(space, image, stack_switches[i], HOOK_SWITCH));
 	return 0;
 }
 

@@ -1,14 +1,16 @@
 /* Does what a thread left the cache for, and finds the code that it goes on with. */
 #include "translate/request.h"
-#include "translate/runtime/counts.h"
+#include "translate/runtime/code/recover.h"
+#include "translate/runtime/code/translate.h"
+#include "translate/runtime/counting/counts.h"
+#include "translate/runtime/counting/functions.h"
+#include "translate/runtime/counting/paths.h"
 #include "translate/runtime/cpuid.h"
 #include "translate/runtime/mappings.h"
-#include "translate/runtime/recover.h"
 #include "translate/runtime/signals.h"
 #include "translate/runtime/support.h"
 #include "translate/runtime/switch.h"
 #include "translate/runtime/syscalls.h"
-#include "translate/runtime/translate.h"
 
 /* The link that a thread came through. It is gone if the cache has been flushed since. */
 struct departure {
@@ -26,12 +28,14 @@ static void resume_translating(struct thread *thread, enum arrival arrival, stru
 {
 	lock();
 
-	struct entry *entry = translate(thread->pc, arrival, &thread->fault_address);
+	const bool has_link = from.link && from.generation == cache.generation;
+	const uint64_t function = has_link ? cache.units[from.link->unit].function : 0;
+	struct entry *entry = translate(thread->pc, arrival, function, &thread->fault_address);
 
-	if (entry && from.link && from.generation == cache.generation)
+	if (entry && has_link && from.generation == cache.generation)
 		cache_connect(from.link, entry);
-	if (entry && arrival != BY_JUMP)
-		entry = translate(thread->pc, BY_JUMP, &thread->fault_address);
+	if (entry && arrival >= BY_CALL)
+		entry = translate(thread->pc, BY_JUMP, function, &thread->fault_address);
 	thread->next = entry ? entry->code : (uint64_t)raise_fault;
 	set_in_cache(thread, entry);
 	unlock();
@@ -78,10 +82,10 @@ static void answer_request(struct thread *thread)
 	/* While it is paused, `paused` holds the counts at the pause, negated. */
 	if (thread->is_paused != (request == TRANSLATOR_PAUSE)) {
 		thread->is_paused = !thread->is_paused;
-		add_event_counters(&thread->paused, thread, thread->is_paused ? -1 : 1);
+		add_event_counters(&thread->paused, &thread->slot, thread->is_paused ? -1 : 1);
 	}
 	if (request == TRANSLATOR_PAUSE && thread->registers[RDI]) {
-		add_counts(&counts, &thread->paused, -1);
+		translator_counts_add(&counts, &thread->paused, -1);
 		*(struct translator_counts *)thread->registers[RDI] = counts;
 	}
 	thread->registers[RAX] = 0;
@@ -121,16 +125,47 @@ static void drop_unit(struct departure from, enum link_reason reason)
 	unlock();
 }
 
+/* Does what made a check of prologue.c fail. */
+static void pass_check(struct thread *thread, enum link_reason reason, struct departure from)
+{
+	const uint64_t functions = thread->registers[RCX];
+
+	restore_saved(thread);
+	if (reason == LINK_STALE)
+		drop_unit(from, reason);
+	else if (reason == LINK_FUNCTION)
+		functions_enter(thread, functions);
+	else if (reason == LINK_RESOLVER)
+		functions_enter_resolver(thread, functions);
+	else if (reason == LINK_STACK_SWITCH)
+		functions_abandon(thread, CALL_END_MISSED, now_ns());
+	else
+		follow_unwinding(thread, reason == LINK_STRAY_RETURN);
+}
+
+/* This is frequent and takes no lock, so the thread stays in the cache. */
+static void prepare_path(struct thread *thread, const struct entry *entry)
+{
+	restore_saved(thread);
+	paths_prepare(thread, entry->block);
+	thread->next = entry->code;
+}
+
 static void follow_link(struct thread *thread, struct link *link)
 {
 	const struct departure from = {link, cache.generation};
 	const enum link_reason reason = link->reason;
 
 	thread->pc = link->address;
+	if (reason == LINK_PATH) {
+		prepare_path(thread, &cache.entries[link->next]);
+		return;
+	}
 	set_in_cache(thread, false);
 	switch (reason) {
 	case LINK_JUMP:
-		resume_translating(thread, BY_JUMP, from);
+	case LINK_LOOP:
+		resume_translating(thread, (enum arrival)reason, from);
 		return;
 	case LINK_CALL:
 		thread->registers[RSP] += sizeof(uint64_t);
@@ -151,19 +186,30 @@ static void follow_link(struct thread *thread, struct link *link)
 	case LINK_REQUEST:
 		answer_request(thread);
 		break;
-	case LINK_STALE:
-		restore_saved(thread);
-		/* fall through */
 	case LINK_UNTRANSLATABLE:
 		drop_unit(from, reason);
+		break;
+	default:
+		pass_check(thread, reason, from);
 	}
 	resume(thread);
+}
+
+static void follow_altstack(struct thread *thread)
+{
+	thread->was_on_altstack = thread->is_on_altstack;
+	if (shared->follows_functions)
+		functions_watch_stack(thread);
+	if (shared->counts_paths)
+		paths_follow_altstack(thread);
 }
 
 void dispatch(struct thread *thread)
 {
 	if (thread->is_on_altstack && thread->exit != EXIT_RESUME)
 		signals_left_altstack(thread);
+	if (thread->was_on_altstack != thread->is_on_altstack)
+		follow_altstack(thread);
 	if (thread->exit > EXIT_INDIRECT_CALL) {
 		follow_link(thread, (struct link *)thread->exit);
 		return;
@@ -172,6 +218,7 @@ void dispatch(struct thread *thread)
 	switch (thread->exit) {
 	case EXIT_INDIRECT_JUMP:
 		thread->pc = thread->target;
+		follow_unwinding(thread, false);
 		resume_translating(thread, BY_INDIRECT_JUMP, (struct departure){0});
 		return;
 	case EXIT_INDIRECT_CALL:

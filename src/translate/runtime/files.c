@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "translate/runtime/slots.h"
+#include "translate/runtime/counting/slots.h"
 #include "translate/runtime/support.h"
 #include "translate/runtime/syscalls.h"
 
@@ -48,10 +48,10 @@ long close_range_but_shared(const struct thread *thread, uint32_t first, uint32_
 
 static bool is_link_to_shared_file(int folder, const char *path)
 {
-	char target[sizeof "/memfd:" SHARED_FILE_NAME] = {0};
+	char target[sizeof TRANSLATOR_FILE] = {0};
 
 	SYSTEM_CALL(readlinkat, folder, path, target, sizeof target - 1);
-	return starts_with(target, "/memfd:" SHARED_FILE_NAME);
+	return starts_with(target, TRANSLATOR_FILE);
 }
 
 long getdents_but_shared(const struct thread *thread, int fd, char *entries, size_t size)

@@ -5,16 +5,14 @@
 #include <sys/shm.h>
 
 #include "translate/exec.h"
-#include "translate/runtime/cache.h"
+#include "translate/runtime/code/cache.h"
+#include "translate/runtime/counting/functions.h"
+#include "translate/runtime/counting/paths.h"
 #include "translate/runtime/support.h"
 
 enum {
 	MOST_RANGES = 1 << 17,
 	STACK_GAP = 127 << 20, /* the kernel maps nothing this close below the first stack */
-};
-
-struct range {
-	uint64_t start, end;
 };
 
 /* Sorted ranges, none of which touch. */
@@ -108,6 +106,9 @@ void mappings_protect(uint64_t start, uint64_t end, long protection)
 
 static void replace(uint64_t start, uint64_t size, long protection, bool is_shared)
 {
+	if (protection & PROT_EXEC || overlaps(&executable, start, start + size))
+		paths_forget_module();
+	functions_forget_hooks(start, start + size);
 	assign(&shared_memory, start, page_end(start + size), is_shared);
 	mappings_protect(start, page_end(start + size), protection);
 }
@@ -115,6 +116,11 @@ static void replace(uint64_t start, uint64_t size, long protection, bool is_shar
 void mappings_set_interpreter(uint64_t start, uint64_t end)
 {
 	interpreter = (struct range){start, end};
+}
+
+bool is_in_interpreter(uint64_t address)
+{
+	return range_has(interpreter, address);
 }
 
 long map_low(uint64_t size, long protection, long flags, long fd, long offset)
@@ -135,7 +141,7 @@ static long map(uint64_t pc, const long *a)
 {
 	const uint64_t start = (uint64_t)a[0], size = (uint64_t)a[1];
 	const long protection = readable(a[2]), flags = a[3];
-	const bool is_library = pc > interpreter.start && pc < interpreter.end && !start &&
+	const bool is_library = is_in_interpreter(pc) && !start &&
 	                        (!(flags & MAP_ANONYMOUS) || protection == PROT_NONE);
 
 	if (flags & MAP_FIXED && start < RESERVED_END && start + size > RESERVED_START)
@@ -148,6 +154,8 @@ static long map(uint64_t pc, const long *a)
 	if (!is_error(address))
 		replace((uint64_t)address, size, protection & (PROT_EXEC | PROT_WRITE),
 		        flags & MAP_SHARED);
+	if (protection & PROT_EXEC && !(flags & MAP_ANONYMOUS))
+		functions_expect_hooks();
 	return address;
 }
 

@@ -1,7 +1,7 @@
 /* Knows which addresses hold code, and drops the translations of code that goes or changes. */
 #pragma once
 
-#include <limits.h>
+#include <linux/limits.h>
 
 #include "translate/runtime/thread.h"
 
@@ -10,11 +10,12 @@ struct code_range {
 	bool is_writable; /* it can change with no system call, here or through another mapping */
 };
 
-/* For these three, the caller holds the lock. */
+/* For these, the caller holds the lock. */
 struct code_range code_at(uint64_t address);
 void mappings_protect(uint64_t start, uint64_t end, long protection);
 /* The mappings that this code makes go low, like those of the runtime's own loader. */
 void mappings_set_interpreter(uint64_t start, uint64_t end);
+bool is_in_interpreter(uint64_t address);
 
 /*
  * Tries the first 2 GiB first. There the cache reaches a library's data with the same instructions

@@ -2,8 +2,8 @@
 
 #include <time.h>
 
-#include "translate/runtime/counts.h"
-#include "translate/runtime/recover.h"
+#include "translate/runtime/code/recover.h"
+#include "translate/runtime/counting/counts.h"
 #include "translate/runtime/support.h"
 #include "translate/runtime/switch.h"
 
@@ -96,15 +96,10 @@ void defer_signals(struct thread *thread)
 	thread->deferred |= ~thread->old_mask;
 }
 
-static bool is_in_altstack(const struct thread *thread, uint64_t stack)
-{
-	return stack - thread->altstack <= thread->altstack_size;
-}
-
 void signals_left_altstack(struct thread *thread)
 {
 	thread->deferred |= ~thread->old_mask;
-	thread->is_on_altstack = is_in_altstack(thread, thread->registers[RSP]);
+	thread->is_on_altstack = range_has(thread->altstack, thread->registers[RSP]);
 }
 
 void signal_delivered(struct thread *thread, int number)
@@ -126,7 +121,7 @@ void signals_sigreturn(struct thread *thread)
 
 	thread->pc = (uint64_t)saved[REG_RIP];
 	thread->sigreturn_mask = *mask_of(context);
-	thread->is_on_altstack = is_in_altstack(thread, (uint64_t)saved[REG_RSP]);
+	thread->is_on_altstack = range_has(thread->altstack, (uint64_t)saved[REG_RSP]);
 	saved[REG_RIP] = (greg_t)sigreturn_done;
 	sigreturn_from((uint64_t)context);
 }
@@ -259,9 +254,9 @@ bool on_signal(int number, siginfo_t *info, ucontext_t *context)
 	recover_frame(thread, info, context, is_fault);
 	thread->deferred &= ~(action.mask | (action.flags & SA_NODEFER ? 0 : bit_of(number)));
 	thread->has_deferred_signal = false;
-	thread->altstack = (uint64_t)context->uc_stack.ss_sp;
-	thread->altstack_size = context->uc_stack.ss_size;
-	thread->is_on_altstack = is_in_altstack(thread, (uint64_t)context);
+	thread->altstack.start = (uint64_t)context->uc_stack.ss_sp;
+	thread->altstack.end = thread->altstack.start + context->uc_stack.ss_size;
+	thread->is_on_altstack = range_has(thread->altstack, (uint64_t)context);
 	thread->pc = action.handler;
 	return true;
 }

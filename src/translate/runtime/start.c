@@ -3,15 +3,17 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "translate/runtime/code/translate.h"
+#include "translate/runtime/counting/counts.h"
+#include "translate/runtime/counting/functions.h"
+#include "translate/runtime/counting/slots.h"
 #include "translate/runtime/cpuid.h"
 #include "translate/runtime/files.h"
 #include "translate/runtime/loader.h"
 #include "translate/runtime/mappings.h"
 #include "translate/runtime/signals.h"
-#include "translate/runtime/slots.h"
 #include "translate/runtime/support.h"
 #include "translate/runtime/switch.h"
-#include "translate/runtime/translate.h"
 
 /* Where the kernel puts the heap of a position-independent program, without randomisation. */
 #define HEAP_START 0x555555560000
@@ -61,6 +63,7 @@ static uint64_t load_program(const struct initial_stack *stack, int fd)
 	set_auxiliary(stack, AT_PHDR, program.program_headers);
 	set_auxiliary(stack, AT_PHNUM, program.headers.file.e_phnum);
 	set_auxiliary(stack, AT_ENTRY, program.bias + program.headers.file.e_entry);
+	functions_set_program_entry(program.bias + program.headers.file.e_entry);
 	for (const Elf64_auxv_t *entry = stack->auxiliary; entry->a_type; entry++)
 		if (entry->a_type == AT_SYSINFO_EHDR)
 			add_vdso(entry->a_un.a_val);
@@ -133,13 +136,14 @@ void start_process(uint64_t *stack_pointer)
 	process.id = (int32_t)SYSTEM_CALL(getpid);
 	process.serial = ++shared->last_process_serial;
 	take_program_names(&handover);
+	counts_by_event = shared->follows_functions;
 	cache_init();
 	translate_init();
 
 	struct thread *thread = thread_make();
 
 	thread->process = &process;
-	thread->registers[RSP] = (uint64_t)stack_pointer;
+	thread->registers[RSP] = thread->first_stack = (uint64_t)stack_pointer;
 	thread->flags = INITIAL_FLAGS;
 	thread->deferred = handover.unblocked;
 	thread_adopt(thread);

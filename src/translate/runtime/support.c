@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "translate/runtime/mappings.h"
 #include "translate/runtime/switch.h"
@@ -82,6 +83,14 @@ void *reserve_memory(size_t size)
 	if (is_error(address))
 		fail("the translator is out of memory, or of addresses (ulimit -v)");
 	return (void *)address;
+}
+
+uint64_t now_ns(void)
+{
+	struct timespec now = {0};
+
+	SYSTEM_CALL(clock_gettime, CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
 enum { UNLOCKED, LOCKED, CONTENDED };

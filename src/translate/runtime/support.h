@@ -11,6 +11,9 @@
 /* Zeroed memory, which costs nothing until it is touched. */
 void *reserve_memory(size_t size);
 
+/* Of CLOCK_MONOTONIC. */
+uint64_t now_ns(void);
+
 /* Guards the cache, the mappings, the signal actions and the list of threads. */
 void lock(void);
 void unlock(void);

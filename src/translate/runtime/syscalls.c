@@ -7,7 +7,7 @@
 #include <sys/ptrace.h>
 
 #include "translate/exec.h"
-#include "translate/runtime/counts.h"
+#include "translate/runtime/counting/counts.h"
 #include "translate/runtime/files.h"
 #include "translate/runtime/mappings.h"
 #include "translate/runtime/signals.h"

@@ -5,13 +5,14 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-#include "translate/runtime/counts.h"
+#include "translate/runtime/code/translate.h"
+#include "translate/runtime/counting/counts.h"
+#include "translate/runtime/counting/paths.h"
+#include "translate/runtime/counting/slots.h"
 #include "translate/runtime/signals.h"
-#include "translate/runtime/slots.h"
 #include "translate/runtime/support.h"
 #include "translate/runtime/switch.h"
 #include "translate/runtime/syscalls.h"
-#include "translate/runtime/translate.h"
 
 /* Each signal that is deferred puts a frame on it, which can take 11 KiB. */
 enum { STACK_BYTES = 256 << 10 };
@@ -34,7 +35,10 @@ struct thread *thread_make(void)
 	while (thread && thread->is_used)
 		thread = thread->next_thread;
 	if (!thread) {
-		char *stack = reserve_memory(STACK_BYTES + sizeof *thread);
+		const size_t size = shared->counts_paths        ? sizeof *thread
+		                    : shared->follows_functions ? offsetof(struct thread, paths)
+		                                                : offsetof(struct thread, calls);
+		char *stack = reserve_memory(STACK_BYTES + size);
 
 		thread = (struct thread *)(stack + STACK_BYTES);
 		thread->self = thread;
@@ -43,7 +47,8 @@ struct thread *thread_make(void)
 	}
 	thread->is_used = true;
 	thread->is_vfork_child = thread->has_deferred_signal = false;
-	thread->is_on_altstack = false;
+	thread->is_on_altstack = thread->was_on_altstack = false;
+	thread->top_frame = NULL;
 	reset_returns(thread);
 	return thread;
 }
@@ -101,15 +106,18 @@ void clone_child(struct thread *child)
 			thread->is_in_cache = false;
 		}
 		unlock();
+		if (shared->counts_paths)
+			paths_inherit(child, child);
 	}
 	if (!(child->clone_flags & CLONE_THREAD))
 		begin_process(child);
 	task_begin(child);
 	child->registers[RAX] = 0;
-	child->registers[RSP] = child->clone_stack;
+	child->registers[RSP] = child->first_stack;
+	child->own_stack = (struct range){0};
 	child->has_deferred_signal = child->is_paused = false;
 	child->paused = (struct translator_counts){0};
-	add_event_counters(&child->paused, child, 1);
+	add_event_counters(&child->paused, &child->slot, 1);
 	start_thread(child);
 }
 
@@ -146,10 +154,12 @@ long thread_clone(struct thread *thread)
 	struct thread *child = shares_memory ? make_child(thread, arguments.flags) : thread;
 
 	child->clone_flags = arguments.flags;
-	child->clone_stack =
+	child->first_stack =
 		arguments.stack ? arguments.stack + arguments.stack_size : thread->registers[RSP];
 	if (shares_memory)
 		unlock();
+	if (shared->counts_paths && shares_memory && !arguments.stack)
+		paths_inherit(child, thread);
 
 	const long result = clone_to(thread->registers, child);
 

@@ -5,9 +5,9 @@
  * storage, so it disturbs none of the program's.
  *
  * start.c and loader.c set a process up. dispatch.c decides what runs next, whenever a thread
- * leaves the cache through switch.S. scan.c, translate.c and emit.h make translations, cache.c
- * keeps them, and recover.c gets the program's state back from any place in one. mappings.c knows
- * where code is. syscalls.c passes system calls on, or gives them to the file that must see them.
+ * leaves the cache through switch.S. code/ makes and keeps the translations, and counting/ has
+ * what they count. mappings.c knows where code is. syscalls.c passes system calls on, or gives
+ * them to the file that must see them.
  *
  * This header has what is kept for each thread. The gs segment points at it, since Linux programs
  * leave gs alone.
@@ -35,12 +35,23 @@
 
 #include <stddef.h>
 
-#include "translate/shared.h"
+#include "translate/shared_calls.h"
+#include "translate/shared_paths.h"
 
 /* In the order of their encoding. */
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, REGISTERS };
 
 enum { SIGNALS = 64, RETURN_BUCKETS = 256 };
+enum { MOST_POPPED_BYTES = 256 }; /* by a return that also pops its arguments */
+
+struct range {
+	uint64_t start, end;
+};
+
+static inline bool range_has(struct range range, uint64_t address)
+{
+	return address >= range.start && address < range.end;
+}
 
 /* As rt_sigaction takes it. */
 struct signal_action {
@@ -55,6 +66,12 @@ struct process {
 	uint64_t arguments, arguments_size;
 	bool is_traced;
 	struct signal_action actions[SIGNALS + 1]; /* as the program set them */
+};
+
+/* A call in progress, for an exact profile. */
+struct path_frame {
+	uint64_t stack; /* the program's stack pointer before the call */
+	uint64_t key;   /* of the callee's path */
 };
 
 struct thread {
@@ -72,15 +89,27 @@ struct thread {
 	/* By the low byte of a return address, the code after the latest call that pushed one. */
 	uint64_t returns[RETURN_BUCKETS];
 
+	/* For counting/paths.c. */
+	struct path_frame *frames, *top_frame, *last_frame, *shield;
+	uint64_t syscall_block;
+	/* For counting/functions.c. */
+	uint64_t quiet_stack, quiet_size;
+	struct range own_stack;
+	uint64_t deepest_stack;
+	uint64_t resolver_stack, resolved;
+	uint64_t caller_stacks[MOST_FUNCTIONS];
+
 	atomic_bool is_used;
 	atomic_bool is_in_cache; /* it may hold an address in the cache */
 	volatile bool has_deferred_signal;
 	bool is_vfork_child;
 	struct thread *next_thread;
 	struct process *process;
-	uint64_t altstack, altstack_size, sigreturn_mask;
+	struct range altstack;
+	uint64_t sigreturn_mask;
+	bool was_on_altstack;   /* when it last left the runtime */
 	uint64_t fault_address; /* of code that cannot be fetched */
-	uint64_t clone_flags, clone_stack;
+	uint64_t clone_flags, first_stack;
 	void *exec_room;
 	size_t exec_room_size;
 	uint32_t slot_index;
@@ -89,7 +118,10 @@ struct thread {
 	bool is_paused;
 	struct process own_process;
 
-	struct slot slot; /* mapped from the shared file */
+	/* These are mapped from the shared file. The last two exist only if they are needed. */
+	struct slot slot;
+	struct slot_calls calls;
+	_Alignas(PAGE_BYTES) struct slot_paths paths;
 };
 
 _Static_assert(offsetof(struct thread, flags) == THREAD_FLAGS &&

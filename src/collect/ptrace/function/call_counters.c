@@ -7,6 +7,7 @@
 
 #include "analysis/region_totals.h"
 #include "base/error.h"
+#include "collect/function_search.h"
 #include "collect/ptrace/function/stop_clock.h"
 #include "counter/attr.h"
 #include "counter/scaler.h"
@@ -34,7 +35,6 @@ struct function_totals {
 	const struct strings *names;
 	struct region_totals *totals;
 	struct access *access; /* for each event, the worst refusal in any thread */
-	bool *is_marked;       /* for each function */
 	size_t event_count;
 	struct stop_cost *costs[STOP_KINDS]; /* for each event, and last for the wall time */
 	uint64_t (*stops)[STOP_KINDS];       /* for each function, during its calls */
@@ -81,7 +81,6 @@ struct function_totals *function_totals_make(const struct trace_options *options
 		.totals = region_totals_begin(pass->result, options->regions),
 		.access =
 			arena_copy(pass->arena, pass->plan->access, events, sizeof(struct access)),
-		.is_marked = ARENA_NEW(pass->arena, bool, names->count),
 		.event_count = events,
 		.unnoticed_ns = ARENA_NEW(pass->arena, uint64_t, names->count),
 		.window_calls = ARENA_NEW(pass->arena, uint64_t, names->count),
@@ -104,24 +103,8 @@ void function_totals_note(struct function_totals *functions, size_t function, co
 
 void function_totals_mark(struct function_totals *functions, size_t function, const char *why)
 {
-	struct result *result = functions->pass->result;
-	const char *name = functions->names->items[function];
-
-	if (functions->is_marked[function])
-		return;
-	functions->is_marked[function] = true;
-
-	struct row *region = region_totals_row(functions->totals, name);
-
-	row_add_flaw(result, region, FLAW_PARTIAL);
-	region->resources[RESOURCE_TIME].flaws |= FLAW_PARTIAL;
-	region->resources[RESOURCE_THREAD_TIME].flaws |= FLAW_PARTIAL;
-	NOTE(result, NOTE_FUNCTION_INCOMPLETE, .subject = name, .cause = why);
-}
-
-bool function_totals_is_marked(const struct function_totals *functions, size_t function)
-{
-	return functions->is_marked[function];
+	mark_function(functions->pass->result,
+	              region_totals_row(functions->totals, functions->names->items[function]), why);
 }
 
 struct call_counters *call_counters_make(struct function_totals *functions)

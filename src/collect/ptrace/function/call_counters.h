@@ -20,7 +20,6 @@ int function_totals_calibrate(struct function_totals *functions, struct remote_t
 void function_totals_note(struct function_totals *functions, size_t function, const char *text);
 /* Marks a function's counts as incomplete. */
 void function_totals_mark(struct function_totals *functions, size_t function, const char *why);
-bool function_totals_is_marked(const struct function_totals *functions, size_t function);
 /*
  * Puts a region for each function into the table, and returns them. The total and the `marked`
  * regions include the stops, and get bounds for that.

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "collect/function_search.h"
 
 enum { ADDRESS_BITS = 48 };
 /* On a coroutine's stack, a call further than this below the last is taken for another's. */
@@ -60,10 +61,7 @@ static void leave(struct frames *frames, size_t function)
 
 static void mark_missed_end(const struct frames *frames, size_t function)
 {
-	function_totals_mark(
-		frames->function_totals, function,
-		"the end of a call was missed (a coroutine switch, or a custom jump), so "
-		"they may include other work; markers (-m) do not depend on the stack");
+	function_totals_mark(frames->function_totals, function, missed_end_text);
 }
 
 /* Ends a call whose real end was missed, so that its counts may include other work. */
@@ -232,9 +230,7 @@ void frames_abandon(struct frames *frames)
 	for (size_t i = 0; i < frames->function_count; i++) {
 		if (!is_inside(frames, i))
 			continue;
-		function_totals_note(
-			frames->function_totals, i,
-			"a call never returned, and counts until its thread or the command ended");
+		function_totals_note(frames->function_totals, i, never_returned_text);
 		leave(frames, i);
 	}
 	forget_landing_pad(frames);

@@ -28,9 +28,9 @@ struct frames {
 	 */
 	uint64_t unwatched;
 	struct thread_stack stack;
-	struct frame of[MAX_FUNCTIONS];
-	uint64_t deepest_sp[MAX_FUNCTIONS]; /* of the recursive calls that have been seen */
-	uint64_t landing_pad;               /* where the exception being thrown will resume, or 0 */
+	struct frame of[MOST_FUNCTIONS];
+	uint64_t deepest_sp[MOST_FUNCTIONS]; /* of the recursive calls that have been seen */
+	uint64_t landing_pad; /* where the exception being thrown will resume, or 0 */
 };
 
 /* Handles a breakpoint hit. The same hit may be reported twice, as after a signal. */

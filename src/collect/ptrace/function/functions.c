@@ -28,21 +28,9 @@ struct thread {
 int functions_create(const struct trace_options *options, struct functions **created)
 {
 	struct functions *functions = ARENA_NEW(options->pass->arena, struct functions, 1);
-	const struct strings *asked = &options->functions;
 	struct function_search *search = &functions->search;
 
-	if (asked->count > MAX_FUNCTIONS)
-		return FAIL(E2BIG, "--function takes at most %d names", MAX_FUNCTIONS);
-	for (size_t i = 0; i < asked->count; i++) {
-		const char *name = trim(arena_strdup(options->pass->arena, asked->items[i]));
-
-		if (!*name)
-			return FAIL(EINVAL, "--function has an empty name");
-		strings_add_once(options->pass->arena, &search->names, "%s", name);
-	}
-	search->arena = options->pass->arena;
-	search->wanted =
-		ARENA_NEW(options->pass->arena, struct wanted_function, search->names.count);
+	TRY(function_search_init(search, options->pass->arena, &options->functions));
 	functions->options = options;
 	functions->function_totals = function_totals_make(options, &search->names);
 	*created = functions;
@@ -313,43 +301,7 @@ void thread_end(struct thread *thread)
 
 int functions_check_found(const struct functions *functions)
 {
-	const struct function_search *search = &functions->search;
-
-	for (size_t i = 0; i < search->names.count; i++)
-		if (!search->has_succeeded || search->wanted[i].symbols.count)
-			return 0;
-	return FAIL(ENOENT, "--function: %s", search->wanted->absence);
-}
-
-static void note_symbols(const struct functions *functions, size_t function,
-                         const struct row *region, struct result *result)
-{
-	const struct wanted_function *wanted = &functions->search.wanted[function];
-	const struct strings *symbols = &wanted->symbols;
-	const char *found = strings_summary(result->arena, symbols);
-
-	if (wanted->unresolved)
-		function_totals_mark(
-			functions->function_totals, function,
-			"its library chooses among several versions of it, and was not "
-			"seen to choose");
-	if (!symbols->count)
-		NOTE(result, NOTE_TEXT, .cause = wanted->absence);
-	else if (row_resource(region, RESOURCE_CALLS) == 0 &&
-	         !function_totals_is_marked(functions->function_totals, function))
-		NOTE(result, NOTE_NEVER_CALLED, .subject = region->name, .cause = found);
-	else if (symbols->count > 1)
-		NOTE(result, NOTE_SEVERAL_SYMBOLS, .subject = region->name, .cause = found);
-	if (!strcmp(region->name, "memcpy") || !strcmp(region->name, "memmove"))
-		NOTE(result, NOTE_SHARED_CODE);
-}
-
-/* No two regions may have one name, so a function that has a marked region's gets "()". */
-static void make_name_unique(struct row *region, struct rows marked, struct arena *arena)
-{
-	for (size_t i = 0; i < marked.count; i++)
-		if (!strcmp(marked.items[i]->name, region->name))
-			region->name = arena_format(arena, "%s()", region->name);
+	return function_search_check(&functions->search);
 }
 
 void functions_finish(struct functions *functions, struct result *result)
@@ -360,12 +312,8 @@ void functions_finish(struct functions *functions, struct result *result)
 		NOTE(result, NOTE_FUNCTIONS_NOT_SEARCHED);
 		return;
 	}
-	const struct rows regions = function_totals_end(functions->function_totals, marked);
-
-	for (size_t i = 0; i < regions.count; i++) {
-		note_symbols(functions, i, regions.items[i], result);
-		make_name_unique(regions.items[i], marked, result->arena);
-	}
+	function_search_finish(&functions->search, result,
+	                       function_totals_end(functions->function_totals, marked), marked);
 	if (marked.count)
 		NOTE(result, NOTE_MARKERS_AND_FUNCTIONS);
 }

@@ -1,7 +1,7 @@
 /* Turns the program's code into units of the cache. The caller holds the lock. */
 #pragma once
 
-#include "translate/runtime/cache.h"
+#include "translate/runtime/code/cache.h"
 
 /* Writes the code that all units share into an empty cache. */
 void translate_init(void);
@@ -9,5 +9,6 @@ void translate_init(void);
 void translate_afresh(void);
 /* Makes that entry if it is new. Returns NULL, with the address that faults, if there is no code.
  */
-struct entry *translate(uint64_t address, enum arrival arrival, uint64_t *fault_address);
+struct entry *translate(uint64_t address, enum arrival arrival, uint64_t function,
+                        uint64_t *fault_address);
 void reset_returns(struct thread *thread);

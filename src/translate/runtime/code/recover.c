@@ -1,6 +1,8 @@
-#include "translate/runtime/recover.h"
+#include "translate/runtime/code/recover.h"
 
-#include "translate/runtime/counts.h"
+#include "translate/runtime/counting/counts.h"
+#include "translate/runtime/counting/functions.h"
+#include "translate/runtime/counting/paths.h"
 
 /* thread->saved_flags has the result of lahf in its second byte, and the overflow flag first. */
 static void restore_flags(struct thread *thread)
@@ -20,14 +22,15 @@ void restore_saved(struct thread *thread)
 }
 
 /* Takes back the increments that were made, and counts the instructions that did run. */
-static void correct_counts(struct thread *thread, const struct entry *block, size_t increment_count)
+static void correct_counts(struct thread *thread, const struct entry *block,
+                           const struct mark *mark)
 {
 	struct increment increments[MOST_INCREMENTS];
 	struct instruction instruction;
 	union mix done = {0};
 
 	block_increments(block->mix, block->address, increments);
-	for (size_t i = 0; i < increment_count; i++)
+	for (size_t i = 0; i < mark->increments; i++)
 		thread->slot.counters[increments[i].counter] -= increments[i].amount;
 	for (uint64_t at = block->address; at < thread->pc; at += instruction.length) {
 		decode_instruction((const uint8_t *)at, thread->pc - at, &instruction);
@@ -37,6 +40,19 @@ static void correct_counts(struct thread *thread, const struct entry *block, siz
 		add_to_mix(&done, &instruction);
 	}
 	adjust_counts(thread, done, 1);
+	thread->top_frame -= mark->is_frame_pushed;
+	if (mark->is_path_counted)
+		paths_adjust(thread, block->block, NULL, -1);
+	if (mark->is_path_counted && done.instructions)
+		paths_adjust(thread, block->block, &done, 1);
+}
+
+void follow_unwinding(struct thread *thread, bool is_return)
+{
+	if (shared->follows_functions)
+		functions_unwind(thread);
+	if (shared->counts_paths)
+		paths_unwind(thread, is_return);
 }
 
 void recover_state(struct thread *thread, const struct unit *unit, uint64_t code)
@@ -64,6 +80,8 @@ void recover_state(struct thread *thread, const struct unit *unit, uint64_t code
 	else if (mark->place == PLACE_POPPED)
 		thread->pc = ((const uint64_t *)registers[RSP])[-1];
 	if (mark->block != NO_BLOCK)
-		correct_counts(thread, &cache.entries[unit->first_entry + mark->block],
-		               mark->increments);
+		correct_counts(thread, &cache.entries[unit->first_entry + mark->block], mark);
+	/* A return may have been interrupted before its frame was popped. */
+	if (mark->block == NO_BLOCK)
+		follow_unwinding(thread, false);
 }

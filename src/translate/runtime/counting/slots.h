@@ -18,3 +18,5 @@ void task_end(struct thread *thread);
 void slots_close_descriptor(const struct process *process, int old_fd);
 /* The path of the program that a translated process runs, in a buffer of PAGE_BYTES. */
 bool find_program(const struct thread *thread, int32_t process, char *path);
+/* Maps a part of the shared file; where the kernel likes if the address is NULL. */
+void *map_shared(const struct process *process, void *address, size_t size, uint64_t offset);

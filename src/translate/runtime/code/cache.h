@@ -17,28 +17,40 @@ enum {
 	NO_BLOCK = 0xff,
 };
 
-/* How a branch arrives. A call has pushed an address in the cache, which the entry drops. */
-enum arrival { BY_JUMP, BY_CALL, BY_INDIRECT_JUMP, BY_INDIRECT_CALL };
+/*
+ * How a branch arrives. A call has pushed an address in the cache, which the entry drops. Only an
+ * exact profile tells loops from other jumps, since a loop to a function's start is no call.
+ */
+enum arrival { BY_JUMP, BY_LOOP, BY_CALL, BY_INDIRECT_JUMP, BY_INDIRECT_CALL };
 
 struct entry {
 	uint64_t address;
-	union mix mix; /* of the block that it begins, if it is BY_JUMP */
+	union mix mix; /* of the block that it begins, if it is BY_JUMP or BY_LOOP */
 	uint32_t code;
 	_Atomic uint32_t next; /* in its bucket */
 	uint32_t links;        /* the first of those that jump here */
-	uint8_t arrival;
+	uint32_t block : 24;   /* its number in an exact profile */
+	uint32_t arrival : 8;
 };
 
 enum link_reason {
-	LINK_JUMP,
-	LINK_CALL,
+	LINK_JUMP = BY_JUMP,
+	LINK_LOOP = BY_LOOP,
+	LINK_CALL = BY_CALL,
 	/* For these, the address is that of the next instruction. */
 	LINK_SYSCALL,
 	LINK_CPUID,
 	LINK_XGETBV,
 	LINK_REQUEST,
-	LINK_STALE,          /* the block has changed; rax, rcx and the flags are still saved */
-	LINK_UNTRANSLATABLE, /* the instruction is unknown or unsupported */
+	LINK_UNTRANSLATABLE, /* the instruction at the address is unknown or unsupported */
+	/* The rest are the checks of prologue.c. rax, rcx and the flags are still saved. */
+	LINK_STALE,
+	LINK_FUNCTION,
+	LINK_RESOLVER,
+	LINK_STACK_SWITCH,
+	LINK_PATH, /* `next` is the entry of the block */
+	LINK_UNWINDING,
+	LINK_STRAY_RETURN,
 };
 
 struct link {
@@ -66,6 +78,7 @@ struct mark {
 	int8_t stack;  /* the program's stack pointer is this much higher */
 	uint16_t place : 2;
 	uint16_t increments : 3; /* how many of the block's have been made */
+	uint16_t is_path_counted : 1, is_frame_pushed : 1;
 	uint16_t is_rax_saved : 1, is_rcx_saved : 1, are_flags_saved : 1;
 	uint16_t saved_base : 4;    /* a register that is in thread->saved_base; 0 for none */
 	uint16_t follows_check : 1; /* the check of an indirect branch's target jumps here */
@@ -73,6 +86,7 @@ struct mark {
 
 struct unit {
 	uint64_t start;
+	uint64_t function; /* where the call went from which jumps first led here */
 	uint32_t code, first_mark, first_entry;
 	uint32_t next; /* in its page's bucket */
 	uint16_t size, mark_count, entry_count;

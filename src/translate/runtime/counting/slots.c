@@ -1,23 +1,15 @@
-#include "translate/runtime/slots.h"
+#include "translate/runtime/counting/slots.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <time.h>
 
 #include "translate/exec.h"
+#include "translate/runtime/counting/functions.h"
+#include "translate/runtime/counting/paths.h"
 #include "translate/runtime/support.h"
 
-static uint64_t now_ns(void)
-{
-	struct timespec now = {0};
-
-	SYSTEM_CALL(clock_gettime, CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
-/* Maps it where the kernel likes if the address is NULL. */
-static void *map_shared(const struct process *process, void *address, size_t size, uint64_t offset)
+void *map_shared(const struct process *process, void *address, size_t size, uint64_t offset)
 {
 	const long result =
 		SYSTEM_CALL(mmap, address, size, PROT_READ | PROT_WRITE,
@@ -57,12 +49,26 @@ static bool lock_if_free(int fd, uint32_t slot)
 	return range.l_type == F_UNLCK && set_lock(fd, F_WRLCK, slot, 1);
 }
 
+/* Under -i, a task with NO_SLOT counts into memory that pcount does not see. */
+static void map_part(const struct thread *thread, void *part, size_t size, uint64_t start,
+                     uint64_t spacing)
+{
+	if (thread->slot_index == NO_SLOT)
+		SYSTEM_CALL(mmap, part, size, PROT_READ | PROT_WRITE,
+		            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+	else
+		map_shared(thread->process, part, size, start + thread->slot_index * spacing);
+}
+
 static void map_slot(struct thread *thread, uint32_t slot)
 {
 	thread->slot_index = slot;
 	thread->slot_owner = thread->process->serial;
-	map_shared(thread->process, &thread->slot, SLOT_BYTES,
-	           SHARED_SLOTS + (uint64_t)slot * SLOT_BYTES);
+	map_part(thread, &thread->slot, SLOT_BYTES, SHARED_SLOTS, SLOT_BYTES);
+	if (shared->follows_functions)
+		map_part(thread, &thread->calls, sizeof thread->calls, SHARED_CALLS, SLOT_SPACING);
+	if (shared->counts_paths)
+		map_part(thread, &thread->paths, sizeof thread->paths, SHARED_PATHS, SLOT_SPACING);
 }
 
 /* Doubles the number of slots when over half of them in a row are taken. */
@@ -90,13 +96,12 @@ static void take_slot(struct thread *thread)
 	}
 }
 
-/* Under -i, a task counts into memory that pcount does not see. */
-static void hide_slot(struct thread *thread)
+/* The calls that the slot's last task or program never returned from end where it did. */
+static void end_open_calls(struct thread *thread)
 {
-	thread->slot_index = NO_SLOT;
-	thread->slot_owner = thread->process->serial;
-	SYSTEM_CALL(mmap, &thread->slot, SLOT_BYTES, PROT_READ | PROT_WRITE,
-	            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	if (shared->follows_functions)
+		functions_abandon(thread, CALL_NEVER_RETURNED,
+		                  thread->slot.task.end_ns ?: now_ns());
 }
 
 static void describe_task(struct thread *thread)
@@ -120,27 +125,28 @@ void task_begin(struct thread *thread)
 	struct task_record *task = &thread->slot.task;
 
 	if (shared->no_inherit && shared->last_serial) {
-		hide_slot(thread);
-		describe_task(thread);
-		return;
-	}
-	if (thread->slot_owner != thread->process->serial) {
+		map_slot(thread, NO_SLOT);
+	} else if (thread->slot_owner != thread->process->serial) {
 		lock();
 		take_slot(thread);
 		unlock();
 	}
+	end_open_calls(thread);
 	if (shared->keeps_tasks && task->serial) {
 		const struct task_record ended = slot_task(shared, &thread->slot);
 
 		write_shared(thread->process, SHARED_TASKS + ended.serial * sizeof ended, &ended,
 		             sizeof ended);
 		task->serial = 0;
-		add_counts(&task->counts, &ended.counts, 1);
+		translator_counts_add(&task->counts, &ended.counts, 1);
 	}
 	task->start_ns = now_ns();
 	task->end_ns = 0;
 	describe_task(thread);
-	task->serial = ++shared->last_serial;
+	if (thread->slot_index != NO_SLOT)
+		task->serial = ++shared->last_serial;
+	if (shared->counts_paths)
+		paths_begin(thread);
 }
 
 void task_exec(struct thread *thread, uint32_t slot, const char *arguments, size_t arguments_size)
@@ -162,8 +168,11 @@ void task_exec(struct thread *thread, uint32_t slot, const char *arguments, size
 	set_lock(process->shared_fd, F_UNLCK, slot + 1, 0);
 	set_lock(process->shared_fd, F_WRLCK, slot, 1);
 	map_slot(thread, slot);
+	end_open_calls(thread);
 	process->parent = thread->slot.task.parent;
 	describe_task(thread);
+	if (shared->counts_paths)
+		paths_begin(thread);
 }
 
 void task_end(struct thread *thread)

@@ -1,9 +1,9 @@
-#include "translate/runtime/cache.h"
+#include "translate/runtime/code/cache.h"
 
 #include <sys/mman.h>
 
 #include "translate/exec.h"
-#include "translate/runtime/emit.h"
+#include "translate/runtime/code/emit.h"
 #include "translate/runtime/support.h"
 #include "translate/runtime/switch.h"
 

@@ -1,14 +1,16 @@
-#include "translate/runtime/counts.h"
+#include "translate/runtime/counting/counts.h"
+
+#include "translate/runtime/counting/paths.h"
 
 bool counts_by_event;
 
 /* Returns 0 if all counters are taken. It needs no lock, so a killed process blocks no other. */
 static uint32_t counter_of(union mix mix)
 {
-	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
 	uint32_t added = 0;
 
-	for (size_t i = mix.key * golden_ratio >> 40;; i++) {
+	for (size_t i = mix.key * GOLDEN_RATIO >> 40;; i++) {
 		_Atomic uint16_t *bucket = &shared->mix_buckets[i % MIX_BUCKETS];
 		uint16_t counter = *bucket;
 
@@ -52,11 +54,6 @@ void adjust_counts(struct thread *thread, union mix mix, int times)
 void uncount_syscall(struct thread *thread)
 {
 	adjust_counts(thread, (union mix){.instructions = 1, .ending = ENDS_WITH_SYSCALL}, -1);
-}
-
-void add_event_counters(struct translator_counts *counts, const struct thread *thread, int sign)
-{
-	for (size_t lane = 0; lane < EVENT_LANES; lane++)
-		add_counts(counts, (const struct translator_counts *)thread->slot.counters + lane,
-		           sign);
+	if (shared->counts_paths)
+		paths_adjust(thread, (uint32_t)thread->syscall_block, NULL, -1);
 }

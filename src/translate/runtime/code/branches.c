@@ -8,9 +8,9 @@
  * An indirect branch goes through a table to the entry of the latest target with the same low 16
  * bits. Each entry checks the target, and passes a wrong one on to the entry before it.
  */
+#include "translate/runtime/code/writer.h"
 #include "translate/runtime/support.h"
 #include "translate/runtime/switch.h"
-#include "translate/runtime/writer.h"
 
 static struct mark in_flight(enum place place, int stack)
 {
@@ -25,9 +25,9 @@ static void emit_through_table(bool is_call)
 {
 	const int32_t table = (int32_t)(uint64_t)cache.tables[is_call];
 
-	emit_on_register(OP_LOAD_WORD, RCX, RCX);
+	emit_on_register(0, OP_LOAD_WORD, RCX, RCX);
 	emit_on_memory(0, OP_LOAD, RCX, (struct memory){false, NO_BASE, RCX, 2, table});
-	emit_on_register(OP_GROUP_5, is_call ? GROUP_5_CALL : GROUP_5_JUMP, RCX);
+	emit_on_register(0, OP_GROUP_5, is_call ? GROUP_5_CALL : GROUP_5_JUMP, RCX);
 }
 
 static void write_check(struct writer *writer, uint64_t address, uint64_t otherwise)
@@ -56,6 +56,8 @@ void write_arrival(struct writer *writer, enum arrival arrival)
 	}
 	if (is_call)
 		emit_add_to_register(RSP, WORD_BYTES);
+	else
+		write_unwinding(writer, address, false);
 }
 
 void write_misses(struct writer *writer)
@@ -145,6 +147,7 @@ static void write_call(struct writer *writer, const struct step *step)
 	writer->state.stack = 0;
 	mark(writer);
 	write_check(writer, next, cache.return_miss);
+	write_unwinding(writer, next, true);
 }
 
 static void write_return(struct writer *writer, const struct step *step)
@@ -190,11 +193,14 @@ static void write_loop(struct writer *writer, const struct step *step)
 static void write_jump(struct writer *writer, const struct step *step)
 {
 	const uint64_t target = branch_target(&writer->scan, step);
+	const bool is_conditional = step->instruction.kind == INSTRUCTION_CONDITIONAL_JUMP;
+	/* Any other backward jump may be a tail call. */
+	const bool is_loop =
+		shared->counts_paths && step->instruction.immediate < 0 &&
+		(is_conditional || step->target != NO_STEP || target == writer->unit->function);
 
-	if (step->instruction.kind == INSTRUCTION_CONDITIONAL_JUMP)
-		add_jump(writer, OP_JUMP_IF + step->instruction.opcode % 16U, LINK_JUMP, target);
-	else
-		add_jump(writer, OP_JUMP, LINK_JUMP, target);
+	add_jump(writer, is_conditional ? OP_JUMP_IF + step->instruction.opcode % 16U : OP_JUMP,
+	         is_loop ? LINK_LOOP : LINK_JUMP, target);
 	if (step->target > step - writer->scan.steps)
 		writer->jumps[writer->jump_count - 1].step = step->target;
 }

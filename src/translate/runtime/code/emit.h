@@ -2,20 +2,22 @@
 #pragma once
 
 #include "base/macros.h"
-#include "translate/runtime/cache.h"
+#include "translate/runtime/code/cache.h"
 
 enum { NO_BASE = REGISTERS, NO_INDEX_REGISTER = RSP };
 enum { WORD_BYTES = 8, CACHE_LINE_BYTES = 64, JUMP_BYTES = 5 };
 enum { PREFIX_REX = 0x40, PREFIX_FS = 0x64, PREFIX_GS = 0x65, PREFIX_ADDRESS_SIZE = 0x67 };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 enum { MOD_NO_OFFSET, MOD_OFFSET_8, MOD_OFFSET_32, MOD_REGISTER };
-enum condition { IF_NOT_EQUAL = 5, IF_ABOVE = 7 };
+enum condition { IF_EQUAL = 4, IF_NOT_EQUAL, IF_NOT_ABOVE, IF_ABOVE };
 
 enum opcode {
 	OP_ADD_AL = 0x04,
 	OP_ESCAPE = 0x0f,
+	OP_AND_BY_REGISTER = 0x23,
+	OP_SUBTRACT = 0x2b,
 	OP_XOR = 0x33,
-	OP_COMPARE = 0x39,
+	OP_COMPARE = 0x39, /* the memory with the register */
 	OP_POP = 0x58,
 	OP_PUSH_IMMEDIATE = 0x68,
 	OP_ADD_IMMEDIATE = 0x81,
@@ -107,9 +109,9 @@ static inline uint8_t modrm(unsigned mod, unsigned reg, unsigned rm)
 	return (uint8_t)(mod << 6 | reg % 8 << 3 | rm % 8);
 }
 
-ALWAYS_INLINE void emit_on_register(unsigned opcode, unsigned reg, unsigned rm)
+ALWAYS_INLINE void emit_on_register(unsigned rex, unsigned opcode, unsigned reg, unsigned rm)
 {
-	emit_opcode(0, opcode);
+	emit_opcode(rex, opcode);
 	emit_byte(modrm(MOD_REGISTER, reg, rm));
 }
 
@@ -172,8 +174,7 @@ ALWAYS_INLINE void emit_add_to_memory(struct memory memory, uint32_t amount)
 /* It changes the flags. The register is one of the first eight. */
 static inline void emit_shift(enum shift direction, unsigned reg, int32_t bits)
 {
-	emit_byte(PREFIX_REX | REX_W);
-	emit_on_register(OP_SHIFT, direction, reg);
+	emit_on_register(REX_W, OP_SHIFT, direction, reg);
 	emit_byte((uint8_t)bits);
 }
 
@@ -192,7 +193,7 @@ static inline void emit_move_immediate(unsigned reg, uint64_t value)
 static inline void emit_flags_to_rax(void)
 {
 	emit_byte(OP_LAHF);
-	emit_on_register(OP_SETO, 0, RAX);
+	emit_on_register(0, OP_SETO, 0, RAX);
 }
 
 static inline void emit_flags_from_rax(void)

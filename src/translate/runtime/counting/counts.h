@@ -4,6 +4,8 @@
 #include "translate/decode/decode.h"
 #include "translate/runtime/thread.h"
 
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* for hashing */
+
 enum { MOST_INCREMENTS = 6 };
 
 struct increment {
@@ -47,5 +49,3 @@ size_t block_increments(union mix mix, uint64_t address, struct increment *incre
 void adjust_counts(struct thread *thread, union mix mix, int times);
 /* Takes back the count of a system call that was not made, as it will be reached again. */
 void uncount_syscall(struct thread *thread);
-/* Adds what the counters for single events hold. */
-void add_event_counters(struct translator_counts *counts, const struct thread *thread, int sign);

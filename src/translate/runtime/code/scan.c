@@ -1,6 +1,7 @@
-#include "translate/runtime/scan.h"
+#include "translate/runtime/code/scan.h"
 
 #include "translate/request.h"
+#include "translate/runtime/counting/functions.h"
 #include "translate/runtime/mappings.h"
 #include "translate/runtime/support.h"
 
@@ -79,6 +80,12 @@ static void decode_steps(struct scan *scan, size_t size)
 			flops_event = instruction->flops_event;
 		}
 
+		/* A profile takes the path from a call's cell, and may take a system call back. */
+		step->begins_block |=
+			shared->counts_paths && (instruction->kind == INSTRUCTION_CALL ||
+		                                 instruction->kind == INSTRUCTION_INDIRECT_CALL ||
+		                                 instruction->kind == INSTRUCTION_SYSCALL);
+
 		const bool is_plain = instruction->kind == INSTRUCTION_PLAIN;
 		/* Such a store may change the next instruction, which is then checked again. */
 		const bool may_patch =
@@ -132,6 +139,22 @@ static void find_targets_and_dead_flags(struct scan *scan)
 	}
 }
 
+static void find_hooks(struct scan *scan)
+{
+	const uint64_t end = scan->start + scan->steps[scan->count].offset;
+	const struct call_hook *hook;
+
+	for (size_t left = hooks_from(scan->start, &hook); left && hook->address < end;
+	     left--, hook++) {
+		const uint8_t step = step_at(scan, hook->address);
+
+		if (step != NO_STEP) {
+			scan->steps[step].hook = hook;
+			scan->steps[step].begins_block = true;
+		}
+	}
+}
+
 bool scan_unit(struct scan *scan, uint64_t start, uint64_t *fault_address)
 {
 	scan->start = start;
@@ -143,6 +166,7 @@ bool scan_unit(struct scan *scan, uint64_t start, uint64_t *fault_address)
 		return false;
 	decode_steps(scan, size);
 	find_targets_and_dead_flags(scan);
+	find_hooks(scan);
 	return scan->count || scan->steps[0].instruction.kind != INSTRUCTION_TRUNCATED;
 }
 

@@ -1,8 +1,9 @@
-/* What the two halves of the translation share: translate.c for blocks, branches.c for branches. */
+/* What translate.c, branches.c and prologue.c share while they write a unit. */
 #pragma once
 
-#include "translate/runtime/emit.h"
-#include "translate/runtime/scan.h"
+#include "translate/runtime/code/emit.h"
+#include "translate/runtime/code/scan.h"
+#include "translate/runtime/counting/counts.h"
 
 /* A jump whose destination is set once the whole unit has been written. */
 struct pending_jump {
@@ -12,9 +13,17 @@ struct pending_jump {
 	uint8_t step;   /* a later step of this unit, or NO_STEP */
 };
 
+struct block {
+	const struct entry *entry;
+	const struct step *first, *last;
+	struct increment increments[MOST_INCREMENTS];
+	size_t increment_count;
+};
+
 struct writer {
 	struct scan scan;
 	struct unit *unit;
+	enum arrival arrival;
 	/* What holds for the next instruction that is written. mark() records it. */
 	struct mark state;
 	size_t jump_count;
@@ -65,3 +74,9 @@ void write_branch(struct writer *writer, const struct step *step);
 void write_arrival(struct writer *writer, enum arrival arrival);
 /* Writes where indirect branches go if their target is new, and fills the tables with that. */
 void write_misses(struct writer *writer);
+/* Makes the increments with `add`, or else through that register, which keeps the flags. */
+void write_increments(struct writer *writer, const struct block *block, unsigned reg);
+/* Makes the checks that a block needs before it runs, and counts it. */
+void write_prologue(struct writer *writer, const struct block *block);
+/* Ends the calls that a return or an indirect jump to that address has left, if calls matter. */
+void write_unwinding(struct writer *writer, uint64_t address, bool is_return);

@@ -1,22 +1,18 @@
 /* Copies each basic block into the cache, with the increment that counts it. */
-#include "translate/runtime/translate.h"
+#include "translate/runtime/code/translate.h"
 
-#include "translate/runtime/counts.h"
+#include "translate/runtime/code/writer.h"
+#include "translate/runtime/counting/counts.h"
+#include "translate/runtime/counting/functions.h"
+#include "translate/runtime/counting/paths.h"
+#include "translate/runtime/mappings.h"
 #include "translate/runtime/support.h"
-#include "translate/runtime/writer.h"
 
 enum { UNIT_ALIGNMENT = 16 };
 
 static struct writer the_writer;
 
-struct block {
-	const struct step *first, *last;
-	struct increment increments[MOST_INCREMENTS];
-	size_t increment_count;
-};
-
-/* Makes the increments with `add`, or else through that register, which keeps the flags. */
-static void write_increments(struct writer *writer, const struct block *block, unsigned reg)
+void write_increments(struct writer *writer, const struct block *block, unsigned reg)
 {
 	for (size_t i = 0; i < block->increment_count; i++) {
 		const struct increment *increment = &block->increments[i];
@@ -79,69 +75,6 @@ static struct counting_place find_counting_place(const struct scan *scan, const 
 	                               (ending == INSTRUCTION_JUMP || ending == INSTRUCTION_CALL) &&
 	                                       are_flags_dead_at(branch_target(scan, block->last)),
 	                               NO_REGISTER};
-}
-
-/* Reads aligned words, since the program may have turned alignment checks on. */
-static void write_words_comparison(const struct scan *scan, const struct block *block)
-{
-	const uint64_t address = scan->start + block->first->offset;
-	const int32_t first = (int32_t)(address % WORD_BYTES);
-	const int32_t end = first + block->last[1].offset - block->first->offset;
-	const uint8_t *bytes = scan->bytes + block->first->offset;
-	const struct link *stale = NULL;
-
-	emit_move_immediate(RAX, address - (uint64_t)first);
-	for (int32_t word = 0; word < end; word += WORD_BYTES) {
-		const int32_t before = MAX(first - word, 0),
-			      after = MAX(word + WORD_BYTES - end, 0);
-		uint64_t expected = 0;
-
-		for (int32_t i = before; i < WORD_BYTES - after; i++)
-			expected |= (uint64_t)bytes[word + i - first] << 8 * i;
-		emit_move_immediate(RCX, expected);
-		emit_on_memory(REX_W, before || after ? OP_XOR : OP_COMPARE, RCX, AT(RAX, word));
-		/* The bytes that are outside the block are shifted out. */
-		if (after)
-			emit_shift(SHIFT_LEFT, RCX, 8 * after);
-		if (before)
-			emit_shift(SHIFT_RIGHT, RCX, 8 * (before + after));
-
-		uint8_t *const site = emit_branch(OP_JUMP_IF + IF_NOT_EQUAL);
-
-		if (!stale)
-			stale = cache_add_link(LINK_STALE, address, site);
-		set_destination(site, (uint64_t)stale);
-	}
-}
-
-/* Compares the block with the program's code, as that can change at any time. It counts too. */
-static void write_comparison(struct writer *writer, const struct block *block)
-{
-	bool needs_flags = true;
-
-	emit_store(THREAD_FIELD(saved_rcx), RCX);
-	emit_store(THREAD_FIELD(saved_rax), RAX);
-	writer->state.is_rax_saved = writer->state.is_rcx_saved = true;
-	mark(writer);
-	emit_flags_to_rax();
-	emit_store(THREAD_FIELD(saved_flags), RAX);
-	writer->state.are_flags_saved = true;
-	mark(writer);
-	write_words_comparison(&writer->scan, block);
-	write_increments(writer, block, NO_REGISTER);
-	mark(writer);
-	/* Only this block is known to be unchanged, so the flags must die within it. */
-	for (const struct step *step = block->first; step <= block->last; step++)
-		if (step->instruction.status_flags == STATUS_FLAGS_REPLACED)
-			needs_flags = !block->first->are_flags_dead;
-	if (needs_flags) {
-		emit_load(RAX, THREAD_FIELD(saved_flags));
-		emit_flags_from_rax();
-	}
-	emit_load(RAX, THREAD_FIELD(saved_rax));
-	emit_load(RCX, THREAD_FIELD(saved_rcx));
-	writer->state.is_rax_saved = writer->state.is_rcx_saved = false;
-	writer->state.are_flags_saved = false;
 }
 
 /* No instruction that can be RIP-relative uses rbp, rsi or rdi without naming it. */
@@ -218,10 +151,13 @@ static void write_step(struct writer *writer, const struct step *step)
 static const struct step *write_block(struct writer *writer, const struct step *first)
 {
 	const struct scan *scan = &writer->scan;
-	struct entry *entry = cache_add_entry(scan->start + first->offset, BY_JUMP);
+	const bool is_looping = first == scan->steps && writer->arrival == BY_LOOP;
+	struct entry *entry =
+		cache_add_entry(scan->start + first->offset, is_looping ? BY_LOOP : BY_JUMP);
 	struct block block;
 	struct counting_place place = {0};
 
+	block.entry = entry;
 	block.first = block.last = first;
 	add_to_mix(&entry->mix, &first->instruction);
 	while (block.last + 1 < scan->steps + scan->count && !block.last[1].begins_block)
@@ -230,9 +166,12 @@ static const struct step *write_block(struct writer *writer, const struct step *
 	writer->state =
 		(struct mark){.block = (uint8_t)(entry - cache.entries - writer->unit->first_entry),
 	                      .place = PLACE_FIXED};
-	if (scan->is_writable) {
+	if (shared->counts_paths)
+		entry->block = paths_add_block(scan, first, block.last, entry->mix, is_looping) %
+		               MOST_BLOCKS;
+	if (scan->is_writable || first->hook || shared->counts_paths) {
 		mark_step(writer, first, PLACE_FIXED);
-		write_comparison(writer, &block);
+		write_prologue(writer, &block);
 	} else {
 		place = find_counting_place(scan, &block);
 	}
@@ -265,7 +204,7 @@ static void write_blocks(struct writer *writer)
 		return;
 	/* A bad instruction is an error only if it is reached, and it then begins a unit. */
 	if (!scan->count)
-		cache_add_entry(scan->start, BY_JUMP);
+		cache_add_entry(scan->start, writer->arrival == BY_LOOP ? BY_LOOP : BY_JUMP);
 	mark_between_blocks(writer, scan->start + end->offset);
 	add_jump(writer, OP_JUMP, scan->count ? LINK_JUMP : LINK_UNTRANSLATABLE,
 	         scan->start + end->offset);
@@ -292,10 +231,7 @@ static void end_unit(struct writer *writer)
 	for (struct link *link = cache.links + first_link; link < cache.links + cache.link_count;
 	     link++) {
 		struct entry *entry =
-			link->reason > LINK_CALL
-				? NULL
-				: cache_find(link->address,
-		                             link->reason == LINK_CALL ? BY_CALL : BY_JUMP);
+			link->reason > LINK_CALL ? NULL : cache_find(link->address, link->reason);
 
 		if (entry)
 			cache_connect(link, entry);
@@ -323,7 +259,8 @@ void translate_afresh(void)
 		reset_returns(thread);
 }
 
-struct entry *translate(uint64_t address, enum arrival arrival, uint64_t *fault_address)
+struct entry *translate(uint64_t address, enum arrival arrival, uint64_t function,
+                        uint64_t *fault_address)
 {
 	struct writer *writer = &the_writer;
 	struct entry *entry = cache_find(address, arrival);
@@ -333,13 +270,20 @@ struct entry *translate(uint64_t address, enum arrival arrival, uint64_t *fault_
 	if (cache_is_full())
 		translate_afresh();
 
-	const bool is_translated = arrival != BY_JUMP && cache_find(address, BY_JUMP);
+	/* The loader maps all libraries before it runs any, so pcount can search them all at once.
+	 */
+	if (shared->follows_functions && !is_in_interpreter(address))
+		functions_update_hooks();
+
+	const bool is_translated = arrival >= BY_CALL && cache_find(address, BY_JUMP);
 
 	writer->scan.start = address;
 	if (!is_translated && !scan_unit(&writer->scan, address, fault_address))
 		return NULL;
 	begin_unit(writer, address);
-	if (arrival != BY_JUMP)
+	writer->unit->function = arrival <= BY_LOOP && function ? function : address;
+	writer->arrival = arrival;
+	if (arrival >= BY_CALL)
 		write_arrival(writer, arrival);
 	if (is_translated) {
 		writer->unit->size = 1;

@@ -2,15 +2,16 @@
 #pragma once
 
 #include "translate/decode/decode.h"
-#include "translate/runtime/cache.h"
+#include "translate/runtime/code/cache.h"
 
 /* One more kind of instruction: see request.h. */
 enum { INSTRUCTION_REQUEST = INSTRUCTION_TRUNCATED + 1, NO_STEP = 0xff };
 
 struct step {
 	struct instruction instruction;
-	uint16_t offset; /* from the start of the unit */
-	uint8_t target;  /* the step that it branches to, or NO_STEP */
+	const struct call_hook *hook; /* of --function, or NULL */
+	uint16_t offset;              /* from the start of the unit */
+	uint8_t target;               /* the step that it branches to, or NO_STEP */
 	bool begins_block;
 	bool are_flags_dead; /* before it: their values will not be read */
 };

@@ -1,0 +1,26 @@
+/* What the files on pcount's side of the translator share. */
+#pragma once
+
+#include "translate/shared.h"
+#include "translate/translator.h"
+
+struct translator {
+	struct arena *arena;
+	int fd;
+	struct shared_header *shared;
+	const struct slot *slots;
+	size_t slot_count; /* as many as are mapped */
+
+	/* Each switch takes off or adds the counts at that time: of the total, and of each task. */
+	bool is_on;
+	struct translator_counts switched, *switched_tasks;
+	size_t switched_task_count;
+};
+
+/* Fails if this CPU cannot run it at that level. */
+int write_runtime(int fd, enum cpu_level level);
+void *map_shared_file(int fd, uint64_t offset, size_t size) NEVER_NULL;
+/* Brings `slots` up to date. */
+void map_new_slots(struct translator *self);
+/* The record of the task with serial number N is at N - 1. There are none unless tasks are kept. */
+size_t read_task_records(struct translator *self, struct arena *arena, struct task_record **list);

@@ -1,25 +1,33 @@
-/* Compares the functions of two profiles, and picks those that changed most. */
+#include "analysis/function_changes.h"
+
 #include <stdlib.h>
 
-#include "analysis/compare.h"
 #include "analysis/profile.h"
 
-enum { LISTED_FUNCTIONS = 20 };
+enum { LISTED_FUNCTIONS = 20, LISTED_LINES = 20 };
 /* A change that may be noise is listed only in the first event, and from this share of it on. */
 #define NOTABLE_SIZE 0.01
 
 struct ranked_change {
 	struct change change;
-	bool is_listed, is_significant, is_first_event;
+	bool is_significant, is_first_event;
 	double size; /* the difference, as a share of the event's total */
 };
 
 /* One side of the comparison. */
 struct profile_side {
 	const struct result *result;
-	struct rows rows;   /* of its functions, the greatest first */
-	size_t column;      /* the one that is being compared */
-	struct row *absent; /* stands for a function that had no sample in any run */
+	struct rows rows;     /* of its functions, the greatest first */
+	size_t column;        /* the one that is being compared */
+	struct row *absent;   /* stands for a function that had no sample in any run */
+	struct names by_name; /* of struct same_name */
+};
+
+/* All rows with one short name, real or inlined. */
+struct same_name {
+	struct named key;
+	struct rows rows;
+	const struct row *sum; /* NULL until it is needed */
 };
 
 /* The rows of one function. */
@@ -33,20 +41,11 @@ struct function_comparison {
 	struct profile_side before, after;
 	struct function_pair *pairs;
 	size_t pair_count;
-	struct ranked_change *changes;
+	struct ranked_change *changes; /* those that are worth listing */
 	size_t count;
+	struct change *named; /* for gates */
+	size_t named_count;
 };
-
-/* No samples are as uncertain as the fewest that any function had. */
-static double least_bound(const struct result *result, size_t event)
-{
-	double least = NAN;
-
-	for (size_t i = 0; i < result->rows.count; i++)
-		if (result->rows.items[i]->kind == ROW_FUNCTION)
-			least = fmin(least, result->rows.items[i]->cells[event].error95);
-	return least;
-}
 
 static struct row *absent_row(struct arena *arena, const struct result *result)
 {
@@ -57,25 +56,65 @@ static struct row *absent_row(struct arena *arena, const struct result *result)
 	zeros->values = ARENA_NEW(arena, double, zeros->count);
 	zeros->stats.n = zeros->count;
 	for (size_t i = 0; i < result->event_count; i++)
-		row->cells[i] = (struct cell){.status = STATUS_ESTIMATED,
-		                              .error95 = least_bound(result, i),
-		                              .spread = zeros};
+		row->cells[i] = (struct cell){
+			.status = result->profile->is_exact ? STATUS_EXACT : STATUS_ESTIMATED,
+			.error95 = profile_bound(result, result->profile, i, 0),
+			.spread = zeros};
 	return row;
+}
+
+static const char *short_name(struct arena *arena, const struct row *row)
+{
+	return arena_strndup(arena, row->name, short_name_length(row->name, row->symbol));
 }
 
 static struct profile_side side_of(struct arena *arena, const struct result *result)
 {
-	return (struct profile_side){result, functions_in_order(arena, result), NO_INDEX,
-	                             absent_row(arena, result)};
+	struct profile_side side = {result, functions_in_order(arena, result), NO_INDEX,
+	                            absent_row(arena, result), names_make(arena)};
+
+	for (size_t i = 0; i < result->rows.count; i++) {
+		struct row *row = result->rows.items[i];
+
+		if (!row_types[row->kind].is_sampled)
+			continue;
+
+		const char *name = short_name(arena, row);
+		struct same_name *same =
+			names_find(&side.by_name, name)
+				?: names_add(arena, &side.by_name, name, sizeof *same);
+
+		*ARENA_PUSH(arena, same->rows.items, same->rows.count) = row;
+	}
+	return side;
 }
 
-static const char *pairing_key(struct arena *arena, const struct row *row, bool by_module)
+/* All code of that short name as one row, or NULL if the side has none. */
+static const struct row *sum_of_name(struct arena *arena, const struct profile_side *side,
+                                     const char *name)
 {
-	return by_module ? function_key(arena, row->name, row->module) : row->name;
+	struct same_name *same = names_find(&side->by_name, name);
+
+	if (same && !same->sum)
+		same->sum = functions_sum(arena, side->result, same->rows);
+	return same ? same->sum : NULL;
+}
+
+/* From the surest way to pair two rows to the loosest. */
+enum pairing { BY_MODULE_AND_SYMBOL, BY_SYMBOL, BY_SHORT_NAME, PAIRINGS };
+
+static const char *pairing_key(struct arena *arena, const struct row *row, enum pairing pairing)
+{
+	const char *symbol = row->symbol ?: row->name;
+
+	if (pairing == BY_MODULE_AND_SYMBOL)
+		return arena_format(arena, "%zu %s%s", strlen(row->module), row->module, symbol);
+	return pairing == BY_SYMBOL ? symbol : short_name(arena, row);
 }
 
 /* Gives rows to the pairs that lack an `after`, the greatest first. Returns the rows left over. */
-static struct rows complete_pairs(struct function_comparison *all, struct rows rows, bool by_module)
+static struct rows complete_pairs(struct function_comparison *all, struct rows rows,
+                                  enum pairing pairing)
 {
 	struct open_pair {
 		struct named key;
@@ -86,7 +125,7 @@ static struct rows complete_pairs(struct function_comparison *all, struct rows r
 	struct rows left = {0};
 
 	for (struct function_pair *pair = all->pairs; pair < all->pairs + all->pair_count; pair++) {
-		const char *key = pairing_key(arena, pair->before, by_module);
+		const char *key = pairing_key(arena, pair->before, pairing);
 
 		if (!pair->after && !names_find(&open_pairs, key)) {
 			open = names_add(arena, &open_pairs, key, sizeof *open);
@@ -94,7 +133,7 @@ static struct rows complete_pairs(struct function_comparison *all, struct rows r
 		}
 	}
 	for (size_t i = 0; i < rows.count; i++) {
-		open = names_find(&open_pairs, pairing_key(arena, rows.items[i], by_module));
+		open = names_find(&open_pairs, pairing_key(arena, rows.items[i], pairing));
 		if (open && !open->pair->after)
 			open->pair->after = rows.items[i];
 		else
@@ -111,9 +150,10 @@ static void pair_functions(struct function_comparison *all)
 	for (size_t i = 0; i < all->before.rows.count; i++)
 		all->pairs[all->pair_count++].before = all->before.rows.items[i];
 
-	const struct rows moved_or_new = complete_pairs(all, all->after.rows, true);
-	const struct rows new = complete_pairs(all, moved_or_new, false);
+	struct rows new = all->after.rows;
 
+	for (enum pairing pairing = 0; pairing < PAIRINGS; pairing++)
+		new = complete_pairs(all, new, pairing);
 	for (size_t i = 0; i < new.count; i++)
 		all->pairs[all->pair_count++].after = new.items[i];
 }
@@ -139,48 +179,223 @@ static struct table_place place_of(const struct profile_side *side, const struct
 	return (struct table_place){side->result, row ?: side->absent, side->column};
 }
 
-static void add_change(struct function_comparison *all, const struct change *total,
-                       struct function_pair pair, bool is_first_event)
+static struct change change_of(const struct function_comparison *all, const struct change *total,
+                               struct function_pair pair)
 {
 	struct change change = change_between_cells(place_of(&all->before, pair.before),
 	                                            place_of(&all->after, pair.after),
 	                                            total->status <= STATUS_ESTIMATED);
-	const bool is_significant =
-		change.verdict == VERDICT_LOWER || change.verdict == VERDICT_HIGHER;
-	const double size = fabs(change.after - change.before) / fmax(total->before, total->after);
-
-	if (isnan(change.before + change.after) || (change.before == 0 && change.after == 0))
-		return;
-	const bool is_notable = is_significant ? size > 0 : is_first_event && size >= NOTABLE_SIZE;
 
 	change.region = pair.shown->name;
 	change.module = pair.shown->module;
-	*ARENA_PUSH(&all->scratch, all->changes, all->count) =
-		(struct ranked_change){change, change.kind == COLUMN_EVENT && is_notable,
-	                               is_significant, is_first_event, isfinite(size) ? size : 0};
+	return change;
 }
 
-static void add_column(struct function_comparison *all, const struct change *total)
+static void add_if_notable(struct function_comparison *all, const struct change *total,
+                           struct change change, bool is_first_event)
+{
+	const bool is_exact = change.status == STATUS_EXACT && all->after.result->profile->is_exact;
+	const bool is_significant =
+		is_exact || change.verdict == VERDICT_LOWER || change.verdict == VERDICT_HIGHER;
+	const double size = fabs(change.after - change.before) / fmax(total->before, total->after);
+
+	if (is_significant ? size > 0 : is_first_event && size >= NOTABLE_SIZE)
+		*ARENA_PUSH(&all->scratch, all->changes, all->count) =
+			(struct ranked_change){change, is_significant, is_first_event, size};
+}
+
+/* A function that one side has only inlined is compared with that. */
+static struct function_pair with_inlined(struct function_comparison *all, struct function_pair pair)
+{
+	const char *name = short_name(&all->scratch, pair.shown);
+	const struct same_name *other =
+		names_find(pair.before ? &all->after.by_name : &all->before.by_name, name);
+
+	if ((pair.before && pair.after) || !other)
+		return pair;
+	for (size_t i = 0; i < other->rows.count; i++)
+		if (other->rows.items[i]->kind == ROW_FUNCTION)
+			return pair;
+	pair.before = sum_of_name(&all->scratch, &all->before, name);
+	pair.after = sum_of_name(&all->scratch, &all->after, name);
+	return pair;
+}
+
+/* A gate names all code of one short name, or one numbered function. Both sides must have it. */
+static void add_named_changes(struct function_comparison *all, struct arena *arena,
+                              const struct change *total)
+{
+	const struct names *names = &all->before.by_name;
+
+	for (size_t i = 0; i <= names->mask; i++) {
+		for (const struct named *name = names->buckets[i]; name; name = name->next) {
+			const struct row *before =
+				sum_of_name(&all->scratch, &all->before, name->name);
+			const struct row *after =
+				sum_of_name(&all->scratch, &all->after, name->name);
+
+			if (!after)
+				continue;
+
+			struct change change = change_of(
+				all, total, (struct function_pair){before, after, before});
+
+			change.region = strcmp(before->name, name->name)
+			                        ? arena_strdup(arena, name->name)
+			                        : before->name;
+			*ARENA_PUSH(&all->scratch, all->named, all->named_count) = change;
+		}
+	}
+	for (const struct function_pair *pair = all->pairs; pair < all->pairs + all->pair_count;
+	     pair++)
+		if (pair->before && pair->after &&
+		    pair->shown->name[short_name_length(pair->shown->name, pair->shown->symbol)])
+			*ARENA_PUSH(&all->scratch, all->named, all->named_count) =
+				change_of(all, total, *pair);
+}
+
+static void add_column(struct function_comparison *all, struct arena *arena,
+                       const struct change *total)
 {
 	const bool is_first_event = all->after.column == first_profiled_event(all->after.result);
 
-	for (size_t i = 0; i < all->pair_count; i++)
-		add_change(all, total, all->pairs[i], is_first_event);
+	for (size_t i = 0; total->kind == COLUMN_EVENT && i < all->pair_count; i++)
+		add_if_notable(all, total, change_of(all, total, with_inlined(all, all->pairs[i])),
+		               is_first_event);
+	add_named_changes(all, arena, total);
 }
 
 static int most_changed_first(const void *left, const void *right)
 {
 	const struct ranked_change *a = left, *b = right;
 
-	if (a->is_listed != b->is_listed)
-		return a->is_listed ? -1 : 1;
 	if (a->is_significant != b->is_significant)
 		return a->is_significant ? -1 : 1;
 	if (a->is_first_event != b->is_first_event)
 		return a->is_first_event ? -1 : 1;
 	if (a->size != b->size)
 		return a->size > b->size ? -1 : 1;
-	return strcmp(a->change.region, b->change.region) ?: strcmp(a->change.name, b->change.name);
+	return strcmp(a->change.region, b->change.region) ?: strcmp(a->change.name, b->change.name) ?: (a->change.line > b->change.line) - (a->change.line < b->change.line);
+}
+
+/* Sorts the changes so far, and moves the first few into a list that has room for `more`. */
+static struct change *take_greatest(struct function_comparison *all, struct arena *arena,
+                                    size_t most, size_t more, size_t *count)
+{
+	struct change *changes = ARENA_NEW(arena, struct change, MIN(all->count, most) + more);
+
+	if (all->count)
+		qsort(all->changes, all->count, sizeof *all->changes, most_changed_first);
+	for (*count = 0; *count < MIN(all->count, most); ++*count)
+		changes[*count] = all->changes[*count].change;
+	all->count = 0;
+	return changes;
+}
+
+/* Two builds are often in different folders. */
+static int by_file_name_and_line(const void *left, const void *right)
+{
+	const struct profile_line *a = left, *b = right;
+
+	return strcmp(strrchr(a->file, '/') ?: a->file, strrchr(b->file, '/') ?: b->file)
+	               ?: (a->line > b->line) - (a->line < b->line);
+}
+
+/* The lines of a function that have some of the side's event, in the order of the source. */
+static struct profile_lines lines_in_order(struct arena *arena, const struct profile_side *side,
+                                           const struct row *row)
+{
+	const struct profile_lines all =
+		row ? profile_lines_of(side->result, row) : (struct profile_lines){0};
+	struct profile_lines lines = {ARENA_NEW(arena, struct profile_line, all.count), 0};
+
+	for (size_t i = 0; i < all.count; i++)
+		if (all.items[i].counts[side->column] > 0)
+			lines.items[lines.count++] = all.items[i];
+	qsort(lines.items, lines.count, sizeof *lines.items, by_file_name_and_line);
+	return lines;
+}
+
+/* Either line may be NULL. */
+static void add_line_change(struct function_comparison *all, const struct change *total,
+                            struct function_pair pair, const struct profile_line *before,
+                            const struct profile_line *after)
+{
+	pair.before =
+		before ? profile_row_of(&all->scratch, all->before.result, before->counts) : NULL;
+	pair.after = after ? profile_row_of(&all->scratch, all->after.result, after->counts) : NULL;
+
+	struct change change = change_of(all, total, pair);
+
+	change.file = (after ?: before)->file;
+	change.line = (after ?: before)->line;
+	add_if_notable(all, total, change, true);
+}
+
+/*
+ * An edit moves the lines after it. So the lines with equal counts at both ends of the function are
+ * taken to be the same, and those between are paired by their distance from the first line.
+ */
+static void add_changed_lines(struct function_comparison *all, const struct change *total,
+                              struct function_pair pair)
+{
+	const struct profile_lines old = lines_in_order(&all->scratch, &all->before, pair.before);
+	const struct profile_lines new = lines_in_order(&all->scratch, &all->after, pair.after);
+	const struct profile_line *a = old.items, *a_end = a + old.count, *b = new.items,
+				  *b_end = b + new.count;
+	const uint32_t shift = old.count && new.count ? b->line - a->line : 0;
+	const size_t x = all->before.column, y = all->after.column;
+
+	for (; a < a_end && b < b_end && a->counts[x] == b->counts[y] && a->line + shift == b->line;
+	     a++)
+		b++;
+	for (; a < a_end && b < b_end && a_end[-1].counts[x] == b_end[-1].counts[y]; a_end--)
+		b_end--;
+	while (a < a_end || b < b_end) {
+		const int order = a == a_end ? 1
+		                  : b == b_end
+		                          ? -1
+		                          : by_file_name_and_line(
+						    &(struct profile_line){.file = a->file,
+		                                                           .line = a->line + shift},
+						    b);
+
+		add_line_change(all, total, pair, order <= 0 ? a : NULL, order >= 0 ? b : NULL);
+		a += order <= 0;
+		b += order >= 0;
+	}
+}
+
+static bool choose_columns(struct function_comparison *all, const struct change *total)
+{
+	return !total->region && choose_column(&all->before, total) &&
+	       choose_column(&all->after, total);
+}
+
+/* Lines are compared in the first event in which a function changed. */
+static void compare_lines(struct function_comparison *all, struct arena *arena,
+                          struct comparison *comparison)
+{
+	for (const struct change *total = comparison->changes;
+	     !all->count && total < comparison->changes + comparison->change_count; total++) {
+		if (total->kind != COLUMN_EVENT || !choose_columns(all, total))
+			continue;
+		for (const struct function_pair *pair = all->pairs;
+		     pair < all->pairs + all->pair_count; pair++)
+			if (!pair->before || !pair->after ||
+			    pair->before->cells[all->before.column].value !=
+			            pair->after->cells[all->after.column].value)
+				add_changed_lines(all, total, *pair);
+	}
+	comparison->lines = take_greatest(all, arena, LISTED_LINES, 0, &comparison->line_count);
+}
+
+static bool have_same_events(const struct result *a, const struct result *b)
+{
+	for (size_t i = 0; a->event_count == b->event_count && i < a->event_count; i++)
+		if (strcmp(a->columns[i].name, b->columns[i].name))
+			return false;
+	return a->event_count == b->event_count;
 }
 
 void compare_functions(struct arena *arena, struct comparison *comparison,
@@ -195,20 +410,17 @@ void compare_functions(struct arena *arena, struct comparison *comparison,
 	for (struct function_pair *pair = all.pairs; pair < all.pairs + all.pair_count; pair++)
 		pair->shown = comparison->baseline ? pair->after ?: pair->before
 		                                   : pair->before ?: pair->after;
-	for (size_t i = 0; i < comparison->change_count; i++) {
-		const struct change *total = &comparison->changes[i];
-
-		if (!total->region && choose_column(&all.before, total) &&
-		    choose_column(&all.after, total))
-			add_column(&all, total);
-	}
-	if (all.count)
-		qsort(all.changes, all.count, sizeof *all.changes, most_changed_first);
-	comparison->functions = ARENA_NEW(arena, struct change, all.count);
-	comparison->function_count = all.count;
-	for (size_t i = 0; i < all.count; i++) {
-		comparison->functions[i] = all.changes[i].change;
-		comparison->listed_functions += all.changes[i].is_listed && i < LISTED_FUNCTIONS;
-	}
+	for (size_t i = 0; i < comparison->change_count; i++)
+		if (choose_columns(&all, &comparison->changes[i]))
+			add_column(&all, arena, &comparison->changes[i]);
+	comparison->functions = take_greatest(&all, arena, LISTED_FUNCTIONS, all.named_count,
+	                                      &comparison->listed_functions);
+	comparison->function_count = comparison->listed_functions;
+	for (size_t i = 0; i < all.named_count; i++)
+		comparison->functions[comparison->function_count++] = all.named[i];
+	if (before->profile->is_exact && after->profile->is_exact)
+		compare_lines(&all, arena, comparison);
+	if (have_same_events(before, after))
+		comparison->other = comparison->baseline ? before->profile : after->profile;
 	arena_free(&all.scratch);
 }

@@ -4,82 +4,8 @@
 
 /* If lost samples may be more than this share of an event, its values are incomplete. */
 #define TOLERATED_LOSS 0.05
-/* Shares from which a note is worth reading. */
-#define NOTABLE_UNSAMPLED 0.1
-#define NOTABLE_BLOCKED 0.25
-
-/* One event's samples, over all functions. */
-struct event_summary {
-	double total, scale;
-	double seen;        /* the part of the total that samples stand for */
-	double mean_weight; /* the whole total, if there were no samples */
-	double shortfall;   /* how much too low each value may be, as a share of that value */
-	bool is_partial;
-};
-
-static const struct sample_sum *sum_of(const struct result *result,
-                                       const struct function_sums *functions, size_t function,
-                                       size_t index)
-{
-	return &functions->sums[function * result->profile->stacks.width + index];
-}
-
-static struct event_summary summarize(const struct result *result,
-                                      const struct function_sums *functions, size_t event)
-{
-	const struct event_sampling *sampling = &functions->events[event];
-	struct event_summary summary = {.total = (double)result->total->cells[event].value};
-	double weight = 0, samples = 0;
-
-	for (size_t i = 0; i < result->profile->function_count; i++) {
-		weight += sum_of(result, functions, i, event)->weight;
-		samples += sum_of(result, functions, i, event)->samples;
-	}
-	/* When the kernel adapts a period, it may report the next one with a sample. */
-	summary.scale = fmin(sampling->scale, weight > 0 ? summary.total / weight : 1);
-	summary.seen = fmin(weight * summary.scale, summary.total);
-	summary.mean_weight = samples > 0 ? summary.seen / samples : summary.total;
-	if (!(summary.seen > 0))
-		return summary;
-
-	const double unseen = 1 - summary.seen / summary.total;
-	const double lost = fmin(unseen, functions->lost_share);
-	const double missed = sampling->misses_kernel ? lost : unseen;
-
-	summary.shortfall = missed / (1 - missed);
-	summary.is_partial = lost > TOLERATED_LOSS;
-	return summary;
-}
-
-/*
- * The number of samples in a function is taken to be binomial. One more sample is allowed for,
- * inside the root and outside it, so that the bound also holds for few samples or none.
- */
-static double sampling_error(const struct event_summary *event, const struct sample_sum *sum)
-{
-	const double value = sum->weight * event->scale, one = event->mean_weight;
-	const double squares = sum->squares * event->scale * event->scale + one * one;
-	const double elsewhere = fmin((event->total - value + one) / event->total, 1);
-
-	return 1.96 * sqrt(squares * fmax(elsewhere, 0)) + one + value * event->shortfall;
-}
-
-static void set_estimate(struct cell *cell, const struct cell *total,
-                         const struct event_summary *event, const struct sample_sum *sum)
-{
-	const double value = sum->weight * event->scale;
-
-	cell->value = value;
-	cell->coverage = total->coverage;
-	cell->running_ns = total->running_ns;
-	if (event->total == 0) {
-		cell->flaws |= total->flaws & FLAW_MULTIPLEXED ? FLAW_SAMPLED : 0;
-		return;
-	}
-	cell->flaws |= FLAW_SAMPLED | (event->is_partial ? FLAW_PARTIAL : 0);
-	cell->error95 = fmin(sampling_error(event, sum), event->total) +
-	                fmax(total->error95, 0) * value / event->total;
-}
+/* An inlined function with less of every event gets no row, unless it is also called. */
+#define LEAST_INLINED_SHARE 1e-4
 
 static void scale_stacks(struct stack_tree *stacks, size_t index, double factor)
 {
@@ -92,64 +18,125 @@ static double *unsampled_counts(struct profile *profile)
 {
 	return stack_tree_counts(&profile->stacks,
 	                         stack_tree_callee(&profile->stacks, STACK_ROOT,
-	                                           profile_function(profile, UNSAMPLED, "")));
+	                                           profile_placeholder(profile, UNSAMPLED)));
 }
 
-static void fill_event(struct result *result, const struct function_sums *functions,
-                       struct row **rows, size_t event)
+double profile_unsampled(struct profile *profile, size_t count)
+{
+	return unsampled_counts(profile)[count];
+}
+
+/* Scales an event's samples as its total was scaled, and works out what they miss. Returns the
+ * factor. */
+static double settle_event(struct result *result, const struct sample_sum *sums,
+                           const struct event_sampling *sampling, size_t event)
 {
 	struct profile *profile = result->profile;
-	const struct event_summary summary = summarize(result, functions, event);
-	struct cell *rest = &rows[profile_function(profile, UNSAMPLED, "")]->cells[event];
+	const double total = (double)result->total->cells[event].value;
+	const bool is_sampled = sampling->is_sampled && total >= 0;
+	double weight = 0, squares = 0;
 
-	for (size_t i = 0; i < profile->function_count; i++)
-		set_estimate(&rows[i]->cells[event], &result->total->cells[event], &summary,
-		             sum_of(result, functions, i, event));
-	scale_stacks(&profile->stacks, event, summary.scale);
-	rest->value = unsampled_counts(profile)[event] = summary.total - summary.seen;
-	rest->error95 = NAN;
-}
-
-static void fill_resources(struct result *result, const struct function_sums *functions,
-                           struct row **rows)
-{
-	const size_t first = first_profiled_event(result);
-
-	for (size_t i = 0; i < result->profile->function_count; i++) {
-		struct cell *resources = rows[i]->resources;
-		const struct cell *clock = &rows[i]->cells[functions->clock_event];
-
-		resources[RESOURCE_SAMPLES].value =
-			first == NO_INDEX ? 0 : sum_of(result, functions, i, first)->samples;
-		resources[RESOURCE_TIME].value = (double)clock->value / 1e9;
-		resources[RESOURCE_TIME].error95 = clock->error95 / 1e9;
-		if (functions->has_blocked_stacks)
-			resources[RESOURCE_BLOCKED_TIME].value =
-				sum_of(result, functions, i, blocked_index(result))->weight / 1e9;
+	for (size_t i = 0; i < profile->function_count; i++) {
+		weight += sums[i * sums_per_function(result) + event].weight;
+		squares += sums[i * sums_per_function(result) + event].squares;
 	}
+
+	/* When the kernel adapts a period, it may report the next one with a sample. */
+	const double scale =
+		is_sampled ? fmin(sampling->scale, weight > 0 ? total / weight : 1) : 0;
+
+	scale_stacks(&profile->stacks, event, scale);
+	for (size_t i = 0; i < profile->sample_count; i++)
+		if (profile->samples[i].count == event)
+			profile->samples[i].weight *= scale;
+	if (!is_sampled)
+		return 0;
+
+	const double unsampled = unsampled_counts(profile)[event] = fmax(total - weight * scale, 0);
+
+	profile->events[event] = (struct sampled_event){
+		weight > 0 ? scale * squares / weight : fmax(total, 1),
+		fmin(unsampled, sampling->most_missed + sampling->lost_share * total)};
+	return scale;
 }
 
-/* A stack counts once for each function in it, however often that function recurs. */
-static void fill_inclusive(const struct result *result, struct row **rows)
+/* For each function, its counts alone and with all that it calls. */
+struct function_counts {
+	double *own, *inclusive;
+};
+
+/*
+ * A stack counts once for each function in it, however often that function recurs. It is the own
+ * work of its last real function, and of those inlined there, unless that was inlined into itself.
+ */
+static struct function_counts count_functions(struct arena *arena, const struct profile *profile)
 {
-	const struct stack_tree *stacks = &result->profile->stacks;
-	struct arena scratch = {0};
-	uint32_t *last_stack = ARENA_NEW(&scratch, uint32_t, result->profile->function_count);
+	const struct stack_tree *stacks = &profile->stacks;
+	const size_t width = stacks->width, size = profile->function_count * width;
+	const struct function_counts sums = {ARENA_NEW(arena, double, size),
+	                                     ARENA_NEW(arena, double, size)};
+	uint32_t *last_stack = ARENA_NEW(arena, uint32_t, profile->function_count);
 
 	for (uint32_t end = 1; end < stacks->node_count; end++) {
 		const double *counts = stacks->nodes[end].counts;
 
-		for (uint32_t at = end; counts && at != STACK_ROOT; at = stacks->nodes[at].caller) {
-			const uint32_t function = stacks->nodes[at].function;
+		if (!counts)
+			continue;
 
-			if (last_stack[function] == end || !rows[function])
+		const uint32_t real = profile_real_node(profile, end);
+		const struct profile_function *host = node_function(profile, real);
+
+		for (uint32_t at = end; at != STACK_ROOT; at = stacks->nodes[at].caller) {
+			const struct profile_function *function = node_function(profile, at);
+
+			if (last_stack[function->index] == end)
 				continue;
-			last_stack[function] = end;
-			for (size_t i = 0; i < result->event_count; i++)
-				rows[function]->cells[i].inclusive += counts[i];
+			last_stack[function->index] = end;
+
+			const size_t length =
+				at > real ? short_name_length(host->name, host->symbol) : 0;
+			const bool is_own =
+				at == real ||
+				(at > real && (strncmp(function->name, host->name, length) ||
+			                       function->name[length]));
+
+			for (size_t i = 0; i < width; i++) {
+				sums.inclusive[function->index * width + i] += counts[i];
+				sums.own[function->index * width + i] += is_own ? counts[i] : 0;
+			}
 		}
 	}
-	arena_free(&scratch);
+	return sums;
+}
+
+static bool *choose_rows(struct arena *arena, const struct result *result, const double *own)
+{
+	const struct profile *profile = result->profile;
+	bool *has_row = ARENA_NEW(arena, bool, profile->function_count);
+	struct names called = names_make(arena);
+
+	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = profile->functions[i];
+		const char *name = arena_strndup(
+			arena, function->name, short_name_length(function->name, function->symbol));
+
+		has_row[i] = !function->is_inlined;
+		if (has_row[i] && !names_find(&called, name))
+			names_add(arena, &called, name, sizeof(struct named));
+	}
+	for (size_t i = 0; i < profile->frame_count; i++) {
+		const size_t function = profile->frames[i]->function;
+		const bool is_called = has_row[function] ||
+		                       names_find(&called, profile->functions[function]->name);
+		const double least_share = is_called                        ? 0
+		                           : profile->frames[i]->is_library ? INFINITY
+		                                                            : LEAST_INLINED_SHARE;
+
+		for (size_t k = 0; k < result->event_count; k++)
+			has_row[function] |= own[function * profile->stacks.width + k] >
+			                     least_share * result->total->cells[k].value;
+	}
+	return has_row;
 }
 
 struct ranked_row {
@@ -205,71 +192,166 @@ static void sort_rows(struct result *result)
 	arena_free(&scratch);
 }
 
-static void note_event(struct result *result, const struct function_sums *functions, size_t event)
-{
-	const char *name = result->columns[event].name;
-	const double total = (double)result->total->cells[event].value;
-	const bool misses_much =
-		unsampled_counts(result->profile)[event] > NOTABLE_UNSAMPLED * total;
+/* What the rows are made from. Without `sums`, all samples of an event are taken to weigh the same.
+ */
+struct row_source {
+	struct function_counts counts;
+	const struct sample_sum *sums;
+	const double *scales;                /* of the weights in `sums` */
+	const bool *has_values, *is_partial; /* for each count of the stacks */
+};
 
-	if (result->columns[event].unasked || isnan(total))
-		return;
-	if (!functions->events[event].is_sampled)
-		NOTE(result, NOTE_NOT_SAMPLED, .subject = name);
-	else if (misses_much && functions->events[event].misses_kernel && functions->kernel_denial)
-		NOTE(result, NOTE_KERNEL_NOT_SAMPLED, .subject = name,
-		     .cause = functions->kernel_denial);
-	else if (misses_much && functions->lost_share == 0 && event == first_profiled_event(result))
-		NOTE(result, NOTE_MUCH_UNSAMPLED, .subject = name);
-}
-
-static void add_notes(struct result *result, const struct function_sums *functions)
-{
-	for (size_t i = 0; i < result->event_count; i++)
-		note_event(result, functions, i);
-	if (functions->kernel_denial &&
-	    row_resource(result->total, RESOURCE_BLOCKED_TIME) >
-	            NOTABLE_BLOCKED * row_resource(result->total, RESOURCE_RUNNING_TIME))
-		NOTE(result, NOTE_NO_BLOCKED_STACKS, .cause = functions->kernel_denial);
-}
-
-void profile_add_rows(struct result *result, const struct function_sums *functions)
+static void fill_event(const struct result *result, const struct row_source *source,
+                       size_t function, size_t event, struct cell *cell)
 {
 	const struct profile *profile = result->profile;
-	struct row **rows = ARENA_NEW(result->arena, struct row *, profile->function_count);
+	const struct sampled_event sampled = profile->events[event];
+	const struct cell *total = &result->total->cells[event];
+	const size_t at = function * profile->stacks.width + event;
+	const double value = source->counts.own[at];
+	const double squares =
+		source->sums && !profile->functions[function]->is_inlined
+			? source->sums[function * sums_per_function(result) + event].squares *
+				  pow(source->scales[event], 2)
+			: value * sampled.period;
+
+	cell->value = value;
+	cell->inclusive = source->counts.inclusive[at];
+	cell->coverage = total->coverage;
+	cell->running_ns = total->running_ns;
+	if (profile->is_exact ||
+	    (total->value == 0 && !(total->flaws & (FLAW_MULTIPLEXED | FLAW_SAMPLED))))
+		return;
+	cell->flaws |= FLAW_SAMPLED | (source->is_partial[event] ? FLAW_PARTIAL : 0);
+	if (total->value > 0 && strcmp(profile->functions[function]->name, UNSAMPLED))
+		cell->error95 = sampling_bound(total, sampled, value, squares);
+}
+
+static void fill_resources(const struct result *result, const struct row_source *source,
+                           size_t function, struct row *row, size_t first)
+{
+	const struct profile *profile = result->profile;
+	const struct sample_sum *sums =
+		source->sums ? &source->sums[function * sums_per_function(result)] : NULL;
+	const size_t blocked = blocked_index(result);
+
+	profile_set_time(result, row);
+	if (row->kind == ROW_INLINED)
+		return;
+	if (profile->is_exact && sums)
+		row->resources[RESOURCE_CALLS].value = sums[blocked + 1].weight;
+	else if (first == NO_INDEX)
+		row->resources[RESOURCE_SAMPLES].value = 0;
+	else
+		row->resources[RESOURCE_SAMPLES].value =
+			sums ? sums[first].samples
+			     : round((double)row->cells[first].value /
+		                     profile->events[first].period);
+	if (source->has_values[blocked])
+		row->resources[RESOURCE_BLOCKED_TIME].value =
+			source->counts.own[function * profile->stacks.width + blocked] / 1e9;
+}
+
+static void add_rows(struct result *result, struct row_source source)
+{
+	const struct profile *profile = result->profile;
+	struct arena scratch = {0};
+	struct row **rows = ARENA_NEW(&scratch, struct row *, profile->function_count);
+
+	source.counts = count_functions(&scratch, profile);
+
+	const bool *has_row = choose_rows(&scratch, result, source.counts.own);
 
 	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = profile->functions[i];
+
+		if (!has_row[i])
+			continue;
 		rows[i] = row_add(result, result->total,
-		                  row_make(result, result->arena, ROW_FUNCTION));
-		rows[i]->name = profile->functions[i]->name;
-		rows[i]->module = profile->functions[i]->module;
+		                  row_make(result, result->arena,
+		                           function->is_inlined ? ROW_INLINED : ROW_FUNCTION));
+		rows[i]->name = function->name;
+		rows[i]->module = function->module;
+		rows[i]->symbol = function->symbol;
+		for (size_t k = 0; k < result->event_count; k++)
+			if (source.has_values[k])
+				fill_event(result, &source, i, k, &rows[i]->cells[k]);
 	}
-	for (size_t i = 0; i < result->event_count; i++) {
-		if (functions->events[i].is_sampled && result->total->cells[i].value >= 0)
-			fill_event(result, functions, rows, i);
-		else
-			scale_stacks(&result->profile->stacks, i, 0);
-	}
-	fill_resources(result, functions, rows);
-	fill_inclusive(result, rows);
+
+	const size_t first = first_profiled_event(result);
+
+	for (size_t i = 0; i < profile->function_count; i++)
+		if (rows[i])
+			fill_resources(result, &source, i, rows[i], first);
 	sort_rows(result);
-	add_notes(result, functions);
+	arena_free(&scratch);
+}
+
+void profile_add_rows(struct result *result, const struct sample_sum *sums,
+                      const struct event_sampling *events)
+{
+	struct profile *profile = result->profile;
+	const size_t width = profile->stacks.width;
+	struct arena scratch = {0};
+	double *scales = ARENA_NEW(&scratch, double, width);
+	bool *has_values = ARENA_NEW(&scratch, bool, width),
+	     *is_partial = ARENA_NEW(&scratch, bool, width);
+
+	for (size_t i = 0; i < result->event_count; i++) {
+		const double total = (double)result->total->cells[i].value;
+
+		if (events) {
+			scales[i] = settle_event(result, sums, &events[i], i);
+			has_values[i] = profile->events[i].period > 0;
+			is_partial[i] = fmin(profile->events[i].missed / total,
+			                     events[i].lost_share) > TOLERATED_LOSS;
+		} else {
+			has_values[i] =
+				result->columns[i].instrumented ||
+				stack_tree_sums(&scratch, &profile->stacks, i)[STACK_ROOT] > 0;
+		}
+	}
+	has_values[blocked_index(result)] = row_resource(result->total, RESOURCE_BLOCKED_TIME) >= 0;
+	add_rows(result, (struct row_source){.sums = sums,
+	                                     .scales = scales,
+	                                     .has_values = has_values,
+	                                     .is_partial = is_partial});
+	arena_free(&scratch);
+}
+
+void profile_rebuild_rows(struct result *result, const bool *is_partial)
+{
+	const size_t width = result->profile->stacks.width;
+	bool *has_values = ARENA_NEW(result->arena, bool, width);
+
+	for (size_t i = 0; i < result->event_count; i++)
+		has_values[i] = result->profile->events[i].period > 0;
+	has_values[blocked_index(result)] = row_resource(result->total, RESOURCE_BLOCKED_TIME) >= 0;
+	add_rows(result, (struct row_source){.has_values = has_values, .is_partial = is_partial});
 }
 
 static void add_stacks(struct profile *sum, const struct profile *added)
 {
 	struct arena scratch = {0};
-	uint32_t *functions = ARENA_NEW(&scratch, uint32_t, added->function_count);
+	uint32_t *frames = ARENA_NEW(&scratch, uint32_t, added->frame_count);
 	uint32_t *nodes = ARENA_NEW(&scratch, uint32_t, added->stacks.node_count);
 
-	for (size_t i = 0; i < added->function_count; i++)
-		functions[i] = profile_function(sum, added->functions[i]->name,
-		                                added->functions[i]->module);
+	for (size_t i = 0; i < added->frame_count; i++) {
+		const struct profile_frame *frame = added->frames[i];
+		const struct profile_file *file =
+			frame->file ? profile_file(sum, frame->file, frame->is_library,
+		                                   profile_built_at(added, frame->file))
+				    : NULL;
+
+		frames[i] = profile_frame(
+			sum, profile_function(sum, added->functions[frame->function])->index, file,
+			frame->line);
+	}
 	for (size_t i = 1; i < added->stacks.node_count; i++) {
 		const struct stack_node *node = &added->stacks.nodes[i];
 
-		nodes[i] = stack_tree_callee(&sum->stacks, nodes[node->caller],
-		                             functions[node->function]);
+		nodes[i] =
+			stack_tree_callee(&sum->stacks, nodes[node->caller], frames[node->frame]);
 		for (size_t k = 0; node->counts && k < sum->stacks.width; k++)
 			stack_tree_counts(&sum->stacks, nodes[i])[k] += node->counts[k];
 	}
@@ -277,21 +359,22 @@ static void add_stacks(struct profile *sum, const struct profile *added)
 	arena_free(&scratch);
 }
 
-static struct profile_function *function_of(struct profile *profile, const struct row *row)
+/* Only chance differs from part to part. Each may lack the same period and the same missed work. */
+static void add_squared_bounds(struct result *merged, const struct result *part,
+                               const struct row *row)
 {
-	const uint32_t index = profile_function(profile, row->name, row->module);
+	struct profile_function *function = profile_function_of(merged->profile, row);
 
-	return profile->functions[index];
-}
-
-static void add_squared_bounds(struct result *merged, const struct row *row)
-{
-	struct profile_function *function = function_of(merged->profile, row);
-
+	if (!function)
+		return;
 	if (!function->squared_bounds)
 		function->squared_bounds = ARENA_NEW(merged->arena, double, merged->event_count);
-	for (size_t i = 0; i < merged->event_count; i++)
-		function->squared_bounds[i] += row->cells[i].error95 * row->cells[i].error95;
+	for (size_t i = 0; i < merged->event_count; i++) {
+		const struct sampled_event event = part->profile->events[i];
+
+		function->squared_bounds[i] +=
+			pow(fmax(row->cells[i].error95 - event.period - event.missed, 0), 2);
+	}
 }
 
 /* A series is reported as means, but may get further runs after that. */
@@ -307,54 +390,77 @@ static void set_divisor(struct profile *profile, size_t divisor)
 /* A merged result starts with its first part's profile, and adds to it in place. */
 void profile_merge_add(struct result *merged, const struct result *part)
 {
-	if (!merged->profile)
+	struct profile *sum = merged->profile;
+
+	if (!sum)
 		return;
-	set_divisor(merged->profile, 1);
-	if (part->profile != merged->profile)
-		add_stacks(merged->profile, part->profile);
+	set_divisor(sum, 1);
+	if (part->profile != sum)
+		add_stacks(sum, part->profile);
+	if (!sum->merged_events)
+		sum->merged_events =
+			ARENA_NEW(merged->arena, struct sampled_event, sum->stacks.width);
+	for (size_t i = 0; i < merged->event_count; i++) {
+		const struct sampled_event event = part->profile->events[i];
+
+		sum->merged_events[i].period = fmax(sum->merged_events[i].period, event.period);
+		sum->merged_events[i].missed += event.period + event.missed;
+	}
 	for (size_t i = 0; i < part->rows.count; i++)
-		if (part->rows.items[i]->kind == ROW_FUNCTION)
-			add_squared_bounds(merged, part->rows.items[i]);
+		if (row_types[part->rows.items[i]->kind].is_sampled)
+			add_squared_bounds(merged, part, part->rows.items[i]);
 }
 
-/*
- * Merging has added the parts' bounds in full. But their samples are independent, so only what was
- * not sampled, and the total's own error, can point the same way in all of them.
- */
-static void narrow_bounds(const struct result *merged, struct row *row, const double *unsampled)
+/* Merging has added the parts' bounds in full, but left out the parts that lack the function. */
+static void merge_bounds(const struct result *merged, struct row *row, const double *squares)
 {
-	const double *squares = function_of(merged->profile, row)->squared_bounds;
-
 	for (size_t i = 0; squares && i < merged->event_count; i++) {
 		const struct cell *total = &merged->total->cells[i];
-		const bool is_kernels = merged->profile->user_only && merged->columns[i].kernel;
-		const double missed = is_kernels ? 0 : unsampled[i];
-		const double bias =
-			(missed + fmax(total->error95, 0)) / ((double)total->value - missed);
-		const double bound = sqrt(squares[i]) / (double)MAX(merged->runs, 1) +
-		                     bias * (double)row->cells[i].value;
+		const double bound =
+			sqrt(squares[i]) / (double)MAX(merged->runs, 1) +
+			merged->profile->events[i].missed +
+			fmax(total->error95, 0) * (double)(row->cells[i].value / total->value);
 
-		if (bound >= 0 && bound < row->cells[i].error95)
+		if (bound >= 0 && row->cells[i].error95 >= 0)
 			row->cells[i].error95 = bound;
 	}
+	if (profiled_clock(merged) != NO_INDEX)
+		row->resources[RESOURCE_TIME].error95 =
+			row->cells[profiled_clock(merged)].error95 / 1e9;
 }
 
 void profile_merge_end(struct result *merged)
 {
 	struct profile *profile = merged->profile;
+	struct arena scratch = {0};
 
 	if (!profile)
 		return;
-	const struct rows rows = rows_of_kind(merged->arena, &merged->rows, ROW_FUNCTION);
-	struct row **by_function =
-		ARENA_NEW(merged->arena, struct row *, profile->function_count + rows.count);
-
 	set_divisor(profile, merged->runs);
-	for (size_t i = 0; i < rows.count; i++)
-		by_function[profile_function(profile, rows.items[i]->name, rows.items[i]->module)] =
-			rows.items[i];
-	fill_inclusive(merged, by_function);
-	for (size_t i = 0; i < rows.count; i++)
-		narrow_bounds(merged, rows.items[i], unsampled_counts(profile));
+	profile_number_namesakes(profile);
+	profile->function_lines = NULL;
+	if (merged->ranks)
+		profile->sample_count = profile->thread_count = 0;
+	for (size_t i = 0; profile->merged_events && i < merged->event_count; i++)
+		profile->events[i] = (struct sampled_event){
+			profile->merged_events[i].period / (double)profile->divisor,
+			profile->merged_events[i].missed / (double)profile->divisor};
+
+	const double *inclusive = count_functions(&scratch, profile).inclusive;
+
+	for (size_t i = 0; i < merged->rows.count; i++) {
+		struct row *row = merged->rows.items[i];
+		const struct profile_function *function =
+			row_types[row->kind].is_sampled ? profile_function_of(profile, row) : NULL;
+
+		if (!function)
+			continue;
+		row->name = function->name;
+		for (size_t k = 0; k < merged->event_count; k++)
+			row->cells[k].inclusive =
+				inclusive[function->index * profile->stacks.width + k];
+		merge_bounds(merged, row, function->squared_bounds);
+	}
 	sort_rows(merged);
+	arena_free(&scratch);
 }

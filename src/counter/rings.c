@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "sys/clock.h"
 #include "sys/perf.h"
 
 enum {
@@ -19,12 +20,13 @@ enum {
 struct ring {
 	struct ring_use use;
 	struct perf_event_mmap_page *page;
-	size_t pages;
+	const uint64_t *data;
+	size_t words; /* a power of two */
 };
 
 struct queued_record {
 	uint64_t time_ns;
-	size_t offset; /* of the record's header in rings.words */
+	uint64_t position; /* of the record's header, in words since the ring began */
 	const struct ring *ring;
 };
 
@@ -36,75 +38,105 @@ void rings_prepare(struct perf_event_attr *attr)
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
-void rings_expect(struct rings *rings, size_t expected_rings)
+size_t ring_size_for(size_t expected_rings)
 {
 	const size_t page = (size_t)getpagesize();
 	struct rlimit lockable = {0};
+	size_t bytes = LARGEST_RING;
 
 	getrlimit(RLIMIT_MEMLOCK, &lockable);
 
 	const size_t allowed = FREE_PER_CPU * (size_t)sysconf(_SC_NPROCESSORS_ONLN) +
 	                       MIN(lockable.rlim_cur, ALL_RINGS);
 
-	rings->pages = LARGEST_RING / page;
-	while (rings->pages > 1 && (rings->pages + 1) * page * expected_rings > allowed / 2)
-		rings->pages /= 2;
+	while (bytes > page && (bytes + page) * expected_rings > allowed / 2)
+		bytes /= 2;
+	return bytes;
 }
 
-int rings_open(struct rings *rings, struct arena *arena, size_t expected_rings)
+int rings_open(struct rings *rings, struct arena *arena)
 {
-	*rings = (struct rings){.arena = arena};
-	rings_expect(rings, expected_rings);
-	rings->fd = epoll_create1(EPOLL_CLOEXEC);
+	*rings = (struct rings){.arena = arena, .fd = epoll_create1(EPOLL_CLOEXEC)};
 	return rings->fd < 0 ? FAIL_ERRNO("cannot watch ring buffers") : 0;
 }
 
-int rings_add(struct rings *rings, const struct ring_use *use)
+int rings_add(struct rings *rings, const struct ring_use *use, size_t bytes)
 {
 	/* Edge-triggered, since an event hangs up for good when its last thread exits. */
 	struct epoll_event wake = {.events = EPOLLIN | EPOLLET};
+	const size_t page_size = (size_t)getpagesize(), pages = MAX(bytes / page_size, 1);
 	struct perf_event_mmap_page *page;
 
-	while (perf_map(use->fd, rings->pages, &page) < 0) {
-		if (rings->pages == 1)
-			return FAIL(ENOMEM,
-			            "cannot lock memory for ring buffer %zu: raise ulimit -l, or "
-			            "count fewer events",
-			            rings->ring_count + 1);
-		rings->pages /= 2;
-	}
-	*ARENA_PUSH(rings->arena, rings->rings, rings->ring_count) =
-		(struct ring){*use, page, rings->pages};
+	if (perf_map(use->fd, pages, &page) < 0)
+		return FAIL(ENOMEM,
+		            "cannot lock memory for ring buffer %zu: raise ulimit -l, or count "
+		            "fewer events",
+		            rings->ring_count + 1);
+	*ARENA_PUSH(rings->arena, rings->rings, rings->ring_count) = (struct ring){
+		*use, page, (const uint64_t *)page + page_size / 8, pages * page_size / 8};
 	if (epoll_ctl(rings->fd, EPOLL_CTL_ADD, use->fd, &wake))
 		return FAIL_ERRNO("cannot watch a ring buffer");
 	return 0;
 }
 
-/* Copies the ring's data to rings.words after the first `used` words. Returns the new length. */
-static size_t copy_out(struct rings *rings, const struct ring *ring, size_t used)
+static void unmap(const struct ring *ring)
 {
-	const size_t page = (size_t)getpagesize(), size = ring->pages * page;
-	const char *data = (const char *)ring->page + page;
-	const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	const size_t bytes = (size_t)(head - ring->page->data_tail);
-	const size_t start = (size_t)(ring->page->data_tail % size);
-	const size_t before_wrap = MIN(bytes, size - start);
-
-	if (!bytes)
-		return used;
-	rings->words = arena_grow(rings->arena, rings->words, used + bytes / 8, 8);
-	memcpy(rings->words + used, data + start, before_wrap);
-	memcpy(rings->words + used + before_wrap / 8, data, bytes - before_wrap);
-	__atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
-	return used + bytes / 8;
+	perf_unmap(ring->page, ring->words * 8 / (size_t)getpagesize());
 }
 
-static struct perf_event_header header_of(const uint64_t *record)
+void rings_remove(struct rings *rings, const void *owner)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < rings->ring_count; i++)
+		if (rings->rings[i].use.owner == owner)
+			unmap(&rings->rings[i]);
+		else
+			rings->rings[kept++] = rings->rings[i];
+	rings->ring_count = kept;
+}
+
+static const uint64_t *word_at(const struct ring *ring, uint64_t position)
+{
+	return &ring->data[position & (ring->words - 1)];
+}
+
+static struct perf_event_header header_at(const struct ring *ring, uint64_t position)
 {
 	struct perf_event_header header;
 
-	memcpy(&header, record, sizeof header);
+	memcpy(&header, word_at(ring, position), sizeof header);
 	return header;
+}
+
+/* Adds an entry for each record up to that time, and returns how many there are then. */
+static size_t list_entries(struct rings *rings, const struct ring *ring, uint64_t until_ns,
+                           size_t count)
+{
+	const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) / 8;
+	const uint64_t tail = ring->page->data_tail / 8, room = ring->words - (head - tail);
+	uint64_t time_ns = 0;
+
+	for (uint64_t at = tail, words; at < head; at += words) {
+		const struct perf_event_header header = header_at(ring, at);
+
+		words = header.size / 8;
+		/* PERF_RECORD_LOST comes only with the next record, and there may be none. */
+		if (room <= words)
+			ring->use.losses->overflowed = ring->use.losses->was_full = true;
+		/*
+		 * A sample's time follows its ids, and other records end with theirs, or with the
+		 * id of their event. The maximum keeps the records of one ring in their order.
+		 */
+		time_ns = MAX(
+			time_ns,
+			*word_at(ring, at + (header.type == PERF_RECORD_SAMPLE ? 2 : words - 1)));
+		if (time_ns > until_ns)
+			break;
+		*ARENA_PUSH(rings->arena, rings->entries, count) =
+			(struct queued_record){time_ns, at, ring};
+	}
+	return count;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -113,113 +145,69 @@ static int compare_entries(const void *left, const void *right)
 
 	if (a->time_ns != b->time_ns)
 		return a->time_ns < b->time_ns ? -1 : 1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
+	return (a->position > b->position) - (a->position < b->position);
 }
 
-/* `record` begins with the header. */
-static void dispatch(struct rings *rings, const struct ring_use *use, const uint64_t *record,
-                     uint64_t time_ns)
+/* Records are read in place. Only one that wraps round the end of its ring is copied. */
+static const void *unwrap(struct rings *rings, const struct queued_record *entry, size_t words)
 {
-	const uint32_t type = header_of(record).type;
-	const uint64_t *words = record + 1;
+	const struct ring *ring = entry->ring;
+	const uint64_t *start = word_at(ring, entry->position);
+	const size_t before_wrap = (size_t)(ring->data + ring->words - start);
 
-	rings->overflowed |= type == PERF_RECORD_LOST;
-	if (type == PERF_RECORD_LOST)
-		rings->lost += words[1];
-	else if (type == PERF_RECORD_THROTTLE)
-		rings->throttled = true;
-	else
-		use->handler(use->context, use->tag, type, words, time_ns);
+	if (words <= before_wrap)
+		return start;
+	rings->unwrapped = arena_grow(rings->arena, rings->unwrapped, words, 8);
+	memcpy(rings->unwrapped, start, before_wrap * 8);
+	memcpy(rings->unwrapped + before_wrap, ring->data, (words - before_wrap) * 8);
+	return rings->unwrapped;
 }
 
-/* A sample's time follows its ids; any other record ends with it. */
-static uint64_t time_of(const uint64_t *record)
+static void hand_over(struct rings *rings, const struct queued_record *entry,
+                      record_handler *handler, void *context)
 {
-	const struct perf_event_header header = header_of(record);
+	const struct ring *ring = entry->ring;
+	const size_t words = header_at(ring, entry->position).size / 8;
+	struct record record = record_decode(unwrap(rings, entry, words));
 
-	return record[header.type == PERF_RECORD_SAMPLE ? 2 : header.size / 8 - 1];
-}
-
-/* Adds an entry for each record in the words [first, end), and returns how many there are then. */
-static size_t list_entries(struct rings *rings, const struct ring *ring, size_t first, size_t end,
-                           size_t count)
-{
-	const size_t room = ring->pages * (size_t)getpagesize() / 8 - (end - first);
-
-	for (size_t offset = first, words; offset < end; offset += words) {
-		words = header_of(rings->words + offset).size / 8;
-		*ARENA_PUSH(rings->arena, rings->entries, count) =
-			(struct queued_record){time_of(rings->words + offset), offset, ring};
-		/* PERF_RECORD_LOST comes only with the next record, and there may be none. */
-		if (room <= words)
-			rings->overflowed = true;
+	record.time_ns = entry->time_ns;
+	record.owner = ring->use.owner;
+	record.tag = ring->use.tag;
+	if (record.type == PERF_RECORD_LOST) {
+		ring->use.losses->lost += record.words[1];
+		ring->use.losses->overflowed = true;
+	} else {
+		handler(context, &record);
 	}
-	return count;
+	__atomic_store_n(&ring->page->data_tail, (entry->position + words) * 8, __ATOMIC_RELEASE);
 }
 
-static void take_wakeups(const struct rings *rings)
+/* The wake-ups are taken before the time, so that a record which is left causes another one. */
+void rings_drain(struct rings *rings, bool is_last, record_handler *handler, void *context)
 {
 	struct epoll_event woken[64];
+	size_t count = 0;
 
 	while (epoll_wait(rings->fd, woken, LENGTH(woken), 0) == LENGTH(woken))
 		continue;
-}
 
-void rings_drain(struct rings *rings)
-{
-	size_t used = 0, count = 0;
+	const uint64_t until_ns = is_last ? UINT64_MAX : monotonic_ns();
 
-	take_wakeups(rings);
-	for (size_t i = rings->ring_count; i--;) {
-		const size_t first = used;
-
-		used = copy_out(rings, &rings->rings[i], first);
-		count = list_entries(rings, &rings->rings[i], first, used, count);
-	}
+	for (size_t i = 0; i < rings->ring_count; i++)
+		rings->rings[i].use.losses->was_full = false;
+	for (size_t i = 0; i < rings->ring_count; i++)
+		count = list_entries(rings, &rings->rings[i], until_ns, count);
 	if (count)
 		qsort(rings->entries, count, sizeof *rings->entries, compare_entries);
 	for (size_t i = 0; i < count; i++)
-		dispatch(rings, &rings->entries[i].ring->use,
-		         rings->words + rings->entries[i].offset, rings->entries[i].time_ns);
-}
-
-/* Only a record that wraps round the end of the ring is copied. */
-static void drain_in_place(struct rings *rings, const struct ring *ring)
-{
-	const size_t page = (size_t)getpagesize(), size = ring->pages * page;
-	const uint64_t *data = (const uint64_t *)ring->page + page / 8;
-	const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	const size_t room = size - (size_t)(head - ring->page->data_tail);
-
-	for (uint64_t tail = ring->page->data_tail; tail < head;) {
-		const size_t start = (size_t)(tail % size), before_wrap = size - start;
-		const uint64_t *record = data + start / 8;
-		const size_t bytes = header_of(record).size;
-
-		if (bytes > before_wrap) {
-			rings->words = arena_grow(rings->arena, rings->words, bytes / 8, 8);
-			memcpy(rings->words, record, before_wrap);
-			memcpy(rings->words + before_wrap / 8, data, bytes - before_wrap);
-			record = rings->words;
-		}
-		rings->overflowed |= room <= bytes;
-		dispatch(rings, &ring->use, record, time_of(record));
-		tail += bytes;
-		__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
-	}
-}
-
-void rings_drain_unsorted(struct rings *rings)
-{
-	take_wakeups(rings);
-	for (size_t i = 0; i < rings->ring_count; i++)
-		drain_in_place(rings, &rings->rings[i]);
+		hand_over(rings, &rings->entries[i], handler, context);
 }
 
 void rings_close(struct rings *rings)
 {
 	for (size_t i = 0; i < rings->ring_count; i++)
-		perf_unmap(rings->rings[i].page, rings->rings[i].pages);
+		unmap(&rings->rings[i]);
 	if (rings->fd >= 0)
 		close(rings->fd);
+	*rings = (struct rings){.fd = -1};
 }

@@ -1,47 +1,183 @@
+/* Builds a profile's lists of functions, files and frames. */
 #include "result/profile.h"
 
-#include "result/saved.h"
+#include <stdlib.h>
 
 struct profile *profile_make(const struct result *result)
 {
-	struct profile *profile = ARENA_NEW(result->arena, struct profile, 1);
+	struct arena *arena = result->arena;
+	struct profile *profile = ARENA_NEW(arena, struct profile, 1);
 
-	profile->by_name = names_make(result->arena);
-	profile->stacks = stack_tree_make(result->arena, blocked_index(result) + 1);
+	profile->events = ARENA_NEW(arena, struct sampled_event, blocked_index(result) + 1);
+	profile->functions_by_key = names_make(arena);
+	profile->frames_by_key = names_make(arena);
+	profile->files_by_path = names_make(arena);
+	profile->stacks = stack_tree_make(arena, blocked_index(result) + 1);
+	profile->show_row = profile_show_row;
 	return profile;
 }
 
-const char *function_key(struct arena *arena, const char *name, const char *module)
+/* The name is left out where there is a symbol, since numbering namesakes changes it. */
+static const char *key_of(struct arena *arena, const struct profile_function *function)
 {
-	return arena_format(arena, "%zu %s%s", strlen(module), module, name);
+	return arena_format(arena, "%d %d %zu %s%s", function->is_inlined, !function->symbol,
+	                    strlen(function->module), function->module,
+	                    function->symbol ?: function->name);
 }
 
-const struct profile_function *profile_find(const struct profile *profile, const char *name,
-                                            const char *module)
+static struct profile_function *find_function(const struct profile *profile,
+                                              const struct profile_function *model)
 {
 	struct arena scratch = {0};
-	const struct profile_function *function =
-		names_find(&profile->by_name, function_key(&scratch, name, module));
+	struct profile_function *function =
+		names_find(&profile->functions_by_key, key_of(&scratch, model));
 
 	arena_free(&scratch);
 	return function;
 }
 
-uint32_t profile_function(struct profile *profile, const char *name, const char *module)
+struct profile_function *profile_function(struct profile *profile,
+                                          const struct profile_function *model)
 {
 	struct arena *arena = profile->stacks.arena, scratch = {0};
-	const char *key = function_key(&scratch, name, module);
-	struct profile_function *function = names_find(&profile->by_name, key);
+	const char *key = key_of(&scratch, model);
+	struct profile_function *function = names_find(&profile->functions_by_key, key);
 
 	if (!function) {
-		function = names_add(arena, &profile->by_name, key, sizeof *function);
-		function->name = function->key.name + strlen(key) - strlen(name);
-		function->module = arena_strdup(arena, module);
+		function = names_add(arena, &profile->functions_by_key, key, sizeof *function);
+
+		const char *end = function->key.name + strlen(key);
+
+		function->symbol = model->symbol ? end - strlen(model->symbol) : NULL;
+		function->name = model->symbol ? arena_strdup(arena, model->name)
+		                               : end - strlen(model->name);
+		function->module = arena_strdup(arena, model->module);
+		function->is_inlined = model->is_inlined;
 		function->index = (uint32_t)profile->function_count;
 		*ARENA_PUSH(arena, profile->functions, profile->function_count) = function;
 	}
 	arena_free(&scratch);
-	return function->index;
+	return function;
+}
+
+struct profile_function *profile_function_of(const struct profile *profile, const struct row *row)
+{
+	return find_function(profile,
+	                     &(struct profile_function){.name = row->name,
+	                                                .module = row->module,
+	                                                .symbol = row->symbol,
+	                                                .is_inlined = row->kind == ROW_INLINED});
+}
+
+const struct profile_function *profile_find(const struct profile *profile, const char *name,
+                                            const char *module)
+{
+	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = profile->functions[i];
+
+		if (!function->is_inlined && !strcmp(function->name, name) &&
+		    !strcmp(function->module, module))
+			return function;
+	}
+	return NULL;
+}
+
+const struct profile_file *profile_file(struct profile *profile, const char *path, bool is_library,
+                                        time_t built_at)
+{
+	struct arena *arena = profile->stacks.arena;
+	struct profile_file *file = names_find(&profile->files_by_path, path);
+
+	if (!file) {
+		file = names_add(arena, &profile->files_by_path, path, sizeof *file);
+		file->index = (uint32_t)profile->file_count;
+		file->is_library = is_library;
+		file->built_at = built_at;
+		*ARENA_PUSH(arena, profile->files, profile->file_count) = file;
+	}
+	return file;
+}
+
+time_t profile_built_at(const struct profile *profile, const char *file)
+{
+	const struct profile_file *found = names_find(&profile->files_by_path, file);
+
+	return found ? found->built_at : 0;
+}
+
+uint32_t profile_frame(struct profile *profile, uint32_t function, const struct profile_file *file,
+                       uint32_t line)
+{
+	struct arena *arena = profile->stacks.arena;
+	char key[32];
+
+	snprintf(key, sizeof key, "%x %x %x", function, file ? file->index + 1 : 0,
+	         file ? line : 0);
+
+	struct profile_frame *frame = names_find(&profile->frames_by_key, key);
+
+	if (!frame) {
+		frame = names_add(arena, &profile->frames_by_key, key, sizeof *frame);
+		*frame = (struct profile_frame){frame->key,      (uint32_t)profile->frame_count,
+		                                function,        file ? file->key.name : NULL,
+		                                file ? line : 0, file && file->is_library};
+		*ARENA_PUSH(arena, profile->frames, profile->frame_count) = frame;
+	}
+	return frame->index;
+}
+
+uint32_t profile_placeholder(struct profile *profile, const char *name)
+{
+	const struct profile_function model = {.name = name, .module = ""};
+
+	return profile_frame(profile, profile_function(profile, &model)->index, NULL, 0);
+}
+
+size_t short_name_length(const char *name, const char *symbol)
+{
+	const char *mark = symbol ? strrchr(name, '#') : NULL;
+
+	return mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")] ? (size_t)(mark - name)
+	                                                                    : strlen(name);
+}
+
+static int compare_short_names(const struct profile_function *a, const struct profile_function *b)
+{
+	return a->is_inlined - b->is_inlined ?: strcmp(a->name, b->name) ?: strcmp(a->module, b->module);
+}
+
+static int by_name_and_symbol(const void *left, const void *right)
+{
+	const struct profile_function *a = *(struct profile_function *const *)left;
+	const struct profile_function *b = *(struct profile_function *const *)right;
+
+	return compare_short_names(a, b) ?: strcmp(a->symbol ?: "", b->symbol ?: "");
+}
+
+/* A function with no symbol of its own keeps the bare name. */
+void profile_number_namesakes(struct profile *profile)
+{
+	struct arena *arena = profile->stacks.arena, scratch = {0};
+	const size_t count = profile->function_count, size = sizeof(struct profile_function *);
+	struct profile_function **sorted = arena_copy(&scratch, profile->functions, count, size);
+
+	for (size_t i = 0; i < count; i++) {
+		const size_t length = short_name_length(sorted[i]->name, sorted[i]->symbol);
+
+		if (sorted[i]->name[length])
+			sorted[i]->name = arena_strndup(arena, sorted[i]->name, length);
+	}
+	qsort(sorted, count, size, by_name_and_symbol);
+	for (size_t first = 0, end; first < count; first = end) {
+		for (end = first + 1;
+		     end < count && !compare_short_names(sorted[first], sorted[end]);)
+			end++;
+		for (size_t i = first; end > first + 1 && i < end; i++)
+			if (sorted[i]->symbol)
+				sorted[i]->name = arena_format(arena, "%s#%zu", sorted[i]->name,
+				                               i - first + 1);
+	}
+	arena_free(&scratch);
 }
 
 bool event_is_profiled(const struct result *result, size_t event)
@@ -67,93 +203,30 @@ size_t first_profiled_event(const struct result *result)
 	return found;
 }
 
-static void code_functions(struct codec *codec, struct profile *profile)
+/*
+ * The number of samples in a part is taken to be binomial. One more sample is allowed for, inside
+ * the root and outside it, so that the bound also holds for few samples or none.
+ */
+double sampling_bound(const struct cell *total, struct sampled_event event, double value,
+                      double squares)
 {
-	const size_t count = codec_list(codec, "frames", profile->function_count);
+	const double whole = (double)total->value, one = event.period;
 
-	for (size_t i = 0; i < count && !codec->error; i++) {
-		struct profile_function function =
-			codec->writer ? *profile->functions[i] : (struct profile_function){0};
+	if (!(one > 0 && whole > 0))
+		return 0;
 
-		codec_fixed_list(codec, NULL, 2);
-		codec_one_line(codec);
-		codec_text(codec, NULL, &function.name);
-		codec_text(codec, NULL, &function.module);
-		codec_end(codec);
-		/* Names that differed only in bytes that are not UTF-8 come back alike. */
-		function.index = (uint32_t)i;
-		if (!codec->writer &&
-		    profile_function(profile, function.name, function.module) < i) {
-			struct profile_function *twin =
-				arena_copy(codec->arena, &function, 1, sizeof function);
+	const double elsewhere = fmax(fmin((whole - value + one) / whole, 1), 0);
+	const double bound = 1.96 * sqrt((squares + one * one) * elsewhere) + one + event.missed;
 
-			*ARENA_PUSH(codec->arena, profile->functions, profile->function_count) =
-				twin;
-		}
-	}
-	codec_end(codec);
+	return fmin(bound, whole) + fmax(total->error95, 0) * value / whole;
 }
 
-/* A node is its caller and its function, and then its counts if it has any. */
-static void code_node(struct codec *codec, struct profile *profile, uint32_t index)
+double profile_bound(const struct result *result, const struct profile *profile, size_t count,
+                     double value)
 {
-	struct stack_tree *tree = &profile->stacks;
-	struct stack_node node = codec->writer ? tree->nodes[index] : (struct stack_node){0};
-	const size_t length = codec_list(codec, NULL, 2 + (node.counts ? tree->width : 0));
+	const struct sampled_event event = profile->events[count];
 
-	codec_one_line(codec);
-	codec_require(codec, length == 2 || length == 2 + tree->width,
-	              "a stack has %zu elements instead of 2 or %zu", length, 2 + tree->width);
-	node.caller = (uint32_t)codec_index(codec, NULL, node.caller, index);
-	node.function = (uint32_t)codec_index(codec, NULL, node.function, profile->function_count);
-	if (!codec->writer && !codec->error)
-		codec_require(codec, stack_tree_callee(tree, node.caller, node.function) == index,
-		              "a stack is repeated");
-	for (size_t i = 0; i + 2 < length && !codec->error; i++) {
-		double *count = &stack_tree_counts(tree, index)[i];
-
-		codec_number(codec, NULL, count);
-		codec_require(codec, *count >= 0 && *count < 0x1p64,
-		              "a stack's count is impossible");
-	}
-	codec_end(codec);
-}
-
-/* Work for each stack grows with its depth. */
-static bool is_shallow(const struct stack_tree *tree)
-{
-	struct arena scratch = {0};
-	uint32_t *depths = ARENA_NEW(&scratch, uint32_t, tree->node_count), deepest = 0;
-
-	for (size_t i = 1; i < tree->node_count; i++) {
-		depths[i] = depths[tree->nodes[i].caller] + 1;
-		deepest = MAX(deepest, depths[i]);
-	}
-	arena_free(&scratch);
-	return deepest <= DEEPEST_STACK;
-}
-
-void code_profile(struct codec *codec, struct result *result)
-{
-	if (!codec_has(codec, "profile", result->profile))
-		return;
-	struct profile *profile = codec->writer ? result->profile : profile_make(result);
-
-	result->profile = profile;
-	codec_object(codec, "profile");
-	profile->rate_hz = codec_whole(codec, "rate_hz", profile->rate_hz);
-	for (enum resource time = RESOURCE_RUNNING_TIME; time <= RESOURCE_BLOCKED_TIME; time++)
-		code_resource(codec, result, result->total, time);
-	codec_flag(codec, "user_only", &profile->user_only);
-	codec_flag(codec, "lost_switches", &profile->lost_switches);
-	code_functions(codec, profile);
-
-	const size_t count = codec_list(codec, "stacks", profile->stacks.node_count - 1);
-
-	for (uint32_t i = 1; i <= count && !codec->error; i++)
-		code_node(codec, profile, i);
-	codec_require(codec, is_shallow(&profile->stacks), "a stack is deeper than %d",
-	              DEEPEST_STACK);
-	codec_end(codec);
-	codec_end(codec);
+	if (count == blocked_index(result))
+		return 0;
+	return sampling_bound(&result->total->cells[count], event, value, value * event.period);
 }

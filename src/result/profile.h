@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <time.h>
+
 #include "result/codec.h"
 #include "result/result.h"
 #include "result/stack_tree.h"
@@ -32,6 +34,14 @@ struct profile_frame {
 	uint32_t index, function;
 	const char *file; /* NULL without debug information; equal paths are one pointer */
 	uint32_t line;
+	bool is_library; /* the file belongs to the system, a toolchain or a package manager */
+};
+
+struct profile_file {
+	struct named key; /* its path */
+	uint32_t index;
+	bool is_library;
+	time_t built_at; /* when the module that it went into was written; 0 if unknown */
 };
 
 struct profile_thread {
@@ -66,7 +76,9 @@ struct profile {
 	size_t function_count;
 	struct profile_frame **frames;
 	size_t frame_count;
-	struct names by_name, frames_by_key, files;
+	struct profile_file **files;
+	size_t file_count;
+	struct names functions_by_key, frames_by_key, files_by_path;
 	/* Its nodes have frames. Inlined frames follow their real one. */
 	struct stack_tree stacks;
 
@@ -78,7 +90,11 @@ struct profile {
 	size_t thread_count;
 	struct profile_sample *samples;
 	size_t sample_count;
+	bool is_thinned;
 
+	struct sampled_event *merged_events;  /* while merging: the parts' worst period, and their
+	                                         sum of errors that repeat */
+	struct profile_lines *function_lines; /* the cache of profile_lines_of() */
 	size_t divisor; /* while merging, what the stacks have been divided by so far; else 0 */
 	/* Writes a row's lines or functions. It is a pointer so that libpcount need not link it. */
 	void (*show_row)(struct codec *codec, const struct result *result, const struct row *row);
@@ -104,10 +120,24 @@ static inline const struct profile_function *node_function(const struct profile 
 /* profile.c */
 
 struct profile *profile_make(const struct result *result);
-/* A text that tells this function from all others. */
-const char *function_key(struct arena *arena, const char *name, const char *module);
-/* The index of that function. It is added if it is new, with copies of the texts. */
-uint32_t profile_function(struct profile *profile, const char *name, const char *module);
+/* These three add their item if it is new, with copies of the texts. */
+struct profile_function *profile_function(struct profile *profile,
+                                          const struct profile_function *model);
+const struct profile_file *profile_file(struct profile *profile, const char *path, bool is_library,
+                                        time_t built_at);
+/* Returns its index. `file` may be NULL. */
+uint32_t profile_frame(struct profile *profile, uint32_t function, const struct profile_file *file,
+                       uint32_t line);
+/* The frame of UNSAMPLED or TRUNCATED. */
+uint32_t profile_placeholder(struct profile *profile, const char *name);
+/* The function of a row, or NULL. */
+struct profile_function *profile_function_of(const struct profile *profile, const struct row *row);
+/* Numbers the functions that share a module and a short name: "f#1", "f#2". */
+void profile_number_namesakes(struct profile *profile);
+/* The length of a function's name without that number. */
+size_t short_name_length(const char *name, const char *symbol);
+/* When a source file was last compiled; 0 if that is not known. */
+time_t profile_built_at(const struct profile *profile, const char *file);
 /* The real function of that name, or NULL. */
 const struct profile_function *profile_find(const struct profile *profile, const char *name,
                                             const char *module);
@@ -115,12 +145,20 @@ const struct profile_function *profile_find(const struct profile *profile, const
 bool event_is_profiled(const struct result *result, size_t event);
 /* The event that orders functions: the first, or else a clock, or else any; or NO_INDEX. */
 size_t first_profiled_event(const struct result *result);
+/* The 95% bound of the sum of some samples, given the sum of their weights' squares. */
+double sampling_bound(const struct cell *total, struct sampled_event event, double value,
+                      double squares);
 /* The 95% bound of any part of a count, such as a line's or a stack's. It is 0 if that is exact. */
 double profile_bound(const struct result *result, const struct profile *profile, size_t count,
                      double value);
 
-/* Its part of the saved format. */
+/* profile_saved.c */
+
+/* Its part of the saved format, and that of the other side of a comparison. */
 void code_profile(struct codec *codec, struct result *result);
+void code_other_profile(struct codec *codec, const struct result *result, struct profile **other);
+/* The profile's `show_row`. */
+void profile_show_row(struct codec *codec, const struct result *result, const struct row *row);
 
 /* profile_views.c */
 
@@ -142,13 +180,19 @@ struct profile_lines {
 	size_t count;
 };
 
-/* Whether the file belongs to the system, a compiler or a package manager. */
-bool is_library_source(const char *path);
+/* The node of the real function that a node's code was compiled into. */
+uint32_t profile_real_node(const struct profile *profile, uint32_t node);
 /* The frame at whose line a stack counts: the innermost that is not inlined library code. */
 const struct profile_frame *profile_own_frame(const struct profile *profile, uint32_t node);
 /* All lines that have counts, the greatest in `count` first. */
 struct profile_lines profile_lines(struct arena *arena, const struct profile *profile,
                                    size_t count);
+/* The lines of a function's row, the hottest first. */
+struct profile_lines profile_lines_of(const struct result *result, const struct row *row);
+/* The sampled event that measures CPU time, or NO_INDEX. */
+size_t profiled_clock(const struct result *result);
+/* Makes a function's time its estimate of that event. */
+void profile_set_time(const struct result *result, struct row *row);
 /* A finished row outside the table, with those counts and their bounds and metrics. */
 struct row *profile_row_of(struct arena *arena, const struct result *result, const double *counts);
 
@@ -167,6 +211,12 @@ struct profile_filter {
  */
 struct profile *profile_select(struct arena *arena, const struct result *result,
                                struct profile_filter filter);
+/* For each function, its own counts in a part, as in the stacks. It takes time only for that part.
+ */
+double *profile_part_counts(struct arena *arena, const struct result *result,
+                            struct profile_filter filter);
+/* The function with most of one of those counts; NO_INDEX if all are 0. */
+size_t greatest_function(const struct profile *profile, const double *counts, size_t count);
 /* The filter for a row of a thread or a process. It points into the row. */
 struct profile_filter filter_of_task(const struct row *row);
 /* The function with most of the first event in a part, such as a phase; NULL if there is none. */

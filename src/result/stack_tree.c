@@ -74,6 +74,44 @@ double *stack_tree_sums(struct arena *arena, const struct stack_tree *tree, size
 	return sums;
 }
 
+struct stack_tree stack_tree_prune(struct arena *arena, const struct stack_tree *tree,
+                                   size_t stride, double least_share, uint32_t gap, uint32_t *moved)
+{
+	struct stack_tree pruned = stack_tree_make(arena, tree->width);
+	struct arena scratch = {0};
+	bool *is_kept = ARENA_NEW(&scratch, bool, tree->node_count);
+	/* For each node, its own copy or that of its nearest caller that was kept. */
+	uint32_t *nearest = ARENA_NEW(&scratch, uint32_t, tree->node_count);
+
+	for (size_t k = 0; k < tree->width; k += stride) {
+		struct arena sums_arena = {0};
+		const double *sums = stack_tree_sums(&sums_arena, tree, k);
+
+		for (size_t i = 1; sums[STACK_ROOT] > 0 && i < tree->node_count; i++)
+			is_kept[i] |= sums[i] >= least_share * sums[STACK_ROOT];
+		arena_free(&sums_arena);
+	}
+	for (size_t i = 1; i < tree->node_count; i++) {
+		const struct stack_node *node = &tree->nodes[i];
+		uint32_t at = nearest[i] = nearest[node->caller];
+
+		if (is_kept[i])
+			at = nearest[i] = stack_tree_callee(&pruned, at, node->frame);
+		if (!node->counts)
+			continue;
+		if (!is_kept[i]) {
+			if (node->caller && (!at || pruned.nodes[at].frame != gap))
+				at = stack_tree_callee(&pruned, at, gap);
+			at = stack_tree_callee(&pruned, at, node->frame);
+		}
+		moved[i] = at;
+		for (size_t k = 0; k < tree->width; k++)
+			stack_tree_counts(&pruned, at)[k] += node->counts[k];
+	}
+	arena_free(&scratch);
+	return pruned;
+}
+
 struct ranked_node {
 	uint32_t caller, rank, node;
 };

@@ -35,6 +35,15 @@ double *stack_tree_counts(struct stack_tree *tree, uint32_t node);
 /* For each node, one of the counts summed over the node and all that it calls. */
 double *stack_tree_sums(struct arena *arena, const struct stack_tree *tree, size_t index);
 
+/*
+ * Copies the nodes that have at least `least_share` of some count, with all that they call. Below
+ * them, each other stack becomes the frame `gap` and its own last frame. Counts are `stride` apart.
+ * `moved` gets, for each node that has counts, the node at which its stack now ends.
+ */
+struct stack_tree stack_tree_prune(struct arena *arena, const struct stack_tree *tree,
+                                   size_t stride, double least_share, uint32_t gap,
+                                   uint32_t *moved);
+
 /* A node's place in a walk that visits each node just before those that it calls. */
 struct stack_visit {
 	uint32_t node, depth;

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "symbol/demangle/demangle.h"
 #include "symbol/jit.h"
+#include "symbol/module.h"
 
 enum { MAX_SYMBOL = 16384 };
 
@@ -21,6 +23,20 @@ struct function_record *function_add(struct function_pool *pool, const char *mod
 	return record;
 }
 
+/* Java names the class of a lambda by an address that differs in each run: A$$Lambda/0x7f10.run. */
+static const char *without_class_address(struct arena *arena, const char *name)
+{
+	static const char digits[] = "0123456789abcdef";
+	const char *lambda = strstr(name, "$Lambda"),
+		   *address = lambda ? strstr(lambda, "0x") : NULL;
+
+	if (!address || !strchr("/.+", address[-1]))
+		return name;
+	return without_class_address(arena,
+	                             arena_format(arena, "%.*s%s", (int)(address - 1 - name), name,
+	                                          address + 2 + strspn(address + 2, digits)));
+}
+
 static const char *make_name(struct arena *arena, const struct function_record *record)
 {
 	const char *module = record->function.module;
@@ -28,9 +44,10 @@ static const char *make_name(struct arena *arena, const struct function_record *
 	char plain[MAX_PLAIN_NAME];
 
 	if (record->jit)
-		return jit_describe(record->jit, record->start).symbol ?: module;
-	if (!symbol && record->tables)
-		symbol = code_tables_packed_symbol(record->tables, record->start);
+		return without_class_address(arena, jit_describe(record->jit, record->start).symbol
+		                                            ?: module);
+	if (!symbol && record->module && record->module->tables)
+		symbol = code_tables_packed_symbol(record->module->tables, record->start);
 	if (symbol) {
 		plain_name(symbol, plain);
 		return arena_format(arena, "%s%s", plain, record->is_plt_entry ? "@plt" : "");
@@ -45,4 +62,33 @@ const char *function_short_name(struct function_pool *pool, struct function_reco
 	if (!record->name)
 		record->name = make_name(&pool->arena, record);
 	return record->name;
+}
+
+/* A mangled name ends where a version or a clone's suffix begins. Rust's may have dots before that.
+ */
+static size_t mangled_length(const char *symbol)
+{
+	const char *rust_hash = NULL;
+
+	for (const char *at = symbol; (at = strstr(at, "17h")); at++)
+		if (strspn(at + 3, "0123456789abcdef") == 16 && at[19] == 'E')
+			rust_hash = at;
+
+	const char *from = rust_hash ?: symbol;
+
+	return (size_t)(from - symbol) + strcspn(from, ".@");
+}
+
+const char *function_identity(struct function_pool *pool, struct function_record *record)
+{
+	const char *symbol = record->symbol;
+
+	if (record->identity || !symbol || record->is_plt_entry)
+		return record->identity;
+	if (record->has_namesake)
+		record->identity =
+			arena_format(&pool->arena, "%s@0x%" PRIx64, symbol, record->start);
+	else if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
+		record->identity = arena_strndup(&pool->arena, symbol, mangled_length(symbol));
+	return record->identity;
 }

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -109,7 +108,7 @@ struct mapped_file mapped_file_of(int fd, size_t size)
 	/* The extra page ends a string whose own end is overwritten after it was checked. */
 	void *bytes = mmap(NULL, size + (size_t)getpagesize(), PROT_READ,
 	                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	const struct mapped_file file = {bytes, size};
+	const struct mapped_file file = {bytes, size, false};
 
 	if (bytes == MAP_FAILED)
 		return (struct mapped_file){0};
@@ -119,6 +118,19 @@ struct mapped_file mapped_file_of(int fd, size_t size)
 	}
 	start_guarding(file);
 	return file;
+}
+
+struct mapped_file mapped_file_copy(int fd, size_t size)
+{
+	uint8_t *bytes = mmap(NULL, size + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
+	                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ssize_t got = 1;
+
+	if (bytes == MAP_FAILED)
+		return (struct mapped_file){0};
+	for (size_t done = 0; done < size && got > 0; done += (size_t)got)
+		got = pread(fd, bytes + done, size - done, (off_t)done);
+	return (struct mapped_file){bytes, size, true};
 }
 
 struct mapped_file mapped_file_open(const char *path)
@@ -137,7 +149,7 @@ struct mapped_file mapped_file_open(const char *path)
 
 void mapped_file_release(const struct mapped_file *file)
 {
-	if (file->bytes)
+	if (file->bytes && !file->is_copy)
 		madvise((void *)file->bytes, file->size, MADV_DONTNEED);
 }
 
@@ -145,7 +157,8 @@ void mapped_file_close(struct mapped_file *file)
 {
 	if (!file->bytes)
 		return;
-	stop_guarding(*file);
+	if (!file->is_copy)
+		stop_guarding(*file);
 	munmap((void *)file->bytes, file->size + (size_t)getpagesize());
 	*file = (struct mapped_file){0};
 }

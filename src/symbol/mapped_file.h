@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@
 struct mapped_file {
 	const uint8_t *bytes;
 	size_t size;
+	bool is_copy;
 };
 
 /* What follows the last slash. */
@@ -21,6 +23,8 @@ int open_regular_file(const char *path, struct stat *status);
 
 /* These return a closed file on failure. */
 struct mapped_file mapped_file_of(int fd, size_t size);
+/* The copy keeps no hold on the file. */
+struct mapped_file mapped_file_copy(int fd, size_t size);
 struct mapped_file mapped_file_open(const char *path);
 /* Gives back the memory of the pages read so far. They can still be read again. */
 void mapped_file_release(const struct mapped_file *file);

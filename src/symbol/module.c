@@ -1,6 +1,8 @@
 /* Works out the function at an address of a module, and how to find its caller. */
 #include "symbol/module.h"
 
+#include "base/names.h"
+
 static struct function_record *function_at(struct module *module,
                                            const struct code_description *code)
 {
@@ -9,7 +11,7 @@ static struct function_record *function_at(struct module *module,
 	if (!record) {
 		record = function_add(module->pool, module->name, code->symbol, code->start);
 		record->is_plt_entry = code->is_plt_entry;
-		record->tables = module->tables;
+		record->module = module;
 		number_map_put(&module->functions, code->start, record);
 	}
 	return record;
@@ -19,7 +21,7 @@ const struct code_site *module_site(struct module *module, uint64_t offset)
 {
 	struct code_site *kept = number_map_get(&module->sites, offset);
 	struct code_description code = {0};
-	uint64_t address;
+	uint64_t address = 0;
 
 	if (kept)
 		return kept;
@@ -31,12 +33,36 @@ const struct code_site *module_site(struct module *module, uint64_t offset)
 	if (elf_address_of(&module->elf, offset, &address))
 		code = code_tables_describe(module->tables, address);
 
-	const struct code_site site = {&function_at(module, &code)->function, code.expressions,
-	                               code.rules};
+	const struct code_site site = {&function_at(module, &code)->function, address,
+	                               code.expressions, code.rules};
 
 	kept = arena_copy(&module->pool->arena, &site, 1,
 	                  offsetof(struct code_site, rules.registers) +
 	                          site.rules.count * sizeof *site.rules.registers);
 	number_map_put(&module->sites, offset, kept);
 	return kept;
+}
+
+void module_find_namesakes(struct module *module)
+{
+	struct seen_symbol {
+		struct named key;
+		struct function_record *record;
+	} * seen;
+	struct arena scratch = {0};
+	struct names symbols = names_make(&scratch);
+
+	for (size_t i = 0; i < module->functions.capacity; i++) {
+		struct function_record *record = module->functions.entries[i].value;
+
+		if (!record || !record->symbol || record->is_plt_entry)
+			continue;
+		if ((seen = names_find(&symbols, record->symbol))) {
+			seen->record->has_namesake = record->has_namesake = true;
+		} else {
+			seen = names_add(&scratch, &symbols, record->symbol, sizeof *seen);
+			seen->record = record;
+		}
+	}
+	arena_free(&scratch);
 }

@@ -10,6 +10,7 @@
 /* What is known about one address. It is worked out once, and allocated only as long as needed. */
 struct code_site {
 	const struct function *function;
+	uint64_t address; /* as it was linked; 0 if the file cannot be read */
 	struct elf_range expressions;
 	struct frame_rules rules;
 };
@@ -22,7 +23,15 @@ struct module {
 	struct timespec modified;
 	struct elf elf; /* empty if the file cannot be read */
 
+	uint64_t inode;
+	bool is_released;
+	bool is_in_the_way; /* the mapped file keeps the command from unmounting or freeing it */
+
 	struct code_tables *tables; /* NULL until they are needed */
+	/* These are filled in after the run. */
+	const char *distinct_name;
+	struct dwarf *dwarf;
+	bool has_opened_lines;
 
 	struct number_map sites;     /* by offset in the file */
 	struct number_map functions; /* by linked address; 0 for all code of unknown extent */
@@ -36,8 +45,16 @@ struct module *module_new(struct function_pool *pool, const char *path);
 void module_open_file(struct module *module, pid_t process, const struct code_mapping *mapping);
 /* Whether the file was rewritten in place since it was opened. */
 bool module_is_outdated(const struct module *module, const struct code_mapping *mapping);
+/* Lets go of the file, and keeps the names found so far. No process may map the module after that.
+ */
+void module_release_file(struct module *module);
+/* Opens the debug information, from the same file again if that was released. It may be called
+ * again. */
+void module_open_lines(struct module *module);
 void module_close(struct module *module);
 
 /* module.c */
 
 const struct code_site *module_site(struct module *module, uint64_t offset);
+/* Marks the functions seen so far that share their whole symbol, as static ones in C can. */
+void module_find_namesakes(struct module *module);

@@ -15,6 +15,8 @@
 #define GET_INODE_GENERATION _IOR('v', 1, long)
 #define OVERLAYFS_MAGIC 0x794c7630
 
+enum { LARGEST_COPY = 16 << 20, ALL_COPIES = 128 << 20 };
+
 struct module *module_new(struct function_pool *pool, const char *path)
 {
 	static const char deleted[] = " (deleted)";
@@ -48,6 +50,44 @@ static bool is_on_overlayfs(int fd)
 	return !fstatfs(fd, &status) && status.f_type == OVERLAYFS_MAGIC;
 }
 
+/* An old file on a file system that is always in use is not the command's to unmount or remove. */
+static bool may_be_removed(const struct function_pool *pool, const struct stat *file)
+{
+	static const char *const busy_folders[] = {"/", "/usr", "."};
+	const struct timespec changed = file->st_ctim, started = pool->started;
+	struct stat folder;
+
+	if (changed.tv_sec != started.tv_sec ? changed.tv_sec > started.tv_sec
+	                                     : changed.tv_nsec >= started.tv_nsec)
+		return true;
+	for (size_t i = 0; i < LENGTH(busy_folders); i++)
+		if (!stat(busy_folders[i], &folder) && folder.st_dev == file->st_dev)
+			return false;
+	return true;
+}
+
+/*
+ * A mapping keeps its file system busy and its file's blocks in use, and pcount hears of an exit
+ * only later. So a file that the command may remove is copied, unless it is too large for that.
+ */
+static void take_file(struct module *module, int fd, const struct stat *status)
+{
+	struct function_pool *pool = module->pool;
+	const size_t size = (size_t)status->st_size;
+
+	module->is_in_the_way = module->process && may_be_removed(pool, status);
+	if (module->is_in_the_way && size <= LARGEST_COPY &&
+	    pool->copied_bytes + size <= ALL_COPIES) {
+		module->file = mapped_file_copy(fd, size);
+		module->is_in_the_way = false;
+		pool->copied_bytes += size;
+	} else {
+		module->file = mapped_file_of(fd, size);
+	}
+	module->modified = status->st_mtim;
+	module->inode = status->st_ino;
+}
+
 enum inode_check { SAME_INODE, SAME_INODE_OR_OVERLAY };
 
 static bool try_path(struct module *module, const char *path, const struct code_mapping *mapping,
@@ -59,10 +99,8 @@ static bool try_path(struct module *module, const char *path, const struct code_
 	if (fd < 0)
 		return false;
 	if (is_mapped_inode(fd, &status, mapping) ||
-	    (check == SAME_INODE_OR_OVERLAY && is_on_overlayfs(fd))) {
-		module->file = mapped_file_of(fd, (size_t)status.st_size);
-		module->modified = status.st_mtim;
-	}
+	    (check == SAME_INODE_OR_OVERLAY && is_on_overlayfs(fd)))
+		take_file(module, fd, &status);
 	close(fd);
 	return module->file.bytes;
 }
@@ -130,10 +168,43 @@ bool module_is_outdated(const struct module *module, const struct code_mapping *
 	        status.st_mtim.tv_nsec != module->modified.tv_nsec);
 }
 
-void module_close(struct module *module)
+void module_release_file(struct module *module)
 {
 	code_tables_close(module->tables);
 	mapped_file_close(&module->file);
 	number_map_free(&module->sites);
+	module->tables = NULL;
+	module->elf = (struct elf){0};
+	module->is_in_the_way = false;
+	module->is_released = true;
+}
+
+void module_open_lines(struct module *module)
+{
+	if (module->has_opened_lines)
+		return;
+	module->has_opened_lines = true;
+
+	struct stat status;
+	const int fd = module->is_released ? open_regular_file(module->path, &status) : -1;
+
+	if (fd >= 0) {
+		if (status.st_ino == module->inode &&
+		    !memcmp(&status.st_mtim, &module->modified, sizeof status.st_mtim))
+			module->file = mapped_file_of(fd, (size_t)status.st_size);
+		if (module->file.bytes)
+			elf_parse(module->file.bytes, module->file.size, NATIVE_MACHINE,
+			          &module->elf);
+		close(fd);
+	}
+	if (module->elf.bytes)
+		module->dwarf = dwarf_open(&module->elf, module->process, module->path);
+}
+
+void module_close(struct module *module)
+{
+	dwarf_close(module->dwarf);
+	module->dwarf = NULL;
+	module_release_file(module);
 	number_map_free(&module->functions);
 }

@@ -1,48 +1,20 @@
-/* Keeps each process's mappings up to date, and walks a sample's stack through their modules. */
+/* Keeps each process's mappings up to date. */
 #include "symbol/processes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
-#include "base/names.h"
-#include "symbol/jit.h"
-#include "symbol/kallsyms.h"
-#include "symbol/module.h"
-#include "sys/clock.h"
+#include "counter/record.h"
+#include "symbol/followed_process.h"
 #include "sys/files.h"
 
 /* About ten samples' worth of frames. Fewer are not worth the time that kallsyms takes. */
 enum { LEAST_KERNEL_LOOKUPS = 100 };
 
-struct followed_process {
-	pid_t id;
-	pid_t live_thread; /* through which /proc shows its files */
-	size_t thread_count;
-	time_t not_before; /* it started after this time */
-	struct module_map modules;
-	struct jit *jit;                 /* NULL until it is needed */
-	struct number_map jit_functions; /* by offset */
-};
-
 struct known_file {
 	struct named key;
 	struct module *module;
-};
-
-struct processes {
-	struct function_pool pool;
-	struct number_map by_id;
-	struct names files;
-	struct module **modules;
-	size_t module_count;
-	struct jit **jits;
-	size_t jit_count;
-	uint64_t time_ns; /* of the sample that is being unwound; 0 stands for now */
-	struct kallsyms own_kallsyms;
-	struct kernel_functions kernel;
-	const struct function *unknown;
-	time_t started;
 };
 
 struct mmap2_record {
@@ -53,12 +25,6 @@ struct mmap2_record {
 	uint64_t inode, generation;
 	uint32_t protection, flags;
 	char path[];
-};
-
-/* PERF_RECORD_FORK and PERF_RECORD_EXIT. PERF_RECORD_COMM has the same first field. */
-struct task_record {
-	struct perf_event_header header;
-	uint32_t pid, parent;
 };
 
 static void *allocate_zeroed(size_t size)
@@ -79,6 +45,7 @@ struct processes *processes_new(struct kallsyms *shared)
 		(struct kernel_functions){.pool = &processes->pool,
 	                                  .kallsyms = shared ?: &processes->own_kallsyms,
 	                                  .lookups_to_wait = shared ? 0 : LEAST_KERNEL_LOOKUPS};
+	clock_gettime(CLOCK_REALTIME_COARSE, &processes->pool.started);
 	/* Some file systems round their times down by up to 2 seconds. */
 	processes->started = time(NULL) - 2;
 	return processes;
@@ -112,9 +79,36 @@ void processes_free(struct processes *processes)
 	free(processes);
 }
 
-static struct followed_process *find_process(const struct processes *processes, pid_t id)
+struct followed_process *find_process(const struct processes *processes, pid_t id)
 {
 	return number_map_get(&processes->by_id, (uint32_t)id);
+}
+
+static bool is_mapped(const struct processes *processes, const struct module *module)
+{
+	for (size_t i = 0; i < processes->by_id.capacity; i++) {
+		const struct followed_process *process = processes->by_id.entries[i].value;
+
+		for (size_t k = 0; process && k < process->modules.count; k++)
+			if (process->modules.items[k].module == module)
+				return true;
+	}
+	return false;
+}
+
+/* Accepts NULL. The command may now want to unmount or remove the files that it mapped. */
+static void end_process(struct processes *processes, struct followed_process *process)
+{
+	if (!process)
+		return;
+	number_map_remove(&processes->by_id, (uint32_t)process->id);
+	for (size_t i = 0; i < process->modules.count; i++) {
+		struct module *module = process->modules.items[i].module;
+
+		if (module && module->is_in_the_way && !is_mapped(processes, module))
+			module_release_file(module);
+	}
+	free_process(process);
 }
 
 /* Starts an empty address space, in place of any that has this ID. */
@@ -124,7 +118,7 @@ static struct followed_process *start_process(struct processes *processes, pid_t
 
 	*process = (struct followed_process){
 		.id = id, .live_thread = id, .thread_count = 1, .not_before = processes->started};
-	free_process(find_process(processes, id));
+	end_process(processes, find_process(processes, id));
 	number_map_put(&processes->by_id, (uint32_t)id, process);
 	return process;
 }
@@ -145,7 +139,8 @@ static struct module *module_of(struct processes *processes, pid_t process,
 	arena_free(&scratch);
 	if (file->module && file->module->elf.bytes && !module_is_outdated(file->module, mapping))
 		return file->module;
-	if (!file->module || file->module->elf.bytes || file->module->tables) {
+	if (!file->module || file->module->elf.bytes || file->module->tables ||
+	    file->module->is_released) {
 		file->module = module_new(&processes->pool, mapping->path);
 		*ARENA_PUSH(arena, processes->modules, processes->module_count) = file->module;
 	}
@@ -164,7 +159,7 @@ static bool is_anonymous(const char *path)
 	return !*path;
 }
 
-static struct jit *jit_of(struct processes *processes, struct followed_process *process)
+struct jit *jit_of(struct processes *processes, struct followed_process *process)
 {
 	if (!process->jit)
 		*ARENA_PUSH(&processes->pool.arena, processes->jits, processes->jit_count) =
@@ -232,39 +227,30 @@ static void apply_mmap(struct processes *processes, const struct mmap2_record *r
 	            &mapping);
 }
 
-static void apply_fork(struct processes *processes, const struct task_record *ids)
+static void apply_fork(struct processes *processes, const struct record *record)
 {
-	struct followed_process *parent = find_process(processes, (pid_t)ids->parent);
+	struct followed_process *parent = find_process(processes, record->parent.process);
 
-	if (ids->pid != ids->parent)
-		start_process(processes, (pid_t)ids->pid)->modules =
+	if (record->task.process != record->parent.process)
+		start_process(processes, record->task.process)->modules =
 			parent ? module_map_copy(&parent->modules) : (struct module_map){0};
 	else if (parent)
 		parent->thread_count++;
 }
 
-static void apply_exit(struct processes *processes, const struct task_record *ids)
+void processes_apply(struct processes *processes, const struct perf_event_header *header)
 {
-	struct followed_process *process = find_process(processes, (pid_t)ids->pid);
+	const struct record record = record_decode(header);
+	struct followed_process *process = find_process(processes, record.task.process);
 
-	if (process && !--process->thread_count) {
-		number_map_remove(&processes->by_id, ids->pid);
-		free_process(process);
-	}
-}
-
-void processes_apply(struct processes *processes, const struct perf_event_header *record)
-{
-	const struct task_record *ids = (const struct task_record *)record;
-
-	if (record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
-		apply_mmap(processes, (const struct mmap2_record *)record);
-	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		start_process(processes, (pid_t)ids->pid);
-	else if (record->type == PERF_RECORD_FORK)
-		apply_fork(processes, ids);
-	else if (record->type == PERF_RECORD_EXIT)
-		apply_exit(processes, ids);
+	if (record.type == PERF_RECORD_MMAP2 && !(header->misc & PERF_RECORD_MISC_MMAP_DATA))
+		apply_mmap(processes, (const struct mmap2_record *)header);
+	else if (record.is_exec)
+		start_process(processes, record.task.process);
+	else if (record.type == PERF_RECORD_FORK)
+		apply_fork(processes, &record);
+	else if (record.type == PERF_RECORD_EXIT && process && !--process->thread_count)
+		end_process(processes, process);
 }
 
 void processes_read_maps(struct processes *processes, pid_t id)
@@ -297,150 +283,24 @@ void processes_read_maps(struct processes *processes, pid_t id)
 	arena_free(&scratch);
 }
 
-struct located_code {
-	const struct function *function; /* NULL if no code is mapped there */
-	const struct frame_rules *rules;
-	struct elf_range eh_frame;
-	bool is_generated;
-};
-
-static struct located_code locate_generated(struct processes *processes,
-                                            struct followed_process *process, uint64_t address)
+struct code_address processes_file_address(struct processes *processes, const char *path,
+                                           uint64_t offset)
 {
-	const struct jit_site site = jit_locate(jit_of(processes, process), address,
-	                                        processes->time_ns ?: monotonic_ns());
-	struct function_record *record = number_map_get(&process->jit_functions, site.offset);
+	struct known_file *file = names_find(&processes->files, path);
 
-	if (!record) {
-		record = function_add(&processes->pool, "[jit]", NULL, site.offset);
-		record->jit = process->jit;
-		number_map_put(&process->jit_functions, site.offset, record);
+	if (!file) {
+		struct stat status = {0};
+
+		file = names_add(&processes->pool.arena, &processes->files, path, sizeof *file);
+		stat(path, &status);
+		/* The high address stands for a 64-bit process, should this be its vDSO. */
+		file->module = module_of(processes, 0,
+		                         &(struct code_mapping){.start = UINT64_MAX,
+		                                                .inode = status.st_ino,
+		                                                .path = *path ? path : "[jit]"});
 	}
-	return (struct located_code){&record->function, site.rules, site.expressions, true};
-}
 
-static struct located_code locate(struct processes *processes, struct followed_process *process,
-                                  uint64_t address)
-{
-	static const struct frame_rules no_rules = {.method = UNWIND_BY_FRAME_POINTER};
-	const struct mapped_module *mapped =
-		process ? module_map_find(&process->modules, address) : NULL;
+	const struct code_site *site = module_site(file->module, offset);
 
-	if (!mapped)
-		return (struct located_code){.rules = &no_rules};
-	if (!mapped->module)
-		return locate_generated(processes, process, address);
-
-	const struct code_site *site =
-		module_site(mapped->module, address - mapped->start + mapped->offset);
-
-	return (struct located_code){site->function, &site->rules, site->expressions, false};
-}
-
-static const struct function *or_unknown(struct processes *processes,
-                                         const struct function *function)
-{
-	if (!function && !processes->unknown)
-		processes->unknown =
-			&function_add(&processes->pool, "[unknown]", NULL, 0)->function;
-	return function ? function : processes->unknown;
-}
-
-const struct function *processes_user_function(struct processes *processes, pid_t process,
-                                               uint64_t address)
-{
-	return or_unknown(processes,
-	                  locate(processes, find_process(processes, process), address).function);
-}
-
-const struct function *processes_kernel_function(struct processes *processes, uint64_t address)
-{
-	return kernel_function(&processes->kernel, address);
-}
-
-const char *function_name(struct processes *processes, const struct function *function)
-{
-	struct function_record *record = (struct function_record *)function;
-
-	if (record->awaits_kallsyms)
-		kernel_function_resolve(&processes->kernel, record);
-	if (record->jit)
-		jit_finish(record->jit);
-	return function_short_name(&processes->pool, record);
-}
-
-/*
- * On arm64, a function with no CFI may have made no frame record, as in the vDSO. The link register
- * then leads out of the function, and the frame pointer would skip its caller.
- */
-static const struct frame_rules *choose_rules(struct processes *processes,
-                                              struct followed_process *process, struct frame *frame,
-                                              struct located_code code)
-{
-	static const struct frame_rules by_link_register = {.method = UNWIND_BY_LINK_REGISTER};
-	uint64_t link;
-
-	if (code.rules->method != UNWIND_BY_FRAME_POINTER || code.is_generated ||
-	    !frame_link_register(frame, &link))
-		return code.rules;
-
-	const struct function *caller = locate(processes, process, link - 1).function;
-
-	return caller && caller != code.function ? &by_link_register : code.rules;
-}
-
-static enum stack_end add_frames(struct processes *processes, struct followed_process *process,
-                                 struct frame *frame, struct call_stack *stack)
-{
-	struct located_code code = locate(processes, process, frame->registers[PC_COLUMN]);
-
-	do {
-		if (stack->count == stack->capacity)
-			return STACK_TOO_DEEP;
-		stack->functions[stack->count++] = or_unknown(processes, code.function);
-
-		const enum unwind_step step = frame_unwind(
-			frame, choose_rules(processes, process, frame, code), code.eh_frame);
-
-		if (step == STEP_AT_FIRST_FUNCTION)
-			return STACK_COMPLETE;
-		if (step == STEP_FAILED)
-			return frame->is_past_copy ? STACK_TOO_DEEP : STACK_NO_CALLER;
-		/* A call can be the last instruction of its function, so look inside the call. */
-		code = locate(processes, process,
-		              frame->registers[PC_COLUMN] - !frame->was_interrupted);
-	} while (code.function);
-	return STACK_NO_CALLER;
-}
-
-void processes_unwind(struct processes *processes, pid_t process, const struct user_sample *sample,
-                      struct call_stack *stack)
-{
-	stack->end = STACK_NO_CALLER;
-	if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE || !unwind_register_mask())
-		return;
-
-	/* A 32-bit program's frames have another layout, so only its running function is found. */
-	const bool is_64_bit = sample->abi == PERF_SAMPLE_REGS_ABI_64;
-	struct frame frame = frame_of_sample(sample->registers, sample->stack,
-	                                     is_64_bit ? sample->stack_size : 0);
-
-	if (!is_64_bit)
-		frame.known = 0;
-	frame_set_chain(&frame, sample->chain, sample->chain_length);
-	processes->time_ns = sample->time_ns;
-	stack->end = add_frames(processes, find_process(processes, process), &frame, stack);
-}
-
-void processes_unwind_from(struct processes *processes, pid_t process, uint64_t pc,
-                           struct elf_range copy, struct call_stack *stack)
-{
-	struct frame frame = {.known = 1ULL << SP_COLUMN | 1ULL << PC_COLUMN,
-	                      .stack = copy,
-	                      .was_interrupted = true};
-
-	frame.registers[SP_COLUMN] = copy.address;
-	frame.registers[PC_COLUMN] = pc;
-	processes->time_ns = 0;
-	stack->end = add_frames(processes, find_process(processes, process), &frame, stack);
+	return (struct code_address){site->function, site};
 }

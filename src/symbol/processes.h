@@ -14,9 +14,12 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
 
+#include "symbol/dwarf/dwarf.h"
 #include "symbol/elf.h"
 
+struct code_site;
 struct kallsyms;
 struct processes;
 
@@ -44,7 +47,7 @@ void processes_free(struct processes *processes);
  * other records. Open one event with mmap, mmap2, comm, comm_exec and task set. Pass each record
  * once, in the order of time, and before the samples that follow it.
  */
-void processes_apply(struct processes *processes, const struct perf_event_header *record);
+void processes_apply(struct processes *processes, const struct perf_event_header *header);
 /* Reads the mappings of a process that was running before its events were opened. */
 void processes_read_maps(struct processes *processes, pid_t id);
 
@@ -58,6 +61,37 @@ const struct function *processes_kernel_function(struct processes *processes, ui
  * demangled on the first call, so ask once the run has ended. They last until processes_free().
  */
 const char *function_name(struct processes *processes, const struct function *function);
+
+/* An address of code. Only code in a file has a site, which is its module and its offset there. */
+struct code_address {
+	const struct function *function;
+	const struct code_site *site;
+};
+
+/* For code that is known by its file, and not by a process. An empty path is generated code. */
+struct code_address processes_file_address(struct processes *processes, const char *path,
+                                           uint64_t offset);
+
+/* Whether that file has debug information. The same holds as for processes_describe(). */
+bool processes_file_has_lines(struct processes *processes, const char *path);
+/* Whether calls of a function arrive here. The parts that a compiler splits off have no entry. */
+bool is_function_entry(struct code_address address);
+
+/* All that a report shows of an address. The texts last until processes_free(). */
+struct code_names {
+	const char *name;
+	const char *symbol; /* the same in all the compiler's copies of one function; NULL if it
+	                       adds nothing */
+	const char *module; /* with as many folders as tell it from other modules */
+	time_t built_at;
+	bool lacks_lines; /* its file is no part of the system, and has no debug information */
+	struct source_frame frames[MAX_SOURCE_FRAMES]; /* as from dwarf_frames() */
+	size_t frame_count;
+};
+
+/* Call it only when no command runs, since it may start programs that decompress. */
+void processes_describe(struct processes *processes, struct code_address address,
+                        struct code_names *names);
 
 /* The sample_regs_user that unwinding needs. It is 0 on a processor that cannot be unwound. */
 uint64_t unwind_register_mask(void);
@@ -83,6 +117,7 @@ struct call_stack {
 	const struct function **functions; /* the caller's array; the running function is first */
 	size_t capacity, count;
 	enum stack_end end;
+	const struct code_site **sites; /* a second such array, or NULL */
 };
 
 /* Appends the user frames after the `count` functions that are there, such as the kernel's. */

@@ -1,55 +1,37 @@
 #include "collect/profile/profiler.h"
 
-#include <sys/epoll.h>
-
 #include "base/error.h"
-#include "collect/profile/sample_periods.h"
-#include "collect/profile/stack_samples.h"
-#include "collect/tasks/cpu_rings.h"
+#include "collect/profile/samplers.h"
 #include "counter/access.h"
-#include "counter/attr.h"
 #include "sys/clock.h"
-#include "sys/perf.h"
 
 enum {
-	/* The sizes of the rings of samples, in bytes. */
-	LARGEST_RING = 4 << 20,
-	SMALLEST_RING = 32 << 10,
-	ALL_RINGS = 128 << 20,
-	FEWEST_SAMPLES_IN_RING = 16,
-	TASK_RING_SHARE = 16, /* a ring of tasks' records is this many times smaller */
 	QUEUE_BYTES = 64 << 20,
+	/* The ticks start short, since much is decided in the first few. */
+	FIRST_TICK_NS = 12500000,
 	TICK_NS = 100000000,
-	/* Stacks at switches pause if a tick has more, and for longer if they filled a ring. */
-	SWITCH_STACKS_PER_TICK = 1000,
-	LONG_PAUSE_TICKS = 5,
+	TASK_WAKEUP_BYTES = 1024, /* so that short tasks and files are seen soon */
 };
 
-/* From this share of the stacks on, a note says that some are cut short. */
+/* Shares from which a note is worth reading. */
 #define NOTABLE_TRUNCATED 0.05
+#define NOTABLE_UNSAMPLED 0.1
+#define NOTABLE_BLOCKED 0.25
+#define NOTABLE_LOSS 0.01
 /* A few samples fall into exec, before the program has a stack. */
 #define TRUNCATED_BY_EXEC 10
 
-struct descriptors {
-	int *items;
-	size_t count;
-};
-
 struct profiler {
 	struct collector collector;
-	uint64_t rate_hz;
 	struct kallsyms *kallsyms;
-	struct sample_period *periods; /* for each counter of the schedule */
-	size_t switch_event; /* the column that the samples at switches fill, or NO_INDEX */
-
-	/* Mappings, forks and switches have rings that a burst of samples cannot fill. */
-	struct cpu_rings samples, tasks;
-	struct descriptors task_events, switch_samplers;
-	uint32_t most_stack; /* small rings take less of it with each sample */
-	int timer_fd;
-	bool has_started, is_counting;
-	unsigned paused_ticks; /* until stacks are taken at switches again */
-	uint64_t received, dropped, at_switches, at_switches_before_tick;
+	struct samplers samplers;
+	long rate_limit; /* the kernel's, at the start */
+	bool has_started, ended_full;
+	uint64_t tick_ns;
+	/* The time counted before the counters were last switched on, and when that was. */
+	uint64_t counted_ns, on_since_ns;
+	uint64_t received, dropped;
+	bool *is_throttled; /* for each event */
 
 	struct record_queue queue;
 	struct stack_samples stacks; /* the queue's thread owns it while that runs */
@@ -62,268 +44,135 @@ int profiler_select_clock(struct selection *selection)
 	return index == NO_INDEX ? selection_add(selection, "task-clock", &index) : 0;
 }
 
-static bool follows_threads(const struct pass *pass)
-{
-	return pass->target->kind != TARGET_CPUS;
-}
-
-static bool takes_switch_stacks(const struct pass *pass)
-{
-	return follows_threads(pass) && !pass->plan->user_only;
-}
-
-/* Two samplers of one software event can get each other's ids, so this column has none. */
-static size_t find_switch_event(const struct pass *pass)
-{
-	const struct plan *plan = pass->plan;
-
-	for (size_t i = 0; takes_switch_stacks(pass) && i < plan->asked_count; i++)
-		if (plan->access[i].status == STATUS_EXACT && plan->access[i].modes & MODE_KERNEL &&
-		    encoding_is_software(plan->selection->events[i].encodings,
-		                         PERF_COUNT_SW_CONTEXT_SWITCHES))
-			return i;
-	return NO_INDEX;
-}
-
-static struct sample_period period_of(const struct profiler *profiler,
-                                      const struct scheduled_counter *counter)
-{
-	return profiler
-	        ->periods[counter - schedule_counters(profiler->collector.pass->plan->schedule)];
-}
-
 static void adjust(struct collector *self, const struct scheduled_counter *counter,
                    struct perf_event_attr *attr)
 {
-	const struct profiler *profiler = (struct profiler *)self;
-
-	rings_prepare(attr);
-	if (counter)
-		sample_period_apply(period_of(profiler, counter), attr);
-	attr->sample_stack_user = MIN(attr->sample_stack_user, profiler->most_stack);
+	samplers_adjust(&((struct profiler *)self)->samplers, counter, attr);
 }
 
-static bool has_room(const struct profiler *profiler)
+static uint64_t counted_at(const struct profiler *profiler, uint64_t time_ns)
 {
-	return record_queue_bytes(&profiler->queue) < QUEUE_BYTES;
+	const uint64_t since_ns = profiler->samplers.is_counting ? profiler->on_since_ns : time_ns;
+
+	return profiler->counted_ns + time_ns - MIN(since_ns, time_ns);
 }
 
-static void on_sample(void *context, size_t tag, uint32_t type, const uint64_t *words,
-                      uint64_t time_ns)
+static void queue_own_record(struct profiler *profiler, uint32_t type, size_t tag)
+{
+	const struct {
+		struct perf_event_header header;
+		uint64_t ids;
+	} empty = {{type, 0, sizeof empty}, 0};
+	const struct record record = {&empty.header, &empty.ids, .time_ns = monotonic_ns(),
+	                              .tag = tag};
+
+	record_queue_add(&profiler->queue, &record, sizeof empty,
+	                 counted_at(profiler, record.time_ns));
+}
+
+static void on_sample(struct profiler *profiler, const struct record *record)
+{
+	const struct sampler *sampler = samplers_find(&profiler->samplers, sample_id(record));
+	struct record owned = *record;
+
+	if (!sampler || !samplers_accept(&profiler->samplers, sampler))
+		return;
+	if (record_queue_bytes(&profiler->queue) >= QUEUE_BYTES) {
+		profiler->dropped += !sampler->at_switch;
+		return;
+	}
+	profiler->received += !sampler->at_switch;
+	owned.owner = sampler;
+	record_queue_add(&profiler->queue, &owned, sample_used_size(sampler, record),
+	                 counted_at(profiler, record->time_ns));
+}
+
+static void on_record(void *context, const struct record *record)
 {
 	struct profiler *profiler = context;
+	struct samplers *samplers = &profiler->samplers;
 
-	(void)tag;
-	if (type != PERF_RECORD_SAMPLE)
-		return;
-	if (!has_room(profiler)) {
-		profiler->dropped++;
-		return;
+	if (record->type == PERF_RECORD_THROTTLE) {
+		const struct sampler *sampler = samplers_find(samplers, record->words[1]);
+
+		if (sampler && sampler->group)
+			profiler->is_throttled[sampler->event] = true;
+	} else if (record->type == PERF_RECORD_SAMPLE) {
+		on_sample(profiler, record);
+	} else if (record->owner == &samplers->records->task_rings ||
+	           record->owner == &samplers->switches) {
+		samplers->exits += record->type == PERF_RECORD_EXIT;
+		record_queue_add(&profiler->queue, record, record->header->size,
+		                 counted_at(profiler, record->time_ns));
 	}
-	const struct sampler *sampler = stack_samples_queue(&profiler->stacks, &profiler->queue,
-	                                                    (const void *)(words - 1), time_ns);
-
-	profiler->received++;
-	profiler->at_switches += sampler && sampler->at_switch;
 }
 
-static void on_task_record(void *context, size_t tag, uint32_t type, const uint64_t *words,
-                           uint64_t time_ns)
+static void adapt(struct profiler *profiler, bool is_tick)
 {
-	const struct perf_event_header *header = (const void *)(words - 1);
+	const uint64_t gap_ns = samplers_clock_gap_ns(&profiler->samplers);
 
-	(void)tag;
-	(void)type;
-	record_queue_add(&((struct profiler *)context)->queue, header,
-	                 header->size - sizeof *header, time_ns);
+	samplers_adapt(&profiler->samplers, is_tick);
+	if (samplers_clock_gap_ns(&profiler->samplers) != gap_ns)
+		queue_own_record(profiler, RECORD_CLOCK_PERIOD,
+		                 samplers_clock_gap_ns(&profiler->samplers));
+	if (is_tick && !profiler->stacks.on_cpus)
+		queue_own_record(profiler, RECORD_READ_BLOCKED_STACKS, 0);
+	if (profiler->samplers.is_counting || is_tick)
+		record_queue_release(&profiler->queue);
 }
 
-static int keep(struct pass *pass, struct descriptors *list, int fd)
+static void on_drained(void *profiler)
 {
-	if (fd >= 0)
-		*ARENA_PUSH(pass->arena, list->items, list->count) = fd;
-	return fd;
+	adapt(profiler, false);
 }
 
-static int explain_failure(int error)
+/* The ticks also let files be read before they are deleted. */
+static void on_tick(struct collector *self)
 {
-	return FAIL(error, "--profile cannot open its events: %s%s", strerror(error),
-	            error == EMFILE ? "; raise ulimit -n" : "");
-}
+	struct profiler *profiler = (struct profiler *)self;
 
-static int open_rings_of(struct profiler *profiler, size_t bytes)
-{
-	const struct pass *pass = profiler->collector.pass;
-	const struct cpulist *cpus = &pass->target->cpus;
-
-	cpu_rings_close(&profiler->tasks);
-	cpu_rings_close(&profiler->samples);
-	profiler->most_stack = (uint32_t)(bytes / FEWEST_SAMPLES_IN_RING);
-	TRY(cpu_rings_open(&profiler->tasks, pass->arena, cpus, bytes / TASK_RING_SHARE,
-	                   (struct ring_use){.handler = on_task_record, .context = profiler}));
-	return cpu_rings_open(&profiler->samples, pass->arena, cpus, bytes,
-	                      (struct ring_use){.handler = on_sample, .context = profiler});
-}
-
-/* The user's other processes share the lockable memory, so only trying tells what fits. */
-static int open_rings(struct profiler *profiler)
-{
-	size_t bytes = LARGEST_RING;
-	int outcome;
-
-	while (bytes > SMALLEST_RING &&
-	       bytes * profiler->collector.pass->target->cpus.count > ALL_RINGS)
-		bytes /= 2;
-	while ((outcome = open_rings_of(profiler, bytes)) == -ENOMEM && bytes > SMALLEST_RING)
-		bytes /= 2;
-	return outcome;
-}
-
-static int add_sampler(struct profiler *profiler, int fd, int cpu, struct sampler sampler)
-{
-	const int outcome = perf_id(fd, &sampler.id);
-
-	if (outcome < 0)
-		return explain_failure(-outcome);
-	stack_samples_add_sampler(&profiler->stacks, sampler);
-	return cpu_rings_attach(&profiler->samples, fd, cpu);
-}
-
-static int add_counters(struct profiler *profiler)
-{
-	const struct counters *counters = profiler->collector.pass->counters.first;
-
-	for (size_t i = 0; i < counters->group_count; i++) {
-		const struct open_group *open = &counters->groups[i];
-
-		for (size_t k = 0; k < open->member_count; k++) {
-			const struct scheduled_counter *counter = open->members[k];
-			const struct sample_period period = period_of(profiler, counter);
-
-			if (takes_samples(period))
-				TRY(add_sampler(profiler, open->fds[k], open->cpu,
-				                (struct sampler){.event = counter->event,
-				                                 .weight = counter->weight,
-				                                 .period = period.period}));
-		}
-	}
-	return 0;
-}
-
-/* Mappings and threads' states must be known when counting begins, so this runs from the start. */
-static int open_task_event(struct profiler *profiler, pid_t thread, int cpu)
-{
-	struct pass *pass = profiler->collector.pass;
-	struct perf_event_attr attr = dummy_attr();
-
-	rings_prepare(&attr);
-	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.disabled = 1;
-	attr.context_switch = follows_threads(pass);
-	attr.inherit = follows_threads(pass) && pass->sites.inherit;
-	attr.enable_on_exec = pass->target->kind == TARGET_COMMAND;
-
-	const int fd = keep(pass, &profiler->task_events, perf_open(&attr, thread, cpu, -1, 0));
-
-	if (fd < 0)
-		return fd == -ESRCH ? 0 : explain_failure(-fd);
-	TRY(cpu_rings_attach(&profiler->tasks, fd, cpu));
-	if (!attr.enable_on_exec)
-		perf_switch(fd, true);
-	return 0;
-}
-
-static int open_switch_sampler(struct profiler *profiler, pid_t thread, int cpu)
-{
-	struct pass *pass = profiler->collector.pass;
-	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-	                               .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
-	                               .sample_period = 1,
-	                               .disabled = 1,
-	                               .inherit = pass->sites.inherit,
-	                               .enable_on_exec = pass->sites.from_exec};
-
-	stack_samples_prepare(&attr, true);
-	adjust(&profiler->collector, NULL, &attr);
-
-	const int fd = keep(pass, &profiler->switch_samplers, perf_open(&attr, thread, cpu, -1, 0));
-
-	if (fd < 0)
-		return fd == -ESRCH ? 0 : explain_failure(-fd);
-	return add_sampler(profiler, fd, cpu,
-	                   (struct sampler){.event = profiler->switch_event,
-	                                    .weight = 1,
-	                                    .period = 1,
-	                                    .at_switch = true});
-}
-
-static int open_own_events(struct profiler *profiler)
-{
-	const struct pass *pass = profiler->collector.pass;
-	const struct sites *sites = &pass->sites;
-
-	for (size_t i = 0; i < (follows_threads(pass) ? sites->pid_count : 1); i++) {
-		const pid_t thread = follows_threads(pass) ? sites->pids[i] : -1;
-
-		for (size_t k = 0; k < sites->cpus.count; k++) {
-			TRY(open_task_event(profiler, thread, sites->cpus.ids[k]));
-			if (takes_switch_stacks(pass))
-				TRY(open_switch_sampler(profiler, thread, sites->cpus.ids[k]));
-		}
-	}
-	return 0;
-}
-
-/* The ticks let files be read before they are deleted, and end the pauses of stacks at switches. */
-static int watch_timer_and_rings(struct profiler *profiler)
-{
-	const int fds[] = {timer_open(), profiler->tasks.rings.fd, profiler->samples.rings.fd};
-
-	profiler->timer_fd = *fds;
-	TRY(profiler->timer_fd);
-	timer_set(profiler->timer_fd, monotonic_ns() + TICK_NS, TICK_NS);
-	profiler->collector.fd = epoll_create1(EPOLL_CLOEXEC);
-	for (size_t i = 0; i < LENGTH(fds); i++)
-		if (profiler->collector.fd < 0 ||
-		    epoll_ctl(profiler->collector.fd, EPOLL_CTL_ADD, fds[i],
-		              &(struct epoll_event){.events = EPOLLIN}))
-			return FAIL_ERRNO("cannot watch ring buffers");
-	return 0;
+	records_drain(profiler->samplers.records, false);
+	adapt(profiler, true);
+	profiler->tick_ns = MIN(2 * profiler->tick_ns, TICK_NS);
+	timer_set(self->fd, monotonic_ns() + profiler->tick_ns, 0);
 }
 
 static int open_profiler(struct collector *self)
 {
 	struct profiler *profiler = (struct profiler *)self;
 	const struct pass *pass = self->pass;
+	struct thread_states *threads = &profiler->stacks.threads;
 
 	stack_samples_init(&profiler->stacks, pass->result->event_count, profiler->kallsyms);
-	profiler->stacks.threads.follows_forks = follows_threads(pass) && pass->sites.inherit;
-	TRY(watch_timer_and_rings(profiler));
-	TRY(add_counters(profiler));
-	TRY(open_own_events(profiler));
+	threads->follows_forks = profiler->samplers.records->follows_descendants ||
+	                         pass->target->kind == TARGET_CPUS;
+	threads->keeps_all = pass->tasks;
+	threads->clock_period_ns = profiler->samplers.clock_period_ns;
+	TRY(self->fd = timer_open());
+	timer_set(self->fd, monotonic_ns() + profiler->tick_ns, 0);
+	TRY(samplers_open(&profiler->samplers));
 	stack_samples_attach(&profiler->stacks, pass->target, &pass->sites);
-	if (pass->target->kind == TARGET_TASKS && takes_switch_stacks(pass))
-		for (size_t i = 0; i < pass->sites.pid_count && has_room(profiler); i++)
-			stack_samples_queue_blocked(&profiler->queue, pass->sites.pids[i]);
+	if (pass->target->kind == TARGET_TASKS) {
+		queue_own_record(profiler, RECORD_READ_BLOCKED_STACKS, 0);
+		record_queue_release(&profiler->queue);
+	}
 	return 0;
 }
 
-static void update_switch_samplers(const struct profiler *profiler)
-{
-	for (size_t i = 0; i < profiler->switch_samplers.count; i++)
-		perf_switch(profiler->switch_samplers.items[i],
-		            profiler->is_counting && !profiler->paused_ticks);
-}
-
+/* The stream has just been drained if the counters go on. */
 static void on_switch(struct collector *self, bool on)
 {
 	struct profiler *profiler = (struct profiler *)self;
-	const struct perf_event_header marker = {.type = on ? RECORD_COUNTING_ON
-	                                                    : RECORD_COUNTING_OFF};
+	const uint64_t now_ns = monotonic_ns();
 
-	profiler->is_counting = on;
-	if (profiler->has_started || !self->pass->sites.from_exec)
-		update_switch_samplers(profiler);
-	record_queue_add(&profiler->queue, &marker, 0, monotonic_ns());
+	if (!on) {
+		records_drain(profiler->samplers.records, false);
+		profiler->ended_full = profiler->samplers.samples.losses.was_full;
+	}
+	profiler->counted_ns = counted_at(profiler, now_ns);
+	profiler->on_since_ns = now_ns;
+	samplers_switch(&profiler->samplers, on,
+	                on && !profiler->has_started && self->pass->sites.from_exec);
 }
 
 static void start(struct collector *self, uint64_t start_ns)
@@ -332,127 +181,223 @@ static void start(struct collector *self, uint64_t start_ns)
 	((struct profiler *)self)->has_started = true;
 }
 
-static void pause_switch_samplers(struct profiler *profiler, unsigned ticks)
-{
-	const bool changes = !profiler->paused_ticks != !ticks;
-
-	profiler->paused_ticks = ticks;
-	if (changes)
-		update_switch_samplers(profiler);
-}
-
 /*
- * The rings are read one after another, so only the records from before the first read are known
- * to be all there. A program that switches very often would be slowed by a stack at each switch.
+ * Between the record of one thread leaving a CPU and that of the next one entering, the clock runs
+ * on. That time is the second thread's work, and not a part of its wait.
  */
-static void drain(struct collector *self)
+static double share_really_waited(const struct profiler *profiler)
 {
-	struct profiler *profiler = (struct profiler *)self;
-	const uint64_t now_ns = monotonic_ns(), lost = profiler->samples.rings.lost;
-	const uint64_t received = profiler->received, at_switches = profiler->at_switches;
-	uint64_t ticks;
-
-	rings_drain(&profiler->tasks.rings);
-	rings_drain_unsorted(&profiler->samples.rings);
-	record_queue_release(&profiler->queue, now_ns);
-	if (read(profiler->timer_fd, &ticks, sizeof ticks) > 0) {
-		profiler->at_switches_before_tick = profiler->at_switches;
-		pause_switch_samplers(profiler, profiler->paused_ticks - !!profiler->paused_ticks);
-	}
-	if (profiler->samples.rings.lost > lost &&
-	    2 * (profiler->at_switches - at_switches) > profiler->received - received)
-		pause_switch_samplers(profiler, LONG_PAUSE_TICKS);
-	else if (profiler->at_switches - profiler->at_switches_before_tick > SWITCH_STACKS_PER_TICK)
-		pause_switch_samplers(profiler, MAX(profiler->paused_ticks, 1));
-}
-
-static void take_thread_times(const struct profiler *profiler)
-{
-	const struct pass *pass = profiler->collector.pass;
+	const struct result *result = profiler->collector.pass->result;
 	const uint64_t *sums_ns = profiler->stacks.threads.sums_ns;
-	struct result *result = pass->result;
+	const size_t clock = profiler->samplers.clock_event;
+	const double waited_ns = (double)(sums_ns[THREAD_RUNNABLE] + sums_ns[THREAD_BLOCKED]);
 
-	for (enum thread_state state = 0; state < THREAD_STATES; state++)
-		result->total->resources[RESOURCE_RUNNING_TIME + state].value =
-			(double)sums_ns[state] / 1e9;
-	result->profile->lost_switches = profiler->tasks.rings.overflowed;
+	if (clock == NO_INDEX || !(waited_ns > 0) || result->profile->lost_switches)
+		return 1;
+	return fmax(1 - fmax((double)result->total->cells[clock].value -
+	                             (double)sums_ns[THREAD_RUNNING],
+	                     0) / waited_ns,
+	            0);
 }
 
-static void note_losses(const struct profiler *profiler)
+static void move_waiting_to_running(uint64_t sums_ns[THREAD_STATES], double share_waited)
 {
-	const struct stack_samples *stacks = &profiler->stacks;
+	for (enum thread_state state = THREAD_RUNNABLE; state < THREAD_STATES; state++) {
+		const uint64_t moved_ns = (uint64_t)((double)sums_ns[state] * (1 - share_waited));
+
+		sums_ns[state] -= moved_ns;
+		sums_ns[THREAD_RUNNING] += moved_ns;
+	}
+}
+
+static void add_times(struct row *row, const uint64_t sums_ns[THREAD_STATES])
+{
+	for (enum thread_state state = 0; state < THREAD_STATES; state++) {
+		struct cell *cell = &row->resources[RESOURCE_RUNNING_TIME + state];
+
+		cell->value = fmax((double)cell->value, 0) + (double)sums_ns[state] / 1e9;
+	}
+}
+
+/* Rows and threads both come in the order of their starts, so an id that is reused moves on. */
+static void add_times_to_tasks(const struct thread_states *threads, struct result *result,
+                               enum row_kind kind)
+{
+	struct arena scratch = {0};
+	const struct rows rows = rows_of_kind(&scratch, &result->total->children, kind);
+	struct number_map by_id = {0};
+
+	for (size_t i = 0, next = 0; i < threads->count; i++) {
+		const struct followed_thread *thread = threads->all[i];
+		struct row *row;
+
+		for (; next < rows.count; next++) {
+			row = rows.items[next];
+			if (number_map_get(&by_id, (uint64_t)row->id) &&
+			    filter_of_task(row).from_s * 1e9 > (double)thread->start_ns)
+				break;
+			number_map_put(&by_id, (uint64_t)row->id, row);
+		}
+		row = number_map_get(&by_id, (uint64_t)(kind == ROW_THREAD ? thread->ids.thread
+		                                                           : thread->ids.process));
+		if (row)
+			add_times(row, thread->sums_ns);
+	}
+	number_map_free(&by_id);
+	arena_free(&scratch);
+}
+
+static void take_thread_times(struct profiler *profiler)
+{
+	struct thread_states *threads = &profiler->stacks.threads;
+	struct stack_tree *stacks = &profiler->stacks.tree->stacks;
+	struct sample_log *log = &profiler->stacks.log;
 	struct result *result = profiler->collector.pass->result;
 
-	if (profiler->samples.rings.overflowed || profiler->dropped)
-		NOTE(result, NOTE_PROFILE_SAMPLES_LOST);
-	if (profiler->tasks.rings.overflowed)
-		NOTE(result, NOTE_PROFILE_RECORDS_LOST);
-	if (profiler->samples.rings.throttled)
-		sample_periods_throttled(profiler->collector.pass);
-	if ((double)stacks->truncated >
-	    NOTABLE_TRUNCATED * (double)stacks->samples + TRUNCATED_BY_EXEC)
-		NOTE(result, NOTE_STACKS_TRUNCATED);
+	result->profile->lost_switches = profiler->samplers.switches.losses.overflowed ||
+	                                 profiler->samplers.records->task_rings.losses.overflowed;
+
+	const double share_waited = share_really_waited(profiler);
+
+	move_waiting_to_running(threads->sums_ns, share_waited);
+	for (size_t i = 0; i < threads->count; i++)
+		move_waiting_to_running(threads->all[i]->sums_ns, share_waited);
+	for (size_t i = 0; i < stacks->node_count; i++)
+		if (stacks->nodes[i].counts)
+			((struct sample_sum *)stacks->nodes[i].counts)[blocked_index(result)]
+				.weight *= share_waited;
+	for (size_t i = 0; i < log->entry_count; i++)
+		if (log->entries[i].count == blocked_index(result))
+			log->entries[i].weight = round(log->entries[i].weight * share_waited);
+	add_times(result->total, threads->sums_ns);
+	add_times_to_tasks(threads, result, ROW_THREAD);
+	add_times_to_tasks(threads, result, ROW_PROCESS);
 }
 
 /* PERF_RECORD_LOST comes with the next record, so a ring that ends full has an unknown loss. */
-static double lost_share(const struct profiler *profiler, bool ended_full)
+static double lost_share(const struct profiler *profiler)
 {
-	const double lost = (double)(profiler->samples.rings.lost + profiler->dropped);
+	const struct ring_losses *losses = &profiler->samplers.samples.losses;
+	const double lost = (double)(losses->lost + profiler->dropped);
 
-	return ended_full ? 1 : lost / fmax(lost + (double)profiler->received, 1);
+	return profiler->ended_full ? 1 : lost / fmax(lost + (double)profiler->received, 1);
 }
 
-/* Returns whether a ring of samples was full. */
-static bool drain_last(struct profiler *profiler)
+static const struct event_sampling *describe_events(const struct profiler *profiler)
 {
-	struct rings *samples = &profiler->samples.rings;
-	const bool overflowed_before = samples->overflowed;
+	const struct samplers *samplers = &profiler->samplers;
+	const struct pass *pass = samplers->pass;
+	struct event_sampling *events = samplers_describe(samplers);
 
-	samples->overflowed = false;
-	rings_drain(&profiler->tasks.rings);
-	rings_drain_unsorted(samples);
-	record_queue_finish(&profiler->queue);
+	for (size_t i = 0; i < pass->result->event_count; i++) {
+		const struct column *column = &pass->result->columns[i];
 
-	const bool was_full = samples->overflowed;
+		events[i].lost_share = i == samplers->switch_event ? 0 : lost_share(profiler);
+		/* A clock counts kernel mode even where it cannot sample it. */
+		if (pass->plan->user_only && column->kernel)
+			events[i].most_missed = (double)profiler->stacks.threads.tails_ns;
+		if (!profiler->is_throttled[i])
+			continue;
+		pass->result->total->cells[i].flaws |= FLAW_PARTIAL;
+		NOTE(pass->result, NOTE_EVENT_THROTTLED, .subject = column->name);
+	}
+	return events;
+}
 
-	samples->overflowed |= overflowed_before;
-	return was_full;
+/* Why an event has too few samples, if no other note says so. */
+static const char *cause_of_missed(const struct profiler *profiler,
+                                   const struct event_sampling *sampling, size_t event)
+{
+	const struct samplers *samplers = &profiler->samplers;
+	const struct result *result = samplers->pass->result;
+
+	if (event == samplers->switch_event || profiler->is_throttled[event] ||
+	    sampling->lost_share > NOTABLE_LOSS)
+		return NULL;
+	if (samplers->standbys[event].is_rare)
+		return "it is too rare for the kernel to adapt a period to it; ask for fewer "
+		       "events, so that it gets a counter with a fixed period";
+	if (event != first_profiled_event(result))
+		return NULL;
+	return profiler->stacks.threads.ended > 2
+	               ? "its tasks were too short for the period of the samples; raise -F"
+	               : "the run was too short for the period of the samples; raise -F";
+}
+
+static void note_event(const struct profiler *profiler, const struct event_sampling *sampling,
+                       size_t event)
+{
+	struct result *result = profiler->collector.pass->result;
+	const char *name = result->columns[event].name,
+		   *cause = cause_of_missed(profiler, sampling, event);
+	const double total = (double)result->total->cells[event].value;
+	const double missed = result->profile->events[event].missed;
+
+	if (result->columns[event].unasked || isnan(total))
+		return;
+	if (!sampling->is_sampled)
+		NOTE(result, NOTE_NOT_SAMPLED, .subject = name);
+	if (profile_unsampled(result->profile, event) - missed > NOTABLE_UNSAMPLED * total)
+		NOTE(result, NOTE_KERNEL_NOT_SAMPLED, .subject = name,
+		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
+	if (missed > NOTABLE_UNSAMPLED * total && cause)
+		NOTE(result, NOTE_MUCH_MISSED, .subject = name, .cause = cause);
+}
+
+static void add_notes(const struct profiler *profiler, const struct event_sampling *events)
+{
+	const struct samplers *samplers = &profiler->samplers;
+	const struct stack_samples *stacks = &profiler->stacks;
+	struct result *result = samplers->pass->result;
+	const long limit = sample_rate_limit();
+
+	for (size_t i = 0; i < result->event_count; i++)
+		note_event(profiler, &events[i], i);
+	if (result->profile->user_only &&
+	    profile_unsampled(result->profile, blocked_index(result)) >
+	            NOTABLE_BLOCKED * (double)MAX(stacks->threads.sums_ns[THREAD_RUNNING],
+	                                          stacks->threads.sums_ns[THREAD_BLOCKED]))
+		NOTE(result, NOTE_NO_BLOCKED_STACKS,
+		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
+	if (samplers->has_paused)
+		NOTE(result, NOTE_SWITCH_STACKS_PAUSED);
+	if (lost_share(profiler) > NOTABLE_LOSS)
+		NOTE(result, NOTE_PROFILE_SAMPLES_LOST);
+	if (samplers->switches.losses.overflowed || samplers->records->task_rings.losses.overflowed)
+		NOTE(result, NOTE_PROFILE_RECORDS_LOST);
+	if ((double)stacks->truncated >
+	    NOTABLE_TRUNCATED * (double)stacks->samples + TRUNCATED_BY_EXEC)
+		NOTE(result, NOTE_STACKS_TRUNCATED);
+	if (limit > 0 && limit < profiler->rate_limit)
+		NOTE(result, NOTE_SAMPLE_LIMIT_FELL,
+		     .figures = {(double)limit, (double)profiler->rate_limit});
 }
 
 static void finish(struct collector *self)
 {
 	struct profiler *profiler = (struct profiler *)self;
+	struct stack_samples *stacks = &profiler->stacks;
 	const struct pass *pass = self->pass;
 	struct result *result = pass->result;
-	const bool ended_full = drain_last(profiler);
+	const size_t switch_event = profiler->samplers.switch_event;
 
+	records_drain(profiler->samplers.records, true);
+	record_queue_finish(&profiler->queue);
 	result->profile = profile_make(result);
-	result->profile->rate_hz = profiler->rate_hz;
+	result->profile->rate_hz = profiler->samplers.rate_hz;
 	result->profile->user_only = pass->plan->user_only;
 	if (!pass->begin_ns)
 		return;
-
-	const struct function_sums functions = {
-		.events = sample_periods_describe(pass, profiler->periods, profiler->switch_event),
-		.sums = stack_samples_name(&profiler->stacks, result->profile),
-		.lost_share = lost_share(profiler, ended_full),
-		.clock_event = find_clock(pass->plan->selection),
-		.kernel_denial = pass->plan->user_only
-	                                 ? explain_denial(result->arena, EACCES, NEED_KERNEL_MODE)
-	                                 : NULL,
-		.has_blocked_stacks = takes_switch_stacks(pass),
-	};
-
-	if (follows_threads(pass))
+	thread_states_end(&stacks->threads, profiler->counted_ns);
+	if (!stacks->on_cpus)
 		take_thread_times(profiler);
-	profile_add_rows(result, &functions);
-	note_losses(profiler);
-}
 
-static void close_all(const struct descriptors *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		perf_close(list->items[i]);
+	const struct event_sampling *events = describe_events(profiler);
+	const struct named_tree named = address_tree_name(stacks->tree, result, switch_event);
+
+	sample_log_move(&stacks->log, &stacks->threads, named, switch_event, result);
+	profile_add_rows(result, named.sums, events);
+	add_notes(profiler, events);
 }
 
 static void close_profiler(struct collector *self)
@@ -461,35 +406,34 @@ static void close_profiler(struct collector *self)
 
 	record_queue_finish(&profiler->queue);
 	stack_samples_free(&profiler->stacks);
-	close_all(&profiler->switch_samplers);
-	close_all(&profiler->task_events);
-	cpu_rings_close(&profiler->samples);
-	cpu_rings_close(&profiler->tasks);
-	if (profiler->timer_fd >= 0)
-		close(profiler->timer_fd);
+	samplers_close(&profiler->samplers);
 	collector_close_fd(self);
 }
 
 int profiler_add(struct pass *pass, uint64_t rate_hz, struct kallsyms *kallsyms)
 {
+	struct records *records = records_of(pass);
 	struct profiler *profiler = collector_add(pass, sizeof *profiler,
 	                                          (struct collector){.adjust = adjust,
 	                                                             .open = open_profiler,
 	                                                             .on_switch = on_switch,
 	                                                             .start = start,
-	                                                             .ready = drain,
+	                                                             .ready = on_tick,
 	                                                             .finish = finish,
 	                                                             .close = close_profiler});
 
-	profiler->rate_hz = sample_rate_allowed(pass->result, rate_hz);
+	profiler->samplers = (struct samplers){
+		pass, records, .rate_hz = sample_rate_allowed(pass->result, rate_hz)};
 	profiler->kallsyms = kallsyms;
-	profiler->switch_event = find_switch_event(pass);
-	profiler->periods = sample_periods_choose(pass->arena, pass->plan, profiler->rate_hz,
-	                                          profiler->switch_event);
-	profiler->samples.rings.fd = profiler->tasks.rings.fd = profiler->timer_fd = -1;
+	profiler->rate_limit = sample_rate_limit();
+	profiler->tick_ns = FIRST_TICK_NS;
+	profiler->is_throttled = ARENA_NEW(pass->arena, bool, pass->result->event_count);
 	record_queue_init(&profiler->queue, stack_samples_consume, &profiler->stacks);
 	if (pass->plan->denied)
 		return FAIL(pass->plan->denied, "--profile needs counters: %s",
 		            explain_denial(pass->arena, pass->plan->denied, NEED_USER_MODE));
-	return open_rings(profiler);
+	records->wants_mappings = true;
+	records->wakeup_bytes = records->wakeup_bytes ?: TASK_WAKEUP_BYTES;
+	records_subscribe(records, (struct subscriber){on_record, on_drained, profiler});
+	return samplers_prepare(&profiler->samplers);
 }

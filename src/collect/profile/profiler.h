@@ -2,7 +2,7 @@
  * --profile: finds out in which functions each event happens, and where threads wait.
  *
  * Only an event's own overflows are spread as the event is, so each counter takes its own samples.
- * These are the counters that give the totals, since a second set would not fit the PMU.
+ * samplers.h opens them, stack_samples.h unwinds them, and address_tree.h names them at the end.
  */
 #pragma once
 

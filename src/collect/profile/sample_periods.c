@@ -3,6 +3,7 @@
 #include "collect/profile/stack_samples.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
+#include "sys/clock.h"
 #include "sys/files.h"
 
 /*
@@ -26,11 +27,15 @@ size_t find_clock(const struct selection *selection)
 	return NO_INDEX;
 }
 
+long sample_rate_limit(void)
+{
+	return sys_read_long(-1, LIVE_ROOT, "/proc/sys/kernel/perf_event_max_sample_rate");
+}
+
 /* The kernel lowers its limit by itself when samples are slow. A fixed period needs some room. */
 uint64_t sample_rate_allowed(struct result *result, uint64_t rate_hz)
 {
-	const long limit =
-		sys_read_long(-1, LIVE_ROOT, "/proc/sys/kernel/perf_event_max_sample_rate");
+	const long limit = sample_rate_limit();
 	const uint64_t allowed = limit < 0 ? rate_hz : (uint64_t)MAX(limit / 3, 1);
 
 	if (allowed < rate_hz)
@@ -39,21 +44,37 @@ uint64_t sample_rate_allowed(struct result *result, uint64_t rate_hz)
 	return MIN(allowed, rate_hz);
 }
 
-/* The kernel throttles only the events that interrupt. */
-void sample_periods_throttled(const struct pass *pass)
+static bool is_prime(uint64_t number)
 {
-	struct result *result = pass->result;
-
-	for (size_t i = 0; i < result->event_count; i++)
-		if (result->columns[i].on_core || event_is_clock(&pass->plan->selection->events[i]))
-			result->total->cells[i].flaws |= FLAW_PARTIAL;
-	NOTE(result, NOTE_PROFILE_THROTTLED);
+	for (uint64_t divisor = 2; divisor * divisor <= number; divisor++)
+		if (number % divisor == 0)
+			return false;
+	return true;
 }
 
-/* An odd period is less likely to keep step with a loop. */
-static struct sample_period fixed_period(uint64_t per_second, uint64_t rate_hz)
+/*
+ * Each run draws its own periods, or a program that repeats itself would always be sampled at the
+ * same places. A prime cannot keep step with a shorter loop.
+ */
+static struct sample_period fixed_period(uint64_t per_second, uint64_t rate_hz, double factor)
 {
-	return (struct sample_period){.period = per_second / rate_hz | 1};
+	uint64_t period = (uint64_t)((double)per_second / (double)rate_hz * factor) | 1;
+
+	while (!is_prime(period))
+		period += 2;
+	return (struct sample_period){.period = period};
+}
+
+/* Start-up would throttle these while the kernel adapts their periods, and their rates are known.
+ */
+static uint64_t usual_rate(const char *generic)
+{
+	if (same_text(generic, "branches") || same_text(generic, "branch-instructions"))
+		return CYCLES_PER_S / 4;
+	if (same_text(generic, "cycles") || same_text(generic, "instructions") ||
+	    same_text(generic, "ref-cycles"))
+		return CYCLES_PER_S;
+	return 0;
 }
 
 /*
@@ -61,17 +82,20 @@ static struct sample_period fixed_period(uint64_t per_second, uint64_t rate_hz)
  * weight. Most hardware events can be frequent or rare by a factor of millions, so those need it.
  */
 static struct sample_period period_for(const struct event *event, enum pmu_kind kind,
-                                       uint64_t rate_hz)
+                                       uint64_t rate_hz, double chance)
 {
+	/* At the default rate, the clock stays clear of timers at 900 and 1,000 Hz. */
+	const double steady = 0.99 + 0.08 * chance, bursty = 1 - 0.4 * chance;
+
 	if (event_is_clock(event))
-		return fixed_period(NS_PER_S, rate_hz);
+		return fixed_period(NS_PER_S, rate_hz, steady);
 	if (encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS) ||
 	    encoding_is_software(event->encodings, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
-		return fixed_period(RARE_PER_S, rate_hz);
+		return fixed_period(RARE_PER_S, rate_hz, bursty);
 	if (kind == PMU_SOFTWARE)
-		return fixed_period(FREQUENT_PER_S, rate_hz);
-	if (same_text(event->generic, "cycles") || same_text(event->generic, "instructions"))
-		return fixed_period(CYCLES_PER_S, rate_hz);
+		return fixed_period(FREQUENT_PER_S, rate_hz, bursty);
+	if (usual_rate(event->generic))
+		return fixed_period(usual_rate(event->generic), rate_hz, steady);
 	return (struct sample_period){.rate_hz = rate_hz};
 }
 
@@ -116,6 +140,7 @@ struct sample_period *sample_periods_choose(struct arena *arena, const struct pl
 	const struct scheduled_counter *counters = schedule_counters(schedule);
 	struct sample_period *periods =
 		ARENA_NEW(arena, struct sample_period, schedule->counter_count);
+	const double chance = (double)(hash_step(0, monotonic_ns()) >> 11) * 0x1p-53;
 	bool *refused = ARENA_NEW(arena, bool, schedule->event_count);
 
 	for (size_t i = 0; i < schedule->group_count; i++) {
@@ -128,7 +153,7 @@ struct sample_period *sample_periods_choose(struct arena *arena, const struct pl
 			if (event == NO_INDEX)
 				continue;
 			periods[k] = period_for(&plan->selection->events[event],
-			                        counters[k].pmu_kind, rate_hz);
+			                        counters[k].pmu_kind, rate_hz, chance);
 			refused[event] |= event == switch_event || event >= plan->asked_count ||
 			                  counters[k].weight < 0 || counters[k].needs_slots ||
 			                  (k == first && has_top_down(&counters[first], count)) ||
@@ -139,40 +164,4 @@ struct sample_period *sample_periods_choose(struct arena *arena, const struct pl
 		if (counters[i].event != NO_INDEX && refused[counters[i].event])
 			periods[i] = (struct sample_period){0};
 	return periods;
-}
-
-/* Scales by the raw counts, so that it works for every way of sharing the counters. */
-struct event_sampling *sample_periods_describe(const struct pass *pass,
-                                               const struct sample_period *periods,
-                                               size_t switch_event)
-{
-	const struct counters *counters = pass->counters.first;
-	const struct result *result = pass->result;
-	struct event_sampling *events =
-		ARENA_NEW(pass->arena, struct event_sampling, result->event_count);
-	double *counted = ARENA_NEW(pass->arena, double, result->event_count);
-
-	for (size_t i = 0; i < counters->group_count; i++) {
-		const struct open_group *open = &counters->groups[i];
-
-		for (size_t k = 0; k < open->member_count; k++) {
-			const struct scheduled_counter *counter = open->members[k];
-			const size_t event = counter->event;
-
-			if (event == NO_INDEX ||
-			    (!takes_samples(
-				     periods[counter - schedule_counters(counters->schedule)]) &&
-			     event != switch_event))
-				continue;
-			events[event].is_sampled = true;
-			events[event].misses_kernel =
-				counter->attr.exclude_kernel && result->columns[event].kernel;
-			counted[event] += counter->weight *
-			                  (double)pass->snapshot[open->offset + WORD_VALUES + k];
-		}
-	}
-	for (size_t i = 0; i < result->event_count; i++)
-		events[i].scale =
-			counted[i] > 0 ? (double)result->total->cells[i].value / counted[i] : 1;
-	return events;
 }

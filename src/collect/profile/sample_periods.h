@@ -1,7 +1,6 @@
 /* Decides which counters --profile samples, and how often. */
 #pragma once
 
-#include "analysis/profile.h"
 #include "collect/collector.h"
 
 /* Both are 0 for a counter that is not sampled. */
@@ -15,6 +14,8 @@ static inline bool takes_samples(struct sample_period period)
 	return period.period || period.rate_hz;
 }
 
+/* kernel.perf_event_max_sample_rate, or -1. */
+long sample_rate_limit(void);
 /* Lowers the rate, with a note, if the kernel would throttle it. */
 uint64_t sample_rate_allowed(struct result *result, uint64_t rate_hz);
 /*
@@ -23,12 +24,6 @@ uint64_t sample_rate_allowed(struct result *result, uint64_t rate_hz);
  */
 struct sample_period *sample_periods_choose(struct arena *arena, const struct plan *plan,
                                             uint64_t rate_hz, size_t switch_event);
-/* After the run: how each event was sampled. */
-struct event_sampling *sample_periods_describe(const struct pass *pass,
-                                               const struct sample_period *periods,
-                                               size_t switch_event);
-/* Records that the kernel throttled a counter, which does not count meanwhile. */
-void sample_periods_throttled(const struct pass *pass);
 /* Makes a counter take samples, if the period says so. */
 void sample_period_apply(struct sample_period period, struct perf_event_attr *attr);
 /* The first task-clock or cpu-clock, or NO_INDEX. */

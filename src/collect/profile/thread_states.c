@@ -1,158 +1,166 @@
 #include "collect/profile/thread_states.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "sys/files.h"
 
-struct followed_thread {
-	struct followed_thread *next;
-	pid_t id, process;
-	enum thread_state state;
-	uint64_t since_ns;
-	uint32_t stack;
-};
+enum { FIRST_SWEEP = 4096 };
 
-/* The first words of PERF_RECORD_FORK and PERF_RECORD_EXIT. */
-struct fork_ids {
-	pid_t process, parent_process, thread, parent_thread;
-};
-
-/* The link to the thread, or the NULL at the end of its bucket. */
-static struct followed_thread **find(struct thread_states *states, pid_t id)
+struct followed_thread *thread_states_find(const struct thread_states *states, pid_t id)
 {
-	struct followed_thread **link = &states->buckets[(unsigned)id % THREAD_BUCKETS];
-
-	while (*link && (*link)->id != id)
-		link = &(*link)->next;
-	return link;
+	return number_map_get(&states->living, (uint32_t)id);
 }
 
-static void add_time(struct thread_states *states, struct followed_thread *thread, uint64_t time_ns)
+/* `time_ns` is the real time, and `counted_ns` the time counted. */
+static void enter(struct thread_states *states, struct followed_thread *thread,
+                  enum thread_state state, uint64_t time_ns, uint64_t counted_ns)
 {
-	const uint64_t ns = states->is_counting ? time_ns - MIN(thread->since_ns, time_ns) : 0;
+	const uint64_t ns = counted_ns - MIN(thread->since_ns, counted_ns);
 
 	states->sums_ns[thread->state] += ns;
+	thread->sums_ns[thread->state] += ns;
+	thread->since_ns += ns;
 	if (ns && thread->state == THREAD_BLOCKED)
-		states->on_blocked(states->context, thread->stack, ns);
-	thread->since_ns = time_ns;
+		states->on_blocked(states->context, thread,
+		                   time_ns < thread->stack_read_ns ? 0 : thread->stack, ns);
+	if (state != THREAD_BLOCKED)
+		thread->stack_read_ns = thread->stack = 0;
+	thread->state = state;
 }
 
-static void enter(struct thread_states *states, struct task_ids ids, enum thread_state state,
-                  uint64_t time_ns)
+/* A thread has a clock on each CPU, and leaves a part of a period on each. */
+static void end_thread(struct thread_states *states, struct followed_thread *thread,
+                       uint64_t time_ns, uint64_t counted_ns)
 {
-	struct followed_thread **link = find(states, ids.thread), *thread = *link;
-
-	if (thread)
-		add_time(states, thread, time_ns);
-	else if (!(thread = *link = calloc(1, sizeof *thread)))
-		out_of_memory();
-	*thread = (struct followed_thread){
-		thread->next, ids.thread, ids.process,
-		state,        time_ns,    state == THREAD_BLOCKED ? thread->stack : 0};
+	enter(states, thread, THREAD_RUNNING, time_ns, counted_ns);
+	states->tails_ns +=
+		states->clock_period_ns * (uint64_t)MAX(__builtin_popcountll(thread->cpus), 1);
+	states->ended++;
+	thread->has_ended = true;
+	number_map_remove(&states->living, (uint32_t)thread->ids.thread);
 }
 
-static void forget(struct thread_states *states, struct followed_thread **link, uint64_t time_ns)
+/* Frees the threads that nothing refers to, so that a long run of short tasks takes no more memory.
+ */
+static void sweep(struct thread_states *states)
 {
-	struct followed_thread *thread = *link;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < states->count; i++)
+		if (states->all[i]->has_ended && !states->all[i]->log_entries && !states->keeps_all)
+			free(states->all[i]);
+		else
+			states->all[kept++] = states->all[i];
+	states->count = kept;
+	states->count_to_sweep = 2 * kept + FIRST_SWEEP;
+}
+
+static struct followed_thread *start_thread(struct thread_states *states, struct task_ids ids,
+                                            enum thread_state state, uint64_t counted_ns)
+{
+	struct followed_thread *thread = malloc(sizeof *thread),
+			       *same_id = thread_states_find(states, ids.thread);
 
 	if (!thread)
-		return;
-	add_time(states, thread, time_ns);
-	*link = thread->next;
-	free(thread);
+		out_of_memory();
+	if (same_id) /* the record of its exit was lost */
+		end_thread(states, same_id, 0, same_id->since_ns);
+	if (states->count >= states->count_to_sweep)
+		sweep(states);
+	*thread = (struct followed_thread){
+		.ids = ids, .start_ns = counted_ns, .state = state, .since_ns = counted_ns};
+	*ARENA_PUSH(&states->arena, states->all, states->count) = thread;
+	number_map_put(&states->living, (uint32_t)ids.thread, thread);
+	return thread;
 }
 
-/* If `process` is 0, it forgets every thread. */
-static void forget_process(struct thread_states *states, pid_t process, uint64_t time_ns)
-{
-	for (size_t i = 0; i < THREAD_BUCKETS; i++)
-		for (struct followed_thread **link = &states->buckets[i]; *link;)
-			if (!process || (*link)->process == process)
-				forget(states, link, time_ns);
-			else
-				link = &(*link)->next;
-}
-
-void thread_states_attach(struct thread_states *states, pid_t thread)
+/* The file reads "ID (NAME) STATE ...". */
+struct followed_thread *thread_states_attach(struct thread_states *states, struct task_ids ids)
 {
 	struct arena scratch = {0};
-	const char *stat = sys_read(&scratch, LIVE_ROOT, "/proc/%d/task/%d/stat", thread, thread);
-	const char *after_name = stat ? strrchr(stat, ')') : NULL;
+	const char *stat =
+		sys_read(&scratch, LIVE_ROOT, "/proc/%d/task/%d/stat", ids.thread, ids.thread);
+	const char *name = stat ? strchr(stat, '(') : NULL, *end = name ? strrchr(name, ')') : NULL;
+	const bool runs = end && starts_with(end, ") R");
+	struct followed_thread *thread =
+		start_thread(states, ids, runs ? THREAD_RUNNING : THREAD_BLOCKED, 0);
 
-	if (after_name && !starts_with(after_name, ") Z"))
-		enter(states, (struct task_ids){0, thread},
-		      starts_with(after_name, ") R") ? THREAD_RUNNING : THREAD_BLOCKED, 0);
+	if (end)
+		snprintf(thread->name, sizeof thread->name, "%.*s", (int)(end - name - 1),
+		         name + 1);
+	if (!end || starts_with(end, ") Z"))
+		thread->since_ns = UINT64_MAX; /* so it gets no time */
 	arena_free(&scratch);
+	return thread;
 }
 
-static void apply_switch(struct thread_states *states, struct task_ids ids, unsigned misc,
-                         uint64_t time_ns)
+static void apply_switch(struct thread_states *states, struct followed_thread *thread,
+                         const struct record *record, uint64_t counted_ns)
 {
-	struct followed_thread *thread = *find(states, ids.thread);
+	const unsigned misc = record->header->misc;
+	enum thread_state state = THREAD_RUNNING;
 
-	if (misc & PERF_RECORD_MISC_SWITCH_OUT) {
-		/* An exiting thread may be switched out after the record of its exit. */
-		if (thread)
-			enter(states, ids,
-			      misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_RUNNABLE
-			                                                 : THREAD_BLOCKED,
-			      time_ns);
-		return;
-	}
-	/* /proc shows a thread that waits for a CPU as running. */
-	if (thread && thread->state == THREAD_RUNNING)
+	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
+		state = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_RUNNABLE
+		                                                   : THREAD_BLOCKED;
+	else if (thread->state ==
+	         THREAD_RUNNING) /* /proc shows a thread that waits for a CPU as running */
 		thread->state = THREAD_RUNNABLE;
-	if (thread)
-		enter(states, ids, THREAD_RUNNING, time_ns);
+	thread->cpus |= 1ULL << record->tag % 64;
+	enter(states, thread, state, record->time_ns, counted_ns);
 }
 
 /* Any thread that calls exec takes over the id of its process, whose other threads have exited. */
-static void apply_exec(struct thread_states *states, struct task_ids ids, uint64_t time_ns)
+static struct followed_thread *take_over(struct thread_states *states, const struct record *record,
+                                         uint64_t counted_ns)
 {
-	if (!*find(states, ids.thread))
-		forget_process(states, ids.process, time_ns);
-	enter(states, ids, THREAD_RUNNING, time_ns);
+	for (size_t i = 0; i < states->count; i++)
+		if (!states->all[i]->has_ended &&
+		    states->all[i]->ids.process == record->task.process)
+			end_thread(states, states->all[i], record->time_ns, counted_ns);
+	return start_thread(states, record->task, THREAD_RUNNING, counted_ns);
 }
 
-void thread_states_apply(struct thread_states *states, const struct record_copy *record)
+void thread_states_apply(struct thread_states *states, const struct record *record,
+                         uint64_t counted_ns)
 {
-	const struct perf_event_header *header = &record->header;
-	struct task_ids ids;
-	struct fork_ids fork;
+	struct followed_thread *thread = thread_states_find(states, record->task.thread);
 
-	memcpy(&ids, record->words, sizeof ids);
-	memcpy(&fork, record->words, sizeof fork);
-	if (header->type == PERF_RECORD_SWITCH)
-		apply_switch(states, ids, header->misc, record->time_ns);
-	else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
-		apply_exec(states, ids, record->time_ns);
-	else if (header->type == PERF_RECORD_FORK && states->follows_forks)
-		enter(states, (struct task_ids){fork.process, fork.thread}, THREAD_RUNNABLE,
-		      record->time_ns);
-	else if (header->type == PERF_RECORD_EXIT)
-		forget(states, find(states, fork.thread), record->time_ns);
+	if (record->type == PERF_RECORD_FORK && states->follows_forks) {
+		thread = start_thread(states, record->task, THREAD_RUNNABLE, counted_ns);
+
+		const struct followed_thread *parent =
+			thread_states_find(states, record->parent.thread);
+
+		if (parent && parent != thread)
+			memcpy(thread->name, parent->name, sizeof thread->name);
+	} else if (record->is_exec && !thread) {
+		thread = take_over(states, record, counted_ns);
+	}
+	/* An exiting thread may be switched out after the record of its exit. */
+	if (!thread)
+		return;
+	if (record->type == PERF_RECORD_SWITCH)
+		apply_switch(states, thread, record, counted_ns);
+	else if (record->type == PERF_RECORD_COMM)
+		snprintf(thread->name, sizeof thread->name, "%s", record->name);
+	else if (record->type == PERF_RECORD_EXIT)
+		end_thread(states, thread, record->time_ns, counted_ns);
 }
 
-void thread_states_set_stack(struct thread_states *states, pid_t thread, uint32_t stack)
+void thread_states_end(struct thread_states *states, uint64_t counted_ns)
 {
-	struct followed_thread *found = *find(states, thread);
-
-	if (found)
-		found->stack = stack;
-}
-
-void thread_states_count(struct thread_states *states, bool on, uint64_t time_ns)
-{
-	for (size_t i = 0; i < THREAD_BUCKETS; i++)
-		for (struct followed_thread *thread = states->buckets[i]; thread;
-		     thread = thread->next)
-			add_time(states, thread, time_ns);
-	states->is_counting = on;
+	for (size_t i = 0; i < states->count; i++)
+		if (!states->all[i]->has_ended)
+			end_thread(states, states->all[i], UINT64_MAX, counted_ns);
+	sweep(states);
 }
 
 void thread_states_free(struct thread_states *states)
 {
-	states->is_counting = false;
-	forget_process(states, 0, 0);
+	while (states->count)
+		free(states->all[--states->count]);
+	number_map_free(&states->living);
+	arena_free(&states->arena);
 }

@@ -1,43 +1,61 @@
 /*
- * Splits threads' wall time into running, waiting for a CPU and being blocked, by the kernel's
- * records of context switches. There is no record of a wake-up, so a thread counts as blocked until
- * it runs again.
+ * Follows the threads of a profile, and splits their wall time into running, waiting for a CPU and
+ * being blocked, by the kernel's records of context switches. There is no record of a wake-up, so a
+ * thread counts as blocked until it runs again. All times here are times counted.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-#include "collect/tasks/record_queue.h"
+#include "base/arena.h"
+#include "base/number_map.h"
+#include "counter/record.h"
 
 /* In the order of their resources in the table. */
 enum thread_state { THREAD_RUNNING, THREAD_RUNNABLE, THREAD_BLOCKED, THREAD_STATES };
-enum { THREAD_BUCKETS = 4096 };
 
-/* The first word of a sample, a switch or PERF_RECORD_COMM. */
-struct task_ids {
-	pid_t process, thread;
+struct followed_thread {
+	struct task_ids ids;
+	char name[16];
+	uint64_t start_ns, sums_ns[THREAD_STATES];
+	uint64_t cpus; /* a bit for each that it ran on, modulo 64 */
+	bool has_ended;
+	size_t log_entries; /* it is kept as long as it has any */
+	uint32_t index;     /* in the profile */
+
+	enum thread_state state;
+	uint64_t since_ns;
+	uint32_t stack; /* at its last switch, until it runs again; 0 if unknown */
+	/* When that stack was read from /proc, by CLOCK_MONOTONIC. The wait may have ended before.
+	 */
+	uint64_t stack_read_ns;
 };
 
-/* Set the first three fields, and zero the rest. */
+/* Set the first fields, and zero the rest. */
 struct thread_states {
 	bool follows_forks;
-	/* `stack` is what thread_states_set_stack() gave before the thread blocked, or 0. */
-	void (*on_blocked)(void *context, uint32_t stack, uint64_t ns);
+	bool keeps_all; /* even the threads that have ended with no entry in the log */
+	/* A wait of that length has ended. `stack` is 0 if it is unknown. */
+	void (*on_blocked)(void *context, struct followed_thread *thread, uint32_t stack,
+	                   uint64_t ns);
 	void *context;
+	uint64_t clock_period_ns; /* the current one */
 
 	uint64_t sums_ns[THREAD_STATES];
-	bool is_counting;
-	struct followed_thread *buckets[THREAD_BUCKETS];
+	uint64_t tails_ns; /* the most that threads ran after their last samples of the clock */
+	uint64_t ended;
+	struct number_map living; /* by id */
+	struct arena arena;
+	struct followed_thread **all; /* as they started */
+	size_t count, count_to_sweep;
 };
 
-/* Follows a thread that existed before its records began. It looks its state up in /proc. */
-void thread_states_attach(struct thread_states *states, pid_t thread);
-/* Applies a record of a switch, a fork, an exec or an exit, and ignores any other. */
-void thread_states_apply(struct thread_states *states, const struct record_copy *record);
-/* Remembers where a thread is, just before it is switched out. */
-void thread_states_set_stack(struct thread_states *states, pid_t thread, uint32_t stack);
-/* Time is added up only between a call with `on` and one without. */
-void thread_states_count(struct thread_states *states, bool on, uint64_t time_ns);
+/* The living thread of that id, or NULL. */
+struct followed_thread *thread_states_find(const struct thread_states *states, pid_t id);
+/* Follows a thread that existed before its records began. It looks its name and state up in /proc.
+ */
+struct followed_thread *thread_states_attach(struct thread_states *states, struct task_ids ids);
+/* Applies a record of a switch, a fork, a name or an exit, and ignores any other. */
+void thread_states_apply(struct thread_states *states, const struct record *record,
+                         uint64_t counted_ns);
+/* Ends the living threads at that time. */
+void thread_states_end(struct thread_states *states, uint64_t counted_ns);
 void thread_states_free(struct thread_states *states);

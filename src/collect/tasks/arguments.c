@@ -105,6 +105,7 @@ static int open_reader(struct collector *self)
 
 void arguments_add(struct pass *pass)
 {
+	pass->tasks->records->wakeup_bytes = 1;
 	pass->tasks->on_exec = on_exec;
 	pass->tasks->exec_collector = collector_add(
 		pass, sizeof(struct argument_reader),

@@ -78,19 +78,12 @@ static size_t count_rings(const struct counters *counters, const struct cpulist 
 	return count;
 }
 
-static void on_exit_record(void *context, size_t tag, uint32_t type, const uint64_t *record,
-                           uint64_t time_ns)
+void exit_records_apply(struct tasks *tasks, const struct record *record)
 {
-	struct tasks *tasks = context;
-	const struct exit_ring *ring = &tasks->exit_rings[tag];
-	const uint64_t *read = record + 1;
-	struct record_ids ids;
-
-	if (type != PERF_RECORD_READ)
-		return;
-	memcpy(&ids, record, sizeof ids);
-
-	struct task *task = tasks_find_descendant(tasks, ids, tasks->all[ring->open->unit]);
+	const struct exit_ring *ring = &tasks->exit_rings[record->tag];
+	const uint64_t *read = record->words + 1;
+	struct task *task =
+		tasks_find_descendant(tasks, record->task, tasks->all[ring->open->unit]);
 
 	if (task == task->root) /* a thread that took over the root's id by exec */
 		return;
@@ -104,13 +97,14 @@ static void on_exit_record(void *context, size_t tag, uint32_t type, const uint6
 	words[WORD_ENABLED] = MAX(words[WORD_ENABLED], read[WORD_ENABLED]);
 	words[WORD_RUNNING] = MAX(words[WORD_RUNNING], read[WORD_RUNNING]);
 	if (++task->record_count == tasks->records_due[ring->open->unit])
-		tasks_finish(tasks, task, task->words, time_ns);
+		tasks_finish(tasks, task, task->words, record->time_ns);
 }
 
 static int add_exit_ring(struct tasks *tasks, struct exit_ring ring, int fd)
 {
-	TRY(rings_add(&tasks->rings,
-	              &(struct ring_use){fd, on_exit_record, tasks, tasks->exit_ring_count}));
+	TRY(records_add_ring(tasks->records,
+	                     &(struct ring_use){fd, tasks, tasks->exit_ring_count, &tasks->rings},
+	                     tasks->exit_ring_bytes));
 	*ARENA_PUSH(tasks->arena, tasks->exit_rings, tasks->exit_ring_count) = ring;
 	tasks->records_due[ring.open->unit]++;
 	return 0;
@@ -134,7 +128,8 @@ int exit_records_follow(struct collector *self)
 
 	if (!self->pass->sites.inherit || !tasks->options.exit_records)
 		return 0;
-	rings_expect(&tasks->rings, count_rings(counters, machine_online(self->pass->machine)));
+	tasks->exit_ring_bytes =
+		ring_size_for(count_rings(counters, machine_online(self->pass->machine)));
 	for (size_t i = 0; i < counters->group_count; i++) {
 		if (add_exit_rings(tasks, &counters->groups[i]) < 0) {
 			tasks->records_due[counters->groups[i].unit] = SIZE_MAX;

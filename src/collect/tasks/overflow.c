@@ -27,7 +27,7 @@ struct thread_samples {
 struct overflow {
 	struct collector collector;
 	const struct sample_event *sample;
-	bool live;
+	bool live, was_throttled;
 	size_t event_count;
 	struct tasks *tasks;
 	struct scaler **scalers; /* one for each open group */
@@ -170,20 +170,17 @@ static void add_interval(struct overflow *overflow, const struct task *task,
 	                                           .counts = counts});
 }
 
-static void on_sample(void *context, size_t group, uint32_t type, const uint64_t *record,
-                      uint64_t time_ns)
+static void on_sample(struct overflow *overflow, const struct record *sample)
 {
-	struct overflow *overflow = context;
+	const size_t group = sample->tag;
 	const struct open_group *open = &overflow->tasks->counters->groups[group];
-	const uint64_t period = overflow->sample->period;
-	pid_t ids[2];
+	const uint64_t period = overflow->sample->period, *record = sample->words;
 
 	/* An exiting thread's group is taken apart while it may still overflow. */
-	if (type != PERF_RECORD_SAMPLE || record[SAMPLE_GROUP + WORD_COUNT] != open->member_count)
+	if (record[SAMPLE_GROUP + WORD_COUNT] != open->member_count)
 		return;
-	memcpy(ids, record + SAMPLE_IDS, sizeof ids);
 
-	struct task *task = tasks_find(overflow->tasks, ids[1]);
+	struct task *task = tasks_find(overflow->tasks, sample->task.thread);
 	struct thread_samples *sampled = samples_of(overflow, task);
 	uint64_t *last = sampled->last + open->offset;
 
@@ -203,7 +200,16 @@ static void on_sample(void *context, size_t group, uint32_t type, const uint64_t
 	overflow->samples++;
 	overflow->missed += MAX(periods, 1) - 1;
 	overflow->sampled_ns += overflow->difference[WORD_RUNNING];
-	add_interval(overflow, task, counts, time_ns, overflow->difference[WORD_RUNNING]);
+	add_interval(overflow, task, counts, sample->time_ns, overflow->difference[WORD_RUNNING]);
+}
+
+static void on_record(void *context, const struct record *record)
+{
+	struct overflow *overflow = context;
+
+	if (record->owner == overflow && record->type == PERF_RECORD_SAMPLE)
+		on_sample(overflow, record);
+	overflow->was_throttled |= record->type == PERF_RECORD_THROTTLE;
 }
 
 /* What a thread did after its last sample is one more interval. */
@@ -265,7 +271,7 @@ static void drain(struct collector *self)
 	uint64_t expirations;
 
 	if (read(self->fd, &expirations, sizeof expirations) > 0)
-		rings_drain(&self->pass->tasks->rings);
+		records_drain(self->pass->tasks->records, false);
 }
 
 static int open_overflow(struct collector *self)
@@ -285,19 +291,20 @@ static int open_overflow(struct collector *self)
 		if (!open->group)
 			continue;
 		overflow->scalers[i] = scaler_for_samples(tasks->arena, counters, *open);
-		TRY(rings_add(&tasks->rings,
-		              &(struct ring_use){open->reader, on_sample, overflow, i}));
+		TRY(records_add_ring(tasks->records,
+		                     &(struct ring_use){open->reader, overflow, i, &tasks->rings},
+		                     tasks->records->task_rings.bytes));
 	}
 	return overflow->live ? open_drain_timer(self) : 0;
 }
 
 static void explain_missed(const struct overflow *overflow, struct result *result)
 {
-	const struct rings *rings = &overflow->tasks->rings;
+	const struct ring_losses *rings = &overflow->tasks->rings;
 
 	if (rings->overflowed)
 		NOTE(result, NOTE_SAMPLES_LOST);
-	if (overflow->missed <= rings->lost || rings->throttled ||
+	if (overflow->missed <= rings->lost || overflow->was_throttled ||
 	    !encoding_is_clock(overflow->sample->event.encodings))
 		return;
 	if (overflow->collector.pass->plan->user_only)
@@ -323,7 +330,7 @@ static void finish(struct collector *self)
 	if (overflow->samples && mean_ns < DISTURBING_PERIOD_US * NS_PER_US)
 		NOTE(result, NOTE_SAMPLING_DISTURBS,
 		     .figures = {round((double)mean_ns / 100) / 10});
-	if (tasks->rings.throttled) {
+	if (overflow->was_throttled) {
 		result_mark_partial(result);
 		NOTE(result, NOTE_THROTTLED);
 	}
@@ -342,4 +349,6 @@ void overflow_add(struct pass *pass, const struct sample_event *sample, bool liv
 	overflow->live = live;
 	overflow->event_count = pass->result->event_count;
 	overflow->tasks = pass->tasks;
+	records_subscribe(pass->tasks->records,
+	                  (struct subscriber){.on_record = on_record, .context = overflow});
 }

@@ -12,14 +12,6 @@
 #include "sys/files.h"
 #include "sys/perf.h"
 
-/* The rings for forks and samples are sized as if each CPU had this many, to leave room. */
-enum { FIRST_RINGS_PER_CPU = 8 };
-
-/* PERF_RECORD_FORK and PERF_RECORD_EXIT. */
-struct fork_record {
-	pid_t process, parent_process, thread, parent_thread;
-};
-
 static struct task *find_living(const struct tasks *tasks, pid_t id)
 {
 	return number_map_get(&tasks->living, (uint64_t)id);
@@ -88,7 +80,7 @@ static void set_parent(struct task *task, const struct task *parent, pid_t proce
 }
 
 /* A task that started while pcount attached has counters, but sent no record of its fork. */
-struct task *tasks_find_descendant(struct tasks *tasks, struct record_ids ids,
+struct task *tasks_find_descendant(struct tasks *tasks, struct task_ids ids,
                                    const struct task *root)
 {
 	struct task *task = tasks_find(tasks, ids.thread);
@@ -101,19 +93,13 @@ struct task *tasks_find_descendant(struct tasks *tasks, struct record_ids ids,
 	return task;
 }
 
-static void on_fork(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
+static void on_fork(struct tasks *tasks, const struct record *record)
 {
-	struct fork_record created;
+	const struct task *parent = tasks_find_descendant(tasks, record->parent, tasks->all[0]);
+	struct task *task = tasks_find(tasks, record->task.thread);
 
-	memcpy(&created, record, sizeof created);
-
-	const struct task *parent = tasks_find_descendant(
-		tasks, (struct record_ids){created.parent_process, created.parent_thread},
-		tasks->all[0]);
-	struct task *task = tasks_find(tasks, created.thread);
-
-	set_parent(task, parent, created.process);
-	task->start_ns = counted_ns(tasks, time_ns);
+	set_parent(task, parent, record->task.process);
+	task->start_ns = counted_ns(tasks, record->time_ns);
 }
 
 /* A thread that calls exec takes the id of its process, whose other threads have all exited. */
@@ -132,65 +118,51 @@ static struct task *find_successor(struct tasks *tasks, pid_t process)
 	return NULL;
 }
 
-static void on_comm(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
+static void on_comm(struct tasks *tasks, const struct record *record)
 {
-	struct perf_event_header header;
-	struct record_ids ids;
-
-	memcpy(&header, record - 1, sizeof header);
-	memcpy(&ids, record, sizeof ids);
-
+	const struct task_ids ids = record->task;
 	struct task *task = find_living(tasks, ids.thread);
 
 	if (!task && ids.thread == ids.process)
 		task = find_successor(tasks, ids.process);
-	/* Its PERF_RECORD_FORK may be in another CPU's ring buffer, and come later. */
+	/* Its PERF_RECORD_FORK may have been lost. */
 	if (!task && tasks->options.descendants)
 		task = tasks_find(tasks, ids.thread);
 	if (!task)
 		return;
-	snprintf(task->name, sizeof task->name, "%s", (const char *)(record + 1));
+	snprintf(task->name, sizeof task->name, "%s", record->name);
 	if (task->leader != task && task->leader->id == task->id)
 		memcpy(task->leader->name, task->name, sizeof task->name);
-	if (tasks->on_exec && header.misc & PERF_RECORD_MISC_COMM_EXEC)
-		tasks->on_exec(tasks->exec_collector, task->leader, time_ns);
+	if (tasks->on_exec && record->is_exec)
+		tasks->on_exec(tasks->exec_collector, task->leader, record->time_ns);
 }
 
-static void on_task_exit(struct tasks *tasks, const uint64_t *record, uint64_t time_ns)
+static void on_task_exit(struct tasks *tasks, const struct record *record)
 {
-	struct fork_record ended;
-
-	memcpy(&ended, record, sizeof ended);
-
-	struct task *task = find_living(tasks, ended.thread);
+	struct task *task = find_living(tasks, record->task.thread);
 
 	if (task && task == task->root)
-		task->end_ns = counted_ns(tasks, time_ns);
+		task->end_ns = counted_ns(tasks, record->time_ns);
 	else if (task && task->own)
 		tasks_finish(tasks, task,
 		             task_counters_remove(&tasks->collector.pass->counters, task->own),
-		             time_ns);
+		             record->time_ns);
 }
 
-static void on_task_record(void *context, size_t tag, uint32_t type, const uint64_t *record,
-                           uint64_t time_ns)
+static void on_record(void *context, const struct record *record)
 {
 	struct tasks *tasks = context;
 
-	(void)tag;
-	/* The kernel sends PERF_RECORD_FORK to every event that sets `comm`. */
-	if (type == PERF_RECORD_FORK && tasks->options.descendants)
-		on_fork(tasks, record, time_ns);
-	else if (type == PERF_RECORD_COMM)
-		on_comm(tasks, record, time_ns);
-	else if (type == PERF_RECORD_EXIT)
-		on_task_exit(tasks, record, time_ns);
-}
-
-/* 0 if the thread is gone. */
-static pid_t process_of(const struct task *task)
-{
-	return (pid_t)sys_read_labelled(0, "\nTgid:", LIVE_ROOT, "/proc/%d/status", task->id);
+	if (tasks->is_stopped)
+		return;
+	if (record->type == PERF_RECORD_FORK && tasks->options.descendants)
+		on_fork(tasks, record);
+	else if (record->type == PERF_RECORD_COMM)
+		on_comm(tasks, record);
+	else if (record->type == PERF_RECORD_EXIT)
+		on_task_exit(tasks, record);
+	else if (record->type == PERF_RECORD_READ && record->owner == tasks)
+		exit_records_apply(tasks, record);
 }
 
 static void add_roots(struct tasks *tasks, const struct sites *sites)
@@ -207,94 +179,46 @@ static void add_roots(struct tasks *tasks, const struct sites *sites)
 	}
 	tasks->root_count = tasks->count;
 	for (size_t i = 0; tasks->root_count > 1 && i < tasks->root_count; i++) {
-		struct task *leader = find_living(tasks, process_of(tasks->all[i]));
+		struct task *leader = find_living(tasks, tgid_of(tasks->all[i]->id));
 
 		if (leader)
 			tasks->all[i]->leader = leader;
 	}
 }
 
-/* *fd is negative if the thread has exited. */
-static int open_dummy(struct tasks *tasks, const struct perf_event_attr *attr, pid_t thread,
-                      int cpu, int *fd)
+/* An event without `inherit` keeps the kernel from swapping a root's context with a child's. */
+static int pin_context(struct tasks *tasks, pid_t thread)
 {
-	*fd = perf_open(attr, thread, cpu, -1, 0);
-	if (*fd >= 0)
-		*ARENA_PUSH(tasks->arena, tasks->dummies, tasks->dummy_count) = *fd;
-	else if (*fd != -ESRCH)
-		return FAIL(-*fd, "cannot follow new threads: %s", strerror(-*fd));
+	const struct perf_event_attr attr = dummy_attr();
+	const int fd = perf_open(&attr, thread, -1, -1, 0);
+
+	if (fd >= 0)
+		*ARENA_PUSH(tasks->arena, tasks->dummies, tasks->dummy_count) = fd;
+	else if (fd != -ESRCH)
+		return FAIL(-fd, "cannot follow new threads: %s", strerror(-fd));
 	return 0;
 }
 
-static int follow_on_cpu(struct tasks *tasks, const struct sites *sites, int cpu)
-{
-	struct perf_event_attr attr = dummy_attr();
-	int ring = -1, fd;
-
-	rings_prepare(&attr);
-	attr.inherit = attr.task = tasks->options.descendants;
-	attr.comm = 1;
-	attr.watermark = tasks->on_exec != NULL; /* wake pcount for every record */
-	attr.wakeup_watermark = attr.watermark;
-	for (size_t i = 0; i < sites->pid_count; i++) {
-		TRY(open_dummy(tasks, &attr, sites->pids[i], cpu, &fd));
-		if (fd < 0)
-			continue;
-		if (ring < 0) {
-			ring = fd;
-			TRY(rings_add(&tasks->rings,
-			              &(struct ring_use){ring, on_task_record, tasks, 0}));
-		} else if (perf_redirect(fd, ring) < 0) {
-			return FAIL_ERRNO("cannot share a ring buffer");
-		}
-	}
-	return 0;
-}
-
-/*
- * The rings that follow forks are added first. So they get their memory whatever the others need,
- * and are drained last, so that no exit is seen before its fork.
- */
 static int open_tasks(struct collector *self)
 {
 	struct tasks *tasks = (struct tasks *)self;
 	const struct sites *sites = &self->pass->sites;
-	const struct cpulist *online = machine_online(self->pass->machine);
-	const struct perf_event_attr not_inherited = dummy_attr();
-	int fd;
 
-	TRY(rings_open(&tasks->rings, tasks->arena, FIRST_RINGS_PER_CPU * online->count));
-	self->fd = tasks->rings.fd;
 	tasks->scaler = scaler_make(tasks->arena, tasks->counters, NULL);
 	tasks->reported = ARENA_NEW(tasks->arena, uint64_t, tasks->counters->words);
 	tasks->records_due = ARENA_NEW(tasks->arena, size_t, sites->pid_count);
 	add_roots(tasks, sites);
 	if (tasks->options.live_rows)
 		breakdown_add_roots(self->pass, tasks->options.row_kinds);
-	/* An event without `inherit` keeps the kernel from swapping a root's context. */
 	for (size_t i = 0; i < sites->pid_count; i++)
-		TRY(open_dummy(tasks, &not_inherited, sites->pids[i], -1, &fd));
-	for (size_t i = 0; i < online->count; i++)
-		TRY(follow_on_cpu(tasks, sites, online->ids[i]));
+		TRY(pin_context(tasks, sites->pids[i]));
 	return 0;
-}
-
-static void drain(struct collector *self)
-{
-	rings_drain(&((struct tasks *)self)->rings);
-}
-
-/* The times of records must be converted before a pause is taken out of the pass's time. */
-static void on_switch(struct collector *self, bool on)
-{
-	if (on)
-		drain(self);
 }
 
 void tasks_give_counters(struct pass *pass, pid_t id)
 {
 	/* This closes the counters of tasks that have exited. */
-	rings_drain(&pass->tasks->rings);
+	records_drain(pass->tasks->records, false);
 	tasks_find(pass->tasks, id)->own = task_counters_add(&pass->counters, pass->sites, id);
 }
 
@@ -306,7 +230,10 @@ static void stop(struct collector *self)
 	const struct counters *counters = tasks->counters;
 	uint64_t *rest = ARENA_NEW(tasks->arena, uint64_t, counters->words);
 
-	drain(self);
+	records_drain(tasks->records, true);
+	tasks->is_stopped = true;
+	tasks->rings.lost += tasks->records->task_rings.losses.lost;
+	tasks->rings.overflowed |= tasks->records->task_rings.losses.overflowed;
 	for (size_t i = tasks->root_count; i < tasks->count; i++) {
 		struct task *task = tasks->all[i];
 
@@ -345,7 +272,6 @@ static void close_tasks(struct collector *self)
 {
 	struct tasks *tasks = (struct tasks *)self;
 
-	rings_close(&tasks->rings);
 	while (tasks->dummy_count)
 		perf_close(tasks->dummies[--tasks->dummy_count]);
 	for (size_t i = 0; i < tasks->count; i++)
@@ -355,13 +281,12 @@ static void close_tasks(struct collector *self)
 
 void tasks_add(struct pass *pass, struct tasks_options options)
 {
+	struct records *records = records_of(pass);
 	struct tasks *tasks = pass->tasks =
 		collector_add(pass, sizeof *tasks,
 	                      (struct collector){.adjust = exit_records_adjust,
 	                                         .open = open_tasks,
 	                                         .enable = exit_records_follow,
-	                                         .on_switch = on_switch,
-	                                         .ready = drain,
 	                                         .stop = stop,
 	                                         .finish = add_rows,
 	                                         .close = close_tasks});
@@ -369,6 +294,8 @@ void tasks_add(struct pass *pass, struct tasks_options options)
 	tasks->options = options;
 	tasks->arena = pass->arena;
 	tasks->counters = pass->counters.first;
-	tasks->rings.fd = -1;
+	tasks->records = records;
+	records->follows_descendants = options.descendants;
+	records_subscribe(records, (struct subscriber){.on_record = on_record, .context = tasks});
 	tasks->roots_with_rings = SIZE_MAX;
 }

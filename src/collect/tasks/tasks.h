@@ -6,8 +6,7 @@
 #pragma once
 
 #include "base/number_map.h"
-#include "collect/collector.h"
-#include "counter/rings.h"
+#include "collect/tasks/records.h"
 #include "counter/scaler.h"
 
 struct task {
@@ -30,11 +29,6 @@ struct task {
 	void *extra;                 /* for use by on_done */
 };
 
-/* How PERF_RECORD_READ and PERF_RECORD_COMM begin. */
-struct record_ids {
-	pid_t process, thread;
-};
-
 struct tasks_options {
 	unsigned row_kinds; /* a bit for ROW_THREAD, and one for ROW_PROCESS */
 	bool descendants;   /* new threads and children are counted too */
@@ -47,7 +41,8 @@ struct tasks {
 	struct tasks_options options;
 	struct arena *arena;
 	const struct counters *counters;
-	struct rings rings;
+	struct records *records;
+	struct ring_losses rings; /* of all that tell of tasks */
 	/* If set, it is called as each task exits, and at the end for the others, roots last. */
 	void (*on_done)(void *context, struct task *task, uint64_t time_ns);
 	void *context;
@@ -60,12 +55,13 @@ struct tasks {
 	size_t count, root_count;
 	struct number_map living; /* by id */
 	struct exit_ring *exit_rings;
-	size_t exit_ring_count;
+	size_t exit_ring_count, exit_ring_bytes;
 	size_t *records_due;     /* for each unit, how many records an exiting task sends */
 	size_t roots_with_rings; /* the others got no rings for exit records */
 	uint64_t *reported;      /* the sum of the finished tasks' words */
 	int *dummies;
 	size_t dummy_count;
+	bool is_stopped; /* the profiler may drain the stream again after that */
 };
 
 /* Sets pass->tasks. */
@@ -75,7 +71,7 @@ void arguments_add(struct pass *pass);
 /* The living task of that id, or a new one if there is none. */
 struct task *tasks_find(struct tasks *tasks, pid_t id);
 /* The same for the task of a record. `root` is taken for its parent if that is not known. */
-struct task *tasks_find_descendant(struct tasks *tasks, struct record_ids ids,
+struct task *tasks_find_descendant(struct tasks *tasks, struct task_ids ids,
                                    const struct task *root);
 /* `words` is its last snapshot, or NULL if its counts are not known. */
 void tasks_finish(struct tasks *tasks, struct task *task, const uint64_t *words, uint64_t time_ns);
@@ -89,3 +85,5 @@ bool kernel_sends_exit_records(const struct plan *plan);
 void exit_records_adjust(struct collector *self, const struct scheduled_counter *counter,
                          struct perf_event_attr *attr);
 int exit_records_follow(struct collector *self);
+/* Takes a PERF_RECORD_READ. */
+void exit_records_apply(struct tasks *tasks, const struct record *record);

@@ -186,7 +186,7 @@ TEST(a_full_log_keeps_each_threads_sum_and_every_rare_event)
 
 	for (uint64_t i = 0; i < SAMPLES; i++)
 		sample_log_add(&log, (struct log_entry){i, PERIOD, &threads[i % 4 == 1], 1,
-		                                        i % 1000 == 0});
+		                                        i % 1000 == 0, 0});
 	for (size_t i = 0; i < log.entry_count; i++)
 		sums[log.entries[i].thread - threads][log.entries[i].count] +=
 			log.entries[i].weight;
@@ -234,8 +234,8 @@ TEST(wall_time_is_split_into_states)
 	apply(&states, 60, PERF_RECORD_EXIT, 0, 8);
 	thread_states_end(&states, 100);
 	thread_states_free(&states);
-	CHECK_EQUAL(states.sums_ns[THREAD_RUNNING], 10 + 30 + 2 + 8);
-	CHECK_EQUAL(states.sums_ns[THREAD_RUNNABLE], 5 + 2);
+	CHECK_EQUAL(states.times.ns[THREAD_RUNNING], 10 + 30 + 2 + 8);
+	CHECK_EQUAL(states.times.ns[THREAD_RUNNABLE], 5 + 2);
 	CHECK_EQUAL(blocked[1], 30);
 	CHECK_EQUAL(blocked[0], 48);
 }

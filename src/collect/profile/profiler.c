@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "collect/profile/samplers.h"
+#include "collect/profile/thread_times.h"
 #include "counter/access.h"
 #include "sys/clock.h"
 
@@ -181,99 +182,6 @@ static void start(struct collector *self, uint64_t start_ns)
 	((struct profiler *)self)->has_started = true;
 }
 
-/*
- * Between the record of one thread leaving a CPU and that of the next one entering, the clock runs
- * on. That time is the second thread's work, and not a part of its wait.
- */
-static double share_really_waited(const struct profiler *profiler)
-{
-	const struct result *result = profiler->collector.pass->result;
-	const uint64_t *sums_ns = profiler->stacks.threads.sums_ns;
-	const size_t clock = profiler->samplers.clock_event;
-	const double waited_ns = (double)(sums_ns[THREAD_RUNNABLE] + sums_ns[THREAD_BLOCKED]);
-
-	if (clock == NO_INDEX || !(waited_ns > 0) || result->profile->lost_switches)
-		return 1;
-	return fmax(1 - fmax((double)result->total->cells[clock].value -
-	                             (double)sums_ns[THREAD_RUNNING],
-	                     0) / waited_ns,
-	            0);
-}
-
-static void move_waiting_to_running(uint64_t sums_ns[THREAD_STATES], double share_waited)
-{
-	for (enum thread_state state = THREAD_RUNNABLE; state < THREAD_STATES; state++) {
-		const uint64_t moved_ns = (uint64_t)((double)sums_ns[state] * (1 - share_waited));
-
-		sums_ns[state] -= moved_ns;
-		sums_ns[THREAD_RUNNING] += moved_ns;
-	}
-}
-
-static void add_times(struct row *row, const uint64_t sums_ns[THREAD_STATES])
-{
-	for (enum thread_state state = 0; state < THREAD_STATES; state++) {
-		struct cell *cell = &row->resources[RESOURCE_RUNNING_TIME + state];
-
-		cell->value = fmax((double)cell->value, 0) + (double)sums_ns[state] / 1e9;
-	}
-}
-
-/* Rows and threads both come in the order of their starts, so an id that is reused moves on. */
-static void add_times_to_tasks(const struct thread_states *threads, struct result *result,
-                               enum row_kind kind)
-{
-	struct arena scratch = {0};
-	const struct rows rows = rows_of_kind(&scratch, &result->total->children, kind);
-	struct number_map by_id = {0};
-
-	for (size_t i = 0, next = 0; i < threads->count; i++) {
-		const struct followed_thread *thread = threads->all[i];
-		struct row *row;
-
-		for (; next < rows.count; next++) {
-			row = rows.items[next];
-			if (number_map_get(&by_id, (uint64_t)row->id) &&
-			    filter_of_task(row).from_s * 1e9 > (double)thread->start_ns)
-				break;
-			number_map_put(&by_id, (uint64_t)row->id, row);
-		}
-		row = number_map_get(&by_id, (uint64_t)(kind == ROW_THREAD ? thread->ids.thread
-		                                                           : thread->ids.process));
-		if (row)
-			add_times(row, thread->sums_ns);
-	}
-	number_map_free(&by_id);
-	arena_free(&scratch);
-}
-
-static void take_thread_times(struct profiler *profiler)
-{
-	struct thread_states *threads = &profiler->stacks.threads;
-	struct stack_tree *stacks = &profiler->stacks.tree->stacks;
-	struct sample_log *log = &profiler->stacks.log;
-	struct result *result = profiler->collector.pass->result;
-
-	result->profile->lost_switches = profiler->samplers.switches.losses.overflowed ||
-	                                 profiler->samplers.records->task_rings.losses.overflowed;
-
-	const double share_waited = share_really_waited(profiler);
-
-	move_waiting_to_running(threads->sums_ns, share_waited);
-	for (size_t i = 0; i < threads->count; i++)
-		move_waiting_to_running(threads->all[i]->sums_ns, share_waited);
-	for (size_t i = 0; i < stacks->node_count; i++)
-		if (stacks->nodes[i].counts)
-			((struct sample_sum *)stacks->nodes[i].counts)[blocked_index(result)]
-				.weight *= share_waited;
-	for (size_t i = 0; i < log->entry_count; i++)
-		if (log->entries[i].count == blocked_index(result))
-			log->entries[i].weight = round(log->entries[i].weight * share_waited);
-	add_times(result->total, threads->sums_ns);
-	add_times_to_tasks(threads, result, ROW_THREAD);
-	add_times_to_tasks(threads, result, ROW_PROCESS);
-}
-
 /* PERF_RECORD_LOST comes with the next record, so a ring that ends full has an unknown loss. */
 static double lost_share(const struct profiler *profiler)
 {
@@ -355,15 +263,15 @@ static void add_notes(const struct profiler *profiler, const struct event_sampli
 		note_event(profiler, &events[i], i);
 	if (result->profile->user_only &&
 	    profile_unsampled(result->profile, blocked_index(result)) >
-	            NOTABLE_BLOCKED * (double)MAX(stacks->threads.sums_ns[THREAD_RUNNING],
-	                                          stacks->threads.sums_ns[THREAD_BLOCKED]))
+	            NOTABLE_BLOCKED * (double)MAX(stacks->threads.times.ns[THREAD_RUNNING],
+	                                          stacks->threads.times.ns[THREAD_BLOCKED]))
 		NOTE(result, NOTE_NO_BLOCKED_STACKS,
 		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
 	if (samplers->has_paused)
 		NOTE(result, NOTE_SWITCH_STACKS_PAUSED);
 	if (lost_share(profiler) > NOTABLE_LOSS)
 		NOTE(result, NOTE_PROFILE_SAMPLES_LOST);
-	if (samplers->switches.losses.overflowed || samplers->records->task_rings.losses.overflowed)
+	if (result->profile->lost_switches)
 		NOTE(result, NOTE_PROFILE_RECORDS_LOST);
 	if ((double)stacks->truncated >
 	    NOTABLE_TRUNCATED * (double)stacks->samples + TRUNCATED_BY_EXEC)
@@ -389,8 +297,10 @@ static void finish(struct collector *self)
 	if (!pass->begin_ns)
 		return;
 	thread_states_end(&stacks->threads, profiler->counted_ns);
+	result->profile->lost_switches = profiler->samplers.switches.losses.overflowed ||
+	                                 profiler->samplers.records->task_rings.losses.overflowed;
 	if (!stacks->on_cpus)
-		take_thread_times(profiler);
+		thread_times_finish(stacks, profiler->samplers.clock_event, result);
 
 	const struct event_sampling *events = describe_events(profiler);
 	const struct named_tree named = address_tree_name(stacks->tree, result, switch_event);

@@ -20,6 +20,7 @@ static bool stays(struct sample_log *log, struct log_entry *entry)
 	log->random = hash_step(log->random, 1);
 	if ((double)(log->random >> 11) * 0x1p-53 * least >= entry->weight)
 		return false;
+	entry->dropped = (1 + entry->dropped) * least / entry->weight - 1;
 	entry->weight = least;
 	return true;
 }
@@ -78,9 +79,9 @@ static void move_threads(const struct thread_states *threads, struct result *res
 			(struct profile_thread){thread->ids.thread,
 		                                thread->ids.process,
 		                                arena_strdup(result->arena, thread->name),
-		                                (double)thread->sums_ns[THREAD_RUNNING] / unit,
-		                                (double)thread->sums_ns[THREAD_RUNNABLE] / unit,
-		                                (double)thread->sums_ns[THREAD_BLOCKED] / unit};
+		                                (double)thread->times.ns[THREAD_RUNNING] / unit,
+		                                (double)thread->times.ns[THREAD_RUNNABLE] / unit,
+		                                (double)thread->times.ns[THREAD_BLOCKED] / unit};
 	}
 }
 

@@ -13,6 +13,7 @@ struct log_entry {
 	double weight;
 	struct followed_thread *thread;
 	uint32_t node, count; /* as in struct profile_sample */
+	double dropped;       /* how many other entries it stands for */
 };
 
 struct sample_log {

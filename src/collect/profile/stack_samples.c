@@ -92,7 +92,7 @@ static void add_blocked_time(void *context, struct followed_thread *thread, uint
 	if (!all->on_cpus)
 		add_count(all, (struct log_entry){thread->since_ns, (double)ns, thread,
 		                                  stack ?: address_tree_unsampled(all->tree),
-		                                  (uint32_t)all->tree->event_count});
+		                                  (uint32_t)all->tree->event_count, 0});
 }
 
 void stack_samples_init(struct stack_samples *all, size_t event_count, struct kallsyms *kallsyms)
@@ -273,7 +273,7 @@ static void add_sample(struct stack_samples *all, const struct record *record, u
 	if (node && sampler->event != NO_INDEX)
 		add_count(all,
 		          (struct log_entry){counted_ns, sampler->weight * (double)sample.period,
-		                             thread, node, (uint32_t)sampler->event});
+		                             thread, node, (uint32_t)sampler->event, 0});
 }
 
 void stack_samples_consume(void *context, const struct record *record, uint64_t counted_ns)

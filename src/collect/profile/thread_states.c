@@ -18,8 +18,10 @@ static void enter(struct thread_states *states, struct followed_thread *thread,
 {
 	const uint64_t ns = counted_ns - MIN(thread->since_ns, counted_ns);
 
-	states->sums_ns[thread->state] += ns;
-	thread->sums_ns[thread->state] += ns;
+	states->times.ns[thread->state] += ns;
+	states->times.spells[thread->state] += ns > 0;
+	thread->times.ns[thread->state] += ns;
+	thread->times.spells[thread->state] += ns > 0;
 	thread->since_ns += ns;
 	if (ns && thread->state == THREAD_BLOCKED)
 		states->on_blocked(states->context, thread,

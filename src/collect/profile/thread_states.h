@@ -12,10 +12,15 @@
 /* In the order of their resources in the table. */
 enum thread_state { THREAD_RUNNING, THREAD_RUNNABLE, THREAD_BLOCKED, THREAD_STATES };
 
+struct state_times {
+	uint64_t ns[THREAD_STATES], spells[THREAD_STATES];
+};
+
 struct followed_thread {
 	struct task_ids ids;
 	char name[16];
-	uint64_t start_ns, sums_ns[THREAD_STATES];
+	uint64_t start_ns;
+	struct state_times times;
 	uint64_t cpus; /* a bit for each that it ran on, modulo 64 */
 	bool has_ended;
 	size_t log_entries; /* it is kept as long as it has any */
@@ -39,7 +44,7 @@ struct thread_states {
 	void *context;
 	uint64_t clock_period_ns; /* the current one */
 
-	uint64_t sums_ns[THREAD_STATES];
+	struct state_times times;
 	uint64_t tails_ns; /* the most that threads ran after their last samples of the clock */
 	uint64_t ended;
 	struct number_map living; /* by id */

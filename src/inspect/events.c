@@ -191,7 +191,7 @@ int inspect_events(struct machine *machine, const struct choice *choice, const c
 	listing.selection.notes = listing.selection.catalog->notes;
 	gather(&listing);
 	TRY(probe_selection(&listing.selection, !probe, &access));
-	for (size_t i = 0; i < listing.items.count; i++)
+	for (size_t i = 0; i < listing.selection.event_count; i++)
 		listing.items.items[i].access = access[i];
 	TRY(list_metrics(listing.selection.catalog, pattern, !probe, &listing.items));
 	if (json)

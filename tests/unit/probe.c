@@ -138,7 +138,7 @@ TEST(perf_stats_dialect_leaves_guests_out_where_perf_does)
 
 	strings_add(&test_arena, &choice.events, "cycles,cycles:u,cycles:kp,cycles:k,cycles:uG,cs");
 	CHECK_OK(selection_resolve(&machine, &choice, NULL, &selection));
-	CHECK_EQUAL(selection.event_count, LENGTH(excludes));
+	CHECK(selection.event_count == LENGTH(excludes));
 	for (size_t i = 0; i < LENGTH(excludes); i++)
 		CHECK_EQUAL((selection.events[i].modes & MODE_HOST) != 0, excludes[i]);
 }

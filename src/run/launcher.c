@@ -34,9 +34,10 @@ struct launch_header {
 	int error_tail, is_instrumented; /* not a bool, which would leave padding to be sent */
 };
 
-/* The launcher's own state, which its children share until their exec. */
+/* The launcher's own state, which its children may share until their exec. */
 struct launcher_state {
 	int socket;
+	bool shares_memory;
 	sigset_t mask; /* as pcount was started */
 	char **strings;
 	size_t mapped_bytes; /* of the strings */
@@ -194,7 +195,7 @@ ON_CHILDS_STACK static int start_child(void *state)
 /* Starts a child for each byte from pcount, once the one before has executed or ended. */
 static _Noreturn void serve(struct launcher_state *state)
 {
-	const int flags = CLONE_VM | CLONE_VFORK | CLONE_PARENT;
+	const int flags = (state->shares_memory ? CLONE_VM : 0) | CLONE_VFORK | CLONE_PARENT;
 	char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	char byte;
@@ -208,9 +209,9 @@ static _Noreturn void serve(struct launcher_state *state)
 	_exit(0);
 }
 
-static _Noreturn void run_launcher(int socket, bool stays)
+static _Noreturn void run_launcher(int socket, bool stays, bool instruments)
 {
-	struct launcher_state state = {.socket = socket};
+	struct launcher_state state = {.socket = socket, .shares_memory = !instruments};
 	sigset_t all;
 
 	memset(&all, 0xff, sizeof all);
@@ -258,7 +259,7 @@ static void dismiss_child(const struct launcher *launcher)
 	waitpid(child, NULL, __WALL);
 }
 
-int launcher_open(struct launcher *launcher, bool stays)
+int launcher_open(struct launcher *launcher, bool stays, bool instruments)
 {
 	int ends[2];
 
@@ -273,7 +274,7 @@ int launcher_open(struct launcher *launcher, bool stays)
 
 	if (!pid) {
 		close(ends[0]);
-		run_launcher(ends[1], stays);
+		run_launcher(ends[1], stays, instruments);
 	}
 	close(ends[1]);
 	if (pid < 0) {

@@ -45,7 +45,8 @@ struct exec_report {
 	int error;
 };
 
-int launcher_open(struct launcher *launcher, bool stays);
+/* With `instruments`, children get their own memory, or each run's translator would stay mapped. */
+int launcher_open(struct launcher *launcher, bool stays, bool instruments);
 /* Makes a child that waits for launch_send(). Its socket hangs up at its exec or its end. */
 int launcher_take_child(struct launcher *launcher, pid_t *child, int *exec_socket);
 /* Replaces the child that is kept ready, in case a signal is pending in it. */

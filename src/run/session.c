@@ -28,7 +28,8 @@ int session_open(struct machine *machine, const struct request *request, struct 
 	if (request->discard_output)
 		TRY((*session)->error_tail = error_tail_open());
 	if (request->command.count)
-		TRY(launcher_open(&(*session)->launcher, request_repeats(request)));
+		TRY(launcher_open(&(*session)->launcher, request_repeats(request),
+		                  request->instrument));
 	input_open(&(*session)->input, request_repeats(request));
 	(*session)->host = host_describe(machine);
 	return setup_open(machine, request, &(*session)->setup);

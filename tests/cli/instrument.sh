@@ -182,6 +182,14 @@ test_series_comparisons_and_sweeps() {
 	expect_status 1
 }
 
+test_a_series_keeps_nothing_of_its_earlier_runs() {
+	[ -r /proc/$$/task/$$/children ] || skip "needs /proc/PID/task/TID/children"
+	counts -r 5 -e flops --post 'for pid in $PPID $(cat /proc/$PPID/task/$PPID/children); do
+		cat /proc/$pid/maps; ls -l /proc/$pid/fd; done >held' true
+	expect_match pcount held
+	expect_no_match memfd held
+}
+
 test_exact_takes_the_times_and_faults_from_a_plain_run() {
 	need_perf
 	need jq

@@ -61,6 +61,8 @@ const char *table_marks_explained(const struct table *table)
 {
 	struct strings parts = {0};
 
+	if (table->legend)
+		strings_add(table->arena, &parts, table->legend);
 	if (table->has_marks)
 		strings_add(table->arena, &parts, "~ marks an estimate, and ? an incomplete count");
 	if (table->has_translator_marks)

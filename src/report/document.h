@@ -16,6 +16,7 @@ enum detail {
 	DETAIL_MAIN,  /* a terminal, which is read at a glance */
 	DETAIL_FULL,  /* the plain report and Markdown, which leave nothing out */
 	DETAIL_EXTRA, /* the page, which also has plots and longer lists */
+	DETAILS
 };
 
 struct style;
@@ -26,8 +27,11 @@ struct fact {
 	enum colour colour; /* of a message */
 };
 
-/* What a column of a table holds. As text, a name has no spaces, so that awk sees one field. */
-enum content { NUMBERS, NAMES, PHRASES, UNITS, BARS };
+/*
+ * What a column of a table holds. In the plain report a name has no spaces, so that awk sees one
+ * field. A path is a phrase that keeps its end if it has to be shortened.
+ */
+enum content { NUMBERS, NAMES, PHRASES, PATHS, UNITS, BARS };
 
 struct table_column {
 	enum content content; /* numbers and units are aligned right */
@@ -60,6 +64,7 @@ struct table {
 	size_t keys;          /* the leading columns that are repeated if it wraps; 0: never wrap */
 	bool row_per_measure; /* as text its names get a colon, so that only a total begins bare */
 	bool has_marks, has_translator_marks;
+	const char *legend; /* of marks of its own; may be NULL */
 
 	struct table_column *columns;
 	size_t column_count;
@@ -121,7 +126,7 @@ struct plot {
 /* A function at one place in the stacks. The outermost callers have depth 1. */
 struct flame_frame {
 	uint32_t depth, function;
-	double value; /* with all that it calls */
+	double value, own; /* with and without all that it calls */
 };
 
 /* A function's own count on the two sides of a comparison. */
@@ -131,17 +136,26 @@ struct flame_change {
 };
 
 struct flame_graph {
+	const char *part; /* a side of a comparison, or a thread */
 	const char *title, *unit;
 	double total;
 	struct flame_frame *frames; /* each just before those that it calls */
 	size_t frame_count;
+	struct flame_frame *totals; /* of each function in all stacks; they have no depth */
+	size_t total_count;
 	bool is_compared;
 	struct flame_change *changes;
 	size_t change_count;
 };
 
+struct flame_function {
+	const char *name, *module;
+	bool is_inlined;
+};
+
 struct flame_graphs {
-	struct strings names, modules; /* of the functions, which all the graphs share */
+	struct flame_function *functions; /* which all the graphs share */
+	size_t function_count;
 	struct flame_graph *graphs;
 	size_t graph_count;
 };
@@ -179,8 +193,8 @@ section add_key_figures, add_totals, add_usage;                          /* tota
 section add_topdown;                                                     /* topdown.c */
 section add_breakdown, add_regions, add_spreads;                         /* rows.c */
 section add_process_spans;                                               /* processes.c */
-section add_functions, add_waiting;                                      /* functions.c */
-section add_flame_graphs;                                                /* stacks.c */
+section add_profile;                                                     /* profile/functions.c */
+section add_flame_graphs;                                                /* profile/flames.c */
 section add_rabbit_statistics, add_interval_statistics, add_percentiles; /* statistics.c */
 section add_phases;                                                      /* phase_table.c */
 section add_timelines, add_histograms;                                   /* plots.c */
@@ -266,6 +280,8 @@ void plot_set_time_axis(struct plot *plot, double end_s);
 /* A table of when these processes ran, and with what arguments. It repeats that column. */
 void add_process_commands(struct document *document, struct rows shown, size_t column);
 
+/* Why --focus has nothing to show; NULL if it has. */
+const char *focus_failure(struct arena *arena, const struct result *result, const char *wanted);
 /* NULL if the command exited with 0. */
 const char *describe_exit(struct arena *arena, const struct result *result);
 /* Whether tables show that event or metric. Those that say nothing are a detail. */
@@ -274,8 +290,7 @@ bool is_worth_showing(const struct document *document, size_t index);
 size_t measure_at(const struct document *document, size_t place);
 /* The same among all columns, for tables that begin with the resources. */
 size_t column_at(const struct result *result, size_t place);
-/* Whether the times, faults and memory of this run are not the program's own. */
-bool time_includes_translator(const struct result *result);
+
 const char *usage_title(const struct result *result);
 /* False where only regions were counted. */
 bool has_totals(const struct result *result);

@@ -34,6 +34,12 @@ const char *format_noise(struct arena *arena, const struct spread *spread);
 const char *format_status(struct arena *arena, const struct column *column,
                           const struct cell *cell);
 
+/* "base/json.c" for "/home/me/src/base/json.c". What is no path stays as it is. */
+const char *last_folder_and_file(const char *word);
+/* To at most that many bytes. A function loses its templates' arguments, and then outer scopes. */
+const char *shorten_end(struct arena *arena, const char *text, size_t most);
+const char *shorten_function(struct arena *arena, const char *name, size_t most);
+
 /* With the unit, unless it is an event's: "Bandwidth[MB/s]". */
 const char *column_heading(struct arena *arena, const struct column *column, const char *region);
 /* "page-faults@solve", or just the name if the region is NULL. */

@@ -47,8 +47,10 @@ void text_report(struct printer *p);
 /* The text report of libpcount, which has only regions. */
 void text_regions_report(struct printer *p);
 void html_report(struct printer *p);
-/* A line "caller;callee count" for each stack of the first event that was sampled. */
+/* A line "caller;callee count" for each stack. */
 void folded_report(struct printer *p);
+void perf_script_report(struct printer *p);
+void pprof_report(struct printer *p);
 void text_interval(struct printer *p, const struct interval *interval);
 
 /* The gates that did not pass, for stderr when the report goes elsewhere. */
@@ -75,4 +77,10 @@ static inline size_t asked_event_count(const struct result *result)
 {
 	return result->event_count -
 	       (result->event_count && result->columns[result->event_count - 1].unasked);
+}
+
+/* Whether the times, faults and memory of this run are not the program's own. */
+static inline bool time_includes_translator(const struct result *result)
+{
+	return column_includes_translator(result, resource_column(result, RESOURCE_TIME));
 }

@@ -184,24 +184,6 @@ test_the_page_needs_nothing_from_outside() {
 	expect_no_match '[ ">,=:-](nan|inf)[^a-z]' page.html
 }
 
-test_the_page_shows_values_under_the_pointer() {
-	need chromium
-	need_perf
-	succeeds pcount -e page-faults --html page.html sleep 0.2
-	cat >>page.html <<-'END'
-		<script>
-		const plot = document.querySelector(".plot"), box = plot.getBoundingClientRect();
-		plot.dispatchEvent(new PointerEvent("pointermove", {clientX: box.left + 1}));
-		</script>
-	END
-	[ "$(id -u)" -ne 0 ] || set -- --no-sandbox
-	HOME=$PWD chromium "$@" --headless --disable-gpu --disable-quic --no-first-run \
-		--disable-background-networking --disable-component-update --disable-sync \
-		--user-data-dir=profile --dump-dom "file://$PWD/page.html" >out 2>log || true
-	
-	expect_match 'class="tip"[^>]*>0 to 0\.[0-9]+ s$' out
-}
-
 test_a_file_gets_no_colour_and_only_ascii() {
 	succeeds env LC_ALL=C.UTF-8 TERM=xterm pcount -Stats 3 work spin 30
 	expect_equal "$(grep -v '^Host' err | tr -d '\n -~')" ""

@@ -266,6 +266,7 @@ TEST(an_instrumented_run_marks_what_is_not_the_programs_own)
 	CHECK_HAS(text(), "  app     400   800*\n  (* includes the translator's own work)\n");
 	CHECK_HAS(render_with((struct printer){0}, html_report), "<td>400<td>800*");
 	CHECK_HAS(perf_csv(), ",400,,flops:u,");
+	CHECK_HAS(perf_csv(), ",instrumented user-mode times-with-translator\n");
 	result.instrumentation.has_plain_run = true;
 	CHECK_HAS(text(), "times are from a plain run\n");
 	CHECK(!strchr(text(), '*') && !strstr(text(), "with-translator"));
@@ -507,6 +508,19 @@ TEST(a_quantity_gets_the_largest_unit_of_which_it_has_one)
 	CHECK_TEXT(format_quantity(&test_arena, 999900, "ns"), "1.00 ms");
 	CHECK_TEXT(format_quantity(&test_arena, 4321.4, "s"), "4,321 s");
 	CHECK_TEXT(format_rate(&test_arena, 28349, ""), "28.3 k/s");
+}
+
+TEST(a_shortened_function_keeps_its_own_name)
+{
+	static const char *const cases[][2] = {
+		{"json::reader<std::vector<int>>::parse", "json::reader<>::parse"},
+		{"llvm::detail::dense_map_base::find_bucket", "..find_bucket"},
+		{"outer::inner::more::shift::operator<<", "..shift::operator<<"},
+		{"github.com/someone/module.(*T).Run", "..(*T).Run"},
+		{"scope::a_very_long_name_of_one_function", "a_very_lon..e_function"}};
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		CHECK_TEXT(shorten_function(&test_arena, cases[i][0], 24), cases[i][1]);
 }
 
 TEST(a_spike_of_one_interval_survives_in_a_long_run)

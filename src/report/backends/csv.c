@@ -33,7 +33,7 @@ void csv_report(struct printer *p)
 	fputs(p->result->sampling.every ? ",thread\n" : "\n", p->out);
 }
 
-/* printf is several times faster on integers, which matters at 10,000 rows a second. */
+/* Prints integers, on which printf is fast enough for 10,000 rows a second. */
 static void put_seconds(FILE *out, double seconds)
 {
 	const unsigned long long ns = (unsigned long long)llround(seconds * NS_PER_S);

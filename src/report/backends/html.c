@@ -24,7 +24,7 @@ static double fraction_of(const struct axis *axis, double value)
 	return (value - axis->low) / (axis->high - axis->low);
 }
 
-/* The limits lie outside the picture, and keep the number in range. */
+/* Clamps the position to well outside the picture, which keeps the number in range. */
 static long position_on(const struct axis *axis, double value)
 {
 	return lround(SIZE * fmin(fmax(fraction_of(axis, value), -1), 2));
@@ -51,7 +51,11 @@ static void print_ticks(struct printer *p, const struct axis *axis, const char *
 	for (; MAX(-axis->low, axis->high) >= 2000 * scale && prefix + 1 < LENGTH(prefixes);
 	     prefix++)
 		scale *= 1000;
-	fprintf(p->out, "<div class=%s>", name);
+	if (axis->labels.count)
+		fprintf(p->out, "<div class=\"%s named\" style=\"--gap:%.3f\">", name,
+		        axis->tick / (axis->high - axis->low));
+	else
+		fprintf(p->out, "<div class=%s>", name);
 	for (int i = 0; i < 12; i++) {
 		const double value = (first + i) * axis->tick + 0.0;
 
@@ -59,7 +63,9 @@ static void print_ticks(struct printer *p, const struct axis *axis, const char *
 			break;
 		fprintf(p->out, "<i style=\"%s:%.2f%%\"><b>", side, 100 * fraction_of(axis, value));
 		if (axis->labels.count)
-			fputs(escape_html(p->arena, axis->labels.items[(size_t)value]), p->out);
+			fputs(escape_html(p->arena,
+			                  last_folder_and_file(axis->labels.items[(size_t)value])),
+			      p->out);
 		else
 			fprintf(p->out, "%.8g%s", value / scale,
 			        value == 0 ? "" : prefixes[prefix]);
@@ -77,6 +83,12 @@ static void begin_figure(struct printer *p, const struct plot *plot)
 	        title, escape_html(p->arena, plot->y_unit));
 	print_ticks(p, &plot->y, "y", "bottom");
 	print_ticks(p, &plot->x, "x", "left");
+	for (size_t i = 0;
+	     plot->phases && plot->phases->slice_count > 1 && i < plot->phases->slice_count; i++)
+		fprintf(p->out, "<b class=number style=\"left:%.2f%%\">%zu</b>",
+		        100 * fraction_of(&plot->x,
+		                          plot->phases->slices[i].start_s / plot->seconds_per_x),
+		        i + 1);
 	fprintf(p->out,
 	        "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=none role=img aria-label=\"%s\">",
 	        SIZE, SIZE, title);
@@ -137,7 +149,7 @@ static void print_values(struct printer *p, const struct plot *plot)
 
 static void print_bar(struct printer *p, const struct plot *plot, const struct plot_bar *bar)
 {
-	/* One interval among a million must still show. */
+	/* A bar has a least height, so that one interval among a million still shows. */
 	const long top = MIN(y_of(plot, bar->height), SIZE - SIZE / 80);
 
 	fprintf(p->out, "<path class=bar d=\"M%ld %dV%ldH%ldV%dz\"><title>%s</title></path>",
@@ -145,7 +157,7 @@ static void print_bar(struct printer *p, const struct plot *plot, const struct p
 	        escape_html(p->arena, bar->label));
 }
 
-/* These are elements and not a drawing, so that their labels are not stretched. */
+/* Prints spans as elements and not as a drawing, so that their labels are not stretched. */
 static void print_spans(struct printer *p, const struct plot *plot)
 {
 	enum { HUES = 360 };
@@ -187,7 +199,7 @@ static void print_curve(struct printer *p, const struct plot *plot, size_t index
 	fputs("</g>", p->out);
 }
 
-/* The plots of a block all have the same curves. */
+/* Names the curves, which all plots of a block share. */
 static void print_legend(struct printer *p, const struct plot *plot)
 {
 	if (plot->curve_count < 2)
@@ -233,12 +245,18 @@ static void print_plots(struct printer *p, const struct block *block)
 
 static void print_flame_graph(struct printer *p, const struct flame_graph *graph)
 {
-	fprintf(p->out, "<i data-title=\"%s\" data-unit=\"%s\" data-total=\"%.8g\" data-frames=\"",
-	        escape_html(p->arena, graph->title), escape_html(p->arena, graph->unit),
-	        graph->total);
+	fprintf(p->out,
+	        "<i data-part=\"%s\" data-title=\"%s\" data-unit=\"%s\" data-total=\"%.8g\" "
+	        "data-frames=\"",
+	        escape_html(p->arena, graph->part), escape_html(p->arena, graph->title),
+	        escape_html(p->arena, graph->unit), graph->total);
 	for (size_t i = 0; i < graph->frame_count; i++)
-		fprintf(p->out, "%s%u %u %.8g", i ? "," : "", graph->frames[i].depth,
-		        graph->frames[i].function, graph->frames[i].value);
+		fprintf(p->out, "%s%u %u %.6g %.6g", i ? "," : "", graph->frames[i].depth,
+		        graph->frames[i].function, graph->frames[i].value, graph->frames[i].own);
+	fputs("\" data-totals=\"", p->out);
+	for (size_t i = 0; i < graph->total_count; i++)
+		fprintf(p->out, "%s%u %.8g %.8g", i ? "," : "", graph->totals[i].function,
+		        graph->totals[i].value, graph->totals[i].own);
 	if (graph->is_compared)
 		fputs("\" data-changes=\"", p->out);
 	for (size_t i = 0; i < graph->change_count; i++)
@@ -247,15 +265,16 @@ static void print_flame_graph(struct printer *p, const struct flame_graph *graph
 	fputs("\"></i>\n", p->out);
 }
 
-/* Zooming needs a script, so flames.js draws these. Escaped text has no tabs or newlines. */
+/* Writes the data that flames.js draws. Escaped text has no tabs or newlines. */
 static void print_flame_graphs(struct printer *p, const struct flame_graphs *flames)
 {
 	fputs("<noscript><p>The flame graphs need JavaScript.</p></noscript>\n"
 	      "<div class=flames data-functions=\"",
 	      p->out);
-	for (size_t i = 0; i < flames->names.count; i++)
-		fprintf(p->out, "%s\t%s\n", escape_html(p->arena, flames->names.items[i]),
-		        escape_html(p->arena, flames->modules.items[i]));
+	for (size_t i = 0; i < flames->function_count; i++)
+		fprintf(p->out, "%s\t%s%s\n", escape_html(p->arena, flames->functions[i].name),
+		        escape_html(p->arena, flames->functions[i].module),
+		        flames->functions[i].is_inlined ? "\ti" : "");
 	fputs("\">\n", p->out);
 	for (size_t i = 0; i < flames->graph_count; i++)
 		print_flame_graph(p, &flames->graphs[i]);

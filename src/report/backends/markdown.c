@@ -4,10 +4,10 @@
 
 #include "report/style.h"
 
-/* A comment on a pull request can hold about 65,000 characters. */
+/* Tables stop here, since a comment on a pull request holds about 65,000 characters. */
 enum { MOST_ROWS = 100 };
 
-/* Sites turn "@name" and "#12" into links even if they are escaped, but not if they are split. */
+/* Finds "@name" and "#12". Sites make links of them even if escaped, but not if they are split. */
 static bool starts_reference(const char *text, const char *at)
 {
 	if (*at == '#')
@@ -26,7 +26,7 @@ static bool needs_backslash(const char *text, const char *at)
 	return *at == ':' ? at[1] && at[1] != ' ' : strchr("\\`*[]|~#$", *at) != NULL;
 }
 
-/* The text never begins a line, where more characters have a meaning. */
+/* Escapes and writes a text. It must not begin a line, where more characters have a meaning. */
 static void put_text(struct printer *p, const char *raw)
 {
 	const char *text =

@@ -7,9 +7,13 @@ enum { LONGEST_UNFOLDED = 7 };
 
 struct table table_transposed(const struct table *table)
 {
-	struct table turned = {table->arena, table->result,
-	                       table->style, .has_translator_marks = table->has_translator_marks,
-	                       .keys = 1,    .has_marks = table->has_marks};
+	struct table turned = {table->arena,
+	                       table->result,
+	                       table->style,
+	                       .has_translator_marks = table->has_translator_marks,
+	                       .keys = 1,
+	                       .legend = table->legend,
+	                       .has_marks = table->has_marks};
 
 	for (size_t row = 0; row < table->cell_count; row += table->column_count) {
 		struct strings keys = {0};

@@ -86,7 +86,7 @@ void text_interval(struct printer *p, const struct interval *interval)
 	struct table table = live_table(p, interval);
 	const struct fitted_table fitted = table_fit(p, &table);
 	const bool has_rows = interval->row->children.count;
-	/* Only a terminal has an edge, and scrolls the headings out of sight. */
+	/* Lines wrap and headings repeat only on a terminal, which has an edge and scrolls. */
 	const bool wraps = p->terminal_width && !table_fits(&fitted);
 	const bool scrolled = p->terminal_width && p->intervals % LINES_PER_HEADING == 0;
 

@@ -7,24 +7,29 @@ enum { WIDTH_OFF_TERMINAL = 120, SHORTEST_NAME = 28 };
 
 static bool is_aligned_left(const struct table_column *column)
 {
-	return column->content == NAMES || column->content == PHRASES;
+	return column->content == NAMES || column->content == PHRASES || column->content == PATHS;
 }
 
 static const char *cell_text(struct arena *arena, const struct table *table, size_t index)
 {
 	const enum content content = table->columns[index % table->column_count].content;
 	const char *text = table->cells[index].text;
+	const bool is_heading = index < table->column_count,
+		   is_fitted = table->layout == LAYOUT_FITTED;
+	const int indent = (int)(GAP * table->cells[index].depth);
 
-	if (!table->style->is_for_scripts && content == NUMBERS && index >= table->column_count)
-		return group_digits(arena, text ?: "");
 	if (!table->style->is_for_scripts)
-		return arena_format(arena, "%*s%s", (int)(GAP * table->cells[index].depth), "",
-		                    escape_text(arena, text ?: ""));
-	if (index < table->column_count && table->layout == LAYOUT_FITTED)
+		return content == NUMBERS && !is_heading
+		               ? group_digits(arena, text ?: "")
+		               : arena_format(arena, "%*s%s", indent, "",
+		                              escape_text(arena, text ?: ""));
+	if (is_heading && is_fitted)
 		return escape_word(arena, text);
-	if (content == NUMBERS || !text)
+	if (!text || (content == NUMBERS && *text))
 		return text;
-	return content == PHRASES ? escape_text(arena, text) : escape_word(arena, text);
+	if (content != PHRASES && content != PATHS)
+		return escape_word(arena, text);
+	return arena_format(arena, "%*s%s", is_fitted ? indent : 0, "", escape_text(arena, text));
 }
 
 void print_fixed(struct printer *p, const struct table *table)
@@ -138,7 +143,7 @@ void print_fitted(struct printer *p, const struct fitted_table *fitted, bool wit
 		     row += table->column_count)
 			print_row(p, fitted, row, first, end);
 	}
-	if ((table->has_marks && !p->marks_explained) ||
+	if (table->legend || (table->has_marks && !p->marks_explained) ||
 	    (table->has_translator_marks && !p->translator_explained))
 		fprintf(p->out, "  (%s)\n", table_marks_explained(table));
 	p->marks_explained |= table->has_marks;
@@ -160,7 +165,7 @@ static const char *shortened(const struct printer *p, const char *text, size_t w
                              enum content content)
 {
 	const char *dots = p->unicode ? "…" : "..", *head = text, *tail = text + strlen(text);
-	const size_t kept = width - text_width(dots), first = content == NAMES ? kept / 4 : kept;
+	const size_t kept = width - text_width(dots), first = content == PHRASES ? kept : kept / 4;
 
 	if (text_width(text) <= width)
 		return text;
@@ -208,8 +213,9 @@ void print_styled(struct printer *p, struct table table)
 		print_fitted(p, &best, true);
 		return;
 	}
-	const struct table forms[] = {table_with_folded_headings(&table),
-	                              table_without_dispensable(&table), table_transposed(&table)};
+	const struct table less = table_without_dispensable(&table);
+	const struct table forms[] = {table_with_folded_headings(&table), less,
+	                              table_with_folded_headings(&less), table_transposed(&table)};
 
 	shorten_to_fit(p, &best);
 	for (size_t i = 0; i < LENGTH(forms); i++) {

@@ -8,8 +8,7 @@
 /* The tables that follow the totals, in every report for people. */
 static void add_tables(struct document *document)
 {
-	static section *const sections[] = {add_functions,
-	                                    add_waiting,
+	static section *const sections[] = {add_profile,
 	                                    add_interval_statistics,
 	                                    add_percentiles,
 	                                    add_phases,
@@ -20,6 +19,11 @@ static void add_tables(struct document *document)
 	                                    NULL};
 
 	document_add(document, sections);
+}
+
+static void check_focus(struct printer *p)
+{
+	p->failure = p->focus ? focus_failure(p->arena, p->result, p->focus) : NULL;
 }
 
 void text_report(struct printer *p)
@@ -38,8 +42,7 @@ void text_report(struct printer *p)
 	                                 add_spreads,
 	                                 add_comparisons,
 	                                 add_plain_usage,
-	                                 add_functions,
-	                                 add_waiting,
+	                                 add_profile,
 	                                 add_gates,
 	                                 add_notes,
 	                                 NULL};
@@ -50,6 +53,7 @@ void text_report(struct printer *p)
 	                                  add_gates,       add_notes,    NULL};
 
 	text_print_sections(p, plain, styled);
+	check_focus(p);
 }
 
 void html_report(struct printer *p)
@@ -61,6 +65,7 @@ void html_report(struct printer *p)
 		add_process_spans, add_tables,   add_histograms,   NULL};
 
 	html_print(p, sections);
+	check_focus(p);
 }
 
 static void add_failure(struct document *document)
@@ -90,6 +95,7 @@ static void markdown_report(struct printer *p)
 	                                   add_topdown, add_totals, add_tables, NULL};
 
 	markdown_print(p, summary, details);
+	check_focus(p);
 }
 
 static void json_report(struct printer *p)
@@ -172,6 +178,12 @@ static int add_all(struct arena *arena, struct outputs *outputs,
 		                (struct output_format){.report = html_report}));
 	for (size_t i = 0; i < options->folded.count; i++)
 		TRY(add_folded(arena, outputs, options->folded.items[i]));
+	if (options->pprof_path)
+		TRY(outputs_add(outputs, options->pprof_path, false,
+		                (struct output_format){.report = pprof_report}));
+	if (options->script_path)
+		TRY(outputs_add(outputs, options->script_path, false,
+		                (struct output_format){.report = perf_script_report}));
 	if (!options->folder)
 		return 0;
 	return outputs_add_folder(outputs, options->folder, files + first, LENGTH(files) - first);

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-/* A name from the environment must not lead to another folder. */
+/* Replaces slashes and a leading dot, so that a name cannot lead to another folder. */
 static const char *file_safe(struct arena *arena, const char *name)
 {
 	const struct strings pieces = strings_split(arena, name && *name ? name : "0", '/');

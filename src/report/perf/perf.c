@@ -113,10 +113,16 @@ void perf_report(struct printer *p)
 	if (!p->intervals && !result_is_sweep(p->result))
 		print_breakdown(p, &total);
 	for (size_t i = 0; i < rows->count; i++)
-		if (row_types[rows->items[i]->kind].is_sampled)
+		if (rows->items[i]->kind == ROW_FUNCTION)
 			print_function(p, &(struct perf_subject){total.time_s, rows->items[i]});
-		else if (row_types[rows->items[i]->kind].is_compared)
+		else if (row_types[rows->items[i]->kind].is_compared &&
+		         !row_types[rows->items[i]->kind].is_sampled)
 			print_region(p, total.time_s, rows->items[i]);
+	if (p->result->instrumentation.cpu)
+		perf_extra_line(p, 1,
+		                time_includes_translator(p->result)
+		                        ? "instrumented user-mode times-with-translator"
+		                        : "instrumented user-mode times-from-plain-run");
 }
 
 void perf_interval(struct printer *p, const struct interval *interval)

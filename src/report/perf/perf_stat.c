@@ -184,7 +184,7 @@ static bool is_duration(const struct column *column)
 	return column_is_event(column, "duration_time");
 }
 
-/* No counter gives duration_time, but every interval has a length. */
+/* Takes duration_time from the length of the run or interval, since no counter gives it. */
 static struct cell duration_cell(const struct perf_table *table, size_t event)
 {
 	const uint64_t ns = (uint64_t)llround(row_seconds(table->total) * NS_PER_S);
@@ -358,7 +358,7 @@ static bool lacks_a_number(const struct result *result)
 	return (was_denied && !has_count) || isnan(row_seconds(result->total));
 }
 
-/* Scripts read stderr, so the notes come only if they are asked for or needed. */
+/* Prints the notes only if they are asked for or needed, since scripts read stderr. */
 void perf_stat_notes(struct printer *p)
 {
 	if (p->perf->verbosity || lacks_a_number(p->result))

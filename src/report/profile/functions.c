@@ -1,48 +1,21 @@
-/* The sections of --profile that are tables: the hottest functions, and where threads waited. */
-#include <stdlib.h>
-
+/* The flat tables of --profile: the hottest functions, lines and modules, and those of each task.
+ */
 #include "analysis/profile.h"
-#include "report/document.h"
+#include "report/profile/views.h"
 
-enum { TEXT_FUNCTIONS = 20, PAGE_FUNCTIONS = 100, BLOCKED_FUNCTIONS = 10 };
-enum { LONGEST_NAME = 44, LONGEST_MODULE = 20 };
-/* A function that blocked for less than this share of the blocked time is not listed. */
-#define LEAST_BLOCKED 0.001
-/* A function with this share of any event is listed, however little it has of the first. */
+enum { FUNCTIONS_OF_A_TASK = 3, LONGEST_MODULE = 20 };
+/* A function with this share of any event stands out, however little it has of the first. */
 #define LARGE_SHARE 0.1
+/* A row with less than this is a detail. */
+#define SMALL_SHARE 0.005
 
-static const char *format_share(struct arena *arena, double part, double whole)
+static const size_t function_limits[DETAILS] = {8, 20, 100}, short_limits[DETAILS] = {6, 10, 20};
+
+static void add_name(const struct view *view, struct table *table, const char *name,
+                     const char *module)
 {
-	return isfinite(part / whole) ? arena_format(arena, "%.1f%%", 100 * part / whole) : "-";
-}
-
-static bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
-/* Leaves out the middle, and keeps that many bytes of the end. */
-static const char *shortened(struct arena *arena, const char *name, size_t most, size_t end)
-{
-	const size_t length = strlen(name);
-	size_t head = most - end - 2, tail = length - end;
-
-	if (length <= most)
-		return name;
-	while (head && continues_character(name[head]))
-		head--;
-	while (continues_character(name[tail]))
-		tail++;
-	return arena_format(arena, "%.*s..%s", (int)head, name, name + tail);
-}
-
-static void add_name(const struct document *document, struct table *table, const struct row *row)
-{
-	table_add(table,
-	          document_shows(document, DETAIL_EXTRA)
-	                  ? row->name
-	                  : shortened(table->arena, row->name, LONGEST_NAME, 2 * LONGEST_NAME / 3));
-	table_add(table, shortened(table->arena, row->module, LONGEST_MODULE, 0));
+	table_add_function(view, table, name);
+	table_add(table, shorten_end(table->arena, module, LONGEST_MODULE));
 }
 
 static bool has_own_counts(const struct result *result, const struct row *row)
@@ -53,62 +26,47 @@ static bool has_own_counts(const struct result *result, const struct row *row)
 	return false;
 }
 
-static bool has_large_share(const struct result *result, const struct row *row)
+static bool has_large_share(const struct result *result, struct indexes shown,
+                            const struct row *row)
 {
-	for (size_t i = 0; i < result->event_count; i++)
-		if (row->cells[i].value > row->cells[i].error95 &&
-		    row->cells[i].value >= LARGE_SHARE * result->total->cells[i].value)
+	for (const size_t *i = shown.items; i < shown.items + shown.count; i++)
+		if (*i < result->event_count &&
+		    row->cells[*i].value > fmax(row->cells[*i].error95, 0) &&
+		    row->cells[*i].value >= LARGE_SHARE * result->total->cells[*i].value)
 			return true;
 	return false;
 }
 
-static bool has_samples(const struct result *result, size_t event)
+static bool is_listed(const struct view *view, size_t place, long double value)
 {
-	for (size_t i = 0; i < result->rows.count; i++) {
-		const struct row *row = result->rows.items[i];
-
-		if (row->kind == ROW_FUNCTION && *row->module && row->cells[event].value > 0)
-			return true;
-	}
-	return false;
+	return place < row_limit(view, function_limits) &&
+	       (value >= SMALL_SHARE * view->total || document_shows(view->document, DETAIL_FULL));
 }
 
-/* A function's time is its CPU time, so the CPUs that it utilised would always be 1. */
-static bool is_shown(const struct result *result, size_t index)
+static void add_share_columns(struct table *table)
 {
-	const struct column *column = &result->columns[index];
-	const size_t *operands;
-
-	if (column->kind == COLUMN_EVENT)
-		return has_samples(result, index);
-	return !column->implied || formula_operands(column->formula, &operands) > 1;
+	table_add_column(table, "share", NUMBERS);
+	table_add_column(table, "+-95%", NUMBERS);
 }
 
-/* The caption says that all values are estimates, so only the incomplete ones are marked. */
-static void add_estimate(struct table *table, const struct column *column, const struct cell *cell)
+static void add_share(const struct view *view, struct table *table, const struct row *row)
 {
-	table_add_value(table, column,
-	                column->is_real || *column->unit ? cell->value : roundl(cell->value),
-	                cell->status == STATUS_ESTIMATED ? STATUS_EXACT : cell->status);
+	const struct cell *cell = &row->cells[view->count];
+
+	table_add(table, format_share(table->arena, (double)cell->value, view->total));
+	table_add(table, format_share(table->arena, view->profile->is_exact ? NAN : cell->error95,
+	                              view->total));
 }
 
-static void add_function(const struct document *document, struct table *table,
-                         const struct row *row, size_t first, const bool *shown)
+static void add_function(const struct view *view, struct table *table, struct indexes shown,
+                         const struct row *row)
 {
-	const struct result *result = document->result;
-	const double total = (double)result->total->cells[first].value;
-	const struct cell *cell = &row->cells[first];
-
-	add_name(document, table, row);
-	table_add(table, format_share(table->arena, (double)cell->value, total));
-	table_add(table, format_share(table->arena, cell->error95, total));
-	table_add(table, format_share(table->arena, cell->inclusive, total));
-	for (size_t place = 0; place < result->measure_count; place++) {
-		const size_t i = measure_at(document, place);
-
-		if (shown[i])
-			add_estimate(table, &result->columns[i], &row->cells[i]);
-	}
+	add_name(view, table, row->name, row->module);
+	add_share(view, table, row);
+	table_add(table,
+	          format_share(table->arena, row->cells[view->count].inclusive, view->total));
+	table_add(table, format_count(table->arena, row_resource(row, RESOURCE_CALLS), ""));
+	table_add_measures(table, shown, row);
 }
 
 /* The rest as one line, so that the shares add up. */
@@ -130,126 +88,236 @@ static struct row *sum_of_others(const struct document *document, struct rows ro
 	return sum;
 }
 
-static bool *add_columns(const struct document *document, struct table *table)
+static void add_functions(const struct view *view)
 {
-	const struct result *result = document->result;
-	bool *shown = ARENA_NEW(table->arena, bool, result->measure_count);
-
-	table->keys = 1;
-	table_add_column(table, "function", NAMES);
-	table_add_column(table, "module", NAMES);
-	table_add_column(table, "share", NUMBERS);
-	table_add_column(table, "+-95%", NUMBERS);
-	table_add_column(table, "with callees", NUMBERS);
-	for (size_t place = 0; place < result->measure_count; place++) {
-		const size_t i = measure_at(document, place);
-
-		shown[i] = is_shown(result, i);
-		if (shown[i])
-			table_add_column(table, table_name_of(table, &result->columns[i], NULL),
-			                 NUMBERS);
-	}
-	return shown;
-}
-
-void add_functions(struct document *document)
-{
-	const struct result *result = document->result;
-	const size_t first = result->profile ? first_profiled_event(result) : NO_INDEX;
-
-	if (first == NO_INDEX)
-		return;
-	const struct rows rows = functions_in_order(document->arena, result);
-	const char *title =
-		arena_format(document->arena, "functions, by %s, estimated from samples",
-	                     escape_word(document->arena, result->columns[first].name));
-	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
-	const bool *shown = add_columns(document, table);
-	const size_t most =
-		document_shows(document, DETAIL_EXTRA) ? PAGE_FUNCTIONS : TEXT_FUNCTIONS;
+	const struct result *result = view->document->result;
+	struct block *block = begin_view(view, "functions");
+	struct table *table = &block->table;
+	const struct rows rows = functions_in_order(table->arena, result);
 	struct rows others = {0};
 
+	if (!view->profile->is_exact)
+		block->title =
+			arena_format(table->arena, "%s, estimated from samples", block->title);
+	table->keys = 1;
+	table_add_column(table, "function", NAMES);
+	table_add_column(table, "module", NAMES)->is_dispensable = true;
+	add_share_columns(table);
+	table_add_column(table, "with callees", NUMBERS);
+	table_add_column(table, "calls", NUMBERS);
+
+	const struct indexes shown = table_add_measure_columns(view, table);
+
 	for (size_t i = 0; i < rows.count && has_own_counts(result, rows.items[i]); i++) {
-		if (i < most || has_large_share(result, rows.items[i]))
-			add_function(document, table, rows.items[i], first, shown);
+		if (is_listed(view, i, rows.items[i]->cells[view->count].value) ||
+		    has_large_share(result, shown, rows.items[i]))
+			add_function(view, table, shown, rows.items[i]);
 		else
-			*ARENA_PUSH(document->arena, others.items, others.count) = rows.items[i];
+			*ARENA_PUSH(table->arena, others.items, others.count) = rows.items[i];
 	}
-	if (others.count)
-		add_function(document, table, sum_of_others(document, others), first, shown);
+	if (!others.count)
+		return;
+
+	const struct row *sum = sum_of_others(view->document, others);
+
+	if (is_listed(view, 0, sum->cells[view->count].value))
+		add_function(view, table, shown, sum);
 }
 
-static void add_time(const struct result *result, struct table *table, double seconds, double whole)
+/* A file is called by its last name, and with its folder if another listed file has that name. */
+static const char *file_label(const struct profile_lines *lines, const char *file)
 {
-	table_add_value(table, resource_column(result, RESOURCE_BLOCKED_TIME), seconds,
-	                result->profile->lost_switches ? STATUS_INCOMPLETE : STATUS_EXACT);
-	table_add(table, format_share(table->arena, seconds, whole));
+	const char *name = basename(file);
+
+	for (size_t i = 0; i < lines->count; i++)
+		if (lines->items[i].file != file && !strcmp(basename(lines->items[i].file), name))
+			return last_folder_and_file(file);
+	return name;
 }
 
-static void add_time_columns(const struct result *result, struct table *table)
+static bool is_hot_line(const struct view *view, struct indexes shown, size_t place,
+                        const double *counts)
 {
-	table_add_column(table, table_name_of(table, resource_column(result, RESOURCE_TIME), NULL),
-	                 NUMBERS);
-	table_add_column(table, "share", NUMBERS);
+	const struct result *result = view->document->result;
+
+	for (const size_t *i = shown.items; i < shown.items + shown.count; i++)
+		if (*i < result->event_count &&
+		    counts[*i] >= LARGE_SHARE * result->total->cells[*i].value &&
+		    counts[*i] > profile_bound(result, view->profile, *i, counts[*i]))
+			return true;
+	return counts[view->count] > 0 && is_listed(view, place, counts[view->count]);
 }
 
-static void add_thread_states(struct document *document)
+static void add_hot_lines(const struct view *view)
 {
-	static const char *const states[] = {"running", "waiting for a CPU", "blocked"};
-	const struct result *result = document->result;
-	const struct cell *times = &result->total->resources[RESOURCE_RUNNING_TIME];
-	const double whole = (double)(times[0].value + times[1].value + times[2].value);
-	struct table *table = &block_add(document, BLOCK_TABLE, "wall time of all threads")->table;
+	const struct result *result = view->document->result;
+	struct table *table = &begin_view(view, "lines")->table;
+	const struct profile_lines all = profile_lines(table->arena, view->profile, view->count);
+	struct profile_lines lines = {.items = all.items};
 
-	table_add_column(table, "state", NAMES);
-	add_time_columns(result, table);
-	for (size_t i = 0; whole > 0 && i < LENGTH(states); i++) {
-		table_add(table, states[i]);
-		add_time(result, table, (double)times[i].value, whole);
+	table->keys = 1;
+	table_add_column(table, "line", NAMES);
+	table_add_column(table, "function", NAMES);
+	add_share_columns(table);
+
+	const struct indexes shown = table_add_measure_columns(view, table);
+
+	for (const struct profile_line *line = all.items; line < all.items + all.count; line++)
+		if (is_hot_line(view, shown, lines.count, line->counts))
+			lines.items[lines.count++] = *line;
+	for (const struct profile_line *line = lines.items; line < lines.items + lines.count;
+	     line++) {
+		const struct row *row = profile_row_of(table->arena, result, line->counts);
+
+		table_add(table, arena_format(table->arena, "%s:%u", file_label(&lines, line->file),
+		                              line->line));
+		table_last(table)->in_full =
+			arena_format(table->arena, "%s:%u", line->file, line->line);
+		table_add_function(view, table, view->profile->functions[line->function]->name);
+		add_share(view, table, row);
+		table_add_measures(table, shown, row);
 	}
 }
 
-static int longest_blocked_first(const void *left, const void *right)
+struct table *add_own_counts(const struct view *view, const char *subject)
 {
-	const struct row *a = *(const struct row *const *)left,
-			 *b = *(const struct row *const *)right;
-	const double x = row_resource(a, RESOURCE_BLOCKED_TIME);
-	const double y = row_resource(b, RESOURCE_BLOCKED_TIME);
+	struct table *table = &begin_view(view, subject)->table;
+	const double *own = profile_own_counts(table->arena, view->profile, view->count);
+	const struct indexes ranking =
+		rank_values(table->arena, own, view->profile->function_count);
 
-	if (x != y)
-		return x > y ? -1 : 1;
-	return strcmp(a->name, b->name) ?: strcmp(a->module, b->module);
-}
-
-static void add_blocked_functions(struct document *document)
-{
-	const struct result *result = document->result;
-	const double whole = row_resource(result->total, RESOURCE_BLOCKED_TIME);
-	struct table *table = &block_add(document, BLOCK_TABLE, "functions that blocked")->table;
-	struct rows rows = {0};
-
-	for (size_t i = 0; i < result->rows.count; i++) {
-		struct row *row = result->rows.items[i];
-
-		if (row->kind == ROW_FUNCTION &&
-		    row_resource(row, RESOURCE_BLOCKED_TIME) > LEAST_BLOCKED * whole)
-			*ARENA_PUSH(document->arena, rows.items, rows.count) = row;
-	}
-	if (rows.count)
-		qsort(rows.items, rows.count, sizeof(struct row *), longest_blocked_first);
 	table_add_column(table, "function", NAMES);
 	table_add_column(table, "module", NAMES);
-	add_time_columns(result, table);
-	for (size_t i = 0; i < MIN(rows.count, BLOCKED_FUNCTIONS); i++) {
-		add_name(document, table, rows.items[i]);
-		add_time(result, table, row_resource(rows.items[i], RESOURCE_BLOCKED_TIME), whole);
+	table_add_part_columns(view, table);
+	for (size_t i = 0; i < MIN(ranking.count, row_limit(view, short_limits)) &&
+	                   own[ranking.items[i]] > LEAST_LISTED * view->total;
+	     i++) {
+		const struct profile_function *function =
+			view->profile->functions[ranking.items[i]];
+
+		add_name(view, table, function->name, function->module);
+		table_add_part(view, table, own[function->index]);
+	}
+	return table;
+}
+
+/* Modules are shown only if there are several, and no function stands out. */
+static void add_modules(const struct view *view)
+{
+	struct module {
+		struct named key;
+		size_t index;
+	};
+	struct table *table = &begin_view(view, "modules")->table;
+	const double *own = profile_own_counts(table->arena, view->profile, view->count);
+	double *sums = ARENA_NEW(table->arena, double, view->profile->function_count);
+	struct names modules = names_make(table->arena);
+
+	table_add_column(table, "module", NAMES);
+	table_add_part_columns(view, table);
+	for (size_t i = 0; i < view->profile->function_count; i++) {
+		const char *name = view->profile->functions[i]->module;
+
+		if (!*name)
+			continue;
+		if (own[i] >= LARGE_SHARE * view->total)
+			return;
+
+		struct module *module = names_find(&modules, name);
+
+		if (!module)
+			(module = names_add(table->arena, &modules, name, sizeof *module))->index =
+				i;
+		sums[module->index] += own[i];
+	}
+
+	const struct indexes ranking =
+		rank_values(table->arena, sums, view->profile->function_count);
+
+	for (size_t i = 0;
+	     ranking.count > 1 && i < MIN(ranking.count, row_limit(view, short_limits)) &&
+	     sums[ranking.items[i]] >= LEAST_LISTED * view->total;
+	     i++) {
+		table_add(table, view->profile->functions[ranking.items[i]]->module);
+		table_add_part(view, table, sums[ranking.items[i]]);
 	}
 }
 
-void add_waiting(struct document *document)
+/* Shares are of the task's own samples. Its first row also names where it was blocked longest. */
+static void add_task(struct view view, struct table *table, const struct row *task)
 {
-	if (!document->result->profile)
+	const struct profile *profile = view.profile;
+	struct arena scratch = {0};
+	const double *counts = profile_part_counts(&scratch, table->result, filter_of_task(task));
+	const size_t longest = greatest_function(profile, counts, blocked_index(table->result));
+	const char *blocked_in = longest == NO_INDEX ? "" : profile->functions[longest]->name;
+	double *own = ARENA_NEW(&scratch, double, profile->function_count);
+
+	view.total = 0;
+	for (size_t i = 0; i < profile->function_count; i++)
+		view.total += own[i] = counts[i * profile->stacks.width + view.count];
+
+	const struct indexes hottest = rank_values(&scratch, own, profile->function_count);
+
+	for (size_t i = 0; i < MIN(hottest.count, FUNCTIONS_OF_A_TASK) || *blocked_in; i++) {
+		table_add(table, arena_format(table->arena, "%ld", task->id));
+		table_add(table, task->name);
+		table_add_function(&view, table,
+		                   hottest.count ? profile->functions[hottest.items[i]]->name
+		                                 : "-");
+		table_add_part(&view, table, hottest.count ? own[hottest.items[i]] : NAN);
+		table_add_function(&view, table, blocked_in);
+		blocked_in = "";
+	}
+	arena_free(&scratch);
+}
+
+static void add_tasks(const struct view *view, enum row_kind kind)
+{
+	struct arena *arena = view->document->arena;
+	const struct rows tasks = rows_of_kind(arena, &view->document->result->rows, kind);
+	struct table *table =
+		&begin_view(view, arena_format(arena, "hottest in each %s", row_types[kind].name))
+			 ->table;
+	double *values = ARENA_NEW(arena, double, tasks.count);
+
+	for (size_t i = 0; i < tasks.count; i++)
+		values[i] = (double)tasks.items[i]->cells[view->count].value;
+
+	const struct indexes ranking = rank_values(arena, values, tasks.count);
+
+	table->keys = 2;
+	table_add_column(table, row_types[kind].name, NAMES);
+	table_add_column(table, "name", NAMES);
+	table_add_column(table, "function", NAMES);
+	table_add_part_columns(view, table);
+	table_add_column(table, "blocked in", NAMES);
+	for (size_t i = 0; i < MIN(ranking.count, row_limit(view, short_limits)); i++)
+		add_task(*view, table, tasks.items[ranking.items[i]]);
+}
+
+void add_profile(struct document *document)
+{
+	struct view view, other;
+
+	if (!view_of_run(document, &view))
 		return;
-	add_thread_states(document);
-	add_blocked_functions(document);
+	if (document->focus) {
+		add_focus(&view);
+		if (view_of_other_side(document, &other))
+			add_focus(&other);
+		return;
+	}
+	add_call_tree(&view);
+	add_modules(&view);
+	add_functions(&view);
+	add_hot_lines(&view);
+	add_waiting(&view);
+	add_tasks(&view, ROW_PROCESS);
+	add_tasks(&view, ROW_THREAD);
+	if (document_shows(document, DETAIL_EXTRA) && view_of_other_side(document, &other)) {
+		add_call_tree(&other);
+		add_own_counts(&other, "functions");
+		add_hot_lines(&other);
+	}
 }

@@ -1,5 +1,5 @@
 /* The section that gives each phase of a run its span, rates and metrics. */
-#include "report/document.h"
+#include "report/profile/views.h"
 
 static void add_phase_value(const struct document *document, struct table *table,
                             const struct timeline_slice *phase, size_t index)
@@ -14,6 +14,23 @@ static void add_phase_value(const struct document *document, struct table *table
 		table_add_value(table, column, value, status);
 	else
 		table_add_rate(table, column, value, status);
+}
+
+static void add_hottest(struct document *document, struct table *table,
+                        const struct timeline_slice *phase)
+{
+	const struct profile_filter filter = {.from_s = phase->start_s, .to_s = phase->end_s};
+	struct view view;
+	double share = NAN;
+	const struct profile_function *hottest =
+		view_of_run(document, &view) ? profile_hottest(document->result, filter, &share)
+					     : NULL;
+
+	if (hottest)
+		table_add_function(&view, table, hottest->name);
+	else
+		table_add(table, "-");
+	table_add(table, format_share(table->arena, hottest ? share : NAN, 1));
 }
 
 void add_phases(struct document *document)
@@ -41,6 +58,8 @@ void add_phases(struct document *document)
 		else
 			table_add_rate_column(table, column);
 	}
+	table_add_column(table, "hottest", NAMES);
+	table_add_column(table, "share", NUMBERS)->follows_previous = true;
 	for (size_t i = 0; i < result->phases.slice_count; i++) {
 		const struct timeline_slice *phase = &result->phases.slices[i];
 
@@ -51,5 +70,6 @@ void add_phases(struct document *document)
 			if (is_worth_showing(document, measure_at(document, place)))
 				add_phase_value(document, table, phase,
 				                measure_at(document, place));
+		add_hottest(document, table, phase);
 	}
 }

@@ -103,7 +103,7 @@ void add_timelines(struct document *document)
 
 	fact_add(block, NULL,
 	         "The line is the mean. Where a step stands for several intervals, a band reaches "
-	         "from the least of them to the greatest.");
+	         "from the least of them to the greatest. Dashed lines part the numbered phases.");
 	for (size_t i = 0; result->timeline.slice_count > 1 && i < result->measure_count; i++)
 		if (!result->columns[i].unasked &&
 		    !column_is_cpus_busy(result, &result->columns[i]))

@@ -45,15 +45,6 @@ static struct names count_uses(struct arena *arena, struct rows processes)
 	return uses;
 }
 
-/* "base/json.c" for "/home/me/src/base/json.c". What is no path stays as it is. */
-static const char *last_folder_and_file(const char *word)
-{
-	const char *last = strrchr(word, '/');
-	const char *before = last ? memrchr(word, '/', (size_t)(last - word)) : NULL;
-
-	return before && before > word && !strpbrk(word, " =") ? before + 1 : word;
-}
-
 /* The name, and the arguments that at most half of its namesakes have; all if there are none. */
 static const char *short_command(struct arena *arena, struct names *uses, const struct row *row)
 {
@@ -179,7 +170,8 @@ void add_process_spans(struct document *document)
 	double *ends = ARENA_NEW(arena, double, MOST_SPANS), end_s = 0;
 
 	fact_add(block, NULL,
-	         "Each bar is the life of a process. Point at it for the whole command.");
+	         "Each bar is the life of a process. Point at it, or use the arrow keys, for the "
+	         "whole command.");
 	if (rows.count > MOST_SPANS)
 		fact_add(block, NULL,
 		         arena_format(arena, "The %d longest of %zu are shown.", MOST_SPANS,

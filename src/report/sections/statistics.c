@@ -74,7 +74,7 @@ static uint64_t most_intervals(const struct stats *const stats[FIELDS])
 	return most;
 }
 
-/* If an event missed some intervals, one number of intervals is not true of the whole block. */
+/* Adds a row with each field's number of intervals, if some event missed any. */
 static void add_uneven_intervals(struct table *table, const struct stats *const stats[FIELDS])
 {
 	const char *fields[FIELDS] = {0};
@@ -115,7 +115,7 @@ static struct block_events events_from(const struct result *result, size_t first
 	return events;
 }
 
-/* A series' value is that of its mean run, while its intervals are those of all runs. */
+/* Scales a series' mean up to all runs, since its intervals are those of all runs. */
 static long double sum_of_intervals(const struct result *result, const struct column *column,
                                     const struct cell *cell)
 {

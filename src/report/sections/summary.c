@@ -9,11 +9,6 @@
 enum { TOTAL_END = 60, RATE_END = 80 };
 enum { MOST_EQUAL_MODES = 16 };
 
-bool time_includes_translator(const struct result *result)
-{
-	return column_includes_translator(result, resource_column(result, RESOURCE_TIME));
-}
-
 bool has_totals(const struct result *result)
 {
 	bool has_regions = false;
@@ -69,7 +64,7 @@ static const char *describe_modes(struct arena *arena, const struct result *resu
 	return agree && flags.count > MOST_EQUAL_MODES ? flags.items[0] : list;
 }
 
-/* By the user's choice. An event that was narrowed for lack of privilege says so on its row. */
+/* Whether the user left one out. An event that was denied kernel mode says so on its row. */
 static bool leaves_out_a_mode(const struct result *result)
 {
 	for (size_t i = 0; i < asked_event_count(result); i++) {

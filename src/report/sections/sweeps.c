@@ -161,7 +161,7 @@ static struct sweep_layout lay_out(struct arena *arena, struct rows points)
 	return layout;
 }
 
-/* The speed-up has the time's cell, and so the time's relative spread. */
+/* A speed-up is given the time's cell, and takes its relative spread from that. */
 static struct plot_dot make_dot(struct arena *arena, const struct row *row, const struct cell *cell,
                                 bool of_speed_up)
 {

@@ -181,7 +181,7 @@ static struct tree make_tree(const struct document *document, const char *name)
 	return tree;
 }
 
-/* Vendors write tma_memory_bound or backend_bound_by_memory. A hybrid CPU's end in :PMU. */
+/* Looks up the name without Intel's prefix tma_ and a hybrid CPU's suffix :PMU. */
 static const struct advice *find_advice(struct arena *arena, const char *metric)
 {
 	char *rest = arena_strdup(arena, metric + (starts_with(metric, "tma_") ? 4 : 0));
@@ -287,7 +287,7 @@ static void add_past_thresholds(struct document *document)
 		         strings_join(document->arena, &names, ", "));
 }
 
-/* A type of core that did no work has no values, and gets no tree unless none has any. */
+/* Adds a tree for each type of core that has values, or for all if none has. */
 void add_topdown(struct document *document)
 {
 	const struct result *result = document->result;

@@ -85,7 +85,7 @@ static int largest_first(const void *a, const void *b, void *cells)
 	return x != y ? (x < y) - (x > y) : (i > j) - (i < j);
 }
 
-/* The rate of a time is the number of busy CPUs, which the metrics show. */
+/* A time gets no rate, since the metrics show that as the number of busy CPUs. */
 static const char *rate_of(struct arena *arena, const struct result *result, size_t event)
 {
 	const struct column *column = &result->columns[event];

@@ -1,0 +1,230 @@
+#include "report/profile/views.h"
+
+#include <stdlib.h>
+
+#include "result/findings.h"
+
+enum { LONGEST_NAME = 44 };
+
+/* With --baseline this run is the side after, and with --vs the side before. */
+static const char *side_name(const struct result *result, bool is_other)
+{
+	if (!result->comparison_count)
+		return "";
+	return !result->comparisons->baseline == is_other ? "after" : "before";
+}
+
+bool view_of_run(struct document *document, struct view *view)
+{
+	const struct result *result = document->result;
+	const size_t first = result->profile ? first_profiled_event(result) : NO_INDEX;
+
+	if (first == NO_INDEX)
+		return false;
+	*view = (struct view){document, result->profile, first,
+	                      (double)result->total->cells[first].value, side_name(result, false)};
+	return true;
+}
+
+bool view_of_other_side(struct document *document, struct view *view)
+{
+	const struct result *result = document->result;
+
+	if (!result->comparison_count || !result->comparisons->other ||
+	    !view_of_run(document, view))
+		return false;
+	view->profile = result->comparisons->other;
+	view->total =
+		stack_tree_sums(document->arena, &view->profile->stacks, view->count)[STACK_ROOT];
+	view->side = side_name(result, true);
+	return true;
+}
+
+const char *count_name(const struct result *result, size_t count)
+{
+	return count == blocked_index(result) ? "blocked" : result->columns[count].name;
+}
+
+const char *count_unit(const struct result *result, size_t count)
+{
+	return count == blocked_index(result) ? "ns" : result->columns[count].unit;
+}
+
+bool count_is_profiled(const struct result *result, size_t count)
+{
+	if (count == blocked_index(result))
+		return row_resource(result->total, RESOURCE_BLOCKED_TIME) > 0;
+	return event_is_profiled(result, count);
+}
+
+struct block *begin_view(const struct view *view, const char *subject)
+{
+	struct document *document = view->document;
+	struct arena *arena = document->arena;
+	const char *title = subject;
+
+	if (view->count != blocked_index(document->result))
+		title = arena_format(arena, "%s, by %s", title,
+		                     escape_word(arena, count_name(document->result, view->count)));
+	if (*view->side)
+		title = arena_format(arena, "%s (%s)", title, view->side);
+	return block_add(document, BLOCK_TABLE, title);
+}
+
+size_t row_limit(const struct view *view, const size_t limits[DETAILS])
+{
+	enum detail detail = DETAIL_EXTRA;
+
+	while (!document_shows(view->document, detail))
+		detail--;
+	return limits[detail];
+}
+
+const char *format_share(struct arena *arena, double part, double whole)
+{
+	return isfinite(part / whole) ? arena_format(arena, "%.1f%%", 100 * part / whole) : "-";
+}
+
+void table_add_function(const struct view *view, struct table *table, const char *name)
+{
+	table_add(table, document_shows(view->document, DETAIL_EXTRA)
+	                         ? name
+	                         : shorten_function(table->arena, name, LONGEST_NAME));
+}
+
+static const struct column *column_of(const struct view *view, enum resource for_blocked_time)
+{
+	const struct result *result = view->document->result;
+
+	return view->count == blocked_index(result) ? resource_column(result, for_blocked_time)
+	                                            : &result->columns[view->count];
+}
+
+void table_add_part_columns(const struct view *view, struct table *table)
+{
+	table_add_column(table, table_name_of(table, column_of(view, RESOURCE_TIME), NULL),
+	                 NUMBERS);
+	table_add_column(table, "share", NUMBERS);
+}
+
+void table_add_part(const struct view *view, struct table *table, double value)
+{
+	const bool is_blocked = view->count == blocked_index(table->result);
+
+	table_add_value(table, column_of(view, RESOURCE_BLOCKED_TIME),
+	                is_blocked ? value / NS_PER_S : round(value),
+	                is_blocked && view->profile->lost_switches ? STATUS_INCOMPLETE
+	                                                           : STATUS_EXACT);
+	table_add(table, format_share(table->arena, value, view->total));
+}
+
+static bool has_samples(const struct result *result, size_t event)
+{
+	for (size_t i = 0; i < result->rows.count; i++) {
+		const struct row *row = result->rows.items[i];
+
+		if (row->kind == ROW_FUNCTION && *row->module && row->cells[event].value > 0)
+			return true;
+	}
+	return false;
+}
+
+/* Where most switches were forced on the program, they only show which functions ran longest. */
+static bool only_shows_preemption(const struct result *result, const struct column *column)
+{
+	return (column_is_event(column, "context-switches") ||
+	        column_is_event(column, "cpu-migrations")) &&
+	       row_resource(result->total, RESOURCE_INVOLUNTARY_SWITCHES) >=
+	               row_resource(result->total, RESOURCE_VOLUNTARY_SWITCHES);
+}
+
+static bool is_shown(const struct view *view, size_t index)
+{
+	const struct result *result = view->document->result;
+	const struct column *column = &result->columns[index];
+	const size_t *operands;
+
+	/* The CPUs that a function utilised are left out, since its time is its CPU time. */
+	if (column->kind == COLUMN_METRIC)
+		return !column->implied || formula_operands(column->formula, &operands) > 1;
+	return has_samples(result, index) &&
+	       (index == view->count || document_shows(view->document, DETAIL_FULL) ||
+	        !only_shows_preemption(result, column));
+}
+
+struct indexes table_add_measure_columns(const struct view *view, struct table *table)
+{
+	const struct result *result = table->result;
+	struct indexes shown = {0};
+
+	for (size_t place = 0; place < result->measure_count; place++) {
+		const size_t i = measure_at(view->document, place);
+
+		if (!is_shown(view, i))
+			continue;
+		*ARENA_PUSH(table->arena, shown.items, shown.count) = i;
+		table_add_column(table, table_name_of(table, &result->columns[i], NULL), NUMBERS)
+			->is_dispensable =
+			view->profile->is_exact && i < result->event_count && i != view->count;
+	}
+	return shown;
+}
+
+/* Only incomplete values are marked, since all values of a sampled profile are estimates. */
+void table_add_measures(struct table *table, struct indexes shown, const struct row *row)
+{
+	for (size_t i = 0; i < shown.count; i++) {
+		const struct column *column = &table->result->columns[shown.items[i]];
+		const struct cell *cell = row ? &row->cells[shown.items[i]] : NULL;
+
+		if (cell)
+			table_add_value(table, column,
+			                column->is_real || *column->unit ? cell->value
+			                                                 : roundl(cell->value),
+			                cell->status == STATUS_ESTIMATED ? STATUS_EXACT
+			                                                 : cell->status);
+		else
+			table_add(table, "");
+	}
+}
+
+static int greatest_first(const void *a, const void *b, void *context)
+{
+	const size_t i = *(const size_t *)a, j = *(const size_t *)b;
+	const double *values = context;
+
+	return (values[i] < values[j]) - (values[i] > values[j]) ?: (i > j) - (i < j);
+}
+
+struct indexes rank_values(struct arena *arena, const double *values, size_t count)
+{
+	struct indexes ranking = {.items = ARENA_NEW(arena, size_t, count)};
+
+	for (size_t i = 0; i < count; i++)
+		if (values[i] > 0)
+			ranking.items[ranking.count++] = i;
+	qsort_r(ranking.items, ranking.count, sizeof *ranking.items, greatest_first,
+	        (void *)values);
+	return ranking;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct profile_function *a = *(const struct profile_function *const *)left;
+	const struct profile_function *b = *(const struct profile_function *const *)right;
+
+	return strcmp(a->name, b->name) ?: strcmp(a->module, b->module) ?: a->is_inlined - b->is_inlined;
+}
+
+struct stack_visit *walk_by_name(struct arena *arena, const struct profile *profile,
+                                 const struct stack_tree *calls)
+{
+	const size_t count = profile->function_count, size = sizeof(struct profile_function *);
+	struct profile_function **sorted = arena_copy(arena, profile->functions, count, size);
+	uint32_t *rank = ARENA_NEW(arena, uint32_t, count);
+
+	qsort(sorted, count, size, by_name);
+	for (uint32_t i = 0; i < count; i++)
+		rank[sorted[i]->index] = i;
+	return stack_tree_walk(arena, calls, rank);
+}

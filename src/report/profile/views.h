@@ -1,0 +1,68 @@
+/*
+ * What the views of a profile share. functions.c has its flat tables, waiting.c the blocked time,
+ * trees.c the call trees, focus.c the report of --focus, and flames.c the page's graphs. The other
+ * files write it for other viewers. Sampled and exact profiles are shown by the same code.
+ */
+#pragma once
+
+#include "report/document.h"
+#include "result/profile.h"
+
+/* A part with less of the total than this reads as 0.0%. */
+#define LEAST_LISTED 0.0005
+
+/* One count of one profile. */
+struct view {
+	struct document *document;
+	const struct profile *profile;
+	size_t count;     /* an event, or blocked_index() */
+	double total;     /* what its shares are shares of */
+	const char *side; /* of a comparison, for titles; else "" */
+};
+
+/* By the first event. Fails if the run has no profile, or nothing was counted. */
+bool view_of_run(struct document *document, struct view *view);
+/* The same for the side of a comparison that is not the run's own. */
+bool view_of_other_side(struct document *document, struct view *view);
+/* The blocked time of the threads that did the work. Its total includes the idle threads. */
+struct view view_of_waiting(struct view view);
+/* "task-clock" or "blocked" */
+const char *count_name(const struct result *result, size_t count);
+const char *count_unit(const struct result *result, size_t count);
+bool count_is_profiled(const struct result *result, size_t count);
+
+/* Begins a table whose title says what it is ordered by, and whose profile it shows. */
+struct block *begin_view(const struct view *view, const char *subject);
+/* How many rows a table gets, from the limits for each level of detail. */
+size_t row_limit(const struct view *view, const size_t limits[DETAILS]);
+const char *format_share(struct arena *arena, double part, double whole);
+/* A name is shortened, except on the page. */
+void table_add_function(const struct view *view, struct table *table, const char *name);
+/* A part of the count, as its share and its value. */
+void table_add_part_columns(const struct view *view, struct table *table);
+void table_add_part(const struct view *view, struct table *table, double value);
+
+/* Some of the result's columns, or of a list's values. */
+struct indexes {
+	size_t *items, count;
+};
+
+/* Adds columns for the events and metrics that have values by function. A NULL row has none. */
+struct indexes table_add_measure_columns(const struct view *view, struct table *table);
+void table_add_measures(struct table *table, struct indexes shown, const struct row *row);
+
+/* The indexes of the values that are above 0, the greatest first. */
+
+struct indexes rank_values(struct arena *arena, const double *values, size_t count);
+/* The visits of a call tree, with the callees of each function in the order of their names. */
+struct stack_visit *walk_by_name(struct arena *arena, const struct profile *profile,
+                                 const struct stack_tree *calls);
+
+/* The heaviest paths of a tree of functions. With `callers`, a node's children call it. */
+void add_tree(const struct view *view, const char *subject, const struct stack_tree *tree,
+              bool callers);
+void add_call_tree(const struct view *view);
+/* The functions with the most of the count, from the stacks alone. */
+struct table *add_own_counts(const struct view *view, const char *subject);
+void add_waiting(const struct view *view);
+void add_focus(const struct view *view);

@@ -1,0 +1,90 @@
+/* The sections of --profile on wall time: the threads' states, and where they were blocked. */
+#include "report/profile/views.h"
+
+/* With less of the threads' time than this, a state is a detail. */
+#define NOTABLE_SHARE 0.02
+
+static double sum_of(const struct view *view)
+{
+	return stack_tree_sums(view->document->arena, &view->profile->stacks,
+	                       view->count)[STACK_ROOT];
+}
+
+struct view view_of_waiting(struct view view)
+{
+	const struct result *result = view.document->result;
+	struct view working;
+
+	view.count = blocked_index(result);
+	view.total = row_resource(result->total, RESOURCE_BLOCKED_TIME) * NS_PER_S;
+	if (!view.profile->sample_count || result->runs > 1)
+		return view;
+	working = view;
+	working.profile = profile_select(view.document->arena, result,
+	                                 (struct profile_filter){.skips_idle_threads = true});
+	return sum_of(&working) > 0 ? working : view;
+}
+
+static bool is_notable(const struct view *view, double share)
+{
+	return share >= NOTABLE_SHARE || document_shows(view->document, DETAIL_FULL);
+}
+
+/* Returns the share of the time that was blocked. */
+static double add_thread_states(struct view view)
+{
+	static const char *const states[] = {"running", "waiting for a CPU", "blocked"};
+	const struct cell *times = &view.document->result->total->resources[RESOURCE_RUNNING_TIME];
+	const double whole = (double)(times[0].value + times[1].value + times[2].value);
+
+	if (!(whole > 0) || !is_notable(&view, 1 - (double)times[0].value / whole))
+		return 0;
+	view.count = blocked_index(view.document->result);
+	view.total = whole * NS_PER_S;
+
+	struct table *table = &begin_view(&view, "wall time of all threads")->table;
+
+	table_add_column(table, "state", NAMES);
+	table_add_part_columns(&view, table);
+	for (size_t i = 0; i < LENGTH(states); i++) {
+		if (!is_notable(&view, (double)times[i].value / whole))
+			continue;
+		table_add(table, states[i]);
+		table_add_part(&view, table, (double)times[i].value * NS_PER_S);
+	}
+	return (double)times[2].value / whole;
+}
+
+void add_waiting(const struct view *view)
+{
+	struct document *document = view->document;
+
+	if (!is_notable(view, add_thread_states(*view)) ||
+	    !count_is_profiled(document->result, blocked_index(document->result)))
+		return;
+
+	const struct view working = view_of_waiting(*view);
+	struct view all = working;
+
+	all.profile = view->profile;
+
+	const double idle = sum_of(&all) - sum_of(&working);
+	const bool has_idle = idle > LEAST_LISTED * all.total;
+
+	if (document_shows(document, DETAIL_FULL)) {
+		struct table *table = add_own_counts(&working, "functions that blocked");
+
+		if (has_idle) {
+			table_add(table, "(idle threads)");
+			table_add(table, "");
+			table_add_part(&all, table, idle);
+		}
+	}
+	add_call_tree(&working);
+	if (has_idle) {
+		struct table *table = &document->blocks[document->block_count - 1]->table;
+
+		table_add_part(&all, table, idle);
+		table_add(table, "(idle threads)");
+	}
+}

@@ -1,0 +1,116 @@
+#!/bin/sh
+# The views of a profile: trees, lines, --focus, and the files for other viewers.
+. "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/profiles.sh"
+
+line_of() { grep -n "$1 \*/" "$TOP/tests/workloads/ledger.c" | cut -d: -f1; }
+# table TITLE: its rows.
+table() { sed -n "/^$1/,/^\$/p" err; }
+# share_of_path TITLE PATTERN: in percent, of the first row of that tree that matches.
+share_of_path() { table "$1" | awk -v pattern="$2" '$0 ~ pattern { print $2 + 0; exit }'; }
+profile() {
+	need_perf
+	succeeds pcount --profile -e task-clock "$@"
+}
+
+test_the_default_report_ends_at_the_line() {
+	profile ledger work 40000000
+	expect_between "$(share_of_path 'call tree' '  audit > digest > mix.i.$')" 60 85
+	expect_between "$(share_of_path 'call tree' '  post > digest > mix.i.$')" 15 35
+	expect_between "$(in_table 'lines, by' "ledger.c:$(line_of 'the hot line')" share)" 90 100
+	expect_no_match '^modules|_start >'
+}
+
+test_a_terminal_gets_one_screen() {
+	on_terminal 80 'pcount --profile ledger work 40000000'
+	expect_equal "$(awk 'length > 80' out)" ""
+	sed -n '/^call tree/,/^resource usage/p' out >views
+	expect_between "$(wc -l <views)" 10 45
+	expect_match "^  ledger.c:$(line_of 'the hot line') +digest " views
+}
+
+test_a_lock_is_known_by_its_caller_and_idle_threads_come_last() {
+	need_kernel_counting
+	profile --per-thread ledger lock 40000000
+	table 'paths that blocked' >paths
+	expect_match 'reserve > .*(mutex_lock|lock_wait)' paths
+	expect_no_match stand_by paths
+	expect_equal "$(grep % paths | tail -n 1 | sed 's/.*%  *//')" '(idle threads)'
+	table 'hottest in each thread' >threads
+	expect_between "$(grep -Ec ' digest +[0-9]+ +(9[0-9]|100)\.[0-9]%' threads)" 2 2
+}
+
+test_each_phase_names_its_hottest_function() {
+	profile -e page-faults -Stats 3 sh -c 'work pages 30000; ledger work 100000000'
+	table phases >phases
+	expect_match ' digest +[0-9.]+%$' phases
+}
+
+test_focus_shows_callers_callees_and_source() {
+	profile --json -o run.json --html page ledger work 40000000
+	expect_no_match 'the hot line' run.json
+	expect_no_match 'the hot line' page
+	succeeds pcount --from run.json --focus digest
+	expect_between "$(share_of_path callers '%  audit')" 60 85
+	expect_between "$(share_of_path callers '%  post')" 15 35
+	expect_between "$(share_of_path callees 'digest > mix')" 90 100
+	expect_match "^  $(line_of 'the call of mix') +(9[0-9]|100)\.[0-9]% .* sink = mix"
+	expect_no_match 'newer|missing|^functions, by'
+	succeeds pcount --from run.json --focus mix
+	expect_match "^  $(line_of 'the hot line')( +(9[0-9]|100)\.[0-9]%){2} .*the hot line"
+	refused "no function 'digset'; did you mean digest" pcount --from run.json --focus digset
+}
+
+test_focus_says_that_the_source_has_changed_or_gone() {
+	need "${CC:-cc}"
+	cp "$TOP/tests/workloads/ledger.c" copy.c
+	"${CC:-cc}" -O2 -g -pthread -o copy copy.c
+	profile --json -o run.json ./copy work 20000000
+	touch -d tomorrow copy.c
+	succeeds pcount --from run.json --focus audit
+	expect_match 'newer than the program'
+	rm copy.c
+	succeeds pcount --from run.json --focus audit
+	expect_match 'source file is missing'
+	expect_match "^  $(line_of 'the larger call') +[6-8][0-9]\.[0-9]%"
+}
+
+test_folded_stacks_of_each_count_add_up() {
+	need_kernel_counting
+	profile -e page-faults --folded clock --folded page-faults=faults --folded blocked=waits \
+		--folded ./a=b ledger lock 10000000
+	cmp clock a=b
+	expect_match ';audit;digest;mix_\[i\] [0-9]+$' clock
+	expect_between "$(awk -v all="$(total page-faults)" '{ n += $NF } END { print n / all }' faults)" 0.9 1.1
+	expect_between "$(awk '/;reserve;.*lock/ { n += $NF } END { print n / 1e9 }' waits)" 0.2 60
+	refused "no 'cycles', only task-clock" pcount --profile -e task-clock --folded cycles=file true
+}
+
+test_pprof_has_our_totals_lines_and_threads() {
+	need go
+	profile -e page-faults --pprof cpu.pb -o report ledger lock 40000000
+	pprof() { succeeds env HOME="$PWD" go tool pprof -symbolize=none "$@" cpu.pb; }
+	pprof -top -unit ns -lines
+	expect_between "$(sed -n 's/.* of \([0-9]*\)ns total$/\1/p' out)" \
+		"$(($(total task-clock report) - 2))" "$(($(total task-clock report) + 2))"
+	ours=$(in_table 'lines, by' "ledger.c:$(line_of 'the hot line')" task-clock report)
+	theirs=$(awk "/ mix .*ledger.c:$(line_of 'the hot line') .inline/"' { printf "%.0f", $1; exit }' out)
+	expect_between "$theirs" $((ours - 9)) $((ours + 9))
+	pprof -top -sample_index page-faults
+	expect_match " of $(total page-faults report) total" out
+	pprof -tags
+	expect_between "$(grep -c ': ledger-[0-9]*$' out)" 2 5
+}
+
+# The patterns are those by which Firefox Profiler and speedscope read a sample.
+test_perf_script_has_each_sample_in_order() {
+	profile --perf-script cpu.txt ledger lock 40000000
+	grep -Ev '^[^ ]+ +[0-9]+/[0-9]+ +[0-9]+\.[0-9]{6}: +[0-9]+ task-clock:$|^	 +0 .+ \([^ ()]+\)$|^$' \
+		cpu.txt >other || true
+	expect_equal "$(cat other)" ""
+	awk '/^ledger/ { if ($3 + 0 < last) exit 1; last = $3 + 0 }' cpu.txt
+	expect_equal "$(awk '/^ledger/ { id = $2 } $2 == "digest" { print id }' cpu.txt | sort -u | wc -l)" 2
+	expect_match ' mix \(inlined\)$' cpu.txt
+}
+
+run_tests

@@ -44,7 +44,9 @@ enum { ENDS_PLAINLY, ENDS_CONDITIONALLY, ENDS_UNCONDITIONALLY, ENDS_WITH_SYSCALL
 union mix {
 	struct {
 		unsigned instructions : 8, loads : 12, stores : 12;
-		unsigned fp_instructions : 8, flops : 17, flops_event : 5, ending : 2;
+		unsigned fp_instructions : 8, flops : 14, flops_event : 5, ending : 2;
+		unsigned lane : 3; /* spreads short blocks over counters, so that their adds overlap
+		                    */
 	};
 	uint64_t key;
 };

@@ -85,7 +85,7 @@ struct thread {
 
 	/* For translated code. */
 	uint64_t target; /* of an indirect branch */
-	uint64_t saved_rax, saved_rcx, saved_base, saved_flags;
+	uint64_t saved_rax, saved_rcx, saved_register, saved_flags;
 	/* By the low byte of a return address, the code after the latest call that pushed one. */
 	uint64_t returns[RETURN_BUCKETS];
 

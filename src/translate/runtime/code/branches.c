@@ -192,14 +192,16 @@ static void write_loop(struct writer *writer, const struct step *step)
 
 static void write_jump(struct writer *writer, const struct step *step)
 {
-	const uint64_t target = branch_target(&writer->scan, step);
+	const uint64_t target = step->is_inverted ? step_end(&writer->scan, step)
+	                                          : branch_target(&writer->scan, step);
+	const unsigned condition = step->instruction.opcode % 16U ^ step->is_inverted;
 	const bool is_conditional = step->instruction.kind == INSTRUCTION_CONDITIONAL_JUMP;
 	/* Any other backward jump may be a tail call. */
 	const bool is_loop =
 		shared->counts_paths && step->instruction.immediate < 0 &&
 		(is_conditional || step->target != NO_STEP || target == writer->unit->function);
 
-	add_jump(writer, is_conditional ? OP_JUMP_IF + step->instruction.opcode % 16U : OP_JUMP,
+	add_jump(writer, is_conditional ? OP_JUMP_IF + condition : OP_JUMP,
 	         is_loop ? LINK_LOOP : LINK_JUMP, target);
 	if (step->target > step - writer->scan.steps)
 		writer->jumps[writer->jump_count - 1].step = step->target;

@@ -20,6 +20,7 @@ enum {
 /*
  * How a branch arrives. A call has pushed an address in the cache, which the entry drops. Only an
  * exact profile tells loops from other jumps, since a loop to a function's start is no call.
+ * Otherwise BY_LOOP is for the copies in an unrolled loop, which no link leads to.
  */
 enum arrival { BY_JUMP, BY_LOOP, BY_CALL, BY_INDIRECT_JUMP, BY_INDIRECT_CALL };
 
@@ -80,8 +81,8 @@ struct mark {
 	uint16_t increments : 3; /* how many of the block's have been made */
 	uint16_t is_path_counted : 1, is_frame_pushed : 1;
 	uint16_t is_rax_saved : 1, is_rcx_saved : 1, are_flags_saved : 1;
-	uint16_t saved_base : 4;    /* a register that is in thread->saved_base; 0 for none */
-	uint16_t follows_check : 1; /* the check of an indirect branch's target jumps here */
+	uint16_t saved_register : 4; /* a register that is in thread->saved_register; 0 for none */
+	uint16_t follows_check : 1;  /* the check of an indirect branch's target jumps here */
 };
 
 struct unit {

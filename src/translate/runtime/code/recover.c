@@ -29,7 +29,7 @@ static void correct_counts(struct thread *thread, const struct entry *block,
 	struct instruction instruction;
 	union mix done = {0};
 
-	block_increments(block->mix, block->address, increments);
+	block_increments(block->mix, increments);
 	for (size_t i = 0; i < mark->increments; i++)
 		thread->slot.counters[increments[i].counter] -= increments[i].amount;
 	for (uint64_t at = block->address; at < thread->pc; at += instruction.length) {
@@ -67,8 +67,8 @@ void recover_state(struct thread *thread, const struct unit *unit, uint64_t code
 		registers[RAX] = thread->saved_rax;
 	if (mark->is_rcx_saved)
 		registers[RCX] = thread->saved_rcx;
-	if (mark->saved_base)
-		registers[mark->saved_base] = thread->saved_base;
+	if (mark->saved_register)
+		registers[mark->saved_register] = thread->saved_register;
 	if (mark->are_flags_saved)
 		restore_flags(thread);
 

@@ -1,6 +1,7 @@
 #include "translate/runtime/code/scan.h"
 
 #include "translate/request.h"
+#include "translate/runtime/counting/counts.h"
 #include "translate/runtime/counting/functions.h"
 #include "translate/runtime/mappings.h"
 #include "translate/runtime/support.h"
@@ -8,6 +9,7 @@
 /* Old static programs call these addresses, and the kernel emulates a system call and a return. */
 #define VSYSCALL_PAGE 0xffffffffff600000
 enum { VSYSCALL_SPACING = 0x400 };
+enum { MOST_COPIES = 7 }; /* of a loop; there are no more lanes */
 
 #define VSYSCALL_CODE(number)                                                                      \
 	{                                                                                          \
@@ -155,6 +157,59 @@ static void find_hooks(struct scan *scan)
 	}
 }
 
+static bool is_short_loop(const struct scan *scan, size_t last)
+{
+	const struct step *end = &scan->steps[last];
+
+	if (end->instruction.kind != INSTRUCTION_CONDITIONAL_JUMP || end->target > last ||
+	    last - end->target >= SHORT_BLOCK)
+		return false;
+	for (const struct step *step = scan->steps + end->target; step < end; step++)
+		if (step->is_copy || (step->instruction.kind != INSTRUCTION_PLAIN &&
+		                      step->instruction.kind != INSTRUCTION_CONDITIONAL_JUMP))
+			return false;
+	return true;
+}
+
+/* Repeats the steps from the loop's start to `last`. Returns how many were added. */
+static size_t unroll(struct scan *scan, size_t last)
+{
+	struct step *steps = scan->steps;
+	const size_t first = steps[last].target, length = last + 1 - first;
+	const size_t added = MIN(SHORT_BLOCK / length, MOST_COPIES) * length;
+
+	if (scan->count + added > MOST_UNIT_INSTRUCTIONS)
+		return 0;
+	for (size_t i = 0; i < scan->count; i++)
+		if (steps[i].target > last && steps[i].target != NO_STEP)
+			steps[i].target = (uint8_t)(steps[i].target + added);
+	for (size_t i = scan->count; i > last; i--)
+		steps[i + added] = steps[i];
+	scan->count += added;
+	for (size_t i = first; i < first + added; i++) {
+		struct step *copy = &steps[i + length];
+
+		*copy = steps[i];
+		copy->is_copy = true;
+		if (copy->target > i && copy->target < i + length - (i - first) % length)
+			copy->target = (uint8_t)(copy->target + length);
+	}
+	for (size_t i = last; i < last + added; i += length) {
+		steps[i].is_inverted = true;
+		steps[i].target =
+			last + added + 1 < scan->count ? (uint8_t)(last + added + 1) : NO_STEP;
+	}
+	return added;
+}
+
+/* A short loop would wait for its own increment in each round. Its copies have other counters. */
+static void unroll_short_loops(struct scan *scan)
+{
+	for (size_t i = 0; i < scan->count; i++)
+		if (is_short_loop(scan, i))
+			i += unroll(scan, i);
+}
+
 bool scan_unit(struct scan *scan, uint64_t start, uint64_t *fault_address)
 {
 	scan->start = start;
@@ -167,6 +222,8 @@ bool scan_unit(struct scan *scan, uint64_t start, uint64_t *fault_address)
 	decode_steps(scan, size);
 	find_targets_and_dead_flags(scan);
 	find_hooks(scan);
+	if (!scan->is_writable && !shared->counts_paths)
+		unroll_short_loops(scan);
 	return scan->count || scan->steps[0].instruction.kind != INSTRUCTION_TRUNCATED;
 }
 

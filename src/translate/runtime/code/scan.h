@@ -13,6 +13,9 @@ struct step {
 	uint16_t offset;              /* from the start of the unit */
 	uint8_t target;               /* the step that it branches to, or NO_STEP */
 	bool begins_block;
+	bool is_copy;     /* in a later round of an unrolled loop */
+	bool is_inverted; /* a loop's branch: it jumps if the loop ends, and else falls into a copy
+	                   */
 	bool are_flags_dead; /* before it: their values will not be read */
 };
 

@@ -32,21 +32,36 @@ void write_increments(struct writer *writer, const struct block *block, unsigned
 	}
 }
 
-static void write_increments_saving_rcx(struct writer *writer, const struct block *block,
-                                        const struct step *step)
+static void save_register(struct writer *writer, unsigned reg)
 {
-	const uint8_t kind = step->instruction.kind;
-
-	save_rcx(writer);
-	write_increments(writer, block, RCX);
-	/* These branches restore it anyway, and do not read it. */
-	if (kind == INSTRUCTION_RETURN ||
-	    ((kind == INSTRUCTION_INDIRECT_JUMP || kind == INSTRUCTION_INDIRECT_CALL) &&
-	     step->instruction.is_rip_relative))
-		return;
+	emit_store(THREAD_FIELD(saved_register), reg);
+	writer->state.saved_register = reg & 15;
 	mark(writer);
-	emit_load(RCX, THREAD_FIELD(saved_rcx));
-	writer->state.is_rcx_saved = false;
+}
+
+static void restore_register(struct writer *writer)
+{
+	mark(writer);
+	emit_load(writer->state.saved_register, THREAD_FIELD(saved_register));
+	writer->state.saved_register = 0;
+}
+
+static void write_increments_saving_register(struct writer *writer, const struct block *block)
+{
+	const struct instruction *last = &block->last->instruction;
+	const bool is_indirect =
+		last->kind == INSTRUCTION_INDIRECT_JUMP || last->kind == INSTRUCTION_INDIRECT_CALL;
+
+	/* These branches save rcx anyway, and do not read it. */
+	if (last->kind == INSTRUCTION_RETURN || (is_indirect && last->is_rip_relative)) {
+		save_rcx(writer);
+		write_increments(writer, block, RCX);
+		return;
+	}
+	/* Blocks in a row take different registers, or each would wait for the last one's load. */
+	save_register(writer, R8 + block->entry->mix.lane);
+	write_increments(writer, block, writer->state.saved_register);
+	restore_register(writer);
 }
 
 /* Where a block is counted, and what the increment may change there. */
@@ -101,19 +116,15 @@ static void write_far_instruction(struct writer *writer, const struct step *step
 		emit_move_immediate(instruction->replaced_register, operand_address(writer, step));
 		return;
 	}
-	emit_store(THREAD_FIELD(saved_base), base);
-	writer->state.saved_base = base & 15;
-	mark(writer);
+	save_register(writer, base);
 	emit_move_immediate(base, step_end(&writer->scan, step));
 
 	uint8_t *const copy = cache.code;
 
 	emit_copy(bytes, instruction->length);
 	copy[instruction->modrm_offset] = modrm(MOD_OFFSET_32, modrm_byte >> 3, base);
-	writer->state.offset = (int16_t)step[1].offset;
-	mark(writer);
-	emit_load(base, THREAD_FIELD(saved_base));
-	writer->state.saved_base = 0;
+	writer->state.offset = (int16_t)(step->offset + instruction->length);
+	restore_register(writer);
 }
 
 static void mark_step(struct writer *writer, const struct step *step, enum place place)
@@ -152,8 +163,8 @@ static const struct step *write_block(struct writer *writer, const struct step *
 {
 	const struct scan *scan = &writer->scan;
 	const bool is_looping = first == scan->steps && writer->arrival == BY_LOOP;
-	struct entry *entry =
-		cache_add_entry(scan->start + first->offset, is_looping ? BY_LOOP : BY_JUMP);
+	struct entry *entry = cache_add_entry(scan->start + first->offset,
+	                                      is_looping || first->is_copy ? BY_LOOP : BY_JUMP);
 	struct block block;
 	struct counting_place place = {0};
 
@@ -162,13 +173,14 @@ static const struct step *write_block(struct writer *writer, const struct step *
 	add_to_mix(&entry->mix, &first->instruction);
 	while (block.last + 1 < scan->steps + scan->count && !block.last[1].begins_block)
 		add_to_mix(&entry->mix, &(++block.last)->instruction);
-	block.increment_count = block_increments(entry->mix, entry->address, block.increments);
 	writer->state =
 		(struct mark){.block = (uint8_t)(entry - cache.entries - writer->unit->first_entry),
 	                      .place = PLACE_FIXED};
 	if (shared->counts_paths)
 		entry->block = paths_add_block(scan, first, block.last, entry->mix, is_looping) %
 		               MOST_BLOCKS;
+	entry->mix.lane = cache.entry_count & 7;
+	block.increment_count = block_increments(entry->mix, block.increments);
 	if (scan->is_writable || first->hook || shared->counts_paths) {
 		mark_step(writer, first, PLACE_FIXED);
 		write_prologue(writer, &block);
@@ -181,7 +193,7 @@ static const struct step *write_block(struct writer *writer, const struct step *
 			if (place.may_change_flags || place.dead_register != NO_REGISTER)
 				write_increments(writer, &block, place.dead_register);
 			else
-				write_increments_saving_rcx(writer, &block, step);
+				write_increments_saving_register(writer, &block);
 		}
 		write_step(writer, step);
 	}

@@ -28,13 +28,16 @@ static uint32_t counter_of(union mix mix)
 	}
 }
 
-size_t block_increments(union mix mix, uint64_t address, struct increment *increments)
+size_t block_increments(union mix mix, struct increment *increments)
 {
+	const uint32_t lane = mix.lane % EVENT_LANES;
+
+	if (mix.instructions > SHORT_BLOCK)
+		mix.lane = 0;
 	increments[0] = (struct increment){counts_by_event ? 0 : counter_of(mix), 1};
 	if (increments[0].counter)
 		return 1;
 
-	const uint32_t lane = (uint32_t)(address ^ address >> 2 ^ address >> 4) % EVENT_LANES;
 	uint64_t events[TRANSLATOR_EVENTS] = {0};
 	size_t count = 0;
 

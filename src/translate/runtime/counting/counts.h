@@ -7,6 +7,8 @@
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* for hashing */
 
 enum { MOST_INCREMENTS = 6 };
+/* An add to memory takes several cycles, in which a CPU can run about this many instructions. */
+enum { SHORT_BLOCK = 16 };
 
 struct increment {
 	uint32_t counter, amount;
@@ -44,7 +46,7 @@ static inline void add_to_mix(union mix *mix, const struct instruction *instruct
 }
 
 /* Returns how many increments the block needs. The answer is the same each time. */
-size_t block_increments(union mix mix, uint64_t address, struct increment *increments);
+size_t block_increments(union mix mix, struct increment *increments);
 /* Changes the thread's counts by that many runs of a block. */
 void adjust_counts(struct thread *thread, union mix mix, int times);
 /* Takes back the count of a system call that was not made, as it will be reached again. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/function_changes.h"
+
 /* A cell that can be compared, under a key that is the same in both results. */
 struct quantity {
 	struct named key;

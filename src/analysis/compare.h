@@ -9,7 +9,3 @@
  */
 void result_compare(struct result *into, const struct result *before, const struct result *after,
                     const char *baseline);
-
-/* Adds the changes of functions to those of the totals. Both results have a profile. */
-void compare_functions(struct arena *arena, struct comparison *comparison,
-                       const struct result *before, const struct result *after);

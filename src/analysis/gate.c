@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "analysis/change.h"
+#include "analysis/profile.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/shell.h"
@@ -226,16 +227,27 @@ static struct gate check_value(const struct result *result, const struct rule *r
 	                    arena_format(arena, "95%%: +-%.3g", cell->error95));
 }
 
-static struct gate check_whole(const struct rule *rule, const struct result *result)
+/* A region comes before a function of the same name. A function includes its inlined copies. */
+static const struct row *find_row(const struct result *result, const char *name)
 {
 	for (size_t i = 0; i < result->rows.count; i++) {
 		const struct row *row = result->rows.items[i];
 
-		for (size_t j = 0; j < result->column_count; j++)
-			if (is_compared(row, &result->columns[j]) &&
-			    applies(rule, result->columns[j].name, row->name))
-				return check_value(result, rule, row, &row->cells[j]);
+		if (row_types[row->kind].is_compared && !row_types[row->kind].is_sampled &&
+		    same_text(row->name, name))
+			return row;
 	}
+	return name ? profile_named_row(result->arena, result, name) : NULL;
+}
+
+static struct gate check_whole(const struct rule *rule, const struct result *result)
+{
+	const struct row *row = find_row(result, rule->region);
+
+	for (size_t i = 0; row && i < result->column_count; i++)
+		if (is_compared(row, &result->columns[i]) &&
+		    !strcmp(result->columns[i].name, rule->name))
+			return check_value(result, rule, row, &row->cells[i]);
 	return unjudged("it was not measured");
 }
 
@@ -314,20 +326,24 @@ static struct gate check_change(struct arena *arena, const struct rule *rule,
 	return gate;
 }
 
-/* If several modules have a function of that name, the rule means the greatest. */
+/*
+ * Finds the change of all code with that name. Version 1 saved only the listed changes, and there
+ * a function that has 0 on one side may just have been inlined.
+ */
 static const struct change *find_function(const struct rule *rule,
                                           const struct comparison *comparison)
 {
-	const struct change *found = NULL;
+	const bool has_names = comparison->function_count > comparison->listed_functions;
 
-	for (size_t i = 0; i < comparison->function_count; i++) {
+	for (size_t i = has_names ? comparison->listed_functions : 0;
+	     i < comparison->function_count; i++) {
 		const struct change *change = &comparison->functions[i];
 
 		if (applies(rule, change->name, change->region) &&
-		    (!found || change->before + change->after > found->before + found->after))
-			found = change;
+		    (has_names || (change->before > 0 && change->after > 0)))
+			return change;
 	}
-	return found;
+	return NULL;
 }
 
 static struct gate check_comparison(struct arena *arena, const struct rule *rule,

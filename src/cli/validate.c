@@ -36,7 +36,7 @@ static const struct conflict conflicts[] = {
 	{"every", WHOLE_CPUS, "--every samples threads; use -sample for whole CPUs"},
 	{"every", "sample interval-print", "both decide when a sample is taken"},
 	{"every", "rotate exact", "each sample must hold all events"},
-	{"profile", "every " TASK_ROWS, "both need the counters' ring buffers"},
+	{"profile", "every", "both need the counters' ring buffers"},
 	{"profile", "exact", "a profile takes all its events at once, in a single run"},
 	{"sample", "interval-print", "-I sets the sampling period"},
 	{"rotate", "exact", "they are two ways to share the counters"},
@@ -52,6 +52,8 @@ static const struct conflict conflicts[] = {
 	{"markdown", "interval-print", "Markdown has no intervals; add them with -output"},
 };
 
+static const struct conflict if_saved = {RUNNING " delay for", "baseline",
+                                         "a part of a run would be compared with a whole one"};
 static const struct conflict if_instrumented = {
 	"profile", "delay for control", "under --instrument, a profile covers the whole run"};
 
@@ -258,6 +260,8 @@ int options_validate(struct arena *arena, struct options *options)
 		return 0;
 	TRY(check_action(arena, options));
 	TRY(options_check_conflicts(arena, options, conflicts, LENGTH(conflicts)));
+	if (options->action == ACTION_FROM)
+		TRY(options_check_conflicts(arena, options, &if_saved, 1));
 	if (options->request.instrument)
 		TRY(options_check_conflicts(arena, options, &if_instrumented, 1));
 	if (given_among(options, PERF_FORMATS))

@@ -1,5 +1,7 @@
 #include "result/findings.h"
 
+#include <string.h>
+
 #include "result/profile.h"
 
 const char *const verdict_names[] = {"same", "lower", "higher", "inconclusive", NULL};
@@ -90,6 +92,35 @@ static void code_function_changes(struct codec *codec, struct comparison *compar
 	codec_end(codec);
 }
 
+static bool is_listed(const struct comparison *comparison, const char *name)
+{
+	for (size_t i = 0; i < comparison->listed_functions; i++)
+		if (starts_with(comparison->functions[i].region, name))
+			return true;
+	return false;
+}
+
+/* The changes that gates use, by name. Only those of the listed functions are saved. */
+static void code_named_changes(struct codec *codec, struct comparison *comparison)
+{
+	const size_t first = comparison->listed_functions;
+	const size_t count =
+		codec_list(codec, "named_functions", comparison->function_count - first);
+
+	if (!codec->writer) {
+		struct change *all = ARENA_NEW(codec->arena, struct change, first + count);
+
+		memcpy(all, comparison->functions, first * sizeof *all);
+		comparison->functions = all;
+		comparison->function_count = first + count;
+	}
+	for (struct change *change = comparison->functions + first;
+	     change < comparison->functions + first + count; change++)
+		if (!codec->writer || is_listed(comparison, change->region))
+			code_change(codec, change, true);
+	codec_end(codec);
+}
+
 static void code_line_changes(struct codec *codec, struct comparison *comparison)
 {
 	CODEC_ARRAY(codec, "lines", comparison->lines, comparison->line_count);
@@ -118,8 +149,13 @@ static void code_comparisons(struct codec *codec, struct result *result)
 		code_changes(codec, comparison);
 		if (codec_has(codec, "functions", comparison->listed_functions))
 			code_function_changes(codec, comparison);
+		if (comparison->listed_functions &&
+		    codec_has(codec, "named_functions",
+		              comparison->function_count > comparison->listed_functions))
+			code_named_changes(codec, comparison);
 		if (codec_has(codec, "lines", comparison->line_count))
 			code_line_changes(codec, comparison);
+		code_other_profile(codec, result, &comparison->other);
 		codec_end(codec);
 	}
 	codec_end(codec);

@@ -48,7 +48,7 @@ struct comparison {
 	size_t runs_before, runs_after;
 	struct change *changes;
 	size_t change_count;
-	/* Under --profile. The first few changed most, and only those are shown and saved. */
+	/* Under --profile. The first few changed most, and are shown. The rest are for gates. */
 	struct change *functions;
 	size_t function_count, listed_functions;
 	struct change *lines; /* those that changed, in exact profiles */

@@ -27,11 +27,12 @@ mode                            none --per-cpu --per-socket --per-thread --per-p
 --control_fd:0                  y    y         y            y            y             y
 --exact                         y    y         y            -            -             y
 --baseline_base_--fail-if_time>1h y  y         y            y            y             y
--r_2_--vs_true_--profile        y    y         y            -            -             y
--p_PID_--profile_--folded_lines y    y         y            -            -             -
+-r_2_--vs_true_--profile        y    y         y            y            y             y
+-p_PID_--profile_--folded_lines y    y         y            y            y             -
 -a_--profile                    R    R         R            -            -             -
--m_--profile                    y    y         y            -            -             y
---profile                       y    y         y            -            -             y
+-m_--profile                    y    y         y            y            y             y
+--profile_--pprof_pb_--perf-script_samples y y y y y y
+--profile                       y    y         y            y            y             y
 --timeout_1m_--discard-output   y    y         y            y            y             y
 '
 

@@ -66,6 +66,22 @@ test_runs_of_different_commands_are_no_job() {
 	expect_match '^note: .*added up as one job.*--baseline'
 }
 
+test_a_saved_profile_is_cut_by_task_and_time() {
+	need_perf
+	need jq
+	succeeds pcount --profile --per-thread -e task-clock --json -o run.json work -t 2 spin 200
+	thread=$(jq '.breakdown | max_by(.events[0].value).id' run.json)
+	succeeds pcount --from run.json -t "$thread" --json -o part.json
+	expect_between "$(jq '.events[0].value' part.json)" 1e8 3e8
+	succeeds pcount --from run.json -D 10 --for 150ms --json -o part.json
+	expect_between "$(jq .elapsed_s part.json)" 0.149 0.151
+	refused 'no samples of process 1$' pcount --from run.json -p 1
+	refused "'x'" pcount --from run.json -t x
+	refused 'cannot be used with --baseline' pcount --from run.json -D 1 --baseline run.json
+	succeeds pcount --json -o plain.json true
+	refused 'only a single run with the samples' pcount --from plain.json --for 1s
+}
+
 test_each_launcher_gives_the_rank() {
 	for variable in OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID; do
 		succeeds env SLURM_STEP_ID=0 "$variable=7" pcount --json -o - true

@@ -423,6 +423,29 @@ test_a_functions_time_is_an_estimate() {
 	expect_match '^gate unjudged: .*estimated at'
 }
 
+test_a_function_that_was_inlined_is_found_or_unjudged() {
+	need_perf
+	need_plain_build
+	need "${CC:-cc}"
+	cat >app.c <<-'END'
+		static volatile char pages[PAGES][4096];
+		static inline __attribute__((HOW)) void parse(void)
+		{ for (int i = 0; i < PAGES; i++) pages[i][0] = 1; }
+		int main(void) { parse(); return 0; }
+	END
+	${CC:-cc} -O1 -g -DHOW=noinline -DPAGES=2000 -w app.c -o old
+	${CC:-cc} -O1 -g -DHOW=always_inline -DPAGES=4000 app.c -o new
+	${CC:-cc} -O1 -DHOW=always_inline -DPAGES=4000 app.c -o bare
+	set -- --fail-if 'page-faults@parse > +20%'
+	run pcount --profile -e page-faults -r 4 "$@" --json -o run.json --vs ./new ./old
+	expect_status 1
+	run pcount --from run.json "$@"
+	expect_status 1
+	refused '^gate unjudged: .*both sides' pcount --profile -e page-faults -r 4 "$@" --vs ./bare ./old
+	run pcount --profile -e page-faults --fail-if 'page-faults@parse > 2000' ./new
+	expect_status 1
+}
+
 test_absolute_bounds() {
 	succeeds pcount --fail-if 'page-faults > 5000' --fail-if 'wall-time > 1h' work pages 100
 	run pcount --fail-if 'page-faults > 5000' work pages 5000

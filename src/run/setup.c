@@ -342,7 +342,9 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 			regions, setup->counts_each_task ? tasks_give_counters : NULL,
 			may_stop_inheriting(setup)}));
 	/* It comes last, so that a rule finds a region before a function of the same name. */
-	if (request->profile)
+	if (request->profile && setup_instruments(setup, turn))
+		exact_profile_add(pass);
+	if (request->profile && !request->instrument)
 		TRY(profiler_add(pass, request->profile_hz ?: DEFAULT_PROFILE_HZ,
 		                 request_repeats(request) ? &setup->kallsyms : NULL));
 	return 0;

@@ -46,13 +46,11 @@ static void open_file(struct kallsyms *kallsyms)
 		        READ_BYTES);
 }
 
-void kallsyms_read_some(struct kallsyms *kallsyms)
+static void read_some(struct kallsyms *kallsyms)
 {
 	char line[MAX_LINE];
 	int count = 0;
 
-	if (kallsyms->is_read)
-		return;
 	if (!kallsyms->file)
 		open_file(kallsyms);
 	while (kallsyms->file && fgets(line, sizeof line, kallsyms->file) &&
@@ -72,16 +70,6 @@ static const struct indexed_symbol *find_symbol(const struct kallsyms *kallsyms,
 	return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
 
-const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address)
-{
-	while (!kallsyms->is_read)
-		kallsyms_read_some(kallsyms);
-
-	const struct indexed_symbol *symbol = find_symbol(kallsyms, address);
-
-	return symbol ? kallsyms->names + symbol->name : NULL;
-}
-
 void kallsyms_close(struct kallsyms *kallsyms)
 {
 	if (kallsyms->file)
@@ -96,7 +84,7 @@ const struct function *kernel_function(struct kernel_functions *kernel, uint64_t
 	if (kernel->lookups_to_wait)
 		kernel->lookups_to_wait--;
 	else if (!kallsyms->is_read)
-		kallsyms_read_some(kallsyms);
+		read_some(kallsyms);
 
 	const struct indexed_symbol *symbol = find_symbol(kallsyms, address);
 	struct number_map *records = kallsyms->is_read ? &kernel->by_start : &kernel->unnamed;
@@ -117,7 +105,7 @@ void kernel_function_resolve(struct kernel_functions *kernel, struct function_re
 	struct kallsyms *kallsyms = kernel->kallsyms;
 
 	while (!kernel->lookups_to_wait && !kallsyms->is_read)
-		kallsyms_read_some(kallsyms);
+		read_some(kallsyms);
 
 	const struct indexed_symbol *symbol = find_symbol(kallsyms, record->start);
 

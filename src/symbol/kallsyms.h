@@ -22,10 +22,6 @@ struct kallsyms {
 	size_t names_size;
 };
 
-/* Reads a little more of the file, so that it is ready when the run ends. */
-void kallsyms_read_some(struct kallsyms *kallsyms);
-/* Reads the rest of the file. Returns NULL if the address has no name. */
-const char *kallsyms_name(struct kallsyms *kallsyms, uint64_t address);
 void kallsyms_close(struct kallsyms *kallsyms);
 
 /* The kernel's functions in one run. Set the first three fields, and zero the rest. */

@@ -2,6 +2,7 @@
 # Source lines and inlined calls, against llvm-symbolizer and against lines that are known to be hot.
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/lines.sh"
+. "$TOP/tests/profiles.sh"
 
 PATH=$BUILD/tests/drivers:$PATH
 HOT=$TOP/tests/workloads/hot
@@ -134,11 +135,27 @@ test_damaged_debug_information_costs_only_its_lines() {
 	done
 }
 
+# names_hot_lines SOURCE: the default report of ./app has the two marked lines, with their shares.
+# A bound holds 95 times in 100, so twice the bound is allowed.
+names_hot_lines() {
+	need_perf
+	succeeds pcount --profile -e task-clock ./app
+	truth=$(cat out)
+	for mark in first second; do
+		line=${1##*/}:$(grep -n "hot: $mark" "$1" | cut -d: -f1)
+		share=$(in_table 'lines, by' "$line" share) bound=$(in_table 'lines, by' "$line" +-95%)
+		expect_between "$bound" 1 10
+		expect_between "$(awk "BEGIN { print ($share - $truth) / $bound }")" -2 2
+		truth=$(awk "BEGIN { print 100 - $truth }")
+	done
+}
+
 test_cxx() {
 	need g++
 	g++ -O2 -g -o app "$HOT.cc"
 	agrees app
 	expect_match '/include/c\+\+/[^	]*	library	.*hot\.cc:[0-9]+	own' ours
+	names_hot_lines "$HOT.cc"
 }
 
 test_rust() {
@@ -146,6 +163,7 @@ test_rust() {
 	rustc -O -g -o app "$HOT.rs"
 	agrees app
 	expect_match '/library/core/[^	]*	library	.*hot\.rs:[0-9]+	own' ours
+	names_hot_lines "$HOT.rs"
 }
 
 run_tests

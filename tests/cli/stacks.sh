@@ -291,6 +291,16 @@ spinner() {
 # share_of PATTERN: the percentage of the file `folded` whose stacks match.
 share_of() { PATTERN=$1 awk '{ all += $NF } $0 ~ ENVIRON["PATTERN"] { some += $NF } END { print 100 * some / all }' folded; }
 
+test_frame_pointers_lead_past_the_copy_of_the_stack() {
+	spinner -fno-omit-frame-pointer -fno-stack-clash-protection
+	for how in deep untouched; do
+		succeeds pcount --profile -e task-clock:u --folded folded ./spinner $how
+		grep ';spin [0-9]' folded >out
+		expect_match '^[^[]*main;deep;deep;deep;deep;deep;deep;deep;deep;deep;deep;spin ' out
+		expect_no_match truncated out
+	done
+}
+
 test_attaching_after_the_main_thread_has_exited() {
 	spinner
 	./spinner thread &

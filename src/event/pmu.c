@@ -168,7 +168,7 @@ struct pmus pmu_find_cores(struct pmu_tree *tree)
 	struct pmus cores = {0};
 
 	append(tree, &cores, pmu_find(tree, "cpu"));
-	if (!cores.count)
+	if (!cores.count && strings_has(pmu_names(tree), "cpum_cf"))
 		append(tree, &cores, pmu_find(tree, "cpum_cf"));
 	if (cores.count)
 		return cores;

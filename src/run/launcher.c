@@ -134,6 +134,16 @@ static void set_signal_mask(const sigset_t *mask, sigset_t *old)
 	syscall(SYS_rt_sigprocmask, SIG_SETMASK, mask, old, _NSIG / 8);
 }
 
+static uint64_t monotonic_ns_without_vdso(void)
+{
+	struct {
+		long seconds, nanoseconds;
+	} now = {0};
+
+	syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.seconds * NS_PER_S + (uint64_t)now.nanoseconds;
+}
+
 static bool discard_output(int error_tail)
 {
 	const int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -157,7 +167,7 @@ ON_CHILDS_STACK static _Noreturn void become_command(struct launcher_state *stat
 	if (input >= 0)
 		dup2(input, STDIN_FILENO);
 	getrusage(RUSAGE_SELF, &report.usage);
-	report.now_ns = monotonic_ns();
+	report.now_ns = monotonic_ns_without_vdso();
 	send(exec_socket, &report, sizeof report, MSG_NOSIGNAL);
 	set_signal_mask(&state->mask, NULL);
 

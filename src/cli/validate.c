@@ -71,10 +71,11 @@ static bool is_among(const char *name, const char *names)
 static const struct option_row *given_among(const struct options *options, const char *names)
 {
 	const struct dialect *dialect = options->dialect;
+	const bool *const end = options->given + dialect->row_count;
 
-	for (size_t i = 0; i < dialect->row_count; i++)
-		if (options->given[i] && is_among(dialect->rows[i].name, names))
-			return &dialect->rows[i];
+	for (const bool *at = options->given; (at = memchr(at, true, (size_t)(end - at))); at++)
+		if (is_among(dialect->rows[at - options->given].name, names))
+			return &dialect->rows[at - options->given];
 	return NULL;
 }
 

@@ -60,11 +60,13 @@ mark_of() {
 
 try_cell() {
 	options=$(echo "$1 ${2#none}" | sed "s/_/ /g; s/PID/$target/")
+	# The command must outlast the delay, even if pcount has to wait for a CPU.
+	case $1 in -D*) nap=100 ;; *) nap=3 ;; esac
 	for format in '' '-x,' -j --json; do
 		rm -f report
 		echo "$options $format" >trying
 		# shellcheck disable=SC2086 # split on purpose
-		run $as pcount -e page-faults $options $format -o report --html page work sleep 3
+		run $as pcount -e page-faults $options $format -o report --html page work sleep $nap
 		if [ "$3" = y ] || [ "$3${format#--json}" = P ]; then
 			[ "$status" -eq 0 ] || fail "$options $format: exit $status"
 			expect_match "$(mark_of "$2" "$format")" report
@@ -122,7 +124,7 @@ test_instrumenting_with_every_mode() {
 	pcount --instrument --json -o base true
 	for mode in '' '-sample 200' '-I 50' -i '-D 1 --for 1m' '-C 0' --per-thread '--per-process --show-arguments' \
 		'-r 2 --warmup 1 --pre : --timeout 1m --discard-output' '--sweep n=1,2 --pre :>{n}' '--vs true' \
-		'--control fd:0' --exact '-g 0' '--baseline base --fail-if instructions>1e12' -m '--strict'; do
+		'--control fd:0' --exact '-g 0' '--baseline base --fail-if instructions>1e12' -m --strict; do
 		for format in '' '-x,' -j --markdown --json; do
 			echo "$mode $format" >trying
 			[ "$mode$format" != '-I 50--markdown' ] || continue

@@ -3,7 +3,7 @@
 
 #include "report/backends/text.h"
 
-enum { WIDTH_OFF_TERMINAL = 120, SHORTEST_NAME = 28 };
+enum { WIDTH_OFF_TERMINAL = 120, SHORT_NAME_WIDTH = 28, SHORTEST_NAME_WIDTH = 18 };
 
 static bool is_aligned_left(const struct table_column *column)
 {
@@ -176,31 +176,44 @@ static const char *shortened(const struct printer *p, const char *text, size_t w
 	return arena_format(p->arena, "%.*s%s%s", (int)(head - text), text, dots, tail);
 }
 
+/* A column with no heading has statuses, which stay whole. */
+static bool can_shorten(const struct table *table, size_t column)
+{
+	return is_aligned_left(&table->columns[column]) && (!column || table->cells[column].text);
+}
+
+static size_t width_with_limit(const struct fitted_table *fitted, size_t limit)
+{
+	size_t width = 0;
+
+	for (size_t i = 0; i < fitted->table->column_count; i++)
+		width += can_shorten(fitted->table, i) ? MIN(fitted->widths[i], limit)
+		                                       : fitted->widths[i];
+	return width;
+}
+
 /*
- * Narrows the widest column of text until the table fits. If that would leave too little of it, it
- * gets half the room. A column with no heading has statuses, which stay whole.
+ * Narrows the widest columns of text until the table fits. If that would leave less than `least` of
+ * them, each gets at most half the room.
  */
-static void shorten_to_fit(const struct printer *p, const struct fitted_table *fitted)
+static void shorten_to_fit(const struct printer *p, const struct fitted_table *fitted, size_t least)
 {
 	const struct table *table = fitted->table;
-	const size_t least = GAP + SHORTEST_NAME;
-	size_t widest = 0;
+	size_t limit = MAX(fitted->room, GAP + least);
 
-	for (size_t i = 1; i < table->column_count; i++)
-		if (is_aligned_left(&table->columns[i]) && table->cells[i].text &&
-		    fitted->widths[i] > fitted->widths[widest])
-			widest = i;
+	while (limit > GAP + least && width_with_limit(fitted, limit) > fitted->room)
+		limit--;
+	if (width_with_limit(fitted, limit) > fitted->room)
+		limit = MAX(GAP + SHORT_NAME_WIDTH, fitted->room / 2);
+	for (size_t i = 0; i < table->cell_count; i++) {
+		const size_t column = i % table->column_count;
 
-	const size_t others = width_of(fitted, 0, table->column_count) - fitted->widths[widest];
-
-	fitted->widths[widest] = MIN(fitted->widths[widest],
-	                             others + least <= fitted->room ? fitted->room - others
-	                                                            : MAX(least, fitted->room / 2));
-	if (!fitted->widths[widest])
-		return;
-	for (size_t i = widest; i < table->cell_count; i += table->column_count)
-		fitted->texts[i] = shortened(p, fitted->texts[i], fitted->widths[widest] - GAP,
-		                             table->columns[widest].content);
+		if (!can_shorten(table, column))
+			continue;
+		fitted->widths[column] = MIN(fitted->widths[column], limit);
+		fitted->texts[i] =
+			shortened(p, fitted->texts[i], limit - GAP, table->columns[column].content);
+	}
 }
 
 /* Of the forms of a table that is too wide, the first that wraps least is printed. */
@@ -214,15 +227,16 @@ void print_styled(struct printer *p, struct table table)
 		return;
 	}
 	const struct table less = table_without_dispensable(&table);
-	const struct table forms[] = {table_with_folded_headings(&table), less,
+	const struct table forms[] = {table, table_with_folded_headings(&table), less,
 	                              table_with_folded_headings(&less), table_transposed(&table)};
 
-	shorten_to_fit(p, &best);
-	for (size_t i = 0; i < LENGTH(forms); i++) {
-		const struct fitted_table other = table_fit(p, &forms[i]);
+	static const size_t name_widths[] = {SHORT_NAME_WIDTH, SHORTEST_NAME_WIDTH};
 
-		shorten_to_fit(p, &other);
-		if (count_wraps(&other) < count_wraps(&best))
+	for (size_t i = 0; i < LENGTH(forms) * LENGTH(name_widths); i++) {
+		const struct fitted_table other = table_fit(p, &forms[i % LENGTH(forms)]);
+
+		shorten_to_fit(p, &other, name_widths[i / LENGTH(forms)]);
+		if (!i || count_wraps(&other) < count_wraps(&best))
 			best = other;
 	}
 	print_fitted(p, &best, true);

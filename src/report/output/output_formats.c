@@ -8,8 +8,7 @@
 /* The tables that follow the totals, in every report for people. */
 static void add_tables(struct document *document)
 {
-	static section *const sections[] = {add_profile,
-	                                    add_interval_statistics,
+	static section *const sections[] = {add_interval_statistics,
 	                                    add_percentiles,
 	                                    add_phases,
 	                                    add_breakdown,
@@ -47,10 +46,19 @@ void text_report(struct printer *p)
 	                                 add_notes,
 	                                 NULL};
 	/* The gates and notes come last, where they stay on the screen. */
-	static section *const styled[] = {add_key_figures, add_verdicts, add_main_changes,
-	                                  add_comparisons, add_sweep,    add_heading,
-	                                  add_topdown,     add_totals,   add_tables,
-	                                  add_gates,       add_notes,    NULL};
+	static section *const styled[] = {add_key_figures,
+	                                  add_verdicts,
+	                                  add_main_changes,
+	                                  add_comparisons,
+	                                  add_sweep,
+	                                  add_heading,
+	                                  add_topdown,
+	                                  add_totals,
+	                                  add_profile,
+	                                  add_tables,
+	                                  add_gates,
+	                                  add_notes,
+	                                  NULL};
 
 	text_print_sections(p, plain, styled);
 	check_focus(p);
@@ -58,11 +66,23 @@ void text_report(struct printer *p)
 
 void html_report(struct printer *p)
 {
-	static section *const sections[] = {
-		add_key_figures,   add_verdicts, add_heading,      add_gates,
-		add_notes,         add_sweep,    add_sweep_plots,  add_comparisons,
-		add_topdown,       add_totals,   add_flame_graphs, add_timelines,
-		add_process_spans, add_tables,   add_histograms,   NULL};
+	static section *const sections[] = {add_key_figures,
+	                                    add_verdicts,
+	                                    add_heading,
+	                                    add_gates,
+	                                    add_notes,
+	                                    add_sweep,
+	                                    add_sweep_plots,
+	                                    add_comparisons,
+	                                    add_topdown,
+	                                    add_totals,
+	                                    add_flame_graphs,
+	                                    add_profile,
+	                                    add_timelines,
+	                                    add_process_spans,
+	                                    add_tables,
+	                                    add_histograms,
+	                                    NULL};
 
 	html_print(p, sections);
 	check_focus(p);
@@ -91,8 +111,9 @@ static void markdown_report(struct printer *p)
 {
 	static section *const summary[] = {add_failure, add_verdicts, add_gates, add_main_table,
 	                                   NULL};
-	static section *const details[] = {add_heading, add_notes,  add_sweep,  add_comparisons,
-	                                   add_topdown, add_totals, add_tables, NULL};
+	static section *const details[] = {add_heading,     add_notes,   add_sweep,
+	                                   add_comparisons, add_topdown, add_totals,
+	                                   add_profile,     add_tables,  NULL};
 
 	markdown_print(p, summary, details);
 	check_focus(p);

@@ -236,6 +236,10 @@ static void add_source(const struct view *view, struct source_lines lines, doubl
 
 	const struct indexes shown = table_add_measure_columns(view, table);
 
+	/* A terminal gives the events' room to the text. */
+	for (size_t i = 0; i < shown.count; i++)
+		if (shown.items[i] < table->result->event_count)
+			table->columns[table->column_count - shown.count + i].detail = DETAIL_FULL;
 	table_add_column(table, "text", PHRASES);
 	for (const struct source_line *hot = lines.items; hot < end; hot++) {
 		const uint64_t context = hot->number <= source.count ? CONTEXT_LINES : 0;

@@ -9,7 +9,7 @@ enum { FUNCTIONS_OF_A_TASK = 3, LONGEST_MODULE = 20 };
 /* A row with less than this is a detail. */
 #define SMALL_SHARE 0.005
 
-static const size_t function_limits[DETAILS] = {8, 20, 100}, short_limits[DETAILS] = {6, 10, 20};
+static const size_t function_limits[DETAILS] = {6, 20, 100}, short_limits[DETAILS] = {6, 10, 20};
 
 static void add_name(const struct view *view, struct table *table, const char *name,
                      const char *module)

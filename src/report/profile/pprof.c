@@ -294,6 +294,12 @@ void pprof_report(struct printer *p)
 	                   .carried = ARENA_NEW(p->arena, double, profile->stacks.width)};
 
 	write_heading(&w, first);
+	/* pprof takes the first mapping for the program, so the hottest function's goes first. */
+	const struct indexes hottest = rank_values(
+		p->arena, profile_own_counts(p->arena, profile, first), profile->function_count);
+
+	if (hottest.count)
+		mapping_id(&w, profile->functions[*hottest.items]->module);
 	write_functions(&w);
 	write_locations(&w);
 	write_samples(&w);

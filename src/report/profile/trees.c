@@ -19,7 +19,7 @@ struct cut_tree {
 	struct stack_tree tree;
 	struct branch *branches; /* one for each node */
 	const bool *is_users;    /* one for each function */
-	const char *arrow;
+	bool of_callers;
 	double least; /* lighter branches are cut */
 	bool has_inlined, has_recursive;
 };
@@ -178,6 +178,16 @@ static size_t list_links(const struct cut_tree *cut, uint32_t first, uint32_t la
 	return count;
 }
 
+static void reverse(struct link *links, size_t count)
+{
+	for (size_t i = 0; i < count / 2; i++) {
+		const struct link other = links[count - 1 - i];
+
+		links[count - 1 - i] = links[i];
+		links[i] = other;
+	}
+}
+
 /* Shows the link if there is room, or in any case. */
 static void show_link(struct link *link, size_t *room, bool in_any_case)
 {
@@ -190,8 +200,9 @@ static void show_link(struct link *link, size_t *room, bool in_any_case)
 }
 
 /*
- * Chooses the functions that name a chain: its last, the last of the user's, and then as many as
- * fit of that one's callee and the user's others. So a lock is known by its caller.
+ * Chooses the functions that name a chain, from the innermost: that one, the first of the user's,
+ * and then as many as fit of that one's callee and the user's others. So a lock is known by its
+ * caller.
  */
 static void choose_links(struct link *links, size_t count, size_t room)
 {
@@ -219,7 +230,11 @@ static const char *describe_chain(struct cut_tree *cut, uint32_t first, uint32_t
 	const size_t count = list_links(cut, first, last, &links);
 	struct strings parts = {0};
 
+	if (cut->of_callers)
+		reverse(links, count);
 	choose_links(links, count, row_limit(cut->view, widths) - (size_t)2 * depth);
+	if (cut->of_callers)
+		reverse(links, count);
 	for (size_t i = count; i--;) {
 		if (links[i].is_shown || i + 1 == count || links[i + 1].is_shown)
 			strings_add(cut->table->arena, &parts,
@@ -227,7 +242,7 @@ static const char *describe_chain(struct cut_tree *cut, uint32_t first, uint32_t
 		cut->has_inlined |= links[i].is_shown && links[i].is_inlined;
 		cut->has_recursive |= links[i].is_shown && links[i].is_recursive;
 	}
-	return strings_join(cut->table->arena, &parts, cut->arrow);
+	return strings_join(cut->table->arena, &parts, cut->of_callers ? " < " : " > ");
 }
 
 static void add_rows(struct cut_tree *cut, uint32_t parent, unsigned depth)
@@ -246,12 +261,12 @@ static void add_rows(struct cut_tree *cut, uint32_t parent, unsigned depth)
 void add_tree(const struct view *view, const char *subject, const struct stack_tree *tree,
               bool callers)
 {
-	static const size_t limits[DETAILS] = {12, 25, 50};
+	static const size_t limits[DETAILS] = {10, 25, 50};
 	const size_t most = row_limit(view, limits);
 	struct block *block = begin_view(view, subject);
 	struct cut_tree cut = {view, &block->table,
 	                       .is_users = find_users_functions(block->table.arena, view->profile),
-	                       .arrow = callers ? " < " : " > "};
+	                       .of_callers = callers};
 
 	copy_branches(&cut, tree);
 	link_branches(&cut);

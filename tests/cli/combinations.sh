@@ -124,7 +124,8 @@ test_instrumenting_with_every_mode() {
 	pcount --instrument --json -o base true
 	for mode in '' '-sample 200' '-I 50' -i '-D 1 --for 1m' '-C 0' --per-thread '--per-process --show-arguments' \
 		'-r 2 --warmup 1 --pre : --timeout 1m --discard-output' '--sweep n=1,2 --pre :>{n}' '--vs true' \
-		'--control fd:0' --exact '-g 0' '--baseline base --fail-if instructions>1e12' -m --strict; do
+		'--control fd:0' --exact '-g 0' '--baseline base --fail-if instructions>1e12' -m --strict \
+		'--function getenv' '--profile --pprof pb --folded lines' '--profile --vs true' '--profile --per-thread'; do
 		for format in '' '-x,' -j --markdown --json; do
 			echo "$mode $format" >trying
 			[ "$mode$format" != '-I 50--markdown' ] || continue
@@ -137,7 +138,7 @@ test_instrumenting_with_every_mode() {
 		expect_match '[Ii]nstrumented'
 	done
 	for mode in -a '-c 0' '-G /' '-p 1' '-t 1' --per-cpu --per-socket '-rotate 1' '--every 1ms' \
-		'--profile -F 9' '--profile -D 1' '--function f --for 1s'; do
+		'--profile -F 9' '--profile --perf-script s' '--profile -D 1' '--function f --for 1s'; do
 		# shellcheck disable=SC2086
 		refused 'cannot be used with .*: ' pcount --instrument $mode touch ran
 	done

@@ -144,7 +144,8 @@ names_hot_lines() {
 	for mark in first second; do
 		line=${1##*/}:$(grep -n "hot: $mark" "$1" | cut -d: -f1)
 		share=$(in_table 'lines, by' "$line" share) bound=$(in_table 'lines, by' "$line" +-95%)
-		expect_between "$bound" 1 10
+		# Time that a hypervisor takes is unsampled, and widens the bound by as much.
+		expect_between "$(awk "BEGIN { print $bound - 0$(of '[unsampled]' share) }")" 1 10
 		expect_between "$(awk "BEGIN { print ($share - $truth) / $bound }")" -2 2
 		truth=$(awk "BEGIN { print 100 - $truth }")
 	done

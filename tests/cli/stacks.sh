@@ -359,6 +359,13 @@ test_each_lambda_has_its_own_name() {
 	expect_equal "$(grep -Eo '<main::[^>]*> [0-9]' folded | cut -d' ' -f1 | sort -u | wc -l)" 2
 }
 
+test_a_short_run_has_no_chain_of_unnamed_kernel_frames() {
+	need_kernel_counting
+	succeeds pcount --profile -e task-clock --folded folded dd if=/dev/zero of=/dev/null bs=1M count=50
+	expect_no_match '\[kernel\];\[kernel\]' folded
+	expect_match '(\[kernel\]|read)' folded
+}
+
 # profile_of_runtime COMMAND...: also removes the files that it leaves in /tmp.
 profile_of_runtime() {
 	# shellcheck disable=SC2016 # the inner shell expands it
@@ -398,7 +405,10 @@ test_node_shows_its_callers() {
 	for option in --perf-basic-prof --perf-prof; do
 		profile_of_runtime node $option --interpreted-frames-native-stack --no-turbo-inlining app.js
 		expect_between "$(share_of '^_start;.*outer[^;]*;[^;]*inner')" 40 100
+		expect_no_match 'only if it is run with'
 	done
+	profile_of_runtime node app.js
+	expect_match 'only if it is run with --perf-basic-prof'
 }
 
 test_java_shows_its_callers() {

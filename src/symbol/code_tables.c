@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "symbol/debug_file.h"
 #include "symbol/dwarf/section.h"
-#include "symbol/gopclntab.h"
-#include "symbol/plt.h"
 #include "symbol/symbol_index.h"
 #include "symbol/unwind/eh_frame.h"
+#include "symbol/unwind/gopclntab.h"
+#include "symbol/unwind/plt.h"
 
 /* The most code that a program's entry point runs before it has called the C runtime. */
 enum { ENTRY_CODE_BYTES = 80 };

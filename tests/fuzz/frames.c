@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "symbol/gopclntab.h"
 #include "symbol/jit.h"
 #include "symbol/unwind/eh_frame.h"
+#include "symbol/unwind/gopclntab.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

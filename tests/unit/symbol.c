@@ -316,7 +316,7 @@ TEST(mappings_follow_fork_exec_and_exit)
 	processes_free(processes);
 }
 
-TEST(a_replaced_or_cut_file_gives_no_names)
+TEST(a_replaced_file_gives_no_names_and_a_new_one_is_copied)
 {
 	struct code_mapping mapping = map_copy();
 	const char *nameless = arena_format(&test_arena, "[%s]", file_name_of(mapping.path));
@@ -327,6 +327,6 @@ TEST(a_replaced_or_cut_file_gives_no_names)
 	apply_mapping(processes, CHILD, mapping);
 	CHECK_TEXT(name_in(processes, CHILD), nameless);
 	CHECK(!truncate(mapping.path, 0) && !unlink(mapping.path));
-	CHECK_TEXT(name_in(processes, PARENT), nameless);
+	CHECK_TEXT(name_in(processes, PARENT), "processes_apply");
 	processes_free(processes);
 }

@@ -36,7 +36,7 @@ static struct section compressed_section(struct cursor header, uint64_t type, ui
 		.size = size};
 }
 
-struct section section_open(const struct elf *elf, const char *name)
+static struct section find_section(const struct elf *elf, const char *name)
 {
 	char full_name[32];
 
@@ -61,6 +61,14 @@ struct section section_open(const struct elf *elf, const char *name)
 	const uint64_t size = __builtin_bswap64(cursor_unsigned(&header, 8));
 
 	return compressed_section(header, ELFCOMPRESS_ZLIB, size);
+}
+
+struct section section_open(const struct elf *elf, const char *name)
+{
+	struct section section = find_section(elf, name);
+
+	section.is_in_large_file = elf->size > LARGE_FILE_BYTES;
+	return section;
 }
 
 static void drop_pages(const uint8_t *start, size_t size)
@@ -99,7 +107,7 @@ static void inflate_chunk(struct section *section, size_t index)
 	while (inflater.at < MIN(inflater.limit, chunk->start + CHUNK_BYTES))
 		if (!inflate_block(&inflater))
 			section->size = inflater.limit = MIN(section->size, inflater.at);
-	if (section->stored.size > TRIM_BYTES / 4)
+	if (section->is_in_large_file)
 		drop_pages(section->stored.bytes, section->stored.size);
 	if (is_new)
 		*ARENA_PUSH(&section->arena, section->chunks, section->chunk_count) =
@@ -195,7 +203,7 @@ void section_trim(struct section *section)
 {
 	while (section->format == SECTION_ZLIB && section->bytes_in_memory > TRIM_BYTES)
 		drop_oldest_chunk(section);
-	if (section->format == SECTION_PLAIN &&
+	if (section->format == SECTION_PLAIN && section->is_in_large_file &&
 	    MIN(section->bytes_in_memory, section->size) > TRIM_BYTES) {
 		drop_pages(section->stored.bytes, section->size);
 		section->bytes_in_memory = 0;

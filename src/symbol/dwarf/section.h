@@ -9,11 +9,15 @@
 
 enum section_format { SECTION_PLAIN, SECTION_ZLIB, SECTION_ZSTD };
 
+/* The pages of a larger file are dropped after use, so it must be a mapping and not a copy. */
+enum { LARGE_FILE_BYTES = 32 << 20 };
+
 /* A zeroed one is empty. */
 struct section {
 	struct arena arena;
 	enum section_format format;
 	struct elf_range stored;
+	bool is_in_large_file;
 	size_t size, output_size; /* the second is the size that the header claims */
 	uint8_t *output;          /* of a compressed section, once it has been read */
 	struct section_chunk *chunks;
@@ -21,7 +25,7 @@ struct section {
 	size_t last_skipped; /* the index of a chunk */
 };
 
-/* `name` is what follows ".debug_". Large files must come from mapped_file.h. */
+/* `name` is what follows ".debug_". */
 struct section section_open(const struct elf *elf, const char *name);
 /*
  * Returns a cursor at `offset` that ends after `size` bytes, or with the section. It is valid until

@@ -1,5 +1,5 @@
 /* Decodes the stubs of GNU ld, gold, lld and mold, to find the slot that each jumps through. */
-#include "symbol/plt.h"
+#include "symbol/unwind/plt.h"
 
 #include <elf.h>
 

@@ -1,5 +1,5 @@
 /* Parses pcHeader, functab, _func and moduledata, as Go's runtime package lays them out. */
-#include "symbol/gopclntab.h"
+#include "symbol/unwind/gopclntab.h"
 
 #define MAGIC_OF_GO_1_18 0xfffffff0
 #define MAGIC_OF_GO_1_20 0xfffffff1

@@ -29,9 +29,9 @@ struct fact {
 
 /*
  * What a column of a table holds. In the plain report a name has no spaces, so that awk sees one
- * field. A path is a phrase that keeps its end if it has to be shortened.
+ * field. If they have to be shortened, a function keeps its own name, and a path its end.
  */
-enum content { NUMBERS, NAMES, PHRASES, PATHS, UNITS, BARS };
+enum content { NUMBERS, NAMES, FUNCTIONS, PHRASES, PATHS, UNITS, BARS };
 
 struct table_column {
 	enum content content; /* numbers and units are aligned right */

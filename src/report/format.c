@@ -238,7 +238,7 @@ const char *shorten_function(struct arena *arena, const char *name, size_t most)
 	const char *tail = name + strlen(name) - (most - strlen(".."));
 	const char *scope = strpbrk(tail, ":.");
 
-	if (scope)
+	if (scope && scope[strspn(scope, ":.")])
 		return arena_format(arena, "..%s", scope + strspn(scope, ":."));
 	/* The function's own name is too long, so it loses its middle. */
 	for (tail += most / 2; continues_character(*tail);)

@@ -6,6 +6,9 @@
 
 #include "report/document.h"
 
+/* Text and Markdown shorten a function's name to this. */
+enum { LONGEST_FUNCTION = 44 };
+
 struct style {
 	enum detail detail; /* the finest that is shown */
 	/*

@@ -48,7 +48,7 @@ test_many_events_are_sorted_and_their_zeros_folded() {
 
 test_one_line_says_that_there_is_no_pmu() {
 	need_no_pmu
-	for events in '' '-e cycles,instructions,page-faults'; do
+	for events in '' '-e cycles,cache-misses,page-faults'; do
 		on_terminal 160 "pcount $events true"
 		expect_equal "$(grep -c 'PMU\|not-supported' out)" 1
 	done

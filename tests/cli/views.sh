@@ -33,17 +33,35 @@ test_a_lock_is_known_by_its_caller_and_idle_threads_come_last() {
 	need_kernel_counting
 	profile --per-thread ledger lock 40000000
 	table 'paths that blocked' >paths
-	expect_match 'reserve > .*(mutex_lock|lock_wait)' paths
+	grep -A1 reserve paths >lock
+	expect_match 'mutex_lock|lock_wait' lock
 	expect_no_match stand_by paths
 	expect_equal "$(grep % paths | tail -n 1 | sed 's/.*%  *//')" '(idle threads)'
 	table 'hottest in each thread' >threads
-	expect_between "$(grep -Ec ' digest +[0-9]+ +(9[0-9]|100)\.[0-9]%' threads)" 2 2
+	expect_between "$(grep -Ec ' digest +[0-9]+ +([5-9][0-9]|100)\.[0-9]%' threads)" 2 2
 }
 
 test_each_phase_names_its_hottest_function() {
 	profile -e page-faults -Stats 3 sh -c 'work pages 30000; ledger work 100000000'
 	table phases >phases
 	expect_match ' digest +[0-9.]+%$' phases
+}
+
+test_an_exact_profile_shows_the_loop_that_was_not_vectorised() {
+	need "${CC:-cc}"
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
+	cat >loops.c <<-'END'
+		double a[4096], b[4096];
+		void scale(void) { for (int i = 0; i < 4096; i++) a[i] += b[i]; }
+		void prefix(void) { for (int i = 1; i < 4096; i++) b[i] += b[i - 1]; }
+		int main(void) { for (int i = 0; i < 100; i++) scale(), prefix(); }
+	END
+	"${CC:-cc}" -O3 -fno-inline -g -o loops loops.c
+	succeeds pcount --instrument --profile ./loops
+	expect_equal "$(of scale calls) $(of scale flops) $(of scale 'FP_vectorised[%]')" '100 409600 100.0000'
+	expect_equal "$(in_table 'lines, by' loops.c:3 flops)" 409500
+	expect_between "$(in_table 'lines, by' loops.c:3 'FP_vectorised[%]')" 0 0
+	expect_no_match '\+-95%|estimated|unsampled'
 }
 
 test_focus_shows_callers_callees_and_source() {

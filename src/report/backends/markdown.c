@@ -67,7 +67,9 @@ static void print_row(struct printer *p, const struct table *table, size_t row)
 		fprintf(p->out, "| %s", mark);
 		for (unsigned level = 0; level < cell->depth; level++)
 			fputs("&emsp;", p->out);
-		put_text(p, cell->text);
+		put_text(p, table->columns[i].content == FUNCTIONS
+		                    ? shorten_function(p->arena, cell->text, LONGEST_FUNCTION)
+		                    : cell->text);
 		fprintf(p->out, "%s ", mark);
 	}
 	fputs("|\n", p->out);

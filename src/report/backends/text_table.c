@@ -7,7 +7,7 @@ enum { WIDTH_OFF_TERMINAL = 120, SHORT_NAME_WIDTH = 28, SHORTEST_NAME_WIDTH = 18
 
 static bool is_aligned_left(const struct table_column *column)
 {
-	return column->content == NAMES || column->content == PHRASES || column->content == PATHS;
+	return column->content != NUMBERS && column->content != UNITS && column->content != BARS;
 }
 
 static const char *cell_text(struct arena *arena, const struct table *table, size_t index)
@@ -18,6 +18,8 @@ static const char *cell_text(struct arena *arena, const struct table *table, siz
 		   is_fitted = table->layout == LAYOUT_FITTED;
 	const int indent = (int)(GAP * table->cells[index].depth);
 
+	if (content == FUNCTIONS)
+		text = shorten_function(arena, text, LONGEST_FUNCTION);
 	if (!table->style->is_for_scripts)
 		return content == NUMBERS && !is_heading
 		               ? group_digits(arena, text ?: "")
@@ -169,6 +171,8 @@ static const char *shortened(const struct printer *p, const char *text, size_t w
 
 	if (text_width(text) <= width)
 		return text;
+	if (content == FUNCTIONS)
+		return shorten_function(p->arena, text, width);
 	for (size_t i = 0; i < first; i++)
 		head += utf8_length(head);
 	for (size_t i = first; i < kept; i += (*tail & 0xc0) != 0x80)

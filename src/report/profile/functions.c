@@ -11,10 +11,9 @@ enum { FUNCTIONS_OF_A_TASK = 3, LONGEST_MODULE = 20 };
 
 static const size_t function_limits[DETAILS] = {6, 20, 100}, short_limits[DETAILS] = {6, 10, 20};
 
-static void add_name(const struct view *view, struct table *table, const char *name,
-                     const char *module)
+static void add_name(struct table *table, const char *name, const char *module)
 {
-	table_add_function(view, table, name);
+	table_add(table, name);
 	table_add(table, shorten_end(table->arena, module, LONGEST_MODULE));
 }
 
@@ -26,21 +25,42 @@ static bool has_own_counts(const struct result *result, const struct row *row)
 	return false;
 }
 
-static bool has_large_share(const struct result *result, struct indexes shown,
-                            const struct row *row)
-{
-	for (const size_t *i = shown.items; i < shown.items + shown.count; i++)
-		if (*i < result->event_count &&
-		    row->cells[*i].value > fmax(row->cells[*i].error95, 0) &&
-		    row->cells[*i].value >= LARGE_SHARE * result->total->cells[*i].value)
-			return true;
-	return false;
-}
-
 static bool is_listed(const struct view *view, size_t place, long double value)
 {
 	return place < row_limit(view, function_limits) &&
 	       (value >= SMALL_SHARE * view->total || document_shows(view->document, DETAIL_FULL));
+}
+
+/* An exact profile's other events are a detail, since a terminal seldom has room for them. */
+static bool stands_out(const struct view *view, size_t event, double value, double bound)
+{
+	const struct result *result = view->document->result;
+
+	return event < result->event_count && value > fmax(bound, 0) &&
+	       value >= LARGE_SHARE * result->total->cells[event].value &&
+	       (!view->profile->is_exact || document_shows(view->document, DETAIL_FULL));
+}
+
+static bool is_hot_function(const struct view *view, struct indexes shown, size_t place,
+                            const struct row *row)
+{
+	for (const size_t *i = shown.items; i < shown.items + shown.count; i++)
+		if (stands_out(view, *i, (double)row->cells[*i].value, row->cells[*i].error95))
+			return true;
+	return is_listed(view, place, row->cells[view->count].value);
+}
+
+static bool is_hot_line(const struct view *view, struct indexes shown, size_t place,
+                        const double *counts)
+{
+	const struct result *result = view->document->result;
+
+	for (const size_t *i = shown.items; i < shown.items + shown.count; i++)
+		if (*i < result->event_count &&
+		    stands_out(view, *i, counts[*i],
+		               profile_bound(result, view->profile, *i, counts[*i])))
+			return true;
+	return counts[view->count] > 0 && is_listed(view, place, counts[view->count]);
 }
 
 static void add_share_columns(struct table *table)
@@ -61,7 +81,7 @@ static void add_share(const struct view *view, struct table *table, const struct
 static void add_function(const struct view *view, struct table *table, struct indexes shown,
                          const struct row *row)
 {
-	add_name(view, table, row->name, row->module);
+	add_name(table, row->name, row->module);
 	add_share(view, table, row);
 	table_add(table,
 	          format_share(table->arena, row->cells[view->count].inclusive, view->total));
@@ -100,7 +120,7 @@ static void add_functions(const struct view *view)
 		block->title =
 			arena_format(table->arena, "%s, estimated from samples", block->title);
 	table->keys = 1;
-	table_add_column(table, "function", NAMES);
+	table_add_column(table, "function", FUNCTIONS);
 	table_add_column(table, "module", NAMES)->is_dispensable = true;
 	add_share_columns(table);
 	table_add_column(table, "with callees", NUMBERS);
@@ -109,8 +129,7 @@ static void add_functions(const struct view *view)
 	const struct indexes shown = table_add_measure_columns(view, table);
 
 	for (size_t i = 0; i < rows.count && has_own_counts(result, rows.items[i]); i++) {
-		if (is_listed(view, i, rows.items[i]->cells[view->count].value) ||
-		    has_large_share(result, shown, rows.items[i]))
+		if (is_hot_function(view, shown, i, rows.items[i]))
 			add_function(view, table, shown, rows.items[i]);
 		else
 			*ARENA_PUSH(table->arena, others.items, others.count) = rows.items[i];
@@ -135,19 +154,6 @@ static const char *file_label(const struct profile_lines *lines, const char *fil
 	return name;
 }
 
-static bool is_hot_line(const struct view *view, struct indexes shown, size_t place,
-                        const double *counts)
-{
-	const struct result *result = view->document->result;
-
-	for (const size_t *i = shown.items; i < shown.items + shown.count; i++)
-		if (*i < result->event_count &&
-		    counts[*i] >= LARGE_SHARE * result->total->cells[*i].value &&
-		    counts[*i] > profile_bound(result, view->profile, *i, counts[*i]))
-			return true;
-	return counts[view->count] > 0 && is_listed(view, place, counts[view->count]);
-}
-
 static void add_hot_lines(const struct view *view)
 {
 	const struct result *result = view->document->result;
@@ -157,7 +163,7 @@ static void add_hot_lines(const struct view *view)
 
 	table->keys = 1;
 	table_add_column(table, "line", NAMES);
-	table_add_column(table, "function", NAMES);
+	table_add_column(table, "function", FUNCTIONS);
 	add_share_columns(table);
 
 	const struct indexes shown = table_add_measure_columns(view, table);
@@ -173,7 +179,7 @@ static void add_hot_lines(const struct view *view)
 		                              line->line));
 		table_last(table)->in_full =
 			arena_format(table->arena, "%s:%u", line->file, line->line);
-		table_add_function(view, table, view->profile->functions[line->function]->name);
+		table_add(table, view->profile->functions[line->function]->name);
 		add_share(view, table, row);
 		table_add_measures(table, shown, row);
 	}
@@ -186,7 +192,7 @@ struct table *add_own_counts(const struct view *view, const char *subject)
 	const struct indexes ranking =
 		rank_values(table->arena, own, view->profile->function_count);
 
-	table_add_column(table, "function", NAMES);
+	table_add_column(table, "function", FUNCTIONS);
 	table_add_column(table, "module", NAMES);
 	table_add_part_columns(view, table);
 	for (size_t i = 0; i < MIN(ranking.count, row_limit(view, short_limits)) &&
@@ -195,7 +201,7 @@ struct table *add_own_counts(const struct view *view, const char *subject)
 		const struct profile_function *function =
 			view->profile->functions[ranking.items[i]];
 
-		add_name(view, table, function->name, function->module);
+		add_name(table, function->name, function->module);
 		table_add_part(view, table, own[function->index]);
 	}
 	return table;
@@ -259,15 +265,16 @@ static void add_task(struct view view, struct table *table, const struct row *ta
 
 	const struct indexes hottest = rank_values(&scratch, own, profile->function_count);
 
-	for (size_t i = 0; i < MIN(hottest.count, FUNCTIONS_OF_A_TASK) || *blocked_in; i++) {
+	/* A task that only waited is a detail. */
+	const size_t rows = MAX(MIN(hottest.count, FUNCTIONS_OF_A_TASK),
+	                        *blocked_in && document_shows(view.document, DETAIL_FULL));
+
+	for (size_t i = 0; i < rows; i++) {
 		table_add(table, arena_format(table->arena, "%ld", task->id));
 		table_add(table, task->name);
-		table_add_function(&view, table,
-		                   hottest.count ? profile->functions[hottest.items[i]]->name
-		                                 : "-");
+		table_add(table, hottest.count ? profile->functions[hottest.items[i]]->name : "-");
 		table_add_part(&view, table, hottest.count ? own[hottest.items[i]] : NAN);
-		table_add_function(&view, table, blocked_in);
-		blocked_in = "";
+		table_add(table, i ? "" : blocked_in);
 	}
 	arena_free(&scratch);
 }
@@ -289,9 +296,9 @@ static void add_tasks(const struct view *view, enum row_kind kind)
 	table->keys = 2;
 	table_add_column(table, row_types[kind].name, NAMES);
 	table_add_column(table, "name", NAMES);
-	table_add_column(table, "function", NAMES);
+	table_add_column(table, "function", FUNCTIONS);
 	table_add_part_columns(view, table);
-	table_add_column(table, "blocked in", NAMES);
+	table_add_column(table, "blocked in", FUNCTIONS);
 	for (size_t i = 0; i < MIN(ranking.count, row_limit(view, short_limits)); i++)
 		add_task(*view, table, tasks.items[ranking.items[i]]);
 }

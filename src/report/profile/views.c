@@ -4,8 +4,6 @@
 
 #include "result/findings.h"
 
-enum { LONGEST_NAME = 44 };
-
 /* With --baseline this run is the side after, and with --vs the side before. */
 static const char *side_name(const struct result *result, bool is_other)
 {
@@ -83,13 +81,6 @@ size_t row_limit(const struct view *view, const size_t limits[DETAILS])
 const char *format_share(struct arena *arena, double part, double whole)
 {
 	return isfinite(part / whole) ? arena_format(arena, "%.1f%%", 100 * part / whole) : "-";
-}
-
-void table_add_function(const struct view *view, struct table *table, const char *name)
-{
-	table_add(table, document_shows(view->document, DETAIL_EXTRA)
-	                         ? name
-	                         : shorten_function(table->arena, name, LONGEST_NAME));
 }
 
 static const struct column *column_of(const struct view *view, enum resource for_blocked_time)

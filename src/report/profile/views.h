@@ -36,8 +36,7 @@ struct block *begin_view(const struct view *view, const char *subject);
 /* How many rows a table gets, from the limits for each level of detail. */
 size_t row_limit(const struct view *view, const size_t limits[DETAILS]);
 const char *format_share(struct arena *arena, double part, double whole);
-/* A name is shortened, except on the page. */
-void table_add_function(const struct view *view, struct table *table, const char *name);
+
 /* A part of the count, as its share and its value. */
 void table_add_part_columns(const struct view *view, struct table *table);
 void table_add_part(const struct view *view, struct table *table, double value);

@@ -2,7 +2,7 @@
 #include "report/profile/views.h"
 
 /* With less of the threads' time than this, a state is a detail. */
-#define NOTABLE_SHARE 0.02
+#define NOTABLE_SHARE 0.05
 
 static double sum_of(const struct view *view)
 {

@@ -16,20 +16,14 @@ static void add_phase_value(const struct document *document, struct table *table
 		table_add_rate(table, column, value, status);
 }
 
-static void add_hottest(struct document *document, struct table *table,
-                        const struct timeline_slice *phase)
+static void add_hottest(struct table *table, const struct timeline_slice *phase)
 {
 	const struct profile_filter filter = {.from_s = phase->start_s, .to_s = phase->end_s};
-	struct view view;
 	double share = NAN;
 	const struct profile_function *hottest =
-		view_of_run(document, &view) ? profile_hottest(document->result, filter, &share)
-					     : NULL;
+		table->result->profile ? profile_hottest(table->result, filter, &share) : NULL;
 
-	if (hottest)
-		table_add_function(&view, table, hottest->name);
-	else
-		table_add(table, "-");
+	table_add(table, hottest ? hottest->name : "-");
 	table_add(table, format_share(table->arena, hottest ? share : NAN, 1));
 }
 
@@ -58,7 +52,7 @@ void add_phases(struct document *document)
 		else
 			table_add_rate_column(table, column);
 	}
-	table_add_column(table, "hottest", NAMES);
+	table_add_column(table, "hottest", FUNCTIONS);
 	table_add_column(table, "share", NUMBERS)->follows_previous = true;
 	for (size_t i = 0; i < result->phases.slice_count; i++) {
 		const struct timeline_slice *phase = &result->phases.slices[i];
@@ -70,6 +64,6 @@ void add_phases(struct document *document)
 			if (is_worth_showing(document, measure_at(document, place)))
 				add_phase_value(document, table, phase,
 				                measure_at(document, place));
-		add_hottest(document, table, phase);
+		add_hottest(table, phase);
 	}
 }

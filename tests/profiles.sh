@@ -33,3 +33,9 @@ against_truth() {
 		END { if (split(found, is, " ") < 2) exit 1
 			truth /= NR; print is[1] / truth, (is[1] > truth ? is[1] - truth : truth - is[1]) / is[2] }' out
 }
+
+# blocked_in FUNCTION [FILE]: its blocked seconds, from a JSON report.
+blocked_in() {
+	awk -v row="\"name\": \"$1\"," '/^      "name"/ { inside = index($0, row) }
+		inside && /^      "blocked_s"/ { print $2 + 0; exit }' "${2:-run.json}"
+}

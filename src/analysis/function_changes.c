@@ -316,14 +316,35 @@ static struct profile_lines lines_in_order(struct arena *arena, const struct pro
 	return lines;
 }
 
+/* A line is taken to vary from run to run as its function does. */
+static const struct row *row_of_line(struct arena *arena, const struct profile_side *side,
+                                     const struct row *function, const struct profile_line *line)
+{
+	if (!line)
+		return NULL;
+
+	struct row *row = profile_row_of(arena, side->result, line->counts);
+	const struct cell *whole = &function->cells[side->column];
+	struct cell *cell = &row->cells[side->column];
+
+	if (whole->spread) {
+		cell->spread = ARENA_NEW(arena, struct spread, 1);
+		for (size_t i = 0; i < whole->spread->count; i++)
+			*ARENA_PUSH(arena, cell->spread->values, cell->spread->count) =
+				whole->spread->values[i] / (double)whole->value *
+				(double)cell->value;
+		spread_summarize(cell->spread);
+	}
+	return row;
+}
+
 /* Either line may be NULL. */
 static void add_line_change(struct function_comparison *all, const struct change *total,
                             struct function_pair pair, const struct profile_line *before,
                             const struct profile_line *after)
 {
-	pair.before =
-		before ? profile_row_of(&all->scratch, all->before.result, before->counts) : NULL;
-	pair.after = after ? profile_row_of(&all->scratch, all->after.result, after->counts) : NULL;
+	pair.before = row_of_line(&all->scratch, &all->before, pair.before, before);
+	pair.after = row_of_line(&all->scratch, &all->after, pair.after, after);
 
 	struct change change = change_of(all, total, pair);
 

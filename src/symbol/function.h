@@ -13,11 +13,9 @@ struct function_record {
 	uint64_t start;       /* 0 if it is not known */
 	bool is_plt_entry;
 	struct module *module; /* NULL unless it is in a file */
-	/* These two stand for one address or offset, in `start`, whose symbol is looked up later.
-	 */
+	/* With these two, `start` is one address or offset, whose symbol is looked up later. */
 	bool awaits_kallsyms;
 	struct jit *jit;
-	struct perf_map *awaited_map;
 };
 
 struct function_pool {

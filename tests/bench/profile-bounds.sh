@@ -9,17 +9,19 @@ ROUNDS=${ROUNDS:-20}
 as_is() { "$@"; }
 
 # check WHO 'OPTIONS' EVENT 'WORKLOAD' [ERROR]: ERROR is the most that the mean estimate may be off.
-# Each run also has a gate at nine tenths of the last truth, which must not pass if this one is past it.
+# A single run also has a gate at nine tenths of the last truth, which must not pass if this one is
+# past it. A series has none, since an open gate would add runs.
 check() {
 	: >errors
 	passed=0 limit=0
 	for _ in $(seq "$ROUNDS"); do
 		status=0
 		rm -f run.json
+		gate=$([ -n "$2" ] || echo "--fail-if=$3@hot>$limit")
 		# shellcheck disable=SC2086
-		$1 pcount --profile $2 --json -o run.json --fail-if "$3@hot > $limit" splits $4 >out 2>err || status=$?
+		$1 pcount --profile $2 --json -o run.json $gate splits $4 >out 2>err || status=$?
 		truth=$(awk '{ sum += $1 } END { printf "%d", sum / NR }' out)
-		[ "$status" != 0 ] || [ "$truth" -le "$limit" ] || passed=$((passed + 1))
+		[ -z "$gate" ] || [ "$status" != 0 ] || [ "$truth" -le "$limit" ] || passed=$((passed + 1))
 		limit=$((truth * 9 / 10))
 		[ -s run.json ] || fail "pcount failed: $(cat err)"
 		# With no row there is no estimate, and the gate is not judged.

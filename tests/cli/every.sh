@@ -22,7 +22,8 @@ test_each_threads_intervals_add_up_to_its_work() {
 	succeeds pcount --every 1ms -e page-faults,task-clock -output raw crew 10000 20000 30000
 	expect_equal "$(sum_of 3) $(sum_of 4)" "$(total page-faults) $(total task-clock)"
 	expect_equal "$(status_of page-faults)" exact
-	linux_is_at_least 6.19 || ! grep -q "in their ancestor's last interval" err || return 0
+	linux_is_at_least 6.19 || ! grep -q "in their ancestor's last interval" err ||
+		skip "the sums are right, but this kernel sends no counts for each thread"
 	thousands=$(awk -F, 'NR > 1 { sum[$NF] += $3 } END { for (t in sum) print int(sum[t] / 1000) }' \
 		raw/intervals.csv | sort -n | xargs)
 	expect_equal "$thousands" '0 10 20 30'

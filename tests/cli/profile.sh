@@ -20,10 +20,10 @@ test_without_privilege_kernel_time_is_a_row() {
 	succeeds unprivileged pcount --profile -e task-clock dd if=/dev/zero of=/dev/null bs=1M count=4000
 	expect_between "$(of '[unsampled]' share)" 70 100
 	expect_match 'time in kernel code is in \[unsampled\]'
-	succeeds unprivileged pcount --profile -e task-clock phases wait 100
+	succeeds unprivileged pcount --profile -e task-clock -output made phases wait 300
 	expect_between "$(of compute share)" 50 100
 	expect_between "$(state blocked)" 0.1 20
-	expect_match 'the functions that blocked are not known'
+	expect_between "$(blocked_in clock_nanosleep)" 0.05 20
 }
 
 test_little_lockable_memory_is_enough() {
@@ -86,7 +86,13 @@ test_a_running_process_gets_its_names() {
 	succeeds pcount --profile -e task-clock -p $! --for 300ms
 	expect_between "$(of first share)" 60 100
 	expect_between "$(awk "BEGIN { print $(state running) + $(state waiting_for_a_CPU) }")" 0.2 20
-	can-count cpu || return 0
+}
+
+test_whole_cpus_get_the_names_of_running_processes() {
+	need_cpu_counting
+	phases loops 1000000000000 0 &
+	trap 'kill $!' EXIT
+	wait_for grep -qx phases "/proc/$!/comm"
 	succeeds pcount --profile -e task-clock -a --for 300ms -x,
 	expect_match ',task-clock@first,'
 }

@@ -18,9 +18,9 @@ enum {
 	RING_MS = 24,
 	FEWEST_SAMPLES_IN_RING = 16,
 	SMALLEST_STACK = 512,
-	/* Stacks at switches pause if a tick has more, and for longer if they filled a ring. */
+	/* Stacks at switches pause if a tick has more, or if they filled a ring. */
 	SWITCH_STACKS_PER_TICK = 1000,
-	LONG_PAUSE_TICKS = 5,
+	PAUSE_TICKS = 3,
 	/* The clock's standby is on after so many exits, if they come within so many periods each.
 	 */
 	FEWEST_SHORT_TASKS = 8,
@@ -345,11 +345,9 @@ static void adapt_switch_stacks(struct samplers *samplers, bool is_tick)
 {
 	const uint64_t lost = samplers->switch_stacks.losses.lost;
 
-	if (lost > samplers->switch_stacks_lost)
-		pause_switch_stacks(samplers, LONG_PAUSE_TICKS);
-	else if (samplers->at_switches > SWITCH_STACKS_PER_TICK)
-		pause_switch_stacks(samplers, MAX(samplers->paused_ticks, 1U + is_tick));
-	if (is_tick && samplers->paused_ticks)
+	if (lost > samplers->switch_stacks_lost || samplers->at_switches > SWITCH_STACKS_PER_TICK)
+		pause_switch_stacks(samplers, PAUSE_TICKS);
+	else if (is_tick && samplers->paused_ticks)
 		pause_switch_stacks(samplers, samplers->paused_ticks - 1);
 	samplers->switch_stacks_lost = lost;
 }

@@ -39,3 +39,5 @@ blocked_in() {
 	awk -v row="\"name\": \"$1\"," '/^      "name"/ { inside = index($0, row) }
 		inside && /^      "blocked_s"/ { print $2 + 0; exit }' "${2:-run.json}"
 }
+
+first_allowed_cpu() { awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status; }

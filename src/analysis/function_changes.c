@@ -109,6 +109,10 @@ static const char *pairing_key(struct arena *arena, const struct row *row, enum 
 
 	if (pairing == BY_MODULE_AND_SYMBOL)
 		return arena_format(arena, "%zu %s%s", strlen(row->module), row->module, symbol);
+	/* Code with no name is named after its module, which two builds need not share. */
+	if (pairing == BY_SHORT_NAME && *row->module &&
+	    !strcmp(row->name, arena_format(arena, "[%s]", row->module)))
+		return "";
 	return pairing == BY_SYMBOL ? symbol : short_name(arena, row);
 }
 

@@ -3,8 +3,6 @@
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/profiles.sh"
 
-first_allowed_cpu() { awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status; }
-
 test_each_event_is_booked_where_it_happened() {
 	need_perf
 	succeeds pcount --profile -e task-clock,page-faults phases alternate 3000
@@ -23,7 +21,7 @@ test_without_privilege_kernel_time_is_a_row() {
 	succeeds unprivileged pcount --profile -e task-clock -output made phases wait 300
 	expect_between "$(of compute share)" 50 100
 	expect_between "$(state blocked)" 0.1 20
-	expect_between "$(blocked_in clock_nanosleep)" 0.05 20
+	expect_between "$(blocked_in clock_nanosleep made/run.json)" 0.05 20
 }
 
 test_little_lockable_memory_is_enough() {
@@ -143,7 +141,7 @@ test_runs_are_averaged_and_ranks_are_added() {
 	need_perf
 	succeeds pcount --profile -e page-faults -r 3 --folded folded work pages 2000
 	expect_between "$(of do_steps page-faults)" 1890 2080
-	expect_equal "$(awk '/do_steps / { sum += $NF } END { print sum }' folded)" "$(of do_steps page-faults)"
+	expect_equal "$(awk '/;do_steps[; ]/ { sum += $NF } END { print sum }' folded)" "$(of do_steps page-faults)"
 	for rank in 0 1; do
 		succeeds env PMI_RANK=$rank PMI_SIZE=2 pcount --profile -e page-faults \
 			--json -o $rank.json work pages 2000

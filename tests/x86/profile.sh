@@ -42,14 +42,46 @@ test_multiplexed_events_are_scaled_and_top_down_is_left_out() {
 
 # guest: alderlake
 test_a_low_limit_on_the_rate_leaves_the_totals_exact() {
-	limit=/proc/sys/kernel/perf_event_max_sample_rate
-	before=$(cat $limit)
-	echo 1000 >$limit
-	run taskset -c 0 pcount --profile -F 10000 -e cycles,instructions phases loops 25000000 0
-	echo "$before" >$limit
+	with_limit 1000 taskset -c 0 pcount --profile -F 10000 -e cycles,instructions phases loops 25000000 0
 	expect_match 'takes only 333 samples a second'
 	expect_equal "$(status_of cycles)" exact
 	expect_between "$(of first share)" 85 100
+}
+
+# with_limit RATE COMMAND...: runs it under that perf_event_max_sample_rate.
+with_limit() {
+	limit=/proc/sys/kernel/perf_event_max_sample_rate
+	before=$(cat $limit)
+	echo "$1" >$limit
+	shift
+	run "$@"
+	echo "$before" >$limit
+}
+
+# guest: zen3
+test_start_up_does_not_throttle_frequent_events() {
+	with_limit 2000 taskset -c 0 pcount --profile -e cycles,instructions,branches phases loops 25000000 0
+	expect_equal "$(status_of cycles) $(status_of instructions) $(status_of branches)" 'exact exact exact'
+}
+
+test_only_a_throttled_event_is_incomplete() {
+	with_limit 2000 taskset -c 0 pcount --profile -e cycles,branch-misses phases loops 25000000 0
+	expect_match '^note: branch-misses: the kernel throttled'
+	expect_equal "$(status_of cycles) $(status_of branch-misses)" 'exact incomplete'
+}
+
+test_a_limit_that_falls_during_the_run_is_reported() {
+	with_limit 50000 pcount --profile sh -c 'echo 40000 >/proc/sys/kernel/perf_event_max_sample_rate'
+	expect_match 'to 40000 during the run'
+	expect_match 'perf_event_max_sample_rate=50000'
+}
+
+# At this rate the kernel would adapt the period to less than the counter can count.
+# guest: haswell zen3
+test_a_rare_event_is_sampled_rightly() {
+	succeeds taskset -c 0 pcount --profile -F 15000 -e r013d phases loops 150000000 60000000
+	expect_share first r013d 62 78
+	expect_share second r013d 22 35
 }
 
 run_tests

@@ -22,5 +22,3 @@ int write_runtime(int fd, enum cpu_level level);
 void *map_shared_file(int fd, uint64_t offset, size_t size) NEVER_NULL;
 /* Brings `slots` up to date. */
 void map_new_slots(struct translator *self);
-/* The record of the task with serial number N is at N - 1. There are none unless tasks are kept. */
-size_t read_task_records(struct translator *self, struct arena *arena, struct task_record **list);

@@ -1,4 +1,7 @@
-/* pcount's side of shared_paths.h. The command could have damaged it, so indexes are checked. */
+/*
+ * pcount's side of shared_paths.h. A large program has millions of cells, so only the hottest paths
+ * are kept apart. The command could have damaged the file, so indexes are checked.
+ */
 #include "translate/paths.h"
 
 #include <string.h>
@@ -7,99 +10,164 @@
 #include "translate/host.h"
 #include "translate/shared_paths.h"
 
-struct reading {
-	struct path_visitor *visitor;
-	const struct shared_code *code;
-	const char **files;
-	bool *has_lines;
-	struct task_record *tasks;
-	size_t task_count;
+enum { MOST_VISITS = 500000, HEATS = 65 };
+
+/* One slot's cells, with what the cache still held. */
+struct slot_reading {
+	struct slot_paths *memory;
+	uint32_t count;
+	uint64_t *times;
+	/* For a path, the number of bits in its count of instructions with all that it calls. */
+	uint8_t *heats;
 };
 
-static void read_modules(struct reading *reading, struct arena *arena)
-{
-	const size_t count = MIN(reading->code->module_count + 1, MOST_MODULES);
+struct reading {
+	struct arena arena;
+	struct path_visitor *visitor;
+	struct shared_code *code;
+	const char *files[MOST_MODULES];
+	bool has_lines[MOST_MODULES];
+	uint32_t block_count;
+	uint64_t visits[HEATS]; /* how many the paths of each heat would take */
+	unsigned least_heat;
+	uint64_t *merged; /* for each block, how often it ran on the paths that are left out */
+};
 
-	reading->files = ARENA_NEW(arena, const char *, MOST_MODULES);
-	reading->has_lines = ARENA_NEW(arena, bool, MOST_MODULES);
-	for (size_t i = 1; i < count; i++) {
+static void read_modules(struct reading *reading)
+{
+	for (size_t i = 1; i <= reading->code->module_count && i < MOST_MODULES; i++) {
 		const char *path = reading->code->modules[i];
 
-		reading->files[i] = arena_strndup(arena, path, strnlen(path, PATH_MAX));
+		reading->files[i] = arena_strndup(&reading->arena, path, strnlen(path, PATH_MAX));
 		reading->has_lines[i] =
 			reading->visitor->has_lines(reading->visitor, reading->files[i]);
 	}
 }
 
-/* Returns the path through the block's first instruction. */
-static uint32_t visit_block(const struct reading *reading, uint32_t path,
-                            const struct shared_block *block, uint64_t times)
+/* A cell comes after the cell of its path. */
+static struct path_cell checked_cell(const struct reading *reading, const struct slot_reading *slot,
+                                     uint32_t index)
+{
+	struct path_cell cell = slot->memory->cells[index];
+
+	cell.path = cell.path < index ? cell.path : TRUNCATED_CELL;
+	cell.block = cell.block < reading->block_count ? cell.block : 0;
+	return cell;
+}
+
+static size_t visits_of(const struct reading *reading, const struct shared_block *block)
+{
+	return reading->has_lines[block->module % MOST_MODULES] ? block->mix.instructions : 1;
+}
+
+static void weigh_slot(struct reading *reading, struct slot_reading *slot)
+{
+	struct arena arena = {0};
+	uint64_t *totals = ARENA_NEW(&arena, uint64_t, slot->count);
+
+	slot->times = ARENA_NEW(&reading->arena, uint64_t, slot->count);
+	slot->heats = ARENA_NEW(&reading->arena, uint8_t, slot->count);
+	for (size_t i = 0; slot->count > FIRST_CELL && i < CACHED_CELLS; i++)
+		if (slot->memory->cache[i].cell < slot->count)
+			slot->times[slot->memory->cache[i].cell] += slot->memory->cache[i].count;
+	for (uint32_t i = slot->count; i-- > FIRST_CELL;) {
+		const struct path_cell cell = checked_cell(reading, slot, i);
+
+		slot->times[i] += cell.count;
+		slot->heats[i] = (uint8_t)(totals[i] ? 64 - __builtin_clzll(totals[i]) : 0);
+		totals[cell.path] +=
+			totals[i] +
+			slot->times[i] * reading->code->blocks[cell.block].mix.instructions;
+	}
+	slot->heats[ROOT_CELL] = slot->heats[TRUNCATED_CELL] = HEATS - 1;
+	for (uint32_t i = FIRST_CELL; i < slot->count; i++) {
+		const struct path_cell cell = checked_cell(reading, slot, i);
+
+		reading->visits[slot->heats[cell.path]] +=
+			visits_of(reading, &reading->code->blocks[cell.block]);
+	}
+	arena_free(&arena);
+}
+
+/* Returns the path through the block's last instruction. */
+static uint32_t visit_block(const struct reading *reading, uint32_t path, uint32_t number,
+                            uint64_t times)
 {
 	struct path_visitor *visitor = reading->visitor;
-	const size_t module = block->module % MOST_MODULES;
-	const bool is_split = reading->has_lines[module];
-	struct code_place place = {reading->files[module] ?: "", block->offset};
-	uint32_t first = 0;
+	const struct shared_block *block = &reading->code->blocks[number];
+	const size_t visits = visits_of(reading, block);
+	struct code_place place = {reading->files[block->module % MOST_MODULES] ?: "",
+	                           block->offset};
+	uint32_t leaf = path;
 
-	for (size_t i = 0; !i || (is_split && times && i < block->mix.instructions); i++) {
+	for (size_t i = 0; i < visits; i++) {
 		const union mix instruction =
 			reading->code->instructions[(block->first_instruction + i) %
 		                                    MOST_BLOCK_INSTRUCTIONS];
-		const uint32_t leaf = visitor->extend(visitor, path, place);
 		struct translator_counts counts = {0};
 
-		add_mix(counts.events, is_split ? instruction_mix(instruction) : block->mix, times);
+		add_mix(counts.events, visits > 1 ? instruction_mix(instruction) : block->mix,
+		        times);
+		leaf = visitor->extend(visitor, path, place);
 		visitor->count(visitor, leaf, &counts, i || block->is_looping ? 0 : times);
 		place.offset += instruction.instructions;
-		first = i ? first : leaf;
 	}
-	return first;
+	return leaf;
 }
 
-/* A cell comes after the cell of its path. */
-static void visit_slot(const struct reading *reading, const struct slot_paths *slot)
+static void visit_slot(const struct reading *reading, const struct slot_reading *slot)
 {
-	struct path_visitor *visitor = reading->visitor;
-	const uint32_t count = MIN(slot->cell_count, MOST_CELLS);
 	struct arena arena = {0};
-	uint64_t *cached = ARENA_NEW(&arena, uint64_t, count + FIRST_CELL);
-	uint32_t *paths = ARENA_NEW(&arena, uint32_t, count + FIRST_CELL), task = 0;
+	uint32_t *paths = ARENA_NEW(&arena, uint32_t, slot->count);
 
-	for (size_t i = 0; count && i < CACHED_CELLS; i++)
-		if (slot->cache[i].cell < count)
-			cached[slot->cache[i].cell] += slot->cache[i].count;
-	paths[ROOT_CELL] = visitor->root;
-	paths[TRUNCATED_CELL] = visitor->truncated;
-	for (uint32_t i = FIRST_CELL; i < count; i++) {
-		const struct path_cell cell = slot->cells[i];
+	paths[ROOT_CELL] = reading->visitor->root;
+	paths[TRUNCATED_CELL] = reading->visitor->truncated;
+	for (uint32_t i = FIRST_CELL; i < slot->count; i++) {
+		const struct path_cell cell = checked_cell(reading, slot, i);
 
-		if (cell.task != task && cell.task - 1 < reading->task_count) {
-			task = cell.task;
-			visitor->begin_task(visitor, reading->tasks[task - 1].thread,
-			                    reading->tasks[task - 1].process);
-		}
-		paths[i] = visit_block(reading, paths[cell.path < i ? cell.path : TRUNCATED_CELL],
-		                       &reading->code->blocks[cell.block % MOST_BLOCKS],
-		                       cell.count + cached[i]);
+		if (slot->heats[cell.path] >= reading->least_heat)
+			paths[i] =
+				visit_block(reading, paths[cell.path], cell.block, slot->times[i]);
+		else
+			reading->merged[cell.block] += slot->times[i];
 	}
 	arena_free(&arena);
 }
 
 unsigned translator_visit_paths(struct translator *translator, struct path_visitor *visitor)
 {
-	struct shared_code *code = map_shared_file(translator->fd, SHARED_CODE, sizeof *code);
-	struct reading reading = {.visitor = visitor, .code = code};
-	const unsigned merges = code->merges;
+	struct reading *reading = ARENA_NEW(translator->arena, struct reading, 1);
+	struct slot_reading *slots =
+		ARENA_NEW(&reading->arena, struct slot_reading, translator->slot_count);
 
-	reading.task_count = read_task_records(translator, translator->arena, &reading.tasks);
-	read_modules(&reading, translator->arena);
+	reading->visitor = visitor;
+	reading->code = map_shared_file(translator->fd, SHARED_CODE, sizeof *reading->code);
+	reading->block_count = MIN(reading->code->block_count + 1, MOST_BLOCKS);
+	reading->merged = ARENA_NEW(&reading->arena, uint64_t, reading->block_count);
+	read_modules(reading);
 	for (size_t i = 0; i < translator->slot_count; i++) {
-		struct slot_paths *slot = map_shared_file(
-			translator->fd, SHARED_PATHS + i * SLOT_SPACING, sizeof *slot);
-
-		visit_slot(&reading, slot);
-		munmap(slot, sizeof *slot);
+		slots[i].memory = map_shared_file(translator->fd, SHARED_PATHS + i * SLOT_SPACING,
+		                                  sizeof *slots->memory);
+		slots[i].count = MIN(MAX(slots[i].memory->cell_count, FIRST_CELL), MOST_CELLS);
+		weigh_slot(reading, &slots[i]);
 	}
-	munmap(code, sizeof *code);
+	reading->least_heat = HEATS - 1;
+	for (uint64_t visits = 0;
+	     reading->least_heat &&
+	     (visits += reading->visits[reading->least_heat - 1]) <= MOST_VISITS;)
+		reading->least_heat--;
+	for (size_t i = 0; i < translator->slot_count; i++) {
+		visit_slot(reading, &slots[i]);
+		munmap(slots[i].memory, sizeof *slots->memory);
+	}
+	for (uint32_t i = 1; i < reading->block_count; i++)
+		if (reading->merged[i])
+			visit_block(reading, visitor->truncated, i, reading->merged[i]);
+
+	const unsigned merges =
+		reading->code->merges | (reading->least_heat ? 1U << MERGED_TOO_MANY : 0);
+
+	munmap(reading->code, sizeof *reading->code);
+	arena_free(&reading->arena);
 	return merges;
 }

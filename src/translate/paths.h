@@ -11,8 +11,6 @@ struct code_place {
 /* A path is a number that the visitor chooses. */
 struct path_visitor {
 	uint32_t root, truncated;
-	/* The calls below are for this thread, if the translator keeps tasks. */
-	void (*begin_task)(struct path_visitor *self, pid_t thread, pid_t process);
 	/* Returns the path that goes on through the instruction at that place. */
 	uint32_t (*extend)(struct path_visitor *self, uint32_t path, struct code_place place);
 	/* `arrivals` is how often control came to its instruction from elsewhere, loops apart. */

@@ -21,9 +21,9 @@
 #define SHARED_TEXTS (1ULL << 38) /* the arguments of processes */
 #define SHARED_CODE (1ULL << 39)  /* see shared_paths.h */
 #define SHARED_CALLS (1ULL << 40) /* for each slot, a struct slot_calls, SLOT_SPACING apart */
-#define SHARED_PATHS (1ULL << 45) /* likewise, a struct slot_paths */
-#define SHARED_SIZE (1ULL << 46)
-#define SLOT_SPACING (1ULL << 28)
+#define SHARED_PATHS (1ULL << 46) /* likewise, a struct slot_paths */
+#define SHARED_SIZE (1ULL << 47)
+#define SLOT_SPACING (1ULL << 29)
 
 enum {
 	PAGE_BYTES = 4096,

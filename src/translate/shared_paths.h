@@ -17,8 +17,8 @@ enum {
 	MOST_BLOCK_INSTRUCTIONS = 1 << 24,
 	BLOCK_BUCKETS = 1 << 18,
 	CACHED_CELLS = 1 << 15,
-	CELL_BUCKETS = 1 << 17,
-	MOST_CELLS = 1 << 22,
+	CELL_BUCKETS = 1 << 21,
+	MOST_CELLS = 1 << 23,
 };
 
 /* These two cells stand for no block. */
@@ -56,7 +56,6 @@ struct path_cell {
 	uint32_t block;
 	uint32_t next;   /* in its bucket */
 	uint32_t callee; /* of a call: the path of what it calls, if that is known yet */
-	uint32_t task;   /* the serial number, if paths are kept by task */
 	uint16_t depth;
 	bool is_new_call; /* none of its callers is the same call instruction */
 };

@@ -95,8 +95,9 @@ void translator_read(struct translator *translator, struct translator_counts *co
 		add_total(translator, counts, 1);
 }
 
-/* A task's record leaves its slot when another task takes the slot. */
-size_t read_task_records(struct translator *self, struct arena *arena, struct task_record **list)
+/* Serial number N is at N - 1. A record leaves its slot when another task takes the slot. */
+static size_t read_task_records(struct translator *self, struct arena *arena,
+                                struct task_record **list)
 {
 	const size_t count = self->shared->keeps_tasks ? self->shared->last_serial : 0;
 	struct task_record *records = *list = ARENA_NEW(arena, struct task_record, count);

@@ -35,23 +35,19 @@ static bool has_lines(struct path_visitor *visitor, const char *file)
 	return address_tree_has_lines(((struct exact_profile *)visitor)->tree, file);
 }
 
-static void begin_task(struct path_visitor *visitor, pid_t thread, pid_t process)
-{
-	(void)visitor, (void)thread, (void)process;
-}
-
 static void finish(struct collector *collector)
 {
 	static const char *const causes[PATH_MERGES] = {
 		[MERGED_RECURSION] = "where functions recurse",
-		[MERGED_TOO_MANY] = "under [truncated], as there were too many",
+		[MERGED_TOO_MANY] = "under [truncated], as there were too many, so counts with "
+	                            "callees are too low",
 		[MERGED_STACK_SWITCH] = "under [truncated], where the program switched stacks",
 	};
 	const struct pass *pass = collector->pass;
 	struct result *result = pass->result;
 	struct address_tree *tree = address_tree_new(result->event_count, NULL);
 	struct exact_profile self = {
-		{STACK_ROOT, address_tree_truncated(tree), begin_task, extend, count, has_lines},
+		{STACK_ROOT, address_tree_truncated(tree), extend, count, has_lines},
 		pass,
 		tree,
 		ARENA_NEW(pass->arena, struct scaled_count, result->event_count)};

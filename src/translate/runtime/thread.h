@@ -92,6 +92,7 @@ struct thread {
 	/* For counting/paths.c. */
 	struct path_frame *frames, *top_frame, *last_frame, *shield;
 	uint64_t syscall_block;
+	uint32_t last_cell;
 	/* For counting/functions.c. */
 	uint64_t quiet_stack, quiet_size;
 	struct range own_stack;

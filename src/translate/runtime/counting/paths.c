@@ -10,8 +10,8 @@ enum {
 	DEEPEST_PATH = 500,
 	/* Past the first number of cells, a new path keeps only its last call. Past the second,
 	   none. */
-	CELLS_WITH_WHOLE_PATHS = 1 << 18,
-	CELLS_WITH_CALLERS = 1 << 20,
+	CELLS_WITH_WHOLE_PATHS = 3 << 20,
+	CELLS_WITH_CALLERS = 4 << 20,
 
 };
 
@@ -154,13 +154,10 @@ static void note_merge(enum path_merge merge)
 static uint32_t cell_of(struct thread *thread, uint32_t path, uint32_t block)
 {
 	struct slot_paths *paths = &thread->paths;
-	const uint32_t task = shared->keeps_tasks ? (uint32_t)thread->slot.task.serial : 0;
-	uint32_t *bucket =
-		&paths->buckets[(hash(path ^ (uint64_t)task << 32) + block) % CELL_BUCKETS];
+	uint32_t *bucket = &paths->buckets[(hash(path) + block) % CELL_BUCKETS];
 
 	for (uint32_t i = *bucket; i; i = paths->cells[i].next)
-		if (paths->cells[i].block == block && paths->cells[i].path == path &&
-		    paths->cells[i].task == task)
+		if (paths->cells[i].block == block && paths->cells[i].path == path)
 			return i;
 
 	const uint32_t added = MAX(paths->cell_count, FIRST_CELL);
@@ -172,7 +169,7 @@ static uint32_t cell_of(struct thread *thread, uint32_t path, uint32_t block)
 	paths->cells[added] = (struct path_cell){.path = path,
 	                                         .block = block,
 	                                         .next = *bucket,
-	                                         .task = task,
+
 	                                         .depth = (uint16_t)(paths->cells[path].depth + 1)};
 	atomic_store_explicit(&paths->cell_count, added + 1, memory_order_release);
 	return *bucket = added;
@@ -217,10 +214,17 @@ static void forget_callers(struct thread *thread, enum path_merge merge)
 	thread->frames->key = key_of(TRUNCATED_CELL);
 }
 
-static void evict(struct slot_paths *paths, struct cached_cell *cached)
+/* Cells are mostly needed in the order in which they were made, and that saves cache misses. */
+static uint32_t next_cell(struct thread *thread, uint32_t path, uint32_t block)
 {
-	paths->cells[cached->cell].count += cached->count;
-	cached->count = cached->key = 0;
+	enum { CELLS_AHEAD = 8 };
+	const struct path_cell *cells = thread->paths.cells;
+
+	for (uint32_t i = thread->last_cell; i < thread->last_cell + CELLS_AHEAD && i < MOST_CELLS;
+	     i++)
+		if (cells[i].block == block && cells[i].path == path)
+			return thread->last_cell = i;
+	return thread->last_cell = cell_of(thread, path, block);
 }
 
 void paths_prepare(struct thread *thread, uint32_t block)
@@ -229,11 +233,12 @@ void paths_prepare(struct thread *thread, uint32_t block)
 		forget_callers(thread, MERGED_TOO_MANY);
 
 	const uint64_t key = thread->top_frame->key + (uint64_t)block * CELL_SPACING;
-	const uint32_t cell = cell_of(thread, path_of(thread->top_frame), block);
+	const uint32_t cell = next_cell(thread, path_of(thread->top_frame), block);
 	struct cached_cell *cached = &thread->paths.cache[(key & CELL_MASK) / CELL_SPACING];
 	const union mix mix = code->blocks[block].mix;
 
-	evict(&thread->paths, cached);
+	thread->paths.cells[cached->cell].count += cached->count;
+	cached->count = 0;
 	cached->cell = cell;
 	cached->key = key;
 	/* A call is a block of its own, and the only branch that stores. */
@@ -306,10 +311,6 @@ void paths_begin(struct thread *thread)
 	thread->top_frame = thread->top_frame ?: thread->frames;
 	thread->shield = NULL;
 	*thread->frames = (struct path_frame){UINT64_MAX, key_of(ROOT_CELL)};
-	/* The cache knows no tasks. */
-	for (size_t i = 0; shared->keeps_tasks && thread->paths.cell_count && i < CACHED_CELLS; i++)
-		if (thread->paths.cache[i].key)
-			evict(&thread->paths, &thread->paths.cache[i]);
 	for (struct path_frame *frame = thread->frames + 1; frame <= thread->top_frame; frame++)
 		frame->key = frame->key ? callee_key(thread, cell_of(thread, path_of(frame - 1),
 		                                                     (uint32_t)frame->key))

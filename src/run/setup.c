@@ -28,7 +28,7 @@ static bool needs_each_cpu(const struct setup *setup)
 {
 	const struct request *request = setup->request;
 
-	return request->profile || request->breakdown & ROWS_OF_CPUS ||
+	return (request->profile && !request->instrument) || request->breakdown & ROWS_OF_CPUS ||
 	       plan_needs_each_cpu(&setup->plan) ||
 	       (request_follows_tasks(request) && !request->no_inherit && !setup->counts_each_task);
 }
@@ -151,7 +151,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	                      &setup->selection));
 	if (request->every)
 		TRY(sample_event_parse(request->every, &setup->selection, &setup->sample_event));
-	if (request->profile)
+	if (request->profile && !request->instrument)
 		TRY(profiler_select_clock(&setup->selection));
 	add_event_rows_and_cgroups(setup);
 	if (setup->breakdown & 1U << ROW_CGROUP && request->breakdown)

@@ -158,7 +158,7 @@ static void follow_link(struct thread *thread, struct link *link)
 
 	thread->pc = link->address;
 	if (reason == LINK_PATH) {
-		prepare_path(thread, &cache.entries[link->next]);
+		prepare_path(thread, &cache.entries[link->entry]);
 		return;
 	}
 	set_in_cache(thread, false);

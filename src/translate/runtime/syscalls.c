@@ -155,6 +155,7 @@ static long handle_file_call(struct thread *thread, long number, long *a)
 			return PASS_ON;
 		/* fall through */
 	case SYS_openat:
+	case SYS_openat2:
 	case SYS_readlinkat:
 		return follow_exe_link(thread, number, a, true);
 	default:

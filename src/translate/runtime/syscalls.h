@@ -12,6 +12,9 @@
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif
+#ifndef SYS_openat2
+#define SYS_openat2 437
+#endif
 
 /* Returns false if the kernel is to get the call as it is. Otherwise the thread can go on. */
 bool handle_syscall(struct thread *thread);

@@ -133,6 +133,7 @@ static struct thread *make_child(const struct thread *parent, uint64_t flags)
 	child->is_vfork_child = flags & CLONE_VFORK;
 	child->process = parent->process;
 	if (!(flags & CLONE_THREAD)) {
+		slots_release(child, parent->process);
 		child->own_process = *parent->process;
 		child->process = &child->own_process;
 	}

@@ -90,7 +90,7 @@ struct thread {
 	uint64_t returns[RETURN_BUCKETS];
 
 	/* For counting/paths.c. */
-	struct path_frame *frames, *top_frame, *last_frame, *shield;
+	struct path_frame *frames, *top_frame, *last_frame, *altstack_frame;
 	uint64_t syscall_block;
 	uint32_t last_cell;
 	/* For counting/functions.c. */

@@ -84,6 +84,12 @@ void cache_flush(void)
 	reset();
 }
 
+void cache_prefetch(uint64_t address)
+{
+	__builtin_prefetch(entry_bucket(address));
+	__builtin_prefetch((const void *)address);
+}
+
 struct entry *cache_find(uint64_t address, enum arrival arrival)
 {
 	for (uint32_t i = *entry_bucket(address); i; i = cache.entries[i].next)

@@ -49,7 +49,7 @@ enum link_reason {
 	LINK_FUNCTION,
 	LINK_RESOLVER,
 	LINK_STACK_SWITCH,
-	LINK_PATH, /* `next` is the entry of the block */
+	LINK_PATH,
 	LINK_UNWINDING,
 	LINK_STRAY_RETURN,
 };
@@ -58,7 +58,10 @@ struct link {
 	uint8_t stub[19]; /* code that enters the runtime with this link as the exit */
 	uint8_t reason;
 	uint32_t site; /* of the 32-bit distance in the jump */
-	uint32_t next;
+	union {
+		uint32_t next;  /* among the links to the same entry */
+		uint32_t entry; /* of LINK_PATH: the block to try again */
+	};
 	uint32_t unit;
 	uint64_t address;
 };
@@ -117,6 +120,8 @@ void cache_init(void);
 void cache_flush(void);
 bool cache_is_full(void);
 
+/* Starts to fetch what finding and translating that address will read, as both are cold. */
+void cache_prefetch(uint64_t address);
 /* NULL if there is none. */
 struct entry *cache_find(uint64_t address, enum arrival arrival);
 /* NULL if that is no place in a unit. */

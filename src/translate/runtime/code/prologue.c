@@ -118,7 +118,7 @@ static void write_path_count(struct writer *writer, const struct block *block)
 
 	struct link *miss = leave_if(IF_NOT_EQUAL, LINK_PATH, entry->address);
 
-	miss->next = (uint32_t)(entry - cache.entries);
+	miss->entry = (uint32_t)(entry - cache.entries);
 	if (kind == INSTRUCTION_SYSCALL)
 		emit_set(THREAD_FIELD(syscall_block), (int32_t)entry->block);
 	if (is_call) {

@@ -81,7 +81,11 @@ void recover_state(struct thread *thread, const struct unit *unit, uint64_t code
 		thread->pc = ((const uint64_t *)registers[RSP])[-1];
 	if (mark->block != NO_BLOCK)
 		correct_counts(thread, &cache.entries[unit->first_entry + mark->block], mark);
+	/* What follows may wait for the lock, whose holder may wait for the cache to empty. */
+	const bool is_between_blocks = mark->block == NO_BLOCK;
+
+	thread->is_in_cache = false;
 	/* A return may have been interrupted before its frame was popped. */
-	if (mark->block == NO_BLOCK)
+	if (is_between_blocks)
 		follow_unwinding(thread, false);
 }

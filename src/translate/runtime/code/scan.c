@@ -5,10 +5,11 @@
 #include "translate/runtime/counting/functions.h"
 #include "translate/runtime/mappings.h"
 #include "translate/runtime/support.h"
+#include "translate/runtime/switch.h"
 
 /* Old static programs call these addresses, and the kernel emulates a system call and a return. */
 #define VSYSCALL_PAGE 0xffffffffff600000
-enum { VSYSCALL_SPACING = 0x400 };
+enum { VSYSCALL_SPACING = 0x400, PREFETCHED_BYTES = 256 };
 enum { MOST_COPIES = 7 }; /* of a loop; there are no more lanes */
 
 #define VSYSCALL_CODE(number)                                                                      \
@@ -25,12 +26,16 @@ static size_t fetch(struct scan *scan)
 	const uint64_t vsyscall = (scan->start - VSYSCALL_PAGE) / VSYSCALL_SPACING;
 	const size_t offset = scan->start % VSYSCALL_SPACING;
 	const struct code_range range = code_at(scan->start);
-	const size_t size = range.end ? MIN(range.end - scan->start, LONGEST_UNIT) : 0;
+	size_t size = range.end ? MIN(range.end - scan->start, LONGEST_UNIT) : 0;
 
 	scan->is_writable = range.is_writable;
 	scan->bytes = (const uint8_t *)scan->start;
-	if (range.is_writable)
-		scan->bytes = memcpy(copy, scan->bytes, size);
+	if (range.is_writable) {
+		/* A page that lies beyond the end of its file cannot be read. */
+		while (size && !copy_safely(copy, scan->bytes, size))
+			size = MAX(page_start(scan->start + size - 1), scan->start) - scan->start;
+		scan->bytes = copy;
+	}
 	if (vsyscall >= LENGTH(vsyscalls) || offset >= sizeof *vsyscalls)
 		return size;
 	scan->bytes = vsyscalls[vsyscall] + offset;
@@ -99,6 +104,7 @@ static void decode_steps(struct scan *scan, size_t size)
 		if (is_plain)
 			continue;
 		flops_event = 0;
+		cache_prefetch(branch_target(scan, step));
 		if (!falls_through(instruction) || instruction->kind == INSTRUCTION_FAULT ||
 		    cache_find(step_end(scan, step), BY_JUMP))
 			return;
@@ -213,6 +219,9 @@ static void unroll_short_loops(struct scan *scan)
 bool scan_unit(struct scan *scan, uint64_t start, uint64_t *fault_address)
 {
 	scan->start = start;
+
+	for (uint64_t ahead = 0; ahead < PREFETCHED_BYTES; ahead += 64)
+		cache_prefetch(start + ahead);
 
 	const size_t size = fetch(scan);
 

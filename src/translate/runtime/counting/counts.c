@@ -7,7 +7,6 @@ bool counts_by_event;
 /* Returns 0 if all counters are taken. It needs no lock, so a killed process blocks no other. */
 static uint32_t counter_of(union mix mix)
 {
-
 	uint32_t added = 0;
 
 	for (size_t i = mix.key * GOLDEN_RATIO >> 40;; i++) {

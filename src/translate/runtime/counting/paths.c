@@ -8,11 +8,8 @@
 enum {
 	MOST_FRAMES = 1 << 20,
 	DEEPEST_PATH = 500,
-	/* Past the first number of cells, a new path keeps only its last call. Past the second,
-	   none. */
-	CELLS_WITH_WHOLE_PATHS = 3 << 20,
-	CELLS_WITH_CALLERS = 4 << 20,
-
+	CELLS_WITH_WHOLE_PATHS = 3 << 20, /* with more, a new path keeps only its last call */
+	CELLS_WITH_CALLERS = 4 << 20,     /* with more, a new block keeps no path */
 };
 
 static struct shared_code *code;
@@ -258,15 +255,19 @@ void paths_unwind(struct thread *thread, bool is_return)
 		forget_callers(thread, MERGED_STACK_SWITCH);
 }
 
-/* The alternate stack may lie above the other, so a frame that is above both shields the rest. */
+/*
+ * The alternate stack may lie above the other, and a return there would then pop all frames. So one
+ * frame that no return pops is pushed for as long as the thread is there.
+ */
 void paths_follow_altstack(struct thread *thread)
 {
-	if (thread->shield && thread->shield <= thread->top_frame)
-		thread->top_frame = thread->shield - 1;
-	thread->shield = NULL;
+	if (thread->altstack_frame && thread->altstack_frame <= thread->top_frame)
+		thread->top_frame = thread->altstack_frame - 1;
+	thread->altstack_frame = NULL;
 	if (thread->is_on_altstack && thread->top_frame < thread->last_frame) {
-		thread->shield = ++thread->top_frame;
-		*thread->shield = (struct path_frame){UINT64_MAX, thread->shield[-1].key};
+		thread->altstack_frame = ++thread->top_frame;
+		*thread->altstack_frame =
+			(struct path_frame){UINT64_MAX, thread->altstack_frame[-1].key};
 	}
 }
 
@@ -309,7 +310,7 @@ void paths_begin(struct thread *thread)
 		code = map_shared(thread->process, NULL, sizeof *code, SHARED_CODE);
 	make_frames(thread);
 	thread->top_frame = thread->top_frame ?: thread->frames;
-	thread->shield = NULL;
+	thread->altstack_frame = NULL;
 	*thread->frames = (struct path_frame){UINT64_MAX, key_of(ROOT_CELL)};
 	for (struct path_frame *frame = thread->frames + 1; frame <= thread->top_frame; frame++)
 		frame->key = frame->key ? callee_key(thread, cell_of(thread, path_of(frame - 1),

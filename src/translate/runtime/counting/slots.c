@@ -96,6 +96,13 @@ static void take_slot(struct thread *thread)
 	}
 }
 
+void slots_release(struct thread *thread, const struct process *process)
+{
+	if (thread->slot_owner == process->serial && thread->slot_index != NO_SLOT)
+		set_lock(process->shared_fd, F_UNLCK, thread->slot_index, 1);
+	thread->slot_owner = 0;
+}
+
 /* The calls that the slot's last task or program never returned from end where it did. */
 static void end_open_calls(struct thread *thread)
 {

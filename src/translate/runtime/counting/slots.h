@@ -20,3 +20,5 @@ void slots_close_descriptor(const struct process *process, int old_fd);
 bool find_program(const struct thread *thread, int32_t process, char *path);
 /* Maps a part of the shared file; where the kernel likes if the address is NULL. */
 void *map_shared(const struct process *process, void *address, size_t size, uint64_t offset);
+/* Gives up the slot that an unused thread has kept, before another process takes the thread. */
+void slots_release(struct thread *thread, const struct process *process);

@@ -20,7 +20,7 @@ profile() {
 # of FUNCTION: its calls, instructions, and instructions with callees.
 of() {
 	jq -r --arg name "$1" '.functions[] | select(.name == $name) |
-		"\(.calls) \(.events[0].value) \(.inclusive[0])"' run.json
+		"\(.calls) \(.events[0].value) \(.inclusive[0].value)"' run.json
 }
 
 folded() { succeeds pcount --from run.json --folded folded; }

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "analysis/compare.h"
-#include "analysis/interval_stats.h"
 #include "analysis/merge.h"
 #include "analysis/profile.h"
+#include "analysis/timeline.h"
 #include "report/report.h"
 #include "result/saved.h"
 
@@ -12,8 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void print_and_reload(const struct result *result)
 {
-	void (*const formats[])(struct printer *) = {text_report, perf_report, html_report,
-	                                             folded_report};
+	void (*const formats[])(struct printer *) = {text_report,  perf_report,
+	                                             html_report,  folded_report,
+	                                             pprof_report, perf_script_report};
 	struct result again;
 	char *text;
 	size_t size;
@@ -25,13 +26,15 @@ static void print_and_reload(const struct result *result)
 		abort();
 	for (size_t i = 0; i < LENGTH(formats); i++)
 		formats[i](&(struct printer){.result = result, .out = out, .arena = result->arena});
-	text_report(&(struct printer){.result = result,
-	                              .out = out,
-	                              .arena = result->arena,
-	                              .colour = true,
-	                              .is_terminal = true,
-	                              .unicode = true,
-	                              .terminal_width = 40});
+	for (int focuses = 0; focuses < 2; focuses++)
+		text_report(&(struct printer){.result = result,
+		                              .focus = focuses ? "_start" : NULL,
+		                              .out = out,
+		                              .arena = result->arena,
+		                              .colour = true,
+		                              .is_terminal = true,
+		                              .unicode = true,
+		                              .terminal_width = 40});
 	fclose(out);
 	free(text);
 }

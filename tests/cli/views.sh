@@ -41,10 +41,18 @@ test_a_lock_is_known_by_its_caller_and_idle_threads_come_last() {
 	expect_between "$(grep -Ec ' digest +[0-9]+ +([5-9][0-9]|100)\.[0-9]%' threads)" 2 2
 }
 
+test_a_run_that_only_waited_shows_where() {
+	need_kernel_counting
+	profile -D 100ms --for 100ms --html page --pprof waits.pb sleep 0.3
+	expect_between "$(state blocked)" 0.05 1
+	expect_match 'data-title="blocked"' page
+	[ -s waits.pb ]
+}
+
 test_each_phase_names_its_hottest_function() {
 	profile -e page-faults -Stats 3 sh -c 'work pages 30000; ledger work 100000000'
-	table phases >phases
-	expect_match ' digest +[0-9.]+%$' phases
+	table phases >rows
+	expect_match ' digest +[0-9.]+%$' rows
 }
 
 test_an_exact_profile_shows_the_loop_that_was_not_vectorised() {

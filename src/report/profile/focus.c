@@ -312,7 +312,8 @@ void add_focus(const struct view *view)
 
 	waiting.count = blocked_index(document->result);
 	waiting.total = stack_tree_sums(arena, &view->profile->stacks, waiting.count)[STACK_ROOT];
-	if (!(split_calls(&waiting, is_meant, &callers, &callees) > LEAST_LISTED * waiting.total))
+	if (view->count == waiting.count ||
+	    !(split_calls(&waiting, is_meant, &callers, &callees) > LEAST_LISTED * waiting.total))
 		return;
 	add_tree(&waiting, "callers, by blocked time", &callers, true);
 	add_tree(&waiting, "callees, by blocked time", &callees, false);

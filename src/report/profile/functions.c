@@ -315,6 +315,10 @@ void add_profile(struct document *document)
 			add_focus(&other);
 		return;
 	}
+	if (view.count == blocked_index(document->result)) {
+		add_waiting(&view);
+		return;
+	}
 	add_call_tree(&view);
 	add_modules(&view);
 	add_functions(&view);

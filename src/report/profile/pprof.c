@@ -257,7 +257,7 @@ static void write_heading(struct writer *w, size_t first)
 	for (size_t i = 0; i <= blocked_index(result); i++) {
 		const char *unit = count_unit(result, i);
 
-		w->is_written[i] = count_is_profiled(result, i);
+		w->is_written[i] = i == first || count_is_profiled(result, i);
 		if (!w->is_written[i])
 			continue;
 		put_number(w, &w->outer, TYPE_NAME, string_index(w, count_name(result, i)));
@@ -280,10 +280,11 @@ static void write_heading(struct writer *w, size_t first)
 void pprof_report(struct printer *p)
 {
 	const struct profile *profile = p->result->profile;
-	const size_t first = profile ? first_profiled_event(p->result) : NO_INDEX;
 
-	if (first == NO_INDEX)
+	if (!profile)
 		return;
+
+	const size_t first = leading_count(p->result);
 	struct writer w = {p,
 	                   profile,
 	                   names_make(p->arena),

@@ -12,15 +12,26 @@ static const char *side_name(const struct result *result, bool is_other)
 	return !result->comparisons->baseline == is_other ? "after" : "before";
 }
 
+size_t leading_count(const struct result *result)
+{
+	const size_t first = first_profiled_event(result);
+
+	return first == NO_INDEX ? blocked_index(result) : first;
+}
+
 bool view_of_run(struct document *document, struct view *view)
 {
 	const struct result *result = document->result;
-	const size_t first = result->profile ? first_profiled_event(result) : NO_INDEX;
 
-	if (first == NO_INDEX)
+	if (!result->profile)
 		return false;
-	*view = (struct view){document, result->profile, first,
-	                      (double)result->total->cells[first].value, side_name(result, false)};
+
+	const size_t count = leading_count(result);
+	const double total = count == blocked_index(result)
+	                             ? row_resource(result->total, RESOURCE_BLOCKED_TIME) * NS_PER_S
+	                             : (double)result->total->cells[count].value;
+
+	*view = (struct view){document, result->profile, count, total, side_name(result, false)};
 	return true;
 }
 

@@ -20,7 +20,9 @@ struct view {
 	const char *side; /* of a comparison, for titles; else "" */
 };
 
-/* By the first event. Fails if the run has no profile, or nothing was counted. */
+/* The first event that has samples, or else the blocked time. */
+size_t leading_count(const struct result *result);
+/* By that count. Fails if the run has no profile. */
 bool view_of_run(struct document *document, struct view *view);
 /* The same for the side of a comparison that is not the run's own. */
 bool view_of_other_side(struct document *document, struct view *view);

@@ -141,7 +141,7 @@ test_runs_are_averaged_and_ranks_are_added() {
 	need_perf
 	succeeds pcount --profile -e page-faults -r 3 --folded folded work pages 2000
 	expect_between "$(of do_steps page-faults)" 1890 2080
-	expect_equal "$(awk '/;do_steps[; ]/ { sum += $NF } END { print sum }' folded)" "$(of do_steps page-faults)"
+	expect_equal "$(awk '/;do_steps(;[^;]*_\[i\])* / { sum += $NF } END { print sum }' folded)" "$(of do_steps page-faults)"
 	for rank in 0 1; do
 		succeeds env PMI_RANK=$rank PMI_SIZE=2 pcount --profile -e page-faults \
 			--json -o $rank.json work pages 2000

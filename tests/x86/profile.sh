@@ -58,16 +58,17 @@ with_limit() {
 	echo "$before" >$limit
 }
 
-# guest: zen3
+# guest: zen3 haswell
 test_start_up_does_not_throttle_frequent_events() {
 	with_limit 2000 taskset -c 0 pcount --profile -e cycles,instructions,branches phases loops 25000000 0
 	expect_equal "$(status_of cycles) $(status_of instructions) $(status_of branches)" 'exact exact exact'
 }
 
 test_only_a_throttled_event_is_incomplete() {
-	with_limit 2000 taskset -c 0 pcount --profile -e cycles,branch-misses phases loops 25000000 0
-	expect_match '^note: branch-misses: the kernel throttled'
-	expect_equal "$(status_of cycles) $(status_of branch-misses)" 'exact incomplete'
+	with_limit 5000 taskset -c 0 pcount --profile -e cycles,branches sh -c \
+		'echo 500 >/proc/sys/kernel/perf_event_max_sample_rate; phases loops 25000000 0'
+	expect_match '^note: cycles.*: the kernel throttled'
+	expect_equal "$(status_of cycles) $(status_of branches)" 'incomplete exact'
 }
 
 test_a_limit_that_falls_during_the_run_is_reported() {
@@ -79,7 +80,7 @@ test_a_limit_that_falls_during_the_run_is_reported() {
 # At this rate the kernel would adapt the period to less than the counter can count.
 # guest: haswell zen3
 test_a_rare_event_is_sampled_rightly() {
-	succeeds taskset -c 0 pcount --profile -F 15000 -e r013d phases loops 150000000 60000000
+	succeeds taskset -c 0 pcount --profile -F 10000 -e r013d phases loops 150000000 60000000
 	expect_share first r013d 62 78
 	expect_share second r013d 22 35
 }

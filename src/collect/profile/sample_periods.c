@@ -12,7 +12,7 @@
  * would keep step with the clock's.
  */
 #define CYCLES_PER_S 2718000000ULL
-enum { FREQUENT_PER_S = 60000, RARE_PER_S = 7000 };
+enum { FREQUENT_PER_S = 60000, RARE_PER_S = 7000, ROOM_TO_ADAPT = 10 };
 
 static bool event_is_clock(const struct event *event)
 {
@@ -65,15 +65,17 @@ static struct sample_period fixed_period(uint64_t per_second, uint64_t rate_hz, 
 	return (struct sample_period){.period = period};
 }
 
-/* Start-up would throttle these while the kernel adapts their periods, and their rates are known.
+/*
+ * The rate of an event that can do with a fixed period, or 0. The kernel starts an adapted period
+ * at 1, which a low limit throttles, so a rough guess is then better for branches.
  */
-static uint64_t usual_rate(const char *generic)
+static uint64_t usual_rate(const char *generic, uint64_t rate_hz)
 {
-	if (same_text(generic, "branches") || same_text(generic, "branch-instructions"))
-		return CYCLES_PER_S / 4;
-	if (same_text(generic, "cycles") || same_text(generic, "instructions") ||
-	    same_text(generic, "ref-cycles"))
+	if (same_text(generic, "cycles") || same_text(generic, "instructions"))
 		return CYCLES_PER_S;
+	if (same_text(generic, "branches") &&
+	    (uint64_t)sample_rate_limit() < ROOM_TO_ADAPT * rate_hz)
+		return CYCLES_PER_S / 8;
 	return 0;
 }
 
@@ -94,8 +96,8 @@ static struct sample_period period_for(const struct event *event, enum pmu_kind 
 		return fixed_period(RARE_PER_S, rate_hz, bursty);
 	if (kind == PMU_SOFTWARE)
 		return fixed_period(FREQUENT_PER_S, rate_hz, bursty);
-	if (usual_rate(event->generic))
-		return fixed_period(usual_rate(event->generic), rate_hz, steady);
+	if (usual_rate(event->generic, rate_hz))
+		return fixed_period(usual_rate(event->generic, rate_hz), rate_hz, steady);
 	return (struct sample_period){.rate_hz = rate_hz};
 }
 

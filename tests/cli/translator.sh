@@ -248,7 +248,7 @@ test_bad_addresses_are_refused_as_usual() {
 
 test_resource_limits_do_not_stop_the_translator() {
 	build_process
-	for limit in '-n 20' '-f 1000' '-v 500000' '-s 256'; do
+	for limit in '-n 20' '-f 1000' '-v 500000' '-s 256' '-s hard'; do
 		as_usual sh -c "ulimit $limit; process jumps; process cancellation"
 	done
 }
@@ -291,7 +291,7 @@ test_an_instruction_can_patch_the_next() {
 
 test_code_can_be_written_through_a_second_mapping() {
 	build_code
-	scenes code second-mapping
+	scenes code second-mapping end-of-file
 }
 
 test_code_follows_its_mappings() {
@@ -365,6 +365,13 @@ test_dead_threads_take_no_memory() {
 	instrumented instructions process dead-threads
 	expect_status 0
 	expect_between "$(awk 'NR == 1 { first = $1 } END { print $1 - first }' out)" 0 1000
+}
+
+# A process locks one byte of the shared file for each slot of counters that it holds.
+test_children_leave_no_slots_taken() {
+	build_process
+	instrumented instructions process threads-and-children
+	expect_between "$(awk 'NR == 1 { id = $1 } $5 == id { n += $8 - $7 + 1 } END { print n }' out)" 1 3
 }
 
 test_the_same_work_gives_the_same_count() {

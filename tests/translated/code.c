@@ -99,6 +99,19 @@ static void second_mapping(void)
 	}
 }
 
+/* The file is shorter than its mapping, so a read past the function would raise SIGBUS. */
+static void end_of_file(void)
+{
+	const int file = memfd_create("code", 0);
+
+	MUST(ftruncate(file, PAGE) == 0);
+
+	uint8_t *code = mmap(NULL, 2L * PAGE, RWX, MAP_SHARED, file, 0);
+
+	write_function(code + PAGE - 6, 1);
+	show(code + PAGE - 6);
+}
+
 static void protection_flips(void)
 {
 	uint8_t *code = map_at(NULL, PAGE, RW);
@@ -322,6 +335,7 @@ int main(int argc, char **argv)
 		{"second-mapping", second_mapping},
 		{"protection-flips", protection_flips},
 		{"own-text", own_text},
+		{"end-of-file", end_of_file},
 		{"remapping", remapping},
 		{"page-ends", page_ends},
 		{"far-apart", far_apart},

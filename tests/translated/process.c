@@ -373,6 +373,24 @@ static void dead_threads(void)
 	}
 }
 
+/* Prints the process's ID and all file locks, after it has started threads and children in turn. */
+static void threads_and_children(void)
+{
+	char *arguments[] = {(char *)"true", NULL};
+
+	for (int i = 0; i < 50; i++) {
+		pthread_t thread;
+		pid_t child;
+
+		MUST(!pthread_create(&thread, NULL, do_nothing, NULL) &&
+		     !pthread_join(thread, NULL));
+		MUST(!posix_spawnp(&child, "true", NULL, NULL, arguments, environ) &&
+		     wait(NULL) > 0);
+	}
+	printf("%d\n", getpid());
+	show_file("/proc/locks");
+}
+
 static void features(void)
 {
 	printf("%d %d %d %d\n", !!__builtin_cpu_supports("sse4.2"),
@@ -402,6 +420,7 @@ int main(int argc, char **argv)
 		{"forking-threads", forking_threads},
 		{"dead-threads", dead_threads},
 		{"features", features},
+		{"threads-and-children", threads_and_children},
 		{"queued-signals", queued_signals},
 		{"bad-addresses", bad_addresses},
 		{"addresses", addresses},

@@ -5,68 +5,68 @@
 #include "analysis/function_changes.h"
 
 /* A cell that can be compared, under a key that is the same in both results. */
-struct quantity {
+struct keyed_cell {
 	struct named key;
 	struct table_place place;
 	bool is_matched;
 };
 
 /* The cells of one result that can be compared. */
-struct quantities {
-	struct quantity **items;
+struct keyed_cells {
+	struct keyed_cell **items;
 	size_t count;
 	struct names by_key;
 };
 
-static void add_quantity(struct arena *arena, struct quantities *list, const struct result *result,
-                         const struct row *row, size_t index)
+static void add_cell(struct arena *arena, struct keyed_cells *list, const struct result *result,
+                     const struct row *row, size_t index)
 {
 	const struct column *column = &result->columns[index];
 	const char *key = arena_format(arena, "%u %u %s@%s", row->kind, column->kind, column->name,
 	                               row->name ?: "");
-	struct quantity *quantity = names_add(arena, &list->by_key, key, sizeof *quantity);
+	struct keyed_cell *cell = names_add(arena, &list->by_key, key, sizeof *cell);
 
-	quantity->place = (struct table_place){result, row, index};
-	*ARENA_PUSH(arena, list->items, list->count) = quantity;
+	cell->place = (struct table_place){result, row, index};
+	*ARENA_PUSH(arena, list->items, list->count) = cell;
 }
 
-static struct quantities quantities_of(struct arena *arena, const struct result *result)
+static struct keyed_cells cells_of(struct arena *arena, const struct result *result)
 {
-	struct quantities list = {.by_key = names_make(arena)};
+	struct keyed_cells list = {.by_key = names_make(arena)};
 
 	/* The first row is the total, which a sweep lacks. */
 	for (size_t i = result_is_sweep(result) ? 1 : 0; i < result->rows.count; i++)
 		for (size_t j = 0; j < result->column_count; j++)
 			if (is_compared(result->rows.items[i], &result->columns[j]) &&
 			    !row_types[result->rows.items[i]->kind].is_sampled)
-				add_quantity(arena, &list, result, result->rows.items[i], j);
+				add_cell(arena, &list, result, result->rows.items[i], j);
 	return list;
 }
 
-static const struct column *column_of(const struct quantity *quantity)
+static const struct column *column_of(const struct keyed_cell *cell)
 {
-	return &quantity->place.result->columns[quantity->place.column];
+	return &cell->place.result->columns[cell->place.column];
 }
 
-static bool has_value(const struct quantity *quantity)
+static bool has_value(const struct keyed_cell *cell)
 {
-	return !isnan(quantity->place.row->cells[quantity->place.column].value);
+	return !isnan(cell->place.row->cells[cell->place.column].value);
 }
 
 /* A row that one side lacks is named once, and not once for each column. */
-static void note_unmatched(struct result *into, const struct quantity *quantity)
+static void note_unmatched(struct result *into, const struct keyed_cell *cell)
 {
-	const struct row *row = quantity->place.row;
+	const struct row *row = cell->place.row;
 
 	NOTE(into, NOTE_UNMATCHED,
 	     .subject = row->name ? arena_format(into->arena, "%s %s", row_types[row->kind].name,
 	                                         row->name)
-	                          : column_of(quantity)->name);
+	                          : column_of(cell)->name);
 }
 
 /* Whether both sides count it alike. Events come first, and if one differs, no metric is alike. */
-static bool are_alike(struct result *into, const struct quantity *before,
-                      const struct quantity *after, bool *some_event_differs)
+static bool are_alike(struct result *into, const struct keyed_cell *before,
+                      const struct keyed_cell *after, bool *some_event_differs)
 {
 	if (!has_value(before) || !has_value(after) || column_of(after)->kind == COLUMN_RESOURCE)
 		return true;
@@ -80,13 +80,13 @@ static bool are_alike(struct result *into, const struct quantity *before,
 }
 
 static void add_changes(struct result *into, struct comparison *comparison,
-                        struct quantities before, struct quantities after)
+                        struct keyed_cells before, struct keyed_cells after)
 {
 	bool some_event_differs = false;
 
 	for (size_t i = 0; i < after.count; i++) {
-		const struct quantity *new = after.items[i];
-		struct quantity *old = names_find(&before.by_key, new->key.name);
+		const struct keyed_cell *new = after.items[i];
+		struct keyed_cell *old = names_find(&before.by_key, new->key.name);
 
 		if (!old) {
 			note_unmatched(into, new);
@@ -156,7 +156,7 @@ void result_compare(struct result *into, const struct result *before, const stru
 	                                  .runs_after = MAX(after->runs, 1)};
 	if (baseline)
 		note_baseline(into, before);
-	add_changes(into, comparison, quantities_of(arena, before), quantities_of(arena, after));
+	add_changes(into, comparison, cells_of(arena, before), cells_of(arena, after));
 	if (before->profile && after->profile)
 		compare_functions(arena, comparison, before, after);
 	else if (before->profile || after->profile)

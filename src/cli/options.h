@@ -46,7 +46,7 @@ struct options {
 #define REQUEST(name) FIELD(request.name)
 
 /* How an option's argument is parsed, and the type of the field that stores it. */
-enum value {
+enum value_kind {
 	VALUE_NONE,       /* no field: ask option_given() */
 	VALUE_REFUSED,    /* no field: the help says why */
 	VALUE_CALL,       /* no field: `call` takes it */
@@ -70,7 +70,7 @@ struct option_row {
 	const char *argument;
 	const char *help;
 	unsigned actions; /* a bit for each action that accepts this option */
-	enum value value;
+	enum value_kind value;
 	size_t field; /* its offset in struct options */
 	uint64_t low, high;
 	enum action selects;     /* the action that this option chooses, if any */

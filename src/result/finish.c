@@ -196,7 +196,7 @@ static void reconcile_shares(struct result *result)
 }
 
 /* A metric's formula, applied to one row. */
-struct evaluation {
+struct metric_in_row {
 	const struct formula *formula;
 	const struct row *row;
 	double *values; /* one for each event */
@@ -204,19 +204,19 @@ struct evaluation {
 	size_t operand_count;
 };
 
-static double evaluate_over(const struct evaluation *metric, double seconds)
+static double evaluate_over(const struct metric_in_row *metric, double seconds)
 {
 	return formula_eval_region(metric->formula, metric->values, seconds,
 	                           row_resource(metric->row, RESOURCE_CALLS));
 }
 
-static double evaluate(const struct evaluation *metric)
+static double evaluate(const struct metric_in_row *metric)
 {
 	return evaluate_over(metric, row_seconds(metric->row));
 }
 
 /* How far the value moves when one operand is off by its bound; NAN if that is unknown. */
-static double sensitivity(const struct evaluation *metric, size_t operand)
+static double sensitivity(const struct metric_in_row *metric, size_t operand)
 {
 	const double middle = metric->values[operand], value = evaluate(metric);
 	const double error95 = metric->row->cells[operand].error95;
@@ -232,7 +232,7 @@ static double sensitivity(const struct evaluation *metric, size_t operand)
 }
 
 /* How far the value moves when the row's time is off by its bound. */
-static double sensitivity_to_time(const struct evaluation *metric, double error_s)
+static double sensitivity_to_time(const struct metric_in_row *metric, double error_s)
 {
 	const double seconds = row_seconds(metric->row), value = evaluate(metric);
 	const double up = evaluate_over(metric, seconds + error_s);
@@ -242,7 +242,7 @@ static double sensitivity_to_time(const struct evaluation *metric, double error_
 }
 
 /* Whether the value stays the same when all operands are doubled, as a rate's does not. */
-static bool is_ratio(const struct evaluation *metric)
+static bool is_ratio(const struct metric_in_row *metric)
 {
 	const double value = evaluate(metric);
 
@@ -261,7 +261,7 @@ static bool is_ratio(const struct evaluation *metric)
  * intervals with unusual ratios may have been given the wrong weight. Both grow with how much the
  * ratio varied. Fork bias does not cancel, since the parts of tasks that are seen are not typical.
  */
-static double ratio_error(const struct result *result, const struct evaluation *metric,
+static double ratio_error(const struct result *result, const struct metric_in_row *metric,
                           const struct cell *cell)
 {
 	const struct stats *ratios = cell_stats(cell);
@@ -293,7 +293,7 @@ static bool is_well_sampled(const struct cell *cell)
 }
 
 /* Takes a function's metric away if an operand or the time has too few samples. */
-static void check_samples(const struct evaluation *metric, struct cell *cell)
+static void check_samples(const struct metric_in_row *metric, struct cell *cell)
 {
 	const struct cell *time = &metric->row->resources[RESOURCE_TIME];
 	bool is_enough = !formula_reads_time(metric->formula) || is_well_sampled(time);
@@ -306,7 +306,8 @@ static void check_samples(const struct evaluation *metric, struct cell *cell)
 	cell->status = MAX(cell->status, STATUS_NOT_COUNTED);
 }
 
-static void compute_metric(const struct result *result, struct evaluation metric, struct cell *cell)
+static void compute_metric(const struct result *result, struct metric_in_row metric,
+                           struct cell *cell)
 {
 	double error95 = 0;
 
@@ -354,7 +355,7 @@ static void compute_metrics(const struct result *result, struct row *row)
 	for (size_t i = result->event_count; i < result->measure_count; i++)
 		compute_metric(
 			result,
-			(struct evaluation){result->columns[i].formula, row, .values = values},
+			(struct metric_in_row){result->columns[i].formula, row, .values = values},
 			&row->cells[i]);
 	arena_free(&scratch);
 }

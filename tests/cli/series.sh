@@ -521,7 +521,7 @@ test_the_manuals_recipe_gates_a_pull_request() {
 	build base/app loop 1000000 sleep 100
 	cp base/app app
 	succeeds sh -e recipe
-	for worse in 'instructions:loop 1100000 sleep 100' 'wall-time:loop 1000000 sleep 175'; do
+	for worse in 'instructions:loop 1100000 sleep 100' 'wall-time:loop 1000000 sleep 160'; do
 		build app "${worse#*:}"
 		run sh -e recipe
 		expect_status 1

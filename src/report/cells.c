@@ -70,7 +70,8 @@ const char *table_marks_explained(const struct table *table)
 	return strings_join(table->arena, &parts, "; ");
 }
 
-void table_add_marked(struct table *table, const char *text, enum status status)
+/* A number, marked if it is not exact. awk ignores what follows the digits. */
+static void table_add_marked(struct table *table, const char *text, enum status status)
 {
 	if (status == STATUS_EXACT || !status_has_value(status)) {
 		table_add(table, text);

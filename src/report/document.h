@@ -223,8 +223,7 @@ struct table_cell *table_last(const struct table *table);
 /* What the table calls a column of the result, perhaps in a region. */
 const char *table_name_of(const struct table *table, const struct column *column,
                           const char *region);
-/* A number, marked if it is not exact. awk ignores what follows the digits. */
-void table_add_marked(struct table *table, const char *text, enum status status);
+
 /* A value in that unit. Scripts get the digits instead. */
 void table_add_quantity(struct table *table, long double value, const char *unit,
                         const char *digits, enum status status);

@@ -17,7 +17,7 @@ test_the_manuals_recipe_writes_a_summary() {
 	expect_status 1
 	expect_equal "$(cat out; head -n 1 summary)" 'An earlier step.'
 	unfolded summary >top
-	expect_match '^- \*\*verdict:\*\* compared with base, new ' top
+	expect_match '^- \*\*verdict:\*\* failed, because page-faults > \+2%' top
 	expect_match '^- \*\*gate failed:\*\* page-faults > \+2%' top
 	expect_equal "$(grep -c '^|:---' top)" 1
 	expect_equal "$(awk '/^\| / { print $2 }' top | sed -n 2,3p | xargs)" 'time peak'

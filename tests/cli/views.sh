@@ -33,7 +33,8 @@ test_a_lock_is_known_by_its_caller_and_idle_threads_come_last() {
 	need_kernel_counting
 	profile --per-thread ledger lock 40000000
 	table 'paths that blocked' >paths
-	grep -A1 reserve paths >lock
+	# The wait at the barrier is the other branch, and on a busy machine the longer one.
+	grep -A2 reserve paths >lock
 	expect_match 'mutex_lock|lock_wait' lock
 	expect_no_match stand_by paths
 	expect_equal "$(grep % paths | tail -n 1 | sed 's/.*%  *//')" '(idle threads)'

@@ -92,8 +92,8 @@ void perf_script_report(struct printer *p)
 	for (size_t i = 0; i < profile->thread_count; i++)
 		names[i] = escape_with(p->arena, escape_word(p->arena, profile->threads[i].name),
 		                       "#", (const char *[]){"_"});
-	for (const struct profile_sample *sample = profile->samples;
-	     sample < profile->samples + profile->sample_count; sample++) {
+	for (size_t i = 0; i < profile->sample_count; i++) {
+		const struct profile_sample *sample = &profile->samples[i];
 		const struct profile_thread *thread = &profile->threads[sample->thread];
 
 		if (sample->count != event)

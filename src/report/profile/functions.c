@@ -44,9 +44,12 @@ static bool stands_out(const struct view *view, size_t event, double value, doub
 static bool is_hot_function(const struct view *view, struct indexes shown, size_t place,
                             const struct row *row)
 {
-	for (const size_t *i = shown.items; i < shown.items + shown.count; i++)
-		if (stands_out(view, *i, (double)row->cells[*i].value, row->cells[*i].error95))
+	for (size_t k = 0; k < shown.count; k++) {
+		const size_t i = shown.items[k];
+
+		if (stands_out(view, i, (double)row->cells[i].value, row->cells[i].error95))
 			return true;
+	}
 	return is_listed(view, place, row->cells[view->count].value);
 }
 
@@ -55,11 +58,14 @@ static bool is_hot_line(const struct view *view, struct indexes shown, size_t pl
 {
 	const struct result *result = view->document->result;
 
-	for (const size_t *i = shown.items; i < shown.items + shown.count; i++)
-		if (*i < result->event_count &&
-		    stands_out(view, *i, counts[*i],
-		               profile_bound(result, view->profile, *i, counts[*i])))
+	for (size_t k = 0; k < shown.count; k++) {
+		const size_t i = shown.items[k];
+
+		if (i < result->event_count &&
+		    stands_out(view, i, counts[i],
+		               profile_bound(result, view->profile, i, counts[i])))
 			return true;
+	}
 	return counts[view->count] > 0 && is_listed(view, place, counts[view->count]);
 }
 
@@ -210,7 +216,7 @@ struct table *add_own_counts(const struct view *view, const char *subject)
 /* Modules are shown only if there are several, and no function stands out. */
 static void add_modules(const struct view *view)
 {
-	struct module {
+	struct module_place {
 		struct named key;
 		size_t index;
 	};
@@ -229,7 +235,7 @@ static void add_modules(const struct view *view)
 		if (own[i] >= LARGE_SHARE * view->total)
 			return;
 
-		struct module *module = names_find(&modules, name);
+		struct module_place *module = names_find(&modules, name);
 
 		if (!module)
 			(module = names_add(table->arena, &modules, name, sizeof *module))->index =

@@ -24,7 +24,7 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
-struct message {
+struct proto_message {
 	unsigned char *bytes;
 	size_t length;
 };
@@ -34,7 +34,7 @@ struct numbered {
 	uint64_t number;
 };
 
-struct writer {
+struct pprof_writer {
 	struct printer *p;
 	const struct profile *profile;
 	struct names strings, mappings;
@@ -44,11 +44,11 @@ struct writer {
 	uint32_t *location_of; /* each node of the stacks */
 	bool *is_written;      /* for each count */
 	double *carried;       /* for each count, what rounding has left over so far */
-	struct message outer, inner,
+	struct proto_message outer, inner,
 		head; /* a field of the profile, one of its own, and its start */
 };
 
-static void put_varint(struct writer *w, struct message *message, uint64_t value)
+static void put_varint(struct pprof_writer *w, struct proto_message *message, uint64_t value)
 {
 	do
 		*ARENA_PUSH(w->p->arena, message->bytes, message->length) =
@@ -56,14 +56,15 @@ static void put_varint(struct writer *w, struct message *message, uint64_t value
 	while (value >>= 7);
 }
 
-static void put_number(struct writer *w, struct message *message, unsigned field, uint64_t value)
+static void put_number(struct pprof_writer *w, struct proto_message *message, unsigned field,
+                       uint64_t value)
 {
 	put_varint(w, message, field << 3 | WIRE_VARINT);
 	put_varint(w, message, value);
 }
 
 /* Moves the inner message into the outer one. */
-static void put_inner(struct writer *w, unsigned field)
+static void put_inner(struct pprof_writer *w, unsigned field)
 {
 	put_varint(w, &w->outer, field << 3 | WIRE_BYTES);
 	put_varint(w, &w->outer, w->inner.length);
@@ -72,7 +73,7 @@ static void put_inner(struct writer *w, unsigned field)
 	w->inner.length = 0;
 }
 
-static void write_field(struct writer *w, unsigned field, const void *bytes, size_t length)
+static void write_field(struct pprof_writer *w, unsigned field, const void *bytes, size_t length)
 {
 	w->head.length = 0;
 	put_varint(w, &w->head, field << 3 | WIRE_BYTES);
@@ -81,7 +82,7 @@ static void write_field(struct writer *w, unsigned field, const void *bytes, siz
 	fwrite(bytes, 1, length, w->p->out);
 }
 
-static void write_outer(struct writer *w, unsigned field)
+static void write_outer(struct pprof_writer *w, unsigned field)
 {
 	write_field(w, field, w->outer.bytes, w->outer.length);
 	w->outer.length = 0;
@@ -89,7 +90,7 @@ static void write_outer(struct writer *w, unsigned field)
 
 /* Writes the string if it is new. Fields may come in any order, so the table needs no pass of its
  * own. */
-static uint64_t string_index(struct writer *w, const char *raw)
+static uint64_t string_index(struct pprof_writer *w, const char *raw)
 {
 	const char *text = escape_text(w->p->arena, raw);
 	struct numbered *entry = names_find(&w->strings, text);
@@ -103,7 +104,7 @@ static uint64_t string_index(struct writer *w, const char *raw)
 }
 
 /* Each mapping says that it has its names already, or pprof would look for the file. */
-static uint64_t mapping_id(struct writer *w, const char *module)
+static uint64_t mapping_id(struct pprof_writer *w, const char *module)
 {
 	struct numbered *entry = names_find(&w->mappings, module);
 
@@ -121,7 +122,7 @@ static uint64_t mapping_id(struct writer *w, const char *module)
 
 /* Each frame is a function to pprof, whose functions have a file. It merges those that are equal.
  */
-static void write_functions(struct writer *w)
+static void write_functions(struct pprof_writer *w)
 {
 	for (size_t i = 0; i < w->profile->frame_count; i++) {
 		const struct profile_frame *frame = w->profile->frames[i];
@@ -134,7 +135,7 @@ static void write_functions(struct writer *w)
 	}
 }
 
-static void write_locations(struct writer *w)
+static void write_locations(struct pprof_writer *w)
 {
 	const struct stack_tree *stacks = &w->profile->stacks;
 
@@ -162,7 +163,7 @@ static void write_locations(struct writer *w)
 	}
 }
 
-static void put_label(struct writer *w, const char *key, const char *text)
+static void put_label(struct pprof_writer *w, const char *key, const char *text)
 {
 	put_number(w, &w->inner, LABEL_KEY, string_index(w, key));
 	put_number(w, &w->inner, LABEL_TEXT, string_index(w, text));
@@ -170,7 +171,7 @@ static void put_label(struct writer *w, const char *key, const char *text)
 }
 
 /* `thread` may be NULL. Values are whole, and what rounding takes is added to the next sample. */
-static void write_sample(struct writer *w, uint32_t node, const double *counts,
+static void write_sample(struct pprof_writer *w, uint32_t node, const double *counts,
                          const struct profile_thread *thread)
 {
 	const struct stack_tree *stacks = &w->profile->stacks;
@@ -209,7 +210,7 @@ static void write_sample(struct writer *w, uint32_t node, const double *counts,
  * The stacks have the true counts, and the log only knows the threads. So each stack is shared
  * among the threads as its samples are, and what has no samples gets no thread.
  */
-static void write_samples(struct writer *w)
+static void write_samples(struct pprof_writer *w)
 {
 	const struct profile *profile = w->profile;
 	const struct stack_tree *stacks = &profile->stacks;
@@ -222,8 +223,9 @@ static void write_samples(struct writer *w)
 
 		assert(same == node);
 	}
-	for (const struct profile_sample *sample = profile->samples;
-	     sample < profile->samples + profile->sample_count; sample++) {
+	for (size_t i = 0; i < profile->sample_count; i++) {
+		const struct profile_sample *sample = &profile->samples[i];
+
 		if (sample->node == STACK_ROOT)
 			continue;
 		stack_tree_counts(&logged, sample->node)[sample->count] += sample->weight;
@@ -248,7 +250,7 @@ static void write_samples(struct writer *w)
 	}
 }
 
-static void write_heading(struct writer *w, size_t first)
+static void write_heading(struct pprof_writer *w, size_t first)
 {
 	const struct result *result = w->p->result;
 	const struct strings notes = notes_in_words(w->p->arena, result);
@@ -285,14 +287,15 @@ void pprof_report(struct printer *p)
 		return;
 
 	const size_t first = leading_count(p->result);
-	struct writer w = {p,
-	                   profile,
-	                   names_make(p->arena),
-	                   names_make(p->arena),
-	                   .locations = stack_tree_make(p->arena, 0),
-	                   .location_of = ARENA_NEW(p->arena, uint32_t, profile->stacks.node_count),
-	                   .is_written = ARENA_NEW(p->arena, bool, profile->stacks.width),
-	                   .carried = ARENA_NEW(p->arena, double, profile->stacks.width)};
+	struct pprof_writer w = {p,
+	                         profile,
+	                         names_make(p->arena),
+	                         names_make(p->arena),
+	                         .locations = stack_tree_make(p->arena, 0),
+	                         .location_of =
+	                                 ARENA_NEW(p->arena, uint32_t, profile->stacks.node_count),
+	                         .is_written = ARENA_NEW(p->arena, bool, profile->stacks.width),
+	                         .carried = ARENA_NEW(p->arena, double, profile->stacks.width)};
 
 	write_heading(&w, first);
 	/* pprof takes the first mapping for the program, so the hottest function's goes first. */

@@ -151,14 +151,14 @@ static size_t count_rows(const struct cut_tree *cut, uint32_t parent, size_t mos
 }
 
 /* One function of a chain. */
-struct link {
+struct chain_link {
 	const char *text;
 	bool is_users, is_inlined, is_recursive, is_shown;
 };
 
 /* The last function comes first. */
 static size_t list_links(const struct cut_tree *cut, uint32_t first, uint32_t last,
-                         struct link **links)
+                         struct chain_link **links)
 {
 	struct arena *arena = cut->table->arena;
 	size_t count = 0;
@@ -168,7 +168,7 @@ static size_t list_links(const struct cut_tree *cut, uint32_t first, uint32_t la
 		const struct profile_function *function = function_at(cut, node);
 		const bool is_recursive = cut->branches[node].is_recursive;
 
-		*ARENA_PUSH(arena, *links, count) = (struct link){
+		*ARENA_PUSH(arena, *links, count) = (struct chain_link){
 			arena_format(arena, "%s%s%s",
 		                     shorten_function(arena, function->name, LONGEST_IN_CHAIN),
 		                     function->is_inlined ? "[i]" : "", is_recursive ? "[r]" : ""),
@@ -178,10 +178,10 @@ static size_t list_links(const struct cut_tree *cut, uint32_t first, uint32_t la
 	return count;
 }
 
-static void reverse(struct link *links, size_t count)
+static void reverse(struct chain_link *links, size_t count)
 {
 	for (size_t i = 0; i < count / 2; i++) {
-		const struct link other = links[count - 1 - i];
+		const struct chain_link other = links[count - 1 - i];
 
 		links[count - 1 - i] = links[i];
 		links[i] = other;
@@ -189,7 +189,7 @@ static void reverse(struct link *links, size_t count)
 }
 
 /* Shows the link if there is room, or in any case. */
-static void show_link(struct link *link, size_t *room, bool in_any_case)
+static void show_link(struct chain_link *link, size_t *room, bool in_any_case)
 {
 	const size_t width = strlen(link->text) + strlen(" > .. ");
 
@@ -204,7 +204,7 @@ static void show_link(struct link *link, size_t *room, bool in_any_case)
  * and then as many as fit of that one's callee and the user's others. So a lock is known by its
  * caller.
  */
-static void choose_links(struct link *links, size_t count, size_t room)
+static void choose_links(struct chain_link *links, size_t count, size_t room)
 {
 	size_t users = 0;
 
@@ -226,7 +226,7 @@ static const char *describe_chain(struct cut_tree *cut, uint32_t first, uint32_t
                                   unsigned depth)
 {
 	static const size_t widths[DETAILS] = {60, 90, 120};
-	struct link *links = NULL;
+	struct chain_link *links = NULL;
 	const size_t count = list_links(cut, first, last, &links);
 	struct strings parts = {0};
 

@@ -26,8 +26,7 @@ size_t leading_count(const struct result *result);
 bool view_of_run(struct document *document, struct view *view);
 /* The same for the side of a comparison that is not the run's own. */
 bool view_of_other_side(struct document *document, struct view *view);
-/* The blocked time of the threads that did the work. Its total includes the idle threads. */
-struct view view_of_waiting(struct view view);
+
 /* "task-clock" or "blocked" */
 const char *count_name(const struct result *result, size_t count);
 const char *count_unit(const struct result *result, size_t count);

@@ -10,7 +10,8 @@ static double sum_of(const struct view *view)
 	                       view->count)[STACK_ROOT];
 }
 
-struct view view_of_waiting(struct view view)
+/* The blocked time of the threads that did the work. Its total includes the idle threads. */
+static struct view view_of_waiting(struct view view)
 {
 	const struct result *result = view.document->result;
 	struct view working;

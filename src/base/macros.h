@@ -1,8 +1,8 @@
 /*
  * This folder has the helpers that know nothing about counters: arenas (arena.h), error messages
- * (error.h), strings (text.h), command lines (shell.h), numbers (number.h), hash tables (names.h
- * and number_map.h), JSON (json.h and json_writer.h) and files built into the binary (embedded.h).
- * This header has the macros that all of them use.
+ * (error.h), strings (text.h), command lines (shell.h), numbers (number.h), units (dimension.h),
+ * hash tables (names.h and number_map.h), JSON (json.h and json_writer.h) and files built into the
+ * binary (embedded.h). This header has the macros that all of them use.
  */
 #pragma once
 

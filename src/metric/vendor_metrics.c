@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dimension.h"
 #include "base/error.h"
 #include "event/names.h"
 #include "event/vendor/imported.h"
@@ -157,7 +158,7 @@ static const char *threshold_of(struct arena *arena, const struct vendor_metric 
 	struct group tma = {.name = "TMA2"};
 
 	if (metric->threshold || !is_top_level(metric) ||
-	    strcmp(vendor_metric_unit(arena, metric), "%") ||
+	    dimension_of_unit(vendor_metric_unit(arena, metric)).kind != DIMENSION_PERCENT ||
 	    group_parse(arena, group_built_in_text(arena, tma.name), &tma))
 		return metric->threshold;
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dimension.h"
 #include "base/error.h"
 #include "event/names.h"
 #include "event/vendor/vendor.h"
@@ -132,7 +133,7 @@ static struct event resolve_event(const struct vendor_names *names, const char *
 	if (outcome)
 		return absent_event(catalog->arena, name, error_message());
 	/* Intel's formulas for power multiply by the unit of one model's register. */
-	if (!event.absent && !strcmp(event.unit, "Joules"))
+	if (!event.absent && dimension_of_unit(event.unit).kind == DIMENSION_ENERGY)
 		return absent_event(catalog->arena, word,
 		                    "the formula expects energy in another unit than the kernel's; "
 		                    "use -g ENERGY");

@@ -85,7 +85,9 @@ static void finish(struct collector *self)
 	pin_check_unfollow(check);
 	if (check->elsewhere_ns <= 0)
 		return;
-	if (!counted_cpus) {
+	if (pass->result->instrumentation.cpu) {
+		effect = "is in the totals";
+	} else if (!counted_cpus) {
 		effect = "is in the column of its CPU; --per-cpu tells it apart";
 	} else if (counted_cpus < machine_online(pass->machine)->count) {
 		effect = "was not counted; --per-cpu counts it";

@@ -218,6 +218,10 @@ static void finish_run(const struct session *session, struct loop *loops, size_t
 		NOTE(result, NOTE_TEXT,
 		     .cause = "the intervals of instrumented events, and their rates, are those of "
 		              "the slower instrumented run");
+	if (request->instrument && !setup_instruments(&session->setup, (int)count - 1))
+		NOTE(result, NOTE_TEXT,
+		     .cause = "the plain run of --exact was cut short, so no instrumented run "
+		              "followed");
 	if (timed > 1)
 		NOTE(result, NOTE_EXACT_PASSES, .figures = {(double)timed});
 	if (loops[count - 1].child.status != loops->child.status) {
@@ -225,6 +229,22 @@ static void finish_run(const struct session *session, struct loop *loops, size_t
 		NOTE(result, NOTE_PASSES_DIFFER);
 	}
 	result_finish(result);
+}
+
+static bool has_crashed(int status)
+{
+	const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+}
+
+/* A killed command is not run again. One that crashed is, so that the translator counts so far. */
+static bool may_run_again(struct session *session, int first_status, int last_status)
+{
+	return !session_interrupted(session) && last_status == first_status &&
+	       (!WIFSIGNALED(last_status) ||
+	        (session->setup.request->instrument && has_crashed(last_status)));
 }
 
 int session_run(struct session *session, const struct strings *command, struct arena *arena,
@@ -243,9 +263,8 @@ int session_run(struct session *session, const struct strings *command, struct a
 	do {
 		loops[count] = make_loop(session, arena, result);
 		outcome = run_pass(session, loops, count++);
-	} while (!outcome && count < planned && !session_interrupted(session) &&
-	         loops[count - 1].child.status == loops->child.status &&
-	         !WIFSIGNALED(loops->child.status));
+	} while (!outcome && count < planned &&
+	         may_run_again(session, loops->child.status, loops[count - 1].child.status));
 	if (!outcome)
 		finish_run(session, loops, count);
 	while (count)

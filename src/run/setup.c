@@ -327,7 +327,7 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 		rusage_add(pass, is_whole);
 	if (is_command && (!request->instrument || (setup->plan.group_count && !turn)))
 		command_check_add(pass, is_whole, !request->no_inherit);
-	if (request->target.pin && !request->instrument)
+	if (request->target.pin && !(request->instrument && turn))
 		pin_check_add(pass, !request->no_inherit);
 	if (setup->target.kind != TARGET_CPUS && !request->no_inherit &&
 	    plan_is_multiplexed(&setup->plan))

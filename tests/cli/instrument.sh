@@ -213,6 +213,17 @@ test_a_killed_command_has_its_counts_so_far() {
 	expect_equal "$(total flops)" 7000
 }
 
+test_exact_counts_a_crash_and_does_not_repeat_a_killed_command() {
+	need_x86_64
+	run pcount --instrument --exact -e flops sh -c 'work flops 1000; kill -SEGV $$'
+	expect_status 139
+	expect_equal "$(total flops) $(status_of flops)" '7000 exact'
+	run pcount --instrument --exact -e flops sh -c 'echo >>runs; kill -KILL $$'
+	expect_status 137
+	expect_equal "$(wc -l <runs) $(status_of flops)" '1 not-counted'
+	expect_match '^note: .* no instrumented run followed'
+}
+
 test_a_child_that_is_not_translated_makes_the_counts_incomplete() {
 	need_x86_64
 	need_root

@@ -82,6 +82,8 @@ test_runtimes_that_schedule_their_own_work_get_the_whole_list() {
 		echo "${mark#* }" | build app -I"$TOP/tests/workloads" "$TOP/tests/workloads/where.c" -pthread
 		prints "$A,$B $A,$B $A,$B" pcount -C "$A,$B" ./app self thread self
 		expect_match "${mark%% *} moves its own work"
+		[ "$(uname -m)" = x86_64 ] || continue
+		prints "$A,$B $A,$B $A,$B" pcount --instrument -C "$A,$B" ./app self thread self
 	done
 }
 
@@ -163,7 +165,18 @@ test_openmp_workers_get_their_cpus_whatever_else_starts() {
 		prints "$B $A" pcount -C "$B,$A" ./omp helper
 		prints "$A $B" pcount -C "$A,$B" ./omp three helper threads
 		expect_no_match 'did not stay'
+		[ "$(uname -m)" = x86_64 ] || continue
+		prints "$B $A" pcount --instrument -C "$B,$A" ./omp helper
 	done
+}
+
+test_an_instrumented_command_is_reported_if_it_leaves_its_cpu() {
+	two_cpus
+	need_perf
+	need taskset
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
+	succeeds pcount --instrument -C "$A" taskset -c "$B" true
+	expect_match 'moved itself off the CPUs of -C'
 }
 
 test_a_thread_that_moves_itself_is_reported() {

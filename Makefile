@@ -155,8 +155,11 @@ $(BUILD)/tests/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -O2 -g -o $@ $< -pthread
 
-demo: $(BUILD)/pcount
-	$(BUILD)/pcount -g 0 -Stats 2 $(CC) $(LANGUAGE) -O2 -S -o /dev/null src/result/saved.c
+# Without hardware counters, instructions, memory references and FLOPs are counted in software.
+demo: $(BUILD)/pcount $(BUILD)/tests/workloads/can-count
+	$(BUILD)/pcount $$($(BUILD)/tests/workloads/can-count hardware >/dev/null 2>&1 || \
+		[ "$$(uname -m)" != x86_64 ] || echo --instrument) \
+		-g 0 -Stats 2 $(CC) $(LANGUAGE) -O2 -S -o /dev/null src/result/saved.c
 
 test-programs: all $(TEST_PROGRAMS)
 

@@ -1,4 +1,4 @@
 /* The Makefile reads the version from here too. */
 #pragma once
 
-#define PCOUNT_VERSION "1.0.0"
+#define PCOUNT_VERSION "2.0.0"

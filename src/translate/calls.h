@@ -40,7 +40,7 @@ struct translator;
 struct call_service;
 
 /* Returns a descriptor that is readable whenever call_service_run() has work, or -errno. */
-int call_service_open(struct call_service **service, struct translator *translator,
+int call_service_open(struct call_service **opened, struct translator *translator,
                       struct call_listener *listener);
 void call_service_run(struct call_service *service);
 /* Also gives the listener the calls that are still in progress. */

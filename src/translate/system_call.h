@@ -18,10 +18,10 @@ static inline long system_call(long number, long a, long b, long c, long d, long
 	return number;
 }
 
-/* SYSTEM_CALL(close, fd) */
-#define SYSTEM_CALL(...) SYSTEM_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define SYSTEM_CALL_PADDED(name, a, b, c, d, e, f, ...) \
-	system_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+/* SYSTEM_CALL(close, fd). One cannot be an argument of another. */
+#define SYSTEM_CALL(...) SYSTEM_CALL_PADDED(SYS_##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...) \
+	system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 /* For the calls that return an address. */
 static inline bool is_error(long result)

@@ -39,8 +39,7 @@ static void finish(struct collector *collector)
 {
 	static const char *const causes[PATH_MERGES] = {
 		[MERGED_RECURSION] = "where functions recurse",
-		[MERGED_TOO_MANY] = "under [truncated], as there were too many, so counts with "
-				    "callees are too low",
+		[MERGED_TOO_MANY] = "under [truncated], which lowers the counts with callees",
 		[MERGED_STACK_SWITCH] = "under [truncated], where the program switched stacks",
 	};
 	const struct pass *pass = collector->pass;

@@ -8,6 +8,7 @@
 #include "translate/runtime/switch.h"
 
 /* The compiler calls these, too. */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 void *memmove(void *to, const void *from, size_t size)
 {
@@ -53,6 +54,8 @@ size_t strlen(const char *text)
 		length++;
 	return length;
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 bool starts_with(const char *text, const char *prefix)
 {
@@ -130,7 +133,10 @@ void fail_at(const char *cause, uint64_t address)
 			message_add_number(&text, address, 16);
 		}
 	}
-	SYSTEM_CALL(kill, SYSTEM_CALL(getpid), SIGKILL);
+
+	const long process = SYSTEM_CALL(getpid);
+
+	SYSTEM_CALL(kill, process, SIGKILL);
 	/* The first process of a PID namespace ignores that. */
 	for (;;)
 		SYSTEM_CALL(exit_group, 128 + SIGKILL);

@@ -89,18 +89,18 @@ static long exec(struct thread *thread, int folder, const long *a, long flags)
 }
 
 /* For a call that takes a path, and perhaps a folder before it. */
-static long follow_exe_link(const struct thread *thread, long number, long *a, bool has_folder)
+static long follow_exe_link(const struct thread *thread, long number, const long *a,
+                            bool has_folder)
 {
 	char path[PAGE_BYTES];
-	long *rest = a + has_folder;
+	const long *rest = a + has_folder;
 
 	if (!copy_string(path, (uint64_t)rest[0], sizeof path) ||
 	    !resolve_exe_link(thread, has_folder ? (int)a[0] : AT_FDCWD, path))
 		return PASS_ON;
-	if (number != SYS_readlink && number != SYS_readlinkat) {
-		rest[0] = (long)path;
-		return system_call(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-	}
+	if (number != SYS_readlink && number != SYS_readlinkat)
+		return system_call(number, has_folder ? a[0] : (long)path,
+		                   has_folder ? (long)path : a[1], a[2], a[3], a[4], a[5]);
 
 	const long size = MIN((long)strlen(path), (int)rest[2]);
 
@@ -120,7 +120,7 @@ static long arch_prctl(const struct thread *thread, int code, void *result)
 	return code == ENABLE_SHADOW_STACK ? -EINVAL : PASS_ON;
 }
 
-static long handle_file_call(struct thread *thread, long number, long *a)
+static long handle_file_call(struct thread *thread, long number, const long *a)
 {
 	const int shared_fd = thread->process->shared_fd;
 
@@ -163,7 +163,7 @@ static long handle_file_call(struct thread *thread, long number, long *a)
 	}
 }
 
-static long handle(struct thread *thread, long number, long *a)
+static long handle(struct thread *thread, long number, const long *a)
 {
 	switch (number) {
 	case SYS_madvise:
@@ -216,8 +216,8 @@ static long handle(struct thread *thread, long number, long *a)
 bool handle_syscall(struct thread *thread)
 {
 	uint64_t *r = thread->registers;
-	long a[] = {(long)r[RDI], (long)r[RSI], (long)r[RDX],
-	            (long)r[R10], (long)r[R8],  (long)r[R9]};
+	const long a[] = {(long)r[RDI], (long)r[RSI], (long)r[RDX],
+	                  (long)r[R10], (long)r[R8],  (long)r[R9]};
 
 	r[RCX] = thread->pc;
 	r[R11] = thread->flags;

@@ -139,6 +139,21 @@ test_timer_signals_count_as_stepped() {
 	done
 }
 
+test_profiles_and_functions_change_no_count_and_no_result() {
+	build_bare
+	for scene in signals faults faulting-branches restart threads children patches 'timer 0100000'; do
+		# shellcheck disable=SC2086 # plain words
+		set -- bare $scene
+		as_usual "$@"
+		mv counts expected
+		for option in --profile --function=mix,show_fault,count_alarm; do
+			instrumented "$STEPPED" $option "$@"
+			expect_same_file plain out
+			expect_same_file expected counts
+		done
+	done
+}
+
 test_memory_references_are_counted_as_hardware_does() {
 	expect_each_round 'movups (%rsi), %xmm0; add (%rsi), %eax; cmp %eax, (%rsi)' loads=3 stores=0
 	expect_each_round 'add %eax, (%rsi); lock xadd %eax, (%rsi); setc (%rsi)' loads=2 stores=3

@@ -113,6 +113,7 @@ __asm__(".text\n"
         "   add %rbx, %rax\n pop %rbx\n ret\n"
         "mix_callee: 7: ret\n"
         "8: ret $8\n"
+        ".type mix, @function\n .size mix, . - mix\n"
         "mix_target: .quad 7b\n");
 
 static void branches(void)
@@ -186,14 +187,14 @@ static void show_fault(int signal, siginfo_t *info, void *context)
 	registers[REG_RSP] = resume_stack;
 }
 
-/* Runs the code in the middle of a block, with known registers and flags, and rax as 8. */
+/* Runs the code in the middle of a block, with rax as 8, and with flags that are read later. */
 #define FAULT(code)                                                                           \
 	__asm__ volatile(                                                                     \
 		"lea 9f(%%rip), %%rax\n mov %%rax, %0\n mov %%rsp, %1\n"                      \
 		".irp r, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n mov $8, %%\\r\n .endr\n" \
 		"cmp $9, %%rax\n jmp 8f\n"                                                    \
 		"8: inc %%r8\n addsd %%xmm0, %%xmm0\n" code "\n"                              \
-		"addsd %%xmm0, %%xmm0\n mov %%rax, %0\n xor %%ecx, %%ecx\n 9:"                \
+		"addsd %%xmm0, %%xmm0\n lahf\n mov %%rax, %0\n xor %%ecx, %%ecx\n 9:"         \
 		: "=m"(resume_address), "=m"(resume_stack)                                    \
 		:                                                                             \
 		: "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0", "memory")

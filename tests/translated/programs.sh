@@ -20,9 +20,10 @@ make_source() {
 	[ -f source.i ] || gcc -E -D_GNU_SOURCE -I"$TOP/src" "$TOP/src/translate/decode/decode.c" >source.i
 }
 
+# It has no fused multiply-adds, which some versions of valgrind emulate very slowly.
 program_matrix() {
 	have gcc || return 0
-	gcc -O3 -mavx2 -mfma -o matrix -x c - <<-'END'
+	gcc -O3 -mavx2 -o matrix -x c - <<-'END'
 		int printf(const char *, ...);
 		enum { N = 400 };
 		static double a[N][N], b[N][N], c[N][N];

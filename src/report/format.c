@@ -1,6 +1,5 @@
 #include "report/format.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -194,59 +193,6 @@ const char *last_folder_and_file(const char *word)
 	const char *before = last ? memrchr(word, '/', (size_t)(last - word)) : NULL;
 
 	return before && before > word && !strpbrk(word, " =") ? before + 1 : word;
-}
-
-static bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
-const char *shorten_end(struct arena *arena, const char *text, size_t most)
-{
-	size_t length = most - strlen("..");
-
-	if (strlen(text) <= most)
-		return text;
-	while (length && continues_character(text[length]))
-		length--;
-	return arena_format(arena, "%.*s..", (int)length, text);
-}
-
-/* Empties the angle brackets that follow a name. Rust's "<T as Trait>::f" keeps its first pair. */
-static const char *without_arguments(struct arena *arena, const char *name)
-{
-	char *const bare = arena_strdup(arena, name), *end = bare;
-	size_t depth = 0;
-
-	for (const char *at = name; *at; at++) {
-		if (*at == '>' && depth && at[-1] != '-')
-			depth--;
-		if (!depth)
-			*end++ = *at;
-		if (*at == '<' && (depth || (at > name && isalnum((unsigned char)at[-1]))))
-			depth++;
-	}
-	*end = '\0';
-	return depth ? name : bare;
-}
-
-const char *shorten_function(struct arena *arena, const char *name, size_t most)
-{
-	if (strlen(name) <= most || strlen(name = without_arguments(arena, name)) <= most)
-		return name;
-
-	const char *tail = name + strlen(name) - (most - strlen(".."));
-	const char *scope = strpbrk(tail, ":.");
-
-	if (scope && scope[strspn(scope, ":.")])
-		return arena_format(arena, "..%s", scope + strspn(scope, ":."));
-	/* The function's own name is too long, so it loses its middle. */
-	for (tail += most / 2; continues_character(*tail);)
-		tail++;
-	return arena_format(
-		arena, "%s%s",
-		shorten_end(arena, (scope = strrchr(name, ':')) ? scope + 1 : name, most / 2),
-		tail);
 }
 
 const char *name_in_region(struct arena *arena, const char *name, const char *region)

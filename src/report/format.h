@@ -36,7 +36,7 @@ const char *format_status(struct arena *arena, const struct column *column,
 
 /* "base/json.c" for "/home/me/src/base/json.c". What is no path stays as it is. */
 const char *last_folder_and_file(const char *word);
-/* To at most that many bytes. A function loses its templates' arguments, and then outer scopes. */
+/* To at most that many bytes. A function loses its outer scopes first. */
 const char *shorten_end(struct arena *arena, const char *text, size_t most);
 const char *shorten_function(struct arena *arena, const char *name, size_t most);
 

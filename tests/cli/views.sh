@@ -18,7 +18,7 @@ test_the_default_report_ends_at_the_line() {
 	expect_between "$(share_of_path 'call tree' '  audit > digest > mix.i.$')" 60 85
 	expect_between "$(share_of_path 'call tree' '  post > digest > mix.i.$')" 15 35
 	expect_between "$(in_table 'lines, by' "ledger.c:$(line_of 'the hot line')" share)" 90 100
-	expect_no_match '^modules|_start >'
+	expect_no_match '^modules|_start'
 }
 
 test_a_terminal_gets_one_screen() {

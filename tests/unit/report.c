@@ -513,11 +513,14 @@ TEST(a_quantity_gets_the_largest_unit_of_which_it_has_one)
 TEST(a_shortened_function_keeps_its_own_name)
 {
 	static const char *const cases[][2] = {
-		{"json::reader<std::vector<int>>::parse", "json::reader<>::parse"},
+		{"<alloc::string::String as core::fmt::Write>::write", "String::write"},
+		{"main::{lambda(int)#3}::operator()", "main::{lambda(int)#3}"},
+		{"std::handler::_M_invoke<main::{lambda(long)#2}>", "_M_invoke<m..a(long)#2}>"},
 		{"llvm::detail::dense_map_base::find_bucket", "..find_bucket"},
+		{"py::parse:/home/someone/parser.py", "py::parse"},
 		{"outer::inner::more::shift::operator<<", "..shift::operator<<"},
-		{"github.com/someone/module.(*T).Run", "..(*T).Run"},
-		{"scope::a_very_long_name_of_one_function", "a_very_lon..e_function"}};
+		{"github.com/someone/module.(*T).Run", "..module.(*T).Run"},
+		{"scope::a_very_long_name_of_one_function", "a_very_long..ne_function"}};
 
 	for (size_t i = 0; i < LENGTH(cases); i++)
 		CHECK_TEXT(shorten_function(&test_arena, cases[i][0], 24), cases[i][1]);

@@ -12,13 +12,14 @@ enum { CONTEXT_LINES = 2, TAB_WIDTH = 4, LARGEST_SOURCE = 64 << 20 };
 /* A line with less of the function's count than this is shown only beside a hotter one. */
 #define LEAST_SHARE 0.005
 
-/* "parse" ends "json::parse" and "main.parse", and stands for its namesake "parse#2" too. */
+/* "parse" ends "json::parse" and "main.parse", and stands for "parse#2" and "parse<T>" too. */
 static bool ends_name(const char *name, const char *wanted)
 {
 	for (const char *at = name; (at = strstr(at, wanted)); at++) {
 		const char *rest = at + strlen(wanted);
 
-		if ((at == name || at[-1] == ':' || at[-1] == '.') && (!*rest || *rest == '#'))
+		if ((at == name || at[-1] == ':' || at[-1] == '.') &&
+		    (!*rest || *rest == '#' || *rest == '<'))
 			return true;
 	}
 	return false;
@@ -224,7 +225,10 @@ static void add_source(const struct view *view, struct source_lines lines, doubl
 {
 	struct arena *arena = view->document->arena;
 	struct block *block =
-		begin_view(view, arena_format(arena, "source of %s", lines.items->file));
+		begin_view(view, arena_format(arena, "source of %s%s", lines.items->file,
+	                                      view->count == blocked_index(view->document->result)
+	                                              ? ", by blocked time"
+	                                              : ""));
 	struct table *table = &block->table;
 	const struct strings source = read_source(view, block, lines.items->file);
 	const struct source_line *const end = lines.items + lines.count, *counted = lines.items;
@@ -258,19 +262,18 @@ static void add_source(const struct view *view, struct source_lines lines, doubl
 	}
 }
 
-static void add_sources(const struct view *view, struct block *summary, const bool *is_meant,
-                        double total)
+/* Returns whether any line is known. */
+static bool add_sources(const struct view *view, const bool *is_meant, double total)
 {
 	const struct source_lines lines = count_lines(view, is_meant);
 
-	if (!lines.count)
-		fact_add(summary, NULL, "Its lines are not known; build it with -g.");
 	for (size_t first = 0, end = 0; first < lines.count; first = end) {
 		while (end < lines.count && lines.items[end].file == lines.items[first].file)
 			end++;
 		add_source(view, (struct source_lines){lines.items + first, end - first},
 		           LEAST_SHARE * total);
 	}
+	return lines.count;
 }
 
 static const char *describe_part(const struct view *view, double value)
@@ -305,16 +308,20 @@ void add_focus(const struct view *view)
 	if (total > 0) {
 		add_tree(view, "callers", &callers, true);
 		add_tree(view, "callees", &callees, false);
-		add_sources(view, summary, is_meant, total);
+		if (!add_sources(view, is_meant, total))
+			fact_add(summary, NULL, "Its lines are not known; build it with -g.");
 	}
 
 	struct view waiting = *view;
 
 	waiting.count = blocked_index(document->result);
 	waiting.total = stack_tree_sums(arena, &view->profile->stacks, waiting.count)[STACK_ROOT];
-	if (view->count == waiting.count ||
-	    !(split_calls(&waiting, is_meant, &callers, &callees) > LEAST_LISTED * waiting.total))
+
+	const double blocked = split_calls(&waiting, is_meant, &callers, &callees);
+
+	if (view->count == waiting.count || !(blocked > LEAST_SHARE * waiting.total))
 		return;
 	add_tree(&waiting, "callers, by blocked time", &callers, true);
 	add_tree(&waiting, "callees, by blocked time", &callees, false);
+	add_sources(&waiting, is_meant, blocked);
 }

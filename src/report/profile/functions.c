@@ -160,6 +160,35 @@ static const char *file_label(const struct profile_lines *lines, const char *fil
 	return name;
 }
 
+/* Names the module only if another listed line has a function of that name elsewhere. */
+static const char *module_label(const struct profile *profile, const struct profile_lines *lines,
+                                uint32_t index)
+{
+	const struct profile_function *function = profile->functions[index];
+
+	for (size_t i = 0; i < lines->count; i++) {
+		const struct profile_function *other = profile->functions[lines->items[i].function];
+
+		if (!strcmp(other->name, function->name) && strcmp(other->module, function->module))
+			return function->module;
+	}
+	return "-";
+}
+
+/* Whether they are all light lines of libraries, as when the program itself has no lines. */
+static bool are_minor(const struct view *view, const struct profile_lines *lines)
+{
+	for (size_t i = 0; i < lines->count; i++) {
+		const struct profile_file *file =
+			names_find(&view->profile->files_by_path, lines->items[i].file);
+
+		if (!file->is_library ||
+		    lines->items[i].counts[view->count] >= LARGE_SHARE * view->total)
+			return false;
+	}
+	return true;
+}
+
 static void add_hot_lines(const struct view *view)
 {
 	const struct result *result = view->document->result;
@@ -170,6 +199,7 @@ static void add_hot_lines(const struct view *view)
 	table->keys = 1;
 	table_add_column(table, "line", NAMES);
 	table_add_column(table, "function", FUNCTIONS);
+	table_add_column(table, "module", NAMES);
 	add_share_columns(table);
 
 	const struct indexes shown = table_add_measure_columns(view, table);
@@ -177,6 +207,8 @@ static void add_hot_lines(const struct view *view)
 	for (const struct profile_line *line = all.items; line < all.items + all.count; line++)
 		if (is_hot_line(view, shown, lines.count, line->counts))
 			lines.items[lines.count++] = *line;
+	if (are_minor(view, &lines) && !document_shows(view->document, DETAIL_FULL))
+		return;
 	for (const struct profile_line *line = lines.items; line < lines.items + lines.count;
 	     line++) {
 		const struct row *row = profile_row_of(table->arena, result, line->counts);
@@ -186,6 +218,7 @@ static void add_hot_lines(const struct view *view)
 		table_last(table)->in_full =
 			arena_format(table->arena, "%s:%u", line->file, line->line);
 		table_add(table, view->profile->functions[line->function]->name);
+		table_add(table, module_label(view->profile, &lines, line->function));
 		add_share(view, table, row);
 		table_add_measures(table, shown, row);
 	}

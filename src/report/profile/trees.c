@@ -4,7 +4,7 @@
  */
 #include "report/profile/views.h"
 
-enum { LONGEST_IN_CHAIN = 40, DEEPEST_INDENT = 10 };
+enum { LONGEST_IN_CHAIN = 44, SHORTEST_IN_CHAIN = 21, DEEPEST_INDENT = 10 };
 #define LEAST_SHARE 0.01
 
 struct branch {
@@ -29,11 +29,19 @@ static const struct profile_function *function_at(const struct cut_tree *cut, ui
 	return cut->view->profile->functions[cut->tree.nodes[node].function];
 }
 
+/* Such a function is in the language that the user wrote, and those around it are its runtime's. */
+static bool is_generated(const struct profile_function *function)
+{
+	return !strcmp(function->module, "[jit]");
+}
+
 /* Code with no source seems to be the user's if it is in a program, and its name is not reserved.
  */
 static bool is_users_code(const struct profile_function *function,
                           const struct profile_frame *frame)
 {
+	if (is_generated(function))
+		return true;
 	if (frame->file)
 		return !frame->is_library;
 	return *function->module && *function->module != '[' && !strstr(function->module, ".so") &&
@@ -66,7 +74,7 @@ static bool is_internal(const struct cut_tree *cut, const struct stack_tree *fro
 /*
  * Returns the node for a call. A recursive call joins its outer one, or the work would be spread
  * over every depth. A library's function joins only its direct caller, since it may serve unrelated
- * code.
+ * code. An interpreter's does not reach past the generated function that it runs.
  */
 static uint32_t copy_call(struct cut_tree *cut, uint32_t caller, uint32_t function)
 {
@@ -75,7 +83,9 @@ static uint32_t copy_call(struct cut_tree *cut, uint32_t caller, uint32_t functi
 			cut->branches[at].is_recursive = true;
 			return at;
 		}
-		if (!cut->is_users[function])
+		if (!cut->is_users[function] ||
+		    (is_generated(function_at(cut, at)) &&
+		     !is_generated(cut->view->profile->functions[function])))
 			break;
 	}
 	return stack_tree_callee(&cut->tree, caller, function);
@@ -150,99 +160,132 @@ static size_t count_rows(const struct cut_tree *cut, uint32_t parent, size_t mos
 	return rows;
 }
 
-/* One function of a chain. */
+/* The end of a sibling's chain, if it has the same name as the end of this one; else NULL. */
+static const struct profile_function *find_namesake(const struct cut_tree *cut, uint32_t first)
+{
+	const char *name = function_at(cut, chain_end(cut, first))->name;
+
+	for (uint32_t other = cut->branches[cut->tree.nodes[first].caller].heaviest;
+	     is_kept(cut, other); other = cut->branches[other].next)
+		if (other != first && !strcmp(function_at(cut, chain_end(cut, other))->name, name))
+			return function_at(cut, chain_end(cut, other));
+	return NULL;
+}
+
 struct chain_link {
-	const char *text;
-	bool is_users, is_inlined, is_recursive, is_shown;
+	const struct profile_function *function;
+	bool is_users, is_recursive, is_shown;
 };
 
-/* The last function comes first. */
-static size_t list_links(const struct cut_tree *cut, uint32_t first, uint32_t last,
-                         struct chain_link **links)
+struct chain {
+	struct chain_link *links; /* from the innermost function */
+	size_t count;
+	size_t longest_name;
+};
+
+static struct chain list_links(const struct cut_tree *cut, uint32_t first, uint32_t last)
 {
-	struct arena *arena = cut->table->arena;
-	size_t count = 0;
+	struct chain chain = {.longest_name = LONGEST_IN_CHAIN};
+	bool has_generated = false;
 
 	for (uint32_t node = last; node != cut->tree.nodes[first].caller;
-	     node = cut->tree.nodes[node].caller) {
-		const struct profile_function *function = function_at(cut, node);
-		const bool is_recursive = cut->branches[node].is_recursive;
-
-		*ARENA_PUSH(arena, *links, count) = (struct chain_link){
-			arena_format(arena, "%s%s%s",
-		                     shorten_function(arena, function->name, LONGEST_IN_CHAIN),
-		                     function->is_inlined ? "[i]" : "", is_recursive ? "[r]" : ""),
-			cut->is_users[function->index], function->is_inlined,
-			.is_recursive = is_recursive};
-	}
-	return count;
+	     node = cut->tree.nodes[node].caller)
+		chain.count++;
+	chain.links = ARENA_NEW(cut->table->arena, struct chain_link, chain.count);
+	for (size_t i = 0; i < chain.count; i++, last = cut->tree.nodes[last].caller)
+		chain.links[cut->of_callers ? chain.count - 1 - i : i] = (struct chain_link){
+			function_at(cut, last), cut->is_users[cut->tree.nodes[last].function],
+			.is_recursive = cut->branches[last].is_recursive};
+	for (size_t i = 0; i < chain.count; i++)
+		has_generated |= is_generated(chain.links[i].function);
+	for (size_t i = 0; has_generated && i < chain.count; i++)
+		chain.links[i].is_users = is_generated(chain.links[i].function);
+	return chain;
 }
 
-static void reverse(struct chain_link *links, size_t count)
+/* Two dots take the place of the arrow where links are not shown. */
+static const char *chain_text(const struct cut_tree *cut, const struct chain *chain)
 {
-	for (size_t i = 0; i < count / 2; i++) {
-		const struct chain_link other = links[count - 1 - i];
+	struct arena *arena = cut->table->arena;
+	const char *text = "";
+	bool is_in_gap = false;
 
-		links[count - 1 - i] = links[i];
-		links[i] = other;
+	for (size_t i = 0; i < chain->count; i++) {
+		const struct chain_link *link =
+			&chain->links[cut->of_callers ? i : chain->count - 1 - i];
+		const char *arrow = is_in_gap ? " .. " : !i ? "" : cut->of_callers ? " < " : " > ";
+
+		is_in_gap = !link->is_shown;
+		if (is_in_gap)
+			continue;
+
+		const char *name =
+			shorten_function(arena, link->function->name, chain->longest_name);
+
+		text = arena_format(arena, "%s%s%s%s%s", text, arrow + (!*text && *arrow),
+		                    name + strspn(name, "."),
+		                    link->function->is_inlined ? "[i]" : "",
+		                    link->is_recursive ? "[r]" : "");
 	}
+	return is_in_gap ? arena_format(arena, "%s ..", text) : text;
 }
 
-/* Shows the link if there is room, or in any case. */
-static void show_link(struct chain_link *link, size_t *room, bool in_any_case)
+static bool show_if_room(const struct cut_tree *cut, struct chain *chain, size_t link, size_t room)
 {
-	const size_t width = strlen(link->text) + strlen(" > .. ");
-
-	if (link->is_shown || (width > *room && !in_any_case))
-		return;
-	link->is_shown = true;
-	*room -= MIN(*room, width);
+	if (!chain->links[link].is_shown) {
+		chain->links[link].is_shown = true;
+		chain->links[link].is_shown = strlen(chain_text(cut, chain)) <= room;
+	}
+	return chain->links[link].is_shown;
 }
 
 /*
- * Chooses the functions that name a chain, from the innermost: that one, the first of the user's,
- * and then as many as fit of that one's callee and the user's others. So a lock is known by its
- * caller.
+ * A chain is named by its innermost function and the innermost of the user's, so that a lock is
+ * known by its caller. If it ends like a sibling, the outermost of the user's tells them apart. The
+ * user's other functions follow while there is room.
  */
-static void choose_links(struct chain_link *links, size_t count, size_t room)
+static void choose_links(const struct cut_tree *cut, struct chain *chain, bool has_namesake,
+                         size_t room)
 {
-	size_t users = 0;
+	size_t inner = NO_INDEX, outer = chain->count - 1;
 
-	while (users < count && !links[users].is_users)
-		users++;
-	if (users < count)
-		show_link(&links[users], &room, true);
-	show_link(&links[0], &room, true);
-	if (users && users < count)
-		show_link(&links[users - 1], &room, false);
-	if (users == count)
-		show_link(&links[count - 1], &room, false);
-	for (size_t i = 0; i < count; i++)
-		if (links[i].is_users || users == count)
-			show_link(&links[i], &room, false);
+	for (size_t i = 0; i < chain->count; i++) {
+		if (chain->links[i].is_users) {
+			inner = MIN(inner, i);
+			outer = i;
+		}
+	}
+	chain->links[0].is_shown = true;
+	chain->links[inner == NO_INDEX ? 0 : inner].is_shown = true;
+	chain->links[outer].is_shown |= has_namesake;
+	while (chain->longest_name > SHORTEST_IN_CHAIN && strlen(chain_text(cut, chain)) > room)
+		chain->longest_name--;
+	if (inner != NO_INDEX && inner && strlen(chain_text(cut, chain)) > room)
+		chain->links[0].is_shown = false;
+	show_if_room(cut, chain, inner == NO_INDEX ? outer : MAX(inner, 1) - 1, room);
+	for (size_t i = 0; i < chain->count; i++)
+		if ((inner == NO_INDEX || chain->links[i].is_users) &&
+		    !show_if_room(cut, chain, i, room))
+			break;
 }
 
 static const char *describe_chain(struct cut_tree *cut, uint32_t first, uint32_t last,
                                   unsigned depth)
 {
-	static const size_t widths[DETAILS] = {60, 90, 120};
-	struct chain_link *links = NULL;
-	const size_t count = list_links(cut, first, last, &links);
-	struct strings parts = {0};
+	static const size_t widths[DETAILS] = {58, 100, 130};
+	const struct profile_function *namesake = find_namesake(cut, first);
+	const char *module = function_at(cut, last)->module;
+	const char *suffix = namesake && strcmp(namesake->module, module)
+	                             ? arena_format(cut->table->arena, " (%s)", module)
+	                             : "";
+	struct chain chain = list_links(cut, first, last);
 
-	if (cut->of_callers)
-		reverse(links, count);
-	choose_links(links, count, row_limit(cut->view, widths) - (size_t)2 * depth);
-	if (cut->of_callers)
-		reverse(links, count);
-	for (size_t i = count; i--;) {
-		if (links[i].is_shown || i + 1 == count || links[i + 1].is_shown)
-			strings_add(cut->table->arena, &parts,
-			            links[i].is_shown ? links[i].text : "..");
-		cut->has_inlined |= links[i].is_shown && links[i].is_inlined;
-		cut->has_recursive |= links[i].is_shown && links[i].is_recursive;
+	choose_links(cut, &chain, namesake, row_limit(cut->view, widths) - (size_t)2 * depth);
+	for (size_t i = 0; i < chain.count; i++) {
+		cut->has_inlined |= chain.links[i].is_shown && chain.links[i].function->is_inlined;
+		cut->has_recursive |= chain.links[i].is_shown && chain.links[i].is_recursive;
 	}
-	return strings_join(cut->table->arena, &parts, cut->of_callers ? " < " : " > ");
+	return arena_format(cut->table->arena, "%s%s", chain_text(cut, &chain), suffix);
 }
 
 static void add_rows(struct cut_tree *cut, uint32_t parent, unsigned depth)

@@ -85,8 +85,8 @@ static long place_id(struct machine *machine, const struct target *target, enum 
 	                          : read_cpu_file(machine, cpu, "topology/cluster_id"));
 }
 
-static const char *perf_name(struct arena *arena, struct machine *machine,
-                             const struct target *target, const struct row *row, int cpu)
+static const char *place_name_in_perf(struct arena *arena, struct machine *machine,
+                                      const struct target *target, const struct row *row, int cpu)
 {
 	if (row->kind == ROW_CORE || row->kind == ROW_CLUSTER)
 		return arena_format(arena, "S%ld-D%ld-%s%ld", row->socket, row->die,
@@ -134,7 +134,7 @@ static void add_cpu(const struct result *result, struct rows *rows, struct machi
 			row->name = machine_core_types(machine).items[id].name;
 			row->socket = row->die = -1;
 		}
-		row->perf_name = perf_name(result->arena, machine, target, row, cpu);
+		row->perf_name = place_name_in_perf(result->arena, machine, target, row, cpu);
 		at = rows->count;
 		*ARENA_PUSH(result->arena, rows->items, rows->count) = row;
 	}
@@ -260,7 +260,7 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 /*
  * Returns the task that gets this one's counts: its leader, or its root's if the leader still runs.
  */
-static struct task *process_of(const struct task *task)
+static struct task *task_for_process_row(const struct task *task)
 {
 	return task->leader->counts ? task->leader : task->root->leader;
 }
@@ -272,10 +272,11 @@ static void sum_processes(struct task *const *tasks, size_t count, size_t event_
 		const struct task *task = tasks[i];
 
 		if (task->counts && task->leader != task) {
-			counts_add(process_of(task)->counts, task->counts, event_count);
-			process_of(task)->end_ns = MAX(process_of(task)->end_ns, task->end_ns);
+			counts_add(task_for_process_row(task)->counts, task->counts, event_count);
+			task_for_process_row(task)->end_ns =
+				MAX(task_for_process_row(task)->end_ns, task->end_ns);
 		}
-		process_of(task)->includes_descendants |= task->includes_descendants;
+		task_for_process_row(task)->includes_descendants |= task->includes_descendants;
 	}
 }
 

@@ -177,10 +177,11 @@ void pin_check_unfollow(struct pin_check *check);
 void pin_check_follow(struct pin_check *check, pid_t task);
 /* Measures how far new tasks may have biased the kernel's multiplexing. */
 void fork_bias_add(struct pass *pass);
-/* After that long, sends the command SIGTERM, or ends a pass that has none. */
-void timeout_add(struct pass *pass, uint64_t timeout_ns);
-/* After that long, kills the command and its descendants, and sets timed_out. */
-void time_limit_add(struct pass *pass, uint64_t timeout_ns);
+/*
+ * After that long, sends the command SIGTERM, or ends a pass that has none. With `fails`, it kills
+ * the command and its descendants instead, and sets timed_out.
+ */
+void timeout_add(struct pass *pass, uint64_t timeout_ns, bool fails);
 /* Ends the pass when all tasks of -p or -t have ended. */
 void attached_tasks_add(struct pass *pass);
 /* -m: the regions that the command's processes mark with libpcount. */

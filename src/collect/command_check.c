@@ -107,7 +107,7 @@ static bool read_counted(const struct command_check *check, struct work *counted
 }
 
 /* The file that execvp() runs for that name, or NULL. */
-static const char *find_program(struct arena *arena, const char *name, struct stat *file)
+static const char *find_on_path(struct arena *arena, const char *name, struct stat *file)
 {
 	const struct strings folders =
 		strings_split(arena, strchr(name, '/') ? "" : getenv("PATH") ?: "/bin:/usr/bin", ':');
@@ -126,7 +126,7 @@ static const char *find_program(struct arena *arena, const char *name, struct st
 static const char *program_cause(const struct pass *pass)
 {
 	struct stat file;
-	const char *path = find_program(pass->arena, pass->result->command.items[0], &file);
+	const char *path = find_on_path(pass->arena, pass->result->command.items[0], &file);
 
 	if (!path)
 		return NULL;

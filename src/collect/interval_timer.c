@@ -1,4 +1,5 @@
 /* The collector that starts and stops the counting, and reads the sources at each deadline. */
+#include <assert.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -82,6 +83,7 @@ static void end_interval(struct interval_timer *timer, uint64_t now_ns, struct r
 {
 	struct pass *pass = timer->collector.pass;
 
+	assert(now_ns >= pass->end_ns);
 	request.duration_ns = now_ns - pass->end_ns;
 	request.period_ns = timer->options.period_ns;
 	timer->counts = sources_read(pass, &request);

@@ -76,7 +76,7 @@ static struct scaled_count total_of(const struct source *self, size_t index)
 	                             .running_ns = (uint64_t)time_ns};
 }
 
-static void add_notes(const struct pass *pass)
+static void note_wait4_events(const struct pass *pass)
 {
 	struct result *result = pass->result;
 
@@ -98,7 +98,7 @@ static void take_usage(struct collector *self)
 	const struct command *command = &pass->command;
 	struct cell *resources = pass->result->total->resources;
 
-	add_notes(pass);
+	note_wait4_events(pass);
 	if (command->left_children)
 		rusage_mark_partial(pass);
 	/* Leave the resources empty beside -p or -a, where the command is not what was counted. */

@@ -1,4 +1,4 @@
-/* The collectors for --timeout. perf stat's ends a run, and pcount's own fails it. */
+/* The collector for --timeout, which either ends a run or fails it. */
 #include <assert.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 struct timeout {
 	struct collector collector;
 	uint64_t timeout_ns;
-	bool has_expired;
+	bool fails, sent_sigterm;
 };
 
 static int open_timer(struct collector *self)
@@ -24,21 +24,12 @@ static void start(struct collector *self, uint64_t start_ns)
 	timer_set(self->fd, start_ns + ((struct timeout *)self)->timeout_ns, 0);
 }
 
-static void expire(struct collector *self)
-{
-	close(self->fd);
-	self->fd = -1;
-	((struct timeout *)self)->has_expired = self->pass->is_over = true;
-	if (self->pass->command.pid)
-		kill(self->pass->command.pid, SIGTERM);
-}
-
 /* Reports the command as successful if it ended by the signal that the user asked for. */
 static void finish(struct collector *self)
 {
 	struct result *result = self->pass->result;
 
-	if (((struct timeout *)self)->has_expired && result->exit_signal == SIGTERM)
+	if (((struct timeout *)self)->sent_sigterm && result->exit_signal == SIGTERM)
 		result->exit_code = result->exit_signal = 0;
 }
 
@@ -59,33 +50,33 @@ static void kill_tree(struct arena *arena, pid_t process)
 	kill(process, SIGKILL);
 }
 
-static void kill_command(struct collector *self)
+static void expire(struct collector *self)
 {
+	struct timeout *timeout = (struct timeout *)self;
+	struct pass *pass = self->pass;
+
 	close(self->fd);
 	self->fd = -1;
-	assert(self->pass->command.pid > 0);
-	self->pass->command.timed_out = true;
-	kill_tree(self->pass->arena, self->pass->command.pid);
+	if (timeout->fails) {
+		assert(pass->command.pid > 0);
+		pass->command.timed_out = true;
+		kill_tree(pass->arena, pass->command.pid);
+		return;
+	}
+	timeout->sent_sigterm = pass->is_over = true;
+	if (pass->command.pid)
+		kill(pass->command.pid, SIGTERM);
 }
 
-static void add(struct pass *pass, uint64_t timeout_ns, void (*on_expiry)(struct collector *))
+void timeout_add(struct pass *pass, uint64_t timeout_ns, bool fails)
 {
 	struct timeout *timeout = collector_add(pass, sizeof *timeout,
 	                                        (struct collector){.open = open_timer,
 	                                                           .start = start,
-	                                                           .ready = on_expiry,
+	                                                           .ready = expire,
 	                                                           .finish = finish,
 	                                                           .close = collector_close_fd});
 
 	timeout->timeout_ns = timeout_ns;
-}
-
-void timeout_add(struct pass *pass, uint64_t timeout_ns)
-{
-	add(pass, timeout_ns, expire);
-}
-
-void time_limit_add(struct pass *pass, uint64_t timeout_ns)
-{
-	add(pass, timeout_ns, kill_command);
+	timeout->fails = fails;
 }

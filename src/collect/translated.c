@@ -5,7 +5,6 @@
 #include <assert.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/number_map.h"
 #include "collect/breakdown.h"
 #include "collect/source.h"

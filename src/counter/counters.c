@@ -1,5 +1,6 @@
 #include "counter/counters.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -286,8 +287,8 @@ static int explain_failure(const struct counters *counters, const struct sites *
 }
 
 /* `first` is the first group of the unit. */
-static size_t find_clock(const struct schedule *schedule, const struct open_group *first,
-                         const struct open_group *open)
+static size_t find_clock_word(const struct schedule *schedule, const struct open_group *first,
+                              const struct open_group *open)
 {
 	if (!open->group || (open->group->pmu_kind != PMU_CORE && !is_shared(open->group) &&
 	                     !schedule_rotates(schedule, open->group)))
@@ -325,7 +326,7 @@ static void lay_out_snapshot(struct counters *counters)
 			first = open;
 		open->offset = counters->words;
 		open->words = WORD_VALUES + open->member_count + reader_is_dummy(open);
-		open->clock = find_clock(counters->schedule, first, open);
+		open->clock = find_clock_word(counters->schedule, first, open);
 		counters->words += open->words;
 		add_idle_clocks(counters, open);
 	}
@@ -441,6 +442,7 @@ void counters_switch(struct counters *counters, bool on)
 
 void counters_switch_turn(struct counters *counters, bool on)
 {
+	assert(counters->schedule->turn_count > 0);
 	if (on)
 		counters->turn = (counters->turn + 1) % counters->schedule->turn_count;
 	for (size_t i = 0; i < counters->group_count; i++) {

@@ -102,8 +102,7 @@ static void copy_if_shared(struct packer *packer, size_t set, size_t event)
 		others += i != set && find_in_set(packer, i, event) != NO_INDEX;
 	if (!others)
 		return;
-	if (selection->perf && !copy.perf_name)
-		copy.perf_name = copy.name;
+	copy.perf_name = copy.perf_name ?: copy.name;
 	copy.name = arena_format(selection->arena, "%s#%u", copy.name, others + 1);
 	for (size_t i = 0; i < terms->count; i++)
 		if (terms->items[i].event == event)

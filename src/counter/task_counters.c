@@ -1,5 +1,6 @@
 #include "counter/task_counters.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,6 +95,7 @@ static void add_thread(struct task_counters *all, const struct thread_counters *
 {
 	const struct counters *counters = &own->counters;
 
+	assert(counters->words <= all->first->words);
 	memset(all->words, 0, counters->words * sizeof *all->words);
 	counters_read(counters, all->words);
 	for (size_t i = 0; i < counters->group_count; i++) {

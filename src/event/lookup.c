@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "event/encode.h"
-#include "event/names.h"
 #include "event/tracepoint.h"
 #include "event/vendor/imported.h"
 #include "event/vendor/vendor.h"

@@ -1,6 +1,5 @@
 /* --list, and the probing of events and groups that --list-groups and --doctor share. */
 #include <stdio.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/json_writer.h"
@@ -9,7 +8,6 @@
 #include "counter/attr.h"
 #include "event/catalog.h"
 #include "event/generic.h"
-#include "event/names.h"
 #include "event/tracepoint.h"
 #include "event/vendor/imported.h"
 #include "inspect/inspect.h"

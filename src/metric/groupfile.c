@@ -12,13 +12,13 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 enum { MAX_GROUP_LINES = 1024 };
-enum section { IN_HEAD, IN_EVENTSET, IN_METRICS, IN_LONG };
+enum group_section { IN_HEAD, IN_EVENTSET, IN_METRICS, IN_LONG };
 
 struct group_parser {
 	struct arena *arena;
 	struct group *group;
 	struct variant *variant; /* the one being read */
-	enum section section;
+	enum group_section section;
 	unsigned line;
 	size_t indent; /* of that line */
 	struct strings explanation;

@@ -110,7 +110,7 @@ static int try_on_core_type(const struct vendor_names *names, struct perf_event_
 	return try_event(catalog, parts, event);
 }
 
-static struct event resolve_event(const struct vendor_names *names, const char *word)
+static struct event resolve_operand(const struct vendor_names *names, const char *word)
 {
 	struct catalog *catalog = names->selection->catalog;
 	struct perf_event_text parts = split_event(catalog, word);
@@ -152,7 +152,7 @@ static const struct named_event *find_event(struct vendor_names *names, const ch
 
 	if (!found) {
 		found = names_add(arena, &names->by_text, key, sizeof *found);
-		found->event = resolve_event(names, word);
+		found->event = resolve_operand(names, word);
 		found->index = names->event_count;
 		*ARENA_PUSH(arena, names->events, names->event_count) = found->event;
 	}
@@ -258,8 +258,8 @@ static int call_function(struct vendor_names *names, const char *function, const
 }
 
 /* From the opening parenthesis on. */
-static int read_call(struct vendor_names *names, const char *function, const char **text,
-                     struct operand *operand)
+static int read_function(struct vendor_names *names, const char *function, const char **text,
+                         struct operand *operand)
 {
 	*text += 1 + strspn(*text + 1, " ");
 
@@ -321,7 +321,7 @@ static int read_name(void *context, const char *text, struct operand *operand)
 		return FAIL(EINVAL, "expected a name at '%.24s'", text);
 	if (end[strspn(end, " ")] == '(') {
 		end += strspn(end, " ");
-		TRY(read_call(names, word, &end, operand));
+		TRY(read_function(names, word, &end, operand));
 	} else {
 		read_word(names, word, operand);
 	}

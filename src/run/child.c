@@ -55,7 +55,7 @@ int child_fork(struct loop *loop, const struct strings *command)
 
 enum { RUSAGE_BLOCK_BYTES = 512 };
 
-static void add_usage(struct usage *sum, const struct rusage *usage, double sign)
+static void add_rusage(struct usage *sum, const struct rusage *usage, double sign)
 {
 	sum->user_s +=
 		sign * ((double)usage->ru_utime.tv_sec + (double)usage->ru_utime.tv_usec / 1e6);
@@ -80,7 +80,7 @@ int child_confirm_start(struct loop *loop)
 	close(child->exec_socket);
 	child->exec_socket = -1;
 	loop->pass.command.start_ns = messages[0].now_ns;
-	add_usage(&loop->pass.command.usage, &messages[0].usage, -1);
+	add_rusage(&loop->pass.command.usage, &messages[0].usage, -1);
 	child->exec_error = messages[1].error;
 	if (child->exec_error == ENOENT && !strchr(name, '/'))
 		return FAIL(ENOENT, "%s: command not found", name);
@@ -123,7 +123,7 @@ static int dispatch_status(struct loop *loop, const struct wait_report *report)
 	}
 	/* A tracer also sees other tasks exit, but their own parents collect their rusage. */
 	if (has_ended(report->status) && (is_child || !(traced || child->had_children)))
-		add_usage(&loop->pass.command.usage, &report->usage, 1);
+		add_rusage(&loop->pass.command.usage, &report->usage, 1);
 	return 0;
 }
 

@@ -12,11 +12,11 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "run/request.h"
-#include "sys/clock.h"
 #include "translate/translator.h"
 
 /* execvpe() may copy the pointers to all arguments onto the stack. */
@@ -44,27 +44,27 @@ struct launcher_state {
 };
 
 /* A message with room for one descriptor. */
-struct message {
+struct fd_message {
 	struct msghdr header;
 	struct iovec data;
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static void message_init(struct message *message, void *data, size_t size)
+static void fd_message_init(struct fd_message *message, void *data, size_t size)
 {
-	*message = (struct message){.header = {.msg_iov = &message->data,
-	                                       .msg_iovlen = 1,
-	                                       .msg_control = message->control,
-	                                       .msg_controllen = sizeof message->control},
-	                            .data = {data, size}};
+	*message = (struct fd_message){.header = {.msg_iov = &message->data,
+	                                          .msg_iovlen = 1,
+	                                          .msg_control = message->control,
+	                                          .msg_controllen = sizeof message->control},
+	                               .data = {data, size}};
 }
 
 /* `fd` is -1 if there is none to send. */
 static void send_with_fd(int socket, void *data, size_t size, int fd)
 {
-	struct message message;
+	struct fd_message message;
 
-	message_init(&message, data, size);
+	fd_message_init(&message, data, size);
 	*(struct cmsghdr *)message.control = (struct cmsghdr){
 		.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
 	memcpy(message.control + CMSG_LEN(0), &fd, sizeof fd);
@@ -75,9 +75,9 @@ static void send_with_fd(int socket, void *data, size_t size, int fd)
 
 static bool receive_with_fd(int socket, void *data, size_t size, int *fd)
 {
-	struct message message;
+	struct fd_message message;
 
-	message_init(&message, data, size);
+	fd_message_init(&message, data, size);
 	*fd = -1;
 	if (recvmsg(socket, &message.header, MSG_WAITALL | MSG_CMSG_CLOEXEC) != (ssize_t)size)
 		return false;

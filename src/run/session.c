@@ -104,7 +104,7 @@ static int open_loop(struct session *session, struct loop *loop, const struct st
 	if (loop->child.launch.error_tail)
 		error_tail_add(&loop->pass, session->error_tail);
 	if (request->timeout_ns && request->timeout_fails)
-		time_limit_add(&loop->pass, request->timeout_ns);
+		timeout_add(&loop->pass, request->timeout_ns, true);
 	if (session->signals.fd < 0)
 		TRY(signals_open(&session->signals));
 	return loop_open(loop, command);

@@ -321,7 +321,7 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 		control_add(pass, &setup->control);
 	attached_tasks_add(pass);
 	if (request->timeout_ns && !request->timeout_fails)
-		timeout_add(pass, request->timeout_ns);
+		timeout_add(pass, request->timeout_ns, false);
 	/* The passes of --exact have the first one's resource usage. */
 	if (!turn)
 		rusage_add(pass, is_whole);

@@ -22,14 +22,14 @@ struct displaced_insn {
 	bool returns_by_itself;
 };
 
-struct instruction {
+struct machine_code {
 	uint8_t bytes[MAX_TRAP_BYTES];
 	size_t size;
 };
 
 struct isa {
 	uint16_t elf_machine;
-	struct instruction trap, nop, syscall;
+	struct machine_code trap, nop, syscall;
 	size_t trap_advance; /* how far past a trap the thread stops */
 
 	/* Registers are indices into the kernel's NT_PRSTATUS register set. */

@@ -1,6 +1,7 @@
 /* Gives the command's threads the CPUs of -C in order, and keeps OpenMP from moving them. */
 #include "collect/ptrace/pin/pinning.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -16,7 +17,7 @@ enum { IDLE_FRACTION = 8 };
 enum { FIRST_THREADS = 64 };
 
 /* The live threads that are pinned to one position of the list. */
-struct place {
+struct place_occupants {
 	size_t in_team, others;
 };
 
@@ -68,13 +69,14 @@ void pinning_prepare(const struct pinning *pinning)
 
 static size_t *occupants(const struct pinning *pinning, const struct placement *placement)
 {
-	struct place *place = &pinning->places[placement->place];
+	struct place_occupants *place = &pinning->places[placement->place];
 
 	return placement->in_team ? &place->in_team : &place->others;
 }
 
 static void vacate(const struct pinning *pinning, struct placement *placement)
 {
+	assert(!placement->is_pinned || *occupants(pinning, placement));
 	if (placement->is_pinned)
 		--*occupants(pinning, placement);
 	placement->is_pinned = false;
@@ -132,7 +134,7 @@ void pinning_start(struct pinning *pinning, struct traced_task *command)
 	if (!pinning_needs_tracer(pinning))
 		return;
 	pinning->sorted = cpulist_sorted(arena, pinning->options->pin);
-	pinning->places = ARENA_NEW(arena, struct place, pinning->options->pin->count);
+	pinning->places = ARENA_NEW(arena, struct place_occupants, pinning->options->pin->count);
 	pinning->loads = ARENA_NEW(arena, struct cpu_load, pinning->sorted.count);
 	pinning->first_threads = ARENA_NEW(arena, struct thread_load, FIRST_THREADS);
 	command->placement.is_followed = true;

@@ -11,9 +11,9 @@ struct pinning {
 	struct traced_tasks *tasks;
 	struct pinned_counters *counters;
 	pid_t command;
-	struct cpulist sorted;  /* the CPUs of the list */
-	struct place *places;   /* one for each position in the list */
-	struct cpu_load *loads; /* one for each of `sorted` */
+	struct cpulist sorted;          /* the CPUs of the list */
+	struct place_occupants *places; /* one for each position in the list */
+	struct cpu_load *loads;         /* one for each of `sorted` */
 	struct thread_load *first_threads;
 	uint64_t unpinned_ns;  /* the CPU time of threads that had the whole list */
 	size_t strays;         /* threads whose affinity had changed when they exited */

@@ -1,5 +1,6 @@
 #include "analysis/function_changes.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "analysis/profile.h"
@@ -190,6 +191,7 @@ static struct change change_of(const struct function_comparison *all, const stru
 	                                            place_of(&all->after, pair.after),
 	                                            total->status <= STATUS_ESTIMATED);
 
+	assert(pair.shown);
 	change.region = pair.shown->name;
 	change.module = pair.shown->module;
 	return change;
@@ -352,6 +354,7 @@ static void add_line_change(struct function_comparison *all, const struct change
 
 	struct change change = change_of(all, total, pair);
 
+	assert(before || after);
 	change.file = (after ?: before)->file;
 	change.line = (after ?: before)->line;
 	add_if_notable(all, total, change, true);

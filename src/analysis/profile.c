@@ -56,7 +56,7 @@ static double settle_event(struct result *result, const struct sample_sum *sums,
 
 	profile->events[event] = (struct sampled_event){
 		weight > 0 ? scale * squares / weight : fmax(total, 1),
-		fmin(unsampled, sampling->most_missed + sampling->lost_share * total)};
+		fmin(unsampled, sampling->most_missed + sampling->lost_share * total), false};
 	return scale;
 }
 
@@ -444,7 +444,7 @@ void profile_merge_end(struct result *merged)
 	for (size_t i = 0; profile->merged_events && i < merged->event_count; i++)
 		profile->events[i] = (struct sampled_event){
 			profile->merged_events[i].period / (double)profile->divisor,
-			profile->merged_events[i].missed / (double)profile->divisor};
+			profile->merged_events[i].missed / (double)profile->divisor, false};
 
 	const double *inclusive = count_functions(&scratch, profile).inclusive;
 

@@ -94,11 +94,13 @@ static void estimate_total(struct result *result, struct profile *whole, const s
 	const double value =
 		stack_tree_sums(result->arena, &result->profile->stacks, event)[STACK_ROOT];
 
+	sampled->gives_total = true;
 	cell->value = value;
 	cell->coverage = before->coverage;
 	cell->flaws = FLAW_SAMPLED | (before->status == STATUS_INCOMPLETE ? FLAW_PARTIAL : 0);
 	cell->error95 = sampling_bound(
-		before, (struct sampled_event){sampled->period, profile_unsampled(whole, event)},
+		before,
+		(struct sampled_event){sampled->period, profile_unsampled(whole, event), false},
 		value, value * sampled->period);
 }
 

@@ -214,6 +214,8 @@ double sampling_bound(const struct cell *total, struct sampled_event event, doub
 
 	if (!(one > 0 && whole > 0))
 		return 0;
+	if (event.gives_total)
+		return 1.96 * sqrt(squares + one * one) + one + event.missed;
 
 	const double elsewhere = fmax(fmin((whole - value + one) / whole, 1), 0);
 	const double bound = 1.96 * sqrt((squares + one * one) * elsewhere) + one + event.missed;

@@ -61,8 +61,9 @@ struct profile_sample {
 
 /* How well the samples of one event stand for its total. */
 struct sampled_event {
-	double period; /* what one sample stands for; 0 if the counts are exact */
-	double missed; /* the part of UNSAMPLED that any one function may lack */
+	double period;    /* what one sample stands for; 0 if the counts are exact */
+	double missed;    /* the part of UNSAMPLED that any one function may lack */
+	bool gives_total; /* the total is their sum, as in a part of a run */
 };
 
 struct profile {
@@ -187,6 +188,9 @@ const struct profile_frame *profile_own_frame(const struct profile *profile, uin
 /* All lines that have counts, the greatest in `count` first. */
 struct profile_lines profile_lines(struct arena *arena, const struct profile *profile,
                                    size_t count);
+/* The same, but all that a user's line calls in libraries or the kernel counts at that line. */
+struct profile_lines profile_user_lines(struct arena *arena, const struct profile *profile,
+                                        size_t count);
 /* The lines of a function's row, the hottest first. */
 struct profile_lines profile_lines_of(const struct result *result, const struct row *row);
 /* The sampled event that measures CPU time, or NO_INDEX. */

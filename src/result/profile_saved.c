@@ -135,6 +135,7 @@ static void code_sampled_events(struct codec *codec, struct profile *profile)
 		codec_one_line(codec);
 		codec_number(codec, "period", &event->period);
 		codec_number(codec, "missed", &event->missed);
+		codec_flag(codec, "gives_total", &event->gives_total);
 		codec_require(codec, event->period >= 0 && event->missed >= 0,
 		              "an event's sampling is impossible");
 		codec_end(codec);

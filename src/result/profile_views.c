@@ -89,7 +89,17 @@ static int greatest_line_first(const void *left, const void *right)
 	return a->value == b->value ? by_place(a, b) : a->value > b->value ? -1 : 1;
 }
 
-struct profile_lines profile_lines(struct arena *arena, const struct profile *profile, size_t count)
+/* The nearest node with a line of the user's source, from this one outwards; or else this one. */
+static uint32_t user_node(const struct profile *profile, uint32_t node)
+{
+	for (uint32_t at = node; at != STACK_ROOT; at = profile->stacks.nodes[at].caller)
+		if (node_frame(profile, at)->line && !node_frame(profile, at)->is_library)
+			return at;
+	return node;
+}
+
+static struct profile_lines sum_lines(struct arena *arena, const struct profile *profile,
+                                      size_t count, bool at_users_line)
 {
 	const struct stack_tree *stacks = &profile->stacks;
 	struct arena scratch = {0};
@@ -97,12 +107,15 @@ struct profile_lines profile_lines(struct arena *arena, const struct profile *pr
 	size_t found = 0, merged = 0;
 
 	for (uint32_t i = 1; i < stacks->node_count; i++) {
-		const struct profile_frame *frame =
-			stacks->nodes[i].counts ? profile_own_frame(profile, i) : NULL;
+		if (!stacks->nodes[i].counts)
+			continue;
 
-		if (frame && frame->line)
+		const uint32_t node = at_users_line ? user_node(profile, i) : i;
+		const struct profile_frame *frame = profile_own_frame(profile, node);
+
+		if (frame->line)
 			ranked[found++].line =
-				(struct profile_line){real_function(profile, i), frame->file,
+				(struct profile_line){real_function(profile, node), frame->file,
 			                              frame->line, stacks->nodes[i].counts};
 	}
 	qsort(ranked, found, sizeof *ranked, by_place);
@@ -124,6 +137,17 @@ struct profile_lines profile_lines(struct arena *arena, const struct profile *pr
 		lines.items[i] = ranked[i].line;
 	arena_free(&scratch);
 	return lines;
+}
+
+struct profile_lines profile_lines(struct arena *arena, const struct profile *profile, size_t count)
+{
+	return sum_lines(arena, profile, count, false);
+}
+
+struct profile_lines profile_user_lines(struct arena *arena, const struct profile *profile,
+                                        size_t count)
+{
+	return sum_lines(arena, profile, count, true);
 }
 
 struct profile_lines profile_lines_of(const struct result *result, const struct row *row)

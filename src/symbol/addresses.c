@@ -3,6 +3,8 @@
 #include "symbol/followed_process.h"
 #include "sys/clock.h"
 
+#define HOT_MODULE 0.25
+
 struct located_code {
 	const struct function *function; /* NULL if no code is mapped there */
 	const struct frame_rules *rules;
@@ -121,6 +123,16 @@ bool is_function_entry(struct code_address address)
 	         (strstr(record->symbol, ".cold") || strstr(record->symbol, ".part.")));
 }
 
+void weigh_address(struct code_address address, double share)
+{
+	struct module *module = ((const struct function_record *)address.function)->module;
+
+	if (module) {
+		module->is_weighed = true;
+		module->share += share;
+	}
+}
+
 void processes_describe(struct processes *processes, struct code_address address,
                         struct code_names *names)
 {
@@ -131,7 +143,8 @@ void processes_describe(struct processes *processes, struct code_address address
 		module->distinct_name = distinct_name(processes, module);
 		module_find_namesakes(module);
 	}
-	if (module)
+	if (module &&
+	    !(module->is_weighed && module->share < HOT_MODULE && is_system_file(module->path)))
 		module_open_lines(module);
 	names->name = function_name(processes, address.function);
 	names->symbol = module ? function_identity(&processes->pool, record) : NULL;

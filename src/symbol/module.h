@@ -31,7 +31,8 @@ struct module {
 	/* These are filled in after the run. */
 	const char *distinct_name;
 	struct dwarf *dwarf;
-	bool has_opened_lines;
+	bool has_opened_lines, is_weighed;
+	double share; /* of the samples */
 
 	struct number_map sites;     /* by offset in the file */
 	struct number_map functions; /* by linked address; 0 for all code of unknown extent */

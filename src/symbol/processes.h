@@ -89,6 +89,11 @@ struct code_names {
 	size_t frame_count;
 };
 
+/*
+ * Tells that an address has that share of all samples. The debug files of the system's modules are
+ * slow to read, so a module that is weighed at all gets its lines only if it has a large share.
+ */
+void weigh_address(struct code_address address, double share);
 /* Call it only when no command runs, since it may start programs that decompress. */
 void processes_describe(struct processes *processes, struct code_address address,
                         struct code_names *names);

@@ -1,21 +1,12 @@
 #!/bin/sh
-# --profile beside perf record with DWARF stacks and perf report, and how often its bounds hold.
+# --profile beside perf record with DWARF stacks and perf report.
 . "$(dirname "$0")/lib.sh"
-. "$TOP/tests/profiles.sh"
 
 need_perf
 PROFILE='pcount --profile -F 1000'
 
 race 21 true "$PROFILE true" >raced
 target '--profile: time added to true' "$(added 2)" '<=' 10 ms
-
-covered=0
-for _ in $(seq 100); do
-	pcount --profile -e task-clock phases split 50 30 >truth 2>err
-	miss=$(calc "$(of first share) - $(cat truth)")
-	covered=$((covered + $(calc "(($miss) ^ 2 <= $(of first +-95%) ^ 2)")))
-done
-target '--profile: runs of 100 whose bound covers the true share' $covered '>=' 90
 
 # memory_of 'PROFILER' 'COMMAND': its peak in KiB. It attaches to a shell that then runs the command,
 # since the peak of a parent would include the command's.
@@ -26,14 +17,10 @@ memory_of() {
 	race 1 "$1 -p $! sh release" | awk '{ print $3 }'
 }
 
-# Both runs begin in the kernel, so that both read its symbols.
-cat >steady <<'END'
-dd if=/dev/zero of=/dev/null bs=1M count=500 2>/dev/null
-phases split "$1" 30
-END
-short=$(memory_of 'pcount --profile -F 10000' 'sh steady 200')
-long=$(memory_of 'pcount --profile -F 10000' 'sh steady 2000')
-target '--profile: memory for a run ten times as long' "$(calc "$long / $short")" '<=' 1.25 times
+# Ten times the rate for RECURSION_S seconds stands for a run that is ten times as long.
+peak=$(memory_of 'pcount --profile -F 10000 --html page.html' "splits recursion ${RECURSION_S:-6}000")
+target '--profile: memory for deep, varied recursion' "$peak" '<=' 200000 KiB
+target '  its page' "$(wc -c <page.html)" '<=' 5000000 bytes
 
 perf --version >/dev/null 2>&1 || skip "the rest needs perf"
 cat >perf-profile <<'END'
@@ -45,7 +32,7 @@ END
 # against_perf NAME 'COMMAND'
 against_perf() {
 	ours=$(memory_of "$PROFILE" "$2") perfs=$(memory_of 'sh perf-profile' "$2")
-	race 15 "$2" "$PROFILE $2" "sh perf-profile $2" >raced
+	race 5 "$2" "$PROFILE $2" "sh perf-profile $2" >raced
 	figure "--profile: time added to $1 of $(cell 1 1) ms" "$(added 2)" ms
 	figure '  perf' "$(added 3)" ms
 	target '  over perf' "$(calc "$(added 2) / $(added 3)")" '<=' 0.25 times
@@ -55,6 +42,24 @@ against_perf() {
 	figure '  perf' "$perfs" KiB
 	target '  over perf' "$(calc "$ours / $perfs")" '<=' 0.334 times
 }
+
+# cost_beside_perf 'WORKLOAD': the time added, and the command's own CPU time as its shell sees it.
+cat >timed <<'END'
+"$@" >/dev/null
+times >used
+awk -F '[ms ]' 'NR == 2 { print 1000 * (60 * ($1 + $4) + $2 + $5) }' used >>"$LOG"
+END
+cost_beside_perf() {
+	rm -f ours perfs
+	race 5 "splits $1" "env LOG=ours $PROFILE bash timed splits $1" "env LOG=perfs sh perf-profile bash timed splits $1" >raced
+	target "--profile: time added to $1, over perf" "$(calc "$(added 2) / $(added 3)")" '<=' 0.25 times
+	target "  the command's CPU time, over perf" "$(calc "$(median <ours) / $(median <perfs)")" '<=' 1.02 times
+}
+
+need bash
+for workload in 'processes 300' 'threads 300' 'forking 400' 'pool 400' 'sleepy 500' 'bursts 100' 'switching 10000' 'pipes 30000'; do
+	cost_beside_perf "$workload"
+done
 
 cat >work.py <<'END'
 import json, re

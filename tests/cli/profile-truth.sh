@@ -145,7 +145,7 @@ test_a_java_lambda_has_one_row_in_a_series() {
 	trap 'xargs rm -f <maps' EXIT
 	sampled -e task-clock -r 2 sh -c 'echo /tmp/perf-$$.map >>maps; exec "$@"' sh \
 		java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer -XX:-Inline Spin
-	expect_equal "$(grep -c '^      "name": ".*Spin$$Lambda.*run' run.json)" 1
+	expect_equal "$(grep -c '^      "name": ".*Spin..Lambda.*run' run.json)" 1
 }
 
 test_the_command_can_unmount_and_remove_its_programs() {

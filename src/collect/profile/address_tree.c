@@ -13,7 +13,7 @@ enum { MOST_NODES = 1 << 18 };
 #define GREATEST_LEAST_SHARE 0.01
 /* A module with this share of the first event gets a note if it lacks lines or names. */
 #define NOTABLE_MODULE 0.1
-enum { FEWEST_NOTABLE_SAMPLES = 20 };
+enum { FEWEST_NOTABLE_SAMPLES = 20, FEWEST_SAMPLES_FOR_LINES = 200 };
 
 struct address_tree *address_tree_new(size_t event_count, struct kallsyms *kallsyms)
 {
@@ -359,6 +359,25 @@ static bool is_at_switch(const struct address_tree *tree, size_t count, size_t s
 	return count == tree->event_count || count == switch_event;
 }
 
+/* A run with few samples has no hot module. */
+static void weigh_addresses(struct address_tree *tree, size_t switch_event)
+{
+	struct arena scratch = {0};
+	double *samples = ARENA_NEW(&scratch, double, tree->address_count), all = 0;
+
+	for (uint32_t i = 1; i < tree->stacks.node_count; i++) {
+		for (size_t k = 0; tree->stacks.nodes[i].counts && k < tree->event_count; k++) {
+			const double own = k == switch_event ? 0 : sums_at(tree, i)[k].samples;
+
+			samples[tree->stacks.nodes[i].frame] += own;
+			all += own;
+		}
+	}
+	for (size_t i = FIRST_FRAME; i < tree->address_count; i++)
+		weigh_address(tree->addresses[i], samples[i] / fmax(all, FEWEST_SAMPLES_FOR_LINES));
+	arena_free(&scratch);
+}
+
 /* Only the nodes that lead to a count are named. Returns the switch_nodes of struct named_tree. */
 static const uint32_t *name_nodes(struct naming *naming, size_t switch_event)
 {
@@ -383,13 +402,17 @@ struct named_tree address_tree_name(struct address_tree *tree, struct result *re
 {
 	struct profile *profile = result->profile;
 	const size_t node_count = tree->stacks.node_count, width = sums_per_function(result);
-	struct naming naming = {tree, profile,
+	struct naming naming = {tree,
+	                        profile,
 	                        ARENA_NEW(&tree->arena, struct named_address, tree->address_count),
+	                        .frames = ARENA_NEW(&tree->arena, uint32_t, 1),
 	                        .nodes = ARENA_NEW(&tree->arena, uint32_t, node_count),
 	                        .depths = ARENA_NEW(&tree->arena, uint16_t, node_count)};
 
-	if (!profile->is_exact)
+	if (!profile->is_exact) {
+		weigh_addresses(tree, switch_event);
 		named_address(&naming, FRAME_UNSAMPLED);
+	}
 
 	const uint32_t *switch_nodes = name_nodes(&naming, switch_event);
 

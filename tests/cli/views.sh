@@ -121,7 +121,7 @@ test_pprof_has_our_totals_lines_and_threads() {
 	expect_between "$(sed -n 's/.* of \([0-9]*\)ns total$/\1/p' out)" \
 		"$(($(total task-clock report) - 2))" "$(($(total task-clock report) + 2))"
 	ours=$(in_table 'lines, by' "ledger.c:$(line_of 'the hot line')" task-clock report)
-	theirs=$(awk "/ mix .*ledger.c:$(line_of 'the hot line') .inline/"' { printf "%.0f", $1; exit }' out)
+	theirs=$(awk "/ mix .*ledger.c:$(line_of 'the hot line') .inline/"' { printf "%.0f", $4; exit }' out)
 	expect_between "$theirs" $((ours - 9)) $((ours + 9))
 	pprof -top -sample_index page-faults
 	expect_match " of $(total page-faults report) total" out

@@ -193,7 +193,8 @@ static void add_hot_lines(const struct view *view)
 {
 	const struct result *result = view->document->result;
 	struct table *table = &begin_view(view, "lines")->table;
-	const struct profile_lines all = profile_lines(table->arena, view->profile, view->count);
+	const struct profile_lines all =
+		profile_user_lines(table->arena, view->profile, view->count);
 	struct profile_lines lines = {.items = all.items};
 
 	table->keys = 1;

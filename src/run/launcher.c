@@ -31,7 +31,8 @@ enum { STACK_BYTES = 8 << 20 };
  */
 struct launch_header {
 	size_t word_count, variable_count, bytes;
-	int error_tail, is_instrumented; /* not a bool, which would leave padding to be sent */
+	int error_tail;
+	int16_t is_instrumented, is_path; /* not bools, which would leave padding to be sent */
 };
 
 /* The launcher's own state, which its children may share until their exec. */
@@ -120,11 +121,12 @@ static bool receive_strings(struct launcher_state *state, int socket,
 
 	if (!receive_all(socket, text, header->bytes))
 		return false;
-	for (size_t i = 0; i + 1 < count; i++) {
-		if (i == header->word_count)
+	/* This loop avoids strlen(), which would cost two page faults. */
+	for (size_t at = 0, i = 0; at < header->bytes; at++) {
+		if (at && text[at - 1])
 			continue;
-		state->strings[i] = text;
-		text += strlen(text) + 1;
+		state->strings[i + (i >= header->word_count)] = text + at;
+		i++;
 	}
 	return true;
 }
@@ -174,6 +176,9 @@ ON_CHILDS_STACK static _Noreturn void become_command(struct launcher_state *stat
 	char **environment =
 		header.variable_count ? state->strings + header.word_count + 1 : environ;
 
+	/* This spares the page faults of execvpe(), which is still needed if it fails. */
+	if (header.is_path && !header.is_instrumented)
+		syscall(SYS_execve, state->strings[0], state->strings, environment);
 	if (header.is_instrumented)
 		translator_exec(translator, state->strings, environment);
 	else
@@ -337,10 +342,13 @@ static char *pack(char *end, const struct strings *list)
 
 void launch_send(struct arena *arena, int exec_socket, const struct launch *launch)
 {
-	const struct launch_header header = {launch->words.count, launch->environment.count,
+	const struct launch_header header = {launch->words.count,
+	                                     launch->environment.count,
 	                                     bytes_of(&launch->words) +
 	                                             bytes_of(&launch->environment),
-	                                     launch->error_tail, launch->translator >= 0};
+	                                     launch->error_tail,
+	                                     launch->translator >= 0,
+	                                     strchr(launch->words.items[0], '/') != NULL};
 	char *message = arena_alloc(arena, sizeof header + header.bytes, 1);
 	/* Without a descriptor, all goes in one call, so that the child wakes only once. */
 	const size_t first = launch->input < 0 ? 0 : sizeof header;

@@ -353,6 +353,8 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 void setup_close(struct setup *setup)
 {
 	counters_close(&setup->previous);
-	kallsyms_close(&setup->kallsyms);
+	/* Other runs skip this call, which would cost them a page fault. */
+	if (setup->request && setup->request->profile)
+		kallsyms_close(&setup->kallsyms);
 	target_close(&setup->target);
 }

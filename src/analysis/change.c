@@ -8,6 +8,8 @@
 
 /* A command that is pre-empted less often in a second of CPU time has its CPUs to itself. */
 enum { PREEMPTIONS_WHEN_SHARING = 40 };
+/* Another task may get this many times the CPU time of ours, as when it is in another cgroup. */
+enum { MOST_WEIGHT_OF_OTHERS = 4 };
 /* Load that may have taken less than this share of the time is ignored. */
 #define NOTABLE_LOAD 0.1
 
@@ -168,14 +170,18 @@ static struct range finite_ends(struct range range)
 	return (struct range){finite_or_nan(range.low), finite_or_nan(range.high)};
 }
 
-/* Takes each second of CPU time to have waited one second for each other running task. */
+/*
+ * A run may have waited for all the time in which it did not run, and for more if it has threads.
+ * But the waiting is in proportion to its CPU time, so a program that sleeps loses little.
+ */
 double share_lost_to_load(const struct result *result)
 {
 	const struct row *total = result->total;
 	const double cpu_s =
 		row_resource(total, RESOURCE_USER_TIME) + row_resource(total, RESOURCE_SYSTEM_TIME);
+	const double running = cpu_s / row_seconds(total), load = result->load;
 	const double share =
-		result->load * fmin(cpu_s / row_seconds(total), 1 / (result->load + 1));
+		fmin(fmax(1 - running, load / (load + 1)), MOST_WEIGHT_OF_OTHERS * load * running);
 	const bool was_sharing = row_resource(total, RESOURCE_INVOLUNTARY_SWITCHES) >
 	                         PREEMPTIONS_WHEN_SHARING * cpu_s;
 

@@ -311,6 +311,7 @@ static void choose_events(struct arena *arena, struct options *options)
 	const bool user = option_given(options, "all-user");
 
 	choice->perf = &options->perf_choice;
+	options->request.no_fall_back = options->request.leaders_must_open = true;
 	if (user || option_given(options, "all-kernel")) {
 		choice->user = user ? "1" : "0";
 		choice->os = user ? "0" : "1";

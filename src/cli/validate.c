@@ -143,6 +143,12 @@ static int check_perf_formats(struct arena *arena, const struct options *options
 	return 0;
 }
 
+static bool has_time_window(const struct request *request)
+{
+	return request->duration_ns ||
+	       (request->delay_ns && request->delay_ns != DELAY_UNTIL_ENABLED);
+}
+
 static int check_prerequisites(struct arena *arena, const struct options *options)
 {
 	const struct option_row *repeats = given_among(
@@ -167,6 +173,12 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 	if (view && !options->request.profile && options->action != ACTION_FROM)
 		return FAIL(EINVAL, "--%s needs --profile", view->name);
 	TRY(options_check_delay(&options->request));
+	if (options->request.instrument && options->request.exact &&
+	    has_time_window(&options->request))
+		return FAIL(
+			EINVAL,
+			"--instrument --exact cannot be used with -D or --for: a window of time "
+			"would cover different work in the plain and the instrumented run");
 	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
 		return FAIL(EINVAL, "-rotate needs samples, but -sample 0 takes none");
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))

@@ -11,9 +11,9 @@
 
 #include <math.h>
 
+#include "base/dimension.h"
 #include "counter/plan.h"
 #include "machine/host.h"
-#include "result/dimension.h"
 #include "result/notes.h"
 #include "result/stats.h"
 #include "translate/events.h"
@@ -251,8 +251,7 @@ struct result {
 	struct extent extent;
 	struct instrumentation instrumentation;
 	bool exit_ignored; /* the code is not 0, but --ignore-failure accepts it */
-	double load; /* the fewest tasks of other programs that were running, before and after each
-	                run */
+	double load; /* the most running tasks of other programs between runs; 0 if ever none */
 	struct sampling sampling;
 	int stats_level; /* the -Stats that the run was made with */
 	bool pinned;     /* by -C */

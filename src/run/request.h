@@ -59,6 +59,8 @@ struct request {
 	const char *control;
 	bool announces_switches; /* perf stat's "Events enabled" */
 	bool no_scale;           /* perf stat's --no-scale */
+	bool no_fall_back;       /* perf stat adds no defaults when nothing can be counted */
+	bool leaders_must_open;  /* it fails if the first event in braces is not supported */
 	uint64_t timeout_ns;
 	bool timeout_fails; /* it does, except in perf stat's dialect */
 

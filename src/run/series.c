@@ -52,7 +52,7 @@ struct series {
 	uint64_t rounds_made;
 	uint64_t deadline_ns; /* no round begins after it */
 	bool may_stop_early;  /* no number of runs was given, and times get no verdict */
-	double load;          /* the least so far */
+	double load;          /* NAN until it is sampled, and 0 if it is not wanted */
 	bool shows_progress;
 	struct progress progress;
 	struct stop stop;
@@ -216,22 +216,19 @@ static int run_round(struct series *series, uint64_t round, bool counted)
 	return 0;
 }
 
-/*
- * Counts the running tasks of other programs, and keeps the fewest, so that a passing one is
- * ignored. Commands that take turns share the same load, so only a baseline needs it.
- */
+/* Keeps the most running tasks of other programs, or 0 if they were ever all asleep. */
 static void sample_load(struct series *series)
 {
 	struct arena scratch = {0};
 
-	if (!series->request->records_load || series->load == 0)
+	if (series->load == 0)
 		return;
 
-	const struct strings fields =
-		strings_split(&scratch, sys_read(&scratch, LIVE_ROOT, "/proc/loadavg") ?: "", ' ');
+	const char *text = sys_read(&scratch, LIVE_ROOT, "/proc/loadavg") ?: "";
+	const struct strings fields = strings_split(&scratch, text, ' ');
+	const double others = fields.count > 3 ? strtod(fields.items[3], NULL) - 1 : 0;
 
-	series->load = fmin(series->load,
-	                    fields.count > 3 ? fmax(strtod(fields.items[3], NULL) - 1, 0) : 0);
+	series->load = others > 0 ? fmax(series->load, others) : 0;
 	arena_free(&scratch);
 }
 
@@ -357,7 +354,7 @@ static void summarize(struct series *series, const struct checks *checks, struct
 		note_stop(series, result);
 	if (count && series->request->point_count)
 		add_points(series, merged, count, result);
-	result->load = series->request->records_load ? series->load : 0;
+	result->load = series->load;
 	checks_apply(checks, result, merged + 1,
 	             count && series->request->versus.count ? count - 1 : 0);
 }
@@ -413,7 +410,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 		.runs = repeat->runs ?: MIN(usual_runs, repeat->max_runs ?: usual_runs),
 		.deadline_ns = UINT64_MAX,
 		.may_stop_early = request->instrument && !request->exact && !repeat->runs,
-		.load = INFINITY,
+		.load = repeat->records_load ? NAN : 0,
 		.shows_progress = !request->totals.on_interval};
 	struct result layout;
 	struct checks checks;

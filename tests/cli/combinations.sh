@@ -138,7 +138,7 @@ test_instrumenting_with_every_mode() {
 		expect_match '[Ii]nstrumented'
 	done
 	for mode in -a '-c 0' '-G /' '-p 1' '-t 1' --per-cpu --per-socket '-rotate 1' '--every 1ms' \
-		'--profile -F 9' '--profile --perf-script s' '--profile -D 1' '--function f --for 1s'; do
+		'--profile -F 9' '--profile --perf-script s' '--profile -D 1' '--exact -D 1' '--function f --for 1s'; do
 		# shellcheck disable=SC2086
 		refused 'cannot be used with .*: ' pcount --instrument $mode touch ran
 	done

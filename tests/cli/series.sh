@@ -388,6 +388,7 @@ test_waiting_for_other_programs_is_no_regression() {
 	for _ in 1 2 3 4 5 6; do
 		taskset -c "$cpu" work spin 20000 &
 		loops="${loops-} $!"
+		wait_for grep -qx work "/proc/$!/comm"
 	done
 	run "$@" --baseline old.json --fail-if 'time > +50%' work spin 30
 	expect_status 125

@@ -24,7 +24,7 @@ for linker in bfd lld mold; do
 	c++ -O2 -fuse-ld=$linker -o C++ "$TOP/tests/workloads/hot.cc"
 	rustc -O -C link-arg=-fuse-ld=$linker -o Rust "$TOP/tests/workloads/hot.rs"
 	for language in C C++ Rust; do
-		pcount --profile -F 5000 -e task-clock --folded folded ./$language >/dev/null 2>&1
+		pcount --profile -F 5000 -e task-clock --folded folded ./$language 0.4 >/dev/null 2>&1
 		target "complete stacks of $language, linked by $linker" \
 			"$(awk '{ all += $NF } /^\[truncated/ { cut += $NF } END { print 100 - 100 * cut / all }' folded)" '>=' 99 %
 	done
@@ -63,8 +63,8 @@ race 3 'env LD_LIBRARY_PATH=bare pcount --profile ./handles' \
 	'env LD_LIBRARY_PATH=plain pcount --profile ./handles' 'pcount --profile ./handles' ./handles >raced
 target 'lines: time added' "$(added 2)" '<=' 500 ms
 target 'lines: memory added' "$(calc "($(cell 2 3) - $(cell 1 3)) / 1024")" '<=' 100 MiB
-figure 'lines from compressed sections: time added' "$(added 3)" ms
-figure 'lines from compressed sections: memory added' "$(calc "($(cell 3 3) - $(cell 1 3)) / 1024")" MiB
+target 'lines from compressed sections: time added' "$(added 3)" '<=' 500 ms
+target 'lines from compressed sections: memory added' "$(calc "($(cell 3 3) - $(cell 1 3)) / 1024")" '<=' 100 MiB
 
 perf --version >/dev/null 2>&1 || skip "the rest needs perf"
 ours=$(calc "$(cell 2 1) - $(cell 4 1)")

@@ -135,19 +135,26 @@ test_damaged_debug_information_costs_only_its_lines() {
 	done
 }
 
-# names_hot_lines SOURCE: the default report of ./app has the two marked lines, with their shares.
-# A bound holds 95 times in 100, so twice the bound is allowed.
+# names_hot_lines SOURCE: the default report of ./app has the two marked lines, and their shares are
+# within their bounds. A bound that holds 95 times in 100 misses over 5 of 20 runs in one test of 3,000.
 names_hot_lines() {
 	need_perf
-	succeeds pcount --profile -e task-clock ./app
-	truth=$(cat out)
+	for _ in $(seq 20); do
+		succeeds pcount --profile -e task-clock ./app 0.1
+		read -r first second <out
+		for truth in "first $first" "second $second"; do
+			line=${1##*/}:$(grep -n "hot: ${truth% *}" "$1" | cut -d: -f1)
+			echo "${truth#* } $(in_table 'lines, by' "$line" share) $(in_table 'lines, by' "$line" +-95%)" \
+				"0$(of '[unsampled]' share)" >>"${truth% *}"
+		done
+	done
 	for mark in first second; do
-		line=${1##*/}:$(grep -n "hot: $mark" "$1" | cut -d: -f1)
-		share=$(in_table 'lines, by' "$line" share) bound=$(in_table 'lines, by' "$line" +-95%)
+		expect_equal "$(awk 'NF == 4' $mark | wc -l)" 20
+		expect_between "$(awk '($2 - $1) ^ 2 > $3 ^ 2' $mark | wc -l)" 0 5
 		# Time that a hypervisor takes is unsampled, and widens the bound by as much.
-		expect_between "$(awk "BEGIN { print $bound - 0$(of '[unsampled]' share) }")" 1 10
-		expect_between "$(awk "BEGIN { print ($share - $truth) / $bound }")" -2 2
-		truth=$(awk "BEGIN { print 100 - $truth }")
+		expect_between "$(awk '{ print $3 - $4 }' $mark | sort -n | sed -n 10p)" 1 15
+		# The errors cancel out, which shows a bias that is too small to break one run's bound.
+		expect_between "$(awk '{ error += $2 - $1; bound += $3 } END { print error / bound }' $mark)" -0.5 0.5
 	done
 }
 

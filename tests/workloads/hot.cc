@@ -1,6 +1,8 @@
-// Spends its time on the two lines that are marked hot, and prints the share of the first.
+// Spends its time on the two lines that are marked hot, and prints their shares of all.
+// Its argument is that time, in seconds.
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <numeric>
 #include <vector>
@@ -10,14 +12,14 @@ template <typename Number> static Number mix(const std::vector<Number> &numbers,
 	return std::accumulate(numbers.begin(), numbers.end(), seed, [](Number sum, Number next) { return sum * sum % (next + 7); }); // hot: first
 }
 
-int main(int argc, char **)
+int main(int argc, char **argv)
 {
 	std::vector<unsigned long> numbers(100000);
 	unsigned long sum = 0;
 	double spent[2] = {};
 
 	std::iota(numbers.begin(), numbers.end(), argc);
-	while (spent[0] + spent[1] < 0.4 * CLOCKS_PER_SEC) {
+	while (spent[0] + spent[1] < atof(argv[1]) * CLOCKS_PER_SEC) {
 		const clock_t start = clock();
 
 		for (int i = 0; i < 3; i++)
@@ -30,5 +32,5 @@ int main(int argc, char **)
 		spent[0] += middle - start;
 		spent[1] += clock() - middle;
 	}
-	printf("%.2f\n", 100 * spent[0] / (spent[0] + spent[1]));
+	printf("%.2f %.2f\n", 100 * spent[0] / clock(), 100 * spent[1] / clock());
 }

@@ -1,4 +1,5 @@
-// Spends its time on the two lines that are marked hot, and prints the share of the first.
+// Spends its time on the two lines that are marked hot, and prints their shares of all.
+// Its argument is that time, in seconds.
 use std::hint::black_box;
 
 extern "C" {
@@ -15,9 +16,10 @@ fn mix<'a>(numbers: impl Iterator<Item = &'a u64>, seed: u64) -> u64 {
 
 fn main() {
     let numbers: Vec<u64> = black_box((1..100_000).collect());
+    let limit: f64 = std::env::args().nth(1).unwrap().parse().unwrap();
     let (mut sum, mut spent) = (0u64, [0.0; 2]);
 
-    while spent[0] + spent[1] < 0.4 {
+    while spent[0] + spent[1] < limit {
         let start = seconds();
         for _ in 0..3 {
             sum = black_box(mix(numbers.iter(), sum + 3));
@@ -28,5 +30,5 @@ fn main() {
         spent[0] += middle - start;
         spent[1] += seconds() - middle;
     }
-    println!("{:.2}", 100.0 * spent[0] / (spent[0] + spent[1]));
+    println!("{:.2} {:.2}", 100.0 * spent[0] / seconds(), 100.0 * spent[1] / seconds());
 }

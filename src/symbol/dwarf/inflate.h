@@ -8,12 +8,18 @@
 /* A block may repeat this many of the bytes before it. */
 enum { INFLATE_WINDOW = 32 << 10 };
 
-struct inflater {
+struct bit_reader {
 	const uint8_t *input;
-	size_t input_size, bit;
+	size_t size, at;
+	uint64_t bits; /* the lowest `count` have been loaded and not yet taken */
+	unsigned count;
+};
+
+struct inflater {
+	struct bit_reader reader;
 	uint8_t *output;
 	size_t at, limit; /* nothing is written at or past the limit */
 };
 
-/* Returns false if the block is damaged, or does not fit. */
+/* Returns false, and leaves `at` as it was, if the block is damaged or does not fit. */
 bool inflate_block(struct inflater *inflater);

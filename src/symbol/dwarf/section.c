@@ -5,7 +5,6 @@
 #include "symbol/dwarf/section.h"
 
 #include <assert.h>
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -16,69 +15,54 @@
 
 #include "symbol/dwarf/inflate.h"
 
-enum { COMPRESS_ZSTD = 2, ZLIB_HEADER_BITS = 16, MAX_COMPRESSION = 1032 };
+enum { ZLIB_HEADER_BYTES = 2, MAX_COMPRESSION = 1032, POPULATE_WRITE = 23 };
 enum { CHUNK_BYTES = 512 << 10, FAULT_AROUND_BYTES = 64 << 10, TRIM_BYTES = 12 << 20 };
 
-/* The last one of a section only marks how far the stream has been inflated. */
+/* A section's last chunk is empty. It marks how far the stream has been inflated. */
 struct section_chunk {
-	size_t start, bit, last_read;
+	size_t start, last_read;
+	struct bit_reader reader;
 	enum { CHUNK_DROPPED, CHUNK_SKIPPED, CHUNK_IN_USE } state;
 };
 
-static struct section compressed_section(struct cursor header, uint64_t type, uint64_t size)
-{
-	if (header.failed || (type != ELFCOMPRESS_ZLIB && type != COMPRESS_ZSTD) ||
-	    size / MAX_COMPRESSION > header.range.size)
-		return (struct section){0};
-	return (struct section){
-		.format = type == COMPRESS_ZSTD ? SECTION_ZSTD : SECTION_ZLIB,
-		.stored = {header.range.bytes + header.at, header.range.size - header.at, 0},
-		.size = size};
-}
-
-static struct section find_section(const struct elf *elf, const char *name)
+struct section section_open(const struct elf *elf, const char *name)
 {
 	char full_name[32];
 
 	snprintf(full_name, sizeof full_name, ".debug_%s", name);
 
-	const struct elf_range stored = elf_section(elf, full_name);
-	struct cursor header = cursor_at(stored, 0);
+	struct cursor header = cursor_at(elf_section(elf, full_name), 0);
+	uint64_t format = SECTION_PLAIN, size = header.range.size;
 
 	if (elf_section_is_compressed(elf, full_name)) {
-		const uint64_t type = (uint32_t)cursor_unsigned(&header, 8);
-		const uint64_t size = cursor_unsigned(&header, 8);
-
+		format = (uint32_t)cursor_unsigned(&header, 8);
+		size = cursor_unsigned(&header, 8);
 		cursor_skip(&header, 8);
-		return compressed_section(header, type, size);
+		header.failed |= format != SECTION_ZLIB && format != SECTION_ZSTD;
+	} else if (!size) {
+		/* In GNU's older format, the word ZLIB and a big-endian size come first. */
+		snprintf(full_name, sizeof full_name, ".zdebug_%s", name);
+		header = cursor_at(elf_section(elf, full_name), 4);
+		format = SECTION_ZLIB;
+		size = __builtin_bswap64(cursor_unsigned(&header, 8));
 	}
-	if (stored.size)
-		return (struct section){.stored = stored, .size = stored.size};
-	/* In GNU's older format, the word ZLIB and a big-endian size come first. */
-	snprintf(full_name, sizeof full_name, ".zdebug_%s", name);
-	header = cursor_at(elf_section(elf, full_name), 4);
-
-	const uint64_t size = __builtin_bswap64(cursor_unsigned(&header, 8));
-
-	return compressed_section(header, ELFCOMPRESS_ZLIB, size);
+	if (header.failed || size / MAX_COMPRESSION > header.range.size)
+		return (struct section){0};
+	return (struct section){
+		.format = (enum section_format)format,
+		.stored = {header.range.bytes + header.at, header.range.size - header.at, 0},
+		.is_in_large_file = elf->size > LARGE_FILE_BYTES,
+		.size = size};
 }
 
-struct section section_open(const struct elf *elf, const char *name)
-{
-	struct section section = find_section(elf, name);
-
-	section.is_in_large_file = elf->size > LARGE_FILE_BYTES;
-	return section;
-}
-
-static void drop_pages(const uint8_t *start, size_t size)
+static void advise_pages(const uint8_t *start, size_t size, int advice)
 {
 	const uintptr_t mask = (uintptr_t)getpagesize() - 1;
 	const uintptr_t first = ((uintptr_t)start + mask) & ~mask;
 	const uintptr_t end = ((uintptr_t)start + size) & ~mask;
 
 	if (first < end)
-		madvise((void *)first, end - first, MADV_DONTNEED);
+		madvise((void *)first, end - first, advice);
 }
 
 static void drop_chunk(struct section *section, struct section_chunk *chunk)
@@ -86,7 +70,7 @@ static void drop_chunk(struct section *section, struct section_chunk *chunk)
 	const size_t size = chunk[1].start - chunk->start;
 
 	if (size > INFLATE_WINDOW)
-		drop_pages(section->output + chunk->start, size - INFLATE_WINDOW);
+		advise_pages(section->output + chunk->start, size - INFLATE_WINDOW, MADV_DONTNEED);
 	chunk->state = CHUNK_DROPPED;
 }
 
@@ -95,23 +79,22 @@ static void inflate_chunk(struct section *section, size_t index)
 {
 	const struct section_chunk *chunk = &section->chunks[index];
 	const bool is_new = index + 1 == section->chunk_count;
-	struct inflater inflater = {section->stored.bytes,
-	                            section->stored.size,
-	                            chunk->bit,
-	                            section->output,
-	                            chunk->start,
+	struct inflater inflater = {chunk->reader, section->output, chunk->start,
 	                            is_new ? section->size : chunk[1].start};
 
 	if (section->chunks[section->last_skipped].state == CHUNK_SKIPPED)
 		drop_chunk(section, &section->chunks[section->last_skipped]);
+	/* One call costs less than a fault for each page. Kernels before 5.14 refuse it. */
+	advise_pages(section->output + inflater.at, MIN(inflater.limit - inflater.at, CHUNK_BYTES),
+	             POPULATE_WRITE);
 	while (inflater.at < MIN(inflater.limit, chunk->start + CHUNK_BYTES))
 		if (!inflate_block(&inflater))
 			section->size = inflater.limit = MIN(section->size, inflater.at);
 	if (section->is_in_large_file)
-		drop_pages(section->stored.bytes, section->stored.size);
+		advise_pages(section->stored.bytes, section->stored.size, MADV_DONTNEED);
 	if (is_new)
 		*ARENA_PUSH(&section->arena, section->chunks, section->chunk_count) =
-			(struct section_chunk){.start = inflater.at, .bit = inflater.bit};
+			(struct section_chunk){.start = inflater.at, .reader = inflater.reader};
 	section->chunks[index].state = CHUNK_SKIPPED;
 	section->last_skipped = index;
 }
@@ -151,8 +134,9 @@ static void start_output(struct section *section)
 	if (section->format == SECTION_ZSTD)
 		section->size = unpack_with("zstd", section->stored, output, section->size);
 	else
-		ARENA_PUSH(&section->arena, section->chunks, section->chunk_count)->bit =
-			ZLIB_HEADER_BITS;
+		ARENA_PUSH(&section->arena, section->chunks, section->chunk_count)->reader =
+			(struct bit_reader){section->stored.bytes, section->stored.size,
+		                            .at = ZLIB_HEADER_BYTES};
 }
 
 static struct cursor read_range(struct section *section, uint64_t offset, uint64_t size, bool keeps)
@@ -205,7 +189,7 @@ void section_trim(struct section *section)
 		drop_oldest_chunk(section);
 	if (section->format == SECTION_PLAIN && section->is_in_large_file &&
 	    MIN(section->bytes_in_memory, section->size) > TRIM_BYTES) {
-		drop_pages(section->stored.bytes, section->size);
+		advise_pages(section->stored.bytes, section->size, MADV_DONTNEED);
 		section->bytes_in_memory = 0;
 	}
 }

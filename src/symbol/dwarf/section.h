@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "symbol/cursor.h"
 
+/* These have the values of ELFCOMPRESS_ZLIB and ELFCOMPRESS_ZSTD. */
 enum section_format { SECTION_PLAIN, SECTION_ZLIB, SECTION_ZSTD };
 
 /* The pages of a larger file are dropped after use, so it must be a mapping and not a copy. */

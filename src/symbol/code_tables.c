@@ -11,6 +11,7 @@
 
 /* The most code that a program's entry point runs before it has called the C runtime. */
 enum { ENTRY_CODE_BYTES = 80 };
+enum { MAX_PADDING = 63 }; /* between two functions */
 /* The most that xz is expected to shrink a symbol table by. */
 enum { MAX_SYMBOL_COMPRESSION = 100 };
 
@@ -31,7 +32,8 @@ struct code_tables *code_tables_open(const struct elf *elf, pid_t process, const
 	struct code_tables *tables = ARENA_NEW(&arena, struct code_tables, 1);
 	/* Look even if there is a symbol table, since `strip -x` leaves a part of it. */
 	const bool has_debug_file =
-		!elf_has_dwarf(elf) && debug_file_open(elf, process, path, &tables->debug);
+		!elf_has_dwarf(elf) &&
+		debug_file_open(elf, process, path, WITH_SYMBOLS, &tables->debug);
 
 	tables->elf = elf;
 	tables->symbols = symbol_index_of_elf(&arena, has_debug_file ? &tables->debug.elf : elf);
@@ -94,8 +96,7 @@ static const struct indexed_symbol *find_symbol(const struct code_tables *tables
 		return covers(symbol, address) || (symbol && symbol->start == fde->start) ? symbol
 		                                                                          : NULL;
 	}
-	/* Let a symbol with no size reach the next one, if the table lists all and it is in .text.
-	 */
+	/* In .text, a symbol with no size reaches to the next, if no symbol was stripped. */
 	const struct elf_range text = elf_section(tables->elf, ".text");
 	const bool is_table_full = !tables->elf->is_stripped || tables->debug.file.bytes;
 
@@ -158,6 +159,16 @@ static bool is_entry_code(const struct code_tables *tables, uint64_t address)
 	       !eh_frame_find(&tables->eh_frame, entry, &fde);
 }
 
+/* A stripped glibc has no name for start_thread(), but it lies just before pthread_create(). */
+static bool precedes_pthread_create(const struct code_tables *tables, const struct fde *fde)
+{
+	const struct indexed_symbol *next =
+		symbol_index_before(&tables->symbols, fde->start + fde->size + MAX_PADDING);
+
+	return next && next->start > fde->start &&
+	       same_text(tables->symbols.names + next->name, "pthread_create");
+}
+
 struct code_description code_tables_describe(struct code_tables *tables, uint64_t address)
 {
 	struct code_description code = {.expressions = tables->eh_frame.entries};
@@ -188,7 +199,8 @@ struct code_description code_tables_describe(struct code_tables *tables, uint64_
 	else if (!has_rules && code.start == address)
 		code.rules = rules_at_entry();
 	code.rules.starts_thread =
-		same_text(code.symbol, "main") || same_text(code.symbol, "start_thread");
+		same_text(code.symbol, "main") || same_text(code.symbol, "start_thread") ||
+		(!code.symbol && has_fde && precedes_pthread_create(tables, &fde));
 	code.rules.is_python = same_text(code.symbol, "_PyEval_EvalFrameDefault");
 	return code;
 }

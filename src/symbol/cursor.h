@@ -50,6 +50,13 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 	return value;
 }
 
+static inline uint64_t number_at(struct elf_range range, uint64_t offset, size_t size)
+{
+	struct cursor cursor = cursor_at(range, offset);
+
+	return cursor_unsigned(&cursor, size);
+}
+
 /* Signed numbers are returned in two's complement, so that sums with them wrap and never trap. */
 static inline uint64_t sign_extend(uint64_t value, size_t bits)
 {

@@ -16,21 +16,26 @@ struct debug_identity {
 	const char *link; /* the file name in .gnu_debuglink, or NULL */
 	uint32_t checksum;
 	const char *supplement; /* the path that dwz recorded, or NULL */
-	bool needs_dwarf;       /* otherwise it needs symbols */
+	enum debug_content content;
 };
 
-static struct debug_identity identity_of(const struct elf *elf)
+/* Each kind of link starts with a name. A checksum or the supplement's build id comes last. */
+static struct debug_identity identity_of(const struct elf *elf, enum debug_content content)
 {
-	const struct elf_range link = elf_section(elf, ".gnu_debuglink");
-	struct debug_identity identity = {.build_id = elf_build_id(elf)};
-	const size_t checksum_at = link.size - sizeof identity.checksum;
+	const struct elf_range link = elf_section(
+		elf, content == WITH_SUPPLEMENT ? ".gnu_debugaltlink" : ".gnu_debuglink");
+	struct cursor rest = cursor_at(link, 0);
+	const char *name = cursor_string(&rest);
+	const bool has_name = *name && cursor_has_more(&rest);
 
-	if (link.size > sizeof identity.checksum &&
-	    memchr(link.bytes, '\0', MIN(checksum_at, NAME_MAX + 1))) {
-		identity.link = (const char *)link.bytes;
-		memcpy(&identity.checksum, link.bytes + checksum_at, sizeof identity.checksum);
-	}
-	return identity;
+	if (content == WITH_SUPPLEMENT && has_name)
+		return (struct debug_identity){{link.bytes + rest.at, link.size - rest.at, 0},
+		                               .supplement = name,
+		                               .content = content};
+	if (content == WITH_SUPPLEMENT)
+		return (struct debug_identity){0};
+	return (struct debug_identity){elf_build_id(elf), has_name ? name : NULL,
+	                               (uint32_t)number_at(link, link.size - 4, 4), NULL, content};
 }
 
 static uint32_t crc32_of(struct mapped_file file)
@@ -107,8 +112,8 @@ static bool try_path(const char *path, const struct debug_identity *wanted, uint
 {
 	debug->file = mapped_file_open(path);
 	if (!elf_parse(debug->file.bytes, debug->file.size, machine, &debug->elf) &&
-	    (wanted->supplement ||
-	     (wanted->needs_dwarf ? elf_has_dwarf(&debug->elf) : !debug->elf.is_stripped)) &&
+	    (wanted->supplement || (wanted->content == WITH_DWARF ? elf_has_dwarf(&debug->elf)
+	                                                          : !debug->elf.is_stripped)) &&
 	    is_same_build(wanted, debug)) {
 		/* Follow links, since a supplement's path is relative to the real file. */
 		if (!realpath(path, debug->path))
@@ -120,49 +125,19 @@ static bool try_path(const char *path, const struct debug_identity *wanted, uint
 	return false;
 }
 
-static bool search(const struct debug_identity *wanted, uint16_t machine, pid_t process,
-                   const char *path, struct debug_file *debug)
+bool debug_file_open(const struct elf *elf, pid_t process, const char *path,
+                     enum debug_content content, struct debug_file *debug)
 {
 	struct arena scratch = {0};
-	const struct strings paths = candidates(&scratch, wanted, path);
+	const struct debug_identity wanted = identity_of(elf, content);
+	const struct strings paths = candidates(&scratch, &wanted, path);
 	bool found = false;
 
 	*debug = (struct debug_file){0};
 	for (size_t i = 0; i < paths.count && !found; i++)
-		found = try_path(paths.items[i], wanted, machine, debug) ||
+		found = try_path(paths.items[i], &wanted, elf->machine, debug) ||
 		        try_path(arena_format(&scratch, "/proc/%d/root%s", process, paths.items[i]),
-		                 wanted, machine, debug);
+		                 &wanted, elf->machine, debug);
 	arena_free(&scratch);
 	return found;
-}
-
-bool debug_file_open(const struct elf *elf, pid_t process, const char *path,
-                     struct debug_file *debug)
-{
-	const struct debug_identity wanted = identity_of(elf);
-
-	return search(&wanted, elf->machine, process, path, debug);
-}
-
-bool debug_file_open_dwarf(const struct elf *elf, pid_t process, const char *path,
-                           struct debug_file *debug)
-{
-	struct debug_identity wanted = identity_of(elf);
-
-	wanted.needs_dwarf = true;
-	return search(&wanted, elf->machine, process, path, debug);
-}
-
-bool debug_file_open_supplement(const struct elf *elf, pid_t process, const char *path,
-                                struct debug_file *debug)
-{
-	struct cursor link = cursor_at(elf_section(elf, ".gnu_debugaltlink"), 0);
-	struct debug_identity wanted = {.supplement = cursor_string(&link)};
-
-	*debug = (struct debug_file){0};
-	if (!cursor_has_more(&link))
-		return false;
-	wanted.build_id =
-		(struct elf_range){link.range.bytes + link.at, link.range.size - link.at, 0};
-	return search(&wanted, elf->machine, process, path, debug);
 }

@@ -13,14 +13,12 @@ struct debug_file {
 	char path[PATH_MAX];
 };
 
+/* A supplement is the file to which dwz moved the DWARF that several files share. */
+enum debug_content { WITH_SYMBOLS, WITH_DWARF, WITH_SUPPLEMENT };
+
 /*
- * `path` is that of `elf`, as `process` sees it. These return false, with `debug` zeroed, if there
- * is no such file from the same build. Otherwise the caller closes debug->file.
+ * `path` is that of `elf`, as `process` sees it. Returns false, with `debug` zeroed, if there is no
+ * such file from the same build. Otherwise the caller closes debug->file.
  */
 bool debug_file_open(const struct elf *elf, pid_t process, const char *path,
-                     struct debug_file *debug);
-bool debug_file_open_dwarf(const struct elf *elf, pid_t process, const char *path,
-                           struct debug_file *debug);
-/* Opens the file to which dwz moved the DWARF that `elf` shares with others. */
-bool debug_file_open_supplement(const struct elf *elf, pid_t process, const char *path,
-                                struct debug_file *debug);
+                     enum debug_content content, struct debug_file *debug);

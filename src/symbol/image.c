@@ -93,7 +93,8 @@ static const struct elf *symbols_of(const struct image *image, struct loaded_obj
 	    (!object->is_program && search != BY_SOURCE_NAME_IN_DEBUG_FILES))
 		return &object->elf;
 	if (!object->debug.file.bytes)
-		debug_file_open(&object->elf, image->process, object->path, &object->debug);
+		debug_file_open(&object->elf, image->process, object->path, WITH_SYMBOLS,
+		                &object->debug);
 	return object->debug.file.bytes ? &object->debug.elf : &object->elf;
 }
 

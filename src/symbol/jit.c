@@ -18,6 +18,8 @@
 #include "sys/clock.h"
 #include "sys/files.h"
 
+#define V8_PADDING 0xdeadbeef
+
 enum { JIT_CODE_LOAD, JIT_CODE_MOVE, JIT_CODE_DEBUG_INFO, JIT_CODE_UNWINDING_INFO = 4 };
 enum { JITDUMP_MAGIC = 0x4a695444, JITDUMP_FLAGS_ARCH_TIMESTAMP = 1, MAX_RECORD_BYTES = 1 << 20 };
 /* Code is listed under each block of addresses that it touches. The limit bounds the memory. */
@@ -59,6 +61,7 @@ struct jit {
 	char last_line[MAX_PLAIN_NAME]; /* of the map, to tell whether it was rewritten */
 	off_t last_line_offset;
 	bool has_own_clock;
+	uint8_t line_shift;
 	struct jit_code next; /* what the dump has said about code that it has yet to load */
 	struct number_map blocks, latest_sites;
 	size_t link_count, site_count;
@@ -168,7 +171,7 @@ static void read_debug_info(struct jit *jit, struct cursor *record)
 	code->start = cursor_unsigned(record, 8);
 	code->line_count = 0;
 	for (uint64_t count = cursor_unsigned(record, 8); count--;) {
-		const uint64_t offset = cursor_unsigned(record, 8) - code->start;
+		const uint64_t offset = cursor_unsigned(record, 8) - code->start - jit->line_shift;
 		const uint32_t line = (uint32_t)cursor_unsigned(record, 8); /* and a column */
 		const char *name = cursor_string(record);
 
@@ -184,8 +187,6 @@ static void read_debug_info(struct jit *jit, struct cursor *record)
 
 static void read_load(struct jit *jit, struct cursor *record, uint64_t time_ns)
 {
-	/* V8 moves its lines by the size of the ELF header that `perf inject` once added. */
-	enum { V8_LINE_SHIFT = 0x40 };
 	struct jit_code code = jit->next;
 
 	cursor_skip(record, 16); /* the process, the thread and the mapping */
@@ -196,8 +197,6 @@ static void read_load(struct jit *jit, struct cursor *record, uint64_t time_ns)
 	code.time_ns = time_ns;
 	if (code.start != jit->next.start)
 		code.line_count = 0;
-	for (size_t i = 0; i < code.line_count && starts_with(code.name, "JS:"); i++)
-		code.lines[i].offset -= V8_LINE_SHIFT;
 	if (*code.name)
 		add_code(jit, code);
 	jit->next = (struct jit_code){0};
@@ -275,6 +274,9 @@ static void read_dump(struct jit *jit)
 			return;
 		jit->dump_offset = header.size;
 		jit->has_own_clock = header.flags & JITDUMP_FLAGS_ARCH_TIMESTAMP;
+		/* V8 adds the size of an ELF header to the address of each line, for `perf inject`.
+		 */
+		jit->line_shift = header.padding == V8_PADDING ? sizeof(Elf64_Ehdr) : 0;
 	}
 
 	uint8_t *buffer = malloc(MAX_RECORD_BYTES);

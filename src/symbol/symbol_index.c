@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbol/search.h"
+
 /* Compare only so many aliases: a linker that folds identical code can make thousands. */
 enum { MAX_ALIASES = 32, MAX_COMPARED = 256 };
 /* Ignore a larger table. Only a damaged file claims one, and it might not fit in memory. */
@@ -65,16 +67,8 @@ static size_t obscurity_of(const char *name)
 
 const struct indexed_symbol *symbol_index_before(const struct symbol_index *index, uint64_t address)
 {
-	size_t low = 0, high = index->count;
+	const size_t low = COUNT_LEADING(i, index->count, index->symbols[i].start <= address);
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (index->symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low)
 		return NULL;
 

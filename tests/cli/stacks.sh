@@ -272,9 +272,16 @@ spinner() {
 			depth ? deep(depth - 1, touches) : (void)spin(0);
 			USE(buffer);
 		}
+		static void *go_deep(void *unused)
+		{
+			deep(9, 1);
+			return unused;
+		}
 		int main(int argc, char **argv)
 		{
 			pthread_t thread;
+			if (!strcmp(argv[1], "deep-thread") && !pthread_create(&thread, 0, go_deep, 0))
+				pthread_join(thread, 0);
 			if (!strcmp(argv[1], "deep") || !strcmp(argv[1], "untouched"))
 				deep(9, *argv[1] == 'd');
 			limit *= 300;
@@ -299,6 +306,20 @@ test_frame_pointers_lead_past_the_copy_of_the_stack() {
 		expect_match '^[^[]*main;deep;deep;deep;deep;deep;deep;deep;deep;deep;deep;spin ' out
 		expect_no_match truncated out
 	done
+}
+
+test_frame_pointers_complete_a_thread_when_libc_has_no_symbols() {
+	need ldd objcopy
+	spinner -fno-omit-frame-pointer -fno-stack-clash-protection
+	libc=$(ldd spinner | awk '/libc\.so/ { print $3 }')
+	nm -D "$libc" | grep -q ' pthread_create' || skip "needs glibc 2.34"
+	# With these two renamed, the copy has no debug file.
+	objcopy --rename-section .note.gnu.build-id=.note.id --rename-section .gnu_debuglink=.link \
+		"$libc" libc.so.6
+	succeeds pcount --profile -e task-clock:u --folded folded env LD_LIBRARY_PATH="$PWD" ./spinner deep-thread
+	grep ';spin [0-9]' folded >out
+	expect_match ';go_deep;deep;.*;spin ' out
+	expect_no_match 'truncated|start_thread' out
 }
 
 test_attaching_after_the_main_thread_has_exited() {

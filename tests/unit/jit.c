@@ -76,9 +76,10 @@ static uint64_t word_of(const char *text)
 
 #define RECORD(id, words, time) ((id) | (2ULL + (words)) * 8 << 32), (time)
 
+enum { LOAD, MOVE, DEBUG_INFO };
+
 TEST(a_jitdump_gives_the_code_and_the_line_at_each_time)
 {
-	enum { LOAD, MOVE, DEBUG_INFO };
 	/* clang-format off */
 	const uint64_t words[] = {
 		0x14a695444, 40, 0, 0, 0,
@@ -103,5 +104,29 @@ TEST(a_jitdump_gives_the_code_and_the_line_at_each_time)
 	CHECK_EQUAL(jit_describe(jit, moved).line, 7);
 	CHECK_TEXT(jit_describe(jit, late).symbol, "second");
 	CHECK_EQUAL(jit_describe(jit, late).line, 0);
+	jit_close(jit);
+}
+
+TEST(the_lines_of_v8_are_shifted_back_whatever_the_name_of_the_code)
+{
+	/* clang-format off */
+	const uint64_t words[] = {
+		0x14a695444, 40, 0xdeadbeef, 0, 0,
+		RECORD(DEBUG_INFO, 8, 10), 0x100, 2,
+			0x140, 7, word_of("main.js"), 0x148, 9, word_of("main.js"),
+		RECORD(LOAD, 6, 10), 0, 0x100, 0x100, 16, 1, word_of("Eval:")};
+	/* clang-format on */
+	FILE *file = fopen(own_path(), "w");
+	struct jit *jit = jit_open(getpid(), 0);
+
+	CHECK(file && fwrite(words, sizeof words, 1, file) && !fclose(file));
+	jit_add_dump(jit, own_path());
+
+	const uint64_t before = jit_locate(jit, 0x107, 15).offset;
+	const uint64_t after = jit_locate(jit, 0x108, 15).offset;
+
+	finish(jit);
+	CHECK_EQUAL(jit_describe(jit, before).line, 7);
+	CHECK_EQUAL(jit_describe(jit, after).line, 9);
 	jit_close(jit);
 }

@@ -12,7 +12,7 @@ struct dwarf {
 	struct arena arena;
 	struct debug_file separate, shared;
 	struct dwarf_file file, supplement;
-	/* It holds the complement of each unit's offset, so the first unit with the code wins. */
+	/* Each value is the complement of a unit's offset, so the first of several units wins. */
 	struct range_index units;
 	struct number_map indexed_units; /* by offset */
 	bool has_all_units;
@@ -161,7 +161,7 @@ struct dwarf *dwarf_open(const struct elf *elf, pid_t process, const char *path)
 	struct debug_file separate = {0};
 	struct arena arena = {0};
 
-	if (!elf_has_dwarf(elf) && !debug_file_open_dwarf(elf, process, path, &separate))
+	if (!elf_has_dwarf(elf) && !debug_file_open(elf, process, path, WITH_DWARF, &separate))
 		return NULL;
 
 	struct dwarf *dwarf = ARENA_NEW(&arena, struct dwarf, 1);
@@ -171,8 +171,8 @@ struct dwarf *dwarf_open(const struct elf *elf, pid_t process, const char *path)
 	dwarf->separate = separate;
 	dwarf->is_system_library = starts_with(path, "/usr/lib") || starts_with(path, "/lib");
 	dwarf_file_open(&dwarf->file, source);
-	if (debug_file_open_supplement(source, process, separate.file.bytes ? separate.path : path,
-	                               &dwarf->shared)) {
+	if (debug_file_open(source, process, separate.file.bytes ? separate.path : path,
+	                    WITH_SUPPLEMENT, &dwarf->shared)) {
 		dwarf_file_open(&dwarf->supplement, &dwarf->shared.elf);
 		dwarf->file.supplement = &dwarf->supplement;
 	}

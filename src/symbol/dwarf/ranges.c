@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "symbol/dwarf/unit.h"
+#include "symbol/search.h"
 
 enum {
 	DW_RLE_end_of_list,
@@ -42,19 +43,13 @@ static void sort_ranges(struct range_index *index)
 bool range_index_find(struct range_index *index, uint64_t address, uint64_t *value)
 {
 	const struct address_range *ranges = index->ranges;
-	size_t low = 0, high = index->count;
 	bool found = false;
 
 	if (index->sorted_count < index->count)
 		sort_ranges(index);
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
 
-		if (ranges[middle].low <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_LEADING(i, index->count, ranges[i].low <= address);
+
 	while (low-- && ranges[low].reach > address)
 		if (ranges[low].high > address && (!found || ranges[low].value > *value)) {
 			*value = ranges[low].value;

@@ -138,9 +138,10 @@ const struct inlined_call *unit_inlined_call(struct unit *unit, uint64_t address
 /* Cuts off template arguments, as the names from symbols have none. */
 static char *without_arguments(char *name)
 {
-	char *rest = starts_with(name, "operator") ? name + strlen("operator") : name;
+	char *rest = name;
 
-	rest += rest == name ? 0 : strspn(rest, "<");
+	if (starts_with(name, "operator<"))
+		rest += strlen("operator") + strspn(name + strlen("operator"), "<");
 	rest[strcspn(rest, "<")] = '\0';
 	return trim(name);
 }

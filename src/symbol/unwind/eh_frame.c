@@ -4,19 +4,19 @@
 #include <elf.h>
 #include <stdlib.h>
 
+#include "symbol/search.h"
+
 enum {
 	DW_EH_PE_absptr = 0x00,
 	DW_EH_PE_uleb128 = 0x01,
 	DW_EH_PE_udata2 = 0x02,
 	DW_EH_PE_udata4 = 0x03,
 	DW_EH_PE_udata8 = 0x04,
-	DW_EH_PE_sleb128 = 0x09,
-	DW_EH_PE_sdata2 = 0x0a,
+	DW_EH_PE_signed = 0x08,
 	DW_EH_PE_sdata4 = 0x0b,
-	DW_EH_PE_sdata8 = 0x0c,
 	DW_EH_PE_pcrel = 0x10,
 	DW_EH_PE_datarel = 0x30,
-	FORMAT_BITS = 0x0f,
+	FORMAT_BITS = 0x07,
 	BASE_BITS = 0x70,
 };
 
@@ -28,27 +28,14 @@ struct table_entry {
 
 static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
 {
-	switch (encoding & FORMAT_BITS) {
-	case DW_EH_PE_uleb128:
-		return cursor_uleb128(cursor);
-	case DW_EH_PE_sleb128:
-		return cursor_sleb128(cursor);
-	case DW_EH_PE_udata2:
-		return cursor_unsigned(cursor, 2);
-	case DW_EH_PE_sdata2:
-		return cursor_signed(cursor, 2);
-	case DW_EH_PE_udata4:
-		return cursor_unsigned(cursor, 4);
-	case DW_EH_PE_sdata4:
-		return cursor_signed(cursor, 4);
-	case DW_EH_PE_absptr:
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return cursor_unsigned(cursor, 8);
-	default:
-		cursor->failed = true;
-		return 0;
-	}
+	const unsigned format = encoding & FORMAT_BITS;
+	const size_t size = format == DW_EH_PE_udata2 ? 2 : format == DW_EH_PE_udata4 ? 4 : 8;
+	const bool is_signed = encoding & DW_EH_PE_signed;
+
+	cursor->failed |= format > DW_EH_PE_udata8;
+	if (format == DW_EH_PE_uleb128)
+		return is_signed ? cursor_sleb128(cursor) : cursor_uleb128(cursor);
+	return is_signed ? cursor_signed(cursor, size) : cursor_unsigned(cursor, size);
 }
 
 uint64_t eh_frame_pointer(struct cursor *cursor, uint8_t encoding)
@@ -207,24 +194,17 @@ struct eh_frame debug_frame_open(struct arena *arena, struct elf_range entries)
 
 static uint64_t table_address(struct elf_range table, size_t index, size_t field)
 {
-	struct cursor cursor = cursor_at(table, index * sizeof(struct table_entry) + field);
-
-	return table.address + cursor_signed(&cursor, sizeof(int32_t));
+	return table.address +
+	       sign_extend(number_at(table, index * sizeof(struct table_entry) + field, 4), 32);
 }
 
 bool eh_frame_find(const struct eh_frame *eh_frame, uint64_t address, struct fde *fde)
 {
 	const struct elf_range table = eh_frame->table;
-	size_t low = 0, high = table.size / sizeof(struct table_entry);
+	const size_t low = COUNT_LEADING(
+		i, table.size / sizeof(struct table_entry),
+		table_address(table, i, offsetof(struct table_entry, start)) <= address);
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (table_address(table, middle, offsetof(struct table_entry, start)) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low)
 		return false;
 

@@ -21,8 +21,7 @@ struct frame {
 	struct elf_range stack; /* the copy, which starts at the sample's stack pointer */
 	bool was_interrupted; /* by the sample or a signal; otherwise the PC is a return address */
 	bool is_past_copy;    /* something was needed from beyond the end of the copy */
-	/* The return addresses that the kernel found, from the frame record at `chain_record` on.
-	 */
+	/* The return addresses that the kernel found, from the record at `chain_record` on. */
 	const uint64_t *chain;
 	size_t chain_length;
 	uint64_t chain_record;

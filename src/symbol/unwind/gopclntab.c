@@ -1,19 +1,14 @@
 /* Parses pcHeader, functab, _func and moduledata, as Go's runtime package lays them out. */
 #include "symbol/unwind/gopclntab.h"
 
+#include "symbol/search.h"
+
 #define MAGIC_OF_GO_1_18 0xfffffff0
 #define MAGIC_OF_GO_1_20 0xfffffff1
 
 enum { FUNCTAB_BYTES = 8, NAME_FIELD = 4, PCSP_FIELD = 16, MAX_PC_STEPS = 1 << 16 };
 enum { MODULE_TEXT_FIELD = 176 };
 enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
-
-static uint64_t field_at(struct elf_range bytes, uint64_t offset, size_t size)
-{
-	struct cursor cursor = cursor_at(bytes, offset);
-
-	return cursor_unsigned(&cursor, size);
-}
 
 struct gopclntab gopclntab_open(const struct elf *elf)
 {
@@ -24,18 +19,18 @@ struct gopclntab gopclntab_open(const struct elf *elf)
 	if (!bytes.size)
 		return (struct gopclntab){0};
 
-	const uint64_t magic = field_at(bytes, 0, 4);
+	const uint64_t magic = number_at(bytes, 0, 4);
 	/* From Go 1.26 on, only the runtime's moduledata has the start of the text. */
 	const struct elf_range module = elf_section(elf, ".go.module");
 	const uint64_t text_field =
 		module.size ? module.address + MODULE_TEXT_FIELD : bytes.address + 24;
 	const struct gopclntab table = {.bytes = bytes,
-	                                .instruction_size = field_at(bytes, 6, 1),
-	                                .function_count = field_at(bytes, 8, 8),
+	                                .instruction_size = number_at(bytes, 6, 1),
+	                                .function_count = number_at(bytes, 8, 8),
 	                                .text_start = elf_pointer_at(elf, text_field),
-	                                .names = field_at(bytes, 32, 8),
-	                                .pc_tables = field_at(bytes, 56, 8),
-	                                .functions = field_at(bytes, 64, 8),
+	                                .names = number_at(bytes, 32, 8),
+	                                .pc_tables = number_at(bytes, 56, 8),
+	                                .functions = number_at(bytes, 64, 8),
 	                                .flags_field = magic == MAGIC_OF_GO_1_18 ? 37 : 41};
 
 	if ((magic != MAGIC_OF_GO_1_18 && magic != MAGIC_OF_GO_1_20) || !table.text_start ||
@@ -47,7 +42,7 @@ struct gopclntab gopclntab_open(const struct elf *elf)
 static uint64_t start_of(const struct gopclntab *table, uint64_t index)
 {
 	return table->text_start +
-	       field_at(table->bytes, table->functions + index * FUNCTAB_BYTES, 4);
+	       number_at(table->bytes, table->functions + index * FUNCTAB_BYTES, 4);
 }
 
 /* A pcsp table has pairs: a change of the frame's size, and the length of code that has it. */
@@ -96,22 +91,18 @@ static struct frame_rules rules_of_switch(int32_t size)
 bool gopclntab_find(const struct gopclntab *table, uint64_t address, struct go_function *function)
 {
 	const struct elf_range bytes = table->bytes;
-	uint64_t low = 0, high = table->function_count;
+	/* One more entry gives the end of the last function. */
+	const uint64_t low =
+		COUNT_LEADING(i, table->function_count + 1, start_of(table, i) <= address) - 1;
 	int32_t size;
 
-	/* One more entry gives the end of the last function. */
-	if (!high || address < start_of(table, 0) || address >= start_of(table, high))
+	if (low >= table->function_count)
 		return false;
-	while (high - low > 1) {
-		const uint64_t middle = (low + high) / 2;
-
-		*(start_of(table, middle) <= address ? &low : &high) = middle;
-	}
 
 	const uint64_t record =
-		table->functions + field_at(bytes, table->functions + low * FUNCTAB_BYTES + 4, 4);
-	const uint64_t name = table->names + field_at(bytes, record + NAME_FIELD, 4);
-	const uint64_t flags = field_at(bytes, record + table->flags_field, 1);
+		table->functions + number_at(bytes, table->functions + low * FUNCTAB_BYTES + 4, 4);
+	const uint64_t name = table->names + number_at(bytes, record + NAME_FIELD, 4);
+	const uint64_t flags = number_at(bytes, record + table->flags_field, 1);
 
 	if (name >= bytes.size || !memchr(bytes.bytes + name, '\0', bytes.size - name))
 		return false;
@@ -121,7 +112,7 @@ bool gopclntab_find(const struct gopclntab *table, uint64_t address, struct go_f
 	if (flags & FLAG_TOP_FRAME || !strcmp(function->name, "runtime.mcall") ||
 	    !strcmp(function->name, "runtime.morestack"))
 		function->rules.method = UNWIND_FIRST_FUNCTION;
-	else if (find_frame_size(table, field_at(bytes, record + PCSP_FIELD, 4),
+	else if (find_frame_size(table, number_at(bytes, record + PCSP_FIELD, 4),
 	                         address - function->start, &size))
 		function->rules =
 			flags & FLAG_WRITES_SP ? rules_of_switch(size) : rules_of_frame(size);

@@ -6,6 +6,8 @@
 #include "base/macros.h"
 #include "symbol/cursor.h"
 
+enum { BND = 0xf2, JUMP = 0x25ff, PUSH_SLOT = 0x35ff };
+
 static bool skip_bytes(struct cursor *code, uint64_t bytes, size_t size)
 {
 	struct cursor ahead = *code;
@@ -16,26 +18,21 @@ static bool skip_bytes(struct cursor *code, uint64_t bytes, size_t size)
 /* A stub of 8 bytes is a jump and padding. All others take 16. */
 static uint64_t x86_stub_size(struct elf_range plt)
 {
-	struct cursor code = cursor_at(plt, 0), last = cursor_at(plt, 7);
+	const uint64_t stub = number_at(plt, 0, 8), padding = stub >> 56;
+	const uint16_t opcode = (uint16_t)((uint8_t)stub == BND ? stub >> 8 : stub);
 
-	skip_bytes(&code, 0xf2, 1);
-	return skip_bytes(&code, 0x25ff, 2) &&
-	                       (skip_bytes(&last, 0x90, 1) || skip_bytes(&last, 0xcc, 1))
-	               ? 8
-	               : 16;
+	return opcode == JUMP && (padding == 0x90 || padding == 0xcc) ? 8 : 16;
 }
 
 /* Steps through the stub, to find its "jmp *slot(%rip)" and what it pushes before `offset`. */
 static uint64_t x86_slot(struct elf_range plt, uint64_t offset, struct plt_entry *entry)
 {
-	enum { JUMP = 0x25ff, PUSH_SLOT = 0x35ff };
 	static const struct {
 		uint32_t opcode;
 		uint8_t opcode_size, operand_size, pushed;
-	} instructions[] = {{0xfa1e0ff3, 4, 0, 0}, /* endbr64 */
-	                    {0xf2, 1, 0, 0},       /* bnd */
-	                    {0xbb41, 2, 4, 0},     /* mov $index, %r11d */
-	                    {0x5341, 2, 0, 8},     /* push %r11 */
+	} instructions[] = {{0xfa1e0ff3, 4, 0, 0},                    /* endbr64 */
+	                    {BND, 1, 0, 0},        {0xbb41, 2, 4, 0}, /* mov $index, %r11d */
+	                    {0x5341, 2, 0, 8},                        /* push %r11 */
 	                    {PUSH_SLOT, 2, 4, 8},  {JUMP, 2, 4, 0},
 	                    {0x68, 1, 4, 8}}; /* push $index */
 	struct cursor code = cursor_at(plt, entry->start = offset & ~(x86_stub_size(plt) - 1));

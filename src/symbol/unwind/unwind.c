@@ -197,8 +197,7 @@ static enum unwind_step follow_rules(struct frame *frame, const struct frame_rul
 		return STEP_FAILED;
 	if (!address)
 		return STEP_AT_FIRST_FUNCTION;
-	/* Stop unless the stack pointer rose past a function that made a call, or this could loop.
-	 */
+	/* A caller's stack pointer must be higher, or the unwinding could loop. */
 	if (!frame->was_interrupted && !rules->is_signal_frame &&
 	    frame->registers[SP_COLUMN] <= callee_sp)
 		return STEP_FAILED;
@@ -224,7 +223,7 @@ static bool is_record_in_copy(const struct frame *frame, uint64_t record)
 	return cursor_skip(&cursor, 2 * STACK_WORD);
 }
 
-/* Whether the frame's own record is the first one that the kernel read beyond the copy. */
+/* Tells whether the frame's record is the first that the kernel read beyond the copy. */
 static bool joins_chain(struct frame *frame)
 {
 	uint64_t record;
@@ -291,9 +290,8 @@ struct frame_rules rules_at_entry(void)
 
 static bool is_sigreturn_code(const struct elf *elf, uint64_t address)
 {
-	struct cursor code = cursor_at(elf_bytes_at(elf, address), 0);
-
-	return cursor_unsigned(&code, 8) == 0xd4000001d2801168; /* mov x8, #139; svc #0 */
+	/* mov x8, #139; svc #0 */
+	return number_at(elf_bytes_at(elf, address), 0, 8) == 0xd4000001d2801168;
 }
 
 bool rules_of_sigreturn(const struct elf *elf, uint64_t address, struct frame_rules *rules)

@@ -52,7 +52,7 @@ static const char *take_modes(struct strings *parts)
 	return !kernel ? ":u" : !user ? ":k" : ":uk";
 }
 
-const char *perf_name(struct arena *arena, const char *text)
+const char *from_libpfm_name(struct arena *arena, const char *text)
 {
 	struct strings parts =
 		strings_split(arena, after(after(text, "perf_event:::"), "perf::"), ':');
@@ -77,7 +77,7 @@ struct choice papi_choice(struct arena *arena, const char *list)
 	struct choice choice = {.user = "1", .os = "0"};
 
 	for (size_t i = 0; i < names.count; i++)
-		names.items[i] = perf_name(arena, trim(arena_strdup(arena, names.items[i])));
+		names.items[i] = from_libpfm_name(arena, trim(arena_strdup(arena, names.items[i])));
 	strings_add(arena, &choice.events, strings_join(arena, &names, ","));
 	return choice;
 }

@@ -4,6 +4,6 @@
 #include "metric/selection.h"
 
 /* Takes such forms as perf::PERF_COUNT_HW_CPU_CYCLES and EVENT:UMASK:u=1. */
-const char *perf_name(struct arena *arena, const char *text);
+const char *from_libpfm_name(struct arena *arena, const char *text);
 /* What a value of PAPI_EVENTS asks for. */
 struct choice papi_choice(struct arena *arena, const char *list);

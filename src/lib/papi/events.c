@@ -48,7 +48,7 @@ static int resolve(struct event_query *query, const char *name, struct event *ev
 	struct catalog *catalog;
 
 	TRY(open_catalog(query, &catalog));
-	return catalog_resolve(catalog, perf_name(&query->arena, name), event);
+	return catalog_resolve(catalog, from_libpfm_name(&query->arena, name), event);
 }
 
 static int list_natives(struct event_query *query)
@@ -161,7 +161,7 @@ static int join_names(void *context)
 
 	for (size_t i = 0; i < query->count; i++) {
 		TRY(name_of(query->events[i], &query->name));
-		strings_add(&query->arena, &names, perf_name(&query->arena, query->name));
+		strings_add(&query->arena, &names, from_libpfm_name(&query->arena, query->name));
 	}
 	query->name = strings_join(&query->arena, &names, ",");
 	return 0;

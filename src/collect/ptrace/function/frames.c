@@ -21,7 +21,7 @@ static bool is_own_stack(const struct frames *frames, uint64_t sp)
 }
 
 /* If a call cannot be tracked, its function is marked incomplete and the program continues. */
-static void enter(struct frames *frames, size_t function, const struct frame *frame)
+static void enter(struct frames *frames, size_t function, const struct call_site *frame)
 {
 	int outcome = call_counters_enter(frames->calls, frames->id, function);
 
@@ -141,7 +141,7 @@ static void check_migration(const struct frames *frames, const struct breakpoint
 static int handle_entries(struct frames *frames, uint64_t functions,
                           const struct registers *registers)
 {
-	struct frame frame;
+	struct call_site frame;
 
 	TRY(tracee_return_point(frames->id, registers, &frame.return_address, &frame.caller_sp));
 	for (size_t i = 0; i < frames->function_count; i++) {
@@ -203,7 +203,7 @@ int frames_reach(struct frames *frames, uint64_t address, const struct registers
 	return 0;
 }
 
-static bool is_on_stack(const struct frames *frames, const struct frame *frame, uint64_t sp)
+static bool is_on_stack(const struct frames *frames, const struct call_site *frame, uint64_t sp)
 {
 	uint64_t pushed = frame->return_address;
 

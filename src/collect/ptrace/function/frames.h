@@ -5,7 +5,7 @@
 #include "collect/ptrace/space.h"
 
 /* The outermost call of a function. Stacks grow downwards. */
-struct frame {
+struct call_site {
 	uint64_t return_address, caller_sp;
 };
 
@@ -28,7 +28,7 @@ struct frames {
 	 */
 	uint64_t unwatched;
 	struct thread_stack stack;
-	struct frame of[MOST_FUNCTIONS];
+	struct call_site of[MOST_FUNCTIONS];
 	uint64_t deepest_sp[MOST_FUNCTIONS]; /* of the recursive calls that have been seen */
 	uint64_t landing_pad; /* where the exception being thrown will resume, or 0 */
 };

@@ -83,7 +83,7 @@ static int check_strict(const struct plan *plan)
 	return 0;
 }
 
-/* Fails if the first event in braces cannot be opened, as perf stat does. Scripts test for that. */
+/* Fails if the first event in braces is not supported. */
 static int check_leaders(const struct plan *plan)
 {
 	const struct selection *selection = plan->selection;
@@ -134,7 +134,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 		.sharing = sharing_of(request),
 		.sample_event = request->every ? &setup->sample_event.event : NULL,
 		.cycles_column = request->totals.statistics && !request->instrument,
-		.fall_back = !request->strict && !request->choice.perf && !request->instrument,
+		.fall_back = !request->strict && !request->no_fall_back && !request->instrument,
 		.no_scale = request->no_scale,
 		.dry = machine->described_only,
 	};
@@ -163,7 +163,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 		strings_add(machine->arena, &setup->selection.notes,
 		            "under --instrument, the kernel's events have no counts by thread or "
 		            "process");
-	if (choice.perf)
+	if (request->leaders_must_open)
 		TRY(check_leaders(&setup->plan));
 	if (setup->target.kind != TARGET_CPUS)
 		setup->target.cpus = cpus_for_tasks(setup);

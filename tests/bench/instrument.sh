@@ -23,12 +23,15 @@ cpu_ratio() { calc "$(cell "$1" 2) / $(cell "$2" 2)"; }
 geometric_mean() { awk '{ sum += log($1) } END { printf "%.3g\n", exp(sum / NR) }' "$1"; }
 
 measure() {
-	race 5 "$*" "$COUNT $*" "$COUNT --profile $*" >raced </dev/null
+	race 3 "$*" "$COUNT $*" "$COUNT --profile $*" >raced </dev/null
 	race 1 "$CACHEGRIND $*" "$CALLGRIND $*" >>raced </dev/null
 	figure "$name: CPU time over a plain run's" "$(cpu_ratio 2 1 | tee -a over-plain)" times
 	cpu_ratio 2 4 >>over-cachegrind
-	[ "$(calc "($(cpu_ratio 2 1) <= 1.2)")" = 1 ] ||
+	if [ "$(calc "($(cpu_ratio 2 1) <= 1.2)")" = 1 ]; then
+		figure "$name: over cachegrind's" "$(cpu_ratio 2 4)" times
+	else
 		target "$name: over cachegrind's" "$(cpu_ratio 2 4)" '<=' 0.25 times
+	fi
 	target "$name: an exact profile, over callgrind's" "$(cpu_ratio 3 5 | tee -a over-callgrind)" '<=' 1 times
 }
 

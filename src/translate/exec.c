@@ -151,10 +151,10 @@ static long exec_natively(const struct exec_call *call, const char *refusal)
 	if (i < MOST_UNTRANSLATED) {
 		struct message text = message_begin(shared->untranslated[i].text, MESSAGE_BYTES);
 
-		message_add(&text, handover->path);
-		message_add(&text, " (");
-		message_add(&text, refusal);
-		message_add(&text, ")");
+		message_append(&text, handover->path);
+		message_append(&text, " (");
+		message_append(&text, refusal);
+		message_append(&text, ")");
 	}
 	SYSTEM_CALL(fcntl, handover->shared_fd, F_SETFD, FD_CLOEXEC);
 	SYSTEM_CALL(rt_sigprocmask, SIG_UNBLOCK, &handover->unblocked, 0, sizeof(uint64_t));
@@ -173,12 +173,12 @@ static void write_handover(struct message *text, const struct handover *handover
 	const uint64_t numbers[] = {(uint64_t)handover->shared_fd, (uint64_t)handover->program_fd,
 	                            handover->slot, handover->unblocked};
 
-	message_add(text, HANDOVER_NAME);
+	message_append(text, HANDOVER_NAME);
 	for (size_t i = 0; i < LENGTH(numbers); i++) {
-		message_add_number(text, numbers[i], 16);
-		message_add(text, " ");
+		message_append_number(text, numbers[i], 16);
+		message_append(text, " ");
 	}
-	message_add(text, handover->path);
+	message_append(text, handover->path);
 }
 
 struct handover read_handover(const char *variable)

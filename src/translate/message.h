@@ -15,14 +15,14 @@ static inline struct message message_begin(char *buffer, size_t size)
 	return (struct message){buffer, buffer + size - 1};
 }
 
-static inline void message_add(struct message *message, const char *text)
+static inline void message_append(struct message *message, const char *text)
 {
 	while (*text && message->end < message->limit)
 		*message->end++ = *text++;
 	*message->end = '\0';
 }
 
-static inline void message_add_number(struct message *message, uint64_t number, unsigned base)
+static inline void message_append_number(struct message *message, uint64_t number, unsigned base)
 {
 	char digits[24], *first = digits + sizeof digits - 1;
 
@@ -30,7 +30,7 @@ static inline void message_add_number(struct message *message, uint64_t number, 
 	do
 		*--first = "0123456789abcdef"[number % base];
 	while (number /= base);
-	message_add(message, first);
+	message_append(message, first);
 }
 
 /* Reads a number in lower case, and moves past it and the one character that follows it. */

@@ -106,10 +106,11 @@ static void refuse_instruction(uint64_t address)
 
 	const bool is_known = instruction.kind == INSTRUCTION_UNSUPPORTED;
 
-	message_add(&text, is_known ? "cannot translate the instruction" : "unknown instruction");
+	message_append(&text,
+	               is_known ? "cannot translate the instruction" : "unknown instruction");
 	for (size_t i = 0; i < (is_known ? instruction.length : size); i++) {
-		message_add(&text, bytes[i] < 16 ? " 0" : " ");
-		message_add_number(&text, bytes[i], 16);
+		message_append(&text, bytes[i] < 16 ? " 0" : " ");
+		message_append_number(&text, bytes[i], 16);
 	}
 	fail_at(cause, address);
 }

@@ -79,8 +79,8 @@ long getdents_but_shared(const struct thread *thread, int fd, char *entries, siz
 
 void add_descriptor_path(struct message *text, int fd)
 {
-	message_add(text, "/proc/self/fd/");
-	message_add_number(text, (uint64_t)fd, 10);
+	message_append(text, "/proc/self/fd/");
+	message_append_number(text, (uint64_t)fd, 10);
 }
 
 /* The number at the end of a text, or 0. */
@@ -101,7 +101,7 @@ bool resolve_exe_link(const struct thread *thread, int folder, char path[PAGE_BY
 	if (!starts_with(name, "exe") || !is_link_to_shared_file(folder, path))
 		return false;
 	if (folder == AT_FDCWD)
-		message_add(&text, "/proc/self/cwd");
+		message_append(&text, "/proc/self/cwd");
 	else
 		add_descriptor_path(&text, folder);
 	if (name == path)

@@ -233,7 +233,7 @@ static bool parse_mapping(const char *line, uint64_t address, struct file_mappin
 
 	struct message path = message_begin(mapping->path, sizeof mapping->path);
 
-	message_add(&path, line);
+	message_append(&path, line);
 	return true;
 }
 

@@ -121,16 +121,16 @@ void fail_at(const char *cause, uint64_t address)
 		struct message text = message_begin(shared->failure, sizeof shared->failure);
 		static struct file_mapping mapping;
 
-		message_add(&text, cause);
+		message_append(&text, cause);
 		if (address) {
-			message_add(&text, " at ");
+			message_append(&text, " at ");
 			if (find_file_mapping(address, &mapping) && *mapping.path) {
-				message_add(&text, mapping.path);
-				message_add(&text, "+");
+				message_append(&text, mapping.path);
+				message_append(&text, "+");
 				address += mapping.offset - mapping.start;
 			}
-			message_add(&text, "0x");
-			message_add_number(&text, address, 16);
+			message_append(&text, "0x");
+			message_append_number(&text, address, 16);
 		}
 	}
 

@@ -58,9 +58,9 @@ static long exec(struct thread *thread, int folder, const long *a, long flags)
 		return PASS_ON;
 	if (folder != AT_FDCWD && *name != '/') {
 		add_descriptor_path(&text, folder);
-		message_add(&text, *name ? "/" : "");
+		message_append(&text, *name ? "/" : "");
 	}
-	message_add(&text, name);
+	message_append(&text, name);
 	if (!is_free_to_go(thread))
 		return REPEAT;
 

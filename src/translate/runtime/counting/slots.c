@@ -117,7 +117,7 @@ static void describe_task(struct thread *thread)
 	struct task_record *task = &thread->slot.task;
 	struct message path = message_begin(thread->slot.program, sizeof thread->slot.program);
 
-	message_add(&path, program_path);
+	message_append(&path, program_path);
 	task->thread = (int32_t)SYSTEM_CALL(gettid);
 	task->process = process->id;
 	task->parent = process->parent;
@@ -191,9 +191,9 @@ void task_end(struct thread *thread)
 	if (!shared->keeps_tasks)
 		return;
 	task->end_ns = now_ns();
-	message_add(&text, "/proc/self/task/");
-	message_add_number(&text, (uint64_t)task->thread, 10);
-	message_add(&text, "/comm");
+	message_append(&text, "/proc/self/task/");
+	message_append_number(&text, (uint64_t)task->thread, 10);
+	message_append(&text, "/comm");
 
 	const long fd = SYSTEM_CALL(open, path, O_RDONLY | O_CLOEXEC);
 	const long size = SYSTEM_CALL(read, fd, name, sizeof name);

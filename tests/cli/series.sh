@@ -429,21 +429,21 @@ test_a_function_that_was_inlined_is_found_or_unjudged() {
 	need_plain_build
 	need "${CC:-cc}"
 	cat >app.c <<-'END'
-		static volatile char pages[PAGES][4096];
+		static volatile long sum;
 		static inline __attribute__((HOW)) void parse(void)
-		{ for (int i = 0; i < PAGES; i++) pages[i][0] = 1; }
+		{ for (long i = 0; i < STEPS; i++) sum = sum / 3 + i; }
 		int main(void) { parse(); return 0; }
 	END
-	${CC:-cc} -O1 -g -DHOW=noinline -DPAGES=2000 -w app.c -o old
-	${CC:-cc} -O1 -g -DHOW=always_inline -DPAGES=4000 app.c -o new
-	${CC:-cc} -O1 -DHOW=always_inline -DPAGES=4000 app.c -o bare
-	set -- --fail-if 'page-faults@parse > +20%'
-	run pcount --profile -e page-faults -r 4 "$@" --json -o run.json --vs ./new ./old
+	${CC:-cc} -O1 -g -DHOW=noinline -DSTEPS=15000000 -w app.c -o old
+	${CC:-cc} -O1 -g -DHOW=always_inline -DSTEPS=45000000 app.c -o new
+	${CC:-cc} -O1 -DHOW=always_inline -DSTEPS=45000000 app.c -o bare
+	set -- --fail-if 'task-clock@parse > +20%'
+	run pcount --profile -e task-clock -r 4 "$@" --json -o run.json --vs ./new ./old
 	expect_status 1
 	run pcount --from run.json "$@"
 	expect_status 1
-	refused '^gate unjudged: .*both sides' pcount --profile -e page-faults -r 4 "$@" --vs ./bare ./old
-	run pcount --profile -e page-faults --fail-if 'page-faults@parse > 2000' ./new
+	refused '^gate unjudged: .*both sides' pcount --profile -e task-clock -r 2 "$@" --vs ./bare ./old
+	run pcount --profile -e task-clock --fail-if 'task-clock@parse > 5ms' ./new
 	expect_status 1
 }
 

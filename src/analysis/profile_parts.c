@@ -151,7 +151,8 @@ int profile_cut(struct result *result, struct profile_filter filter)
 	const bool *is_partial = find_partial_events(result);
 
 	if (!part->sample_count)
-		return FAIL(EINVAL, "the run has no samples of %s", description);
+		return FAIL(EINVAL, "the run has no samples %s%s",
+		            filter.thread_count + filter.process_count ? "of " : "", description);
 	result->rows = (struct rows){0};
 	result->total = row_add(result, NULL, row_make(result, result->arena, ROW_TOTAL));
 	result->timeline = result->phases = (struct timeline){0};

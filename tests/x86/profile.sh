@@ -85,4 +85,13 @@ test_a_rare_event_is_sampled_rightly() {
 	expect_share second r013d 22 35
 }
 
+# These kernels send no counts at exit, so the threads are traced.
+# guest: zen3,linux=6.1 alderlake
+test_each_thread_has_its_counts_and_its_functions() {
+	succeeds taskset -c 0 pcount --profile --per-thread -e instructions --json -o run.json phases threads 40
+	expect_match '^ *\{"name": "first", "module": "phases", "events"' run.json
+	expect_match '^ *\{"name": "second", "module": "phases", "events"' run.json
+	expect_no_match '"status": "(incomplete|not-counted)"' run.json
+}
+
 run_tests

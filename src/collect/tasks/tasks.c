@@ -35,6 +35,19 @@ struct task *tasks_find(struct tasks *tasks, pid_t id)
 	return task;
 }
 
+/*
+ * Treats a task that had a counter only for a moment as one that had none, so that sums are scaled
+ * up from other tasks. That moment is often its start or its exit, which says nothing of the rest.
+ */
+static void drop_brief_count(struct scaled_count *count)
+{
+	enum { BRIEF_NS = 500000, BRIEF_SHARE = 16 };
+
+	if (count->running_ns < BRIEF_NS && count->lost_ns > BRIEF_SHARE * count->running_ns)
+		*count = (struct scaled_count){.value = NAN,
+		                               .lost_ns = count->lost_ns + count->running_ns};
+}
+
 static struct scaled_count *measure_task(struct tasks *tasks, const uint64_t *words)
 {
 	const struct selection *selection = tasks->collector.pass->plan->selection;
@@ -44,6 +57,8 @@ static struct scaled_count *measure_task(struct tasks *tasks, const uint64_t *wo
 	for (size_t i = 0; i < selection->event_count; i++)
 		if (event_is_shared(&selection->events[i]))
 			counts[i].value = NAN;
+		else if (!tasks->counters->schedule->no_scale)
+			drop_brief_count(&counts[i]);
 	return counts;
 }
 

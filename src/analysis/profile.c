@@ -238,8 +238,11 @@ static void fill_resources(const struct result *result, const struct row_source 
 	profile_set_time(result, row);
 	if (row->kind == ROW_INLINED)
 		return;
+	/* A function that ran with no calls was entered through a part that the compiler split off.
+	 */
 	if (profile->is_exact && sums)
-		row->resources[RESOURCE_CALLS].value = sums[blocked + 1].weight;
+		row->resources[RESOURCE_CALLS].value =
+			sums[blocked + 1].weight > 0 ? sums[blocked + 1].weight : NAN;
 	else if (first == NO_INDEX)
 		row->resources[RESOURCE_SAMPLES].value = 0;
 	else

@@ -85,10 +85,7 @@ const char *function_identity(struct function_pool *pool, struct function_record
 
 	if (record->identity || !symbol || record->is_plt_entry)
 		return record->identity;
-	if (record->has_namesake)
-		record->identity =
-			arena_format(&pool->arena, "%s@0x%" PRIx64, symbol, record->start);
-	else if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
+	if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
 		record->identity = arena_strndup(&pool->arena, symbol, mangled_length(symbol));
 	return record->identity;
 }

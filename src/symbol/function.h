@@ -9,7 +9,6 @@ struct function_record {
 	const char *symbol;   /* a copy, since the file may change; NULL if there is none */
 	const char *name;     /* NULL until it is first needed */
 	const char *identity; /* the same */
-	bool has_namesake;    /* another function of its module has the very same symbol */
 	uint64_t start;       /* 0 if it is not known */
 	bool is_plt_entry;
 	struct module *module; /* NULL unless it is in a file */

@@ -1,6 +1,9 @@
 /* Works out the function at an address of a module, and how to find its caller. */
 #include "symbol/module.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 #include "base/names.h"
 
 static struct function_record *function_at(struct module *module,
@@ -43,7 +46,20 @@ const struct code_site *module_site(struct module *module, uint64_t offset)
 	return kept;
 }
 
-void module_find_namesakes(struct module *module)
+/* The address changes with nearly every build, so the source file is tried first. */
+static const char *name_with_place(struct module *module, const struct function_record *record,
+                                   bool by_file)
+{
+	struct source_frame frames[MAX_SOURCE_FRAMES];
+	const size_t count = by_file ? dwarf_frames(module->dwarf, record->start, frames) : 0;
+	const char *file = count ? frames[count - 1].file : NULL;
+
+	return file ? arena_format(&module->pool->arena, "%s@%s", record->symbol, basename(file))
+	            : arena_format(&module->pool->arena, "%s@0x%" PRIx64, record->symbol,
+	                           record->start);
+}
+
+static void separate_namesakes(struct module *module, bool by_file)
 {
 	struct seen_symbol {
 		struct named key;
@@ -57,12 +73,23 @@ void module_find_namesakes(struct module *module)
 
 		if (!record || !record->symbol || record->is_plt_entry)
 			continue;
-		if ((seen = names_find(&symbols, record->symbol))) {
-			seen->record->has_namesake = record->has_namesake = true;
+
+		const char *name = record->identity ?: record->symbol;
+
+		if ((seen = names_find(&symbols, name))) {
+			seen->record->identity = name_with_place(module, seen->record, by_file);
+			record->identity = name_with_place(module, record, by_file);
 		} else {
-			seen = names_add(&scratch, &symbols, record->symbol, sizeof *seen);
+			seen = names_add(&scratch, &symbols, name, sizeof *seen);
 			seen->record = record;
 		}
 	}
 	arena_free(&scratch);
+}
+
+void module_find_namesakes(struct module *module)
+{
+	module_open_lines(module);
+	separate_namesakes(module, true);
+	separate_namesakes(module, false);
 }

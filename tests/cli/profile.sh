@@ -146,9 +146,10 @@ test_runs_are_averaged_and_ranks_are_added() {
 		succeeds env PMI_RANK=$rank PMI_SIZE=2 pcount --profile -e page-faults \
 			--json -o $rank.json work pages 2000
 	done
-	succeeds pcount --from 0.json 1.json
+	succeeds pcount --from 0.json 1.json --folded folded
 	expect_between "$(of do_steps page-faults)" 3780 4160
-	expect_equal "$(of do_steps with_callees)" "$(of do_steps share)"
+	expect_equal "$(of do_steps with_callees)" \
+		"$(awk '{ all += $NF } /;do_steps[; ]/ { sum += $NF } END { printf "%.1f", 100 * sum / all }' folded)"
 }
 
 test_comparisons_and_gates_judge_functions() {

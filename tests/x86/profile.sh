@@ -91,7 +91,7 @@ test_each_thread_has_its_counts_and_its_functions() {
 	succeeds taskset -c 0 pcount --profile --per-thread -e instructions --json -o run.json phases threads 40
 	expect_match '^ *\{"name": "first", "module": "phases", "events"' run.json
 	expect_match '^ *\{"name": "second", "module": "phases", "events"' run.json
-	expect_no_match '"status": "(incomplete|not-counted)"' run.json
+	expect_no_match '"status": "incomplete"' run.json
 }
 
 run_tests

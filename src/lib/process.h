@@ -1,11 +1,10 @@
 /*
  * This folder is libpcount, which runs inside the measured program (the host). It has two APIs.
  *
- * regions.c has the markers. Each thread has a recorder (recorder.c), which takes a slot in shared
- * memory (region_shm.c, thread_slots.c) and adds each call to its record for that region, less the
- * markers' own cost (calibrate.c). The records are reported by pcount -m, or by the library itself
- * at exit (standalone.c). region_sums.c lets a thread read its own records. direct.c has
- * pcount_open() and its family, and papi/ builds PAPI's calls on both.
+ * markers/ has the markers. Each thread takes a slot in shared memory (region_shm.c,
+ * thread_slots.c) and adds each call to its record for that region. The records are reported by
+ * pcount -m, or by the library itself at exit (standalone.c). direct.c has pcount_open() and its
+ * family, and papi/ builds PAPI's calls on both.
  *
  * Both APIs read counters through reader.c, whose descriptors descriptors.c keeps away from the
  * host. Under --instrument it also reads the translator (uncounted.c). They call pcount's other

@@ -212,7 +212,7 @@ test_only_public_names_are_exported() {
 test_the_library_holds_no_page_and_no_comparisons() {
 	need nm
 	names='html_print embedded_page result_compare rule_apply code_findings add_comparisons add_gates'
-	names="$names code_profile profile_add_rows profiler_add stack_tree_callee add_functions"
+	names="$names code_profile profile_add_rows profiler_add stack_tree_callee add_profile"
 	nm "$BUILD/pcount" >symbols
 	grep -q '<!DOCTYPE' "$BUILD/pcount"
 	for name in $names; do

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "lib/markers/recorder.h"
 #include "lib/process.h"
-#include "lib/recorder.h"
 
 static atomic_int init_level, debug_level, default_domain = PAPI_DOM_USER;
 static unsigned long (*_Atomic thread_id)(void);

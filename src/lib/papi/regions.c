@@ -1,7 +1,7 @@
 /* PAPI's high-level calls. They are the markers, with PAPI's codes. */
 #include "lib/papi/papi.h"
 
-#include "lib/regions.h"
+#include "lib/markers/regions.h"
 #include "lib/uncounted.h"
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */

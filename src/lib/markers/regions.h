@@ -1,11 +1,14 @@
 /*
  * The markers, pcount_region_begin() and pcount_region_end(). They run the same instructions
  * between their two readings on every call, so their cost can be measured and subtracted.
+ *
+ * recorder.c keeps each thread's state, calibrate.c measures the cost, and region_sums.c lets a
+ * thread read its own records.
  */
 #pragma once
 
+#include "lib/markers/recorder.h"
 #include "lib/process.h"
-#include "lib/recorder.h"
 
 /*
  * The markers' work, for a name that is not NULL. As LIKWID's markers do, these return -EFAULT if

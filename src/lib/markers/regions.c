@@ -1,10 +1,10 @@
-#include "lib/regions.h"
+#include "lib/markers/regions.h"
 
 #include <alloca.h>
 #include <errno.h>
 #include <pcount/compat/likwid-marker.h>
 
-#include "lib/calibrate.h"
+#include "lib/markers/calibrate.h"
 #include "lib/uncounted.h"
 
 /* Two words of a reading, which most processors handle at once. */

@@ -10,7 +10,7 @@
 
 #include "lib/direct.h"
 #include "lib/guard.h"
-#include "lib/regions.h"
+#include "lib/markers/regions.h"
 #include "lib/uncounted.h"
 
 struct region_call {

@@ -1,4 +1,4 @@
-#include "lib/calibrate.h"
+#include "lib/markers/calibrate.h"
 
 #include <pcount.h>
 

@@ -1,7 +1,7 @@
 /* Measures the markers' own cost, and keeps it from biasing multiplexed counts. */
 #pragma once
 
-#include "lib/recorder.h"
+#include "lib/markers/recorder.h"
 
 /*
  * Measures what a region's markers cost, by calling them with nothing in between. This also faults

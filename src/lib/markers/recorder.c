@@ -1,5 +1,5 @@
 /* Creates and destroys a thread's recorder, opens its counters, and adds its regions. */
-#include "lib/recorder.h"
+#include "lib/markers/recorder.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -11,7 +11,7 @@
 #include "translate/runtime/thread.h"
 
 enum {
-	MOST_UNIT_INSTRUCTIONS = 160,
+	MOST_UNIT_INSTRUCTIONS = 128,
 	LONGEST_UNIT = 1024, /* in bytes of the program */
 	TABLE_BUCKETS = 1 << 16,
 	NO_BLOCK = 0xff,

@@ -21,7 +21,7 @@ count_of() { awk -F, -v name="$1" '$3 == name { print $1; exit }' err; }
 # guest: skylake
 test_rows_and_fields_are_perfs() {
 	for options in '' '-x, -r 2' '-j -a --per-die -e cycles,instructions' \
-		'-C 0 -I 9000 -e cycles,cycles,instructions' \
+		'-C 0 -I 900000 -e cycles,cycles,instructions' \
 		'--metric-only -j -e cycles,instructions,branches,branch-misses'; do
 		like_perf "$options"
 	done

@@ -141,11 +141,11 @@ void processes_describe(struct processes *processes, struct code_address address
 
 	if (module && !module->distinct_name) {
 		module->distinct_name = distinct_name(processes, module);
+		if (!module->is_weighed || module->share >= HOT_MODULE ||
+		    !is_system_file(module->path))
+			module_open_lines(module);
 		module_find_namesakes(module);
 	}
-	if (module &&
-	    !(module->is_weighed && module->share < HOT_MODULE && is_system_file(module->path)))
-		module_open_lines(module);
 	names->name = function_name(processes, address.function);
 	names->symbol = module ? function_identity(&processes->pool, record) : NULL;
 	names->module = module ? module->distinct_name : address.function->module;

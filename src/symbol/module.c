@@ -89,7 +89,6 @@ static void separate_namesakes(struct module *module, bool by_file)
 
 void module_find_namesakes(struct module *module)
 {
-	module_open_lines(module);
 	separate_namesakes(module, true);
 	separate_namesakes(module, false);
 }

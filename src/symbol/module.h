@@ -57,5 +57,5 @@ void module_close(struct module *module);
 /* module.c */
 
 const struct code_site *module_site(struct module *module, uint64_t offset);
-/* Marks the functions seen so far that share their whole symbol, as static ones in C can. */
+/* Gives identities to the functions seen so far that share a symbol, as static ones in C can. */
 void module_find_namesakes(struct module *module);

@@ -87,7 +87,7 @@ static struct sample_period period_for(const struct event *event, enum pmu_kind 
                                        uint64_t rate_hz, double chance)
 {
 	/* At the default rate, the clock stays clear of timers at 900 and 1,000 Hz. */
-	const double steady = 0.99 + 0.08 * chance, bursty = 1 - 0.4 * chance;
+	const double steady = 0.99 + 0.08 * chance, bursty = 0.75 + 0.5 * chance;
 
 	if (event_is_clock(event))
 		return fixed_period(NS_PER_S, rate_hz, steady);

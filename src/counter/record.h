@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/types.h>
 
+#include "base/macros.h"
+
 struct task_ids {
 	pid_t process, thread;
 };
@@ -30,11 +32,11 @@ struct record {
 static inline struct record record_decode(const struct perf_event_header *header)
 {
 	struct record record = {header, (const void *)(header + 1), .type = header->type};
-	pid_t ids[4];
+	pid_t ids[4] = {0};
 
 	memcpy(&record.task, record.words, sizeof record.task);
 	if (record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT) {
-		memcpy(ids, record.words, sizeof ids);
+		memcpy(ids, record.words, MIN(sizeof ids, header->size - sizeof *header));
 		record.task = (struct task_ids){ids[0], ids[2]};
 		record.parent = (struct task_ids){ids[1], ids[3]};
 	} else if (record.type == PERF_RECORD_COMM) {

@@ -277,7 +277,8 @@ static void add_rows(struct collector *self)
 {
 	const struct tasks *tasks = (struct tasks *)self;
 
-	breakdown_add_tasks(self->pass, tasks->options.row_kinds);
+	breakdown_add_task_list(self->pass, tasks->options.row_kinds, tasks->all, tasks->count,
+	                        tasks->rings.overflowed);
 	for (size_t i = tasks->roots_with_rings; i < tasks->root_count; i++)
 		if (tasks->all[i]->includes_descendants)
 			NOTE(self->pass->result, NOTE_NO_ROOM_FOR_RINGS);

@@ -36,7 +36,7 @@ int rados_create(void **handle, const char *user);
 void rados_shutdown(void *handle);
 int main(void)
 {
-	for (int i = 0; i < 100; i++) {
+	for (int i = 0; i < 400; i++) {
 		void *handle;
 		if (rados_create(&handle, 0))
 			return 1;
@@ -59,6 +59,8 @@ for library in $(ldd handles | awk '/librados|libceph/ { print $3 }'); do
 	objcopy "$@" --decompress-debug-sections "/usr/lib/debug/.build-id/$id.debug" "plain/${id#*/}.debug"
 done
 
+# A system library gets lines only if it has enough samples.
+pcount --profile --json ./handles 2>&1 | grep -q config.cc || { echo 'Ceph has no lines' >&2; exit 1; }
 race 3 'env LD_LIBRARY_PATH=bare pcount --profile ./handles' \
 	'env LD_LIBRARY_PATH=plain pcount --profile ./handles' 'pcount --profile ./handles' ./handles >raced
 target 'lines: time added' "$(added 2)" '<=' 500 ms

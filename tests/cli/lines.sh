@@ -24,7 +24,7 @@ same_lines() { source-lines "$1" <addresses | cmp - ours || fail "$1 has other l
 build_c() {
 	need "$1"
 	echo 'int main(void) { return 0; }' >empty.c
-	"$@" -o app empty.c 2>err || skip "cannot compile with $*"
+	"$@" -o app empty.c 2>err || skip "cannot compile with $*: $(head -n 1 err)"
 	"$@" -O2 -shared -fPIC -D_GNU_SOURCE -I"$TOP/src" -o app \
 		"$TOP/src/symbol/unwind/cfi.c" "$TOP/src/symbol/unwind/expression.c"
 }

@@ -412,6 +412,7 @@ sys.exit(sys.version_info < (3, 13) or not sysconfig.get_config_var("PY_HAVE_PER
 		profile_of_runtime "$python" -X $option app.py
 		expect_between "$(share_of '^_start;.*;py::<module>:.*;py::outer:.*;py::inner:')" 50 100
 		expect_between "$(share_of 'truncated.*py::')" 0 1
+		expect_match '^ +[0-9]+ +[0-9.]+% .*py::inner' err
 	done
 }
 

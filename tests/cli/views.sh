@@ -22,11 +22,13 @@ test_the_default_report_ends_at_the_line() {
 }
 
 test_a_terminal_gets_one_screen() {
-	on_terminal 80 'pcount --profile ledger work 40000000'
-	expect_equal "$(awk 'length > 80' out)" ""
-	sed -n '/^call tree/,/^resource usage/p' out >views
-	expect_between "$(wc -l <views)" 10 45
-	expect_match "^  ledger.c:$(line_of 'the hot line') +digest " views
+	for mode in work lock; do
+		on_terminal 80 "pcount --profile ledger $mode 40000000"
+		expect_equal "$(awk 'length > 80' out)" ""
+		sed -n '/^call tree/,/^resource usage/p' out >views
+		expect_between "$(wc -l <views)" 10 45
+		expect_match "^  ledger.c:$(line_of 'the hot line') +digest " views
+	done
 }
 
 test_a_lock_is_known_by_its_caller_and_idle_threads_come_last() {
@@ -86,6 +88,7 @@ test_focus_shows_callers_callees_and_source() {
 	succeeds pcount --from run.json --focus mix
 	expect_match "^  $(line_of 'the hot line')( +(9[0-9]|100)\.[0-9]%){2} .*the hot line"
 	refused "no function 'digset'; did you mean digest" pcount --from run.json --focus digset
+	expect_match '^functions, by'
 }
 
 test_focus_says_that_the_source_has_changed_or_gone() {

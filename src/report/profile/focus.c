@@ -315,7 +315,7 @@ void add_focus(const struct view *view)
 	struct view waiting = *view;
 
 	waiting.count = blocked_index(document->result);
-	waiting.total = stack_tree_sums(arena, &view->profile->stacks, waiting.count)[STACK_ROOT];
+	waiting.total = view_sum(&waiting);
 
 	const double blocked = split_calls(&waiting, is_meant, &callers, &callees);
 

@@ -1,5 +1,4 @@
-/* The flat tables of --profile: the hottest functions, lines and modules, and those of each task.
- */
+/* The flat tables of --profile: the hottest functions, lines and modules, and each task's. */
 #include "analysis/profile.h"
 #include "report/profile/views.h"
 
@@ -349,7 +348,8 @@ void add_profile(struct document *document)
 
 	if (!view_of_run(document, &view))
 		return;
-	if (document->focus) {
+	/* A misspelt name gets the usual tables, so that the run is not lost. */
+	if (document->focus && !focus_failure(document->arena, document->result, document->focus)) {
 		add_focus(&view);
 		if (view_of_other_side(document, &other))
 			add_focus(&other);

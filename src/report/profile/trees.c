@@ -10,6 +10,7 @@ enum { LONGEST_IN_CHAIN = 44, SHORTEST_IN_CHAIN = 21, DEEPEST_INDENT = 10 };
 struct branch {
 	double sum;
 	uint32_t heaviest, next; /* its first child, and its next lighter sibling; 0 for none */
+	uint32_t generated;      /* the innermost generated function on its path, or STACK_ROOT */
 	bool is_recursive;
 };
 
@@ -35,8 +36,7 @@ static bool is_generated(const struct profile_function *function)
 	return !strcmp(function->module, "[jit]");
 }
 
-/* Code with no source seems to be the user's if it is in a program, and its name is not reserved.
- */
+/* Code with no source counts as the user's if it is in a program and has no reserved name. */
 static bool is_users_code(const struct profile_function *function,
                           const struct profile_frame *frame)
 {
@@ -61,8 +61,7 @@ static const bool *find_users_functions(struct arena *arena, const struct profil
 	return is_users;
 }
 
-/* Whether it is library code that was inlined into more library code, which the user never wrote.
- */
+/* Tells whether it is library code that was inlined into other library code. */
 static bool is_internal(const struct cut_tree *cut, const struct stack_tree *from,
                         const struct stack_node *node)
 {
@@ -74,21 +73,28 @@ static bool is_internal(const struct cut_tree *cut, const struct stack_tree *fro
 /*
  * Returns the node for a call. A recursive call joins its outer one, or the work would be spread
  * over every depth. A library's function joins only its direct caller, since it may serve unrelated
- * code. An interpreter's does not reach past the generated function that it runs.
+ * code. Between two generated functions, the runtime's frames are left out.
  */
 static uint32_t copy_call(struct cut_tree *cut, uint32_t caller, uint32_t function)
 {
-	for (uint32_t at = caller; at != STACK_ROOT; at = cut->tree.nodes[at].caller) {
+	const bool generated = is_generated(cut->view->profile->functions[function]);
+	const uint32_t outer = cut->branches[caller].generated;
+
+	for (uint32_t at = caller; at != (generated ? STACK_ROOT : outer);
+	     at = cut->tree.nodes[at].caller) {
 		if (cut->tree.nodes[at].function == function) {
 			cut->branches[at].is_recursive = true;
 			return at;
 		}
-		if (!cut->is_users[function] ||
-		    (is_generated(function_at(cut, at)) &&
-		     !is_generated(cut->view->profile->functions[function])))
+		if (!cut->is_users[function])
 			break;
 	}
-	return stack_tree_callee(&cut->tree, caller, function);
+
+	const uint32_t node =
+		stack_tree_callee(&cut->tree, generated && outer ? outer : caller, function);
+
+	cut->branches[node].generated = generated ? node : outer;
+	return node;
 }
 
 /* Copies the branches that have any of the count. */
@@ -124,7 +130,6 @@ static void link_branches(struct cut_tree *cut)
 		struct branch *branch = &cut->branches[index];
 
 		branch->sum = sums[index];
-
 		if (index == STACK_ROOT)
 			continue;
 		branch->next = cut->branches[node->caller].heaviest;
@@ -186,20 +191,19 @@ struct chain {
 static struct chain list_links(const struct cut_tree *cut, uint32_t first, uint32_t last)
 {
 	struct chain chain = {.longest_name = LONGEST_IN_CHAIN};
-	bool has_generated = false;
+	const uint32_t above = cut->tree.nodes[first].caller;
+	/* Beside generated code, all other code is the runtime's. */
+	const bool has_generated = cut->branches[last].generated != cut->branches[above].generated;
 
-	for (uint32_t node = last; node != cut->tree.nodes[first].caller;
-	     node = cut->tree.nodes[node].caller)
+	for (uint32_t node = last; node != above; node = cut->tree.nodes[node].caller)
 		chain.count++;
 	chain.links = ARENA_NEW(cut->table->arena, struct chain_link, chain.count);
 	for (size_t i = 0; i < chain.count; i++, last = cut->tree.nodes[last].caller)
 		chain.links[cut->of_callers ? chain.count - 1 - i : i] = (struct chain_link){
-			function_at(cut, last), cut->is_users[cut->tree.nodes[last].function],
+			function_at(cut, last),
+			has_generated ? cut->branches[last].generated == last
+				      : cut->is_users[cut->tree.nodes[last].function],
 			.is_recursive = cut->branches[last].is_recursive};
-	for (size_t i = 0; i < chain.count; i++)
-		has_generated |= is_generated(chain.links[i].function);
-	for (size_t i = 0; has_generated && i < chain.count; i++)
-		chain.links[i].is_users = is_generated(chain.links[i].function);
 	return chain;
 }
 
@@ -304,8 +308,12 @@ static void add_rows(struct cut_tree *cut, uint32_t parent, unsigned depth)
 void add_tree(const struct view *view, const char *subject, const struct stack_tree *tree,
               bool callers)
 {
-	static const size_t limits[DETAILS] = {10, 25, 50};
-	const size_t most = row_limit(view, limits);
+	static const char *const legends[] = {
+		NULL, "[i] is inlined", "[r] includes its recursive calls",
+		"[i] is inlined, and [r] includes its recursive calls"};
+	static const size_t limits[DETAILS] = {10, 25, 50}, second_limits[DETAILS] = {6, 25, 50};
+	const bool is_second = view->count != leading_count(view->document->result);
+	const size_t most = row_limit(view, is_second ? second_limits : limits);
 	struct block *block = begin_view(view, subject);
 	struct cut_tree cut = {view, &block->table,
 	                       .is_users = find_users_functions(block->table.arena, view->profile),
@@ -319,11 +327,7 @@ void add_tree(const struct view *view, const char *subject, const struct stack_t
 	table_add_part_columns(view, cut.table);
 	table_add_column(cut.table, callers ? "called from" : "path", PATHS);
 	add_rows(&cut, STACK_ROOT, 0);
-	if (cut.has_inlined || cut.has_recursive)
-		cut.table->legend = arena_format(
-			cut.table->arena, "%s%s%s", cut.has_inlined ? "[i] is inlined" : "",
-			cut.has_inlined && cut.has_recursive ? ", and " : "",
-			cut.has_recursive ? "[r] includes its recursive calls" : "");
+	cut.table->legend = legends[cut.has_inlined + 2 * cut.has_recursive];
 }
 
 void add_call_tree(const struct view *view)

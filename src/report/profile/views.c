@@ -35,6 +35,12 @@ bool view_of_run(struct document *document, struct view *view)
 	return true;
 }
 
+double view_sum(const struct view *view)
+{
+	return stack_tree_sums(view->document->arena, &view->profile->stacks,
+	                       view->count)[STACK_ROOT];
+}
+
 bool view_of_other_side(struct document *document, struct view *view)
 {
 	const struct result *result = document->result;
@@ -43,8 +49,7 @@ bool view_of_other_side(struct document *document, struct view *view)
 	    !view_of_run(document, view))
 		return false;
 	view->profile = result->comparisons->other;
-	view->total =
-		stack_tree_sums(document->arena, &view->profile->stacks, view->count)[STACK_ROOT];
+	view->total = view_sum(view);
 	view->side = side_name(result, true);
 	return true;
 }
@@ -149,9 +154,12 @@ static bool is_shown(const struct view *view, size_t index)
 	/* The CPUs that a function utilised are left out, since its time is its CPU time. */
 	if (column->kind == COLUMN_METRIC)
 		return !column->implied || formula_operands(column->formula, &operands) > 1;
-	return has_samples(result, index) &&
-	       (index == view->count || document_shows(view->document, DETAIL_FULL) ||
-	        !only_shows_preemption(result, column));
+	if (document_shows(view->document, DETAIL_FULL))
+		return has_samples(result, index);
+	/* An estimate of the leading event says no more than its share does. */
+	if (index == view->count)
+		return view->profile->is_exact;
+	return has_samples(result, index) && !only_shows_preemption(result, column);
 }
 
 struct indexes table_add_measure_columns(const struct view *view, struct table *table)

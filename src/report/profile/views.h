@@ -27,6 +27,9 @@ bool view_of_run(struct document *document, struct view *view);
 /* The same for the side of a comparison that is not the run's own. */
 bool view_of_other_side(struct document *document, struct view *view);
 
+/* What its stacks add up to. */
+double view_sum(const struct view *view);
+
 /* "task-clock" or "blocked" */
 const char *count_name(const struct result *result, size_t count);
 const char *count_unit(const struct result *result, size_t count);
@@ -52,7 +55,6 @@ struct indexes table_add_measure_columns(const struct view *view, struct table *
 void table_add_measures(struct table *table, struct indexes shown, const struct row *row);
 
 /* The indexes of the values that are above 0, the greatest first. */
-
 struct indexes rank_values(struct arena *arena, const double *values, size_t count);
 /* The visits of a call tree, with the callees of each function in the order of their names. */
 struct stack_visit *walk_by_name(struct arena *arena, const struct profile *profile,

@@ -1,14 +1,9 @@
 /* The sections of --profile on wall time: the threads' states, and where they were blocked. */
+#include "base/text.h"
 #include "report/profile/views.h"
 
 /* With less of the threads' time than this, a state is a detail. */
 #define NOTABLE_SHARE 0.05
-
-static double sum_of(const struct view *view)
-{
-	return stack_tree_sums(view->document->arena, &view->profile->stacks,
-	                       view->count)[STACK_ROOT];
-}
 
 /* The blocked time of the threads that did the work. Its total includes the idle threads. */
 static struct view view_of_waiting(struct view view)
@@ -23,7 +18,7 @@ static struct view view_of_waiting(struct view view)
 	working = view;
 	working.profile = profile_select(view.document->arena, result,
 	                                 (struct profile_filter){.skips_idle_threads = true});
-	return sum_of(&working) > 0 ? working : view;
+	return view_sum(&working) > 0 ? working : view;
 }
 
 static bool is_notable(const struct view *view, double share)
@@ -35,23 +30,30 @@ static bool is_notable(const struct view *view, double share)
 static double add_thread_states(struct view view)
 {
 	static const char *const states[] = {"running", "waiting for a CPU", "blocked"};
-	const struct cell *times = &view.document->result->total->resources[RESOURCE_RUNNING_TIME];
+	struct document *document = view.document;
+	const struct cell *times = &document->result->total->resources[RESOURCE_RUNNING_TIME];
 	const double whole = (double)(times[0].value + times[1].value + times[2].value);
+	struct strings shares = {0};
 
 	if (!(whole > 0) || !is_notable(&view, 1 - (double)times[0].value / whole))
 		return 0;
-	view.count = blocked_index(view.document->result);
+	view.count = blocked_index(document->result);
 	view.total = whole * NS_PER_S;
+	if (document_shows(document, DETAIL_FULL)) {
+		struct table *table = &begin_view(&view, "wall time of all threads")->table;
 
-	struct table *table = &begin_view(&view, "wall time of all threads")->table;
-
-	table_add_column(table, "state", NAMES);
-	table_add_part_columns(&view, table);
-	for (size_t i = 0; i < LENGTH(states); i++) {
-		if (!is_notable(&view, (double)times[i].value / whole))
-			continue;
-		table_add(table, states[i]);
-		table_add_part(&view, table, (double)times[i].value * NS_PER_S);
+		table_add_column(table, "state", NAMES);
+		table_add_part_columns(&view, table);
+		for (size_t i = 0; i < LENGTH(states); i++) {
+			table_add(table, states[i]);
+			table_add_part(&view, table, (double)times[i].value * NS_PER_S);
+		}
+	} else {
+		for (size_t i = 0; i < LENGTH(states); i++)
+			strings_add_once(document->arena, &shares, "%.0Lf%% %s",
+			                 100 * times[i].value / whole, states[i]);
+		fact_add(block_add(document, BLOCK_FACTS, NULL), "Wall time of all threads",
+		         strings_join(document->arena, &shares, ", "));
 	}
 	return (double)times[2].value / whole;
 }
@@ -69,7 +71,7 @@ void add_waiting(const struct view *view)
 
 	all.profile = view->profile;
 
-	const double idle = sum_of(&all) - sum_of(&working);
+	const double idle = view_sum(&all) - view_sum(&working);
 	const bool has_idle = idle > LEAST_LISTED * all.total;
 
 	if (document_shows(document, DETAIL_FULL)) {

@@ -120,9 +120,9 @@ static uint64_t read_variable_value(struct cursor *cursor, uint64_t form)
 	}
 }
 
-struct value read_value(const struct unit *unit, struct cursor *cursor, uint64_t form)
+struct form_value read_value(const struct unit *unit, struct cursor *cursor, uint64_t form)
 {
-	struct value value = {form == DW_FORM_indirect ? cursor_uleb128(cursor) : form, 0};
+	struct form_value value = {form == DW_FORM_indirect ? cursor_uleb128(cursor) : form, 0};
 	const unsigned size = form_size(unit, value.form);
 
 	if (size == VARIABLE_SIZE)
@@ -143,7 +143,7 @@ uint64_t read_indexed(const struct unit *unit, enum dwarf_section section, enum 
 	return cursor_unsigned(&item, size);
 }
 
-bool value_address(const struct unit *unit, struct value value, uint64_t *address)
+bool value_address(const struct unit *unit, struct form_value value, uint64_t *address)
 {
 	const bool is_index = value.form == DW_FORM_addrx || value.form == DW_FORM_GNU_addr_index ||
 	                      (value.form >= DW_FORM_addrx1 && value.form <= DW_FORM_addrx4);
@@ -154,7 +154,7 @@ bool value_address(const struct unit *unit, struct value value, uint64_t *addres
 	return is_index || value.form == DW_FORM_addr;
 }
 
-char *value_text(const struct unit *unit, struct value value, enum dwarf_section home)
+char *value_text(const struct unit *unit, struct form_value value, enum dwarf_section home)
 {
 	struct dwarf_file *file = unit->file;
 	enum dwarf_section section = DEBUG_STR;
@@ -186,7 +186,8 @@ char *value_text(const struct unit *unit, struct value value, enum dwarf_section
 	                     strnlen(text, cursor.range.size - cursor.at));
 }
 
-struct dwarf_file *value_reference(const struct unit *unit, struct value value, uint64_t *offset)
+struct dwarf_file *value_reference(const struct unit *unit, struct form_value value,
+                                   uint64_t *offset)
 {
 	const bool is_relative = value.form >= DW_FORM_ref1 && value.form <= DW_FORM_ref_udata;
 

@@ -19,7 +19,7 @@ enum { ROWS_PER_STATE = 128, MAX_LENGTH_BYTES = 12 };
 
 /* A folder or a file. */
 struct line_path {
-	struct value name;
+	struct form_value name;
 	uint64_t folder;
 	const char *joined; /* NULL until it is needed */
 };
@@ -52,7 +52,7 @@ static void read_old_paths(const struct unit *unit, struct cursor *header, bool 
 	for (size_t start = header->at; *cursor_string(header); start = header->at) {
 		struct line_path *path = ARENA_PUSH(&unit->file->arena, paths->items, paths->count);
 
-		path->name = (struct value){DW_FORM_string, start};
+		path->name = (struct form_value){DW_FORM_string, start};
 		if (are_files) {
 			path->folder = cursor_uleb128(header);
 			cursor_uleb128(header); /* its time */
@@ -78,7 +78,7 @@ static void read_paths(const struct unit *unit, struct cursor *header, struct li
 
 		for (uint64_t i = 0; i < field_count; i++) {
 			const uint64_t field = cursor_uleb128(&format);
-			const struct value value =
+			const struct form_value value =
 				read_value(unit, header, cursor_uleb128(&format));
 
 			if (field == DW_LNCT_path)

@@ -62,18 +62,19 @@ struct range_list {
 	const struct unit *unit;
 	struct cursor cursor;
 	uint64_t base;
-	bool is_base_discarded;
+	bool has_own_base; /* otherwise it is the unit's, which may be 0 without being discarded */
 };
 
-static void set_base(struct range_list *list, uint64_t base)
+static struct address_range set_base(struct range_list *list, uint64_t base)
 {
 	list->base = base;
-	list->is_base_discarded = is_discarded(base);
+	list->has_own_base = true;
+	return (struct address_range){0};
 }
 
 static struct address_range from_base(const struct range_list *list, uint64_t low, uint64_t high)
 {
-	return list->is_base_discarded
+	return list->has_own_base && is_discarded(list->base)
 	               ? (struct address_range){0}
 	               : (struct address_range){.low = list->base + low, .high = list->base + high};
 }
@@ -85,10 +86,7 @@ static struct address_range read_old_item(struct range_list *list)
 	const uint64_t high = cursor_unsigned(&list->cursor, ADDRESS_SIZE);
 
 	list->cursor.failed |= !low && !high;
-	if (low != UINT64_MAX)
-		return from_base(list, low, high);
-	set_base(list, high);
-	return (struct address_range){0};
+	return low == UINT64_MAX ? set_base(list, high) : from_base(list, low, high);
 }
 
 static uint64_t read_address(struct range_list *list, bool is_index)
@@ -104,10 +102,9 @@ static struct address_range read_item(struct range_list *list)
 	const uint64_t kind = cursor_unsigned(&list->cursor, 1);
 	const bool is_index = kind < DW_RLE_offset_pair;
 
-	if (kind == DW_RLE_end_of_list || kind > DW_RLE_start_length) {
-		list->cursor.failed = true;
+	list->cursor.failed |= kind == DW_RLE_end_of_list || kind > DW_RLE_start_length;
+	if (list->cursor.failed)
 		return (struct address_range){0};
-	}
 
 	const uint64_t low = kind == DW_RLE_offset_pair ? cursor_uleb128(&list->cursor)
 	                                                : read_address(list, is_index);
@@ -119,15 +116,14 @@ static struct address_range read_item(struct range_list *list)
 	if (kind == DW_RLE_startx_length || kind == DW_RLE_start_length)
 		return (struct address_range){.low = low,
 		                              .high = low + cursor_uleb128(&list->cursor)};
-	set_base(list, low);
-	return (struct address_range){0};
+	return set_base(list, low);
 }
 
 void range_index_add_entry(struct range_index *index, const struct unit *unit,
                            const struct entry *entry, uint64_t value)
 {
 	struct dwarf_file *file = unit->file;
-	struct value ranges = entry->values[AT_RANGES];
+	struct form_value ranges = entry->values[AT_RANGES];
 	uint64_t low, high;
 
 	if (!ranges.form) {

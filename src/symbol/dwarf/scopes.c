@@ -19,12 +19,6 @@ static bool has(const struct abbreviation *abbreviation, enum attribute attribut
 	return abbreviation->attributes & 1U << attribute;
 }
 
-static bool has_code(const struct abbreviation *abbreviation, unsigned tag)
-{
-	return abbreviation->tag == tag &&
-	       (has(abbreviation, AT_LOW_PC) || has(abbreviation, AT_RANGES));
-}
-
 static struct cursor entries_from(const struct unit *unit, uint64_t offset, uint64_t end)
 {
 	return section_read(&unit->file->sections[DEBUG_INFO], offset, end - offset);
@@ -59,7 +53,9 @@ static void list_functions(struct unit *unit)
 			continue;
 		}
 
-		const bool is_function = has_code(abbreviation, DW_TAG_subprogram);
+		const bool is_function =
+			abbreviation->tag == DW_TAG_subprogram &&
+			(has(abbreviation, AT_LOW_PC) || has(abbreviation, AT_RANGES));
 
 		read_values(unit, &cursor, abbreviation, is_function ? &entry : NULL);
 		if (is_function)

@@ -51,7 +51,7 @@ static enum attribute attribute_of(uint64_t code)
 }
 
 /* Reads an attribute and its form from an abbreviation. Returns false at the end of the list. */
-ALWAYS_INLINE bool read_form(struct cursor *forms, uint64_t *code, struct value *value)
+ALWAYS_INLINE bool read_form(struct cursor *forms, uint64_t *code, struct form_value *value)
 {
 	*code = cursor_uleb128(forms);
 	value->form = cursor_uleb128(forms);
@@ -62,7 +62,7 @@ ALWAYS_INLINE bool read_form(struct cursor *forms, uint64_t *code, struct value 
 static struct abbreviation parse_abbreviation(const struct unit *unit, struct cursor *cursor)
 {
 	struct abbreviation parsed = {.tag = (uint16_t)cursor_uleb128(cursor)};
-	struct value value;
+	struct form_value value;
 	uint64_t code;
 
 	parsed.has_children = cursor_unsigned(cursor, 1);
@@ -115,7 +115,7 @@ void read_values(const struct unit *unit, struct cursor *cursor,
                  const struct abbreviation *abbreviation, struct entry *entry)
 {
 	struct cursor forms = cursor_at(unit->abbreviations->bytes, abbreviation->forms);
-	struct value value;
+	struct form_value value;
 	uint64_t code;
 
 	if (!entry && abbreviation->size != VARIABLE_SIZE) {
@@ -221,7 +221,7 @@ bool list_next_unit(struct dwarf_file *file)
 	return true;
 }
 
-struct unit *unit_of_reference(struct unit *unit, struct value reference, uint64_t *offset)
+struct unit *unit_of_reference(struct unit *unit, struct form_value reference, uint64_t *offset)
 {
 	struct dwarf_file *file = value_reference(unit, reference, offset);
 	uint64_t start;

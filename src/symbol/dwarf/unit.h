@@ -30,13 +30,6 @@ void range_index_add(struct arena *arena, struct range_index *index, uint64_t lo
 /* Finds the greatest value among the ranges that hold an address. */
 bool range_index_find(struct range_index *index, uint64_t address, uint64_t *value);
 
-struct unit;
-struct entry;
-
-/* Adds the ranges of an entry's code. */
-void range_index_add_entry(struct range_index *index, const struct unit *unit,
-                           const struct entry *entry, uint64_t value);
-
 /* unit.c */
 
 enum dwarf_section {
@@ -66,7 +59,7 @@ struct dwarf_file {
 	struct number_map parents, symbols, inlined_calls; /* by the offset of an entry */
 };
 
-struct value {
+struct form_value {
 	uint64_t form; /* 0 if the attribute is absent */
 	uint64_t number;
 };
@@ -101,7 +94,7 @@ struct abbreviation {
 
 struct entry {
 	uint16_t tag;
-	struct value values[ATTRIBUTE_COUNT];
+	struct form_value values[ATTRIBUTE_COUNT];
 };
 
 struct unit {
@@ -124,7 +117,7 @@ uint64_t read_initial_length(struct cursor *cursor, uint8_t *offset_size);
 bool list_next_unit(struct dwarf_file *file);
 /* These return NULL for a damaged unit. The first takes the offset of its header. */
 struct unit *unit_at(struct dwarf_file *file, uint64_t offset);
-struct unit *unit_of_reference(struct unit *unit, struct value reference, uint64_t *offset);
+struct unit *unit_of_reference(struct unit *unit, struct form_value reference, uint64_t *offset);
 
 /* Reads an entry's code. Returns NULL at the end of a list of children, or after an error. */
 const struct abbreviation *read_abbreviation(const struct unit *unit, struct cursor *cursor);
@@ -132,6 +125,9 @@ const struct abbreviation *read_abbreviation(const struct unit *unit, struct cur
 void read_values(const struct unit *unit, struct cursor *cursor,
                  const struct abbreviation *abbreviation, struct entry *entry);
 bool unit_entry(const struct unit *unit, uint64_t offset, struct entry *entry);
+/* Adds the ranges of an entry's code. It is in ranges.c. */
+void range_index_add_entry(struct range_index *index, const struct unit *unit,
+                           const struct entry *entry, uint64_t value);
 
 /* forms.c */
 
@@ -139,13 +135,14 @@ enum { DW_FORM_string = 0x08, DW_FORM_implicit_const = 0x21, DW_FORM_rnglistx = 
 enum { ADDRESS_SIZE = 8, VARIABLE_SIZE = UINT16_MAX };
 
 unsigned form_size(const struct unit *unit, uint64_t form);
-struct value read_value(const struct unit *unit, struct cursor *cursor, uint64_t form);
+struct form_value read_value(const struct unit *unit, struct cursor *cursor, uint64_t form);
 /* Returns false for a constant. */
-bool value_address(const struct unit *unit, struct value value, uint64_t *address);
+bool value_address(const struct unit *unit, struct form_value value, uint64_t *address);
 /* Returns a copy, or NULL. `home` is the section that the value was read from. */
-char *value_text(const struct unit *unit, struct value value, enum dwarf_section home);
+char *value_text(const struct unit *unit, struct form_value value, enum dwarf_section home);
 /* Returns the file that holds the entry, or NULL. Sets `offset`, from the start of .debug_info. */
-struct dwarf_file *value_reference(const struct unit *unit, struct value value, uint64_t *offset);
+struct dwarf_file *value_reference(const struct unit *unit, struct form_value value,
+                                   uint64_t *offset);
 /* Reads an item of the table that starts at a base attribute. */
 uint64_t read_indexed(const struct unit *unit, enum dwarf_section section, enum attribute base,
                       uint64_t index, size_t size);
@@ -161,7 +158,7 @@ const char *unit_file_path(struct unit *unit, uint64_t file);
 
 struct inlined_call {
 	const struct inlined_call *caller; /* NULL if that is the real function */
-	struct value origin;
+	struct form_value origin;
 	uint32_t file, line; /* of the call */
 };
 

@@ -22,7 +22,7 @@ enum {
 
 enum { MAX_AUGMENTATION = 8 };
 
-struct table_entry {
+struct fde_index {
 	int32_t start, fde;
 };
 
@@ -136,17 +136,17 @@ static bool use_header(const struct elf *elf, struct eh_frame *eh_frame)
 
 	if (cursor.failed || version != 1 ||
 	    table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-	    count > (header.size - cursor.at) / sizeof(struct table_entry))
+	    count > (header.size - cursor.at) / sizeof(struct fde_index))
 		return false;
 	eh_frame->entries = elf_bytes_at(elf, address);
 	eh_frame->table = (struct elf_range){header.bytes + cursor.at,
-	                                     count * sizeof(struct table_entry), header.address};
+	                                     count * sizeof(struct fde_index), header.address};
 	return true;
 }
 
 static int compare_entries(const void *a, const void *b)
 {
-	const struct table_entry *first = a, *second = b;
+	const struct fde_index *first = a, *second = b;
 
 	return (first->start > second->start) - (first->start < second->start);
 }
@@ -154,7 +154,7 @@ static int compare_entries(const void *a, const void *b)
 static struct elf_range build_table(struct arena *arena, const struct eh_frame *eh_frame)
 {
 	const struct elf_range entries = eh_frame->entries;
-	struct table_entry *table = NULL;
+	struct fde_index *table = NULL;
 	size_t count = 0;
 	struct fde fde;
 
@@ -165,7 +165,7 @@ static struct elf_range build_table(struct arena *arena, const struct eh_frame *
 		if (!cursor_unsigned(&length, 4)) /* the terminator */
 			break;
 		if (read_fde(eh_frame, &cursor, &fde) && fde.start && fde.size)
-			*ARENA_PUSH(arena, table, count) = (struct table_entry){
+			*ARENA_PUSH(arena, table, count) = (struct fde_index){
 				(int32_t)(fde.start - entries.address), (int32_t)offset};
 	}
 	if (count)
@@ -195,20 +195,20 @@ struct eh_frame debug_frame_open(struct arena *arena, struct elf_range entries)
 static uint64_t table_address(struct elf_range table, size_t index, size_t field)
 {
 	return table.address +
-	       sign_extend(number_at(table, index * sizeof(struct table_entry) + field, 4), 32);
+	       sign_extend(number_at(table, index * sizeof(struct fde_index) + field, 4), 32);
 }
 
 bool eh_frame_find(const struct eh_frame *eh_frame, uint64_t address, struct fde *fde)
 {
 	const struct elf_range table = eh_frame->table;
 	const size_t low = COUNT_LEADING(
-		i, table.size / sizeof(struct table_entry),
-		table_address(table, i, offsetof(struct table_entry, start)) <= address);
+		i, table.size / sizeof(struct fde_index),
+		table_address(table, i, offsetof(struct fde_index, start)) <= address);
 
 	if (!low)
 		return false;
 
-	const uint64_t found = table_address(table, low - 1, offsetof(struct table_entry, fde));
+	const uint64_t found = table_address(table, low - 1, offsetof(struct fde_index, fde));
 	struct cursor cursor = cursor_at(eh_frame->entries, found - eh_frame->entries.address);
 
 	return read_fde(eh_frame, &cursor, fde) && address - fde->start < fde->size;

@@ -31,27 +31,27 @@ enum {
 
 enum { MAX_OPERANDS = 16, MAX_EXPRESSION_BYTES = 256 };
 
-struct evaluation {
+struct expression_machine {
 	struct cursor code; /* its flag also records any other failure */
 	struct frame *frame;
 	uint64_t operands[MAX_OPERANDS];
 	size_t count;
 };
 
-static void push(struct evaluation *state, uint64_t value)
+static void push(struct expression_machine *state, uint64_t value)
 {
 	state->code.failed |= state->count == MAX_OPERANDS;
 	if (!state->code.failed)
 		state->operands[state->count++] = value;
 }
 
-static uint64_t pop(struct evaluation *state)
+static uint64_t pop(struct expression_machine *state)
 {
 	state->code.failed |= !state->count;
 	return state->code.failed ? 0 : state->operands[--state->count];
 }
 
-static uint64_t combine(struct evaluation *state, unsigned opcode)
+static uint64_t combine(struct expression_machine *state, unsigned opcode)
 {
 	const uint64_t right = pop(state), left = pop(state);
 
@@ -80,7 +80,7 @@ static uint64_t combine(struct evaluation *state, unsigned opcode)
 	}
 }
 
-static uint64_t register_plus_offset(struct evaluation *state, uint64_t column)
+static uint64_t register_plus_offset(struct expression_machine *state, uint64_t column)
 {
 	uint64_t value = 0;
 
@@ -89,7 +89,7 @@ static uint64_t register_plus_offset(struct evaluation *state, uint64_t column)
 }
 
 /* Runs an operation, and returns what it pushes. */
-static uint64_t operate(struct evaluation *state, unsigned opcode)
+static uint64_t operate(struct expression_machine *state, unsigned opcode)
 {
 	struct cursor *code = &state->code;
 	uint64_t value = 0;
@@ -128,7 +128,7 @@ bool evaluate_expression(struct cursor code, struct frame *frame, const uint64_t
                          uint64_t *result)
 {
 	const uint64_t size = cursor_uleb128(&code);
-	struct evaluation state = {.code = cursor_split(&code, size), .frame = frame};
+	struct expression_machine state = {.code = cursor_split(&code, size), .frame = frame};
 
 	if (size > MAX_EXPRESSION_BYTES)
 		return false;

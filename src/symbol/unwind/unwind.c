@@ -218,9 +218,8 @@ static enum unwind_step leave_python_trampoline(struct frame *frame)
 
 static bool is_record_in_copy(const struct frame *frame, uint64_t record)
 {
-	struct cursor cursor = cursor_at(frame->stack, record - frame->stack.address);
-
-	return cursor_skip(&cursor, 2 * STACK_WORD);
+	return record >= frame->stack.address &&
+	       record - frame->stack.address + 2 * STACK_WORD <= frame->stack.size;
 }
 
 /* Tells whether the frame's record is the first that the kernel read beyond the copy. */

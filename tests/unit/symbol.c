@@ -318,9 +318,10 @@ TEST(mappings_follow_fork_exec_and_exit)
 
 TEST(a_replaced_file_gives_no_names_and_a_new_one_is_copied)
 {
+	/* The run starts first, since only a file that is newer than that is copied. */
+	struct processes *processes = processes_new(NULL);
 	struct code_mapping mapping = map_copy();
 	const char *nameless = arena_format(&test_arena, "[%s]", file_name_of(mapping.path));
-	struct processes *processes = processes_new(NULL);
 
 	apply_mapping(processes, PARENT, mapping);
 	mapping.inode++;

@@ -8,9 +8,7 @@
 #include "base/arena.h"
 #include "base/macros.h"
 
-/*
- * A key holds a name's length and its first and last 8 bytes, so it identifies a name this short.
- */
+/* A key has a name's length and its first and last 8 bytes, so it identifies one this short. */
 enum { SHORT_NAME = 16 };
 
 struct name_key {

@@ -257,9 +257,7 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 	return (struct scaler_rows){rows->count, KINDS, map};
 }
 
-/*
- * Returns the task that gets this one's counts: its leader, or its root's if the leader still runs.
- */
+/* The task that gets this one's counts: its leader, or its root's if the leader still runs. */
 static struct task *task_for_process_row(const struct task *task)
 {
 	return task->leader->counts ? task->leader : task->root->leader;

@@ -50,9 +50,7 @@ static size_t find_faults_column(const struct pass *pass)
 	return NO_INDEX;
 }
 
-/*
- * Whether a core event covers kernel mode, and so would include the work of counting page faults.
- */
+/* Whether a core event covers kernel mode, and so would include the work of counting faults. */
 static bool counts_core_in_kernel(const struct result *result)
 {
 	for (size_t i = 0; i < result->event_count; i++)

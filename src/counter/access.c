@@ -168,9 +168,7 @@ static void lower_precision(struct encoding *encoding, unsigned modes)
 	}
 }
 
-/*
- * Drops the encodings that do not open. Skips software events, as opening one patches the kernel.
- */
+/* Drops the encodings that do not open. Skips software ones, whose opening patches the kernel. */
 static int try_encodings(struct event *event, unsigned modes)
 {
 	/* perf_open() sets exclude_guest if the PMU demands it, so :GH must be probed as :G. */

@@ -5,8 +5,6 @@
 
 #include "counter/plan.h"
 
-#define PRIVILEGE_MODES (MODE_USER | MODE_KERNEL | MODE_HYPERVISOR)
-
 struct perf_event_attr encoding_attr(const struct encoding *encoding, unsigned modes);
 unsigned member_modes(const struct plan *plan, const struct member *member);
 struct perf_event_attr member_attr(const struct plan *plan, const struct member *member);

@@ -171,9 +171,7 @@ enum fit probe_fit(const struct plan *plan, const struct counter_group *group, s
 	if (group->pmu->kind != PMU_CORE || catalog_cores(plan->selection->catalog)->count < 2)
 		return fit_here(plan, group, copies);
 
-	/*
-	 * The group runs on one core type only. If we cannot move there, only test that it opens.
-	 */
+	/* The group runs on one core type. If we cannot move there, only test that it opens. */
 	int cpu = sched_getcpu();
 
 	if (sched_getaffinity(0, sizeof before, before) || cpulist_pin(&group->pmu->cpus, 0) < 0)

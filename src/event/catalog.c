@@ -71,10 +71,7 @@ const struct model *catalog_model(struct catalog *catalog, const struct pmu *cor
 	return &catalog->models[i];
 }
 
-/*
- * Tells Cascade Lake from Skylake-X by its stepping. Keeps Arm's revision, as formulas differ by
- * it.
- */
+/* Keeps the stepping that marks Cascade Lake, and Arm's revision, as formulas differ by them. */
 const char *catalog_cpu_model(struct catalog *catalog)
 {
 	enum { SKYLAKE_X = 0x55, FIRST_CASCADE_LAKE = 5 };

@@ -43,6 +43,7 @@ enum mode {
 	MODE_GUEST = 1 << 3,
 	MODE_HOST = 1 << 4,
 	MODE_NOT_IDLE = 1 << 5,
+	PRIVILEGE_MODES = MODE_USER | MODE_KERNEL | MODE_HYPERVISOR,
 };
 
 struct event {

@@ -225,25 +225,22 @@ static int select_lists(struct selection *selection, const struct strings *lists
 	return 0;
 }
 
-static int select_translator_defaults(struct selection *selection)
-{
-	const char *metrics[] = {"FP vectorised [%]=100*{vector-flops}/flops",
-	                         "FP per memory reference=flops/(loads+stores)"};
-
-	TRY(select_list(selection, TRANSLATOR_DEFAULTS));
-	return select_metrics(selection, &(struct strings){metrics, LENGTH(metrics)});
-}
-
 static int select_defaults(struct selection *selection, bool on_cpus, event_probe *probe)
 {
+	const char *translator_metrics[] = {"FP vectorised [%]=100*{vector-flops}/flops",
+	                                    "FP per memory reference=flops/(loads+stores)"};
+
 	if (selection->perf && selection->perf->no_defaults)
 		return 0;
 	if (selection->perf) {
 		TRY(select_list(selection, perf_default_events(selection, on_cpus)));
 		return perf_select_default_topdown(selection, probe);
 	}
-	if (selection->catalog->is_instrumented)
-		return select_translator_defaults(selection);
+	if (selection->catalog->is_instrumented) {
+		TRY(select_list(selection, TRANSLATOR_DEFAULTS));
+		return select_metrics(selection, &(struct strings){translator_metrics,
+		                                                   LENGTH(translator_metrics)});
+	}
 	TRY(select_list(selection, SOFTWARE_DEFAULTS));
 	return has_core_pmu(selection->catalog, probe) ? select_list(selection, HARDWARE_DEFAULTS)
 	                                               : 0;
@@ -290,8 +287,7 @@ static int apply_switches(struct selection *selection, const struct choice *choi
 		if (!is_on(&user, i) && !is_on(&os, i))
 			return FAIL(EINVAL, "--user 0 with --os 0 leaves nothing of '%s' to count",
 			            event->name);
-		if (!(event->modes & (MODE_USER | MODE_KERNEL | MODE_HYPERVISOR)) &&
-		    has_modes(event))
+		if (!(event->modes & PRIVILEGE_MODES) && has_modes(event))
 			event->modes |= switched_modes(&user, &os, i);
 	}
 	if (user.count <= 1 && os.count <= 1)

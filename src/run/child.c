@@ -140,9 +140,7 @@ static int peek_status(struct loop *loop, siginfo_t *info)
 	return waitid(P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT | __WALL);
 }
 
-/*
- * Takes one wait status. Skips the rusage of a ptrace stop, since summing it over threads is slow.
- */
+/* Takes one wait status. Skips a ptrace stop's rusage, since summing it over threads is slow. */
 static pid_t take_status(struct loop *loop, struct wait_report *report)
 {
 	siginfo_t info = {0};

@@ -231,20 +231,16 @@ static void finish_run(const struct session *session, struct loop *loops, size_t
 	result_finish(result);
 }
 
-static bool has_crashed(int status)
+/* A killed command is not run again. One that crashed is, so that the translator counts so far. */
+static bool may_run_again(struct session *session, int first_status, int status)
 {
 	const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	const bool crashed = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL ||
+	                     signal == SIGFPE || signal == SIGABRT || signal == SIGTRAP ||
+	                     signal == SIGSYS;
 
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
-}
-
-/* A killed command is not run again. One that crashed is, so that the translator counts so far. */
-static bool may_run_again(struct session *session, int first_status, int last_status)
-{
-	return !session_interrupted(session) && last_status == first_status &&
-	       (!WIFSIGNALED(last_status) ||
-	        (session->setup.request->instrument && has_crashed(last_status)));
+	return !session_interrupted(session) && status == first_status &&
+	       (!signal || (crashed && session->setup.request->instrument));
 }
 
 int session_run(struct session *session, const struct strings *command, struct arena *arena,

@@ -53,9 +53,7 @@ int perf_set_filter(int fd, const char *filter)
 	return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? negative_errno() : 0;
 }
 
-/*
- * Makes the system call itself, since the request does not fit the int that musl's ioctl() takes.
- */
+/* Makes the system call itself, since the request does not fit the int of musl's ioctl(). */
 int perf_id(int fd, uint64_t *id)
 {
 	return syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, id) ? negative_errno() : 0;

@@ -128,9 +128,7 @@ static int add_resolved_entry(struct address_space *space, struct remote_thread 
 	return add_entry(space, address, functions);
 }
 
-/*
- * Waits for the loader to call the resolver, since dlopen() reports a library before relocating it.
- */
+/* Waits for the loader to call the resolver, as dlopen() reports a library before relocation. */
 static int await_resolver(struct address_space *space, uint64_t resolver, size_t function,
                           struct function_search *search)
 {

@@ -314,10 +314,3 @@ void breakdown_add_task_list(const struct pass *pass, unsigned kinds, struct tas
 				add_task(pass, kind, tasks[i], records_lost);
 	}
 }
-
-void breakdown_add_tasks(const struct pass *pass, unsigned kinds)
-{
-	const struct tasks *tasks = pass->tasks;
-
-	breakdown_add_task_list(pass, kinds, tasks->all, tasks->count, tasks->rings.overflowed);
-}

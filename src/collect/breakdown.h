@@ -19,5 +19,3 @@ struct scaler_rows breakdown_map(const struct pass *pass);
 /* Adds a row for each thread or process of the list, once all are done. */
 void breakdown_add_task_list(const struct pass *pass, unsigned kinds, struct task *const *tasks,
                              size_t count, bool records_lost);
-/* The same for pass->tasks. */
-void breakdown_add_tasks(const struct pass *pass, unsigned kinds);

@@ -212,11 +212,13 @@ static void mend_resolver(struct cfi_row *row)
 static bool has_frame_record(const struct cfi_row *row)
 {
 	const struct register_rule saved = row->registers[FP_COLUMN];
-	const struct register_rule link = row->registers[RETURN_COLUMN];
 
-	if (IS_ARM64)
+	if (IS_ARM64) {
+		const struct register_rule link = row->registers[RETURN_COLUMN];
+
 		return saved.kind == RULE_OFFSET && link.kind == RULE_OFFSET &&
 		       link.offset == (int64_t)saved.offset + STACK_WORD;
+	}
 	return saved.kind == RULE_EXPRESSION ||
 	       (row->cfa.kind == RULE_REGISTER && row->cfa.base == FP_COLUMN &&
 	        row->cfa_offset == 2 * STACK_WORD);

@@ -98,8 +98,12 @@ $(CORE): $(CORE_OBJECTS)
 # What every run uses is linked first, so that it starts with fewer page faults.
 FIRST_FOLDERS := base sys machine cli event metric counter run collect result report report/output \
 	report/sections
-FIRST_OBJECTS := $(call objects,src/main.c $(FIRST_FOLDERS:%=src/%/*.c) src/report/backends/text*.c \
-	$(addprefix src/analysis/,totals.c estimate.c phases.c))
+SELDOM_USED := $(addprefix src/,result/profile% result/stack_tree.c metric/vendor_names.c \
+	metric/likwid.c run/sweep.c collect/translated%)
+FIRST_OBJECTS := $(call objects,src/main.c src/report/backends/text*.c \
+	$(addprefix src/report/profile/,functions.c views.c) \
+	$(filter-out $(SELDOM_USED),$(wildcard $(FIRST_FOLDERS:%=src/%/*.c))) \
+	$(addprefix src/analysis/,totals.c estimate.c phases.c gate.c))
 
 $(BUILD)/pcount: $(FIRST_OBJECTS) $(CORE)
 	$(LINK) $(STATIC) -o $@ $^ $(LIBS)

@@ -206,22 +206,18 @@ static inline uint32_t read_opcode(struct decoder *decoder)
 	return one_byte_opcodes[byte];
 }
 
-static inline uint32_t group_of(uint32_t traits)
-{
-	return (traits & GROUP_MASK) >> GROUP_FIELD;
-}
-
 /* Adds the traits that the ModRM byte chooses. A few instructions need all of it, or a prefix. */
 static inline uint32_t group_traits(const struct decoder *decoder, uint32_t traits)
 {
 	enum { XBEGIN_OPCODE = 0xc7, XBEGIN_OR_XABORT = 0xf8, FSQRT = 0xfa };
 	enum { XGETBV = 0xd0, ENCLU = 0xd7, UIRET = 0xec, CLZERO = 0xfc };
 	enum { PTWRITE = 4, CLWB = 6 };
+	unsigned group = (traits & GROUP_MASK) >> GROUP_FIELD;
 	unsigned modrm = decoder->modrm, middle = modrm >> 3 & 7;
 	bool is_register = modrm >> 6 == MODE_REGISTER;
-	uint32_t member = group_opcodes[group_of(traits)][is_register][middle];
+	uint32_t member = group_opcodes[group][is_register][middle];
 
-	switch (group_of(traits)) {
+	switch (group) {
 	case GROUP_MOVE_IMMEDIATE:
 		if (modrm > XBEGIN_OR_XABORT)
 			return 0;
@@ -245,8 +241,6 @@ static inline uint32_t group_traits(const struct decoder *decoder, uint32_t trai
 			return NO_ACCESS;
 		if (middle == PTWRITE && legacy_mandatory_prefix(decoder) == PREFIX_F3)
 			return LOAD;
-		break;
-	default:
 		break;
 	}
 	return member ? traits | member : 0;
@@ -309,7 +303,7 @@ static inline uint32_t read_operands(struct decoder *decoder, uint32_t traits,
 	if (traits && (traits & OPERAND_MASK) != NO_MODRM) {
 		instruction->modrm_offset = (uint8_t)decoder->offset;
 		decoder->modrm = read_byte(decoder);
-		if (group_of(traits))
+		if (traits & GROUP_MASK)
 			traits = group_traits(decoder, traits);
 		if (!traits)
 			return 0;
@@ -381,7 +375,7 @@ static inline uint8_t status_flags_of(const struct decoder *decoder, uint32_t tr
                                       int32_t immediate)
 {
 	if ((traits & STATUS_FLAGS_MASK) != SHIFT_FLAGS)
-		return (traits & STATUS_FLAGS_MASK) >> STATUS_FLAGS_FIELD;
+		return (uint8_t)((traits & STATUS_FLAGS_MASK) >> STATUS_FLAGS_FIELD);
 
 	/* The even opcode shifts a byte, whatever the W bit says. */
 	bool is_64_bit = (decoder->rex & REX_W) && (decoder->opcode & 1);
@@ -423,7 +417,7 @@ static inline uint8_t kind_of(const struct decoder *decoder, uint32_t traits,
                               const struct instruction *instruction)
 {
 	enum { SYSTEM_CALL_VECTOR = 0x80 };
-	uint8_t kind = (traits & KIND_MASK) >> KIND_FIELD;
+	uint8_t kind = (uint8_t)((traits & KIND_MASK) >> KIND_FIELD);
 
 	if ((decoder->prefixes & HAS_GS) && (instruction->loads || instruction->stores))
 		return INSTRUCTION_UNSUPPORTED;

@@ -73,10 +73,12 @@ test_threads_share_multiplexed_counts() {
 	expect_equal "$(awk '$2 == "work" { print $9 }' err)" "$(total i7)~"
 }
 
+# The threads that start last are too short for two turns.
 test_a_process_includes_its_threads_that_got_no_counter() {
-	succeeds pcount --per-process --per-thread -rotate 2 -e "$(copies 7)" work -t 16 loop 2500000
-	expect_match ' work +.* -$'
-	expect_between "$(total i7)" 7.2e7 8.8e7
+	succeeds pcount --per-process --per-thread -rotate 1 -e "$(copies 7)" work -t 32 loop 3000000 threads 1
+	expect_match ' work .* -( |$)'
+	expect_between "$(total i1)" 1.73e8 2.11e8
+	expect_between "$(total i7)" 1.73e8 2.11e8
 	expect_match " work +.* $(total i7)~\$"
 }
 

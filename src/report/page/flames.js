@@ -129,7 +129,8 @@ function setUpFlames(box) {
 		const isCaller = frame.depth < zoomed.depth;
 		const made = element("div", {onclick: () => zoom(frame), title: describeFrame(frame, graph),
 			className: `${isCaller ? "caller" : ""} ${frame.func.isInlined ? "inlined" : ""}`,
-			onpointerenter: () => pointed.value = made.title},
+			// A redraw makes a resting pointer enter a bar, which would hide the keyboard's choice.
+			onpointermove: () => pointed.value = made.title},
 			isCaller || frame.value * width > LEAST_LABEL_PX * zoomed.value ? frame.func.name : "");
 		made.style.top = `${frame.depth * ROW_PX}px`;
 		made.style.left = `${isCaller ? 0 : 100 * (frame.start - zoomed.start) / zoomed.value}%`;

@@ -169,7 +169,7 @@ static void add_events(struct document *document)
 }
 
 /* Under --vs the comparison shows the first command's figures, so they are a detail here. */
-static bool leaves_it_to_comparison(const struct document *document)
+static bool is_shown_beside_other_command(const struct document *document)
 {
 	const struct result *result = document->result;
 
@@ -191,7 +191,7 @@ static bool some_total_has_a_status(const struct document *document)
 void add_totals(struct document *document)
 {
 	if (!has_totals(document->result) ||
-	    (leaves_it_to_comparison(document) && !some_total_has_a_status(document)))
+	    (is_shown_beside_other_command(document) && !some_total_has_a_status(document)))
 		return;
 	add_metrics(document);
 	add_events(document);
@@ -231,7 +231,7 @@ void add_usage(struct document *document)
 {
 	struct block *block = block_add(document, BLOCK_FACTS, usage_title(document->result));
 
-	if (!result_has_usage(document->result) || leaves_it_to_comparison(document))
+	if (!result_has_usage(document->result) || is_shown_beside_other_command(document))
 		return;
 	block->indented = true;
 	add_pair(block, RESOURCE_USER_TIME, "CPU time", "user", "system");

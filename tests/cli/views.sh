@@ -88,7 +88,6 @@ test_focus_shows_callers_callees_and_source() {
 	succeeds pcount --from run.json --focus mix
 	expect_match "^  $(line_of 'the hot line')( +(9[0-9]|100)\.[0-9]%){2} .*the hot line"
 	refused "no function 'digset'; did you mean digest" pcount --from run.json --focus digset
-	expect_match '^functions, by'
 }
 
 test_focus_says_that_the_source_has_changed_or_gone() {

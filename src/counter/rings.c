@@ -21,7 +21,8 @@ struct ring {
 	struct ring_use use;
 	struct perf_event_mmap_page *page;
 	const uint64_t *data;
-	size_t words; /* a power of two */
+	size_t words;       /* a power of two */
+	uint64_t full_head; /* its head when it was last seen full, or 0 */
 };
 
 struct queued_record {
@@ -73,7 +74,7 @@ int rings_add(struct rings *rings, const struct ring_use *use, size_t bytes)
 		            "fewer events",
 		            rings->ring_count + 1);
 	*ARENA_PUSH(rings->arena, rings->rings, rings->ring_count) = (struct ring){
-		*use, page, (const uint64_t *)page + page_size / 8, pages * page_size / 8};
+		*use, page, (const uint64_t *)page + page_size / 8, pages * page_size / 8, 0};
 	if (epoll_ctl(rings->fd, EPOLL_CTL_ADD, use->fd, &wake))
 		return FAIL_ERRNO("cannot watch a ring buffer");
 	return 0;
@@ -110,8 +111,7 @@ static struct perf_event_header header_at(const struct ring *ring, uint64_t posi
 }
 
 /* Adds an entry for each record up to that time, and returns how many there are then. */
-static size_t list_entries(struct rings *rings, const struct ring *ring, uint64_t until_ns,
-                           size_t count)
+static size_t list_entries(struct rings *rings, struct ring *ring, uint64_t until_ns, size_t count)
 {
 	const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) / 8;
 	const uint64_t tail = ring->page->data_tail / 8, room = ring->words - (head - tail);
@@ -122,8 +122,10 @@ static size_t list_entries(struct rings *rings, const struct ring *ring, uint64_
 
 		words = header.size / 8;
 		/* PERF_RECORD_LOST comes only with the next record, and there may be none. */
-		if (room <= words)
-			ring->use.losses->overflowed = ring->use.losses->was_full = true;
+		if (room <= words) {
+			ring->use.losses->overflowed = true;
+			ring->full_head = head;
+		}
 		/*
 		 * A sample's time follows its ids, and other records end with theirs, or with the
 		 * id of their event. The maximum keeps the records of one ring in their order.
@@ -136,6 +138,7 @@ static size_t list_entries(struct rings *rings, const struct ring *ring, uint64_
 		*ARENA_PUSH(rings->arena, rings->entries, count) =
 			(struct queued_record){time_ns, at, ring};
 	}
+	ring->use.losses->was_full |= head && head == ring->full_head;
 	return count;
 }
 

@@ -10,7 +10,7 @@ typedef void record_handler(void *context, const struct record *record);
 struct ring_losses {
 	uint64_t lost; /* the sum of the PERF_RECORD_LOST records */
 	bool overflowed;
-	bool was_full; /* at the last drain, so that its loss may not have been reported yet */
+	bool was_full; /* and has had no record since, so that its loss is not yet reported */
 };
 
 struct ring_use {

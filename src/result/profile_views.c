@@ -190,7 +190,9 @@ void profile_set_time(const struct result *result, struct row *row)
 		return;
 	time->value = (double)row->cells[clock].value / 1e9;
 	time->error95 = row->cells[clock].error95 / 1e9;
-	time->flaws |= FLAW_SAMPLED;
+	time->flaws |=
+		FLAW_SAMPLED |
+		((row->cells[clock].flaws | result->total->cells[clock].flaws) & FLAW_PARTIAL);
 	time->status = STATUS_ESTIMATED;
 }
 

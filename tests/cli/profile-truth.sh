@@ -180,6 +180,47 @@ test_deep_and_varied_recursion_takes_bounded_room() {
 		/ ([.functions[] | select(.name != "[unsampled]") | .events[0].value] | add)' run.json)" 0.9 1
 }
 
+# This tracepoint counts nanoseconds, and so is throttled. The leader, cs, takes no samples.
+test_a_throttled_member_of_a_group_is_incomplete() {
+	need_tracepoints
+	succeeds with_tracefs pcount --profile -e '{cs,sched:sched_stat_runtime}' splits steady 50
+	expect_equal "$(status_of sched:sched_stat_runtime)" incomplete
+	if linux_is_at_least 6.16; then expect_equal "$(status_of cs)" incomplete; fi
+}
+
+# The command stops pcount while it works, so that nothing empties the rings.
+# shellcheck disable=SC2016
+test_a_ring_holds_a_burst_of_faults() {
+	need_perf
+	need_root
+	need_plain_build
+	sampled -e page-faults sh -c 'kill -STOP $PPID; splits rare 4500; kill -CONT $PPID'
+	expect_no_match 'samples were lost' run.json
+	expect_between "$(estimate cold page-faults | cut -d' ' -f1)" 4200 4800
+}
+
+# The kernel reports a loss with the ring's next record, and that CPU has none.
+# shellcheck disable=SC2016
+test_a_loss_that_no_record_follows_is_noticed() {
+	need_perf
+	need_cpus 2
+	last=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $NF }' /proc/self/status)
+	succeeds taskset -c "$(first_allowed_cpu)" pcount --profile -e task-clock sh -c \
+		'kill -STOP $PPID; taskset -c $0 splits steady 200; kill -CONT $PPID; sleep 0.1' "$last"
+	expect_match 'samples were lost'
+}
+
+# The faults give so many samples that the clock's lost ones are a small share of all.
+# shellcheck disable=SC2016
+test_a_bound_allows_for_the_time_of_lost_samples() {
+	need_paranoid 2
+	need_plain_build
+	run unprivileged sh -c 'shift; exec "$@"' sh splits pcount --profile -e task-clock,page-faults \
+		--fail-if 'task-clock@cold > 190ms' sh -c 'for i in $(seq 16); do splits rare 25000; done
+			kill -STOP $PPID; splits steady 300; kill -CONT $PPID; splits steady 20'
+	expect_match '^gate (unjudged|failed)'
+}
+
 test_small_rings_lose_few_samples_at_a_high_rate() {
 	need_paranoid 2
 	need_plain_build

@@ -1,5 +1,7 @@
 #include "collect/profile/profiler.h"
 
+#include <sys/utsname.h>
+
 #include "base/error.h"
 #include "collect/profile/samplers.h"
 #include "collect/profile/thread_times.h"
@@ -88,16 +90,29 @@ static void on_sample(struct profiler *profiler, const struct record *record)
 	                 counted_at(profiler, record->time_ns));
 }
 
+/* Since Linux 6.16, throttling stops a whole group, and the record names only its leader. */
+static void on_throttle(struct profiler *profiler, const struct sampler *sampler)
+{
+	struct utsname system;
+
+	if (!sampler || sampler->is_standby)
+		return;
+	if (sampler->event != NO_INDEX)
+		profiler->is_throttled[sampler->event] = true;
+	if (!sampler->group || (!uname(&system) && strverscmp(system.release, "6.16") < 0))
+		return;
+	for (size_t i = 0; i < sampler->group->member_count; i++)
+		if (sampler->group->members[i]->event != NO_INDEX)
+			profiler->is_throttled[sampler->group->members[i]->event] = true;
+}
+
 static void on_record(void *context, const struct record *record)
 {
 	struct profiler *profiler = context;
 	struct samplers *samplers = &profiler->samplers;
 
 	if (record->type == PERF_RECORD_THROTTLE) {
-		const struct sampler *sampler = samplers_find(samplers, record->words[1]);
-
-		if (sampler && sampler->group)
-			profiler->is_throttled[sampler->event] = true;
+		on_throttle(profiler, samplers_find(samplers, record->words[1]));
 	} else if (record->type == PERF_RECORD_SAMPLE) {
 		on_sample(profiler, record);
 	} else if (record->owner == &samplers->records->task_rings ||
@@ -195,6 +210,8 @@ static const struct event_sampling *describe_events(const struct profiler *profi
 {
 	const struct samplers *samplers = &profiler->samplers;
 	const struct pass *pass = samplers->pass;
+	/* All of these may have been the clock's, however many samples other events have. */
+	const uint64_t lost = samplers->samples.losses.lost + profiler->dropped;
 	struct event_sampling *events = samplers_describe(samplers);
 
 	for (size_t i = 0; i < pass->result->event_count; i++) {
@@ -203,10 +220,16 @@ static const struct event_sampling *describe_events(const struct profiler *profi
 		events[i].lost_share = i == samplers->switch_event ? 0 : lost_share(profiler);
 		/* A clock counts kernel mode even where it cannot sample it. */
 		if (pass->plan->user_only && column->kernel)
-			events[i].most_missed = (double)profiler->stacks.threads.tails_ns;
+			events[i].most_missed = (double)(profiler->stacks.threads.tails_ns +
+			                                 lost * samplers->clock_period_ns);
 		if (!profiler->is_throttled[i])
 			continue;
-		pass->result->total->cells[i].flaws |= FLAW_PARTIAL;
+		events[i].most_missed = NAN;
+		/* A throttled copy leaves the total whole, but has no samples for a part of it. */
+		if (pass->tasks)
+			events[i].scale = 1;
+		else
+			pass->result->total->cells[i].flaws |= FLAW_PARTIAL;
 		NOTE(pass->result, NOTE_EVENT_THROTTLED, .subject = column->name);
 	}
 	return events;
@@ -222,6 +245,9 @@ static const char *cause_of_missed(const struct profiler *profiler,
 	if (event == samplers->switch_event || profiler->is_throttled[event] ||
 	    sampling->lost_share > NOTABLE_LOSS)
 		return NULL;
+	/* Haswell counts at least 32 more after each switch, and the kernel skips that sample. */
+	if (samplers->standbys[event].is_rare && samplers->standbys[event].fds.count)
+		return "it is too rare to sample between switches of threads; leave a CPU free";
 	if (samplers->standbys[event].is_rare)
 		return "it is too rare for the kernel to adapt a period to it; ask for fewer "
 		       "events, so that it gets a counter with a fixed period";

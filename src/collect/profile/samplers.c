@@ -18,6 +18,7 @@ enum {
 	RING_MS = 24,
 	FEWEST_SAMPLES_IN_RING = 16,
 	SMALLEST_STACK = 512,
+	BURST_SPEED = 8, /* a burst of faults gives samples this many times faster */
 	/* Stacks at switches pause if a tick has more, or if they filled a ring. */
 	SWITCH_STACKS_PER_TICK = 1000,
 	PAUSE_TICKS = 3,
@@ -117,6 +118,14 @@ int samplers_prepare(struct samplers *samplers)
 	return outcome;
 }
 
+static uint32_t most_stack_of(const struct samplers *samplers,
+                              const struct scheduled_counter *counter)
+{
+	if (counter->pmu_kind != PMU_SOFTWARE || counter->event == samplers->clock_event)
+		return samplers->most_stack;
+	return stack_size_for(&samplers->samples, samplers->rate_hz * BURST_SPEED);
+}
+
 static void make_sampler(struct perf_event_attr *attr, struct sample_period period,
                          uint32_t most_stack)
 {
@@ -129,7 +138,7 @@ void samplers_adjust(const struct samplers *samplers, const struct scheduled_cou
 {
 	rings_prepare(attr);
 	if (counter && !samplers->pass->tasks)
-		make_sampler(attr, period_of(samplers, counter), samplers->most_stack);
+		make_sampler(attr, period_of(samplers, counter), most_stack_of(samplers, counter));
 }
 
 static int add_sampler(struct samplers *samplers, int fd, struct sampler sampler)
@@ -205,6 +214,8 @@ static bool needs_standby(const struct samplers *samplers, const struct schedule
  */
 static int add_group(struct samplers *samplers, const struct open_group *open, bool is_first_thread)
 {
+	const size_t count_before = samplers->count;
+
 	for (size_t i = 0; i < open->member_count; i++) {
 		const struct scheduled_counter *counter = open->members[i];
 		const struct sample_period period = period_of(samplers, counter);
@@ -222,13 +233,19 @@ static int add_group(struct samplers *samplers, const struct open_group *open, b
 			TRY(records_attach(samplers->records, &samplers->samples, open->fds[i],
 			                   open->cpu));
 		} else if (is_first_thread) {
-			make_sampler(&attr, period, samplers->most_stack);
+			make_sampler(&attr, period, most_stack_of(samplers, counter));
 			TRY(open_sampler(samplers, attr, open->cpu, sampler, &samplers->copies));
 		}
 		if (is_first_thread && needs_standby(samplers, counter))
 			open_standby(samplers, counter, open->cpu);
 	}
-	return 0;
+	if (samplers->pass->tasks || samplers->count == count_before ||
+	    takes_samples(period_of(samplers, open->members[0])))
+		return 0;
+	/* A leader that takes no samples still reports the throttling of its group. */
+	TRY(add_sampler(samplers, open->leader,
+	                (struct sampler){.event = NO_INDEX, .group = open}));
+	return records_attach(samplers->records, &samplers->samples, open->leader, open->cpu);
 }
 
 static int follow_switches(struct samplers *samplers, int cpu)
@@ -398,9 +415,10 @@ static void adapt_rare_event(struct samplers *samplers, size_t event)
 		1e9 * (count - standby->last_count) / (running_ns - standby->last_running_ns);
 	const bool is_rare = per_second < (double)(samplers->rate_hz * RARE_PERIOD);
 
-	if (running_ns > standby->last_running_ns)
+	if (running_ns > standby->last_running_ns) {
 		switch_standby(standby, is_rare);
-	standby->is_rare |= is_rare && !standby->fds.count;
+		standby->is_rare = is_rare || (standby->is_rare && !standby->fds.count);
+	}
 	standby->last_count = count;
 	standby->last_running_ns = running_ns;
 	standby->samples = 0;

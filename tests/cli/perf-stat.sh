@@ -35,6 +35,19 @@ test_counts_are_right_and_the_defaults_are_perfs() {
 	expect_match '^[0-9]+,,page-faults,[0-9.]+%,[0-9]+,100.00,'
 }
 
+test_inherit_and_no_append_undo_their_opposites() {
+	need_kernel_counting
+	succeeds pcount-stat -x, -e faults -i --inherit sh -c 'work pages 5000; :'
+	expect_between "$(column 1)" 5000 5600
+	succeeds pcount-stat -x, -e faults --inherit -i sh -c 'work pages 5000; :'
+	expect_between "$(column 1)" 1 1000
+	succeeds pcount-stat -x, -e cs -o file true
+	succeeds pcount-stat -x, -e faults -o file --no-append --append true
+	expect_equal "$(column 3 file)" 'cs faults'
+	succeeds pcount-stat -x, -e faults -o file --append --no-append true
+	expect_equal "$(column 3 file)" faults
+}
+
 test_nothing_unasked_is_added_and_v_says_why() {
 	need_kernel_counting
 	need_no_pmu

@@ -16,6 +16,12 @@ install_from() {
 	succeeds prefix/bin/pcount -g 0 -Stats 2 -m ./marked
 	expect_match '-group 0'
 	! can-count user || expect_match whole
+	[ "$(uname -m)" = x86_64 ] || return 0
+	succeeds prefix/bin/pcount --instrument -g 0 -m ./marked
+	expect_match '^Instrumented: '
+	expect_match '^  whole +1 '
+	succeeds prefix/bin/pcount --instrument -e flops work flops 1000
+	expect_equal "$(total flops)" 7000
 }
 
 test_the_tarball_installs_and_stands_alone() {

@@ -92,6 +92,11 @@ static struct ending run_and_report(struct arena *arena, struct options *options
 	struct outputs *outputs;
 	struct result result;
 
+	if (options->output.folded.count) {
+		session_layout(session, arena, &result);
+		if (outputs_check_names(&options->output, &result) < 0)
+			return failure(EXIT_PCOUNT);
+	}
 	if (outputs_open(arena, &options->output, session_host(session), &outputs) < 0)
 		return failure(EXIT_PCOUNT);
 	if (options->output.live || options->output.folder) {
@@ -148,7 +153,7 @@ static int check_saved_stacks(const struct options *options, const struct result
 
 	if (view && !result->profile)
 		return FAIL(EINVAL, "--%s needs a run that was made with --profile", view->name);
-	return 0;
+	return outputs_check_names(&options->output, result);
 }
 
 static struct ending report_saved(struct arena *arena, const struct options *options)

@@ -125,10 +125,10 @@ static int parse(const struct result *layout, char *text, struct rule *rule)
 
 	TRY(resolve_name(layout, trim(strsep(&region, "@")), &column));
 	if (column_includes_translator(layout, column))
-		return FAIL(EINVAL,
-		            "under --instrument, %s includes the translator's own work; add "
-		            "--exact to take it from a plain run",
-		            column->name);
+		return FAIL(EINVAL, "under --instrument, %s includes the translator's own work; %s",
+		            column->name,
+		            layout->excludes_exact ? "judge it in a run without --instrument"
+		                                   : "add --exact to take it from a plain run");
 	rule->name = column->name;
 	rule->depends_on_time = column_depends_on_time(layout, column);
 	rule->region = region ? trim(region) : NULL;

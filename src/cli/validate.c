@@ -162,6 +162,10 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 		return FAIL(
 			EINVAL,
 			"-Stats cannot be used with --markdown: it has no intervals; use --html");
+	if (options->output.focus && option_given(options, "json") &&
+	    !given_among(options, "html output-dir"))
+		return FAIL(EINVAL, "--focus cannot be used with --json: a saved run has every "
+		                    "function; give --focus to --from");
 	if (options->output.append && !options->output.path)
 		return FAIL(EINVAL, "--append needs -o FILE");
 	if (options->request.target.skip.count && !options->request.target.pin)
@@ -268,6 +272,17 @@ static bool could_instrument(const struct options *options)
 #endif
 }
 
+static bool excludes_exact(const struct options *options)
+{
+	const struct request *request = &options->request;
+
+	for (size_t i = 0; i < LENGTH(conflicts); i++)
+		if (is_among("exact", conflicts[i].those) &&
+		    given_among(options, conflicts[i].these))
+			return true;
+	return !request->command.count || (request->instrument && has_time_window(request));
+}
+
 int options_validate(struct arena *arena, struct options *options)
 {
 	if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
@@ -295,6 +310,7 @@ int options_validate(struct arena *arena, struct options *options)
 	options->request.breakdown_by_groups = !options->request.breakdown &&
 	                                       given_among(options, WHOLE_CPUS) &&
 	                                       !given_among(options, PERF_FORMATS " sweep");
+	options->request.excludes_exact = excludes_exact(options);
 	options->request.choice.instrument = options->request.instrument;
 	options->request.choice.may_suggest_instrument = could_instrument(options);
 	return 0;

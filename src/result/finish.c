@@ -406,10 +406,8 @@ static void note_instrumentation(struct result *result)
 	for (size_t i = 0; i < result->event_count; i++)
 		if (result->columns[i].instrumented)
 			NOTE(result, NOTE_INSTRUMENTED, .subject = result->columns[i].name);
-	if (!result->instrumentation.has_plain_run &&
-	    !notes_have(&result->notes, NOTE_INCLUDES_TRANSLATOR))
-		NOTE(result, NOTE_INCLUDES_TRANSLATOR,
-		     .cause = result->total->children.count ? NULL : ", or add --exact");
+	if (!result->instrumentation.has_plain_run)
+		NOTE(result, NOTE_INCLUDES_TRANSLATOR);
 	if (!result->instrumentation.is_layout_fixed)
 		NOTE(result, NOTE_LAYOUT_NOT_FIXED);
 }

@@ -253,10 +253,11 @@ struct result {
 	bool exit_ignored; /* the code is not 0, but --ignore-failure accepts it */
 	double load; /* the most running tasks of other programs between runs; 0 if ever none */
 	struct sampling sampling;
-	int stats_level; /* the -Stats that the run was made with */
-	bool pinned;     /* by -C */
-	size_t runs;     /* of a series, whose values are means; else 0 */
-	size_t ranks;    /* of a merged job, whose values are sums; else 0 */
+	int stats_level;     /* the -Stats that the run was made with */
+	bool pinned;         /* by -C */
+	bool excludes_exact; /* --exact cannot be added to its options, so nothing advises that */
+	size_t runs;         /* of a series, whose values are means; else 0 */
+	size_t ranks;        /* of a merged job, whose values are sums; else 0 */
 
 	struct column *columns;
 	size_t column_count;

@@ -248,6 +248,7 @@ static void code_result(struct codec *codec, struct result *result, struct strin
 	if (codec_has(codec, "ratios", result->ratio_count))
 		code_ratios(codec, result);
 	codec_flag(codec, "pinned", &result->pinned);
+	codec_flag(codec, "excludes_exact", &result->excludes_exact);
 	code_children(codec, result, result->total);
 	if (!codec->writer)
 		codec_require(codec, has_a_row_per_rank(result),

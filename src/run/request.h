@@ -54,6 +54,7 @@ struct request {
 	int stats_level;
 	uint64_t rotate;
 	bool exact;
+	bool excludes_exact; /* --exact cannot be added to this command line */
 	const char *every;
 	uint64_t delay_ns, duration_ns; /* the delay may be DELAY_UNTIL_ENABLED */
 	const char *control;

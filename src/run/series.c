@@ -56,6 +56,7 @@ struct series {
 	bool shows_progress;
 	struct progress progress;
 	struct stop stop;
+	bool stopped_between_passes; /* by a hook, so the last pass has had its --post */
 };
 
 static int list_points(struct series *series)
@@ -150,6 +151,34 @@ static int run_hook(struct series *series, const char *script, const char *optio
 	                     &(struct strings){&script, 1});
 }
 
+struct hooks_of_run {
+	struct series *series;
+	const struct candidate *candidate;
+};
+
+/* Each pass of --exact gets the hooks, so that all start from the same state. */
+static int run_hooks_between_passes(void *context, bool *goes_on)
+{
+	const struct hooks_of_run *hooks = context;
+	struct series *series = hooks->series;
+
+	TRY(run_hook(series, hooks->candidate->post, "--post"));
+	if (!series->stop.cause)
+		TRY(run_hook(series, hooks->candidate->pre, "--pre"));
+	*goes_on = !series->stop.cause;
+	series->stopped_between_passes = !*goes_on;
+	return 0;
+}
+
+static int measure(struct series *series, const struct candidate *candidate, struct arena *arena,
+                   struct result *run)
+{
+	struct hooks_of_run hooks = {series, candidate};
+
+	return session_run(series->session, &candidate->command,
+	                   &(struct between_passes){run_hooks_between_passes, &hooks}, arena, run);
+}
+
 static void add_run(struct candidate *candidate, const struct result *run)
 {
 	merge_add(candidate->merge, run, NULL);
@@ -162,7 +191,7 @@ static int run_first(struct series *series, struct candidate *candidate)
 {
 	struct result run;
 
-	TRY(session_run(series->session, &candidate->command, series->arena, &run));
+	TRY(measure(series, candidate, series->arena, &run));
 	run.name = candidate->name;
 	candidate->first = run;
 	if (series->runs && check_outcome(series, &run, "a run of", &candidate->command)) {
@@ -176,7 +205,7 @@ static int run_again(struct series *series, struct candidate *candidate)
 {
 	struct arena arena = {0};
 	struct result run;
-	const int error = session_run(series->session, &candidate->command, &arena, &run);
+	const int error = measure(series, candidate, &arena, &run);
 
 	if (!error && check_outcome(series, &run, "a run of", &candidate->command))
 		add_run(candidate, &run);
@@ -197,7 +226,7 @@ static int run_candidate(struct series *series, struct candidate *candidate, boo
 		TRY(run_uncounted(series, &candidate->command, "a warm-up run of",
 		                  &candidate->command));
 	progress_step(&series->progress);
-	return run_hook(series, candidate->post, "--post");
+	return series->stopped_between_passes ? 0 : run_hook(series, candidate->post, "--post");
 }
 
 /* Each round is followed by its reverse, and each such pair starts one command later: ABBABAAB. */
@@ -398,7 +427,7 @@ int series_run(struct session *session, const struct request *request, struct ar
 	const struct repeat_request *repeat = &request->repeat;
 
 	if (!request_repeats(request) && !repeat->records_load && !repeat->gates.count)
-		return session_run(session, &request->command, arena, result);
+		return session_run(session, &request->command, NULL, arena, result);
 
 	const uint64_t usual_runs =
 		repeat->versus.count || repeat->point_count ? RUNS_TO_COMPARE : 0;

@@ -75,6 +75,7 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 	result->cgroup = setup->target.cgroups.count ? *setup->target.cgroups.items : NULL;
 	result->extent = describe_extent(arena, setup);
 	result->stats_level = request->stats_level;
+	result->excludes_exact = request->excludes_exact;
 	result->sampling.every = request->every;
 	result->sampling.rate_hz = period_ns ? 1e9 / (double)period_ns : 0;
 	result->on_cpus = setup->target.kind == TARGET_CPUS;
@@ -220,8 +221,8 @@ static void finish_run(const struct session *session, struct loop *loops, size_t
 		              "the slower instrumented run");
 	if (request->instrument && !setup_instruments(&session->setup, (int)count - 1))
 		NOTE(result, NOTE_TEXT,
-		     .cause = "the plain run of --exact was cut short, so no instrumented run "
-		              "followed");
+		     .cause = "the plain run of --exact was cut short or a hook failed, so no "
+		              "instrumented run followed");
 	if (timed > 1)
 		NOTE(result, NOTE_EXACT_PASSES, .figures = {(double)timed});
 	if (loops[count - 1].child.status != loops->child.status) {
@@ -243,13 +244,14 @@ static bool may_run_again(struct session *session, int first_status, int status)
 	       (!signal || (crashed && session->setup.request->instrument));
 }
 
-int session_run(struct session *session, const struct strings *command, struct arena *arena,
-                struct result *result)
+int session_run(struct session *session, const struct strings *command,
+                const struct between_passes *between, struct arena *arena, struct result *result)
 {
 	struct setup *setup = &session->setup;
 	const size_t planned = (size_t)setup_pass_count(setup);
 	struct loop *loops = ARENA_NEW(arena, struct loop, planned);
 	size_t count = 0;
+	bool goes_on;
 	int outcome;
 
 	if (setup->request->repeat.sync)
@@ -259,8 +261,12 @@ int session_run(struct session *session, const struct strings *command, struct a
 	do {
 		loops[count] = make_loop(session, arena, result);
 		outcome = run_pass(session, loops, count++);
-	} while (!outcome && count < planned &&
-	         may_run_again(session, loops->child.status, loops[count - 1].child.status));
+		goes_on =
+			!outcome && count < planned &&
+			may_run_again(session, loops->child.status, loops[count - 1].child.status);
+		if (goes_on && between)
+			outcome = between->call(between->context, &goes_on);
+	} while (!outcome && goes_on);
 	if (!outcome)
 		finish_run(session, loops, count);
 	while (count)

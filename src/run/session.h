@@ -10,12 +10,20 @@ int session_open(struct machine *machine, const struct request *request, struct 
 const struct host *session_host(const struct session *session);
 /* A result with the session's columns and metrics and no counts, to check names against. */
 void session_layout(struct session *session, struct arena *arena, struct result *result);
+
+/* Is called between the passes of --exact. The run ends there unless it sets `goes_on`. */
+struct between_passes {
+	int (*call)(void *context, bool *goes_on);
+	void *context;
+};
+
 /*
  * Measures one run of a command (all its passes, under --exact) into a finished result, which
  * borrows names from the session and the command. A command that fails is still a result.
+ * `between` may be NULL.
  */
-int session_run(struct session *session, const struct strings *command, struct arena *arena,
-                struct result *result);
+int session_run(struct session *session, const struct strings *command,
+                const struct between_passes *between, struct arena *arena, struct result *result);
 /* Runs a warm-up, or a hook of --pre or --post, with no counters. Sets only the result's exit. */
 int session_run_uncounted(struct session *session, const struct strings *command, bool is_hook,
                           struct result *result);

@@ -59,7 +59,7 @@ static bool may_stop_inheriting(const struct setup *setup)
 	       !request_follows_tasks(setup->request) && !setup->request->no_inherit;
 }
 
-static int check_strict(const struct plan *plan)
+static int check_strict(const struct plan *plan, bool excludes_exact)
 {
 	for (size_t i = 0; i < plan->asked_count; i++) {
 		const struct event *event = &plan->selection->events[i];
@@ -79,7 +79,9 @@ static int check_strict(const struct plan *plan)
 	if (plan_is_multiplexed(plan))
 		return FAIL(EINVAL,
 		            "--strict: the events do not fit the counters at once and would be "
-		            "estimated: add --exact, or -rotate to accept estimates");
+		            "estimated: %s",
+		            excludes_exact ? "count fewer events"
+		                           : "add --exact, or -rotate to accept estimates");
 	return 0;
 }
 
@@ -100,6 +102,15 @@ static int check_leaders(const struct plan *plan)
 			            selection->events[first].name, plan->access[first].reason);
 	}
 	return 0;
+}
+
+static int check_exact_profile(const struct selection *selection)
+{
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (event_is_translated(&selection->events[i]))
+			return 0;
+	return FAIL(EINVAL, "under --instrument, a profile holds only instrumented events: add "
+	                    "one, such as instructions, or leave out --instrument");
 }
 
 /* Adds the rows and cgroups that single events and groups ask for. */
@@ -151,8 +162,9 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 	                      &setup->selection));
 	if (request->every)
 		TRY(sample_event_parse(request->every, &setup->selection, &setup->sample_event));
-	if (request->profile && !request->instrument)
-		TRY(profiler_select_clock(&setup->selection));
+	if (request->profile)
+		TRY(request->instrument ? check_exact_profile(&setup->selection)
+		                        : profiler_select_clock(&setup->selection));
 	add_event_rows_and_cgroups(setup);
 	if (setup->breakdown & 1U << ROW_CGROUP && request->breakdown)
 		return FAIL(
@@ -167,7 +179,7 @@ int setup_plan(struct machine *machine, const struct request *request, struct se
 		TRY(check_leaders(&setup->plan));
 	if (setup->target.kind != TARGET_CPUS)
 		setup->target.cpus = cpus_for_tasks(setup);
-	return request->strict ? check_strict(&setup->plan) : 0;
+	return request->strict ? check_strict(&setup->plan, request->excludes_exact) : 0;
 }
 
 /* Moves pcount itself, so that its readings take no time from the command. */

@@ -145,6 +145,78 @@ test_instrumenting_with_every_mode() {
 	[ ! -e ran ]
 }
 
+test_focus_goes_with_every_mode_of_a_profile() {
+	need_perf
+	need_plain_build
+	instrument=
+	[ "$(uname -m)" != x86_64 ] || instrument=--instrument
+	for mode in '' '-r 2' '-I 50' '-C 0' -m --per-thread '--per-process' '-r 2 --vs true' '--timeout 1m' "$instrument"; do
+		for format in '' --markdown; do
+			[ "$mode$format" != '-I 50--markdown' ] || continue
+			# shellcheck disable=SC2086 # split on purpose
+			succeeds pcount --profile --focus main $mode $format --html page work pages 3000 spin 20
+			expect_match 'callers'
+			expect_match 'callers' page
+		done
+	done
+}
+
+test_a_name_that_a_profile_lacks_is_refused_before_any_run_or_report() {
+	need_perf
+	succeeds pcount --profile --json -o run.json work spin 20
+	echo kept >report
+	refused "no function 'nosuch'" pcount --from run.json --focus nosuch -o report
+	refused "has no 'nosuch'" pcount --from run.json --folded nosuch=stacks -o report
+	expect_equal "$(cat report)" kept
+	refused "has no 'nosuch'" pcount --profile --folded nosuch=stacks touch ran
+	if [ "$(uname -m)" = x86_64 ]; then
+		for name in blocked faults cycles; do
+			refused "has no '$name', only flops;" pcount --instrument --profile -e flops,faults,cycles \
+				--folded $name=stacks touch ran
+		done
+		refused 'only instrumented events' pcount --instrument --profile -e task-clock touch ran
+	fi
+	[ ! -e ran ]
+}
+
+test_an_empty_profile_replaces_an_older_file() {
+	need_plain_build
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
+	succeeds pcount --instrument --profile -e flops --folded stacks work flops 1000
+	[ -s stacks ]
+	succeeds pcount --instrument --profile -e flops --folded stacks true
+	expect_equal "$(cat stacks)" ''
+}
+
+test_exact_is_advised_only_where_it_can_be_added() {
+	need_plain_build
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
+	for mode in '' '-r 2' '-C 0' -m '--function getenv' --profile --per-thread '-D 1' '--for 1m'; do
+		# shellcheck disable=SC2086 # split on purpose
+		set -- pcount --instrument $mode
+		run "$@" --exact work sleep 3
+		[ "$status" -eq 0 ] && expect=expect_match || expect=expect_no_match
+		succeeds "$@" --json -o run.json work sleep 3
+		succeeds pcount --from run.json
+		$expect 'add --exact'
+		refused "the translator's own work" "$@" --fail-if 'time > 1h' true
+		$expect 'add --exact'
+	done
+}
+
+test_hooks_surround_each_run_of_exact() {
+	need_plain_build
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
+	set -- pcount --instrument --exact -e flops --post 'echo post >>log'
+	succeeds "$@" --pre 'echo pre >>log; rm -f built' sh -c 'echo run >>log; [ -e built ] || work flops 1000; : >built'
+	expect_equal "$(xargs <log) $(total flops)" 'pre run post pre run post 7000'
+	rm log
+	run "$@" --pre '[ ! -e log ] || exit 3' sh -c 'echo run >>log'
+	expect_status 3
+	expect_equal "$(xargs <log)" 'run post'
+	expect_match '^flops .*not.counted'
+}
+
 test_dies_and_types_of_core_are_rows_wherever_sockets_are() {
 	need_perf
 	for mode in '' '-r 2' '-I 50' -m --profile '--control fd:0' '-C 0'; do
@@ -162,7 +234,7 @@ test_modes_that_exclude_each_other_say_why() {
 		'-rotate 1 --exact' '--vs true -I 1' '-x, -j' '-j --json' '--sweep n=1 --vs true' '--sweep n=1 -m' '--sweep n=1 -I 1' '--sweep n=1 --profile' \
 		'--sweep n=1 --per-die' '--sweep n=1 --per-core-type' \
 		'--markdown -j' '--markdown -I 1' '--markdown -Stats 1' \
-		'-x, -Stats 1' '-p 1 -t 1' '--profile --focus f -j' '--profile --every 1ms'; do
+		'-x, -Stats 1' '-p 1 -t 1' '--profile --focus f -j' '--profile --focus f --json' '--profile --every 1ms'; do
 		# shellcheck disable=SC2086
 		refused 'cannot be used with .*: ' pcount $pair touch ran
 	done

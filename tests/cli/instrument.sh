@@ -109,9 +109,10 @@ test_the_kernels_events_count_beside_it() {
 }
 
 test_intervals_add_up_to_the_total() {
-	counts -e flops -sample 100 -Stats 2 -output raw work flops 3000000 sleep 100 flops 3000000 sleep 50
+	counts -e flops,faults -sample 100 -Stats 2 -output raw work flops 3000000 sleep 100 flops 3000000 sleep 50
 	expect_equal "$(total flops)" 42000000
-	expect_equal "$(column flops raw/intervals.csv)" 42000000
+	expect_equal "$(column 'flops[instrumented]' raw/intervals.csv)" 42000000
+	expect_equal "$(head -1 raw/intervals.csv)" 'time_s,duration_s,flops[instrumented],faults[with-translator]'
 	expect_between "$(grep -c . raw/intervals.csv)" 4 10000
 	counts -e flops -I 10 -x, work flops 3000000 sleep 50
 	expect_equal "$(awk -F, '/flops/ && !/^#/ { sum += $2 } END { print sum }' err)" 21000000

@@ -21,6 +21,16 @@ void csv_put_text(struct printer *p, const char *separator, const char *text)
 	}
 }
 
+/* The file has no notes, so a heading says what --instrument did to its counts. */
+static const char *heading(struct printer *p, const struct column *column)
+{
+	if (column->instrumented)
+		return arena_format(p->arena, "%s[instrumented]", column->name);
+	if (column_includes_translator(p->result, column))
+		return arena_format(p->arena, "%s[with-translator]", column->name);
+	return column->name;
+}
+
 void csv_report(struct printer *p)
 {
 	if (p->intervals)
@@ -28,7 +38,7 @@ void csv_report(struct printer *p)
 	fputs("time_s,duration_s", p->out);
 	for (size_t i = 0; i < p->result->event_count; i++) {
 		fputc(',', p->out);
-		csv_put_text(p, ",", p->result->columns[i].name);
+		csv_put_text(p, ",", heading(p, &p->result->columns[i]));
 	}
 	fputs(p->result->sampling.every ? ",thread\n" : "\n", p->out);
 }

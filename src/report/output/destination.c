@@ -191,7 +191,8 @@ void destination_finish(struct destination *destination, const char *text, size_
 	struct stat old;
 
 	drain(destination);
-	if (!length)
+	/* An empty report still replaces the file, whose old text would pass for this run's. */
+	if (!length && (!is_only_part || destination->borrowed))
 		return;
 	if (!begin(destination, &old))
 		destination->error = destination->error ?: write_whole(destination, text, length);

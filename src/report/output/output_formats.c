@@ -161,17 +161,54 @@ static struct output_format main_format(const struct output_options *options)
 	               : (struct output_format){json_report, .saves_run = true};
 }
 
-/* FILE or EVENT=FILE. A path is all FILE if it has a '/' before its '='. */
-static int add_folded(struct arena *arena, struct outputs *outputs, const char *argument)
+/* The EVENT of EVENT=FILE, or NULL. A path is all FILE if it has a '/' before its '='. */
+static const char *folded_event(struct arena *arena, const char *argument)
 {
 	const size_t length = strcspn(argument, "=/");
-	const bool has_event = length && argument[length] == '=';
 
-	return outputs_add(
-		outputs, has_event ? argument + length + 1 : argument, false,
-		(struct output_format){folded_report,
-	                               .event = has_event ? arena_strndup(arena, argument, length)
-	                                                  : NULL});
+	return length && argument[length] == '=' ? arena_strndup(arena, argument, length) : NULL;
+}
+
+static int add_folded(struct arena *arena, struct outputs *outputs, const char *argument)
+{
+	const char *event = folded_event(arena, argument);
+
+	return outputs_add(outputs, event ? argument + strlen(event) + 1 : argument, false,
+	                   (struct output_format){folded_report, .event = event});
+}
+
+static int check_folded_event(const struct result *result, const char *event)
+{
+	struct strings names = {0};
+
+	for (size_t i = 0; i < result->event_count; i++)
+		if (result->total->cells[i].status < STATUS_NOT_SUPPORTED &&
+		    !column_includes_translator(result, &result->columns[i]))
+			strings_add(result->arena, &names, result->columns[i].name);
+	if (!result->instrumentation.cpu)
+		strings_add(result->arena, &names, "blocked");
+	for (size_t i = 0; i < names.count; i++)
+		if (!strcmp(event, names.items[i]))
+			return 0;
+	return FAIL(EINVAL,
+	            "--folded: the profile has no '%s', only %s; write a file's name that has '=' "
+	            "as ./NAME",
+	            event, strings_join(result->arena, &names, ", "));
+}
+
+int outputs_check_names(const struct output_options *options, const struct result *result)
+{
+	const char *failure = options->focus && result->profile
+	                              ? focus_failure(result->arena, result, options->focus)
+	                              : NULL;
+
+	for (size_t i = 0; i < options->folded.count; i++) {
+		const char *event = folded_event(result->arena, options->folded.items[i]);
+
+		if (event)
+			TRY(check_folded_event(result, event));
+	}
+	return failure ? FAIL(EINVAL, "%s", failure) : 0;
 }
 
 static int add_all(struct arena *arena, struct outputs *outputs,

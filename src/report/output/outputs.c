@@ -261,7 +261,8 @@ int outputs_finish(struct outputs *outputs, struct result *result)
 		if (output->printer.failure)
 			output->printer.failure =
 				arena_strdup(outputs->arena, output->printer.failure);
-		send_lines(output, true);
+		if (!output->printer.failure || ftello(output->printer.out))
+			send_lines(output, true);
 	}
 	return close_all(outputs);
 }

@@ -28,6 +28,9 @@ struct output_options {
 
 struct outputs;
 
+/* Fails if a saved run, or the layout of a run to come, lacks what --folded or --focus names. */
+int outputs_check_names(const struct output_options *options, const struct result *result);
+
 /*
  * Opens all that the command's options ask for. That proves that every file can be written, but
  * files that exist stay as they are for now.

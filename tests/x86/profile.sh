@@ -71,6 +71,20 @@ test_only_a_throttled_event_is_incomplete() {
 	expect_equal "$(status_of cycles) $(status_of branches)" 'incomplete exact'
 }
 
+# The counter that gives the total takes no samples here, so it is not throttled.
+test_a_throttled_copy_leaves_its_gaps_unsampled() {
+	with_limit 30000 taskset -c 0 pcount --profile -F 5000 --per-thread -e cycles sh -c \
+		'phases loops 25000000 0; echo 500 >/proc/sys/kernel/perf_event_max_sample_rate; phases loops 0 25000000'
+	expect_equal "$(status_of cycles)" exact
+	expect_share first cycles 44 54
+}
+
+test_a_throttled_clock_leaves_a_gate_on_time_unjudged() {
+	with_limit 5000 taskset -c 0 pcount --profile -e task-clock --fail-if 'time_s@first > 1s' sh -c \
+		'echo 500 >/proc/sys/kernel/perf_event_max_sample_rate; phases loops 25000000 0'
+	expect_match '^gate unjudged: time_s@first.*incomplete'
+}
+
 test_a_limit_that_falls_during_the_run_is_reported() {
 	with_limit 50000 pcount --profile sh -c 'echo 40000 >/proc/sys/kernel/perf_event_max_sample_rate'
 	expect_match 'to 40000 during the run'
@@ -83,6 +97,13 @@ test_a_rare_event_is_sampled_rightly() {
 	succeeds taskset -c 0 pcount --profile -F 10000 -e r013d phases loops 150000000 60000000
 	expect_share first r013d 62 78
 	expect_share second r013d 22 35
+}
+
+# dd hardly leaves the kernel, so the event occurs a few hundred times a second.
+# guest: zen3
+test_a_very_rare_event_is_sampled() {
+	succeeds taskset -c 0 pcount --profile -e r013d:u dd if=/dev/zero of=/dev/null bs=512k count=20000
+	expect_between "$(of read share)" 65 100
 }
 
 # These kernels send no counts at exit, so the threads are traced.

@@ -404,7 +404,8 @@ static void drop_timelines_without_values(struct result *result)
 static void note_instrumentation(struct result *result)
 {
 	for (size_t i = 0; i < result->event_count; i++)
-		if (result->columns[i].instrumented)
+		if (result->columns[i].instrumented &&
+		    result->total->cells[i].status != STATUS_NOT_SUPPORTED)
 			NOTE(result, NOTE_INSTRUMENTED, .subject = result->columns[i].name);
 	if (!result->instrumentation.has_plain_run)
 		NOTE(result, NOTE_INCLUDES_TRANSLATOR);

@@ -1,4 +1,4 @@
-/* pcount's side of shared_calls.h. */
+/* Under --function, tells the command's threads where the functions are, and takes their calls. */
 #include "translate/calls.h"
 
 #include <fcntl.h>

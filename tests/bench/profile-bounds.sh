@@ -1,6 +1,6 @@
 #!/bin/sh
 # How often the bounds of --profile cover the truth, on programs that measure their own split.
-# ROUNDS=100 gives the figures of the manual; the default is quicker.
+# ROUNDS=100 gives finer figures, and takes twenty minutes.
 . "$(dirname "$0")/lib.sh"
 . "$TOP/tests/profiles.sh"
 

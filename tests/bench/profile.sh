@@ -43,7 +43,7 @@ against_perf() {
 	target '  over perf' "$(calc "$ours / $perfs")" '<=' 0.334 times
 }
 
-# cost_beside_perf 'WORKLOAD': the time added, and the command's own CPU time as its shell sees it.
+# cost_beside_perf 'WORKLOAD' ['LAUNCHER']: the time added, and the command's own CPU time as its shell sees it.
 cat >timed <<'END'
 "$@" >/dev/null
 times >used
@@ -51,14 +51,20 @@ awk -F '[ms ]' 'NR == 2 { print 1000 * (60 * ($1 + $4) + $2 + $5) }' used >>"$LO
 END
 cost_beside_perf() {
 	rm -f ours perfs
-	race 5 "splits $1" "env LOG=ours $PROFILE bash timed splits $1" "env LOG=perfs sh perf-profile bash timed splits $1" >raced
-	target "--profile: time added to $1, over perf" "$(calc "$(added 2) / $(added 3)")" '<=' 0.25 times
+	command="${2:+$2 }splits $1"
+	race 5 "$command" "env LOG=ours $PROFILE bash timed $command" \
+		"env LOG=perfs sh perf-profile bash timed $command" >raced
+	target "--profile: time added to $1${2:+ on one CPU}, over perf" "$(calc "$(added 2) / $(added 3)")" '<=' 0.25 times
 	target "  the command's CPU time, over perf" "$(calc "$(median <ours) / $(median <perfs)")" '<=' 1.02 times
 }
 
 need bash
-for workload in 'processes 300' 'threads 300' 'forking 400' 'pool 400' 'sleepy 500' 'bursts 100' 'switching 10000' 'pipes 30000'; do
+for workload in 'processes 300' 'threads 300' 'forking 400' 'pool 400' 'sleepy 500' 'bursts 100'; do
 	cost_beside_perf "$workload"
+done
+# Across CPUs, the cost of waking an idle one would hide that of the profiler.
+for workload in 'switching 10000' 'pipes 100000'; do
+	cost_beside_perf "$workload" 'taskset -c 0'
 done
 
 cat >work.py <<'END'

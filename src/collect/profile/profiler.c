@@ -218,8 +218,12 @@ static const struct event_sampling *describe_events(const struct profiler *profi
 		const struct column *column = &pass->result->columns[i];
 
 		events[i].lost_share = i == samplers->switch_event ? 0 : lost_share(profiler);
-		/* A clock counts kernel mode even where it cannot sample it. */
-		if (pass->plan->user_only && column->kernel)
+		/*
+		 * A clock counts kernel mode even where it cannot sample it. But the standby's
+		 * timer is so fast that it skips periods when it is late, so then any unsampled
+		 * time may be missed work.
+		 */
+		if (pass->plan->user_only && column->kernel && !samplers->standbys[i].has_been_on)
 			events[i].most_missed = (double)(profiler->stacks.threads.tails_ns +
 			                                 lost * samplers->clock_period_ns);
 		if (!profiler->is_throttled[i])

@@ -323,6 +323,7 @@ static void switch_standby(struct standby *standby, bool on)
 	if (standby->is_on != on)
 		switch_all(&standby->fds, on);
 	standby->is_on = on;
+	standby->has_been_on |= on;
 }
 
 void samplers_switch(struct samplers *samplers, bool on, bool at_exec)

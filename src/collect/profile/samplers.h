@@ -19,7 +19,7 @@
 struct standby {
 	struct event_fds fds;
 	uint64_t period;
-	bool is_on, whole_cpu;
+	bool is_on, has_been_on, whole_cpu;
 	bool is_rare;     /* a hardware event needs it now, or once needed it and had none */
 	uint64_t samples; /* of either sampler, since the last tick */
 	double last_count, last_running_ns;

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Sourced after lib.sh by the tests in the x86 guest. pcount-internals(7) has the model's rates.
+# Sourced after lib.sh by the tests in the x86 guest. x86/README.md has the model's rates.
 
 # The most that a short command's exec, start and exit take, in instructions.
 export STARTUP=1500000

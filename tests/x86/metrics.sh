@@ -61,13 +61,16 @@ test_memory_bandwidth_agrees_with_perf() {
 	expect_agreement -a -e task-clock
 }
 
-# Half of the time is spent asleep. The machines tell that by ref-cycles, mperf and /proc/stat.
+# The CPU works for 0.2 s, and is idle for the rest, which the guest's clock may stretch to seconds.
+# The machines tell that by ref-cycles, mperf and /proc/stat.
 # guest: skylakex zen4 zen3-vm
 test_utilisation_and_clock_of_a_whole_cpu() {
 	succeeds pcount -a -g SYSTEM -sample 0 work loop 100000000 sleep 200
-	expect_near "$(total util)" 50 10
+	busy=$(awk '$1 == "Counted:" { print 0.2 / $(NF - 1) }' err)
+	expect_between "$busy" 0 0.5
+	expect_near "$(total util)" "$(awk "BEGIN { print 100 * $busy }")" 10
 	if [ "$MODEL" = zen3-vm ]; then
-		expect_near "$(total avg_clock)" 0.75 10
+		expect_near "$(total avg_clock)" "$(awk "BEGIN { print 1.5 * $busy }")" 10
 	else
 		expect_near "$(total clock)" 1.5 3
 		expect_near "$(total pkg)" 50

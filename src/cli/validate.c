@@ -272,12 +272,13 @@ static bool could_instrument(const struct options *options)
 #endif
 }
 
+/* Whether advice to use --exact would be refused. It would take the place of -rotate. */
 static bool excludes_exact(const struct options *options)
 {
 	const struct request *request = &options->request;
 
 	for (size_t i = 0; i < LENGTH(conflicts); i++)
-		if (is_among("exact", conflicts[i].those) &&
+		if (is_among("exact", conflicts[i].those) && strcmp(conflicts[i].these, "rotate") &&
 		    given_among(options, conflicts[i].these))
 			return true;
 	return !request->command.count || (request->instrument && has_time_window(request));

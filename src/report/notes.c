@@ -39,7 +39,7 @@ static const char *fill_in(struct arena *arena, const struct result *result,
 	if (starts_with(field, "cause}"))
 		return note->remarks->cause ?: "";
 	if (starts_with(field, "or-exact}"))
-		return result->excludes_exact ? "" : ", or add --exact";
+		return result->excludes_exact ? "" : ", or use --exact";
 	if (*field == '0' || *field == '1')
 		return format_figure(arena, note->remarks->figures[*field - '0']);
 	if (!costs && !times && !starts_with(field, "subjects}"))

@@ -255,7 +255,7 @@ struct result {
 	struct sampling sampling;
 	int stats_level;     /* the -Stats that the run was made with */
 	bool pinned;         /* by -C */
-	bool excludes_exact; /* --exact cannot be added to its options, so nothing advises that */
+	bool excludes_exact; /* --exact cannot go with its options, so nothing advises that */
 	size_t runs;         /* of a series, whose values are means; else 0 */
 	size_t ranks;        /* of a merged job, whose values are sums; else 0 */
 

@@ -198,9 +198,9 @@ test_exact_is_advised_only_where_it_can_be_added() {
 		[ "$status" -eq 0 ] && expect=expect_match || expect=expect_no_match
 		succeeds "$@" --json -o run.json work sleep 3
 		succeeds pcount --from run.json
-		$expect 'add --exact'
+		$expect '(add|use) --exact'
 		refused "the translator's own work" "$@" --fail-if 'time > 1h' true
-		$expect 'add --exact'
+		$expect '(add|use) --exact'
 	done
 }
 

@@ -23,6 +23,9 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) 
 char *arena_vformat(struct arena *arena, const char *format, va_list args) VPRINTF_LIKE(2);
 void arena_free(struct arena *arena);
 
+/* Declares an arena that is freed when its block is left, even by an early return. */
+#define SCRATCH_ARENA(name) struct arena name __attribute__((cleanup(arena_free))) = {0}
+
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 
 /* Appends a zeroed element and yields its address, which is valid until the next push. */

@@ -1,14 +1,16 @@
 /*
  * This folder has the helpers that know nothing about counters: arenas (arena.h), error messages
  * (error.h), strings (text.h), command lines (shell.h), numbers (number.h), units (dimension.h),
- * hash tables (names.h and number_map.h), JSON (json.h and json_writer.h) and files built into the
- * binary (embedded.h). This header has the macros that all of them use.
+ * hash tables (names.h and number_map.h), binary search (search.h), JSON (json.h and json_writer.h)
+ * and files built into the binary (embedded.h). This header has the macros that all of them use.
  */
 #pragma once
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+/* -1, 0 or 1, as qsort() wants. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* The index that means "none". */
 #define NO_INDEX ((size_t)-1)

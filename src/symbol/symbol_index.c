@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "symbol/search.h"
+#include "base/search.h"
 
 /* Compare only so many aliases: a linker that folds identical code can make thousands. */
 enum { MAX_ALIASES = 32, MAX_COMPARED = 256 };

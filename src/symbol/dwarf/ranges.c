@@ -1,8 +1,8 @@
 /* Searches ranges of addresses, and reads them from an entry's attributes (section 2.17). */
 #include <stdlib.h>
 
+#include "base/search.h"
 #include "symbol/dwarf/unit.h"
-#include "symbol/search.h"
 
 enum {
 	DW_RLE_end_of_list,

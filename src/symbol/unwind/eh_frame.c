@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <stdlib.h>
 
-#include "symbol/search.h"
+#include "base/search.h"
 
 enum {
 	DW_EH_PE_absptr = 0x00,

@@ -1,7 +1,7 @@
 /* Parses pcHeader, functab, _func and moduledata, as Go's runtime package lays them out. */
 #include "symbol/unwind/gopclntab.h"
 
-#include "symbol/search.h"
+#include "base/search.h"
 
 #define MAGIC_OF_GO_1_18 0xfffffff0
 #define MAGIC_OF_GO_1_20 0xfffffff1

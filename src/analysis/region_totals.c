@@ -1,3 +1,4 @@
+/* Keeps a sum of calls for each region and each of its threads, and makes rows of them last. */
 #include "analysis/region_totals.h"
 
 #include <stdio.h>
@@ -172,7 +173,7 @@ void region_totals_add_call(struct region_totals *totals, const char *name,
 		struct scaled_count *net = &totals->call_counts[i];
 
 		*net = counts[i];
-		if (!isnan(net->value) && !isnan(overhead[i].value))
+		if (overhead && !isnan(net->value) && !isnan(overhead[i].value))
 			net->value -= MIN(net->value, overhead[i].value);
 		totals->call_stats[i] = (struct call_stats){0};
 		call_stats_add(&totals->call_stats[i], net);

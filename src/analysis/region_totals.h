@@ -45,7 +45,7 @@ struct region_totals *region_totals_begin(struct result *result, struct region_o
 struct row *region_totals_row(struct region_totals *totals, const char *name);
 void region_totals_add(struct region_totals *totals, const char *name, const struct caller *caller,
                        const struct calls *calls);
-/* Adds one call as it was measured, and takes the overhead off. */
+/* Adds one call as it was measured, and takes off the overhead, which may be NULL. */
 void region_totals_add_call(struct region_totals *totals, const char *name,
                             const struct caller *caller, uint64_t elapsed_ns,
                             const struct scaled_count *counts, const struct scaled_count *overhead);

@@ -8,10 +8,18 @@
 #include "symbol/demangle/demangle.h"
 #include "symbol/maps.h"
 #include "sys/files.h"
+#include "translate/events.h"
 
 enum search { BY_SOURCE_NAME, BY_SOURCE_NAME_IN_DEBUG_FILES, BY_EXACT_NAME, ALL_FUNCTIONS };
 
-static int find_objects(pid_t process, struct image *image)
+/* Under --instrument, a process also maps the translator, which is none of its libraries. */
+static bool is_own_code(const struct code_mapping *code, uint64_t entry)
+{
+	return (code->start <= entry && entry < code->end) ||
+	       !starts_with(code->path, TRANSLATOR_FILE);
+}
+
+static int find_objects(pid_t process, uint64_t entry, struct image *image)
 {
 	struct arena *arena = &image->arena;
 	char *lines = sys_read(arena, LIVE_ROOT, "/proc/%d/maps", process);
@@ -20,7 +28,8 @@ static int find_objects(pid_t process, struct image *image)
 	if (!lines)
 		return FAIL_ERRNO("cannot read /proc/%d/maps", process);
 	for (struct code_mapping code; lines;) {
-		if (!parse_code_mapping(strsep(&lines, "\n"), &code) || *code.path != '/')
+		if (!parse_code_mapping(strsep(&lines, "\n"), &code) || *code.path != '/' ||
+		    !is_own_code(&code, entry))
 			continue;
 		if (!last || strcmp(code.path, last->path) != 0) {
 			last = ARENA_PUSH(arena, image->objects, image->object_count);
@@ -47,7 +56,7 @@ static int read_object(struct loaded_object *object, uint16_t machine)
 int image_open(pid_t process, uint64_t entry, uint16_t machine, struct image *image)
 {
 	*image = (struct image){.process = process};
-	TRY(find_objects(process, image));
+	TRY(find_objects(process, entry, image));
 	for (size_t i = 0; i < image->object_count; i++) {
 		struct loaded_object *object = &image->objects[i];
 

@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/arena.h"
+#include "base/search.h"
 
 /* "start-end r-xp offset major:minor inode   path" */
 bool parse_code_mapping(const char *line, struct code_mapping *mapping)
@@ -32,17 +33,7 @@ bool parse_code_mapping(const char *line, struct code_mapping *mapping)
 
 static size_t first_ending_after(const struct module_map *map, uint64_t address)
 {
-	size_t low = 0, high = map->count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (map->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, map->count, map->items[i].end <= address);
 }
 
 static struct mapped_module *resize(struct mapped_module *items, size_t count)

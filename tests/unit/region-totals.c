@@ -12,8 +12,7 @@ static struct region_totals *begin(bool per_thread, bool statistics)
 static void call(struct region_totals *totals, long thread, size_t slot, uint64_t ns,
                  struct scaled_count count)
 {
-	region_totals_add_call(totals, "r", &(struct caller){thread, "t", slot}, ns, &count,
-	                       &(struct scaled_count){.value = NAN});
+	region_totals_add_call(totals, "r", &(struct caller){thread, "t", slot}, ns, &count, NULL);
 }
 
 /* Returns the first region. */

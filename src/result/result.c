@@ -313,6 +313,8 @@ struct row *row_make_like(const struct result *result, struct arena *arena, cons
 	row->socket = model->socket;
 	row->die = model->die;
 	row->perf_name = model->perf_name ? arena_strdup(arena, model->perf_name) : NULL;
+	row->kernel_id = model->kernel_id;
+	row->cache_level = model->cache_level;
 	row->cpus = model->cpus;
 	row->parent_id = model->parent_id;
 	for (size_t i = 0; i < model->arguments.count; i++)

@@ -91,9 +91,18 @@ struct perf_metric perf_metric_of(const struct result *result, const struct row 
 	return (struct perf_metric){per_second, 3, units[thousands], ""};
 }
 
+/* perf stat's dialect has the kernel's numbers for cores, where pcount counts them from 0. */
 const char *perf_row_label(const struct printer *p, const struct row *row)
 {
-	return p->perf && row->perf_name ? row->perf_name : row_label(p->arena, row);
+	if (p->perf && row->perf_name)
+		return row->perf_name;
+	if (row->kind == ROW_CACHE)
+		return arena_format(p->arena, "S%ld-D%ld-L%ld-ID%ld", row->socket, row->die,
+		                    row->cache_level, row->kernel_id);
+	if (row->kind == ROW_CLUSTER || (row->kind == ROW_CORE && p->perf))
+		return arena_format(p->arena, "S%ld-D%ld-%s%ld", row->socket, row->die,
+		                    row->kind == ROW_CORE ? "C" : "CLS", row->kernel_id);
+	return row_label(p->arena, row);
 }
 
 const char *perf_cgroup(const struct printer *p, const struct row *row)

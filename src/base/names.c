@@ -45,3 +45,8 @@ void *names_add(struct arena *arena, struct names *names, const char *name, size
 	insert(names, entry);
 	return entry;
 }
+
+void *names_get(struct arena *arena, struct names *names, const char *name, size_t size)
+{
+	return names_find(names, name) ?: names_add(arena, names, name, size);
+}

@@ -92,3 +92,5 @@ ALWAYS_INLINE void *names_find(const struct names *names, const char *name)
 struct names names_make(struct arena *arena);
 /* Adds a zeroed entry of `size` bytes, and copies the name. */
 void *names_add(struct arena *arena, struct names *names, const char *name, size_t size);
+/* Finds the entry, or adds it. */
+void *names_get(struct arena *arena, struct names *names, const char *name, size_t size);

@@ -12,6 +12,15 @@ void strings_add(struct arena *arena, struct strings *list, const char *text)
 	*ARENA_PUSH(arena, list->items, list->count) = text;
 }
 
+void strings_add_format(struct arena *arena, struct strings *list, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	strings_add(arena, list, arena_vformat(arena, format, args));
+	va_end(args);
+}
+
 bool strings_has(const struct strings *list, const char *text)
 {
 	for (size_t i = 0; i < list->count; i++)

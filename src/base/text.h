@@ -13,6 +13,8 @@ struct strings {
 
 /* Keeps the pointer, not a copy. */
 void strings_add(struct arena *arena, struct strings *list, const char *text);
+void strings_add_format(struct arena *arena, struct strings *list, const char *format, ...)
+	PRINTF_LIKE(3);
 bool strings_has(const struct strings *list, const char *text);
 /* Adds a formatted string, unless the list already has it. */
 void strings_add_once(struct arena *arena, struct strings *list, const char *format, ...)

@@ -28,13 +28,17 @@ static const struct {
 	{FLAW_NEVER_STARTED, STATUS_NOT_COUNTED, NOTE_NONE},
 };
 
-/* A refusal holds for every row. A share of an incomplete count is incomplete too. */
+/*
+ * A refusal holds for every row. So does an incomplete instrumented count, since a program that ran
+ * without the translator may have had any region. A share of an incomplete count is incomplete too.
+ */
 static enum status inherited_status(const struct result *result, const struct row *row,
                                     size_t event)
 {
 	const enum status total = result->total->cells[event].status;
 
-	if (total >= STATUS_NOT_SUPPORTED)
+	if (total >= STATUS_NOT_SUPPORTED ||
+	    (total == STATUS_INCOMPLETE && result->columns[event].instrumented))
 		return total;
 	if (row->parent && (row_types[row->kind].is_share || row_types[row->kind].is_sampled) &&
 	    row->parent->cells[event].status > STATUS_ESTIMATED)

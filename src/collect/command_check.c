@@ -77,7 +77,7 @@ static int open_check(struct collector *self)
 		attr.config = PERF_COUNT_SW_PAGE_FAULTS;
 		attr.exclude_kernel = pass->plan->user_only;
 	}
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+	attr.read_format = PERF_FORMAT_TIMES;
 	attr.disabled = attr.enable_on_exec = attr.inherit = 1;
 	check->fd = perf_open(&attr, pass->command.pid, -1, -1, 0);
 	return 0;
@@ -88,16 +88,17 @@ static bool read_counted(const struct command_check *check, struct work *counted
 {
 	const struct pass *pass = check->collector.pass;
 	const struct counters *counters = pass->counters.first;
-	uint64_t words[2];
+	struct counter_reading own;
 
-	if (check->fd >= 0 && perf_read(check->fd, words, LENGTH(words)) == LENGTH(words)) {
-		counted->cpu_s = (double)words[WORD_ENABLED] / NS_PER_S;
-		counted->faults = check->fd_counts_faults ? (double)words[0] : NAN;
+	if (check->fd >= 0 && !perf_read_counter(check->fd, &own)) {
+		counted->cpu_s = (double)own.enabled_ns / NS_PER_S;
+		counted->faults = check->fd_counts_faults ? (double)own.value : NAN;
 		return true;
 	}
 	if (!counters->group_count || counters->groups->pid < 0)
 		return false;
-	counted->cpu_s = (double)pass->snapshot[WORD_ENABLED] / NS_PER_S;
+	counted->cpu_s =
+		(double)snapshot_group(pass->snapshot, counters->groups)->enabled_ns / NS_PER_S;
 	counted->faults = check->faults_column == NO_INDEX
 	                          ? NAN
 	                          : (double)pass->result->total->cells[check->faults_column].value;

@@ -23,10 +23,8 @@ struct counting {
 	struct counters counters;
 	struct scaler *scaler;
 	uint64_t *second_snapshot; /* NULL unless the kernel needs each reading confirmed */
-	bool read_failed;
-	bool threads_missed; /* the attached process kept starting new ones */
-	int *dummies;        /* see keep_contexts() */
-	size_t dummy_count;
+	bool threads_missed;       /* the attached process kept starting new ones */
+	struct perf_fds dummies;   /* see keep_contexts() */
 };
 
 static void adjust_counter(void *context, const struct scheduled_counter *counter,
@@ -47,19 +45,9 @@ static void keep_contexts(struct counting *counting, const struct sites *sites)
 {
 	const struct perf_event_attr not_inherited = dummy_attr();
 
-	for (size_t i = 0; i < sites->pid_count; i++) {
-		const int fd = perf_open(&not_inherited, sites->pids[i], -1, -1, 0);
-
-		if (fd >= 0)
-			*ARENA_PUSH(counting->source.collector.pass->arena, counting->dummies,
-			            counting->dummy_count) = fd;
-	}
-}
-
-static void release_contexts(struct counting *counting)
-{
-	while (counting->dummy_count)
-		perf_close(counting->dummies[--counting->dummy_count]);
+	for (size_t i = 0; i < sites->pid_count; i++)
+		perf_fds_add(counting->source.collector.pass->arena, &counting->dummies,
+		             perf_open(&not_inherited, sites->pids[i], -1, -1, 0));
 }
 
 static int open_at_sites(struct counting *counting)
@@ -74,7 +62,7 @@ static int open_at_sites(struct counting *counting)
 	sites->turn = counting->options.turn;
 	sites->adjust = adjust_counter;
 	sites->context = pass;
-	release_contexts(counting);
+	perf_fds_close(&counting->dummies);
 	if (pass->target->kind == TARGET_TASKS && sites->inherit)
 		keep_contexts(counting, sites);
 	return counters_open(pass->plan->schedule, sites, &counting->counters);
@@ -179,19 +167,12 @@ static int prepare_to_read(struct collector *self)
 	return 0;
 }
 
-static void take_snapshot(struct counting *counting)
-{
-	struct pass *pass = counting->source.collector.pass;
-
-	counting->read_failed |= task_counters_read(&pass->counters, pass->snapshot) < 0;
-}
-
 /* Takes a snapshot at each pause, since only that adds up the idle time so far. */
 static void switch_counters(struct collector *self, bool on)
 {
 	task_counters_switch(&self->pass->counters, on);
 	if (!on && self->pass->paused_ns)
-		take_snapshot((struct counting *)self);
+		task_counters_read(&self->pass->counters, self->pass->snapshot);
 }
 
 /* Reads again after a pause. Counts only grow, so a word that is now lower was too high before. */
@@ -212,15 +193,13 @@ static void confirm_snapshot(const struct counting *counting, uint64_t period_ns
 }
 
 /* Books half of the read's time as lost, since the program's CPU is interrupted for that long. */
-static void take_snapshot_between_turns(struct counting *counting)
+static void take_snapshot_between_turns(struct pass *pass)
 {
-	struct pass *pass = counting->source.collector.pass;
-
 	task_counters_switch_turn(&pass->counters, false);
 
 	const uint64_t before_ns = thread_cpu_ns();
 
-	take_snapshot(counting);
+	task_counters_read(&pass->counters, pass->snapshot);
 	pass->result->between_turns_ns += (double)(thread_cpu_ns() - before_ns) / 2;
 	task_counters_switch_turn(&pass->counters, true);
 }
@@ -229,20 +208,21 @@ static const struct scaled_count *read_counts(struct source *self,
                                               const struct read_request *request)
 {
 	struct counting *counting = (struct counting *)self;
+	struct pass *pass = self->collector.pass;
 
 	if (request->ends_turn)
-		take_snapshot_between_turns(counting);
+		take_snapshot_between_turns(pass);
 	else
-		take_snapshot(counting);
+		task_counters_read(&pass->counters, pass->snapshot);
 	if (counting->second_snapshot && request->tasks_run)
 		confirm_snapshot(counting, request->period_ns);
-	return scaler_advance(counting->scaler, self->collector.pass->snapshot);
+	return scaler_advance(counting->scaler, pass->snapshot);
 }
 
 static void close_previous(struct collector *self, uint64_t start_ns)
 {
 	(void)start_ns;
-	release_contexts((struct counting *)self);
+	perf_fds_close(&((struct counting *)self)->dummies);
 	counters_close(((struct counting *)self)->options.previous);
 }
 
@@ -266,7 +246,7 @@ static void check_offline_cpus(const struct pass *pass, const struct counters *c
 
 		if (open->pid < 0 && open->group && open->group->pmu_kind != PMU_SHARED &&
 		    !schedule_rotates(counters->schedule, open->group) &&
-		    pass->snapshot[open->offset + WORD_ENABLED] < least_ns)
+		    snapshot_group(pass->snapshot, open)->enabled_ns < least_ns)
 			note_missed_cpu(pass->result, NOTE_CPU_OFFLINE, open->cpu);
 	}
 }
@@ -312,9 +292,9 @@ static void check_counters(struct collector *self)
 		NOTE(pass->result, NOTE_THREADS_MISSED);
 	if (pass->counters.lost_threads)
 		NOTE(pass->result, NOTE_THREADS_WITHOUT_COUNTERS);
-	if (counting->read_failed)
+	if (pass->counters.read_failed)
 		NOTE(pass->result, NOTE_PINNED_EVENT_LOST);
-	if (counting->threads_missed || pass->counters.lost_threads || counting->read_failed)
+	if (counting->threads_missed || pass->counters.lost_threads || pass->counters.read_failed)
 		result_mark_partial(pass->result);
 	if (counting->second_snapshot)
 		remove_double_counts(counting);
@@ -333,7 +313,7 @@ static void keep_open(struct collector *self)
 {
 	struct counting *counting = (struct counting *)self;
 
-	release_contexts(counting);
+	perf_fds_close(&counting->dummies);
 	task_counters_close(&self->pass->counters);
 	if (counting->counters.schedule) {
 		counters_close(counting->options.previous);

@@ -7,7 +7,6 @@
 
 struct markers {
 	struct collector collector;
-	struct counters model;
 	struct region_shm shm;
 };
 
@@ -32,10 +31,7 @@ static void finish(struct collector *self)
 
 static void close_markers(struct collector *self)
 {
-	struct markers *markers = (struct markers *)self;
-
-	shm_close(&markers->shm);
-	counters_close(&markers->model);
+	shm_close(&((struct markers *)self)->shm);
 }
 
 int markers_add(struct pass *pass, struct region_options options)
@@ -46,5 +42,5 @@ int markers_add(struct pass *pass, struct region_options options)
 	                                                           .close = close_markers});
 
 	return shm_create(pass->arena, schedule_make(pass->arena, pass->plan, true), options,
-	                  &markers->model, &markers->shm);
+	                  &markers->shm);
 }

@@ -14,28 +14,27 @@ struct pin_check {
 	struct collector collector;
 	bool inherit;
 	struct cpulist cpus; /* empty if the list has all CPUs */
-	int *fds;            /* for each task, one on each of those CPUs and then one on any */
-	size_t fd_count;
+	struct perf_fds on_listed,
+		on_any;       /* for each task, one on each of those CPUs, and one on any */
 	int64_t elsewhere_ns; /* according to the dummies that have been closed */
 };
 
-/* Returns the last error. The task may be running, so the dummy on any CPU opens last. */
+/* The task may be running, so the dummy on any CPU opens last. */
 static int open_on_task(struct pin_check *check, pid_t task, bool from_exec)
 {
+	struct arena *arena = check->collector.pass->arena;
 	struct perf_event_attr attr = dummy_attr();
-	int error = 0;
 
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (!check->cpus.count)
+		return 0;
+	attr.read_format = PERF_FORMAT_TIMES;
 	attr.disabled = attr.enable_on_exec = from_exec;
 	attr.inherit = check->inherit;
-	for (size_t i = 0; check->cpus.count && i <= check->cpus.count; i++) {
-		const int cpu = i < check->cpus.count ? check->cpus.ids[i] : -1;
-		const int fd = error ?: perf_open(&attr, task, cpu, -1, 0);
-
-		*ARENA_PUSH(check->collector.pass->arena, check->fds, check->fd_count) = fd;
-		error = MIN(fd, 0);
-	}
-	return -error;
+	for (size_t i = 0; i < check->cpus.count; i++)
+		TRY(perf_fds_add(arena, &check->on_listed,
+		                 perf_open(&attr, task, check->cpus.ids[i], -1, 0)));
+	TRY(perf_fds_add(arena, &check->on_any, perf_open(&attr, task, -1, -1, 0)));
+	return 0;
 }
 
 static int open_dummies(struct collector *self)
@@ -47,7 +46,7 @@ static int open_dummies(struct collector *self)
 	if (cpus.count < machine_online(pass->machine)->count)
 		check->cpus = cpus;
 
-	const int error = open_on_task(check, pass->command.pid, true);
+	const int error = -open_on_task(check, pass->command.pid, true);
 
 	/* After a denial nothing is counted, and so nothing can be in the wrong column. */
 	if (error && !is_denial(error))
@@ -58,21 +57,26 @@ static int open_dummies(struct collector *self)
 void pin_check_follow(struct pin_check *check, pid_t task)
 {
 	check->collector.pass->counters.lost_threads |=
-		is_shortage(open_on_task(check, task, false));
+		is_shortage(-open_on_task(check, task, false));
 }
 
-/* Reads the dummy on any CPU first, so that tasks which still run can only make it too low. */
+/* Closes the dummies, and returns how long they ran. */
+static int64_t take_running_ns(struct perf_fds *fds)
+{
+	struct counter_reading reading;
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < fds->count; i++)
+		ns += perf_read_counter(fds->items[i], &reading) ? 0 : reading.running_ns;
+	perf_fds_close(fds);
+	return (int64_t)ns;
+}
+
+/* Reads the dummies on any CPU first, so that tasks which still run can only make it too low. */
 void pin_check_unfollow(struct pin_check *check)
 {
-	for (size_t i = check->fd_count; i--;) {
-		const bool on_any_cpu = i % (check->cpus.count + 1) == check->cpus.count;
-		uint64_t words[WORD_VALUES] = {0};
-
-		perf_read(check->fds[i], words, LENGTH(words));
-		check->elsewhere_ns += (on_any_cpu ? 1 : -1) * (int64_t)words[WORD_RUNNING];
-	}
-	while (check->fd_count)
-		perf_close(check->fds[--check->fd_count]);
+	check->elsewhere_ns += take_running_ns(&check->on_any);
+	check->elsewhere_ns -= take_running_ns(&check->on_listed);
 }
 
 static void finish(struct collector *self)

@@ -11,9 +11,6 @@
 #include "counter/access.h"
 #include "counter/attr.h"
 #include "sys/files.h"
-#include "sys/perf.h"
-
-#define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
 /* Descriptors for other uses: the standard streams, outputs, and watching the command. */
 enum { SPARE_DESCRIPTORS = 16 };
@@ -25,8 +22,8 @@ enum { SPARE_DESCRIPTORS = 16 };
  * and the value comes from /proc/stat. This is the state of one such dummy.
  */
 struct idle_clock {
-	int cpu;
-	size_t value_word, running_word;
+	const struct open_group *open;
+	size_t member;
 	uint64_t kernel_ns, running_ns; /* at the last reading */
 	uint64_t total_ns;
 };
@@ -63,8 +60,6 @@ static bool needs_clock(const struct schedule *schedule, const struct sites *sit
                         const struct scheduled_group *group)
 {
 	const bool follows_task = sites->pid_count && !sites->cgroup;
-	const bool has_other_core_type =
-		group > schedule_groups(schedule) && group[-1].set == group->set;
 
 	if (schedule_rotates(schedule, group))
 		return true;
@@ -72,7 +67,7 @@ static bool needs_clock(const struct schedule *schedule, const struct sites *sit
 	if (follows_task && sites->inherit && schedule->multiplexed)
 		return true;
 	return group->pmu_kind == PMU_CORE &&
-	       (group->pinned || (follows_task && (sites->cpus.count || has_other_core_type)));
+	       (group->pinned || (follows_task && (sites->cpus.count || schedule->has_core_types)));
 }
 
 static void list_group(struct counters *counters, const struct scheduled_group *group, size_t unit,
@@ -120,8 +115,7 @@ static void list_unit(struct counters *counters, const struct sites *sites, size
 static void list_shared(struct counters *counters, const struct sites *sites,
                         const struct scheduled_group *group, size_t *unit)
 {
-	const struct scheduled_counter *members =
-		schedule_counters(counters->schedule) + group->first_counter;
+	const struct scheduled_counter *members = schedule_members(counters->schedule, group);
 	const struct cpulist cpus = schedule_cpus(counters->schedule, group);
 
 	for (size_t i = 0; sites->tasks_only && i < group->counter_count; i++) {
@@ -171,7 +165,7 @@ static int open_counter(const struct counters *counters, const struct sites *sit
 	const bool reads = !member || member->samples ||
 	                   (leads && !is_inherited(sites, open) && !counters->schedule->sampled);
 
-	attr.read_format = reads ? TIMES | PERF_FORMAT_GROUP : TIMES;
+	attr.read_format = PERF_FORMAT_TIMES | (reads ? PERF_FORMAT_GROUP : 0);
 	attr.inherit = is_inherited(sites, open);
 	/* Only the leader is disabled, since x86 skips disabled members when it checks for room. */
 	attr.disabled = leads;
@@ -185,26 +179,19 @@ static int open_counter(const struct counters *counters, const struct sites *sit
 	const int fd = perf_open(&attr, open->pid, open->cpu, open->leader,
 	                         sites->cgroup && open->pid >= 0 ? PERF_FLAG_PID_CGROUP : 0);
 
-	if (fd >= 0 && leads)
-		open->leader = fd;
-	if (fd >= 0 && reads)
+	TRY(fd);
+	open->fds[open->fd_count++] = fd;
+	open->leader = open->fds[0];
+	if (reads)
 		open->reader = fd;
-	return fd;
-}
-
-static bool reader_is_dummy(const struct open_group *open)
-{
-	for (size_t i = 0; i < open->member_count; i++)
-		if (open->fds[i] == open->reader)
-			return false;
-	return open->reader >= 0;
+	if (member)
+		open->members[open->member_count++] = member;
+	return 0;
 }
 
 static void close_group(struct open_group *open)
 {
-	if (reader_is_dummy(open))
-		perf_close(open->reader);
-	for (size_t i = open->member_count; i--;) {
+	for (size_t i = open->fd_count; i--;) {
 		if (open->fds[i] >= 0)
 			perf_close(open->fds[i]);
 		open->fds[i] = -1;
@@ -234,10 +221,10 @@ static int open_members(struct counters *counters, const struct sites *sites,
 	const size_t count = open->group ? open->group->counter_count : 0;
 
 	open->members = ARENA_NEW(&counters->arena, const struct scheduled_counter *, count);
-	open->fds = ARENA_NEW(&counters->arena, int, count);
+	open->fds = ARENA_NEW(&counters->arena, int, count + 1);
 	for (size_t i = 0; i < count; i++) {
 		const struct scheduled_counter *member =
-			&schedule_counters(counters->schedule)[open->group->first_counter + i];
+			&schedule_members(counters->schedule, open->group)[i];
 		struct access *access =
 			member->event == NO_INDEX ? NULL : &counters->access[member->event];
 		const char *refusal = idle_refusal(member, sites);
@@ -249,17 +236,13 @@ static int open_members(struct counters *counters, const struct sites *sites,
 		    (sites->without_core && member->pmu_kind == PMU_CORE))
 			continue;
 
-		const int fd = open_counter(counters, sites, open, member);
+		const int error = -open_counter(counters, sites, open, member);
 
-		if (fd >= 0) {
-			open->members[open->member_count] = member;
-			open->fds[open->member_count++] = fd;
-		} else if (!access || is_shortage(-fd) || site_is_gone(-fd)) {
-			return fd;
-		} else {
+		if (error && (!access || is_shortage(error) || site_is_gone(error)))
+			return -error;
+		if (error)
 			access_refuse(&counters->arena, access, member->attr.type, member->pmu_kind,
-			              -fd);
-		}
+			              error);
 	}
 	if (open->reader < 0 && (open->member_count || !open->group))
 		TRY(open_counter(counters, sites, open, NULL));
@@ -304,9 +287,7 @@ static void add_idle_clocks(struct counters *counters, const struct open_group *
 	for (size_t i = 0; i < open->member_count; i++)
 		if (open->members[i]->time == TIME_IDLE)
 			*ARENA_PUSH(&counters->arena, counters->idle, counters->idle_count) =
-				(struct idle_clock){.cpu = open->cpu,
-			                            .value_word = open->offset + WORD_VALUES + i,
-			                            .running_word = open->offset + WORD_RUNNING};
+				(struct idle_clock){.open = open, .member = i};
 }
 
 /* Drops the groups that have nothing open, and gives the others an offset in the snapshot. */
@@ -325,9 +306,10 @@ static void lay_out_snapshot(struct counters *counters)
 		if (open->unit != first->unit)
 			first = open;
 		open->offset = counters->words;
-		open->words = WORD_VALUES + open->member_count + reader_is_dummy(open);
+		open->words = WORD_VALUES + open->fd_count;
 		open->clock = find_clock_word(counters->schedule, first, open);
 		counters->words += open->words;
+		counters->fd_count += open->fd_count;
 		add_idle_clocks(counters, open);
 	}
 	counters->group_count = kept;
@@ -373,7 +355,7 @@ void counters_close(struct counters *counters)
 /* The idle time of each CPU since the machine started, by id; 0 for one that is offline. */
 static uint64_t *read_idle_ns(struct arena *arena, size_t cpu_count)
 {
-	const uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+	const uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
 	uint64_t *idle_ns = ARENA_NEW(arena, uint64_t, cpu_count);
 	char *rest = sys_read(arena, LIVE_ROOT, STAT_FILE);
 
@@ -396,29 +378,28 @@ static uint64_t *read_idle_ns(struct arena *arena, size_t cpu_count)
  */
 static void read_idle(const struct counters *counters, uint64_t *snapshot)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	int last_cpu = 0;
 
-	if (!counters->idle_count)
-		return;
 	for (size_t i = 0; i < counters->idle_count; i++)
-		last_cpu = MAX(last_cpu, counters->idle[i].cpu);
+		last_cpu = MAX(last_cpu, counters->idle[i].open->cpu);
 
 	const uint64_t *idle_ns = read_idle_ns(&scratch, (size_t)last_cpu + 1);
 
 	for (size_t i = 0; i < counters->idle_count; i++) {
 		struct idle_clock *clock = &counters->idle[i];
-		const uint64_t kernel_ns = MAX(idle_ns[clock->cpu], clock->kernel_ns);
+		const uint64_t kernel_ns = MAX(idle_ns[clock->open->cpu], clock->kernel_ns);
 
 		if (snapshot) {
-			if (snapshot[clock->running_word] > clock->running_ns)
+			struct group_reading *group = snapshot_group(snapshot, clock->open);
+
+			if (group->running_ns > clock->running_ns)
 				clock->total_ns += kernel_ns - clock->kernel_ns;
-			clock->running_ns = snapshot[clock->running_word];
-			snapshot[clock->value_word] = clock->total_ns;
+			clock->running_ns = group->running_ns;
+			group->values[clock->member] = clock->total_ns;
 		}
 		clock->kernel_ns = kernel_ns;
 	}
-	arena_free(&scratch);
 }
 
 /*
@@ -427,7 +408,7 @@ static void read_idle(const struct counters *counters, uint64_t *snapshot)
  */
 void counters_switch(struct counters *counters, bool on)
 {
-	if (on)
+	if (on && counters->idle_count)
 		read_idle(counters, NULL);
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open =
@@ -455,18 +436,17 @@ void counters_switch_turn(struct counters *counters, bool on)
 }
 
 /* Reads the members one by one. The leader comes last, so its times are the ones kept. */
-static int read_singly(const struct open_group *open, uint64_t *words)
+static int read_singly(const struct open_group *open, struct group_reading *group)
 {
 	for (size_t i = open->member_count; i--;) {
-		uint64_t own[WORD_VALUES]; /* as in a group's, but the value comes first */
+		struct counter_reading own;
 
 		if (open->fds[i] == open->reader)
 			continue;
-		if (perf_read(open->fds[i], own, LENGTH(own)) != LENGTH(own))
-			return -ENODATA;
-		words[WORD_VALUES + i] = own[0];
-		words[WORD_ENABLED] = own[WORD_ENABLED];
-		words[WORD_RUNNING] = own[WORD_RUNNING];
+		TRY(perf_read_counter(open->fds[i], &own));
+		group->values[i] = own.value;
+		group->enabled_ns = own.enabled_ns;
+		group->running_ns = own.running_ns;
 	}
 	return 0;
 }
@@ -476,13 +456,12 @@ static int read_group(const struct open_group *open, uint64_t *snapshot)
 	if (open->reader < 0)
 		return 0;
 
-	uint64_t *words = snapshot + open->offset;
-	const int got = perf_read(open->reader, words, open->words);
+	const int got = perf_read(open->reader, snapshot + open->offset, open->words);
 
 	if (got == (int)open->words)
 		return 0;
 	/* A short read: the kernel breaks groups up when their CPU goes offline. */
-	return got ? read_singly(open, words) : -ENODATA;
+	return got ? read_singly(open, snapshot_group(snapshot, open)) : -ENODATA;
 }
 
 int counters_read(const struct counters *counters, uint64_t *snapshot)
@@ -492,6 +471,16 @@ int counters_read(const struct counters *counters, uint64_t *snapshot)
 	for (size_t i = 0; i < counters->group_count; i++)
 		if (read_group(&counters->groups[i], snapshot) < 0)
 			outcome = -ENODATA;
-	read_idle(counters, snapshot);
+	if (counters->idle_count)
+		read_idle(counters, snapshot);
 	return outcome;
+}
+
+void group_subtract(const struct open_group *open, const struct group_reading *later,
+                    const struct group_reading *earlier, struct group_reading *difference)
+{
+	const uint64_t *to = (const void *)later, *from = (const void *)earlier;
+
+	for (size_t i = 0; i < open->words; i++)
+		((uint64_t *)difference)[i] = to[i] - MIN(from[i], to[i]);
 }

@@ -1,13 +1,11 @@
 /*
  * Opens a schedule's groups on tasks or CPUs, and reads them. A snapshot is an array of 64-bit
- * words that holds the result of read() for every open group, one after another.
+ * words that holds a struct group_reading for every open group, one after another.
  */
 #pragma once
 
-#include <linux/perf_event.h>
-#include <sys/types.h>
-
 #include "counter/plan.h"
+#include "sys/perf.h"
 
 /*
  * Where to count. A site is a pid and a cpu as perf_event_open takes them. If `cgroup` is set, the
@@ -33,7 +31,7 @@ struct sites {
 /* The calling thread, wherever it runs. */
 extern const struct sites this_thread_only;
 
-/* A group's layout in a snapshot, as in PERF_FORMAT_GROUP. One value per member follows. */
+/* The indexes of those words within a group, for code that works on all words alike. */
 enum { WORD_COUNT, WORD_ENABLED, WORD_RUNNING, WORD_VALUES };
 
 /*
@@ -47,9 +45,9 @@ struct open_group {
 	pid_t pid;
 	int cpu;
 	const struct scheduled_counter **members; /* those that opened */
-	int *fds;                                 /* one per member */
-	size_t member_count;
-	int leader, reader; /* the fds for ioctl() and for read(); they may be among `fds` */
+	int *fds; /* one per member, and then the dummy that reads the group, if it has one */
+	size_t member_count, fd_count;
+	int leader, reader; /* those of `fds` for ioctl() and for read(); -1 if it is closed */
 	size_t clock; /* the word with the time it should have run; NO_INDEX if it never waits */
 	size_t offset, words; /* in a snapshot */
 };
@@ -62,6 +60,7 @@ struct counters {
 	struct open_group *groups;
 	size_t group_count;
 	size_t words; /* the size of a snapshot */
+	size_t fd_count;
 	struct idle_clock *idle;
 	size_t idle_count;
 	int turn;
@@ -82,6 +81,16 @@ void counters_switch(struct counters *counters, bool on);
 void counters_switch_turn(struct counters *counters, bool on);
 /* Reads the counts so far. If a group cannot be read, its words in the snapshot are unchanged. */
 int counters_read(const struct counters *counters, uint64_t *snapshot);
+/* Where a group is in a snapshot, or in a difference of two. */
+static inline struct group_reading *snapshot_group(const uint64_t *snapshot,
+                                                   const struct open_group *open)
+{
+	return (struct group_reading *)(snapshot + open->offset);
+}
+
+/* Stores by how much each word of one group has grown, or 0 where it has fallen. */
+void group_subtract(const struct open_group *open, const struct group_reading *later,
+                    const struct group_reading *earlier, struct group_reading *difference);
 /* Closes the groups that follow tasks. The layout stays, and reads leave their words unchanged. */
 void counters_close_on_tasks(struct counters *counters);
 /* Safe on zeroed and half-opened counters. */

@@ -162,9 +162,7 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct core_operands *a = left, *b = right;
 
-	if (a->count != b->count)
-		return a->count > b->count ? -1 : 1;
-	return (a->metric > b->metric) - (a->metric < b->metric);
+	return COMPARE(b->count, a->count) ?: COMPARE(a->metric, b->metric);
 }
 
 /* Places large metrics first, since their sets often hold all that smaller ones need. */

@@ -7,14 +7,6 @@
 #include "counter/attr.h"
 #include "sys/perf.h"
 
-struct probe {
-	struct arena arena;
-	int *fds;
-	size_t fd_count;
-};
-
-enum { READ_VALUE, READ_ENABLED, READ_RUNNING, READ_WORDS };
-
 /*
  * x86 reserves its PMU for the first counter and releases it after the last, with buffers for
  * every CPU each time. This disabled counter keeps it reserved from one probe to the next.
@@ -63,7 +55,7 @@ int probe_privilege(bool kernel_mode)
 static int open_here(const struct pmu *pmu, struct perf_event_attr attr, int leader, bool disabled)
 {
 	attr.disabled = disabled;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.read_format = PERF_FORMAT_TIMES;
 	if (pmu->kind == PMU_CORE)
 		reserve_pmu();
 	if (pmu->kind == PMU_SHARED)
@@ -105,7 +97,7 @@ int probe_encoding(const struct encoding *encoding, unsigned modes)
 }
 
 /* Opens the hardware members and returns the leader. Software events need no counter. */
-static int open_hardware(struct probe *probe, const struct plan *plan,
+static int open_hardware(struct arena *arena, struct perf_fds *fds, const struct plan *plan,
                          const struct counter_group *group, bool disabled)
 {
 	int leader = -1;
@@ -119,48 +111,41 @@ static int open_hardware(struct probe *probe, const struct plan *plan,
 		const int fd = open_here(group->pmu, member_attr(plan, member), leader,
 		                         disabled && leader < 0);
 
-		if (fd < 0)
-			return fd;
-		*ARENA_PUSH(&probe->arena, probe->fds, probe->fd_count) = fd;
+		TRY(perf_fds_add(arena, fds, fd));
 		if (leader < 0)
 			leader = fd;
 	}
 	return leader;
 }
 
-static void probe_close(struct probe *probe)
-{
-	while (probe->fd_count)
-		perf_close(probe->fds[--probe->fd_count]);
-	arena_free(&probe->arena);
-}
-
 static bool group_opens(const struct plan *plan, const struct counter_group *group)
 {
-	struct probe probe = {0};
+	SCRATCH_ARENA(scratch);
+	struct perf_fds fds = {0};
 	/* Arm skips a disabled leader when it checks that a group fits. */
-	const bool opens = open_hardware(&probe, plan, group, false) >= 0;
+	const bool opens = open_hardware(&scratch, &fds, plan, group, false) >= 0;
 
-	probe_close(&probe);
+	perf_fds_close(&fds);
 	return opens;
 }
 
 static enum fit fit_here(const struct plan *plan, const struct counter_group *group, size_t copies)
 {
-	struct probe probe = {0};
+	SCRATCH_ARENA(scratch);
+	struct perf_fds fds = {0};
 	enum fit fit = FIT_RUNS;
 
 	while (fit == FIT_RUNS && copies--) {
-		const int leader = open_hardware(&probe, plan, group, true);
-		uint64_t words[READ_WORDS];
+		const int leader = open_hardware(&scratch, &fds, plan, group, true);
+		struct counter_reading reading;
 
 		if (leader < 0)
 			fit = FIT_NONE;
-		else if (perf_switch(leader, true) < 0 ||
-		         perf_read(leader, words, READ_WORDS) < READ_WORDS || !words[READ_RUNNING])
+		else if (perf_switch(leader, true) < 0 || perf_read_counter(leader, &reading) < 0 ||
+		         !reading.running_ns)
 			fit = FIT_OPENS;
 	}
-	probe_close(&probe);
+	perf_fds_close(&fds);
 	return fit == FIT_OPENS && !group_opens(plan, group) ? FIT_NONE : fit;
 }
 
@@ -203,17 +188,17 @@ static enum response try_counting(const struct event *event)
 
 	for (size_t i = 0; response != COUNTS && i < event->encoding_count; i++) {
 		const int fd = open_encoding(&event->encodings[i], MODE_USER);
-		uint64_t words[READ_WORDS] = {0};
+		struct counter_reading reading;
 
 		if (fd < 0)
 			continue;
 		perf_switch(fd, true);
 		do_some_work();
-		perf_read(fd, words, READ_WORDS);
+		perf_read_counter(fd, &reading);
 		perf_close(fd);
-		if (words[READ_VALUE])
+		if (reading.value)
 			response = COUNTS;
-		else if (words[READ_RUNNING] && words[READ_RUNNING] == words[READ_ENABLED])
+		else if (reading.running_ns && reading.running_ns == reading.enabled_ns)
 			response = STAYS_AT_ZERO;
 	}
 	return response;
@@ -263,7 +248,7 @@ const char *probe_false_zero(struct catalog *catalog, const struct event *event)
 bool event_opens(struct catalog *catalog, const struct event *event, bool must_move)
 {
 	struct access access = {.reason = event->absent, .modes = MODE_USER};
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	int error = ENOENT;
 
 	for (size_t i = 0; error && i < event->encoding_count; i++) {
@@ -276,6 +261,5 @@ bool event_opens(struct catalog *catalog, const struct event *event, bool must_m
 		error = ENODEV;
 	if (error)
 		error_set("%s", access.reason);
-	arena_free(&scratch);
 	return !error;
 }

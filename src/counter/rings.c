@@ -146,9 +146,7 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct queued_record *a = left, *b = right;
 
-	if (a->time_ns != b->time_ns)
-		return a->time_ns < b->time_ns ? -1 : 1;
-	return (a->position > b->position) - (a->position < b->position);
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->position, b->position);
 }
 
 /* Records are read in place. Only one that wraps round the end of its ring is copied. */

@@ -8,8 +8,8 @@ enum { SKEW_PARTS = 16 };
 
 /* One open group's words for a term. */
 struct term_words {
-	size_t value; /* NO_INDEX on a type of core that lacks the term */
-	size_t enabled, running;
+	size_t value;     /* NO_INDEX on a type of core that lacks the term */
+	size_t offset;    /* of the group */
 	bool lacks_event; /* that type of core has none of its terms */
 };
 
@@ -36,16 +36,15 @@ struct term_count {
 
 struct scaled_event {
 	size_t first_part, part_count;
-	bool is_level;
 	bool one_core_type; /* the user named a core type, and some site has it */
 };
 
 struct scaler {
+	const struct schedule *schedule;
 	struct term_count *parts;
 	size_t part_count;
 	struct scaled_event *events; /* one per event */
 	size_t event_count, row_count, kind_count, words;
-	bool no_scale;
 	uint64_t *previous, *difference;
 	struct scaled_count *counts;
 };
@@ -58,9 +57,7 @@ static size_t value_word(const struct open_group *open, size_t event, size_t ter
 	return NO_INDEX;
 }
 
-/*
- * Whether the group's type of core has any term of the event. It may have fewer than another type.
- */
+/* Whether the group's type of core has any term of the event. It may have fewer than others. */
 static bool core_has_event(const struct schedule *schedule, const struct scheduled_group *own,
                            size_t event)
 {
@@ -71,7 +68,7 @@ static bool core_has_event(const struct schedule *schedule, const struct schedul
 		    *schedule_cpus(schedule, group).ids != *schedule_cpus(schedule, own).ids)
 			continue;
 		for (size_t j = 0; j < group->counter_count; j++)
-			if (schedule_counters(schedule)[group->first_counter + j].event == event)
+			if (schedule_members(schedule, group)[j].event == event)
 				return true;
 	}
 	return false;
@@ -110,10 +107,10 @@ static void add_part(struct scaler *scaler, struct arena *arena, const struct co
 		const size_t value = value_word(&groups[i], part->event, part->term);
 
 		part->groups[i] = (struct term_words){
-			value, groups[i].offset + WORD_ENABLED, groups[i].offset + WORD_RUNNING,
+			value, groups[i].offset,
 			value == NO_INDEX &&
 				!core_has_event(counters->schedule, groups[i].group, part->event)};
-		part->has_term |= part->groups[i].value != NO_INDEX;
+		part->has_term |= value != NO_INDEX;
 	}
 }
 
@@ -127,9 +124,7 @@ static bool has_part(const struct scaler *scaler, size_t since,
 	return false;
 }
 
-/*
- * Adds a part for each term of the schedule's set, even if this type of core has no member for it.
- */
+/* Adds a part for each term of the set, even if this type of core has no member for it. */
 static void add_parts(struct scaler *scaler, struct arena *arena, const struct counters *counters,
                       size_t first, size_t end, const size_t *rows)
 {
@@ -143,7 +138,7 @@ static void add_parts(struct scaler *scaler, struct arena *arena, const struct c
 			continue;
 		for (size_t j = 0; j < group->counter_count; j++) {
 			const struct scheduled_counter *member =
-				&schedule_counters(schedule)[group->first_counter + j];
+				&schedule_members(schedule, group)[j];
 
 			if (member->event != NO_INDEX &&
 			    counters->access[member->event].status == STATUS_EXACT &&
@@ -160,20 +155,14 @@ static bool same_set_and_site(const struct open_group *a, const struct open_grou
 
 static int compare_sites(const struct term_count *a, const struct term_count *b)
 {
-	if (a->unit != b->unit)
-		return a->unit < b->unit ? -1 : 1;
-	return a->cpu - b->cpu;
+	return COMPARE(a->unit, b->unit) ?: COMPARE(a->cpu, b->cpu);
 }
 
 static int compare_parts(const void *left, const void *right)
 {
 	const struct term_count *a = left, *b = right;
 
-	if (a->event != b->event)
-		return a->event < b->event ? -1 : 1;
-	if (a->term != b->term)
-		return a->term < b->term ? -1 : 1;
-	return compare_sites(a, b);
+	return COMPARE(a->event, b->event) ?: COMPARE(a->term, b->term) ?: compare_sites(a, b);
 }
 
 /* Sorts the parts, so that those of each event are adjacent. */
@@ -187,7 +176,6 @@ static void index_events(struct scaler *scaler, const struct schedule *schedule)
 
 		scaled_event->first_part = i;
 		scaled_event->part_count++;
-		scaled_event->is_level = schedule_events(schedule)[event].is_level;
 		scaled_event->one_core_type |=
 			schedule_events(schedule)[event].one_core_type && scaler->parts[i].has_term;
 	}
@@ -198,11 +186,11 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
 {
 	struct scaler *scaler = ARENA_NEW(arena, struct scaler, 1);
 
+	scaler->schedule = counters->schedule;
 	scaler->event_count = counters->schedule->event_count;
 	scaler->row_count = rows ? rows->row_count : 0;
 	scaler->kind_count = rows ? rows->kind_count : 0;
 	scaler->words = counters->words;
-	scaler->no_scale = counters->schedule->no_scale;
 	scaler->previous = ARENA_NEW(arena, uint64_t, scaler->words);
 	scaler->difference = ARENA_NEW(arena, uint64_t, scaler->words);
 	scaler->events = ARENA_NEW(arena, struct scaled_event, scaler->event_count);
@@ -242,13 +230,13 @@ static void read_part(struct term_count *part, const struct scaled_event *scaled
 	part->missed_core_type = false;
 	for (size_t i = 0; i < part->group_count; i++) {
 		const struct term_words *words = &part->groups[i];
+		const uint64_t running_ns = difference[words->offset + WORD_RUNNING];
 
-		running += times[words->running];
-		part->running += difference[words->running];
+		running += times[words->offset + WORD_RUNNING];
+		part->running += running_ns;
 		if (words->value != NO_INDEX)
 			part->raw += difference[words->value];
-		else if (words->lacks_event && difference[words->running] &&
-		         !scaled_event->one_core_type)
+		else if (words->lacks_event && running_ns && !scaled_event->one_core_type)
 			part->missed_core_type = true;
 	}
 	if (wanted > running + part->lost_so_far)
@@ -272,8 +260,8 @@ static void ignore_clock_skew(struct term_count *parts, size_t count, const uint
 			return;
 		clock += times[parts[i].clock];
 		for (size_t j = 0; j < parts[i].group_count; j++) {
-			enabled = MIN(enabled, times[parts[i].groups[j].enabled]);
-			running += times[parts[i].groups[j].running];
+			enabled = MIN(enabled, times[parts[i].groups[j].offset + WORD_ENABLED]);
+			running += times[parts[i].groups[j].offset + WORD_RUNNING];
 		}
 	}
 	if (running >= enabled && clock <= running + running / SKEW_PARTS)
@@ -297,7 +285,7 @@ static void add_part_count(struct scaler *scaler, const struct term_count *part,
 {
 	struct scaled_count scaled = {
 		.value = part->raw, .running_ns = part->running, .lost_ns = part->lost};
-	const uint64_t unseen = scaler->no_scale ? 0 : part->lost;
+	const uint64_t unseen = scaler->schedule->no_scale ? 0 : part->lost;
 
 	if (part->running)
 		scaled.value *= 1 + (long double)unseen / part->running;
@@ -342,9 +330,10 @@ static void measure_event(struct scaler *scaler, size_t event, const uint64_t *d
 {
 	struct scaled_event *scaled_event = &scaler->events[event];
 	struct term_count *parts = scaler->parts + scaled_event->first_part;
-	bool ran = !scaled_event->is_level || totals;
+	const bool is_level = schedule_events(scaler->schedule)[event].is_level;
+	bool ran = !is_level || totals;
 
-	if (scaled_event->is_level && totals)
+	if (is_level && totals)
 		for (size_t i = 0; i < scaled_event->part_count; i++)
 			scaler->difference[parts[i].groups->value] = totals[parts[i].groups->value];
 	for (size_t end = 1, term = 0, unit = 0; end <= scaled_event->part_count; end++) {
@@ -361,7 +350,7 @@ static void measure_event(struct scaler *scaler, size_t event, const uint64_t *d
 			term = end;
 		}
 	}
-	if (scaled_event->is_level)
+	if (is_level)
 		scaler->counts[event].value /= scaled_event->part_count;
 	for (size_t row = 0; !ran && row <= scaler->row_count; row++) {
 		struct scaled_count *scaled = &scaler->counts[row * scaler->event_count + event];

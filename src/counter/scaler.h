@@ -3,7 +3,7 @@
 
 #include "counter/counters.h"
 
-/* It has no pointer into the counters, so it works for any that have the same snapshot layout. */
+/* It points only to the schedule, so it works for any counters with the same snapshot layout. */
 struct scaler;
 
 /* Says which rows of a breakdown each open group is added to. NO_INDEX means no row. */

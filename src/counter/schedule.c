@@ -87,6 +87,7 @@ const struct schedule *schedule_make(struct arena *arena, const struct plan *pla
 	for (size_t i = 0; i < plan->group_count; i++) {
 		head.counter_count += plan->groups[i].member_count;
 		head.cpu_count += plan->groups[i].pmu->cpus.count;
+		head.has_core_types |= i && plan->groups[i].set == plan->groups[i - 1].set;
 	}
 	head.size = sizeof head + head.counter_count * sizeof(struct scheduled_counter) +
 	            head.group_count * sizeof(struct scheduled_group) +

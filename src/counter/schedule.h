@@ -56,6 +56,7 @@ struct schedule {
 	bool multiplexed; /* by the kernel */
 	bool sampled;     /* under --every */
 	bool no_scale;
+	bool has_core_types; /* a set has several groups, one for each type of core */
 	bool is_instrumented;
 };
 
@@ -75,6 +76,13 @@ static inline const struct scheduled_counter *schedule_counters(const struct sch
 static inline const struct scheduled_group *schedule_groups(const struct schedule *schedule)
 {
 	return (const void *)(schedule_counters(schedule) + schedule->counter_count);
+}
+
+/* The counters of one group. */
+static inline const struct scheduled_counter *schedule_members(const struct schedule *schedule,
+                                                               const struct scheduled_group *group)
+{
+	return schedule_counters(schedule) + group->first_counter;
 }
 
 static inline const struct scheduled_event *schedule_events(const struct schedule *schedule)

@@ -165,7 +165,7 @@ static enum fit group_fit(const struct plan *plan, const struct counter_group *g
 
 enum fit set_fit(const struct plan *plan, const struct set *set)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	struct counter_group *groups = NULL;
 	size_t count = 0;
 	enum fit worst = set->terms.count <= MAX_MEMBERS ? FIT_RUNS : FIT_NONE;
@@ -177,6 +177,5 @@ enum fit set_fit(const struct plan *plan, const struct set *set)
 
 		worst = MIN(worst, fit);
 	}
-	arena_free(&scratch);
 	return worst;
 }

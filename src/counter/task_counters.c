@@ -86,7 +86,7 @@ static uint64_t least_enabled_ns(const struct counters *counters, const uint64_t
 	uint64_t least = counters->group_count ? words[WORD_ENABLED] : 0;
 
 	for (size_t i = 0; i < counters->group_count && counters->groups[i].pid >= 0; i++)
-		least = MIN(least, words[counters->groups[i].offset + WORD_ENABLED]);
+		least = MIN(least, snapshot_group(words, &counters->groups[i])->enabled_ns);
 	return least;
 }
 
@@ -97,7 +97,7 @@ static void add_thread(struct task_counters *all, const struct thread_counters *
 
 	assert(counters->words <= all->first->words);
 	memset(all->words, 0, counters->words * sizeof *all->words);
-	counters_read(counters, all->words);
+	all->read_failed |= counters_read(counters, all->words) < 0;
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *open = &counters->groups[i];
 
@@ -122,7 +122,7 @@ void task_counters_close_first(struct task_counters *all)
 	const size_t words = words_of_tasks(all->first);
 
 	memset(all->words, 0, words * sizeof *all->words);
-	counters_read(all->first, all->words);
+	all->read_failed |= counters_read(all->first, all->words) < 0;
 	for (size_t i = 0; i < words; i++)
 		all->closed.words[i] += all->words[i];
 	all->closed.enabled_ns += least_enabled_ns(all->first, all->words);
@@ -145,17 +145,14 @@ void task_counters_switch_turn(struct task_counters *all, bool on)
 		counters_switch_turn(&own->counters, on);
 }
 
-int task_counters_read(struct task_counters *all, uint64_t *snapshot)
+void task_counters_read(struct task_counters *all, uint64_t *snapshot)
 {
-	if (!all->words)
-		return counters_read(all->first, snapshot);
-
-	const size_t words = words_of_tasks(all->first);
+	const size_t words = all->words ? words_of_tasks(all->first) : 0;
 
 	memset(snapshot, 0, words * sizeof *snapshot);
-
-	const int outcome = counters_read(all->first, snapshot);
-
+	all->read_failed |= counters_read(all->first, snapshot) < 0;
+	if (!all->words)
+		return;
 	for (size_t i = 0; i < words; i++)
 		snapshot[i] += all->closed.words[i];
 	all->sum = all->closed;
@@ -165,15 +162,13 @@ int task_counters_read(struct task_counters *all, uint64_t *snapshot)
 	/* As in the kernel, a group on one CPU is enabled while the tasks run on any. */
 	for (size_t i = 0; all->first_is_closed && i < all->first->group_count; i++)
 		if (all->first->groups[i].pid >= 0)
-			snapshot[all->first->groups[i].offset + WORD_ENABLED] = all->sum.enabled_ns;
-	return outcome;
+			snapshot_group(snapshot, &all->first->groups[i])->enabled_ns =
+				all->sum.enabled_ns;
 }
 
 void task_counters_close(struct task_counters *all)
 {
-	for (struct thread_counters *own = all->threads, *next; own; own = next) {
-		next = own->next;
-		drop(own);
-	}
+	while (all->threads)
+		drop(all->threads);
 	arena_free(&all->arena);
 }

@@ -26,6 +26,7 @@ struct task_counters {
 	struct thread_counters *threads;
 	bool on;
 	bool lost_threads; /* a thread could not be given counters */
+	bool read_failed;  /* a pinned group lost its counters */
 
 	struct counters_sum sum; /* at the last reading */
 
@@ -48,6 +49,6 @@ void task_counters_close_first(struct task_counters *all);
 
 void task_counters_switch(struct task_counters *all, bool on);
 void task_counters_switch_turn(struct task_counters *all, bool on);
-int task_counters_read(struct task_counters *all, uint64_t *snapshot);
+void task_counters_read(struct task_counters *all, uint64_t *snapshot);
 /* Closes the added threads' counters, but not `first`. */
 void task_counters_close(struct task_counters *all);

@@ -71,14 +71,16 @@ static void renumber(struct counters *counters, int (*change)(int fd, struct ren
 {
 	for (size_t i = 0; i < counters->group_count; i++) {
 		struct open_group *group = &counters->groups[i];
-		const int leader = group->leader, reader = group->reader;
+		const int reader = group->reader;
 
-		group->leader = change(leader, how);
-		group->reader = reader == leader ? group->leader : change(reader, how);
-		for (int *fd = group->fds; fd < group->fds + group->member_count; fd++)
-			*fd = *fd == leader   ? group->leader
-			      : *fd == reader ? group->reader
-			                      : change(*fd, how);
+		for (int *fd = group->fds; fd < group->fds + group->fd_count; fd++) {
+			const bool reads = *fd == reader;
+
+			*fd = change(*fd, how);
+			group->leader = group->fds[0];
+			if (reads)
+				group->reader = *fd;
+		}
 	}
 }
 

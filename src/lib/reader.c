@@ -13,7 +13,11 @@
 enum { NS_PER_DESCRIPTOR = 25 };
 enum { CHECK_ROUNDS = 3 };
 
-static bool may_read_directly(const struct open_group *group)
+/*
+ * With several types of core it may not. A thread can migrate just before the read, and a counter
+ * number that the new core lacks would kill the program.
+ */
+static bool may_read_directly(const struct schedule *schedule, const struct open_group *group)
 {
 	for (size_t i = 0; i < group->member_count; i++) {
 		const struct scheduled_counter *member = group->members[i];
@@ -22,21 +26,8 @@ static bool may_read_directly(const struct open_group *group)
 		if (member->pmu_kind != PMU_CORE || member->needs_slots)
 			return false;
 	}
-	return PROCESSOR_HAS_USER_READS && group->member_count &&
-	       group->words == WORD_VALUES + group->member_count;
-}
-
-/*
- * If so, counters are not read from user space. A thread can migrate just before the read, and a
- * counter number that the new core lacks would kill the program.
- */
-static bool has_core_types(const struct counters *counters)
-{
-	for (size_t i = 1; i < counters->schedule->group_count; i++)
-		if (schedule_groups(counters->schedule)[i].set ==
-		    schedule_groups(counters->schedule)[i - 1].set)
-			return true;
-	return false;
+	return PROCESSOR_HAS_USER_READS && !schedule->has_core_types &&
+	       group->member_count == group->fd_count;
 }
 
 static void unmap_group(struct mapped_group *mapped)
@@ -114,7 +105,7 @@ int reader_open(struct reader *reader, const struct schedule *schedule)
 	for (size_t i = 0; i < counters->group_count; i++) {
 		struct open_group *group = &counters->groups[i];
 
-		if (!has_core_types(counters) && may_read_directly(group))
+		if (may_read_directly(schedule, group))
 			map_group(reader, group, &reader->mapped[i]);
 		hold_by_mapping(reader, group, reader->mapped[i].counters);
 		reader->has_unmapped_group |= !reader->mapped[i].counters;

@@ -16,10 +16,7 @@ struct shm_reader {
 	bool uncounted;
 };
 
-/*
- * Copies under the sequence lock. Returns false if the writer never finishes, as when it was
- * killed.
- */
+/* Copies under the sequence lock. Fails if the writer never finishes, as when it was killed. */
 __attribute__((no_sanitize("thread"))) static bool
 copy_record(struct region_record *copy, const struct region_record *record, size_t bytes)
 {
@@ -45,12 +42,14 @@ static void measure_overhead(struct shm_reader *reader)
 	const uint64_t *sums = reader->record->sums;
 	const uint64_t *overhead = record_overhead(&shm->settings, reader->record);
 
-	for (size_t i = 0; i < shm->snapshot_words; i++) {
-		const uint64_t *group = sums + shm->group_at[i];
-		const uint64_t permille = 1000 * group[WORD_RUNNING] / MAX(group[WORD_ENABLED], 1);
+	memcpy(reader->words, sums, shm->model.words * sizeof *sums);
+	for (size_t i = 0; i < shm->model.group_count; i++) {
+		const struct open_group *open = &shm->model.groups[i];
+		struct group_reading *group = snapshot_group(reader->words, open);
+		const uint64_t permille = 1000 * group->running_ns / MAX(group->enabled_ns, 1);
 
-		reader->words[i] =
-			i < shm->group_at[i] + WORD_VALUES ? sums[i] : overhead[i] * permille;
+		for (size_t j = 0; j < open->member_count; j++)
+			group->values[j] = snapshot_group(overhead, open)->values[j] * permille;
 	}
 	memcpy(reader->overhead, scaler_measure(shm->scaler, reader->words),
 	       shm->settings.columns * sizeof *reader->overhead);
@@ -76,7 +75,7 @@ static void add_record(struct shm_reader *reader, bool consistent)
 	record->name[REGION_NAME_BYTES - 1] = record->thread_name[THREAD_NAME_BYTES - 1] = '\0';
 	if (record->calls > record->uncounted) {
 		measure_overhead(reader);
-		calls.counts = reading_measure(reader->shm->scaler, reader->shm->schedule,
+		calls.counts = reading_measure(reader->shm->scaler, reader->shm->model.schedule,
 		                               record->sums, settings->words);
 		calls.overhead = reader->overhead;
 		calls.stats = settings->scales_calls ? record_stats(settings, record) : NULL;
@@ -126,5 +125,6 @@ void shm_add_rows(const struct region_shm *shm, const bool *taken, struct result
 		if (record->seq && record->slot < SHM_SLOTS && (!taken || taken[record->slot]))
 			add_record(&reader, consistent);
 	}
-	mark_lost_calls(&reader, region_totals_end(reader.totals, shm->access, "the markers"));
+	mark_lost_calls(&reader,
+	                region_totals_end(reader.totals, shm->model.access, "the markers"));
 }

@@ -56,42 +56,16 @@ static int make_memory(struct region_shm *shm, struct arena *arena)
 	return 0;
 }
 
-static size_t *locate_groups(struct arena *arena, const struct counters *model)
-{
-	size_t *group_at = ARENA_NEW(arena, size_t, model->words);
-
-	for (size_t i = 0; i < model->group_count; i++)
-		for (size_t word = 0; word < model->groups[i].words; word++)
-			group_at[model->groups[i].offset + word] = model->groups[i].offset;
-	return group_at;
-}
-
-/* Copies the reasons too, since they are freed when the counters are closed. */
-static struct access *copy_access(struct arena *arena, const struct counters *model)
-{
-	const size_t count = model->schedule->event_count;
-	struct access *access = arena_copy(arena, model->access, count, sizeof *access);
-
-	for (size_t i = 0; i < count; i++)
-		if (access[i].reason)
-			access[i].reason = arena_strdup(arena, access[i].reason);
-	return access;
-}
-
 int shm_create(struct arena *arena, const struct schedule *schedule, struct region_options options,
-               struct counters *model, struct region_shm *shm)
+               struct region_shm *shm)
 {
 	if (schedule->size > SHM_SCHEDULE_BYTES)
 		return FAIL(E2BIG, "too many events for regions");
-	TRY(counters_open(schedule, &this_thread_only, model));
-	shm->access = copy_access(arena, model);
-	shm->schedule = schedule;
-	shm->snapshot_words = model->words;
-	shm->scaler = scaler_make(arena, model, NULL);
-	shm->group_at = locate_groups(arena, model);
+	TRY(counters_open(schedule, &this_thread_only, &shm->model));
+	shm->scaler = scaler_make(arena, &shm->model, NULL);
 	TRY(make_memory(shm, arena));
 	shm->memory->settings =
-		(struct shm_settings){reading_counts(model), schedule->event_count, options,
+		(struct shm_settings){reading_counts(&shm->model), schedule->event_count, options,
 	                              options.statistics || schedule->multiplexed};
 	adopt_settings(shm);
 	memcpy(shm->memory->schedule, schedule, schedule->size);
@@ -131,6 +105,7 @@ void shm_close(struct region_shm *shm)
 	if (shm->memory)
 		shmdt(shm->memory);
 	shm->memory = NULL;
+	counters_close(&shm->model);
 }
 
 void shm_save_error(const struct region_shm *shm)

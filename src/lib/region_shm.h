@@ -68,19 +68,13 @@ struct region_shm {
 	size_t record_bytes, capacity;
 	/* Only its maker has these: */
 	const char *address;
-	struct access *access; /* with the refusals that only regions meet */
-	const struct schedule *schedule;
+	struct counters model; /* the layout and the refusals that each thread's will have */
 	struct scaler *scaler;
-	size_t snapshot_words;
-	size_t *group_at; /* for each word of a snapshot, where its group begins */
 };
 
-/*
- * Opens counters on this thread as a model of every thread's. The caller may close them at any
- * time, and must do so after a failure too.
- */
+/* Opens the model on this thread. Close `shm` even after a failure. */
 int shm_create(struct arena *arena, const struct schedule *schedule, struct region_options options,
-               struct counters *model, struct region_shm *shm);
+               struct region_shm *shm);
 /* Fails with -EPROTO if the segment's creator is another version, and tells the creator so. */
 int shm_join(const char *address, struct region_shm *shm);
 void shm_close(struct region_shm *shm);

@@ -104,12 +104,12 @@ int standalone_start(struct region_shm *shm, process_id self)
 	TRY(read_number("PCOUNT_PER_THREAD", 1, &per_thread));
 	TRY(planning_make(&planning, choice, true));
 
-	struct counters model = {0};
-	const int outcome =
-		shm_create(&planning.arena, planning.plan.schedule,
-	                   (struct region_options){per_thread, stats_level > 0}, &model, shm);
+	const int outcome = shm_create(&planning.arena, planning.plan.schedule,
+	                               (struct region_options){per_thread, stats_level > 0}, shm);
 
-	counters_close(&model);
+	/* The report needs only the model's layout, and the descriptors would be in the host's way.
+	 */
+	counters_close_on_tasks(&shm->model);
 	return outcome;
 }
 

@@ -73,7 +73,7 @@ char *sys_read_head(struct arena *arena, const char *root, const char *path)
 
 long sys_read_long(long missing, const char *root, const char *format, ...)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	char path[PATH_MAX], *end = NULL;
 	va_list args;
 
@@ -83,15 +83,13 @@ long sys_read_long(long missing, const char *root, const char *format, ...)
 
 	const char *text = read_trimmed(&scratch, path, HEAD_BYTES, "");
 	const long value = text ? strtol(text, &end, 10) : 0;
-	const bool valid = end != text;
 
-	arena_free(&scratch);
-	return valid ? value : missing;
+	return end != text ? value : missing;
 }
 
 long sys_read_labelled(long missing, const char *label, const char *root, const char *format, ...)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	char path[PATH_MAX];
 	va_list args;
 
@@ -101,10 +99,8 @@ long sys_read_labelled(long missing, const char *label, const char *root, const 
 
 	const char *text = read_trimmed(&scratch, path, MAX_KERNEL_FILE, "");
 	const char *found = text ? strstr(text, label) : NULL;
-	const long value = found ? strtol(found + strlen(label), NULL, 10) : missing;
 
-	arena_free(&scratch);
-	return value;
+	return found ? strtol(found + strlen(label), NULL, 10) : missing;
 }
 
 static int compare_naturally(const void *a, const void *b)

@@ -37,6 +37,12 @@ int perf_read(int fd, uint64_t *words, size_t capacity)
 	return bytes < 0 ? negative_errno() : (int)((size_t)bytes / sizeof *words);
 }
 
+int perf_read_counter(int fd, struct counter_reading *reading)
+{
+	*reading = (struct counter_reading){0};
+	return syscall(SYS_read, fd, reading, sizeof *reading) == sizeof *reading ? 0 : -ENODATA;
+}
+
 int perf_switch(int fd, bool on)
 {
 	return ioctl(fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) ? negative_errno()
@@ -62,6 +68,19 @@ int perf_id(int fd, uint64_t *id)
 void perf_close(int fd)
 {
 	close(fd);
+}
+
+int perf_fds_add(struct arena *arena, struct perf_fds *fds, int fd)
+{
+	if (fd >= 0)
+		*ARENA_PUSH(arena, fds->items, fds->count) = fd;
+	return fd;
+}
+
+void perf_fds_close(struct perf_fds *fds)
+{
+	while (fds->count)
+		perf_close(fds->items[--fds->count]);
 }
 
 static size_t map_bytes(size_t data_pages)

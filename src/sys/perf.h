@@ -11,11 +11,33 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/arena.h"
+
+#define PERF_FORMAT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* What read() gives with PERF_FORMAT_TIMES. A PERF_RECORD_READ has it after the task's ids. */
+struct counter_reading {
+	uint64_t value, enabled_ns, running_ns;
+};
+
+/* What read() and PERF_SAMPLE_READ give with PERF_FORMAT_TIMES and PERF_FORMAT_GROUP. */
+struct group_reading {
+	uint64_t value_count, enabled_ns, running_ns, values[];
+};
+
+/* Descriptors that are closed together. */
+struct perf_fds {
+	int *items;
+	size_t count;
+};
+
 /* Returns a descriptor that closes on exec. */
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader,
               unsigned long flags);
 /* Returns the number of words read. */
 int perf_read(int fd, uint64_t *words, size_t capacity);
+/* Zeroes the reading if it fails. */
+int perf_read_counter(int fd, struct counter_reading *reading);
 /* Enables or disables the group that fd leads, in every task that inherited it. */
 int perf_switch(int fd, bool on);
 /* Sends fd's records to the ring buffer of another event. */
@@ -25,6 +47,10 @@ int perf_set_filter(int fd, const char *filter);
 /* Gets the id that its samples carry, and those of the events that inherit from it. */
 int perf_id(int fd, uint64_t *id);
 void perf_close(int fd);
+/* Takes what perf_open() returned, adds it unless it is an error, and returns it. */
+int perf_fds_add(struct arena *arena, struct perf_fds *fds, int fd);
+/* Closes the newest first, so that no group outlives its leader. */
+void perf_fds_close(struct perf_fds *fds);
 
 /* Maps the event's control page and data_pages (0 or a power of two) after it. */
 int perf_map(int fd, size_t data_pages, struct perf_event_mmap_page **page);

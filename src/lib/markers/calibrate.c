@@ -14,7 +14,8 @@ static uint64_t uncalibrated_ns(const struct recorder *recorder, const struct th
 
 	for (size_t i = 0; i < counters->group_count; i++)
 		if (!region->known[counters->groups[i].offset])
-			ns += region->call.record->sums[counters->groups[i].offset + WORD_RUNNING];
+			ns += snapshot_group(region->call.record->sums, &counters->groups[i])
+			              ->running_ns;
 	return ns;
 }
 
@@ -61,11 +62,11 @@ static void update_minima(struct recorder *recorder, struct thread_region *regio
 
 	for (size_t i = 0; i < counters->group_count; i++) {
 		const struct open_group *group = &counters->groups[i];
-		const uint64_t *before = recorder->readings[0] + group->offset;
-		const uint64_t *after = recorder->readings[2] + group->offset;
+		const struct group_reading *before = snapshot_group(recorder->readings[0], group);
+		const struct group_reading *after = snapshot_group(recorder->readings[2], group);
 
-		if (after[WORD_ENABLED] - before[WORD_ENABLED] !=
-		    after[WORD_RUNNING] - before[WORD_RUNNING])
+		if (after->enabled_ns - before->enabled_ns !=
+		    after->running_ns - before->running_ns)
 			continue;
 		keep_minimum(recorder, group->offset + WORD_VALUES, group->offset + group->words);
 		region->known[group->offset] = true;
@@ -133,13 +134,13 @@ static bool can_equalise(const struct counters *counters, const uint64_t *start,
 	bool shared = false;
 
 	for (size_t i = 0; i < counters->group_count; i++) {
-		const size_t enabled = counters->groups[i].offset + WORD_ENABLED;
-		const size_t running = counters->groups[i].offset + WORD_RUNNING;
-		const uint64_t running_ns = now[running] - start[running];
+		const struct group_reading *from = snapshot_group(start, &counters->groups[i]);
+		const struct group_reading *to = snapshot_group(now, &counters->groups[i]);
+		const uint64_t running_ns = to->running_ns - from->running_ns;
 
-		if (running_ns && running_ns != now[enabled] - start[enabled])
+		if (running_ns && running_ns != to->enabled_ns - from->enabled_ns)
 			return false;
-		shared |= now[running] != now[enabled];
+		shared |= to->running_ns != to->enabled_ns;
 	}
 	return shared;
 }
@@ -159,11 +160,11 @@ void equalise_short_call(const struct recorder *recorder, struct thread_region *
 	const uint64_t mean_ns = region->short_ns / ++region->short_calls;
 
 	for (size_t i = 0; i < counters->group_count; i++) {
-		const size_t enabled = counters->groups[i].offset + WORD_ENABLED;
-		const size_t running = counters->groups[i].offset + WORD_RUNNING;
+		const struct group_reading *from = snapshot_group(start, &counters->groups[i]);
+		struct group_reading *to = snapshot_group(now, &counters->groups[i]);
 
-		now[enabled] = start[enabled] + mean_ns;
-		if (now[running] != start[running])
-			now[running] = start[running] + mean_ns;
+		to->enabled_ns = from->enabled_ns + mean_ns;
+		if (to->running_ns != from->running_ns)
+			to->running_ns = from->running_ns + mean_ns;
 	}
 }

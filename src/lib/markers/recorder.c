@@ -155,6 +155,7 @@ static int init_recorder(struct recorder *recorder)
 		recorder->readings[i] = new_words(recorder);
 	recorder->dummy_call =
 		new_call(recorder, arena_alloc(&recorder->arena, 1, shm->record_bytes));
+	recorder->no_calls = arena_alloc(&recorder->arena, 1, shm->record_bytes);
 	recorder->root.call = new_call(recorder, NULL);
 	recorder->root.key.key.length = SIZE_MAX; /* matches no name, not even "" */
 	recorder->calibration_root = recorder->root;
@@ -252,6 +253,7 @@ static int add_region(void *context)
 		.self_cost = new_words(recorder),
 		.outer_cost = new_words(recorder),
 		.known = ARENA_NEW(arena, bool, recorder->width),
+		.inherited = recorder->no_calls,
 	};
 
 	if (region.call.record->calls)

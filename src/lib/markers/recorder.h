@@ -34,7 +34,7 @@ struct thread_region {
 	bool *known;
 	uint64_t uncalibrated_ns;
 	uint64_t short_calls, short_ns; /* see equalise_short_call() */
-	/* The record as an earlier thread in this slot left it; NULL if it had no calls. */
+	/* The record as an earlier thread in this slot left it, or the recorder's `no_calls`. */
 	struct region_record *inherited;
 	uint64_t checkpoints, checkpoint_call; /* how many there were in the call of that number */
 };
@@ -65,7 +65,8 @@ struct recorder {
 	uint32_t owner;
 	uint64_t calls_while_lost;
 	struct recorder *next_inherited;
-	struct scaler *sums_scaler; /* for pcount_region_read(); made on first use */
+	struct region_record *no_calls; /* all zeros */
+	struct scaler *sums_scaler;     /* for pcount_region_read(); made on first use */
 };
 
 /* NULL before the thread's first marker, and while the library's own code runs. */

@@ -69,11 +69,11 @@ static int read_sums(struct region_call *call)
 	uint64_t *sums = recorder->now;
 
 	for (size_t i = 0; i <= recorder->wall; i++)
-		sums[i] = record->sums[i] - (inherited ? inherited->sums[i] : 0);
-	call->sums = (struct pcount_region){record->calls - (inherited ? inherited->calls : 0),
+		sums[i] = record->sums[i] - inherited->sums[i];
+	call->sums = (struct pcount_region){record->calls - inherited->calls,
 	                                    (double)sums[recorder->wall] / NS_PER_S,
 	                                    process.schedule->event_count};
-	call->is_partial = record->uncounted > (inherited ? inherited->uncounted : 0);
+	call->is_partial = record->uncounted > inherited->uncounted;
 	if (!recorder->sums_scaler && !reader_is_lost(&recorder->reader))
 		TRY(guarded_without_markers(make_scaler, recorder));
 	if (recorder->sums_scaler)
@@ -151,19 +151,13 @@ static void drop_calls(struct thread_region *region)
 
 	record->seq++;
 	record->begins -= record->calls + record->recursive;
-	if (inherited) {
-		memcpy(record->sums, inherited->sums, sums_bytes);
-		memcpy(record_stats(settings, record), record_stats(settings, inherited),
-		       stats_bytes);
-	} else {
-		memset(record->sums, 0, sums_bytes);
-		memset(record_stats(settings, record), 0, stats_bytes);
-	}
-	record->calls = inherited ? inherited->calls : 0;
-	record->uncounted = inherited ? inherited->uncounted : 0;
-	record->recursive = inherited ? inherited->recursive : 0;
+	memcpy(record->sums, inherited->sums, sums_bytes);
+	memcpy(record_stats(settings, record), record_stats(settings, inherited), stats_bytes);
+	record->calls = inherited->calls;
+	record->uncounted = inherited->uncounted;
+	record->recursive = inherited->recursive;
 	record->begins += record->calls + record->recursive;
-	record->overlaps = inherited ? inherited->overlaps : 0;
+	record->overlaps = inherited->overlaps;
 	record->seq++;
 	region->checkpoint_call = 0;
 	region->checkpoints = 0;

@@ -29,10 +29,9 @@ static PAPI_component_info_t cpu_component = {
 
 static void read_machine(int (*read)(void *machine))
 {
-	struct arena arena = {0};
+	SCRATCH_ARENA(arena);
 
 	guarded(read, &(struct machine){.arena = &arena, .root = LIVE_ROOT});
-	arena_free(&arena);
 }
 
 static void describe_processor(const struct cpu_identity *cpu)

@@ -51,8 +51,7 @@ static void close_exited(struct pinned_counters *all)
 static void begin(struct pinned_counters *all, struct traced_task *first_thread)
 {
 	struct pass *pass = all->pass;
-	const struct counters *first = pass->counters.first;
-	const size_t whole_list_fds = first->words - WORD_VALUES * first->group_count;
+	const size_t whole_list_fds = pass->counters.first->fd_count;
 	struct rlimit limit = {0};
 
 	/* Each kind of counters gets half of the descriptors. */
@@ -123,7 +122,7 @@ static uint64_t untraced_ns(const struct pinned_counters *all)
 	/* The first group never waits for a counter, and there is one on each CPU. */
 	for (size_t i = 0; i < first->group_count; i++)
 		if (first->groups[i].group == first->groups->group)
-			seen_ns += pass->snapshot[first->groups[i].offset + WORD_RUNNING];
+			seen_ns += snapshot_group(pass->snapshot, &first->groups[i])->running_ns;
 
 	const uint64_t usual_ns = all->new_tasks * TASK_START_US * NS_PER_US +
 	                          whole_ns / CLOCK_ERROR_PARTS + NS_PER_MS;

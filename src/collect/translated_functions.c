@@ -69,10 +69,6 @@ static int find_function(struct function_search *search, size_t function, struct
 
 static int search_image(struct function_search *search, struct image *image, struct hook_list *list)
 {
-	/* The translator's own file cannot be opened, and is no cause of a missing name. */
-	for (size_t i = 0; i < image->object_count; i++)
-		if (starts_with(image->objects[i].path, TRANSLATOR_FILE))
-			image->objects[i].problem = NULL;
 	for (size_t i = 0; i < search->names.count; i++)
 		TRY(find_function(search, i, image, list));
 	for (size_t i = 0; i < LENGTH(stack_switches); i++) {
@@ -107,7 +103,6 @@ static void add_batch(struct translated_functions *self)
 {
 	const struct pass *pass = self->collector.pass;
 	const struct translator_call *batch = &self->batch;
-	const size_t event_count = pass->result->event_count;
 	char thread_name[sizeof batch->name + 1] = {0};
 	const struct caller caller = {batch->thread,
 	                              memcpy(thread_name, batch->name, sizeof batch->name),
@@ -121,7 +116,7 @@ static void add_batch(struct translated_functions *self)
 	schedule_translate(pass->plan->schedule, &batch->counts, batch->elapsed_ns, self->counts);
 	if (self->options.statistics)
 		region_totals_add_call(self->totals, name, &caller, batch->elapsed_ns, self->counts,
-		                       self->counts + event_count);
+		                       NULL);
 	else
 		region_totals_add(self->totals, name, &caller,
 		                  &(struct calls){self->batch_calls, batch->elapsed_ns,
@@ -163,9 +158,8 @@ static int open_service(struct collector *collector)
 	struct pass *pass = collector->pass;
 	const size_t event_count = pass->result->event_count;
 
-	/* The second half is the overhead of a call, which there is none of. */
-	self->counts = ARENA_NEW(pass->arena, struct scaled_count, 2 * event_count);
-	for (size_t i = 0; i < 2 * event_count; i++)
+	self->counts = ARENA_NEW(pass->arena, struct scaled_count, event_count);
+	for (size_t i = 0; i < event_count; i++)
 		self->counts[i].value = NAN;
 	self->totals = region_totals_begin(pass->result, self->options);
 	for (size_t i = 0; i < self->search.names.count; i++)
@@ -202,6 +196,11 @@ static void finish(struct collector *collector)
 	}
 	call_service_finish(self->service);
 	add_batch(self);
+	if (translator_outcome(collector->pass->translator).untranslated.count)
+		for (size_t i = 0; i < self->search.names.count; i++)
+			mark_function(result,
+			              region_totals_row(self->totals, self->search.names.items[i]),
+			              "a program ran without the translator");
 	function_search_finish(&self->search, result,
 	                       region_totals_end(self->totals, collector->pass->plan->access, NULL),
 	                       marked);

@@ -235,6 +235,22 @@ test_a_child_that_is_not_translated_makes_the_counts_incomplete() {
 	expect_match '^note: .*privileged.*without the translator'
 }
 
+test_a_child_that_is_not_translated_makes_regions_and_functions_incomplete() {
+	need_x86_64
+	need_root
+	need jq
+	cp "$(command -v marked)" privileged
+	chown 65534 privileged
+	chmod u+s privileged
+	for option in -m --function=main --profile; do
+		echo "$option" >trying
+		counts -e instructions $option --json -o run.json sh -c 'marked loop r 10; ./privileged loop r 10; :'
+		expect_equal "$(jq -c '[(.regions, .functions)[]?.events[0].status] | unique' run.json)" '["incomplete"]'
+	done
+	counts -e instructions --function main sh -c 'marked loop r 10; ./privileged loop r 10; :'
+	expect_match 'main: its counts are incomplete: a program ran without'
+}
+
 test_an_unknown_instruction_is_an_error() {
 	need_x86_64
 	need "${CC:-cc}"

@@ -301,7 +301,22 @@ test_code_can_be_patched_in_place() {
 
 test_an_instruction_can_patch_the_next() {
 	build_code
-	scenes code next-instruction
+	scenes code next-instruction next-instruction-indirectly
+}
+
+test_code_can_be_written_through_proc_mem() {
+	build_code
+	scenes code through-proc-mem
+}
+
+test_code_follows_the_file_that_it_is_mapped_from() {
+	build_code
+	scenes code written-file reopened-file private-and-shared
+}
+
+test_a_vfork_child_that_is_killed_in_the_translator_does_not_hang_its_parent() {
+	build_code
+	refused 'child of vfork was killed' timeout -s KILL 60 pcount --instrument code killed-vfork-child
 }
 
 test_code_can_be_written_through_a_second_mapping() {

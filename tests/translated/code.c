@@ -71,6 +71,17 @@ static void next_instruction(void)
 	show(code);
 }
 
+/* The same through a register. */
+static void next_instruction_indirectly(void)
+{
+	uint8_t *code = map_at(NULL, PAGE, RWX);
+
+	/* lea 3(%rip), %rax; incb (%rax) */
+	memcpy(code, (uint8_t[]){0x48, 0x8d, 0x05, 3, 0, 0, 0, 0xfe, 0x00}, 9);
+	write_function(code + 9, 0);
+	show(code);
+}
+
 static void by_system_call(void)
 {
 	uint8_t *code = map_at(NULL, PAGE, RWX), bytes[6];
@@ -126,6 +137,85 @@ static void protection_flips(void)
 
 int own_function(void);
 __asm__(".text\n own_function: mov $1, %eax\n ret\n");
+
+static void through_proc_mem(void)
+{
+	const int memory = open("/proc/self/mem", O_RDWR);
+	const off_t value = (off_t)own_function + 1;
+
+	for (int i = 0; i < 6; i++) {
+		show((uint8_t *)own_function);
+		if (i % 2)
+			MUST(pwrite(memory, &i, 1, value) == 1);
+		else
+			MUST(lseek(memory, value, SEEK_SET) == value && write(memory, &i, 1) == 1);
+	}
+}
+
+static int open_new_file(void)
+{
+	const int file = (unlink("file"), open("file", O_RDWR | O_CREAT, 0600));
+
+	MUST(ftruncate(file, PAGE) == 0);
+	return file;
+}
+
+static uint8_t *map_file_privately(int protection)
+{
+	uint8_t *code = mmap(NULL, PAGE, protection, MAP_PRIVATE, open("file", O_RDONLY), 0);
+
+	MUST(code != MAP_FAILED);
+	return code;
+}
+
+/* The descriptor is older than the mapping, which is not executable at first. */
+static void written_file(void)
+{
+	const int file = open_new_file();
+	uint8_t bytes[6], *code = NULL;
+
+	for (int i = 0; i < 5; i++) {
+		write_function(bytes, i);
+		MUST(pwrite(file, bytes, 6, 0) == 6);
+		if (!code)
+			MUST(mprotect(code = map_file_privately(PROT_READ), PAGE, RX) == 0);
+		show(code);
+	}
+}
+
+/* The descriptor's number has already been used for another file. */
+static void reopened_file(void)
+{
+	int file = open_new_file();
+	uint8_t bytes[6];
+
+	write_function(bytes, 1);
+	MUST(write(file, bytes, 6) == 6 && close(file) == 0);
+
+	const uint8_t *code = map_file_privately(RX);
+
+	show(code);
+	MUST((file = open("/dev/null", O_WRONLY)) > 0 && write(file, "", 1) == 1 &&
+	     close(file) == 0);
+	write_function(bytes, 2);
+	MUST(open("file", O_WRONLY) == file && write(file, bytes, 6) == 6);
+	show(code);
+}
+
+/* The shared mapping comes after the private one, then before it. */
+static void private_and_shared(void)
+{
+	const int file = open_new_file();
+	const uint8_t *earlier = map_file_privately(RX);
+	uint8_t *data = mmap(NULL, PAGE, RW, MAP_SHARED, file, 0);
+	const uint8_t *later = map_file_privately(RX);
+
+	for (int i = 0; i < 5; i++) {
+		write_function(data, i);
+		show(earlier);
+		show(later);
+	}
+}
 
 static void own_text(void)
 {
@@ -300,6 +390,27 @@ static void overflow(void)
 	printf("%ld\n", sum);
 }
 
+/* Each child is killed while it runs new code, and so most likely while that is translated. */
+static void killed_vfork_child(void)
+{
+	enum { FUNCTIONS = 20000 };
+	uint8_t *code = map_at(NULL, 8L * FUNCTIONS, RW);
+
+	for (int i = 0; i < FUNCTIONS; i++)
+		write_function(code + 8L * i, i);
+	for (int child = 0; child < 20; child++) {
+		MUST(mprotect(code, 8L * FUNCTIONS, RX) == 0);
+		/* NOLINTBEGIN(clang-analyzer-*fork) */
+		if (!vfork()) {
+			ualarm(1000, 0);
+			for (long i = 0;; i++)
+				call(code + 8 * (i % FUNCTIONS));
+		}
+		/* NOLINTEND(clang-analyzer-*fork) */
+		wait(NULL);
+	}
+}
+
 /* The test builds the two libraries, which are likely to get the same address. */
 static void libraries(void)
 {
@@ -331,6 +442,12 @@ int main(int argc, char **argv)
 	static const struct scene scenes[] = {
 		{"in-place", in_place},
 		{"next-instruction", next_instruction},
+		{"next-instruction-indirectly", next_instruction_indirectly},
+		{"through-proc-mem", through_proc_mem},
+		{"written-file", written_file},
+		{"reopened-file", reopened_file},
+		{"private-and-shared", private_and_shared},
+		{"killed-vfork-child", killed_vfork_child},
 		{"by-system-call", by_system_call},
 		{"second-mapping", second_mapping},
 		{"protection-flips", protection_flips},

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "translate/runtime/code_writes.h"
 #include "translate/runtime/mappings.h"
 #include "translate/runtime/support.h"
 
@@ -72,6 +73,7 @@ void load_image(int fd, struct image *image)
 		if (headers_offset < segment->p_filesz)
 			image->program_headers = image->bias + segment->p_vaddr + headers_offset;
 	}
+	follow_file_mapping(fd, PROT_EXEC, false);
 	SYSTEM_CALL(close, fd);
 }
 

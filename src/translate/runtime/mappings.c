@@ -1,11 +1,12 @@
 #include "translate/runtime/mappings.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "base/search.h"
 #include "translate/exec.h"
 #include "translate/runtime/code/cache.h"
+#include "translate/runtime/code_writes.h"
 #include "translate/runtime/counting/functions.h"
 #include "translate/runtime/counting/paths.h"
 #include "translate/runtime/support.h"
@@ -21,23 +22,16 @@ struct address_set {
 	struct range ranges[MOST_RANGES];
 };
 
-static struct address_set executable, writable_code, shared_memory;
-static struct range interpreter;
+static struct address_set executable, writable_code;
+/* It also has the private mappings of files that the process writes to. */
+static struct address_set shared_memory;
+
+struct range interpreter;
 
 /* The index of the first range that ends after the address. */
 static size_t first_after(const struct address_set *set, uint64_t address)
 {
-	size_t low = 0, high = set->count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (set->ranges[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return COUNT_LEADING(i, set->count, set->ranges[i].end <= address);
 }
 
 static bool overlaps(const struct address_set *set, uint64_t start, uint64_t end)
@@ -84,7 +78,7 @@ struct code_range code_at(uint64_t address)
 	                                                MIN(range->end, address + LONGEST_UNIT))};
 }
 
-static void drop_translations(uint64_t start, uint64_t end)
+void drop_translations(uint64_t start, uint64_t end)
 {
 	for (size_t i = first_after(&executable, start);
 	     i < executable.count && executable.ranges[i].start < end; i++)
@@ -107,20 +101,17 @@ void mappings_protect(uint64_t start, uint64_t end, long protection)
 static void replace(uint64_t start, uint64_t size, long protection, bool is_shared)
 {
 	if (protection & PROT_EXEC || overlaps(&executable, start, start + size))
-		paths_forget_module();
+		paths_forget_mappings();
 	functions_forget_hooks(start, start + size);
 	assign(&shared_memory, start, page_end(start + size), is_shared);
 	mappings_protect(start, page_end(start + size), protection);
 }
 
-void mappings_set_interpreter(uint64_t start, uint64_t end)
+void mappings_mark_shared(struct range range)
 {
-	interpreter = (struct range){start, end};
-}
-
-bool is_in_interpreter(uint64_t address)
-{
-	return range_has(interpreter, address);
+	drop_translations(range.start, range.end);
+	assign(&shared_memory, range.start, range.end, true);
+	assign(&writable_code, range.start, range.end, true);
 }
 
 long map_low(uint64_t size, long protection, long flags, long fd, long offset)
@@ -141,7 +132,7 @@ static long map(uint64_t pc, const long *a)
 {
 	const uint64_t start = (uint64_t)a[0], size = (uint64_t)a[1];
 	const long protection = readable(a[2]), flags = a[3];
-	const bool is_library = is_in_interpreter(pc) && !start &&
+	const bool is_library = range_has(interpreter, pc) && !start &&
 	                        (!(flags & MAP_ANONYMOUS) || protection == PROT_NONE);
 
 	if (flags & MAP_FIXED && start < RESERVED_END && start + size > RESERVED_START)
@@ -151,10 +142,13 @@ static long map(uint64_t pc, const long *a)
 		is_library ? map_low(size, protection, flags, a[4], a[5])
 			   : SYSTEM_CALL(mmap, start, size, protection, flags, a[4], a[5]);
 
-	if (!is_error(address))
-		replace((uint64_t)address, size, protection & (PROT_EXEC | PROT_WRITE),
-		        flags & MAP_SHARED);
-	if (protection & PROT_EXEC && !(flags & MAP_ANONYMOUS))
+	if (is_error(address))
+		return address;
+	replace((uint64_t)address, size, protection & (PROT_EXEC | PROT_WRITE), flags & MAP_SHARED);
+	if (flags & MAP_ANONYMOUS)
+		return address;
+	follow_file_mapping((int)a[4], protection, flags & MAP_SHARED);
+	if (protection & PROT_EXEC)
 		functions_expect_hooks();
 	return address;
 }
@@ -194,12 +188,8 @@ static void follow(long number, const long *a, uint64_t result)
 	}
 }
 
-long mappings_syscall(const struct thread *thread)
+long mappings_syscall(uint64_t pc, long number, long *a)
 {
-	const uint64_t *r = thread->registers;
-	const long number = (int)r[RAX];
-	long a[] = {(long)r[RDI], (long)r[RSI], (long)r[RDX],
-	            (long)r[R10], (long)r[R8],  (long)r[R9]};
 	long result;
 
 	if (number == SYS_mprotect || number == SYS_pkey_mprotect)
@@ -207,7 +197,7 @@ long mappings_syscall(const struct thread *thread)
 	/* The lock is held over the call, so that no thread reads code while it is unmapped. */
 	lock();
 	if (number == SYS_mmap) {
-		result = map(thread->pc, a);
+		result = map(pc, a);
 	} else {
 		result = system_call(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 		if (!is_error(result))
@@ -215,45 +205,4 @@ long mappings_syscall(const struct thread *thread)
 	}
 	unlock();
 	return result;
-}
-
-/* A line is "start-end rwxp offset major:minor inode   path". */
-static bool parse_mapping(const char *line, uint64_t address, struct file_mapping *mapping)
-{
-	mapping->start = take_number(&line, 16);
-	mapping->end = take_number(&line, 16);
-	if (address < mapping->start || address >= mapping->end)
-		return false;
-	line += sizeof "rwxp";
-	mapping->offset = take_number(&line, 16);
-	for (int field = 0; field < 3; field++)
-		take_number(&line, 16);
-	while (*line == ' ')
-		line++;
-
-	struct message path = message_begin(mapping->path, sizeof mapping->path);
-
-	message_append(&path, line);
-	return true;
-}
-
-bool find_file_mapping(uint64_t address, struct file_mapping *mapping)
-{
-	const long fd = SYSTEM_CALL(open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-	char chunk[PAGE_BYTES] = {0}, line[PATH_MAX + 128] = {0};
-	size_t length = 0;
-	bool is_found = false;
-
-	for (long size; !is_found && (size = SYSTEM_CALL(read, fd, chunk, sizeof chunk)) > 0;)
-		for (long i = 0; !is_found && i < size; i++) {
-			if (chunk[i] == '\n') {
-				line[length] = '\0';
-				length = 0;
-				is_found = parse_mapping(line, address, mapping);
-			} else if (length < sizeof line - 1) {
-				line[length++] = chunk[i];
-			}
-		}
-	SYSTEM_CALL(close, fd);
-	return is_found;
 }

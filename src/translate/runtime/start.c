@@ -57,7 +57,7 @@ static void set_auxiliary(const struct initial_stack *stack, uint64_t type, uint
 /* Returns the address of the first instruction. */
 static uint64_t load_program(const struct initial_stack *stack, int fd)
 {
-	static struct image program, interpreter;
+	static struct image program, loader;
 
 	load_image(fd, &program);
 	set_auxiliary(stack, AT_PHDR, program.program_headers);
@@ -76,11 +76,11 @@ static uint64_t load_program(const struct initial_stack *stack, int fd)
 	}
 	if (!*program.headers.interpreter)
 		return program.bias + program.headers.file.e_entry;
-	load_image((int)SYSTEM_CALL(open, program.headers.interpreter, O_RDONLY), &interpreter);
-	set_auxiliary(stack, AT_BASE, interpreter.bias);
-	mappings_set_interpreter(interpreter.bias + interpreter.headers.start,
-	                         interpreter.bias + interpreter.headers.end);
-	return interpreter.bias + interpreter.headers.file.e_entry;
+	load_image((int)SYSTEM_CALL(open, program.headers.interpreter, O_RDONLY), &loader);
+	set_auxiliary(stack, AT_BASE, loader.bias);
+	interpreter = (struct range){loader.bias + loader.headers.start,
+	                             loader.bias + loader.headers.end};
+	return loader.bias + loader.headers.file.e_entry;
 }
 
 /*

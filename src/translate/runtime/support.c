@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "translate/runtime/mappings.h"
+#include "translate/runtime/proc_maps.h"
 #include "translate/runtime/switch.h"
 
 /* The compiler calls these, too. */
@@ -103,6 +103,7 @@ void lock(void)
 {
 	uint32_t expected = UNLOCKED;
 
+	current_thread()->uses_lock = true;
 	if (atomic_compare_exchange_strong(&lock_state, &expected, LOCKED))
 		return;
 	while (atomic_exchange(&lock_state, CONTENDED) != UNLOCKED)
@@ -113,21 +114,22 @@ void unlock(void)
 {
 	if (atomic_exchange(&lock_state, UNLOCKED) == CONTENDED)
 		SYSTEM_CALL(futex, &lock_state, FUTEX_WAKE_PRIVATE, 1);
+	current_thread()->uses_lock = false;
 }
 
 void fail_at(const char *cause, uint64_t address)
 {
 	if (shared && !atomic_exchange(&shared->has_failed, true)) {
 		struct message text = message_begin(shared->failure, sizeof shared->failure);
-		static struct file_mapping mapping;
+		static struct mapping mapping;
 
 		message_append(&text, cause);
 		if (address) {
 			message_append(&text, " at ");
-			if (find_file_mapping(address, &mapping) && *mapping.path) {
+			if (find_mapping(address, &mapping) && *mapping.path) {
 				message_append(&text, mapping.path);
 				message_append(&text, "+");
-				address += mapping.offset - mapping.start;
+				address += mapping.offset - mapping.range.start;
 			}
 			message_append(&text, "0x");
 			message_append_number(&text, address, 16);

@@ -7,6 +7,7 @@
 #include <sys/ptrace.h>
 
 #include "translate/exec.h"
+#include "translate/runtime/code_writes.h"
 #include "translate/runtime/counting/counts.h"
 #include "translate/runtime/files.h"
 #include "translate/runtime/mappings.h"
@@ -127,19 +128,40 @@ static long handle_file_call(struct thread *thread, long number, const long *a)
 	switch (number) {
 	case SYS_dup2:
 	case SYS_dup3:
-		if ((int)a[0] != shared_fd && (int)a[1] == shared_fd &&
-		    move_shared_descriptor(thread->process))
-			return -EMFILE;
-		/* fall through */
+		if ((int)a[0] == shared_fd)
+			return -EBADF;
+		forget_descriptors((uint32_t)a[1], (uint32_t)a[1]);
+		return (int)a[1] == shared_fd && move_shared_descriptor(thread->process) ? -EMFILE
+		                                                                         : PASS_ON;
 	case SYS_close:
+		forget_descriptors((uint32_t)a[0], (uint32_t)a[0]);
+		/* fall through */
 	case SYS_dup:
 	case SYS_fcntl:
 	case SYS_fstat:
 	case SYS_ioctl:
 	case SYS_read:
-	case SYS_write:
 		return (int)a[0] == shared_fd ? -EBADF : PASS_ON;
+	case SYS_write:
+	case SYS_writev:
+	case SYS_pwrite64:
+	case SYS_pwritev:
+	case SYS_pwritev2:
+		if ((int)a[0] == shared_fd)
+			return -EBADF;
+		return prepare_for_write(thread, (uint32_t)a[0]) ? write_to_memory(number, a)
+		                                                 : PASS_ON;
+	case SYS_sendfile:
+	case SYS_ftruncate:
+	case SYS_fallocate:
+		prepare_for_write(thread, (uint32_t)a[0]);
+		return PASS_ON;
+	case SYS_splice:
+	case SYS_copy_file_range:
+		prepare_for_write(thread, (uint32_t)a[2]);
+		return PASS_ON;
 	case SYS_close_range:
+		forget_descriptors((uint32_t)a[0], (uint32_t)a[1]);
 		return close_range_but_shared(thread, (uint32_t)a[0], (uint32_t)a[1], a[2]);
 	case SYS_getdents64:
 		return getdents_but_shared(thread, (int)a[0], (char *)a[1], (size_t)a[2]);
@@ -163,18 +185,18 @@ static long handle_file_call(struct thread *thread, long number, const long *a)
 	}
 }
 
-static long handle(struct thread *thread, long number, const long *a)
+static long handle(struct thread *thread, long number, long *a)
 {
 	switch (number) {
 	case SYS_madvise:
-		return a[2] == MADV_DONTNEED ? mappings_syscall(thread) : PASS_ON;
+		return a[2] == MADV_DONTNEED ? mappings_syscall(thread->pc, number, a) : PASS_ON;
 	case SYS_mmap:
 	case SYS_munmap:
 	case SYS_mremap:
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
 	case SYS_shmat:
-		return mappings_syscall(thread);
+		return mappings_syscall(thread->pc, number, a);
 	case SYS_rt_sigaction:
 		if (a[3] != sizeof(uint64_t))
 			return -EINVAL;
@@ -216,8 +238,8 @@ static long handle(struct thread *thread, long number, const long *a)
 bool handle_syscall(struct thread *thread)
 {
 	uint64_t *r = thread->registers;
-	const long a[] = {(long)r[RDI], (long)r[RSI], (long)r[RDX],
-	                  (long)r[R10], (long)r[R8],  (long)r[R9]};
+	long a[] = {(long)r[RDI], (long)r[RSI], (long)r[RDX],
+	            (long)r[R10], (long)r[R8],  (long)r[R9]};
 
 	r[RCX] = thread->pc;
 	r[R11] = thread->flags;

@@ -103,7 +103,7 @@ void clone_child(struct thread *child)
 		/* Only this thread came along, and it holds the lock. */
 		for (struct thread *thread = threads; thread; thread = thread->next_thread) {
 			thread->is_used = thread == child;
-			thread->is_in_cache = false;
+			thread->is_in_cache = thread->uses_lock = false;
 		}
 		unlock();
 		if (shared->counts_paths)
@@ -167,6 +167,10 @@ long thread_clone(struct thread *thread)
 	if (!shares_memory) {
 		unlock();
 	} else if (result < 0 || arguments.flags & CLONE_VFORK) {
+		/* The lock would stay taken, and what it guards may be half changed. */
+		if (child->uses_lock)
+			fail("a child of vfork was killed while the translator worked in its "
+			     "parent's memory");
 		free_exec_room(child);
 		child->is_in_cache = false;
 		child->is_used = false;

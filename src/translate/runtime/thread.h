@@ -102,6 +102,8 @@ struct thread {
 
 	atomic_bool is_used;
 	atomic_bool is_in_cache; /* it may hold an address in the cache */
+	volatile bool
+		uses_lock; /* it is anywhere from the start of lock() to the end of unlock() */
 	volatile bool has_deferred_signal;
 	bool is_vfork_child;
 	struct thread *next_thread;

@@ -20,7 +20,8 @@ enum {
 /*
  * How a branch arrives. A call has pushed an address in the cache, which the entry drops. Only an
  * exact profile tells loops from other jumps, since a loop to a function's start is no call.
- * Otherwise BY_LOOP is for the copies in an unrolled loop, which no link leads to.
+ * Otherwise BY_LOOP is for blocks that no link may lead to: the copies in an unrolled loop, and
+ * writable code that an earlier block has compared.
  */
 enum arrival { BY_JUMP, BY_LOOP, BY_CALL, BY_INDIRECT_JUMP, BY_INDIRECT_CALL };
 

@@ -20,6 +20,7 @@ enum opcode {
 	OP_COMPARE = 0x39, /* the memory with the register */
 	OP_POP = 0x58,
 	OP_PUSH_IMMEDIATE = 0x68,
+	OP_PUSH_SMALL_IMMEDIATE = 0x6a,
 	OP_ADD_IMMEDIATE = 0x81,
 	OP_ADD_SMALL_IMMEDIATE = 0x83,
 	OP_STORE = 0x89,
@@ -39,6 +40,7 @@ enum opcode {
 	OP_GROUP_5 = 0xff, /* ModRM's register field chooses the operation */
 	OP_JUMP_IF = OP_ESCAPE << 8 | 0x80,
 	OP_SETO = OP_ESCAPE << 8 | 0x90,
+	OP_CPUID = OP_ESCAPE << 8 | 0xa2,
 	OP_LOAD_BYTE = OP_ESCAPE << 8 | 0xb6,
 	OP_LOAD_WORD = OP_ESCAPE << 8 | 0xb7,
 	OP_BSWAP = OP_ESCAPE << 8 | 0xc8,

@@ -51,9 +51,14 @@ static void leave_through_if(enum condition condition, const struct link *link)
 /* Reads aligned words, since the program may have turned alignment checks on. */
 static void write_comparison(const struct scan *scan, const struct block *block)
 {
+	const struct step *next = block->last + 1;
+
+	while (!next->compares)
+		next++;
+
 	const uint64_t address = block->entry->address;
 	const int32_t first = (int32_t)(address % WORD_BYTES);
-	const int32_t end = first + block->last[1].offset - block->first->offset;
+	const int32_t end = first + next->offset - block->first->offset;
 	const uint8_t *bytes = scan->bytes + block->first->offset;
 	const struct link *stale = NULL;
 
@@ -67,7 +72,7 @@ static void write_comparison(const struct scan *scan, const struct block *block)
 			expected |= (uint64_t)bytes[word + i - first] << 8 * i;
 		emit_move_immediate(RCX, expected);
 		emit_on_memory(REX_W, before || after ? OP_XOR : OP_COMPARE, RCX, AT(RAX, word));
-		/* The bytes that are outside the block are shifted out. */
+		/* The bytes that are outside that code are shifted out. */
 		if (after)
 			emit_shift(SHIFT_LEFT, RCX, 8 * after);
 		if (before)
@@ -140,28 +145,17 @@ static void write_path_count(struct writer *writer, const struct block *block)
 	mark(writer);
 }
 
-/* In code that can change, only this block is known to be as it was, so the flags must die in it.
- */
-static bool are_flags_dead(const struct scan *scan, const struct block *block)
-{
-	const struct step *step = block->first;
-
-	if (!scan->is_writable && step->instruction.kind == INSTRUCTION_CALL)
-		return are_flags_dead_at(branch_target(scan, step));
-	while (scan->is_writable && step <= block->last &&
-	       step->instruction.status_flags != STATUS_FLAGS_REPLACED)
-		step++;
-	return step <= block->last && block->first->are_flags_dead;
-}
-
 void write_prologue(struct writer *writer, const struct block *block)
 {
-	const struct scan *scan = &writer->scan;
-	const bool needs_flags = !are_flags_dead(scan, block);
+	const struct step *first = block->first;
+	const bool needs_flags = first->instruction.kind == INSTRUCTION_CALL
+	                                 ? !are_flags_dead_at(branch_target(&writer->scan, first))
+	                                 : !first->are_flags_dead;
 
-	save_state(writer, needs_flags || scan->is_writable);
-	if (scan->is_writable)
-		write_comparison(scan, block);
+	/* Code that has changed may read the flags, even if the old code did not. */
+	save_state(writer, needs_flags || first->compares);
+	if (first->compares)
+		write_comparison(&writer->scan, block);
 	if (block->first->hook)
 		write_hook(block->first->hook);
 	if (shared->counts_paths)

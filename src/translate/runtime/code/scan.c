@@ -1,6 +1,8 @@
 #include "translate/runtime/code/scan.h"
 
+#include "base/search.h"
 #include "translate/request.h"
+#include "translate/runtime/code/emit.h"
 #include "translate/runtime/counting/counts.h"
 #include "translate/runtime/counting/functions.h"
 #include "translate/runtime/mappings.h"
@@ -94,12 +96,9 @@ static void decode_steps(struct scan *scan, size_t size)
 		                                 instruction->kind == INSTRUCTION_SYSCALL);
 
 		const bool is_plain = instruction->kind == INSTRUCTION_PLAIN;
-		/* Such a store may change the next instruction, which is then checked again. */
-		const bool may_patch =
-			scan->is_writable && instruction->stores && instruction->is_rip_relative;
 
 		step[1] = (struct step){.offset = (uint16_t)(step->offset + instruction->length),
-		                        .begins_block = !is_plain || may_patch};
+		                        .begins_block = !is_plain};
 		scan->count++;
 		if (is_plain)
 			continue;
@@ -114,19 +113,67 @@ static void decode_steps(struct scan *scan, size_t size)
 static uint8_t step_at(const struct scan *scan, uint64_t address)
 {
 	const uint64_t offset = address - scan->start;
-	size_t low = 0, high = scan->count;
 
 	if (offset >= scan->steps[scan->count].offset)
 		return NO_STEP;
-	while (high - low > 1) {
-		const size_t middle = (low + high) / 2;
 
-		if (scan->steps[middle].offset > offset)
-			high = middle;
-		else
-			low = middle;
+	const size_t step = COUNT_LEADING(i, scan->count, scan->steps[i].offset < offset);
+
+	return scan->steps[step].offset == offset ? (uint8_t)step : NO_STEP;
+}
+
+static uint8_t target_step(const struct scan *scan, const struct step *step)
+{
+	const uint8_t kind = step->instruction.kind;
+
+	return kind == INSTRUCTION_CONDITIONAL_JUMP || kind == INSTRUCTION_JUMP
+	               ? step_at(scan, branch_target(scan, step))
+	               : NO_STEP;
+}
+
+/* Whether a store is a push, or is addressed by the stack pointer alone. */
+static bool stores_to_stack(const uint8_t *code, const struct instruction *instruction)
+{
+	const uint8_t *operand = code + instruction->modrm_offset;
+
+	if (!instruction->modrm_offset)
+		return instruction->opcode <= OP_PUSH_SMALL_IMMEDIATE;
+	if (instruction->opcode == OP_GROUP_5 && (*operand >> 3 & 7) == GROUP_5_PUSH)
+		return true;
+	return *operand >> 6 != MOD_REGISTER && *operand % 8 == RSP &&
+	       operand[1] % 64 == modrm(0, NO_INDEX_REGISTER, RSP) &&
+	       !(instruction->rex & (REX_X | REX_B));
+}
+
+/* cpuid is how a thread makes sure that it sees the code that another has written. */
+static bool may_change_code(const struct scan *scan, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+
+	if (instruction->kind != INSTRUCTION_PLAIN)
+		return instruction->kind != INSTRUCTION_CONDITIONAL_JUMP;
+	if (instruction->stores)
+		return !stores_to_stack(scan->bytes + step->offset, instruction);
+	return instruction->opcode == (OP_CPUID & 0xff);
+}
+
+/* Writable code is compared with its copy wherever a jump leads, and after whatever may change it.
+ */
+static void place_comparisons(struct scan *scan)
+{
+	struct step *steps = scan->steps;
+
+	steps[0].compares = steps[scan->count].compares = true;
+	for (size_t i = 0; i < scan->count; i++) {
+		const uint8_t target = target_step(scan, &steps[i]);
+
+		if (target != NO_STEP)
+			steps[target].compares = true;
+		/* An exact profile lets links lead to every block. */
+		if (may_change_code(scan, &steps[i]) ||
+		    (shared->counts_paths && steps[i + 1].begins_block))
+			steps[i + 1].compares = steps[i + 1].begins_block = true;
 	}
-	return scan->steps[low].offset == offset ? (uint8_t)low : NO_STEP;
 }
 
 /* Goes backwards, so the liveness of what follows is known. */
@@ -136,14 +183,13 @@ static void find_targets_and_dead_flags(struct scan *scan)
 		struct step *step = &scan->steps[i];
 		const uint8_t kind = step->instruction.kind, flags = step->instruction.status_flags;
 
-		step->target = kind == INSTRUCTION_CONDITIONAL_JUMP || kind == INSTRUCTION_JUMP
-		                       ? step_at(scan, branch_target(scan, step))
-		                       : NO_STEP;
+		step->target = target_step(scan, step);
 		if (step->target != NO_STEP)
 			scan->steps[step->target].begins_block = true;
-		step->are_flags_dead = flags == STATUS_FLAGS_REPLACED ||
-		                       (flags == STATUS_FLAGS_IGNORED &&
-		                        kind == INSTRUCTION_PLAIN && step[1].are_flags_dead);
+		step->are_flags_dead =
+			flags == STATUS_FLAGS_REPLACED ||
+			(flags == STATUS_FLAGS_IGNORED && kind == INSTRUCTION_PLAIN &&
+		         step[1].are_flags_dead && !step[1].compares);
 	}
 }
 
@@ -229,8 +275,10 @@ bool scan_unit(struct scan *scan, uint64_t start, uint64_t *fault_address)
 	if (!size)
 		return false;
 	decode_steps(scan, size);
-	find_targets_and_dead_flags(scan);
 	find_hooks(scan);
+	if (scan->is_writable)
+		place_comparisons(scan);
+	find_targets_and_dead_flags(scan);
 	if (!scan->is_writable && !shared->counts_paths)
 		unroll_short_loops(scan);
 	return scan->count || scan->steps[0].instruction.kind != INSTRUCTION_TRUNCATED;

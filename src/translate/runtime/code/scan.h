@@ -13,9 +13,9 @@ struct step {
 	uint16_t offset;              /* from the start of the unit */
 	uint8_t target;               /* the step that it branches to, or NO_STEP */
 	bool begins_block;
-	bool is_copy;     /* in a later round of an unrolled loop */
-	bool is_inverted; /* a loop's branch: it jumps if the loop ends, and else falls into a copy
-	                   */
+	bool compares; /* its block checks that the code is unchanged, up to the next such step */
+	bool is_copy;  /* in a later round of an unrolled loop */
+	bool is_inverted;    /* a loop's branch that jumps out, and else falls into a copy */
 	bool are_flags_dead; /* before it: their values will not be read */
 };
 
@@ -24,8 +24,7 @@ struct scan {
 	const uint8_t *bytes; /* the program's code, or a copy if that can change */
 	bool is_writable;
 	size_t count;
-	/* One more step has the offset of the end, and the instruction that ended the scan, if any.
-	 */
+	/* One more step has the offset of the end, and any instruction that ended the scan. */
 	struct step steps[MOST_UNIT_INSTRUCTIONS + 1];
 };
 

@@ -163,8 +163,9 @@ static const struct step *write_block(struct writer *writer, const struct step *
 {
 	const struct scan *scan = &writer->scan;
 	const bool is_looping = first == scan->steps && writer->arrival == BY_LOOP;
+	const bool is_inner = first->is_copy || (scan->is_writable && !first->compares);
 	struct entry *entry = cache_add_entry(scan->start + first->offset,
-	                                      is_looping || first->is_copy ? BY_LOOP : BY_JUMP);
+	                                      is_looping || is_inner ? BY_LOOP : BY_JUMP);
 	struct block block;
 	struct counting_place place = {0};
 
@@ -181,7 +182,7 @@ static const struct step *write_block(struct writer *writer, const struct step *
 		               MOST_BLOCKS;
 	entry->mix.lane = cache.entry_count & 7;
 	block.increment_count = block_increments(entry->mix, block.increments);
-	if (scan->is_writable || first->hook || shared->counts_paths) {
+	if (first->compares || first->hook || shared->counts_paths) {
 		mark_step(writer, first, PLACE_FIXED);
 		write_prologue(writer, &block);
 	} else {
@@ -284,7 +285,7 @@ struct entry *translate(uint64_t address, enum arrival arrival, uint64_t functio
 
 	/* The loader maps all libraries before it runs any, so pcount can search them all at once.
 	 */
-	if (shared->follows_functions && !is_in_interpreter(address))
+	if (shared->follows_functions && !range_has(interpreter, address))
 		functions_update_hooks();
 
 	const bool is_translated = arrival >= BY_CALL && cache_find(address, BY_JUMP);

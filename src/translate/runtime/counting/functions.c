@@ -7,7 +7,7 @@
 
 #include "translate/exec.h"
 #include "translate/runtime/code/cache.h"
-#include "translate/runtime/mappings.h"
+#include "translate/runtime/proc_maps.h"
 #include "translate/runtime/support.h"
 
 /* The bounds of a coroutine's stack are unknown. A longer step down is taken for a switch. */
@@ -115,14 +115,17 @@ void functions_update_hooks(void)
 static void find_own_stack(struct thread *thread)
 {
 	const uint64_t far_from_other_mappings = 1ULL << 40;
-	struct file_mapping mapping = {0};
+	struct mapping mapping;
 	struct rlimit limit = {0};
 
-	find_file_mapping(thread->first_stack - 1, &mapping);
-	thread->own_stack = (struct range){mapping.start, mapping.end};
+	if (!find_mapping(thread->first_stack - 1, &mapping)) {
+		thread->own_stack = (struct range){1, 1}; /* empty, and not looked for again */
+		return;
+	}
+	thread->own_stack = mapping.range;
 	if (starts_with(mapping.path, "[stack]") && !SYSTEM_CALL(getrlimit, RLIMIT_STACK, &limit))
-		thread->own_stack = (struct range){
-			mapping.end - MIN(limit.rlim_cur, far_from_other_mappings), mapping.end};
+		thread->own_stack.start =
+			mapping.range.end - MIN(limit.rlim_cur, far_from_other_mappings);
 }
 
 void functions_watch_stack(struct thread *thread)

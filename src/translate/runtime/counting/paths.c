@@ -2,7 +2,7 @@
 
 #include "translate/runtime/counting/counts.h"
 #include "translate/runtime/counting/slots.h"
-#include "translate/runtime/mappings.h"
+#include "translate/runtime/proc_maps.h"
 #include "translate/runtime/support.h"
 
 enum {
@@ -13,17 +13,23 @@ enum {
 };
 
 static struct shared_code *code;
-/* The latest that was looked up. Its end is 0 if the mappings have changed since. */
-static struct file_mapping mapping;
+
+/* The latest mappings that code was found in, since reading /proc/self/maps is slow. */
+static struct known_mapping {
+	struct range range;
+	uint64_t offset;
+	uint32_t module;
+} known_mappings[256];
+static size_t known_count; /* it may pass the length, and the oldest are then replaced */
 
 static uint32_t hash(uint64_t number)
 {
 	return (uint32_t)(number * GOLDEN_RATIO >> 32);
 }
 
-void paths_forget_module(void)
+void paths_forget_mappings(void)
 {
-	mapping.end = 0;
+	known_count = 0;
 }
 
 static uint32_t module_of(const char *path)
@@ -45,33 +51,22 @@ static uint32_t module_of(const char *path)
 	return module;
 }
 
-/* Keeps the recent answers, as reading /proc/self/maps is slow. */
-static void find_module(uint64_t address, struct shared_block *block)
+static struct known_mapping mapping_at(uint64_t address)
 {
-	static struct known {
-		uint64_t start, end, offset;
-		uint32_t module;
-	} known[256];
-	static size_t count;
-	const struct known *found = known;
+	static struct mapping mapping;
 
-	if (!mapping.end)
-		count = 0;
-	while (found < known + MIN(count, LENGTH(known)) &&
-	       (address < found->start || address >= found->end))
-		found++;
-	if (found == known + MIN(count, LENGTH(known))) {
-		if (!find_file_mapping(address, &mapping))
-			fail("an exact profile needs /proc, to tell which file the code is from");
-		found = &known[count % LENGTH(known)];
-		known[count++ % LENGTH(known)] =
-			*mapping.path
-				? (struct known){mapping.start, mapping.end, mapping.offset,
-		                                 module_of(mapping.path)}
-				: (struct known){mapping.start, mapping.end, mapping.start, 0};
-	}
-	block->module = found->module;
-	block->offset = address - found->start + found->offset;
+	for (size_t i = 0; i < MIN(known_count, LENGTH(known_mappings)); i++)
+		if (range_has(known_mappings[i].range, address))
+			return known_mappings[i];
+	if (!find_mapping(address, &mapping))
+		fail("an exact profile needs /proc, to tell which file the code is from");
+
+	struct known_mapping found = {mapping.range, mapping.range.start, 0};
+
+	if (*mapping.path)
+		found = (struct known_mapping){mapping.range, mapping.offset,
+		                               module_of(mapping.path)};
+	return known_mappings[known_count++ % LENGTH(known_mappings)] = found;
 }
 
 static _Atomic uint32_t *block_bucket(const struct shared_block *block)
@@ -111,10 +106,12 @@ static uint32_t add_block(const struct shared_block *block)
 uint32_t paths_add_block(const struct scan *scan, const struct step *first, const struct step *last,
                          union mix mix, bool is_looping)
 {
-	struct shared_block block = {.mix = mix, .is_looping = is_looping};
-
-	find_module(scan->start + first->offset, &block);
-
+	const uint64_t address = scan->start + first->offset;
+	const struct known_mapping mapping = mapping_at(address);
+	struct shared_block block = {.offset = address - mapping.range.start + mapping.offset,
+	                             .mix = mix,
+	                             .module = mapping.module,
+	                             .is_looping = is_looping};
 	const uint32_t known = find_block(&block);
 
 	if (known)
@@ -166,7 +163,6 @@ static uint32_t cell_of(struct thread *thread, uint32_t path, uint32_t block)
 	paths->cells[added] = (struct path_cell){.path = path,
 	                                         .block = block,
 	                                         .next = *bucket,
-
 	                                         .depth = (uint16_t)(paths->cells[path].depth + 1)};
 	atomic_store_explicit(&paths->cell_count, added + 1, memory_order_release);
 	return *bucket = added;

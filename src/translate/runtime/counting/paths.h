@@ -16,7 +16,7 @@ enum { CELL_SPACING = sizeof(struct cached_cell), CELL_MASK = (CACHED_CELLS - 1)
 uint32_t paths_add_block(const struct scan *scan, const struct step *first, const struct step *last,
                          union mix mix, bool is_looping);
 /* Call when a mapping has changed, with the lock. */
-void paths_forget_module(void);
+void paths_forget_mappings(void);
 
 /* Before a child has its own slot, gives it the parent's calls. The two may be the same thread. */
 void paths_inherit(struct thread *child, const struct thread *parent);

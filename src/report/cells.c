@@ -8,7 +8,7 @@ enum { PLAIN_SPARKLINE_WIDTH = 40, STYLED_SPARKLINE_WIDTH = 28 };
 
 static bool is_for_scripts(const struct table *table)
 {
-	return table->style->is_for_scripts;
+	return table->document->style->is_for_scripts;
 }
 
 size_t measure_at(const struct document *document, size_t place)
@@ -71,125 +71,111 @@ const char *table_marks_explained(const struct table *table)
 }
 
 /* A number, marked if it is not exact. awk ignores what follows the digits. */
-static void table_add_marked(struct table *table, const char *text, enum status status)
+static void table_add_marked(struct table *table, const char *heading, const char *text,
+                             enum status status)
 {
-	if (status == STATUS_EXACT || !status_has_value(status)) {
-		table_add(table, text);
+	struct table_cell *cell = table_add(table, heading, NUMBERS, text);
+
+	if (status == STATUS_EXACT || !status_has_value(status) || !has_content(text))
 		return;
-	}
 	table->has_marks = true;
-	table_add_coloured(
-		table,
-		arena_format(table->arena, "%s%c", text, status == STATUS_ESTIMATED ? '~' : '?'),
-		COLOUR_WARNING);
+	cell->text =
+		arena_format(table->arena, "%s%c", text, status == STATUS_ESTIMATED ? '~' : '?');
+	cell->colour = COLOUR_WARNING;
 }
 
-void table_add_quantity(struct table *table, long double value, const char *unit,
-                        const char *digits, enum status status)
+void table_add_quantity(struct table *table, const char *heading, long double value,
+                        const char *unit, const char *digits, enum status status)
 {
-	table_add_marked(
-		table, is_for_scripts(table) ? digits : format_quantity(table->arena, value, unit),
-		isfinite(value) ? status : STATUS_EXACT);
-	if (table->style->keeps_digits && *unit && fabsl(value) > 0)
+	table_add_marked(table, heading,
+	                 is_for_scripts(table) ? digits
+	                                       : format_quantity(table->arena, value, unit),
+	                 status);
+	if (table->document->style->keeps_digits && *unit && fabsl(value) > 0)
 		table_last(table)->in_full = arena_format(table->arena, "%s %s", digits, unit);
 }
 
-void table_add_unmarked(struct table *table, const struct column *column, long double value)
+void table_add_unmarked(struct table *table, const char *heading, const struct column *column,
+                        long double value)
 {
-	table_add_quantity(table, value, unit_in_cells(column),
+	table_add_quantity(table, heading, value, unit_in_cells(column),
 	                   format_value(table->arena, column, value), STATUS_EXACT);
 }
 
-void table_add_value(struct table *table, const struct column *column, long double value,
-                     enum status status)
+void table_add_value(struct table *table, const char *heading, const struct column *column,
+                     long double value, enum status status)
 {
-	table_add_quantity(table, value, unit_in_cells(column),
+	table_add_quantity(table, heading, value, unit_in_cells(column),
 	                   format_value(table->arena, column, value), status);
 	table_mark_translator(table, column);
 }
 
+void table_add_measure(struct table *table, const struct column *column, long double value,
+                       enum status status)
+{
+	table_add_value(table, table_name_of(table, column, NULL), column, value, status);
+}
+
 void table_add_resource(struct table *table, const struct column *column, const struct cell *cell)
 {
-	table_add_quantity(table, cell->value, unit_in_cells(column),
-	                   format_fixed(table->arena, cell->value, column->is_real ? 6 : 0),
-	                   cell->status);
+	table_add_quantity(
+		table, table_name_of(table, column, NULL), cell->value, unit_in_cells(column),
+		format_fixed(table->arena, cell->value, column->is_real ? 6 : 0), cell->status);
 	table_mark_translator(table, column);
 }
 
-void table_add_seconds_column(struct table *table, const char *heading)
+void table_add_seconds(struct table *table, const char *heading, double seconds, int decimals)
 {
-	table_add_column(table,
-	                 is_for_scripts(table) ? arena_format(table->arena, "%s_s", heading)
-	                                       : heading,
-	                 NUMBERS);
-}
-
-void table_add_seconds(struct table *table, double seconds, int decimals)
-{
-	table_add_quantity(table, seconds, "s", format_fixed(table->arena, seconds, decimals),
-	                   STATUS_EXACT);
+	if (is_for_scripts(table))
+		heading = arena_format(table->arena, "%s_s", heading);
+	table_add_quantity(table, heading, seconds, "s",
+	                   format_fixed(table->arena, seconds, decimals), STATUS_EXACT);
 	table_mark_translator(table, resource_column(table->result, RESOURCE_TIME));
-}
-
-void table_add_rate_column(struct table *table, const struct column *column)
-{
-	table_add_column(table,
-	                 is_for_scripts(table) ? arena_format(table->arena, "%s/s", column->name)
-	                                       : column->name,
-	                 NUMBERS);
 }
 
 void table_add_rate(struct table *table, const struct column *column, double per_second,
                     enum status status)
 {
-	table_add_marked(table,
-	                 is_for_scripts(table)
-	                         ? format_real(table->arena, per_second)
-	                         : format_rate(table->arena, per_second, column->unit),
-	                 status);
+	if (is_for_scripts(table))
+		table_add_marked(table, arena_format(table->arena, "%s/s", column->name),
+		                 format_real(table->arena, per_second), status);
+	else
+		table_add_marked(table, column->name,
+		                 format_rate(table->arena, per_second, column->unit), status);
 	table_mark_translator(table, resource_column(table->result, RESOURCE_TIME));
 }
 
 /* People get the mean and its noise in one cell, so that the table can be turned on its side. */
-void table_add_mean_column(struct table *table, const struct column *column)
-{
-	table_add_column(table, table_name_of(table, column, NULL), NUMBERS);
-	if (is_for_scripts(table))
-		table_add_column(table, "+-", NUMBERS)->follows_previous = true;
-}
-
 void table_add_mean(struct table *table, const struct column *column, const struct cell *cell)
 {
-	const struct stats *runs = cell->spread ? &cell->spread->stats : NULL;
 	const char *noise = format_noise(table->arena, cell->spread);
 
-	table_add_value(table, column, cell->value, cell->status);
-	if (is_for_scripts(table))
-		table_add(table, noise);
-	else if (runs && runs->n > 1 && fabs(runs->mean) > 0)
+	table_add_measure(table, column, cell->value, cell->status);
+	if (is_for_scripts(table)) {
+		table_add(table, "+-", NUMBERS, noise);
+		table_last_column(table)->follows_previous = true;
+	} else if (has_content(noise)) {
 		table_last(table)->text =
 			arena_format(table->arena, "%s %s%s", table_last(table)->text,
-		                     table->style->unicode ? "±" : "+-", noise);
+		                     table->document->style->unicode ? "±" : "+-", noise);
+	}
 }
 
 static const char *change_text(const struct table *table, double fraction)
 {
-	return (is_for_scripts(table) ? format_change : format_brief_change)(table->arena,
-	                                                                     fraction);
+	return is_for_scripts(table) ? format_change(table->arena, fraction)
+	                             : format_brief_change(table->arena, fraction);
 }
 
-void table_add_change(struct table *table, double fraction, enum colour colour)
+void table_add_change(struct table *table, double change, double low, double high,
+                      enum colour colour)
 {
-	table_add_coloured(table, change_text(table, fraction), colour);
-}
+	const char *range =
+		arena_format(table->arena, is_for_scripts(table) ? "[%s,%s]" : "%s to %s",
+	                     change_text(table, low), change_text(table, high));
 
-void table_add_range(struct table *table, double low, double high)
-{
-	table_add(table, isfinite(low) && isfinite(high)
-	                         ? arena_format(table->arena,
-	                                        is_for_scripts(table) ? "[%s,%s]" : "%s to %s",
-	                                        change_text(table, low), change_text(table, high))
-	                         : "-");
+	table_add(table, "change", NUMBERS, change_text(table, change))->colour = colour;
+	table_add(table, "95% interval", NUMBERS, isfinite(low) && isfinite(high) ? range : "-");
 }
 
 /* The signs rise from zero to the greatest rate. Only zero itself gets the lowest sign. */
@@ -211,9 +197,10 @@ void table_add_sparkline(struct table *table, const struct timeline *timeline, s
 		const size_t level = mean > 0 ? (size_t)ceil(8 * (mean / greatest)) : 0;
 
 		strings_add(table->arena, &line,
-		            isnan(mean) ? "?" : signs[table->style->unicode][level]);
+		            isnan(mean) ? "?" : signs[table->document->style->unicode][level]);
 	}
-	table_add(table, isnan(greatest) ? "-" : strings_join(table->arena, &line, ""));
+	table_add(table, "over time", NAMES,
+	          isnan(greatest) ? "-" : strings_join(table->arena, &line, ""));
 }
 
 size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,

@@ -1,16 +1,20 @@
 /* Builds the blocks and tables of a document. */
 #include "report/document.h"
 
+#include <assert.h>
+
 #include "base/shell.h"
 #include "report/style.h"
 
-struct document document_make(const struct printer *p, struct style style, section *const *sections)
+struct document *document_make(const struct printer *p, struct style style,
+                               section *const *sections)
 {
-	struct document document = {p->arena, p->result,
-	                            arena_copy(p->arena, &style, 1, sizeof style),
-	                            .focus = p->focus};
+	struct document *document = ARENA_NEW(p->arena, struct document, 1);
 
-	document_add(&document, sections);
+	*document =
+		(struct document){p->arena, p->result,
+	                          arena_copy(p->arena, &style, 1, sizeof style), .focus = p->focus};
+	document_add(document, sections);
 	return document;
 }
 
@@ -38,10 +42,8 @@ struct block *block_add(struct document *document, enum block_kind kind, const c
 {
 	struct block *block = ARENA_NEW(document->arena, struct block, 1);
 
-	*block = (struct block){kind, title,
-	                        .table = {.arena = document->arena,
-	                                  .result = document->result,
-	                                  .style = document->style}};
+	*block =
+		(struct block){kind, title, .table = {document->arena, document->result, document}};
 	*ARENA_PUSH(document->arena, document->blocks, document->block_count) = block;
 	return block;
 }
@@ -58,23 +60,20 @@ void fact_add(struct block *block, const char *label, const char *text)
 		message_add(block, label, text, COLOUR_PLAIN);
 }
 
+void fact_format(struct block *block, const char *label, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	fact_add(block, label, arena_vformat(block->table.arena, format, args));
+	va_end(args);
+}
+
 bool block_is_empty(const struct block *block)
 {
 	if (block->kind == BLOCK_TABLE)
-		return block->table.cell_count == block->table.column_count;
-	if (block->kind == BLOCK_FLAME_GRAPHS)
-		return !block->flames.graph_count;
+		return !block->table.row_count;
 	return block->kind == BLOCK_PLOTS ? !block->plot_count : !block->fact_count;
-}
-
-struct table_column *table_add_column(struct table *table, const char *heading,
-                                      enum content content)
-{
-	struct table_column *column = ARENA_PUSH(table->arena, table->columns, table->column_count);
-
-	column->content = content;
-	table_add_coloured(table, heading, COLOUR_BOLD);
-	return column;
 }
 
 size_t column_at(const struct result *result, size_t place)
@@ -82,37 +81,44 @@ size_t column_at(const struct result *result, size_t place)
 	return (result->measure_count + place) % result->column_count;
 }
 
-/* Marks the next cell's column as one to print, if the back end has room for it. */
-static void fill_column(struct table *table)
+struct table *table_begin(struct document *document, const char *title)
 {
-	struct table_column *column = &table->columns[table->cell_count % table->column_count];
-
-	column->is_filled |= column->detail <= table->style->detail;
+	return &block_add(document, BLOCK_TABLE, title)->table;
 }
 
-void table_add_coloured(struct table *table, const char *text, enum colour colour)
+void table_add_row(struct table *table)
 {
-
-	if (table->cell_count >= table->column_count && has_content(text))
-		fill_column(table);
-	*ARENA_PUSH(table->arena, table->cells, table->cell_count) =
-		(struct table_cell){.text = text, .colour = colour};
+	if (!table->row_count)
+		(void)ARENA_PUSH(table->arena, table->rows, table->row_count);
+	assert(table->rows[table->row_count - 1].count == table->column_count);
+	ARENA_PUSH(table->arena, table->rows, table->row_count)->cells =
+		ARENA_NEW(table->arena, struct table_cell, table->column_count);
 }
 
-void table_add(struct table *table, const char *text)
+struct table_cell *table_add(struct table *table, const char *heading, enum content content,
+                             const char *text)
 {
-	table_add_coloured(table, text, COLOUR_PLAIN);
-}
+	struct table_row *headings = table->rows, *row = &table->rows[table->row_count - 1];
 
-void table_add_bar(struct table *table, double start, double length, enum colour colour)
-{
-	if (length > 0)
-		fill_column(table);
-	*ARENA_PUSH(table->arena, table->cells, table->cell_count) =
-		(struct table_cell){.colour = colour, .bar_start = start, .bar_length = length};
+	if (row == headings + 1) {
+		ARENA_PUSH(table->arena, table->columns, table->column_count)->content = content;
+		*ARENA_PUSH(table->arena, headings->cells, headings->count) =
+			(struct table_cell){.text = heading, .colour = COLOUR_BOLD};
+	}
+	assert(row->count < table->column_count && table->columns[row->count].content == content);
+	table->columns[row->count].is_filled |= has_content(text);
+	ARENA_PUSH(table->arena, row->cells, row->count)->text = text;
+	return table_last(table);
 }
 
 struct table_cell *table_last(const struct table *table)
 {
-	return &table->cells[table->cell_count - 1];
+	const struct table_row *row = &table->rows[table->row_count - 1];
+
+	return &row->cells[row->count - 1];
+}
+
+struct table_column *table_last_column(const struct table *table)
+{
+	return &table->columns[table->rows[table->row_count - 1].count - 1];
 }

@@ -35,7 +35,6 @@ enum content { NUMBERS, NAMES, FUNCTIONS, PHRASES, PATHS, UNITS, BARS };
 
 struct table_column {
 	enum content content; /* numbers and units are aligned right */
-	enum detail detail;
 	size_t least_width;
 	size_t position;       /* in a fixed layout, where its cells start or end */
 	bool follows_previous; /* a table does not wrap just before it */
@@ -51,15 +50,22 @@ struct table_cell {
 	double bar_start, bar_length; /* as shares of the column's width */
 };
 
-/* In the plain report, scripts rely on rabbit's fixed positions. Other tables fit their contents.
- */
-enum layout { LAYOUT_FITTED, LAYOUT_FIXED, LAYOUT_RULED };
+struct table_row {
+	struct table_cell *cells;
+	size_t count;
+};
 
-/* Give the columns first, and then the cells row by row. */
+/* The plain report has rabbit's fixed positions, with headings above a rule or with none. */
+enum layout { LAYOUT_FITTED, LAYOUT_RULED, LAYOUT_FIXED };
+
+/*
+ * A table is built row by row, and each cell is given with its heading. The first row makes the
+ * columns, and every later row must have the same ones.
+ */
 struct table {
 	struct arena *arena;
 	const struct result *result;
-	const struct style *style;
+	const struct document *document;
 	enum layout layout;
 	size_t keys;          /* the leading columns that are repeated if it wraps; 0: never wrap */
 	bool row_per_measure; /* as text its names get a colon, so that only a total begins bare */
@@ -68,8 +74,8 @@ struct table {
 
 	struct table_column *columns;
 	size_t column_count;
-	struct table_cell *cells; /* the headings come first */
-	size_t cell_count;
+	struct table_row *rows; /* the first has the headings */
+	size_t row_count;
 };
 
 struct axis {
@@ -123,46 +129,9 @@ struct plot {
 	size_t span_count, line_count;
 };
 
-/* A function at one place in the stacks. The outermost callers have depth 1. */
-struct flame_frame {
-	uint32_t depth, function;
-	double value, own; /* with and without all that it calls */
-};
-
-/* A function's own count on the two sides of a comparison. */
-struct flame_change {
-	uint32_t function;
-	double before, after;
-};
-
-struct flame_graph {
-	const char *part; /* a side of a comparison, or a thread */
-	const char *title, *unit;
-	double total;
-	struct flame_frame *frames; /* each just before those that it calls */
-	size_t frame_count;
-	struct flame_frame *totals; /* of each function in all stacks; they have no depth */
-	size_t total_count;
-	bool is_compared;
-	struct flame_change *changes;
-	size_t change_count;
-};
-
-struct flame_function {
-	const char *name, *module;
-	bool is_inlined;
-};
-
-struct flame_graphs {
-	struct flame_function *functions; /* which all the graphs share */
-	size_t function_count;
-	struct flame_graph *graphs;
-	size_t graph_count;
-};
-
 enum block_kind { BLOCK_FACTS, BLOCK_MESSAGES, BLOCK_TABLE, BLOCK_PLOTS, BLOCK_FLAME_GRAPHS };
 
-/* A block with no facts, no table rows and no plots is not printed. */
+/* A block is not printed if it lacks the facts, rows or plots that its kind stands for. */
 struct block {
 	enum block_kind kind;
 	const char *title; /* may be NULL */
@@ -172,7 +141,6 @@ struct block {
 	struct table table;
 	struct plot *plots;
 	size_t plot_count;
-	struct flame_graphs flames;
 };
 
 struct document {
@@ -209,53 +177,54 @@ const char *document_title(const struct document *document);
 struct block *block_add(struct document *document, enum block_kind kind, const char *title);
 /* Does nothing if the text is NULL or empty. */
 void fact_add(struct block *block, const char *label, const char *text);
+void fact_format(struct block *block, const char *label, const char *format, ...) PRINTF_LIKE(3);
 void message_add(struct block *block, const char *label, const char *text, enum colour colour);
 bool block_is_empty(const struct block *block);
 
-struct table_column *table_add_column(struct table *table, const char *heading,
-                                      enum content content);
-void table_add(struct table *table, const char *text);
-void table_add_coloured(struct table *table, const char *text, enum colour colour);
-void table_add_bar(struct table *table, double start, double length, enum colour colour);
-/* The cell that was added last. */
+/* Adds a block that is a table with no captions. */
+struct table *table_begin(struct document *document, const char *title);
+void table_add_row(struct table *table);
+/* Adds the next cell of the last row. */
+struct table_cell *table_add(struct table *table, const char *heading, enum content content,
+                             const char *text);
+/* The cell that was added last, and its column. */
 struct table_cell *table_last(const struct table *table);
+struct table_column *table_last_column(const struct table *table);
 
 /* What the table calls a column of the result, perhaps in a region. */
 const char *table_name_of(const struct table *table, const struct column *column,
                           const char *region);
 
 /* A value in that unit. Scripts get the digits instead. */
-void table_add_quantity(struct table *table, long double value, const char *unit,
-                        const char *digits, enum status status);
-void table_add_value(struct table *table, const struct column *column, long double value,
-                     enum status status);
-/* For a row that gives its status in words. */
-void table_add_unmarked(struct table *table, const struct column *column, long double value);
+void table_add_quantity(struct table *table, const char *heading, long double value,
+                        const char *unit, const char *digits, enum status status);
+/* A value of that column, for a row that gives its status in words. */
+void table_add_unmarked(struct table *table, const char *heading, const struct column *column,
+                        long double value);
+void table_add_value(struct table *table, const char *heading, const struct column *column,
+                     long double value, enum status status);
 /* Marks the last cell if that column's values are not the program's own, under --instrument. */
 void table_mark_translator(struct table *table, const struct column *column);
+void table_add_seconds(struct table *table, const char *heading, double seconds, int decimals);
+/* These four take their heading from the column. */
+void table_add_measure(struct table *table, const struct column *column, long double value,
+                       enum status status);
 void table_add_resource(struct table *table, const struct column *column, const struct cell *cell);
-/* A change, and an interval of changes, as fractions. */
-void table_add_change(struct table *table, double fraction, enum colour colour);
-void table_add_range(struct table *table, double low, double high);
-void table_add_sparkline(struct table *table, const struct timeline *timeline, size_t column);
-/* Each of these kinds of cell has its own kind of heading. */
-void table_add_seconds_column(struct table *table, const char *heading);
-void table_add_seconds(struct table *table, double seconds, int decimals);
-void table_add_rate_column(struct table *table, const struct column *column);
 void table_add_rate(struct table *table, const struct column *column, double per_second,
                     enum status status);
-void table_add_mean_column(struct table *table, const struct column *column);
 void table_add_mean(struct table *table, const struct column *column, const struct cell *cell);
+/* A change and its 95% interval, as fractions. */
+void table_add_change(struct table *table, double change, double low, double high,
+                      enum colour colour);
+void table_add_sparkline(struct table *table, const struct timeline *timeline, size_t column);
+/* The minimum, maximum, mean and standard deviation. */
+void table_add_statistics(struct table *table, const struct stats *stats, const char *unit);
 /* A few figures as one line. */
 const char *join_figures(const struct document *document, const struct strings *figures);
 
-/* The columns minimum, maximum, mean and std.dev., and their cells. */
-void table_statistic_columns(struct table *table);
-void table_add_statistics(struct table *table, const struct stats *stats, const char *unit);
-/* The columns of a comparison, and a row of their cells. */
+/* Adds a row of a comparison. */
 struct change;
-void table_change_columns(struct table *table);
-void add_change(struct table *table, const struct result *result, const struct change *change);
+void add_change(struct table *table, const struct change *change);
 
 /* Ticks are 1, 2 or 5 times a power of ten, and divide the range into at most that many parts. */
 struct axis axis_over(double low, double high, double parts);
@@ -264,12 +233,19 @@ struct axis to_whole_ticks(struct axis axis);
 size_t timeline_steps(struct arena *arena, const struct timeline *timeline, size_t column,
                       size_t most_steps, struct plot_step **steps);
 
-/* A table of totals has a name, a value, an event's rate or a metric's unit, and a status. */
-enum { TOTAL_FIELDS = 4, STATUS_START = 82 };
-struct table *begin_totals(struct document *document, const char *title,
-                           const char *const headings[3], enum content third);
-void add_total(const struct document *document, struct table *table, size_t index,
+/* A row of totals has a name, a value, an event's rate or a metric's unit, and a status. */
+struct total_headings {
+	const char *name, *value, *third;
+	enum content third_content;
+};
+
+enum { STATUS_START = 82 };
+
+void add_total(struct table *table, struct total_headings headings, size_t index,
                const char *third);
+/* The metrics that are in no top-down tree. `left_out` may be NULL. */
+void add_metric_totals(struct document *document, enum content units,
+                       const struct column *left_out);
 
 /* Names the events that count a whole socket. */
 void add_socket_fact(const struct document *document, struct block *block);
@@ -285,7 +261,7 @@ const char *focus_failure(struct arena *arena, const struct result *result, cons
 const char *describe_exit(struct arena *arena, const struct result *result);
 /* Whether tables show that event or metric. Those that say nothing are a detail. */
 bool is_worth_showing(const struct document *document, size_t index);
-/* The index of the event or metric at that place in a table.  */
+/* The index of the event or metric at that place in a table. */
 size_t measure_at(const struct document *document, size_t place);
 /* The same among all columns, for tables that begin with the resources. */
 size_t column_at(const struct result *result, size_t place);

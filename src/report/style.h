@@ -21,14 +21,17 @@ struct style {
 };
 
 /* The list of sections ends with NULL. */
-struct document document_make(const struct printer *p, struct style style,
-                              section *const *sections);
+struct document *document_make(const struct printer *p, struct style style,
+                               section *const *sections);
 void document_add(struct document *document, section *const *sections);
 
 /* The back ends. Each makes its own document, from the sections that it is given. */
 void text_print_sections(struct printer *p, section *const *plain, section *const *styled);
 void html_print(struct printer *p, section *const *sections);
 void markdown_print(struct printer *p, section *const *summary, section *const *details);
+
+/* Writes the data that flames.js draws. */
+void print_flame_graphs(struct printer *p, struct document *document);
 
 /* The legend of the marks in its cells; "" if there are none. */
 const char *table_marks_explained(const struct table *table);

@@ -40,6 +40,12 @@ struct change {
 	double noise95;
 };
 
+/* Whether the runs have shown that it rose or fell. */
+static inline bool change_is_clear(const struct change *change)
+{
+	return change->verdict == VERDICT_LOWER || change->verdict == VERDICT_HIGHER;
+}
+
 struct comparison {
 	struct strings command; /* the "after" side */
 	const char *baseline;   /* the file that is the "before" side; NULL: the first command is */

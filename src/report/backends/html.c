@@ -12,13 +12,6 @@ enum { HUE_STEP = 137 };
 
 static const char *const colour_classes[] = {"", " bold", " red", " green", " warning"};
 
-/* For an element's content, or a double-quoted attribute. */
-static const char *escape_html(struct arena *arena, const char *text)
-{
-	return escape_with(arena, text ?: "", "&<>\"",
-	                   (const char *[]){"&amp;", "&lt;", "&gt;", "&quot;"});
-}
-
 static double fraction_of(const struct axis *axis, double value)
 {
 	return (value - axis->low) / (axis->high - axis->low);
@@ -243,49 +236,10 @@ static void print_plots(struct printer *p, const struct block *block)
 	fputs("</div>\n", p->out);
 }
 
-static void print_flame_graph(struct printer *p, const struct flame_graph *graph)
+static void print_cell(struct printer *p, const struct table_column *column,
+                       const struct table_cell *cell, bool is_heading)
 {
-	fprintf(p->out,
-	        "<i data-part=\"%s\" data-title=\"%s\" data-unit=\"%s\" data-total=\"%.8g\" "
-	        "data-frames=\"",
-	        escape_html(p->arena, graph->part), escape_html(p->arena, graph->title),
-	        escape_html(p->arena, graph->unit), graph->total);
-	for (size_t i = 0; i < graph->frame_count; i++)
-		fprintf(p->out, "%s%u %u %.6g %.6g", i ? "," : "", graph->frames[i].depth,
-		        graph->frames[i].function, graph->frames[i].value, graph->frames[i].own);
-	fputs("\" data-totals=\"", p->out);
-	for (size_t i = 0; i < graph->total_count; i++)
-		fprintf(p->out, "%s%u %.8g %.8g", i ? "," : "", graph->totals[i].function,
-		        graph->totals[i].value, graph->totals[i].own);
-	if (graph->is_compared)
-		fputs("\" data-changes=\"", p->out);
-	for (size_t i = 0; i < graph->change_count; i++)
-		fprintf(p->out, "%s%u %.8g %.8g", i ? "," : "", graph->changes[i].function,
-		        graph->changes[i].before, graph->changes[i].after);
-	fputs("\"></i>\n", p->out);
-}
-
-/* Writes the data that flames.js draws. Escaped text has no tabs or newlines. */
-static void print_flame_graphs(struct printer *p, const struct flame_graphs *flames)
-{
-	fputs("<noscript><p>The flame graphs need JavaScript.</p></noscript>\n"
-	      "<div class=flames data-functions=\"",
-	      p->out);
-	for (size_t i = 0; i < flames->function_count; i++)
-		fprintf(p->out, "%s\t%s%s\n", escape_html(p->arena, flames->functions[i].name),
-		        escape_html(p->arena, flames->functions[i].module),
-		        flames->functions[i].is_inlined ? "\ti" : "");
-	fputs("\">\n", p->out);
-	for (size_t i = 0; i < flames->graph_count; i++)
-		print_flame_graph(p, &flames->graphs[i]);
-	fputs("</div>\n", p->out);
-}
-
-static void print_cell(struct printer *p, const struct table *table, size_t index)
-{
-	const struct table_column *column = &table->columns[index % table->column_count];
-	const struct table_cell *cell = &table->cells[index];
-	const bool is_heading = index < table->column_count, is_text = column->content != NUMBERS;
+	const bool is_text = column->content != NUMBERS;
 
 	if (!column->is_filled)
 		return;
@@ -309,10 +263,10 @@ static void print_cell(struct printer *p, const struct table *table, size_t inde
 static void print_table(struct printer *p, const struct table *table)
 {
 	fputs("<div class=scroll><table>", p->out);
-	for (size_t i = 0; i < table->cell_count; i++) {
-		if (i % table->column_count == 0)
-			fputs("\n<tr>", p->out);
-		print_cell(p, table, i);
+	for (size_t row = 0; row < table->row_count; row++) {
+		fputs("\n<tr>", p->out);
+		for (size_t i = 0; i < table->column_count; i++)
+			print_cell(p, &table->columns[i], &table->rows[row].cells[i], !row);
 	}
 	fputs("\n</table></div>\n", p->out);
 	if (*table_marks_explained(table))
@@ -336,7 +290,7 @@ static void print_fact(struct printer *p, enum block_kind kind, const struct fac
 		fprintf(p->out, "<p class=key>%s</p>\n", text);
 }
 
-static void print_block(struct printer *p, const struct block *block)
+static void print_block(struct printer *p, struct document *document, const struct block *block)
 {
 	if (block->title)
 		fprintf(p->out, "<h2>%s</h2>\n", escape_html(p->arena, block->title));
@@ -351,14 +305,13 @@ static void print_block(struct printer *p, const struct block *block)
 	else if (block->kind == BLOCK_PLOTS)
 		print_plots(p, block);
 	else if (block->kind == BLOCK_FLAME_GRAPHS)
-		print_flame_graphs(p, &block->flames);
+		print_flame_graphs(p, document);
 }
 
 void html_print(struct printer *p, section *const *sections)
 {
 	const struct style style = {DETAIL_EXTRA, .keeps_digits = true, .unicode = true};
-	const struct document page = document_make(p, style, sections), *document = &page;
-	const struct result *result = p->result;
+	struct document *document = document_make(p, style, sections);
 	const char *title = escape_html(p->arena, document_title(document));
 
 	fprintf(p->out,
@@ -369,9 +322,9 @@ void html_print(struct printer *p, section *const *sections)
 	        title, embedded_text(embedded_page, "page.css"), title);
 	for (size_t i = 0; i < document->block_count; i++)
 		if (!block_is_empty(document->blocks[i]))
-			print_block(p, document->blocks[i]);
+			print_block(p, document, document->blocks[i]);
 	fprintf(p->out,
 	        "<footer>pcount " PCOUNT_VERSION "</footer>\n<script>\n%s%s</script>\n</html>\n",
 	        embedded_text(embedded_page, "page.js"),
-	        result->profile ? embedded_text(embedded_page, "flames.js") : "");
+	        p->result->profile ? embedded_text(embedded_page, "flames.js") : "");
 }

@@ -58,7 +58,7 @@ static void print_fact(struct printer *p, const struct fact *fact)
 static void print_row(struct printer *p, const struct table *table, size_t row)
 {
 	for (size_t i = 0; i < table->column_count; i++) {
-		const struct table_cell *cell = &table->cells[row * table->column_count + i];
+		const struct table_cell *cell = &table->rows[row].cells[i];
 		const bool stands_out = cell->colour == COLOUR_RED || cell->colour == COLOUR_GREEN;
 		const char *mark = stands_out && cell->text && *cell->text ? "**" : "";
 
@@ -77,7 +77,7 @@ static void print_row(struct printer *p, const struct table *table, size_t row)
 
 static void print_table(struct printer *p, const struct table *table)
 {
-	const size_t rows = table->cell_count / table->column_count - 1;
+	const size_t rows = table->row_count - 1;
 
 	print_row(p, table, 0);
 	for (const struct table_column *column = table->columns;
@@ -118,16 +118,14 @@ static void print_blocks(struct printer *p, const struct document *document)
 
 void markdown_print(struct printer *p, section *const *summary, section *const *details)
 {
-	const struct document open =
+	const struct document *open =
 		document_make(p, (struct style){.detail = DETAIL_MAIN}, summary);
-	const struct document folded =
-		document_make(p, (struct style){.detail = DETAIL_FULL}, details);
 
 	fputs("### pcount: ", p->out);
-	put_text(p, document_title(&open));
+	put_text(p, document_title(open));
 	fputs("\n\n", p->out);
-	print_blocks(p, &open);
+	print_blocks(p, open);
 	fputs("<details><summary>Details</summary>\n\n", p->out);
-	print_blocks(p, &folded);
+	print_blocks(p, document_make(p, (struct style){.detail = DETAIL_FULL}, details));
 	fputs("</details>\n\n", p->out);
 }

@@ -5,31 +5,39 @@
 
 enum { LONGEST_UNFOLDED = 7 };
 
+static const char *keys_of(const struct table *table, size_t row)
+{
+	struct strings keys = {0};
+
+	for (size_t i = 0; i < table->keys; i++)
+		if (table->columns[i].is_filled)
+			strings_add(table->arena, &keys, table->rows[row].cells[i].text ?: "");
+	return strings_join(table->arena, &keys, " ");
+}
+
 struct table table_transposed(const struct table *table)
 {
 	struct table turned = {table->arena,
 	                       table->result,
-	                       table->style,
-	                       .has_translator_marks = table->has_translator_marks,
+	                       table->document,
 	                       .keys = 1,
 	                       .legend = table->legend,
-	                       .has_marks = table->has_marks};
+	                       .has_marks = table->has_marks,
+	                       .has_translator_marks = table->has_translator_marks};
 
-	for (size_t row = 0; row < table->cell_count; row += table->column_count) {
-		struct strings keys = {0};
+	for (size_t i = table->keys; i < table->column_count; i++) {
+		if (!table->columns[i].is_filled)
+			continue;
+		table_add_row(&turned);
+		table_add(&turned, keys_of(table, 0), NAMES, table->rows->cells[i].text);
+		for (size_t row = 1; row < table->row_count; row++) {
+			const struct table_cell *cell = &table->rows[row].cells[i];
 
-		for (size_t i = 0; i < table->keys; i++)
-			if (table->columns[i].is_filled)
-				strings_add(table->arena, &keys, table->cells[row + i].text ?: "");
-		table_add_column(&turned, strings_join(table->arena, &keys, " "),
-		                 row ? NUMBERS : NAMES);
+			table_add(&turned, keys_of(table, row), NUMBERS, cell->text)->colour =
+				cell->colour;
+		}
 	}
-	for (size_t i = table->keys; i < table->column_count; i++)
-		for (size_t at = i; table->columns[i].is_filled && at < table->cell_count;
-		     at += table->column_count)
-			table_add_coloured(&turned, table->cells[at].text,
-			                   at == i ? COLOUR_PLAIN : table->cells[at].colour);
-	return turned;
+	return turned.row_count ? turned : *table;
 }
 
 /* After the separator that leaves the two parts most alike in length; 0 for no fold. */
@@ -47,22 +55,24 @@ static size_t fold_point(const char *heading)
 
 struct table table_with_folded_headings(const struct table *table)
 {
+	const size_t count = table->column_count, size = sizeof(struct table_cell);
+	struct table_cell *upper = arena_copy(table->arena, table->rows->cells, count, size);
+	struct table_cell *lower = arena_copy(table->arena, table->rows->cells, count, size);
 	struct table folded = *table;
-	const size_t count = table->column_count;
 
-	folded.cell_count += count;
-	folded.cells = ARENA_NEW(table->arena, struct table_cell, folded.cell_count);
-	memcpy(folded.cells + count, table->cells, table->cell_count * sizeof *table->cells);
 	for (size_t i = 0; i < count; i++) {
-		const char *heading = table->cells[i].text ?: "";
+		const char *heading = upper[i].text ?: "";
 		const size_t at = fold_point(heading);
 
-		folded.cells[i] = table->cells[i];
 		if (*heading)
-			folded.cells[i].text = arena_strndup(table->arena, heading,
-			                                     at - (at && heading[at - 1] == ' '));
-		folded.cells[count + i].text = heading + at;
+			upper[i].text = arena_strndup(table->arena, heading,
+			                              at - (at && heading[at - 1] == ' '));
+		lower[i].text = heading + at;
 	}
+	folded.rows = ARENA_NEW(table->arena, struct table_row, ++folded.row_count);
+	memcpy(folded.rows + 1, table->rows, table->row_count * sizeof *table->rows);
+	folded.rows[0] = (struct table_row){upper, count};
+	folded.rows[1].cells = lower;
 	return folded;
 }
 

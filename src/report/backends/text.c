@@ -39,12 +39,12 @@ void put_right(struct text_line *line, size_t end, const char *text, enum colour
 
 static void print_title(struct printer *p, const char *title)
 {
-	put_left(&(struct text_line){p, 0}, 0, title, COLOUR_BOLD);
+	put_left(&(struct text_line){p, 0}, 0,
+	         arena_format(p->arena, "%s:", escape_text(p->arena, title)), COLOUR_BOLD);
 	fputc('\n', p->out);
 }
 
-/* What follows the last colon is one word if it fits on a line, since it may be a command to copy.
- */
+/* Keeps what follows the last colon together if it fits, since it may be a command to copy. */
 static struct strings split_for_wrapping(struct arena *arena, const char *text, size_t room)
 {
 	const char *rest = NULL;
@@ -64,7 +64,6 @@ static struct strings split_for_wrapping(struct arena *arena, const char *text, 
 /* Breaks the text at spaces, so that a terminal does not break it within a word. */
 static void put_wrapped(struct text_line *line, size_t start, const char *text, enum colour colour)
 {
-
 	const size_t room = line->p->terminal_width;
 
 	if (line->cursor + 1 + text_width(text) <= room || !room || !line->p->is_terminal) {
@@ -106,14 +105,14 @@ static void print_facts(struct printer *p, const struct block *block)
 static void print_block(struct printer *p, const struct block *block)
 {
 	fputc('\n', p->out);
-	if (block->table.layout != LAYOUT_FITTED && block->table.style->is_for_scripts) {
+	if (block->table.layout != LAYOUT_FITTED && !p->is_terminal) {
 		print_fixed(p, &block->table);
 		return;
 	}
 	if (block->title && block->table.layout == LAYOUT_FITTED)
-		print_title(p, arena_format(p->arena, "%s:", escape_text(p->arena, block->title)));
+		print_title(p, block->title);
 	print_facts(p, block);
-	if (block->kind == BLOCK_TABLE && !block->table.style->is_for_scripts) {
+	if (block->kind == BLOCK_TABLE && p->is_terminal) {
 		print_styled(p, block->table);
 	} else if (block->kind == BLOCK_TABLE) {
 		const struct fitted_table fitted = table_fit(p, &block->table);
@@ -122,27 +121,21 @@ static void print_block(struct printer *p, const struct block *block)
 	}
 }
 
-static void text_print(struct printer *p, const struct document *document)
-{
-	/* The marks are explained again, since the intervals of -I may be far above. */
-	p->marks_explained = p->translator_explained = false;
-	if (document->style->is_for_scripts) {
-		fputc('\n', p->out);
-		print_title(p, "---------------------------   performance counters   "
-		               "---------------------------");
-	}
-	for (size_t i = 0; i < document->block_count; i++)
-		if (!block_is_empty(document->blocks[i]))
-			print_block(p, document->blocks[i]);
-}
-
 void text_print_sections(struct printer *p, section *const *plain, section *const *styled)
 {
 	const struct style style = {p->is_terminal ? DETAIL_MAIN : DETAIL_FULL,
 	                            .is_for_scripts = !p->is_terminal, .unicode = p->unicode};
-	const struct document document = document_make(p, style, p->is_terminal ? styled : plain);
+	const struct document *document = document_make(p, style, p->is_terminal ? styled : plain);
 
-	text_print(p, &document);
+	/* The marks are explained again, since the intervals of -I may be far above. */
+	p->marks_explained = p->translator_explained = false;
+	if (!p->is_terminal)
+		fputs("\n---------------------------   performance counters   "
+		      "---------------------------\n",
+		      p->out);
+	for (size_t i = 0; i < document->block_count; i++)
+		if (!block_is_empty(document->blocks[i]))
+			print_block(p, document->blocks[i]);
 }
 
 void text_regions_report(struct printer *p)

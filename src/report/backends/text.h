@@ -20,11 +20,13 @@ void put_right(struct text_line *line, size_t end, const char *text, enum colour
 /* A table with its cells escaped, and each column as wide as its contents. */
 struct fitted_table {
 	const struct table *table;
-	const char **texts;
-	size_t *widths; /* with the gap before the column; 0 for one that is left out */
+	const char ***texts; /* by row and column */
+	size_t *widths;      /* with the gap before the column; 0 for one that is left out */
 	size_t room;
 };
 
+/* The width that a table may have. */
+size_t table_room(const struct printer *p);
 struct fitted_table table_fit(const struct printer *p, const struct table *table);
 bool table_fits(const struct fitted_table *fitted);
 void print_fitted(struct printer *p, const struct fitted_table *fitted, bool with_headings);

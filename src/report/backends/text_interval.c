@@ -27,65 +27,61 @@ static bool is_shown_live(const struct result *result, const struct row *total, 
 	       !column->total_only && !(compact && is_operand(result, index));
 }
 
-static void add_live_column(struct table *table, const char *heading, size_t least_width)
+static bool headings_fit(const struct printer *p, const struct row *total)
 {
-	struct table_column *column = table_add_column(table, heading, NUMBERS);
+	size_t width = GAP + STEADY_WIDTH;
 
-	column->least_width = least_width;
-	column->is_filled = true;
+	for (size_t i = 0; i < p->result->measure_count; i++)
+		if (is_shown_live(p->result, total, i, false))
+			width += GAP +
+			         text_width(column_heading(p->arena, &p->result->columns[i], NULL));
+	return width <= table_room(p);
 }
 
-static struct table live_headings(struct printer *p, const struct row *total, bool compact)
+/* Shows the last column even while it has no values, so that the later ones stay in place. */
+static void keep_column(struct table *table, size_t least_width)
 {
-	const struct result *result = p->result;
-	static const struct style style = {DETAIL_FULL, .is_for_scripts = true};
-	struct table table = {p->arena, result, .style = &style};
-
-	add_live_column(&table, "time_s", STEADY_WIDTH);
-	if (total->children.count)
-		table_add_column(&table, "where", NAMES);
-	for (size_t i = 0; i < result->measure_count; i++)
-		if (is_shown_live(result, total, i, compact))
-			add_live_column(&table, column_heading(p->arena, &result->columns[i], NULL),
-			                total->children.count ? 0 : STEADY_WIDTH);
-	return table;
+	table_last_column(table)->least_width = least_width;
+	table_last_column(table)->is_filled = true;
 }
 
 /* A line for the interval, or with a breakdown a small table. */
-static struct table live_table(struct printer *p, const struct interval *interval)
+static void add_live_rows(struct table *table, const struct interval *interval, bool compact)
 {
-	const struct result *result = p->result;
+	const struct result *result = table->result;
 	const struct row *total = interval->row;
-	const char *time = arena_format(p->arena, "%.6f", interval->end_s);
-	struct table table = live_headings(p, total, false);
-	bool compact = false;
+	const struct rows *rows = &total->children;
+	const char *time = arena_format(table->arena, "%.6f", interval->end_s);
 
-	if (total->children.count) {
-		const struct fitted_table headings = table_fit(p, &table);
+	for (size_t i = 0; i <= rows->count; i++) {
+		const struct row *row = i < rows->count ? rows->items[i] : total;
 
-		compact = !table_fits(&headings);
-		table = live_headings(p, total, compact);
+		table_add_row(table);
+		table_add(table, "time_s", NUMBERS, time);
+		keep_column(table, STEADY_WIDTH);
+		if (rows->count)
+			table_add(table, "where", NAMES,
+			          row == total ? "all" : row_label(table->arena, row));
+		for (size_t k = 0; k < result->measure_count; k++) {
+			if (!is_shown_live(result, total, k, compact))
+				continue;
+			table_add_measure(table, &result->columns[k], row->cells[k].value,
+			                  row->cells[k].status);
+			keep_column(table, rows->count ? 0 : STEADY_WIDTH);
+		}
 	}
-	for (size_t i = 0; i <= total->children.count; i++) {
-		const struct row *row =
-			i < total->children.count ? total->children.items[i] : total;
-
-		table_add(&table, time);
-		if (total->children.count)
-			table_add(&table, row == total ? "all" : row_label(p->arena, row));
-		for (size_t k = 0; k < result->measure_count; k++)
-			if (is_shown_live(result, total, k, compact))
-				table_add_value(&table, &result->columns[k], row->cells[k].value,
-				                row->cells[k].status);
-	}
-	return table;
 }
 
 void text_interval(struct printer *p, const struct interval *interval)
 {
-	struct table table = live_table(p, interval);
-	const struct fitted_table fitted = table_fit(p, &table);
+	static const struct style style = {DETAIL_FULL, .is_for_scripts = true};
+	const struct document document = {p->arena, p->result, .style = &style};
+	struct table table = {p->arena, p->result, .document = &document};
 	const bool has_rows = interval->row->children.count;
+
+	add_live_rows(&table, interval, has_rows && !headings_fit(p, interval->row));
+
+	const struct fitted_table fitted = table_fit(p, &table);
 	/* Lines wrap and headings repeat only on a terminal, which has an edge and scrolls. */
 	const bool wraps = p->terminal_width && !table_fits(&fitted);
 	const bool scrolled = p->terminal_width && p->intervals % LINES_PER_HEADING == 0;

@@ -10,22 +10,22 @@ static bool is_aligned_left(const struct table_column *column)
 	return column->content != NUMBERS && column->content != UNITS && column->content != BARS;
 }
 
-static const char *cell_text(struct arena *arena, const struct table *table, size_t index)
+static const char *cell_text(const struct table *table, size_t row, size_t column)
 {
-	const enum content content = table->columns[index % table->column_count].content;
-	const char *text = table->cells[index].text;
-	const bool is_heading = index < table->column_count,
-		   is_fitted = table->layout == LAYOUT_FITTED;
-	const int indent = (int)(GAP * table->cells[index].depth);
+	struct arena *arena = table->arena;
+	const enum content content = table->columns[column].content;
+	const struct table_cell *cell = &table->rows[row].cells[column];
+	const char *text = content == FUNCTIONS
+	                           ? shorten_function(arena, cell->text, LONGEST_FUNCTION)
+	                           : cell->text;
+	const bool is_fitted = table->layout == LAYOUT_FITTED;
+	const int indent = (int)(GAP * cell->depth);
 
-	if (content == FUNCTIONS)
-		text = shorten_function(arena, text, LONGEST_FUNCTION);
-	if (!table->style->is_for_scripts)
-		return content == NUMBERS && !is_heading
-		               ? group_digits(arena, text ?: "")
-		               : arena_format(arena, "%*s%s", indent, "",
-		                              escape_text(arena, text ?: ""));
-	if (is_heading && is_fitted)
+	if (!table->document->style->is_for_scripts)
+		return content == NUMBERS && row ? group_digits(arena, text ?: "")
+		                                 : arena_format(arena, "%*s%s", indent, "",
+		                                                escape_text(arena, text ?: ""));
+	if (!row && is_fitted)
 		return escape_word(arena, text);
 	if (!text || (content == NUMBERS && *text))
 		return text;
@@ -36,68 +36,73 @@ static const char *cell_text(struct arena *arena, const struct table *table, siz
 
 void print_fixed(struct printer *p, const struct table *table)
 {
-	for (size_t first = 0; first < table->cell_count; first += table->column_count) {
+	for (size_t row = table->layout == LAYOUT_RULED ? 0 : 1; row < table->row_count; row++) {
+		const size_t indent = (size_t)GAP * table->rows[row].cells->depth;
 		struct text_line line = {p, 0};
 
 		for (size_t i = 0; i < table->column_count; i++) {
 			const struct table_column *column = &table->columns[i];
-			const char *text = cell_text(p->arena, table, first + i);
-			const enum colour colour = table->cells[first + i].colour;
-			const size_t indent = (size_t)GAP * table->cells[first + i].depth;
+			const char *text = cell_text(table, row, i);
 
 			if (text && is_aligned_left(column))
 				put_left(&line,
 				         MAX(column->position, i ? line.cursor + GAP : indent),
-				         text, colour);
+				         text, COLOUR_PLAIN);
 			else if (text)
-				put_right(&line, column->position, text, colour);
+				put_right(&line, column->position, text, COLOUR_PLAIN);
 		}
 		fputc('\n', p->out);
-		if (!first && table->layout == LAYOUT_RULED)
+		if (!row)
 			fputs("----------------------------------------    ----------------    "
 			      "----------------\n",
 			      p->out);
 	}
 }
 
-struct fitted_table table_fit(const struct printer *p, const struct table *table)
+size_t table_room(const struct printer *p)
 {
-	const struct fitted_table fitted = {table,
-	                                    ARENA_NEW(p->arena, const char *, table->cell_count),
-	                                    ARENA_NEW(p->arena, size_t, table->column_count),
-	                                    p->terminal_width ?: WIDTH_OFF_TERMINAL};
-
-	for (size_t i = 0; i < table->cell_count; i++) {
-		const struct table_column *column = &table->columns[i % table->column_count];
-		size_t *width = &fitted.widths[i % table->column_count];
-
-		fitted.texts[i] = cell_text(p->arena, table, i) ?: "-";
-		if (column->is_filled)
-			*width = MAX(*width,
-			             GAP + MAX(text_width(fitted.texts[i]), column->least_width));
-	}
-	return fitted;
+	return p->terminal_width ?: WIDTH_OFF_TERMINAL;
 }
 
-static size_t width_of(const struct fitted_table *fitted, size_t first, size_t end)
+struct fitted_table table_fit(const struct printer *p, const struct table *table)
+{
+	const char ***texts = ARENA_NEW(p->arena, const char **, table->row_count);
+	size_t *widths = ARENA_NEW(p->arena, size_t, table->column_count);
+
+	for (size_t row = 0; row < table->row_count; row++) {
+		texts[row] = ARENA_NEW(p->arena, const char *, table->column_count);
+		for (size_t i = 0; i < table->column_count; i++) {
+			texts[row][i] = cell_text(table, row, i) ?: "-";
+
+			const size_t width =
+				MAX(text_width(texts[row][i]), table->columns[i].least_width);
+
+			if (table->columns[i].is_filled)
+				widths[i] = MAX(widths[i], GAP + width);
+		}
+	}
+	return (struct fitted_table){table, texts, widths, table_room(p)};
+}
+
+static size_t width_of_first(const struct fitted_table *fitted, size_t columns)
 {
 	size_t width = 0;
 
-	for (size_t i = first; i < end; i++)
+	for (size_t i = 0; i < columns; i++)
 		width += fitted->widths[i];
 	return width;
 }
 
 bool table_fits(const struct fitted_table *fitted)
 {
-	return width_of(fitted, 0, fitted->table->column_count) <= fitted->room;
+	return width_of_first(fitted, fitted->table->column_count) <= fitted->room;
 }
 
 /* Where the columns from `first` on have to wrap. */
 static size_t wrap_point(const struct fitted_table *fitted, size_t first)
 {
 	const struct table *table = fitted->table;
-	const size_t keys = width_of(fitted, 0, table->keys);
+	const size_t keys = width_of_first(fitted, table->keys);
 	size_t end = first;
 
 	for (size_t used = 0; end < table->column_count; used += fitted->widths[end++])
@@ -109,7 +114,7 @@ static size_t wrap_point(const struct fitted_table *fitted, size_t first)
 	return end;
 }
 
-/* Prints the keys and the columns from `first` to `end`, of the row that starts at that cell. */
+/* Prints the keys of a row, and its columns from `first` to `end`. */
 static void print_row(struct printer *p, const struct fitted_table *fitted, size_t row,
                       size_t first, size_t end)
 {
@@ -117,17 +122,17 @@ static void print_row(struct printer *p, const struct fitted_table *fitted, size
 	struct text_line line = {p, 0};
 
 	for (size_t i = 0, edge = 0; i < end; i++) {
-		const char *text = fitted->texts[row + i];
+		const char *text = fitted->texts[row][i];
+		const enum colour colour = table->rows[row].cells[i].colour;
 
 		if (!fitted->widths[i] || (i >= table->keys && i < first))
 			continue;
-		if (row && !i && table->row_per_measure && table->style->is_for_scripts)
+		if (row && !i && table->row_per_measure && table->document->style->is_for_scripts)
 			text = arena_format(p->arena, "%s:", text);
 		if (*text && is_aligned_left(&table->columns[i]))
-			put_left(&line, edge + GAP, text, table->cells[row + i].colour);
+			put_left(&line, edge + GAP, text, colour);
 		else if (*text)
-			put_right(&line, edge + fitted->widths[i], text,
-			          table->cells[row + i].colour);
+			put_right(&line, edge + fitted->widths[i], text, colour);
 		edge += fitted->widths[i];
 	}
 	fputc('\n', p->out);
@@ -141,8 +146,7 @@ void print_fitted(struct printer *p, const struct fitted_table *fitted, bool wit
 		if (end)
 			fputc('\n', p->out);
 		end = wrap_point(fitted, first);
-		for (size_t row = with_headings ? 0 : table->column_count; row < table->cell_count;
-		     row += table->column_count)
+		for (size_t row = with_headings ? 0 : 1; row < table->row_count; row++)
 			print_row(p, fitted, row, first, end);
 	}
 	if (table->legend || (table->has_marks && !p->marks_explained) ||
@@ -183,7 +187,8 @@ static const char *shortened(const struct printer *p, const char *text, size_t w
 /* A column with no heading has statuses, which stay whole. */
 static bool can_shorten(const struct table *table, size_t column)
 {
-	return is_aligned_left(&table->columns[column]) && (!column || table->cells[column].text);
+	return is_aligned_left(&table->columns[column]) &&
+	       (!column || table->rows->cells[column].text);
 }
 
 static size_t width_with_limit(const struct fitted_table *fitted, size_t limit)
@@ -209,14 +214,13 @@ static void shorten_to_fit(const struct printer *p, const struct fitted_table *f
 		limit--;
 	if (width_with_limit(fitted, limit) > fitted->room)
 		limit = MAX(GAP + SHORT_NAME_WIDTH, fitted->room / 2);
-	for (size_t i = 0; i < table->cell_count; i++) {
-		const size_t column = i % table->column_count;
-
-		if (!can_shorten(table, column))
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (!can_shorten(table, i))
 			continue;
-		fitted->widths[column] = MIN(fitted->widths[column], limit);
-		fitted->texts[i] =
-			shortened(p, fitted->texts[i], limit - GAP, table->columns[column].content);
+		fitted->widths[i] = MIN(fitted->widths[i], limit);
+		for (size_t row = 0; row < table->row_count; row++)
+			fitted->texts[row][i] = shortened(p, fitted->texts[row][i], limit - GAP,
+			                                  table->columns[i].content);
 	}
 }
 

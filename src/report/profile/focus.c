@@ -135,7 +135,7 @@ static int by_place(const void *left, const void *right)
 {
 	const struct source_line *a = left, *b = right;
 
-	return strcmp(a->file, b->file) ?: (a->number > b->number) - (a->number < b->number);
+	return strcmp(a->file, b->file) ?: COMPARE(a->number, b->number);
 }
 
 static struct source_lines count_lines(const struct view *view, const bool *is_meant)
@@ -204,19 +204,19 @@ static void add_source_text(struct table *table, const char *text)
 
 	const struct strings pieces = strings_split(table->arena, text, '\t');
 
-	table_add(table, strings_join(table->arena, &pieces, " "));
+	table_add(table, "text", PHRASES, strings_join(table->arena, &pieces, " "));
 	table_last(table)->depth = (columns + TAB_WIDTH - 1) / TAB_WIDTH;
 }
 
 /* `line` is NULL for one that has no counts. */
-static void add_source_line(const struct view *view, struct table *table, struct indexes shown,
+static void add_line_counts(const struct view *view, struct table *table, struct indexes shown,
                             const struct source_line *line)
 {
-	table_add(table,
+	table_add(table, "with callees", NUMBERS,
 	          line ? format_share(table->arena, line->counts[view->count], view->total) : "");
-	table_add(table,
+	table_add(table, "own", NUMBERS,
 	          line && line->own > 0 ? format_share(table->arena, line->own, view->total) : "");
-	table_add_measures(table, shown,
+	table_add_measures(view, table, shown,
 	                   line ? profile_row_of(table->arena, table->result, line->counts) : NULL);
 }
 
@@ -232,19 +232,13 @@ static void add_source(const struct view *view, struct source_lines lines, doubl
 	struct table *table = &block->table;
 	const struct strings source = read_source(view, block, lines.items->file);
 	const struct source_line *const end = lines.items + lines.count, *counted = lines.items;
+	struct indexes shown = shown_measures(view);
 	uint64_t next = 1;
 
-	table_add_column(table, "line", NAMES);
-	table_add_column(table, "with callees", NUMBERS);
-	table_add_column(table, "own", NUMBERS);
-
-	const struct indexes shown = table_add_measure_columns(view, table);
-
-	/* A terminal gives the events' room to the text. */
-	for (size_t i = 0; i < shown.count; i++)
-		if (shown.items[i] < table->result->event_count)
-			table->columns[table->column_count - shown.count + i].detail = DETAIL_FULL;
-	table_add_column(table, "text", PHRASES);
+	/* A terminal gives the room of the events, which come last there, to the text. */
+	while (!document_shows(view->document, DETAIL_FULL) && shown.count &&
+	       shown.items[shown.count - 1] < table->result->event_count)
+		shown.count--;
 	for (const struct source_line *hot = lines.items; hot < end; hot++) {
 		const uint64_t context = hot->number <= source.count ? CONTEXT_LINES : 0;
 		const uint64_t last = MIN(hot->number + context, MAX(source.count, hot->number));
@@ -254,8 +248,9 @@ static void add_source(const struct view *view, struct source_lines lines, doubl
 		for (next = MAX(next + context, hot->number) - context; next <= last; next++) {
 			while (counted < end && counted->number < next)
 				counted++;
-			table_add(table, format_whole(arena, next));
-			add_source_line(view, table, shown,
+			table_add_row(table);
+			table_add(table, "line", NAMES, format_whole(arena, next));
+			add_line_counts(view, table, shown,
 			                counted < end && counted->number == next ? counted : NULL);
 			add_source_text(table, next <= source.count ? source.items[next - 1] : "");
 		}
@@ -302,9 +297,9 @@ void add_focus(const struct view *view)
 
 	struct block *summary = block_add(document, BLOCK_FACTS, NULL);
 
-	fact_add(summary, *view->side ? arena_format(arena, "Focus (%s)", view->side) : "Focus",
-	         arena_format(arena, "%s: %s, with callees", strings_summary(arena, &names),
-	                      describe_part(view, total)));
+	fact_format(summary, *view->side ? arena_format(arena, "Focus (%s)", view->side) : "Focus",
+	            "%s: %s, with callees", strings_summary(arena, &names),
+	            describe_part(view, total));
 	if (total > 0) {
 		add_tree(view, "callers", &callers, true);
 		add_tree(view, "callees", &callees, false);

@@ -10,10 +10,11 @@ enum { FUNCTIONS_OF_A_TASK = 3, LONGEST_MODULE = 20 };
 
 static const size_t function_limits[DETAILS] = {6, 20, 100}, short_limits[DETAILS] = {6, 10, 20};
 
-static void add_name(struct table *table, const char *name, const char *module)
+void add_function_row(struct table *table, const char *name, const char *module)
 {
-	table_add(table, name);
-	table_add(table, shorten_end(table->arena, module, LONGEST_MODULE));
+	table_add_row(table);
+	table_add(table, "function", FUNCTIONS, name);
+	table_add(table, "module", NAMES, shorten_end(table->arena, module, LONGEST_MODULE));
 }
 
 static bool has_own_counts(const struct result *result, const struct row *row)
@@ -30,7 +31,10 @@ static bool is_listed(const struct view *view, size_t place, long double value)
 	       (value >= SMALL_SHARE * view->total || document_shows(view->document, DETAIL_FULL));
 }
 
-/* An exact profile's other events are a detail, since a terminal seldom has room for them. */
+/*
+ * Whether a value is a large part of its event. An exact profile's other events are a
+ * detail, since a terminal seldom has room for them.
+ */
 static bool stands_out(const struct view *view, size_t event, double value, double bound)
 {
 	const struct result *result = view->document->result;
@@ -68,30 +72,28 @@ static bool is_hot_line(const struct view *view, struct indexes shown, size_t pl
 	return counts[view->count] > 0 && is_listed(view, place, counts[view->count]);
 }
 
-static void add_share_columns(struct table *table)
-{
-	table_add_column(table, "share", NUMBERS);
-	table_add_column(table, "+-95%", NUMBERS);
-}
-
 static void add_share(const struct view *view, struct table *table, const struct row *row)
 {
 	const struct cell *cell = &row->cells[view->count];
 
-	table_add(table, format_share(table->arena, (double)cell->value, view->total));
-	table_add(table, format_share(table->arena, view->profile->is_exact ? NAN : cell->error95,
-	                              view->total));
+	table_add(table, "share", NUMBERS,
+	          format_share(table->arena, (double)cell->value, view->total));
+	if (!view->profile->is_exact)
+		table_add(table, "+-95%", NUMBERS,
+		          format_share(table->arena, cell->error95, view->total));
 }
 
 static void add_function(const struct view *view, struct table *table, struct indexes shown,
                          const struct row *row)
 {
-	add_name(table, row->name, row->module);
+	add_function_row(table, row->name, row->module);
+	table_last_column(table)->is_dispensable = true;
 	add_share(view, table, row);
-	table_add(table,
+	table_add(table, "with callees", NUMBERS,
 	          format_share(table->arena, row->cells[view->count].inclusive, view->total));
-	table_add(table, format_count(table->arena, row_resource(row, RESOURCE_CALLS), ""));
-	table_add_measures(table, shown, row);
+	table_add(table, "calls", NUMBERS,
+	          format_count(table->arena, row_resource(row, RESOURCE_CALLS), ""));
+	table_add_measures(view, table, shown, row);
 }
 
 /* The rest as one line, so that the shares add up. */
@@ -119,20 +121,13 @@ static void add_functions(const struct view *view)
 	struct block *block = begin_view(view, "functions");
 	struct table *table = &block->table;
 	const struct rows rows = functions_in_order(table->arena, result);
+	const struct indexes shown = shown_measures(view);
 	struct rows others = {0};
 
 	if (!view->profile->is_exact)
 		block->title =
 			arena_format(table->arena, "%s, estimated from samples", block->title);
 	table->keys = 1;
-	table_add_column(table, "function", FUNCTIONS);
-	table_add_column(table, "module", NAMES)->is_dispensable = true;
-	add_share_columns(table);
-	table_add_column(table, "with callees", NUMBERS);
-	table_add_column(table, "calls", NUMBERS);
-
-	const struct indexes shown = table_add_measure_columns(view, table);
-
 	for (size_t i = 0; i < rows.count && has_own_counts(result, rows.items[i]); i++) {
 		if (is_hot_function(view, shown, i, rows.items[i]))
 			add_function(view, table, shown, rows.items[i]);
@@ -194,16 +189,10 @@ static void add_hot_lines(const struct view *view)
 	struct table *table = &begin_view(view, "lines")->table;
 	const struct profile_lines all =
 		profile_user_lines(table->arena, view->profile, view->count);
+	const struct indexes shown = shown_measures(view);
 	struct profile_lines lines = {.items = all.items};
 
 	table->keys = 1;
-	table_add_column(table, "line", NAMES);
-	table_add_column(table, "function", FUNCTIONS);
-	table_add_column(table, "module", NAMES);
-	add_share_columns(table);
-
-	const struct indexes shown = table_add_measure_columns(view, table);
-
 	for (const struct profile_line *line = all.items; line < all.items + all.count; line++)
 		if (is_hot_line(view, shown, lines.count, line->counts))
 			lines.items[lines.count++] = *line;
@@ -213,14 +202,18 @@ static void add_hot_lines(const struct view *view)
 	     line++) {
 		const struct row *row = profile_row_of(table->arena, result, line->counts);
 
-		table_add(table, arena_format(table->arena, "%s:%u", file_label(&lines, line->file),
-		                              line->line));
+		table_add_row(table);
+		table_add(table, "line", NAMES,
+		          arena_format(table->arena, "%s:%u", file_label(&lines, line->file),
+		                       line->line));
 		table_last(table)->in_full =
 			arena_format(table->arena, "%s:%u", line->file, line->line);
-		table_add(table, view->profile->functions[line->function]->name);
-		table_add(table, module_label(view->profile, &lines, line->function));
+		table_add(table, "function", FUNCTIONS,
+		          view->profile->functions[line->function]->name);
+		table_add(table, "module", NAMES,
+		          module_label(view->profile, &lines, line->function));
 		add_share(view, table, row);
-		table_add_measures(table, shown, row);
+		table_add_measures(view, table, shown, row);
 	}
 }
 
@@ -231,16 +224,13 @@ struct table *add_own_counts(const struct view *view, const char *subject)
 	const struct indexes ranking =
 		rank_values(table->arena, own, view->profile->function_count);
 
-	table_add_column(table, "function", FUNCTIONS);
-	table_add_column(table, "module", NAMES);
-	table_add_part_columns(view, table);
 	for (size_t i = 0; i < MIN(ranking.count, row_limit(view, short_limits)) &&
 	                   own[ranking.items[i]] > LEAST_LISTED * view->total;
 	     i++) {
 		const struct profile_function *function =
 			view->profile->functions[ranking.items[i]];
 
-		add_name(table, function->name, function->module);
+		add_function_row(table, function->name, function->module);
 		table_add_part(view, table, own[function->index]);
 	}
 	return table;
@@ -258,8 +248,6 @@ static void add_modules(const struct view *view)
 	double *sums = ARENA_NEW(table->arena, double, view->profile->function_count);
 	struct names modules = names_make(table->arena);
 
-	table_add_column(table, "module", NAMES);
-	table_add_part_columns(view, table);
 	for (size_t i = 0; i < view->profile->function_count; i++) {
 		const char *name = view->profile->functions[i]->module;
 
@@ -283,7 +271,9 @@ static void add_modules(const struct view *view)
 	     ranking.count > 1 && i < MIN(ranking.count, row_limit(view, short_limits)) &&
 	     sums[ranking.items[i]] >= LEAST_LISTED * view->total;
 	     i++) {
-		table_add(table, view->profile->functions[ranking.items[i]]->module);
+		table_add_row(table);
+		table_add(table, "module", NAMES,
+		          view->profile->functions[ranking.items[i]]->module);
 		table_add_part(view, table, sums[ranking.items[i]]);
 	}
 }
@@ -292,7 +282,7 @@ static void add_modules(const struct view *view)
 static void add_task(struct view view, struct table *table, const struct row *task)
 {
 	const struct profile *profile = view.profile;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const double *counts = profile_part_counts(&scratch, table->result, filter_of_task(task));
 	const size_t longest = greatest_function(profile, counts, blocked_index(table->result));
 	const char *blocked_in = longest == NO_INDEX ? "" : profile->functions[longest]->name;
@@ -309,13 +299,15 @@ static void add_task(struct view view, struct table *table, const struct row *ta
 	                        *blocked_in && document_shows(view.document, DETAIL_FULL));
 
 	for (size_t i = 0; i < rows; i++) {
-		table_add(table, arena_format(table->arena, "%ld", task->id));
-		table_add(table, task->name);
-		table_add(table, hottest.count ? profile->functions[hottest.items[i]]->name : "-");
+		table_add_row(table);
+		table_add(table, row_types[task->kind].name, NAMES,
+		          arena_format(table->arena, "%ld", task->id));
+		table_add(table, "name", NAMES, task->name);
+		table_add(table, "function", FUNCTIONS,
+		          hottest.count ? profile->functions[hottest.items[i]]->name : "-");
 		table_add_part(&view, table, hottest.count ? own[hottest.items[i]] : NAN);
-		table_add(table, i ? "" : blocked_in);
+		table_add(table, "blocked in", FUNCTIONS, i ? "" : blocked_in);
 	}
-	arena_free(&scratch);
 }
 
 static void add_tasks(const struct view *view, enum row_kind kind)
@@ -333,25 +325,20 @@ static void add_tasks(const struct view *view, enum row_kind kind)
 	const struct indexes ranking = rank_values(arena, values, tasks.count);
 
 	table->keys = 2;
-	table_add_column(table, row_types[kind].name, NAMES);
-	table_add_column(table, "name", NAMES);
-	table_add_column(table, "function", FUNCTIONS);
-	table_add_part_columns(view, table);
-	table_add_column(table, "blocked in", FUNCTIONS);
 	for (size_t i = 0; i < MIN(ranking.count, row_limit(view, short_limits)); i++)
 		add_task(*view, table, tasks.items[ranking.items[i]]);
 }
 
 void add_profile(struct document *document)
 {
-	struct view view, other;
+	const struct view view = view_of_run(document), other = view_of_other_side(document);
 
-	if (!view_of_run(document, &view))
+	if (!view.profile)
 		return;
 	/* A misspelt name gets the usual tables, so that the run is not lost. */
 	if (document->focus && !focus_failure(document->arena, document->result, document->focus)) {
 		add_focus(&view);
-		if (view_of_other_side(document, &other))
+		if (other.profile)
 			add_focus(&other);
 		return;
 	}
@@ -366,7 +353,7 @@ void add_profile(struct document *document)
 	add_waiting(&view);
 	add_tasks(&view, ROW_PROCESS);
 	add_tasks(&view, ROW_THREAD);
-	if (document_shows(document, DETAIL_EXTRA) && view_of_other_side(document, &other)) {
+	if (document_shows(document, DETAIL_EXTRA) && other.profile) {
 		add_call_tree(&other);
 		add_own_counts(&other, "functions");
 		add_hot_lines(&other);

@@ -298,15 +298,17 @@ static void add_rows(struct cut_tree *cut, uint32_t parent, unsigned depth)
 	     node = cut->branches[node].next) {
 		const uint32_t last = chain_end(cut, node);
 
+		table_add_row(cut->table);
 		table_add_part(cut->view, cut->table, cut->branches[last].sum);
-		table_add(cut->table, describe_chain(cut, node, last, depth));
+		table_add(cut->table, cut->of_callers ? "called from" : "path", PATHS,
+		          describe_chain(cut, node, last, depth));
 		table_last(cut->table)->depth = depth;
 		add_rows(cut, last, MIN(depth + 1, DEEPEST_INDENT));
 	}
 }
 
-void add_tree(const struct view *view, const char *subject, const struct stack_tree *tree,
-              bool callers)
+struct table *add_tree(const struct view *view, const char *subject, const struct stack_tree *tree,
+                       bool callers)
 {
 	static const char *const legends[] = {
 		NULL, "[i] is inlined", "[r] includes its recursive calls",
@@ -324,16 +326,15 @@ void add_tree(const struct view *view, const char *subject, const struct stack_t
 	cut.least = LEAST_SHARE * cut.branches[STACK_ROOT].sum;
 	while (cut.least > 0 && count_rows(&cut, STACK_ROOT, most + 1) > most)
 		cut.least *= 1.1;
-	table_add_part_columns(view, cut.table);
-	table_add_column(cut.table, callers ? "called from" : "path", PATHS);
 	add_rows(&cut, STACK_ROOT, 0);
 	cut.table->legend = legends[cut.has_inlined + 2 * cut.has_recursive];
+	return cut.table;
 }
 
-void add_call_tree(const struct view *view)
+struct table *add_call_tree(const struct view *view)
 {
 	const struct stack_tree calls = profile_call_tree(view->document->arena, view->profile);
 	const bool is_blocked = view->count == blocked_index(view->document->result);
 
-	add_tree(view, is_blocked ? "paths that blocked" : "call tree", &calls, false);
+	return add_tree(view, is_blocked ? "paths that blocked" : "call tree", &calls, false);
 }

@@ -19,20 +19,19 @@ size_t leading_count(const struct result *result)
 	return first == NO_INDEX ? blocked_index(result) : first;
 }
 
-bool view_of_run(struct document *document, struct view *view)
+struct view view_of_run(struct document *document)
 {
 	const struct result *result = document->result;
 
 	if (!result->profile)
-		return false;
+		return (struct view){0};
 
 	const size_t count = leading_count(result);
 	const double total = count == blocked_index(result)
 	                             ? row_resource(result->total, RESOURCE_BLOCKED_TIME) * NS_PER_S
 	                             : (double)result->total->cells[count].value;
 
-	*view = (struct view){document, result->profile, count, total, side_name(result, false)};
-	return true;
+	return (struct view){document, result->profile, count, total, side_name(result, false)};
 }
 
 double view_sum(const struct view *view)
@@ -41,17 +40,17 @@ double view_sum(const struct view *view)
 	                       view->count)[STACK_ROOT];
 }
 
-bool view_of_other_side(struct document *document, struct view *view)
+struct view view_of_other_side(struct document *document)
 {
 	const struct result *result = document->result;
+	struct view view = view_of_run(document);
 
-	if (!result->comparison_count || !result->comparisons->other ||
-	    !view_of_run(document, view))
-		return false;
-	view->profile = result->comparisons->other;
-	view->total = view_sum(view);
-	view->side = side_name(result, true);
-	return true;
+	if (!view.profile || !result->comparison_count || !result->comparisons->other)
+		return (struct view){0};
+	view.profile = result->comparisons->other;
+	view.total = view_sum(&view);
+	view.side = side_name(result, true);
+	return view;
 }
 
 const char *count_name(const struct result *result, size_t count)
@@ -99,30 +98,16 @@ const char *format_share(struct arena *arena, double part, double whole)
 	return isfinite(part / whole) ? arena_format(arena, "%.1f%%", 100 * part / whole) : "-";
 }
 
-static const struct column *column_of(const struct view *view, enum resource for_blocked_time)
-{
-	const struct result *result = view->document->result;
-
-	return view->count == blocked_index(result) ? resource_column(result, for_blocked_time)
-	                                            : &result->columns[view->count];
-}
-
-void table_add_part_columns(const struct view *view, struct table *table)
-{
-	table_add_column(table, table_name_of(table, column_of(view, RESOURCE_TIME), NULL),
-	                 NUMBERS);
-	table_add_column(table, "share", NUMBERS);
-}
-
 void table_add_part(const struct view *view, struct table *table, double value)
 {
-	const bool is_blocked = view->count == blocked_index(table->result);
+	const struct result *result = table->result;
 
-	table_add_value(table, column_of(view, RESOURCE_BLOCKED_TIME),
-	                is_blocked ? value / NS_PER_S : round(value),
-	                is_blocked && view->profile->lost_switches ? STATUS_INCOMPLETE
-	                                                           : STATUS_EXACT);
-	table_add(table, format_share(table->arena, value, view->total));
+	if (view->count == blocked_index(result))
+		table_add_measure(table, resource_column(result, RESOURCE_TIME), value / NS_PER_S,
+		                  view->profile->lost_switches ? STATUS_INCOMPLETE : STATUS_EXACT);
+	else
+		table_add_measure(table, &result->columns[view->count], round(value), STATUS_EXACT);
+	table_add(table, "share", NUMBERS, format_share(table->arena, value, view->total));
 }
 
 static bool has_samples(const struct result *result, size_t event)
@@ -162,39 +147,37 @@ static bool is_shown(const struct view *view, size_t index)
 	return has_samples(result, index) && !only_shows_preemption(result, column);
 }
 
-struct indexes table_add_measure_columns(const struct view *view, struct table *table)
+struct indexes shown_measures(const struct view *view)
 {
-	const struct result *result = table->result;
+	const struct document *document = view->document;
 	struct indexes shown = {0};
 
-	for (size_t place = 0; place < result->measure_count; place++) {
-		const size_t i = measure_at(view->document, place);
-
-		if (!is_shown(view, i))
-			continue;
-		*ARENA_PUSH(table->arena, shown.items, shown.count) = i;
-		table_add_column(table, table_name_of(table, &result->columns[i], NULL), NUMBERS)
-			->is_dispensable =
-			view->profile->is_exact && i < result->event_count && i != view->count;
-	}
+	for (size_t place = 0; place < document->result->measure_count; place++)
+		if (is_shown(view, measure_at(document, place)))
+			*ARENA_PUSH(document->arena, shown.items, shown.count) =
+				measure_at(document, place);
 	return shown;
 }
 
 /* Only incomplete values are marked, since all values of a sampled profile are estimates. */
-void table_add_measures(struct table *table, struct indexes shown, const struct row *row)
+void table_add_measures(const struct view *view, struct table *table, struct indexes shown,
+                        const struct row *row)
 {
-	for (size_t i = 0; i < shown.count; i++) {
-		const struct column *column = &table->result->columns[shown.items[i]];
-		const struct cell *cell = row ? &row->cells[shown.items[i]] : NULL;
+	for (size_t k = 0; k < shown.count; k++) {
+		const size_t i = shown.items[k];
+		const struct column *column = &table->result->columns[i];
+		const struct cell *cell = row ? &row->cells[i] : NULL;
 
 		if (cell)
-			table_add_value(table, column,
-			                column->is_real || *column->unit ? cell->value
-			                                                 : roundl(cell->value),
-			                cell->status == STATUS_ESTIMATED ? STATUS_EXACT
-			                                                 : cell->status);
+			table_add_measure(table, column,
+			                  column->is_real || *column->unit ? cell->value
+			                                                   : roundl(cell->value),
+			                  cell->status == STATUS_ESTIMATED ? STATUS_EXACT
+			                                                   : cell->status);
 		else
-			table_add(table, "");
+			table_add(table, table_name_of(table, column, NULL), NUMBERS, "");
+		table_last_column(table)->is_dispensable =
+			view->profile->is_exact && column->kind == COLUMN_EVENT && i != view->count;
 	}
 }
 
@@ -203,7 +186,7 @@ static int greatest_first(const void *a, const void *b, void *context)
 	const size_t i = *(const size_t *)a, j = *(const size_t *)b;
 	const double *values = context;
 
-	return (values[i] < values[j]) - (values[i] > values[j]) ?: (i > j) - (i < j);
+	return COMPARE(values[j], values[i]) ?: COMPARE(i, j);
 }
 
 struct indexes rank_values(struct arena *arena, const double *values, size_t count)

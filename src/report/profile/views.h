@@ -22,10 +22,10 @@ struct view {
 
 /* The first event that has samples, or else the blocked time. */
 size_t leading_count(const struct result *result);
-/* By that count. Fails if the run has no profile. */
-bool view_of_run(struct document *document, struct view *view);
+/* By that count. The view's profile is NULL if the run has none. */
+struct view view_of_run(struct document *document);
 /* The same for the side of a comparison that is not the run's own. */
-bool view_of_other_side(struct document *document, struct view *view);
+struct view view_of_other_side(struct document *document);
 
 /* What its stacks add up to. */
 double view_sum(const struct view *view);
@@ -41,8 +41,7 @@ struct block *begin_view(const struct view *view, const char *subject);
 size_t row_limit(const struct view *view, const size_t limits[DETAILS]);
 const char *format_share(struct arena *arena, double part, double whole);
 
-/* A part of the count, as its share and its value. */
-void table_add_part_columns(const struct view *view, struct table *table);
+/* Adds two cells for a part of the count: its value and its share. */
 void table_add_part(const struct view *view, struct table *table, double value);
 
 /* Some of the result's columns, or of a list's values. */
@@ -50,9 +49,11 @@ struct indexes {
 	size_t *items, count;
 };
 
-/* Adds columns for the events and metrics that have values by function. A NULL row has none. */
-struct indexes table_add_measure_columns(const struct view *view, struct table *table);
-void table_add_measures(struct table *table, struct indexes shown, const struct row *row);
+/* The events and metrics that have values by function, in the order of a table's columns. */
+struct indexes shown_measures(const struct view *view);
+/* Adds a cell for each. A NULL row has no values. */
+void table_add_measures(const struct view *view, struct table *table, struct indexes shown,
+                        const struct row *row);
 
 /* The indexes of the values that are above 0, the greatest first. */
 struct indexes rank_values(struct arena *arena, const double *values, size_t count);
@@ -61,10 +62,12 @@ struct stack_visit *walk_by_name(struct arena *arena, const struct profile *prof
                                  const struct stack_tree *calls);
 
 /* The heaviest paths of a tree of functions. With `callers`, a node's children call it. */
-void add_tree(const struct view *view, const char *subject, const struct stack_tree *tree,
-              bool callers);
-void add_call_tree(const struct view *view);
+struct table *add_tree(const struct view *view, const char *subject, const struct stack_tree *tree,
+                       bool callers);
+struct table *add_call_tree(const struct view *view);
 /* The functions with the most of the count, from the stacks alone. */
 struct table *add_own_counts(const struct view *view, const char *subject);
+/* Adds the function and its module as the first cells of a row. */
+void add_function_row(struct table *table, const char *name, const char *module);
 void add_waiting(const struct view *view);
 void add_focus(const struct view *view);

@@ -42,16 +42,15 @@ static double add_thread_states(struct view view)
 	if (document_shows(document, DETAIL_FULL)) {
 		struct table *table = &begin_view(&view, "wall time of all threads")->table;
 
-		table_add_column(table, "state", NAMES);
-		table_add_part_columns(&view, table);
 		for (size_t i = 0; i < LENGTH(states); i++) {
-			table_add(table, states[i]);
+			table_add_row(table);
+			table_add(table, "state", NAMES, states[i]);
 			table_add_part(&view, table, (double)times[i].value * NS_PER_S);
 		}
 	} else {
 		for (size_t i = 0; i < LENGTH(states); i++)
-			strings_add_once(document->arena, &shares, "%.0Lf%% %s",
-			                 100 * times[i].value / whole, states[i]);
+			strings_add_format(document->arena, &shares, "%.0Lf%% %s",
+			                   100 * times[i].value / whole, states[i]);
 		fact_add(block_add(document, BLOCK_FACTS, NULL), "Wall time of all threads",
 		         strings_join(document->arena, &shares, ", "));
 	}
@@ -78,16 +77,15 @@ void add_waiting(const struct view *view)
 		struct table *table = add_own_counts(&working, "functions that blocked");
 
 		if (has_idle) {
-			table_add(table, "(idle threads)");
-			table_add(table, "");
+			add_function_row(table, "(idle threads)", "");
 			table_add_part(&all, table, idle);
 		}
 	}
-	add_call_tree(&working);
-	if (has_idle) {
-		struct table *table = &document->blocks[document->block_count - 1]->table;
+	struct table *paths = add_call_tree(&working);
 
-		table_add_part(&all, table, idle);
-		table_add(table, "(idle threads)");
+	if (has_idle) {
+		table_add_row(paths);
+		table_add_part(&all, paths, idle);
+		table_add(paths, "path", PATHS, "(idle threads)");
 	}
 }

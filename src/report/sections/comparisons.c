@@ -17,22 +17,11 @@ static const char *verdict_of(const struct change *change)
 /* Less of an event, of time or of memory is better. For a metric that is not known. */
 static enum colour colour_of(const struct change *change)
 {
-	if (change->verdict != VERDICT_LOWER && change->verdict != VERDICT_HIGHER)
+	if (!change_is_clear(change))
 		return COLOUR_PLAIN;
 	if (change->kind == COLUMN_METRIC)
 		return COLOUR_BOLD;
 	return change->verdict == VERDICT_LOWER ? COLOUR_GREEN : COLOUR_RED;
-}
-
-void table_change_columns(struct table *table)
-{
-	static const char *const headings[] = {"before", "after", "change", "95% interval"};
-
-	table_add_column(table, "measure", NAMES);
-	for (size_t k = 0; k < LENGTH(headings); k++)
-		table_add_column(table, headings[k], NUMBERS);
-	table_add_column(table, "verdict", NAMES);
-	table_add_column(table, "runs needed", NUMBERS)->detail = DETAIL_FULL;
 }
 
 /* The region or function, with the file and line if there is one; NULL for the whole run. */
@@ -44,7 +33,7 @@ static const char *place_of(struct arena *arena, const struct change *change)
 	                    change->line);
 }
 
-void add_change(struct table *table, const struct result *result, const struct change *change)
+void add_change(struct table *table, const struct change *change)
 {
 	const struct column column = {.kind = change->kind,
 	                              .name = change->name,
@@ -55,31 +44,31 @@ void add_change(struct table *table, const struct result *result, const struct c
 	                                         (change->kind == COLUMN_RESOURCE &&
 	                                          change->dimension.kind == DIMENSION_TIME)};
 
-	(void)result;
-	table_add(table, table_name_of(table, &column, place_of(table->arena, change)));
-	table_add_value(table, &column, change->before, change->status);
-	table_add_value(table, &column, change->after, change->status);
-	table_add_change(table, change->change, colour_of(change));
-	table_add_range(table, change->ci95.low, change->ci95.high);
-	table_add_coloured(table, verdict_of(change), colour_of(change));
-	table_add(table,
-	          change->runs_needed ? format_whole(table->arena, change->runs_needed) : "-");
+	table_add_row(table);
+	table_add(table, "measure", NAMES,
+	          table_name_of(table, &column, place_of(table->arena, change)));
+	table_add_value(table, "before", &column, change->before, change->status);
+	table_add_value(table, "after", &column, change->after, change->status);
+	table_add_change(table, change->change, change->ci95.low, change->ci95.high,
+	                 colour_of(change));
+	table_add(table, "verdict", NAMES, verdict_of(change))->colour = colour_of(change);
+	if (document_shows(table->document, DETAIL_FULL))
+		table_add(table, "runs needed", NUMBERS,
+		          change->runs_needed ? format_whole(table->arena, change->runs_needed)
+		                              : "-");
 }
 
-static void add_changes(struct table *table, const struct result *result,
-                        const struct change *changes, size_t count)
+static void add_changes(struct table *table, const struct change *changes, size_t count)
 {
 	table->row_per_measure = true;
-	table_change_columns(table);
 	for (size_t k = 0; k < count; k++)
-		add_change(table, result, &changes[k]);
+		add_change(table, &changes[k]);
 }
 
 static void add_side(struct block *block, const char *side, const char *name, size_t runs)
 {
-	fact_add(block, NULL,
-	         arena_format(block->table.arena, "%s %s (%zu %s)", side, name, MAX(runs, 1),
-	                      runs > 1 ? "runs" : "run"));
+	fact_format(block, NULL, "%s %s (%zu %s)", side, name, MAX(runs, 1),
+	            runs > 1 ? "runs" : "run");
 }
 
 void add_comparisons(struct document *document)
@@ -98,12 +87,12 @@ void add_comparisons(struct document *document)
 		         comparison->command.count ? command_line(arena, &comparison->command)
 		                                   : "this run",
 		         comparison->runs_after);
-		add_changes(&block->table, result, comparison->changes,
-		            document_shows(document, DETAIL_FULL) ? comparison->change_count : 0);
-		add_changes(&block_add(document, BLOCK_TABLE, "functions that changed most")->table,
-		            result, comparison->functions, comparison->listed_functions);
-		add_changes(&block_add(document, BLOCK_TABLE, "lines that changed most")->table,
-		            result, comparison->lines, comparison->line_count);
+		if (document_shows(document, DETAIL_FULL))
+			add_changes(&block->table, comparison->changes, comparison->change_count);
+		add_changes(table_begin(document, "functions that changed most"),
+		            comparison->functions, comparison->listed_functions);
+		add_changes(table_begin(document, "lines that changed most"), comparison->lines,
+		            comparison->line_count);
 	}
 }
 

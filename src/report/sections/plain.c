@@ -1,38 +1,22 @@
 /* The plain report's totals, legends and resource usage, which keep rabbit's layout for scripts. */
 #include "report/document.h"
 
-static void add_events(struct document *document)
+void add_plain_totals(struct document *document)
 {
+	static const struct total_headings headings = {"Event", "Events", "Events/sec", NUMBERS};
 	const struct result *result = document->result;
-	struct table *table = begin_totals(
-		document, "events", (const char *[]){"Event", "Events", "Events/sec"}, NUMBERS);
+	struct table *table = table_begin(document, "events");
 
+	if (!has_totals(result))
+		return;
 	for (size_t i = 0; i < asked_event_count(result); i++) {
 		const long double rate = result->total->cells[i].value / row_seconds(result->total);
 
-		add_total(document, table, i,
+		add_total(table, headings, i,
 		          format_fixed(table->arena,
 		                       result->columns[i].is_level ? NAN : (double)rate, 2));
 	}
-}
-
-static void add_metrics(struct document *document)
-{
-	const struct result *result = document->result;
-	struct table *table = begin_totals(document, "metrics",
-	                                   (const char *[]){"Metric", "Value", "Unit"}, UNITS);
-
-	for (size_t i = result->event_count; i < result->measure_count; i++)
-		if (!result->columns[i].node.tree && is_worth_showing(document, i))
-			add_total(document, table, i, result->columns[i].unit);
-}
-
-void add_plain_totals(struct document *document)
-{
-	if (!has_totals(document->result))
-		return;
-	add_events(document);
-	add_metrics(document);
+	add_metric_totals(document, UNITS, NULL);
 }
 
 /* These follow the table, since the fourth field of an event's row is its status. */
@@ -46,8 +30,7 @@ static void add_units_and_scope(struct document *document)
 	for (const struct column *column = result->columns;
 	     column < result->columns + asked_event_count(result); column++)
 		if (*column->unit)
-			strings_add(arena, &units,
-			            arena_format(arena, "%s in %s", column->name, column->unit));
+			strings_add_format(arena, &units, "%s in %s", column->name, column->unit);
 	fact_add(block, "Units", strings_join(arena, &units, ", "));
 	add_socket_fact(document, block);
 }
@@ -64,11 +47,8 @@ static struct block *begin_legend(struct document *document, const char *option)
 static void add_legend_line(const struct document *document, struct block *block, size_t event,
                             const char *meaning)
 {
-	struct arena *arena = document->arena;
-
-	fact_add(block, format_whole(arena, event),
-	         arena_format(arena, "%s  %s",
-	                      escape_word(arena, document->result->columns[event].code), meaning));
+	fact_format(block, format_whole(document->arena, event), "%s  %s",
+	            escape_word(document->arena, document->result->columns[event].code), meaning);
 }
 
 /* Events of no group get a legend too, since rabbit's statistics call events by number. */
@@ -106,10 +86,9 @@ void add_legends(struct document *document)
 static void add_resource_pair(struct arena *arena, struct block *block, const char *names,
                               const struct row *total, enum resource first)
 {
-	fact_add(block, NULL,
-	         arena_format(arena, "%s = %s, %s", names,
-	                      format_count(arena, row_resource(total, first), ""),
-	                      format_count(arena, row_resource(total, first + 1), "")));
+	fact_format(block, NULL, "%s = %s, %s", names,
+	            format_count(arena, row_resource(total, first), ""),
+	            format_count(arena, row_resource(total, first + 1), ""));
 }
 
 void add_plain_usage(struct document *document)
@@ -126,15 +105,11 @@ void add_plain_usage(struct document *document)
 	const double real_s = life_s > 0 ? life_s : row_seconds(total);
 
 	block->indented = true;
-	fact_add(block, NULL,
-	         arena_format(arena,
-	                      "time = %.2f sec user, %.2f sec sys, %.2f sec real, %.2f%% of cpu",
-	                      user_s, system_s, real_s,
-	                      real_s > 0 ? 100 * (user_s + system_s) / real_s : 0));
+	fact_format(block, NULL, "time = %.2f sec user, %.2f sec sys, %.2f sec real, %.2f%% of cpu",
+	            user_s, system_s, real_s, real_s > 0 ? 100 * (user_s + system_s) / real_s : 0);
 	add_resource_pair(arena, block, "page reclaims, faults", total, RESOURCE_MINOR_FAULTS);
-	fact_add(block, NULL,
-	         arena_format(arena, "peak memory = %s KiB",
-	                      format_fixed(arena, row_resource(total, RESOURCE_PEAK_MEMORY), 0)));
+	fact_format(block, NULL, "peak memory = %s KiB",
+	            format_fixed(arena, row_resource(total, RESOURCE_PEAK_MEMORY), 0));
 	/* Older runs lack the bytes, and are printed without the switches too. */
 	if (isnan(row_resource(total, RESOURCE_READ_BYTES)))
 		return;

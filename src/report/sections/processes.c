@@ -18,13 +18,11 @@ struct word_use {
 static struct word_use *find_use(struct arena *arena, struct names *uses, const struct row *row,
                                  const char *word)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const char *key =
 		arena_format(&scratch, "%s%c%s", row->name ?: "", word ? '\n' : '\t', word ?: "");
-	struct word_use *use = names_find(uses, key) ?: names_add(arena, uses, key, sizeof *use);
 
-	arena_free(&scratch);
-	return use;
+	return names_get(arena, uses, key, sizeof(struct word_use));
 }
 
 static struct names count_uses(struct arena *arena, struct rows processes)
@@ -76,17 +74,14 @@ static int earliest_first(const void *a, const void *b)
 {
 	const struct row *x = *(struct row *const *)a, *y = *(struct row *const *)b;
 
-	if (start_of(x) != start_of(y))
-		return start_of(x) < start_of(y) ? -1 : 1;
-	return (x->id > y->id) - (x->id < y->id);
+	return COMPARE(start_of(x), start_of(y)) ?: COMPARE(x->id, y->id);
 }
 
 static int longest_first(const void *a, const void *b)
 {
-	const double x = row_seconds(*(struct row *const *)a),
-		     y = row_seconds(*(struct row *const *)b);
+	const struct row *x = *(struct row *const *)a, *y = *(struct row *const *)b;
 
-	return (x < y) - (x > y) ?: earliest_first(a, b);
+	return COMPARE(row_seconds(y), row_seconds(x)) ?: earliest_first(a, b);
 }
 
 /* Those whose lives are known, which they are not in older runs. */
@@ -111,26 +106,21 @@ void add_process_commands(struct document *document, struct rows shown, size_t c
 	if (all.count < 2)
 		return;
 	struct names uses = count_uses(arena, all);
-	struct table *table = &block_add(document, BLOCK_TABLE, "what those processes ran")->table;
+	struct table *table = table_begin(document, "what those processes ran");
 
-	table_add_column(table, "process", NAMES);
-	table_add_column(table, "parent", NAMES);
-	table_add_seconds_column(table, "start");
-	table_add_seconds_column(table, "time");
-	if (order->kind == COLUMN_EVENT)
-		table_add_column(table, table_name_of(table, order, NULL), NUMBERS);
-	table_add_column(table, "command", PHRASES);
 	for (size_t i = 0; i < shown.count; i++) {
 		const struct row *row = shown.items[i];
 
-		table_add(table, arena_format(arena, "%ld", row->id));
-		table_add(table, row->parent_id ? arena_format(arena, "%ld", row->parent_id) : "-");
-		table_add_seconds(table, start_of(row), 6);
-		table_add_seconds(table, row_seconds(row), 6);
+		table_add_row(table);
+		table_add(table, "process", NAMES, arena_format(arena, "%ld", row->id));
+		table_add(table, "parent", NAMES,
+		          row->parent_id ? arena_format(arena, "%ld", row->parent_id) : "-");
+		table_add_seconds(table, "start", start_of(row), 6);
+		table_add_seconds(table, "time", row_seconds(row), 6);
 		if (order->kind == COLUMN_EVENT)
-			table_add_value(table, order, row->cells[column].value,
-			                row->cells[column].status);
-		table_add(table, short_command(arena, &uses, row));
+			table_add_measure(table, order, row->cells[column].value,
+			                  row->cells[column].status);
+		table_add(table, "command", PHRASES, short_command(arena, &uses, row));
 	}
 }
 
@@ -173,9 +163,8 @@ void add_process_spans(struct document *document)
 	         "Each bar is the life of a process. Point at it, or use the arrow keys, for the "
 	         "whole command.");
 	if (rows.count > MOST_SPANS)
-		fact_add(block, NULL,
-		         arena_format(arena, "The %d longest of %zu are shown.", MOST_SPANS,
-		                      rows.count));
+		fact_format(block, NULL, "The %d longest of %zu are shown.", MOST_SPANS,
+		            rows.count);
 	qsort(rows.items, rows.count, sizeof *rows.items, longest_first);
 	rows.count = MIN(rows.count, MOST_SPANS);
 	qsort(rows.items, rows.count, sizeof *rows.items, earliest_first);

@@ -54,61 +54,42 @@ static void add_resource(struct table *table, const struct column *column, const
 	table->has_marks = had_marks || cell->status > STATUS_ESTIMATED;
 }
 
-static void add_line(const struct document *document, struct table *table,
-                     const struct row_line *line, const bool shown[RESOURCES])
+static void add_line(struct table *table, const struct row_line *line, const bool shown[RESOURCES])
 {
-	const struct result *result = document->result;
+	const struct result *result = table->result;
 	const struct row *row = line->row;
+	const struct row_type *type = &row_types[row->kind];
 
-	if (row_types[row->kind].parent != ROW_TOTAL)
-		table_add(table, row->parent->name);
-	table_add(table, line->label);
+	table_add_row(table);
+	if (type->parent != ROW_TOTAL)
+		table_add(table, row_types[type->parent].name, NAMES, row->parent->name);
+	table_add(table, type->name, NAMES, line->label);
 	if (has_name_column(row->kind))
-		table_add(table, line->name);
+		table_add(table, row->kind == ROW_RANK ? "host" : "name", NAMES, line->name);
 	for (enum resource resource = 0; resource < RESOURCES; resource++)
 		if (shown[resource])
 			add_resource(table, resource_column(result, resource),
 			             &row->resources[resource]);
 	for (size_t place = 0; place < result->measure_count; place++) {
-		const size_t i = measure_at(document, place);
+		const size_t i = measure_at(table->document, place);
 
-		if (is_worth_showing(document, i))
-			table_add_value(table, &result->columns[i], row->cells[i].value,
-			                row->cells[i].status);
+		if (is_worth_showing(table->document, i))
+			table_add_measure(table, &result->columns[i], row->cells[i].value,
+			                  row->cells[i].status);
 	}
 }
 
 /* Every kind of row is printed by this. */
 static void add_lines(struct document *document, const char *title, struct row_lines lines)
 {
-	const struct result *result = document->result;
-	const enum row_kind kind = lines.items->row->kind;
-	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
+	struct table *table = table_begin(document, title);
 	bool shown[RESOURCES];
 
-	table->keys = has_name_column(kind) ? 2 : 1;
-	if (row_types[kind].parent != ROW_TOTAL)
-		table_add_column(table, row_types[row_types[kind].parent].name, NAMES);
-	table_add_column(table, row_types[kind].name, NAMES);
-	if (has_name_column(kind))
-		table_add_column(table, kind == ROW_RANK ? "host" : "name", NAMES);
-	for (enum resource resource = 0; resource < RESOURCES; resource++) {
-		shown[resource] = shows_resource(result, lines, resource);
-		if (shown[resource])
-			table_add_column(
-				table,
-				table_name_of(table, resource_column(result, resource), NULL),
-				NUMBERS);
-	}
-	for (size_t place = 0; place < result->measure_count; place++) {
-		const size_t i = measure_at(document, place);
-
-		if (is_worth_showing(document, i))
-			table_add_column(table, table_name_of(table, &result->columns[i], NULL),
-			                 NUMBERS);
-	}
+	table->keys = has_name_column(lines.items->row->kind) ? 2 : 1;
+	for (enum resource resource = 0; resource < RESOURCES; resource++)
+		shown[resource] = shows_resource(document->result, lines, resource);
 	for (size_t i = 0; i < lines.count; i++)
-		add_line(document, table, &lines.items[i], shown);
+		add_line(table, &lines.items[i], shown);
 }
 
 static struct row_lines lines_of(struct arena *arena, struct rows rows)
@@ -154,9 +135,7 @@ static int largest_first(const void *a, const void *b)
 {
 	const struct row_line *x = a, *y = b;
 
-	if (x->size != y->size)
-		return x->size > y->size ? -1 : 1;
-	return strverscmp(x->label, y->label) ?: by_name(x, y);
+	return COMPARE(y->size, x->size) ?: strverscmp(x->label, y->label) ?: by_name(x, y);
 }
 
 static struct row_lines sum_by_name(const struct document *document, struct row_lines lines)
@@ -234,74 +213,66 @@ static void add_in_order_of_size(struct document *document, struct rows rows)
 		add_largest(document, arena_format(arena, "%s name", row_types[kind].title), sums);
 }
 
-static void add_pinned_line(struct table *table, const struct result *result, struct rows rows,
-                            size_t index)
+static void add_pinned_line(struct table *table, struct rows rows, size_t index)
 {
-	const struct column *column = &result->columns[index];
-	enum status worst = result->total->cells[index].status;
-	struct stats stats = {0};
+	const struct column *column = &table->result->columns[index];
+	const bool adds_up = column->kind == COLUMN_EVENT && !column->is_level;
+	enum status worst = table->result->total->cells[index].status;
+	struct stats stats = {.min = NAN, .max = NAN, .mean = NAN};
 	long double sum = 0;
 
-	table_add(table, table_name_of(table, column, NULL));
+	table_add_row(table);
+	table_add(table, "measure", NAMES, table_name_of(table, column, NULL));
 	for (size_t i = 0; i < rows.count; i++) {
 		const struct cell *cell = &rows.items[i]->cells[index];
 
-		table_add_value(table, column, cell->value, cell->status);
+		table_add_value(table, row_label(table->arena, rows.items[i]), column, cell->value,
+		                cell->status);
 		if (!isfinite(cell->value))
 			continue;
 		stats_add(&stats, (double)cell->value);
 		sum += cell->value;
 		worst = MAX(worst, cell->status);
 	}
-	const bool adds_up = column->kind == COLUMN_EVENT && !column->is_level;
-	const long double summaries[] = {adds_up ? sum : NAN, stats.min, stats.max, stats.mean};
-
-	for (size_t i = 0; i < LENGTH(summaries); i++)
-		table_add_value(table, column, stats.n ? summaries[i] : NAN, worst);
+	table_add_value(table, "sum", column, adds_up && stats.n ? sum : NAN, worst);
+	table_add_value(table, "min", column, stats.min, worst);
+	table_add_value(table, "max", column, stats.max, worst);
+	table_add_value(table, "mean", column, stats.mean, worst);
 }
 
 /* Under -C each CPU is a column, as in likwid-perfctr. */
 static void add_pinned(struct document *document, struct rows rows)
 {
-	static const char *const summaries[] = {"sum", "min", "max", "mean"};
 	const struct result *result = document->result;
-	struct table *table = &block_add(document, BLOCK_TABLE, row_types[ROW_CPU].title)->table;
+	struct table *table = table_begin(document, row_types[ROW_CPU].title);
 
 	table->keys = 1;
 	table->row_per_measure = true;
-	table_add_column(table, "measure", NAMES);
-	for (size_t i = 0; i < rows.count; i++)
-		table_add_column(table, row_label(table->arena, rows.items[i]), NUMBERS);
-	for (size_t i = 0; i < LENGTH(summaries); i++)
-		table_add_column(table, summaries[i], NUMBERS);
 	for (size_t place = 0; place < result->measure_count; place++) {
 		const size_t i = measure_at(document, place);
 
 		if (is_worth_showing(document, i) &&
 		    status_has_value(result->total->cells[i].status))
-			add_pinned_line(table, result, rows, i);
+			add_pinned_line(table, rows, i);
 	}
 }
 
 static void add_calls(struct document *document, struct rows regions)
 {
 	const struct result *result = document->result;
-	struct table *table = &block_add(document, BLOCK_TABLE, "regions, per call")->table;
+	struct table *table = table_begin(document, "regions, per call");
 
 	table->keys = 2;
-	table_add_column(table, "region", NAMES);
-	table_add_column(table, "event", NAMES);
-	table_add_column(table, "calls", NUMBERS);
-	table_statistic_columns(table);
 	for (size_t i = 0; i < regions.count; i++) {
 		for (size_t k = 0; k < asked_event_count(result); k++) {
 			const struct stats *stats = cell_stats(&regions.items[i]->cells[k]);
 
 			if (!stats->n)
 				continue;
-			table_add(table, regions.items[i]->name);
-			table_add(table, result->columns[k].name);
-			table_add(table, format_whole(table->arena, stats->n));
+			table_add_row(table);
+			table_add(table, "region", NAMES, regions.items[i]->name);
+			table_add(table, "event", NAMES, result->columns[k].name);
+			table_add(table, "calls", NUMBERS, format_whole(table->arena, stats->n));
 			table_add_statistics(table, stats, result->columns[k].unit);
 		}
 	}
@@ -349,28 +320,28 @@ static const char *greatest_rank(struct arena *arena, struct rows ranks,
 	return "-";
 }
 
-static void add_spread(struct table *table, struct rows ranks, const struct row *row,
-                       const struct column *column, const struct cell *cell)
+static void add_spread(struct table *table, struct rows ranks, const struct row *row, size_t index)
 {
-	const struct spread *spread = cell->spread;
+	const struct column *column = &table->result->columns[index];
+	const struct spread *spread = row->cells[index].spread;
+	const enum status status = row->cells[index].status;
 
-	if (!is_compared(row, column) || row_types[row->kind].is_sampled || !spread ||
-	    !spread->stats.n)
+	if (!is_worth_showing(table->document, index) || !is_compared(row, column) ||
+	    row_types[row->kind].is_sampled || !spread || !spread->stats.n)
 		return;
-	const double values[] = {spread->stats.mean, stats_stddev(&spread->stats), spread->median,
-	                         spread->stats.min, spread->stats.max};
-
-	table_add(table, table_name_of(table, column, row->name));
-	for (size_t i = 0; i < LENGTH(values); i++)
-		table_add_value(table, column, values[i], cell->status);
-	table_add(table, format_whole(table->arena, spread->outliers));
-	table_add(table, greatest_rank(table->arena, ranks, spread));
+	table_add_row(table);
+	table_add(table, "measure", NAMES, table_name_of(table, column, row->name));
+	table_add_value(table, "mean", column, spread->stats.mean, status);
+	table_add_value(table, "std.dev.", column, stats_stddev(&spread->stats), status);
+	table_add_value(table, "median", column, spread->median, status);
+	table_add_value(table, "min", column, spread->stats.min, status);
+	table_add_value(table, "max", column, spread->stats.max, status);
+	table_add(table, "outliers", NUMBERS, format_whole(table->arena, spread->outliers));
+	table_add(table, "max rank", NUMBERS, greatest_rank(table->arena, ranks, spread));
 }
 
 void add_spreads(struct document *document)
 {
-	static const char *const headings[] = {"mean", "std.dev.", "median",  "min",
-	                                       "max",  "outliers", "max rank"};
 	const struct result *result = document->result;
 
 	if ((result->runs < 2 && result->ranks < 2) || result_is_sweep(result))
@@ -379,22 +350,11 @@ void add_spreads(struct document *document)
 	const char *title =
 		arena_format(document->arena, "over %zu %s", result->ranks ?: result->runs,
 	                     result->ranks ? "ranks" : "runs");
-	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
+	struct table *table = table_begin(document, title);
 
 	table->keys = 1;
 	table->row_per_measure = true;
-	table_add_column(table, "measure", NAMES);
-	for (size_t i = 0; i < LENGTH(headings); i++)
-		table_add_column(table, headings[i], NUMBERS);
-	for (size_t i = 0; i < result->rows.count; i++) {
-		const struct row *row = result->rows.items[i];
-
-		for (size_t k = 0; k < result->column_count; k++) {
-			const size_t index = column_at(result, k);
-
-			if (is_worth_showing(document, index))
-				add_spread(table, ranks, row, &result->columns[index],
-				           &row->cells[index]);
-		}
-	}
+	for (size_t i = 0; i < result->rows.count; i++)
+		for (size_t place = 0; place < result->column_count; place++)
+			add_spread(table, ranks, result->rows.items[i], column_at(result, place));
 }

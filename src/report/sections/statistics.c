@@ -10,10 +10,6 @@ enum { RATIO_DECIMALS = 8 };
 enum statistic { MINIMUM, MAXIMUM, MEAN, STDDEV, STATISTICS };
 
 static const char *const statistic_labels[STATISTICS] = {"minimum", "maximum", "mean", "std.dev."};
-static const struct {
-	const char *label;
-	double fraction;
-} percentiles[] = {{"median", 0.5}, {"p90", 0.9}, {"p99", 0.99}};
 
 static double statistic_of(const struct stats *stats, enum statistic statistic)
 {
@@ -30,38 +26,33 @@ static const char *format_statistic(struct arena *arena, const struct stats *sta
 	return statistic < MEAN ? format_count(arena, value, unit) : format_fixed(arena, value, 3);
 }
 
-void table_statistic_columns(struct table *table)
-{
-	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add_column(table, statistic_labels[statistic], NUMBERS);
-}
-
 void table_add_statistics(struct table *table, const struct stats *stats, const char *unit)
 {
 	for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
-		table_add_quantity(table, statistic_of(stats, statistic), unit,
-		                   format_statistic(table->arena, stats, statistic, unit),
-		                   STATUS_EXACT);
-}
-
-static struct table *begin_block(struct document *document, const char *label,
-                                 const char *const headings[FIELDS])
-{
-	struct table *table = &block_add(document, BLOCK_TABLE, NULL)->table;
-
-	table->layout = LAYOUT_FIXED;
-	table_add_column(table, label, PHRASES)->position = LABEL_START;
-	for (size_t i = 0; i < FIELDS; i++)
-		table_add_column(table, headings[i], NUMBERS)->position =
-			FIRST_FIELD_END + i * FIELD_WIDTH;
-	return table;
+		table_add_quantity(
+			table, statistic_labels[statistic], statistic_of(stats, statistic), unit,
+			format_statistic(table->arena, stats, statistic, unit), STATUS_EXACT);
 }
 
 static void add_fields(struct table *table, const char *label, const char *const fields[FIELDS])
 {
-	table_add(table, label);
-	for (size_t i = 0; i < FIELDS; i++)
-		table_add(table, fields[i]);
+	table_add_row(table);
+	table_add(table, NULL, PHRASES, label);
+	table_last_column(table)->position = LABEL_START;
+	for (size_t i = 0; i < FIELDS; i++) {
+		table_add(table, NULL, NUMBERS, fields[i]);
+		table_last_column(table)->position = FIRST_FIELD_END + i * FIELD_WIDTH;
+	}
+}
+
+static struct table *begin_block(struct document *document, const char *label,
+                                 const char *const fields[FIELDS])
+{
+	struct table *table = table_begin(document, NULL);
+
+	table->layout = LAYOUT_FIXED;
+	add_fields(table, label, fields);
+	return table;
 }
 
 static uint64_t most_intervals(const struct stats *const stats[FIELDS])
@@ -236,101 +227,90 @@ static bool shows_statistics(const struct document *document, size_t event, int 
 	                                         cell_stats(&result->total->cells[event])->n > 1));
 }
 
-static void add_percentile(struct table *table, const struct cell *cell, double fraction,
-                           const char *unit)
+static void add_percentile(struct table *table, const char *heading, size_t event, double fraction)
 {
-	const double found = histogram_quantile(cell_histogram(cell), fraction);
+	const char *unit = table->result->columns[event].unit;
+	const double found =
+		histogram_quantile(cell_histogram(&table->result->total->cells[event]), fraction);
 	/* A large one gets no decimals, since a percentile is good to 1%. */
 	const double value = found >= 100 ? rint(found) : found;
 
-	table_add_quantity(table, value, unit, format_count(table->arena, value, unit),
+	table_add_quantity(table, heading, value, unit, format_count(table->arena, value, unit),
 	                   STATUS_EXACT);
 }
 
 void add_percentiles(struct document *document)
 {
 	const struct result *result = document->result;
-	struct table *table =
-		&block_add(document, BLOCK_TABLE, "percentiles of the intervals")->table;
+	struct table *table = table_begin(document, "percentiles of the intervals");
 
 	table->row_per_measure = true;
-	table_add_column(table, "event", NAMES);
-	for (size_t k = 0; k < LENGTH(percentiles); k++)
-		table_add_column(table, percentiles[k].label, NUMBERS);
-	table_add_column(table, "over time", NAMES);
 	for (size_t i = 0; i < asked_event_count(result); i++) {
 		if (!shows_statistics(document, i, 3))
 			continue;
-		table_add(table, result->columns[i].name);
-		for (size_t k = 0; k < LENGTH(percentiles); k++)
-			add_percentile(table, &result->total->cells[i], percentiles[k].fraction,
-			               result->columns[i].unit);
+		table_add_row(table);
+		table_add(table, "event", NAMES, result->columns[i].name);
+		add_percentile(table, "median", i, 0.5);
+		add_percentile(table, "p90", i, 0.9);
+		add_percentile(table, "p99", i, 0.99);
 		table_add_sparkline(table, &result->timeline, i);
 	}
 }
 
-static struct table *begin_interval_table(struct document *document, const char *title,
-                                          const char *heading)
+/* A ratio that was always 0 is a detail, and so is the number of intervals. */
+static void add_ratio(struct table *table, size_t numerator, size_t denominator,
+                      const struct stats *stats)
 {
-	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
+	const struct column *columns = table->result->columns;
+	const bool is_full = document_shows(table->document, DETAIL_FULL);
 
-	table_add_column(table, heading, NAMES);
-	table_add_column(table, "intervals", NUMBERS);
-	table_statistic_columns(table);
-	return table;
-}
-
-/* A ratio that was always 0 is a detail. */
-static void add_ratio(const struct document *document, struct table *table, size_t numerator,
-                      size_t denominator, const struct stats *stats)
-{
-	const struct column *columns = document->result->columns;
-
-	if (!stats->n || numerator == denominator ||
-	    (stats->max == 0 && !document_shows(document, DETAIL_FULL)))
+	if (!stats->n || numerator == denominator || (stats->max == 0 && !is_full))
 		return;
-	table_add(table, arena_format(table->arena, "%s / %s", columns[numerator].name,
-	                              columns[denominator].name));
-	table_add(table, format_whole(table->arena, stats->n));
+	table_add_row(table);
+	table_add(table, "ratio", NAMES,
+	          arena_format(table->arena, "%s / %s", columns[numerator].name,
+	                       columns[denominator].name));
+	if (is_full)
+		table_add(table, "intervals", NUMBERS, format_whole(table->arena, stats->n));
 	table_add_statistics(table, stats, "");
 }
 
 static void add_ratio_table(struct document *document)
 {
 	const struct result *result = document->result;
-	struct table *table = begin_interval_table(document, "ratios in an interval", "ratio");
+	struct table *table = table_begin(document, "ratios in an interval");
 	const bool pairs = result->stats_level >= 2;
 	const size_t cycles = result->cycles_column;
 
-	table->columns[1].detail = DETAIL_FULL;
 	/* A cycles column that was asked for is among the pairs. Ticks of a clock are a detail. */
 	if (result->stats_level >= 1 && cycles != NO_INDEX &&
 	    (document_shows(document, DETAIL_FULL) ||
 	     column_is_event(&result->columns[cycles], "cycles")) &&
 	    (!pairs || result->columns[cycles].unasked))
 		for (size_t i = 0; i < asked_event_count(result); i++)
-			add_ratio(document, table, i, cycles,
-			          per_cycle_of(&result->total->cells[i]));
+			add_ratio(table, i, cycles, per_cycle_of(&result->total->cells[i]));
 	for (size_t i = 0; pairs && i < result->ratio_count; i++) {
 		const struct ratio *ratio = &result->ratios[i];
 
-		add_ratio(document, table, ratio->a, ratio->b, &ratio->stats[0]);
-		add_ratio(document, table, ratio->b, ratio->a, &ratio->stats[1]);
+		add_ratio(table, ratio->a, ratio->b, &ratio->stats[0]);
+		add_ratio(table, ratio->b, ratio->a, &ratio->stats[1]);
 	}
 }
 
 void add_interval_statistics(struct document *document)
 {
 	const struct result *result = document->result;
-	struct table *table = begin_interval_table(document, "counts in an interval", "event");
+	struct table *table = table_begin(document, "counts in an interval");
 
 	for (size_t i = 0; i < asked_event_count(result); i++) {
 		const struct cell *cell = &result->total->cells[i];
 
 		if (!cell_stats(cell)->n || !shows_statistics(document, i, 1))
 			continue;
-		table_add(table, result->columns[i].name);
-		table_add(table, format_whole(table->arena, cell_stats(cell)->n));
+		table_add_row(table);
+		table_add(table, "event", NAMES, result->columns[i].name);
+		table_add(table, "intervals", NUMBERS,
+		          format_whole(table->arena, cell_stats(cell)->n));
 		table_add_statistics(table, cell_stats(cell), result->columns[i].unit);
 	}
 	if (has_totals(result))

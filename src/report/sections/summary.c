@@ -31,7 +31,7 @@ static const char *describe_host(struct arena *arena, const struct host *host)
 	if (*host->cpu)
 		strings_add(arena, &parts, host->cpu);
 	if (host->mhz > 0)
-		strings_add(arena, &parts, arena_format(arena, "%.0f MHz", host->mhz));
+		strings_add_format(arena, &parts, "%.0f MHz", host->mhz);
 	return strings_join(arena, &parts, ", ");
 }
 
@@ -80,32 +80,21 @@ static bool leaves_out_a_mode(const struct result *result)
 
 static const char *describe_sampling(struct arena *arena, const struct sampling *sampling)
 {
-	if (!sampling->every && !(sampling->rate_hz > 0))
+	struct strings parts = {0};
+
+	if (sampling->every)
+		strings_add_format(arena, &parts, "every %s", sampling->every);
+	else if (sampling->rate_hz > 0)
+		strings_add_format(arena, &parts, "rate = %.6g per second", sampling->rate_hz);
+	else
 		return "none, the run is one interval";
-	const char *pace =
-		sampling->every ? arena_format(arena, "every %s", sampling->every)
-				: arena_format(arena, "rate = %.6g per second", sampling->rate_hz);
-	const char *missed = sampling->missed
-	                             ? arena_format(arena, ", %" PRIu64 " missed", sampling->missed)
-	                             : "";
-	const char *lowered =
-		sampling->lowest_hz > 0
-			? arena_format(arena, ", lowered to %.3g per second", sampling->lowest_hz)
-			: "";
-
-	return arena_format(arena, "%s, %" PRIu64 " taken%s%s", pace, sampling->taken, missed,
-	                    lowered);
-}
-
-static const char *describe_ranks(struct arena *arena, const struct result *result)
-{
-	const struct host *host = &result->host;
-
-	if (result->ranks)
-		return arena_format(arena, "%zu; values are the whole job's", result->ranks);
-	if (host->rank >= 0 && host->ranks > 1)
-		return arena_format(arena, "%ld; this is rank %ld", host->ranks, host->rank);
-	return NULL;
+	strings_add_format(arena, &parts, "%" PRIu64 " taken", sampling->taken);
+	if (sampling->missed)
+		strings_add_format(arena, &parts, "%" PRIu64 " missed", sampling->missed);
+	if (sampling->lowest_hz > 0)
+		strings_add_format(arena, &parts, "lowered to %.3g per second",
+		                   sampling->lowest_hz);
+	return strings_join(arena, &parts, ", ");
 }
 
 static bool counts_a_part(const struct extent *extent)
@@ -122,28 +111,16 @@ static const char *describe_counted(struct arena *arena, const struct result *re
 	if (!result->target && !counts_a_part(extent))
 		return NULL;
 	strings_add(arena, &parts, result->target ?: "the command");
-	strings_add(arena, &parts, arena_format(arena, "for %.3f sec", row_seconds(result->total)));
+	strings_add_format(arena, &parts, "for %.3f sec", row_seconds(result->total));
 	if (extent->delay_s > 0)
-		strings_add(arena, &parts,
-		            arena_format(arena, "after a delay of %g sec", extent->delay_s));
+		strings_add_format(arena, &parts, "after a delay of %g sec", extent->delay_s);
 	if (extent->for_s > 0 && !result->target)
-		strings_add(arena, &parts,
-		            arena_format(arena, "with a limit of %g sec", extent->for_s));
+		strings_add_format(arena, &parts, "with a limit of %g sec", extent->for_s);
 	if (extent->controlled)
 		strings_add(arena, &parts, "while --control had the counters enabled");
 	if (extent->no_inherit)
 		strings_add(arena, &parts, "without new threads and children");
 	return strings_join(arena, &parts, ", ");
-}
-
-static const char *describe_instrumentation(struct arena *arena, const struct result *result)
-{
-	if (!result->instrumentation.cpu)
-		return NULL;
-	return arena_format(arena, "user mode only, as on %s; %s", result->instrumentation.cpu,
-	                    time_includes_translator(result)
-	                            ? "* includes the translator's own work"
-	                            : "times are from a plain run");
 }
 
 static struct block *begin_heading(struct document *document)
@@ -165,18 +142,26 @@ static void end_heading(const struct document *document, struct block *block)
 	const bool is_full = document_shows(document, DETAIL_FULL);
 
 	fact_add(block, "Counted", describe_counted(arena, result));
-	fact_add(block, "Instrumented", describe_instrumentation(arena, result));
+	if (result->instrumentation.cpu)
+		fact_format(block, "Instrumented", "user mode only, as on %s; %s",
+		            result->instrumentation.cpu,
+		            time_includes_translator(result)
+		                    ? "* includes the translator's own work"
+		                    : "times are from a plain run");
 	fact_add(block, "Pinned to CPUs", result->extent.pin);
 	if (is_full || leaves_out_a_mode(result))
-		fact_add(block, "Options",
-		         arena_format(arena, "--user %s --os %s",
-		                      describe_modes(arena, result, false),
-		                      describe_modes(arena, result, true)));
+		fact_format(block, "Options", "--user %s --os %s",
+		            describe_modes(arena, result, false),
+		            describe_modes(arena, result, true));
 	if (has_totals(result) && (is_full || result->stats_level || result->sampling.every))
 		fact_add(block, "Sampling", describe_sampling(arena, &result->sampling));
 	if (result->runs > 1)
-		fact_add(block, "Runs", arena_format(arena, "%zu; values are means", result->runs));
-	fact_add(block, "Ranks", describe_ranks(arena, result));
+		fact_format(block, "Runs", "%zu; values are means", result->runs);
+	if (result->ranks)
+		fact_format(block, "Ranks", "%zu; values are the whole job's", result->ranks);
+	else if (result->host.rank >= 0 && result->host.ranks > 1)
+		fact_format(block, "Ranks", "%ld; this is rank %ld", result->host.ranks,
+		            result->host.rank);
 }
 
 void add_heading(struct document *document)
@@ -191,39 +176,42 @@ void add_plain_heading(struct document *document)
 	const char *ending = describe_exit(document->arena, document->result);
 
 	if (ending)
-		fact_add(block, NULL, arena_format(document->arena, "  %s", ending));
+		fact_format(block, NULL, "  %s", ending);
 	end_heading(document, block);
 }
 
-struct table *begin_totals(struct document *document, const char *title,
-                           const char *const headings[3], enum content third)
+void add_total(struct table *table, struct total_headings headings, size_t index, const char *third)
 {
-	struct table *table = &block_add(document, BLOCK_TABLE, title)->table;
-
-	table->layout = LAYOUT_RULED;
-	table_add_column(table, headings[0], NAMES);
-	table_add_column(table, headings[1], NUMBERS)->position = TOTAL_END;
-	table_add_column(table, headings[2], third)->position = RATE_END;
-	table_add_column(table, NULL, PHRASES)->position = STATUS_START;
-	return table;
-}
-
-void add_total(const struct document *document, struct table *table, size_t index,
-               const char *third)
-{
-	const struct column *column = &document->result->columns[index];
-	const struct cell *cell = &document->result->total->cells[index];
+	const struct column *column = &table->result->columns[index];
+	const struct cell *cell = &table->result->total->cells[index];
 	const char *status = format_status(table->arena, column, cell);
 
-	table_add(table, column->name);
-	if (status_has_value(cell->status) && column_includes_translator(document->result, column))
+	if (status_has_value(cell->status) && column_includes_translator(table->result, column))
 		status = arena_format(table->arena, "%s%swith-translator", status,
 		                      *status ? " " : "");
-	table_add_unmarked(table, column, cell->value);
-	table_add(table, third);
+	table->layout = LAYOUT_RULED;
+	table_add_row(table);
+	table_add(table, headings.name, NAMES, column->name);
+	table_add_unmarked(table, headings.value, column, cell->value);
+	table_last_column(table)->position = TOTAL_END;
+	table_add(table, headings.third, headings.third_content, third);
+	table_last_column(table)->position = RATE_END;
 	if (column->instrumented)
-		table_mark_translator(table, resource_column(document->result, RESOURCE_TIME));
-	table_add_coloured(table, *status ? status : NULL, COLOUR_WARNING);
+		table_mark_translator(table, resource_column(table->result, RESOURCE_TIME));
+	table_add(table, NULL, PHRASES, *status ? status : NULL)->colour = COLOUR_WARNING;
+	table_last_column(table)->position = STATUS_START;
+}
+
+void add_metric_totals(struct document *document, enum content units, const struct column *left_out)
+{
+	const struct result *result = document->result;
+	const struct total_headings headings = {"Metric", "Value", "Unit", units};
+	struct table *table = table_begin(document, "metrics");
+
+	for (size_t i = result->event_count; i < result->measure_count; i++)
+		if (!result->columns[i].node.tree && &result->columns[i] != left_out &&
+		    is_worth_showing(document, i))
+			add_total(table, headings, i, result->columns[i].unit);
 }
 
 void add_socket_fact(const struct document *document, struct block *block)

@@ -27,32 +27,16 @@ static bool is_shown(const struct document *document, struct rows points, size_t
 	return has_value && is_compared(points.items[0], &document->result->columns[index]);
 }
 
-static void add_headings(const struct document *document, struct table *table,
-                         const struct point *first, const bool *shown)
+static void add_point(struct table *table, const struct row *row, const bool *shown)
 {
-	const struct result *result = document->result;
+	const struct result *result = table->result;
 
-	table->keys = first->names.count;
-	for (size_t i = 0; i < first->names.count; i++)
-		table_add_column(table, first->names.items[i], NAMES)->is_filled = true;
-	for (size_t place = 0; place < result->column_count; place++) {
-		const size_t index = column_at(result, place);
-
-		if (!shown[index])
-			continue;
-		table_add_mean_column(table, &result->columns[index]);
-		if (is_time(result, index))
-			table_add_column(table, "speed-up", NUMBERS);
+	table->keys = row->point->names.count;
+	table_add_row(table);
+	for (size_t i = 0; i < row->point->names.count; i++) {
+		table_add(table, row->point->names.items[i], NAMES, row->point->values.items[i]);
+		table_last_column(table)->is_filled = true;
 	}
-}
-
-static void add_point(const struct document *document, struct table *table, const struct row *row,
-                      const bool *shown)
-{
-	const struct result *result = document->result;
-
-	for (size_t i = 0; i < row->point->values.count; i++)
-		table_add(table, row->point->values.items[i]);
 	for (size_t place = 0; place < result->column_count; place++) {
 		const size_t index = column_at(result, place);
 
@@ -61,7 +45,7 @@ static void add_point(const struct document *document, struct table *table, cons
 		table_add_mean(table, &result->columns[index], &row->cells[index]);
 		if (!is_time(result, index))
 			continue;
-		table_add(table, format_fixed(table->arena, speed_up(row), 2));
+		table_add(table, "speed-up", NUMBERS, format_fixed(table->arena, speed_up(row), 2));
 		table_mark_translator(table, &result->columns[index]);
 	}
 }
@@ -80,9 +64,8 @@ void add_sweep(struct document *document)
 	if (document->result->runs > 1)
 		fact_add(block, NULL,
 		         "values are means, and +- is the standard deviation of the runs");
-	add_headings(document, &block->table, points.items[0]->point, shown);
 	for (size_t i = 0; i < points.count; i++)
-		add_point(document, &block->table, points.items[i], shown);
+		add_point(&block->table, points.items[i], shown);
 }
 
 /* What all plots share: the first parameter along x, and a curve for each setting of the others. */
@@ -108,9 +91,8 @@ static const char *other_parameters(struct arena *arena, const struct point *poi
 	struct strings pairs = {0};
 
 	for (size_t i = 1; i < point->names.count; i++)
-		strings_add(arena, &pairs,
-		            arena_format(arena, "%s=%s", point->names.items[i],
-		                         point->values.items[i]));
+		strings_add_format(arena, &pairs, "%s=%s", point->names.items[i],
+		                   point->values.items[i]);
 	return strings_join(arena, &pairs, ", ");
 }
 

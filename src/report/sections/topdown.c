@@ -78,7 +78,7 @@ static double share_of(const struct result *result, size_t column)
 {
 	const double value = (double)result->total->cells[column].value;
 
-	return strchr(result->columns[column].unit, '%') ? value / 100 : value;
+	return result->columns[column].dimension.kind == DIMENSION_PERCENT ? value / 100 : value;
 }
 
 static bool has_parent_in_tree(const struct result *result, const struct tree_node *node)
@@ -228,35 +228,40 @@ static void add_verdict(struct document *document, const struct tree *tree)
 	fact_add(block, "Look closer", closer_look(tree, advice));
 }
 
-static void add_tree_line(const struct document *document, struct table *table,
-                          const struct tree_line *line)
+static void add_tree_line(struct table *table, const char *heading, const struct tree_line *line)
 {
-	const struct result *result = document->result;
 	const enum colour colour = line->on_path ? COLOUR_RED : COLOUR_PLAIN;
-	struct table_cell *name;
 
-	add_total(document, table, line->column, result->columns[line->column].unit);
-	name = &table->cells[table->cell_count - TOTAL_FIELDS];
+	add_total(table, (struct total_headings){heading, "Value", "Unit", UNITS}, line->column,
+	          table->result->columns[line->column].unit);
+
+	struct table_cell *name = table->rows[table->row_count - 1].cells;
+
 	name->depth = line->depth;
 	name->colour = colour;
-	table_add_bar(table, line->bar_start, line->bar_length, colour);
-	table_add_coloured(table, line->on_path ? "<==" : NULL, colour);
+	if (document_shows(table->document, DETAIL_EXTRA)) {
+		*table_add(table, NULL, BARS, NULL) =
+			(struct table_cell){.colour = colour,
+		                            .bar_start = line->bar_start,
+		                            .bar_length = line->bar_length};
+		table_last_column(table)->is_filled |= line->bar_length > 0;
+	}
+	table_add(table, NULL, PHRASES, line->on_path ? "<==" : NULL)->colour = colour;
+	table_last_column(table)->position = STATUS_START;
 }
 
 static void add_tree(struct document *document, const struct tree *tree)
 {
-	const char *title = *tree->name ? arena_format(tree->arena, "Top-down:%s",
-	                                               escape_word(tree->arena, tree->name))
-	                                : "Top-down";
-	struct table *table = begin_totals(
+	struct arena *arena = document->arena;
+	const char *heading =
+		*tree->name ? arena_format(arena, "Top-down:%s", escape_word(arena, tree->name))
+			    : "Top-down";
+	struct table *table = table_begin(
 		document,
-		*tree->name ? arena_format(tree->arena, "top-down on %s", tree->name) : "top-down",
-		(const char *[]){title, "Value", "Unit"}, UNITS);
+		*tree->name ? arena_format(arena, "top-down on %s", tree->name) : "top-down");
 
-	table_add_column(table, NULL, BARS)->detail = DETAIL_EXTRA;
-	table_add_column(table, NULL, PHRASES)->position = STATUS_START;
 	for (size_t i = 0; i < tree->line_count; i++)
-		add_tree_line(document, table, &tree->lines[i]);
+		add_tree_line(table, heading, &tree->lines[i]);
 	add_verdict(document, tree);
 }
 
@@ -293,8 +298,9 @@ void add_topdown(struct document *document)
 	const struct result *result = document->result;
 	struct strings all = {0}, with_values = {0};
 
-	if (has_totals(result))
-		add_past_thresholds(document);
+	if (!has_totals(result))
+		return;
+	add_past_thresholds(document);
 	for (size_t i = result->event_count; i < result->measure_count; i++) {
 		const char *name = result->columns[i].node.tree;
 
@@ -306,7 +312,7 @@ void add_topdown(struct document *document)
 	}
 	const struct strings *shown = with_values.count ? &with_values : &all;
 
-	for (size_t i = 0; i < shown->count && has_totals(result); i++) {
+	for (size_t i = 0; i < shown->count; i++) {
 		const struct tree tree = make_tree(document, shown->items[i]);
 
 		add_tree(document, &tree);

@@ -56,20 +56,16 @@ void add_key_figures(struct document *document)
 	struct strings figures = {0};
 
 	if (wall_s > 0)
-		strings_add(
-			arena, &figures,
-			arena_format(arena, "%s wall time", format_quantity(arena, wall_s, "s")));
+		strings_add_format(arena, &figures, "%s wall time",
+		                   format_quantity(arena, wall_s, "s"));
 	if (isfinite(cpus_busy(result)))
-		strings_add(arena, &figures,
-		            arena_format(arena, "%.2f CPUs busy", cpus_busy(result)));
+		strings_add_format(arena, &figures, "%.2f CPUs busy", cpus_busy(result));
 	if (peak_kib > 0)
-		strings_add(arena, &figures,
-		            arena_format(arena, "%s peak memory",
-		                         format_quantity(arena, peak_kib, "KiB")));
+		strings_add_format(arena, &figures, "%s peak memory",
+		                   format_quantity(arena, peak_kib, "KiB"));
 	if (figures.count && time_includes_translator(result))
 		strings_add(arena, &figures, "all with the translator");
-	/* A comparison or a sweep opens with its own answer instead, since it has several commands.
-	 */
+	/* A comparison or a sweep has several commands, so it opens with its own answer. */
 	if (figures.count && !result->comparison_count && !result_is_sweep(result))
 		message_add(block, NULL, join_figures(document, &figures), COLOUR_BOLD);
 	if (result_failed(result))
@@ -82,7 +78,7 @@ static int largest_first(const void *a, const void *b, void *cells)
 	const long double x = fmaxl(((const struct cell *)cells)[i].value, -1);
 	const long double y = fmaxl(((const struct cell *)cells)[j].value, -1);
 
-	return x != y ? (x < y) - (x > y) : (i > j) - (i < j);
+	return COMPARE(y, x) ?: COMPARE(i, j);
 }
 
 /* A time gets no rate, since the metrics show that as the number of busy CPUs. */
@@ -96,20 +92,18 @@ static const char *rate_of(struct arena *arena, const struct result *result, siz
 	return format_rate(arena, rate, column->unit);
 }
 
-static void add_metrics(struct document *document)
+static void add_event(struct table *table, size_t event)
 {
-	const struct result *result = document->result;
-	const struct column *shown_first =
-		result->comparison_count || document_shows(document, DETAIL_FULL)
-			? NULL
-			: cpus_busy_metric(result);
-	struct table *table = begin_totals(document, "metrics",
-	                                   (const char *[]){"Metric", "Value", "Unit"}, PHRASES);
+	static const struct total_headings headings = {"Event", "Total", "Rate", NUMBERS};
+	const struct column *column = &table->result->columns[event];
 
-	for (size_t i = result->event_count; i < result->measure_count; i++)
-		if (!result->columns[i].node.tree && &result->columns[i] != shown_first &&
-		    is_worth_showing(document, i))
-			add_total(document, table, i, result->columns[i].unit);
+	add_total(table, headings, event, rate_of(table->arena, table->result, event));
+	table->columns[2].is_dispensable = true;
+	if (!document_shows(table->document, DETAIL_EXTRA))
+		return;
+	table_add(table, "Scope", PHRASES,
+	          column->socket_wide ? "whole socket" : scope_names[column_scope(column)]);
+	table_add(table, "Meaning", PHRASES, column->description);
 }
 
 /* The translator runs commands, on x86-64. */
@@ -127,14 +121,10 @@ static void add_events(struct document *document)
 {
 	const struct result *result = document->result;
 	struct arena *arena = document->arena;
-	struct table *table = begin_totals(document, "events",
-	                                   (const char *[]){"Event", "Total", "Rate"}, NUMBERS);
+	struct table *table = table_begin(document, "events");
 	size_t *shown = ARENA_NEW(arena, size_t, result->event_count), count = 0, zeros = 0;
 	bool some_are_refused = false;
 
-	table->columns[2].is_dispensable = true;
-	table_add_column(table, "Scope", PHRASES)->detail = DETAIL_EXTRA;
-	table_add_column(table, "Meaning", PHRASES)->detail = DETAIL_EXTRA;
 	for (size_t i = 0; i < asked_event_count(result); i++) {
 		if (is_worth_showing(document, i))
 			shown[count++] = i;
@@ -144,27 +134,20 @@ static void add_events(struct document *document)
 	}
 	if (result->event_count > MANY_EVENTS)
 		qsort_r(shown, count, sizeof *shown, largest_first, result->total->cells);
-	for (size_t i = 0; i < count; i++) {
-		const struct column *column = &result->columns[shown[i]];
+	for (size_t i = 0; i < count; i++)
+		add_event(table, shown[i]);
 
-		add_total(document, table, shown[i], rate_of(arena, result, shown[i]));
-		table_add(table,
-		          column->socket_wide ? "whole socket" : scope_names[column_scope(column)]);
-		table_add(table, column->description);
-	}
 	struct block *rest = block_add(document, BLOCK_FACTS, NULL);
 
 	rest->indented = true;
 	if (zeros)
-		fact_add(rest, NULL, arena_format(arena, "%zu more events stayed at 0.", zeros));
+		fact_format(rest, NULL, "%zu more events stayed at 0.", zeros);
 	/* A refused event's note says so already. */
 	if (result->host.lacks_pmu && !some_are_refused)
-		fact_add(rest, NULL,
-		         arena_format(arena, "This machine has no hardware counters (no PMU).%s",
-		                      can_instrument(result)
-		                              ? " --instrument counts instructions, memory "
-		                                "references and FLOPs without them."
-		                              : ""));
+		fact_format(rest, NULL, "This machine has no hardware counters (no PMU).%s",
+		            can_instrument(result) ? " --instrument counts instructions, memory "
+		                                     "references and FLOPs without them."
+		                                   : "");
 	add_socket_fact(document, rest);
 }
 
@@ -190,10 +173,14 @@ static bool some_total_has_a_status(const struct document *document)
 
 void add_totals(struct document *document)
 {
-	if (!has_totals(document->result) ||
+	const struct result *result = document->result;
+	const bool repeats_key_figures =
+		result->comparison_count || document_shows(document, DETAIL_FULL);
+
+	if (!has_totals(result) ||
 	    (is_shown_beside_other_command(document) && !some_total_has_a_status(document)))
 		return;
-	add_metrics(document);
+	add_metric_totals(document, PHRASES, repeats_key_figures ? NULL : cpus_busy_metric(result));
 	add_events(document);
 }
 
@@ -218,13 +205,11 @@ static void add_pair(struct block *block, enum resource first, const char *label
                      const char *other)
 {
 	const struct table *table = &block->table;
+	const struct cell *pair = &table->result->total->resources[first];
 
-	if (row_resource(table->result->total, first) +
-	            row_resource(table->result->total, first + 1) >
-	    0)
-		fact_add(block, label,
-		         arena_format(table->arena, "%s %s, %s %s", format_usage(table, first), one,
-		                      format_usage(table, first + 1), other));
+	if (pair[0].value + pair[1].value > 0)
+		fact_format(block, label, "%s %s, %s %s", format_usage(table, first), one,
+		            format_usage(table, first + 1), other);
 }
 
 void add_usage(struct document *document)

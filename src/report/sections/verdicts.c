@@ -61,7 +61,7 @@ static const char *describe_time(struct arena *arena, const struct change *time)
 		return arena_format(arena,
 		                    "took %.2f times as long, but a single run proves nothing",
 		                    1 + time->change);
-	if (time->verdict == VERDICT_LOWER || time->verdict == VERDICT_HIGHER)
+	if (change_is_clear(time))
 		return describe_factor(arena, time);
 
 	const char *figures = arena_format(
@@ -81,7 +81,7 @@ static const char *describe_time(struct arena *arena, const struct change *time)
 
 static const char *describe_count(struct arena *arena, const struct change *count)
 {
-	if (count->verdict == VERDICT_LOWER || count->verdict == VERDICT_HIGHER)
+	if (change_is_clear(count))
 		return arena_format(arena, "has %.2f%% %s %s", 100 * fabs(count->change),
 		                    count->change > 0 ? "more" : "fewer", count->name);
 	return arena_format(arena, "shows no %schange in %s: %s",
@@ -164,12 +164,13 @@ static enum precedence precedence_of(const struct result *result, const struct c
 	return has_changed(change) ? CHANGED : UNCHANGED;
 }
 
-static void add_unchanged(const struct document *document, struct block *block,
-                          const struct comparison *comparison)
+static void add_unchanged(struct document *document, const struct comparison *comparison)
 {
 	struct arena *arena = document->arena;
+	struct block *block = block_add(document, BLOCK_FACTS, NULL);
 	struct strings names = {0};
 
+	block->indented = true;
 	for (size_t i = 0; i < comparison->change_count; i++) {
 		const struct change *change = &comparison->changes[i];
 
@@ -179,11 +180,9 @@ static void add_unchanged(const struct document *document, struct block *block,
 			            name_in_region(arena, change->name, change->region));
 	}
 	if (names.count)
-		fact_add(block, NULL,
-		         arena_format(arena, "no clear change: %s",
-		                      names.count > MOST_NAMES_IN_A_LINE
-		                              ? strings_summary(arena, &names)
-		                              : strings_join(arena, &names, ", ")));
+		fact_format(block, NULL, "no clear change: %s",
+		            names.count > MOST_NAMES_IN_A_LINE ? strings_summary(arena, &names)
+		                                               : strings_join(arena, &names, ", "));
 }
 
 void add_main_changes(struct document *document)
@@ -195,42 +194,34 @@ void add_main_changes(struct document *document)
 		const char *whose = result->comparison_count > 1
 		                            ? name_after(document->arena, comparison)
 		                            : NULL;
-		struct table *table = &block_add(document, BLOCK_TABLE, whose)->table;
-		struct block *unchanged = block_add(document, BLOCK_FACTS, NULL);
+		struct table *table = table_begin(document, whose);
 
 		table->keys = 1;
-		table_change_columns(table);
 		for (enum precedence precedence = TIME_FIRST; precedence < UNCHANGED; precedence++)
 			for (size_t k = 0; k < comparison->change_count; k++)
 				if (precedence_of(result, &comparison->changes[k]) == precedence)
-					add_change(table, result, &comparison->changes[k]);
-		unchanged->indented = true;
-		add_unchanged(document, unchanged, comparison);
+					add_change(table, &comparison->changes[k]);
+		add_unchanged(document, comparison);
 	}
-}
-
-static void add_main_figure(struct table *table, const struct result *result, size_t index)
-{
-	const struct column *column = &result->columns[index];
-	const struct cell *cell = &result->total->cells[index];
-
-	if (!column->is_compared || (column->kind == COLUMN_RESOURCE && isnan(cell->value)))
-		return;
-	table_add(table, table_name_of(table, column, NULL));
-	table_add_value(table, column, cell->value, STATUS_EXACT);
-	table_add(table, format_noise(table->arena, result->runs ? cell->spread : NULL));
-	table_add(table, format_status(table->arena, column, cell));
 }
 
 void add_main_figures(struct document *document)
 {
 	const struct result *result = document->result;
-	struct table *table = &block_add(document, BLOCK_TABLE, NULL)->table;
+	struct table *table = table_begin(document, NULL);
 
-	table_add_column(table, "measure", NAMES);
-	table_add_column(table, result->runs > 1 ? "mean" : "value", NUMBERS);
-	table_add_column(table, "std.dev.", NUMBERS);
-	table_add_column(table, "status", PHRASES);
-	for (size_t i = 0; i < result->column_count; i++)
-		add_main_figure(table, result, column_at(result, i));
+	for (size_t i = 0; i < result->column_count; i++) {
+		const struct column *column = &result->columns[column_at(result, i)];
+		const struct cell *cell = &result->total->cells[column_at(result, i)];
+
+		if (!column->is_compared || (column->kind == COLUMN_RESOURCE && isnan(cell->value)))
+			continue;
+		table_add_row(table);
+		table_add(table, "measure", NAMES, table_name_of(table, column, NULL));
+		table_add_value(table, result->runs > 1 ? "mean" : "value", column, cell->value,
+		                STATUS_EXACT);
+		table_add(table, "std.dev.", NUMBERS,
+		          format_noise(table->arena, result->runs ? cell->spread : NULL));
+		table_add(table, "status", PHRASES, format_status(table->arena, column, cell));
+	}
 }

@@ -1,12 +1,13 @@
-/* Parses /proc/kallsyms a few lines at a time. */
+/* Parses /proc/kallsyms and keeps a record of each function that is looked up. */
 #include "symbol/kallsyms.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 
-enum { LINES_PER_LOOKUP = 1024, MAX_LINE = 1024, READ_BYTES = 16 << 10 };
+enum { MAX_LINE = 1024, READ_BYTES = 16 << 10 };
 /* The file gives no sizes, so assume this one. Code beyond is unlisted, such as a BPF program. */
 enum { MAX_FUNCTION_BYTES = 64 << 10 };
 
@@ -37,43 +38,51 @@ static bool add_line(struct kallsyms *kallsyms, char *line)
 	return true;
 }
 
-/* Sets a large buffer, since stdio would ask /proc for only 1 KiB at a time. */
-static void open_file(struct kallsyms *kallsyms)
+static void *read_file(void *context)
 {
-	kallsyms->file = fopen(kallsyms->path ?: "/proc/kallsyms", "re");
-	if (kallsyms->file)
-		setvbuf(kallsyms->file, ARENA_NEW(&kallsyms->arena, char, READ_BYTES), _IOFBF,
-		        READ_BYTES);
-}
+	struct kallsyms *kallsyms = context;
+	FILE *file = fopen(kallsyms->path ?: "/proc/kallsyms", "re");
+	char line[MAX_LINE], buffer[READ_BYTES];
 
-static void read_some(struct kallsyms *kallsyms)
-{
-	char line[MAX_LINE];
-	int count = 0;
-
-	if (!kallsyms->file)
-		open_file(kallsyms);
-	while (kallsyms->file && fgets(line, sizeof line, kallsyms->file) &&
-	       add_line(kallsyms, line))
-		if (++count == LINES_PER_LOOKUP)
-			return;
+	if (file) {
+		/* stdio would ask /proc for only 1 KiB at a time. */
+		setvbuf(file, buffer, _IOFBF, sizeof buffer);
+		while (fgets_unlocked(line, sizeof line, file) && add_line(kallsyms, line))
+			continue;
+		fclose(file);
+	}
 	kallsyms->index.names = kallsyms->names;
 	symbol_index_sort(&kallsyms->index);
 	kallsyms->is_read = true;
+	return NULL;
+}
+
+static void start_reader(struct kallsyms *kallsyms)
+{
+	if (kallsyms->has_reader || kallsyms->is_read)
+		return;
+	kallsyms->has_reader = !pthread_create(&kallsyms->reader, NULL, read_file, kallsyms);
+	if (!kallsyms->has_reader)
+		read_file(kallsyms);
+}
+
+static void wait_for_reader(struct kallsyms *kallsyms)
+{
+	if (kallsyms->has_reader)
+		pthread_join(kallsyms->reader, NULL);
+	kallsyms->has_reader = false;
 }
 
 static const struct indexed_symbol *find_symbol(const struct kallsyms *kallsyms, uint64_t address)
 {
-	const struct indexed_symbol *symbol =
-		kallsyms->is_read ? symbol_index_before(&kallsyms->index, address) : NULL;
+	const struct indexed_symbol *symbol = symbol_index_before(&kallsyms->index, address);
 
 	return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
 
 void kallsyms_close(struct kallsyms *kallsyms)
 {
-	if (kallsyms->file)
-		fclose(kallsyms->file);
+	wait_for_reader(kallsyms);
 	arena_free(&kallsyms->arena);
 }
 
@@ -83,18 +92,19 @@ const struct function *kernel_function(struct kernel_functions *kernel, uint64_t
 
 	if (kernel->lookups_to_wait)
 		kernel->lookups_to_wait--;
-	else if (!kallsyms->is_read)
-		read_some(kallsyms);
+	else
+		start_reader(kallsyms);
 
-	const struct indexed_symbol *symbol = find_symbol(kallsyms, address);
-	struct number_map *records = kallsyms->is_read ? &kernel->by_start : &kernel->unnamed;
-	const uint64_t key = !kallsyms->is_read ? address : symbol ? symbol->start : 0;
+	const bool is_read = kallsyms->is_read;
+	const struct indexed_symbol *symbol = is_read ? find_symbol(kallsyms, address) : NULL;
+	struct number_map *records = is_read ? &kernel->by_start : &kernel->unnamed;
+	const uint64_t key = !is_read ? address : symbol ? symbol->start : 0;
 	struct function_record *record = number_map_get(records, key);
 
 	if (!record) {
 		record = function_add(kernel->pool, "[kernel]",
 		                      symbol ? kallsyms->names + symbol->name : NULL, key);
-		record->awaits_kallsyms = !kallsyms->is_read;
+		record->awaits_kallsyms = !is_read;
 		number_map_put(records, key, record);
 	}
 	return &record->function;
@@ -104,8 +114,9 @@ void kernel_function_resolve(struct kernel_functions *kernel, struct function_re
 {
 	struct kallsyms *kallsyms = kernel->kallsyms;
 
-	while (!kernel->lookups_to_wait && !kallsyms->is_read)
-		read_some(kallsyms);
+	if (!kernel->lookups_to_wait)
+		start_reader(kallsyms);
+	wait_for_reader(kallsyms);
 
 	const struct indexed_symbol *symbol = find_symbol(kallsyms, record->start);
 

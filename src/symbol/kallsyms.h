@@ -1,11 +1,11 @@
 /*
  * Names the kernel's functions from /proc/kallsyms. The kernel takes some 50 ms to print that file,
- * and samples would pile up in so long a pause. So each lookup reads a little of it, and addresses
- * that come before it is all read are named afterwards.
+ * so a thread reads it while the command runs. Addresses that come before then are named last.
  */
 #pragma once
 
-#include <stdio.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/number_map.h"
 #include "symbol/function.h"
@@ -15,8 +15,9 @@
 struct kallsyms {
 	struct arena arena;
 	const char *path; /* NULL for /proc/kallsyms */
-	FILE *file;
-	bool is_read;
+	pthread_t reader;
+	bool has_reader;
+	atomic_bool is_read; /* until then, the arena and the fields below are the reader's */
 	struct symbol_index index;
 	char *names;
 	size_t names_size;
@@ -34,6 +35,6 @@ struct kernel_functions {
 };
 
 const struct function *kernel_function(struct kernel_functions *kernel, uint64_t address);
-/* Reads the rest of the file, and gives its symbol to a record that awaits it. */
+/* Waits for the file, and gives its symbol to a record that awaits it. */
 void kernel_function_resolve(struct kernel_functions *kernel, struct function_record *record);
 void kernel_functions_free(struct kernel_functions *kernel);

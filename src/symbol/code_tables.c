@@ -40,7 +40,6 @@ struct code_tables *code_tables_open(const struct elf *elf, pid_t process, const
 	tables->eh_frame = eh_frame_open(&arena, elf);
 	tables->gopclntab = gopclntab_open(elf);
 	tables->arena = arena;
-	mapped_file_release(&tables->debug.file);
 	return tables;
 }
 

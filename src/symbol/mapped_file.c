@@ -1,4 +1,4 @@
-/* Keeps a list of the mapped files, so that a handler of SIGBUS can mend their mappings. */
+/* Keeps a list of the mapped files, to give back their pages, and to mend them at a SIGBUS. */
 #include "symbol/mapped_file.h"
 
 #include <fcntl.h>
@@ -7,9 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/arena.h"
+
+/* A page fault maps 64 KiB, or a whole large folio of up to 2 MiB, which only the peak shows. */
+enum { FAULTS_PER_TRIM = 40, PEAK_RISE_KIB = 1024 };
 
 /* --function and the thread of --profile map files at the same time. */
 static struct {
@@ -147,10 +151,24 @@ struct mapped_file mapped_file_open(const char *path)
 	return file;
 }
 
-void mapped_file_release(const struct mapped_file *file)
+void mapped_files_trim(void)
 {
-	if (file->bytes && !file->is_copy)
-		madvise((void *)file->bytes, file->size, MADV_DONTNEED);
+	static _Thread_local struct rusage last;
+	struct rusage now = {0};
+
+	getrusage(RUSAGE_THREAD, &now);
+
+	const long faults = now.ru_minflt + now.ru_majflt - last.ru_minflt - last.ru_majflt;
+
+	pthread_mutex_lock(&guard.lock);
+	/* Each file takes a system call, so the more there are, the rarer this must be. */
+	if (faults > FAULTS_PER_TRIM + (long)guard.count ||
+	    now.ru_maxrss > last.ru_maxrss + PEAK_RISE_KIB) {
+		for (size_t i = 0; i < guard.count; i++)
+			madvise((void *)guard.files[i].bytes, guard.files[i].size, MADV_DONTNEED);
+		last = now;
+	}
+	pthread_mutex_unlock(&guard.lock);
 }
 
 void mapped_file_close(struct mapped_file *file)

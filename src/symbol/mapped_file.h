@@ -26,6 +26,9 @@ struct mapped_file mapped_file_of(int fd, size_t size);
 /* The copy keeps no hold on the file. */
 struct mapped_file mapped_file_copy(int fd, size_t size);
 struct mapped_file mapped_file_open(const char *path);
-/* Gives back the memory of the pages read so far. They can still be read again. */
-void mapped_file_release(const struct mapped_file *file);
+/*
+ * Gives back the pages of all mapped files, if this thread has read a few MiB since the last time.
+ * The kernel maps them again as they are read, so every pointer stays valid.
+ */
+void mapped_files_trim(void);
 void mapped_file_close(struct mapped_file *file);

@@ -28,11 +28,8 @@ const struct code_site *module_site(struct module *module, uint64_t offset)
 
 	if (kept)
 		return kept;
-	if (!module->tables) {
+	if (!module->tables)
 		module->tables = code_tables_open(&module->elf, module->process, module->path);
-		/* The symbol table is not read again. */
-		mapped_file_release(&module->file);
-	}
 	if (elf_address_of(&module->elf, offset, &address))
 		code = code_tables_describe(module->tables, address);
 
@@ -43,6 +40,7 @@ const struct code_site *module_site(struct module *module, uint64_t offset)
 	                  offsetof(struct code_site, rules.registers) +
 	                          site.rules.count * sizeof *site.rules.registers);
 	number_map_put(&module->sites, offset, kept);
+	mapped_files_trim();
 	return kept;
 }
 

@@ -10,15 +10,12 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "symbol/dwarf/section.h"
 
 /* From <linux/fs.h> and <linux/magic.h>. The first of these clashes with some libcs' headers. */
 #define GET_INODE_GENERATION _IOR('v', 1, long)
 #define OVERLAYFS_MAGIC 0x794c7630
 
 enum { LARGEST_COPY = 16 << 20, ALL_COPIES = 128 << 20 };
-_Static_assert((long)LARGEST_COPY < (long)LARGE_FILE_BYTES,
-               "the pages of a large file are dropped after use");
 
 struct module *module_new(struct function_pool *pool, const char *path)
 {

@@ -160,6 +160,36 @@ TEST(a_file_that_shrinks_reads_as_zeros)
 	mapped_file_close(&file);
 }
 
+static long resident_bytes(void)
+{
+	const char *pages = sys_read(&test_arena, LIVE_ROOT, "/proc/self/statm");
+
+	if (!pages)
+		test_skip("needs /proc");
+	return strtol(strchr(pages, ' '), NULL, 10) * getpagesize();
+}
+
+TEST(the_pages_of_a_large_file_are_given_back_as_it_is_read)
+{
+	enum { SIZE = 64 << 20 };
+	const char *path = temporary_file("\7", 1);
+
+	CHECK(!truncate(path, SIZE));
+
+	struct mapped_file file = mapped_file_open(path);
+	const volatile uint8_t *bytes = file.bytes;
+	const long before = resident_bytes();
+
+	unlink(path);
+	for (size_t at = 0; at < SIZE; at += 4096) {
+		CHECK_EQUAL(bytes[at], at ? 0 : 7);
+		mapped_files_trim();
+	}
+	CHECK(resident_bytes() - before < SIZE / 2);
+	CHECK_EQUAL(bytes[0], 7);
+	mapped_file_close(&file);
+}
+
 enum { LOOKUPS_TO_WAIT = 10 };
 
 static const char *kernel_name(struct kernel_functions *kernel, const struct function *function)

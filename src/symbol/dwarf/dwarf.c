@@ -57,6 +57,7 @@ static void trim_sections(struct dwarf *dwarf)
 			section_trim(&dwarf->file.sections[i]);
 			section_trim(&dwarf->supplement.sections[i]);
 		}
+	mapped_files_trim();
 }
 
 /* Reads the ranges of each unit that .debug_aranges omits. clang and Go write no such section. */

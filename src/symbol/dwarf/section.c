@@ -14,9 +14,10 @@
 #include <unistd.h>
 
 #include "symbol/dwarf/inflate.h"
+#include "symbol/mapped_file.h"
 
 enum { ZLIB_HEADER_BYTES = 2, MAX_COMPRESSION = 1032, POPULATE_WRITE = 23 };
-enum { CHUNK_BYTES = 512 << 10, FAULT_AROUND_BYTES = 64 << 10, TRIM_BYTES = 12 << 20 };
+enum { CHUNK_BYTES = 512 << 10, TRIM_BYTES = 12 << 20 };
 
 /* A section's last chunk is empty. It marks how far the stream has been inflated. */
 struct section_chunk {
@@ -51,7 +52,6 @@ struct section section_open(const struct elf *elf, const char *name)
 	return (struct section){
 		.format = (enum section_format)format,
 		.stored = {header.range.bytes + header.at, header.range.size - header.at, 0},
-		.is_in_large_file = elf->size > LARGE_FILE_BYTES,
 		.size = size};
 }
 
@@ -90,8 +90,7 @@ static void inflate_chunk(struct section *section, size_t index)
 	while (inflater.at < MIN(inflater.limit, chunk->start + CHUNK_BYTES))
 		if (!inflate_block(&inflater))
 			section->size = inflater.limit = MIN(section->size, inflater.at);
-	if (section->is_in_large_file)
-		advise_pages(section->stored.bytes, section->stored.size, MADV_DONTNEED);
+	mapped_files_trim();
 	if (is_new)
 		*ARENA_PUSH(&section->arena, section->chunks, section->chunk_count) =
 			(struct section_chunk){.start = inflater.at, .reader = inflater.reader};
@@ -150,8 +149,6 @@ static struct cursor read_range(struct section *section, uint64_t offset, uint64
 
 	if (section->format == SECTION_ZLIB)
 		inflate_range(section, offset, end, keeps);
-	else if (section->format == SECTION_PLAIN)
-		section->bytes_in_memory += MIN(end - offset, TRIM_BYTES) + FAULT_AROUND_BYTES;
 	return cursor_at((struct elf_range){section->output ?: section->stored.bytes,
 	                                    MIN(end, section->size), 0},
 	                 offset);
@@ -164,9 +161,7 @@ struct cursor section_read(struct section *section, uint64_t offset, uint64_t si
 
 struct cursor section_peek(struct section *section, uint64_t offset, uint64_t size)
 {
-	/* A plain section's pages come back by themselves, so no cursor is harmed. */
-	if (section->format == SECTION_PLAIN)
-		section_trim(section);
+	mapped_files_trim();
 	return read_range(section, offset, size, false);
 }
 
@@ -185,13 +180,8 @@ static void drop_oldest_chunk(struct section *section)
 
 void section_trim(struct section *section)
 {
-	while (section->format == SECTION_ZLIB && section->bytes_in_memory > TRIM_BYTES)
+	while (section->bytes_in_memory > TRIM_BYTES)
 		drop_oldest_chunk(section);
-	if (section->format == SECTION_PLAIN && section->is_in_large_file &&
-	    MIN(section->bytes_in_memory, section->size) > TRIM_BYTES) {
-		advise_pages(section->stored.bytes, section->size, MADV_DONTNEED);
-		section->bytes_in_memory = 0;
-	}
 }
 
 void section_close(struct section *section)

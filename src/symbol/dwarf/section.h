@@ -10,15 +10,11 @@
 /* These have the values of ELFCOMPRESS_ZLIB and ELFCOMPRESS_ZSTD. */
 enum section_format { SECTION_PLAIN, SECTION_ZLIB, SECTION_ZSTD };
 
-/* The pages of a larger file are dropped after use, so it must be a mapping and not a copy. */
-enum { LARGE_FILE_BYTES = 32 << 20 };
-
 /* A zeroed one is empty. */
 struct section {
 	struct arena arena;
 	enum section_format format;
 	struct elf_range stored;
-	bool is_in_large_file;
 	size_t size, output_size; /* the second is the size that the header claims */
 	uint8_t *output;          /* of a compressed section, once it has been read */
 	struct section_chunk *chunks;
@@ -35,7 +31,7 @@ struct section section_open(const struct elf *elf, const char *name);
 struct cursor section_read(struct section *section, uint64_t offset, uint64_t size);
 /* The same, for a cursor that is only needed until the next read. */
 struct cursor section_peek(struct section *section, uint64_t offset, uint64_t size);
-/* Gives back the memory of the parts read so far, if that is much. */
+/* Gives back the memory of the parts inflated so far, if that is much. */
 void section_trim(struct section *section);
 void section_close(struct section *section);
 

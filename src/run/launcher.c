@@ -109,11 +109,14 @@ static bool receive_strings(struct launcher_state *state, int socket,
 	const size_t count = header->word_count + header->variable_count + 2;
 	const size_t bytes = count * sizeof(char *) + header->bytes;
 
-	if (state->mapped_bytes)
-		munmap(state->strings, state->mapped_bytes);
-	state->strings =
-		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	state->mapped_bytes = state->strings == MAP_FAILED ? 0 : bytes;
+	/* A series mostly repeats one command, which then gets the pages of the run before. */
+	if (state->mapped_bytes != bytes) {
+		if (state->mapped_bytes)
+			munmap(state->strings, state->mapped_bytes);
+		state->strings = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+		                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		state->mapped_bytes = state->strings == MAP_FAILED ? 0 : bytes;
+	}
 	if (!state->mapped_bytes)
 		return false;
 
@@ -121,6 +124,7 @@ static bool receive_strings(struct launcher_state *state, int socket,
 
 	if (!receive_all(socket, text, header->bytes))
 		return false;
+	state->strings[header->word_count] = state->strings[count - 1] = NULL;
 	/* This loop avoids strlen(), which would cost two page faults. */
 	for (size_t at = 0, i = 0; at < header->bytes; at++) {
 		if (at && text[at - 1])

@@ -136,6 +136,17 @@ TEST(few_runs_are_not_promised_too_much)
 	CHECK(change(SERIES(100, 100), SERIES(120, 140))->runs_needed == 4);
 }
 
+/* A change of 1.25% would be told from the negligible 1% only by over 10,000 runs. */
+TEST(no_more_runs_are_advised_than_anyone_would_make)
+{
+	const struct change *slight = change(SERIES(90, 110, 90, 110), SERIES(91, 111, 92, 111));
+	const uint64_t for_larger =
+		change(SERIES(90, 110, 90, 110), SERIES(93, 113, 93, 113))->runs_needed;
+
+	CHECK(slight->verdict == VERDICT_INCONCLUSIVE && !slight->runs_needed);
+	CHECK(for_larger > 100 && for_larger <= 1000);
+}
+
 TEST(the_runs_said_to_be_needed_settle_it)
 {
 	const uint64_t needed =

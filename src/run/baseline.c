@@ -48,3 +48,12 @@ void checks_apply(const struct checks *checks, struct result *result, const stru
 	for (size_t i = 0; i < request->gates.count; i++)
 		rule_apply(&checks->rules[i], result, others, other_count);
 }
+
+int series_gate_status(const struct result *result)
+{
+	const enum gate_outcome worst = worst_gate(result);
+
+	if (worst == GATE_PASSED)
+		return 0;
+	return worst == GATE_FAILED ? EXIT_GATE : EXIT_PCOUNT;
+}

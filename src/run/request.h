@@ -4,8 +4,8 @@
  * setup.c resolves the request for this machine, and chooses the collectors. loop.c and child.c
  * execute the command once, with a child from launcher.c. session.c turns that pass, or the passes
  * of --exact, into a finished result. series.c repeats runs and merges them, and baseline.c applies
- * --baseline and --fail-if. sweep.c lists the points of --sweep, and input.c gives each run the
- * same standard input.
+ * --baseline and --fail-if, also to the saved runs that from.c loads. sweep.c lists the points of
+ * --sweep, and input.c gives each run the same standard input.
  */
 #pragma once
 

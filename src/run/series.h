@@ -10,7 +10,7 @@
  */
 int series_run(struct session *session, const struct request *request, struct arena *arena,
                struct result *result);
-/* --from: loads the saved runs, and applies request.repeat's baseline and gates. */
+/* from.c: loads the saved runs of --from, cuts their profile, and applies baseline and gates. */
 int series_load(const struct strings *paths, const struct request *request, struct arena *arena,
                 struct result *result);
 /* 0, EXIT_GATE or EXIT_PCOUNT, as the worst gate has passed, has failed or is unjudged. */

@@ -7,37 +7,6 @@
 #include "machine/topology.h"
 #include "sys/files.h"
 
-static long core_type_of(struct machine *machine, int cpu)
-{
-	const size_t index = cpulist_find(machine_online(machine), cpu);
-
-	return index == NO_INDEX ? -1 : (long)machine_core_types(machine).type_of[index];
-}
-
-/* The id of the CPU itself, or of its core, socket, node or type. -1 if it has none. */
-static long row_id(struct machine *machine, enum row_kind kind, int cpu)
-{
-	const struct cpu_place *place = machine_place(machine, cpu);
-
-	if (kind == ROW_CORE_TYPE)
-		return core_type_of(machine, cpu);
-	if (!place || kind == ROW_CPU)
-		return cpu;
-	return kind == ROW_CORE ? place->core : kind == ROW_SOCKET ? place->socket : place->node;
-}
-
-/* Numbered within its socket, as perf does. */
-static long die_of(struct machine *machine, int cpu)
-{
-	const struct division *dies = machine_division(machine, LEVEL_DIE);
-	long die = 0;
-
-	for (size_t i = 0; i < dies->count && !cpulist_has(&dies->domains[i], cpu); i++)
-		die += row_id(machine, ROW_SOCKET, dies->domains[i].ids[0]) ==
-		       row_id(machine, ROW_SOCKET, cpu);
-	return die;
-}
-
 static long read_cpu_file(const struct machine *machine, int cpu, const char *file)
 {
 	return sys_read_long(-1, machine->root, CPU_FOLDER "/cpu%d/%s", cpu, file);
@@ -67,40 +36,55 @@ static struct cache_id cache_of(struct machine *machine, int cpu, unsigned level
 	return (struct cache_id){level, -1};
 }
 
+/* The kernel's own number for the CPU's core or cluster, or the first CPU of its cache. */
+static long kernel_id(struct machine *machine, const struct target *target, enum row_kind kind,
+                      int cpu)
+{
+	if (kind == ROW_CACHE)
+		return cache_of(machine, cpu, target->cache_level).first_cpu;
+	return read_cpu_file(machine, cpu,
+	                     kind == ROW_CORE ? "topology/core_id" : "topology/cluster_id");
+}
+
 /* The id of the CPU's row. perf divides caches and clusters by die, and sorts them so. */
 static long place_id(struct machine *machine, const struct target *target, enum row_kind kind,
                      int cpu)
 {
-	if (kind != ROW_DIE && kind != ROW_CACHE && kind != ROW_CLUSTER)
-		return row_id(machine, kind, cpu);
-
 	const size_t index = cpulist_find(machine_online(machine), cpu);
-	const long die =
-		index == NO_INDEX ? -1 : machine_division(machine, LEVEL_DIE)->domain_of[index];
 
-	if (kind == ROW_DIE)
-		return die;
-	return die * (MAX_CPUS + 1) +
-	       (kind == ROW_CACHE ? cache_of(machine, cpu, target->cache_level).first_cpu
-	                          : read_cpu_file(machine, cpu, "topology/cluster_id"));
+	if (kind == ROW_CPU || index == NO_INDEX)
+		return kind == ROW_CORE_TYPE ? -1 : cpu;
+	switch (kind) {
+	case ROW_CORE:
+		return machine_place(machine, cpu)->core;
+	case ROW_SOCKET:
+		return machine_place(machine, cpu)->socket;
+	case ROW_NODE:
+		return machine_place(machine, cpu)->node;
+	case ROW_CORE_TYPE:
+		return (long)machine_core_types(machine).type_of[index];
+	case ROW_DIE:
+		return machine_division(machine, LEVEL_DIE)->domain_of[index];
+	default:
+		return place_id(machine, target, ROW_DIE, cpu) * (MAX_CPUS + 1) +
+		       kernel_id(machine, target, kind, cpu);
+	}
 }
 
-static const char *place_name_in_perf(struct arena *arena, struct machine *machine,
-                                      const struct target *target, const struct row *row, int cpu)
+static long socket_of(struct machine *machine, int cpu)
 {
-	if (row->kind == ROW_CORE || row->kind == ROW_CLUSTER)
-		return arena_format(arena, "S%ld-D%ld-%s%ld", row->socket, row->die,
-		                    row->kind == ROW_CORE ? "C" : "CLS",
-		                    read_cpu_file(machine, cpu,
-		                                  row->kind == ROW_CORE ? "topology/core_id"
-		                                                        : "topology/cluster_id"));
-	if (row->kind != ROW_CACHE)
-		return NULL;
+	return place_id(machine, NULL, ROW_SOCKET, cpu);
+}
 
-	const struct cache_id cache = cache_of(machine, cpu, target->cache_level);
+/* Numbered within its socket, as perf does. */
+static long die_of(struct machine *machine, int cpu)
+{
+	const struct division *dies = machine_division(machine, LEVEL_DIE);
+	long die = 0;
 
-	return arena_format(arena, "S%ld-D%ld-L%ld-ID%ld", row->socket, row->die, cache.level,
-	                    cache.first_cpu);
+	for (size_t i = 0; i < dies->count && !cpulist_has(&dies->domains[i], cpu); i++)
+		die += socket_of(machine, dies->domains[i].ids[0]) == socket_of(machine, cpu);
+	return die;
 }
 
 static size_t find_row(const struct rows *rows, enum row_kind kind, long id)
@@ -115,7 +99,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
-	return a->kind != b->kind ? (int)a->kind - (int)b->kind : (a->id > b->id) - (a->id < b->id);
+	return COMPARE(a->kind, b->kind) ?: COMPARE(a->id, b->id);
 }
 
 static void add_cpu(const struct result *result, struct rows *rows, struct machine *machine,
@@ -128,13 +112,16 @@ static void add_cpu(const struct result *result, struct rows *rows, struct machi
 		struct row *row = row_make(result, result->arena, kind);
 
 		row->id = id;
-		row->socket = row_id(machine, ROW_SOCKET, cpu);
+		row->socket = socket_of(machine, cpu);
 		row->die = die_of(machine, cpu);
 		if (kind == ROW_CORE_TYPE && id >= 0) {
 			row->name = machine_core_types(machine).items[id].name;
 			row->socket = row->die = -1;
 		}
-		row->perf_name = place_name_in_perf(result->arena, machine, target, row, cpu);
+		if (kind == ROW_CORE || kind == ROW_CLUSTER || kind == ROW_CACHE)
+			row->kernel_id = kernel_id(machine, target, kind, cpu);
+		if (kind == ROW_CACHE)
+			row->cache_level = cache_of(machine, cpu, target->cache_level).level;
 		at = rows->count;
 		*ARENA_PUSH(result->arena, rows->items, rows->count) = row;
 	}
@@ -252,7 +239,7 @@ struct scaler_rows breakdown_map(const struct pass *pass)
 				own[kind] = find_row(rows, kind, owner(root, kind)->id);
 		}
 		if (open->group && open->group->pmu_kind == PMU_SHARED)
-			map_socket_events(rows, own, row_id(pass->machine, ROW_SOCKET, open->cpu));
+			map_socket_events(rows, own, socket_of(pass->machine, open->cpu));
 	}
 	return (struct scaler_rows){rows->count, KINDS, map};
 }
@@ -268,13 +255,13 @@ static void sum_processes(struct task *const *tasks, size_t count, size_t event_
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct task *task = tasks[i];
+		struct task *process = task_for_process_row(task);
 
 		if (task->counts && task->leader != task) {
-			counts_add(task_for_process_row(task)->counts, task->counts, event_count);
-			task_for_process_row(task)->end_ns =
-				MAX(task_for_process_row(task)->end_ns, task->end_ns);
+			counts_add(process->counts, task->counts, event_count);
+			process->end_ns = MAX(process->end_ns, task->end_ns);
 		}
-		task_for_process_row(task)->includes_descendants |= task->includes_descendants;
+		process->includes_descendants |= task->includes_descendants;
 	}
 }
 

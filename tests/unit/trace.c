@@ -162,7 +162,8 @@ TEST(x86_operands_near_the_code_get_a_base_register)
 #define OFFSET "\x11\x11\x11\x11"
 	static const char *const cases[][2] = {
 		{"\x48\x8b\x05" OFFSET, "\x48\x8b\x86" OFFSET},       /* mov to rax, by rsi */
-		{"\x49\x8b\x35" OFFSET, "\x48\x8b\xb7" OFFSET},       /* mov to rsi, by rdi */
+		{"\x48\x8b\x35" OFFSET, "\x48\x8b\xb7" OFFSET},       /* mov to rsi, by rdi */
+		{"\x49\x8b\x35" OFFSET, "\x49\x8b\xb7" OFFSET},       /* with REX.B: by r15 */
 		{"\x80\x3d" OFFSET "\x01", "\x80\xbe" OFFSET "\x01"}, /* cmpb $1 */
 		{"\x66\xc7\x05" OFFSET "\x01\x01", "\x66\xc7\x86" OFFSET "\x01\x01"}, /* movw */
 		{"\xf7\x05" OFFSET OFFSET, "\xf7\x86" OFFSET OFFSET},                 /* testl */
@@ -181,8 +182,11 @@ TEST(x86_operands_near_the_code_get_a_base_register)
 		CHECK_TEXT((const char *)insn.code, cases[i][1]);
 		CHECK_EQUAL(insn.borrowed_value, HOME + strlen(cases[i][0]));
 	}
-	CHECK_EQUAL(displace_x86("\x41\x55\x05").borrowed, NO_REGISTER); /* push r13 */
+	CHECK_EQUAL(displace_x86("\x41\x55\x05").borrowed, ISA_NO_REGISTER); /* push r13 */
 	CHECK_EQUAL(displace_x86("\x41\x55").code[0], 0x41);
+	CHECK_EQUAL(displace_x86("\x49\x8b\x35" OFFSET).borrowed, 0); /* r15 */
+	CHECK(displace_x86("\xd5\x48\x8b\x05" OFFSET).is_unknown);    /* APX: mov to r16 */
+	CHECK(!displace_x86("\xd5\x08\x55\x48").is_unknown);          /* APX: pushp rbp */
 }
 
 TEST(arm_addresses_and_literals_come_from_a_register)

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { NO_REGISTER = -1, MAX_REGISTERS = 34, MAX_TRAP_BYTES = 4, SLOT_BYTES = 16 };
+enum { ISA_NO_REGISTER = -1, MAX_REGISTERS = 34, MAX_TRAP_BYTES = 4, SLOT_BYTES = 16 };
 
 /*
  * An instruction prepared to run at another address (displaced stepping), so that its breakpoint
@@ -14,12 +14,13 @@ enum { NO_REGISTER = -1, MAX_REGISTERS = 34, MAX_TRAP_BYTES = 4, SLOT_BYTES = 16
  */
 struct displaced_insn {
 	uint8_t code[SLOT_BYTES];
-	int borrowed; /* or NO_REGISTER */
+	int borrowed; /* or ISA_NO_REGISTER */
 	uint64_t borrowed_value;
 	bool jumps_absolutely; /* if so, the PC needs no correction afterwards */
 	bool calls;            /* if so, the return address needs correcting */
 	/* The code must not be single-stepped. It jumps back through the borrowed register. */
 	bool returns_by_itself;
+	bool is_unknown; /* it may depend on its address in a way that cannot be corrected */
 };
 
 struct machine_code {
@@ -35,7 +36,7 @@ struct isa {
 	/* Registers are indices into the kernel's NT_PRSTATUS register set. */
 	size_t register_count;
 	int pc, sp, result;
-	int link;         /* NO_REGISTER if a call pushes its return address */
+	int link;         /* ISA_NO_REGISTER if a call pushes its return address */
 	int arguments[6]; /* of a system call; the first two are also a function's */
 	int syscall_number, orig_syscall_number; /* to make a call; during a call */
 

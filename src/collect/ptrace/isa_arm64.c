@@ -63,7 +63,7 @@ static struct displaced_insn displace_exclusive_load(uint32_t word, uint64_t add
 
 static struct displaced_insn displace(const uint8_t code[SLOT_BYTES], uint64_t address)
 {
-	struct displaced_insn insn = {.borrowed = NO_REGISTER};
+	struct displaced_insn insn = {.borrowed = ISA_NO_REGISTER};
 	uint32_t word;
 
 	memcpy(&word, code, sizeof word);

@@ -4,129 +4,56 @@
 
 #include "base/macros.h"
 #include "collect/ptrace/isa.h"
+#include "translate/decode/decode.h"
 
-enum { RBP = 4, R10 = 7, R9, R8, RAX, RCX, RDX, RSI, RDI, ORIG_RAX, RIP, RSP = 19, REGISTERS = 27 };
-enum { MAP_PLAIN, MAP_0F, MAP_0F38, MAP_0F3A };
-enum { LONGEST_INSTRUCTION = 15 };
-
-/*
- * What follows each opcode of the first two maps, a row for each high digit:
- * . no ModRM byte    m one    b one, and an 8-bit immediate    z one, and a 16- or 32-bit immediate
- */
-/* clang-format off */
-static const char operands[2][257] = {
-	"mmmm....mmmm...." "mmmm....mmmm...." "mmmm....mmmm...." "mmmm....mmmm...."
-	"................" "................" "...m.....z.b...." "................"
-	"bzbbmmmmmmmmmmmm" "................" "................" "................"
-	"bb....bz........" "mmmm....mmmmmmmm" "................" "......bz......mm",
-
-	"mmmm.........m.b" "mmmmmmmmmmmmmmmm" "........mmmmmmmm" "................"
-	"mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "bbbbmmm.mmmmmmmm"
-	"................" "mmmmmmmmmmmmmmmm" "...mbm.....mbmmm" "mmmmmmmmmmbmmmmm"
-	"mmbmbbbm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm",
-};
-/* clang-format on */
-
-/* The prefixes and opcode of an instruction: everything before its ModRM byte. */
-struct insn_head {
-	unsigned map, opcode;
-	size_t modrm_at;
-	bool operands_16_bits;
-	unsigned vex_register; /* a further operand that a VEX or EVEX prefix names; else 0 */
-};
-
-/* Also clears the prefix's B bit, which would turn a base register into one of r8 to r15. */
-static size_t decode_vex(uint8_t *vex, struct insn_head *head)
-{
-	const bool is_short = vex[0] == 0xc5;
-
-	head->vex_register = ~(unsigned)vex[is_short ? 1 : 2] >> 3 & 7;
-	head->map = is_short ? MAP_0F : vex[1] & 7U;
-	if (is_short)
-		return 2;
-	vex[1] |= 0x20; /* stored inverted */
-	return vex[0] == 0xc4 ? 3 : 4;
-}
-
-/* Also clears the B bit of a REX or VEX prefix in `code`, so that the base register is below r8. */
-static struct insn_head decode_head(uint8_t *code)
-{
-	struct insn_head head = {0};
-	size_t at = 0;
-	bool wide = false;
-
-	for (; at < LONGEST_INSTRUCTION && code[at] &&
-	       strchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", code[at]);
-	     at++)
-		head.operands_16_bits |= code[at] == 0x66;
-	if ((code[at] & 0xf0) == 0x40) { /* REX */
-		wide = code[at] & 8;
-		code[at++] &= 0xfe;
-	}
-	head.operands_16_bits &= !wide;
-	if (code[at] == 0xc4 || code[at] == 0xc5 || code[at] == 0x62) {
-		at += decode_vex(&code[at], &head);
-	} else if (code[at] == 0x0f) {
-		at++;
-		head.map = MAP_0F;
-		if (code[at] == 0x38 || code[at] == 0x3a)
-			head.map = code[at++] == 0x38 ? MAP_0F38 : MAP_0F3A;
-	}
-	head.opcode = code[at];
-	head.modrm_at = at + 1;
-	return head;
-}
-
-/* Returns a letter from the `operands` table. */
-static char operands_of(const struct insn_head *head, unsigned extension)
-{
-	/* Of the instructions that share these two opcodes, only TEST has an immediate. */
-	if (head->map == MAP_PLAIN && (head->opcode & 0xfe) == 0xf6 && extension > 1)
-		return 'm';
-	if (head->map < LENGTH(operands))
-		return operands[head->map][head->opcode];
-	return head->map == MAP_0F3A ? 'b' : 'm';
-}
+enum { R15, R14, R13, RBP = 4, R10 = 7, R9, R8, RAX, RCX, RDX, RSI, RDI, ORIG_RAX, RIP, RSP = 19 };
+enum { REGISTERS = 27 };
 
 /* Turns [rip + offset] into [register + offset], using a register that the instruction does not. */
-static void borrow_base(struct displaced_insn *insn, const struct insn_head *head,
-                        unsigned other_operand)
+static void borrow_base(struct displaced_insn *insn, const struct instruction *decoded)
 {
+	enum { REX_B = 1, BASE_AND_OFFSET = 0x80 };
 	static const struct {
 		unsigned code;
-		int place;
-	} spare[] = {{6, RSI}, {7, RDI}, {5, RBP}};
+		int plain, with_rex_b;
+	} spare[] = {{6, RSI, R14}, {7, RDI, R15}, {5, RBP, R13}};
+	uint8_t *modrm = &insn->code[decoded->modrm_offset];
+	const unsigned operand = *modrm >> 3 & 7;
+	const unsigned other = decoded->vvvv == NO_REGISTER ? operand : decoded->vvvv & 7U;
 	size_t i = 0;
 
-	while (i + 1 < LENGTH(spare) &&
-	       (spare[i].code == other_operand || spare[i].code == head->vex_register))
+	while (spare[i].code == operand || spare[i].code == other)
 		i++;
-	insn->borrowed = spare[i].place;
-	insn->code[head->modrm_at] = (uint8_t)(0x80 | other_operand << 3 | spare[i].code);
+	insn->borrowed = decoded->rex & REX_B ? spare[i].with_rex_b : spare[i].plain;
+	*modrm = (uint8_t)(BASE_AND_OFFSET | operand << 3 | spare[i].code);
+}
+
+/* For an instruction that is newer than the decoder. Its prefix fixes the place of its ModRM byte.
+ */
+static bool may_be_rip_relative(const uint8_t code[SLOT_BYTES])
+{
+	enum { EVEX = 0x62, VEX3 = 0xc4, VEX2 = 0xc5, REX2 = 0xd5 };
+	static const uint8_t modrm_offset[256] = {[EVEX] = 5, [VEX3] = 4, [VEX2] = 3, [REX2] = 3};
+
+	return modrm_offset[*code] && (code[modrm_offset[*code]] & 0xc7) == 5;
 }
 
 static struct displaced_insn displace(const uint8_t code[SLOT_BYTES], uint64_t address)
 {
-	uint8_t rebased[2 * SLOT_BYTES] = {0};
-	const struct insn_head head = decode_head(memcpy(rebased, code, SLOT_BYTES));
-	const unsigned modrm = rebased[head.modrm_at], extension = modrm >> 3 & 7;
-	const unsigned plain = head.map == MAP_PLAIN ? head.opcode : 0;
-	const char form = operands_of(&head, extension);
-	const size_t immediate = form == 'z' ? (head.operands_16_bits ? 2 : 4) : form == 'b';
-	const size_t length = head.modrm_at + 1 + sizeof(int32_t) + immediate;
-	const bool is_relative =
-		form != '.' && (modrm & 0xc7) == 5 && length <= LONGEST_INSTRUCTION;
-	struct displaced_insn insn = {
-		.borrowed = NO_REGISTER,
-		.borrowed_value = address + length,
-		.calls = plain == 0xe8 || (plain == 0xff && extension == 2),
-		.jumps_absolutely = plain == 0xc2 || plain == 0xc3 ||
-	                            (plain == 0xff && (extension == 2 || extension == 4)),
-	};
+	struct displaced_insn insn = {.borrowed = ISA_NO_REGISTER};
+	struct instruction decoded;
 
-	memcpy(insn.code, is_relative ? rebased : code, SLOT_BYTES);
-	if (is_relative)
-		borrow_base(&insn, &head, extension);
+	decode_instruction(code, SLOT_BYTES, &decoded);
+	memcpy(insn.code, code, SLOT_BYTES);
+	insn.is_unknown = decoded.kind == INSTRUCTION_UNKNOWN && may_be_rip_relative(code);
+	insn.calls = decoded.kind == INSTRUCTION_CALL || decoded.kind == INSTRUCTION_INDIRECT_CALL;
+	insn.jumps_absolutely = decoded.kind == INSTRUCTION_RETURN ||
+	                        decoded.kind == INSTRUCTION_INDIRECT_CALL ||
+	                        decoded.kind == INSTRUCTION_INDIRECT_JUMP;
+	if (decoded.kind < INSTRUCTION_UNKNOWN && decoded.is_rip_relative) {
+		insn.borrowed_value = address + decoded.length;
+		borrow_base(&insn, &decoded);
+	}
 	return insn;
 }
 
@@ -140,7 +67,7 @@ const struct isa isa_x86_64 = {
 	.pc = RIP,
 	.sp = RSP,
 	.result = RAX,
-	.link = NO_REGISTER,
+	.link = ISA_NO_REGISTER,
 	.arguments = {RDI, RSI, RDX, R10, R8, R9},
 	.syscall_number = RAX,
 	.orig_syscall_number = ORIG_RAX,

@@ -1,6 +1,7 @@
 /* Inserts and removes breakpoints, and steps over them with displaced instructions. */
 #include "collect/ptrace/space.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -272,7 +273,12 @@ int space_step_over(struct address_space *space, pid_t thread, struct registers 
 		.slot = space->scratch + (size_t)(breakpoint - space->breakpoints + 1) * SLOT_BYTES,
 		.insn = ISA.displace(code, breakpoint->address),
 	};
-	if (step->insn.borrowed != NO_REGISTER) {
+	if (step->insn.is_unknown)
+		return FAIL(ENOTSUP,
+		            "the instruction at 0x%" PRIx64
+		            " is too new to be stepped over; use markers (-m)",
+		            breakpoint->address);
+	if (step->insn.borrowed != ISA_NO_REGISTER) {
 		step->saved_value = registers->at[step->insn.borrowed];
 		registers->at[step->insn.borrowed] = step->insn.borrowed_value;
 	}
@@ -287,7 +293,7 @@ static int move_return_address(pid_t thread, struct registers *registers, uint64
 {
 	uint64_t address;
 
-	if (ISA.link != NO_REGISTER) {
+	if (ISA.link != ISA_NO_REGISTER) {
 		registers->at[ISA.link] += distance;
 		return 0;
 	}
@@ -302,7 +308,7 @@ int step_finish(struct displaced_step *step, pid_t thread, struct registers *reg
 	const bool has_run = registers->at[ISA.pc] != step->slot;
 
 	step->origin = 0;
-	if (step->insn.borrowed != NO_REGISTER)
+	if (step->insn.borrowed != ISA_NO_REGISTER)
 		registers->at[step->insn.borrowed] = step->saved_value;
 	if (!has_run || !step->insn.jumps_absolutely)
 		registers->at[ISA.pc] += distance;

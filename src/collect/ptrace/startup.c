@@ -19,42 +19,20 @@ static const struct {
 	{"_Unwind_ForcedUnwind", HOOK_EXIT},
 };
 
-/* On a new program's stack, the auxiliary vector follows argc, argv and the environment. */
-static int find_auxiliary_vector(pid_t process, uint64_t *address)
-{
-	struct registers registers;
-	uint64_t word;
-
-	TRY(tracee_get_registers(process, &registers));
-	TRY(tracee_read_word(process, registers.at[ISA.sp], &word));
-	*address = registers.at[ISA.sp] + (word + 2) * WORD;
-	do {
-		TRY(tracee_read_word(process, *address, &word));
-		*address += WORD;
-	} while (word);
-	return 0;
-}
-
+/* Reads the stack first, to fail with the cause if the program's memory is out of reach. */
 static int read_exec_info(pid_t process, struct exec_info *exec)
 {
-	Elf64_auxv_t item;
-	uint64_t address;
+	struct registers registers;
+	uint64_t argument_count;
 
-	TRY(find_auxiliary_vector(process, &address));
-	exec->stack_top = address;
-	do {
-		TRY(tracee_read(process, address, &item, sizeof item));
-		address += sizeof item;
-		if (item.a_type == AT_BASE)
-			exec->has_loader = item.a_un.a_val;
-		else if (item.a_type == AT_ENTRY)
-			exec->entry = item.a_un.a_val;
-		else if (item.a_type == AT_HWCAP)
-			exec->hwcap = item.a_un.a_val;
-		else if (item.a_type == AT_RANDOM) /* its first word is the stack canary */
-			TRY(tracee_read(process, item.a_un.a_val + WORD, &exec->pointer_guard,
-			                WORD));
-	} while (item.a_type != AT_NULL);
+	TRY(tracee_get_registers(process, &registers));
+	exec->stack_top = registers.at[ISA.sp];
+	TRY(tracee_read_word(process, exec->stack_top, &argument_count));
+	exec->has_loader = tracee_auxval(process, AT_BASE);
+	exec->entry = tracee_auxval(process, AT_ENTRY);
+	exec->hwcap = tracee_auxval(process, AT_HWCAP);
+	/* The first random word is the stack canary. */
+	tracee_read_word(process, tracee_auxval(process, AT_RANDOM) + WORD, &exec->pointer_guard);
 	return 0;
 }
 

@@ -7,13 +7,14 @@
  */
 #include "collect/ptrace/traced_tasks.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "sys/clock.h"
 
-enum { ID_BLOCK = 2048, ID_BLOCKS = 2048 }; /* the kernel's IDs have 22 bits */
 enum {
 	MANY_TASKS = 128,
 	SCAN_GAP_NS = 400,    /* for each task; several times what scanning it takes */
@@ -22,21 +23,7 @@ enum {
 
 struct traced_task *traced_tasks_find(const struct traced_tasks *tasks, pid_t id)
 {
-	const uint32_t *block = tasks->positions ? tasks->positions[id / ID_BLOCK] : NULL;
-
-	return block && block[id % ID_BLOCK] ? &tasks->items[block[id % ID_BLOCK] - 1] : NULL;
-}
-
-static void set_position(struct traced_tasks *tasks, pid_t id, size_t position)
-{
-	if (!tasks->positions)
-		tasks->positions = ARENA_NEW(tasks->arena, uint32_t *, ID_BLOCKS);
-
-	uint32_t **block = &tasks->positions[id / ID_BLOCK];
-
-	if (!*block)
-		*block = ARENA_NEW(tasks->arena, uint32_t, ID_BLOCK);
-	(*block)[id % ID_BLOCK] = (uint32_t)position;
+	return number_map_get(&tasks->by_id, (uint64_t)id);
 }
 
 struct traced_task *traced_tasks_find_or_add(struct traced_tasks *tasks, pid_t id)
@@ -45,20 +32,38 @@ struct traced_task *traced_tasks_find_or_add(struct traced_tasks *tasks, pid_t i
 
 	if (task)
 		return task;
-	task = ARENA_PUSH(tasks->arena, tasks->items, tasks->count);
-	task->id = id;
-	set_position(tasks, id, tasks->count);
+	task = malloc(sizeof *task);
+	if (!task)
+		out_of_memory();
+	*task = (struct traced_task){.id = id, .index = tasks->count};
+	*ARENA_PUSH(tasks->arena, tasks->items, tasks->count) = task;
+	number_map_put(&tasks->by_id, (uint64_t)id, task);
 	return task;
 }
 
 void traced_tasks_remove(struct traced_tasks *tasks, struct traced_task *task)
 {
-	const pid_t id = task->id;
-
-	*task = tasks->items[--tasks->count];
-	set_position(tasks, task->id, (size_t)(task - tasks->items) + 1);
-	set_position(tasks, id, 0);
+	number_map_remove(&tasks->by_id, (uint64_t)task->id);
+	tasks->items[task->index] = tasks->items[--tasks->count];
+	tasks->items[task->index]->index = task->index;
 	tasks->sweep_left = MIN(tasks->sweep_left, tasks->count);
+	free(task);
+}
+
+void traced_tasks_rename(struct traced_tasks *tasks, struct traced_task *task, pid_t id)
+{
+	number_map_remove(&tasks->by_id, (uint64_t)task->id);
+	task->id = id;
+	number_map_put(&tasks->by_id, (uint64_t)id, task);
+}
+
+void traced_tasks_close(struct traced_tasks *tasks)
+{
+	while (tasks->count)
+		traced_tasks_remove(tasks, *tasks->items);
+	number_map_free(&tasks->by_id);
+	if (tasks->timer_fd >= 0)
+		close(tasks->timer_fd);
 }
 
 void traced_tasks_expect(struct traced_tasks *tasks, pid_t id)
@@ -101,7 +106,7 @@ static bool find_likely(struct traced_tasks *tasks, pid_t signalled, siginfo_t *
 			return true;
 	}
 	while (tasks->sweep_left)
-		if (has_status(tasks->items[--tasks->sweep_left].id, info))
+		if (has_status(tasks->items[--tasks->sweep_left]->id, info))
 			return true;
 	return false;
 }

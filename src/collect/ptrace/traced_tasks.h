@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/number_map.h"
 
 /* What -C has done with a task. Zeroed, it is not a thread of the command. */
 struct placement {
@@ -19,6 +20,7 @@ struct placement {
 /* A new task's first stop may arrive before or after its parent's PTRACE_EVENT_CLONE. */
 struct traced_task {
 	pid_t id;
+	size_t index;      /* in traced_tasks.items */
 	bool is_announced; /* its parent's clone, fork or vfork event has arrived */
 	int early_status;  /* the wait status of a stop that came before that event */
 	bool is_new;       /* it is announced, and its first stop has not been handled */
@@ -27,7 +29,7 @@ struct traced_task {
 	/* See pinned_counters.h. */
 	enum { NEEDS_NO_COUNTERS, NEEDS_ONE_CPU, NEEDS_WHOLE_LIST } needs; /* at its first stop */
 	struct thread_counters *own_counters; /* those for one CPU, or NULL */
-	struct thread *thread;                /* with --function */
+	struct call_tracker *tracker;         /* with --function */
 };
 
 enum { RECENT_TASKS = 8 };
@@ -35,10 +37,9 @@ enum { RECENT_TASKS = 8 };
 /* Set the arena, set timer_fd to -1, and zero the rest. */
 struct traced_tasks {
 	struct arena *arena;
-	struct traced_task *items; /* adding or removing one invalidates pointers to the others */
+	struct traced_task **items;
 	size_t count;
-	/* Each ID's index in `items`, plus 1. The blocks are made when they are needed. */
-	uint32_t **positions;
+	struct number_map by_id;
 
 	/* For traced_tasks_peek(): */
 	pid_t recent[RECENT_TASKS];
@@ -53,6 +54,9 @@ struct traced_tasks {
 struct traced_task *traced_tasks_find(const struct traced_tasks *tasks, pid_t id);
 struct traced_task *traced_tasks_find_or_add(struct traced_tasks *tasks, pid_t id);
 void traced_tasks_remove(struct traced_tasks *tasks, struct traced_task *task);
+/* Gives a task an ID that no other has. */
+void traced_tasks_rename(struct traced_tasks *tasks, struct traced_task *task, pid_t id);
+void traced_tasks_close(struct traced_tasks *tasks);
 
 /* Says that a task has just been resumed or made, and so is likely to stop next. */
 void traced_tasks_expect(struct traced_tasks *tasks, pid_t id);

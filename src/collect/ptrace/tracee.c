@@ -2,9 +2,11 @@
 #include "collect/ptrace/tracee.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -91,12 +93,30 @@ int tracee_return_point(pid_t thread, const struct registers *registers, uint64_
                         uint64_t *sp)
 {
 	*sp = registers->at[ISA.sp];
-	if (ISA.link != NO_REGISTER) {
+	if (ISA.link != ISA_NO_REGISTER) {
 		*address = registers->at[ISA.link];
 		return 0;
 	}
 	*sp += WORD;
 	return tracee_read_word(thread, *sp - WORD, address);
+}
+
+uint64_t tracee_auxval(pid_t thread, uint64_t type)
+{
+	Elf64_auxv_t items[64] = {0};
+	char path[sizeof "/proc/4294967295/auxv"];
+
+	snprintf(path, sizeof path, "/proc/%d/auxv", thread);
+
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const bool has_items = fd >= 0 && read(fd, items, sizeof items) > 0;
+
+	if (fd >= 0)
+		close(fd);
+	for (size_t i = 0; has_items && i < LENGTH(items); i++)
+		if (items[i].a_type == type)
+			return items[i].a_un.a_val;
+	return 0;
 }
 
 int tracee_read_clone_call(pid_t thread, struct clone_call *call)
@@ -236,7 +256,7 @@ int remote_call(struct remote_thread *remote, uint64_t function, uint64_t argume
 	*sp = (*sp - RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
 	registers.at[ISA.pc] = function;
 	registers.at[ISA.arguments[0]] = argument;
-	if (ISA.link != NO_REGISTER)
+	if (ISA.link != ISA_NO_REGISTER)
 		registers.at[ISA.link] = trap;
 	else
 		TRY(tracee_write(remote->thread, *sp -= WORD, &trap, WORD));

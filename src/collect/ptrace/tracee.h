@@ -25,6 +25,9 @@ int tracee_write(pid_t thread, uint64_t address, const void *bytes, size_t size)
 int tracee_return_point(pid_t thread, const struct registers *registers, uint64_t *address,
                         uint64_t *sp);
 
+/* An entry of the auxiliary vector, as getauxval() gives it; 0 if it cannot be read. */
+uint64_t tracee_auxval(pid_t thread, uint64_t type);
+
 /* The arguments of a fork, vfork or clone call. Those that the call does not give are 0. */
 struct clone_call {
 	uint64_t flags, stack_top, stack_size;

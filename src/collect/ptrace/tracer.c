@@ -14,31 +14,30 @@
 
 struct tracer {
 	struct collector collector;
-	const struct trace_options *options;
+	void (*on_fork)(struct pass *pass, pid_t task);
 	struct pinning pinning;
-	struct pinned_counters pinned_counters;
 	struct functions *functions; /* NULL without --function */
 	struct traced_tasks tasks;
 	uint64_t stop_count;
 	struct stop_clock clock; /* with --function */
 	bool is_releasing;
-	sigset_t held; /* pcount's own signals, blocked while it traces */
+	sigset_t held; /* SIGTSTP, unless it was blocked or ignored already */
 };
 
-static void forget(struct tracer *tracer, pid_t id)
+/* The task may be NULL. */
+static void forget(struct tracer *tracer, struct traced_task *task)
 {
-	struct traced_task *task = traced_tasks_find(&tracer->tasks, id);
-
-	if (!task)
-		return;
-	if (task->thread)
-		thread_end(task->thread);
-	traced_tasks_remove(&tracer->tasks, task);
+	if (task && task->tracker)
+		tracker_end(task->tracker);
+	if (task)
+		traced_tasks_remove(&tracer->tasks, task);
 }
 
-static void detach(struct tracer *tracer, pid_t id, int signal)
+static void detach(struct tracer *tracer, struct traced_task *task, int signal)
 {
-	forget(tracer, id);
+	const pid_t id = task->id;
+
+	forget(tracer, task);
 	tracee_request(PTRACE_DETACH, id, 0, (uint64_t)signal);
 }
 
@@ -53,45 +52,39 @@ static int event_of(int status)
  */
 static void stop_with_command(const struct tracer *tracer)
 {
-	sigset_t stop;
-
-	if (!sigismember(&tracer->held, SIGTSTP))
-		return;
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGTSTP);
-	sigprocmask(SIG_UNBLOCK, &stop, NULL);
-	sigprocmask(SIG_BLOCK, &stop, NULL);
+	sigprocmask(SIG_UNBLOCK, &tracer->held, NULL);
+	sigprocmask(SIG_BLOCK, &tracer->held, NULL);
 }
 
 static int resume(const struct traced_task *task, int signal)
 {
-	const bool one_step = task->thread && thread_is_stepping(task->thread);
+	const bool one_step = task->tracker && tracker_is_stepping(task->tracker);
 
-	if (task->thread)
-		TRY(thread_resuming(task->thread));
+	if (task->tracker)
+		TRY(tracker_resuming(task->tracker));
 	tracee_request(one_step ? PTRACE_SINGLESTEP : PTRACE_CONT, task->id, 0, (uint64_t)signal);
 	return 0;
 }
 
 /* Detaches from a task. A pending SIGTRAP would kill it, so such a task runs to that trap first. */
-static int release(struct tracer *tracer, const struct traced_task *task, int signal)
+static int release(struct tracer *tracer, struct traced_task *task, int signal)
 {
-	if (task->thread && (thread_is_stepping(task->thread) || tracee_has_trap_pending(task->id)))
+	if (task->tracker &&
+	    (tracker_is_stepping(task->tracker) || tracee_has_trap_pending(task->id)))
 		return resume(task, signal);
 
-	const int outcome = task->thread ? thread_release(task->thread) : 0;
+	const int outcome = task->tracker ? tracker_release(task->tracker) : 0;
 
-	detach(tracer, task->id, signal);
+	detach(tracer, task, signal);
 	return outcome;
 }
 
 static bool follows_descendants(const struct tracer *tracer)
 {
-	return tracer->functions || tracer->options->on_fork;
+	return tracer->functions || tracer->on_fork;
 }
 
-static int continue_task(struct tracer *tracer, const struct traced_task *task, int status,
-                         int signal)
+static int continue_task(struct tracer *tracer, struct traced_task *task, int status, int signal)
 {
 	/* With only -C, a task needs no tracing unless the threads that it starts need places. */
 	if (tracer->is_releasing || (!follows_descendants(tracer) && !task->placement.is_followed))
@@ -101,7 +94,7 @@ static int continue_task(struct tracer *tracer, const struct traced_task *task, 
 		return resume(task, signal);
 	/* This is a group-stop. The task stays stopped until SIGCONT, which is reported too. */
 	tracee_request(PTRACE_LISTEN, task->id, 0, 0);
-	if (task->id == tracer->pinning.command)
+	if (task->id == tracer->collector.pass->command.pid)
 		stop_with_command(tracer);
 	return 0;
 }
@@ -116,42 +109,32 @@ static pid_t event_message(pid_t id)
 
 static int handle_status(struct tracer *tracer, pid_t id, int status);
 
-static int handle_new_task(struct tracer *tracer, pid_t parent)
+static int handle_new_task(struct tracer *tracer, struct traced_task *parent)
 {
-	const pid_t id = event_message(parent);
+	const pid_t id = event_message(parent->id);
 
 	if (!id)
 		return 0;
 
 	struct traced_task *child = traced_tasks_find_or_add(&tracer->tasks, id);
-	struct traced_task *parent_task = traced_tasks_find(&tracer->tasks, parent);
 
 	child->is_announced = child->is_new = true;
 	traced_tasks_expect(&tracer->tasks, id);
-	pinning_place(&tracer->pinning, parent_task, child);
-	pinned_counters_clone(&tracer->pinned_counters, parent_task, child,
-	                      pinning_is_final(&tracer->pinning, parent_task) &&
-	                              pinning_is_final(&tracer->pinning, child));
-	if (parent_task->thread)
-		TRY(thread_spawn(parent_task->thread, id, &child->thread));
+	pinning_place(&tracer->pinning, parent, child);
+	if (parent->tracker)
+		TRY(tracker_spawn(parent->tracker, id, &child->tracker));
 	return child->early_status ? handle_status(tracer, id, child->early_status) : 0;
 }
 
 /* A thread that calls exec takes over the ID of its thread group's leader. */
 static void adopt_leader_id(struct tracer *tracer, pid_t process)
 {
-	const pid_t former = event_message(process);
+	struct traced_task *task = traced_tasks_find(&tracer->tasks, event_message(process));
 
-	if (former == process || !traced_tasks_find(&tracer->tasks, former))
+	if (!task || task->id == process)
 		return;
-	forget(tracer, process);
-
-	struct traced_task *task = traced_tasks_find(&tracer->tasks, former);
-	struct traced_task adopted = *task;
-
-	traced_tasks_remove(&tracer->tasks, task);
-	adopted.id = process;
-	*traced_tasks_find_or_add(&tracer->tasks, process) = adopted;
+	forget(tracer, traced_tasks_find(&tracer->tasks, process));
+	traced_tasks_rename(&tracer->tasks, task, process);
 }
 
 /*
@@ -162,35 +145,34 @@ static void adopt_leader_id(struct tracer *tracer, pid_t process)
 static void handle_first_stop(struct tracer *tracer, struct traced_task *task)
 {
 	task->is_new = false;
-	if ((!tracer->options->on_fork && !task->needs) || tracer->is_releasing)
+	if ((!tracer->on_fork && !task->needs) || tracer->is_releasing)
 		return;
 	event_message(task->id); /* any request waits until the task is off its CPU */
-	if (tracer->options->on_fork)
-		tracer->options->on_fork(tracer->options->pass, task->id);
-	pinned_counters_first_stop(&tracer->pinned_counters, task);
+	if (tracer->on_fork)
+		tracer->on_fork(tracer->collector.pass, task->id);
+	pinned_counters_first_stop(&tracer->pinning.counters, task);
 }
 
 static int handle_stop(struct tracer *tracer, struct traced_task *task, int event, int *signal)
 {
 	tracer->stop_count++;
-	if (task->thread)
-		TRY(thread_stopped(task->thread, tracer->clock.stopped_after_ns));
+	if (task->tracker)
+		TRY(tracker_stopped(task->tracker, tracer->clock.stopped_after_ns));
 	switch (event) {
 	case PTRACE_EVENT_CLONE:
 	case PTRACE_EVENT_FORK:
 	case PTRACE_EVENT_VFORK:
-		return handle_new_task(tracer, task->id);
+		return handle_new_task(tracer, task);
 	case PTRACE_EVENT_EXEC:
 		pinning_exec(&tracer->pinning, task);
-		return task->thread ? thread_exec(task->thread, task->id) : 0;
+		return task->tracker ? tracker_exec(task->tracker, task->id) : 0;
 	case PTRACE_EVENT_EXIT:
 		pinning_exiting(&tracer->pinning, task);
-		pinned_counters_exiting(&tracer->pinned_counters, task);
-		if (task->thread)
-			thread_exiting(task->thread);
+		if (task->tracker)
+			tracker_exiting(task->tracker);
 		return 0;
 	default:
-		return task->thread && *signal ? thread_signalled(task->thread, signal) : 0;
+		return task->tracker && *signal ? tracker_signalled(task->tracker, signal) : 0;
 	}
 }
 
@@ -200,7 +182,7 @@ static int handle_status(struct tracer *tracer, pid_t id, int status)
 	int signal = event ? 0 : WSTOPSIG(status);
 
 	if (!WIFSTOPPED(status)) {
-		forget(tracer, id);
+		forget(tracer, traced_tasks_find(&tracer->tasks, id));
 		return 0;
 	}
 	if (event == PTRACE_EVENT_EXEC)
@@ -219,10 +201,9 @@ static int handle_status(struct tracer *tracer, pid_t id, int status)
 
 	/* ESRCH means that the task was killed meanwhile. Its exit will still be reported. */
 	if (event == PTRACE_EVENT_EXIT)
-		detach(tracer, id, 0);
+		detach(tracer, task, 0);
 	else if (outcome >= 0)
-		outcome = continue_task(tracer, traced_tasks_find(&tracer->tasks, id), status,
-		                        signal);
+		outcome = continue_task(tracer, task, status, signal);
 	return outcome == -ESRCH ? 0 : outcome;
 }
 
@@ -232,10 +213,10 @@ static bool interrupt_all(struct tracer *tracer)
 	bool any = false;
 
 	for (size_t i = tracer->tasks.count; i--;) {
-		struct traced_task *task = &tracer->tasks.items[i];
+		struct traced_task *task = tracer->tasks.items[i];
 
 		if (!task->is_interrupted && tracee_request(PTRACE_INTERRUPT, task->id, 0, 0) < 0) {
-			forget(tracer, task->id);
+			forget(tracer, task);
 			continue;
 		}
 		task->is_interrupted = true;
@@ -290,18 +271,18 @@ static int on_wait(struct collector *self, pid_t id, int status)
 	const int outcome = handle_status(tracer, id, status);
 
 	if (outcome >= 0) {
-		const bool has_ended = id == tracer->pinning.command && !WIFSTOPPED(status);
+		const bool has_ended = id == self->pass->command.pid && !WIFSTOPPED(status);
 
 		return has_ended && tracer->functions ? functions_check_found(tracer->functions)
 		                                      : 0;
 	}
 
-	const char *cause = arena_strdup(tracer->options->pass->arena, error_message());
+	const char *cause = arena_strdup(self->pass->arena, error_message());
 
 	for (size_t i = 0; i < tracer->tasks.count; i++) {
-		kill(tracer->tasks.items[i].id, SIGKILL);
+		kill(tracer->tasks.items[i]->id, SIGKILL);
 		/* A task in its exit stop would wait there, and that stop may never be handled. */
-		tracee_request(PTRACE_DETACH, tracer->tasks.items[i].id, 0, 0);
+		tracee_request(PTRACE_DETACH, tracer->tasks.items[i]->id, 0, 0);
 	}
 	release_all(tracer);
 	return FAIL(-outcome, "--function: %s", cause);
@@ -331,7 +312,7 @@ static void close_tracer(struct collector *self)
 	sigaddset(&stop, SIGTSTP);
 	sigtimedwait(&stop, NULL, &(struct timespec){0});
 	sigprocmask(SIG_UNBLOCK, &tracer->held, NULL);
-	collector_close_fd(self);
+	traced_tasks_close(&tracer->tasks);
 	if (tracer->functions)
 		stop_clock_close(&tracer->clock);
 }
@@ -342,7 +323,7 @@ static int fail_to_trace(const struct tracer *tracer, int code)
 
 	if (tracer->functions)
 		feature = "--function (unlike -m)";
-	else if (tracer->options->on_fork)
+	else if (tracer->on_fork)
 		feature = "on this kernel, each of --per-thread and --per-process";
 	return FAIL(
 		code,
@@ -367,7 +348,7 @@ static int attach(struct collector *self)
 	struct traced_task *task = traced_tasks_find_or_add(&tracer->tasks, child);
 
 	task->is_announced = true;
-	task->thread = tracer->functions ? thread_first(tracer->functions, child) : NULL;
+	task->tracker = tracer->functions ? tracker_first(tracer->functions, child) : NULL;
 	pinning_start(&tracer->pinning, task);
 	hold_stop_signal(tracer);
 	return 0;
@@ -395,8 +376,7 @@ static void finish(struct collector *self)
 	struct tracer *tracer = (struct tracer *)self;
 
 	release_all(tracer);
-	pinning_finish(&tracer->pinning, self->pass->result);
-	pinned_counters_finish(&tracer->pinned_counters);
+	pinning_finish(&tracer->pinning);
 	if (tracer->functions)
 		functions_finish(tracer->functions, self->pass->result);
 	else if (pinning_needs_tracer(&tracer->pinning))
@@ -405,19 +385,18 @@ static void finish(struct collector *self)
 
 int tracer_add(struct trace_options options)
 {
-	struct tracer *tracer = collector_add(options.pass, sizeof *tracer,
+	struct pass *pass = options.pass;
+	struct tracer *tracer = collector_add(pass, sizeof *tracer,
 	                                      (struct collector){.prepare_child = prepare_child});
 	struct collector *collector = &tracer->collector;
 
-	tracer->options = tracer->pinning.options =
-		arena_copy(options.pass->arena, &options, 1, sizeof options);
-	tracer->tasks = (struct traced_tasks){.arena = options.pass->arena, .timer_fd = -1};
-	tracer->pinning.tasks = &tracer->tasks;
-	tracer->pinning.counters = &tracer->pinned_counters;
-	tracer->pinned_counters =
-		(struct pinned_counters){options.pass, .may_begin = options.may_stop_inheriting};
+	tracer->on_fork = options.on_fork;
+	tracer->tasks = (struct traced_tasks){.arena = pass->arena, .timer_fd = -1};
+	tracer->pinning =
+		(struct pinning){pass, pass->target->pin, &tracer->tasks,
+	                         .counters = {pass, .may_begin = options.may_stop_inheriting}};
 	if (options.functions.count) {
-		TRY(functions_create(tracer->options, &tracer->functions));
+		TRY(functions_create(&options, &tracer->functions));
 		stop_clock_open(&tracer->clock);
 	}
 	/* With one CPU to pin to, that is done before the exec and nothing is traced. */

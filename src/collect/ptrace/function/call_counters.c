@@ -252,7 +252,7 @@ int call_counters_leave(struct call_counters *calls, pid_t thread, size_t functi
 	struct checkpoint *call = &calls->entries[function];
 	struct caller caller = {.id = thread, .slot = calls->slot};
 	const struct scaled_count *counts;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 
 	TRY(measure_since(calls, call, &counts));
 	for (size_t i = 0; i < functions->event_count; i++)
@@ -270,7 +270,6 @@ int call_counters_leave(struct call_counters *calls, pid_t thread, size_t functi
 	region_totals_add_call(functions->totals, functions->names->items[function], &caller,
 	                       call->running_ns - MIN(lost_ns, call->running_ns), counts,
 	                       functions->overhead);
-	arena_free(&scratch);
 	return 0;
 }
 

@@ -14,7 +14,9 @@ struct thread_stack {
 	uint64_t top, size;
 };
 
-struct frames {
+struct call_tracker {
+	struct arena arena;
+	struct functions *functions;
 	pid_t id; /* the thread's */
 	struct address_space *space;
 	struct function_totals *function_totals;
@@ -31,11 +33,13 @@ struct frames {
 	struct call_site of[MOST_FUNCTIONS];
 	uint64_t deepest_sp[MOST_FUNCTIONS]; /* of the recursive calls that have been seen */
 	uint64_t landing_pad; /* where the exception being thrown will resume, or 0 */
+	struct displaced_step step;
+	unsigned hw_enabled; /* a bit for each hardware breakpoint that is enabled */
 };
 
 /* Handles a breakpoint hit. The same hit may be reported twice, as after a signal. */
-int frames_reach(struct frames *frames, uint64_t address, const struct registers *registers);
+int frames_reach(struct call_tracker *tracker, uint64_t address, const struct registers *registers);
 /* Call when the thread exits. Marks as incomplete the calls that are no longer on its stack. */
-void frames_verify(struct frames *frames);
+void frames_verify(struct call_tracker *tracker);
 /* Ends the calls that will never return, because the thread has exited or called exec. */
-void frames_abandon(struct frames *frames);
+void frames_abandon(struct call_tracker *tracker);

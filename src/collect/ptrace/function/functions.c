@@ -11,18 +11,10 @@
 #include "collect/ptrace/startup.h"
 
 struct functions {
-	const struct trace_options *options;
+	struct pass *pass;
 	struct function_search search;
 	struct function_totals *function_totals;
 	bool has_debug_registers;
-};
-
-struct thread {
-	struct arena arena;
-	struct functions *functions;
-	struct frames frames; /* holds its id and its space */
-	struct displaced_step step;
-	unsigned hw_enabled; /* a bit for each hardware breakpoint that is enabled */
 };
 
 int functions_create(const struct trace_options *options, struct functions **created)
@@ -31,31 +23,31 @@ int functions_create(const struct trace_options *options, struct functions **cre
 	struct function_search *search = &functions->search;
 
 	TRY(function_search_init(search, options->pass->arena, &options->functions));
-	functions->options = options;
+	functions->pass = options->pass;
 	functions->function_totals = function_totals_make(options, &search->names);
 	*created = functions;
 	return 0;
 }
 
-static struct thread *thread_make(struct functions *functions, pid_t id,
-                                  struct address_space *space)
+static struct call_tracker *tracker_make(struct functions *functions, pid_t id,
+                                         struct address_space *space)
 {
 	struct arena arena = {0};
-	struct thread *thread = ARENA_NEW(&arena, struct thread, 1);
+	struct call_tracker *tracker = ARENA_NEW(&arena, struct call_tracker, 1);
 
-	thread->arena = arena;
-	thread->functions = functions;
-	thread->frames = (struct frames){.id = id,
+	*tracker = (struct call_tracker){.arena = arena,
+	                                 .functions = functions,
+	                                 .id = id,
 	                                 .space = space,
 	                                 .function_totals = functions->function_totals,
 	                                 .calls = call_counters_make(functions->function_totals),
 	                                 .function_count = functions->search.names.count};
-	return thread;
+	return tracker;
 }
 
-struct thread *thread_first(struct functions *functions, pid_t id)
+struct call_tracker *tracker_first(struct functions *functions, pid_t id)
 {
-	return thread_make(functions, id, space_make());
+	return tracker_make(functions, id, space_make());
 }
 
 /* An unknown size is taken to be the limit, which is also pthread_create()'s default. */
@@ -69,23 +61,23 @@ static struct thread_stack stack_of(pid_t id, uint64_t top, uint64_t size)
 	return (struct thread_stack){top, size ?: MIN(limit.rlim_cur, LARGEST_STACK)};
 }
 
-static int arm_wanted(const struct thread *thread)
+static int arm_wanted(const struct call_tracker *tracker)
 {
-	return space_arm_wanted(thread->frames.space, thread->frames.id);
+	return space_arm_wanted(tracker->space, tracker->id);
 }
 
 /* Failing to trace the first program is an error. A later one just runs untraced. */
-static int skip_if_untraceable(struct thread *thread, int outcome)
+static int skip_if_untraceable(struct call_tracker *tracker, int outcome)
 {
-	if (outcome >= 0 || outcome == -ESRCH || !thread->functions->search.has_succeeded)
+	if (outcome >= 0 || outcome == -ESRCH || !tracker->functions->search.has_succeeded)
 		return outcome;
 
 	const char *why =
-		arena_format(&thread->arena, "a process could not be traced: %s", error_message());
+		arena_format(&tracker->arena, "a process could not be traced: %s", error_message());
 
-	for (size_t i = 0; i < thread->frames.function_count; i++)
-		function_totals_mark(thread->functions->function_totals, i, why);
-	return space_release(thread->frames.space, thread->frames.id);
+	for (size_t i = 0; i < tracker->function_count; i++)
+		function_totals_mark(tracker->functions->function_totals, i, why);
+	return space_release(tracker->space, tracker->id);
 }
 
 /* Breakpoint events need the debug registers, so the tracer must leave them free. */
@@ -98,15 +90,15 @@ static bool counts_breakpoints(const struct selection *selection)
 	return false;
 }
 
-static int prepare_program(struct thread *thread, struct remote_thread *remote)
+static int prepare_program(struct call_tracker *tracker, struct remote_thread *remote)
 {
-	struct functions *functions = thread->functions;
-	struct address_space *space = thread->frames.space;
+	struct functions *functions = tracker->functions;
+	struct address_space *space = tracker->space;
 	const bool is_first = !functions->search.has_succeeded;
 
 	if (!space->scratch)
 		TRY(space_map_scratch(space, remote));
-	if (!startup_is_ready(space, thread->frames.id))
+	if (!startup_is_ready(space, tracker->id))
 		return 0;
 
 	const uint64_t start = remote->registers.at[ISA.pc] - ISA.trap_advance;
@@ -115,7 +107,7 @@ static int prepare_program(struct thread *thread, struct remote_thread *remote)
 	space_find(space, start)->hook = is_in_loader ? HOOK_LOAD : HOOK_NONE;
 	if (is_first) {
 		functions->has_debug_registers =
-			!counts_breakpoints(functions->options->pass->plan->selection) &&
+			!counts_breakpoints(functions->pass->plan->selection) &&
 			debug_registers_work(remote, space->scratch);
 		/* Calibrate after that test, since using debug registers slows context switches. */
 		TRY(function_totals_calibrate(functions->function_totals, remote, space->scratch));
@@ -123,104 +115,104 @@ static int prepare_program(struct thread *thread, struct remote_thread *remote)
 	return startup_find_functions(space, remote, &functions->search);
 }
 
-static int handle_loader_hook(struct thread *thread, enum hook hook, uint64_t pc)
+static int handle_loader_hook(struct call_tracker *tracker, enum hook hook, uint64_t pc)
 {
-	struct address_space *space = thread->frames.space;
-	struct function_search *search = &thread->functions->search;
+	struct address_space *space = tracker->space;
+	struct function_search *search = &tracker->functions->search;
 	struct remote_thread remote;
 
 	if (hook == HOOK_LOAD)
-		return startup_follow_loader(space, thread->frames.id, search);
-	TRY(remote_begin(&remote, thread->frames.id));
+		return startup_follow_loader(space, tracker->id, search);
+	TRY(remote_begin(&remote, tracker->id));
 
-	const int outcome = hook == HOOK_START ? prepare_program(thread, &remote)
+	const int outcome = hook == HOOK_START ? prepare_program(tracker, &remote)
 	                                       : startup_resolve(space, &remote, pc, search);
 
 	remote_end(&remote);
 	return outcome;
 }
 
-static int handle_breakpoint(struct thread *thread, uint64_t pc, const struct registers *registers)
+static int handle_breakpoint(struct call_tracker *tracker, uint64_t pc,
+                             const struct registers *registers)
 {
-	const enum hook hook = space_find(thread->frames.space, pc)->hook;
+	const enum hook hook = space_find(tracker->space, pc)->hook;
 
-	if (hook && hook < HOOK_LONGJMP && !thread->frames.space->is_released)
-		TRY(skip_if_untraceable(thread, handle_loader_hook(thread, hook, pc)));
-	TRY(frames_reach(&thread->frames, pc, registers));
-	return arm_wanted(thread);
+	if (hook && hook < HOOK_LONGJMP && !tracker->space->is_released)
+		TRY(skip_if_untraceable(tracker, handle_loader_hook(tracker, hook, pc)));
+	TRY(frames_reach(tracker, pc, registers));
+	return arm_wanted(tracker);
 }
 
 /*
  * Returns the si_code of a SIGTRAP that the processor raised, and otherwise 0. On Arm, a single
  * step over a system call is reported as SI_USER from PID 0.
  */
-static int trap_cause(const struct thread *thread, int signal)
+static int trap_cause(const struct call_tracker *tracker, int signal)
 {
 	siginfo_t info = {0};
 
 	if (signal != SIGTRAP ||
-	    tracee_request(PTRACE_GETSIGINFO, thread->frames.id, 0, (uintptr_t)&info) < 0)
+	    tracee_request(PTRACE_GETSIGINFO, tracker->id, 0, (uintptr_t)&info) < 0)
 		return 0;
 	return info.si_code == SI_USER && !info.si_pid ? TRAP_TRACE : MAX(info.si_code, 0);
 }
 
-static int handle_hw_breakpoint(struct thread *thread, const struct registers *registers,
+static int handle_hw_breakpoint(struct call_tracker *tracker, const struct registers *registers,
                                 int *signal)
 {
-	struct address_space *space = thread->frames.space;
+	struct address_space *space = tracker->space;
 	const uint64_t pc = registers->at[ISA.pc];
 
 	if (!space_find(space, pc))
 		return 0;
 	*signal = 0;
-	TRY(handle_breakpoint(thread, pc, registers));
+	TRY(handle_breakpoint(tracker, pc, registers));
 	/* If the entry must stay watched, a hardware breakpoint would fire here forever. */
-	if (space_find(space, pc)->functions & ~thread->frames.unwatched)
+	if (space_find(space, pc)->functions & ~tracker->unwatched)
 		space->uses_hw_breakpoints = false;
-	return arm_wanted(thread);
+	return arm_wanted(tracker);
 }
 
 /* The thread has run a trap instruction, which may be the program's own. */
-static int handle_trap(struct thread *thread, struct registers *registers, int *signal)
+static int handle_trap(struct call_tracker *tracker, struct registers *registers, int *signal)
 {
-	struct address_space *space = thread->frames.space;
+	struct address_space *space = tracker->space;
 	const uint64_t pc = registers->at[ISA.pc] - ISA.trap_advance;
 
 	if (!space_find(space, pc))
 		return 0;
-	TRY(handle_breakpoint(thread, pc, registers));
+	TRY(handle_breakpoint(tracker, pc, registers));
 	if (breakpoint_covers_trap(space_find(space, pc)))
 		return 0;
 	*signal = 0;
 	registers->at[ISA.pc] = pc;
-	return space_step_over(space, thread->frames.id, registers, &thread->step);
+	return space_step_over(space, tracker->id, registers, &tracker->step);
 }
 
-int thread_signalled(struct thread *thread, int *signal)
+int tracker_signalled(struct call_tracker *tracker, int *signal)
 {
-	const int cause = trap_cause(thread, *signal);
+	const int cause = trap_cause(tracker, *signal);
 	struct registers registers;
 
-	if (!thread->frames.space->breakpoint_count || !(cause || thread->step.origin))
+	if (!tracker->space->breakpoint_count || !(cause || tracker->step.origin))
 		return 0;
-	TRY(tracee_get_registers(thread->frames.id, &registers));
-	if (thread->step.origin) {
+	TRY(tracee_get_registers(tracker->id, &registers));
+	if (tracker->step.origin) {
 		*signal = cause ? 0 : *signal;
-		return step_finish(&thread->step, thread->frames.id, &registers);
+		return step_finish(&tracker->step, tracker->id, &registers);
 	}
 	if (cause == TRAP_HWBKPT)
-		return handle_hw_breakpoint(thread, &registers, signal);
-	return cause == TRAP_BRKPT || cause == SI_KERNEL ? handle_trap(thread, &registers, signal)
+		return handle_hw_breakpoint(tracker, &registers, signal);
+	return cause == TRAP_BRKPT || cause == SI_KERNEL ? handle_trap(tracker, &registers, signal)
 	                                                 : 0;
 }
 
-int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
+int tracker_spawn(struct call_tracker *parent, pid_t id, struct call_tracker **child)
 {
 	struct functions *functions = parent->functions;
-	struct address_space *space = parent->frames.space;
+	struct address_space *space = parent->space;
 	struct clone_call call = {0};
-	const int outcome =
-		space->breakpoint_count ? tracee_read_clone_call(parent->frames.id, &call) : 0;
+	const int outcome = space->breakpoint_count ? tracee_read_clone_call(parent->id, &call) : 0;
 	const uint64_t flags = call.flags;
 
 	if (!(flags & CLONE_VM))
@@ -228,11 +220,11 @@ int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 	else if (space->threads++ == 1 && flags & CLONE_THREAD && functions->has_debug_registers &&
 	         !space->is_released)
 		space_use_hw_breakpoints(space);
-	*child = thread_make(functions, id, space);
-	(*child)->frames.stack = call.stack_top ? stack_of(id, call.stack_top, call.stack_size)
-	                                        : parent->frames.stack;
-	for (size_t i = 0; i < parent->frames.function_count; i++)
-		if (has_function(parent->frames.inside, i))
+	*child = tracker_make(functions, id, space);
+	(*child)->stack =
+		call.stack_top ? stack_of(id, call.stack_top, call.stack_size) : parent->stack;
+	for (size_t i = 0; i < parent->function_count; i++)
+		if (has_function(parent->inside, i))
 			function_totals_note(
 				functions->function_totals, i,
 				"the threads and processes that it starts count only while "
@@ -240,62 +232,62 @@ int thread_spawn(struct thread *parent, pid_t id, struct thread **child)
 	return outcome ? outcome : arm_wanted(parent);
 }
 
-int thread_stopped(struct thread *thread, uint64_t earliest_ns)
+int tracker_stopped(struct call_tracker *tracker, uint64_t earliest_ns)
 {
-	call_counters_stopped(thread->frames.calls, thread_is_stepping(thread), earliest_ns);
-	return thread->frames.space->needs_resync ? arm_wanted(thread) : 0;
+	call_counters_stopped(tracker->calls, tracker_is_stepping(tracker), earliest_ns);
+	return tracker->space->needs_resync ? arm_wanted(tracker) : 0;
 }
 
-bool thread_is_stepping(const struct thread *thread)
+bool tracker_is_stepping(const struct call_tracker *tracker)
 {
-	return thread->step.origin;
+	return tracker->step.origin;
 }
 
-int thread_resuming(struct thread *thread)
+int tracker_resuming(struct call_tracker *tracker)
 {
-	TRY(space_sync_hw_breakpoints(thread->frames.space, thread->frames.id,
-	                              thread->frames.unwatched, &thread->hw_enabled));
-	call_counters_resumed(thread->frames.calls);
+	TRY(space_sync_hw_breakpoints(tracker->space, tracker->id, tracker->unwatched,
+	                              &tracker->hw_enabled));
+	call_counters_resumed(tracker->calls);
 	return 0;
 }
 
-static void leave_space(struct thread *thread)
+static void leave_space(struct call_tracker *tracker)
 {
-	frames_abandon(&thread->frames);
-	space_leave(thread->frames.space);
-	thread->step.origin = 0;
-	thread->hw_enabled = 0;
+	frames_abandon(tracker);
+	space_leave(tracker->space);
+	tracker->step.origin = 0;
+	tracker->hw_enabled = 0;
 }
 
-int thread_exec(struct thread *thread, pid_t id)
+int tracker_exec(struct call_tracker *tracker, pid_t id)
 {
-	thread->frames.id = id;
-	leave_space(thread);
-	thread->frames.space = space_make();
+	tracker->id = id;
+	leave_space(tracker);
+	tracker->space = space_make();
 
-	const int outcome = startup_begin(thread->frames.space, id);
+	const int outcome = startup_begin(tracker->space, id);
 
-	thread->frames.stack = stack_of(id, thread->frames.space->exec.stack_top, 0);
-	return skip_if_untraceable(thread, outcome);
+	tracker->stack = stack_of(id, tracker->space->exec.stack_top, 0);
+	return skip_if_untraceable(tracker, outcome);
 }
 
-void thread_exiting(struct thread *thread)
+void tracker_exiting(struct call_tracker *tracker)
 {
-	frames_verify(&thread->frames);
+	frames_verify(tracker);
 }
 
-int thread_release(struct thread *thread)
+int tracker_release(struct call_tracker *tracker)
 {
-	TRY(space_release(thread->frames.space, thread->frames.id));
-	return thread_resuming(thread);
+	TRY(space_release(tracker->space, tracker->id));
+	return tracker_resuming(tracker);
 }
 
-void thread_end(struct thread *thread)
+void tracker_end(struct call_tracker *tracker)
 {
-	struct arena arena = thread->arena;
+	struct arena arena = tracker->arena;
 
-	leave_space(thread);
-	call_counters_close(thread->frames.calls);
+	leave_space(tracker);
+	call_counters_close(tracker->calls);
 	arena_free(&arena);
 }
 

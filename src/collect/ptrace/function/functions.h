@@ -4,8 +4,8 @@
 #include "collect/ptrace/tracer.h"
 
 struct functions;
-/* One traced thread. It must be stopped for every call except thread_end(). */
-struct thread;
+/* Follows the calls of one thread, which must be stopped for all of these but tracker_end(). */
+struct call_tracker;
 
 int functions_create(const struct trace_options *options, struct functions **created);
 /* Call when the command has ended. Fails if none of the names was ever found. */
@@ -13,22 +13,22 @@ int functions_check_found(const struct functions *functions);
 /* After every thread has ended. */
 void functions_finish(struct functions *functions, struct result *result);
 
-/* Makes the command's first thread, before its exec. */
-struct thread *thread_first(struct functions *functions, pid_t id);
+/* Call for the command's first thread, before its exec. */
+struct call_tracker *tracker_first(struct functions *functions, pid_t id);
 /* Call when the parent reports a new thread or process. */
-int thread_spawn(struct thread *parent, pid_t id, struct thread **child);
+int tracker_spawn(struct call_tracker *parent, pid_t id, struct call_tracker **child);
 /* Call first at each stop, with the earliest time at which it can have happened. */
-int thread_stopped(struct thread *thread, uint64_t earliest_ns);
+int tracker_stopped(struct call_tracker *tracker, uint64_t earliest_ns);
 /* `id` is the thread's new ID, which exec may have changed. */
-int thread_exec(struct thread *thread, pid_t id);
+int tracker_exec(struct call_tracker *tracker, pid_t id);
 /* Sets the signal to 0 if it was the tracer's own. */
-int thread_signalled(struct thread *thread, int *signal);
-void thread_exiting(struct thread *thread);
+int tracker_signalled(struct call_tracker *tracker, int *signal);
+void tracker_exiting(struct call_tracker *tracker);
 /* Call last at each stop. */
-int thread_resuming(struct thread *thread);
+int tracker_resuming(struct call_tracker *tracker);
 /* Whether to resume it with PTRACE_SINGLESTEP. */
-bool thread_is_stepping(const struct thread *thread);
+bool tracker_is_stepping(const struct call_tracker *tracker);
 /* Removes all breakpoints from its process. */
-int thread_release(struct thread *thread);
-/* Frees the thread. Its unfinished calls are counted up to this point. */
-void thread_end(struct thread *thread);
+int tracker_release(struct call_tracker *tracker);
+/* Frees the tracker. The unfinished calls are counted up to this point. */
+void tracker_end(struct call_tracker *tracker);

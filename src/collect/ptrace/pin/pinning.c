@@ -37,27 +37,23 @@ static const char *const openmp_binding_variables[] = {"OMP_PROC_BIND", "OMP_PLA
 
 bool pinning_needs_tracer(const struct pinning *pinning)
 {
-	const struct cpulist *cpus = pinning->options->pin;
-
-	for (size_t i = 1; i < cpus->count; i++)
-		if (cpus->ids[i] != cpus->ids[0])
+	for (size_t i = 1; i < pinning->list.count; i++)
+		if (pinning->list.ids[i] != pinning->list.ids[0])
 			return true;
 	return false;
 }
 
 static struct cpulist cpu_at(const struct pinning *pinning, size_t place)
 {
-	return (struct cpulist){&pinning->options->pin->ids[place], 1};
+	return (struct cpulist){&pinning->list.ids[place], 1};
 }
 
 void pinning_prepare(const struct pinning *pinning)
 {
-	const struct trace_options *options = pinning->options;
-
-	if (!options->pin->count)
+	if (!pinning->list.count)
 		return;
-	cpulist_pin(&(struct cpulist){options->pin->ids, 1}, options->pass->command.pid);
-	setenv("OMP_NUM_THREADS", arena_format(options->pass->arena, "%zu", options->pin->count),
+	cpulist_pin(&(struct cpulist){pinning->list.ids, 1}, pinning->pass->command.pid);
+	setenv("OMP_NUM_THREADS", arena_format(pinning->pass->arena, "%zu", pinning->list.count),
 	       false);
 	if (!pinning_needs_tracer(pinning))
 		return;
@@ -94,9 +90,9 @@ static void pin(const struct pinning *pinning, struct traced_task *task, size_t 
 	cpulist_pin(&cpu, task->id);
 }
 
-static void unpin(const struct pinning *pinning, struct traced_task *task)
+static void unpin(struct pinning *pinning, struct traced_task *task)
 {
-	pinned_counters_widen(pinning->counters, task);
+	pinned_counters_widen(&pinning->counters, task);
 	vacate(pinning, &task->placement);
 	cpulist_pin(&pinning->sorted, task->id);
 }
@@ -104,21 +100,19 @@ static void unpin(const struct pinning *pinning, struct traced_task *task)
 /* Whether the program has changed the affinity that the thread was given. */
 static bool has_moved(const struct pinning *pinning, const struct traced_task *task)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const struct cpulist now = cpulist_of_thread(&scratch, task->id);
 	const struct cpulist given = task->placement.is_pinned
 	                                     ? cpu_at(pinning, task->placement.place)
 	                                     : pinning->sorted;
-	const bool moved = now.count && (now.count != given.count ||
-	                                 memcmp(now.ids, given.ids, now.count * sizeof *now.ids));
 
-	arena_free(&scratch);
-	return moved;
+	return now.count && (now.count != given.count ||
+	                     memcmp(now.ids, given.ids, now.count * sizeof *now.ids));
 }
 
 static bool is_skipped(const struct pinning *pinning, size_t number)
 {
-	const struct skipped_threads *skipped = pinning->options->skipped;
+	const struct skipped_threads *skipped = &pinning->pass->target->skipped;
 
 	for (size_t i = 0; i < skipped->count; i++)
 		if (skipped->numbers[i] == number)
@@ -128,13 +122,12 @@ static bool is_skipped(const struct pinning *pinning, size_t number)
 
 void pinning_start(struct pinning *pinning, struct traced_task *command)
 {
-	struct arena *arena = pinning->options->pass->arena;
+	struct arena *arena = pinning->pass->arena;
 
-	pinning->command = command->id;
 	if (!pinning_needs_tracer(pinning))
 		return;
-	pinning->sorted = cpulist_sorted(arena, pinning->options->pin);
-	pinning->places = ARENA_NEW(arena, struct place_occupants, pinning->options->pin->count);
+	pinning->sorted = cpulist_sorted(arena, &pinning->list);
+	pinning->places = ARENA_NEW(arena, struct place_occupants, pinning->list.count);
 	pinning->loads = ARENA_NEW(arena, struct cpu_load, pinning->sorted.count);
 	pinning->first_threads = ARENA_NEW(arena, struct thread_load, FIRST_THREADS);
 	command->placement.is_followed = true;
@@ -153,7 +146,7 @@ void pinning_exec(struct pinning *pinning, struct traced_task *task)
 	const bool has_own_affinity = has_moved(pinning, task);
 	const bool skipped = is_skipped(pinning, 0);
 
-	pinned_counters_widen(pinning->counters, task);
+	pinned_counters_widen(&pinning->counters, task);
 	vacate(pinning, &task->placement);
 	task->placement = (struct placement){.is_followed = true};
 	pinning->runtime = (struct runtime){0};
@@ -172,7 +165,7 @@ void pinning_exec(struct pinning *pinning, struct traced_task *task)
 
 static void pin_first_thread(struct pinning *pinning)
 {
-	struct traced_task *first = traced_tasks_find(pinning->tasks, pinning->command);
+	struct traced_task *first = traced_tasks_find(pinning->tasks, pinning->pass->command.pid);
 
 	if (pinning->first_thread_waits && first && !has_moved(pinning, first))
 		pin(pinning, first, 0);
@@ -189,10 +182,10 @@ static void join_team(const struct pinning *pinning, struct placement *placement
 }
 
 /* Frees a place for a worker. The other threads there may then use the whole list. */
-static void clear_place(const struct pinning *pinning, size_t place)
+static void clear_place(struct pinning *pinning, size_t place)
 {
 	for (size_t i = 0; pinning->places[place].others && i < pinning->tasks->count; i++) {
-		struct traced_task *task = &pinning->tasks->items[i];
+		struct traced_task *task = pinning->tasks->items[i];
 
 		if (!task->placement.is_pinned || task->placement.in_team ||
 		    task->placement.place != place)
@@ -211,7 +204,7 @@ static void place_worker(struct pinning *pinning, struct traced_task *parent,
 	size_t best = 0;
 
 	join_team(pinning, &parent->placement);
-	for (size_t i = 1; i < pinning->options->pin->count; i++)
+	for (size_t i = 1; i < pinning->list.count; i++)
 		if (pinning->places[i].in_team < pinning->places[best].in_team)
 			best = i;
 	clear_place(pinning, best);
@@ -222,7 +215,7 @@ static void place_worker(struct pinning *pinning, struct traced_task *parent,
 static void place_thread(struct pinning *pinning, struct traced_task *parent,
                          struct traced_task *child)
 {
-	const size_t next = pinning->placed_count++ % pinning->options->pin->count;
+	const size_t next = pinning->placed_count++ % pinning->list.count;
 
 	pin_first_thread(pinning);
 	if (runtime_starts_worker(&pinning->runtime, parent->id))
@@ -240,7 +233,7 @@ static void place_thread(struct pinning *pinning, struct traced_task *parent,
 static bool leaves_threads_to_runtime(struct pinning *pinning, struct traced_task *parent)
 {
 	runtime_update(&pinning->runtime, parent->id);
-	if (!pinning->runtime.scheduler || pinning->options->skipped->count)
+	if (!pinning->runtime.scheduler || pinning->pass->target->skipped.count)
 		return false;
 	pinning->scheduler = pinning->runtime.scheduler;
 	if (parent->placement.is_pinned && !has_moved(pinning, parent))
@@ -248,11 +241,10 @@ static bool leaves_threads_to_runtime(struct pinning *pinning, struct traced_tas
 	return true;
 }
 
-void pinning_place(struct pinning *pinning, struct traced_task *parent, struct traced_task *child)
+static void place_task(struct pinning *pinning, struct traced_task *parent,
+                       struct traced_task *child)
 {
-	if (!parent->placement.is_followed)
-		return;
-	if (syscall(SYS_tgkill, pinning->command, child->id, 0) ||
+	if (syscall(SYS_tgkill, pinning->pass->command.pid, child->id, 0) ||
 	    leaves_threads_to_runtime(pinning, parent)) {
 		unpin(pinning, child);
 		return;
@@ -265,22 +257,33 @@ void pinning_place(struct pinning *pinning, struct traced_task *parent, struct t
 		place_thread(pinning, parent, child);
 }
 
-/* Excludes threads that clear_place() may move, since a running thread cannot exchange counters. */
-bool pinning_is_final(const struct pinning *pinning, const struct traced_task *task)
+/*
+ * Whether counters for its present CPU will see all that the task does. That excludes threads that
+ * clear_place() may move, since a running thread cannot exchange counters.
+ */
+static bool stays_pinned(const struct pinning *pinning, const struct traced_task *task)
 {
 	return task->placement.is_pinned && !pinning->runtime.needs_inheritance &&
 	       (task->placement.in_team || !pinning->runtime.openmp_count);
 }
 
+void pinning_place(struct pinning *pinning, struct traced_task *parent, struct traced_task *child)
+{
+	if (!parent->placement.is_followed)
+		return;
+	place_task(pinning, parent, child);
+	pinned_counters_clone(&pinning->counters, parent, child,
+	                      stays_pinned(pinning, parent) && stays_pinned(pinning, child));
+}
+
 static void add_load(struct pinning *pinning, const struct traced_task *task)
 {
 	const struct placement *placement = &task->placement;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	char *times = sys_read(&scratch, LIVE_ROOT, "/proc/%d/schedstat", task->id);
 	const uint64_t running_ns = times ? strtoull(times, &times, 10) : 0;
 	const uint64_t waiting_ns = times ? strtoull(times, NULL, 10) : 0;
 
-	arena_free(&scratch);
 	if (placement->number < FIRST_THREADS)
 		pinning->first_threads[placement->number] =
 			(struct thread_load){placement->is_pinned, running_ns};
@@ -289,8 +292,8 @@ static void add_load(struct pinning *pinning, const struct traced_task *task)
 		return;
 	}
 
-	struct cpu_load *load = &pinning->loads[cpulist_find(
-		&pinning->sorted, pinning->options->pin->ids[placement->place])];
+	struct cpu_load *load = &pinning->loads[cpulist_find(&pinning->sorted,
+	                                                     pinning->list.ids[placement->place])];
 
 	load->running_ns += running_ns;
 	load->waiting_ns += waiting_ns;
@@ -306,12 +309,13 @@ void pinning_exiting(struct pinning *pinning, struct traced_task *task)
 	else
 		add_load(pinning, task);
 	vacate(pinning, &task->placement);
+	pinned_counters_exiting(&pinning->counters, task);
 }
 
 /* A value for --skip. */
 static const char *idle_threads(const struct pinning *pinning, uint64_t busy_ns)
 {
-	struct arena *arena = pinning->options->pass->result->arena;
+	struct arena *arena = pinning->pass->result->arena;
 	struct strings numbers = {0};
 
 	for (size_t i = 0; i < FIRST_THREADS; i++) {
@@ -319,7 +323,7 @@ static const char *idle_threads(const struct pinning *pinning, uint64_t busy_ns)
 
 		if (is_skipped(pinning, i) ||
 		    (thread->was_pinned && thread->running_ns < busy_ns / IDLE_FRACTION))
-			strings_add(arena, &numbers, arena_format(arena, "%zu", i));
+			strings_add_format(arena, &numbers, "%zu", i);
 	}
 	return numbers.count ? strings_join(arena, &numbers, ",") : "N,...";
 }
@@ -353,8 +357,10 @@ static void note_imbalance(const struct pinning *pinning, struct result *result)
 		NOTE(result, NOTE_MAY_SEE_ONE_CPU, .figures = {ids[0], ids[1]});
 }
 
-void pinning_finish(const struct pinning *pinning, struct result *result)
+void pinning_finish(const struct pinning *pinning)
 {
+	struct result *result = pinning->pass->result;
+
 	if (!pinning_needs_tracer(pinning))
 		return;
 	for (size_t i = 0; i < LENGTH(openmp_binding_variables); i++)
@@ -365,4 +371,5 @@ void pinning_finish(const struct pinning *pinning, struct result *result)
 	if (pinning->scheduler)
 		NOTE(result, NOTE_RUNTIME_NOT_PINNED, .cause = pinning->scheduler);
 	note_imbalance(pinning, result);
+	pinned_counters_finish(&pinning->counters);
 }

@@ -3,14 +3,13 @@
 
 #include "collect/ptrace/pin/pinned_counters.h"
 #include "collect/ptrace/pin/runtime.h"
-#include "collect/ptrace/traced_tasks.h"
-#include "collect/ptrace/tracer.h"
 
+/* Set `pass`, `list`, `tasks` and `counters`, and zero the rest. */
 struct pinning {
-	const struct trace_options *options;
+	struct pass *pass;
+	struct cpulist list; /* as it was given */
 	struct traced_tasks *tasks;
-	struct pinned_counters *counters;
-	pid_t command;
+	struct pinned_counters counters;
 	struct cpulist sorted;          /* the CPUs of the list */
 	struct place_occupants *places; /* one for each position in the list */
 	struct cpu_load *loads;         /* one for each of `sorted` */
@@ -33,10 +32,9 @@ void pinning_prepare(const struct pinning *pinning);
 /* Call when the tracer has attached to the command. */
 void pinning_start(struct pinning *pinning, struct traced_task *command);
 void pinning_exec(struct pinning *pinning, struct traced_task *task);
-/* Sets the affinity of a new task before it runs. */
+/* Sets the affinity of a new task before it runs, and decides which counters it needs. */
 void pinning_place(struct pinning *pinning, struct traced_task *parent, struct traced_task *child);
-/* Whether counters for its present CPU will see all that the task does. */
-bool pinning_is_final(const struct pinning *pinning, const struct traced_task *task);
+
 /* Call when a thread exits, to check that it is still on its CPU and to see how busy it was. */
 void pinning_exiting(struct pinning *pinning, struct traced_task *task);
-void pinning_finish(const struct pinning *pinning, struct result *result);
+void pinning_finish(const struct pinning *pinning);

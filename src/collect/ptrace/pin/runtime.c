@@ -2,10 +2,7 @@
 #include "collect/ptrace/pin/runtime.h"
 
 #include <elf.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "collect/ptrace/tracee.h"
 #include "symbol/image.h"
@@ -30,24 +27,6 @@ static const struct {
 	{"node", "libnode.so", "node_module_register"},
 	{".NET", "libcoreclr.so", NULL},
 };
-
-static uint64_t entry_point(pid_t thread)
-{
-	Elf64_auxv_t items[64] = {0};
-	char path[sizeof "/proc/4294967295/auxv"];
-
-	snprintf(path, sizeof path, "/proc/%d/auxv", thread);
-
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
-	const bool has_items = fd >= 0 && read(fd, items, sizeof items) > 0;
-
-	if (fd >= 0)
-		close(fd);
-	for (size_t i = 0; has_items && i < LENGTH(items); i++)
-		if (items[i].a_type == AT_ENTRY)
-			return items[i].a_un.a_val;
-	return 0;
-}
 
 static bool is_c_library(const char *name)
 {
@@ -94,7 +73,8 @@ static bool hides_its_calls(const struct loaded_object *program)
 bool program_may_read_affinity(pid_t process)
 {
 	struct image image;
-	const bool may = image_open(process, entry_point(process), ISA.elf_machine, &image) < 0 ||
+	const bool may = image_open(process, tracee_auxval(process, AT_ENTRY), ISA.elf_machine,
+	                            &image) < 0 ||
 	                 hides_its_calls(image.program) ||
 	                 may_import(&image.program->elf, may_lead_to_affinity);
 
@@ -173,7 +153,7 @@ void runtime_update(struct runtime *runtime, pid_t thread)
 	if (runtime->looks && library_kib == runtime->library_kib)
 		return;
 	runtime->library_kib = library_kib;
-	if (!image_open(thread, entry_point(thread), ISA.elf_machine, &image)) {
+	if (!image_open(thread, tracee_auxval(thread, AT_ENTRY), ISA.elf_machine, &image)) {
 		look_at_libraries(runtime, &image);
 		if (!runtime->looks)
 			look_at_program(runtime, image.program);

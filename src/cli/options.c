@@ -230,10 +230,10 @@ struct strings option_spellings(struct arena *arena, const struct option_row *ro
 	struct strings words = {0};
 
 	if (row->letter)
-		strings_add(arena, &words, arena_format(arena, "-%c", row->letter));
+		strings_add_format(arena, &words, "-%c", row->letter);
 	if (row->single_dash)
 		strings_add(arena, &words, row->single_dash);
-	strings_add(arena, &words, arena_format(arena, "--%s", row->name));
+	strings_add_format(arena, &words, "--%s", row->name);
 	return words;
 }
 

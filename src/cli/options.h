@@ -1,8 +1,9 @@
 /*
  * This folder turns the command line into a struct options. options.c has the table of pcount's own
  * options, and validate.c checks which of them go together. perf_stat.c does both for perf stat's
- * dialect. parse.c picks a table by the program's name, and reads argv by it. help.c prints --help
- * and the shell completion scripts. peers.c answers the options of other tools.
+ * dialect, and perf_events.c selects its events. parse.c picks a table by the program's name, and
+ * reads argv by it. help.c prints --help and the shell completion scripts. peers.c answers the
+ * options of other tools.
  */
 #pragma once
 
@@ -24,6 +25,21 @@ enum action {
 	ACTION_HELP,
 	ACTION_VERSION,
 };
+
+/* The options of perf stat's dialect that choose events. */
+struct perf_choice {
+	struct selection_rules rules; /* perf_stat_rules; first, so that they find the rest */
+	bool no_defaults;             /* -n */
+	bool merges_core_types;       /* --hybrid-merge */
+	bool splits_boxes;            /* -A */
+	const char *core_type;        /* --cputype */
+	struct strings filters;       /* one for each -e so far, and NULL if that has none */
+	struct strings cgroups;       /* -G: one for each event so far */
+	/* The events of this many -e are in the first cgroup, unless they have their own. */
+	size_t lists_in_first_cgroup;
+};
+
+extern const struct selection_rules perf_stat_rules;
 
 /* A parsed command line. */
 struct options {
@@ -73,6 +89,7 @@ struct option_row {
 	enum value_kind value;
 	size_t field; /* its offset in struct options */
 	uint64_t low, high;
+	bool replaces;           /* a later use drops the texts of an earlier one */
 	enum action selects;     /* the action that this option chooses, if any */
 	const char *single_dash; /* the tool rabbit's spelling, such as "-Stats" */
 	const char *heading;     /* if set, a section of --help starts here */

@@ -22,15 +22,22 @@ static int read_time(const struct option_row *row, const char *text, uint64_t *n
 	return 0;
 }
 
-static int store(struct arena *arena, const struct option_row *row, const char *text, void *field)
+static int store(struct arena *arena, const struct option_row *row, const char *text,
+                 struct options *options)
 {
-	struct strings pieces;
+	void *const field = (char *)options + row->field;
+	const char **const earlier = field;
 
+	if (row->argument && text && !*text)
+		return FAIL(EINVAL, "the argument is empty");
+	if (row->replaces)
+		*(struct strings *)field = (struct strings){0};
 	switch (row->value) {
 	case VALUE_NONE:
 	case VALUE_REFUSED:
-	case VALUE_CALL:
 		break;
+	case VALUE_CALL:
+		return row->call(arena, text, options);
 	case VALUE_FLAG:
 	case VALUE_NEGATION:
 		*(bool *)field = row->value == VALUE_FLAG;
@@ -42,18 +49,16 @@ static int store(struct arena *arena, const struct option_row *row, const char *
 		*(unsigned *)field |= 1U << row->low;
 		break;
 	case VALUE_TEXT:
-		if (*(const char **)field && strcmp(*(const char **)field, text))
-			return FAIL(EINVAL, "given twice, as '%s' and '%s'", *(const char **)field,
-			            text);
-		*(const char **)field = text;
+		if (*earlier && !same_text(*earlier, text) && !options->dialect->last_value_wins)
+			return FAIL(EINVAL, "given twice, as '%s' and '%s'", *earlier, text);
+		*earlier = text;
 		break;
 	case VALUE_TEXTS:
 		strings_add(arena, field, text);
 		break;
 	case VALUE_LIST:
-		pieces = strings_split(arena, text, ',');
-		for (size_t i = 0; i < pieces.count; i++)
-			strings_add(arena, field, pieces.items[i]);
+		for (char *rest = arena_strdup(arena, text); rest;)
+			strings_add(arena, field, strsep(&rest, ","));
 		break;
 	case VALUE_NUMBER:
 		return parse_unsigned(text, row->low, row->high, field);
@@ -65,20 +70,6 @@ static int store(struct arena *arena, const struct option_row *row, const char *
 	return 0;
 }
 
-static int take_value(struct arena *arena, const struct option_row *row, const char *text,
-                      struct options *options)
-{
-	void *field = (char *)options + row->field;
-
-	if (row->argument && text && !*text)
-		return FAIL(EINVAL, "the argument is empty");
-	if (row->value == VALUE_CALL)
-		return row->call(arena, text, options);
-	if (row->value == VALUE_TEXT && options->dialect->last_value_wins)
-		*(const char **)field = NULL;
-	return store(arena, row, text ?: "", field);
-}
-
 static int apply(struct arena *arena, size_t index, const char *text, struct options *options)
 {
 	const struct option_row *row = &options->dialect->rows[index];
@@ -87,7 +78,7 @@ static int apply(struct arena *arena, size_t index, const char *text, struct opt
 		return FAIL(EINVAL, "--%s is not supported: %s", row->name, row->help);
 	options->given[index] = true;
 	options->action = MAX(options->action, row->selects);
-	if (take_value(arena, row, text, options) < 0)
+	if (store(arena, row, text, options) < 0)
 		return FAIL(EINVAL, "%s: %s", option_spelling(arena, row), error_message());
 	return 0;
 }

@@ -48,19 +48,6 @@ static int take_cgroups(struct arena *arena, const char *text, struct options *o
 	return 0;
 }
 
-/* In perf, a later -p or -t replaces an earlier one. */
-static int take_pids(struct arena *arena, const char *text, struct options *options)
-{
-	options->request.target.pids = strings_split(arena, text, ',');
-	return 0;
-}
-
-static int take_tids(struct arena *arena, const char *text, struct options *options)
-{
-	options->request.target.tids = strings_split(arena, text, ',');
-	return 0;
-}
-
 /* An empty name is the root. If one name looks like a pattern, perf takes them all for patterns. */
 static int take_each_cgroup(struct arena *arena, const char *text, struct options *options)
 {
@@ -114,8 +101,10 @@ static const struct option_row rows[] = {
 	{"all-cpus", 'a', NULL, "count everything on all CPUs",
 	 .value = VALUE_FLAG, REQUEST(target.all_cpus), .heading = "Where"},
 	{"cpu", 'C', "LIST", "count everything on these CPUs", .value = VALUE_TEXT, REQUEST(target.cpus)},
-	{"pid", 'p', "PID,...", "count running processes", .value = VALUE_CALL, .call = take_pids},
-	{"tid", 't', "TID,...", "count running threads", .value = VALUE_CALL, .call = take_tids},
+	{"pid", 'p', "PID,...", "count running processes",
+	 .value = VALUE_LIST, REQUEST(target.pids), .replaces = true},
+	{"tid", 't', "TID,...", "count running threads",
+	 .value = VALUE_LIST, REQUEST(target.tids), .replaces = true},
 	{"cgroup", 'G', "NAME,...", "a control group for each event, or one for all",
 	 .value = VALUE_CALL, .call = take_cgroups},
 	{"for-each-cgroup", 0, "NAME,...", "count all events in each of these; they may be patterns",
@@ -150,8 +139,10 @@ static const struct option_row rows[] = {
 	 .value = VALUE_TIME_OR_MS, REQUEST(timeout_ns)},
 	{"repeat", 'r', "N", "print the mean of N runs; 0 prints each run, for ever",
 	 .value = VALUE_NUMBER, REQUEST(repeat.runs), .high = MAX_RUNS},
-	{"pre", 0, "CMD", "a shell command before each run", .value = VALUE_TEXTS, REQUEST(repeat.pre)},
-	{"post", 0, "CMD", "a shell command after each run", .value = VALUE_TEXTS, REQUEST(repeat.post)},
+	{"pre", 0, "CMD", "a shell command before each run",
+	 .value = VALUE_TEXTS, REQUEST(repeat.pre), .replaces = true},
+	{"post", 0, "CMD", "a shell command after each run",
+	 .value = VALUE_TEXTS, REQUEST(repeat.post), .replaces = true},
 	{"sync", 'S', NULL, "call sync() before each run", .value = VALUE_FLAG, REQUEST(repeat.sync)},
 
 	{"output", 'o', "FILE", "report to FILE, not to stderr",
@@ -190,6 +181,19 @@ static const struct option_row rows[] = {
 };
 /* clang-format on */
 
+static const struct conflict conflicts[] = {
+	{"output", "log-fd", "choose one place for the report"},
+	{"all-user", "all-kernel", "nothing would be left to count"},
+	{"field-separator", "json-output", "choose one format"},
+	{"field-separator", "big-num", "CSV has no thousands separators"},
+	{"scale", "no-scale", "choose one"},
+	{"no-scale", "summary", "the totals of intervals are always scaled"},
+	{"timeout", "interval-print", "use --interval-count"},
+	{"cgroup", "for-each-cgroup", "choose one"},
+	{"cgroup for-each-cgroup", "pid tid", "a cgroup is counted on whole CPUs"},
+	{"metric-only", "per-thread", "perf has no such table"},
+};
+
 /* Refuses record and report, and as perf does their abbreviations of three letters or more. */
 static int refuse_subcommand(const struct strings *command)
 {
@@ -202,24 +206,6 @@ static int refuse_subcommand(const struct strings *command)
 			            "--json -o FILE, and print it with pcount --from FILE",
 			            names[i]);
 	return 0;
-}
-
-static int check_pairs(struct arena *arena, const struct options *options)
-{
-	static const struct conflict conflicts[] = {
-		{"output", "log-fd", "choose one place for the report"},
-		{"all-user", "all-kernel", "nothing would be left to count"},
-		{"field-separator", "json-output", "choose one format"},
-		{"field-separator", "big-num", "CSV has no thousands separators"},
-		{"scale", "no-scale", "choose one"},
-		{"no-scale", "summary", "the totals of intervals are always scaled"},
-		{"timeout", "interval-print", "use --interval-count"},
-		{"cgroup", "for-each-cgroup", "choose one"},
-		{"cgroup for-each-cgroup", "pid tid", "a cgroup is counted on whole CPUs"},
-		{"metric-only", "per-thread", "perf has no such table"},
-	};
-
-	return options_check_conflicts(arena, options, conflicts, LENGTH(conflicts));
 }
 
 static int check_prerequisites(const struct options *options)
@@ -310,7 +296,8 @@ static void choose_events(struct arena *arena, struct options *options)
 	const struct perf_style *style = &options->perf_style;
 	const bool user = option_given(options, "all-user");
 
-	choice->perf = &options->perf_choice;
+	options->perf_choice.rules = perf_stat_rules;
+	choice->rules = &options->perf_choice.rules;
 	options->request.no_fall_back = options->request.leaders_must_open = true;
 	if (user || option_given(options, "all-kernel")) {
 		choice->user = user ? "1" : "0";
@@ -323,13 +310,8 @@ static void choose_events(struct arena *arena, struct options *options)
 	if (style->topdown && style->topdown_level <= 2)
 		strings_add(arena, &choice->groups, style->topdown_level == 2 ? "TMA2" : "TMA");
 	else if (style->topdown)
-		strings_add(arena, &choice->vendor_metrics,
-		            arena_format(arena, "TopdownL%d", (int)style->topdown_level));
-}
-
-static struct strings last_of(struct strings list)
-{
-	return list.count ? (struct strings){&list.items[list.count - 1], 1} : list;
+		strings_add_format(arena, &choice->vendor_metrics, "TopdownL%d",
+		                   (int)style->topdown_level);
 }
 
 static void choose_runs(struct options *options)
@@ -339,8 +321,6 @@ static void choose_runs(struct options *options)
 
 	repeat->forever = option_given(options, "repeat") && !repeat->runs;
 	repeat->ignore_failure = true;
-	repeat->pre = last_of(repeat->pre);
-	repeat->post = last_of(repeat->post);
 	if (repeat->runs == 1)
 		repeat->runs = 0;
 	request->announces_switches = !options->perf_style.quiet;
@@ -376,7 +356,7 @@ static int validate(struct arena *arena, struct options *options)
 	if (options->action == ACTION_HELP)
 		return 0;
 	TRY(refuse_subcommand(&options->request.command));
-	TRY(check_pairs(arena, options));
+	TRY(options_check_conflicts(arena, options, conflicts, LENGTH(conflicts)));
 	TRY(check_prerequisites(options));
 	TRY(choose_target(arena, options));
 	TRY(choose_rows(options));

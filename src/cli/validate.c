@@ -128,66 +128,69 @@ static int check_action(struct arena *arena, const struct options *options)
 	return 0;
 }
 
-static int check_perf_formats(struct arena *arena, const struct options *options)
-{
-	const struct option_row *late = given_among(options, TASK_ROWS " " REGIONS);
-
-	if (options->stats_level && !given_among(options, "html output-dir"))
-		return FAIL(EINVAL, "-Stats cannot be used with -x or -j: perf's formats have no "
-		                    "statistics; use --json");
-	if (options->interval_ns && late && !given_among(options, RUNNING))
-		return FAIL(EINVAL,
-		            "%s cannot be used with -I in perf's formats: they show only "
-		            "intervals, and these counts are known only at the end; use --json",
-		            option_spelling(arena, late));
-	return 0;
-}
-
 static bool has_time_window(const struct request *request)
 {
 	return request->duration_ns ||
 	       (request->delay_ns && request->delay_ns != DELAY_UNTIL_ENABLED);
 }
 
+/* Refuses what the main format cannot show, unless another output does. */
+static int check_shown(const struct options *options)
+{
+	const enum format format = options->output.format;
+
+	if (given_among(options, "html output-dir"))
+		return 0;
+	if (options->stats_level && (format == FORMAT_PERF_CSV || format == FORMAT_PERF_JSON))
+		return FAIL(EINVAL, "-Stats cannot be used with -x or -j: perf's formats have no "
+		                    "statistics; use --json");
+	if (options->stats_level && format == FORMAT_MARKDOWN)
+		return FAIL(
+			EINVAL,
+			"-Stats cannot be used with --markdown: it has no intervals; use --html");
+	if (options->output.focus && format == FORMAT_JSON)
+		return FAIL(EINVAL, "--focus cannot be used with --json: a saved run has every "
+		                    "function; give --focus to --from");
+	return 0;
+}
+
 static int check_prerequisites(struct arena *arena, const struct options *options)
 {
+	const struct request *request = &options->request;
 	const struct option_row *repeats = given_among(
 		options,
 		"repeat warmup pre post vs sweep exact ignore-failure discard-output timeout");
 	const struct option_row *view = options_profile_view(options);
+	const struct option_row *late = given_among(options, TASK_ROWS " " REGIONS);
 	struct stat root;
 
-	if (options->stats_level && option_given(options, "markdown") &&
-	    !given_among(options, "html output-dir"))
-		return FAIL(
-			EINVAL,
-			"-Stats cannot be used with --markdown: it has no intervals; use --html");
-	if (options->output.focus && option_given(options, "json") &&
-	    !given_among(options, "html output-dir"))
-		return FAIL(EINVAL, "--focus cannot be used with --json: a saved run has every "
-		                    "function; give --focus to --from");
+	if (options->interval_ns && late && given_among(options, PERF_FORMATS) &&
+	    !given_among(options, RUNNING))
+		return FAIL(EINVAL,
+		            "%s cannot be used with -I in perf's formats: they show only "
+		            "intervals, and these counts are known only at the end; use --json",
+		            option_spelling(arena, late));
 	if (options->output.append && !options->output.path)
 		return FAIL(EINVAL, "--append needs -o FILE");
-	if (options->request.target.skip.count && !options->request.target.pin)
+	if (request->target.skip.count && !request->target.pin)
 		return FAIL(EINVAL, "--skip needs -C");
-	if (options->request.show_arguments && !option_given(options, "per-process"))
+	if (request->show_arguments && !option_given(options, "per-process"))
 		return FAIL(EINVAL, "--show-arguments needs --per-process");
-	if (options->request.profile_hz && !options->request.profile)
+	if (request->profile_hz && !request->profile)
 		return FAIL(EINVAL, "-F needs --profile; -sample sets the rate of intervals");
-	if (view && !options->request.profile && options->action != ACTION_FROM)
+	if (view && !request->profile && options->action != ACTION_FROM)
 		return FAIL(EINVAL, "--%s needs --profile", view->name);
-	TRY(options_check_delay(&options->request));
-	if (options->request.instrument && options->request.exact &&
-	    has_time_window(&options->request))
+	TRY(options_check_delay(request));
+	if (request->instrument && request->exact && has_time_window(request))
 		return FAIL(
 			EINVAL,
 			"--instrument --exact cannot be used with -D or --for: a window of time "
 			"would cover different work in the plain and the instrumented run");
-	if (options->request.rotate && option_given(options, "sample") && !options->sample_hz)
+	if (request->rotate && option_given(options, "sample") && !options->sample_hz)
 		return FAIL(EINVAL, "-rotate needs samples, but -sample 0 takes none");
 	if (options->sysroot && (stat(options->sysroot, &root) || !S_ISDIR(root.st_mode)))
 		return FAIL(ENOENT, "--sysroot: %s is not a folder", options->sysroot);
-	if (options->action != ACTION_MEASURE || options->request.command.count)
+	if (options->action != ACTION_MEASURE || request->command.count)
 		return 0;
 	if (!given_among(options, WHOLE_CPUS " " RUNNING))
 		return FAIL(EINVAL,
@@ -199,12 +202,11 @@ static int check_prerequisites(struct arena *arena, const struct options *option
 
 static int check_hooks(const char *option, const struct strings *hooks, size_t commands)
 {
-	if (hooks->count > 1 && hooks->count != commands)
-		return FAIL(
-			EINVAL,
-			"%s is given %zu times, for %zu command%s: give it once, or once for each",
-			option, hooks->count, commands, commands > 1 ? "s" : "");
-	return 0;
+	if (hooks->count <= 1 || hooks->count == commands)
+		return 0;
+	return FAIL(EINVAL,
+	            "%s is given %zu times, for %zu command%s: give it once, or once for each",
+	            option, hooks->count, commands, commands > 1 ? "s" : "");
 }
 
 static int check_series(const struct repeat_request *repeat)
@@ -286,33 +288,33 @@ static bool excludes_exact(const struct options *options)
 
 int options_validate(struct arena *arena, struct options *options)
 {
+	struct request *request = &options->request;
+
 	if (options->action == ACTION_HELP || options->action == ACTION_VERSION)
 		return 0;
 	TRY(check_action(arena, options));
 	TRY(options_check_conflicts(arena, options, conflicts, LENGTH(conflicts)));
 	if (options->action == ACTION_FROM)
 		TRY(options_check_conflicts(arena, options, &if_saved, 1));
-	if (options->request.instrument)
+	if (request->instrument)
 		TRY(options_check_conflicts(arena, options, &if_instrumented, 1));
-	if (given_among(options, PERF_FORMATS))
-		TRY(check_perf_formats(arena, options));
-	TRY(check_prerequisites(arena, options));
-	TRY(check_series(&options->request.repeat));
-	if (options->request.repeat.sweeps.count)
-		TRY(sweep_expand(arena, &options->request));
 	options->output.format = chosen_format(options);
-	options->request.may_warn = options->output.format == FORMAT_TEXT || options->output.path;
+	TRY(check_shown(options));
+	TRY(check_prerequisites(arena, options));
+	TRY(check_series(&request->repeat));
+	if (request->repeat.sweeps.count)
+		TRY(sweep_expand(arena, request));
+	request->may_warn = options->output.format == FORMAT_TEXT || options->output.path;
 	options->output.live = options->interval_ns;
-	options->output.baseline = options->request.repeat.baseline;
-	options->output.has_gates = options->request.repeat.gates.count;
-	options->request.timeout_fails = true;
-	options->request.repeat.records_load = given_among(options, "baseline json output-dir");
+	options->output.baseline = request->repeat.baseline;
+	options->output.has_gates = request->repeat.gates.count;
+	request->timeout_fails = true;
+	request->repeat.records_load = given_among(options, "baseline json output-dir");
 	derive_sampling(options);
-	options->request.breakdown_by_groups = !options->request.breakdown &&
-	                                       given_among(options, WHOLE_CPUS) &&
-	                                       !given_among(options, PERF_FORMATS " sweep");
-	options->request.excludes_exact = excludes_exact(options);
-	options->request.choice.instrument = options->request.instrument;
-	options->request.choice.may_suggest_instrument = could_instrument(options);
+	request->breakdown_by_groups = !request->breakdown && given_among(options, WHOLE_CPUS) &&
+	                               !given_among(options, PERF_FORMATS " sweep");
+	request->excludes_exact = excludes_exact(options);
+	request->choice.instrument = request->instrument;
+	request->choice.may_suggest_instrument = could_instrument(options);
 	return 0;
 }

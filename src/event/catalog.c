@@ -1,44 +1,40 @@
 /* Holds a machine's PMUs, model tables and vendor lists, and answers queries about them. */
 #include "event/catalog.h"
 
-#include <assert.h>
+#include <ctype.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "event/names.h"
 #include "machine/parts.h"
 
+enum { MAX_SAME_NAME = 16 };
+
+/* A name has several definitions if it is listed for several types of core. */
 struct listed_name {
 	struct named named;
-	struct table_entries entries; /* several if it is listed for several types of core */
+	struct table_entries entries;
+	struct vendor_metrics metrics;
 };
 
 static const struct pmu fallback_pmu = {.name = "cpu", .type = PERF_TYPE_RAW, .kind = PMU_CORE};
 
-static void set_only_core(struct catalog *catalog, const struct pmu *core)
+struct catalog *catalog_make(struct machine *machine, bool is_instrumented)
 {
-	assert(!catalog->cores.count);
-	*ARENA_PUSH(catalog->arena, catalog->cores.items, catalog->cores.count) = core;
-}
+	struct catalog *catalog = ARENA_NEW(machine->arena, struct catalog, 1);
 
-void catalog_use_translator(struct catalog *catalog)
-{
-	catalog->is_instrumented = true;
-	set_only_core(catalog, &translator_pmu);
-	catalog->models = ARENA_NEW(catalog->arena, struct model, 1);
+	*catalog = (struct catalog){machine, machine->arena, .tree.machine = machine,
+	                            .is_instrumented = is_instrumented};
+	return catalog;
 }
 
 struct catalog *catalog_instrumented(struct catalog *catalog)
 {
-	if (!catalog->instrumented) {
-		catalog->instrumented = ARENA_NEW(catalog->arena, struct catalog, 1);
-		*catalog->instrumented = (struct catalog){.machine = catalog->machine,
-		                                          .arena = catalog->arena,
-		                                          .tree.machine = catalog->machine};
-		catalog_use_translator(catalog->instrumented);
-	}
+	if (!catalog->instrumented)
+		catalog->instrumented = catalog_make(catalog->machine, true);
 	return catalog->instrumented;
 }
 
@@ -46,12 +42,14 @@ const struct pmus *catalog_cores(struct catalog *catalog)
 {
 	struct pmus *cores = &catalog->cores;
 
-	if (!cores->count) {
+	if (cores->count)
+		return cores;
+	if (!catalog->is_instrumented)
 		*cores = pmu_find_cores(&catalog->tree);
-		if (!cores->count)
-			set_only_core(catalog, &fallback_pmu);
-		catalog->models = ARENA_NEW(catalog->arena, struct model, cores->count);
-	}
+	if (!cores->count)
+		*ARENA_PUSH(catalog->arena, cores->items, cores->count) =
+			catalog->is_instrumented ? &translator_pmu : &fallback_pmu;
+	catalog->models = ARENA_NEW(catalog->arena, struct model, cores->count);
 	return cores;
 }
 
@@ -69,6 +67,16 @@ const struct model *catalog_model(struct catalog *catalog, const struct pmu *cor
 	if (!catalog->models[i].names.count)
 		catalog->models[i] = model_identify(catalog->machine, catalog->cores.items[i]);
 	return &catalog->models[i];
+}
+
+char *catalog_setting(struct catalog *catalog, const struct pmu *core, const char *key_format, ...)
+{
+	va_list args;
+
+	va_start(args, key_format);
+	const char *key = arena_vformat(catalog->arena, key_format, args);
+	va_end(args);
+	return model_setting(catalog->arena, catalog_model(catalog, core), key);
 }
 
 /* Keeps the stepping that marks Cascade Lake, and Arm's revision, as formulas differ by them. */
@@ -105,11 +113,22 @@ struct table_entries catalog_entries_anywhere(struct catalog *catalog, const cha
 	return entries;
 }
 
+static struct listed_name *find_key(const struct catalog *catalog, const char *key)
+{
+	return catalog->by_name.count ? names_find(&catalog->by_name, key) : NULL;
+}
+
+static struct listed_name *add_key(struct catalog *catalog, const char *key)
+{
+	if (!catalog->by_name.count)
+		catalog->by_name = names_make(catalog->arena);
+	return names_get(catalog->arena, &catalog->by_name, key, sizeof(struct listed_name));
+}
+
 struct table_entries catalog_listed(struct catalog *catalog, const char *name)
 {
 	const struct listed_name *found =
-		catalog->listed.count ? names_find(&catalog->by_name, folded(catalog->arena, name))
-				      : NULL;
+		catalog->listed.count ? find_key(catalog, folded(catalog->arena, name)) : NULL;
 
 	return found ? found->entries : (struct table_entries){0};
 }
@@ -121,32 +140,81 @@ bool catalog_knows(struct catalog *catalog, const char *name)
 
 void catalog_add_listed(struct catalog *catalog, const struct table_entry *entry)
 {
-	const char *key = folded(catalog->arena, entry->name);
+	struct table_entries *entries =
+		&add_key(catalog, folded(catalog->arena, entry->name))->entries;
 
-	if (!catalog->listed.count)
-		catalog->by_name = names_make(catalog->arena);
-
-	struct listed_name *found = names_find(&catalog->by_name, key);
-
-	if (!found)
-		found = names_add(catalog->arena, &catalog->by_name, key, sizeof *found);
-	*ARENA_PUSH(catalog->arena, found->entries.items, found->entries.count) = *entry;
+	*ARENA_PUSH(catalog->arena, entries->items, entries->count) = *entry;
 	strings_add(catalog->arena, &catalog->listed, entry->name);
 }
 
-static unsigned number_setting(struct catalog *catalog, const struct pmu *pmu, const char *key,
-                               unsigned missing)
+/* A metric may differ from an event only by '_' for '.', so those two stay apart. */
+static const char *metric_key(struct arena *arena, const char *name)
 {
-	const char *value = model_setting(catalog->arena, catalog_model(catalog, pmu), key);
+	char *key = arena_strdup(arena, name);
 
-	return value ? (unsigned)strtoul(value, NULL, 10) : missing;
+	for (char *letter = key; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	return key;
+}
+
+struct vendor_metrics catalog_metrics_named(struct catalog *catalog, const char *name)
+{
+	const struct listed_name *found = find_key(catalog, metric_key(catalog->arena, name));
+
+	return found ? found->metrics : (struct vendor_metrics){0};
+}
+
+struct vendor_metric *catalog_find_metric(struct catalog *catalog, const char *name,
+                                          const char *pmu)
+{
+	const struct vendor_metrics named = catalog_metrics_named(catalog, name);
+
+	for (size_t i = 0; i < named.count; i++)
+		if (same_text(named.items[i]->pmu, pmu))
+			return named.items[i];
+	for (size_t i = 0; i < named.count; i++)
+		if (!named.items[i]->pmu || (!pmu && named.count == 1))
+			return named.items[i];
+	return NULL;
+}
+
+int catalog_add_metric(struct catalog *catalog, const struct vendor_metric *metric)
+{
+	struct arena *arena = catalog->arena;
+	struct vendor_metrics *named = &add_key(catalog, metric_key(arena, metric->name))->metrics;
+
+	for (size_t i = 0; i < named->count; i++) {
+		struct vendor_metric *other = named->items[i];
+
+		if (strcmp(other->formula, metric->formula) || !same_text(other->pmu, metric->pmu))
+			continue;
+		for (size_t j = 0; j < metric->groups.count; j++)
+			strings_add(arena, &other->groups, metric->groups.items[j]);
+		return 0;
+	}
+	if (catalog->metrics.count == MAX_LISTED_NAMES)
+		return FAIL(E2BIG, "%s: more than the limit of %d metrics", metric->origin,
+		            MAX_LISTED_NAMES);
+	if (named->count == MAX_SAME_NAME)
+		return FAIL(E2BIG, "%s: more than %d metrics are named %.80s", metric->origin,
+		            MAX_SAME_NAME, metric->name);
+
+	struct vendor_metric *copy = arena_copy(arena, metric, 1, sizeof *metric);
+
+	*ARENA_PUSH(arena, named->items, named->count) = copy;
+	*ARENA_PUSH(arena, catalog->metrics.items, catalog->metrics.count) = copy;
+	return 0;
+}
+
+static unsigned number_or_1(const char *setting)
+{
+	return setting ? (unsigned)strtoul(setting, NULL, 10) : 1;
 }
 
 unsigned catalog_counters(struct catalog *catalog, const struct pmu *pmu)
 {
-	const char *key = pmu->kind == PMU_CORE ? "counters" : "box-counters";
-
-	return number_setting(catalog, pmu, key, 1);
+	return number_or_1(
+		catalog_setting(catalog, pmu, "%scounters", pmu->kind == PMU_CORE ? "" : "box-"));
 }
 
 unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *encoding)
@@ -163,10 +231,8 @@ unsigned catalog_counters_taken(struct catalog *catalog, const struct encoding *
 	const uint64_t code =
 		select ? field_get(select, encoding->config) : (uint32_t)encoding->config;
 
-	return number_setting(catalog, pmu,
-	                      arena_format(catalog->arena, "takes-%s-0x%" PRIx64,
-	                                   generic ? "generic" : "event", code),
-	                      1);
+	return number_or_1(catalog_setting(catalog, pmu, "takes-%s-0x%" PRIx64,
+	                                   generic ? "generic" : "event", code));
 }
 
 /* Whether every term of the event that takes a core's counter has an encoding for that CPU. */

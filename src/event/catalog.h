@@ -9,6 +9,8 @@
 #define NO_PMU "this machine has no hardware PMU, as is usual in virtual machines"
 #define TRY_INSTRUMENT "; --instrument counts this in software"
 
+enum { MAX_LISTED_NAMES = 65536 };
+
 /* A metric as a vendor's list defines it. All but the name, formula and origin may be NULL. */
 struct vendor_metric {
 	const char *name, *description;
@@ -29,28 +31,24 @@ struct catalog {
 	struct machine *machine;
 	struct arena *arena;
 	struct pmu_tree tree;
-	struct pmus cores;             /* use catalog_cores() */
-	struct model *models;          /* one for each core PMU; use catalog_model() */
-	struct strings listed;         /* the names from --event-file */
-	struct names by_name;          /* their entries; set up when the first is added */
-	struct strings notes;          /* about those files */
-	const char *foreign_list;      /* one of those notes, if a file is for another CPU */
+	struct pmus cores;        /* use catalog_cores() */
+	struct model *models;     /* one for each core PMU; use catalog_model() */
+	struct strings listed;    /* the names from --event-file */
+	struct names by_name;     /* their entries, and the metrics; made when the first is added */
+	struct strings notes;     /* about those files */
+	const char *foreign_list; /* one of those notes, if a file is for another CPU */
 	struct vendor_metrics metrics; /* use catalog_metrics() */
-	struct names metrics_by_name;
-	struct import *import; /* what has been read of the imported lists */
-	bool skips_import;     /* set while a built-in group is resolved, which needs none */
-	bool is_instrumented;  /* see catalog_use_translator() */
+	struct import *import;         /* what has been read of the imported lists */
+	/* Set while a built-in group is resolved. Its names need no import and no spelling check.
+	 */
+	bool in_built_in_group;
+	bool is_instrumented; /* the translator is the only core */
 	/* If set, a refusal names --instrument where that would help. */
 	bool suggests_translator;
 	struct catalog *instrumented; /* use catalog_instrumented() */
 };
 
-/* Reads the vendor lists in `event_files`. */
-int catalog_open(struct machine *machine, const struct strings *event_files,
-                 struct catalog **catalog);
-
-/* Makes the translator the only core. Call it before any name is resolved. */
-void catalog_use_translator(struct catalog *catalog);
+struct catalog *catalog_make(struct machine *machine, bool is_instrumented);
 /* The catalog of the same machine under --instrument. */
 struct catalog *catalog_instrumented(struct catalog *catalog);
 
@@ -58,6 +56,9 @@ struct catalog *catalog_instrumented(struct catalog *catalog);
 const struct pmus *catalog_cores(struct catalog *catalog);
 bool catalog_lacks_pmu(struct catalog *catalog);
 const struct model *catalog_model(struct catalog *catalog, const struct pmu *core);
+/* The value of a line "@key value" in the tables of that core or, if it is NULL, the first. */
+char *catalog_setting(struct catalog *catalog, const struct pmu *core, const char *key_format, ...)
+	PRINTF_LIKE(3);
 /* One word for all CPUs that have the same events: "GenuineIntel-6-8F". */
 const char *catalog_cpu_model(struct catalog *catalog);
 /* The entries with this name in the built-in tables of all models. */

@@ -17,16 +17,12 @@ static inline bool outcome_is_error(int outcome)
 	return outcome < 0 && outcome != UNKNOWN && outcome != ABSENT && outcome != -EACCES;
 }
 
-/* An event under construction. */
-struct event_builder {
-	struct catalog *catalog;
-	struct arena *arena;
-	struct event *event;
-	size_t term; /* of the next encoding */
-};
-
 /* The context in which a name is resolved: the PMU and terms around it, or a table's entry. */
 struct resolve_scope {
+	struct catalog *catalog;
+	struct arena *arena;
+	struct event *event;   /* gets the encodings */
+	size_t *term;          /* the number of the next encoding's term */
 	const struct pmu *pmu; /* the PMU to count on, or NULL if not yet chosen */
 	double weight;
 	struct pmu_terms terms; /* these override the name's own terms */
@@ -34,18 +30,14 @@ struct resolve_scope {
 	unsigned depth;
 };
 
-/* In resolve.c: adds all encodings of the event that the user wrote. */
-int resolve_event(struct event_builder *builder, const struct event_spec *spec);
+/* In resolve.c: adds all encodings of an event. */
+int resolve_spec(const struct resolve_scope *outer, const struct event_spec *spec);
 
 /* Fails with ABSENT and the cause if there is no core PMU, or the translator takes its place. */
-int require_core_pmu(struct event_builder *builder);
+int require_core_pmu(const struct resolve_scope *scope);
 /* For events with no terms: software, tracepoints, breakpoints. */
-int encode_fixed(struct event_builder *builder, const struct resolve_scope *scope,
-                 struct encoding encoding);
+int encode_fixed(const struct resolve_scope *scope, struct encoding encoding);
 /* Encodes `terms` for scope->pmu, and then applies the scope's terms over them. */
-int encode_terms(struct event_builder *builder, const struct resolve_scope *scope,
-                 const char *terms);
-int encode_alias(struct event_builder *builder, const struct resolve_scope *scope,
-                 const char *name);
-int encode_generic(struct event_builder *builder, const struct resolve_scope *scope,
-                   const struct generic_event *generic);
+int encode_terms(const struct resolve_scope *scope, const char *terms);
+int encode_alias(const struct resolve_scope *scope, const char *name);
+int encode_generic(const struct resolve_scope *scope, const struct generic_event *generic);

@@ -3,10 +3,12 @@
  *
  * syntax.c parses perf's event syntax. resolve.c looks the name up among the kernel's generic
  * events (generic.c), the built-in tables for this CPU model (model.c), vendors' JSON lists
- * (vendor.h), sysfs (pmu.c) and tracefs (tracepoint.c). encode.c then sets the config bits.
- * catalog.h is the way in (lookup.c), and this header has the result.
+ * (vendor/), sysfs (pmu.c) and tracefs (tracepoint.c). encode.c then sets the config bits.
+ * Other folders call catalog_resolve() in lookup.c, and this header has its result.
  */
 #pragma once
+
+#include <errno.h>
 
 #include "event/pmu.h"
 
@@ -63,17 +65,37 @@ struct event {
 	bool weak;          /* :W: its braces are dropped if their events do not fit together */
 	bool most_precise;  /* :P: precise_ip is lowered until the kernel accepts it */
 	bool has_modifiers;
-	bool is_system_call;    /* a tracepoint that the kernel books to user mode */
-	bool needs_pebs;        /* it counts nothing unless PEBS samples it */
-	bool per_core;          /* the term percore */
-	const char *perf_name;  /* what perf stat's dialect prints, if not the name */
-	bool default_topdown;   /* there, it has no row and only feeds the default top-down lines */
-	const char *filter;     /* a tracepoint's, from perf stat's --filter; else NULL */
-	const char *cgroup;     /* from perf stat's -G, where "" is everything; else NULL */
+	bool is_system_call; /* a tracepoint that the kernel books to user mode */
+	bool needs_pebs;     /* it counts nothing unless PEBS samples it */
+	bool per_core;       /* the term percore */
+	bool is_hidden;      /* it has no row, and is counted only for its metrics */
+	union {
+		const char *short_name; /* without a copy's #2 or the braces' modifiers; or NULL */
+		const char *perf_name;
+	};
+	const char *filter;     /* a tracepoint's, or NULL */
+	const char *cgroup;     /* the only one to count it in, where "" is the root; or NULL */
 	unsigned cgroup_number; /* that one's place among the target's cgroups, from 1; else 0 */
 	bool one_core_type;     /* the user chose to count on one core PMU only */
 	bool is_level;          /* sysfs's .snapshot: a current value, not a running count */
 };
+
+/* A placeholder for a name that cannot be resolved. */
+static inline struct event absent_event(struct arena *arena, const char *name, const char *cause)
+{
+	return (struct event){name,
+	                      .description = "",
+	                      .code = "-",
+	                      .unit = "",
+	                      .absent = arena_strdup(arena, cause),
+	                      .absent_errno = ENOENT};
+}
+
+/* Whether its first term takes a counter of a core. */
+static inline bool event_is_on_core(const struct event *event)
+{
+	return event->encoding_count && event->encodings->pmu->kind == PMU_CORE;
+}
 
 /* Whether the translator counts it. All its terms are then the translator's. */
 static inline bool event_is_translated(const struct event *event)

@@ -1,4 +1,4 @@
-/* Opens a catalog, and looks names up in it: it describes an event, or suggests known names. */
+/* Looks a name up in a catalog, and describes the event or suggests known names. */
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <string.h>
@@ -6,18 +6,6 @@
 #include "event/encode.h"
 #include "event/tracepoint.h"
 #include "event/vendor/imported.h"
-#include "event/vendor/vendor.h"
-
-int catalog_open(struct machine *machine, const struct strings *event_files,
-                 struct catalog **catalog)
-{
-	*catalog = ARENA_NEW(machine->arena, struct catalog, 1);
-	**catalog = (struct catalog){
-		.machine = machine, .arena = machine->arena, .tree.machine = machine};
-	for (size_t i = 0; i < event_files->count; i++)
-		TRY(vendor_read(*catalog, event_files->items[i]));
-	return 0;
-}
 
 static const char *code_of(struct arena *arena, const struct encoding *encoding)
 {
@@ -49,7 +37,9 @@ static const struct generic_event *generic_of(struct arena *arena, const struct 
 static const char *plain_description(struct catalog *catalog, const struct event_spec *spec,
                                      const struct event *event)
 {
-	if (!spec->has_slashes && !strchr(spec->head, ':')) {
+	/* A built-in group never selects an absent event, so that needs no search. */
+	if (!spec->has_slashes && !strchr(spec->head, ':') &&
+	    !(event->absent && catalog->in_built_in_group)) {
 		const struct table_entries entries = catalog_entries_anywhere(catalog, spec->head);
 
 		for (size_t i = 0; i < entries.count; i++)
@@ -80,30 +70,36 @@ static void describe_event(struct catalog *catalog, const struct event_spec *spe
 		event->description = plain_description(catalog, spec, event);
 }
 
-static void set_precision(const struct event_spec *spec, struct event *event)
+static void apply_modifiers(const struct event_spec *spec, struct event *event)
 {
-	event->most_precise = spec->most_precise;
+	event->has_modifiers = *spec->modifiers;
+	event->modes = spec->modes;
+	event->pinned = strchr(spec->modifiers, 'D');
+	event->exclusive = strchr(spec->modifiers, 'e');
+	event->weak = strchr(spec->modifiers, 'W');
+	event->most_precise = strchr(spec->modifiers, 'P');
 	for (size_t i = 0; i < event->encoding_count; i++) {
 		struct encoding *encoding = &event->encodings[i];
 
 		if (encoding->pmu->kind == PMU_CORE)
 			encoding->precise_ip =
-				spec->most_precise
-					? MIN(pmu_max_precise(encoding->pmu), MOST_PRECISE)
+				event->most_precise
+					? MIN(pmu_capability(encoding->pmu, "max_precise"),
+			                      MOST_PRECISE)
 					: spec->precise;
 	}
 }
 
 int catalog_try(struct catalog *catalog, const char *text, struct event *event)
 {
-	struct event_builder builder = {
-		.catalog = catalog, .arena = catalog->arena, .event = event};
+	const struct resolve_scope scope = {catalog, catalog->arena, event, &(size_t){0},
+	                                    .weight = 1};
 	struct event_spec spec;
-	int outcome = parse_spec(catalog->arena, text, &spec);
 
 	*event = (struct event){.unit = ""};
-	if (!outcome)
-		outcome = resolve_event(&builder, &spec);
+
+	const int outcome = parse_spec(catalog->arena, text, &spec) ?: resolve_spec(&scope, &spec);
+
 	if (outcome_is_error(outcome))
 		return FAIL(-outcome, "event '%.200s': %s", text, error_message());
 	if (outcome == UNKNOWN)
@@ -113,14 +109,9 @@ int catalog_try(struct catalog *catalog, const char *text, struct event *event)
 		event->absent_errno = outcome == ABSENT ? ENOENT : EACCES;
 	}
 	event->needs_pmu &= outcome == ABSENT;
-	event->name = spec.label ? spec.label : without_spaces(catalog->arena, text);
-	event->modes = spec.modes;
-	event->pinned = spec.pinned;
-	event->exclusive = spec.exclusive;
-	event->weak = spec.weak;
+	event->name = spec.label ?: without_spaces(catalog->arena, text);
 	event->per_core = spec.per_core;
-	event->has_modifiers = *spec.modifiers;
-	set_precision(&spec, event);
+	apply_modifiers(&spec, event);
 	describe_event(catalog, &spec, event);
 	return 0;
 }

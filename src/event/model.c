@@ -155,9 +155,9 @@ void model_entries(struct arena *arena, const struct model *model, const char *n
 				parse_entry(arena, line);
 }
 
-const char *model_setting(struct arena *arena, const struct model *model, const char *key)
+char *model_setting(struct arena *arena, const struct model *model, const char *key)
 {
-	const char *value = NULL;
+	char *value = NULL;
 
 	for (size_t i = 0; !value && i < model->texts.count; i++)
 		value = find_setting(arena, model->texts.items[i], key);

@@ -33,4 +33,4 @@ bool model_has_table(struct arena *arena, const char *name);
 void model_entries(struct arena *arena, const struct model *model, const char *name,
                    struct table_entries *entries);
 /* The value of a line "@key value", or NULL. */
-const char *model_setting(struct arena *arena, const struct model *model, const char *key);
+char *model_setting(struct arena *arena, const struct model *model, const char *key);

@@ -38,6 +38,13 @@ const char *folded(struct arena *arena, const char *name)
 	return copy;
 }
 
+const char *look_up(const char *const pairs[][2], const char *name)
+{
+	while ((*pairs)[0] && !same_name((*pairs)[0], name))
+		pairs++;
+	return (*pairs)[1];
+}
+
 bool glob_matches(const char *pattern, const char *name)
 {
 	return !fnmatch(pattern, name, FNM_CASEFOLD);

@@ -11,6 +11,8 @@ bool same_name(const char *a, const char *b);
 bool word_is(const char *word, size_t length, const char *name);
 /* The canonical spelling of a name, for use as a hash key. */
 const char *folded(struct arena *arena, const char *name);
+/* What a list of pairs, which ends with NULL, gives for that name; or NULL. */
+const char *look_up(const char *const pairs[][2], const char *name);
 /* A shell glob that ignores case. */
 bool glob_matches(const char *pattern, const char *name);
 bool is_glob(const char *text);

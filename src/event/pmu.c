@@ -333,9 +333,9 @@ bool pmu_alias(const struct pmu *pmu, const char *name, struct sysfs_alias *alia
 	return alias->terms && isnormal(alias->scale);
 }
 
-unsigned pmu_max_precise(const struct pmu *core)
+unsigned pmu_capability(const struct pmu *pmu, const char *name)
 {
-	const char *text = core->folder ? read_file(core, "caps/", "max_precise") : NULL;
+	const char *text = pmu->folder ? read_file(pmu, "caps/", name) : NULL;
 
-	return text ? (unsigned)strtoul(text, NULL, 10) : 0;
+	return text ? (unsigned)strtoul(text, NULL, 0) : 0;
 }

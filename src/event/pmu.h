@@ -65,8 +65,8 @@ struct format_field {
 const struct format_field *pmu_field(const struct pmu *pmu, const char *name);
 /* The config1 bits that allow reads from user space (Arm's rdpmc term), or 0. */
 uint64_t pmu_user_read_bits(const struct pmu *core);
-/* The highest precise_ip that the PMU has for any event. */
-unsigned pmu_max_precise(const struct pmu *core);
+/* The number in a file of the PMU's caps/ folder, such as max_precise, or 0. */
+unsigned pmu_capability(const struct pmu *pmu, const char *name);
 struct strings pmu_field_names(const struct pmu *pmu);
 int field_set(const struct format_field *field, uint64_t value, uint64_t config[CONFIG_WORDS]);
 uint64_t field_get(const struct format_field *field, uint64_t word);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "event/encode.h"
-#include "event/generic.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
 #include "event/vendor/imported.h"
@@ -13,11 +12,7 @@
 /* Only a circular definition in a table gets this deep. */
 enum { MAX_DEPTH = 8 };
 
-typedef int pmu_resolver(struct event_builder *builder, const struct resolve_scope *scope,
-                         const char *name);
-
-static int resolve_spec(struct event_builder *builder, const struct resolve_scope *outer,
-                        const struct event_spec *spec);
+typedef int pmu_resolver(const struct resolve_scope *scope, const char *name);
 
 /* A term has one weight. Where a later type of core weighs it otherwise, it becomes a new term. */
 static size_t separate_weights(struct event *event, size_t first_new, size_t next_term)
@@ -34,11 +29,11 @@ static size_t separate_weights(struct event *event, size_t first_new, size_t nex
  * Resolves a name on each PMU, and succeeds if any can count it. Core PMUs share their term
  * numbers, because they are alternatives. Each uncore box adds new terms.
  */
-static int on_each_pmu(struct event_builder *builder, const struct resolve_scope *scope,
-                       const struct pmus *pmus, pmu_resolver *resolve, const char *name)
+static int on_each_pmu(const struct resolve_scope *scope, const struct pmus *pmus,
+                       pmu_resolver *resolve, const char *name)
 {
-	struct event *event = builder->event;
-	const size_t first_term = builder->term;
+	struct event *event = scope->event;
+	const size_t first_term = *scope->term;
 	size_t next_term = first_term;
 	struct resolve_scope one = *scope;
 	int best = UNKNOWN;
@@ -50,26 +45,25 @@ static int on_each_pmu(struct event_builder *builder, const struct resolve_scope
 		if (on_core && scope->pmu && scope->pmu != pmus->items[i])
 			continue;
 		one.pmu = pmus->items[i];
-		builder->term = on_core ? first_term : next_term;
+		*scope->term = on_core ? first_term : next_term;
 
-		const int outcome = resolve(builder, &one, name);
+		const int outcome = resolve(&one, name);
 
 		if (outcome_is_error(outcome))
 			return outcome;
 		if (best && outcome != UNKNOWN)
 			best = outcome;
-		next_term = separate_weights(event, before, MAX(next_term, builder->term));
+		next_term = separate_weights(event, before, MAX(next_term, *scope->term));
 		/* A core's table may define an uncore event, which must be added only once. */
 		if (!outcome && on_core && event->encodings[before].pmu->kind != PMU_CORE)
 			break;
 	}
-	builder->term = next_term;
+	*scope->term = next_term;
 	return best;
 }
 
 /* [WEIGHT*]EVENT, or [WEIGHT*]TERMS for the scope's core. */
-static int resolve_summand(struct event_builder *builder, struct resolve_scope scope,
-                           const char *text)
+static int resolve_summand(struct resolve_scope scope, const char *text)
 {
 	const char *star = strchr(text, '*');
 	struct event_spec spec;
@@ -79,60 +73,57 @@ static int resolve_summand(struct event_builder *builder, struct resolve_scope s
 		text = star + 1;
 	}
 	if (strchr(text, '=') && !strchr(text, '/'))
-		return encode_terms(builder, &scope, text);
-	TRY(parse_spec(builder->arena, text, &spec));
-	return resolve_spec(builder, &scope, &spec);
+		return encode_terms(&scope, text);
+	TRY(parse_spec(scope.arena, text, &spec));
+	return resolve_spec(&scope, &spec);
 }
 
 /* Resolves summands joined by " + " or " - ". If one fails, none is added. */
-static int resolve_sum(struct event_builder *builder, const struct resolve_scope *scope,
-                       const char *definition)
+static int resolve_sum(const struct resolve_scope *scope, const char *definition)
 {
-	const struct event_builder saved = *builder;
-	const size_t count_before = builder->event->encoding_count;
+	const size_t term_before = *scope->term, count_before = scope->event->encoding_count;
 	struct resolve_scope part = *scope;
 	int outcome = 0;
 
 	if (++part.depth > MAX_DEPTH)
 		return FAIL(ELOOP, "its definition is circular");
-	for (char *rest = arena_strdup(builder->arena, definition); rest && !outcome;) {
+	for (char *rest = arena_strdup(scope->arena, definition); rest && !outcome;) {
 		const char *word = strsep(&rest, " ");
 
 		if (!strcmp(word, "+") || !strcmp(word, "-"))
 			part.weight = *word == '-' ? -scope->weight : scope->weight;
 		else
-			outcome = resolve_summand(builder, part, word);
+			outcome = resolve_summand(part, word);
 	}
 	if (outcome) {
-		*builder = saved;
-		builder->event->encoding_count = count_before;
+		*scope->term = term_before;
+		scope->event->encoding_count = count_before;
 	}
 	return outcome;
 }
 
-static int resolve_entry(struct event_builder *builder, struct resolve_scope scope,
-                         const struct table_entry *entry, bool built_in)
+static int resolve_entry(struct resolve_scope scope, const struct table_entry *entry, bool built_in)
 {
 	if (entry->refusal)
 		return FAIL(EINVAL, "%s", entry->refusal);
 	if (!*entry->definition)
 		return UNKNOWN;
 	scope.table_name = built_in ? entry->name : NULL;
-	TRY(resolve_sum(builder, &scope, entry->definition));
-	builder->event->description = entry->description;
-	builder->event->unit = *entry->unit ? entry->unit : builder->event->unit;
+	TRY(resolve_sum(&scope, entry->definition));
+	scope.event->description = entry->description;
+	if (*entry->unit)
+		scope.event->unit = entry->unit;
 	return 0;
 }
 
 /* Uses the first definition that works here. Built-in ones come first, as groups rely on them. */
-static int resolve_by_tables(struct event_builder *builder, const struct resolve_scope *scope,
-                             const char *name)
+static int resolve_by_tables(const struct resolve_scope *scope, const char *name)
 {
-	const struct table_entries listed = catalog_listed(builder->catalog, name);
+	const struct table_entries listed = catalog_listed(scope->catalog, name);
 	struct table_entries entries = {0};
 	const char *first_cause = NULL;
 
-	model_entries(builder->arena, catalog_model(builder->catalog, scope->pmu), name, &entries);
+	model_entries(scope->arena, catalog_model(scope->catalog, scope->pmu), name, &entries);
 
 	for (size_t i = 0; i < entries.count + listed.count; i++) {
 		const bool built_in = i < entries.count;
@@ -145,12 +136,12 @@ static int resolve_by_tables(struct event_builder *builder, const struct resolve
 			continue;
 		}
 
-		const int outcome = resolve_entry(builder, *scope, entry, built_in);
+		const int outcome = resolve_entry(*scope, entry, built_in);
 
 		if (!outcome || outcome_is_error(outcome))
 			return outcome;
 		if (outcome != UNKNOWN && !first_cause)
-			first_cause = arena_strdup(builder->arena, error_message());
+			first_cause = arena_strdup(scope->arena, error_message());
 	}
 	return first_cause ? FAIL(ENODEV, "%s", first_cause) : UNKNOWN;
 }
@@ -167,59 +158,54 @@ static bool is_arm_branch_event(const struct pmu *pmu, const struct generic_even
  * Looks for the event's own code where its generic ID will not do: with extra terms, for the
  * translator, and on Arm's mixed cores, where kernels before 6.6 cannot direct an ID to one PMU.
  */
-static int resolve_generic(struct event_builder *builder, const struct resolve_scope *scope,
-                           const struct generic_event *generic)
+static int resolve_generic(const struct resolve_scope *scope, const struct generic_event *generic)
 {
-	const bool needs_code = scope->terms.count || catalog_cores(builder->catalog)->count > 1 ||
+	const bool needs_code = scope->terms.count || catalog_cores(scope->catalog)->count > 1 ||
 	                        scope->pmu == &translator_pmu;
 	int outcome = UNKNOWN;
 
 	if (scope->terms.count)
-		outcome = encode_alias(builder, scope, generic->name);
+		outcome = encode_alias(scope, generic->name);
 	if (scope->terms.count && outcome == UNKNOWN && generic->other_name)
-		outcome = encode_alias(builder, scope, generic->other_name);
+		outcome = encode_alias(scope, generic->other_name);
 	if (outcome == UNKNOWN && (needs_code || is_arm_branch_event(scope->pmu, generic)))
-		outcome = resolve_by_tables(builder, scope, generic->name);
+		outcome = resolve_by_tables(scope, generic->name);
 	if (outcome == UNKNOWN || (outcome == ABSENT && !needs_code))
-		return encode_generic(builder, scope, generic);
+		return encode_generic(scope, generic);
 	return outcome;
 }
 
-static int resolve_on_core(struct event_builder *builder, const struct resolve_scope *scope,
-                           const char *name)
+static int resolve_on_core(const struct resolve_scope *scope, const char *name)
 {
-	const struct generic_event *generic = generic_find(builder->arena, name);
+	const struct generic_event *generic = generic_find(scope->arena, name);
 	uint64_t code;
 
 	if (generic)
-		return resolve_generic(builder, scope, generic);
+		return resolve_generic(scope, generic);
 	if (parse_raw_code(name, &code))
-		return encode_terms(builder, scope,
-		                    arena_format(builder->arena, "config=%" PRIu64, code));
+		return encode_terms(scope, arena_format(scope->arena, "config=%" PRIu64, code));
 
-	int outcome = resolve_by_tables(builder, scope, name);
+	int outcome = resolve_by_tables(scope, name);
 
 	if (outcome == UNKNOWN)
-		outcome = encode_alias(builder, scope, name);
+		outcome = encode_alias(scope, name);
 	/* The imported lists come last, so that other names never cost a look at them. */
-	if (outcome == UNKNOWN && import_event(builder->catalog, name))
-		outcome = resolve_by_tables(builder, scope, name);
+	if (outcome == UNKNOWN && import_event(scope->catalog, name))
+		outcome = resolve_by_tables(scope, name);
 	return outcome;
 }
 
 /* Reports a name that the tables define for another machine as absent, and not as unknown. */
-static int absent_if_known(struct event_builder *builder, const char *name)
+static int absent_if_known(const struct resolve_scope *scope, const char *name)
 {
-	struct catalog *catalog = builder->catalog;
-
-	if (!catalog_knows(catalog, name))
+	if (!catalog_knows(scope->catalog, name))
 		return UNKNOWN;
-	TRY(require_core_pmu(builder));
+	TRY(require_core_pmu(scope));
 	return FAIL(ENODEV, "neither the kernel nor pcount's tables have it for this CPU");
 }
 
 /* Removes and returns the first bare word that is not a term of the PMU. It names an event. */
-static const char *take_event_word(struct arena *arena, struct resolve_scope *scope)
+static const char *take_event_word(struct resolve_scope *scope)
 {
 	const struct pmu_terms all = scope->terms;
 	const char *word = NULL;
@@ -229,17 +215,17 @@ static const char *take_event_word(struct arena *arena, struct resolve_scope *sc
 		if (!word && !all.items[i].value && !pmu_field(scope->pmu, all.items[i].name))
 			word = all.items[i].name;
 		else
-			*ARENA_PUSH(arena, scope->terms.items, scope->terms.count) = all.items[i];
+			*ARENA_PUSH(scope->arena, scope->terms.items, scope->terms.count) =
+				all.items[i];
 	}
 	return word;
 }
 
 /* PMU/TERMS/ on one PMU. */
-static int resolve_within_slashes(struct event_builder *builder, const struct resolve_scope *outer,
-                                  const char *pmu_name)
+static int resolve_within_slashes(const struct resolve_scope *outer, const char *pmu_name)
 {
 	struct resolve_scope scope = *outer;
-	const char *word = take_event_word(builder->arena, &scope);
+	const char *word = take_event_word(&scope);
 	const bool is_core = scope.pmu->kind == PMU_CORE || scope.pmu == &translator_pmu;
 	uint64_t code;
 
@@ -247,68 +233,62 @@ static int resolve_within_slashes(struct event_builder *builder, const struct re
 		return FAIL(EINVAL, "write an event or its terms between the slashes of %s//",
 		            pmu_name);
 	if (!word)
-		return encode_terms(builder, &scope, "");
+		return encode_terms(&scope, "");
 
-	int outcome = encode_alias(builder, &scope, word);
+	int outcome = encode_alias(&scope, word);
 
 	if (outcome == UNKNOWN && (is_core || parse_raw_code(word, &code)))
-		outcome = resolve_on_core(builder, &scope, word);
-	if (outcome != UNKNOWN || !catalog_entries_anywhere(builder->catalog, word).count)
+		outcome = resolve_on_core(&scope, word);
+	if (outcome != UNKNOWN || !catalog_entries_anywhere(scope.catalog, word).count)
 		return outcome;
 	if (is_core)
-		return absent_if_known(builder, word);
+		return absent_if_known(&scope, word);
 	return FAIL(ENODEV, "the PMU %s has no such event here", pmu_name);
 }
 
-static int resolve_breakpoint(struct event_builder *builder, const struct resolve_scope *scope,
-                              const char *text)
+static int resolve_breakpoint(const struct resolve_scope *scope, const char *text)
 {
 	struct breakpoint_spec breakpoint;
 
-	TRY(parse_breakpoint(builder->arena, text, &breakpoint));
-	return encode_fixed(builder, scope,
-	                    (struct encoding){.pmu = &breakpoint_pmu,
-	                                      .bp_type = breakpoint.access,
-	                                      .config1 = breakpoint.address,
-	                                      .config2 = breakpoint.length});
+	TRY(parse_breakpoint(scope->arena, text, &breakpoint));
+	return encode_fixed(scope, (struct encoding){.pmu = &breakpoint_pmu,
+	                                             .bp_type = breakpoint.access,
+	                                             .config1 = breakpoint.address,
+	                                             .config2 = breakpoint.length});
 }
 
-static bool names_an_event(struct event_builder *builder, const char *name)
+/* Fails with advice if a name with a colon is an event with a wrong suffix. */
+static int check_suffix(const struct resolve_scope *scope, const char *name)
 {
+	char *rest = arena_strdup(scope->arena, name);
+	const char *head = strsep(&rest, ":");
+	const char *dotted = arena_format(scope->arena, "%s.%s", head, rest);
 	uint64_t code;
 
-	return generic_find(builder->arena, name) || parse_raw_code(name, &code) ||
-	       catalog_knows(builder->catalog, name);
-}
-
-/* Resolves a name with a colon. If it is no tracepoint, checks for an event with a wrong suffix. */
-static int resolve_tracepoint(struct event_builder *builder, const struct resolve_scope *scope,
-                              const char *name)
-{
-	struct encoding encoding = {.pmu = &tracepoint_pmu};
-	const int outcome = tracepoint_id(builder->catalog->machine, name, &encoding.config);
-
-	builder->event->is_system_call = word_is(name, strcspn(name, ":"), "syscalls");
-	if (!outcome)
-		return encode_fixed(builder, scope, encoding);
-
-	char *rest = arena_strdup(builder->arena, name);
-	const char *head = strsep(&rest, ":");
-	const char *dotted = arena_format(builder->arena, "%s.%s", head, rest);
-
-	if (catalog_knows(builder->catalog, dotted))
+	if (catalog_knows(scope->catalog, dotted))
 		return FAIL(EINVAL, "write it as %s", dotted);
-	if (names_an_event(builder, head) || strchr(head, '.'))
+	if (generic_find(scope->arena, head) || parse_raw_code(head, &code) ||
+	    catalog_knows(scope->catalog, head) || strchr(head, '.'))
 		return are_modifiers(rest) ? FAIL(EINVAL, "write all its modifiers after one colon")
 		                           : bad_modifiers(rest);
-	return *head && *rest && !strchr(rest, ':') ? outcome : UNKNOWN;
+	return *head && *rest && !strchr(rest, ':') ? 0 : UNKNOWN;
+}
+
+static int resolve_tracepoint(const struct resolve_scope *scope, const char *name)
+{
+	struct encoding encoding = {.pmu = &tracepoint_pmu};
+	const int outcome = tracepoint_id(scope->catalog->machine, name, &encoding.config);
+
+	scope->event->is_system_call = word_is(name, strcspn(name, ":"), "syscalls");
+	if (outcome && !scope->catalog->in_built_in_group)
+		TRY(check_suffix(scope, name));
+	return outcome ?: encode_fixed(scope, encoding);
 }
 
 /* An alias with no PMU, such as `cas_count_read`, means all the boxes of the PMU that has it. */
-static int resolve_bare_alias(struct event_builder *builder, const struct resolve_scope *scope,
-                              const char *name)
+static int resolve_bare_alias(const struct resolve_scope *scope, const char *name)
 {
-	const struct pmus all = pmu_match(&builder->catalog->tree, "*");
+	const struct pmus all = pmu_match(&scope->catalog->tree, "*");
 	struct pmus owners = {0};
 
 	for (size_t i = 0; i < all.count; i++) {
@@ -316,92 +296,76 @@ static int resolve_bare_alias(struct event_builder *builder, const struct resolv
 
 		if (pmu->kind == PMU_CORE || !pmu_has_alias(pmu, name))
 			continue;
-		if (owners.count && strcmp(pmu_family(builder->arena, pmu),
-		                           pmu_family(builder->arena, owners.items[0])))
+		if (owners.count && strcmp(pmu_family(scope->arena, pmu),
+		                           pmu_family(scope->arena, owners.items[0])))
 			return FAIL(EINVAL, "both %s and %s have it: write PMU/%s/",
 			            owners.items[0]->name, pmu->name, name);
-		*ARENA_PUSH(builder->arena, owners.items, owners.count) = pmu;
+		*ARENA_PUSH(scope->arena, owners.items, owners.count) = pmu;
 	}
-	return on_each_pmu(builder, scope, &owners, encode_alias, name);
+	return on_each_pmu(scope, &owners, encode_alias, name);
 }
 
-static int resolve_name(struct event_builder *builder, const struct resolve_scope *scope,
-                        const char *name)
+static int resolve_name(const struct resolve_scope *scope, const char *name)
 {
-	const struct generic_event *generic = generic_find(builder->arena, name);
+	const struct generic_event *generic = generic_find(scope->arena, name);
 
 	if (generic && generic->type == PERF_TYPE_SOFTWARE)
 		return encode_fixed(
-			builder, scope,
-			(struct encoding){.pmu = &software_pmu, .config = generic->config});
+			scope, (struct encoding){.pmu = &software_pmu, .config = generic->config});
 	if (is_breakpoint(name))
-		return resolve_breakpoint(builder, scope, name);
+		return resolve_breakpoint(scope, name);
 	if (strchr(name, ':'))
-		return resolve_tracepoint(builder, scope, name);
+		return resolve_tracepoint(scope, name);
 
-	int outcome =
-		on_each_pmu(builder, scope, catalog_cores(builder->catalog), resolve_on_core, name);
+	int outcome = on_each_pmu(scope, catalog_cores(scope->catalog), resolve_on_core, name);
 
 	if (outcome == UNKNOWN)
-		outcome = resolve_bare_alias(builder, scope, name);
-	return outcome == UNKNOWN && !scope->depth ? absent_if_known(builder, name) : outcome;
+		outcome = resolve_bare_alias(scope, name);
+	return outcome == UNKNOWN && !scope->depth ? absent_if_known(scope, name) : outcome;
 }
 
 static bool is_known_pmu(struct catalog *catalog, const char *name)
 {
-	const struct model *model = catalog_model(catalog, NULL);
-	char *globs =
-		arena_strdup(catalog->arena, model_setting(catalog->arena, model, "known-pmus"));
-
-	while (globs)
+	for (char *globs = catalog_setting(catalog, NULL, "known-pmus"); globs;)
 		if (glob_matches(strsep(&globs, " "), name))
 			return true;
 	return false;
 }
 
 /* Fails with the cause, and with the table's advice on how to enable the PMU if it has any. */
-static int missing_pmu(struct event_builder *builder, const char *name)
+static int missing_pmu(const struct resolve_scope *scope, const char *name)
 {
-	struct catalog *catalog = builder->catalog;
-	struct arena *arena = catalog->arena;
 	const char *advice =
-		model_setting(arena, catalog_model(catalog, NULL),
-	                      arena_format(arena, "missing-%s", pmu_stem(arena, name)));
+		catalog_setting(scope->catalog, NULL, "missing-%s", pmu_stem(scope->arena, name));
 
-	TRY(require_core_pmu(builder));
+	TRY(require_core_pmu(scope));
 	return FAIL(ENODEV, "this machine has no PMU named %s%s%s", name, advice ? "; " : "",
 	            advice ? advice : "");
 }
 
-static int resolve_spec(struct event_builder *builder, const struct resolve_scope *outer,
-                        const struct event_spec *spec)
+int resolve_spec(const struct resolve_scope *outer, const struct event_spec *spec)
 {
-	struct catalog *catalog = builder->catalog;
+	struct catalog *catalog = outer->catalog;
 	struct resolve_scope scope = *outer;
 
-	scope.terms = join_terms(builder->arena, &spec->terms, &outer->terms);
-	if (!spec->has_slashes || generic_find(builder->arena, spec->head))
-		return resolve_name(builder, &scope, spec->head);
+	scope.terms = join_terms(scope.arena, &spec->terms, &outer->terms);
+	if (!spec->has_slashes || generic_find(scope.arena, spec->head))
+		return resolve_name(&scope, spec->head);
 
 	const struct pmus pmus = same_name(spec->head, "cpu")
 	                                 ? *catalog_cores(catalog)
 	                                 : pmu_match(&catalog->tree, spec->head);
 
 	if (pmus.count && pmus.items[0]->kind == PMU_CORE && catalog->is_instrumented)
-		return require_core_pmu(builder);
+		return require_core_pmu(&scope);
 	if (pmus.count == 1 && pmus.items[0]->kind == PMU_CORE && !scope.depth)
-		builder->event->one_core_type = true;
+		scope.event->one_core_type = true;
 	if (pmus.count)
-		return on_each_pmu(builder, &scope, &pmus, resolve_within_slashes, spec->head);
+		return on_each_pmu(&scope, &pmus, resolve_within_slashes, spec->head);
 
-	const int outcome = scope.depth ? UNKNOWN : resolve_name(builder, &scope, spec->head);
+	const int outcome = scope.depth ? UNKNOWN : resolve_name(&scope, spec->head);
 
 	if (outcome == UNKNOWN && is_known_pmu(catalog, spec->head))
-		return missing_pmu(builder, spec->head);
+		return missing_pmu(&scope, spec->head);
 	return outcome;
-}
-
-int resolve_event(struct event_builder *builder, const struct event_spec *spec)
-{
-	return resolve_spec(builder, &(struct resolve_scope){.weight = 1}, spec);
 }

@@ -10,7 +10,7 @@
 #include "base/number.h"
 #include "event/event.h"
 
-/* The mode letters are in the order of enum mode. p, P and S matter only to perf's sampling. */
+/* The mode letters are in the order of enum mode. S matters only to perf's sampling. */
 #define MODE_LETTERS "ukhGHI"
 #define MODIFIER_LETTERS MODE_LETTERS "DeWpPS"
 
@@ -256,10 +256,6 @@ int parse_spec(struct arena *arena, const char *text, struct event_spec *spec)
 	}
 	for (unsigned i = 0; i < strlen(MODE_LETTERS); i++)
 		spec->modes |= strchr(spec->modifiers, MODE_LETTERS[i]) ? 1U << i : 0;
-	spec->pinned = strchr(spec->modifiers, 'D');
-	spec->exclusive = strchr(spec->modifiers, 'e');
-	spec->weak = strchr(spec->modifiers, 'W');
-	spec->most_precise = strchr(spec->modifiers, 'P');
 	for (const char *letter = spec->modifiers; *letter; letter++)
 		spec->precise += *letter == 'p';
 	if (spec->precise > MOST_PRECISE)

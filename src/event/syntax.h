@@ -45,7 +45,7 @@ struct event_spec {
 	const char *modifiers;
 	unsigned modes;
 	unsigned precise; /* how many p */
-	bool pinned, exclusive, weak, per_core, most_precise;
+	bool per_core;
 };
 
 int parse_spec(struct arena *arena, const char *text, struct event_spec *spec);

@@ -2,6 +2,7 @@
 #include "event/tracepoint.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -18,13 +19,14 @@ static int unreadable(const char *mount_point)
 	            mount_point, (unsigned)getgid(), mount_point);
 }
 
-static int find_tracefs(struct machine *machine, const char **mount_point,
-                        struct strings *subsystems)
+static int find_tracefs(struct machine *machine, const char **mount_point)
 {
+	struct stat status;
+
 	for (size_t i = 0; i < LENGTH(mount_points); i++) {
 		*mount_point = mount_points[i];
-		*subsystems = sys_list(machine->arena, machine->root, "%s/events", *mount_point);
-		if (subsystems->count)
+		if (!stat(arena_format(machine->arena, "%s%s/events", machine->root, *mount_point),
+		          &status))
 			return 0;
 		/* EACCES from debugfs proves nothing: only root may enter it, tracefs or not. */
 		if (errno == EACCES && i == 0)
@@ -75,9 +77,14 @@ int tracepoint_match(struct machine *machine, const char *pattern, struct string
 {
 	char *event = arena_strdup(machine->arena, pattern);
 	const char *subsystem = strsep(&event, ":"), *mount_point;
-	struct strings subsystems;
 
-	TRY(find_tracefs(machine, &mount_point, &subsystems));
+	TRY(find_tracefs(machine, &mount_point));
+
+	const struct strings subsystems =
+		sys_list(machine->arena, machine->root, "%s/events", mount_point);
+
+	if (errno == EACCES)
+		return unreadable(mount_point);
 	for (size_t i = 0; i < subsystems.count; i++)
 		if (glob_matches(subsystem, subsystems.items[i]))
 			TRY(match_subsystem(machine, mount_point, subsystems.items[i], event,
@@ -85,23 +92,16 @@ int tracepoint_match(struct machine *machine, const char *pattern, struct string
 	return 0;
 }
 
-static int read_id_anywhere(struct machine *machine, const char *name, uint64_t *id)
-{
-	int outcome = -ENOENT;
-
-	for (size_t i = 0; outcome == -ENOENT && i < LENGTH(mount_points); i++)
-		outcome = read_id(machine, mount_points[i], name, id);
-	return outcome;
-}
-
 int tracepoint_id(struct machine *machine, const char *name, uint64_t *id)
 {
 	struct strings other_case = {0};
+	const char *mount_point;
 
-	if (!read_id_anywhere(machine, name, id))
+	TRY(find_tracefs(machine, &mount_point));
+	if (!read_id(machine, mount_point, name, id))
 		return 0;
 	TRY(tracepoint_match(machine, name, &other_case));
 	return other_case.count && !is_glob(name)
-	               ? read_id_anywhere(machine, other_case.items[0], id)
+	               ? read_id(machine, mount_point, other_case.items[0], id)
 	               : -ENOENT;
 }

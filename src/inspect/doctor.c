@@ -7,7 +7,6 @@
 #include "counter/access.h"
 #include "counter/attr.h"
 #include "counter/probe.h"
-#include "event/catalog.h"
 #include "inspect/inspect.h"
 #include "report/format.h"
 #include "sys/files.h"
@@ -127,8 +126,7 @@ static void print_groups(struct catalog *catalog)
 	for (size_t i = 0; i < names.count; i++) {
 		struct group_support support;
 
-		if (probe_group(catalog, names.items[i], event_opens, &support))
-			support.reason = error_message();
+		probe_group(catalog, names.items[i], event_opens, &support);
 		strings_add(arena, &answers,
 		            support.reason
 		                    ? arena_format(arena, "%s: %s", support.works, support.reason)
@@ -149,11 +147,10 @@ static void print_groups(struct catalog *catalog)
 
 int inspect_doctor(struct machine *machine)
 {
-	struct catalog *catalog;
+	struct catalog *catalog = catalog_make(machine, false);
 
 	if (getenv(DOCTORS_CHILD))
 		return check_under_translator(machine);
-	TRY(catalog_open(machine, &(struct strings){0}, &catalog));
 	print_machine(catalog);
 	TRY(print_abilities(catalog));
 	print_groups(catalog);

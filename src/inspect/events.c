@@ -1,24 +1,32 @@
-/* --list, and the probing of events and groups that --list-groups and --doctor share. */
+/* --list: the events and the vendor's metrics that match, and whether each can be counted. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/json_writer.h"
-#include "base/names.h"
 #include "counter/access.h"
 #include "counter/attr.h"
-#include "event/catalog.h"
 #include "event/generic.h"
+#include "event/names.h"
 #include "event/tracepoint.h"
 #include "event/vendor/imported.h"
 #include "inspect/inspect.h"
-#include "metric/select.h"
+#include "metric/vendor_names.h"
 #include "report/format.h"
+
+/* A line of --list. */
+struct listed_item {
+	const char *name, *source, *unit, *description;
+	struct access access;
+};
 
 struct event_listing {
 	struct selection selection; /* every event that is shown */
-	const char *pattern;
+	struct arena *arena;
+	const char *pattern; /* may be NULL */
 	struct names seen;
-	struct listed_items items; /* one for each event, and then the metrics */
+	struct listed_item *items; /* one for each event, and then the metrics */
+	size_t count;
 };
 
 int probe_selection(struct selection *selection, bool dry, const struct access **access)
@@ -35,34 +43,20 @@ int probe_selection(struct selection *selection, bool dry, const struct access *
 	return outcome;
 }
 
-static int probe_group_events(struct group_support *support, bool dry)
+/* Unless absent_too, an event that this machine lacks is listed only if a pattern matches it. */
+static bool is_wanted(const struct event_listing *listing, const struct listed_item *item)
 {
-	struct selection *selection = &support->selection;
-	const struct access *access;
-	size_t refused = 0;
+	const char *pattern = listing->pattern;
 
-	TRY(probe_selection(selection, dry, &access));
-	for (size_t i = 0; i < selection->event_count; i++)
-		if (access[i].status != STATUS_EXACT && !refused++)
-			support->reason = arena_format(selection->arena, "%s: %s",
-			                               selection->events[i].name, access[i].reason);
-	support->works = !refused ? "yes" : refused < selection->event_count ? "partly" : "no";
-	return 0;
-}
+	if (!pattern)
+		return true;
 
-int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
-                struct group_support *support)
-{
-	*support = (struct group_support){
-		.selection = {.arena = catalog->arena, .catalog = catalog}, .works = "no"};
-	TRY(group_find(catalog->arena, word, &support->group));
+	const char *name = folded(listing->arena, item->name);
 
-	const int outcome = select_group(&support->selection, &support->group, word, probe);
-
-	if (outcome != -ENODEV)
-		return outcome ? outcome : probe_group_events(support, !probe);
-	support->reason = arena_strdup(catalog->arena, error_message());
-	return 0;
+	if (is_glob(pattern))
+		return glob_matches(folded(listing->arena, pattern), name);
+	return strstr(name, folded(listing->arena, pattern)) ||
+	       strcasestr(item->description, pattern) || same_name(item->source, pattern);
 }
 
 /* Unless absent_too, an event that this machine lacks is listed only if a pattern matches it. */
@@ -77,29 +71,23 @@ static void add_events(struct event_listing *listing, struct strings names, cons
 
 		if (names_find(&listing->seen, name))
 			continue;
-		names_add(selection->arena, &listing->seen, name, sizeof(struct named));
-		if (catalog_try(selection->catalog, name, &event)) {
-			/* This is an unusable vendor event, or an alias that needs a term. */
-			event = (struct event){.name = name,
-			                       .description = "",
-			                       .unit = "",
-			                       .absent_errno = ENOENT};
-			event.absent = arena_strdup(selection->arena, error_message());
-		}
+		names_add(listing->arena, &listing->seen, name, sizeof(struct named));
+		/* It fails for an unusable vendor event, or an alias that needs a term. */
+		if (catalog_try(selection->catalog, name, &event))
+			event = absent_event(listing->arena, name, error_message());
+
 		const struct listed_item item = {event.name, source, event.unit,
 		                                 .description = event.description};
 
-		if (listing->pattern ? listing_wants(selection->arena, listing->pattern, &item)
-		                     : absent_too || !event.absent) {
-			*ARENA_PUSH(selection->arena, selection->events, selection->event_count) =
+		if (listing->pattern ? is_wanted(listing, &item) : absent_too || !event.absent) {
+			*ARENA_PUSH(listing->arena, selection->events, selection->event_count) =
 				event;
-			*ARENA_PUSH(selection->arena, listing->items.items, listing->items.count) =
-				item;
+			*ARENA_PUSH(listing->arena, listing->items, listing->count) = item;
 		}
 	}
 }
 
-static void gather(struct event_listing *listing)
+static void add_all_events(struct event_listing *listing)
 {
 	struct selection *selection = &listing->selection;
 	struct catalog *catalog = selection->catalog;
@@ -115,9 +103,87 @@ static void gather(struct event_listing *listing)
 	add_events(listing, tracepoints, "tracepoint", true);
 }
 
+/* A metric is as good as its worst operand. */
+static struct access metric_access(const struct selection *operands, const struct access *access,
+                                   const struct formula *formula)
+{
+	struct access worst = {.status = STATUS_EXACT};
+
+	for (size_t i = 0; i < formula->event_count; i++) {
+		const size_t event = formula->events[i];
+
+		if (access[event].status <= worst.status)
+			continue;
+		worst.status = access[event].status;
+		worst.reason = arena_format(operands->arena, "%s: %s", operands->events[event].name,
+		                            access[event].reason);
+	}
+	return worst;
+}
+
+static int add_metrics(struct event_listing *listing, bool dry)
+{
+	struct arena *arena = listing->arena;
+	struct catalog *catalog = listing->selection.catalog;
+	const struct vendor_metrics *metrics = catalog_metrics(catalog);
+	const struct formula **formulas = ARENA_NEW(arena, const struct formula *, metrics->count);
+	struct selection operands = {.arena = arena, .catalog = catalog};
+	struct vendor_names names = {.selection = &operands};
+	const size_t first = listing->count;
+	const struct access *access;
+
+	for (size_t i = 0; i < metrics->count; i++) {
+		const struct vendor_metric *metric = metrics->items[i];
+		struct listed_item item = {metric->name, "metric",
+		                           vendor_metric_unit(arena, metric),
+		                           .description = metric->description ?: ""};
+
+		if (metric->pmu)
+			item.name = arena_format(arena, "%s:%s", metric->name, metric->pmu);
+		if (!vendor_metric_applies(catalog, metric) ||
+		    !(is_wanted(listing, &item) || is_in_metric_group(metric, listing->pattern)))
+			continue;
+		if (vendor_metric_parse(&names, metric, &formulas[listing->count - first]))
+			item.access =
+				(struct access){.status = STATUS_NOT_SUPPORTED,
+			                        .reason = arena_strdup(arena, error_message())};
+		*ARENA_PUSH(arena, listing->items, listing->count) = item;
+	}
+	operands.events = names.events;
+	operands.event_count = names.event_count;
+	TRY(probe_selection(&operands, dry, &access));
+	for (size_t i = first; i < listing->count; i++)
+		if (!listing->items[i].access.reason)
+			listing->items[i].access =
+				metric_access(&operands, access, formulas[i - first]);
+	return 0;
+}
+
+static void add_metric_groups(struct event_listing *listing)
+{
+	const struct metric_groups groups = vendor_metric_groups(listing->selection.catalog);
+
+	for (size_t i = 0; i < groups.count; i++) {
+		const struct metric_group *group = groups.items[i];
+		struct listed_item item = {group->named.name, "metrics", "", .description = ""};
+
+		if (!is_wanted(listing, &item))
+			continue;
+		item.description = strings_summary(listing->arena, &group->members);
+		*ARENA_PUSH(listing->arena, listing->items, listing->count) = item;
+	}
+}
+
 static const char *availability(const struct access *access)
 {
 	return access->status == STATUS_EXACT ? "available" : status_names[access->status];
+}
+
+void print_notes(struct arena *arena, const struct strings *notes)
+{
+	fflush(stdout);
+	for (size_t i = 0; i < notes->count; i++)
+		fprintf(stderr, "note: %s\n", escape_text(arena, notes->items[i]));
 }
 
 /* Notes go to stderr, so that stdout has just one event on each line. */
@@ -126,18 +192,16 @@ static void print_text(struct event_listing *listing)
 	struct selection *selection = &listing->selection;
 	struct arena *arena = selection->arena;
 
-	for (size_t i = 0; i < listing->items.count; i++) {
-		const struct listed_item *item = &listing->items.items[i];
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct listed_item *item = &listing->items[i];
 
 		printf("%-44s %-10s %-13s %s\n", escape_word(arena, item->name), item->source,
 		       availability(&item->access), escape_text(arena, item->description));
 	}
-	if (!listing->items.count)
+	if (!listing->count)
 		strings_add_once(arena, &selection->notes, "no event matches '%s'",
 		                 listing->pattern);
-	fflush(stdout);
-	for (size_t i = 0; i < selection->notes.count; i++)
-		fprintf(stderr, "note: %s\n", escape_text(arena, selection->notes.items[i]));
+	print_notes(arena, &selection->notes);
 }
 
 static void put_items(struct json_writer *json, const char *key, const struct listed_item *items,
@@ -161,15 +225,14 @@ static void put_items(struct json_writer *json, const char *key, const struct li
 static void print_json(const struct event_listing *listing)
 {
 	const struct selection *selection = &listing->selection;
-	const struct listed_items *items = &listing->items;
 	struct json_writer json = {.out = stdout};
 
 	json_begin_object(&json, NULL);
 	json_put_number(&json, "schema", 1);
-	put_items(&json, "events", items->items, selection->event_count);
-	if (items->count > selection->event_count)
-		put_items(&json, "metrics", items->items + selection->event_count,
-		          items->count - selection->event_count);
+	put_items(&json, "events", listing->items, selection->event_count);
+	if (listing->count > selection->event_count)
+		put_items(&json, "metrics", listing->items + selection->event_count,
+		          listing->count - selection->event_count);
 	json_begin_array(&json, "notes");
 	for (size_t i = 0; i < selection->notes.count; i++)
 		json_put_string(&json, NULL, selection->notes.items[i]);
@@ -181,17 +244,19 @@ int inspect_events(struct machine *machine, const struct choice *choice, const c
                    event_probe *probe, bool json)
 {
 	struct event_listing listing = {.selection.arena = machine->arena,
+	                                .arena = machine->arena,
 	                                .pattern = pattern,
 	                                .seen = names_make(machine->arena)};
 	const struct access *access;
 
 	TRY(choice_open_catalog(machine, choice, &listing.selection.catalog));
 	listing.selection.notes = listing.selection.catalog->notes;
-	gather(&listing);
+	add_all_events(&listing);
 	TRY(probe_selection(&listing.selection, !probe, &access));
 	for (size_t i = 0; i < listing.selection.event_count; i++)
-		listing.items.items[i].access = access[i];
-	TRY(list_metrics(listing.selection.catalog, pattern, !probe, &listing.items));
+		listing.items[i].access = access[i];
+	TRY(add_metrics(&listing, !probe));
+	add_metric_groups(&listing);
 	if (json)
 		print_json(&listing);
 	else

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "counter/attr.h"
 #include "inspect/inspect.h"
-#include "report/format.h"
 #include "report/report.h"
 #include "run/setup.h"
 
@@ -102,9 +101,9 @@ int inspect_request(struct machine *machine, const struct request *request)
 		printf("%s%d%s", i ? "," : "pin=", pin->ids[i], i + 1 < pin->count ? "" : "\n");
 	result_init(&result, machine->arena);
 	result_describe_plan(&result, &setup.plan);
+
 	const struct strings notes = notes_in_words(machine->arena, &result);
 
-	for (size_t i = 0; i < notes.count; i++)
-		fprintf(stderr, "note: %s\n", escape_text(machine->arena, notes.items[i]));
+	print_notes(machine->arena, &notes);
 	return 0;
 }

@@ -5,10 +5,38 @@
 
 #include "base/error.h"
 #include "base/json_writer.h"
-#include "event/catalog.h"
 #include "event/names.h"
 #include "inspect/inspect.h"
+#include "metric/select.h"
 #include "report/format.h"
+
+static int probe_group_events(struct group_support *support, bool dry)
+{
+	struct selection *selection = &support->selection;
+	const struct access *access;
+	size_t refused = 0;
+
+	TRY(probe_selection(selection, dry, &access));
+	for (size_t i = 0; i < selection->event_count; i++)
+		if (access[i].status != STATUS_EXACT && !refused++)
+			support->reason = arena_format(selection->arena, "%s: %s",
+			                               selection->events[i].name, access[i].reason);
+	support->works = !refused ? "yes" : refused < selection->event_count ? "partly" : "no";
+	return 0;
+}
+
+int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
+                struct group_support *support)
+{
+	*support = (struct group_support){
+		.selection = {.arena = catalog->arena, .catalog = catalog}, .works = "no"};
+
+	const int outcome = group_find(catalog->arena, word, &support->group) ?: select_group(&support->selection, &support->group, word, probe) ?: probe_group_events(support, !probe);
+
+	if (outcome)
+		support->reason = arena_strdup(catalog->arena, error_message());
+	return outcome == -ENODEV ? 0 : outcome;
+}
 
 static void print_line(struct arena *arena, const struct group_support *support)
 {
@@ -25,7 +53,7 @@ static void print_line(struct arena *arena, const struct group_support *support)
 /* The formula with the events' names in place of their numbers, as --metric takes it. */
 static const char *format_formula(const struct selection *selection, const struct metric *metric)
 {
-	struct strings pieces = strings_split(selection->arena, formula_text(metric->formula), '$');
+	struct strings pieces = strings_split(selection->arena, metric->formula->text, '$');
 
 	for (size_t i = 1; i < pieces.count; i++) {
 		char *rest;
@@ -137,8 +165,6 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
 
 		if (outcome && pattern)
 			return outcome;
-		if (outcome)
-			supports[i].reason = arena_strdup(arena, error_message());
 	}
 	if (json)
 		print_json(supports, words.count);

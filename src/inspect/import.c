@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "event/vendor/imported.h"
+#include "event/vendor/vendor.h"
 #include "inspect/inspect.h"
 #include "metric/vendor_names.h"
 #include "report/format.h"
@@ -14,24 +15,22 @@ static void check_formulas(struct catalog *catalog)
 {
 	struct selection selection = {.arena = catalog->arena, .catalog = catalog};
 	struct vendor_names names = {.selection = &selection};
-	struct strings faults = {0};
+	const size_t most_notes = catalog->notes.count + MOST_FAULTS_SHOWN;
 
-	for (size_t i = 0; i < catalog->metrics.count && faults.count < MOST_FAULTS_SHOWN; i++) {
+	for (size_t i = 0; i < catalog->metrics.count && catalog->notes.count < most_notes; i++) {
 		const struct formula *formula;
 
 		if (vendor_metric_parse(&names, catalog->metrics.items[i], &formula))
-			strings_add_once(catalog->arena, &faults, "%s", error_message());
+			strings_add_once(catalog->arena, &catalog->notes, "%s", error_message());
 	}
-	for (size_t i = 0; i < faults.count; i++)
-		strings_add(catalog->arena, &catalog->notes, faults.items[i]);
 }
 
 int inspect_import(struct machine *machine, const struct strings *paths)
 {
-	struct catalog *catalog;
+	struct catalog *catalog = catalog_make(machine, false);
 	const char *path;
 
-	TRY(catalog_open(machine, paths, &catalog));
+	TRY(vendor_read(catalog, paths));
 	if (catalog->foreign_list)
 		return FAIL(EINVAL, "nothing was imported: %s", catalog->foreign_list);
 
@@ -41,8 +40,6 @@ int inspect_import(struct machine *machine, const struct strings *paths)
 	check_formulas(catalog);
 	printf("Imported %zu events and %zu metrics into %s\n", events, metrics,
 	       escape_text(machine->arena, path));
-	fflush(stdout);
-	for (size_t i = 0; i < catalog->notes.count; i++)
-		fprintf(stderr, "note: %s\n", escape_text(machine->arena, catalog->notes.items[i]));
+	print_notes(machine->arena, &catalog->notes);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
  * This folder has the options that answer questions on stdout and run no command: --list
- * (events.c, metrics.c), --list-groups (groups.c), --import (import.c), --explain (explain.c),
+ * (events.c), --list-groups (groups.c), --import (import.c), --explain (explain.c),
  * --topology (topology.c) and --doctor (doctor.c, and check_counts.c with the workloads in
  * known_counts.c).
  */
@@ -23,22 +23,8 @@ int inspect_doctor(struct machine *machine);
 /* Finds out whether each selected event can be counted. If `dry`, no event is opened. */
 int probe_selection(struct selection *selection, bool dry, const struct access **access);
 
-/* A line of --list. */
-struct listed_item {
-	const char *name, *source, *unit, *description;
-	struct access access;
-};
-
-struct listed_items {
-	struct listed_item *items;
-	size_t count;
-};
-
-/* Whether the pattern of --list, which may be NULL, matches the item. */
-bool listing_wants(struct arena *arena, const char *pattern, const struct listed_item *item);
-/* Appends the vendor's metrics and metric groups that match. */
-int list_metrics(struct catalog *catalog, const char *pattern, bool dry,
-                 struct listed_items *items);
+/* Prints them on stderr, after what stdout has so far. */
+void print_notes(struct arena *arena, const struct strings *notes);
 
 /* Whether a group can be counted on this machine. */
 struct group_support {
@@ -48,7 +34,8 @@ struct group_support {
 	const char *reason;         /* why it is not "yes" */
 };
 
-/* Fails only if there is no such group, or its file has an error. */
+/* If there is no such group, or its file has an error, it fails and also gives that as the reason.
+ */
 int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
                 struct group_support *support);
 

@@ -93,9 +93,8 @@ static const char *core_label(struct machine *machine, const struct core_types *
 static int compare_cores(const void *left, const void *right)
 {
 	const struct drawn_core *a = left, *b = right;
-	const int order = strverscmp(a->label, b->label);
 
-	return order ? order : a->cpus->ids[0] - b->cpus->ids[0];
+	return strverscmp(a->label, b->label) ?: COMPARE(a->cpus->ids[0], b->cpus->ids[0]);
 }
 
 static const char *core_box(struct arena *arena, const struct cpulist *cpus, int digits)
@@ -103,7 +102,7 @@ static const char *core_box(struct arena *arena, const struct cpulist *cpus, int
 	struct strings ids = {0};
 
 	for (size_t i = 0; i < cpus->count; i++)
-		strings_add(arena, &ids, arena_format(arena, "%*d", digits, cpus->ids[i]));
+		strings_add_format(arena, &ids, "%*d", digits, cpus->ids[i]);
 	return arena_format(arena, " [%s]", strings_join(arena, &ids, " "));
 }
 

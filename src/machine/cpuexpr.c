@@ -270,19 +270,18 @@ int cpuexpr_resolve(struct machine *machine, const char *text, const struct cpul
                     struct cpulist *cpus)
 {
 	const struct strings terms = strings_split(machine->arena, text, '@');
-	int outcome = 0;
 
 	*cpus = (struct cpulist){0};
 	if (terms.count > MAX_TERMS)
 		return FAIL(E2BIG, "a CPU expression may have at most %d parts", MAX_TERMS);
-	for (size_t i = 0; i < terms.count && !outcome; i++) {
-		struct arena scratch = {0};
+	for (size_t i = 0; i < terms.count; i++) {
+		SCRATCH_ARENA(scratch);
+		const int outcome =
+			add_term(&(struct cpuexpr_resolver){&scratch, machine, usable, cpus},
+		                 terms.items[i]);
 
-		outcome = add_term(&(struct cpuexpr_resolver){&scratch, machine, usable, cpus},
-		                   terms.items[i]);
-		arena_free(&scratch);
+		if (outcome)
+			return FAIL(-outcome, "CPU expression '%.80s': %s", text, error_message());
 	}
-	if (outcome < 0)
-		error_set("CPU expression '%.80s': %s", text, error_message());
-	return outcome;
+	return 0;
 }

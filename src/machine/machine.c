@@ -148,9 +148,7 @@ const char *midr_name(struct arena *arena, uint32_t midr)
 	                    MIDR_PART(midr));
 }
 
-/*
- * Points after "key : " in this /proc/cpuinfo record, or returns "". The value ends at a newline.
- */
+/* Points after "key : " in a record of /proc/cpuinfo, or returns "". A newline ends the value. */
 static const char *find_field(const char *record, const char *key)
 {
 	const char *line = record;

@@ -110,9 +110,7 @@ static int compare_keyed(const void *left, const void *right)
 {
 	const struct keyed_cpu *a = left, *b = right;
 
-	if (a->key != b->key)
-		return a->key < b->key ? -1 : 1;
-	return a->core != b->core ? a->core - b->core : (int)a->index - (int)b->index;
+	return COMPARE(a->key, b->key) ?: COMPARE(a->core, b->core) ?: COMPARE(a->index, b->index);
 }
 
 static struct division divide(struct machine *machine, enum level level)

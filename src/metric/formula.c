@@ -76,7 +76,15 @@ int formula_load(struct arena *arena, const char *text, size_t event_count,
 
 int formula_renumber(struct arena *arena, const size_t *numbers, const struct formula **formula)
 {
-	return formula_parse(arena, (*formula)->text, read_event_number,
+	const struct formula *old = *formula;
+	/* Definitions move to the start, which puts the events in the order of a saved run. */
+	bool changes = *old->text == '@';
+
+	for (size_t i = 0; i < old->event_count; i++)
+		changes |= numbers[old->events[i]] != old->events[i];
+	if (!changes)
+		return 0;
+	return formula_parse(arena, old->text, read_event_number,
 	                     &(struct numbering){NO_INDEX, numbers}, formula);
 }
 
@@ -155,10 +163,14 @@ double operation_apply(enum operation operation, double a, double b, double c)
 	return isfinite(value) ? value : NAN;
 }
 
-static double run_steps(const struct formula *formula, const double *values, double seconds,
-                        double calls, double *results)
+double formula_eval_region(const struct formula *formula, const double *values, double seconds,
+                           double calls)
 {
-	double result = NAN;
+	SCRATCH_ARENA(scratch);
+	double on_stack[SHORT_FORMULA], result = NAN;
+	double *results = formula->step_count <= SHORT_FORMULA
+	                          ? on_stack
+	                          : ARENA_NEW(&scratch, double, formula->step_count);
 
 	for (size_t i = 0; i < formula->step_count; i++) {
 		const struct formula_step *step = &formula->steps[i];
@@ -184,20 +196,4 @@ static double run_steps(const struct formula *formula, const double *values, dou
 double formula_eval(const struct formula *formula, const double *values, double seconds)
 {
 	return formula_eval_region(formula, values, seconds, NAN);
-}
-
-double formula_eval_region(const struct formula *formula, const double *values, double seconds,
-                           double calls)
-{
-	double results[SHORT_FORMULA];
-	struct arena scratch = {0};
-
-	if (formula->step_count <= SHORT_FORMULA)
-		return run_steps(formula, values, seconds, calls, results);
-
-	const double result = run_steps(formula, values, seconds, calls,
-	                                ARENA_NEW(&scratch, double, formula->step_count));
-
-	arena_free(&scratch);
-	return result;
 }

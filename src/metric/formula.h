@@ -5,14 +5,21 @@
 
 #include "base/arena.h"
 
-struct formula;
+struct formula {
+	/*
+	 * The form that saved runs hold: event i is $i, the elapsed seconds are `time`, and every
+	 * other name is replaced by its value. A formula that it refers to is written once, at the
+	 * start, as in "@slots=4*$0;$1/@slots".
+	 */
+	const char *text;
+	size_t *events; /* the distinct ones that it reads */
+	size_t event_count;
+	bool reads_time;
+	struct formula_step *steps; /* the last gives the result */
+	size_t step_count;
+};
 
-/*
- * Returns a formula as saved runs hold it: event i is $i, the elapsed seconds are `time`, and every
- * other name is replaced by its value. A formula that it refers to is written once, at the start,
- * as in "@slots=4*$0;$1/@slots". formula_load() parses that form.
- */
-const char *formula_text(const struct formula *formula);
+/* Parses the saved form. */
 int formula_load(struct arena *arena, const char *text, size_t event_count,
                  const struct formula **formula);
 
@@ -25,7 +32,7 @@ struct operand {
 	const char *formula, *name, *origin;
 };
 
-/* Reads the name that the text begins with, and returns its length. */
+/* Reads the name that the text begins with, and returns its length. A '{' has its '}'. */
 typedef int name_reader(void *context, const char *text, struct operand *operand);
 
 /*
@@ -45,7 +52,8 @@ int formula_renumber(struct arena *arena, const size_t *numbers, const struct fo
 /* Replaces the formula with its multiple. */
 int formula_scale(struct arena *arena, double factor, const struct formula **formula);
 
-/* The distinct events that it reads; returns how many. */
+/* Old forms of the fields above. */
+const char *formula_text(const struct formula *formula);
 size_t formula_operands(const struct formula *formula, const size_t **events);
 bool formula_reads_time(const struct formula *formula);
 /* Returns NAN if an operand is NAN, or on overflow or division by zero. */

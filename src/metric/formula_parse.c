@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "event/names.h"
 #include "metric/formula_steps.h"
@@ -27,7 +28,7 @@ struct formula_source {
 };
 
 struct formula_parser {
-	struct arena scratch;
+	struct arena *scratch;
 	name_reader *read_name;
 	void *context;
 	bool is_perf;
@@ -84,7 +85,7 @@ static bool is_next(struct formula_parser *parser, const char *token)
 
 static void add_token(struct formula_parser *parser, const char *token)
 {
-	strings_add(&parser->scratch, &parser->source.tokens, token);
+	strings_add(parser->scratch, &parser->source.tokens, token);
 }
 
 static bool accept_as(struct formula_parser *parser, const char *token, const char *saved)
@@ -107,7 +108,7 @@ static int emit_step(struct formula_parser *parser, struct formula_step step)
 		return FAIL(E2BIG, "the formula has more than %d operands and operators",
 		            MAX_STEPS);
 	parser->last = (uint32_t)parser->step_count;
-	*ARENA_PUSH(&parser->scratch, parser->steps, parser->step_count) = step;
+	*ARENA_PUSH(parser->scratch, parser->steps, parser->step_count) = step;
 	return 0;
 }
 
@@ -115,6 +116,9 @@ static const char *number_text(struct arena *arena, double number)
 {
 	if (isnan(number))
 		return "(0/0)";
+	/* Whole numbers are the most common, and much faster to print. */
+	if (number < 1e15 && is_uint64(number))
+		return arena_format(arena, "%llu", (unsigned long long)number);
 
 	const char *brief = arena_format(arena, "%.15g", number);
 
@@ -125,7 +129,7 @@ static int emit_number(struct formula_parser *parser, double number)
 {
 	const struct formula_step step = {OP_NUMBER, .constant = isfinite(number) ? number : NAN};
 
-	add_token(parser, number_text(&parser->scratch, step.constant));
+	add_token(parser, number_text(parser->scratch, step.constant));
 	return emit_step(parser, step);
 }
 
@@ -163,7 +167,7 @@ static const struct definition *find_definition(const struct formula_parser *par
 /* Gives that name to the source that has just been parsed. */
 static int add_definition(struct formula_parser *parser, const char *name)
 {
-	struct arena *arena = &parser->scratch;
+	struct arena *arena = parser->scratch;
 	const bool is_word = isalpha((unsigned char)*name) && !name[strspn(name, WORD_LETTERS)];
 	const char *label = is_word ? arena_format(arena, "@%s", name)
 	                            : arena_format(arena, "@%zu", parser->definition_count);
@@ -192,10 +196,8 @@ static int parse_other_formula(struct formula_parser *parser, const struct opera
 	parser->source = (struct formula_source){other->name, other->formula, other->formula,
 	                                         .outer = &outer};
 
-	int outcome = parse_to_end(parser);
+	const int outcome = parse_to_end(parser) ?: add_definition(parser, other->name);
 
-	if (!outcome)
-		outcome = add_definition(parser, other->name);
 	if (outcome && !parser->failed_origin)
 		parser->failed_origin = other->origin;
 	parser->source = outer;
@@ -216,7 +218,7 @@ static int refer_to(struct formula_parser *parser, const char *name)
 static int emit_operand(struct formula_parser *parser, const struct operand *operand)
 {
 	if (operand->event != NO_INDEX) {
-		add_token(parser, arena_format(&parser->scratch, "$%zu", operand->event));
+		add_token(parser, arena_format(parser->scratch, "$%zu", operand->event));
 		return emit_step(parser, (struct formula_step){OP_EVENT, {0}, operand->event, NAN});
 	}
 	if (operand->is_time) {
@@ -237,7 +239,7 @@ static const char *take_label(struct formula_parser *parser)
 	const size_t length = strspn(name, WORD_LETTERS);
 
 	parser->source.at = name + length;
-	return arena_strndup(&parser->scratch, name, length);
+	return arena_strndup(parser->scratch, name, length);
 }
 
 static int parse_operand(struct formula_parser *parser)
@@ -257,6 +259,8 @@ static int parse_operand(struct formula_parser *parser)
 		if (!isfinite(operand.number))
 			return expected(parser, "a smaller number");
 		parser->source.at = end;
+	} else if (*at == '{' && !parser->is_perf && !strchr(at, '}')) {
+		return FAIL(EINVAL, "a '}' is missing");
 	} else if (isalpha((unsigned char)*at) ||
 	           (*at && strchr(parser->is_perf ? "_#" : "_{$", *at))) {
 		const int length = parser->read_name(parser->context, at, &operand);
@@ -277,7 +281,7 @@ static int parse_before(struct formula_parser *parser, const char *closer)
 	TRY(parse_choice(parser));
 	if (!accept(parser, closer))
 		return expected(parser,
-		                arena_format(&parser->scratch, "an operator or '%s'", closer));
+		                arena_format(parser->scratch, "an operator or '%s'", closer));
 	return 0;
 }
 
@@ -435,7 +439,7 @@ static int parse_definitions(struct formula_parser *parser)
 
 static const struct formula *make_formula(struct arena *arena, struct formula_parser *parser)
 {
-	struct arena *scratch = &parser->scratch;
+	struct arena *scratch = parser->scratch;
 	bool *is_used = ARENA_NEW(scratch, bool, parser->step_count);
 	struct formula *formula = formula_from_steps(arena, parser->steps, parser->last, is_used);
 	struct strings parts = {0};
@@ -444,8 +448,7 @@ static const struct formula *make_formula(struct arena *arena, struct formula_pa
 		const struct definition *it = &parser->definitions[i];
 
 		if (is_used[it->step])
-			strings_add(scratch, &parts,
-			            arena_format(scratch, "%s=%s", it->label, it->text));
+			strings_add_format(scratch, &parts, "%s=%s", it->label, it->text);
 	}
 	strings_add(scratch, &parts, strings_join(scratch, &parser->source.tokens, ""));
 	formula->text = strings_join(arena, &parts, ";");
@@ -455,16 +458,15 @@ static const struct formula *make_formula(struct arena *arena, struct formula_pa
 static int parse(struct arena *arena, const char *text, struct formula_parser *parser,
                  const struct formula **formula)
 {
+	SCRATCH_ARENA(scratch);
+
+	parser->scratch = &scratch;
 	parser->source.start = parser->source.at = text;
-
-	int outcome = parser->is_perf ? 0 : parse_definitions(parser);
-
-	if (!outcome)
-		outcome = parse_to_end(parser);
-	if (!outcome)
-		*formula = make_formula(arena, parser);
-	arena_free(&parser->scratch);
-	return outcome;
+	if (!parser->is_perf)
+		TRY(parse_definitions(parser));
+	TRY(parse_to_end(parser));
+	*formula = make_formula(arena, parser);
+	return 0;
 }
 
 int formula_parse(struct arena *arena, const char *text, name_reader *read_name, void *context,

@@ -39,15 +39,6 @@ struct formula_step {
 	double constant; /* its value if that is known in advance; else NAN */
 };
 
-struct formula {
-	const char *text;
-	struct formula_step *steps; /* the last gives the result */
-	size_t step_count;
-	size_t *events;
-	size_t event_count;
-	bool reads_time;
-};
-
 static inline unsigned argument_count(enum operation operation)
 {
 	return operation < OP_COPY ? 0 : operation < OP_ADD ? 1 : operation < OP_CHOOSE ? 2 : 3;

@@ -4,23 +4,20 @@
 #include "base/error.h"
 #include "metric/variant.h"
 
-/* What a call of select_group() is to do, and has done. */
-struct group_choice {
-	struct selection *selection;
-	const struct group *group;
-	event_probe *probe;
-	struct bundle bundle;
-};
+static bool is_needed(const struct event_candidate *candidate)
+{
+	return candidate->is_resolved && !candidate->is_missing_box;
+}
 
-static const char *find_failure(const struct group_choice *choice, const struct event *event,
+static const char *find_failure(const struct variant_attempt *attempt, const struct event *event,
                                 bool must_move)
 {
-	if (!choice->probe || event->absent || event->encodings->pmu->kind != PMU_CORE)
+	if (!attempt->probe || !event_is_on_core(event))
 		return event->absent;
 	error_set("the kernel does not open it; pcount --doctor says why");
-	if (choice->probe(choice->selection->catalog, event, must_move))
+	if (attempt->probe(attempt->selection->catalog, event, must_move))
 		return NULL;
-	return arena_strdup(choice->selection->arena, error_message());
+	return arena_strdup(attempt->arena, error_message());
 }
 
 /* Names the event, unless the machine has no PMU at all. */
@@ -35,8 +32,7 @@ static const char *format_failure(struct arena *arena, const struct event_candid
  * Returns what rules this variant out, or NULL. The last variant in a user's file is accepted if
  * any of its events can be counted.
  */
-static const char *find_blocker(const struct group_choice *choice,
-                                const struct variant_attempt *attempt, bool must_move)
+static const char *find_blocker(const struct variant_attempt *attempt, bool must_move)
 {
 	const struct group *group = attempt->group;
 	const bool lenient =
@@ -46,9 +42,9 @@ static const char *find_blocker(const struct group_choice *choice,
 
 	for (struct event_candidate *it = attempt->candidates;
 	     it && it < attempt->candidates + attempt->count; it++) {
-		if (!candidate_is_needed(it))
+		if (!is_needed(it))
 			continue;
-		it->failure = find_failure(choice, &it->event, must_move);
+		it->failure = find_failure(attempt, &it->event, must_move);
 		if (it->failure && !it->line.optional && !lenient)
 			return format_failure(attempt->arena, it);
 		if (it->failure && !first_failed)
@@ -67,13 +63,15 @@ static bool is_left_out(const struct event_candidate *candidate)
 }
 
 /* Gets each candidate's index in the selection, or NO_INDEX. */
-static int add_events(const struct variant_attempt *attempt, struct bundle *bundle, size_t *indexes)
+static int add_events(const struct variant_attempt *attempt, size_t *indexes)
 {
+	struct bundle *bundle = attempt->bundle;
+
 	for (size_t i = 0; i < attempt->count; i++) {
 		const struct event_candidate *candidate = &attempt->candidates[i];
 
 		indexes[i] = NO_INDEX;
-		if (!candidate_is_needed(candidate) || is_left_out(candidate))
+		if (!is_needed(candidate) || is_left_out(candidate))
 			continue;
 		if (selection_insert(attempt->selection, &candidate->event, &indexes[i]))
 			return group_error_at(attempt->group, candidate->line.line);
@@ -87,11 +85,8 @@ static int add_events(const struct variant_attempt *attempt, struct bundle *bund
 /* Makes the formula read the selection's events, or NULL if it reads one that was left out. */
 static int renumber(struct arena *arena, const size_t *indexes, const struct formula **formula)
 {
-	const size_t *operands;
-	const size_t count = *formula ? formula_operands(*formula, &operands) : 0;
-
-	for (size_t i = 0; i < count; i++)
-		if (indexes[operands[i]] == NO_INDEX)
+	for (size_t i = 0; *formula && i < (*formula)->event_count; i++)
+		if (indexes[(*formula)->events[i]] == NO_INDEX)
 			*formula = NULL;
 	return *formula ? formula_renumber(arena, indexes, formula) : 0;
 }
@@ -156,17 +151,17 @@ static void note_unnamed_boxes(const struct variant_attempt *attempt,
 		                 candidate->all_boxes);
 }
 
-static int add_variant(const struct variant_attempt *attempt, struct bundle *bundle)
+static int add_variant(const struct variant_attempt *attempt)
 {
 	size_t *indexes = ARENA_NEW(attempt->arena, size_t, attempt->count);
 
-	TRY(add_events(attempt, bundle, indexes));
+	TRY(add_events(attempt, indexes));
 	note_left_out(attempt);
 	for (size_t i = 0; i < attempt->count; i++)
 		note_unnamed_boxes(attempt, &attempt->candidates[i]);
 	if (attempt->variant->note)
 		strings_add_once(attempt->arena, &attempt->selection->notes, "group %s: %s",
-		                 bundle->name, attempt->variant->note);
+		                 attempt->group->name, attempt->variant->note);
 	return add_metrics(attempt, indexes);
 }
 
@@ -185,15 +180,14 @@ static const char *no_variant(struct catalog *catalog, const char *refusal)
 }
 
 /* With `must_move`, an event that a hypervisor keeps at 0 counts as missing. */
-static int select_variant(struct group_choice *choice, const struct pmu *core, bool must_move)
+static int select_variant(const struct variant_attempt *blank, bool must_move)
 {
-	struct selection *selection = choice->selection;
 	const char *cause = NULL, *refusal = NULL;
 
-	for (size_t i = 0; i < choice->group->variant_count; i++) {
-		struct variant_attempt attempt = {selection, selection->arena, choice->group,
-		                                  &choice->group->variants[i], .core = core};
+	for (size_t i = 0; i < blank->group->variant_count; i++) {
+		struct variant_attempt attempt = *blank;
 
+		attempt.variant = &blank->group->variants[i];
 		if (!variant_applies(&attempt))
 			continue;
 		refusal = attempt.variant->refusal;
@@ -201,38 +195,37 @@ static int select_variant(struct group_choice *choice, const struct pmu *core, b
 			break;
 		TRY(variant_prepare(&attempt));
 
-		const char *blocker = find_blocker(choice, &attempt, must_move);
+		const char *blocker = find_blocker(&attempt, must_move);
 
 		if (!blocker)
-			return add_variant(&attempt, &choice->bundle);
+			return add_variant(&attempt);
 		cause = cause ?: blocker;
 	}
-	return FAIL(ENODEV, "%s", cause ?: no_variant(selection->catalog, refusal));
+	return FAIL(ENODEV, "%s", cause ?: no_variant(blank->selection->catalog, refusal));
 }
 
 /* If no variant's events move, the first that opens is taken. The report says why it is empty. */
-static int select_best_variant(struct group_choice *choice, const struct pmu *core)
+static int select_best_variant(const struct variant_attempt *blank)
 {
-	const int outcome = select_variant(choice, core, true);
+	const int outcome = select_variant(blank, true);
 
-	return outcome == -ENODEV ? select_variant(choice, core, false) : outcome;
+	return outcome == -ENODEV ? select_variant(blank, false) : outcome;
 }
 
 /* Selects a tree for each type of core, since they differ in their slots and events. */
-static int select_on_each_core(struct group_choice *choice, const struct pmus *cores)
+static int select_on_each_core(struct variant_attempt blank, const struct pmus *cores)
 {
-	struct selection *selection = choice->selection;
-
 	for (size_t i = 0; i < cores->count; i++) {
-		const int outcome = select_best_variant(choice, cores->items[i]);
+		blank.core = cores->items[i];
 
-		if (outcome != -ENODEV || (i + 1 == cores->count && !choice->bundle.event_count))
+		const int outcome = select_best_variant(&blank);
+
+		if (outcome != -ENODEV || (i + 1 == cores->count && !blank.bundle->event_count))
 			TRY(outcome);
 		else
-			strings_add_once(selection->arena, &selection->notes,
+			strings_add_once(blank.arena, &blank.selection->notes,
 			                 "group %s leaves out the cores of %s: %s",
-			                 choice->group->name, cores->items[i]->name,
-			                 error_message());
+			                 blank.group->name, blank.core->name, error_message());
 	}
 	return 0;
 }
@@ -248,19 +241,20 @@ static bool has_tree(const struct group *group)
 static int select_bundle(struct selection *selection, const struct group *group,
                          const char *asked_as, event_probe *probe)
 {
-	struct group_choice choice = {selection, group, probe,
-	                              .bundle = {.name = group->name, .asked_as = asked_as}};
-	const struct pmus *cores = catalog_cores(selection->catalog);
+	struct catalog *catalog = selection->catalog;
+	struct bundle bundle = {.name = group->name, .asked_as = asked_as};
+	const struct variant_attempt blank = {selection, selection->arena, group, probe,
+	                                      .bundle = &bundle};
 
-	selection->catalog->skips_import = !group->path;
+	catalog->in_built_in_group = !group->path;
 
-	const int outcome = has_tree(group) && cores->count > 1
-	                            ? select_on_each_core(&choice, cores)
-	                            : select_best_variant(&choice, NULL);
+	const int outcome = has_tree(group) && catalog_cores(catalog)->count > 1
+	                            ? select_on_each_core(blank, catalog_cores(catalog))
+	                            : select_best_variant(&blank);
 
-	selection->catalog->skips_import = false;
+	catalog->in_built_in_group = false;
 	TRY(outcome);
-	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = choice.bundle;
+	*ARENA_PUSH(selection->arena, selection->bundles, selection->bundle_count) = bundle;
 	for (size_t i = 0; i < group->breakdown.count; i++)
 		strings_add(selection->arena, &selection->breakdown, group->breakdown.items[i]);
 	return 0;
@@ -278,15 +272,16 @@ static bool translator_could_count(const struct selection *selection, const stru
 	return false;
 }
 
-static bool counts_on_core(const struct selection *selection, const struct bundle *bundle)
+/* Whether the group that was selected last got no event of a core, and may have wanted one. */
+static bool misses_core_events(const struct selection *selection, const struct group *group)
 {
-	for (size_t i = 0; i < bundle->event_count; i++) {
-		const struct event *event = &selection->events[bundle->events[i]];
+	const struct bundle *bundle = &selection->bundles[selection->bundle_count - 1];
 
-		if (event->encoding_count && event->encodings->pmu->kind == PMU_CORE)
-			return true;
-	}
-	return false;
+	for (size_t i = 0; i < bundle->event_count; i++)
+		if (event_is_on_core(&selection->events[bundle->events[i]]))
+			return false;
+	/* A built-in group with one variant, such as OS, has no other events to offer. */
+	return group->path || group->variant_count > 1;
 }
 
 /* Names --instrument if the group got no event of a core, and would get the translator's. */
@@ -296,8 +291,7 @@ int select_group(struct selection *selection, const struct group *group, const c
 	const int outcome = select_bundle(selection, group, asked_as, probe);
 
 	if (!selection->catalog->suggests_translator || (outcome && outcome != -ENODEV) ||
-	    (!outcome &&
-	     counts_on_core(selection, &selection->bundles[selection->bundle_count - 1])))
+	    (!outcome && !misses_core_events(selection, group)))
 		return outcome;
 
 	const char *cause = arena_strdup(selection->arena, error_message());

@@ -9,6 +9,7 @@
 #include "metric/likwid.h"
 
 #define SPACE " \t"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 enum { MAX_GROUP_LINES = 1024 };
@@ -26,8 +27,7 @@ struct group_parser {
 
 int group_error_at(const struct group *group, unsigned line)
 {
-	return FAIL(EINVAL, "%s:%u: %s", group->path ? group->path : group->name, line,
-	            error_message());
+	return FAIL(EINVAL, "%s:%u: %s", group->path ?: group->name, line, error_message());
 }
 
 /* Cuts the first word off a trimmed line. */
@@ -49,10 +49,10 @@ static const struct group_event *find_alias(const struct variant *variant, const
 }
 
 const struct group_formula *group_formula_named(const struct group_formulas *formulas,
-                                                const char *name, size_t length)
+                                                const char *name)
 {
 	for (size_t i = 0; i < formulas->count; i++)
-		if (word_is(name, length, formulas->items[i].name))
+		if (same_name(name, formulas->items[i].name))
 			return &formulas->items[i];
 	return NULL;
 }
@@ -60,7 +60,7 @@ const struct group_formula *group_formula_named(const struct group_formulas *for
 static int add_named(struct group_parser *parser, struct group_formulas *formulas, const char *name,
                      const char *text)
 {
-	const struct group_formula *other = group_formula_named(formulas, name, strlen(name));
+	const struct group_formula *other = group_formula_named(formulas, name);
 
 	if (other)
 		return FAIL(EINVAL, "line %u already has %.80s", other->line, name);
@@ -171,12 +171,6 @@ static int read_metric(struct group_parser *parser, char *line)
 	return 0;
 }
 
-static void begin_metrics(struct group_parser *parser, bool is_tree)
-{
-	parser->section = IN_METRICS;
-	parser->variant->metrics.is_tree |= is_tree;
-}
-
 static void begin_variant(struct group_parser *parser, char *tables)
 {
 	struct group *group = parser->group;
@@ -188,51 +182,36 @@ static void begin_variant(struct group_parser *parser, char *tables)
 		strings_add(parser->arena, &parser->variant->tables, take_word(&tables));
 }
 
-static void begin_long(struct group_parser *parser, const char *first_line)
-{
-	parser->section = IN_LONG;
-	strings_add(parser->arena, &parser->explanation, first_line);
-}
-
-/* The rest of the line if it begins with that word. */
-static char *after_keyword(char *line, const char *keyword)
-{
-	const size_t length = strcspn(line, SPACE);
-
-	return word_is(line, length, keyword) ? trim(line + length) : NULL;
-}
-
-/* After the header a keyword must be in capitals or alone, since "Long loads PMC0" is a metric. */
-static bool may_be_keyword(const struct group_parser *parser, const char *line)
-{
-	const size_t length = strcspn(line, SPACE);
-
-	return parser->section == IN_HEAD || !line[length] ||
-	       strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == length;
-}
-
 /* Returns whether the line began with a keyword. */
 static bool read_keyword(struct group_parser *parser, char *line)
 {
-	char *rest;
+	struct variant *variant = parser->variant;
+	const size_t length = strcspn(line, SPACE);
+	char *rest = line + length + strspn(line + length, SPACE);
 
-	if ((rest = after_keyword(line, "SHORT")))
-		parser->group->purpose = rest;
-	else if ((rest = after_keyword(line, "EVENTSET")))
-		begin_variant(parser, rest);
-	else if (!parser->variant)
+	/* After the head it must be in capitals or alone, since "Long loads PMC0" is a metric. */
+	if (parser->section != IN_HEAD && *rest && strspn(line, CAPITALS) != length)
 		return false;
-	else if ((rest = after_keyword(line, "METRICS")))
-		begin_metrics(parser, false);
-	else if (!strchr(line, ' ') && (rest = after_keyword(line, "TREE")))
-		begin_metrics(parser, true);
-	else if ((rest = after_keyword(line, "NOTE")))
-		parser->variant->note = rest;
-	else if ((rest = after_keyword(line, "REFUSE")))
-		parser->variant->refusal = rest;
-	else if ((rest = after_keyword(line, "LONG")))
-		begin_long(parser, rest);
-	return rest;
+	if (word_is(line, length, "SHORT")) {
+		parser->group->purpose = rest;
+	} else if (word_is(line, length, "EVENTSET")) {
+		begin_variant(parser, rest);
+	} else if (variant && word_is(line, length, "METRICS")) {
+		parser->section = IN_METRICS;
+	} else if (variant && word_is(line, length, "TREE") && !*rest) {
+		parser->section = IN_METRICS;
+		variant->metrics.is_tree = true;
+	} else if (variant && word_is(line, length, "NOTE")) {
+		variant->note = rest;
+	} else if (variant && word_is(line, length, "REFUSE")) {
+		variant->refusal = rest;
+	} else if (variant && word_is(line, length, "LONG")) {
+		parser->section = IN_LONG;
+		strings_add(parser->arena, &parser->explanation, rest);
+	} else {
+		return false;
+	}
+	return true;
 }
 
 /* Takes the event sets of a built-in group, with only the top level of their trees. */
@@ -293,7 +272,7 @@ static int read_line(struct group_parser *parser, char *line)
 {
 	if (parser->line > MAX_GROUP_LINES)
 		return FAIL(E2BIG, "more than %d lines come before LONG", MAX_GROUP_LINES);
-	if (!*line || *line == '#' || (may_be_keyword(parser, line) && read_keyword(parser, line)))
+	if (!*line || *line == '#' || read_keyword(parser, line))
 		return 0;
 	if (parser->section == IN_HEAD)
 		return read_head(parser, line);
@@ -306,8 +285,7 @@ static int read_line(struct group_parser *parser, char *line)
 static int check_complete(const struct group *group)
 {
 	if (!group->variant_count)
-		return FAIL(EINVAL, "%s: there is no EVENTSET",
-		            group->path ? group->path : group->name);
+		return FAIL(EINVAL, "%s: there is no EVENTSET", group->path ?: group->name);
 	for (size_t i = 0; i < group->variant_count; i++) {
 		const struct variant *variant = &group->variants[i];
 
@@ -325,7 +303,7 @@ static bool has_tree_metric(const struct group *group, const char *name)
 	for (size_t i = 0; i < group->variant_count; i++) {
 		const struct group_metrics *metrics = &group->variants[i].metrics;
 
-		if (metrics->is_tree && group_formula_named(&metrics->shown, name, strlen(name)))
+		if (metrics->is_tree && group_formula_named(&metrics->shown, name))
 			return true;
 	}
 	return false;

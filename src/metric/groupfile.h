@@ -59,9 +59,9 @@ int group_parse(struct arena *arena, const char *text, struct group *group);
 /* Always fails. Puts the group's file and this line number before the current error message. */
 int group_error_at(const struct group *group, unsigned line);
 
-/* The formula of that name, or NULL. The name need not end after `length`. */
+/* The formula of that name, or NULL. */
 const struct group_formula *group_formula_named(const struct group_formulas *formulas,
-                                                const char *name, size_t length);
+                                                const char *name);
 
 /* The text of a built-in group, or NULL. */
 const char *group_built_in_text(struct arena *arena, const char *name);

@@ -57,27 +57,24 @@ const char *group_built_in_text(struct arena *arena, const char *name)
 static struct strings user_files(struct arena *arena)
 {
 	const char *path = secure_getenv("PCOUNT_GROUP_PATH"), *own = config_path(arena, "groups");
-	struct strings folders = strings_split(arena, path ? path : "", ':'), files = {0};
+	struct strings folders = path ? strings_split(arena, path, ':') : (struct strings){0};
+	struct strings files = {0};
 
 	if (own)
 		strings_add(arena, &folders, own);
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *folder = folders.items[i];
-		const struct strings names =
-			*folder ? sys_list(arena, LIVE_ROOT, "%s", folder) : (struct strings){0};
+		const struct strings names = sys_list(arena, LIVE_ROOT, "%s", folder);
 
 		for (size_t j = 0; j < names.count; j++)
-			strings_add(arena, &files,
-			            arena_format(arena, "%s/%s", folder, names.items[j]));
+			strings_add_format(arena, &files, "%s/%s", folder, names.items[j]);
 	}
 	return files;
 }
 
 static const char *name_of_file(struct arena *arena, const char *path)
 {
-	const char *slash = strrchr(path, '/');
-
-	return without_suffix(arena, slash ? slash + 1 : path);
+	return without_suffix(arena, basename(path));
 }
 
 static const char *find_user_file(struct arena *arena, const char *name)
@@ -140,16 +137,6 @@ static int unknown_group(struct arena *arena, const char *word)
 	            *nearest ? nearest : "; --list-groups shows the known ones");
 }
 
-static int parse_short_form(struct arena *arena, const char *word, struct group *group)
-{
-	const char *text;
-
-	group->name = "custom";
-	group->path = "-g";
-	TRY(likwid_short_form_as_file(arena, word, &text));
-	return group_parse(arena, text, group);
-}
-
 int group_find(struct arena *arena, const char *word, struct group *group)
 {
 	const struct embedded_file *built_in = find_built_in(arena, word);
@@ -159,15 +146,18 @@ int group_find(struct arena *arena, const char *word, struct group *group)
 	                        .number = built_in ? built_in_number(built_in) : -1,
 	                        .purpose = "",
 	                        .explanation = ""};
-	if (likwid_is_short_form(word) && !find_user_file(arena, word))
-		return parse_short_form(arena, word, group);
-	group->path = strchr(word, '/') ? word : find_user_file(arena, group->name);
+	group->path = strchr(word, '/') ? NULL : find_user_file(arena, group->name);
 	if (!group->path && built_in)
 		return group_parse(arena, built_in->text, group);
-	if (!group->path && access(word, F_OK))
+	if (!group->path && likwid_is_short_form(word)) {
+		group->name = "custom";
+		group->path = "-g";
+		return likwid_short_form_as_file(arena, word, &text)
+		               ?: group_parse(arena, text, group);
+	}
+	if (!group->path && !strchr(word, '/') && access(word, F_OK))
 		return unknown_group(arena, word);
-	if (!group->path)
-		group->path = word;
+	group->path = group->path ?: word;
 	group->name = name_of_file(arena, group->path);
 	TRY(read_text_file(arena, group->path, MAX_GROUP_FILE, &text));
 	return group_parse(arena, text, group);

@@ -8,23 +8,22 @@
 #include "base/error.h"
 #include "event/names.h"
 
-/* LIKWID's counter options, and perf's terms for them. */
+/* Gives perf's term for one of LIKWID's options. Any other is passed on, for the PMU to check. */
 static const char *term_for_option(struct arena *arena, char *option)
 {
-	static const char *const terms[][2] = {{"EDGEDETECT", "edge"},
-	                                       {"THRESHOLD", "cmask"},
-	                                       {"STATE", "filter_state"},
-	                                       {"INVERT", "inv"},
-	                                       {"ANYTHREAD", "any"},
-	                                       {"IN_TRANSACTION", "in_tx"},
-	                                       {"IN_TRANSACTION_ABORTED", "in_tx_cp"}};
+	static const char *const terms[][2] = {
+		{"EDGEDETECT", "edge"},
+		{"THRESHOLD", "cmask"},
+		{"STATE", "filter_state"},
+		{"INVERT", "inv"},
+		{"ANYTHREAD", "any"},
+		{"IN_TRANSACTION", "in_tx"},
+		{"IN_TRANSACTION_ABORTED", "in_tx_cp"},
+		{NULL},
+	};
 	const char *name = strsep(&option, "=");
 
-	/* Any other option is passed on as a term. It is rejected later if the PMU lacks it. */
-	for (size_t i = 0; i < LENGTH(terms); i++)
-		if (same_name(name, terms[i][0]))
-			name = terms[i][1];
-	return arena_format(arena, "%s=%s", name, option ? option : "1");
+	return arena_format(arena, "%s=%s", look_up(terms, name) ?: name, option ?: "1");
 }
 
 const char *likwid_with_options(struct arena *arena, const char *event, char *options)
@@ -50,17 +49,15 @@ const char *likwid_with_options(struct arena *arena, const char *event, char *op
 	                    strings_join(arena, &terms, ","), modifiers);
 }
 
-const char *likwid_fixed_counter(const char *word, size_t length)
+const char *likwid_fixed_counter(const char *word)
 {
 	static const char *const fixed[][2] = {{"FIXC0", "instructions"},
 	                                       {"FIXC1", "cycles"},
 	                                       {"FIXC2", "ref-cycles"},
-	                                       {"FIXC3", "slots"}};
+	                                       {"FIXC3", "slots"},
+	                                       {NULL}};
 
-	for (size_t i = 0; i < LENGTH(fixed); i++)
-		if (word_is(word, length, fixed[i][0]))
-			return fixed[i][1];
-	return NULL;
+	return look_up(fixed, word);
 }
 
 const char *likwid_topdown_share(const char *alias, const char *event)
@@ -68,12 +65,10 @@ const char *likwid_topdown_share(const char *alias, const char *event)
 	static const char *const shares[][2] = {{"RETIRING", "{topdown-retiring}/FIXC3"},
 	                                        {"BAD_SPECULATION", "{topdown-bad-spec}/FIXC3"},
 	                                        {"FRONTEND_BOUND", "{topdown-fe-bound}/FIXC3"},
-	                                        {"BACKEND_BOUND", "{topdown-be-bound}/FIXC3"}};
+	                                        {"BACKEND_BOUND", "{topdown-be-bound}/FIXC3"},
+	                                        {NULL}};
 
-	for (size_t i = 0; starts_with(alias, "TMA") && i < LENGTH(shares); i++)
-		if (same_name(event, shares[i][0]))
-			return shares[i][1];
-	return NULL;
+	return starts_with(alias, "TMA") ? look_up(shares, event) : NULL;
 }
 
 bool likwid_is_short_form(const char *text)
@@ -84,7 +79,7 @@ bool likwid_is_short_form(const char *text)
 }
 
 /* Gives each TMAn a metric, since it is a share and has no row as an event. */
-int likwid_short_form_as_file(struct arena *arena, const char *text, const char **file)
+int likwid_short_form_as_file(struct arena *arena, const char *text, char **file)
 {
 	struct strings lines = {0}, metrics = {0};
 
@@ -96,9 +91,9 @@ int likwid_short_form_as_file(struct arena *arena, const char *text, const char 
 			return FAIL(EINVAL,
 			            "-g: expected EVENT:COUNTER, such as cycles:PMC0, not '%.80s'",
 			            event);
-		strings_add(arena, &lines, arena_format(arena, "%s %s", counter, event));
+		strings_add_format(arena, &lines, "%s %s", counter, event);
 		if (likwid_topdown_share(counter, event))
-			strings_add(arena, &metrics, arena_format(arena, "%s %s", event, counter));
+			strings_add_format(arena, &metrics, "%s %s", event, counter);
 	}
 	*file = arena_format(arena, "EVENTSET\n%s\nMETRICS\n%s", strings_join(arena, &lines, "\n"),
 	                     strings_join(arena, &metrics, "\n"));
@@ -140,10 +135,8 @@ const char *likwid_box_event(struct catalog *catalog, struct likwid_box box, con
 /* Where the kernel has more boxes than LIKWID has names, the names go round again. */
 bool likwid_is_box(struct catalog *catalog, struct likwid_box box, const struct pmu *pmu)
 {
-	struct arena *arena = catalog->arena;
-	const char *names = model_setting(arena, catalog_model(catalog, NULL),
-	                                  arena_format(arena, "boxes-%s", box.kind));
-	const char *suffix = pmu->name + strlen(pmu_stem(arena, pmu->name));
+	const char *names = catalog_setting(catalog, NULL, "boxes-%s", box.kind);
+	const char *suffix = pmu->name + strlen(pmu_stem(catalog->arena, pmu->name));
 	const unsigned long number = *suffix ? strtoul(suffix + 1, NULL, 10) : 0;
 
 	return box.number == (names ? number % strtoul(names, NULL, 10) : number);

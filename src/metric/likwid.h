@@ -6,13 +6,13 @@
 /* The event in perf's syntax, with the counter's options, which may be NULL, as its terms. */
 const char *likwid_with_options(struct arena *arena, const char *event, char *options);
 /* The event that FIXCn counts even if a file does not list it. NULL for any other word. */
-const char *likwid_fixed_counter(const char *word, size_t length);
+const char *likwid_fixed_counter(const char *word);
 /* For a line such as "TMA0 RETIRING", the formula of that share of the slots; else NULL. */
 const char *likwid_topdown_share(const char *alias, const char *event);
 
 /* Whether the text begins as EVENT:COUNTER,... does, and is not the name of a file. */
 bool likwid_is_short_form(const char *text);
-int likwid_short_form_as_file(struct arena *arena, const char *text, const char **file);
+int likwid_short_form_as_file(struct arena *arena, const char *text, char **file);
 
 /* MBOX2C0 is a counter of box 2 of the kind MBOX. */
 struct likwid_box {

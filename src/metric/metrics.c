@@ -10,28 +10,20 @@
 enum { MAX_BARE_NAME = 256, MAX_SAME_NAME = 16 };
 
 const struct obvious_ratio obvious_ratios[] = {
-	{"CPUs_utilised", "", "1e-9*", "task-clock", NULL, "CPUs utilized", 3},
-	{"clock", "GHz", "", "cycles", "task-clock", "GHz", 3},
-	{"IPC", "", "", "instructions", "cycles", "insn per cycle", 2},
-	{"branch_miss_ratio", "%", "100*", "branch-misses", "branches", "of all branches", 2},
-	{"cache_miss_ratio", "%", "100*", "cache-misses", "cache-references", "of all cache refs",
-         3},
-	{"frontend_stall_ratio", "%", "100*", "stalled-cycles-frontend", "cycles",
-         "frontend cycles idle", 2},
-	{"backend_stall_ratio", "%", "100*", "stalled-cycles-backend", "cycles",
-         "backend cycles idle", 2},
-	{"L1d_load_miss_ratio", "%", "100*", "L1-dcache-load-misses", "L1-dcache-loads",
-         "of all L1-dcache accesses", 2},
+	{"CPUs_utilised", "", "1e-9*", "task-clock", NULL},
+	{"clock", "GHz", "", "cycles", "task-clock"},
+	{"IPC", "", "", "instructions", "cycles"},
+	{"branch_miss_ratio", "%", "100*", "branch-misses", "branches"},
+	{"cache_miss_ratio", "%", "100*", "cache-misses", "cache-references"},
+	{"frontend_stall_ratio", "%", "100*", "stalled-cycles-frontend", "cycles"},
+	{"backend_stall_ratio", "%", "100*", "stalled-cycles-backend", "cycles"},
+	{"L1d_load_miss_ratio", "%", "100*", "L1-dcache-load-misses", "L1-dcache-loads"},
 	{"L1d_prefetch_miss_ratio", "%", "100*", "L1-dcache-prefetch-misses",
-         "L1-dcache-prefetches", "of all L1-dcache prefetches", 2},
-	{"L1i_load_miss_ratio", "%", "100*", "L1-icache-load-misses", "L1-icache-loads",
-         "of all L1-icache accesses", 2},
-	{"LLC_load_miss_ratio", "%", "100*", "LLC-load-misses", "LLC-loads",
-         "of all LL-cache accesses", 2},
-	{"dTLB_load_miss_ratio", "%", "100*", "dTLB-load-misses", "dTLB-loads",
-         "of all dTLB cache accesses", 2},
-	{"iTLB_load_miss_ratio", "%", "100*", "iTLB-load-misses", "iTLB-loads",
-         "of all iTLB cache accesses", 2},
+         "L1-dcache-prefetches"},
+	{"L1i_load_miss_ratio", "%", "100*", "L1-icache-load-misses", "L1-icache-loads"},
+	{"LLC_load_miss_ratio", "%", "100*", "LLC-load-misses", "LLC-loads"},
+	{"dTLB_load_miss_ratio", "%", "100*", "dTLB-load-misses", "dTLB-loads"},
+	{"iTLB_load_miss_ratio", "%", "100*", "iTLB-load-misses", "iTLB-loads"},
 	{0},
 };
 
@@ -63,7 +55,7 @@ int select_group_metric(struct selection *selection, const char *group, struct m
 	for (unsigned copy = 1; is_taken(selection, metric.name); copy++) {
 		const struct metric *other = find_metric(selection, metric.name);
 
-		if (other && !strcmp(formula_text(other->formula), formula_text(metric.formula)))
+		if (other && !strcmp(other->formula->text, metric.formula->text))
 			return 0;
 		if (copy > MAX_SAME_NAME)
 			return FAIL(EINVAL, "more than %d metrics are named %s", MAX_SAME_NAME,
@@ -76,15 +68,15 @@ int select_group_metric(struct selection *selection, const char *group, struct m
 	return append_metric(selection, metric);
 }
 
-bool machine_variable(struct machine *machine, const char *word, size_t length, double *value)
+bool machine_variable(struct machine *machine, const char *word, double *value)
 {
-	if (word_is(word, length, "inverseClock")) {
+	if (same_name(word, "inverseClock")) {
 		const double mhz = machine_identity(machine)->mhz;
 
 		*value = mhz > 0 ? 1 / (mhz * 1e6) : NAN;
-	} else if (word_is(word, length, "num_sockets")) {
+	} else if (same_name(word, "num_sockets")) {
 		*value = (double)machine_division(machine, LEVEL_SOCKET)->count;
-	} else if (word_is(word, length, "num_numadomains")) {
+	} else if (same_name(word, "num_numadomains")) {
 		*value = (double)MAX(machine_division(machine, LEVEL_MEMORY)->count, 1);
 	} else {
 		return false;
@@ -92,34 +84,21 @@ bool machine_variable(struct machine *machine, const char *word, size_t length, 
 	return true;
 }
 
-static int read_braced_name(struct selection *selection, const char *text, size_t *event)
-{
-	const size_t length = strcspn(text, "}");
-
-	if (!text[length])
-		return FAIL(EINVAL, "a '}' is missing");
-	TRY(selection_add(selection, trim(arena_strndup(selection->arena, text + 1, length - 1)),
-	                  event));
-	return (int)length + 1;
-}
-
 /* Reads a name in --metric. A '-' is part of the name if that makes a known one, else a minus. */
 static int read_event_name(void *context, const char *text, struct operand *operand)
 {
 	struct selection *selection = context;
+	const size_t whole = *text == '{' ? strcspn(text, "}") : strspn(text, WORD_LETTERS ".:-");
+	char *name = arena_strndup(selection->arena, text,
+	                           *text == '{' ? whole : MIN(whole, MAX_BARE_NAME));
 
 	if (*text == '{')
-		return read_braced_name(selection, text, &operand->event);
-
-	const size_t whole = strspn(text, WORD_LETTERS ".:-");
-	char *name = arena_strndup(selection->arena, text, MIN(whole, MAX_BARE_NAME));
-
+		return selection_add(selection, trim(name + 1), &operand->event) ?: (int)whole + 1;
 	for (char *minus = name + strlen(name); minus; minus = strrchr(name, '-')) {
 		struct event event;
 
 		*minus = '\0';
-		if (machine_variable(selection->catalog->machine, name, strlen(name),
-		                     &operand->number))
+		if (machine_variable(selection->catalog->machine, name, &operand->number))
 			return (int)strlen(name);
 		if (selection_find(selection, name) != NO_INDEX ||
 		    !catalog_try(selection->catalog, name, &event)) {
@@ -241,9 +220,10 @@ static bool select_ratio(struct selection *selection, const struct obvious_ratio
 }
 
 /* Prefers two events from the same bundle, since they are counted over the same time. */
-void select_obvious_metrics(struct selection *selection)
+int select_obvious_metrics(struct selection *selection)
 {
 	for (size_t i = 0; obvious_ratios[i].name; i++)
 		if (!selection->bundle_count || !select_ratio(selection, &obvious_ratios[i], true))
 			select_ratio(selection, &obvious_ratios[i], false);
+	return 0;
 }

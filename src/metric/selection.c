@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "event/names.h"
 #include "event/tracepoint.h"
+#include "event/vendor/vendor.h"
 #include "metric/select.h"
 
 #define SOFTWARE_DEFAULTS "task-clock,context-switches,cpu-migrations,page-faults"
@@ -52,11 +53,13 @@ bool events_count_alike(const struct event *a, const struct event *b)
 	return true;
 }
 
-static int append_event(struct selection *selection, const struct event *event, size_t *index)
+int selection_append(struct selection *selection, const struct event *event, struct bundle *braces)
 {
 	if (selection->event_count == MAX_EVENTS)
 		return FAIL(E2BIG, "more than the limit of %d events", MAX_EVENTS);
-	*index = selection->event_count;
+	if (braces)
+		*ARENA_PUSH(selection->arena, braces->events, braces->event_count) =
+			selection->event_count;
 	*ARENA_PUSH(selection->arena, selection->events, selection->event_count) = *event;
 	return 0;
 }
@@ -64,8 +67,10 @@ static int append_event(struct selection *selection, const struct event *event, 
 int selection_insert(struct selection *selection, const struct event *event, size_t *index)
 {
 	*index = selection_find(selection, event->name);
-	if (*index == NO_INDEX)
-		return append_event(selection, event, index);
+	if (*index == NO_INDEX) {
+		*index = selection->event_count;
+		return selection_append(selection, event, NULL);
+	}
 	if (!events_count_alike(&selection->events[*index], event))
 		return FAIL(EINVAL, "two different events are named '%s'", event->name);
 	return 0;
@@ -106,75 +111,60 @@ static bool is_in_braces(const struct selection *selection, size_t event)
 	return false;
 }
 
-/* perf stat has a row for each time that an event is named. */
-static int select_as_perf(struct selection *selection, const char *text, struct bundle *braces)
-{
-	struct event *events;
-	size_t count, index;
-
-	TRY(perf_split_event(selection, text, &events, &count));
-	for (size_t i = 0; i < count; i++) {
-		TRY(append_event(selection, &events[i], &index));
-		if (braces)
-			*ARENA_PUSH(selection->arena, braces->events, braces->event_count) = index;
-	}
-	return 0;
-}
-
 /* Selects an event. Braces get their own copy of it, since each pair is scheduled separately. */
-static int select_event(struct selection *selection, const char *text, struct bundle *braces)
+static int add_event(struct selection *selection, const struct listed_event *listed)
 {
 	const size_t known = selection->event_count;
+	struct bundle *braces = listed->braces;
 	struct event event;
 	size_t index;
 
-	if (selection->perf)
-		return select_as_perf(selection, text, braces);
-	TRY(catalog_resolve(selection->catalog, text, &event));
+	TRY(catalog_resolve(selection->catalog, listed->text, &event));
 	TRY(selection_insert(selection, &event, &index));
 	if (index < known)
 		selection->repeated = event.name;
-	if (!braces)
-		return 0;
-	if (is_in_braces(selection, index))
-		TRY(append_event(selection, &event, &index));
-	*ARENA_PUSH(selection->arena, braces->events, braces->event_count) = index;
+	if (braces && is_in_braces(selection, index))
+		return selection_append(selection, &event, braces);
+	if (braces)
+		*ARENA_PUSH(selection->arena, braces->events, braces->event_count) = index;
 	return 0;
 }
 
 /* Expands a glob of tracepoints. If nothing matches, resolving the glob itself gives the reason. */
-static int select_matches(struct selection *selection, const char *text, struct bundle *braces)
+static int select_matches(struct selection *selection, struct listed_event listed)
 {
+	const char *const text = listed.text;
 	struct strings names = {0};
 	struct event_spec spec;
 
 	if (is_glob(text) && !parse_spec(selection->arena, text, &spec) && !spec.has_slashes &&
 	    strchr(spec.head, ':'))
 		tracepoint_match(selection->catalog->machine, spec.head, &names);
-	for (size_t i = 0; i < names.count; i++)
-		TRY(select_event(selection,
-		                 arena_format(selection->arena, "%s%s", names.items[i],
-		                              text + strlen(spec.head)),
-		                 braces));
-	return names.count ? 0 : select_event(selection, text, braces);
+	for (size_t i = 0; i < names.count; i++) {
+		listed.text = arena_format(selection->arena, "%s%s", names.items[i],
+		                           text + strlen(spec.head));
+		listed.typed = NULL;
+		TRY(selection->rules->add_event(selection, &listed));
+	}
+	return names.count ? 0 : selection->rules->add_event(selection, &listed);
 }
 
-static int select_list(struct selection *selection, const char *text)
+int select_list(struct selection *selection, const char *text, size_t number)
 {
 	struct event_items list = {0};
 
 	TRY(split_event_list(selection->arena, text, &list));
 	for (size_t i = 0; i < list.count; i++) {
 		const struct event_item *item = &list.items[i];
-		struct bundle *braces = item->braced
-		                                ? ARENA_PUSH(selection->arena, selection->bundles,
-		                                             selection->bundle_count)
-		                                : NULL;
+		struct listed_event listed = {.list = number};
 
+		if (item->braced)
+			listed.braces = ARENA_PUSH(selection->arena, selection->bundles,
+			                           selection->bundle_count);
 		for (size_t j = 0; j < item->events.count; j++) {
-			TRY(select_matches(selection, item->events.items[j], braces));
-			if (braces && selection->perf)
-				perf_name_as_typed(selection, item, j);
+			listed.text = item->events.items[j];
+			listed.typed = item->braced ? item->typed.items[j] : NULL;
+			TRY(select_matches(selection, listed));
 		}
 	}
 	return 0;
@@ -213,37 +203,20 @@ static bool has_core_pmu(struct catalog *catalog, event_probe *probe)
 	       probe(catalog, &cycles, false);
 }
 
-static int select_lists(struct selection *selection, const struct strings *lists)
-{
-	for (size_t i = 0; i < lists->count; i++) {
-		const size_t first = selection->event_count;
-
-		TRY(select_list(selection, lists->items[i]));
-		if (selection->perf)
-			TRY(perf_qualify_list(selection, i, first));
-	}
-	return 0;
-}
-
-static int select_defaults(struct selection *selection, bool on_cpus, event_probe *probe)
+static int add_defaults(struct selection *selection, event_probe *probe)
 {
 	const char *translator_metrics[] = {"FP vectorised [%]=100*{vector-flops}/flops",
 	                                    "FP per memory reference=flops/(loads+stores)"};
 
-	if (selection->perf && selection->perf->no_defaults)
-		return 0;
-	if (selection->perf) {
-		TRY(select_list(selection, perf_default_events(selection, on_cpus)));
-		return perf_select_default_topdown(selection, probe);
-	}
 	if (selection->catalog->is_instrumented) {
-		TRY(select_list(selection, TRANSLATOR_DEFAULTS));
+		TRY(select_list(selection, TRANSLATOR_DEFAULTS, NO_INDEX));
 		return select_metrics(selection, &(struct strings){translator_metrics,
 		                                                   LENGTH(translator_metrics)});
 	}
-	TRY(select_list(selection, SOFTWARE_DEFAULTS));
-	return has_core_pmu(selection->catalog, probe) ? select_list(selection, HARDWARE_DEFAULTS)
-	                                               : 0;
+	TRY(select_list(selection, SOFTWARE_DEFAULTS, NO_INDEX));
+	return has_core_pmu(selection->catalog, probe)
+	               ? select_list(selection, HARDWARE_DEFAULTS, NO_INDEX)
+	               : 0;
 }
 
 /* The values of --user or --os. */
@@ -298,34 +271,35 @@ static int apply_switches(struct selection *selection, const struct choice *choi
 int choice_open_catalog(struct machine *machine, const struct choice *choice,
                         struct catalog **catalog)
 {
-	TRY(catalog_open(machine, &choice->event_files, catalog));
+	*catalog = catalog_make(machine, choice->instrument);
 	(*catalog)->suggests_translator = choice->may_suggest_instrument && !choice->instrument;
-	if (choice->instrument)
-		catalog_use_translator(*catalog);
-	return 0;
+	return vendor_read(*catalog, &choice->event_files);
 }
 
 int selection_resolve(struct machine *machine, const struct choice *choice, event_probe *probe,
                       struct selection *selection)
 {
-	*selection = (struct selection){
-		.arena = machine->arena, .all_cpus = choice->all_cpus, .perf = choice->perf};
+	static const struct selection_rules own_rules = {add_event, add_defaults,
+	                                                 .finish = select_obvious_metrics};
+
+	*selection = (struct selection){.arena = machine->arena,
+	                                .on_cpus = choice->on_cpus,
+	                                .all_cpus = choice->all_cpus,
+	                                .rules = choice->rules ?: &own_rules};
 	TRY(choice_open_catalog(machine, choice, &selection->catalog));
 	selection->notes = selection->catalog->notes;
-	TRY(select_lists(selection, &choice->events));
+	for (size_t i = 0; i < choice->events.count; i++)
+		TRY(select_list(selection, choice->events.items[i], i));
 	TRY(select_groups(selection, &choice->groups, probe));
 	if (!choice->events.count && !choice->groups.count && !choice->metrics.count &&
 	    !choice->vendor_metrics.count)
-		TRY(select_defaults(selection, choice->on_cpus, probe));
+		TRY(selection->rules->add_defaults(selection, probe));
 	for (size_t i = 0; i < MIN(choice->detail, LENGTH(detail_levels)); i++)
-		TRY(select_list(selection, detail_levels[i]));
-	TRY(select_vendor_metrics(selection, choice));
+		TRY(select_list(selection, detail_levels[i], NO_INDEX));
+	TRY(select_vendor_metrics(selection, &choice->vendor_metrics));
 	TRY(select_metrics(selection, &choice->metrics));
 	TRY(apply_switches(selection, choice));
-	if (choice->perf)
-		return perf_finish_selection(selection);
-	select_obvious_metrics(selection);
-	return 0;
+	return selection->rules->finish(selection);
 }
 
 void selection_add_software_defaults(struct selection *selection)

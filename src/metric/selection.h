@@ -1,8 +1,8 @@
 /*
  * This folder turns the user's choice of events, groups and metrics into a selection: their
- * definitions on this machine. selection.c drives that and handles -e. groupfile.c finds and parses
- * group files, and group.c picks the variant of a group that this machine can count. metrics.c adds
- * the metrics, whose arithmetic is in formula.c. vendor_metrics.c adds those of -M.
+ * definitions on this machine. selection.c drives that and handles -e. groupfind.c finds a group's
+ * file, groupfile.c parses it, and group.c picks the variant that this machine can count. metrics.c
+ * adds the metrics, whose arithmetic is in formula.c. vendor_metrics.c adds those of -M.
  */
 #pragma once
 
@@ -10,31 +10,19 @@
 #include "event/catalog.h"
 #include "metric/formula.h"
 
-/* How perf stat's dialect selects events. */
-struct perf_choice {
-	bool no_defaults;       /* -n */
-	bool merges_core_types; /* --hybrid-merge */
-	bool splits_boxes;      /* -A */
-	const char *core_type;  /* --cputype */
-	struct strings filters; /* one for each -e so far, and NULL if that has none */
-	struct strings cgroups; /* -G: one for each event so far */
-	/* The events of this many -e are in the first cgroup, unless they have their own. */
-	size_t lists_in_first_cgroup;
-};
-
 /* The arguments of the command line, unparsed. */
 struct choice {
-	struct strings events;          /* -e: each a list in perf's syntax */
-	struct strings groups;          /* -g: each a list of numbers, names and paths */
-	struct strings metrics;         /* --metric: each NAME=FORMULA */
-	struct strings vendor_metrics;  /* -M: each a metric or a group of them */
-	struct strings event_files;     /* --event-file */
-	unsigned detail;                /* how many -d */
-	const char *user, *os;          /* --user, --os; NULL if not given */
-	const struct perf_choice *perf; /* NULL in pcount's own dialect */
-	bool instrument;                /* the translator counts in place of the cores' PMUs */
-	bool may_suggest_instrument;    /* the option could be added to this command line */
-	bool on_cpus;                   /* whole CPUs are counted, not tasks */
+	struct strings events;               /* -e: each a list in perf's syntax */
+	struct strings groups;               /* -g: each a list of numbers, names and paths */
+	struct strings metrics;              /* --metric: each NAME=FORMULA */
+	struct strings vendor_metrics;       /* -M: each a metric or a group of them */
+	struct strings event_files;          /* --event-file */
+	unsigned detail;                     /* how many -d */
+	const char *user, *os;               /* --user, --os; NULL if not given */
+	const struct selection_rules *rules; /* NULL for pcount's own */
+	bool instrument;                     /* the translator counts in place of the cores' PMUs */
+	bool may_suggest_instrument;         /* the option could be added to this command line */
+	bool on_cpus;                        /* whole CPUs are counted, not tasks */
 	bool all_cpus; /* every CPU is counted, and SMT siblings are not shown apart */
 };
 
@@ -74,8 +62,6 @@ struct obvious_ratio {
 	const char *name, *unit;
 	const char *factor;                  /* how its formula begins: "100*" */
 	const char *numerator, *denominator; /* with no denominator, the elapsed time */
-	const char *perf_unit;               /* what perf stat calls it, and how it rounds it */
-	int perf_decimals;
 };
 
 /* The list ends with a NULL name. */
@@ -84,7 +70,7 @@ extern const struct obvious_ratio obvious_ratios[];
 struct selection {
 	struct arena *arena;
 	struct catalog *catalog;
-	/* In the order asked for. A name repeats only in other braces, or in perf's dialect. */
+	/* In the order asked for. By pcount's own rules, a name repeats only in other braces. */
 	struct event *events;
 	size_t event_count;
 	struct bundle *bundles;
@@ -95,8 +81,13 @@ struct selection {
 	struct strings breakdown; /* the kinds of row that the groups want on whole CPUs */
 	const char *repeated;     /* an event that -e named more than once, or NULL */
 	unsigned modes; /* from a --user or --os with one value; events added later get them too */
-	bool all_cpus;  /* as in the choice */
-	const struct perf_choice *perf; /* likewise */
+	bool on_cpus, all_cpus; /* as in the choice */
+	const struct selection_rules *rules;
+	union {
+		bool narrows_all; /* without privilege, every event is marked as narrowed to user
+		                     mode */
+		bool perf;
+	};
 };
 
 /*
@@ -105,6 +96,23 @@ struct selection {
  * error_message().
  */
 typedef bool event_probe(struct catalog *catalog, const struct event *event, bool must_move);
+
+/* An event that a list names, or that matches a glob there. */
+struct listed_event {
+	const char *text;
+	const char *typed;     /* within braces, the text without their modifiers; else NULL */
+	size_t list;           /* which -e has it, from 0; NO_INDEX for the defaults and -d */
+	struct bundle *braces; /* or NULL */
+};
+
+/* The steps in which one dialect of the command line selects other events than another. */
+struct selection_rules {
+	int (*add_event)(struct selection *selection, const struct listed_event *listed);
+	/* For a choice with no events, groups or metrics. */
+	int (*add_defaults)(struct selection *selection, event_probe *probe);
+	int (*finish)(struct selection *selection);
+	bool omits_ancestors; /* -M adds a top-down metric without those above it */
+};
 
 /* Opens the catalog in which the choice's names are to be resolved. */
 int choice_open_catalog(struct machine *machine, const struct choice *choice,

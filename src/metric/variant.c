@@ -46,10 +46,9 @@ bool variant_applies(const struct variant_attempt *attempt)
 }
 
 /* In a formula a condition has _ for -, and is 1 or 0. */
-static bool read_condition(const struct variant_attempt *attempt, const char *word, size_t length,
-                           double *value)
+static bool read_condition(const struct variant_attempt *attempt, const char *word, double *value)
 {
-	char *name = arena_strndup(attempt->arena, word, length);
+	char *name = arena_strdup(attempt->arena, word);
 
 	for (char *dash; (dash = strchr(name, '_'));)
 		*dash = '-';
@@ -76,13 +75,12 @@ static int use_event(struct variant_attempt *attempt, const char *text, struct o
 	return 0;
 }
 
-static bool read_definition(const struct variant_attempt *attempt, const char *word, size_t length,
+static bool read_definition(const struct variant_attempt *attempt, const char *word,
                             struct operand *operand)
 {
 	const struct group_formula *found =
-		group_formula_named(&attempt->variant->definitions, word, length)
-			?: group_formula_named(&attempt->variant->metrics.definitions, word,
-	                                       length);
+		group_formula_named(&attempt->variant->definitions, word)
+			?: group_formula_named(&attempt->variant->metrics.definitions, word);
 
 	if (!found)
 		return false;
@@ -94,14 +92,13 @@ static bool read_definition(const struct variant_attempt *attempt, const char *w
 }
 
 /* The line that has this alias, or else this event. A missing box reads as 0, as in LIKWID. */
-static bool read_line(const struct variant_attempt *attempt, const char *word, size_t length,
-                      bool by_alias, struct operand *operand)
+static bool read_line(const struct variant_attempt *attempt, const char *word, bool by_alias,
+                      struct operand *operand)
 {
 	for (size_t i = 0; i < attempt->variant->event_count; i++) {
 		const struct event_candidate *candidate = &attempt->candidates[i];
 
-		if (word_is(word, length,
-		            by_alias ? candidate->line.alias : candidate->line.text)) {
+		if (same_name(word, by_alias ? candidate->line.alias : candidate->line.text)) {
 			operand->event = candidate->is_missing_box ? NO_INDEX : i;
 			return true;
 		}
@@ -109,40 +106,35 @@ static bool read_line(const struct variant_attempt *attempt, const char *word, s
 	return false;
 }
 
-static int unknown_name(const struct variant_attempt *attempt, const char *word, size_t length)
+static int unknown_name(const struct variant_attempt *attempt, const char *word)
 {
 	struct strings aliases = {0};
 
 	for (size_t i = 0; i < attempt->variant->event_count; i++)
 		strings_add(attempt->arena, &aliases, attempt->candidates[i].line.alias);
-	return FAIL(EINVAL, "'%.*s' is not an alias of the EVENTSET, which has %s",
-	            (int)MIN(MAX(length, 1), 80), word,
+	return FAIL(EINVAL, "'%.80s' is not an alias of the EVENTSET, which has %s", word,
 	            aliases.count ? strings_summary(attempt->arena, &aliases) : "none");
 }
 
 static int read_name(void *context, const char *text, struct operand *operand)
 {
 	struct variant_attempt *attempt = context;
-	const size_t length = *text == '{' ? strcspn(text, "}") : strspn(text, WORD_LETTERS);
-	const char *fixed = likwid_fixed_counter(text, length);
+	const int length = (int)(*text == '{' ? strcspn(text, "}") : strspn(text, WORD_LETTERS));
+	char *word = arena_strndup(attempt->arena, text, (size_t)MAX(length, 1));
 
-	if (*text == '{' && !text[length])
-		return FAIL(EINVAL, "a '}' is missing");
 	if (*text == '{')
-		return use_event(attempt, trim(arena_strndup(attempt->arena, text + 1, length - 1)),
-		                 operand)
-		               ?: (int)length + 1;
+		return use_event(attempt, trim(word + 1), operand) ?: length + 1;
 	/* An alias may repeat its options: PMC0:EDGEDETECT. */
-	if (read_line(attempt, text, length, true, operand))
-		return (int)(text[length] == ':' ? strspn(text, WORD_LETTERS ":=") : length);
-	if (read_definition(attempt, text, length, operand) ||
-	    machine_variable(attempt->selection->catalog->machine, text, length,
-	                     &operand->number) ||
-	    read_line(attempt, text, length, false, operand) ||
-	    read_condition(attempt, text, length, &operand->number))
-		return (int)length;
-	return fixed ? use_event(attempt, fixed, operand) ?: (int)length
-	             : unknown_name(attempt, text, length);
+	if (read_line(attempt, word, true, operand))
+		return text[length] == ':' ? (int)strspn(text, WORD_LETTERS ":=") : length;
+	if (read_definition(attempt, word, operand) ||
+	    machine_variable(attempt->selection->catalog->machine, word, &operand->number) ||
+	    read_line(attempt, word, false, operand) ||
+	    read_condition(attempt, word, &operand->number))
+		return length;
+	if (!likwid_fixed_counter(word))
+		return unknown_name(attempt, word);
+	return use_event(attempt, likwid_fixed_counter(word), operand) ?: length;
 }
 
 /* Drops the encodings on other types of core, and names the event as perf would. */
@@ -152,8 +144,7 @@ static void keep_core(const struct variant_attempt *attempt, struct event *event
 	const char *rest = event->name + head;
 	size_t kept = 0;
 
-	if (!event->encoding_count || event->encodings->pmu->kind != PMU_CORE ||
-	    event->one_core_type)
+	if (!event_is_on_core(event) || event->one_core_type)
 		return;
 	for (size_t i = 0; i < event->encoding_count; i++)
 		if (event->encodings[i].pmu == attempt->core)
@@ -234,16 +225,11 @@ static int resolve(const struct variant_attempt *attempt, struct event_candidate
 static int parse(struct variant_attempt *attempt, const struct group_formula *line,
                  const char *text, const struct formula **formula)
 {
-	const size_t *operands;
-
 	attempt->parsing = line;
 	if (formula_parse(attempt->arena, text, read_name, attempt, formula))
 		return group_error_at(attempt->group, line->line);
-
-	const size_t count = formula_operands(*formula, &operands);
-
-	for (size_t i = 0; i < count; i++)
-		TRY(resolve(attempt, &attempt->candidates[operands[i]]));
+	for (size_t i = 0; i < (*formula)->event_count; i++)
+		TRY(resolve(attempt, &attempt->candidates[(*formula)->events[i]]));
 	return 0;
 }
 
@@ -259,7 +245,7 @@ static int parse_metric(struct variant_attempt *attempt, const struct group_form
                         struct metric *metric)
 {
 	const struct group_formula *threshold =
-		group_formula_named(&attempt->group->thresholds, line->name, strlen(line->name));
+		group_formula_named(&attempt->group->thresholds, line->name);
 
 	*metric = (struct metric){.name = name_on_core(attempt, line->name), .unit = line->unit};
 	TRY(parse(attempt, line, line->text, &metric->formula));

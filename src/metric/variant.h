@@ -7,7 +7,7 @@
 struct event_candidate {
 	struct group_event line; /* a formula's event has no alias */
 	struct event event;
-	bool is_resolved;
+	bool is_resolved;    /* not if it is only in parts of formulas that do not apply here */
 	bool is_missing_box; /* LIKWID's files name more boxes than most machines have */
 	size_t all_boxes;    /* if the line is for one box, how many the machine has; else 0 */
 	const char *failure; /* why it cannot be counted, or NULL */
@@ -17,6 +17,8 @@ struct variant_attempt {
 	struct selection *selection;
 	struct arena *arena;
 	const struct group *group;
+	event_probe *probe;
+	struct bundle *bundle; /* gets the events of the variant that is chosen */
 	const struct variant *variant;
 	const struct pmu *core; /* for a tree on a hybrid CPU, its type of core; else NULL */
 	struct event_candidate *candidates;
@@ -29,9 +31,3 @@ struct variant_attempt {
 bool variant_applies(const struct variant_attempt *attempt);
 /* Resolves the events and parses the formulas. A metric that is not wanted gets no formula. */
 int variant_prepare(struct variant_attempt *attempt);
-
-/* An event is never resolved if it is only in parts of formulas that do not apply here. */
-static inline bool candidate_is_needed(const struct event_candidate *candidate)
-{
-	return candidate->is_resolved && !candidate->is_missing_box;
-}

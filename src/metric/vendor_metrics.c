@@ -88,41 +88,30 @@ static int add_event(struct selection *selection, const struct event *event, siz
 /* Adds the formula's events to the selection, and makes it read them there. */
 static int add_operands(struct metric_request *request, const struct formula **formula)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	size_t *numbers = ARENA_NEW(&scratch, size_t, request->names.event_count);
-	const size_t *operands;
-	const size_t count = formula_operands(*formula, &operands);
-	int outcome = 0;
+	const size_t *operands = (*formula)->events;
 
-	for (size_t i = 0; !outcome && i < count; i++)
-		outcome = add_event(request->selection, &request->names.events[operands[i]],
-		                    &numbers[operands[i]]);
-	if (!outcome)
-		outcome = formula_renumber(request->selection->arena, numbers, formula);
-	arena_free(&scratch);
-	return outcome;
+	for (size_t i = 0; i < (*formula)->event_count; i++)
+		TRY(add_event(request->selection, &request->names.events[operands[i]],
+		              &numbers[operands[i]]));
+	return formula_renumber(request->selection->arena, numbers, formula);
 }
 
-static bool has_operand(const struct vendor_names *names, const struct formula *formula,
-                        bool (*test)(const struct event *))
+static bool reads_absent_event(const struct vendor_names *names, const struct formula *formula)
 {
-	const size_t *operands;
-	const size_t count = formula_operands(formula, &operands);
-
-	for (size_t i = 0; i < count; i++)
-		if (test(&names->events[operands[i]]))
+	for (size_t i = 0; i < formula->event_count; i++)
+		if (names->events[formula->events[i]].absent)
 			return true;
 	return false;
 }
 
-static bool is_absent(const struct event *event)
+static bool reads_one_core_type(const struct vendor_names *names, const struct formula *formula)
 {
-	return event->absent;
-}
-
-static bool is_on_one_core_type(const struct event *event)
-{
-	return event->one_core_type;
+	for (size_t i = 0; i < formula->event_count; i++)
+		if (names->events[formula->events[i]].one_core_type)
+			return true;
+	return false;
 }
 
 const char *vendor_metric_unit(struct arena *arena, const struct vendor_metric *metric)
@@ -162,8 +151,7 @@ static const char *threshold_of(struct arena *arena, const struct vendor_metric 
 	    group_parse(arena, group_built_in_text(arena, tma.name), &tma))
 		return metric->threshold;
 
-	const struct group_formula *percent =
-		group_formula_named(&tma.thresholds, metric->name, strlen(metric->name));
+	const struct group_formula *percent = group_formula_named(&tma.thresholds, metric->name);
 
 	return percent ? arena_format(arena, "%g*%s>%s", strtod(metric->scale_unit, NULL),
 	                              metric->name, percent->text)
@@ -186,7 +174,7 @@ static int add_threshold(struct metric_request *request, const struct vendor_met
 		                 error_message());
 		return 0;
 	}
-	if (has_operand(&request->names, threshold, is_absent))
+	if (reads_absent_event(&request->names, threshold))
 		return 0;
 	*kept = threshold;
 	return add_operands(request, kept);
@@ -226,10 +214,9 @@ static int select_one(struct metric_request *request, const struct vendor_metric
 	if (selected_name(request, listed))
 		return 0;
 	TRY(vendor_metric_parse(&request->names, listed, &metric.formula));
-	if (listed->pmu &&
-	    (node.tree || has_operand(&request->names, metric.formula, is_on_one_core_type)))
+	if (listed->pmu && (node.tree || reads_one_core_type(&request->names, metric.formula)))
 		metric.name = arena_format(selection->arena, "%s:%s", listed->name, listed->pmu);
-	if (!has_operand(&request->names, metric.formula, is_absent))
+	if (!reads_absent_event(&request->names, metric.formula))
 		TRY(add_threshold(request, listed, &metric.node.threshold));
 	TRY(add_operands(request, &metric.formula));
 	TRY(select_group_metric(selection, request->asked_as, metric));
@@ -239,14 +226,15 @@ static int select_one(struct metric_request *request, const struct vendor_metric
 	return 0;
 }
 
-/* A top-down metric brings those above it, since it matters only if they do. perf's does not. */
+/* A top-down metric brings those above it, since it matters only if they do. */
 static int select_with_ancestors(struct metric_request *request, const struct vendor_metric *metric)
 {
+	const struct selection_rules *rules = request->selection->rules;
 	const struct vendor_metric *path[MAX_LEVELS];
 	struct tree_node node = {.tree = metric->pmu ?: ""};
 	size_t count = path_to_top(request->selection->catalog, metric, path);
 
-	if (!count || request->selection->perf)
+	if (!count || (rules && rules->omits_ancestors))
 		return select_one(request, metric, (struct tree_node){0});
 	while (count--) {
 		TRY(select_one(request, path[count], node));
@@ -293,11 +281,11 @@ struct metric_groups vendor_metric_groups(struct catalog *catalog)
 		const struct vendor_metric *metric = metrics->items[i];
 
 		for (size_t j = 0; j < metric->groups.count; j++) {
-			struct metric_group *group = names_find(&by_name, metric->groups.items[j]);
+			struct metric_group *group =
+				names_get(arena, &by_name, metric->groups.items[j], sizeof *group);
 
-			if (!group)
-				group = *ARENA_PUSH(arena, groups.items, groups.count) = names_add(
-					arena, &by_name, metric->groups.items[j], sizeof *group);
+			if (!group->members.count)
+				*ARENA_PUSH(arena, groups.items, groups.count) = group;
 			strings_add(arena, &group->members, metric->name);
 		}
 	}
@@ -345,14 +333,13 @@ static int select_word(struct metric_request *request, const char *word)
 	return found ? 0 : unknown_metric(selection->catalog, word);
 }
 
-int select_vendor_metrics(struct selection *selection, const struct choice *choice)
+int select_vendor_metrics(struct selection *selection, const struct strings *words)
 {
-	struct metric_request request = {{selection, .on_cpus = choice->on_cpus},
-	                                 .selection = selection};
+	struct metric_request request = {.names.selection = selection, .selection = selection};
 
-	for (size_t i = 0; i < choice->vendor_metrics.count; i++)
-		TRY(select_word(&request, choice->vendor_metrics.items[i]));
-	if (choice->vendor_metrics.count && !request.selected_count && !selection->metric_count)
+	for (size_t i = 0; i < words->count; i++)
+		TRY(select_word(&request, words->items[i]));
+	if (words->count && !request.selected_count && !selection->metric_count)
 		return FAIL(EINVAL, "%s", selection->notes.items[selection->notes.count - 1]);
 	return 0;
 }

@@ -2,7 +2,6 @@
 #include "metric/vendor_names.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,23 +10,11 @@
 #include "event/names.h"
 #include "event/vendor/vendor.h"
 #include "machine/topology.h"
-#include "sys/files.h"
 
 struct named_event {
 	struct named named;
-	struct event event;
-	size_t index; /* of its copy in the array of events */
+	size_t index; /* in the array of events */
 };
-
-static struct event absent_event(struct arena *arena, const char *name, const char *cause)
-{
-	return (struct event){.name = name,
-	                      .description = "",
-	                      .code = "-",
-	                      .unit = "",
-	                      .absent = arena_strdup(arena, cause),
-	                      .absent_errno = ENOENT};
-}
 
 /* The type of core that the metric is for. */
 static const struct pmu *core_of(const struct vendor_names *names)
@@ -88,7 +75,7 @@ static int try_on_core_type(const struct vendor_names *names, struct perf_event_
 		parts = (struct perf_event_text){"msr", "tsc", .modifiers = parts.modifiers};
 	/* While a task runs on one type of core, that core's ref-cycles are the TSC's ticks. */
 	if (same_text(parts.pmu, "msr") && !strcmp(parts.name, "tsc") && parts.terms &&
-	    starts_with(parts.terms, "cpu=cpu_") && !names->on_cpus)
+	    starts_with(parts.terms, "cpu=cpu_") && !names->selection->on_cpus)
 		parts = (struct perf_event_text){parts.terms + strlen("cpu="), "ref-cycles",
 		                                 .modifiers = parts.modifiers};
 
@@ -100,8 +87,7 @@ static int try_on_core_type(const struct vendor_names *names, struct perf_event_
 		parts.pmu = NULL;
 		return try_event(catalog, parts, event);
 	}
-	if (outcome || !names->pmu || event->absent || event->one_core_type ||
-	    event->encodings->pmu->kind != PMU_CORE)
+	if (outcome || !names->pmu || event->one_core_type || !event_is_on_core(event))
 		return outcome;
 	if (!parts.pmu && parts.terms && !strcmp(parts.name, "cpu"))
 		parts.name = names->pmu;
@@ -140,7 +126,7 @@ static struct event resolve_operand(const struct vendor_names *names, const char
 	return event;
 }
 
-static const struct named_event *find_event(struct vendor_names *names, const char *word)
+static size_t find_event(struct vendor_names *names, const char *word)
 {
 	struct arena *arena = names->selection->arena;
 	const char *key = arena_format(arena, "%s %s", names->pmu ?: "", word);
@@ -152,22 +138,11 @@ static const struct named_event *find_event(struct vendor_names *names, const ch
 
 	if (!found) {
 		found = names_add(arena, &names->by_text, key, sizeof *found);
-		found->event = resolve_operand(names, word);
 		found->index = names->event_count;
-		*ARENA_PUSH(arena, names->events, names->event_count) = found->event;
+		*ARENA_PUSH(arena, names->events, names->event_count) =
+			resolve_operand(names, word);
 	}
-	return found;
-}
-
-static double slots_per_cycle(const struct vendor_names *names)
-{
-	const struct machine *machine = names->selection->catalog->machine;
-	const char *text =
-		sys_read(machine->arena, machine->root,
-	                 "/sys/bus/event_source/devices/%s/caps/slots", core_of(names)->name);
-	const unsigned long slots = text ? strtoul(text, NULL, 0) : 0;
-
-	return slots ? (double)slots : NAN;
+	return found->index;
 }
 
 static bool has_persistent_memory(const struct machine *machine)
@@ -175,23 +150,6 @@ static bool has_persistent_memory(const struct machine *machine)
 	return !access(
 		arena_format(machine->arena, "%s/sys/firmware/acpi/tables/NFIT", machine->root),
 		F_OK);
-}
-
-static double count_of(struct machine *machine, const char *name)
-{
-	static const struct {
-		const char *name;
-		enum level level;
-	} levels[] = {
-		{"num_packages", LEVEL_SOCKET}, {"num_dies", LEVEL_DIE}, {"num_cores", LEVEL_CORE}};
-
-	for (size_t i = 0; i < LENGTH(levels); i++)
-		if (same_name(name, levels[i].name))
-			return (double)machine_division(machine, levels[i].level)->count;
-	if (same_name(name, "num_cpus"))
-		return (double)MAX(machine_read_cpus(machine, CPU_FOLDER "/present").count,
-		                   machine_online(machine)->count);
-	return same_name(name, "num_cpus_online") ? (double)machine_online(machine)->count : NAN;
 }
 
 /* The value of #NAME, or NAN. */
@@ -202,16 +160,26 @@ static double literal(const struct vendor_names *names, const char *name)
 	if (same_name(name, "smt_on"))
 		return machine_has_smt(machine);
 	if (same_name(name, "core_wide"))
-		return names->selection->all_cpus || (names->on_cpus && !machine_has_smt(machine));
+		return names->selection->all_cpus ||
+		       (names->selection->on_cpus && !machine_has_smt(machine));
 	if (same_name(name, "target_cpu"))
-		return names->on_cpus;
+		return names->selection->on_cpus;
 	if (same_name(name, "has_pmem"))
 		return has_persistent_memory(machine);
 	if (same_name(name, "slots"))
-		return slots_per_cycle(names);
+		return (double)pmu_capability(core_of(names), "slots") ?: NAN;
 	if (same_name(name, "system_tsc_freq"))
 		return machine_identity(machine)->mhz > 0 ? machine->identity.mhz * 1e6 : NAN;
-	return count_of(machine, name);
+	if (same_name(name, "num_packages"))
+		return (double)machine_division(machine, LEVEL_SOCKET)->count;
+	if (same_name(name, "num_dies"))
+		return (double)machine_division(machine, LEVEL_DIE)->count;
+	if (same_name(name, "num_cores"))
+		return (double)machine_division(machine, LEVEL_CORE)->count;
+	if (same_name(name, "num_cpus"))
+		return (double)MAX(machine_read_cpus(machine, CPU_FOLDER "/present").count,
+		                   machine_online(machine)->count);
+	return same_name(name, "num_cpus_online") ? (double)machine_online(machine)->count : NAN;
 }
 
 /* Takes a name, in which a backslash protects '-', ',' and '='. Returns it without those. */
@@ -245,13 +213,13 @@ static int call_function(struct vendor_names *names, const char *function, const
 	if (strcmp(function, "has_event") && strcmp(function, "source_count"))
 		return FAIL(EINVAL, "there is no function '%.80s'", function);
 
-	const struct named_event *named = find_event(names, argument);
-	const struct event *event = &named->event;
+	const size_t index = find_event(names, argument);
+	const struct event *event = &names->events[index];
 
 	if (!strcmp(function, "has_event"))
 		operand->number = !event->absent;
 	else if (event->absent || !event->encodings)
-		operand->event = named->index;
+		operand->event = index;
 	else
 		operand->number = (double)event->encodings[event->encoding_count - 1].term + 1;
 	return 0;
@@ -308,7 +276,7 @@ static void read_word(struct vendor_names *names, const char *word, struct opera
 		operand->formula = arena_format(names->selection->arena, "%s:/1e9", word);
 		operand->name = operand->origin = word;
 	} else if (isnan(operand->number) && strcmp(word, "NaN")) {
-		operand->event = find_event(names, word)->index;
+		operand->event = find_event(names, word);
 	}
 }
 

@@ -3,10 +3,9 @@
 
 #include "metric/selection.h"
 
-/* Set the first two fields and zero the rest. Each event is resolved once. */
+/* Set the first field and zero the rest. Each event is resolved once. */
 struct vendor_names {
 	struct selection *selection;
-	bool on_cpus;         /* as in the choice */
 	const char *pmu;      /* of the metric that is being compiled */
 	struct event *events; /* all that were named, also in parts that were dropped */
 	size_t event_count;

@@ -18,6 +18,15 @@ test_imports_at_the_same_time_all_survive() {
 	expect_equal "$(sed 's/.* config=\([^ ]*\) .*/\1/' out | xargs)" '0x11 0x12 0x13 0x14'
 }
 
+test_a_list_is_read_under_instrument_too() {
+	make_model skylakex skylakex
+	echo '[{"EventName": "OWN.EVENT", "EventCode": "0x11"},
+		{"MetricName": "own_share", "MetricExpr": "branches / instructions"}]' >list.json
+	succeeds pcount --sysroot skylakex --instrument --event-file list.json --list own
+	expect_match '^OWN.EVENT +vendor +not-supported' out
+	expect_match '^own_share +metric +available' out
+}
+
 test_presets_count_what_papis_do() {
 	need python3
 	for table in /usr/share/papi/7.*/papi_events.csv; do

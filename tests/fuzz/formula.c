@@ -17,8 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	                  &formula)) {
 		const double value = formula_eval(formula, values, 2);
 
-		if (isinf(value) ||
-		    formula_load(&arena, formula_text(formula), LENGTH(values), &saved))
+		if (isinf(value) || formula_load(&arena, formula->text, LENGTH(values), &saved))
 			abort();
 		if (!isnan(value) && formula_eval(saved, values, 2) != value)
 			abort();

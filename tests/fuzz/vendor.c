@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void add_list(struct catalog *catalog, const char *text)
 {
 	struct vendor_list list = {catalog, catalog->arena, "/nonexistent/list", "cpu",
-	                           .standard = &(struct standard_entries){.are_read = false}};
+	                           .standard = &(struct names){0}};
 	const struct json *root;
 
 	if (!json_parse(catalog->arena, list.path, text, &root))
@@ -44,7 +44,7 @@ static void check_saved(const struct selection *selection, const struct formula 
 
 	for (size_t i = 0; i < selection->event_count; i++)
 		values[i] = (double)(i % 4);
-	if (formula_load(selection->arena, formula_text(formula), selection->event_count, &saved))
+	if (formula_load(selection->arena, formula->text, selection->event_count, &saved))
 		abort();
 
 	const double value = formula_eval(formula, values, 2),
@@ -58,13 +58,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct arena arena = {0};
 	struct machine machine = {.arena = &arena, .root = "/nonexistent"};
-	struct selection selection = {.arena = &arena};
+	struct selection selection = {.arena = &arena, .catalog = catalog_make(&machine, false)};
 	const char *text = arena_strndup(&arena, (const char *)data, size);
-	const struct choice choice = {.vendor_metrics = {(const char *[]){"all"}, 1}};
+	const struct strings all = {(const char *[]){"all"}, 1};
 
-	catalog_open(&machine, &(struct strings){0}, &selection.catalog);
 	(*text == '[' || *text == '{' ? add_list : add_formulas)(selection.catalog, text);
-	select_vendor_metrics(&selection, &choice);
+	select_vendor_metrics(&selection, &all);
 	for (size_t i = 0; i < selection.metric_count; i++)
 		check_saved(&selection, selection.metrics[i].formula);
 	arena_free(&arena);

@@ -55,12 +55,11 @@ TEST(no_value_is_never_a_number)
 TEST(each_operand_is_listed_once)
 {
 	const struct formula *formula;
-	const size_t *events;
 
 	CHECK_OK(load("$1/($1+$0)", &formula));
-	CHECK_EQUAL(formula_operands(formula, &events), 2);
-	CHECK_EQUAL(events[0], 1);
-	CHECK_EQUAL(events[1], 0);
+	CHECK_EQUAL(formula->event_count, 2);
+	CHECK_EQUAL(formula->events[0], 1);
+	CHECK_EQUAL(formula->events[1], 0);
 }
 
 TEST(mistakes_are_placed)
@@ -99,7 +98,7 @@ static const char *saved_form(const char *text)
 	const struct formula *formula;
 
 	CHECK_OK(load(text, &formula));
-	return formula_text(formula);
+	return formula->text;
 }
 
 TEST(conditions_bind_as_in_perf)
@@ -153,7 +152,7 @@ TEST(random_formulas_match_c_and_survive_saving)
 		CHECK_OK(load(random_formula(5, &expected), &formula));
 
 		const double direct = formula_eval(formula, values, 2),
-			     saved = value_of(formula_text(formula));
+			     saved = value_of(formula->text);
 
 		CHECK(isnan(expected) ? isnan(direct) && isnan(saved)
 		                      : direct == expected && saved == expected);

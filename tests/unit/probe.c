@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "check.h"
+#include "cli/options.h"
 #include "counter/counters.h"
 #include "counter/probe.h"
 
@@ -133,7 +134,8 @@ TEST(every_open_leaves_guests_out_where_the_pmu_insists)
 TEST(perf_stats_dialect_leaves_guests_out_where_perf_does)
 {
 	struct machine machine = {.arena = &test_arena, .root = "tests/machines/two-core-types"};
-	struct choice choice = {.perf = &(struct perf_choice){.merges_core_types = true}};
+	const struct perf_choice perf = {perf_stat_rules, .merges_core_types = true};
+	struct choice choice = {.rules = &perf.rules};
 	const bool excludes[] = {true, true, true, false, false, false};
 
 	strings_add(&test_arena, &choice.events, "cycles,cycles:u,cycles:kp,cycles:k,cycles:uG,cs");

@@ -304,8 +304,7 @@ static void run_with_ratio(const struct obvious_ratio *ratio)
 	for (size_t i = 0; i < selection.metric_count; i++) {
 		const struct metric *metric = &selection.metrics[i];
 
-		describe_metric(&result, i, metric->name, metric->unit,
-		                formula_text(metric->formula));
+		describe_metric(&result, i, metric->name, metric->unit, metric->formula->text);
 		result.columns[result.event_count + i].implied = metric->implied;
 	}
 	SUMMED(&result, NS_PER_S, 75e7, 1e9);
@@ -318,10 +317,27 @@ static void json_report(struct printer *p)
 
 TEST(every_format_has_the_same_obvious_ratios)
 {
+	static const struct {
+		int decimals;
+		const char *unit;
+	} in_perf[] = {{3, "CPUs utilized"},
+	               {3, "GHz"},
+	               {2, "insn per cycle"},
+	               {2, "of all branches"},
+	               {3, "of all cache refs"},
+	               {2, "frontend cycles idle"},
+	               {2, "backend cycles idle"},
+	               {2, "of all L1-dcache accesses"},
+	               {2, "of all L1-dcache prefetches"},
+	               {2, "of all L1-icache accesses"},
+	               {2, "of all LL-cache accesses"},
+	               {2, "of all dTLB cache accesses"},
+	               {2, "of all iTLB cache accesses"}};
 	struct arena *arena = &test_arena;
 
-	CHECK(obvious_ratios->name);
-	for (const struct obvious_ratio *ratio = obvious_ratios; ratio->name; ratio++) {
+	CHECK(!obvious_ratios[LENGTH(in_perf)].name);
+	for (size_t i = 0; i < LENGTH(in_perf); i++) {
+		const struct obvious_ratio *ratio = &obvious_ratios[i];
 		const double value = *ratio->unit == '%' ? 75 : 0.75;
 		const char *row = arena_format(arena, "\n%-40s%20.4f ", ratio->name, value);
 		const char *page =
@@ -329,10 +345,10 @@ TEST(every_format_has_the_same_obvious_ratios)
 		const char *json =
 			arena_format(arena, "{\"name\":\"%s\",\"unit\":\"%s\",\"value\":%g",
 		                     ratio->name, ratio->unit, value);
-		const char *csv = arena_format(arena, ",%.*f,%s\n", ratio->perf_decimals, value,
-		                               ratio->perf_unit);
+		const char *csv = arena_format(arena, ",%.*f,%s\n", in_perf[i].decimals, value,
+		                               in_perf[i].unit);
 		const char *line = arena_format(arena, ": %.6f, \"metric-unit\" : \"%s\"", value,
-		                                ratio->perf_unit);
+		                                in_perf[i].unit);
 
 		run_with_ratio(ratio);
 		CHECK_HAS(text(), row);

@@ -49,7 +49,7 @@ static const char *metrics(void)
 
 	for (size_t i = 0; i < selection.metric_count; i++)
 		strings_add_once(&test_arena, &texts, "%s=%s", selection.metrics[i].name,
-		                 formula_text(selection.metrics[i].formula));
+		                 selection.metrics[i].formula->text);
 	return strings_join(&test_arena, &texts, " ");
 }
 

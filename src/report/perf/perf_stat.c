@@ -27,11 +27,10 @@ static bool is_text(const struct printer *p)
 
 static size_t first_operand(const struct result *result, const struct column *metric)
 {
-	const size_t *operands;
 	size_t first = result->event_count;
 
-	for (size_t i = formula_operands(metric->formula, &operands); i--;)
-		first = MIN(first, operands[i]);
+	for (size_t i = 0; i < metric->formula->event_count; i++)
+		first = MIN(first, metric->formula->events[i]);
 	return first < result->event_count ? first : 0;
 }
 
@@ -44,7 +43,7 @@ static struct perf_table make_table(struct printer *p, double time_s, const stru
 	for (size_t i = result->event_count; i < result->measure_count; i++)
 		events[i] = first_operand(result, &result->columns[i]);
 	for (size_t i = result->event_count; i--;)
-		if (perf_event_of(&result->columns[i])->default_topdown)
+		if (perf_event_of(&result->columns[i])->is_hidden)
 			topdown_event = i;
 	return (struct perf_table){p,      is_text(p) ? &perf_text_writer : &perf_fields_writer,
 	                           time_s, total,
@@ -120,7 +119,7 @@ static void add_metrics(const struct perf_table *table, struct perf_metrics *met
 	const struct result *result = p->result;
 	const double stalls = stalls_per_instruction(result, row, event);
 
-	if (!perf_event_of(&result->columns[event])->default_topdown &&
+	if (!perf_event_of(&result->columns[event])->is_hidden &&
 	    !(p->perf->topdown && p->perf->metric_only))
 		add_usual_metric(p, metrics, row, event);
 	if (isfinite(stalls) && !p->perf->metric_only)
@@ -202,7 +201,7 @@ static struct cell duration_cell(const struct perf_table *table, size_t event)
 static bool has_line(const struct column *column, const struct cell *cell, const struct rows *rows,
                      size_t index)
 {
-	if (perf_event_of(column)->default_topdown)
+	if (perf_event_of(column)->is_hidden)
 		return false;
 	if (is_duration(column))
 		return !index;
@@ -348,7 +347,7 @@ static bool lacks_a_number(const struct result *result)
 	for (size_t i = 0; i < result->event_count; i++) {
 		const enum status status = result->total->cells[i].status;
 
-		if (perf_event_of(&result->columns[i])->default_topdown)
+		if (perf_event_of(&result->columns[i])->is_hidden)
 			continue;
 		if (status == STATUS_INCOMPLETE)
 			return true;

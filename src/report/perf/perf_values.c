@@ -68,6 +68,36 @@ double perf_related_count(const struct result *result, const struct row *row, co
 	return NAN;
 }
 
+/* An obvious ratio as perf stat names and rounds it. */
+static struct perf_metric as_in_perf(const struct obvious_ratio *ratio, double value)
+{
+	static const struct {
+		const char *name;
+		struct perf_metric form;
+	} forms[] = {
+		{"CPUs_utilised", {0, 3, "CPUs utilized", ""}},
+		{"clock", {0, 3, "GHz", ""}},
+		{"IPC", {0, 2, "insn per cycle", " "}},
+		{"branch_miss_ratio", {0, 2, "of all branches", "%"}},
+		{"cache_miss_ratio", {0, 3, "of all cache refs", "%"}},
+		{"frontend_stall_ratio", {0, 2, "frontend cycles idle", "%"}},
+		{"backend_stall_ratio", {0, 2, "backend cycles idle", "%"}},
+		{"L1d_load_miss_ratio", {0, 2, "of all L1-dcache accesses", "%"}},
+		{"L1d_prefetch_miss_ratio", {0, 2, "of all L1-dcache prefetches", "%"}},
+		{"L1i_load_miss_ratio", {0, 2, "of all L1-icache accesses", "%"}},
+		{"LLC_load_miss_ratio", {0, 2, "of all LL-cache accesses", "%"}},
+		{"dTLB_load_miss_ratio", {0, 2, "of all dTLB cache accesses", "%"}},
+		{"iTLB_load_miss_ratio", {0, 2, "of all iTLB cache accesses", "%"}},
+	};
+	struct perf_metric metric = {0, 2, ratio->name, ""};
+
+	for (size_t i = 0; i < LENGTH(forms); i++)
+		if (!strcmp(forms[i].name, ratio->name))
+			metric = forms[i].form;
+	metric.value = (*ratio->factor ? strtod(ratio->factor, NULL) : 1) * value;
+	return metric;
+}
+
 struct perf_metric perf_metric_of(const struct result *result, const struct row *row, size_t index)
 {
 	static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
@@ -76,13 +106,10 @@ struct perf_metric perf_metric_of(const struct result *result, const struct row 
 
 	for (const struct obvious_ratio *ratio = obvious_ratios; ratio->name; ratio++)
 		if (perf_is_event(event, ratio->numerator))
-			return (struct perf_metric){
-				(*ratio->factor ? strtod(ratio->factor, NULL) : 1) * value /
-					perf_related_count(result, row, ratio->denominator, event),
-				ratio->perf_decimals, ratio->perf_unit,
-				*ratio->unit == '%'         ? "%"
-				: ratio->perf_decimals == 2 ? " "
-							    : ""};
+			return as_in_perf(
+				ratio,
+				value / perf_related_count(result, row, ratio->denominator, event));
+
 	double per_second = value * NS_PER_S / cpu_time_ns(result, row);
 	size_t thousands = 0;
 
@@ -117,7 +144,7 @@ const char *perf_row_heading(enum row_kind kind)
 
 const char *perf_event_name(struct arena *arena, const struct column *column)
 {
-	const char *name = perf_event_of(column)->perf_name ?: column->name;
+	const char *name = perf_event_of(column)->short_name ?: column->name;
 	const char *last = strrchr(name, '/') ?: strrchr(name, ':');
 	const bool has_modifiers = last && (!last[1] || are_modifiers(last + 1));
 

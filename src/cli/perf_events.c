@@ -3,33 +3,43 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "cli/options.h"
 #include "metric/select.h"
 
-const char *perf_default_events(struct selection *selection, bool on_cpus)
+static const struct perf_choice *perf_of(const struct selection *selection)
+{
+	return (const struct perf_choice *)selection->rules;
+}
+
+static const char *default_events(struct selection *selection)
 {
 	const struct pmu *core = catalog_cores(selection->catalog)->items[0];
-	const bool is_cpu = core->folder && !strcmp(core->name, "cpu");
+	const bool is_cpu = !strcmp(core->name, "cpu");
 	const bool front = is_cpu && pmu_has_alias(core, "stalled-cycles-frontend");
 	const bool back = is_cpu && pmu_has_alias(core, "stalled-cycles-backend");
 
 	return arena_format(selection->arena,
 	                    "%s,context-switches,cpu-migrations,page-faults,cycles,%s%s"
 	                    "instructions,branches,branch-misses",
-	                    on_cpus ? "cpu-clock" : "task-clock",
+	                    selection->on_cpus ? "cpu-clock" : "task-clock",
 	                    front ? "stalled-cycles-frontend," : "",
 	                    back ? "stalled-cycles-backend," : "");
 }
 
-int perf_select_default_topdown(struct selection *selection, event_probe *probe)
+/* Also adds what the default top-down lines need, on the CPUs where perf prints them. */
+static int add_defaults(struct selection *selection, event_probe *probe)
 {
 	const struct pmus *cores = catalog_cores(selection->catalog);
 	const struct pmu *core = cores->items[0];
-	const size_t first = selection->event_count;
 	struct group group;
 
-	if (!core->folder || !pmu_has_alias(core, "topdown-retiring"))
+	if (perf_of(selection)->no_defaults)
+		return 0;
+	TRY(select_list(selection, default_events(selection), NO_INDEX));
+	if (!pmu_has_alias(core, "topdown-retiring"))
 		return 0;
 
+	const size_t first = selection->event_count;
 	const bool has_level_2 = cores->count == 1 && pmu_has_alias(core, "topdown-heavy-ops");
 
 	TRY(group_find(selection->arena, has_level_2 ? "TMA2" : "TMA", &group));
@@ -37,7 +47,7 @@ int perf_select_default_topdown(struct selection *selection, event_probe *probe)
 	const int outcome = select_group(selection, &group, group.name, probe);
 
 	for (size_t i = first; i < selection->event_count; i++)
-		selection->events[i].default_topdown = true;
+		selection->events[i].is_hidden = true;
 	return outcome == -ENODEV ? 0 : outcome;
 }
 
@@ -50,18 +60,17 @@ static bool is_chosen_core(const struct pmu *pmu, const char *type)
 
 static int check_core_type(struct selection *selection)
 {
-	const struct pmus *cores = catalog_cores(selection->catalog);
-	const char *type = selection->perf->core_type;
+	const char *type = perf_of(selection)->core_type;
 
-	for (size_t i = 0; i < cores->count; i++)
-		if (is_chosen_core(cores->items[i], type))
+	for (size_t i = 0; type && i < catalog_cores(selection->catalog)->count; i++)
+		if (is_chosen_core(selection->catalog->cores.items[i], type))
 			return 0;
-	return FAIL(ENODEV, "--cputype: this machine has no core PMU named %s", type);
+	return type ? FAIL(ENODEV, "--cputype: this machine has no core PMU named %s", type) : 0;
 }
 
 static bool is_split(const struct selection *selection, const struct event *event)
 {
-	const struct perf_choice *perf = selection->perf;
+	const struct perf_choice *perf = perf_of(selection);
 
 	if (!event->encoding_count)
 		return false;
@@ -81,7 +90,7 @@ static struct strings pmus_with_rows(const struct selection *selection, const st
 		const struct pmu *pmu = event->encodings[i].pmu;
 
 		if (strings_has(&names, pmu->name) ||
-		    (pmu->kind == PMU_CORE && !is_chosen_core(pmu, selection->perf->core_type)))
+		    (pmu->kind == PMU_CORE && !is_chosen_core(pmu, perf_of(selection)->core_type)))
 			continue;
 		strings_add(selection->arena, &names, pmu->name);
 		for (size_t j = names.count - 1; j && strverscmp(names.items[j - 1], pmu->name) > 0;
@@ -125,62 +134,55 @@ static bool is_unknown_to_perf(struct selection *selection, const char *text,
 	       (spec.has_slashes && catalog_try(selection->catalog, spec.head, &head) < 0);
 }
 
-int perf_split_event(struct selection *selection, const char *text, struct event **events,
-                     size_t *count)
+/* Gives the event the --filter of its -e, and the first -G if that is for its -e. */
+static int add_row(struct selection *selection, const struct listed_event *listed,
+                   struct event event)
 {
-	struct arena *arena = selection->arena;
-	struct event whole;
+	const struct perf_choice *perf = perf_of(selection);
+
+	event.filter =
+		listed->list < perf->filters.count ? perf->filters.items[listed->list] : NULL;
+	if (event.filter && event.encoding_count && event.encodings->type != PERF_TYPE_TRACEPOINT)
+		return FAIL(EINVAL, "--filter: %s is not a tracepoint", event.name);
+	if (listed->list < perf->lists_in_first_cgroup)
+		event.cgroup = *perf->cgroups.items;
+	/* perf leaves the braces' modifiers out of the name. */
+	if (listed->typed && !strcmp(event.name, without_spaces(selection->arena, listed->text)))
+		event.short_name = without_spaces(selection->arena, listed->typed);
+	return selection_append(selection, &event, listed->braces);
+}
+
+/* perf has a row for each time that an event is named, and for each of its types of core. */
+static int add_event(struct selection *selection, const struct listed_event *listed)
+{
+	const char *text = listed->text;
+	struct event whole, part;
 
 	TRY(check_core_type(selection));
 	TRY(catalog_resolve(selection->catalog, text, &whole));
 	if (is_unknown_to_perf(selection, text, &whole))
 		return FAIL(ENODEV, "event '%.200s': %s", text, whole.absent);
+	if (!is_split(selection, &whole))
+		return add_row(selection, listed, whole);
 
-	const struct strings pmus = is_split(selection, &whole) ? pmus_with_rows(selection, &whole)
-	                                                        : (struct strings){0};
+	const struct strings pmus = pmus_with_rows(selection, &whole);
 
-	if (!pmus.count && is_split(selection, &whole))
-		return FAIL(ENODEV, "--cputype: %s cannot count %s", selection->perf->core_type,
+	if (!pmus.count)
+		return FAIL(ENODEV, "--cputype: %s cannot count %s", perf_of(selection)->core_type,
 		            text);
-	*count = MAX(pmus.count, 1);
-	*events = ARENA_NEW(arena, struct event, *count);
-	**events = whole;
-	for (size_t i = 0; i < pmus.count; i++)
-		TRY(catalog_resolve(selection->catalog, on_pmu(arena, text, pmus.items[i], &whole),
-		                    *events + i));
-	return 0;
-}
-
-void perf_name_as_typed(struct selection *selection, const struct event_item *item, size_t index)
-{
-	struct event *event = &selection->events[selection->event_count - 1];
-
-	if (!strcmp(event->name, without_spaces(selection->arena, item->events.items[index])))
-		event->perf_name = without_spaces(selection->arena, item->typed.items[index]);
-}
-
-int perf_qualify_list(struct selection *selection, size_t list, size_t first)
-{
-	const struct perf_choice *perf = selection->perf;
-
-	for (size_t i = first; i < selection->event_count; i++) {
-		struct event *event = &selection->events[i];
-
-		event->filter = list < perf->filters.count ? perf->filters.items[list] : NULL;
-		if (event->filter && event->encoding_count &&
-		    event->encodings->type != PERF_TYPE_TRACEPOINT)
-			return FAIL(EINVAL, "--filter: %s is not a tracepoint", event->name);
-		if (list < perf->lists_in_first_cgroup)
-			event->cgroup = *perf->cgroups.items;
+	for (size_t i = 0; i < pmus.count; i++) {
+		TRY(catalog_resolve(selection->catalog,
+		                    on_pmu(selection->arena, text, pmus.items[i], &whole), &part));
+		TRY(add_row(selection, listed, part));
 	}
 	return 0;
 }
 
 static int assign_cgroups(struct selection *selection)
 {
-	const struct strings *cgroups = &selection->perf->cgroups;
+	const struct strings *cgroups = &perf_of(selection)->cgroups;
 	/* If a single -G came before any -e, it is meant for all events. */
-	const bool is_for_all = cgroups->count == 1 && !selection->perf->lists_in_first_cgroup;
+	const bool is_for_all = cgroups->count == 1 && !perf_of(selection)->lists_in_first_cgroup;
 
 	if (cgroups->count > selection->event_count)
 		return FAIL(EINVAL,
@@ -201,14 +203,14 @@ static int assign_cgroups(struct selection *selection)
 /* As perf 6.12 does, leaves out virtual machines if an event has no modifier, or has u or p. */
 static void exclude_guests(struct event *event)
 {
-	if (!event->encoding_count || event->encodings->pmu->kind != PMU_CORE ||
-	    event->modes & MODE_GUEST)
+	if (!event_is_on_core(event) || event->modes & MODE_GUEST)
 		return;
 	if (!event->has_modifiers || event->modes & MODE_USER || event->encodings->precise_ip)
 		event->modes |= MODE_HOST;
 }
 
-int perf_finish_selection(struct selection *selection)
+/* Gives the metrics an event to stand beside, and every event its cgroup. */
+static int finish(struct selection *selection)
 {
 	size_t index;
 
@@ -216,5 +218,10 @@ int perf_finish_selection(struct selection *selection)
 		TRY(selection_add(selection, "duration_time", &index));
 	for (size_t i = 0; i < selection->event_count; i++)
 		exclude_guests(&selection->events[i]);
+	/* Without privilege, perf adds :u to every name, and its scripts expect that. */
+	selection->narrows_all = true;
 	return assign_cgroups(selection);
 }
+
+const struct selection_rules perf_stat_rules = {add_event, add_defaults, finish,
+                                                .omits_ancestors = true};

@@ -64,8 +64,8 @@ static void set_time_statuses(struct result *result, struct row *row)
 
 	if (row_types[row->kind].is_sampled && time->error95 > 0)
 		time->flaws |= FLAW_SAMPLED;
-	apply_flaws(time);
-	apply_flaws(&row->resources[RESOURCE_THREAD_TIME]);
+	for (enum resource resource = RESOURCE_TIME; resource <= RESOURCE_BLOCKED_TIME; resource++)
+		apply_flaws(&row->resources[resource]);
 	if (time->flaws & FLAW_TRACING && time->status == STATUS_ESTIMATED)
 		NOTE(result, NOTE_TRACING_ERROR,
 		     .subject = resource_column(result, RESOURCE_TIME)->name);

@@ -124,10 +124,10 @@ static void require_possible(struct codec *codec, const struct column *column,
 		              "%s cannot be negative", column->name);
 }
 
-static void code_bound(struct codec *codec, struct cell *cell)
+static void code_bound(struct codec *codec, const char *key, struct cell *cell)
 {
-	codec_number(codec, "error95", &cell->error95);
-	codec_require(codec, !(cell->error95 < 0), "error95 cannot be negative");
+	codec_number(codec, key, &cell->error95);
+	codec_require(codec, !(cell->error95 < 0), "%s cannot be negative", key);
 }
 
 static void code_count(struct codec *codec, const struct column *column, struct cell *cell,
@@ -141,7 +141,7 @@ static void code_count(struct codec *codec, const struct column *column, struct 
 	codec_number(codec, "coverage", &cell->coverage);
 	codec_require(codec, !(cell->coverage < 0 || cell->coverage > 1),
 	              "coverage is not between 0 and 1");
-	code_bound(codec, cell);
+	code_bound(codec, "error95", cell);
 	codec_show_number(codec, "per_second",
 	                  column->is_level ? NAN : (double)cell->value / elapsed_s);
 	cell->running_ns = codec_whole(codec, "running_ns", cell->running_ns);
@@ -159,17 +159,27 @@ static void code_metric(struct codec *codec, const struct result *result, struct
 {
 	code_real(codec, "value", cell);
 	cell->status = codec_choice(codec, "status", cell->status, status_names);
-	code_bound(codec, cell);
+	code_bound(codec, "error95", cell);
 	code_any_spread(codec, result, cell);
 }
 
-static void code_time_status(struct codec *codec, const char *key, const char *bound_key,
-                             struct cell *cell)
+/* A time that is not exact is followed by its status and its bound. */
+static void code_time_status(struct codec *codec, enum resource resource, struct cell *cell)
 {
-	if (!codec_has(codec, key, cell->status != STATUS_EXACT))
+	static const struct {
+		const char *status, *bound;
+	} keys[RESOURCES] = {
+		[RESOURCE_TIME] = {"elapsed_status", "elapsed_error95"},
+		[RESOURCE_THREAD_TIME] = {"thread_time_status", "thread_time_error95"},
+		[RESOURCE_RUNNING_TIME] = {"running_status", "running_error95"},
+		[RESOURCE_RUNNABLE_TIME] = {"waiting_for_cpu_status", "waiting_for_cpu_error95"},
+		[RESOURCE_BLOCKED_TIME] = {"blocked_status", "blocked_error95"}};
+	const char *key = keys[resource].status;
+
+	if (!key || !codec_has(codec, key, cell->status != STATUS_EXACT))
 		return;
 	cell->status = codec_choice(codec, key, cell->status, status_names);
-	codec_number(codec, bound_key, &cell->error95);
+	code_bound(codec, keys[resource].bound, cell);
 }
 
 void code_resource(struct codec *codec, const struct result *result, struct row *row,
@@ -186,10 +196,7 @@ void code_resource(struct codec *codec, const struct result *result, struct row 
 	else
 		code_real(codec, key, cell);
 	require_possible(codec, resource_column(result, resource), cell);
-	if (resource == RESOURCE_TIME)
-		code_time_status(codec, "elapsed_status", "elapsed_error95", cell);
-	if (resource == RESOURCE_THREAD_TIME)
-		code_time_status(codec, "thread_time_status", "thread_time_error95", cell);
+	code_time_status(codec, resource, cell);
 }
 
 static void code_name_and_unit(struct codec *codec, struct column *column)

@@ -95,6 +95,20 @@ TEST(instrumented_counts_are_saved_and_never_added_to_a_pmus)
 	CHECK_FAILS(MERGE(&job, rank, rank_of(1, 2)), "--instrument");
 }
 
+TEST(an_estimated_time_keeps_its_status_and_bound)
+{
+	struct result *result = SUMMED(new_result("a,b"), PERIOD_NS, 10, 1), loaded;
+	struct row *thread = new_row(result, ROW_THREAD);
+
+	thread->resources[RESOURCE_BLOCKED_TIME] =
+		(struct cell){.value = 2, .flaws = FLAW_SAMPLED, .error95 = 0.25};
+	result_finish(result);
+	CHECK(strstr(saved(result), "\"blocked_status\": \"estimated\""));
+	CHECK_OK(parse(saved(result), &loaded));
+	CHECK_EQUAL(loaded.rows.items[1]->resources[RESOURCE_BLOCKED_TIME].error95, 0.25);
+	check_round_trip(result);
+}
+
 TEST(a_note_with_an_unknown_code_keeps_its_words)
 {
 	struct result *result = rank_of(0, 1), loaded;

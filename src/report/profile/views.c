@@ -98,13 +98,20 @@ const char *format_share(struct arena *arena, double part, double whole)
 	return isfinite(part / whole) ? arena_format(arena, "%.1f%%", 100 * part / whole) : "-";
 }
 
+enum status waiting_status(const struct result *result)
+{
+	return result->profile->lost_switches
+	               ? STATUS_INCOMPLETE
+	               : result->total->resources[RESOURCE_BLOCKED_TIME].status;
+}
+
 void table_add_part(const struct view *view, struct table *table, double value)
 {
 	const struct result *result = table->result;
 
 	if (view->count == blocked_index(result))
 		table_add_measure(table, resource_column(result, RESOURCE_TIME), value / NS_PER_S,
-		                  view->profile->lost_switches ? STATUS_INCOMPLETE : STATUS_EXACT);
+		                  waiting_status(result));
 	else
 		table_add_measure(table, &result->columns[view->count], round(value), STATUS_EXACT);
 	table_add(table, "share", NUMBERS, format_share(table->arena, value, view->total));

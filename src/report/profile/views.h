@@ -41,6 +41,8 @@ struct block *begin_view(const struct view *view, const char *subject);
 size_t row_limit(const struct view *view, const size_t limits[DETAILS]);
 const char *format_share(struct arena *arena, double part, double whole);
 
+/* Of the times of running, waiting and blocking. */
+enum status waiting_status(const struct result *result);
 /* Adds two cells for a part of the count: its value and its share. */
 void table_add_part(const struct view *view, struct table *table, double value);
 

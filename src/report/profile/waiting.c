@@ -51,6 +51,9 @@ static double add_thread_states(struct view view)
 		for (size_t i = 0; i < LENGTH(states); i++)
 			strings_add_format(document->arena, &shares, "%.0Lf%% %s",
 			                   100 * times[i].value / whole, states[i]);
+		if (waiting_status(document->result) != STATUS_EXACT)
+			strings_add_format(document->arena, &shares, "all %s",
+			                   status_names[waiting_status(document->result)]);
 		fact_add(block_add(document, BLOCK_FACTS, NULL), "Wall time of all threads",
 		         strings_join(document->arena, &shares, ", "));
 	}

@@ -49,6 +49,8 @@ void text_regions_report(struct printer *p);
 void html_report(struct printer *p);
 /* A line "caller;callee count" for each stack. */
 void folded_report(struct printer *p);
+/* Fails if a profile has no stacks for that event, or a run with this layout could have none. */
+int check_folded_event(const struct result *result, const char *event);
 void perf_script_report(struct printer *p);
 void pprof_report(struct printer *p);
 void text_interval(struct printer *p, const struct interval *interval);

@@ -103,14 +103,15 @@ struct column {
 	/* Events: */
 	const struct event *event; /* its definition; NULL in a saved run */
 	const char *description, *code;
-	bool user, kernel;  /* the modes that were really counted */
-	bool instrumented;  /* the translator counted it */
-	bool socket_wide;   /* it counts the whole socket, whatever else runs there */
-	bool total_only;    /* no counter gave it, so it has no intervals */
-	bool is_level;      /* a reading such as a temperature: averaged, never added over time */
-	bool unasked;       /* the cycles column that pcount added; it is the last event */
-	bool on_core;       /* it takes one of the core's counters; not saved */
-	const char *cpus;   /* on a hybrid CPU, those that can count it; not saved */
+	bool user, kernel; /* the modes that were really counted */
+	bool instrumented; /* the translator counted it */
+	bool socket_wide;  /* it counts the whole socket, whatever else runs there */
+	bool total_only;   /* no counter gave it, so it has no intervals */
+	bool is_level;     /* a reading such as a temperature: averaged, never added over time */
+	bool unasked;      /* the cycles column that pcount added; it is the last event */
+	bool is_unsampled; /* --profile cannot sample it; set only to check --folded before a run */
+	bool on_core;      /* it takes one of the core's counters; not saved */
+	const char *cpus;  /* on a hybrid CPU, those that can count it; not saved */
 	double hit_cost_ns; /* the most that counting one event takes from the program; not saved */
 
 	/* Metrics: */

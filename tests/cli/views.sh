@@ -115,6 +115,20 @@ test_folded_stacks_of_each_count_add_up() {
 	refused "no 'cycles', only task-clock" pcount --profile -e task-clock --folded cycles=file true
 }
 
+test_an_event_that_stayed_at_zero_has_no_stacks() {
+	echo old >stacks
+	profile -e alignment-faults --json -o run.json --folded alignment-faults=stacks true
+	expect_equal "$(cat stacks)" ''
+	succeeds pcount --from run.json --folded alignment-faults=stacks
+}
+
+test_a_saved_event_with_no_samples_is_refused_before_any_output() {
+	profile -e duration_time --json -o run.json true
+	refused "no 'duration_time', only task-clock.*by function" \
+		pcount --from run.json --folded duration_time=stacks -o report
+	[ ! -e report ]
+}
+
 test_pprof_has_our_totals_lines_and_threads() {
 	need go
 	profile -e page-faults --pprof cpu.pb -o report ledger lock 40000000

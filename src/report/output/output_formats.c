@@ -177,25 +177,6 @@ static int add_folded(struct arena *arena, struct outputs *outputs, const char *
 	                   (struct output_format){folded_report, .event = event});
 }
 
-static int check_folded_event(const struct result *result, const char *event)
-{
-	struct strings names = {0};
-
-	for (size_t i = 0; i < result->event_count; i++)
-		if (result->total->cells[i].status < STATUS_NOT_SUPPORTED &&
-		    !column_includes_translator(result, &result->columns[i]))
-			strings_add(result->arena, &names, result->columns[i].name);
-	if (!result->instrumentation.cpu)
-		strings_add(result->arena, &names, "blocked");
-	for (size_t i = 0; i < names.count; i++)
-		if (!strcmp(event, names.items[i]))
-			return 0;
-	return FAIL(EINVAL,
-	            "--folded: the profile has no '%s', only %s; write a file's name that has '=' "
-	            "as ./NAME",
-	            event, strings_join(result->arena, &names, ", "));
-}
-
 int outputs_check_names(const struct output_options *options, const struct result *result)
 {
 	const char *failure = options->focus && result->profile

@@ -1,37 +1,66 @@
 /* A profile as text for other viewers: folded stacks, and the timed samples of perf script. */
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "report/profile/views.h"
 
-/* Returns NO_INDEX, and fails the output, if no count has that name. */
-static size_t find_count(struct printer *p)
+/* An event that stayed at 0 has no stacks, but then an empty file adds up to its total. */
+static bool can_fold(const struct result *result, size_t count)
 {
-	struct strings names = {0};
+	const struct column *column = &result->columns[count];
+	const struct cell *total = &result->total->cells[count];
 
-	if (!p->event)
-		return first_profiled_event(p->result);
-	for (size_t i = 0; i <= blocked_index(p->result); i++) {
-		if (i < blocked_index(p->result) && !count_is_profiled(p->result, i))
-			continue;
-		if (!strcmp(p->event, count_name(p->result, i)))
+	if (count == blocked_index(result))
+		return !result->instrumentation.cpu && !result->on_cpus;
+	if (column->is_unsampled || column_includes_translator(result, column))
+		return false;
+	if (!result->profile)
+		return total->status < STATUS_NOT_SUPPORTED;
+	return total->value == 0 || event_is_profiled(result, count);
+}
+
+/* Returns NO_INDEX, and leaves a message, if no count of that name has stacks. */
+static size_t find_count(const struct result *result, const char *event)
+{
+	SCRATCH_ARENA(scratch);
+	struct strings names = {0};
+	bool is_counted = false;
+
+	for (size_t i = 0; i <= blocked_index(result); i++) {
+		const bool is_wanted = !strcmp(event, count_name(result, i));
+
+		if (can_fold(result, i) && is_wanted)
 			return i;
-		strings_add(p->arena, &names, count_name(p->result, i));
+		if (can_fold(result, i))
+			strings_add(&scratch, &names, count_name(result, i));
+		is_counted |= is_wanted;
 	}
-	p->failure = arena_format(p->arena,
-	                          "--folded: the profile has no '%s', only %s; write a file's name "
-	                          "that has '=' as ./NAME",
-	                          p->event, strings_join(p->arena, &names, ", "));
+	error_set("--folded: the profile has no '%s', only %s; %s", event,
+	          strings_join(&scratch, &names, ", "),
+	          is_counted ? "it cannot be counted by function in this run"
+	                     : "write a file's name that has '=' as ./NAME");
 	return NO_INDEX;
+}
+
+int check_folded_event(const struct result *result, const char *event)
+{
+	return find_count(result, event) == NO_INDEX ? -EINVAL : 0;
 }
 
 /* An inlined function ends in _[i], which flamegraph.pl knows. */
 void folded_report(struct printer *p)
 {
 	const struct profile *profile = p->result->profile;
-	const size_t count = profile ? find_count(p) : NO_INDEX;
 
-	if (count == NO_INDEX)
+	if (!profile)
 		return;
+	const size_t count =
+		p->event ? find_count(p->result, p->event) : first_profiled_event(p->result);
+
+	if (count == NO_INDEX) {
+		p->failure = p->event ? error_message() : NULL;
+		return;
+	}
 	const struct stack_tree calls = profile_call_tree(p->arena, profile);
 	const struct stack_visit *visits = walk_by_name(p->arena, profile, &calls);
 	const char **names = ARENA_NEW(p->arena, const char *, profile->function_count);

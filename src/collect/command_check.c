@@ -44,7 +44,7 @@ static size_t find_faults_column(const struct pass *pass)
 
 		if (pass->counters.first->access[i].status == STATUS_EXACT &&
 		    pass->result->columns[i].user && event->encoding_count == 1 &&
-		    encoding_is_software(event->encodings, PERF_COUNT_SW_PAGE_FAULTS))
+		    event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS))
 			return i;
 	}
 	return NO_INDEX;

@@ -10,7 +10,7 @@
 
 static bool is_duration(const struct event *event)
 {
-	return event->encoding_count && encoding_time(event->encodings) == TIME_DURATION;
+	return event_time(event) == TIME_DURATION;
 }
 
 /* Rounds to whole microseconds, which is all that wait4 has. */
@@ -22,32 +22,23 @@ static double nanoseconds(double seconds)
 /* NAN if wait4 does not know the event. */
 static double from_usage(const struct event *event, const struct usage *usage)
 {
-	const struct encoding *encoding = event->encodings;
-
-	if (!event->encoding_count || encoding->type != PERF_TYPE_SOFTWARE)
-		return NAN;
-	if (encoding_time(encoding) == TIME_USER)
+	if (event_time(event) == TIME_USER)
 		return nanoseconds(usage->user_s);
-	if (encoding_time(encoding) == TIME_SYSTEM)
+	if (event_time(event) == TIME_SYSTEM)
 		return nanoseconds(usage->system_s);
 	if ((event->modes & (MODE_USER | MODE_KERNEL)) == MODE_KERNEL)
 		return NAN;
-	if (encoding_is_clock(encoding))
+	if (event_is_cpu_time(event))
 		return nanoseconds(usage->user_s + usage->system_s);
-	if (encoding->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+	if (event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES))
 		return usage->voluntary_switches + usage->involuntary_switches;
 	if (event->modes & PRIVILEGE_MODES && !(event->modes & MODE_KERNEL))
 		return NAN;
-	switch (encoding->config) {
-	case PERF_COUNT_SW_PAGE_FAULTS:
+	if (event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS))
 		return usage->minor_faults + usage->major_faults;
-	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+	if (event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN))
 		return usage->minor_faults;
-	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
-		return usage->major_faults;
-	default:
-		return NAN;
-	}
+	return event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ) ? usage->major_faults : NAN;
 }
 
 struct rusage_source {

@@ -107,13 +107,11 @@ void access_begin(struct plan *plan)
 /* Whether the event opens with exclude_kernel, but then always reads 0. */
 static bool happens_in_kernel(const struct event *event)
 {
-	const struct encoding *encoding = event->encodings;
-
-	if (encoding->type == PERF_TYPE_TRACEPOINT)
+	if (event->encodings->type == PERF_TYPE_TRACEPOINT)
 		return !event->is_system_call;
-	return encoding_is_software(encoding, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-	       encoding_is_software(encoding, PERF_COUNT_SW_CPU_MIGRATIONS) ||
-	       encoding_is_software(encoding, SOFTWARE_CGROUP_SWITCHES);
+	return event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       event_is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+	       event_is_software(event, SOFTWARE_CGROUP_SWITCHES);
 }
 
 static bool ignores_modes(const struct event *event)
@@ -121,7 +119,7 @@ static bool ignores_modes(const struct event *event)
 	const enum pmu_kind kind = event->encodings->pmu->kind;
 
 	return kind == PMU_FREE || kind == PMU_SHARED || happens_in_kernel(event) ||
-	       encoding_is_clock(event->encodings);
+	       event_is_cpu_time(event);
 }
 
 /* Returns the error that the kernel would give for those modes, or 0. */
@@ -141,7 +139,7 @@ static int choose_modes(const struct plan *plan, const struct event *event, stru
 	if (asked & MODE_KERNEL)
 		return EACCES;
 	if (ignores_modes(event))
-		return encoding_is_clock(event->encodings) ? 0 : EACCES;
+		return event_is_cpu_time(event) ? 0 : EACCES;
 	access->modes &= ~(unsigned)(MODE_KERNEL | MODE_HYPERVISOR);
 	access->narrowed = true;
 	return 0;
@@ -190,6 +188,23 @@ static int try_encodings(struct event *event, unsigned modes)
 	return 0;
 }
 
+/* Why the kernel is not even asked for the event, or NULL. */
+static const char *unsupported_cause(const struct plan *plan, const struct event *event,
+                                     unsigned modes)
+{
+	if (event_time(event) == TIME_DURATION)
+		return "a total of the run, with no intervals or breakdown";
+	if (event_is_run_time(event))
+		return "from wait4, which has only the total of a whole wrapped command";
+	if (event->needs_pebs && !plan->options.dry)
+		return "a load latency event works only when PEBS samples it, and its count means "
+		       "nothing";
+	if (event_is_translated(event) &&
+	    (!modes || (event->modes & (MODE_GUEST | MODE_HOST)) == MODE_GUEST))
+		return "--instrument counts only the command's own user mode";
+	return NULL;
+}
+
 static int probe_event(struct plan *plan, struct event *event, struct access *access)
 {
 	struct arena *arena = plan->selection->arena;
@@ -202,30 +217,12 @@ static int probe_event(struct plan *plan, struct event *event, struct access *ac
 		access->reason = event->absent;
 		return 0;
 	}
-
-	if (event_is_run_time(event)) {
-		access->status = STATUS_NOT_SUPPORTED;
-		access->reason =
-			encoding_time(event->encodings) == TIME_DURATION
-				? "a total of the run, with no intervals or breakdown"
-				: "from wait4, which has only the total of a whole wrapped command";
-		return 0;
-	}
-
-	if (event->needs_pebs && !plan->options.dry) {
-		access->status = STATUS_NOT_SUPPORTED;
-		access->reason = "a load latency event works only when PEBS samples it, and its "
-				 "count means nothing";
-		return 0;
-	}
-	if (event_is_translated(event)) {
+	if (event_is_translated(event))
 		access->modes &= MODE_USER;
-		if (!access->modes || (event->modes & (MODE_GUEST | MODE_HOST)) == MODE_GUEST) {
-			access->status = STATUS_NOT_SUPPORTED;
-			access->reason = "--instrument counts only the command's own user mode";
-		}
+	if ((access->reason = unsupported_cause(plan, event, access->modes)))
+		access->status = STATUS_NOT_SUPPORTED;
+	if (access->reason || event_is_translated(event))
 		return 0;
-	}
 	access_begin(plan);
 
 	int error = choose_modes(plan, event, access);

@@ -59,14 +59,33 @@ bool encoding_is_clock(const struct encoding *encoding)
 	       encoding_is_software(encoding, PERF_COUNT_SW_CPU_CLOCK);
 }
 
+bool event_is_software(const struct event *event, uint64_t config)
+{
+	return event->encoding_count && event->encodings->type == PERF_TYPE_SOFTWARE &&
+	       event->encodings->config == config;
+}
+
+bool event_is_cpu_time(const struct event *event)
+{
+	return event_is_software(event, PERF_COUNT_SW_TASK_CLOCK) ||
+	       event_is_software(event, PERF_COUNT_SW_CPU_CLOCK);
+}
+
 enum dummy_time encoding_time(const struct encoding *encoding)
 {
-	if (!encoding_is_software(encoding, PERF_COUNT_SW_DUMMY) || encoding->config1 > TIME_SYSTEM)
-		return TIME_NONE;
-	return (enum dummy_time)encoding->config1;
+	const bool is_dummy =
+		encoding->type == PERF_TYPE_SOFTWARE && encoding->config == PERF_COUNT_SW_DUMMY;
+
+	return is_dummy && encoding->config1 <= TIME_SYSTEM ? (enum dummy_time)encoding->config1
+	                                                    : TIME_NONE;
+}
+
+enum dummy_time event_time(const struct event *event)
+{
+	return event->encoding_count ? encoding_time(event->encodings) : TIME_NONE;
 }
 
 bool event_is_run_time(const struct event *event)
 {
-	return event->encoding_count && encoding_time(event->encodings) >= TIME_DURATION;
+	return event_time(event) >= TIME_DURATION;
 }

@@ -14,5 +14,10 @@ struct perf_event_attr dummy_attr(void);
 bool encoding_is_software(const struct encoding *encoding, uint64_t config);
 bool encoding_is_clock(const struct encoding *encoding);
 enum dummy_time encoding_time(const struct encoding *encoding);
+/* These go by the event's first encoding, and are false if it has none. */
+bool event_is_software(const struct event *event, uint64_t config);
+/* task-clock or cpu-clock. */
+bool event_is_cpu_time(const struct event *event);
+enum dummy_time event_time(const struct event *event);
 /* duration_time, user_time or system_time. */
 bool event_is_run_time(const struct event *event);

@@ -367,9 +367,7 @@ static void number_passes(struct packer *packer)
 	}
 }
 
-/*
- * Under -rotate, each core set of a bundle gets a turn. So does each other core set that competes.
- */
+/* Under -rotate, each core set of a bundle gets a turn, as does any other that competes. */
 static void number_turns(struct packer *packer)
 {
 	int next = 0, bundle = ALWAYS_ON, first_of_bundle = 0;
@@ -446,9 +444,7 @@ void pack_finish(struct packer *packer)
 		if (packer->sets[i].terms.count)
 			set_groups(plan, &packer->sets[i], plan->selection->arena, &plan->groups,
 			           &plan->group_count);
-		for (size_t j = first; j < plan->group_count; j++) {
+		for (size_t j = first; j < plan->group_count; j++)
 			plan->groups[j].set = i;
-			plan->groups[j].cgroup_number = packer->sets[i].cgroup_number;
-		}
 	}
 }

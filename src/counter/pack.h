@@ -47,9 +47,7 @@ bool pack_spare(struct packer *packer, size_t event);
 /* Fills in the plan's groups and turns. */
 void pack_finish(struct packer *packer);
 
-/*
- * The PMU whose counter the term needs, or NULL if it needs none. All core types map to the first.
- */
+/* The PMU whose counter the term needs, or NULL. All core types map to the first. */
 const struct pmu *term_pmu(const struct plan *plan, struct term term);
 /* Appends the set's kernel groups to the array. */
 void set_groups(const struct plan *plan, const struct set *set, struct arena *arena,

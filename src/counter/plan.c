@@ -81,7 +81,7 @@ static bool mixes_modes(const struct plan *plan, const struct metric *metric)
 		const struct event *event = &plan->selection->events[operands[i]];
 
 		narrowed |= plan->access[operands[i]].narrowed && event_uses_core(event);
-		clock |= event->encoding_count && encoding_is_clock(event->encodings);
+		clock |= event_is_cpu_time(event);
 	}
 	return narrowed && clock;
 }

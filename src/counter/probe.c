@@ -211,9 +211,7 @@ static enum response try_counting_name(struct catalog *catalog, const char *name
 	return catalog_try(catalog, name, &event) ? DOES_NOT_RUN : try_counting(&event);
 }
 
-/*
- * Tests the rarest event that runs, since a hypervisor's filter is likeliest to allow common ones.
- */
+/* Tests the rarest event that runs, since a hypervisor's filter often allows the common ones. */
 static const char *pmu_fault(struct catalog *catalog)
 {
 	const char *const names[] = {

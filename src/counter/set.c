@@ -89,8 +89,11 @@ static struct member choose_leader(const struct plan *plan, const struct counter
 static struct counter_group make_group(const struct plan *plan, const struct set *set,
                                        const struct pmu *pmu, struct arena *arena)
 {
-	struct counter_group group = {
-		.pmu = pmu, .pinned = set->pinned, .exclusive = set->exclusive, .turn = set->turn};
+	struct counter_group group = {.pmu = pmu,
+	                              .pinned = set->pinned,
+	                              .exclusive = set->exclusive,
+	                              .turn = set->turn,
+	                              .cgroup_number = set->cgroup_number};
 	const struct encoding *sample_event =
 		plan->options.sample_event ? find_encoding(plan->options.sample_event, 0, pmu)
 					   : NULL;

@@ -77,6 +77,12 @@ int perf_fds_add(struct arena *arena, struct perf_fds *fds, int fd)
 	return fd;
 }
 
+void perf_fds_switch(const struct perf_fds *fds, bool on)
+{
+	for (size_t i = 0; i < fds->count; i++)
+		perf_switch(fds->items[i], on);
+}
+
 void perf_fds_close(struct perf_fds *fds)
 {
 	while (fds->count)

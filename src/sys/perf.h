@@ -49,6 +49,7 @@ int perf_id(int fd, uint64_t *id);
 void perf_close(int fd);
 /* Takes what perf_open() returned, adds it unless it is an error, and returns it. */
 int perf_fds_add(struct arena *arena, struct perf_fds *fds, int fd);
+void perf_fds_switch(const struct perf_fds *fds, bool on);
 /* Closes the newest first, so that no group outlives its leader. */
 void perf_fds_close(struct perf_fds *fds);
 

@@ -365,9 +365,7 @@ static void bound_context_switches(const struct tracer *tracer, const struct pas
 	const struct selection *selection = pass->plan->selection;
 
 	for (size_t i = 0; i < selection->event_count; i++)
-		if (selection->events[i].encoding_count &&
-		    encoding_is_software(selection->events[i].encodings,
-		                         PERF_COUNT_SW_CONTEXT_SWITCHES))
+		if (event_is_software(&selection->events[i], PERF_COUNT_SW_CONTEXT_SWITCHES))
 			pass->result->total->cells[i].tracing_error = (double)tracer->stop_count;
 }
 

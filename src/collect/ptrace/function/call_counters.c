@@ -285,26 +285,6 @@ void call_counters_close(struct call_counters *calls)
 	arena_free(&arena);
 }
 
-/* Whether the column is an exact count made by the kernel, and not a time or a core event. */
-static bool is_kernel_count(const struct function_totals *functions, size_t column)
-{
-	if (column == functions->event_count)
-		return false;
-
-	const struct event *event = &functions->pass->plan->selection->events[column];
-
-	return !event->encoding_count ||
-	       (event->encodings->pmu->kind != PMU_CORE && !encoding_is_clock(event->encodings));
-}
-
-static bool is_migrations(const struct function_totals *functions, size_t column)
-{
-	const struct event *event = &functions->pass->plan->selection->events[column];
-
-	return event->encoding_count &&
-	       encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS);
-}
-
 /*
  * Calibration stops run in a tight loop, so a real stop may cost twice as much. The cost is certain
  * only if the kernel counted the same each time. The extreme samples are ignored, since they come
@@ -352,12 +332,16 @@ static int calibrate_kind(struct call_counters *calls, struct remote_thread *rem
 			samples[i][stop] = isnan(counts[i].value) ? 0 : (double)counts[i].value;
 		samples[events][stop] = (double)calls->entries[0].running_ns;
 	}
-	for (size_t i = 0; i <= events; i++) {
-		functions->costs[kind][i] = summarize(samples[i], is_kernel_count(functions, i));
+	for (size_t i = 0; i < events; i++) {
+		const struct event *event = &functions->pass->plan->selection->events[i];
+
+		functions->costs[kind][i] =
+			summarize(samples[i], !event_uses_core(event) && !event_is_cpu_time(event));
 		/* A thread may wake on another CPU after any stop. */
-		if (i < events && is_migrations(functions, i))
+		if (event_is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS))
 			functions->costs[kind][i] = (struct stop_cost){.uncertainty = 1};
 	}
+	functions->costs[kind][events] = summarize(samples[events], false);
 	return 0;
 }
 

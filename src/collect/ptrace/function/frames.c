@@ -135,9 +135,7 @@ static void check_migration(const struct call_tracker *tracker, const struct bre
 			mark_missed_end(tracker, i);
 }
 
-/*
- * An identical frame is not a new call. It recurs after a signal, or if a loop starts at the entry.
- */
+/* An identical frame is no new call. It recurs after a signal, or if a loop starts at the entry. */
 static int handle_entries(struct call_tracker *tracker, uint64_t functions,
                           const struct registers *registers)
 {

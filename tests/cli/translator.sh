@@ -162,6 +162,11 @@ test_memory_references_are_counted_as_hardware_does() {
 	expect_each_round 'mov $100, %ecx; rep stosb' loads=0 stores=1
 }
 
+test_a_long_block_of_the_heaviest_instructions_is_exact() {
+	expect_each_round 'mov %rsp, %rdx; mov %rsp, %rbp; jmp 2f
+		2: .rept 200; enter $0, $31; .endr; mov %rdx, %rsp' loads=6000 stores=6400 fp-instructions=0
+}
+
 test_x87_and_sse_flops_are_exact() {
 	expect_each_round 'fld1; fadd %st(0); fmull (%rsi); fsqrt; fstp %st(0)' flops-x87=3 flops=3
 	expect_each_round 'addss %xmm0, %xmm0; mulps %xmm0, %xmm0; sqrtps (%rsi), %xmm0

@@ -11,8 +11,8 @@
 #include "translate/runtime/thread.h"
 
 enum {
-	MOST_UNIT_INSTRUCTIONS = 128,
-	LONGEST_UNIT = 1024, /* in bytes of the program */
+	MOST_UNIT_INSTRUCTIONS = 127, /* with more, a block could overflow a field of union mix */
+	LONGEST_UNIT = 1024,          /* in bytes of the program */
 	TABLE_BUCKETS = 1 << 16,
 	NO_BLOCK = 0xff,
 };

@@ -3,7 +3,7 @@
  * and executes the command through it.
  */
 #include <assert.h>
-#include <stdio.h>
+#include <string.h>
 
 #include "base/number_map.h"
 #include "collect/breakdown.h"
@@ -11,6 +11,7 @@
 #include "collect/tasks/tasks.h"
 #include "collect/translated.h"
 #include "sys/clock.h"
+#include "translate/host.h"
 
 struct pause {
 	uint64_t start_ns, end_ns;
@@ -90,7 +91,7 @@ static uint64_t counted_ns(const struct translated *translated, uint64_t time_ns
 	return pass_counted_ns(translated->source.collector.pass, time_ns + later_ns);
 }
 
-static struct task *make_task(const struct translated *translated, struct translator_task *thread)
+static struct task *make_task(const struct translated *translated, const struct task_record *thread)
 {
 	const struct pass *pass = translated->source.collector.pass;
 	const size_t event_count = pass->result->event_count;
@@ -98,11 +99,13 @@ static struct task *make_task(const struct translated *translated, struct transl
 
 	*task = (struct task){.id = thread->thread,
 	                      .parent_id = thread->parent,
-	                      .arguments = &thread->arguments,
+	                      .arguments = ARENA_NEW(pass->arena, struct strings, 1),
 	                      .start_ns = counted_ns(translated, thread->start_ns),
 	                      .end_ns = counted_ns(translated, thread->end_ns ?: monotonic_ns()),
 	                      .counts = ARENA_NEW(pass->arena, struct scaled_count, event_count)};
-	snprintf(task->name, sizeof task->name, "%s", thread->name);
+	memcpy(task->name, thread->name, sizeof task->name - 1);
+	if (thread->thread == thread->process)
+		*task->arguments = translator_arguments(pass->translator, thread);
 	for (size_t i = 0; i < event_count; i++)
 		task->counts[i].value = NAN;
 	schedule_translate(pass->plan->schedule, &thread->counts, task->end_ns - task->start_ns,
@@ -113,7 +116,7 @@ static struct task *make_task(const struct translated *translated, struct transl
 static void add_task_rows(const struct translated *translated)
 {
 	const struct pass *pass = translated->source.collector.pass;
-	struct translator_task *threads;
+	struct task_record *threads;
 	const size_t count = translator_tasks(pass->translator, &threads);
 	struct task **tasks = ARENA_NEW(pass->arena, struct task *, count);
 	struct number_map leaders = {0};

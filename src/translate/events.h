@@ -47,5 +47,5 @@ static inline void translator_counts_add(struct translator_counts *sum,
 /* The CPU that the command sees: the real one, or a level of the x86-64 psABI. */
 enum cpu_level { CPU_NATIVE, CPU_X86_64_V2 = 2, CPU_X86_64_V3, CPU_X86_64_V4 };
 
-/* Why an exact profile does not keep two call paths apart. */
-enum path_merge { MERGED_RECURSION, MERGED_TOO_MANY, MERGED_STACK_SWITCH, PATH_MERGES };
+/* For --function, under the translator or not. A set of functions is one word. */
+enum { MOST_FUNCTIONS = 64 };

@@ -1,4 +1,4 @@
-/* What the files on pcount's side of the translator share. */
+/* pcount's view of the shared file, for the collectors that read more of it than the totals. */
 #pragma once
 
 #include "translate/shared.h"
@@ -22,3 +22,6 @@ int write_runtime(int fd, enum cpu_level level);
 void *map_shared_file(int fd, uint64_t offset, size_t size) NEVER_NULL;
 /* Brings `slots` up to date. */
 void map_new_slots(struct translator *self);
+/* Every task so far, alive or not, in the order of their starts. Returns how many there are. */
+size_t translator_tasks(struct translator *self, struct task_record **tasks);
+struct strings translator_arguments(const struct translator *self, const struct task_record *task);

@@ -45,18 +45,18 @@ union mix {
 	struct {
 		unsigned instructions : 8, loads : 12, stores : 12;
 		unsigned fp_instructions : 8, flops : 14, flops_event : 5, ending : 2;
-		unsigned lane : 3; /* spreads short blocks over counters, so that their adds overlap
-		                    */
+		unsigned lane : 3; /* one of several counters, so that adds can overlap */
 	};
 	uint64_t key;
 };
 
 struct task_record {
-	_Atomic uint64_t
-		serial; /* from 1, in the order of the starts; 0 while it is being written */
-	uint64_t start_ns, end_ns;
+	/* It counts from 1, in the order of the starts. It is 0 while the record is being written.
+	 */
+	_Atomic uint64_t serial;
+	uint64_t start_ns, end_ns;          /* of CLOCK_MONOTONIC; the end is 0 if it is unknown */
 	uint64_t arguments, arguments_size; /* among the texts; each argument ends with a NUL */
-	int32_t thread, process, parent;
+	int32_t thread, process, parent;    /* the parent is 0 for the command itself */
 	char name[16];
 	/* In a slot, what the slot had counted when the task began. Otherwise the task's counts. */
 	struct translator_counts counts;

@@ -4,13 +4,30 @@
  */
 #pragma once
 
-#include "translate/calls.h"
 #include "translate/shared.h"
 
 enum { MOST_HOOKS = 1 << 14, CALL_RING = 1 << 10 };
 
 /* pcount locks this byte of the file for as long as it answers. */
 enum { LISTENER_LOCK = MOST_SLOTS };
+
+/* An address where the runtime looks at the calls in progress. Each set has a bit a function. */
+struct call_hook {
+	uint64_t address;
+	uint64_t entered;  /* the functions that begin here */
+	uint64_t resolved; /* the functions whose address this IFUNC resolver returns */
+	bool switches_stack;
+};
+
+enum call_ending { CALL_RETURNED, CALL_NEVER_RETURNED, CALL_END_MISSED };
+
+struct translator_call {
+	uint32_t function, ending;
+	int32_t thread;
+	char name[16];
+	uint64_t elapsed_ns;
+	struct translator_counts counts;
+};
 
 struct open_call {
 	uint64_t start_ns;

@@ -33,12 +33,8 @@ struct shared_block {
 	bool is_looping; /* a copy of the block, for the jumps that go back to it */
 };
 
-/* Its mix is that of one instruction, with the length in place of the number of instructions. */
-static inline union mix instruction_mix(union mix entry)
-{
-	entry.instructions = 1;
-	return entry;
-}
+/* Why two call paths are not kept apart. */
+enum path_merge { MERGED_RECURSION, MERGED_TOO_MANY, MERGED_STACK_SWITCH, PATH_MERGES };
 
 struct shared_code {
 	_Atomic uint32_t module_count, block_count, instruction_count;
@@ -47,6 +43,7 @@ struct shared_code {
 	_Atomic uint64_t module_hashes[MOST_MODULES];
 	char modules[MOST_MODULES][PATH_MAX];
 	struct shared_block blocks[MOST_BLOCKS];
+	/* The mix of each instruction, with its length in place of the number of instructions. */
 	union mix instructions[MOST_BLOCK_INSTRUCTIONS];
 };
 

@@ -125,7 +125,7 @@ void translator_switch(struct translator *translator, bool on)
 	if (on == translator->is_on)
 		return;
 
-	struct arena arena = {0};
+	SCRATCH_ARENA(arena);
 	struct task_record *records;
 	const size_t count = read_task_records(translator, &arena, &records);
 
@@ -137,10 +137,9 @@ void translator_switch(struct translator *translator, bool on)
 	for (size_t i = 0; i < count; i++)
 		translator_counts_add(&translator->switched_tasks[i], &records[i].counts,
 		                      on ? -1 : 1);
-	arena_free(&arena);
 }
 
-static struct strings read_arguments(const struct translator *self, const struct task_record *task)
+struct strings translator_arguments(const struct translator *self, const struct task_record *task)
 {
 	const size_t size = MIN(task->arguments_size, INT_MAX);
 	char *text = ARENA_NEW(self->arena, char, size + 1);
@@ -152,35 +151,20 @@ static struct strings read_arguments(const struct translator *self, const struct
 	return arguments;
 }
 
-size_t translator_tasks(struct translator *translator, struct translator_task **tasks)
+size_t translator_tasks(struct translator *self, struct task_record **tasks)
 {
-	struct task_record *records;
-	const size_t record_count = read_task_records(translator, translator->arena, &records);
+	const size_t record_count = read_task_records(self, self->arena, tasks);
 	size_t count = 0;
 
-	*tasks = ARENA_NEW(translator->arena, struct translator_task, record_count);
 	for (size_t i = 0; i < record_count; i++) {
-		const struct task_record *record = &records[i];
+		struct task_record task = (*tasks)[i];
 
-		if (!record->serial)
-			continue;
-
-		struct translator_task *task = &(*tasks)[count++];
-
-		*task = (struct translator_task){
-			.thread = record->thread,
-			.process = record->process,
-			.parent = record->parent,
-			.name = arena_strndup(translator->arena, record->name,
-		                              strnlen(record->name, sizeof record->name)),
-			.start_ns = record->start_ns,
-			.end_ns = record->end_ns,
-		};
-		if (record->thread == record->process)
-			task->arguments = read_arguments(translator, record);
-		if (i < translator->switched_task_count)
-			task->counts = translator->switched_tasks[i];
-		translator_counts_add(&task->counts, &record->counts, translator->is_on);
+		if (!self->is_on)
+			task.counts = (struct translator_counts){0};
+		if (i < self->switched_task_count)
+			translator_counts_add(&task.counts, &self->switched_tasks[i], 1);
+		if (task.serial)
+			(*tasks)[count++] = task;
 	}
 	return count;
 }

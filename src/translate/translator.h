@@ -9,7 +9,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 #include "base/text.h"
 #include "translate/events.h"
@@ -20,18 +19,9 @@ struct translator_options {
 	enum cpu_level level;
 	bool keeps_tasks;       /* for translator_tasks() */
 	bool no_inherit;        /* only the command's first thread counts */
-	bool counts_paths;      /* for paths.h */
-	bool follows_functions; /* for calls.h */
+	bool counts_paths;      /* see shared_paths.h */
+	bool follows_functions; /* see shared_calls.h */
 	bool starts_off;        /* nothing counts until translator_switch() */
-};
-
-/* A thread of the command, alive or not. An exec changes its name and arguments. */
-struct translator_task {
-	pid_t thread, process, parent; /* the parent is 0 for the command itself */
-	const char *name;
-	struct strings arguments;  /* of its process */
-	uint64_t start_ns, end_ns; /* of CLOCK_MONOTONIC; the end is 0 if it is unknown */
-	struct translator_counts counts;
 };
 
 struct translator_outcome {
@@ -54,8 +44,6 @@ void translator_exec(int descriptor, char *const *arguments, char *const *enviro
 void translator_read(struct translator *translator, struct translator_counts *counts);
 /* What runs while the counting is off is left out of all totals and tasks. */
 void translator_switch(struct translator *translator, bool on);
-/* Every task so far, in the order of their starts. Returns how many there are. */
-size_t translator_tasks(struct translator *translator, struct translator_task **tasks);
 struct translator_outcome translator_outcome(struct translator *translator);
 /* Safe on NULL. */
 void translator_close(struct translator *translator);

@@ -6,7 +6,6 @@
 
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8, REX_BITS = 15 };
 enum { STACK_POINTER = 4 };
-enum { MODE_NO_DISPLACEMENT, MODE_DISPLACEMENT_8, MODE_DISPLACEMENT_32, MODE_REGISTER };
 enum { RM_HAS_SIB = 4, RM_NO_BASE = 5 };
 enum vector_width { WIDTH_128, WIDTH_256, WIDTH_512 };
 
@@ -214,7 +213,7 @@ static inline uint32_t group_traits(const struct decoder *decoder, uint32_t trai
 	enum { PTWRITE = 4, CLWB = 6 };
 	unsigned group = (traits & GROUP_MASK) >> GROUP_FIELD;
 	unsigned modrm = decoder->modrm, middle = modrm >> 3 & 7;
-	bool is_register = modrm >> 6 == MODE_REGISTER;
+	bool is_register = modrm >> 6 == MOD_REGISTER;
 	uint32_t member = group_opcodes[group][is_register][middle];
 
 	switch (group) {
@@ -265,9 +264,9 @@ static inline void read_memory_operand(struct decoder *decoder, struct instructi
 		decoder->read_registers = 1U << extended(decoder, sib >> 3, REX_X);
 		base = sib & 7;
 	}
-	if (mode != MODE_NO_DISPLACEMENT || base != RM_NO_BASE) {
+	if (mode != MOD_NO_OFFSET || base != RM_NO_BASE) {
 		decoder->read_registers |= 1U << extended(decoder, base, REX_B);
-		decoder->offset += mode == MODE_DISPLACEMENT_32 ? 4 : mode;
+		decoder->offset += mode == MOD_OFFSET_32 ? 4 : mode;
 	} else if (has_sib) {
 		decoder->offset += 4;
 	} else {
@@ -307,7 +306,7 @@ static inline uint32_t read_operands(struct decoder *decoder, uint32_t traits,
 			traits = group_traits(decoder, traits);
 		if (!traits)
 			return 0;
-		if (decoder->modrm >> 6 != MODE_REGISTER && (traits & OPERAND_MASK) != REGISTERS)
+		if (decoder->modrm >> 6 != MOD_REGISTER && (traits & OPERAND_MASK) != REGISTERS)
 			read_memory_operand(decoder, instruction);
 	}
 	if (traits & IMMEDIATE_MASK)

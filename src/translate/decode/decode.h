@@ -26,8 +26,7 @@ enum instruction_kind {
 	INSTRUCTION_XBEGIN,
 	INSTRUCTION_TRAP,  /* int3, int1, and any `int n` but 0x80: it runs, then raises a signal */
 	INSTRUCTION_FAULT, /* ud0 to ud2, hlt, and opcodes that 64-bit mode has removed */
-	/* Far transfers, iret, sysenter, int 0x80, 16-bit branches, and whatever uses or sets gs.
-	 */
+	/* Far transfers, iret, sysenter, int 0x80, 16-bit branches, and any use of gs. */
 	INSTRUCTION_UNSUPPORTED,
 	INSTRUCTION_UNKNOWN,
 	INSTRUCTION_TRUNCATED, /* it is longer than the bytes that were given */
@@ -41,6 +40,7 @@ enum status_flags {
 };
 
 enum { NO_REGISTER = 0xff };
+enum { MOD_NO_OFFSET, MOD_OFFSET_8, MOD_OFFSET_32, MOD_REGISTER }; /* ModRM's top two bits */
 
 struct instruction {
 	int32_t immediate;    /* of a direct branch, the distance from its end to its target */
@@ -52,7 +52,7 @@ struct instruction {
 	uint8_t modrm_offset; /* 0 if it has no ModRM byte */
 	uint8_t rex;          /* its bits W, R, X and B, from a REX, VEX or EVEX prefix */
 	uint8_t vvvv;         /* the register that a VEX or EVEX prefix names, or NO_REGISTER */
-	/* A general register that a mov, movzx, movsx, lea or pop replaces without reading it. */
+	/* A general register, never rsp, that a mov, movzx, movsx, lea or pop replaces unread. */
 	uint8_t replaced_register; /* or NO_REGISTER */
 	bool is_rip_relative;      /* the displacement's four bytes follow the ModRM byte */
 	bool has_fs_prefix, has_address_size_prefix;

@@ -13,8 +13,7 @@ enum { MAPPED_PRIVATELY = 1, MAPPED_FOR_WRITING = 2 };
 
 /* How files have been mapped, by the low bits of their inodes. A collision only costs time. */
 static uint8_t file_uses[1 << 14];
-/* A descriptor needs no check while its entry is the generation, which each mapped file advances.
- */
+/* A descriptor needs no check if its entry is the generation. Mapping a file begins a new one. */
 static _Atomic uint32_t generation = 1, checked[1 << 16];
 
 static bool mark_if_of_file(const struct mapping *mapping, uint64_t inode)
@@ -50,16 +49,14 @@ void follow_file_mapping(int fd, long protection, bool is_shared)
 
 static bool is_process_memory(int fd, const struct stat *file)
 {
-	char link[64], path[PATH_MAX];
-	struct message text = message_begin(link, sizeof link);
+	char path[128];
 
 	if (file->st_mode != (S_IFREG | S_IRUSR | S_IWUSR) || file->st_size)
 		return false;
-	add_descriptor_path(&text, fd);
 
-	const long length = SYSTEM_CALL(readlink, link, path, sizeof path);
+	const size_t length = read_descriptor_path(fd, path, sizeof path);
 
-	return length > 6 && starts_with(path, "/proc/") && starts_with(path + length - 4, "/mem");
+	return starts_with(path, "/proc/") && starts_with(path + length - strlen("/mem"), "/mem");
 }
 
 bool prepare_for_write(const struct thread *thread, uint32_t fd)

@@ -115,7 +115,7 @@ static struct cpuid_result xsave_area(enum cpu_level level, uint32_t component)
 	enum { USUAL_SIZE = 2696 };
 	struct cpuid_result real;
 
-	if (component == 1 || component >= 64 || !(fixed_xcr0(level) >> component & 1))
+	if (component == 1 || component >= 32 || !(fixed_xcr0(level) >> component & 1))
 		return (struct cpuid_result){0};
 	__cpuid_count(LEAF_XSAVE, component, real.eax, real.ebx, real.ecx, real.edx);
 	if (component)
@@ -123,26 +123,17 @@ static struct cpuid_result xsave_area(enum cpu_level level, uint32_t component)
 
 	uint32_t size = real.ebx > USUAL_SIZE ? real.ebx : USUAL_SIZE;
 
-	return (struct cpuid_result){.eax = (uint32_t)fixed_xcr0(level), .ebx = size, .ecx = size};
-}
-
-static uint32_t four_characters(const char *text)
-{
-	uint32_t word = 0;
-
-	for (int i = 3; i >= 0; i--)
-		word = word << 8 | (uint8_t)text[i];
-	return word;
+	return (struct cpuid_result){.eax = fixed_xcr0(level), .ebx = size, .ecx = size};
 }
 
 static struct cpuid_result brand(enum cpu_level level, uint32_t part)
 {
-	static const char names[][48] = {"pcount x86-64-v2", "pcount x86-64-v3",
-	                                 "pcount x86-64-v4"};
-	const char *text = names[level - CPU_X86_64_V2] + 16 * part;
+	static const union {
+		char text[48];
+		struct cpuid_result parts[3];
+	} names[] = {{"pcount x86-64-v2"}, {"pcount x86-64-v3"}, {"pcount x86-64-v4"}};
 
-	return (struct cpuid_result){four_characters(text), four_characters(text + 4),
-	                             four_characters(text + 8), four_characters(text + 12)};
+	return names[level - CPU_X86_64_V2].parts[part];
 }
 
 static struct cpuid_result extended_leaf(enum cpu_level level, uint32_t leaf)
@@ -194,7 +185,7 @@ struct cpuid_result fixed_cpuid(enum cpu_level level, uint32_t leaf, uint32_t su
 	}
 }
 
-uint64_t fixed_xcr0(enum cpu_level level)
+uint32_t fixed_xcr0(enum cpu_level level)
 {
 	return STATE_X87 | STATE_SSE | (level >= CPU_X86_64_V3 ? STATE_AVX : 0U) |
 	       (level >= CPU_X86_64_V4 ? STATE_AVX512 : 0U);

@@ -9,4 +9,4 @@ struct cpuid_result {
 
 struct cpuid_result fixed_cpuid(enum cpu_level level, uint32_t leaf, uint32_t subleaf);
 /* The state components that xgetbv shows as enabled. */
-uint64_t fixed_xcr0(enum cpu_level level);
+uint32_t fixed_xcr0(enum cpu_level level);

@@ -83,6 +83,22 @@ void add_descriptor_path(struct message *text, int fd)
 	message_append_number(text, (uint64_t)fd, 10);
 }
 
+size_t read_descriptor_path(int fd, char *path, size_t size)
+{
+	char link[64];
+	struct message text = message_begin(link, sizeof link);
+
+	if (fd == AT_FDCWD)
+		message_append(&text, "/proc/self/cwd");
+	else
+		add_descriptor_path(&text, fd);
+
+	const long result = SYSTEM_CALL(readlink, link, path, size - 1), length = MAX(result, 0);
+
+	path[length] = '\0';
+	return (size_t)length;
+}
+
 /* The number at the end of a text, or 0. */
 static int32_t final_number(const char *text, const char *end)
 {
@@ -95,20 +111,15 @@ bool resolve_exe_link(const struct thread *thread, int folder, char path[PAGE_BY
 {
 	const size_t length = strlen(path);
 	const char *name = path + length - MIN(length, strlen("exe"));
-	char link[64], target[64] = {0};
-	struct message text = message_begin(link, sizeof link);
+	char target[64];
 
 	if (!starts_with(name, "exe") || !is_link_to_shared_file(folder, path))
 		return false;
-	if (folder == AT_FDCWD)
-		message_append(&text, "/proc/self/cwd");
-	else
-		add_descriptor_path(&text, folder);
-	if (name == path)
-		SYSTEM_CALL(readlink, link, target, sizeof target - 1);
 
-	const int32_t process = name > path ? final_number(path, name - 1)
-	                                    : final_number(target, target + strlen(target));
+	const int32_t process =
+		name > path ? final_number(path, name - 1)
+			    : final_number(target, target + read_descriptor_path(folder, target,
+	                                                                         sizeof target));
 
 	return find_program(thread, process ? process : thread->process->id, path);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "translate/message.h"
 #include "translate/runtime/thread.h"
 
 /* Gives the shared file another descriptor, as the program wants this one. */
@@ -14,5 +15,6 @@ long getdents_but_shared(const struct thread *thread, int fd, char *entries, siz
 /* Whether the path is a link to the runtime. If so, replaces it with the real program's. */
 bool resolve_exe_link(const struct thread *thread, int folder, char path[PAGE_BYTES]);
 /* Adds "/proc/self/fd/N". */
-struct message;
 void add_descriptor_path(struct message *text, int fd);
+/* Where the descriptor, or AT_FDCWD, leads. Returns the length, which is 0 if that is unknown. */
+size_t read_descriptor_path(int fd, char *path, size_t size);

@@ -149,7 +149,7 @@ static long map(uint64_t pc, const long *a)
 		return address;
 	follow_file_mapping((int)a[4], protection, flags & MAP_SHARED);
 	if (protection & PROT_EXEC)
-		functions_expect_hooks();
+		has_new_code = true;
 	return address;
 }
 

@@ -75,8 +75,7 @@ long signals_sigaction(struct thread *thread, int number, uint64_t action, uint6
 	struct signal_action *kept = &thread->process->actions[number];
 	const struct signal_action old = *kept;
 
-	/* The new action is kept first, or a signal could find the runtime's handler and no other.
-	 */
+	/* It is stored first, since a signal may come as soon as it is installed. */
 	if (action)
 		*kept = new;
 

@@ -60,10 +60,10 @@ static uint64_t load_program(const struct initial_stack *stack, int fd)
 	static struct image program, loader;
 
 	load_image(fd, &program);
+	program_entry = program.bias + program.headers.file.e_entry;
 	set_auxiliary(stack, AT_PHDR, program.program_headers);
 	set_auxiliary(stack, AT_PHNUM, program.headers.file.e_phnum);
-	set_auxiliary(stack, AT_ENTRY, program.bias + program.headers.file.e_entry);
-	functions_set_program_entry(program.bias + program.headers.file.e_entry);
+	set_auxiliary(stack, AT_ENTRY, program_entry);
 	for (const Elf64_auxv_t *entry = stack->auxiliary; entry->a_type; entry++)
 		if (entry->a_type == AT_SYSINFO_EHDR)
 			add_vdso(entry->a_un.a_val);
@@ -75,7 +75,7 @@ static uint64_t load_program(const struct initial_stack *stack, int fd)
 		mappings_protect(top - PAGE_BYTES, top, protection);
 	}
 	if (!*program.headers.interpreter)
-		return program.bias + program.headers.file.e_entry;
+		return program_entry;
 	load_image((int)SYSTEM_CALL(open, program.headers.interpreter, O_RDONLY), &loader);
 	set_auxiliary(stack, AT_BASE, loader.bias);
 	interpreter = (struct range){loader.bias + loader.headers.start,
@@ -112,11 +112,8 @@ static void describe_memory(const struct initial_stack *stack, uint64_t pc)
 static void take_program_names(const struct handover *handover)
 {
 	const char *name = handover->path + strlen(handover->path);
-	char link[64];
-	struct message text = message_begin(link, sizeof link);
 
-	add_descriptor_path(&text, handover->program_fd);
-	SYSTEM_CALL(readlink, link, program_path, sizeof program_path - 1);
+	read_descriptor_path(handover->program_fd, program_path, sizeof program_path);
 	while (name > handover->path && name[-1] != '/')
 		name--;
 	SYSTEM_CALL(prctl, PR_SET_NAME, name);

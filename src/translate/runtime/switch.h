@@ -9,8 +9,7 @@
 extern const char enter_runtime[];
 /* From here to `syscall_done`, the saved state is the program's, and a signal can be delivered. */
 extern const char leaving[], leaving_unblocked[];
-/* Two values for thread->next. One raises SIGSEGV, and the other makes the program's system call.
- */
+/* Two values for thread->next: one raises SIGSEGV, and one makes the program's system call. */
 extern const char raise_fault[], make_syscall[], syscall_done[];
 extern const char signal_entry[], sigreturn_done[];
 /* A fault at the first goes on at the second. */

@@ -35,8 +35,8 @@ static long count_pointers(uint64_t list)
 	return count;
 }
 
-/* Blocks signals for good. Returns false if one must still be delivered. */
-static bool is_free_to_go(struct thread *thread)
+/* For exec and exit. Returns false if a deferred signal must be delivered first. */
+static bool block_signals_to_leave(struct thread *thread)
 {
 	defer_signals(thread);
 	if (!thread->has_deferred_signal)
@@ -62,7 +62,7 @@ static long exec(struct thread *thread, int folder, const long *a, long flags)
 		message_append(&text, *name ? "/" : "");
 	}
 	message_append(&text, name);
-	if (!is_free_to_go(thread))
+	if (!block_signals_to_leave(thread))
 		return REPEAT;
 
 	struct exec_call call = {
@@ -213,7 +213,7 @@ static long handle(struct thread *thread, long number, long *a)
 	case SYS_execveat:
 		return exec(thread, (int)a[0], a + 1, (int)a[4]);
 	case SYS_exit:
-		if (is_free_to_go(thread))
+		if (block_signals_to_leave(thread))
 			thread_exit(thread, a[0]);
 		return REPEAT;
 	case SYS_exit_group:

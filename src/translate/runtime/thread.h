@@ -6,8 +6,8 @@
  *
  * start.c and loader.c set a process up. dispatch.c decides what runs next, whenever a thread
  * leaves the cache through switch.S. code/ makes and keeps the translations, and counting/ has
- * what they count. mappings.c knows where code is. syscalls.c passes system calls on, or gives
- * them to the file that must see them.
+ * what they count. mappings.c knows where code is, and code_writes.c when it is overwritten.
+ * syscalls.c passes system calls on, or gives them to the file that must see them.
  *
  * This header has what is kept for each thread. The gs segment points at it, since Linux programs
  * leave gs alone.
@@ -77,7 +77,7 @@ struct path_frame {
 struct thread {
 	/* The program's state, while the thread is in the runtime. */
 	uint64_t registers[REGISTERS], flags;
-	uint64_t next;             /* where leave_runtime goes */
+	uint64_t next;             /* where switch.S jumps on leaving */
 	_Atomic uint64_t deferred; /* the signals to unblock on leaving */
 	uint64_t old_mask, is_on_altstack, exit;
 	struct thread *self;
@@ -94,7 +94,8 @@ struct thread {
 	uint64_t syscall_block;
 	uint32_t last_cell;
 	/* For counting/functions.c. */
-	uint64_t quiet_stack, quiet_size;
+	uint64_t unwatched_stack,
+		unwatched_size; /* stack pointers at which no call can have ended */
 	struct range own_stack;
 	uint64_t deepest_stack;
 	uint64_t resolver_stack, resolved;

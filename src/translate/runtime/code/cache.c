@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/search.h"
 #include "translate/exec.h"
 #include "translate/runtime/code/emit.h"
 #include "translate/runtime/support.h"
@@ -100,19 +101,10 @@ struct entry *cache_find(uint64_t address, enum arrival arrival)
 
 const struct unit *cache_unit_at(uint64_t code)
 {
-	uint32_t low = 1, high = cache.unit_count;
-
 	if (code < CODE_START || code >= LINKS_START)
 		return NULL;
-	while (high - low > 1) {
-		const uint32_t middle = (low + high) / 2;
-
-		if (cache.units[middle].code > code)
-			high = middle;
-		else
-			low = middle;
-	}
-	return &cache.units[low];
+	/* Unit 0 is unused, and its code is 0. */
+	return &cache.units[COUNT_LEADING(i, cache.unit_count, cache.units[i].code <= code) - 1];
 }
 
 struct unit *cache_begin_unit(uint64_t start)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/macros.h"
+#include "translate/decode/decode.h"
 #include "translate/runtime/code/cache.h"
 
 enum { NO_BASE = REGISTERS, NO_INDEX_REGISTER = RSP };
 enum { WORD_BYTES = 8, CACHE_LINE_BYTES = 64, JUMP_BYTES = 5 };
 enum { PREFIX_REX = 0x40, PREFIX_FS = 0x64, PREFIX_GS = 0x65, PREFIX_ADDRESS_SIZE = 0x67 };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
-enum { MOD_NO_OFFSET, MOD_OFFSET_8, MOD_OFFSET_32, MOD_REGISTER };
 enum condition { IF_EQUAL = 4, IF_NOT_EQUAL, IF_NOT_ABOVE, IF_ABOVE };
 
 enum opcode {

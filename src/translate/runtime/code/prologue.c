@@ -192,8 +192,8 @@ void write_unwinding(struct writer *writer, uint64_t address, bool is_return)
 	save_state(writer, needs_flags);
 	if (shared->follows_functions) {
 		emit_on_memory(REX_W, OP_LEA, RAX, AT(RSP, 0));
-		emit_on_memory(REX_W, OP_SUBTRACT, RAX, THREAD_FIELD(quiet_stack));
-		emit_on_memory(REX_W, OP_COMPARE, RAX, THREAD_FIELD(quiet_size));
+		emit_on_memory(REX_W, OP_SUBTRACT, RAX, THREAD_FIELD(unwatched_stack));
+		emit_on_memory(REX_W, OP_COMPARE, RAX, THREAD_FIELD(unwatched_size));
 		leave_if(IF_NOT_ABOVE, LINK_UNWINDING, address);
 	}
 	if (shared->counts_paths)

@@ -157,8 +157,7 @@ static bool may_change_code(const struct scan *scan, const struct step *step)
 	return instruction->opcode == (OP_CPUID & 0xff);
 }
 
-/* Writable code is compared with its copy wherever a jump leads, and after whatever may change it.
- */
+/* Writable code is compared with its copy where a jump leads, and after what may change it. */
 static void place_comparisons(struct scan *scan)
 {
 	struct step *steps = scan->steps;
@@ -195,11 +194,10 @@ static void find_targets_and_dead_flags(struct scan *scan)
 
 static void find_hooks(struct scan *scan)
 {
-	const uint64_t end = scan->start + scan->steps[scan->count].offset;
+	const struct range code = {scan->start, scan->start + scan->steps[scan->count].offset};
 	const struct call_hook *hook;
 
-	for (size_t left = hooks_from(scan->start, &hook); left && hook->address < end;
-	     left--, hook++) {
+	for (size_t left = hooks_within(code, &hook); left; left--, hook++) {
 		const uint8_t step = step_at(scan, hook->address);
 
 		if (step != NO_STEP) {

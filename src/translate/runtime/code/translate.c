@@ -82,7 +82,7 @@ static struct counting_place find_counting_place(const struct scan *scan, const 
 	for (const struct step *step = block->first; step <= block->last; step++) {
 		const uint8_t reg = step->instruction.replaced_register;
 
-		if (reg != NO_REGISTER && reg != RSP &&
+		if (reg != NO_REGISTER &&
 		    (!step->instruction.loads || !step->instruction.modrm_offset))
 			return (struct counting_place){step, false, reg};
 	}
@@ -283,7 +283,7 @@ struct entry *translate(uint64_t address, enum arrival arrival, uint64_t functio
 	if (cache_is_full())
 		translate_afresh();
 
-	/* The loader maps all libraries before it runs any, so pcount can search them all at once.
+	/* Hooks are asked for only once the loader is done, so that one search has all libraries.
 	 */
 	if (shared->follows_functions && !range_has(interpreter, address))
 		functions_update_hooks();

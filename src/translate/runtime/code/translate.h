@@ -7,8 +7,7 @@
 void translate_init(void);
 /* Empties the cache. */
 void translate_afresh(void);
-/* Makes that entry if it is new. Returns NULL, with the address that faults, if there is no code.
- */
+/* Finds or makes that entry. Returns NULL, with the address that faults, if there is no code. */
 struct entry *translate(uint64_t address, enum arrival arrival, uint64_t function,
                         uint64_t *fault_address);
 void reset_returns(struct thread *thread);

@@ -67,8 +67,7 @@ static inline uint64_t operand_address(const struct writer *writer, const struct
 	return step_end(&writer->scan, step) + (uint64_t)step->instruction.displacement;
 }
 
-/* Translates an instruction that is not INSTRUCTION_PLAIN, INSTRUCTION_TRAP or INSTRUCTION_FAULT.
- */
+/* Translates an instruction whose copy would not do the same. */
 void write_branch(struct writer *writer, const struct step *step);
 /* Writes the start of a unit, for a branch that does not arrive by a plain jump. */
 void write_arrival(struct writer *writer, enum arrival arrival);

@@ -5,59 +5,48 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "base/search.h"
 #include "translate/exec.h"
 #include "translate/runtime/code/cache.h"
 #include "translate/runtime/proc_maps.h"
 #include "translate/runtime/support.h"
 
-/* The bounds of a coroutine's stack are unknown. A longer step down is taken for a switch. */
+/*
+ * If the stack pointer drops by more than this, assume that the thread switched to another
+ * coroutine. This is only for coroutines' stacks, whose bounds are unknown.
+ */
 enum { LARGEST_FRAME = 4096 };
 
 static struct call_hook hooks[MOST_HOOKS];
 static size_t hook_count;
-static uint64_t program_entry;
-static bool has_new_code = true;
+uint64_t program_entry;
+bool has_new_code = true;
 
-void functions_set_program_entry(uint64_t entry)
+static size_t hooks_before(uint64_t address)
 {
-	program_entry = entry;
+	return COUNT_LEADING(i, hook_count, hooks[i].address < address);
 }
 
-size_t hooks_from(uint64_t address, const struct call_hook **first)
+size_t hooks_within(struct range range, const struct call_hook **first)
 {
-	size_t low = 0, high = hook_count;
+	const size_t before = hooks_before(range.start);
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (hooks[middle].address >= address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	*first = hooks + low;
-	return hook_count - low;
+	*first = hooks + before;
+	return hooks_before(range.end) - before;
 }
 
 void functions_forget_hooks(uint64_t start, uint64_t end)
 {
-	const struct call_hook *first, *after;
-	const size_t from_start = hooks_from(start, &first), kept = hooks_from(end, &after);
+	const size_t first = hooks_before(start), after = hooks_before(end);
 
-	memmove(hooks + hook_count - from_start, after, kept * sizeof *hooks);
-	hook_count -= from_start - kept;
-}
-
-void functions_expect_hooks(void)
-{
-	has_new_code = true;
+	memmove(hooks + first, hooks + after, (hook_count - after) * sizeof *hooks);
+	hook_count -= after - first;
 }
 
 static void add_hook(struct call_hook added)
 {
-	const struct call_hook *found;
-	const size_t after = hooks_from(added.address, &found);
-	struct call_hook *hook = hooks + hook_count - after;
+	const size_t before = hooks_before(added.address), after = hook_count - before;
+	struct call_hook *hook = hooks + before;
 
 	if (!after || hook->address != added.address) {
 		if (hook_count++ == MOST_HOOKS)
@@ -130,22 +119,22 @@ static void find_own_stack(struct thread *thread)
 
 void functions_watch_stack(struct thread *thread)
 {
-	struct range quiet = {0, thread->resolver_stack ?: UINT64_MAX};
+	struct range unwatched = {0, thread->resolver_stack ?: UINT64_MAX};
 
 	if (thread->is_on_altstack)
-		quiet = thread->altstack;
+		unwatched = thread->altstack;
 	for (uint64_t set = thread->calls.inside; set; set &= set - 1) {
 		const uint64_t caller = thread->caller_stacks[__builtin_ctzll(set)];
 
-		if (caller > quiet.start)
-			quiet.end = MIN(quiet.end, caller);
+		if (caller > unwatched.start)
+			unwatched.end = MIN(unwatched.end, caller);
 	}
 	if (thread->calls.inside && !thread->is_on_altstack)
-		quiet.start = range_has(thread->own_stack, quiet.end)
-		                      ? thread->own_stack.start
-		                      : thread->deepest_stack - LARGEST_FRAME;
-	thread->quiet_stack = quiet.start;
-	thread->quiet_size = quiet.end - quiet.start;
+		unwatched.start = range_has(thread->own_stack, unwatched.end)
+		                          ? thread->own_stack.start
+		                          : thread->deepest_stack - LARGEST_FRAME;
+	thread->unwatched_stack = unwatched.start;
+	thread->unwatched_size = unwatched.end - unwatched.start;
 }
 
 void functions_enter(struct thread *thread, uint64_t functions)

@@ -9,16 +9,16 @@
 
 #include "translate/runtime/thread.h"
 
-/* For these five, the caller holds the lock. */
-void functions_set_program_entry(uint64_t entry);
-/* The addresses have been unmapped, or mapped anew. */
-void functions_forget_hooks(uint64_t start, uint64_t end);
-/* A file has been mapped as code. */
-void functions_expect_hooks(void);
+extern uint64_t program_entry;
+extern bool has_new_code; /* a file has been mapped as code since pcount was last asked for hooks */
+
+/* For these three, the caller holds the lock. */
 /* Asks pcount for hooks if there is new code. */
 void functions_update_hooks(void);
-/* The hooks are in order. Returns the first at or after the address, and how many follow. */
-size_t hooks_from(uint64_t address, const struct call_hook **first);
+/* The addresses have been unmapped, or mapped anew. */
+void functions_forget_hooks(uint64_t start, uint64_t end);
+/* Returns how many hooks are in the range. They follow `first`, in order. */
+size_t hooks_within(struct range range, const struct call_hook **first);
 
 void functions_enter(struct thread *thread, uint64_t functions);
 void functions_enter_resolver(struct thread *thread, uint64_t functions);

@@ -150,8 +150,7 @@ static bool must_confirm(const struct pass *pass)
 {
 	const struct sites *sites = &pass->sites;
 
-	return sites->inherit && sites->pid_count && !sites->cgroup &&
-	       strverscmp(pass->result->host.kernel, "5.13") < 0;
+	return sites->inherit && sites->pid_count && !sites->cgroup && linux_is_before("5.13");
 }
 
 static int prepare_to_read(struct collector *self)

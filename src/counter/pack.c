@@ -218,12 +218,9 @@ static void place(struct packer *packer, struct terms terms, int turn)
 		              selection->bundles[i].event_count, turn);
 	if (turn == ALWAYS_ON)
 		pack_metrics(packer);
-	for (size_t i = 0; i < selection->metric_count; i++) {
-		const size_t *operands;
-		const size_t count = formula_operands(selection->metrics[i].formula, &operands);
-
-		place_related(packer, &terms, operands, count, turn);
-	}
+	for (size_t i = 0; i < selection->metric_count; i++)
+		place_related(packer, &terms, selection->metrics[i].formula->events,
+		              selection->metrics[i].formula->event_count, turn);
 	place_singly(packer, terms, turn);
 }
 

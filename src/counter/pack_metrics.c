@@ -23,10 +23,9 @@ static struct core_operands core_operands(struct packer *packer, struct metric *
 {
 	const struct plan *plan = packer->plan;
 	struct core_operands found = {.metric = metric};
-	const size_t *operands;
-	const size_t count = formula_operands(metric->formula, &operands);
+	const size_t *operands = metric->formula->events;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < metric->formula->event_count; i++) {
 		const struct event *event = &plan->selection->events[operands[i]];
 
 		/* A metric that will have no value is not worth a counter. */
@@ -102,7 +101,7 @@ static void copy_if_shared(struct packer *packer, size_t set, size_t event)
 		others += i != set && find_in_set(packer, i, event) != NO_INDEX;
 	if (!others)
 		return;
-	copy.perf_name = copy.perf_name ?: copy.name;
+	copy.short_name = copy.short_name ?: copy.name;
 	copy.name = arena_format(selection->arena, "%s#%u", copy.name, others + 1);
 	for (size_t i = 0; i < terms->count; i++)
 		if (terms->items[i].event == event)
@@ -115,11 +114,10 @@ static void read_from_set(struct packer *packer, size_t set, struct metric *metr
 {
 	struct selection *selection = packer->plan->selection;
 	size_t *numbers = ARENA_NEW(&packer->scratch, size_t, selection->event_count);
-	const size_t *operands;
-	const size_t count = formula_operands(metric->formula, &operands);
+	const size_t *operands = metric->formula->events;
 	bool changes = false;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < metric->formula->event_count; i++) {
 		const size_t member = find_in_set(packer, set, operands[i]);
 
 		numbers[operands[i]] = member == NO_INDEX ? operands[i] : member;

@@ -73,11 +73,10 @@ static int try_cycles_column(struct plan *plan, struct packer *packer, const cha
 /* Whether the metric combines a count of user mode only with a clock, which covers all modes. */
 static bool mixes_modes(const struct plan *plan, const struct metric *metric)
 {
-	const size_t *operands;
-	const size_t count = formula_operands(metric->formula, &operands);
+	const size_t *operands = metric->formula->events;
 	bool narrowed = false, clock = false;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < metric->formula->event_count; i++) {
 		const struct event *event = &plan->selection->events[operands[i]];
 
 		narrowed |= plan->access[operands[i]].narrowed && event_uses_core(event);

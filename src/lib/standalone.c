@@ -107,8 +107,7 @@ int standalone_start(struct region_shm *shm, process_id self)
 	const int outcome = shm_create(&planning.arena, planning.plan.schedule,
 	                               (struct region_options){per_thread, stats_level > 0}, shm);
 
-	/* The report needs only the model's layout, and the descriptors would be in the host's way.
-	 */
+	/* The report needs only the model's layout, and the host may want the descriptors. */
 	counters_close_on_tasks(&shm->model);
 	return outcome;
 }

@@ -1,12 +1,21 @@
 /* Thin wrappers around perf_event_open(2) and the calls on its descriptors. */
 #include "sys/perf.h"
 
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
+
+bool linux_is_before(const char *version)
+{
+	struct utsname system;
+
+	return uname(&system) || strverscmp(system.release, version) < 0;
+}
 
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader,
               unsigned long flags)

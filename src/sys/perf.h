@@ -2,7 +2,7 @@
  * This folder is the interface to the kernel: perf_event system calls (this header), sysfs, procfs
  * and other files (files.h), and clocks and timers (clock.h).
  *
- * Each call here returns -errno on failure.
+ * Each call here that returns an int returns -errno on failure.
  */
 #pragma once
 
@@ -30,6 +30,9 @@ struct perf_fds {
 	int *items;
 	size_t count;
 };
+
+/* Whether the running kernel is older than a version such as "6.2". */
+bool linux_is_before(const char *version);
 
 /* Returns a descriptor that closes on exec. */
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader,

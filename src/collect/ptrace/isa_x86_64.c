@@ -28,8 +28,7 @@ static void borrow_base(struct displaced_insn *insn, const struct instruction *d
 	*modrm = (uint8_t)(BASE_AND_OFFSET | operand << 3 | spare[i].code);
 }
 
-/* For an instruction that is newer than the decoder. Its prefix fixes the place of its ModRM byte.
- */
+/* For an instruction that is newer than the decoder. Its prefix fixes where ModRM is. */
 static bool may_be_rip_relative(const uint8_t code[SLOT_BYTES])
 {
 	enum { EVEX = 0x62, VEX3 = 0xc4, VEX2 = 0xc5, REX2 = 0xd5 };

@@ -8,18 +8,23 @@
 #include "collect/ptrace/traced_tasks.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "sys/clock.h"
+#include "sys/perf.h"
 
 enum {
 	MANY_TASKS = 128,
 	SCAN_GAP_NS = 400,    /* for each task; several times what scanning it takes */
 	SCANS_PER_SWEEP = 16, /* asking each task in turn costs about this many scans */
 };
+
+struct traced_tasks traced_tasks_make(struct arena *arena)
+{
+	return (struct traced_tasks){arena, .each_wait_scans = linux_is_before("5.14"),
+	                             .timer_fd = -1};
+}
 
 struct traced_task *traced_tasks_find(const struct traced_tasks *tasks, pid_t id)
 {
@@ -84,17 +89,6 @@ static bool has_status(pid_t id, siginfo_t *info)
 	return id > 0 && !peek(P_PID, id, info) && info->si_pid;
 }
 
-/* Before Linux 5.14, a wait for one task scans them all too. */
-static bool can_wait_for_one(void)
-{
-	static enum { UNKNOWN, NO, YES } answer;
-	struct utsname system;
-
-	if (answer == UNKNOWN)
-		answer = !uname(&system) && strverscmp(system.release, "5.14") >= 0 ? YES : NO;
-	return answer == YES;
-}
-
 static bool find_likely(struct traced_tasks *tasks, pid_t signalled, siginfo_t *info)
 {
 	if (has_status(signalled, info))
@@ -134,7 +128,7 @@ static int scan(struct traced_tasks *tasks, siginfo_t *info)
 int traced_tasks_peek(struct traced_tasks *tasks, pid_t signalled, siginfo_t *info)
 {
 	tasks->owes_scan = false;
-	if (tasks->count < MANY_TASKS || !can_wait_for_one())
+	if (tasks->count < MANY_TASKS || tasks->each_wait_scans)
 		return peek(P_ALL, 0, info);
 	if (tasks->timer_fd < 0)
 		tasks->timer_fd = timer_open();

@@ -34,7 +34,6 @@ struct traced_task {
 
 enum { RECENT_TASKS = 8 };
 
-/* Set the arena, set timer_fd to -1, and zero the rest. */
 struct traced_tasks {
 	struct arena *arena;
 	struct traced_task **items;
@@ -42,6 +41,7 @@ struct traced_tasks {
 	struct number_map by_id;
 
 	/* For traced_tasks_peek(): */
+	bool each_wait_scans; /* even one for a single task, as before Linux 5.14 */
 	pid_t recent[RECENT_TASKS];
 	size_t next_recent, recent_tried;
 	size_t sweep_left, scans_in_a_row;
@@ -50,6 +50,7 @@ struct traced_tasks {
 	int timer_fd;   /* when it is readable, read it and peek again */
 };
 
+struct traced_tasks traced_tasks_make(struct arena *arena);
 /* Returns NULL if there is none. */
 struct traced_task *traced_tasks_find(const struct traced_tasks *tasks, pid_t id);
 struct traced_task *traced_tasks_find_or_add(struct traced_tasks *tasks, pid_t id);

@@ -389,7 +389,7 @@ int tracer_add(struct trace_options options)
 	struct collector *collector = &tracer->collector;
 
 	tracer->on_fork = options.on_fork;
-	tracer->tasks = (struct traced_tasks){.arena = pass->arena, .timer_fd = -1};
+	tracer->tasks = traced_tasks_make(pass->arena);
 	tracer->pinning =
 		(struct pinning){pass, pass->target->pin, &tracer->tasks,
 	                         .counters = {pass, .may_begin = options.may_stop_inheriting}};

@@ -99,11 +99,12 @@ $(CORE): $(CORE_OBJECTS)
 FIRST_FOLDERS := base sys machine cli event metric counter run collect result report report/output \
 	report/sections
 SELDOM_USED := $(addprefix src/,result/profile% result/stack_tree.c metric/vendor_names.c \
-	metric/likwid.c run/sweep.c collect/translated%)
+	run/sweep.c collect/translated%)
 FIRST_OBJECTS := $(call objects,src/main.c src/report/backends/text*.c \
 	$(addprefix src/report/profile/,functions.c views.c) \
 	$(filter-out $(SELDOM_USED),$(wildcard $(FIRST_FOLDERS:%=src/%/*.c))) \
-	$(addprefix src/analysis/,totals.c estimate.c phases.c gate.c))
+	$(addprefix src/analysis/,totals.c estimate.c phases.c gate.c)) \
+	$(BUILD)/obj/embedded_events.o
 
 $(BUILD)/pcount: $(FIRST_OBJECTS) $(CORE)
 	$(LINK) $(STATIC) -o $@ $^ $(LIBS)

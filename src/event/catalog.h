@@ -39,7 +39,7 @@ struct catalog {
 	const char *foreign_list; /* one of those notes, if a file is for another CPU */
 	struct vendor_metrics metrics; /* use catalog_metrics() */
 	struct import *import;         /* what has been read of the imported lists */
-	/* Set while a built-in group is resolved. Its names need no import and no spelling check.
+	/* Set while a built-in group is resolved. It needs no import, and no advice on suffixes.
 	 */
 	bool in_built_in_group;
 	bool is_instrumented; /* the translator is the only core */

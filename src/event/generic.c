@@ -76,12 +76,11 @@ static size_t take_part(const char **text, const struct cache_name_part *parts, 
 {
 	for (size_t i = 0; i < count; i++) {
 		for (const char *const *spelling = parts[i].spellings; *spelling; spelling++) {
-			const size_t length = strlen(*spelling);
-
-			if (strncasecmp(*text, *spelling, length))
+			if (!same_initial(*text, *spelling) ||
+			    strncasecmp(*text, *spelling, strlen(*spelling)))
 				continue;
 
-			const char *end = *text + length;
+			const char *end = *text + strlen(*spelling);
 
 			if (!*end || (*end == '-' && end[1])) {
 				*text = end + (*end == '-');

@@ -22,7 +22,7 @@ static char *copy_line(struct arena *arena, const char *line)
 static const char *find_line(const char *line, const char *word)
 {
 	for (; *line; line = next_line(line))
-		if ((*line | ' ') == (*word | ' ') && word_is(line, strcspn(line, " [\n"), word))
+		if (same_initial(line, word) && word_is(line, strcspn(line, " [\n"), word))
 			return line;
 	return NULL;
 }

@@ -9,6 +9,13 @@
 bool same_name(const char *a, const char *b);
 /* The same, for a word of that length within a longer text. */
 bool word_is(const char *word, size_t length, const char *name);
+
+/* A fast test that most different names fail. */
+static inline bool same_initial(const char *a, const char *b)
+{
+	return (*a | ' ') == (*b | ' ');
+}
+
 /* The canonical spelling of a name, for use as a hash key. */
 const char *folded(struct arena *arena, const char *name);
 /* What a list of pairs, which ends with NULL, gives for that name; or NULL. */

@@ -19,7 +19,8 @@ struct pmu_folder {
 	const struct format_field **fields;
 	size_t field_count;
 	struct strings event_files;
-	bool events_listed;
+	const char **event_texts; /* one for each of those, once it is read; NULL until they are
+	                             listed */
 };
 
 const struct pmu software_pmu = {.name = "software", .type = PERF_TYPE_SOFTWARE};
@@ -50,11 +51,20 @@ static bool is_probe(const char *name)
 	return !strcmp(name, "kprobe") || !strcmp(name, "uprobe");
 }
 
+/* Judges by the name alone, to avoid reading a server's dozens of uncore PMUs. */
+static bool may_be_core(const char *name)
+{
+	return !starts_with(name, "uncore_") && !starts_with(name, "amd_") &&
+	       !starts_with(name, "cstate_") && !starts_with(name, "power") &&
+	       strcmp(name, "msr") && !is_probe(name);
+}
+
 static enum pmu_kind read_kind(struct pmu *pmu)
 {
 	if (is_probe(pmu->name))
 		return PMU_SOFTWARE;
-	if (!strcmp(pmu->name, "cpu") || !strcmp(pmu->name, "cpum_cf") || read_cpus(pmu, "cpus"))
+	if (!strcmp(pmu->name, "cpu") || !strcmp(pmu->name, "cpum_cf") ||
+	    (may_be_core(pmu->name) && read_cpus(pmu, "cpus")))
 		return PMU_CORE;
 	return read_cpus(pmu, "cpumask") ? PMU_SHARED : PMU_FREE;
 }
@@ -145,14 +155,6 @@ struct pmus pmu_match(struct pmu_tree *tree, const char *pattern)
 			append(tree, &found, pmu_find(tree, name));
 	}
 	return found;
-}
-
-/* Judges by the name alone, to avoid reading a server's dozens of uncore PMUs. */
-static bool may_be_core(const char *name)
-{
-	return !starts_with(name, "uncore_") && !starts_with(name, "amd_") &&
-	       !starts_with(name, "cstate_") && !starts_with(name, "power") &&
-	       strcmp(name, "msr") && !is_probe(name);
 }
 
 static int compare_first_cpus(const void *a, const void *b)
@@ -269,10 +271,12 @@ static struct strings event_files(const struct pmu *pmu)
 
 	if (!folder)
 		return (struct strings){0};
-	if (!folder->events_listed)
+	if (!folder->event_texts) {
 		folder->event_files =
 			sys_list(folder->arena, folder->root, DEVICES "/%s/events", pmu->name);
-	folder->events_listed = true;
+		folder->event_texts =
+			ARENA_NEW(folder->arena, const char *, folder->event_files.count);
+	}
 	return folder->event_files;
 }
 
@@ -310,14 +314,22 @@ bool pmu_has_alias(const struct pmu *pmu, const char *name)
 	return alias_file(pmu, name);
 }
 
-static const char *read_alias_attribute(const struct pmu *pmu, const char *alias,
-                                        const char *suffix, const char *missing)
+/* The text of the alias's file with that suffix, or `missing`. Each file is read once. */
+static const char *read_alias_file(const struct pmu *pmu, const char *alias, const char *suffix,
+                                   const char *missing)
 {
 	const struct strings files = event_files(pmu);
-	const char *name = arena_format(pmu->folder->arena, "%s%s", alias, suffix);
-	const char *text = strings_has(&files, name) ? read_file(pmu, "events/", name) : NULL;
+	const char **texts = pmu->folder->event_texts;
 
-	return text ? text : missing;
+	for (size_t i = 0; i < files.count; i++) {
+		if (!starts_with(files.items[i], alias) ||
+		    strcmp(files.items[i] + strlen(alias), suffix))
+			continue;
+		if (!texts[i])
+			texts[i] = read_file(pmu, "events/", files.items[i]);
+		return texts[i] ?: missing;
+	}
+	return missing;
 }
 
 bool pmu_alias(const struct pmu *pmu, const char *name, struct sysfs_alias *alias)
@@ -326,10 +338,10 @@ bool pmu_alias(const struct pmu *pmu, const char *name, struct sysfs_alias *alia
 
 	if (!file)
 		return false;
-	alias->terms = read_file(pmu, "events/", file);
-	alias->unit = read_alias_attribute(pmu, file, ".unit", "");
-	alias->scale = strtod(read_alias_attribute(pmu, file, ".scale", "1"), NULL);
-	alias->is_level = strcmp(read_alias_attribute(pmu, file, ".snapshot", "0"), "0");
+	alias->terms = read_alias_file(pmu, file, "", NULL);
+	alias->unit = read_alias_file(pmu, file, ".unit", "");
+	alias->scale = strtod(read_alias_file(pmu, file, ".scale", "1"), NULL);
+	alias->is_level = strcmp(read_alias_file(pmu, file, ".snapshot", "0"), "0");
 	return alias->terms && isnormal(alias->scale);
 }
 

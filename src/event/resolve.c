@@ -211,6 +211,9 @@ static const char *take_event_word(struct resolve_scope *scope)
 	const char *word = NULL;
 
 	scope->terms = (struct pmu_terms){0};
+	/* Asking for the alias first saves a look into sysfs in the usual case, as for msr/tsc/. */
+	if (all.count == 1 && !all.items->value && pmu_has_alias(scope->pmu, all.items->name))
+		return all.items->name;
 	for (size_t i = 0; i < all.count; i++) {
 		if (!word && !all.items[i].value && !pmu_field(scope->pmu, all.items[i].name))
 			word = all.items[i].name;

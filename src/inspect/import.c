@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "event/vendor/imported.h"
-#include "event/vendor/vendor.h"
 #include "inspect/inspect.h"
 #include "metric/vendor_names.h"
 #include "report/format.h"
@@ -27,10 +26,10 @@ static void check_formulas(struct catalog *catalog)
 
 int inspect_import(struct machine *machine, const struct strings *paths)
 {
-	struct catalog *catalog = catalog_make(machine, false);
+	struct catalog *catalog;
 	const char *path;
 
-	TRY(vendor_read(catalog, paths));
+	TRY(choice_open_catalog(machine, &(struct choice){.event_files = *paths}, &catalog));
 	if (catalog->foreign_list)
 		return FAIL(EINVAL, "nothing was imported: %s", catalog->foreign_list);
 

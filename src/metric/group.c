@@ -264,24 +264,29 @@ static bool translator_could_count(const struct selection *selection, const stru
 {
 	struct selection trial = {.arena = selection->arena,
 	                          .catalog = catalog_instrumented(selection->catalog)};
-	const bool is_selected = !select_bundle(&trial, group, group->name, NULL);
 
-	for (size_t i = 0; is_selected && i < trial.event_count; i++)
+	/* A trial slows the start. Most built-in groups name the translator, or offer no choice. */
+	for (size_t i = 0; !group->path && i < group->variant_count; i++)
+		if (strings_has(&group->variants[i].tables, translator_pmu.name))
+			return !group->variants[i].refusal;
+	if ((!group->path && group->variant_count == 1) ||
+	    select_bundle(&trial, group, group->name, NULL))
+		return false;
+	for (size_t i = 0; i < trial.event_count; i++)
 		if (event_is_translated(&trial.events[i]))
 			return true;
 	return false;
 }
 
-/* Whether the group that was selected last got no event of a core, and may have wanted one. */
-static bool misses_core_events(const struct selection *selection, const struct group *group)
+/* Whether the group that was selected last got an event of a core. */
+static bool got_core_event(const struct selection *selection)
 {
 	const struct bundle *bundle = &selection->bundles[selection->bundle_count - 1];
 
 	for (size_t i = 0; i < bundle->event_count; i++)
 		if (event_is_on_core(&selection->events[bundle->events[i]]))
-			return false;
-	/* A built-in group with one variant, such as OS, has no other events to offer. */
-	return group->path || group->variant_count > 1;
+			return true;
+	return false;
 }
 
 /* Names --instrument if the group got no event of a core, and would get the translator's. */
@@ -291,7 +296,7 @@ int select_group(struct selection *selection, const struct group *group, const c
 	const int outcome = select_bundle(selection, group, asked_as, probe);
 
 	if (!selection->catalog->suggests_translator || (outcome && outcome != -ENODEV) ||
-	    (!outcome && !misses_core_events(selection, group)))
+	    (!outcome && got_core_event(selection)))
 		return outcome;
 
 	const char *cause = arena_strdup(selection->arena, error_message());

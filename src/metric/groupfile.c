@@ -336,24 +336,24 @@ static void share_metrics(struct group *group)
 }
 
 /* A copy with plain spaces for the no-break ones of text that comes from a web page. */
-static char *with_plain_spaces(struct arena *arena, const char *line)
+static char *with_plain_spaces(struct arena *arena, const char *text)
 {
-	char *copy = arena_strdup(arena, line);
+	struct strings pieces = {0};
 
-	for (char *at = copy; (at = strstr(at, NO_BREAK_SPACE));) {
-		memmove(at, at + 1, strlen(at));
-		*at = ' ';
-	}
-	return copy;
+	for (const char *end; (end = strstr(text, NO_BREAK_SPACE));
+	     text = end + strlen(NO_BREAK_SPACE))
+		strings_add(arena, &pieces, arena_strndup(arena, text, (size_t)(end - text)));
+	strings_add(arena, &pieces, text);
+	return strings_join(arena, &pieces, " ");
 }
 
 int group_parse(struct arena *arena, const char *text, struct group *group)
 {
 	struct group_parser parser = {.arena = arena, .group = group};
-	const struct strings lines = strings_lines(arena, text);
+	const struct strings lines = strings_lines(arena, with_plain_spaces(arena, text));
 
 	for (size_t i = 0; i < lines.count; i++) {
-		char *line = with_plain_spaces(arena, lines.items[i]);
+		char *line = (char *)lines.items[i];
 
 		parser.line++;
 		parser.indent = strspn(line, SPACE);

@@ -273,7 +273,9 @@ int choice_open_catalog(struct machine *machine, const struct choice *choice,
 {
 	*catalog = catalog_make(machine, choice->instrument);
 	(*catalog)->suggests_translator = choice->may_suggest_instrument && !choice->instrument;
-	return vendor_read(*catalog, &choice->event_files);
+	for (size_t i = 0; i < choice->event_files.count; i++)
+		TRY(vendor_read(*catalog, choice->event_files.items[i]));
+	return 0;
 }
 
 int selection_resolve(struct machine *machine, const struct choice *choice, event_probe *probe,

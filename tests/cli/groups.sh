@@ -19,6 +19,17 @@ configs() {
 	pcount --sysroot "$1" --explain -g "$2" | sed 's/.* config=\([^ ]*\) .*/\1/' | xargs
 }
 
+test_instrument_is_suggested_for_just_the_groups_that_it_counts() {
+	[ "$(uname -m)" = x86_64 ] || skip "needs x86-64"
+	need_no_pmu
+	for group in $(pcount --list-groups | awk '{ print $1 }'); do
+		suggested=no counted=no
+		pcount --explain -g "$group" true 2>&1 | grep -q -e '--instrument counts' && suggested=yes
+		pcount --explain --instrument -g "$group" true 2>&1 | grep -q '^pmu=translator' && counted=yes
+		expect_equal "$group $suggested" "$group $counted"
+	done
+}
+
 test_intel_models_have_their_groups() {
 	for model in $INTEL_MODELS; do
 		case $model in

@@ -121,8 +121,6 @@ struct perf_metric perf_metric_of(const struct result *result, const struct row 
 /* perf stat's dialect has the kernel's numbers for cores, where pcount counts them from 0. */
 const char *perf_row_label(const struct printer *p, const struct row *row)
 {
-	if (p->perf && row->perf_name)
-		return row->perf_name;
 	if (row->kind == ROW_CACHE)
 		return arena_format(p->arena, "S%ld-D%ld-L%ld-ID%ld", row->socket, row->die,
 		                    row->cache_level, row->kernel_id);

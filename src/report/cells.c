@@ -31,20 +31,12 @@ static const char *unit_in_cells(const struct column *column)
 	return kind == DIMENSION_TIME ? "s" : kind == DIMENSION_BYTES ? "KiB" : "";
 }
 
-/* People get a resource's name without its unit, which ends it as in time_s. */
 const char *table_name_of(const struct table *table, const struct column *column,
                           const char *region)
 {
-	if (is_for_scripts(table) || column->kind != COLUMN_RESOURCE || !*unit_in_cells(column))
-		return column_heading(table->arena, column, region);
-
-	const int length = (int)(strrchr(column->name, '_') - column->name);
-	const bool is_memory = column->dimension.kind == DIMENSION_BYTES;
-
-	return name_in_region(table->arena,
-	                      arena_format(table->arena, "%.*s%s", length, column->name,
-	                                   is_memory ? " memory" : ""),
-	                      region);
+	if (column->label && !is_for_scripts(table))
+		return name_in_region(table->arena, column->label, region);
+	return column_heading(table->arena, column, region);
 }
 
 void table_mark_translator(struct table *table, const struct column *column)

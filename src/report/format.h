@@ -3,11 +3,6 @@
 
 #include "result/result.h"
 
-static inline bool is_nanoseconds(struct dimension dimension)
-{
-	return dimension.kind == DIMENSION_TIME && round(dimension.scale * NS_PER_S) == 1;
-}
-
 /* With that many decimals, or with an exponent if they would show fewer than two digits. */
 const char *format_fixed(struct arena *arena, long double value, int decimals);
 /* Four to six digits and all the whole ones, for a value of any size. */

@@ -1,5 +1,6 @@
 #include "result/codec.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -80,6 +81,7 @@ static void enter(struct codec *codec, const char *key, enum json_type type)
 {
 	const struct json *node = codec->writer ? NULL : take(codec, key, type, false);
 
+	assert(codec->depth < CODEC_MAX_DEPTH);
 	codec->frames[codec->depth++] =
 		(struct codec_frame){type == JSON_ARRAY, node, json_first(node)};
 }
@@ -89,6 +91,12 @@ void codec_object(struct codec *codec, const char *key)
 	enter(codec, key, JSON_OBJECT);
 	if (codec->writer)
 		json_begin_object(codec->writer, key);
+}
+
+void codec_brief_object(struct codec *codec, const char *key)
+{
+	codec_object(codec, key);
+	codec_one_line(codec);
 }
 
 size_t codec_list(struct codec *codec, const char *key, size_t count)
@@ -197,8 +205,7 @@ void codec_strings(struct codec *codec, const char *key, struct strings *list, b
 
 void codec_pairs(struct codec *codec, const char *key, struct strings *names, struct strings *texts)
 {
-	codec_object(codec, key);
-	codec_one_line(codec);
+	codec_brief_object(codec, key);
 	if (!codec->writer && !codec->error)
 		JSON_EACH(member, codec->latest)
 			strings_add(codec->arena, names, arena_strdup(codec->arena, member->key));

@@ -37,6 +37,8 @@ bool codec_has(const struct codec *codec, const char *key, bool present);
 size_t codec_length(const struct codec *codec, const char *key);
 
 void codec_object(struct codec *codec, const char *key);
+/* An object that is written on one line. */
+void codec_brief_object(struct codec *codec, const char *key);
 /* Returns the length: `count` when writing. */
 size_t codec_list(struct codec *codec, const char *key, size_t count);
 /* A list that must have that length; returns it, or 0 after an error. */

@@ -1,3 +1,4 @@
+/* The part of the saved format that holds comparisons and gates. */
 #include "result/findings.h"
 
 #include <string.h>
@@ -20,8 +21,7 @@ static void code_range(struct codec *codec, const char *key, struct range *range
 
 static void code_change(struct codec *codec, struct change *change, bool in_region)
 {
-	codec_object(codec, NULL);
-	codec_one_line(codec);
+	codec_brief_object(codec, NULL);
 	if (in_region) {
 		codec_text(codec, "region", &change->region);
 		codec_optional_text(codec, "module", &change->module);
@@ -44,8 +44,6 @@ static void code_change(struct codec *codec, struct change *change, bool in_regi
 	codec_number(codec, "before", &change->before);
 	codec_number(codec, "after", &change->after);
 	codec_text(codec, "unit", &change->unit);
-	change->dimension = change->kind == COLUMN_RESOURCE ? dimension_of_resource(change->name)
-	                                                    : dimension_of_unit(change->unit);
 	change->status = codec_choice(codec, "status", change->status, status_names);
 	if (codec_has(codec, "caveat", change->caveat))
 		change->caveat = codec_choice(codec, "caveat", change->caveat, caveat_names);
@@ -80,15 +78,20 @@ static void code_changes(struct codec *codec, struct comparison *comparison)
 	}
 }
 
-static void code_function_changes(struct codec *codec, struct comparison *comparison)
+/* The changes of functions or of lines, if there are any. */
+static void code_changes_in_code(struct codec *codec, const char *key, struct change **changes,
+                                 size_t *count, bool are_lines)
 {
-	CODEC_ARRAY(codec, "functions", comparison->functions, comparison->listed_functions);
-	for (size_t i = 0; i < comparison->listed_functions; i++) {
-		code_change(codec, &comparison->functions[i], true);
-		codec_require(codec, comparison->functions[i].module,
-		              "a function lacks its module");
+	if (!codec_has(codec, key, *count))
+		return;
+	CODEC_ARRAY(codec, key, *changes, *count);
+	for (struct change *change = *changes; change < *changes + *count; change++) {
+		code_change(codec, change, true);
+		if (are_lines)
+			codec_require(codec, change->file, "a line lacks its file");
+		else
+			codec_require(codec, change->module, "a function lacks its module");
 	}
-	comparison->function_count = MAX(comparison->function_count, comparison->listed_functions);
 	codec_end(codec);
 }
 
@@ -121,16 +124,6 @@ static void code_named_changes(struct codec *codec, struct comparison *compariso
 	codec_end(codec);
 }
 
-static void code_line_changes(struct codec *codec, struct comparison *comparison)
-{
-	CODEC_ARRAY(codec, "lines", comparison->lines, comparison->line_count);
-	for (size_t i = 0; i < comparison->line_count; i++) {
-		code_change(codec, &comparison->lines[i], true);
-		codec_require(codec, comparison->lines[i].file, "a line lacks its file");
-	}
-	codec_end(codec);
-}
-
 static void code_comparisons(struct codec *codec, struct result *result)
 {
 	CODEC_ARRAY(codec, "comparisons", result->comparisons, result->comparison_count);
@@ -147,14 +140,16 @@ static void code_comparisons(struct codec *codec, struct result *result)
 			codec_whole(codec, "runs_before", comparison->runs_before);
 		comparison->runs_after = codec_whole(codec, "runs_after", comparison->runs_after);
 		code_changes(codec, comparison);
-		if (codec_has(codec, "functions", comparison->listed_functions))
-			code_function_changes(codec, comparison);
+		code_changes_in_code(codec, "functions", &comparison->functions,
+		                     &comparison->listed_functions, false);
+		comparison->function_count =
+			MAX(comparison->function_count, comparison->listed_functions);
 		if (comparison->listed_functions &&
 		    codec_has(codec, "named_functions",
 		              comparison->function_count > comparison->listed_functions))
 			code_named_changes(codec, comparison);
-		if (codec_has(codec, "lines", comparison->line_count))
-			code_line_changes(codec, comparison);
+		code_changes_in_code(codec, "lines", &comparison->lines, &comparison->line_count,
+		                     true);
 		code_other_profile(codec, result, &comparison->other);
 		codec_end(codec);
 	}
@@ -167,8 +162,7 @@ static void code_gates(struct codec *codec, struct result *result)
 	for (size_t i = 0; i < result->gate_count; i++) {
 		struct gate *gate = &result->gates[i];
 
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		codec_text(codec, "rule", &gate->rule);
 		gate->outcome = codec_choice(codec, "outcome", gate->outcome, outcome_names);
 		codec_text(codec, "reason", &gate->reason);

@@ -204,45 +204,30 @@ struct metric_in_row {
 	const struct formula *formula;
 	const struct row *row;
 	double *values; /* one for each event */
+	double seconds;
 	const size_t *operands;
 	size_t operand_count;
 };
 
-static double evaluate_over(const struct metric_in_row *metric, double seconds)
+static double evaluate(const struct metric_in_row *metric)
 {
-	return formula_eval_region(metric->formula, metric->values, seconds,
+	return formula_eval_region(metric->formula, metric->values, metric->seconds,
 	                           row_resource(metric->row, RESOURCE_CALLS));
 }
 
-static double evaluate(const struct metric_in_row *metric)
+/* How far the value moves when one of its values or its time is off by that bound; or NAN. */
+static double sensitivity(const struct metric_in_row *metric, double *input, double error95)
 {
-	return evaluate_over(metric, row_seconds(metric->row));
-}
+	const double middle = *input, value = evaluate(metric);
 
-/* How far the value moves when one operand is off by its bound; NAN if that is unknown. */
-static double sensitivity(const struct metric_in_row *metric, size_t operand)
-{
-	const double middle = metric->values[operand], value = evaluate(metric);
-	const double error95 = metric->row->cells[operand].error95;
-
-	metric->values[operand] = middle + error95;
+	*input = middle + error95;
 	const double up = fabs(evaluate(metric) - value);
 
-	metric->values[operand] = MAX(middle - error95, 0);
+	*input = MAX(middle - error95, 0);
 	const double down = fabs(evaluate(metric) - value);
 
-	metric->values[operand] = middle;
+	*input = middle;
 	return isnan(up + down) ? NAN : MAX(up, down);
-}
-
-/* How far the value moves when the row's time is off by its bound. */
-static double sensitivity_to_time(const struct metric_in_row *metric, double error_s)
-{
-	const double seconds = row_seconds(metric->row), value = evaluate(metric);
-	const double up = evaluate_over(metric, seconds + error_s);
-	const double down = evaluate_over(metric, MAX(seconds - error_s, 0));
-
-	return isnan(up + down) ? NAN : MAX(fabs(up - value), fabs(down - value));
 }
 
 /* Whether the value stays the same when all operands are doubled, as a rate's does not. */
@@ -310,27 +295,29 @@ static void check_samples(const struct metric_in_row *metric, struct cell *cell)
 	cell->status = MAX(cell->status, STATUS_NOT_COUNTED);
 }
 
-static void compute_metric(const struct result *result, struct metric_in_row metric,
-                           struct cell *cell)
+static void compute_metric(const struct result *result, struct metric_in_row metric, size_t index)
 {
+	struct cell *cell = &metric.row->cells[index];
 	double error95 = 0;
 
+	metric.formula = result->columns[index].formula;
 	metric.operand_count = formula_operands(metric.formula, &metric.operands);
 	cell->status = STATUS_EXACT;
 	for (size_t i = 0; i < metric.operand_count; i++) {
-		const enum status status = metric.row->cells[metric.operands[i]].status;
+		const struct cell *operand = &metric.row->cells[metric.operands[i]];
 
-		cell->status = MAX(cell->status, status);
+		cell->status = MAX(cell->status, operand->status);
 		/* The operands' errors may all point the same way, so they are added in full. */
-		if (status == STATUS_ESTIMATED)
-			error95 += sensitivity(&metric, metric.operands[i]);
+		if (operand->status == STATUS_ESTIMATED)
+			error95 += sensitivity(&metric, &metric.values[metric.operands[i]],
+			                       operand->error95);
 	}
 
 	const struct cell *time = &metric.row->resources[RESOURCE_TIME];
 
 	if (time->status != STATUS_EXACT && formula_reads_time(metric.formula)) {
 		cell->status = MAX(cell->status, time->status);
-		error95 += sensitivity_to_time(&metric, time->error95);
+		error95 += sensitivity(&metric, &metric.seconds, time->error95);
 	}
 	if (row_types[metric.row->kind].is_sampled) {
 		cell->value = evaluate(&metric);
@@ -348,20 +335,15 @@ static void compute_metric(const struct result *result, struct metric_in_row met
 
 static void compute_metrics(const struct result *result, struct row *row)
 {
-	struct arena scratch = {0};
-
 	if (result->measure_count == result->event_count)
 		return;
-	double *values = ARENA_NEW(&scratch, double, result->event_count);
+	SCRATCH_ARENA(scratch);
+	const struct metric_in_row inputs = {.row = row,
+	                                     .values = row_event_values(&scratch, result, row),
+	                                     .seconds = row_seconds(row)};
 
-	for (size_t i = 0; i < result->event_count; i++)
-		values[i] = (double)row->cells[i].value;
 	for (size_t i = result->event_count; i < result->measure_count; i++)
-		compute_metric(
-			result,
-			(struct metric_in_row){result->columns[i].formula, row, .values = values},
-			&row->cells[i]);
-	arena_free(&scratch);
+		compute_metric(result, inputs, i);
 }
 
 void row_finish(const struct result *result, struct row *row)

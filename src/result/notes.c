@@ -14,10 +14,16 @@ static const char *copy_text(struct arena *arena, const char *text)
 	return text ? arena_strdup(arena, text) : NULL;
 }
 
-static void add_remark(struct notes *notes, struct arena *scratch, const struct remark *remark)
+/* `known` has a key for each note, and one for each of its remarks. */
+void notes_add(struct notes *notes, const struct remark *remark)
 {
 	struct arena *arena = notes->arena;
-	const char *note_key = arena_format(scratch, "%u %s", remark->code, remark->cause ?: "");
+	SCRATCH_ARENA(scratch);
+
+	if (!notes->known.buckets)
+		notes->known = names_make(arena);
+
+	const char *note_key = arena_format(&scratch, "%u %s", remark->code, remark->cause ?: "");
 	struct known_note *known = names_find(&notes->known, note_key);
 
 	if (!known) {
@@ -26,7 +32,7 @@ static void add_remark(struct notes *notes, struct arena *scratch, const struct 
 		(void)ARENA_PUSH(arena, notes->items, notes->count);
 	}
 	struct note *note = &notes->items[known->index];
-	const char *key = arena_format(scratch, "%zu: %s", known->index, remark->subject ?: "");
+	const char *key = arena_format(&scratch, "%zu: %s", known->index, remark->subject ?: "");
 
 	if (names_find(&notes->known, key))
 		return;
@@ -36,16 +42,6 @@ static void add_remark(struct notes *notes, struct arena *scratch, const struct 
 	*added = *remark;
 	added->subject = copy_text(arena, remark->subject);
 	added->cause = note->count > 1 ? note->remarks->cause : copy_text(arena, remark->cause);
-}
-
-void notes_add(struct notes *notes, const struct remark *remark)
-{
-	struct arena scratch = {0};
-
-	if (!notes->known.buckets)
-		notes->known = names_make(notes->arena);
-	add_remark(notes, &scratch, remark);
-	arena_free(&scratch);
 }
 
 bool notes_have(const struct notes *notes, enum note_code code)
@@ -107,8 +103,7 @@ static void code_note(struct codec *codec, struct arena *scratch, struct notes *
 	struct remark shared = note.count ? *note.remarks : (struct remark){.code = NOTE_SAVED};
 	const char *name = name_of(scratch, shared.code);
 
-	codec_object(codec, NULL);
-	codec_one_line(codec);
+	codec_brief_object(codec, NULL);
 	codec_text(codec, "code", &name);
 	if (!codec->writer)
 		shared.code = code_of(scratch, name);
@@ -132,7 +127,7 @@ static void code_note(struct codec *codec, struct arena *scratch, struct notes *
 
 void code_notes(struct codec *codec, struct notes *notes, struct strings words)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	bool has_codes = false;
 
 	assert(!codec->writer || words.count == notes->count);
@@ -152,5 +147,4 @@ void code_notes(struct codec *codec, struct notes *notes, struct strings words)
 			notes_add(notes,
 			          &(struct remark){.code = NOTE_SAVED, .cause = words.items[i]});
 	}
-	arena_free(&scratch);
 }

@@ -25,48 +25,39 @@ static const char *key_of(struct arena *arena, const struct profile_function *fu
 	                    function->symbol ?: function->name);
 }
 
-static struct profile_function *find_function(const struct profile *profile,
-                                              const struct profile_function *model)
-{
-	struct arena scratch = {0};
-	struct profile_function *function =
-		names_find(&profile->functions_by_key, key_of(&scratch, model));
-
-	arena_free(&scratch);
-	return function;
-}
-
 struct profile_function *profile_function(struct profile *profile,
                                           const struct profile_function *model)
 {
-	struct arena *arena = profile->stacks.arena, scratch = {0};
-	const char *key = key_of(&scratch, model);
-	struct profile_function *function = names_find(&profile->functions_by_key, key);
+	struct arena *arena = profile->stacks.arena;
+	SCRATCH_ARENA(scratch);
+	struct profile_function *function = names_get(arena, &profile->functions_by_key,
+	                                              key_of(&scratch, model), sizeof *function);
 
-	if (!function) {
-		function = names_add(arena, &profile->functions_by_key, key, sizeof *function);
+	if (function->name)
+		return function;
 
-		const char *end = function->key.name + strlen(key);
+	/* The key ends with the symbol or the name, so that text need not be copied again. */
+	const char *end = function->key.name + function->key.key.length;
 
-		function->symbol = model->symbol ? end - strlen(model->symbol) : NULL;
-		function->name = model->symbol ? arena_strdup(arena, model->name)
-		                               : end - strlen(model->name);
-		function->module = arena_strdup(arena, model->module);
-		function->is_inlined = model->is_inlined;
-		function->index = (uint32_t)profile->function_count;
-		*ARENA_PUSH(arena, profile->functions, profile->function_count) = function;
-	}
-	arena_free(&scratch);
+	function->symbol = model->symbol ? end - strlen(model->symbol) : NULL;
+	function->name =
+		model->symbol ? arena_strdup(arena, model->name) : end - strlen(model->name);
+	function->module = arena_strdup(arena, model->module);
+	function->is_inlined = model->is_inlined;
+	function->index = (uint32_t)profile->function_count;
+	*ARENA_PUSH(arena, profile->functions, profile->function_count) = function;
 	return function;
 }
 
 struct profile_function *profile_function_of(const struct profile *profile, const struct row *row)
 {
-	return find_function(profile,
-	                     &(struct profile_function){.name = row->name,
-	                                                .module = row->module,
-	                                                .symbol = row->symbol,
-	                                                .is_inlined = row->kind == ROW_INLINED});
+	SCRATCH_ARENA(scratch);
+	const struct profile_function model = {.name = row->name,
+	                                       .module = row->module,
+	                                       .symbol = row->symbol,
+	                                       .is_inlined = row->kind == ROW_INLINED};
+
+	return names_find(&profile->functions_by_key, key_of(&scratch, &model));
 }
 
 const struct profile_function *profile_find(const struct profile *profile, const char *name,
@@ -157,7 +148,8 @@ static int by_name_and_symbol(const void *left, const void *right)
 /* A function with no symbol of its own keeps the bare name. */
 void profile_number_namesakes(struct profile *profile)
 {
-	struct arena *arena = profile->stacks.arena, scratch = {0};
+	struct arena *arena = profile->stacks.arena;
+	SCRATCH_ARENA(scratch);
 	const size_t count = profile->function_count, size = sizeof(struct profile_function *);
 	struct profile_function **sorted = arena_copy(&scratch, profile->functions, count, size);
 
@@ -177,7 +169,6 @@ void profile_number_namesakes(struct profile *profile)
 				sorted[i]->name = arena_format(arena, "%s#%zu", sorted[i]->name,
 				                               i - first + 1);
 	}
-	arena_free(&scratch);
 }
 
 bool event_is_profiled(const struct result *result, size_t event)
@@ -196,7 +187,7 @@ size_t first_profiled_event(const struct result *result)
 	for (size_t i = 0; i < result->event_count; i++) {
 		if (!event_is_profiled(result, i))
 			continue;
-		if (!i || !strcmp(result->columns[i].unit, "ns"))
+		if (!i || is_nanoseconds(result->columns[i].dimension))
 			return i;
 		found = MIN(found, i);
 	}

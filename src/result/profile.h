@@ -93,8 +93,8 @@ struct profile {
 	size_t sample_count;
 	bool is_thinned;
 
-	struct sampled_event *merged_events;  /* while merging: the parts' worst period, and their
-	                                         sum of errors that repeat */
+	/* While merging: the parts' worst period, and the sum of their errors that repeat. */
+	struct sampled_event *merged_events;
 	struct profile_lines *function_lines; /* the cache of profile_lines_of() */
 	size_t divisor; /* while merging, what the stacks have been divided by so far; else 0 */
 	/* Writes a row's lines or functions. It is a pointer so that libpcount need not link it. */
@@ -215,8 +215,7 @@ struct profile_filter {
  */
 struct profile *profile_select(struct arena *arena, const struct result *result,
                                struct profile_filter filter);
-/* For each function, its own counts in a part, as in the stacks. It takes time only for that part.
- */
+/* For each function, its own counts in a part, as in the stacks. It reads only that part. */
 double *profile_part_counts(struct arena *arena, const struct result *result,
                             struct profile_filter filter);
 /* The function with most of one of those counts; NO_INDEX if all are 0. */

@@ -15,8 +15,7 @@ static void code_files(struct codec *codec, struct profile *profile)
 		struct profile_file file =
 			codec->writer ? *profile->files[i] : (struct profile_file){0};
 
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		codec_text(codec, "path", &file.key.name);
 		codec_flag(codec, "library", &file.is_library);
 		file.built_at =
@@ -114,14 +113,13 @@ static void code_node(struct codec *codec, struct profile *profile, uint32_t ind
 /* Work for each stack grows with its depth. */
 static bool is_shallow(const struct stack_tree *tree)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	uint32_t *depths = ARENA_NEW(&scratch, uint32_t, tree->node_count), deepest = 0;
 
 	for (size_t i = 1; i < tree->node_count; i++) {
 		depths[i] = depths[tree->nodes[i].caller] + 1;
 		deepest = MAX(deepest, depths[i]);
 	}
-	arena_free(&scratch);
 	return deepest <= MOST_FRAMES_IN_STACK;
 }
 
@@ -131,8 +129,7 @@ static void code_sampled_events(struct codec *codec, struct profile *profile)
 
 	for (struct sampled_event *event = profile->events; event < profile->events + count;
 	     event++) {
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		codec_number(codec, "period", &event->period);
 		codec_number(codec, "missed", &event->missed);
 		codec_flag(codec, "gives_total", &event->gives_total);
@@ -149,8 +146,7 @@ static void code_threads(struct codec *codec, struct profile *profile)
 	for (size_t i = 0; i < profile->thread_count; i++) {
 		struct profile_thread *thread = &profile->threads[i];
 
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		thread->id = codec_whole_or_null(codec, "id", thread->id, -1);
 		thread->process = codec_whole_or_null(codec, "process", thread->process, -1);
 		codec_text(codec, "name", &thread->name);
@@ -276,7 +272,7 @@ static void show_measures(struct codec *codec, const struct result *result, cons
 
 static void show_counts(struct codec *codec, const struct result *result, const double *counts)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const struct row *row = profile_row_of(&scratch, result, counts);
 
 	show_measures(codec, result, row, "events", 0, result->event_count);
@@ -285,7 +281,6 @@ static void show_counts(struct codec *codec, const struct result *result, const 
 		              result->measure_count);
 	if (counts[blocked_index(result)] > 0)
 		codec_show_number(codec, "blocked_s", counts[blocked_index(result)] / 1e9);
-	arena_free(&scratch);
 }
 
 static void show_lines(struct codec *codec, const struct result *result, struct profile_lines lines)
@@ -295,8 +290,7 @@ static void show_lines(struct codec *codec, const struct result *result, struct 
 	codec_list(codec, "lines", lines.count);
 	for (const struct profile_line *line = lines.items; line < lines.items + lines.count;
 	     line++) {
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		codec_show_text(codec, "file", line->file);
 		codec_show_number(codec, "line", line->line);
 		show_counts(codec, result, line->counts);
@@ -310,7 +304,7 @@ static void show_functions_of_task(struct codec *codec, const struct result *res
 {
 	const struct profile *profile = result->profile;
 	const size_t width = profile->stacks.width, event = first_profiled_event(result);
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	double *counts = profile_part_counts(&scratch, result, filter_of_task(row));
 
 	codec_list(codec, "functions", 0);
@@ -319,8 +313,7 @@ static void show_functions_of_task(struct codec *codec, const struct result *res
 
 		if (hottest == NO_INDEX)
 			break;
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		codec_show_text(codec, "name", profile->functions[hottest]->name);
 		codec_show_text(codec, "module", profile->functions[hottest]->module);
 		show_counts(codec, result, &counts[hottest * width]);
@@ -328,7 +321,6 @@ static void show_functions_of_task(struct codec *codec, const struct result *res
 		counts[hottest * width + event] = 0;
 	}
 	codec_end(codec);
-	arena_free(&scratch);
 }
 
 void profile_show_row(struct codec *codec, const struct result *result, const struct row *row)

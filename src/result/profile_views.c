@@ -1,6 +1,7 @@
 /* The views of a profile: its calls, its lines, and the parts of some threads or times. */
 #include <stdlib.h>
 
+#include "base/search.h"
 #include "result/profile.h"
 
 /* A thread is idle if it ran for less than this share of the time that the busiest ran. */
@@ -66,27 +67,19 @@ const struct profile_frame *profile_own_frame(const struct profile *profile, uin
 	}
 }
 
-struct ranked_line {
-	struct profile_line line;
-	double value;
-};
-
 static int by_place(const void *left, const void *right)
 {
 	const struct profile_line *a = left, *b = right;
 
-	if (a->function != b->function)
-		return a->function < b->function ? -1 : 1;
-	if (a->line != b->line)
-		return a->line < b->line ? -1 : 1;
-	return a->file == b->file ? 0 : strcmp(a->file, b->file);
+	return COMPARE(a->function, b->function) ?: COMPARE(a->line, b->line) ?: (a->file == b->file ? 0 : strcmp(a->file, b->file));
 }
 
-static int greatest_line_first(const void *left, const void *right)
+static int greatest_line_first(const void *left, const void *right, void *context)
 {
-	const struct ranked_line *a = left, *b = right;
+	const struct profile_line *a = left, *b = right;
+	const size_t count = *(const size_t *)context;
 
-	return a->value == b->value ? by_place(a, b) : a->value > b->value ? -1 : 1;
+	return COMPARE(b->counts[count], a->counts[count]) ?: by_place(a, b);
 }
 
 /* The nearest node with a line of the user's source, from this one outwards; or else this one. */
@@ -102,9 +95,8 @@ static struct profile_lines sum_lines(struct arena *arena, const struct profile 
                                       size_t count, bool at_users_line)
 {
 	const struct stack_tree *stacks = &profile->stacks;
-	struct arena scratch = {0};
-	struct ranked_line *ranked = ARENA_NEW(&scratch, struct ranked_line, stacks->node_count);
-	size_t found = 0, merged = 0;
+	SCRATCH_ARENA(scratch);
+	struct profile_lines all = {0}, sums = {0};
 
 	for (uint32_t i = 1; i < stacks->node_count; i++) {
 		if (!stacks->nodes[i].counts)
@@ -114,29 +106,22 @@ static struct profile_lines sum_lines(struct arena *arena, const struct profile 
 		const struct profile_frame *frame = profile_own_frame(profile, node);
 
 		if (frame->line)
-			ranked[found++].line =
+			*ARENA_PUSH(&scratch, all.items, all.count) =
 				(struct profile_line){real_function(profile, node), frame->file,
 			                              frame->line, stacks->nodes[i].counts};
 	}
-	qsort(ranked, found, sizeof *ranked, by_place);
-	for (size_t i = 0; i < found; i++) {
-		const struct profile_line line = ranked[i].line;
-
-		if (!merged || by_place(&ranked[merged - 1], &line)) {
-			ranked[merged].line = line;
-			ranked[merged++].line.counts = ARENA_NEW(arena, double, stacks->width);
-		}
-		add_counts(ranked[merged - 1].line.counts, line.counts, stacks->width);
-		ranked[merged - 1].value = ranked[merged - 1].line.counts[count];
+	if (!all.count)
+		return all;
+	qsort(all.items, all.count, sizeof *all.items, by_place);
+	for (const struct profile_line *line = all.items; line < all.items + all.count; line++) {
+		if (line == all.items || by_place(line - 1, line))
+			*ARENA_PUSH(arena, sums.items, sums.count) =
+				(struct profile_line){line->function, line->file, line->line,
+			                              ARENA_NEW(arena, double, stacks->width)};
+		add_counts(sums.items[sums.count - 1].counts, line->counts, stacks->width);
 	}
-	qsort(ranked, merged, sizeof *ranked, greatest_line_first);
-
-	const struct profile_lines lines = {ARENA_NEW(arena, struct profile_line, merged), merged};
-
-	for (size_t i = 0; i < merged; i++)
-		lines.items[i] = ranked[i].line;
-	arena_free(&scratch);
-	return lines;
+	qsort_r(sums.items, sums.count, sizeof *sums.items, greatest_line_first, &count);
+	return sums;
 }
 
 struct profile_lines profile_lines(struct arena *arena, const struct profile *profile, size_t count)
@@ -176,7 +161,7 @@ size_t profiled_clock(const struct result *result)
 {
 	for (size_t i = 0; i < result->event_count; i++)
 		if (result->profile->events[i].period > 0 &&
-		    result->columns[i].dimension.kind == DIMENSION_TIME)
+		    is_nanoseconds(result->columns[i].dimension))
 			return i;
 	return NO_INDEX;
 }
@@ -283,17 +268,8 @@ struct profile *profile_select(struct arena *arena, const struct result *result,
 
 static size_t first_sample_from(const struct profile *profile, double time_s)
 {
-	size_t low = 0, high = profile->sample_count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if ((double)profile->samples[middle].time_ns < time_s * 1e9)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, profile->sample_count,
+	                     (double)profile->samples[i].time_ns < time_s * 1e9);
 }
 
 double *profile_part_counts(struct arena *arena, const struct result *result,
@@ -329,8 +305,7 @@ size_t greatest_function(const struct profile *profile, const double *counts, si
 	return found;
 }
 
-/* The kernel reuses ids, so a single run's row also gives the time. A series has only mean times.
- */
+/* The kernel reuses ids, so the task's life narrows the filter, unless it is a mean of runs. */
 struct profile_filter filter_of_task(const struct row *row)
 {
 	const bool is_thread = row->kind == ROW_THREAD;
@@ -353,18 +328,16 @@ const struct profile_function *profile_hottest(const struct result *result,
 {
 	const struct profile *profile = result->profile;
 	const size_t event = first_profiled_event(result), width = profile->stacks.width;
-
-	if (event == NO_INDEX)
-		return NULL;
-
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const double *counts = profile_part_counts(&scratch, result, filter);
-	const size_t hottest = greatest_function(profile, counts, event);
+	const size_t hottest =
+		event == NO_INDEX ? NO_INDEX : greatest_function(profile, counts, event);
 	double sum = 0;
 
+	if (hottest == NO_INDEX)
+		return NULL;
 	for (size_t i = 0; i < profile->function_count; i++)
 		sum += counts[i * width + event];
-	*share = hottest == NO_INDEX ? 0 : counts[hottest * width + event] / sum;
-	arena_free(&scratch);
-	return hottest == NO_INDEX ? NULL : profile->functions[hottest];
+	*share = counts[hottest * width + event] / sum;
+	return profile->functions[hottest];
 }

@@ -46,29 +46,33 @@ const struct row_type row_types[ROW_KINDS] = {
 
 static const struct column resource_columns[RESOURCES] = {
 #define SECONDS .dimension = {DIMENSION_TIME, 1}, .is_real = true
-#define STATE(json_key, more_rows)                                                    \
-	.key = (json_key), .row_kinds = 1 << ROW_TOTAL | ROWS_OF_TASKS | (more_rows), \
-	.optional_in = ROWS_OF_TASKS
+#define STATE(stem, more_rows)             \
+	.key = stem "_s", .label = (stem), \
+	.row_kinds = 1 << ROW_TOTAL | ROWS_OF_TASKS | (more_rows), .optional_in = ROWS_OF_TASKS
 #define USAGE(json_key) .key = (json_key), .row_kinds = 1 << ROW_TOTAL
 	[RESOURCE_CALLS] = {.key = "calls",
                             .row_kinds =
                                     1 << ROW_REGION | 1 << ROW_REGION_THREAD | 1 << ROW_FUNCTION,
                             .optional_in = 1 << ROW_FUNCTION},
 	[RESOURCE_TIME] = {.name = "time_s",
+                           .label = "time",
                            .key = "elapsed_s",
                            .row_kinds = ALL_ROWS,
                            .is_compared = true,
                            SECONDS,
                            .is_maximum = true},
-	[RESOURCE_THREAD_TIME] = {.key = "thread_time_s", .row_kinds = 1 << ROW_REGION, SECONDS},
+	[RESOURCE_THREAD_TIME] = {.key = "thread_time_s",
+                                  .label = "thread_time",
+                                  .row_kinds = 1 << ROW_REGION,
+                                  SECONDS},
 	[RESOURCE_START] = {.key = "start_s",
                             .row_kinds = ROWS_OF_TASKS,
                             SECONDS,
                             .optional_in = ALL_ROWS},
 	[RESOURCE_SAMPLES] = {.key = "samples", .row_kinds = 1 << ROW_FUNCTION},
-	[RESOURCE_RUNNING_TIME] = {STATE("running_s", 0), SECONDS},
-	[RESOURCE_RUNNABLE_TIME] = {STATE("waiting_for_cpu_s", 0), SECONDS},
-	[RESOURCE_BLOCKED_TIME] = {STATE("blocked_s", 1 << ROW_FUNCTION), SECONDS},
+	[RESOURCE_RUNNING_TIME] = {STATE("running", 0), SECONDS},
+	[RESOURCE_RUNNABLE_TIME] = {STATE("waiting_for_cpu", 0), SECONDS},
+	[RESOURCE_BLOCKED_TIME] = {STATE("blocked", 1 << ROW_FUNCTION), SECONDS},
 	[RESOURCE_USER_TIME] = {USAGE("user_s"), SECONDS},
 	[RESOURCE_SYSTEM_TIME] = {USAGE("system_s"), SECONDS},
 	[RESOURCE_REAL_TIME] = {USAGE("real_s"), SECONDS, .is_maximum = true},
@@ -83,6 +87,7 @@ static const struct column resource_columns[RESOURCES] = {
 	[RESOURCE_PEAK_MEMORY] = {.key = "peak_kib",
                                   .row_kinds = 1 << ROW_TOTAL | 1 << ROW_POINT,
                                   .name = "peak_KiB",
+                                  .label = "peak memory",
                                   .dimension = {DIMENSION_BYTES, 1 << 10},
                                   .is_compared = true,
                                   .is_maximum = true},
@@ -180,14 +185,22 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 		NOTE(result, NOTE_MODES_NOT_SPLIT, .subject = event->name);
 }
 
-static bool has_narrowed_operand(const struct result *result, const struct formula *formula)
+/* Whether the test holds for one of a metric's events, or for the time if it reads that. */
+static bool any_operand(const struct result *result, const struct formula *formula,
+                        bool (*test)(const struct result *, const struct column *))
 {
 	const size_t *operands;
 
 	for (size_t i = formula_operands(formula, &operands); i--;)
-		if (result->columns[operands[i]].narrowed)
+		if (test(result, &result->columns[operands[i]]))
 			return true;
-	return false;
+	return formula_reads_time(formula) && test(result, resource_column(result, RESOURCE_TIME));
+}
+
+static bool is_narrowed(const struct result *result, const struct column *column)
+{
+	(void)result;
+	return column->narrowed;
 }
 
 void result_describe_plan(struct result *result, const struct plan *plan)
@@ -206,7 +219,7 @@ void result_describe_plan(struct result *result, const struct plan *plan)
 		column_set_unit(column, metric->unit);
 		column->formula = metric->formula;
 		column->implied = metric->implied;
-		column->narrowed = has_narrowed_operand(result, metric->formula);
+		column->narrowed = any_operand(result, metric->formula, is_narrowed);
 		column->node = metric->node;
 	}
 	for (size_t i = 0; i < selection->bundle_count; i++) {
@@ -237,30 +250,18 @@ void result_mark_partial(struct result *result)
 			result->total->cells[i].flaws |= FLAW_PARTIAL;
 }
 
-struct dimension dimension_of_resource(const char *name)
+const struct column *find_resource(const struct result *result, const char *name)
 {
-	for (enum resource resource = 0; resource < RESOURCES; resource++)
-		if (same_text(resource_columns[resource].name, name))
-			return resource_columns[resource].dimension;
-	return dimension_of_unit("");
+	for (size_t i = result->measure_count; i < result->column_count; i++)
+		if (!strcmp(result->columns[i].name, name))
+			return &result->columns[i];
+	return NULL;
 }
 
 void column_set_unit(struct column *column, const char *unit)
 {
 	column->unit = unit;
 	column->dimension = dimension_of_unit(unit);
-}
-
-/* Whether the test holds for one of a metric's events, or for the time if it reads that. */
-static bool any_operand(const struct result *result, const struct formula *formula,
-                        bool (*test)(const struct result *, const struct column *))
-{
-	const size_t *operands;
-
-	for (size_t i = formula_operands(formula, &operands); i--;)
-		if (test(result, &result->columns[operands[i]]))
-			return true;
-	return formula_reads_time(formula) && test(result, resource_column(result, RESOURCE_TIME));
 }
 
 bool column_is_instrumented(const struct result *result, const struct column *column)
@@ -354,6 +355,15 @@ void row_set_counts(const struct result *result, struct row *row, const struct s
 	row->resources[RESOURCE_TIME].value = elapsed_s;
 	for (size_t i = 0; i < result->event_count; i++)
 		cell_set_count(&row->cells[i], &counts[i]);
+}
+
+double *row_event_values(struct arena *arena, const struct result *result, const struct row *row)
+{
+	double *values = ARENA_NEW(arena, double, result->event_count);
+
+	for (size_t i = 0; i < result->event_count; i++)
+		values[i] = (double)row->cells[i].value;
+	return values;
 }
 
 void row_add_flaw(const struct result *result, struct row *row, enum flaw flaw)

@@ -121,6 +121,7 @@ struct column {
 
 	/* Resources: */
 	const char *key;      /* in JSON */
+	const char *label;    /* for people, whose cells have the unit; NULL if the name has none */
 	unsigned optional_in; /* these kinds of row save it only if it has a value */
 	bool is_maximum;      /* a job's value is the greatest of its ranks', and not their sum */
 };
@@ -326,6 +327,8 @@ void row_clear(const struct result *result, struct row *row);
 /* Takes one count for each event. */
 void row_set_counts(const struct result *result, struct row *row, const struct scaled_count *counts,
                     double elapsed_s);
+/* The values of its events, as a formula takes them. */
+double *row_event_values(struct arena *arena, const struct result *result, const struct row *row);
 /* Adds a flaw to each of its events. */
 void row_add_flaw(const struct result *result, struct row *row, enum flaw flaw);
 /* Those of the list that are of this kind. */
@@ -337,8 +340,8 @@ void result_finish(struct result *result);
 /* Statuses and metrics for a row that is not in the table, such as an interval. */
 void row_finish(const struct result *result, struct row *row);
 
-/* By the name of its column. */
-struct dimension dimension_of_resource(const char *name);
+/* The resource's column that has this name, or NULL. */
+const struct column *find_resource(const struct result *result, const char *name);
 /* Sets the unit and the dimension. */
 void column_set_unit(struct column *column, const char *unit);
 /* Whether the translator counted it, or one of its operands. */
@@ -349,6 +352,11 @@ bool column_depends_on_time(const struct result *result, const struct column *co
 bool column_includes_translator(const struct result *result, const struct column *column);
 /* Whether two runs' counts of an event mean the same. */
 bool columns_count_alike(const struct column *a, const struct column *b);
+
+static inline bool is_nanoseconds(struct dimension dimension)
+{
+	return dimension.kind == DIMENSION_TIME && round(dimension.scale * NS_PER_S) == 1;
+}
 
 static inline unsigned column_scope(const struct column *column)
 {

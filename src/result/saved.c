@@ -30,8 +30,7 @@ static void code_host(struct codec *codec, struct host *host)
 
 static void code_exit(struct codec *codec, struct result *result)
 {
-	codec_object(codec, "exit");
-	codec_one_line(codec);
+	codec_brief_object(codec, "exit");
 	result->exit_code = (int)codec_whole_or_null(codec, "code", result->exit_code, -1);
 	result->exit_signal = (int)codec_whole_or_null(codec, "signal", result->exit_signal, 0);
 	codec_optional_text(codec, "of", &result->exit_of);
@@ -41,8 +40,7 @@ static void code_exit(struct codec *codec, struct result *result)
 
 static void code_sampling(struct codec *codec, struct sampling *sampling)
 {
-	codec_object(codec, "sampling");
-	codec_one_line(codec);
+	codec_brief_object(codec, "sampling");
 	codec_number(codec, "rate_hz", &sampling->rate_hz);
 	codec_optional_number(codec, "lowest_hz", &sampling->lowest_hz);
 	sampling->taken = codec_whole(codec, "taken", sampling->taken);
@@ -62,8 +60,7 @@ static void code_extent(struct codec *codec, struct extent *extent)
 
 static void code_instrumentation(struct codec *codec, struct instrumentation *instrumentation)
 {
-	codec_object(codec, "instrument");
-	codec_one_line(codec);
+	codec_brief_object(codec, "instrument");
 	codec_text(codec, "cpu", &instrumentation->cpu);
 	codec_flag(codec, "layout_fixed", &instrumentation->is_layout_fixed);
 	codec_flag(codec, "plain_run", &instrumentation->has_plain_run);
@@ -78,9 +75,7 @@ static void code_heading(struct codec *codec, struct result *result)
 	codec_strings(codec, "command", &result->command, true);
 	codec_optional_text(codec, "name", &result->name);
 	codec_optional_text(codec, "target", &result->target);
-	/* The format says this only in words, as in "all CPUs". */
-	if (!codec->writer)
-		result->on_cpus = result->target && strstr(result->target, "CPUs");
+	codec_flag(codec, "on_cpus", &result->on_cpus);
 	codec_optional_text(codec, "cgroup", &result->cgroup);
 	code_extent(codec, &result->extent);
 	if (codec_has(codec, "instrument", result->instrumentation.cpu))
@@ -110,8 +105,7 @@ static void code_legends(struct codec *codec, struct result *result)
 	for (size_t i = 0; i < result->legend_count; i++) {
 		struct legend *legend = &result->legends[i];
 
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		codec_text(codec, "name", &legend->name);
 		codec_text(codec, "asked_as", &legend->asked_as);
 		CODEC_ARRAY(codec, "events", legend->columns, legend->column_count);
@@ -129,8 +123,7 @@ static void code_quotient(struct codec *codec, const struct result *result, size
 {
 	const struct cell *cells = result->total->cells;
 
-	codec_object(codec, NULL);
-	codec_one_line(codec);
+	codec_brief_object(codec, NULL);
 	if (codec->writer) {
 		codec_show_text(codec, "numerator", result->columns[*numerator].name);
 		codec_show_text(codec, "denominator", result->columns[*denominator].name);
@@ -167,12 +160,6 @@ static void code_ratios(struct codec *codec, struct result *result)
 	codec_end(codec);
 }
 
-/* Checks that the rows of ranks match the spreads, which are in the same order. */
-static bool has_a_row_per_rank(const struct result *result)
-{
-	return rows_of_kind(result->arena, &result->rows, ROW_RANK).count == result->ranks;
-}
-
 static void code_usage(struct codec *codec, struct result *result)
 {
 	codec_object(codec, "rusage");
@@ -201,8 +188,7 @@ static void code_timeline(struct codec *codec, const char *key, struct timeline 
 	for (size_t i = 0; i < timeline->slice_count; i++) {
 		struct timeline_slice *slice = &timeline->slices[i];
 
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		codec_number(codec, "start_s", &slice->start_s);
 		codec_number(codec, "end_s", &slice->end_s);
 		codec_require(codec,
@@ -239,7 +225,7 @@ static void code_result(struct codec *codec, struct result *result, struct strin
 		result_make_columns(result, codec_length(codec, "events"),
 		                    codec_length(codec, "metrics"));
 	code_heading(codec, result);
-	code_total(codec, result);
+	code_cells(codec, result, result->total);
 	if (codec_has(codec, "cycles_event", result->cycles_column != NO_INDEX))
 		result->cycles_column = codec_index(codec, "cycles_event", result->cycles_column,
 		                                    result->event_count);
@@ -250,8 +236,11 @@ static void code_result(struct codec *codec, struct result *result, struct strin
 	codec_flag(codec, "pinned", &result->pinned);
 	codec_flag(codec, "excludes_exact", &result->excludes_exact);
 	code_children(codec, result, result->total);
+	/* A spread has the ranks' values in the order of those rows. */
 	if (!codec->writer)
-		codec_require(codec, has_a_row_per_rank(result),
+		codec_require(codec,
+		              rows_of_kind(result->arena, &result->rows, ROW_RANK).count ==
+		                      result->ranks,
 		              "the breakdown does not have one row per rank");
 	if (findings)
 		findings(codec, result);
@@ -285,7 +274,7 @@ void interval_save(const struct result *result, const struct interval *interval,
 	json_put_number(&writer, "duration_s", row_seconds(interval->row));
 	if (interval->thread)
 		json_put_number(&writer, "thread", interval->thread);
-	code_cells(&codec, result, interval->row);
+	code_cells(&codec, &copy, interval->row);
 	code_children(&codec, &copy, interval->row);
 	json_end_object(&writer);
 }
@@ -299,10 +288,16 @@ static bool blank_intervals(char *text)
 	return *text;
 }
 
+/* pcount 1 said only in the target's words, such as "all CPUs", that it counted whole CPUs. */
+static void upgrade_from_pcount_1(struct result *result)
+{
+	result->on_cpus |= result->target && strstr(result->target, "CPUs");
+}
+
 int result_parse(struct arena *arena, const char *path, char *text, findings_coder *findings,
                  struct result *result)
 {
-	struct arena tree = {0};
+	SCRATCH_ARENA(tree);
 	struct codec codec = {.path = path, .arena = arena};
 
 	result_init(result, arena);
@@ -314,6 +309,6 @@ int result_parse(struct arena *arena, const char *path, char *text, findings_cod
 	if (codec.error && !strstr(text, "\"schema\""))
 		error_set("%s; a saved run is what --json writes", error_message());
 	code_result(&codec, result, (struct strings){0}, findings);
-	arena_free(&tree);
+	upgrade_from_pcount_1(result);
 	return codec.error;
 }

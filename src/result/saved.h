@@ -24,9 +24,8 @@ enum { SAVED_MAX_BYTES = 512 << 20 };
 int result_parse(struct arena *arena, const char *path, char *text, findings_coder *findings,
                  struct result *result);
 
-/* The parts in saved_rows.c. This one has the total's cells, and says what the columns are. */
-void code_total(struct codec *codec, struct result *result);
-void code_cells(struct codec *codec, const struct result *result, struct row *row);
+/* The parts in saved_rows.c. This one has a row's events and metrics. */
+void code_cells(struct codec *codec, struct result *result, struct row *row);
 void code_resource(struct codec *codec, const struct result *result, struct row *row,
                    enum resource resource);
 /* An object under that key, if the cell has a spread. */

@@ -239,8 +239,7 @@ static void code_per_cycle(struct codec *codec, const struct result *result, siz
 	struct distribution *distribution =
 		cells[event].distribution ?: CODEC_ROOM(codec, cells[event].distribution, 1);
 
-	codec_object(codec, "per_cycle");
-	codec_one_line(codec);
+	codec_brief_object(codec, "per_cycle");
 	codec_show_number(codec, "value",
 	                  has_value ? cells[event].value / cells[result->cycles_column].value
 	                            : NAN);
@@ -285,8 +284,7 @@ static void code_total_metric(struct codec *codec, struct result *result, size_t
 {
 	struct column *column = &result->columns[index];
 
-	codec_object(codec, NULL);
-	codec_one_line(codec);
+	codec_brief_object(codec, NULL);
 	code_name_and_unit(codec, column);
 	code_metric(codec, result, &result->total->cells[index]);
 	code_formula(codec, result, "formula", &column->formula);
@@ -300,23 +298,6 @@ static void code_total_metric(struct codec *codec, struct result *result, size_t
 	codec_end(codec);
 }
 
-void code_total(struct codec *codec, struct result *result)
-{
-	const size_t events = codec_fixed_list(codec, "events", result->event_count);
-
-	for (size_t i = 0; i < events; i++)
-		code_total_event(codec, result, i);
-	codec_end(codec);
-	if (!codec_has(codec, "metrics", result->measure_count > result->event_count))
-		return;
-	const size_t metrics =
-		codec_fixed_list(codec, "metrics", result->measure_count - result->event_count);
-
-	for (size_t i = 0; i < metrics; i++)
-		code_total_metric(codec, result, result->event_count + i);
-	codec_end(codec);
-}
-
 /* Cells are matched to columns by position. The name shows if a list was sorted or edited. */
 static void code_cell(struct codec *codec, const struct result *result, struct row *row,
                       size_t index)
@@ -324,8 +305,7 @@ static void code_cell(struct codec *codec, const struct result *result, struct r
 	const struct column *column = &result->columns[index];
 	struct cell *cell = &row->cells[index];
 
-	codec_object(codec, NULL);
-	codec_one_line(codec);
+	codec_brief_object(codec, NULL);
 	codec_word(codec, "name", column->name);
 	codec_show_text(codec, "unit", column->unit);
 	if (column->kind == COLUMN_METRIC) {
@@ -341,20 +321,29 @@ static void code_cell(struct codec *codec, const struct result *result, struct r
 	codec_end(codec);
 }
 
-static void code_cell_list(struct codec *codec, const struct result *result, struct row *row,
+/* The total's cells also say what the columns are. */
+static void code_cell_list(struct codec *codec, struct result *result, struct row *row,
                            const char *key, size_t first, size_t end)
 {
 	const size_t length = codec_fixed_list(codec, key, end - first);
 
-	for (size_t i = first; i < first + length; i++)
-		code_cell(codec, result, row, i);
+	for (size_t i = first; i < first + length; i++) {
+		if (row != result->total)
+			code_cell(codec, result, row, i);
+		else if (i < result->event_count)
+			code_total_event(codec, result, i);
+		else
+			code_total_metric(codec, result, i);
+	}
 	codec_end(codec);
 }
 
-void code_cells(struct codec *codec, const struct result *result, struct row *row)
+void code_cells(struct codec *codec, struct result *result, struct row *row)
 {
+	const bool has_metrics = result->measure_count > result->event_count;
+
 	code_cell_list(codec, result, row, "events", 0, result->event_count);
-	if (result->measure_count > result->event_count)
+	if (has_metrics || codec_has(codec, "metrics", false))
 		code_cell_list(codec, result, row, "metrics", result->event_count,
 		               result->measure_count);
 }
@@ -367,8 +356,7 @@ static void code_inclusive(struct codec *codec, const struct result *result, str
 		struct cell *cell = &row->cells[i];
 		double value = isnan(cell->value) ? NAN : cell->inclusive;
 
-		codec_object(codec, NULL);
-		codec_one_line(codec);
+		codec_brief_object(codec, NULL);
 		codec_word(codec, "name", result->columns[i].name);
 		codec_number(codec, "value", &value);
 		codec_end(codec);
@@ -451,7 +439,7 @@ static void code_row_list(struct codec *codec, struct result *result, const stru
                           struct row *parent)
 {
 	const char *key = row_types[list->first].list;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	struct rows rows = {0};
 
 	for (enum row_kind kind = list->first; codec->writer && kind < list->end; kind++)
@@ -459,18 +447,20 @@ static void code_row_list(struct codec *codec, struct result *result, const stru
 			if (parent->children.items[i]->kind == kind)
 				*ARENA_PUSH(&scratch, rows.items, rows.count) =
 					parent->children.items[i];
-	if (codec_has(codec, key, rows.count)) {
-		const size_t length = codec_list(codec, key, rows.count);
+	if (!codec_has(codec, key, rows.count))
+		return;
 
-		for (size_t i = 0; i < length && !codec->error; i++)
-			code_row(codec, result, list,
-			         i < rows.count
-			                 ? rows.items[i]
-			                 : row_add(result, parent,
-			                           row_make(result, result->arena, list->first)));
-		codec_end(codec);
+	const size_t length = codec_list(codec, key, rows.count);
+
+	for (size_t i = 0; i < length && !codec->error; i++) {
+		struct row *row = codec->writer
+		                          ? rows.items[i]
+		                          : row_add(result, parent,
+		                                    row_make(result, result->arena, list->first));
+
+		code_row(codec, result, list, row);
 	}
-	arena_free(&scratch);
+	codec_end(codec);
 }
 
 void code_children(struct codec *codec, struct result *result, struct row *parent)

@@ -78,18 +78,17 @@ struct stack_tree stack_tree_prune(struct arena *arena, const struct stack_tree 
                                    size_t stride, double least_share, uint32_t gap, uint32_t *moved)
 {
 	struct stack_tree pruned = stack_tree_make(arena, tree->width);
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	bool *is_kept = ARENA_NEW(&scratch, bool, tree->node_count);
 	/* For each node, its own copy or that of its nearest caller that was kept. */
 	uint32_t *nearest = ARENA_NEW(&scratch, uint32_t, tree->node_count);
 
 	for (size_t k = 0; k < tree->width; k += stride) {
-		struct arena sums_arena = {0};
+		SCRATCH_ARENA(sums_arena);
 		const double *sums = stack_tree_sums(&sums_arena, tree, k);
 
 		for (size_t i = 1; sums[STACK_ROOT] > 0 && i < tree->node_count; i++)
 			is_kept[i] |= sums[i] >= least_share * sums[STACK_ROOT];
-		arena_free(&sums_arena);
 	}
 	for (size_t i = 1; i < tree->node_count; i++) {
 		const struct stack_node *node = &tree->nodes[i];
@@ -108,7 +107,6 @@ struct stack_tree stack_tree_prune(struct arena *arena, const struct stack_tree 
 		for (size_t k = 0; k < tree->width; k++)
 			stack_tree_counts(&pruned, at)[k] += node->counts[k];
 	}
-	arena_free(&scratch);
 	return pruned;
 }
 
@@ -120,9 +118,7 @@ static int by_caller_and_rank(const void *left, const void *right)
 {
 	const struct ranked_node *a = left, *b = right;
 
-	if (a->caller != b->caller)
-		return a->caller < b->caller ? -1 : 1;
-	return (a->rank > b->rank) - (a->rank < b->rank);
+	return COMPARE(a->caller, b->caller) ?: COMPARE(a->rank, b->rank);
 }
 
 /* A node's place follows its caller's, and those of its earlier siblings with all their callees. */
@@ -131,7 +127,7 @@ struct stack_visit *stack_tree_walk(struct arena *arena, const struct stack_tree
 {
 	const size_t count = tree->node_count;
 	struct stack_visit *visits = ARENA_NEW(arena, struct stack_visit, count);
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	struct ranked_node *order = ARENA_NEW(&scratch, struct ranked_node, count);
 	uint32_t *below = ARENA_NEW(&scratch, uint32_t, count);
 	uint32_t *places = ARENA_NEW(&scratch, uint32_t, count);
@@ -153,6 +149,5 @@ struct stack_visit *stack_tree_walk(struct arena *arena, const struct stack_tree
 			(struct stack_visit){order[i].node, visits[callers_place].depth + 1};
 		place += 1 + below[order[i].node];
 	}
-	arena_free(&scratch);
 	return visits;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/macros.h"
+#include "base/search.h"
 
 /* Welford's update, which loses no digits when the spread is small beside the mean. */
 void stats_add(struct stats *stats, double value)
@@ -102,25 +102,11 @@ static int64_t bin_key(double value)
 	return value < 0 ? -key : key;
 }
 
-static size_t first_not_below(const struct histogram *histogram, int64_t key)
-{
-	size_t low = 0, high = histogram->bin_count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (bin_key(histogram->bins[middle].low) < key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 void histogram_add(struct arena *arena, struct histogram *histogram, struct histogram_bin bin)
 {
 	const int64_t key = bin_key(bin.low);
-	const size_t at = first_not_below(histogram, key);
+	const size_t at =
+		COUNT_LEADING(i, histogram->bin_count, bin_key(histogram->bins[i].low) < key);
 	const size_t later = histogram->bin_count - at;
 
 	if (later && bin_key(histogram->bins[at].low) == key) {
@@ -164,9 +150,7 @@ double histogram_quantile(const struct histogram *histogram, double fraction)
 
 static int compare_values(const void *a, const void *b)
 {
-	const double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
+	return COMPARE(*(const double *)a, *(const double *)b);
 }
 
 void sort_doubles(double *values, size_t count)
@@ -195,7 +179,7 @@ static size_t count_outliers(const double *sorted, size_t count)
 
 void spread_summarize(struct spread *spread)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	double *sorted = ARENA_NEW(&scratch, double, spread->count);
 	size_t count = 0;
 
@@ -209,5 +193,4 @@ void spread_summarize(struct spread *spread)
 	sort_doubles(sorted, count);
 	spread->median = count ? quantile(sorted, count, 0.5) : NAN;
 	spread->outliers = count ? count_outliers(sorted, count) : 0;
-	arena_free(&scratch);
 }

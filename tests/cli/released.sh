@@ -22,6 +22,7 @@ arguments_of() {
 without_wording() {
 	awk '
 		/^  "note_codes": /, /^  \]/ { next }
+		/^  "on_cpus": / { next }
 		/^verdict: / || (/the overhead of the markers/ && overheads++) { next }
 		{ sub(/ +user-only$/, "") }
 		/^  "notes": \[/ { in_notes = 1 }
@@ -57,6 +58,16 @@ test_the_text_is_the_same_at_each_level() {
 test_perfs_csv_is_the_same() { prints_the_same perf-csv -x, -o -; }
 test_perfs_json_is_the_same() { prints_the_same perf-json -j -o -; }
 test_the_json_is_the_same() { prints_the_same json --json -o -; }
+
+# 1.0.0 had no key for this, and said it only in the target's words.
+test_a_run_on_whole_cpus_is_known_as_one() {
+	need xz
+	tar -xJf "$TOP/tests/saved/schema-1/runs.tar.xz"
+	succeeds pcount --from all-cpus.json --json
+	expect_match '"on_cpus": true'
+	succeeds pcount --from attached.json --json
+	expect_no_match on_cpus
+}
 
 test_each_gives_a_page() {
 	need xz

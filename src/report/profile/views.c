@@ -166,7 +166,7 @@ struct indexes shown_measures(const struct view *view)
 	return shown;
 }
 
-/* Only incomplete values are marked, since all values of a sampled profile are estimates. */
+/* An estimate is marked, unless it is of the count whose bound stands beside its share. */
 void table_add_measures(const struct view *view, struct table *table, struct indexes shown,
                         const struct row *row)
 {

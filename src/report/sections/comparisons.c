@@ -33,16 +33,22 @@ static const char *place_of(struct arena *arena, const struct change *change)
 	                    change->line);
 }
 
+/* A column that writes the change's values as the table wrote them. */
+static struct column column_of(const struct result *result, const struct change *change)
+{
+	const struct column *resource = find_resource(result, change->name);
+	struct column column = {change->kind, change->name, change->unit,
+	                        .is_real = change->kind == COLUMN_METRIC};
+
+	if (resource && change->kind == COLUMN_RESOURCE)
+		column = *resource;
+	column.instrumented = change->caveat != CAVEAT_TRANSLATOR;
+	return column;
+}
+
 void add_change(struct table *table, const struct change *change)
 {
-	const struct column column = {.kind = change->kind,
-	                              .name = change->name,
-	                              .unit = change->unit,
-	                              .dimension = change->dimension,
-	                              .instrumented = change->caveat != CAVEAT_TRANSLATOR,
-	                              .is_real = change->kind == COLUMN_METRIC ||
-	                                         (change->kind == COLUMN_RESOURCE &&
-	                                          change->dimension.kind == DIMENSION_TIME)};
+	const struct column column = column_of(table->result, change);
 
 	table_add_row(table);
 	table_add(table, "measure", NAMES,

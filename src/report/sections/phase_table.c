@@ -22,7 +22,7 @@ static void add_hottest(struct table *table, const struct timeline_slice *phase)
 		table->result->profile ? profile_hottest(table->result, filter, &share) : NULL;
 
 	table_add(table, "hottest", FUNCTIONS, hottest ? hottest->name : "-");
-	table_add(table, "share", NUMBERS, format_share(table->arena, hottest ? share : NAN, 1));
+	table_add(table, "share", NUMBERS, format_share(table->arena, share, 1));
 	table_last_column(table)->follows_previous = true;
 }
 

@@ -68,7 +68,6 @@ struct tree {
 	const struct result *result;
 	struct arena *arena;
 	const char *name;
-	double *events; /* the totals, for thresholds */
 	struct tree_line *lines;
 	size_t line_count;
 	bool *is_listed; /* one for each column */
@@ -100,13 +99,15 @@ static bool is_child(const struct tree *tree, size_t column, const char *parent)
 	return parent ? same_text(node->parent, parent) : !has_parent_in_tree(tree->result, node);
 }
 
-static bool is_past_threshold(const struct tree *tree, size_t column)
+static bool is_past_threshold(const struct result *result, size_t column)
 {
-	const struct formula *threshold = tree->result->columns[column].node.threshold;
+	const struct formula *threshold = result->columns[column].node.threshold;
+	SCRATCH_ARENA(scratch);
 
-	return share_of(tree->result, column) > 0 &&
+	return share_of(result, column) > 0 &&
 	       (!threshold ||
-	        formula_eval(threshold, tree->events, row_seconds(tree->result->total)) > 0);
+	        formula_eval(threshold, row_event_values(&scratch, result, result->total),
+	                     row_seconds(result->total)) > 0);
 }
 
 /* The largest child that is past its threshold. There is none if a sibling's value is unknown. */
@@ -120,7 +121,7 @@ static size_t find_bottleneck(const struct tree *tree, const char *parent)
 			continue;
 		if (result->total->cells[i].status == STATUS_NOT_COUNTED)
 			return NO_INDEX;
-		if (is_past_threshold(tree, i) &&
+		if (is_past_threshold(result, i) &&
 		    (found == NO_INDEX || share_of(result, i) > share_of(result, found)))
 			found = i;
 	}
@@ -167,11 +168,8 @@ static struct tree make_tree(const struct document *document, const char *name)
 {
 	const struct result *result = document->result;
 	struct tree tree = {result, document->arena, name,
-	                    ARENA_NEW(document->arena, double, result->event_count),
 	                    .is_listed = ARENA_NEW(document->arena, bool, result->measure_count)};
 
-	for (size_t i = 0; i < result->event_count; i++)
-		tree.events[i] = (double)result->total->cells[i].value;
 	list_children(&tree, NULL, (struct tree_line){.bar_length = 1, .on_path = true});
 	/* Metrics that are their own ancestors were not reached, and must not be lost. */
 	for (size_t i = result->event_count; i < result->measure_count; i++)
@@ -278,18 +276,16 @@ static bool has_values(const struct result *result, const char *tree)
 static void add_past_thresholds(struct document *document)
 {
 	const struct result *result = document->result;
-	const struct tree totals = make_tree(document, "");
 	struct strings names = {0};
 
 	for (size_t i = result->event_count; i < result->measure_count; i++) {
 		const struct column *column = &result->columns[i];
 
-		if (column->node.threshold && !column->node.tree && is_past_threshold(&totals, i))
+		if (column->node.threshold && !column->node.tree && is_past_threshold(result, i))
 			strings_add(document->arena, &names, column->name);
 	}
-	if (names.count)
-		fact_add(block_add(document, BLOCK_FACTS, NULL), "Past the vendor's threshold",
-		         strings_join(document->arena, &names, ", "));
+	fact_add(block_add(document, BLOCK_FACTS, NULL), "Past the vendor's threshold",
+	         strings_join(document->arena, &names, ", "));
 }
 
 /* Adds a tree for each type of core that has values, or for all if none has. */

@@ -1,13 +1,13 @@
 #!/bin/sh
 # Sourced after lib.sh by the tests of --profile.
 
-# in_table TITLE ROW COLUMN [FILE]: from a table of a text report, which may wrap. It drops any %.
+# in_table TITLE ROW COLUMN [FILE]: from a table of a text report, which may wrap. It drops a % or ~.
 in_table() {
 	awk -v title="$1" -v row="$2" -v column="$3" '
 		/^[^ ]/ { inside = index($0, title) == 1; at = 0; heading = 1; next }
 		!NF { heading = 1; next }
 		inside && heading { at = heading = 0; for (i = 1; i <= NF; i++) if ($i == column) at = i; next }
-		at && $1 == row { sub(/%$/, "", $at); print $at; exit }' "${4:-err}"
+		at && $1 == row { sub(/[%~]$/, "", $at); print $at; exit }' "${4:-err}"
 }
 of() { in_table 'functions, by' "$@"; }
 state() { in_table 'wall time of all threads' "$1" time_s; }

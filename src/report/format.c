@@ -245,10 +245,8 @@ bool column_is_event(const struct column *column, const char *event)
 
 bool column_is_cpus_busy(const struct result *result, const struct column *column)
 {
-	const size_t *operands;
-
-	return column->implied && formula_operands(column->formula, &operands) == 1 &&
-	       column_is_event(&result->columns[*operands], "task-clock");
+	return column->implied && column->formula->event_count == 1 &&
+	       column_is_event(&result->columns[*column->formula->events], "task-clock");
 }
 
 /* Includes U+0080 to U+009F, which start escape sequences on some terminals. */

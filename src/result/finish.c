@@ -205,8 +205,6 @@ struct metric_in_row {
 	const struct row *row;
 	double *values; /* one for each event */
 	double seconds;
-	const size_t *operands;
-	size_t operand_count;
 };
 
 static double evaluate(const struct metric_in_row *metric)
@@ -235,12 +233,12 @@ static bool is_ratio(const struct metric_in_row *metric)
 {
 	const double value = evaluate(metric);
 
-	for (size_t i = 0; i < metric->operand_count; i++)
-		metric->values[metric->operands[i]] *= 2;
+	for (size_t i = 0; i < metric->formula->event_count; i++)
+		metric->values[metric->formula->events[i]] *= 2;
 	const double doubled = evaluate(metric);
 
-	for (size_t i = 0; i < metric->operand_count; i++)
-		metric->values[metric->operands[i]] /= 2;
+	for (size_t i = 0; i < metric->formula->event_count; i++)
+		metric->values[metric->formula->events[i]] /= 2;
 	return fabs(doubled - value) <= 1e-9 * fabs(value);
 }
 
@@ -258,15 +256,15 @@ static double ratio_error(const struct result *result, const struct metric_in_ro
 
 	if (ratios->n < FEWEST_RATIOS || !is_ratio(metric))
 		return NAN;
-	for (size_t i = 0; i < metric->operand_count; i++) {
-		const struct cell *operand = &metric->row->cells[metric->operands[i]];
+	for (size_t i = 0; i < metric->formula->event_count; i++) {
+		const struct cell *operand = &metric->row->cells[metric->formula->events[i]];
 
 		if (operand->status == STATUS_ESTIMATED && isnan(operand->error95))
 			return NAN;
 		weight_error =
 			fmax(weight_error, fmin(operand->error95 / (double)operand->value, 1));
 		unseen = fmax(unseen, 1 - operand->coverage);
-		bias = fmax(bias, fork_bias(result, metric->operands[i]));
+		bias = fmax(bias, fork_bias(result, metric->formula->events[i]));
 	}
 	const double deviation = student_t95((double)ratios->n - 1) *
 	                         stats_deviation_from(ratios, (double)cell->value);
@@ -285,10 +283,10 @@ static bool is_well_sampled(const struct cell *cell)
 static void check_samples(const struct metric_in_row *metric, struct cell *cell)
 {
 	const struct cell *time = &metric->row->resources[RESOURCE_TIME];
-	bool is_enough = !formula_reads_time(metric->formula) || is_well_sampled(time);
+	bool is_enough = !metric->formula->reads_time || is_well_sampled(time);
 
-	for (size_t i = 0; i < metric->operand_count; i++)
-		is_enough &= is_well_sampled(&metric->row->cells[metric->operands[i]]);
+	for (size_t i = 0; i < metric->formula->event_count; i++)
+		is_enough &= is_well_sampled(&metric->row->cells[metric->formula->events[i]]);
 	if (is_enough)
 		return;
 	cell->value = cell->error95 = NAN;
@@ -301,21 +299,20 @@ static void compute_metric(const struct result *result, struct metric_in_row met
 	double error95 = 0;
 
 	metric.formula = result->columns[index].formula;
-	metric.operand_count = formula_operands(metric.formula, &metric.operands);
 	cell->status = STATUS_EXACT;
-	for (size_t i = 0; i < metric.operand_count; i++) {
-		const struct cell *operand = &metric.row->cells[metric.operands[i]];
+	for (size_t i = 0; i < metric.formula->event_count; i++) {
+		const size_t event = metric.formula->events[i];
+		const struct cell *operand = &metric.row->cells[event];
 
 		cell->status = MAX(cell->status, operand->status);
 		/* The operands' errors may all point the same way, so they are added in full. */
 		if (operand->status == STATUS_ESTIMATED)
-			error95 += sensitivity(&metric, &metric.values[metric.operands[i]],
-			                       operand->error95);
+			error95 += sensitivity(&metric, &metric.values[event], operand->error95);
 	}
 
 	const struct cell *time = &metric.row->resources[RESOURCE_TIME];
 
-	if (time->status != STATUS_EXACT && formula_reads_time(metric.formula)) {
+	if (time->status != STATUS_EXACT && metric.formula->reads_time) {
 		cell->status = MAX(cell->status, time->status);
 		error95 += sensitivity(&metric, &metric.seconds, time->error95);
 	}

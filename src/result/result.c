@@ -164,8 +164,7 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	column->code = event->code;
 	column->user = access->modes & MODE_USER;
 	column->kernel = access->modes & MODE_KERNEL;
-	/* Without privilege, perf stat adds :u to every name, and its scripts expect that. */
-	column->narrowed = access->narrowed || (plan->selection->perf && plan->user_only &&
+	column->narrowed = access->narrowed || (plan->selection->narrows_all && plan->user_only &&
 	                                        !asked && !event_is_run_time(event));
 	column->instrumented = event_is_translated(event);
 	column->socket_wide = event_is_shared(event);
@@ -189,12 +188,10 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 static bool any_operand(const struct result *result, const struct formula *formula,
                         bool (*test)(const struct result *, const struct column *))
 {
-	const size_t *operands;
-
-	for (size_t i = formula_operands(formula, &operands); i--;)
-		if (test(result, &result->columns[operands[i]]))
+	for (size_t i = 0; i < formula->event_count; i++)
+		if (test(result, &result->columns[formula->events[i]]))
 			return true;
-	return formula_reads_time(formula) && test(result, resource_column(result, RESOURCE_TIME));
+	return formula->reads_time && test(result, resource_column(result, RESOURCE_TIME));
 }
 
 static bool is_narrowed(const struct result *result, const struct column *column)

@@ -272,7 +272,7 @@ static void code_total_event(struct codec *codec, struct result *result, size_t 
 static void code_formula(struct codec *codec, const struct result *result, const char *key,
                          const struct formula **formula)
 {
-	const char *text = codec->writer ? formula_text(*formula) : NULL;
+	const char *text = codec->writer ? (*formula)->text : NULL;
 
 	codec_text(codec, key, &text);
 	if (!codec->writer && !codec->error &&

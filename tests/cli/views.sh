@@ -21,6 +21,13 @@ test_the_default_report_ends_at_the_line() {
 	expect_no_match '^modules|_start'
 }
 
+test_other_events_than_the_first_are_marked_as_estimates() {
+	profile -e page-faults work pages 20000
+	table 'functions, by' >rows
+	expect_match '^  do_steps .*% +[0-9]+ +[0-9]+~$' rows
+	expect_match '~ marks an estimate' rows
+}
+
 test_a_terminal_gets_one_screen() {
 	for mode in work lock; do
 		on_terminal 80 "pcount --profile ledger $mode 40000000"

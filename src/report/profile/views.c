@@ -98,6 +98,12 @@ const char *format_share(struct arena *arena, double part, double whole)
 	return isfinite(part / whole) ? arena_format(arena, "%.1f%%", 100 * part / whole) : "-";
 }
 
+/* For the count that orders the tables, whose title or bounds say that it is estimated. */
+static enum status unless_estimated(enum status status)
+{
+	return status == STATUS_ESTIMATED ? STATUS_EXACT : status;
+}
+
 enum status waiting_status(const struct result *result)
 {
 	return result->profile->lost_switches
@@ -113,7 +119,8 @@ void table_add_part(const struct view *view, struct table *table, double value)
 		table_add_measure(table, resource_column(result, RESOURCE_TIME), value / NS_PER_S,
 		                  waiting_status(result));
 	else
-		table_add_measure(table, &result->columns[view->count], round(value), STATUS_EXACT);
+		table_add_measure(table, &result->columns[view->count], round(value),
+		                  unless_estimated(result->total->cells[view->count].status));
 	table_add(table, "share", NUMBERS, format_share(table->arena, value, view->total));
 }
 
@@ -141,11 +148,10 @@ static bool is_shown(const struct view *view, size_t index)
 {
 	const struct result *result = view->document->result;
 	const struct column *column = &result->columns[index];
-	const size_t *operands;
 
 	/* The CPUs that a function utilised are left out, since its time is its CPU time. */
 	if (column->kind == COLUMN_METRIC)
-		return !column->implied || formula_operands(column->formula, &operands) > 1;
+		return !column->implied || column->formula->event_count > 1;
 	if (document_shows(view->document, DETAIL_FULL))
 		return has_samples(result, index);
 	/* An estimate of the leading event says no more than its share does. */
@@ -166,7 +172,6 @@ struct indexes shown_measures(const struct view *view)
 	return shown;
 }
 
-/* An estimate is marked, unless it is of the count whose bound stands beside its share. */
 void table_add_measures(const struct view *view, struct table *table, struct indexes shown,
                         const struct row *row)
 {
@@ -179,8 +184,8 @@ void table_add_measures(const struct view *view, struct table *table, struct ind
 			table_add_measure(table, column,
 			                  column->is_real || *column->unit ? cell->value
 			                                                   : roundl(cell->value),
-			                  cell->status == STATUS_ESTIMATED ? STATUS_EXACT
-			                                                   : cell->status);
+			                  i == view->count ? unless_estimated(cell->status)
+			                                   : cell->status);
 		else
 			table_add(table, table_name_of(table, column, NULL), NUMBERS, "");
 		table_last_column(table)->is_dispensable =

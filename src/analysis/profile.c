@@ -26,8 +26,7 @@ double profile_unsampled(struct profile *profile, size_t count)
 	return unsampled_counts(profile)[count];
 }
 
-/* Scales an event's samples as its total was scaled, and works out what they miss. Returns the
- * factor. */
+/* Scales an event's samples like its total, and works out what they miss. Returns the factor. */
 static double settle_event(struct result *result, const struct sample_sum *sums,
                            const struct event_sampling *sampling, size_t event)
 {
@@ -181,7 +180,7 @@ struct rows functions_in_order(struct arena *arena, const struct result *result)
 /* The formats for scripts print the rows as they come. */
 static void sort_rows(struct result *result)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const struct rows sorted = functions_in_order(&scratch, result);
 	const struct rows lists[] = {result->total->children, result->rows};
 
@@ -189,11 +188,9 @@ static void sort_rows(struct result *result)
 		for (size_t i = 0, next = 0; i < list->count && next < sorted.count; i++)
 			if (list->items[i]->kind == ROW_FUNCTION)
 				list->items[i] = sorted.items[next++];
-	arena_free(&scratch);
 }
 
-/* What the rows are made from. Without `sums`, all samples of an event are taken to weigh the same.
- */
+/* What the rows are made from. Without `sums`, all samples of an event weigh the same. */
 struct row_source {
 	struct function_counts counts;
 	const struct sample_sum *sums;
@@ -238,8 +235,7 @@ static void fill_resources(const struct result *result, const struct row_source 
 	profile_set_time(result, row);
 	if (row->kind == ROW_INLINED)
 		return;
-	/* A function that ran with no calls was entered through a part that the compiler split off.
-	 */
+	/* A function with no calls was entered through a part that the compiler split off. */
 	if (profile->is_exact && sums)
 		row->resources[RESOURCE_CALLS].value =
 			sums[blocked + 1].weight > 0 ? sums[blocked + 1].weight : NAN;
@@ -258,7 +254,7 @@ static void fill_resources(const struct result *result, const struct row_source 
 static void add_rows(struct result *result, struct row_source source)
 {
 	const struct profile *profile = result->profile;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	struct row **rows = ARENA_NEW(&scratch, struct row *, profile->function_count);
 
 	source.counts = count_functions(&scratch, profile);
@@ -287,7 +283,6 @@ static void add_rows(struct result *result, struct row_source source)
 		if (rows[i])
 			fill_resources(result, &source, i, rows[i], first);
 	sort_rows(result);
-	arena_free(&scratch);
 }
 
 void profile_add_rows(struct result *result, const struct sample_sum *sums,
@@ -295,7 +290,7 @@ void profile_add_rows(struct result *result, const struct sample_sum *sums,
 {
 	struct profile *profile = result->profile;
 	const size_t width = profile->stacks.width;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	double *scales = ARENA_NEW(&scratch, double, width);
 	bool *has_values = ARENA_NEW(&scratch, bool, width),
 	     *is_partial = ARENA_NEW(&scratch, bool, width);
@@ -319,7 +314,6 @@ void profile_add_rows(struct result *result, const struct sample_sum *sums,
 	                                     .scales = scales,
 	                                     .has_values = has_values,
 	                                     .is_partial = is_partial});
-	arena_free(&scratch);
 }
 
 void profile_rebuild_rows(struct result *result, const bool *is_partial)
@@ -335,7 +329,7 @@ void profile_rebuild_rows(struct result *result, const bool *is_partial)
 
 static void add_stacks(struct profile *sum, const struct profile *added)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	uint32_t *frames = ARENA_NEW(&scratch, uint32_t, added->frame_count);
 	uint32_t *nodes = ARENA_NEW(&scratch, uint32_t, added->stacks.node_count);
 
@@ -359,7 +353,6 @@ static void add_stacks(struct profile *sum, const struct profile *added)
 			stack_tree_counts(&sum->stacks, nodes[i])[k] += node->counts[k];
 	}
 	sum->lost_switches |= added->lost_switches;
-	arena_free(&scratch);
 }
 
 /* Only chance differs from part to part. Each may lack the same period and the same missed work. */
@@ -435,7 +428,7 @@ static void merge_bounds(const struct result *merged, struct row *row, const dou
 void profile_merge_end(struct result *merged)
 {
 	struct profile *profile = merged->profile;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 
 	if (!profile)
 		return;
@@ -465,5 +458,4 @@ void profile_merge_end(struct result *merged)
 		merge_bounds(merged, row, function->squared_bounds);
 	}
 	sort_rows(merged);
-	arena_free(&scratch);
 }

@@ -12,8 +12,7 @@ struct sample_sum {
 struct event_sampling {
 	bool is_sampled;
 	double scale; /* the total over what the samplers counted; above 1 if multiplexed */
-	/* If kernel mode is in the total but not sampled, the most user time that was missed; else
-	 * NAN. */
+	/* The most user time that was missed, if the total has unsampled kernel time; else NAN. */
 	double most_missed;
 	double lost_share; /* of its samples, to full buffers */
 };
@@ -37,8 +36,7 @@ double profile_unsampled(struct profile *profile, size_t count);
 
 /* Turns a saved run into the part of it that the filter picks, by its log of samples. */
 int profile_cut(struct result *result, struct profile_filter filter);
-/* The sum of all rows with that short name, real or inlined, or else the row with that very name.
- * NULL if there is none. */
+/* The sum of all rows with that short name, or else the row with that full name, or NULL. */
 const struct row *profile_named_row(struct arena *arena, const struct result *result,
                                     const char *name);
 

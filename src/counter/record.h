@@ -39,6 +39,10 @@ static inline struct record record_decode(const struct perf_event_header *header
 		memcpy(ids, record.words, MIN(sizeof ids, header->size - sizeof *header));
 		record.task = (struct task_ids){ids[0], ids[2]};
 		record.parent = (struct task_ids){ids[1], ids[3]};
+	} else if (record.type == PERF_RECORD_SWITCH_CPU_WIDE) {
+		/* It differs only in naming the other task of the switch first. */
+		memcpy(&record.task, record.words + 1, sizeof record.task);
+		record.type = PERF_RECORD_SWITCH;
 	} else if (record.type == PERF_RECORD_COMM) {
 		record.name = (const char *)(record.words + 1);
 		record.is_exec = header->misc & PERF_RECORD_MISC_COMM_EXEC;

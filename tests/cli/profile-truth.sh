@@ -5,6 +5,8 @@
 
 sampled() { succeeds pcount --profile --json -o run.json "$@"; }
 
+need_schedstat() { [ -e /proc/self/schedstat ] || skip "needs /proc/PID/schedstat"; }
+
 # The error may be twice the 95% bound, so that chance alone does not fail the test.
 expect_truth() {
 	against_truth "$1" >judged || fail "hot has no row"
@@ -57,10 +59,13 @@ test_the_time_of_a_function_is_an_estimate() {
 
 test_running_time_agrees_with_the_clock_when_threads_switch_often() {
 	need_perf
-	sampled -e task-clock taskset -c "$(first_allowed_cpu)" splits pipes 10000
-	ratio=$(awk '/^    "running_s"/ { running = $2 } /"name": "task-clock"/ { is_clock = 1 }
-		is_clock && /"value"/ && !clock { clock = $2 } END { print 1e9 * running / clock }' run.json)
-	expect_between "$ratio" 0.95 1.05
+	for launcher in "taskset -c $(first_allowed_cpu)" env; do
+		# shellcheck disable=SC2086
+		sampled -e task-clock $launcher splits pipes 10000
+		ratio=$(awk '/^    "running_s"/ { running = $2 } /"name": "task-clock"/ { is_clock = 1 }
+			is_clock && /"value"/ && !clock { clock = $2 } END { print 1e9 * running / clock }' run.json)
+		expect_between "$ratio" 0.95 1.05
+	done
 }
 
 test_a_long_sleep_in_a_burst_of_switches_has_its_function() {
@@ -68,6 +73,45 @@ test_a_long_sleep_in_a_burst_of_switches_has_its_function() {
 	sampled -e task-clock splits nap 700
 	grep -q . /proc/$$/syscall || skip "needs leave to trace a process"
 	expect_between "$(blocked_in clock_nanosleep)" 0.69 20
+}
+
+# The nap begins and ends while the records of switches pause.
+expect_states_in_a_burst() {
+	succeeds "$@" pcount --profile --json -o run.json -e task-clock --per-thread \
+		taskset -c "$(first_allowed_cpu)" splits nap 20
+	expect_match 'partly estimated from /proc' run.json
+	expect_equal "$(jq '[.breakdown[] | (.running_s - .events[0].value / 1e9 | fabs) <= 0.002 + .running_error95
+		and (.running_s + .waiting_for_cpu_s + .blocked_s - .elapsed_s | fabs) < 0.01 + .elapsed_s / 50]
+		| all and length == 3' run.json)" true
+	expect_equal "$(jq '.breakdown | min_by(.running_s) | .blocked_s + .blocked_error95 >= 0.02' run.json)" true
+}
+
+test_each_thread_keeps_its_states_in_a_burst_of_switches() {
+	need_perf
+	need jq
+	need_schedstat
+	expect_states_in_a_burst env
+}
+
+test_each_thread_keeps_its_states_in_a_burst_without_privilege() {
+	need_paranoid 2
+	need jq
+	need_schedstat
+	expect_states_in_a_burst unprivileged
+}
+
+test_short_waits_get_their_stacks_again_after_a_burst() {
+	need_kernel_counting
+	sampled -e task-clock sh -c 'splits pipes 10000; sleep 0.7; splits sleepy 300'
+	expect_between "$(blocked_in clock_nanosleep)" 0.75 20
+}
+
+test_another_programs_switches_change_no_wait() {
+	need_perf
+	timeout 20 splits pipes 100000000 &
+	trap 'kill $!' EXIT
+	sampled -e task-clock sleep 0.3
+	expect_between "$(blocked_in clock_nanosleep)" 0.29 20
 }
 
 test_the_waits_of_threads_that_work_come_first() {

@@ -301,8 +301,7 @@ static uint32_t skip_helpers(struct naming *naming, uint32_t index)
 	return index;
 }
 
-/* The share of the first event that has samples, in one module's functions. Few samples count as
- * none. */
+/* A module's share of the first event that has enough samples; 0 if none has. */
 static double share_of_module(const struct result *result, const struct sample_sum *sums,
                               const char *module)
 {
@@ -362,7 +361,7 @@ static bool is_at_switch(const struct address_tree *tree, size_t count, size_t s
 /* A run with few samples has no hot module. */
 static void weigh_addresses(struct address_tree *tree, size_t switch_event)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	double *samples = ARENA_NEW(&scratch, double, tree->address_count), all = 0;
 
 	for (uint32_t i = 1; i < tree->stacks.node_count; i++) {
@@ -375,7 +374,6 @@ static void weigh_addresses(struct address_tree *tree, size_t switch_event)
 	}
 	for (size_t i = FIRST_FRAME; i < tree->address_count; i++)
 		weigh_address(tree->addresses[i], samples[i] / fmax(all, FEWEST_SAMPLES_FOR_LINES));
-	arena_free(&scratch);
 }
 
 /* Only the nodes that lead to a count are named. Returns the switch_nodes of struct named_tree. */

@@ -27,7 +27,7 @@ struct address_tree *address_tree_new(size_t event_count, struct kallsyms *kalls
 /* Accepts NULL. */
 void address_tree_free(struct address_tree *tree);
 
-/* Exact counts */
+/* These build the tree from the exact counts of --instrument. */
 
 /*
  * The node for an offset in a file, below `caller` or STACK_ROOT. A caller's offset must lie inside
@@ -46,7 +46,7 @@ void address_tree_add_calls(struct address_tree *tree, uint32_t node, double tim
 /* Makes result->profile and the rows of functions. The totals must be in the table. */
 void address_tree_finish_exact(struct address_tree *tree, struct result *result);
 
-/* Samples */
+/* These build it from samples. */
 
 /* The node at which the stack ends. */
 uint32_t address_tree_add_stack(struct address_tree *tree, const struct call_stack *stack);

@@ -60,17 +60,23 @@ static uint64_t counted_at(const struct profiler *profiler, uint64_t time_ns)
 	return profiler->counted_ns + time_ns - MIN(since_ns, time_ns);
 }
 
+static void queue_record(void *context, const struct record *record)
+{
+	struct profiler *profiler = context;
+
+	record_queue_add(&profiler->queue, record, record->header->size,
+	                 counted_at(profiler, record->time_ns));
+}
+
 static void queue_own_record(struct profiler *profiler, uint32_t type, size_t tag)
 {
 	const struct {
 		struct perf_event_header header;
 		uint64_t ids;
 	} empty = {{type, 0, sizeof empty}, 0};
-	const struct record record = {&empty.header, &empty.ids, .time_ns = monotonic_ns(),
-	                              .tag = tag};
 
-	record_queue_add(&profiler->queue, &record, sizeof empty,
-	                 counted_at(profiler, record.time_ns));
+	queue_record(profiler, &(struct record){&empty.header, &empty.ids,
+	                                        .time_ns = monotonic_ns(), .tag = tag});
 }
 
 static void on_sample(struct profiler *profiler, const struct record *record)
@@ -115,11 +121,9 @@ static void on_record(void *context, const struct record *record)
 		on_throttle(profiler, samplers_find(samplers, record->words[1]));
 	} else if (record->type == PERF_RECORD_SAMPLE) {
 		on_sample(profiler, record);
-	} else if (record->owner == &samplers->records->task_rings ||
-	           record->owner == &samplers->switches) {
+	} else if (record->owner == &samplers->records->task_rings) {
 		samplers->exits += record->type == PERF_RECORD_EXIT;
-		record_queue_add(&profiler->queue, record, record->header->size,
-		                 counted_at(profiler, record->time_ns));
+		queue_record(profiler, record);
 	}
 }
 
@@ -163,6 +167,7 @@ static int open_profiler(struct collector *self)
 	threads->follows_forks = profiler->samplers.records->follows_descendants ||
 	                         pass->target->kind == TARGET_CPUS;
 	threads->keeps_all = pass->tasks;
+	threads->cpu_count = profiler->samplers.records->cpus->count;
 	threads->clock_period_ns = profiler->samplers.clock_period_ns;
 	TRY(self->fd = timer_open());
 	timer_set(self->fd, monotonic_ns() + profiler->tick_ns, 0);
@@ -297,7 +302,9 @@ static void add_notes(const struct profiler *profiler, const struct event_sampli
 	                                          stacks->threads.times.ns[THREAD_BLOCKED]))
 		NOTE(result, NOTE_NO_BLOCKED_STACKS,
 		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
-	if (samplers->has_paused)
+	if (samplers->switch_records && samplers->switch_records->has_paused)
+		NOTE(result, NOTE_SWITCH_RECORDS_PAUSED);
+	else if (samplers->has_paused)
 		NOTE(result, NOTE_SWITCH_STACKS_PAUSED);
 	if (lost_share(profiler) > NOTABLE_LOSS)
 		NOTE(result, NOTE_PROFILE_SAMPLES_LOST);
@@ -318,6 +325,7 @@ static void finish(struct collector *self)
 	const struct pass *pass = self->pass;
 	struct result *result = pass->result;
 	const size_t switch_event = profiler->samplers.switch_event;
+	const struct switch_records *switches = profiler->samplers.switch_records;
 
 	records_drain(profiler->samplers.records, true);
 	record_queue_finish(&profiler->queue);
@@ -327,7 +335,7 @@ static void finish(struct collector *self)
 	if (!pass->begin_ns)
 		return;
 	thread_states_end(&stacks->threads, profiler->counted_ns);
-	result->profile->lost_switches = profiler->samplers.switches.losses.overflowed ||
+	result->profile->lost_switches = (switches && switches->rings.losses.overflowed) ||
 	                                 profiler->samplers.records->task_rings.losses.overflowed;
 	if (!stacks->on_cpus)
 		thread_times_finish(stacks, profiler->samplers.clock_event, result);
@@ -353,6 +361,8 @@ static void close_profiler(struct collector *self)
 int profiler_add(struct pass *pass, uint64_t rate_hz, struct kallsyms *kallsyms)
 {
 	struct records *records = records_of(pass);
+	struct switch_records *switches =
+		pass->target->kind == TARGET_CPUS ? NULL : switch_records_add(records);
 	struct profiler *profiler = collector_add(pass, sizeof *profiler,
 	                                          (struct collector){.adjust = adjust,
 	                                                             .open = open_profiler,
@@ -363,7 +373,10 @@ int profiler_add(struct pass *pass, uint64_t rate_hz, struct kallsyms *kallsyms)
 	                                                             .close = close_profiler});
 
 	profiler->samplers = (struct samplers){
-		pass, records, .rate_hz = sample_rate_allowed(pass->result, rate_hz)};
+		pass, records, .rate_hz = sample_rate_allowed(pass->result, rate_hz),
+		.switch_records = switches};
+	if (switches)
+		switches->subscriber = (struct subscriber){queue_record, .context = profiler};
 	profiler->kallsyms = kallsyms;
 	profiler->rate_limit = sample_rate_limit();
 	profiler->tick_ns = FIRST_TICK_NS;

@@ -25,11 +25,10 @@ static bool stays(struct sample_log *log, struct log_entry *entry)
 	return true;
 }
 
-/* Halves the entries of the count that has most, at least, so that rare events keep all of theirs.
- */
+/* Drops half the entries of the count that has most, so that rare events keep all of theirs. */
 static void thin(struct sample_log *log)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	struct sample_sum *sums = ARENA_NEW(&scratch, struct sample_sum, log->width);
 	size_t most = 0, kept = 0;
 
@@ -48,7 +47,6 @@ static void thin(struct sample_log *log)
 		else
 			log->entries[i].thread->log_entries--;
 	log->entry_count = kept;
-	arena_free(&scratch);
 }
 
 void sample_log_add(struct sample_log *log, struct log_entry entry)

@@ -20,9 +20,9 @@ struct sample_log {
 	struct arena *arena;
 	struct log_entry *entries;
 	size_t entry_count;
-	size_t width;          /* the number of counts */
-	double *least_weights; /* for each count; a lighter entry stays by chance, and then has this
-	                        */
+	size_t width; /* the number of counts */
+	/* For each count. A lighter entry stays by chance, and then gets this weight. */
+	double *least_weights;
 	uint64_t random;
 };
 

@@ -14,15 +14,10 @@
 #define CYCLES_PER_S 2718000000ULL
 enum { FREQUENT_PER_S = 60000, RARE_PER_S = 7000, ROOM_TO_ADAPT = 10 };
 
-static bool event_is_clock(const struct event *event)
-{
-	return event->encoding_count && encoding_is_clock(event->encodings);
-}
-
 size_t find_clock(const struct selection *selection)
 {
 	for (size_t i = 0; i < selection->event_count; i++)
-		if (event_is_clock(&selection->events[i]))
+		if (event_is_cpu_time(&selection->events[i]))
 			return i;
 	return NO_INDEX;
 }
@@ -89,10 +84,10 @@ static struct sample_period period_for(const struct event *event, enum pmu_kind 
 	/* At the default rate, the clock stays clear of timers at 900 and 1,000 Hz. */
 	const double steady = 0.99 + 0.08 * chance, bursty = 0.75 + 0.5 * chance;
 
-	if (event_is_clock(event))
+	if (event_is_cpu_time(event))
 		return fixed_period(NS_PER_S, rate_hz, steady);
-	if (encoding_is_software(event->encodings, PERF_COUNT_SW_CPU_MIGRATIONS) ||
-	    encoding_is_software(event->encodings, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+	if (event_is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+	    event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
 		return fixed_period(RARE_PER_S, rate_hz, bursty);
 	if (kind == PMU_SOFTWARE)
 		return fixed_period(FREQUENT_PER_S, rate_hz, bursty);

@@ -22,8 +22,7 @@ enum {
 	/* Stacks at switches pause if a tick has more, or if they filled a ring. */
 	SWITCH_STACKS_PER_TICK = 1000,
 	PAUSE_TICKS = 3,
-	/* The clock's standby is on after so many exits, if they come within so many periods each.
-	 */
+	/* The clock's standby is on after so many exits, each within so many periods. */
 	FEWEST_SHORT_TASKS = 8,
 	SHORT_TASK_PERIODS = 10,
 	STANDBY_CLOCK_SPEED = 20, /* without privilege, it is this many times faster */
@@ -48,8 +47,7 @@ static size_t find_switch_event(const struct pass *pass)
 
 	for (size_t i = 0; takes_switch_stacks(pass) && i < plan->asked_count; i++)
 		if (plan->access[i].status == STATUS_EXACT && plan->access[i].modes & MODE_KERNEL &&
-		    encoding_is_software(plan->selection->events[i].encodings,
-		                         PERF_COUNT_SW_CONTEXT_SWITCHES))
+		    event_is_software(&plan->selection->events[i], PERF_COUNT_SW_CONTEXT_SWITCHES))
 			return i;
 	return NO_INDEX;
 }
@@ -67,22 +65,33 @@ static uint32_t stack_size_for(const struct cpu_rings *rings, uint64_t rate_hz)
 	return (uint32_t)MAX(rings->bytes / samples / 8 * 8, SMALLEST_STACK);
 }
 
-void samplers_close(struct samplers *samplers)
+static void close_rings(struct samplers *samplers)
 {
 	records_close_rings(samplers->records, &samplers->samples);
-	records_close_rings(samplers->records, &samplers->switches);
+	if (samplers->switch_records)
+		records_close_rings(samplers->records, &samplers->switch_records->rings);
 	records_close_rings(samplers->records, &samplers->switch_stacks);
+}
+
+void samplers_close(struct samplers *samplers)
+{
+	perf_fds_close(&samplers->copies);
+	perf_fds_close(&samplers->switch_samplers);
+	for (size_t i = 0; samplers->standbys && i < samplers->pass->result->event_count; i++)
+		perf_fds_close(&samplers->standbys[i].fds);
+	close_rings(samplers);
 }
 
 static int open_rings_of(struct samplers *samplers, size_t bytes)
 {
 	struct records *records = samplers->records;
 
-	samplers_close(samplers);
+	close_rings(samplers);
 	records_close_rings(records, &records->task_rings);
 	TRY(records_open_rings(records, &records->task_rings, bytes / SMALL_RING_SHARE));
-	if (follows_threads(samplers->pass))
-		TRY(records_open_rings(records, &samplers->switches, bytes / SMALL_RING_SHARE * 2));
+	if (samplers->switch_records)
+		TRY(records_open_rings(records, &samplers->switch_records->rings,
+		                       bytes / SMALL_RING_SHARE * 2));
 	if (takes_switch_stacks(samplers->pass))
 		TRY(records_open_rings(records, &samplers->switch_stacks, bytes / 2));
 	return records_open_rings(records, &samplers->samples, bytes);
@@ -154,13 +163,13 @@ static int add_sampler(struct samplers *samplers, int fd, struct sampler sampler
 
 /* Opens a sampler on one CPU, disabled. */
 static int open_sampler(struct samplers *samplers, struct perf_event_attr attr, int cpu,
-                        struct sampler sampler, struct event_fds *fds)
+                        struct sampler sampler, struct perf_fds *fds)
 {
 	const size_t first = fds->count;
 
 	attr.disabled = 1;
 	attr.enable_on_exec = !sampler.is_standby && samplers->pass->sites.from_exec;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.read_format = PERF_FORMAT_TIMES;
 	TRY(records_open_events(samplers->records,
 	                        sampler.at_switch ? &samplers->switch_stacks : &samplers->samples,
 	                        &attr, cpu, sampler.whole_cpu, fds));
@@ -210,8 +219,7 @@ static bool needs_standby(const struct samplers *samplers, const struct schedule
 	       plan_fits_copies(pass->plan, pass->tasks ? 3 : 2);
 }
 
-/* The stream opens an event on all threads at once, so only the first thread's groups are copied.
- */
+/* The stream opens an event on all threads at once, so only the first one's groups are copied. */
 static int add_group(struct samplers *samplers, const struct open_group *open, bool is_first_thread)
 {
 	const size_t count_before = samplers->count;
@@ -248,19 +256,12 @@ static int add_group(struct samplers *samplers, const struct open_group *open, b
 	return records_attach(samplers->records, &samplers->samples, open->leader, open->cpu);
 }
 
-static int follow_switches(struct samplers *samplers, int cpu)
+static int sample_switches(struct samplers *samplers, int cpu)
 {
-	struct perf_event_attr records = dummy_attr();
 	struct perf_event_attr stacks = {.type = PERF_TYPE_SOFTWARE,
 	                                 .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
 	                                 .sample_period = 1};
 
-	rings_prepare(&records);
-	records.context_switch = 1;
-	TRY(records_open_events(samplers->records, &samplers->switches, &records, cpu, false,
-	                        &(struct event_fds){0}));
-	if (!takes_switch_stacks(samplers->pass))
-		return 0;
 	stack_samples_prepare(&stacks, true);
 	stacks.sample_stack_user =
 		MIN(stacks.sample_stack_user,
@@ -275,10 +276,7 @@ static int follow_switches(struct samplers *samplers, int cpu)
 
 static int compare_ids(const void *left, const void *right)
 {
-	const uint64_t a = ((const struct sampler *)left)->id,
-		       b = ((const struct sampler *)right)->id;
-
-	return (a > b) - (a < b);
+	return COMPARE(((const struct sampler *)left)->id, ((const struct sampler *)right)->id);
 }
 
 int samplers_open(struct samplers *samplers)
@@ -297,8 +295,8 @@ int samplers_open(struct samplers *samplers)
 		TRY(add_group(samplers, &counters->groups[i],
 		              !follows_threads(pass) ||
 		                      counters->groups[i].unit == counters->groups[0].unit));
-	for (size_t i = 0; follows_threads(pass) && i < cpus->count; i++)
-		TRY(follow_switches(samplers, cpus->ids[i]));
+	for (size_t i = 0; takes_switch_stacks(pass) && i < cpus->count; i++)
+		TRY(sample_switches(samplers, cpus->ids[i]));
 	if (samplers->count)
 		qsort(samplers->all, samplers->count, sizeof *samplers->all, compare_ids);
 	return 0;
@@ -311,17 +309,11 @@ const struct sampler *samplers_find(const struct samplers *samplers, uint64_t id
 	                       : NULL;
 }
 
-static void switch_all(const struct event_fds *fds, bool on)
-{
-	for (size_t i = 0; i < fds->count; i++)
-		perf_switch(fds->items[i], on);
-}
-
 static void switch_standby(struct standby *standby, bool on)
 {
 	on &= standby->fds.count > 0;
 	if (standby->is_on != on)
-		switch_all(&standby->fds, on);
+		perf_fds_switch(&standby->fds, on);
 	standby->is_on = on;
 	standby->has_been_on |= on;
 }
@@ -331,8 +323,8 @@ void samplers_switch(struct samplers *samplers, bool on, bool at_exec)
 	samplers->is_counting = on;
 	if (at_exec)
 		return;
-	switch_all(&samplers->copies, on);
-	switch_all(&samplers->switch_samplers, on && !samplers->paused_ticks);
+	perf_fds_switch(&samplers->copies, on);
+	perf_fds_switch(&samplers->switch_samplers, on && !samplers->paused_ticks);
 	for (size_t i = 0; !on && i < samplers->pass->result->event_count; i++)
 		switch_standby(&samplers->standbys[i], false);
 }
@@ -353,7 +345,7 @@ bool samplers_accept(struct samplers *samplers, const struct sampler *sampler)
 static void pause_switch_stacks(struct samplers *samplers, unsigned ticks)
 {
 	if (!samplers->paused_ticks != !ticks)
-		switch_all(&samplers->switch_samplers, !ticks);
+		perf_fds_switch(&samplers->switch_samplers, !ticks);
 	samplers->paused_ticks = ticks;
 	samplers->has_paused |= ticks > 0;
 }
@@ -363,7 +355,8 @@ static void adapt_switch_stacks(struct samplers *samplers, bool is_tick)
 {
 	const uint64_t lost = samplers->switch_stacks.losses.lost;
 
-	if (lost > samplers->switch_stacks_lost || samplers->at_switches > SWITCH_STACKS_PER_TICK)
+	if (lost > samplers->switch_stacks_lost || samplers->at_switches > SWITCH_STACKS_PER_TICK ||
+	    samplers->switch_records->is_paused)
 		pause_switch_stacks(samplers, PAUSE_TICKS);
 	else if (is_tick && samplers->paused_ticks)
 		pause_switch_stacks(samplers, samplers->paused_ticks - 1);
@@ -391,18 +384,21 @@ static double read_count(const struct samplers *samplers, const uint64_t *snapsh
 
 	for (const struct sampler *sampler = samplers->all;
 	     sampler < samplers->all + samplers->count; sampler++) {
-		uint64_t words[WORD_RUNNING + 1] = {0};
+		struct counter_reading reading;
 
 		if (sampler->event != event || sampler->is_standby)
 			continue;
 		if (sampler->group) {
-			words[0] = snapshot[sampler->group->offset + WORD_VALUES + sampler->member];
-			words[WORD_RUNNING] = snapshot[sampler->group->offset + WORD_RUNNING];
+			const struct group_reading *group =
+				snapshot_group(snapshot, sampler->group);
+
+			reading.value = group->values[sampler->member];
+			reading.running_ns = group->running_ns;
 		} else {
-			perf_read(sampler->fd, words, LENGTH(words));
+			perf_read_counter(sampler->fd, &reading);
 		}
-		count += sampler->weight * (double)words[0];
-		*running_ns += (double)words[WORD_RUNNING];
+		count += sampler->weight * (double)reading.value;
+		*running_ns += (double)reading.running_ns;
 	}
 	return count;
 }
@@ -439,7 +435,8 @@ void samplers_adapt(struct samplers *samplers, bool is_tick)
 {
 	if (!samplers->is_counting)
 		return;
-	adapt_switch_stacks(samplers, is_tick);
+	if (takes_switch_stacks(samplers->pass))
+		adapt_switch_stacks(samplers, is_tick);
 	if (samplers->clock_period_ns)
 		adapt_clock(samplers, is_tick);
 	for (size_t i = 0, reads = 0; i < samplers->pass->result->event_count; i++) {

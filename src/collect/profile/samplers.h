@@ -14,10 +14,10 @@
 
 #include "collect/profile/sample_periods.h"
 #include "collect/profile/stack_samples.h"
-#include "collect/tasks/records.h"
+#include "collect/profile/switch_records.h"
 
 struct standby {
-	struct event_fds fds;
+	struct perf_fds fds;
 	uint64_t period;
 	bool is_on, has_been_on, whole_cpu;
 	bool is_rare;     /* a hardware event needs it now, or once needed it and had none */
@@ -35,23 +35,23 @@ struct samplers {
 	uint64_t clock_period_ns;
 
 	/* A burst of one kind of record cannot fill the rings of the others. */
-	struct cpu_rings samples, switches, switch_stacks;
+	struct cpu_rings samples, switch_stacks;
 	uint32_t most_stack;
 	struct sampler *all; /* in order of id */
 	size_t count;
-	struct event_fds copies, switch_samplers;
+	struct perf_fds copies, switch_samplers;
 	struct standby *standbys; /* for each event */
 	uint64_t *snapshot;       /* of the counters, at the last tick */
 
 	bool is_counting;
-	unsigned paused_ticks; /* until stacks are taken at switches again */
+	struct switch_records *switch_records; /* NULL if whole CPUs are the target */
+	unsigned paused_ticks;                 /* until stacks are taken at switches again */
 	bool has_paused;
 	uint64_t exits, at_switches; /* since the last tick */
 	uint64_t switch_stacks_lost; /* up to the last drain */
 };
 
-/* Chooses the periods and opens the rings. Set `pass`, `records` and `rate_hz`, and zero the rest.
- */
+/* Chooses the periods and opens the rings. Set `pass`, `records` and `rate_hz` first. */
 int samplers_prepare(struct samplers *samplers);
 /* The collector's `adjust`. */
 void samplers_adjust(const struct samplers *samplers, const struct scheduled_counter *counter,

@@ -144,7 +144,7 @@ static uint32_t add_stack(struct stack_samples *all, const struct call_stack *st
 /* The file is "running", or ends with the stack pointer and the program counter. */
 static void read_blocked_stack(struct stack_samples *all, struct followed_thread *thread)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const char *line = sys_read(&scratch, LIVE_ROOT, "/proc/%d/syscall", thread->ids.thread);
 	const struct strings words = strings_split(&scratch, line ?: "", ' ');
 	struct call_stack stack = empty_stack(all);
@@ -165,7 +165,6 @@ static void read_blocked_stack(struct stack_samples *all, struct followed_thread
 	}
 	thread->stack = add_stack(all, &stack);
 	thread->stack_read_ns = monotonic_ns();
-	arena_free(&scratch);
 }
 
 /*
@@ -234,7 +233,7 @@ static uint32_t unwind(struct stack_samples *all, const struct record *record,
 static void prune(struct stack_samples *all)
 {
 	struct address_tree *tree = all->tree;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 
 	if (tree->stacks.node_count < tree->most_nodes)
 		return;
@@ -248,7 +247,6 @@ static void prune(struct stack_samples *all)
 		all->threads.all[i]->stack = moved[all->threads.all[i]->stack];
 	for (size_t i = 0; i < all->log.entry_count; i++)
 		all->log.entries[i].node = moved[all->log.entries[i].node];
-	arena_free(&scratch);
 }
 
 static void add_sample(struct stack_samples *all, const struct record *record, uint64_t counted_ns)
@@ -288,7 +286,7 @@ void stack_samples_consume(void *context, const struct record *record, uint64_t 
 		prune(all);
 		read_blocked_stacks(all, counted_ns);
 	} else {
-		if (record->type != PERF_RECORD_SWITCH)
+		if (record->type != PERF_RECORD_SWITCH && record->type != RECORD_THREAD_READING)
 			processes_apply(all->tree->processes, record->header);
 		thread_states_apply(&all->threads, record, counted_ns);
 	}

@@ -22,9 +22,6 @@ struct sampler {
 	size_t member;
 };
 
-/* Records of these types come from pcount itself. The first has the period as its tag. */
-enum { RECORD_CLOCK_PERIOD = 0x10000, RECORD_READ_BLOCKED_STACKS };
-
 struct stack_samples {
 	struct arena arena;
 	struct address_tree *tree;

@@ -6,6 +6,8 @@
 #include "sys/files.h"
 
 enum { FIRST_SWEEP = 4096 };
+/* The kernel adds to a running thread's sum at each tick, and ticks are at most this long. */
+enum { LONGEST_TICK_NS = 10000000 };
 
 struct followed_thread *thread_states_find(const struct thread_states *states, pid_t id)
 {
@@ -31,20 +33,117 @@ static void enter(struct thread_states *states, struct followed_thread *thread,
 	thread->state = state;
 }
 
+static void add_error(struct thread_states *states, struct followed_thread *thread, uint64_t ns)
+{
+	states->times.error_ns += ns;
+	thread->times.error_ns += ns;
+}
+
+/* Takes what a sum has gained, up to a limit. The rest stays for the next reading. */
+static uint64_t take_gain(uint64_t *booked_ns, uint64_t sum_ns, uint64_t most_ns)
+{
+	const uint64_t ns = MIN(sum_ns - MIN(*booked_ns, sum_ns), most_ns);
+
+	*booked_ns += ns;
+	return ns;
+}
+
+/*
+ * Books the time since the last reading. If only one wait lies in it, its blocked time is put next
+ * to the rest of that wait, and so keeps its stack.
+ */
+static void book_reading(struct thread_states *states, struct followed_thread *thread,
+                         struct thread_reading now, uint64_t time_ns, uint64_t counted_ns)
+{
+	struct thread_reading *last = &thread->reading;
+	const uint64_t blocks = now.blocks - last->blocks, waits = blocks + last->is_blocked;
+	const uint64_t span_ns = counted_ns - MIN(thread->read_ns, counted_ns);
+	const uint64_t to_real_ns = time_ns - counted_ns;
+
+	if (last->is_blocked && now.is_blocked && !blocks)
+		return;
+
+	const uint64_t running_ns = take_gain(&last->running_ns, now.running_ns, span_ns);
+	/* The sum lacks a wait for a CPU that has not ended. */
+	const uint64_t runnable_ns = take_gain(
+		&last->runnable_ns, waits ? now.runnable_ns : UINT64_MAX, span_ns - running_ns);
+	uint64_t at_ns = counted_ns - (waits == 1 && !blocks ? running_ns + runnable_ns : span_ns);
+
+	enter(states, thread, THREAD_RUNNABLE, at_ns + to_real_ns, at_ns);
+	enter(states, thread, THREAD_RUNNING, time_ns, at_ns += runnable_ns);
+	enter(states, thread, THREAD_BLOCKED, time_ns, at_ns + running_ns);
+	if (waits != 1 || !now.is_blocked)
+		enter(states, thread, now.is_blocked ? THREAD_BLOCKED : THREAD_RUNNING, time_ns,
+		      counted_ns);
+	states->times.read_switches += now.switches - last->switches;
+	thread->times.read_switches += now.switches - last->switches;
+	thread->cpus = UINT64_MAX;
+	last->blocks = now.blocks;
+	last->switches = now.switches;
+	last->is_blocked = now.is_blocked;
+}
+
+static void apply_reading(struct thread_states *states, struct followed_thread *thread,
+                          const struct record *record, uint64_t counted_ns)
+{
+	struct thread_reading now;
+
+	memcpy(&now, record->words + 1, sizeof now);
+	if (thread->is_read) {
+		book_reading(states, thread, now, record->time_ns, counted_ns);
+	} else {
+		thread->reading = now;
+		/* The kernel adds a whole wait for a CPU when it ends, and this part is booked. */
+		if (thread->state == THREAD_RUNNABLE)
+			thread->reading.runnable_ns +=
+				counted_ns - MIN(thread->since_ns, counted_ns);
+		if (!now.is_blocked || thread->state != THREAD_BLOCKED)
+			enter(states, thread, now.is_blocked ? THREAD_BLOCKED : THREAD_RUNNING,
+			      record->time_ns, counted_ns);
+	}
+	/* The sums lag alike in all readings between the first and the last. */
+	if (!now.is_blocked && (!thread->is_read || now.is_last))
+		add_error(states, thread, LONGEST_TICK_NS);
+	thread->read_ns = counted_ns;
+	thread->is_read = states->is_reading = !now.is_last;
+}
+
+/* A thread cannot be read after its exit. Unless it was in a long wait, assume its usual split. */
+static void guess_last_reading(struct thread_states *states, struct followed_thread *thread,
+                               uint64_t time_ns, uint64_t counted_ns)
+{
+	const uint64_t *ns = thread->times.ns;
+	const uint64_t unread_ns = counted_ns - MIN(thread->read_ns, counted_ns);
+	const double scale = (double)unread_ns / (double)(1 + ns[THREAD_RUNNING] +
+	                                                  ns[THREAD_RUNNABLE] + ns[THREAD_BLOCKED]);
+	struct thread_reading guess = thread->reading;
+
+	add_error(states, thread, unread_ns + (guess.is_blocked ? 0 : LONGEST_TICK_NS));
+	if (thread->since_ns < thread->read_ns)
+		return;
+	guess.running_ns += (uint64_t)(scale * (double)(1 + ns[THREAD_RUNNING]));
+	guess.runnable_ns += (uint64_t)(scale * (double)ns[THREAD_RUNNABLE]);
+	guess.blocks += 2;
+	book_reading(states, thread, guess, time_ns, counted_ns);
+}
+
 /* A thread has a clock on each CPU, and leaves a part of a period on each. */
 static void end_thread(struct thread_states *states, struct followed_thread *thread,
                        uint64_t time_ns, uint64_t counted_ns)
 {
+	const size_t cpus = thread->cpus == UINT64_MAX ? states->cpu_count
+	                                               : (size_t)__builtin_popcountll(thread->cpus);
+
+	if (thread->is_read)
+		guess_last_reading(states, thread, time_ns, counted_ns);
 	enter(states, thread, THREAD_RUNNING, time_ns, counted_ns);
-	states->tails_ns +=
-		states->clock_period_ns * (uint64_t)MAX(__builtin_popcountll(thread->cpus), 1);
+	states->tails_ns += states->clock_period_ns * MAX(cpus, 1);
 	states->ended++;
 	thread->has_ended = true;
 	number_map_remove(&states->living, (uint32_t)thread->ids.thread);
 }
 
-/* Frees the threads that nothing refers to, so that a long run of short tasks takes no more memory.
- */
+/* Frees the threads that nothing refers to, so that a long run of short tasks stays small. */
 static void sweep(struct thread_states *states)
 {
 	size_t kept = 0;
@@ -80,7 +179,7 @@ static struct followed_thread *start_thread(struct thread_states *states, struct
 /* The file reads "ID (NAME) STATE ...". */
 struct followed_thread *thread_states_attach(struct thread_states *states, struct task_ids ids)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const char *stat =
 		sys_read(&scratch, LIVE_ROOT, "/proc/%d/task/%d/stat", ids.thread, ids.thread);
 	const char *name = stat ? strchr(stat, '(') : NULL, *end = name ? strrchr(name, ')') : NULL;
@@ -93,7 +192,6 @@ struct followed_thread *thread_states_attach(struct thread_states *states, struc
 		         name + 1);
 	if (!end || starts_with(end, ") Z"))
 		thread->since_ns = UINT64_MAX; /* so it gets no time */
-	arena_free(&scratch);
 	return thread;
 }
 
@@ -106,8 +204,7 @@ static void apply_switch(struct thread_states *states, struct followed_thread *t
 	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
 		state = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_RUNNABLE
 		                                                   : THREAD_BLOCKED;
-	else if (thread->state ==
-	         THREAD_RUNNING) /* /proc shows a thread that waits for a CPU as running */
+	else if (thread->state == THREAD_RUNNING) /* as /proc said, though it waited for a CPU */
 		thread->state = THREAD_RUNNABLE;
 	thread->cpus |= 1ULL << record->tag % 64;
 	enter(states, thread, state, record->time_ns, counted_ns);
@@ -135,6 +232,8 @@ void thread_states_apply(struct thread_states *states, const struct record *reco
 		const struct followed_thread *parent =
 			thread_states_find(states, record->parent.thread);
 
+		thread->is_read = states->is_reading;
+		thread->read_ns = counted_ns;
 		if (parent && parent != thread)
 			memcpy(thread->name, parent->name, sizeof thread->name);
 	} else if (record->is_exec && !thread) {
@@ -143,8 +242,10 @@ void thread_states_apply(struct thread_states *states, const struct record *reco
 	/* An exiting thread may be switched out after the record of its exit. */
 	if (!thread)
 		return;
-	if (record->type == PERF_RECORD_SWITCH)
+	if (record->type == PERF_RECORD_SWITCH && !thread->is_read)
 		apply_switch(states, thread, record, counted_ns);
+	else if (record->type == RECORD_THREAD_READING)
+		apply_reading(states, thread, record, counted_ns);
 	else if (record->type == PERF_RECORD_COMM)
 		snprintf(thread->name, sizeof thread->name, "%s", record->name);
 	else if (record->type == PERF_RECORD_EXIT)

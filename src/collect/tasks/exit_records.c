@@ -81,7 +81,7 @@ static size_t count_rings(const struct counters *counters, const struct cpulist 
 void exit_records_apply(struct tasks *tasks, const struct record *record)
 {
 	const struct exit_ring *ring = &tasks->exit_rings[record->tag];
-	const uint64_t *read = record->words + 1;
+	const struct counter_reading *read = (const void *)(record->words + 1);
 	struct task *task =
 		tasks_find_descendant(tasks, record->task, tasks->all[ring->open->unit]);
 
@@ -90,12 +90,12 @@ void exit_records_apply(struct tasks *tasks, const struct record *record)
 	if (!task->words)
 		task->words = ARENA_NEW(&task->scratch, uint64_t, tasks->counters->words);
 
-	uint64_t *words = task->words + ring->open->offset;
+	struct group_reading *group = snapshot_group(task->words, ring->open);
 
 	if (ring->member != NO_INDEX)
-		words[WORD_VALUES + ring->member] = read[0];
-	words[WORD_ENABLED] = MAX(words[WORD_ENABLED], read[WORD_ENABLED]);
-	words[WORD_RUNNING] = MAX(words[WORD_RUNNING], read[WORD_RUNNING]);
+		group->values[ring->member] = read->value;
+	group->enabled_ns = MAX(group->enabled_ns, read->enabled_ns);
+	group->running_ns = MAX(group->running_ns, read->running_ns);
 	if (++task->record_count == tasks->records_due[ring->open->unit])
 		tasks_finish(tasks, task, task->words, record->time_ns);
 }

@@ -68,8 +68,7 @@ static int parse_sample_event(const char *text, struct selection *selection,
 		TRY(parse_duration(text, 0, &sample->period));
 		TRY(catalog_resolve(selection->catalog, "task-clock", &sample->event));
 	}
-	if (sample->event.encoding_count && encoding_is_clock(sample->event.encodings) &&
-	    sample->period < SHORTEST_PERIOD_US * NS_PER_US)
+	if (event_is_cpu_time(&sample->event) && sample->period < SHORTEST_PERIOD_US * NS_PER_US)
 		return FAIL(EINVAL, "the kernel's shortest period is %dus", SHORTEST_PERIOD_US);
 	return 0;
 }
@@ -174,33 +173,32 @@ static void on_sample(struct overflow *overflow, const struct record *sample)
 {
 	const size_t group = sample->tag;
 	const struct open_group *open = &overflow->tasks->counters->groups[group];
-	const uint64_t period = overflow->sample->period, *record = sample->words;
+	const uint64_t period = overflow->sample->period;
+	const struct group_reading *now = (const void *)(sample->words + SAMPLE_GROUP);
+	struct group_reading *gain = (void *)overflow->difference;
 
 	/* An exiting thread's group is taken apart while it may still overflow. */
-	if (record[SAMPLE_GROUP + WORD_COUNT] != open->member_count)
+	if (now->value_count != open->member_count)
 		return;
 
 	struct task *task = tasks_find(overflow->tasks, sample->task.thread);
 	struct thread_samples *sampled = samples_of(overflow, task);
-	uint64_t *last = sampled->last + open->offset;
+	struct group_reading *last = snapshot_group(sampled->last, open);
 
-	for (size_t i = 0; i < open->words; i++) {
-		overflow->difference[i] = MAX(record[SAMPLE_GROUP + i], last[i]) - last[i];
-		last[i] += overflow->difference[i];
-	}
+	group_subtract(open, now, last, gain);
+	for (size_t i = 0; i < open->words; i++)
+		((uint64_t *)last)[i] += overflow->difference[i];
 
 	const struct scaled_count *counts =
 		scaler_measure(overflow->scalers[group], overflow->difference);
 	/* The sampled counter leads, or follows a leader that the hardware needs. */
-	const uint64_t periods =
-		(overflow->difference[WORD_VALUES + !open->members[0]->samples] + period / 2) /
-		period;
+	const uint64_t periods = (gain->values[!open->members[0]->samples] + period / 2) / period;
 
 	counts_add(sampled->sum, counts, overflow->event_count);
 	overflow->samples++;
 	overflow->missed += MAX(periods, 1) - 1;
-	overflow->sampled_ns += overflow->difference[WORD_RUNNING];
-	add_interval(overflow, task, counts, sample->time_ns, overflow->difference[WORD_RUNNING]);
+	overflow->sampled_ns += gain->running_ns;
+	add_interval(overflow, task, counts, sample->time_ns, gain->running_ns);
 }
 
 static void on_record(void *context, const struct record *record)
@@ -294,6 +292,10 @@ static int open_overflow(struct collector *self)
 		TRY(records_add_ring(tasks->records,
 		                     &(struct ring_use){open->reader, overflow, i, &tasks->rings},
 		                     tasks->records->task_rings.bytes));
+		/* Since Linux 6.16, only the leader reports throttling, so it needs a ring. */
+		if (!open->members[0]->samples &&
+		    !(self->pass->sites.inherit && tasks->options.exit_records))
+			TRY(records_share_ring(open->leader, open->reader));
 	}
 	return overflow->live ? open_drain_timer(self) : 0;
 }
@@ -305,7 +307,7 @@ static void explain_missed(const struct overflow *overflow, struct result *resul
 	if (rings->overflowed)
 		NOTE(result, NOTE_SAMPLES_LOST);
 	if (overflow->missed <= rings->lost || overflow->was_throttled ||
-	    !encoding_is_clock(overflow->sample->event.encodings))
+	    !event_is_cpu_time(&overflow->sample->event))
 		return;
 	if (overflow->collector.pass->plan->user_only)
 		NOTE(result, NOTE_KERNEL_SAMPLES_DROPPED,

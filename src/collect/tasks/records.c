@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "counter/attr.h"
 #include "sys/files.h"
-#include "sys/perf.h"
 
 /* The task rings are sized as if each CPU had this many, to leave room for others. */
 enum { FIRST_RINGS_PER_CPU = 8 };
@@ -26,8 +25,7 @@ int records_add_ring(struct records *records, const struct ring_use *use, size_t
 void records_close_rings(struct records *records, struct cpu_rings *rings)
 {
 	rings_remove(&records->rings, rings);
-	while (rings->count)
-		perf_close(rings->fds[--rings->count]);
+	perf_fds_close(&rings->fds);
 }
 
 static int open_ring(struct records *records, struct cpu_rings *rings, size_t cpu_index)
@@ -40,11 +38,11 @@ static int open_ring(struct records *records, struct cpu_rings *rings, size_t cp
 	if (rings == &records->task_rings && records->wakeup_bytes)
 		attr.wakeup_watermark = MIN(attr.wakeup_watermark, records->wakeup_bytes);
 
-	const int fd = perf_open(&attr, 0, records->cpus->ids[cpu_index], -1, 0);
+	const int fd = perf_fds_add(records->collector.pass->arena, &rings->fds,
+	                            perf_open(&attr, 0, records->cpus->ids[cpu_index], -1, 0));
 
 	if (fd < 0)
 		return FAIL(-fd, "cannot open a ring buffer: %s", strerror(-fd));
-	*ARENA_PUSH(records->collector.pass->arena, rings->fds, rings->count) = fd;
 	return rings_add(&records->rings, &(struct ring_use){fd, rings, cpu_index, &rings->losses},
 	                 rings->bytes);
 }
@@ -63,16 +61,21 @@ int records_open_rings(struct records *records, struct cpu_rings *rings, size_t 
 	return outcome;
 }
 
-int records_attach(const struct records *records, const struct cpu_rings *rings, int fd, int cpu)
+int records_share_ring(int fd, int ring_fd)
 {
-	const int error = -perf_redirect(fd, rings->fds[cpulist_find(records->cpus, cpu)]);
+	const int error = -perf_redirect(fd, ring_fd);
 
 	return error ? FAIL(error, "cannot share a ring buffer: %s", strerror(error)) : 0;
 }
 
+int records_attach(const struct records *records, const struct cpu_rings *rings, int fd, int cpu)
+{
+	return records_share_ring(fd, rings->fds.items[cpulist_find(records->cpus, cpu)]);
+}
+
 int records_open_events(struct records *records, const struct cpu_rings *rings,
                         const struct perf_event_attr *attr, int cpu, bool whole_cpu,
-                        struct event_fds *fds)
+                        struct perf_fds *fds)
 {
 	const struct pass *pass = records->collector.pass;
 	struct perf_event_attr own = *attr;
@@ -87,8 +90,7 @@ int records_open_events(struct records *records, const struct cpu_rings *rings,
 		if (fd < 0)
 			return FAIL(-fd, "cannot follow the threads: %s%s", strerror(-fd),
 			            fd == -EMFILE ? "; raise ulimit -n" : "");
-		*ARENA_PUSH(pass->arena, records->fds, records->fd_count) = fd;
-		*ARENA_PUSH(pass->arena, fds->items, fds->count) = fd;
+		perf_fds_add(pass->arena, fds, fd);
 		TRY(records_attach(records, rings, fd, cpu));
 	}
 	return 0;
@@ -110,9 +112,8 @@ static int open_records(struct collector *self)
 {
 	struct records *records = (struct records *)self;
 	struct perf_event_attr attr = dummy_attr();
-	struct event_fds fds = {0};
 
-	if (!records->task_rings.count)
+	if (!records->task_rings.fds.count)
 		TRY(open_task_rings(records));
 	self->fd = records->rings.fd;
 	records->follows_descendants |= self->pass->sites.inherit;
@@ -121,7 +122,7 @@ static int open_records(struct collector *self)
 	attr.mmap = attr.mmap2 = records->wants_mappings;
 	for (size_t i = 0; i < records->cpus->count; i++)
 		TRY(records_open_events(records, &records->task_rings, &attr, records->cpus->ids[i],
-		                        false, &fds));
+		                        false, &records->task_events));
 	return 0;
 }
 
@@ -158,8 +159,7 @@ static void close_records(struct collector *self)
 {
 	struct records *records = (struct records *)self;
 
-	while (records->fd_count)
-		perf_close(records->fds[--records->fd_count]);
+	perf_fds_close(&records->task_events);
 	records_close_rings(records, &records->task_rings);
 	rings_close(&records->rings);
 }

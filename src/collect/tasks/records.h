@@ -6,13 +6,14 @@
 
 #include "collect/collector.h"
 #include "counter/rings.h"
+#include "sys/perf.h"
 
 /* A ring for each CPU, which all events on that CPU can share. It is the owner of its records. */
 struct cpu_rings {
 	struct ring_losses losses;
 	size_t bytes;
-	int *fds; /* events on pcount itself, which outlives every task; one for each CPU */
-	size_t count;
+	struct perf_fds
+		fds; /* events on pcount itself, which outlives every task; one for each CPU */
 };
 
 struct subscriber {
@@ -25,22 +26,14 @@ struct records {
 	struct collector collector;
 	/* What the subscribers need. Set these before the pass opens. */
 	bool follows_descendants, wants_mappings;
-	uint32_t wakeup_bytes; /* pcount wakes after this much of tasks' records; 0 for the default
-	                        */
+	uint32_t wakeup_bytes; /* of tasks' records, after which pcount wakes; may be 0 */
 
 	struct rings rings;
 	const struct cpulist *cpus;
 	struct cpu_rings task_rings;
 	struct subscriber *subscribers;
 	size_t subscriber_count;
-	int *fds; /* all events that it must close */
-	size_t fd_count;
-};
-
-/* Some events that are switched together. */
-struct event_fds {
-	int *items;
-	size_t count;
+	struct perf_fds task_events;
 };
 
 /* The first call adds the collector, which must come before those of its subscribers. */
@@ -52,15 +45,16 @@ void records_subscribe(struct records *records, struct subscriber subscriber);
  */
 int records_open_rings(struct records *records, struct cpu_rings *rings, size_t bytes);
 void records_close_rings(struct records *records, struct cpu_rings *rings);
-/* Sends the records of an event on that CPU to its ring. */
+/* Sends the records of an event to another event's ring, or to that of its CPU. */
+int records_share_ring(int fd, int ring_fd);
 int records_attach(const struct records *records, const struct cpu_rings *rings, int fd, int cpu);
 /*
  * Opens an event on that CPU for each thread of the target, or with `whole_cpu` for everything, and
- * attaches it. The descriptors are appended to `fds`, but are closed by the stream.
+ * attaches it. The descriptors are appended to `fds`, even if a later one fails.
  */
 int records_open_events(struct records *records, const struct cpu_rings *rings,
                         const struct perf_event_attr *attr, int cpu, bool whole_cpu,
-                        struct event_fds *fds);
+                        struct perf_fds *fds);
 /* Gives an event a ring of its own, of at most that size. */
 int records_add_ring(struct records *records, const struct ring_use *use, size_t bytes);
 /* See rings_drain(). */

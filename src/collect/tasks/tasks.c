@@ -205,11 +205,10 @@ static void add_roots(struct tasks *tasks, const struct sites *sites)
 static int pin_context(struct tasks *tasks, pid_t thread)
 {
 	const struct perf_event_attr attr = dummy_attr();
-	const int fd = perf_open(&attr, thread, -1, -1, 0);
+	const int fd =
+		perf_fds_add(tasks->arena, &tasks->dummies, perf_open(&attr, thread, -1, -1, 0));
 
-	if (fd >= 0)
-		*ARENA_PUSH(tasks->arena, tasks->dummies, tasks->dummy_count) = fd;
-	else if (fd != -ESRCH)
+	if (fd < 0 && fd != -ESRCH)
 		return FAIL(-fd, "cannot follow new threads: %s", strerror(-fd));
 	return 0;
 }
@@ -266,8 +265,9 @@ static void stop(struct collector *self)
 		     next++) {
 			const struct open_group *open = &counters->groups[next];
 
-			for (size_t i = open->offset; i < open->offset + open->words; i++)
-				rest[i] = snapshot[i] - MIN(tasks->reported[i], snapshot[i]);
+			group_subtract(open, snapshot_group(snapshot, open),
+			               snapshot_group(tasks->reported, open),
+			               snapshot_group(rest, open));
 		}
 		tasks_finish(tasks, tasks->all[unit], rest, time_ns);
 	}
@@ -288,8 +288,7 @@ static void close_tasks(struct collector *self)
 {
 	struct tasks *tasks = (struct tasks *)self;
 
-	while (tasks->dummy_count)
-		perf_close(tasks->dummies[--tasks->dummy_count]);
+	perf_fds_close(&tasks->dummies);
 	for (size_t i = 0; i < tasks->count; i++)
 		arena_free(&tasks->all[i]->scratch);
 	number_map_free(&tasks->living);

@@ -59,8 +59,7 @@ struct tasks {
 	size_t *records_due;     /* for each unit, how many records an exiting task sends */
 	size_t roots_with_rings; /* the others got no rings for exit records */
 	uint64_t *reported;      /* the sum of the finished tasks' words */
-	int *dummies;
-	size_t dummy_count;
+	struct perf_fds dummies;
 	bool is_stopped; /* the profiler may drain the stream again after that */
 };
 

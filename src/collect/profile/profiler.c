@@ -1,7 +1,5 @@
 #include "collect/profile/profiler.h"
 
-#include <sys/utsname.h>
-
 #include "base/error.h"
 #include "collect/profile/samplers.h"
 #include "collect/profile/thread_times.h"
@@ -99,13 +97,11 @@ static void on_sample(struct profiler *profiler, const struct record *record)
 /* Since Linux 6.16, throttling stops a whole group, and the record names only its leader. */
 static void on_throttle(struct profiler *profiler, const struct sampler *sampler)
 {
-	struct utsname system;
-
 	if (!sampler || sampler->is_standby)
 		return;
 	if (sampler->event != NO_INDEX)
 		profiler->is_throttled[sampler->event] = true;
-	if (!sampler->group || (!uname(&system) && strverscmp(system.release, "6.16") < 0))
+	if (!sampler->group || linux_is_before("6.16"))
 		return;
 	for (size_t i = 0; i < sampler->group->member_count; i++)
 		if (sampler->group->members[i]->event != NO_INDEX)

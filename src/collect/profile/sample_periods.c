@@ -162,3 +162,16 @@ struct sample_period *sample_periods_choose(struct arena *arena, const struct pl
 			periods[i] = (struct sample_period){0};
 	return periods;
 }
+
+void mark_unsampled_events(struct result *result, const struct plan *plan, uint64_t rate_hz)
+{
+	const struct sample_period *periods =
+		sample_periods_choose(result->arena, plan, rate_hz, NO_INDEX);
+
+	for (size_t i = 0; i < result->event_count; i++)
+		result->columns[i].is_unsampled = true;
+	for (size_t i = 0; i < plan->schedule->counter_count; i++)
+		if (takes_samples(periods[i]))
+			result->columns[schedule_counters(plan->schedule)[i].event].is_unsampled =
+				false;
+}

@@ -24,6 +24,8 @@ uint64_t sample_rate_allowed(struct result *result, uint64_t rate_hz);
  */
 struct sample_period *sample_periods_choose(struct arena *arena, const struct plan *plan,
                                             uint64_t rate_hz, size_t switch_event);
+/* Sets is_unsampled in the columns of the events that would get no samples. It opens each. */
+void mark_unsampled_events(struct result *result, const struct plan *plan, uint64_t rate_hz);
 /* Makes a counter take samples, if the period says so. */
 void sample_period_apply(struct sample_period period, struct perf_event_attr *attr);
 /* The first task-clock or cpu-clock, or NO_INDEX. */

@@ -47,6 +47,23 @@ static size_t checked_size(size_t count, size_t size)
 	return bytes;
 }
 
+void *allocate_zeroed(size_t count, size_t size)
+{
+	void *array = calloc(1, MAX(checked_size(count, size), 1));
+
+	if (!array)
+		out_of_memory();
+	return array;
+}
+
+void *reallocate(void *array, size_t count, size_t size)
+{
+	array = realloc(array, MAX(checked_size(count, size), 1));
+	if (!array)
+		out_of_memory();
+	return array;
+}
+
 static void *link_block(struct arena *arena, struct arena_block *block, size_t capacity)
 {
 	block->header.capacity = capacity;
@@ -108,10 +125,8 @@ void *arena_grow(struct arena *arena, void *array, size_t count, size_t size)
 		return memcpy(arena_alloc(arena, 2, needed), array, MIN(capacity, needed - size));
 	if (needed > capacity) {
 		struct arena_block *block =
-			realloc((struct arena_block *)array - 1, sizeof *block + 2 * needed);
+			reallocate((struct arena_block *)array - 1, 1, sizeof *block + 2 * needed);
 
-		if (!block)
-			out_of_memory();
 		array = link_block(arena, block, 2 * needed);
 	}
 	memset((char *)array + needed - size, 0, size);

@@ -32,5 +32,9 @@ void arena_free(struct arena *arena);
 #define ARENA_PUSH(arena, array, count) \
 	((array) = arena_grow(arena, array, count, sizeof *(array)), &(array)[(count)++])
 
+/* These two are for memory that has no arena, and that free() gives back. */
+void *allocate_zeroed(size_t count, size_t size) NEVER_NULL;
+void *reallocate(void *array, size_t count, size_t size) NEVER_NULL;
+
 /* Called when malloc fails. The command exits, and the library fails the current call. */
 _Noreturn void out_of_memory(void);

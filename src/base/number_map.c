@@ -32,9 +32,7 @@ static void grow(struct number_map *map)
 	const struct number_map old = *map;
 
 	map->capacity = MAX(2 * old.capacity, FIRST_CAPACITY);
-	map->entries = calloc(map->capacity, sizeof *map->entries);
-	if (!map->entries)
-		out_of_memory();
+	map->entries = allocate_zeroed(map->capacity, sizeof *map->entries);
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.entries[i].value)
 			*entry_of(map, old.entries[i].key) = old.entries[i];

@@ -1,6 +1,8 @@
 /* Opens the files that hold a module's DWARF, finds an address's unit, and lists its frames. */
 #include "symbol/dwarf/dwarf.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "symbol/debug_file.h"
 #include "symbol/dwarf/unit.h"
@@ -9,7 +11,6 @@
 enum { MAX_INFLATED_FOR_SEARCH = 32 << 20 };
 
 struct dwarf {
-	struct arena arena;
 	struct debug_file separate, shared;
 	struct dwarf_file file, supplement;
 	/* Each value is the complement of a unit's offset, so the first of several units wins. */
@@ -160,15 +161,13 @@ static const char *find_go_root(struct dwarf *dwarf, uint64_t entry)
 struct dwarf *dwarf_open(const struct elf *elf, pid_t process, const char *path)
 {
 	struct debug_file separate = {0};
-	struct arena arena = {0};
 
 	if (!elf_has_dwarf(elf) && !debug_file_open(elf, process, path, WITH_DWARF, &separate))
 		return NULL;
 
-	struct dwarf *dwarf = ARENA_NEW(&arena, struct dwarf, 1);
+	struct dwarf *dwarf = allocate_zeroed(1, sizeof *dwarf);
 	const struct elf *source = separate.file.bytes ? &separate.elf : elf;
 
-	dwarf->arena = arena;
 	dwarf->separate = separate;
 	dwarf->is_system_library = starts_with(path, "/usr/lib") || starts_with(path, "/lib");
 	dwarf_file_open(&dwarf->file, source);
@@ -187,13 +186,10 @@ void dwarf_close(struct dwarf *dwarf)
 {
 	if (!dwarf)
 		return;
-
-	struct arena arena = dwarf->arena;
-
 	dwarf_file_close(&dwarf->file);
 	dwarf_file_close(&dwarf->supplement);
 	mapped_file_close(&dwarf->separate.file);
 	mapped_file_close(&dwarf->shared.file);
 	number_map_free(&dwarf->indexed_units);
-	arena_free(&arena);
+	free(dwarf);
 }

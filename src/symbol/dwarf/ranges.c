@@ -27,7 +27,7 @@ static int compare_ranges(const void *a, const void *b)
 {
 	const struct address_range *first = a, *second = b;
 
-	return (first->low > second->low) - (first->low < second->low);
+	return COMPARE(first->low, second->low);
 }
 
 static void sort_ranges(struct range_index *index)

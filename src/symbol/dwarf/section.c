@@ -23,7 +23,7 @@ enum { CHUNK_BYTES = 512 << 10, TRIM_BYTES = 12 << 20 };
 struct section_chunk {
 	size_t start, last_read;
 	struct bit_reader reader;
-	enum { CHUNK_DROPPED, CHUNK_SKIPPED, CHUNK_IN_USE } state;
+	bool is_in_memory;
 };
 
 struct section section_open(const struct elf *elf, const char *name)
@@ -71,7 +71,8 @@ static void drop_chunk(struct section *section, struct section_chunk *chunk)
 
 	if (size > INFLATE_WINDOW)
 		advise_pages(section->output + chunk->start, size - INFLATE_WINDOW, MADV_DONTNEED);
-	chunk->state = CHUNK_DROPPED;
+	chunk->is_in_memory = false;
+	section->bytes_in_memory -= size;
 }
 
 /* Inflates a chunk for the first time, or again. Damage cuts the section short. */
@@ -82,8 +83,6 @@ static void inflate_chunk(struct section *section, size_t index)
 	struct inflater inflater = {chunk->reader, section->output, chunk->start,
 	                            is_new ? section->size : chunk[1].start};
 
-	if (section->chunks[section->last_skipped].state == CHUNK_SKIPPED)
-		drop_chunk(section, &section->chunks[section->last_skipped]);
 	/* One call costs less than a fault for each page. Kernels before 5.14 refuse it. */
 	advise_pages(section->output + inflater.at, MIN(inflater.limit - inflater.at, CHUNK_BYTES),
 	             POPULATE_WRITE);
@@ -94,28 +93,25 @@ static void inflate_chunk(struct section *section, size_t index)
 	if (is_new)
 		*ARENA_PUSH(&section->arena, section->chunks, section->chunk_count) =
 			(struct section_chunk){.start = inflater.at, .reader = inflater.reader};
-	section->chunks[index].state = CHUNK_SKIPPED;
-	section->last_skipped = index;
+	section->chunks[index].is_in_memory = true;
+	section->bytes_in_memory += section->chunks[index + 1].start - section->chunks[index].start;
 }
 
-static void inflate_range(struct section *section, size_t offset, size_t end, bool keeps)
+static void inflate_range(struct section *section, size_t offset, size_t end)
 {
 	size_t index = MIN(offset / CHUNK_BYTES, section->chunk_count - 1);
 
 	while (section->chunks[index].start > offset)
 		index--;
 	for (; section->chunks[index].start < MIN(end, section->size); index++) {
-		if (section->chunks[index].state == CHUNK_DROPPED)
+		if (!section->chunks[index].is_in_memory)
 			inflate_chunk(section, index);
 
 		struct section_chunk *chunk = &section->chunks[index];
 
 		chunk->last_read = ++section->read_count;
-		if (chunk->state != CHUNK_IN_USE && chunk[1].start > offset &&
-		    (keeps || chunk[1].start < end)) {
-			chunk->state = CHUNK_IN_USE;
-			section->bytes_in_memory += chunk[1].start - chunk->start;
-		}
+		if (chunk[1].start <= offset)
+			drop_chunk(section, chunk);
 	}
 }
 
@@ -138,7 +134,7 @@ static void start_output(struct section *section)
 		                            .at = ZLIB_HEADER_BYTES};
 }
 
-static struct cursor read_range(struct section *section, uint64_t offset, uint64_t size, bool keeps)
+struct cursor section_read(struct section *section, uint64_t offset, uint64_t size)
 {
 	if (section->format != SECTION_PLAIN && !section->output && section->size)
 		start_output(section);
@@ -148,21 +144,10 @@ static struct cursor read_range(struct section *section, uint64_t offset, uint64
 	const size_t end = offset + MIN(size, section->size - offset);
 
 	if (section->format == SECTION_ZLIB)
-		inflate_range(section, offset, end, keeps);
+		inflate_range(section, offset, end);
 	return cursor_at((struct elf_range){section->output ?: section->stored.bytes,
 	                                    MIN(end, section->size), 0},
 	                 offset);
-}
-
-struct cursor section_read(struct section *section, uint64_t offset, uint64_t size)
-{
-	return read_range(section, offset, size, true);
-}
-
-struct cursor section_peek(struct section *section, uint64_t offset, uint64_t size)
-{
-	mapped_files_trim();
-	return read_range(section, offset, size, false);
 }
 
 static void drop_oldest_chunk(struct section *section)
@@ -170,11 +155,10 @@ static void drop_oldest_chunk(struct section *section)
 	struct section_chunk *oldest = NULL;
 
 	for (size_t i = 0; i < section->chunk_count; i++)
-		if (section->chunks[i].state == CHUNK_IN_USE &&
+		if (section->chunks[i].is_in_memory &&
 		    (!oldest || section->chunks[i].last_read < oldest->last_read))
 			oldest = &section->chunks[i];
 	assert(oldest);
-	section->bytes_in_memory -= oldest[1].start - oldest->start;
 	drop_chunk(section, oldest);
 }
 

@@ -19,7 +19,6 @@ struct section {
 	uint8_t *output;          /* of a compressed section, once it has been read */
 	struct section_chunk *chunks;
 	size_t chunk_count, read_count, bytes_in_memory;
-	size_t last_skipped; /* the index of a chunk */
 };
 
 /* `name` is what follows ".debug_". */
@@ -29,9 +28,7 @@ struct section section_open(const struct elf *elf, const char *name);
  * section_trim(). The first read of a zstd section calls unpack_with().
  */
 struct cursor section_read(struct section *section, uint64_t offset, uint64_t size);
-/* The same, for a cursor that is only needed until the next read. */
-struct cursor section_peek(struct section *section, uint64_t offset, uint64_t size);
-/* Gives back the memory of the parts inflated so far, if that is much. */
+/* Gives back the memory of the parts read so far, if that is much. */
 void section_trim(struct section *section);
 void section_close(struct section *section);
 

@@ -1,6 +1,8 @@
 /* Reads the units of .debug_info, their abbreviations, and single entries (section 7.5). */
 #include "symbol/dwarf/unit.h"
 
+#include "symbol/mapped_file.h"
+
 enum { DW_UT_compile = 1, DW_UT_partial = 3, DW_UT_skeleton };
 enum { MAX_HEADER_BYTES = 40, MAX_CODE = UINT16_MAX, MAX_ATTRIBUTES = 255 };
 
@@ -16,7 +18,6 @@ void dwarf_file_open(struct dwarf_file *file, const struct elf *elf)
 		"info",     "abbrev",      "aranges", "line",   "str",
 		"line_str", "str_offsets", "addr",    "ranges", "rnglists"};
 
-	*file = (struct dwarf_file){0};
 	for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
 		file->sections[i] = section_open(elf, names[i]);
 }
@@ -208,13 +209,17 @@ struct unit *unit_at(struct dwarf_file *file, uint64_t offset)
 
 bool list_next_unit(struct dwarf_file *file)
 {
+	section_trim(&file->sections[DEBUG_INFO]);
+	mapped_files_trim();
+
 	struct cursor header =
-		section_peek(&file->sections[DEBUG_INFO], file->listed_end, MAX_HEADER_BYTES);
+		section_read(&file->sections[DEBUG_INFO], file->listed_end, MAX_HEADER_BYTES);
 	uint8_t offset_size;
 	const uint64_t end = read_unit_length(file, &header, &offset_size);
 
 	if (!end)
 		return false;
+	/* The extent leaves out the length, or the first would be taken for discarded code. */
 	range_index_add(&file->arena, &file->unit_extents, file->listed_end + 4, end,
 	                file->listed_end);
 	file->listed_end = end;

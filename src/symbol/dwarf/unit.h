@@ -109,11 +109,12 @@ struct unit {
 	struct range_index functions; /* gives the offset of an entry */
 };
 
+/* `file` starts zeroed. */
 void dwarf_file_open(struct dwarf_file *file, const struct elf *elf);
 void dwarf_file_close(struct dwarf_file *file);
 /* Reads the length that starts a unit or a table, and tells the size of its offsets. */
 uint64_t read_initial_length(struct cursor *cursor, uint8_t *offset_size);
-/* Adds the next unit to `unit_extents`. Returns false at the end. */
+/* Adds the next unit to `unit_extents`. Returns false at the end. It trims .debug_info. */
 bool list_next_unit(struct dwarf_file *file);
 /* These return NULL for a damaged unit. The first takes the offset of its header. */
 struct unit *unit_at(struct dwarf_file *file, uint64_t offset);
@@ -134,7 +135,7 @@ void range_index_add_entry(struct range_index *index, const struct unit *unit,
 enum { DW_FORM_string = 0x08, DW_FORM_implicit_const = 0x21, DW_FORM_rnglistx = 0x23 };
 enum { ADDRESS_SIZE = 8, VARIABLE_SIZE = UINT16_MAX };
 
-unsigned form_size(const struct unit *unit, uint64_t form);
+unsigned form_size(const struct unit *unit, uint64_t code);
 struct form_value read_value(const struct unit *unit, struct cursor *cursor, uint64_t form);
 /* Returns false for a constant. */
 bool value_address(const struct unit *unit, struct form_value value, uint64_t *address);

@@ -9,8 +9,7 @@ struct located_code {
 	const struct function *function; /* NULL if no code is mapped there */
 	const struct frame_rules *rules;
 	struct elf_range eh_frame;
-	bool is_generated;
-	const struct code_site *site;
+	const struct code_site *site; /* NULL unless the code is in a file */
 };
 
 static struct located_code locate_generated(struct processes *processes,
@@ -18,14 +17,14 @@ static struct located_code locate_generated(struct processes *processes,
 {
 	const struct jit_site site = jit_locate(jit_of(processes, process), address,
 	                                        processes->time_ns ?: monotonic_ns());
-	struct function_record *record = number_map_get(&process->jit_functions, site.offset);
+	struct function *function = number_map_get(&process->jit_functions, site.offset);
 
-	if (!record) {
-		record = function_add(&processes->pool, "[jit]", NULL, site.offset);
-		record->jit = process->jit;
-		number_map_put(&process->jit_functions, site.offset, record);
+	if (!function) {
+		function = function_add(&processes->pool, "[jit]", NULL, site.offset);
+		function->jit = process->jit;
+		number_map_put(&process->jit_functions, site.offset, function);
 	}
-	return (struct located_code){&record->function, site.rules, site.expressions, true, NULL};
+	return (struct located_code){function, site.rules, site.expressions, NULL};
 }
 
 static struct located_code locate(struct processes *processes, struct followed_process *process,
@@ -43,23 +42,14 @@ static struct located_code locate(struct processes *processes, struct followed_p
 	const struct code_site *site =
 		module_site(mapped->module, address - mapped->start + mapped->offset);
 
-	return (struct located_code){site->function, &site->rules, site->expressions, false, site};
-}
-
-static const struct function *or_unknown(struct processes *processes,
-                                         const struct function *function)
-{
-	if (!function && !processes->unknown)
-		processes->unknown =
-			&function_add(&processes->pool, "[unknown]", NULL, 0)->function;
-	return function ? function : processes->unknown;
+	return (struct located_code){site->function, &site->rules, site->expressions, site};
 }
 
 const struct function *processes_user_function(struct processes *processes, pid_t process,
                                                uint64_t address)
 {
-	return or_unknown(processes,
-	                  locate(processes, find_process(processes, process), address).function);
+	return locate(processes, find_process(processes, process), address).function
+	               ?: processes->unknown;
 }
 
 const struct function *processes_kernel_function(struct processes *processes, uint64_t address)
@@ -67,15 +57,15 @@ const struct function *processes_kernel_function(struct processes *processes, ui
 	return kernel_function(&processes->kernel, address);
 }
 
-const char *function_name(struct processes *processes, const struct function *function)
+const char *function_name(struct processes *processes, const struct function *seen)
 {
-	struct function_record *record = (struct function_record *)function;
+	struct function *function = (struct function *)seen;
 
-	if (record->awaits_kallsyms)
-		kernel_function_resolve(&processes->kernel, record);
-	if (record->jit)
-		jit_finish(record->jit);
-	return function_short_name(&processes->pool, record);
+	if (function->awaits_kallsyms)
+		kernel_function_resolve(&processes->kernel, function);
+	if (function->jit)
+		jit_finish(function->jit);
+	return function_short_name(&processes->pool, function);
 }
 
 /* The shortest end of the module's path that no module with another path ends with. */
@@ -105,10 +95,7 @@ static bool is_system_file(const char *path)
 
 bool processes_file_has_lines(struct processes *processes, const char *path)
 {
-	struct module *module =
-		((const struct function_record *)processes_file_address(processes, path, 0)
-	                 .function)
-			->module;
+	struct module *module = processes_file_address(processes, path, 0).function->module;
 
 	module_open_lines(module);
 	return module->dwarf;
@@ -116,16 +103,16 @@ bool processes_file_has_lines(struct processes *processes, const char *path)
 
 bool is_function_entry(struct code_address address)
 {
-	const struct function_record *record = (const struct function_record *)address.function;
+	const struct function *function = address.function;
 
-	return address.site && record->start && address.site->address == record->start &&
-	       !(record->symbol &&
-	         (strstr(record->symbol, ".cold") || strstr(record->symbol, ".part.")));
+	return address.site && function->start && address.site->address == function->start &&
+	       !(function->symbol &&
+	         (strstr(function->symbol, ".cold") || strstr(function->symbol, ".part.")));
 }
 
 void weigh_address(struct code_address address, double share)
 {
-	struct module *module = ((const struct function_record *)address.function)->module;
+	struct module *module = address.function->module;
 
 	if (module) {
 		module->is_weighed = true;
@@ -136,8 +123,8 @@ void weigh_address(struct code_address address, double share)
 void processes_describe(struct processes *processes, struct code_address address,
                         struct code_names *names)
 {
-	struct function_record *record = (struct function_record *)address.function;
-	struct module *module = record->module;
+	struct function *function = (struct function *)address.function;
+	struct module *module = function->module;
 
 	if (module && !module->distinct_name) {
 		module->distinct_name = distinct_name(processes, module);
@@ -147,14 +134,14 @@ void processes_describe(struct processes *processes, struct code_address address
 		module_find_namesakes(module);
 	}
 	names->name = function_name(processes, address.function);
-	names->symbol = module ? function_identity(&processes->pool, record) : NULL;
-	names->module = module ? module->distinct_name : address.function->module;
+	names->symbol = module ? function_identity(&processes->pool, function) : NULL;
+	names->module = module ? module->distinct_name : function->module_name;
 	names->built_at = module ? module->modified.tv_sec : 0;
 	names->lacks_lines =
 		module && module->elf.bytes && !module->dwarf && !is_system_file(module->path);
 	names->frame_count = 0;
-	if (record->jit) {
-		names->frames[0] = jit_describe(record->jit, record->start);
+	if (function->jit) {
+		names->frames[0] = jit_describe(function->jit, function->start);
 		names->frames[0].symbol = NULL;
 		names->frame_count = 1;
 	} else if (module && address.site) {
@@ -174,8 +161,8 @@ static const struct frame_rules *choose_rules(struct processes *processes,
 	static const struct frame_rules by_link_register = {.method = UNWIND_BY_LINK_REGISTER};
 	uint64_t link;
 
-	if (code.rules->method != UNWIND_BY_FRAME_POINTER || code.is_generated ||
-	    !frame_link_register(frame, &link))
+	if (code.rules->method != UNWIND_BY_FRAME_POINTER ||
+	    (code.function && code.function->jit) || !frame_link_register(frame, &link))
 		return code.rules;
 
 	const struct function *caller = locate(processes, process, link - 1).function;
@@ -193,7 +180,7 @@ static enum stack_end add_frames(struct processes *processes, struct followed_pr
 			return STACK_TOO_DEEP;
 		if (stack->sites)
 			stack->sites[stack->count] = code.site;
-		stack->functions[stack->count++] = or_unknown(processes, code.function);
+		stack->functions[stack->count++] = code.function ?: processes->unknown;
 
 		const enum unwind_step step = frame_unwind(
 			frame, choose_rules(processes, process, frame, code), code.eh_frame);

@@ -1,6 +1,8 @@
 /* Chooses among a file's symbols, its PLT, its call frame information and Go's own table. */
 #include "symbol/code_tables.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "symbol/debug_file.h"
 #include "symbol/dwarf/section.h"
@@ -18,6 +20,7 @@ enum { MAX_SYMBOL_COMPRESSION = 100 };
 struct code_tables {
 	struct arena arena;
 	const struct elf *elf;
+	struct elf_range text;
 	struct debug_file debug;
 	struct symbol_index symbols, packed_symbols;
 	bool has_unpacked;
@@ -28,18 +31,18 @@ struct code_tables {
 
 struct code_tables *code_tables_open(const struct elf *elf, pid_t process, const char *path)
 {
-	struct arena arena = {0};
-	struct code_tables *tables = ARENA_NEW(&arena, struct code_tables, 1);
+	struct code_tables *tables = allocate_zeroed(1, sizeof *tables);
 	/* Look even if there is a symbol table, since `strip -x` leaves a part of it. */
 	const bool has_debug_file =
 		!elf_has_dwarf(elf) &&
 		debug_file_open(elf, process, path, WITH_SYMBOLS, &tables->debug);
 
 	tables->elf = elf;
-	tables->symbols = symbol_index_of_elf(&arena, has_debug_file ? &tables->debug.elf : elf);
-	tables->eh_frame = eh_frame_open(&arena, elf);
+	tables->text = elf_section(elf, ".text");
+	tables->symbols =
+		symbol_index_of_elf(&tables->arena, has_debug_file ? &tables->debug.elf : elf);
+	tables->eh_frame = eh_frame_open(&tables->arena, elf);
 	tables->gopclntab = gopclntab_open(elf);
-	tables->arena = arena;
 	return tables;
 }
 
@@ -47,12 +50,10 @@ void code_tables_close(struct code_tables *tables)
 {
 	if (!tables)
 		return;
-
-	struct arena arena = tables->arena;
-
 	section_close(&tables->debug_frame_section);
 	mapped_file_close(&tables->debug.file);
-	arena_free(&arena);
+	arena_free(&tables->arena);
+	free(tables);
 }
 
 const char *code_tables_packed_symbol(struct code_tables *tables, uint64_t start)
@@ -81,6 +82,11 @@ static bool covers(const struct indexed_symbol *symbol, uint64_t address)
 	return symbol && address - symbol->start < symbol->size;
 }
 
+static bool is_in_text(const struct code_tables *tables, uint64_t address)
+{
+	return address - tables->text.address < tables->text.size;
+}
+
 /* `fde` is the one that covers the address, or NULL. */
 static const struct indexed_symbol *find_symbol(const struct code_tables *tables, uint64_t address,
                                                 const struct fde *fde)
@@ -96,11 +102,9 @@ static const struct indexed_symbol *find_symbol(const struct code_tables *tables
 		                                                                          : NULL;
 	}
 	/* In .text, a symbol with no size reaches to the next, if no symbol was stripped. */
-	const struct elf_range text = elf_section(tables->elf, ".text");
 	const bool is_table_full = !tables->elf->is_stripped || tables->debug.file.bytes;
 
-	return !symbol->size && is_table_full && symbol->start - text.address < text.size ? symbol
-	                                                                                  : NULL;
+	return !symbol->size && is_table_full && is_in_text(tables, symbol->start) ? symbol : NULL;
 }
 
 static struct code_description describe_plt_entry(const struct code_tables *tables,
@@ -176,7 +180,7 @@ struct code_description code_tables_describe(struct code_tables *tables, uint64_
 	struct fde fde;
 	bool has_fde = eh_frame_find(&tables->eh_frame, address, &fde);
 
-	if (plt_find(tables->elf, address, &entry))
+	if (!is_in_text(tables, address) && plt_find(tables->elf, address, &entry))
 		return describe_plt_entry(tables, &entry);
 	if (!has_fde && gopclntab_find(&tables->gopclntab, address, &go))
 		return (struct code_description){

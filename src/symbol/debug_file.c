@@ -12,11 +12,10 @@
 enum { MAX_BUILD_ID = 64 };
 
 struct debug_identity {
-	struct elf_range build_id;
-	const char *link; /* the file name in .gnu_debuglink, or NULL */
-	uint32_t checksum;
-	const char *supplement; /* the path that dwz recorded, or NULL */
 	enum debug_content content;
+	const char *link; /* the name in .gnu_debuglink, or the path that dwz recorded; or "" */
+	struct elf_range build_id;
+	uint32_t checksum;
 };
 
 /* Each kind of link starts with a name. A checksum or the supplement's build id comes last. */
@@ -26,16 +25,15 @@ static struct debug_identity identity_of(const struct elf *elf, enum debug_conte
 		elf, content == WITH_SUPPLEMENT ? ".gnu_debugaltlink" : ".gnu_debuglink");
 	struct cursor rest = cursor_at(link, 0);
 	const char *name = cursor_string(&rest);
-	const bool has_name = *name && cursor_has_more(&rest);
+	struct debug_identity identity = {content, cursor_has_more(&rest) ? name : "",
+	                                  .checksum = (uint32_t)number_at(link, link.size - 4, 4)};
 
-	if (content == WITH_SUPPLEMENT && has_name)
-		return (struct debug_identity){{link.bytes + rest.at, link.size - rest.at, 0},
-		                               .supplement = name,
-		                               .content = content};
-	if (content == WITH_SUPPLEMENT)
-		return (struct debug_identity){0};
-	return (struct debug_identity){elf_build_id(elf), has_name ? name : NULL,
-	                               (uint32_t)number_at(link, link.size - 4, 4), NULL, content};
+	if (content != WITH_SUPPLEMENT)
+		identity.build_id = elf_build_id(elf);
+	else if (*identity.link)
+		identity.build_id =
+			(struct elf_range){link.bytes + rest.at, link.size - rest.at, 0};
+	return identity;
 }
 
 static uint32_t crc32_of(struct mapped_file file)
@@ -86,6 +84,7 @@ static struct strings candidates(struct arena *arena, const struct debug_identit
                                  const char *path)
 {
 	const char *folder = arena_strndup(arena, path, (size_t)(file_name_of(path) - path));
+	const char *link = wanted->link;
 	struct strings paths = {0};
 	char hex[2 * MAX_BUILD_ID + 1];
 
@@ -96,15 +95,21 @@ static struct strings candidates(struct arena *arena, const struct debug_identit
 		                 hex + 2);
 		add_cached(arena, &paths, hex);
 	}
-	if (wanted->link && !strchr(wanted->link, '/')) {
-		strings_add_once(arena, &paths, "%s%s", folder, wanted->link);
-		strings_add_once(arena, &paths, "%s.debug/%s", folder, wanted->link);
-		strings_add_once(arena, &paths, DEBUG_ROOT "%s%s", folder, wanted->link);
+	if (*link && wanted->content == WITH_SUPPLEMENT) {
+		strings_add_once(arena, &paths, "%s%s", *link == '/' ? "" : folder, link);
+	} else if (*link && !strchr(link, '/')) {
+		strings_add_once(arena, &paths, "%s%s", folder, link);
+		strings_add_once(arena, &paths, "%s.debug/%s", folder, link);
+		strings_add_once(arena, &paths, DEBUG_ROOT "%s%s", folder, link);
 	}
-	if (wanted->supplement)
-		strings_add_once(arena, &paths, "%s%s", *wanted->supplement == '/' ? "" : folder,
-		                 wanted->supplement);
 	return paths;
+}
+
+static bool has_content(const struct elf *elf, enum debug_content content)
+{
+	if (content == WITH_SYMBOLS)
+		return !elf->is_stripped;
+	return content == WITH_SUPPLEMENT || elf_has_dwarf(elf);
 }
 
 static bool try_path(const char *path, const struct debug_identity *wanted, uint16_t machine,
@@ -112,9 +117,7 @@ static bool try_path(const char *path, const struct debug_identity *wanted, uint
 {
 	debug->file = mapped_file_open(path);
 	if (!elf_parse(debug->file.bytes, debug->file.size, machine, &debug->elf) &&
-	    (wanted->supplement || (wanted->content == WITH_DWARF ? elf_has_dwarf(&debug->elf)
-	                                                          : !debug->elf.is_stripped)) &&
-	    is_same_build(wanted, debug)) {
+	    has_content(&debug->elf, wanted->content) && is_same_build(wanted, debug)) {
 		/* Follow links, since a supplement's path is relative to the real file. */
 		if (!realpath(path, debug->path))
 			snprintf(debug->path, sizeof debug->path, "%s", path);
@@ -128,7 +131,7 @@ static bool try_path(const char *path, const struct debug_identity *wanted, uint
 bool debug_file_open(const struct elf *elf, pid_t process, const char *path,
                      enum debug_content content, struct debug_file *debug)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const struct debug_identity wanted = identity_of(elf, content);
 	const struct strings paths = candidates(&scratch, &wanted, path);
 	bool found = false;
@@ -138,6 +141,5 @@ bool debug_file_open(const struct elf *elf, pid_t process, const char *path,
 		found = try_path(paths.items[i], &wanted, elf->machine, debug) ||
 		        try_path(arena_format(&scratch, "/proc/%d/root%s", process, paths.items[i]),
 		                 &wanted, elf->machine, debug);
-	arena_free(&scratch);
 	return found;
 }

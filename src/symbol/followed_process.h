@@ -28,7 +28,6 @@ struct processes {
 	struct kallsyms own_kallsyms;
 	struct kernel_functions kernel;
 	const struct function *unknown;
-	time_t started;
 };
 
 struct followed_process *find_process(const struct processes *processes, pid_t id);

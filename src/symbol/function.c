@@ -1,4 +1,4 @@
-/* Makes the records of functions, and the names that a report shows for them. */
+/* Makes a function's name from its symbol, or else from its module and address. */
 #include "symbol/function.h"
 
 #include <inttypes.h>
@@ -11,16 +11,16 @@
 
 enum { MAX_SYMBOL = 16384 };
 
-struct function_record *function_add(struct function_pool *pool, const char *module,
-                                     const char *symbol, uint64_t start)
+struct function *function_add(struct function_pool *pool, const char *module_name,
+                              const char *symbol, uint64_t start)
 {
-	struct function_record *record = ARENA_NEW(&pool->arena, struct function_record, 1);
+	struct function *function = ARENA_NEW(&pool->arena, struct function, 1);
 
-	record->function = (struct function){module, pool->count++};
-	record->start = start;
+	function->module_name = module_name;
+	function->start = start;
 	if (symbol && *symbol)
-		record->symbol = arena_strndup(&pool->arena, symbol, strnlen(symbol, MAX_SYMBOL));
-	return record;
+		function->symbol = arena_strndup(&pool->arena, symbol, strnlen(symbol, MAX_SYMBOL));
+	return function;
 }
 
 /* Java names the class of a lambda by an address that differs in each run: A$$Lambda/0x7f10.run. */
@@ -37,35 +37,34 @@ static const char *without_class_address(struct arena *arena, const char *name)
 	                                          address + 2 + strspn(address + 2, digits)));
 }
 
-static const char *make_name(struct arena *arena, const struct function_record *record)
+static const char *make_name(struct arena *arena, const struct function *function)
 {
-	const char *module = record->function.module;
-	const char *symbol = record->symbol;
+	const char *module = function->module_name;
+	const char *symbol = function->symbol;
 	char plain[MAX_PLAIN_NAME];
 
-	if (record->jit)
-		return without_class_address(arena, jit_describe(record->jit, record->start).symbol
-		                                            ?: module);
-	if (!symbol && record->module && record->module->tables)
-		symbol = code_tables_packed_symbol(record->module->tables, record->start);
+	if (function->jit)
+		return without_class_address(
+			arena, jit_describe(function->jit, function->start).symbol ?: module);
+	if (!symbol && function->module && function->module->tables)
+		symbol = code_tables_packed_symbol(function->module->tables, function->start);
 	if (symbol) {
 		plain_name(symbol, plain);
-		return arena_format(arena, "%s%s", plain, record->is_plt_entry ? "@plt" : "");
+		return arena_format(arena, "%s%s", plain, function->is_plt_entry ? "@plt" : "");
 	}
-	if (record->start)
-		return arena_format(arena, "%s+0x%" PRIx64, module, record->start);
+	if (function->start)
+		return arena_format(arena, "%s+0x%" PRIx64, module, function->start);
 	return *module == '[' ? module : arena_format(arena, "[%s]", module);
 }
 
-const char *function_short_name(struct function_pool *pool, struct function_record *record)
+const char *function_short_name(struct function_pool *pool, struct function *function)
 {
-	if (!record->name)
-		record->name = make_name(&pool->arena, record);
-	return record->name;
+	if (!function->name)
+		function->name = make_name(&pool->arena, function);
+	return function->name;
 }
 
-/* A mangled name ends where a version or a clone's suffix begins. Rust's may have dots before that.
- */
+/* Stops at a version or a clone's suffix. Rust's names may have other dots before their hash. */
 static size_t mangled_length(const char *symbol)
 {
 	const char *rust_hash = NULL;
@@ -79,13 +78,13 @@ static size_t mangled_length(const char *symbol)
 	return (size_t)(from - symbol) + strcspn(from, ".@");
 }
 
-const char *function_identity(struct function_pool *pool, struct function_record *record)
+const char *function_identity(struct function_pool *pool, struct function *function)
 {
-	const char *symbol = record->symbol;
+	const char *symbol = function->symbol;
 
-	if (record->identity || !symbol || record->is_plt_entry)
-		return record->identity;
+	if (function->identity || !symbol || function->is_plt_entry)
+		return function->identity;
 	if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
-		record->identity = arena_strndup(&pool->arena, symbol, mangled_length(symbol));
-	return record->identity;
+		function->identity = arena_strndup(&pool->arena, symbol, mangled_length(symbol));
+	return function->identity;
 }

@@ -274,8 +274,7 @@ static void read_dump(struct jit *jit)
 			return;
 		jit->dump_offset = header.size;
 		jit->has_own_clock = header.flags & JITDUMP_FLAGS_ARCH_TIMESTAMP;
-		/* V8 adds the size of an ELF header to the address of each line, for `perf inject`.
-		 */
+		/* For `perf inject`, V8 adds the size of an ELF header to each line's address. */
 		jit->line_shift = header.padding == V8_PADDING ? sizeof(Elf64_Ehdr) : 0;
 	}
 
@@ -312,12 +311,11 @@ static long innermost_id(struct arena *arena, pid_t process)
 struct jit *jit_open(pid_t process, time_t not_before)
 {
 	enum { FOLDER_FLAGS = O_PATH | O_DIRECTORY | O_CLOEXEC };
-	struct arena arena = {0}, scratch = {0};
-	struct jit *jit = ARENA_NEW(&arena, struct jit, 1);
+	SCRATCH_ARENA(scratch);
+	struct jit *jit = allocate_zeroed(1, sizeof *jit);
 	struct stat status;
 
-	*jit = (struct jit){
-		.arena = arena, .process = process, .own_id = process, .not_before = not_before};
+	*jit = (struct jit){.process = process, .own_id = process, .not_before = not_before};
 	jit->folder = open(arena_format(&scratch, "/proc/%d/root/tmp", process), FOLDER_FLAGS);
 	if (jit->folder >= 0)
 		jit->own_id = innermost_id(&scratch, process);
@@ -325,7 +323,6 @@ struct jit *jit_open(pid_t process, time_t not_before)
 		jit->folder = open("/tmp", FOLDER_FLAGS);
 	if (!stat(arena_format(&scratch, "/proc/%d", process), &status))
 		jit->owner = status.st_uid;
-	arena_free(&scratch);
 	return jit;
 }
 
@@ -437,15 +434,11 @@ struct source_frame jit_describe(const struct jit *jit, uint64_t offset)
 
 void jit_close(struct jit *jit)
 {
-	if (!jit)
-		return;
-
-	struct arena arena = jit->arena;
-
 	close_files(jit);
 	number_map_free(&jit->blocks);
 	number_map_free(&jit->latest_sites);
-	arena_free(&arena);
+	arena_free(&jit->arena);
+	free(jit);
 }
 
 const char *jit_flags_for(const char *module_name)

@@ -27,15 +27,13 @@ struct jit_site {
 
 /* `time_ns` is the sample's, by CLOCK_MONOTONIC. */
 struct jit_site jit_locate(struct jit *jit, uint64_t address, uint64_t time_ns);
-/* Reads what the process wrote last, and closes its files. Call it at the exit, or the run's end.
- */
+/* Reads what the process wrote last, and closes its files. Call it when it or the run ends. */
 void jit_finish(struct jit *jit);
 /*
  * After jit_finish(), gives an offset's function and line. The name is ready to show, and is NULL
  * if there is none. The strings last until jit_close().
  */
 struct source_frame jit_describe(const struct jit *jit, uint64_t offset);
-/* Accepts NULL. */
 void jit_close(struct jit *jit);
 
 /* The flags that make a runtime name its code, given the file name of a module, or NULL. */

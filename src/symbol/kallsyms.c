@@ -1,4 +1,4 @@
-/* Parses /proc/kallsyms and keeps a record of each function that is looked up. */
+/* Parses /proc/kallsyms and keeps each function that is looked up. */
 #include "symbol/kallsyms.h"
 
 #include <stdio.h>
@@ -97,20 +97,20 @@ const struct function *kernel_function(struct kernel_functions *kernel, uint64_t
 
 	const bool is_read = kallsyms->is_read;
 	const struct indexed_symbol *symbol = is_read ? find_symbol(kallsyms, address) : NULL;
-	struct number_map *records = is_read ? &kernel->by_start : &kernel->unnamed;
+	struct number_map *functions = is_read ? &kernel->by_start : &kernel->unnamed;
 	const uint64_t key = !is_read ? address : symbol ? symbol->start : 0;
-	struct function_record *record = number_map_get(records, key);
+	struct function *function = number_map_get(functions, key);
 
-	if (!record) {
-		record = function_add(kernel->pool, "[kernel]",
-		                      symbol ? kallsyms->names + symbol->name : NULL, key);
-		record->awaits_kallsyms = !is_read;
-		number_map_put(records, key, record);
+	if (!function) {
+		function = function_add(kernel->pool, "[kernel]",
+		                        symbol ? kallsyms->names + symbol->name : NULL, key);
+		function->awaits_kallsyms = !is_read;
+		number_map_put(functions, key, function);
 	}
-	return &record->function;
+	return function;
 }
 
-void kernel_function_resolve(struct kernel_functions *kernel, struct function_record *record)
+void kernel_function_resolve(struct kernel_functions *kernel, struct function *function)
 {
 	struct kallsyms *kallsyms = kernel->kallsyms;
 
@@ -118,11 +118,11 @@ void kernel_function_resolve(struct kernel_functions *kernel, struct function_re
 		start_reader(kallsyms);
 	wait_for_reader(kallsyms);
 
-	const struct indexed_symbol *symbol = find_symbol(kallsyms, record->start);
+	const struct indexed_symbol *symbol = find_symbol(kallsyms, function->start);
 
-	record->symbol = symbol ? kallsyms->names + symbol->name : NULL;
-	record->start = 0;
-	record->awaits_kallsyms = false;
+	function->symbol = symbol ? kallsyms->names + symbol->name : NULL;
+	function->start = 0;
+	function->awaits_kallsyms = false;
 }
 
 void kernel_functions_free(struct kernel_functions *kernel)

@@ -35,6 +35,6 @@ struct kernel_functions {
 };
 
 const struct function *kernel_function(struct kernel_functions *kernel, uint64_t address);
-/* Waits for the file, and gives its symbol to a record that awaits it. */
-void kernel_function_resolve(struct kernel_functions *kernel, struct function_record *record);
+/* Waits for the file, and gives its symbol to a function that awaits it. */
+void kernel_function_resolve(struct kernel_functions *kernel, struct function *function);
 void kernel_functions_free(struct kernel_functions *kernel);

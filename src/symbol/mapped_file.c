@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -60,12 +59,7 @@ static void start_guarding(struct mapped_file file)
 	const struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
 
 	pthread_mutex_lock(&guard.lock);
-
-	struct mapped_file *files = realloc(guard.files, (guard.count + 1) * sizeof file);
-
-	if (!files)
-		out_of_memory();
-	guard.files = files;
+	guard.files = reallocate(guard.files, guard.count + 1, sizeof file);
 	if (!guard.count)
 		sigaction(SIGBUS, &action, &guard.previous);
 	guard.files[guard.count++] = file;

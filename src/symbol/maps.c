@@ -36,14 +36,6 @@ static size_t first_ending_after(const struct module_map *map, uint64_t address)
 	return COUNT_LEADING(i, map->count, map->items[i].end <= address);
 }
 
-static struct mapped_module *resize(struct mapped_module *items, size_t count)
-{
-	items = realloc(items, (count + 1) * sizeof *items);
-	if (!items)
-		out_of_memory();
-	return items;
-}
-
 void module_map_insert(struct module_map *map, struct mapped_module added)
 {
 	if (added.start >= added.end)
@@ -65,7 +57,7 @@ void module_map_insert(struct module_map *map, struct mapped_module added)
 		pieces[count].offset += added.end - pieces[count].start;
 		pieces[count++].start = added.end;
 	}
-	map->items = resize(map->items, map->count + count);
+	map->items = reallocate(map->items, map->count + count, sizeof added);
 	memmove(map->items + first + count, map->items + after,
 	        (map->count - after) * sizeof *pieces);
 	memcpy(map->items + first, pieces, count * sizeof *pieces);
@@ -81,7 +73,8 @@ const struct mapped_module *module_map_find(const struct module_map *map, uint64
 
 struct module_map module_map_copy(const struct module_map *map)
 {
-	const struct module_map copy = {resize(NULL, map->count), map->count};
+	const struct module_map copy = {reallocate(NULL, map->count, sizeof *map->items),
+	                                map->count};
 
 	if (map->count)
 		memcpy(copy.items, map->items, map->count * sizeof *map->items);

@@ -6,18 +6,17 @@
 
 #include "base/names.h"
 
-static struct function_record *function_at(struct module *module,
-                                           const struct code_description *code)
+static struct function *function_at(struct module *module, const struct code_description *code)
 {
-	struct function_record *record = number_map_get(&module->functions, code->start);
+	struct function *function = number_map_get(&module->functions, code->start);
 
-	if (!record) {
-		record = function_add(module->pool, module->name, code->symbol, code->start);
-		record->is_plt_entry = code->is_plt_entry;
-		record->module = module;
-		number_map_put(&module->functions, code->start, record);
+	if (!function) {
+		function = function_add(module->pool, module->name, code->symbol, code->start);
+		function->is_plt_entry = code->is_plt_entry;
+		function->module = module;
+		number_map_put(&module->functions, code->start, function);
 	}
-	return record;
+	return function;
 }
 
 const struct code_site *module_site(struct module *module, uint64_t offset)
@@ -33,8 +32,8 @@ const struct code_site *module_site(struct module *module, uint64_t offset)
 	if (elf_address_of(&module->elf, offset, &address))
 		code = code_tables_describe(module->tables, address);
 
-	const struct code_site site = {&function_at(module, &code)->function, address,
-	                               code.expressions, code.rules};
+	const struct code_site site = {function_at(module, &code), address, code.expressions,
+	                               code.rules};
 
 	kept = arena_copy(&module->pool->arena, &site, 1,
 	                  offsetof(struct code_site, rules.registers) +
@@ -45,44 +44,43 @@ const struct code_site *module_site(struct module *module, uint64_t offset)
 }
 
 /* The address changes with nearly every build, so the source file is tried first. */
-static const char *name_with_place(struct module *module, const struct function_record *record,
+static const char *name_with_place(struct module *module, const struct function *function,
                                    bool by_file)
 {
 	struct source_frame frames[MAX_SOURCE_FRAMES];
-	const size_t count = by_file ? dwarf_frames(module->dwarf, record->start, frames) : 0;
+	const size_t count = by_file ? dwarf_frames(module->dwarf, function->start, frames) : 0;
 	const char *file = count ? frames[count - 1].file : NULL;
 
-	return file ? arena_format(&module->pool->arena, "%s@%s", record->symbol, basename(file))
-	            : arena_format(&module->pool->arena, "%s@0x%" PRIx64, record->symbol,
-	                           record->start);
+	return file ? arena_format(&module->pool->arena, "%s@%s", function->symbol, basename(file))
+	            : arena_format(&module->pool->arena, "%s@0x%" PRIx64, function->symbol,
+	                           function->start);
 }
 
 static void separate_namesakes(struct module *module, bool by_file)
 {
 	struct seen_symbol {
 		struct named key;
-		struct function_record *record;
-	} * seen;
-	struct arena scratch = {0};
+		struct function *first;
+	};
+	SCRATCH_ARENA(scratch);
 	struct names symbols = names_make(&scratch);
 
 	for (size_t i = 0; i < module->functions.capacity; i++) {
-		struct function_record *record = module->functions.entries[i].value;
+		struct function *function = module->functions.entries[i].value;
 
-		if (!record || !record->symbol || record->is_plt_entry)
+		if (!function || !function->symbol || function->is_plt_entry)
 			continue;
 
-		const char *name = record->identity ?: record->symbol;
+		struct seen_symbol *seen = names_get(
+			&scratch, &symbols, function->identity ?: function->symbol, sizeof *seen);
 
-		if ((seen = names_find(&symbols, name))) {
-			seen->record->identity = name_with_place(module, seen->record, by_file);
-			record->identity = name_with_place(module, record, by_file);
+		if (seen->first) {
+			seen->first->identity = name_with_place(module, seen->first, by_file);
+			function->identity = name_with_place(module, function, by_file);
 		} else {
-			seen = names_add(&scratch, &symbols, name, sizeof *seen);
-			seen->record = record;
+			seen->first = function;
 		}
 	}
-	arena_free(&scratch);
 }
 
 void module_find_namesakes(struct module *module)

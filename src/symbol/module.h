@@ -25,7 +25,7 @@ struct module {
 
 	uint64_t inode;
 	bool is_released;
-	bool is_in_the_way; /* the mapped file keeps the command from unmounting or freeing it */
+	bool keeps_file_busy; /* the mapped file keeps the command from unmounting or freeing it */
 
 	struct code_tables *tables; /* NULL until they are needed */
 	/* These are filled in after the run. */
@@ -46,11 +46,9 @@ struct module *module_new(struct function_pool *pool, const char *path);
 void module_open_file(struct module *module, pid_t process, const struct code_mapping *mapping);
 /* Whether the file was rewritten in place since it was opened. */
 bool module_is_outdated(const struct module *module, const struct code_mapping *mapping);
-/* Lets go of the file, and keeps the names found so far. No process may map the module after that.
- */
+/* Lets go of the file, and keeps the names found so far. No process may map it after that. */
 void module_release_file(struct module *module);
-/* Opens the debug information, from the same file again if that was released. It may be called
- * again. */
+/* Opens the debug information once, from the same file again if that was released. */
 void module_open_lines(struct module *module);
 void module_close(struct module *module);
 

@@ -57,8 +57,8 @@ static bool may_be_removed(const struct function_pool *pool, const struct stat *
 	const struct timespec changed = file->st_ctim, started = pool->started;
 	struct stat folder;
 
-	if (changed.tv_sec != started.tv_sec ? changed.tv_sec > started.tv_sec
-	                                     : changed.tv_nsec >= started.tv_nsec)
+	if ((COMPARE(changed.tv_sec, started.tv_sec)
+	             ?: COMPARE(changed.tv_nsec, started.tv_nsec)) >= 0)
 		return true;
 	for (size_t i = 0; i < LENGTH(busy_folders); i++)
 		if (!stat(busy_folders[i], &folder) && folder.st_dev == file->st_dev)
@@ -75,11 +75,11 @@ static void take_file(struct module *module, int fd, const struct stat *status)
 	struct function_pool *pool = module->pool;
 	const size_t size = (size_t)status->st_size;
 
-	module->is_in_the_way = module->process && may_be_removed(pool, status);
-	if (module->is_in_the_way && size <= LARGEST_COPY &&
+	module->keeps_file_busy = module->process && may_be_removed(pool, status);
+	if (module->keeps_file_busy && size <= LARGEST_COPY &&
 	    pool->copied_bytes + size <= ALL_COPIES) {
 		module->file = mapped_file_copy(fd, size);
-		module->is_in_the_way = false;
+		module->keeps_file_busy = false;
 		pool->copied_bytes += size;
 	} else {
 		module->file = mapped_file_of(fd, size);
@@ -119,7 +119,7 @@ static bool find_file(struct module *module, const struct code_mapping *mapping)
 	if (try_path(module, mapping->path, mapping, SAME_INODE))
 		return true;
 
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const char *proc = arena_format(&scratch, "/proc/%d", module->process);
 	const char *in_root = arena_format(&scratch, "%s/root%s", proc, mapping->path);
 	const char *in_chroot = arena_format(&scratch, "%s/root%s", proc,
@@ -127,14 +127,11 @@ static bool find_file(struct module *module, const struct code_mapping *mapping)
 	/* This link needs privilege. */
 	const char *link = arena_format(&scratch, "%s/map_files/%" PRIx64 "-%" PRIx64, proc,
 	                                mapping->start, mapping->end);
-	const bool found =
-		try_path(module, link, mapping, SAME_INODE) ||
-		try_path(module, arena_format(&scratch, "%s/exe", proc), mapping, SAME_INODE) ||
-		try_path(module, in_root, mapping, SAME_INODE_OR_OVERLAY) ||
-		try_path(module, in_chroot, mapping, SAME_INODE_OR_OVERLAY);
 
-	arena_free(&scratch);
-	return found;
+	return try_path(module, link, mapping, SAME_INODE) ||
+	       try_path(module, arena_format(&scratch, "%s/exe", proc), mapping, SAME_INODE) ||
+	       try_path(module, in_root, mapping, SAME_INODE_OR_OVERLAY) ||
+	       try_path(module, in_chroot, mapping, SAME_INODE_OR_OVERLAY);
 }
 
 /* All 64-bit processes have the same vDSO, so pcount reads its own. */
@@ -175,7 +172,7 @@ void module_release_file(struct module *module)
 	number_map_free(&module->sites);
 	module->tables = NULL;
 	module->elf = (struct elf){0};
-	module->is_in_the_way = false;
+	module->keeps_file_busy = false;
 	module->is_released = true;
 }
 
@@ -192,9 +189,7 @@ void module_open_lines(struct module *module)
 		if (status.st_ino == module->inode &&
 		    !memcmp(&status.st_mtim, &module->modified, sizeof status.st_mtim))
 			module->file = mapped_file_of(fd, (size_t)status.st_size);
-		if (module->file.bytes)
-			elf_parse(module->file.bytes, module->file.size, NATIVE_MACHINE,
-			          &module->elf);
+		elf_parse(module->file.bytes, module->file.size, NATIVE_MACHINE, &module->elf);
 		close(fd);
 	}
 	if (module->elf.bytes)

@@ -27,18 +27,9 @@ struct mmap2_record {
 	char path[];
 };
 
-static void *allocate_zeroed(size_t size)
-{
-	void *memory = calloc(1, size);
-
-	if (!memory)
-		out_of_memory();
-	return memory;
-}
-
 struct processes *processes_new(struct kallsyms *shared)
 {
-	struct processes *processes = allocate_zeroed(sizeof *processes);
+	struct processes *processes = allocate_zeroed(1, sizeof *processes);
 
 	processes->files = names_make(&processes->pool.arena);
 	processes->kernel =
@@ -46,8 +37,7 @@ struct processes *processes_new(struct kallsyms *shared)
 	                                  .kallsyms = shared ?: &processes->own_kallsyms,
 	                                  .lookups_to_wait = shared ? 0 : LEAST_KERNEL_LOOKUPS};
 	clock_gettime(CLOCK_REALTIME_COARSE, &processes->pool.started);
-	/* Some file systems round their times down by up to 2 seconds. */
-	processes->started = time(NULL) - 2;
+	processes->unknown = function_add(&processes->pool, "[unknown]", NULL, 0);
 	return processes;
 }
 
@@ -105,7 +95,7 @@ static void end_process(struct processes *processes, struct followed_process *pr
 	for (size_t i = 0; i < process->modules.count; i++) {
 		struct module *module = process->modules.items[i].module;
 
-		if (module && module->is_in_the_way && !is_mapped(processes, module))
+		if (module && module->keeps_file_busy && !is_mapped(processes, module))
 			module_release_file(module);
 	}
 	free_process(process);
@@ -114,10 +104,13 @@ static void end_process(struct processes *processes, struct followed_process *pr
 /* Starts an empty address space, in place of any that has this ID. */
 static struct followed_process *start_process(struct processes *processes, pid_t id)
 {
-	struct followed_process *process = allocate_zeroed(sizeof *process);
+	struct followed_process *process = allocate_zeroed(1, sizeof *process);
 
-	*process = (struct followed_process){
-		.id = id, .live_thread = id, .thread_count = 1, .not_before = processes->started};
+	/* Some file systems round their times down by up to 2 seconds. */
+	*process = (struct followed_process){.id = id,
+	                                     .live_thread = id,
+	                                     .thread_count = 1,
+	                                     .not_before = processes->pool.started.tv_sec - 2};
 	end_process(processes, find_process(processes, id));
 	number_map_put(&processes->by_id, (uint32_t)id, process);
 	return process;
@@ -127,18 +120,17 @@ static struct followed_process *start_process(struct processes *processes, pid_t
 static struct module *module_of(struct processes *processes, pid_t process,
                                 const struct code_mapping *mapping)
 {
-	struct arena *arena = &processes->pool.arena, scratch = {0};
+	struct arena *arena = &processes->pool.arena;
+	SCRATCH_ARENA(scratch);
 	/* The vDSO of a 32-bit process differs from the usual one only by its low address. */
 	const char *key = arena_format(
 		&scratch, "%jx %" PRIx64 " %d %s", (uintmax_t)mapping->device, mapping->inode,
 		!mapping->inode && mapping->start > UINT32_MAX, mapping->path);
-	struct known_file *file = names_find(&processes->files, key);
+	struct known_file *file = names_get(arena, &processes->files, key, sizeof *file);
 
-	if (!file)
-		file = names_add(arena, &processes->files, key, sizeof *file);
-	arena_free(&scratch);
 	if (file->module && file->module->elf.bytes && !module_is_outdated(file->module, mapping))
 		return file->module;
+	/* Reuse the module only if it has never had a file, and no address has been looked up. */
 	if (!file->module || file->module->elf.bytes || file->module->tables ||
 	    file->module->is_released) {
 		file->module = module_new(&processes->pool, mapping->path);
@@ -214,7 +206,7 @@ static void add_mapping(struct processes *processes, struct followed_process *pr
 
 static void apply_mmap(struct processes *processes, const struct mmap2_record *record)
 {
-	struct followed_process *process = find_process(processes, (pid_t)record->pid);
+	const pid_t id = (pid_t)record->pid;
 	const struct code_mapping mapping = {.start = record->address,
 	                                     .end = record->address + record->length,
 	                                     .offset = record->offset,
@@ -223,7 +215,7 @@ static void apply_mmap(struct processes *processes, const struct mmap2_record *r
 	                                     .device = makedev(record->major, record->minor),
 	                                     .path = record->path};
 
-	add_mapping(processes, process ? process : start_process(processes, (pid_t)record->pid),
+	add_mapping(processes, find_process(processes, id) ?: start_process(processes, id),
 	            &mapping);
 }
 
@@ -256,7 +248,7 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 void processes_read_maps(struct processes *processes, pid_t id)
 {
 	struct followed_process *process = start_process(processes, id);
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const char *maps = sys_read(&scratch, LIVE_ROOT, "/proc/%d/maps", id);
 	/* Once the main thread has exited, only the other threads show the mappings. */
 	const struct strings threads = maps && !*maps
@@ -280,18 +272,17 @@ void processes_read_maps(struct processes *processes, pid_t id)
 			if (parse_code_mapping(lines.items[i], &mapping) &&
 			    is_anonymous(mapping.path) == anonymous)
 				add_mapping(processes, process, &mapping);
-	arena_free(&scratch);
 }
 
 struct code_address processes_file_address(struct processes *processes, const char *path,
                                            uint64_t offset)
 {
-	struct known_file *file = names_find(&processes->files, path);
+	struct known_file *file =
+		names_get(&processes->pool.arena, &processes->files, path, sizeof *file);
 
-	if (!file) {
+	if (!file->module) {
 		struct stat status = {0};
 
-		file = names_add(&processes->pool.arena, &processes->files, path, sizeof *file);
 		stat(path, &status);
 		/* The high address stands for a 64-bit process, should this be its vDSO. */
 		file->module = module_of(processes, 0,

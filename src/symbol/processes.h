@@ -29,10 +29,7 @@ struct processes;
  * compiler splits off, addresses in generated code, and the first kernel addresses of a run. A
  * report should show those as one.
  */
-struct function {
-	const char *module; /* "libc.so.6", "[vdso]", "[kernel]", "[jit]" or "[unknown]" */
-	size_t index;       /* counts up from 0, in the order in which functions are first seen */
-};
+struct function;
 
 /*
  * Runs that are merged or compared share the kernel's symbols, so that all name it alike. With

@@ -35,10 +35,8 @@ static int compare_symbols(const void *a, const void *b)
 	const struct indexed_symbol *first = a, *second = b;
 
 	if (first->start != second->start)
-		return first->start < second->start ? -1 : 1;
-	if (first->size != second->size)
-		return first->size < second->size ? -1 : 1;
-	return (first->name > second->name) - (first->name < second->name);
+		return COMPARE(first->start, second->start);
+	return COMPARE(first->size, second->size) ?: COMPARE(first->name, second->name);
 }
 
 /* Skips the sort if they are in order, as the kernel's are unless it has modules. */

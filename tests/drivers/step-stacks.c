@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "symbol/processes.h"
+#include "symbol/function.h"
 
 enum { MAX_STACK = 64 << 10, MAX_FRAMES = 100, MAX_REGISTERS = 34, MAX_STEPS = 100000 };
 
@@ -94,7 +94,7 @@ static void print_stacks(const struct stepper *stepper)
 		for (size_t j = stack->count; j--;)
 			printf("%s%s", function_name(stepper->processes, stack->functions[j]),
 			       j ? ";" : "");
-		printf(" (%s)\n", stack->functions[0]->module);
+		printf(" (%s)\n", stack->functions[0]->module_name);
 	}
 }
 

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		const struct code_site *site = module_site(module, offset);
 		struct frame frame = frame_of_sample(registers, stack, sizeof stack);
 
-		function_short_name(&pool, (struct function_record *)site->function);
+		function_short_name(&pool, (struct function *)site->function);
 		frame_unwind(&frame, &site->rules, site->expressions);
 	}
 	module_close(module);

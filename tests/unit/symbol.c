@@ -192,13 +192,13 @@ TEST(the_pages_of_a_large_file_are_given_back_as_it_is_read)
 
 enum { LOOKUPS_TO_WAIT = 10 };
 
-static const char *kernel_name(struct kernel_functions *kernel, const struct function *function)
+static const char *kernel_name(struct kernel_functions *kernel, const struct function *seen)
 {
-	struct function_record *record = (struct function_record *)function;
+	struct function *function = (struct function *)seen;
 
-	if (record->awaits_kallsyms)
-		kernel_function_resolve(kernel, record);
-	return function_short_name(kernel->pool, record);
+	if (function->awaits_kallsyms)
+		kernel_function_resolve(kernel, function);
+	return function_short_name(kernel->pool, function);
 }
 
 /* Returns the names of some addresses, after `lookups` others. */

@@ -148,7 +148,7 @@ static int compare_entries(const void *a, const void *b)
 {
 	const struct fde_index *first = a, *second = b;
 
-	return (first->start > second->start) - (first->start < second->start);
+	return COMPARE(first->start, second->start);
 }
 
 static struct elf_range build_table(struct arena *arena, const struct eh_frame *eh_frame)

@@ -198,10 +198,11 @@ static void allow_for_load(struct change *change, const struct quantity *before,
 	const double old = 1 - share_lost_to_load(before->result),
 		     new = 1 - share_lost_to_load(after->result);
 	/* A metric may rise or fall with the time. */
-	const double down = is_time ? new : old *new, up = is_time ? old : old *new;
+	const double both = old * new;
+	const double down = is_time ? new : both, up = is_time ? old : both;
 	struct range *const ranges[] = {&change->ci95, &change->ci999};
 
-	if (old * new == 1 || !(is_time || reads_time) || row_types[after->row->kind].is_sampled)
+	if (both == 1 || !(is_time || reads_time) || row_types[after->row->kind].is_sampled)
 		return;
 	change->caveat = CAVEAT_LOAD;
 	for (size_t i = 0; i < LENGTH(ranges); i++)

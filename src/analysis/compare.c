@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/function_changes.h"
-
 /* A cell that can be compared, under a key that is the same in both results. */
 struct keyed_cell {
 	struct named key;

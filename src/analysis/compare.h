@@ -9,3 +9,9 @@
  */
 void result_compare(struct result *into, const struct result *before, const struct result *after,
                     const char *baseline);
+/*
+ * function_changes.c: adds the changes of two profiles to those of the totals. After the listed
+ * changes come those for gates: one for each name that both sides have, real or inlined.
+ */
+void compare_functions(struct arena *arena, struct comparison *comparison,
+                       const struct result *before, const struct result *after);

@@ -1,4 +1,5 @@
-#include "analysis/function_changes.h"
+/* Pairs the functions of two profiles, and lists those that changed most, and their lines. */
+#include "analysis/compare.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ struct function_pair {
 };
 
 struct function_comparison {
-	struct arena scratch;
+	struct arena scratch, *arena; /* the second is the result's */
 	struct profile_side before, after;
 	struct function_pair *pairs;
 	size_t pair_count;
@@ -80,10 +81,8 @@ static struct profile_side side_of(struct arena *arena, const struct result *res
 		if (!row_types[row->kind].is_sampled)
 			continue;
 
-		const char *name = short_name(arena, row);
 		struct same_name *same =
-			names_find(&side.by_name, name)
-				?: names_add(arena, &side.by_name, name, sizeof *same);
+			names_get(arena, &side.by_name, short_name(arena, row), sizeof *same);
 
 		*ARENA_PUSH(arena, same->rows.items, same->rows.count) = row;
 	}
@@ -130,12 +129,11 @@ static struct rows complete_pairs(struct function_comparison *all, struct rows r
 	struct rows left = {0};
 
 	for (struct function_pair *pair = all->pairs; pair < all->pairs + all->pair_count; pair++) {
-		const char *key = pairing_key(arena, pair->before, pairing);
-
-		if (!pair->after && !names_find(&open_pairs, key)) {
-			open = names_add(arena, &open_pairs, key, sizeof *open);
-			open->pair = pair;
-		}
+		if (pair->after)
+			continue;
+		open = names_get(arena, &open_pairs, pairing_key(arena, pair->before, pairing),
+		                 sizeof *open);
+		open->pair = open->pair ?: pair;
 	}
 	for (size_t i = 0; i < rows.count; i++) {
 		open = names_find(&open_pairs, pairing_key(arena, rows.items[i], pairing));
@@ -227,31 +225,30 @@ static struct function_pair with_inlined(struct function_comparison *all, struct
 	return pair;
 }
 
+static void add_named_change(struct function_comparison *all, const struct change *total,
+                             const char *name)
+{
+	const struct row *before = sum_of_name(&all->scratch, &all->before, name);
+	const struct row *after = sum_of_name(&all->scratch, &all->after, name);
+
+	if (!after)
+		return;
+
+	struct change change = change_of(all, total, (struct function_pair){before, after, before});
+
+	if (strcmp(before->name, name))
+		change.region = arena_strdup(all->arena, name);
+	*ARENA_PUSH(&all->scratch, all->named, all->named_count) = change;
+}
+
 /* A gate names all code of one short name, or one numbered function. Both sides must have it. */
-static void add_named_changes(struct function_comparison *all, struct arena *arena,
-                              const struct change *total)
+static void add_named_changes(struct function_comparison *all, const struct change *total)
 {
 	const struct names *names = &all->before.by_name;
 
-	for (size_t i = 0; i <= names->mask; i++) {
-		for (const struct named *name = names->buckets[i]; name; name = name->next) {
-			const struct row *before =
-				sum_of_name(&all->scratch, &all->before, name->name);
-			const struct row *after =
-				sum_of_name(&all->scratch, &all->after, name->name);
-
-			if (!after)
-				continue;
-
-			struct change change = change_of(
-				all, total, (struct function_pair){before, after, before});
-
-			change.region = strcmp(before->name, name->name)
-			                        ? arena_strdup(arena, name->name)
-			                        : before->name;
-			*ARENA_PUSH(&all->scratch, all->named, all->named_count) = change;
-		}
-	}
+	for (size_t i = 0; i <= names->mask; i++)
+		for (const struct named *name = names->buckets[i]; name; name = name->next)
+			add_named_change(all, total, name->name);
 	for (const struct function_pair *pair = all->pairs; pair < all->pairs + all->pair_count;
 	     pair++)
 		if (pair->before && pair->after &&
@@ -260,15 +257,14 @@ static void add_named_changes(struct function_comparison *all, struct arena *are
 				change_of(all, total, *pair);
 }
 
-static void add_column(struct function_comparison *all, struct arena *arena,
-                       const struct change *total)
+static void add_column(struct function_comparison *all, const struct change *total)
 {
 	const bool is_first_event = all->after.column == first_profiled_event(all->after.result);
 
 	for (size_t i = 0; total->kind == COLUMN_EVENT && i < all->pair_count; i++)
 		add_if_notable(all, total, change_of(all, total, with_inlined(all, all->pairs[i])),
 		               is_first_event);
-	add_named_changes(all, arena, total);
+	add_named_changes(all, total);
 }
 
 static int most_changed_first(const void *left, const void *right)
@@ -281,14 +277,17 @@ static int most_changed_first(const void *left, const void *right)
 		return a->is_first_event ? -1 : 1;
 	if (a->size != b->size)
 		return a->size > b->size ? -1 : 1;
-	return strcmp(a->change.region, b->change.region) ?: strcmp(a->change.name, b->change.name) ?: (a->change.line > b->change.line) - (a->change.line < b->change.line);
+
+	const int by_name = strcmp(a->change.region, b->change.region)
+	                            ?: strcmp(a->change.name, b->change.name);
+
+	return by_name ?: COMPARE(a->change.line, b->change.line);
 }
 
-/* Sorts the changes so far, and moves the first few into a list that has room for `more`. */
-static struct change *take_greatest(struct function_comparison *all, struct arena *arena,
-                                    size_t most, size_t more, size_t *count)
+/* Sorts the changes so far, returns the first few, and forgets the rest. */
+static struct change *take_greatest(struct function_comparison *all, size_t most, size_t *count)
 {
-	struct change *changes = ARENA_NEW(arena, struct change, MIN(all->count, most) + more);
+	struct change *changes = ARENA_NEW(all->arena, struct change, MIN(all->count, most));
 
 	if (all->count)
 		qsort(all->changes, all->count, sizeof *all->changes, most_changed_first);
@@ -304,7 +303,7 @@ static int by_file_name_and_line(const void *left, const void *right)
 	const struct profile_line *a = left, *b = right;
 
 	return strcmp(strrchr(a->file, '/') ?: a->file, strrchr(b->file, '/') ?: b->file)
-	               ?: (a->line > b->line) - (a->line < b->line);
+	               ?: COMPARE(a->line, b->line);
 }
 
 /* The lines of a function that have some of the side's event, in the order of the source. */
@@ -401,8 +400,7 @@ static bool choose_columns(struct function_comparison *all, const struct change 
 }
 
 /* Lines are compared in the first event in which a function changed. */
-static void compare_lines(struct function_comparison *all, struct arena *arena,
-                          struct comparison *comparison)
+static void compare_lines(struct function_comparison *all, struct comparison *comparison)
 {
 	for (const struct change *total = comparison->changes;
 	     !all->count && total < comparison->changes + comparison->change_count; total++) {
@@ -415,7 +413,7 @@ static void compare_lines(struct function_comparison *all, struct arena *arena,
 			            pair->after->cells[all->after.column].value)
 				add_changed_lines(all, total, *pair);
 	}
-	comparison->lines = take_greatest(all, arena, LISTED_LINES, 0, &comparison->line_count);
+	comparison->lines = take_greatest(all, LISTED_LINES, &comparison->line_count);
 }
 
 static bool have_same_events(const struct result *a, const struct result *b)
@@ -429,7 +427,7 @@ static bool have_same_events(const struct result *a, const struct result *b)
 void compare_functions(struct arena *arena, struct comparison *comparison,
                        const struct result *before, const struct result *after)
 {
-	struct function_comparison all = {0};
+	struct function_comparison all = {.arena = arena};
 
 	all.before = side_of(&all.scratch, before);
 	all.after = side_of(&all.scratch, after);
@@ -440,14 +438,14 @@ void compare_functions(struct arena *arena, struct comparison *comparison,
 		                                   : pair->before ?: pair->after;
 	for (size_t i = 0; i < comparison->change_count; i++)
 		if (choose_columns(&all, &comparison->changes[i]))
-			add_column(&all, arena, &comparison->changes[i]);
-	comparison->functions = take_greatest(&all, arena, LISTED_FUNCTIONS, all.named_count,
-	                                      &comparison->listed_functions);
-	comparison->function_count = comparison->listed_functions;
+			add_column(&all, &comparison->changes[i]);
+	comparison->functions = take_greatest(&all, LISTED_FUNCTIONS, &comparison->function_count);
+	comparison->listed_functions = comparison->function_count;
 	for (size_t i = 0; i < all.named_count; i++)
-		comparison->functions[comparison->function_count++] = all.named[i];
+		*ARENA_PUSH(arena, comparison->functions, comparison->function_count) =
+			all.named[i];
 	if (before->profile->is_exact && after->profile->is_exact)
-		compare_lines(&all, arena, comparison);
+		compare_lines(&all, comparison);
 	if (have_same_events(before, after))
 		comparison->other = comparison->baseline ? before->profile : after->profile;
 	arena_free(&all.scratch);

@@ -72,14 +72,11 @@ static const char *difference(const struct result *a, const struct result *b)
 
 static int load(struct arena *arena, const char *path, struct result *result)
 {
-	struct arena file = {0};
+	SCRATCH_ARENA(file);
 	char *text;
-	int error = read_text_file(&file, path, SAVED_MAX_BYTES, &text);
 
-	if (!error)
-		error = result_parse(arena, path, text, code_findings, result);
-	arena_free(&file);
-	return error;
+	TRY(read_text_file(&file, path, SAVED_MAX_BYTES, &text));
+	return result_parse(arena, path, text, code_findings, result);
 }
 
 static bool has_other_command(const struct result *rank, const struct result *first)
@@ -128,12 +125,10 @@ struct first_rank {
 static const struct rank *first_with(struct arena *arena, struct names *seen, const char *key,
                                      const struct rank *rank)
 {
-	struct first_rank *first = names_find(seen, key);
+	struct first_rank *first = names_get(arena, seen, key, sizeof *first);
 
-	if (!first) {
-		first = names_add(arena, seen, key, sizeof *first);
+	if (!first->rank)
 		first->rank = rank;
-	}
 	return first->rank;
 }
 
@@ -149,23 +144,6 @@ static const char *identity(const struct result *result)
 	                    (unsigned long long)result->total->cells->running_ns);
 }
 
-static int refuse_repeats(const struct job *job)
-{
-	struct names seen = names_make(job->arena);
-
-	for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
-		const char *key = identity(&rank->result);
-		const struct rank *first = first_with(job->arena, &seen, key, rank);
-
-		if (first != rank)
-			return FAIL(EINVAL,
-			            "%s is repeated, in %s and %s: it would be counted twice",
-			            rank->result.host.rank < 0 ? "one run" : key, first->path,
-			            rank->path);
-	}
-	return 0;
-}
-
 /* Whether an earlier rank counted the same CPUs or processes of the same host. */
 static bool repeats_target(struct arena *arena, struct names *seen, const struct rank *rank)
 {
@@ -175,6 +153,29 @@ static bool repeats_target(struct arena *arena, struct names *seen, const struct
 	       first_with(arena, seen,
 	                  arena_format(arena, "%s on %s", result->target, result->host.name),
 	                  rank) != rank;
+}
+
+/* Refuses a run that is there twice, and profiles of the same CPUs or processes. */
+static int refuse_repeats(const struct job *job)
+{
+	struct names seen = names_make(job->arena), targets = names_make(job->arena);
+
+	for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
+		const struct result *result = &rank->result;
+		const char *key = identity(result);
+		const struct rank *first = first_with(job->arena, &seen, key, rank);
+
+		if (first != rank)
+			return FAIL(
+				EINVAL, "%s is repeated, in %s and %s: it would be counted twice",
+				result->host.rank < 0 ? "one run" : key, first->path, rank->path);
+		if (result->profile && repeats_target(job->arena, &targets, rank))
+			return FAIL(
+				EINVAL,
+				"%s profiles %s on %s again: merge only one such rank of each host",
+				rank->path, result->target, result->host.name);
+	}
+	return 0;
 }
 
 /* Flags the counts that an earlier rank of the host has too: its sockets, and under -a its CPUs. */
@@ -199,23 +200,6 @@ static bool leave_out_shared_counts(const struct job *job)
 	return any;
 }
 
-/* Refuses ranks that profiled the same CPUs or processes, which would be added twice. */
-static int refuse_shared_profiles(const struct job *job)
-{
-	struct names targets = names_make(job->arena);
-
-	for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
-		const struct result *result = &rank->result;
-
-		if (result->profile && repeats_target(job->arena, &targets, rank))
-			return FAIL(
-				EINVAL,
-				"%s profiles %s on %s again: merge only one such rank of each host",
-				rank->path, result->target, result->host.name);
-	}
-	return 0;
-}
-
 static void add_rank_row(struct result *result, const struct rank *rank)
 {
 	struct row *row = row_add_part(result, ROW_RANK, &rank->result);
@@ -237,17 +221,14 @@ static void add_timeline(struct timeline_maker *maker, const struct rank *rank)
 
 	for (size_t i = 0; i < result->timeline.slice_count; i++) {
 		const struct timeline_slice *slice = &result->timeline.slices[i];
+		const double seconds = slice->end_s - slice->start_s;
 		const uint64_t start_ns = (uint64_t)llround(slice->start_s * NS_PER_S);
 		const uint64_t end_ns = (uint64_t)llround(slice->end_s * NS_PER_S);
 
 		for (size_t j = 0; j < result->event_count; j++) {
-			if (result->columns[j].is_level)
-				values[j] = slice->cells[j].mean;
-			else
-				values[j] = rank->left_out[j]
-				                    ? 0
-				                    : slice->cells[j].mean *
-				                              (slice->end_s - slice->start_s);
+			values[j] = slice->cells[j].mean;
+			if (!result->columns[j].is_level)
+				values[j] = rank->left_out[j] ? 0 : values[j] * seconds;
 		}
 		timeline_add(maker,
 		             &(struct span){end_ns, end_ns - start_ns, rank->id + 1, values});
@@ -399,7 +380,7 @@ static int compare_ranks(const void *a, const void *b)
 {
 	const struct rank *x = a, *y = b;
 
-	return (x->id > y->id) - (x->id < y->id);
+	return COMPARE(x->id, y->id);
 }
 
 int job_load(struct arena *arena, const struct strings *paths, struct result *result)
@@ -412,7 +393,6 @@ int job_load(struct arena *arena, const struct strings *paths, struct result *re
 	for (size_t i = 0; i < job.count; i++)
 		TRY(load_rank(&job, i, paths->items[i]));
 	TRY(refuse_repeats(&job));
-	TRY(refuse_shared_profiles(&job));
 	qsort(job.ranks, job.count, sizeof *job.ranks, compare_ranks);
 	merge_ranks(&job);
 	return 0;

@@ -166,15 +166,12 @@ static struct row *match_row(struct merge *merge, struct row *parent, const stru
                              bool *is_new)
 {
 	struct result *result = merge->result;
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	const char *key = arena_format(&scratch, "%p %u %ld %ld %s/%s", (void *)parent, part->kind,
 	                               part->socket, row_types[part->kind].is_place ? part->id : 0,
 	                               part->module ?: "", part->symbol ?: part->name ?: "");
-	struct namesakes *same =
-		names_find(&merge->names, key)
-			?: names_add(result->arena, &merge->names, key, sizeof *same);
+	struct namesakes *same = names_get(result->arena, &merge->names, key, sizeof *same);
 
-	arena_free(&scratch);
 	if (same->part != merge->parts)
 		same->used = 0;
 	same->part = merge->parts;

@@ -230,7 +230,7 @@ static struct timeline_slice make_phase(const struct result *result, size_t star
 
 void phases_find(struct result *result)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	struct segmentation phases = {.slice_count = result->timeline.slice_count,
 	                              .phase_count = 1};
 
@@ -241,5 +241,4 @@ void phases_find(struct result *result)
 	for (size_t i = 0; i < phases.phase_count; i++)
 		*ARENA_PUSH(result->arena, result->phases.slices, result->phases.slice_count) =
 			make_phase(result, start_of(&phases, i), phases.ends[i]);
-	arena_free(&scratch);
 }

@@ -116,7 +116,7 @@ static struct call_sum *find_part(struct arena *arena, struct names *parts,
 	char key[KEY_BYTES];
 
 	snprintf(key, sizeof key, "%zu %ld", region->index, number);
-	return names_find(parts, key) ?: names_add(arena, parts, key, sizeof(struct call_sum));
+	return names_get(arena, parts, key, sizeof(struct call_sum));
 }
 
 static void add_to_thread(struct region_totals *totals, struct region_sum *region,

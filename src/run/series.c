@@ -46,6 +46,7 @@ struct series {
 	struct strings command; /* as it was given */
 	struct candidate *candidates;
 	size_t candidate_count;
+	const struct candidate *current; /* the one that is being measured */
 	uint64_t runs; /* of each; 0 for a single run, which is reported as it is */
 	uint64_t rounds_made;
 	uint64_t deadline_ns; /* no round begins after it */
@@ -98,15 +99,15 @@ static void stop(struct series *series, struct stop why)
 		series->stop = why;
 }
 
-/*
- * Stops the series if the command failed. A signal to pcount stops it even if the command exited
- * with 0.
- */
+/* Stops the series if the command failed, or if a signal has asked pcount to end. */
 static bool check_outcome(struct series *series, const struct result *outcome, const char *what,
                           const struct strings *command)
 {
 	struct arena *arena = series->arena;
 	const int interruption = session_interrupted(series->session);
+	/* The report's heading names this command, so its exit needs no name. */
+	const bool is_own =
+		command == &series->candidates->command && !series->request->point_count;
 
 	if (result_failed(outcome)) {
 		const char *who = arena_format(arena, "%s %s", what, command_line(arena, command));
@@ -115,12 +116,8 @@ static bool check_outcome(struct series *series, const struct result *outcome, c
 		const char *cause = interruption ? "an interruption"
 		                                 : arena_format(arena, "the %s of %s", how, who);
 
-		stop(series, (struct stop){cause,
-		                           command == &series->candidates->command &&
-		                                           !series->request->point_count
-		                                   ? NULL
-		                                   : who,
-		                           outcome->exit_code, outcome->exit_signal});
+		stop(series, (struct stop){cause, is_own ? NULL : who, outcome->exit_code,
+		                           outcome->exit_signal});
 	} else if (interruption) {
 		stop(series, (struct stop){"an interruption", "pcount", -1, interruption});
 	}
@@ -131,9 +128,10 @@ static bool check_outcome(struct series *series, const struct result *outcome, c
 static int run_uncounted(struct series *series, const struct strings *command, const char *what,
                          const struct strings *shown)
 {
+	SCRATCH_ARENA(scratch);
 	struct result outcome;
 
-	result_init(&outcome, series->arena);
+	result_init(&outcome, &scratch);
 	TRY(session_run_uncounted(series->session, command, shown != command, &outcome));
 	check_outcome(series, &outcome, what, shown);
 	return 0;
@@ -149,66 +147,41 @@ static int run_hook(struct series *series, const char *script, const char *optio
 	                     &(struct strings){&script, 1});
 }
 
-struct hooks_of_run {
-	struct series *series;
-	const struct candidate *candidate;
-};
-
 /* Each pass of --exact gets the hooks, so that all start from the same state. */
 static int run_hooks_between_passes(void *context, bool *goes_on)
 {
-	const struct hooks_of_run *hooks = context;
-	struct series *series = hooks->series;
+	struct series *series = context;
 
-	TRY(run_hook(series, hooks->candidate->post, "--post"));
+	TRY(run_hook(series, series->current->post, "--post"));
 	if (!series->stop.cause)
-		TRY(run_hook(series, hooks->candidate->pre, "--pre"));
+		TRY(run_hook(series, series->current->pre, "--pre"));
 	*goes_on = !series->stop.cause;
 	series->stopped_between_passes = !*goes_on;
 	return 0;
 }
 
-static int measure(struct series *series, const struct candidate *candidate, struct arena *arena,
-                   struct result *run)
+/* The first run is kept, since the merged result borrows from it. */
+static int run_counted(struct series *series, struct candidate *candidate)
 {
-	struct hooks_of_run hooks = {series, candidate};
-
-	return session_run(series->session, &candidate->command,
-	                   &(struct between_passes){run_hooks_between_passes, &hooks}, arena, run);
-}
-
-static void add_run(struct candidate *candidate, const struct result *run)
-{
-	merge_add(candidate->merge, run, NULL);
-	profile_merge_add(&candidate->sum, run);
-	candidate->exit_code = run->exit_code;
-	candidate->failures += run->exit_ignored;
-}
-
-static int run_first(struct series *series, struct candidate *candidate)
-{
+	SCRATCH_ARENA(scratch);
 	struct result run;
 
-	TRY(measure(series, candidate, series->arena, &run));
+	series->current = candidate;
+	TRY(session_run(series->session, &candidate->command,
+	                &(struct between_passes){run_hooks_between_passes, series},
+	                candidate->merge ? &scratch : series->arena, &run));
 	run.name = candidate->name;
-	candidate->first = run;
-	if (series->runs && check_outcome(series, &run, "a run of", &candidate->command)) {
+	if (!candidate->merge)
+		candidate->first = run;
+	if (!series->runs || !check_outcome(series, &run, "a run of", &candidate->command))
+		return 0;
+	if (!candidate->merge)
 		candidate->merge = merge_begin(&candidate->sum, &run, MERGE_RUNS);
-		add_run(candidate, &run);
-	}
+	merge_add(candidate->merge, &run, NULL);
+	profile_merge_add(&candidate->sum, &run);
+	candidate->exit_code = run.exit_code;
+	candidate->failures += run.exit_ignored;
 	return 0;
-}
-
-static int run_again(struct series *series, struct candidate *candidate)
-{
-	struct arena arena = {0};
-	struct result run;
-	const int error = measure(series, candidate, &arena, &run);
-
-	if (!error && check_outcome(series, &run, "a run of", &candidate->command))
-		add_run(candidate, &run);
-	arena_free(&arena);
-	return error;
 }
 
 static int run_candidate(struct series *series, struct candidate *candidate, bool counted)
@@ -219,7 +192,7 @@ static int run_candidate(struct series *series, struct candidate *candidate, boo
 	if (candidate->pin.count)
 		session_pin(series->session, &candidate->pin);
 	if (counted)
-		TRY(candidate->merge ? run_again(series, candidate) : run_first(series, candidate));
+		TRY(run_counted(series, candidate));
 	else
 		TRY(run_uncounted(series, &candidate->command, "a warm-up run of",
 		                  &candidate->command));
@@ -246,7 +219,7 @@ static int run_round(struct series *series, uint64_t round, bool counted)
 /* Keeps the most running tasks of other programs, or 0 if they were ever all asleep. */
 static void sample_load(struct series *series)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 
 	if (series->load == 0)
 		return;
@@ -256,7 +229,6 @@ static void sample_load(struct series *series)
 	const double others = fields.count > 3 ? strtod(fields.items[3], NULL) - 1 : 0;
 
 	series->load = others > 0 ? fmax(series->load, others) : 0;
-	arena_free(&scratch);
 }
 
 static bool is_steady(const struct candidate *candidate)

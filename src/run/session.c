@@ -277,7 +277,7 @@ int session_run(struct session *session, const struct strings *command,
 int session_run_uncounted(struct session *session, const struct strings *command, bool is_hook,
                           struct result *result)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 	struct loop loop = make_loop(session, &scratch, result);
 
 	/* A warm-up run waits for its acknowledgements too. */
@@ -290,7 +290,6 @@ int session_run_uncounted(struct session *session, const struct strings *command
 
 	take_exit(result, &loop, session->setup.request->repeat.ignore_failure && !is_hook);
 	loop_close(&loop);
-	arena_free(&scratch);
 	return outcome;
 }
 

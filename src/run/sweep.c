@@ -158,7 +158,7 @@ static size_t parameter_at(const struct sweep *sweep, const char *text)
 static const char *substitute(const struct sweep *sweep, const struct point *point,
                               const char *text)
 {
-	struct arena scratch = {0};
+	SCRATCH_ARENA(scratch);
 
 	if (!text || !strchr(text, '{'))
 		return text;
@@ -169,16 +169,15 @@ static const char *substitute(const struct sweep *sweep, const struct point *poi
 		const char *piece = pieces.items[i];
 		const size_t index = parameter_at(sweep, piece);
 
-		if (index != NO_INDEX)
-			sweep->parameters[index].is_used = true;
-		pieces.items[i] = index == NO_INDEX ? arena_format(&scratch, "{%s", piece)
-		                                    : arena_format(&scratch, "%s%s",
-		                                                   point->values.items[index],
-		                                                   strchr(piece, '}') + 1);
+		if (index == NO_INDEX) {
+			pieces.items[i] = arena_format(&scratch, "{%s", piece);
+			continue;
+		}
+		sweep->parameters[index].is_used = true;
+		pieces.items[i] = arena_format(&scratch, "%s%s", point->values.items[index],
+		                               strchr(piece, '}') + 1);
 	}
-	text = strings_join(sweep->arena, &pieces, "");
-	arena_free(&scratch);
-	return text;
+	return strings_join(sweep->arena, &pieces, "");
 }
 
 static void make_point(const struct sweep *sweep, const struct request *request, size_t number,
@@ -193,9 +192,8 @@ static void make_point(const struct sweep *sweep, const struct request *request,
 
 		span /= values->count;
 		strings_add(arena, &point->values, values->items[number / span % values->count]);
-		strings_add(arena, &pairs,
-		            arena_format(arena, "%s=%s", sweep->names.items[i],
-		                         point->values.items[i]));
+		strings_add_format(arena, &pairs, "%s=%s", sweep->names.items[i],
+		                   point->values.items[i]);
 	}
 	point->names = sweep->names;
 	for (size_t i = 0; i < request->command.count; i++)

@@ -350,9 +350,12 @@ int setup_add_collectors(struct setup *setup, struct pass *pass, int turn)
 		TRY(translated_functions_add(pass, &request->functions, regions));
 	if (request->target.pin || traced.count || setup->counts_each_task)
 		TRY(tracer_add((struct trace_options){
-			pass, &setup->target.pin, &setup->target.skipped, traced, request->may_warn,
-			regions, setup->counts_each_task ? tasks_give_counters : NULL,
-			may_stop_inheriting(setup)}));
+			.pass = pass,
+			.functions = traced,
+			.may_warn = request->may_warn,
+			.regions = regions,
+			.on_fork = setup->counts_each_task ? tasks_give_counters : NULL,
+			.may_stop_inheriting = may_stop_inheriting(setup)}));
 	/* It comes last, so that a rule finds a region before a function of the same name. */
 	if (request->profile && setup_instruments(setup, turn))
 		exact_profile_add(pass);

@@ -20,7 +20,7 @@ build() {
 	mkdir -p "$PROGRAMS"
 	${CC:-cc} -D_GNU_SOURCE -O2 -g -o "$program" "$source" "$@"
 }
-build_bare() { build bare bare -nostdlib -static -fno-pie -ffreestanding -fno-stack-protector; }
+build_bare() { build "${1:-bare}" bare -nostdlib -static -fno-pie -ffreestanding -fno-stack-protector ${2:+"$2"}; }
 build_process() { build process process -pthread -lm; }
 build_code() { build code code -pthread -ldl; }
 
@@ -137,6 +137,25 @@ test_timer_signals_count_as_stepped() {
 		as_usual bare timer 0400000
 		expect_same_file stepped counts
 	done
+}
+
+test_writable_code_counts_as_stepped() {
+	build_bare writable -Wl,--omagic
+	can-trace || skip "needs ptrace"
+	for scene in branches signals faults retries restart threads patches; do
+		run single-step stepped writable $scene
+		as_usual writable $scene
+		expect_same_file stepped counts
+		for option in --profile --function=mix,show_fault; do
+			instrumented "$STEPPED" $option writable $scene
+			expect_same_file stepped counts
+		done
+	done
+	build_bare
+	as_usual bare timer 0100000
+	mv counts expected
+	as_usual writable timer 0100000
+	expect_same_file expected counts
 }
 
 test_profiles_and_functions_change_no_count_and_no_result() {

@@ -54,20 +54,29 @@ static int unknown_term(struct arena *arena, const struct pmu *pmu, const char *
 	            strings_join(arena, &known, ", "));
 }
 
+static int set_term(struct arena *arena, const struct pmu *pmu, const struct pmu_term *term,
+                    uint64_t config[CONFIG_WORDS])
+{
+	const struct format_field *field = pmu_field(pmu, term->name);
+	uint64_t value = 1;
+
+	if (!field)
+		return unknown_term(arena, pmu, term->name);
+	if (term->value && parse_unsigned(term->value, 0, UINT64_MAX, &value))
+		return FAIL(EINVAL, "term '%s': %s", term->name, error_message());
+	return field_set(field, value, config);
+}
+
+/* Sets the whole words first, or "inv,config=0x3c" would lose its inv. */
 static int set_terms(struct arena *arena, const struct pmu *pmu, const struct pmu_terms *terms,
                      uint64_t config[CONFIG_WORDS])
 {
-	for (size_t i = 0; i < terms->count; i++) {
-		const struct pmu_term *term = &terms->items[i];
-		const struct format_field *field = pmu_field(pmu, term->name);
-		uint64_t value = 1;
-
-		if (!field)
-			return unknown_term(arena, pmu, term->name);
-		if (term->value && parse_unsigned(term->value, 0, UINT64_MAX, &value))
-			return FAIL(EINVAL, "term '%s': %s", term->name, error_message());
-		TRY(field_set(field, value, config));
-	}
+	for (size_t i = 0; i < terms->count; i++)
+		if (starts_with(terms->items[i].name, "config"))
+			TRY(set_term(arena, pmu, &terms->items[i], config));
+	for (size_t i = 0; i < terms->count; i++)
+		if (!starts_with(terms->items[i].name, "config"))
+			TRY(set_term(arena, pmu, &terms->items[i], config));
 	return 0;
 }
 

@@ -26,8 +26,12 @@ static const char *code_of(struct arena *arena, const struct encoding *encoding)
 static const struct generic_event *generic_of(struct arena *arena, const struct event_spec *spec,
                                               const struct event *event)
 {
-	if (event->encoding_count == 1 && event->encodings->pmu == &software_pmu &&
-	    !event->encodings->config1)
+	const struct pmu *pmu = event->encoding_count ? event->encodings->pmu : NULL;
+
+	/* Other PMUs have aliases with the same names, as in arm_dsu_0/cycles/. */
+	if (pmu && (pmu->kind == PMU_SHARED || pmu->kind == PMU_FREE))
+		return NULL;
+	if (pmu == &software_pmu && event->encoding_count == 1 && !event->encodings->config1)
 		return generic_software(event->encodings->config);
 	if (spec->terms.count == 1 && !spec->terms.items->value)
 		return generic_find(arena, spec->terms.items->name);

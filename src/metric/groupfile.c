@@ -122,23 +122,44 @@ static int read_event(struct group_parser *parser, char *line)
  * Finds where the formula starts. LIKWID takes the last word, but here a formula may also have
  * spaces around its operators, and may follow a [unit] directly.
  */
+static bool is_operator_word(const char *word)
+{
+	const size_t length = strcspn(word, SPACE);
+
+	return word_is(word, length, "if") || word_is(word, length, "else") ||
+	       word_is(word, length, "xor");
+}
+
+/* The start of the word that ends at `end`. A word may follow a [unit] directly. */
+static char *word_before(const char *line, char *end)
+{
+	while (end > line && !strchr(SPACE "]", end[-1]))
+		end--;
+	return end;
+}
+
+/*
+ * Finds where the formula starts. LIKWID takes the last word, but here a formula may also have
+ * spaces around its operators. The exception is %, which ends many names.
+ */
 static char *find_formula(char *line)
 {
-	char *word = line + strlen(line);
-
-	for (;;) {
-		while (word > line && !strchr(SPACE "]", word[-1]))
-			word--;
-
+	for (char *word = word_before(line, line + strlen(line));;) {
 		char *gap = word;
 
 		while (gap > line && strchr(SPACE, gap[-1]))
 			gap--;
 		if (gap == line || !*word)
 			return NULL;
-		if (gap[-1] == ']' || (!strchr("+-*/^(,", gap[-1]) && !strchr("+-*/^),", *word)))
+
+		char *before = word_before(line, gap);
+		const bool is_joined = strchr("+-*/^<>&|(,", gap[-1]) ||
+		                       strchr("+-*/^<>&|),", *word) || is_operator_word(word) ||
+		                       is_operator_word(before);
+
+		if (gap[-1] == ']' || !is_joined)
 			return word;
-		word = gap;
+		word = before;
 	}
 }
 

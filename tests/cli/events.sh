@@ -15,6 +15,7 @@ opens() {
 
 test_terms_take_their_bits_from_sysfs() {
 	opens cpu:0x28401c7 skylake -e cpu/event=0xc7,umask=1,cmask=2,inv,edge/
+	opens cpu:0x80003c skylake -e cpu/inv,config=0x3c/
 	opens cpu:0x1000000c0 zen4 -e cpu/event=0x1c0/
 	opens cpu:0x100000120 zen4 -e 'CPU/Event=0x120, umask=0x01, period=1000/'
 	opens cpu:0x1b7 skylake -e cpu/event=0xb7,umask=1,offcore_rsp=0x10001,name=reads/u

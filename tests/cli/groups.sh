@@ -178,6 +178,15 @@ test_a_users_tree_is_printed_and_saved() {
 	cmp again raw/report.txt
 }
 
+test_a_formula_may_have_spaces_around_its_conditions() {
+	printf '%s\n' EVENTSET 'A page-faults' 'B cs' METRICS 'picked A if A > B else B' \
+		'both [n] A & B xor 1' 'busy % A / B' >g.txt
+	succeeds pcount --list-groups ./g.txt
+	expect_equal "$(sed -n 's/^  metric  //p' out | tr -d '{}')" "$(printf '%s\n' \
+		'picked = page-faults if page-faults>cs else cs' 'both [n] = page-faults&cs xor 1' \
+		'busy_% = page-faults/cs')"
+}
+
 test_no_break_spaces_are_spaces() {
 	need_perf
 	example pcount-events.5 tree | sed "s/ /$(printf '\302\240')/g" >TREE.txt

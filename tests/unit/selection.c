@@ -178,6 +178,17 @@ TEST(obvious_metrics_pair_events_of_the_same_modes)
 	CHECK_TEXT(metrics(), "");
 }
 
+TEST(the_cycles_of_an_uncore_pmu_are_in_no_obvious_ratio)
+{
+	struct machine machine = {.arena = &test_arena, .root = "tests/machines/two-core-types"};
+	struct choice choice = {0};
+
+	strings_add(&test_arena, &choice.events, "arm_dsu_0/cycles/,instructions");
+	CHECK_OK(selection_resolve(&machine, &choice, NULL, &selection));
+	CHECK_EQUAL(selection.events->encoding_count, 1);
+	CHECK_TEXT(metrics(), "");
+}
+
 TEST(the_longest_name_wins_over_a_minus_sign)
 {
 	CHECK_OK(metric("soft faults [1/s]=(page-faults-major-faults-1)/time-{cpu/config=1/u}"));

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "collect/breakdown.h"
+#include "collect/profile/profiler.h"
+#include "collect/profile/sample_periods.h"
 #include "counter/probe.h"
 #include "machine/topology.h"
 #include "run/error_tail.h"
@@ -94,6 +96,16 @@ void session_layout(struct session *session, struct arena *arena, struct result 
 		NOTE(result, NOTE_REGIONS_TAKE_COUNTERS);
 	if (request->rotate && !setup->plan.turn_count)
 		NOTE(result, NOTE_NOTHING_TO_ROTATE);
+}
+
+void session_mark_unsampled(const struct session *session, struct result *layout)
+{
+	const struct request *request = session->setup.request;
+
+	if (!request->instrument)
+		mark_unsampled_events(
+			layout, &session->setup.plan,
+			sample_rate_allowed(layout, request->profile_hz ?: DEFAULT_PROFILE_HZ));
 }
 
 /* Takes over the signals only now, so that until the first command they simply end pcount. */

@@ -10,6 +10,8 @@ int session_open(struct machine *machine, const struct request *request, struct 
 const struct host *session_host(const struct session *session);
 /* A result with the session's columns and metrics and no counts, to check names against. */
 void session_layout(struct session *session, struct arena *arena, struct result *result);
+/* Marks the columns of that layout which --profile cannot sample. */
+void session_mark_unsampled(const struct session *session, struct result *layout);
 
 /* Is called between the passes of --exact. The run ends there unless it sets `goes_on`. */
 struct between_passes {

@@ -284,7 +284,6 @@ struct change change_between_cells(struct table_place before, struct table_place
 		.kind = new.column->kind,
 		.name = new.column->name,
 		.unit = new.column->unit,
-		.dimension = new.column->dimension,
 		.region = new.row->name,
 		.status = alike ? MAX(old.status, new.status) : STATUS_INCOMPLETE,
 		.before = old.value,

@@ -1,5 +1,7 @@
+/* Adds up the cells of matching rows, and keeps each part's value where it may be compared. */
 #include "analysis/merge.h"
 
+#include <assert.h>
 #include <string.h>
 
 struct merge {
@@ -226,6 +228,7 @@ void merge_add(struct merge *merge, const struct result *part, const bool *left_
 {
 	struct result *result = merge->result;
 
+	assert(part->column_count == result->column_count);
 	result->sampling.taken += part->sampling.taken;
 	result->sampling.missed += part->sampling.missed;
 	if (result->sampling.lowest_hz == 0 ||

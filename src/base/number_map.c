@@ -1,6 +1,7 @@
 /* The table uses open addressing with linear probing, and is never more than half full. */
 #include "base/number_map.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/arena.h"
@@ -41,6 +42,7 @@ static void grow(struct number_map *map)
 
 void number_map_put(struct number_map *map, uint64_t key, void *value)
 {
+	assert(value);
 	if (2 * map->count >= map->capacity)
 		grow(map);
 

@@ -4,6 +4,7 @@
  */
 #include "run/launcher.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
@@ -314,6 +315,7 @@ int launcher_take_child(struct launcher *launcher, pid_t *child, int *exec_socke
 		order_child(launcher);
 		return outcome;
 	}
+	assert(launcher->pid); /* it can become only one command */
 	*child = launcher->pid;
 	*exec_socket = launcher->socket;
 	launcher->pid = 0;

@@ -1,6 +1,7 @@
 /* Finds the file behind a mapping, which may be deleted, replaced or in another mount namespace. */
 #include "symbol/module.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/auxv.h>
@@ -167,6 +168,7 @@ bool module_is_outdated(const struct module *module, const struct code_mapping *
 
 void module_release_file(struct module *module)
 {
+	assert(!module->dwarf); /* which points into the file */
 	code_tables_close(module->tables);
 	mapped_file_close(&module->file);
 	number_map_free(&module->sites);

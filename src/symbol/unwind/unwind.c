@@ -1,4 +1,5 @@
 /* Steps from a frame to its caller, and holds what unwinding must know about each processor. */
+#include <assert.h>
 #include <sys/prctl.h>
 
 #include "symbol/processes.h"
@@ -270,6 +271,7 @@ enum unwind_step frame_unwind(struct frame *frame, const struct frame_rules *rul
 
 void rules_add_saved(struct frame_rules *rules, uint8_t column, int32_t offset)
 {
+	assert(rules->count < COLUMN_COUNT);
 	rules->registers[rules->count++] =
 		(struct register_rule){.column = column, .kind = RULE_OFFSET, .offset = offset};
 }

@@ -120,7 +120,7 @@ struct plot {
 	double seconds_per_x;
 	struct plot_step *steps;
 	size_t step_count;
-	const struct timeline *phases; /* whose boundaries are drawn; may be NULL */
+	struct timeline phases; /* whose boundaries are drawn */
 	struct plot_bar *bars;
 	size_t bar_count;
 	struct plot_curve *curves;

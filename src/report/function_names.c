@@ -70,8 +70,7 @@ const char *shorten_function(struct arena *arena, const char *name, size_t most)
 		if (strlen("..") + strlen(rest) <= most)
 			return arena_format(arena, "..%s", rest);
 
-	/* The function's own name loses its middle. Its end has the number of a lambda or a
-	 * namesake. */
+	/* Cuts the middle of its own name, since the end has the number of a lambda or namesake. */
 	const char *tail = name + strlen(name) - MIN(strlen(name), (most - 1) / 2);
 
 	while (continues_character(*tail))

@@ -1,11 +1,10 @@
 /*
  * This folder prints a finished result, and knows nothing of how it was made.
  *
- * The formats that people read share one document (document.h). Sections compute it from the
- * table, and the back ends text.c, html.c and markdown.c only print it. The formats for scripts are
- * printed straight from the table: perf.c, csv.c and result/saved.c. notes.c has the words of every
- * note. outputs.c sends all of them to their files, and output_formats.c says which formats there
- * are.
+ * The formats that people read share one document (document.h). sections/ and profile/ compute it
+ * from the table, and backends/ only prints it. The formats for scripts are printed straight from
+ * the table, by perf/, backends/csv.c and result/saved.c. notes.c puts notes into words. output/
+ * says which formats there are, and sends each to its file.
  */
 #pragma once
 

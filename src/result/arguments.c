@@ -1,7 +1,8 @@
-#include "result/arguments.h"
-
+/* Replaces the arguments of processes that may hold secrets with "...". */
 #include <string.h>
 #include <unistd.h>
+
+#include "result/result.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define PATH_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"

@@ -340,6 +340,12 @@ void result_finish(struct result *result);
 /* Statuses and metrics for a row that is not in the table, such as an interval. */
 void row_finish(const struct result *result, struct row *row);
 
+/*
+ * Keeps secrets out of reports, which are often published. A process keeps its program, the names
+ * of its options and the arguments that name files. The command that the user gave stays whole.
+ */
+void result_hide_arguments(struct result *result);
+
 /* The resource's column that has this name, or NULL. */
 const struct column *find_resource(const struct result *result, const char *name);
 /* Sets the unit and the dimension. */

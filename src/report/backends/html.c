@@ -28,6 +28,16 @@ static long x_of(const struct plot *plot, double value)
 	return position_on(&plot->x, value);
 }
 
+static long x_of_time(const struct plot *plot, double seconds)
+{
+	return x_of(plot, seconds / plot->seconds_per_x);
+}
+
+static double percent_of_time(const struct plot *plot, double seconds)
+{
+	return 100 * fraction_of(&plot->x, seconds / plot->seconds_per_x);
+}
+
 static long y_of(const struct plot *plot, double value)
 {
 	return SIZE - position_on(&plot->y, value);
@@ -76,12 +86,9 @@ static void begin_figure(struct printer *p, const struct plot *plot)
 	        title, escape_html(p->arena, plot->y_unit));
 	print_ticks(p, &plot->y, "y", "bottom");
 	print_ticks(p, &plot->x, "x", "left");
-	for (size_t i = 0;
-	     plot->phases && plot->phases->slice_count > 1 && i < plot->phases->slice_count; i++)
+	for (size_t i = 0; plot->phases.slice_count > 1 && i < plot->phases.slice_count; i++)
 		fprintf(p->out, "<b class=number style=\"left:%.2f%%\">%zu</b>",
-		        100 * fraction_of(&plot->x,
-		                          plot->phases->slices[i].start_s / plot->seconds_per_x),
-		        i + 1);
+		        percent_of_time(plot, plot->phases.slices[i].start_s), i + 1);
 	fprintf(p->out,
 	        "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=none role=img aria-label=\"%s\">",
 	        SIZE, SIZE, title);
@@ -99,10 +106,9 @@ static void print_mean(struct printer *p, const struct plot *plot)
 			if (joined)
 				fputc('V', p->out);
 			else
-				fprintf(p->out, "M%ld ",
-				        x_of(plot, step->start_s / plot->seconds_per_x));
+				fprintf(p->out, "M%ld ", x_of_time(plot, step->start_s));
 			fprintf(p->out, "%ldH%ld", y_of(plot, step->cell.mean),
-			        x_of(plot, step->end_s / plot->seconds_per_x));
+			        x_of_time(plot, step->end_s));
 		}
 		joined = isfinite(step->cell.mean);
 	}
@@ -115,12 +121,11 @@ static void print_range(struct printer *p, const struct plot *plot)
 	fputs("<path class=range d=\"", p->out);
 	for (const struct plot_step *step = plot->steps; step < plot->steps + plot->step_count;
 	     step++) {
-		const long left = x_of(plot, step->start_s / plot->seconds_per_x);
+		const long left = x_of_time(plot, step->start_s);
 
 		if (step->cell.max > step->cell.min)
 			fprintf(p->out, "M%ld %ldH%ldV%ldH%ldz", left, y_of(plot, step->cell.max),
-			        x_of(plot, step->end_s / plot->seconds_per_x),
-			        y_of(plot, step->cell.min), left);
+			        x_of_time(plot, step->end_s), y_of(plot, step->cell.min), left);
 	}
 	fputs("\"/>", p->out);
 }
@@ -138,6 +143,16 @@ static void print_values(struct printer *p, const struct plot *plot)
 			fprintf(p->out, " %.4g %.4g", step->cell.min, step->cell.max);
 	}
 	fputs("\"/>", p->out);
+}
+
+static void print_timeline(struct printer *p, const struct plot *plot)
+{
+	print_range(p, plot);
+	print_mean(p, plot);
+	for (size_t i = 1; i < plot->phases.slice_count; i++)
+		fprintf(p->out, "<path class=phase d=\"M%ld 0V%d\"/>",
+		        x_of_time(plot, plot->phases.slices[i].start_s), SIZE);
+	print_values(p, plot);
 }
 
 static void print_bar(struct printer *p, const struct plot *plot, const struct plot_bar *bar)
@@ -163,10 +178,9 @@ static void print_spans(struct printer *p, const struct plot *plot)
 		fprintf(p->out,
 		        "\n<span style=\"left:%.3f%%;width:%.3f%%;--at:%zu;--hue:%u\" "
 		        "title=\"%s\">%s</span>",
-		        100 * fraction_of(&plot->x, span->start_s / plot->seconds_per_x),
-		        100 * fraction_of(&plot->x,
-		                          (span->end_s - span->start_s) / plot->seconds_per_x),
-		        span->line, (unsigned)(name_hash(span->family) % HUES),
+		        percent_of_time(plot, span->start_s),
+		        percent_of_time(plot, span->end_s - span->start_s), span->line,
+		        (unsigned)(name_hash(span->family) % HUES),
 		        escape_html(p->arena, span->detail), escape_html(p->arena, span->label));
 	fprintf(p->out, "</div><p>%s</p></figure>\n", plot->x_label);
 }
@@ -216,16 +230,8 @@ static void print_plots(struct printer *p, const struct block *block)
 	for (const struct plot *plot = block->plots; plot < block->plots + block->plot_count;
 	     plot++) {
 		begin_figure(p, plot);
-		if (plot->step_count) {
-			print_range(p, plot);
-			print_mean(p, plot);
-			for (size_t i = 1; plot->phases && i < plot->phases->slice_count; i++)
-				fprintf(p->out, "<path class=phase d=\"M%ld 0V%d\"/>",
-				        x_of(plot,
-				             plot->phases->slices[i].start_s / plot->seconds_per_x),
-				        SIZE);
-			print_values(p, plot);
-		}
+		if (plot->step_count)
+			print_timeline(p, plot);
 		for (size_t i = 0; i < plot->bar_count; i++)
 			print_bar(p, plot, &plot->bars[i]);
 		for (size_t i = 0; i < plot->curve_count; i++)

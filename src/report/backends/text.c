@@ -104,20 +104,22 @@ static void print_facts(struct printer *p, const struct block *block)
 
 static void print_block(struct printer *p, const struct block *block)
 {
+	const bool is_fitted = block->table.layout == LAYOUT_FITTED;
+
 	fputc('\n', p->out);
-	if (block->table.layout != LAYOUT_FITTED && !p->is_terminal) {
-		print_fixed(p, &block->table);
-		return;
-	}
-	if (block->title && block->table.layout == LAYOUT_FITTED)
+	if (block->title && is_fitted)
 		print_title(p, block->title);
 	print_facts(p, block);
-	if (block->kind == BLOCK_TABLE && p->is_terminal) {
+	if (block->kind != BLOCK_TABLE)
+		return;
+	if (p->is_terminal) {
 		print_styled(p, block->table);
-	} else if (block->kind == BLOCK_TABLE) {
+	} else if (is_fitted) {
 		const struct fitted_table fitted = table_fit(p, &block->table);
 
 		print_fitted(p, &fitted, true);
+	} else {
+		print_fixed(p, &block->table);
 	}
 }
 

@@ -115,8 +115,7 @@ static int write_whole(const struct destination *destination, const char *text, 
 	const off_t start = lseek(fd, 0, SEEK_CUR) - written;
 	const int error = write_all(fd, text + written, length - (size_t)written);
 
-	/* The part stays if another process has appended to it, since that one's text would go too.
-	 */
+	/* Leaves the part if another process has appended since, or its text would go too. */
 	if (error && !fstat(fd, &file) && file.st_size == lseek(fd, 0, SEEK_CUR) &&
 	    ftruncate(fd, start))
 		return errno;

@@ -97,14 +97,14 @@ static int add_output(struct outputs *outputs, const char *path, bool append,
 		TRY(destination_open(&output->destination, path, append));
 	outputs->count++;
 	output->format = format;
-	output->printer = (struct printer){.arena = &outputs->scratch,
-	                                   .out = open_memstream(&output->text, &output->length)};
+	output->printer = (struct printer){.out = open_memstream(&output->text, &output->length),
+	                                   .arena = &outputs->scratch,
+	                                   .separator = outputs->options.separator,
+	                                   .perf = outputs->options.perf,
+	                                   .focus = outputs->options.focus,
+	                                   .event = format.event};
 	if (!output->printer.out)
 		out_of_memory();
-	output->printer.focus = outputs->options.focus;
-	output->printer.event = format.event;
-	output->printer.perf = outputs->options.perf;
-	output->printer.separator = outputs->options.separator;
 	if (S_ISCHR(output->destination.identity.st_mode) && isatty(output->destination.fd))
 		describe_terminal(&output->printer, output->destination.fd);
 	return check_overlap(outputs, output);

@@ -1,5 +1,6 @@
 /* The flat tables of --profile: the hottest functions, lines and modules, and each task's. */
 #include "analysis/profile.h"
+#include "base/search.h"
 #include "report/profile/views.h"
 
 enum { FUNCTIONS_OF_A_TASK = 3, LONGEST_MODULE = 20 };
@@ -217,18 +218,24 @@ static void add_hot_lines(const struct view *view)
 	}
 }
 
+/* The indexes of the values that get a row in a short table, the greatest first. */
+static struct indexes rank_listed(const struct view *view, const double *values, size_t count)
+{
+	struct indexes ranking = rank_values(view->document->arena, values, count);
+
+	ranking.count = COUNT_LEADING(i, MIN(ranking.count, row_limit(view, short_limits)),
+	                              values[ranking.items[i]] > LEAST_LISTED * view->total);
+	return ranking;
+}
+
 struct table *add_own_counts(const struct view *view, const char *subject)
 {
 	struct table *table = &begin_view(view, subject)->table;
 	const double *own = profile_own_counts(table->arena, view->profile, view->count);
-	const struct indexes ranking =
-		rank_values(table->arena, own, view->profile->function_count);
+	const struct indexes listed = rank_listed(view, own, view->profile->function_count);
 
-	for (size_t i = 0; i < MIN(ranking.count, row_limit(view, short_limits)) &&
-	                   own[ranking.items[i]] > LEAST_LISTED * view->total;
-	     i++) {
-		const struct profile_function *function =
-			view->profile->functions[ranking.items[i]];
+	for (size_t i = 0; i < listed.count; i++) {
+		const struct profile_function *function = view->profile->functions[listed.items[i]];
 
 		add_function_row(table, function->name, function->module);
 		table_add_part(view, table, own[function->index]);
@@ -239,42 +246,33 @@ struct table *add_own_counts(const struct view *view, const char *subject)
 /* Modules are shown only if there are several, and no function stands out. */
 static void add_modules(const struct view *view)
 {
-	struct module_place {
+	struct module {
 		struct named key;
-		size_t index;
+		double *sum; /* at the index of its first function */
 	};
+	const struct profile *profile = view->profile;
 	struct table *table = &begin_view(view, "modules")->table;
-	const double *own = profile_own_counts(table->arena, view->profile, view->count);
-	double *sums = ARENA_NEW(table->arena, double, view->profile->function_count);
+	const double *own = profile_own_counts(table->arena, profile, view->count);
+	double *sums = ARENA_NEW(table->arena, double, profile->function_count);
 	struct names modules = names_make(table->arena);
 
-	for (size_t i = 0; i < view->profile->function_count; i++) {
-		const char *name = view->profile->functions[i]->module;
-
-		if (!*name)
+	for (size_t i = 0; i < profile->function_count; i++) {
+		if (!*profile->functions[i]->module || !(own[i] > 0))
 			continue;
 		if (own[i] >= LARGE_SHARE * view->total)
 			return;
+		struct module *module = names_get(table->arena, &modules,
+		                                  profile->functions[i]->module, sizeof *module);
 
-		struct module_place *module = names_find(&modules, name);
-
-		if (!module)
-			(module = names_add(table->arena, &modules, name, sizeof *module))->index =
-				i;
-		sums[module->index] += own[i];
+		module->sum = module->sum ?: &sums[i];
+		*module->sum += own[i];
 	}
+	const struct indexes listed = rank_listed(view, sums, profile->function_count);
 
-	const struct indexes ranking =
-		rank_values(table->arena, sums, view->profile->function_count);
-
-	for (size_t i = 0;
-	     ranking.count > 1 && i < MIN(ranking.count, row_limit(view, short_limits)) &&
-	     sums[ranking.items[i]] >= LEAST_LISTED * view->total;
-	     i++) {
+	for (size_t i = 0; modules.count > 1 && i < listed.count; i++) {
 		table_add_row(table);
-		table_add(table, "module", NAMES,
-		          view->profile->functions[ranking.items[i]]->module);
-		table_add_part(view, table, sums[ranking.items[i]]);
+		table_add(table, "module", NAMES, profile->functions[listed.items[i]]->module);
+		table_add_part(view, table, sums[listed.items[i]]);
 	}
 }
 

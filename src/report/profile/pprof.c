@@ -1,5 +1,4 @@
-/* A profile as the protocol buffer that pprof reads. The field numbers are those of profile.proto.
- */
+/* Writes a profile as pprof's protocol buffer. The field numbers are those of profile.proto. */
 #include <assert.h>
 
 #include "report/profile/views.h"
@@ -24,50 +23,49 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
-struct proto_message {
+struct message {
+	struct arena *arena;
 	unsigned char *bytes;
 	size_t length;
 };
 
 struct numbered {
 	struct named key;
-	uint64_t number;
+	uint64_t number; /* from 1 */
 };
 
 struct pprof_writer {
 	struct printer *p;
 	const struct profile *profile;
 	struct names strings, mappings;
-	uint64_t string_count, mapping_count;
 	/* A location is a real frame and those inlined into it, so it is a path in this tree. */
 	struct stack_tree locations;
 	uint32_t *location_of; /* each node of the stacks */
 	bool *is_written;      /* for each count */
 	double *carried;       /* for each count, what rounding has left over so far */
-	struct proto_message outer, inner,
-		head; /* a field of the profile, one of its own, and its start */
+	/* A field of the profile, a field of that, and what goes before the first in the file. */
+	struct message outer, inner, head;
 };
 
-static void put_varint(struct pprof_writer *w, struct proto_message *message, uint64_t value)
+static void put_varint(struct message *message, uint64_t value)
 {
 	do
-		*ARENA_PUSH(w->p->arena, message->bytes, message->length) =
+		*ARENA_PUSH(message->arena, message->bytes, message->length) =
 			(unsigned char)((value & 0x7f) | (value > 0x7f ? 0x80 : 0));
 	while (value >>= 7);
 }
 
-static void put_number(struct pprof_writer *w, struct proto_message *message, unsigned field,
-                       uint64_t value)
+static void put_number(struct message *message, unsigned field, uint64_t value)
 {
-	put_varint(w, message, field << 3 | WIRE_VARINT);
-	put_varint(w, message, value);
+	put_varint(message, field << 3 | WIRE_VARINT);
+	put_varint(message, value);
 }
 
 /* Moves the inner message into the outer one. */
 static void put_inner(struct pprof_writer *w, unsigned field)
 {
-	put_varint(w, &w->outer, field << 3 | WIRE_BYTES);
-	put_varint(w, &w->outer, w->inner.length);
+	put_varint(&w->outer, field << 3 | WIRE_BYTES);
+	put_varint(&w->outer, w->inner.length);
 	for (size_t i = 0; i < w->inner.length; i++)
 		*ARENA_PUSH(w->p->arena, w->outer.bytes, w->outer.length) = w->inner.bytes[i];
 	w->inner.length = 0;
@@ -76,8 +74,8 @@ static void put_inner(struct pprof_writer *w, unsigned field)
 static void write_field(struct pprof_writer *w, unsigned field, const void *bytes, size_t length)
 {
 	w->head.length = 0;
-	put_varint(w, &w->head, field << 3 | WIRE_BYTES);
-	put_varint(w, &w->head, length);
+	put_varint(&w->head, field << 3 | WIRE_BYTES);
+	put_varint(&w->head, length);
 	fwrite(w->head.bytes, 1, w->head.length, w->p->out);
 	fwrite(bytes, 1, length, w->p->out);
 }
@@ -88,49 +86,45 @@ static void write_outer(struct pprof_writer *w, unsigned field)
 	w->outer.length = 0;
 }
 
-/* Writes the string if it is new. Fields may come in any order, so the table needs no pass of its
- * own. */
+/* Writes the string at once if it is new, since the profile's fields may come in any order. */
 static uint64_t string_index(struct pprof_writer *w, const char *raw)
 {
 	const char *text = escape_text(w->p->arena, raw);
-	struct numbered *entry = names_find(&w->strings, text);
+	struct numbered *entry = names_get(w->p->arena, &w->strings, text, sizeof *entry);
 
-	if (!entry) {
-		entry = names_add(w->p->arena, &w->strings, text, sizeof *entry);
-		entry->number = w->string_count++;
+	if (!entry->number) {
+		entry->number = w->strings.count;
 		write_field(w, PROFILE_STRING, text, strlen(text));
 	}
-	return entry->number;
+	return entry->number - 1;
 }
 
 /* Each mapping says that it has its names already, or pprof would look for the file. */
 static uint64_t mapping_id(struct pprof_writer *w, const char *module)
 {
-	struct numbered *entry = names_find(&w->mappings, module);
+	struct numbered *entry = names_get(w->p->arena, &w->mappings, module, sizeof *entry);
 
-	if (entry)
+	if (entry->number)
 		return entry->number;
-	entry = names_add(w->p->arena, &w->mappings, module, sizeof *entry);
-	entry->number = ++w->mapping_count;
-	put_number(w, &w->outer, MAPPING_ID, entry->number);
-	put_number(w, &w->outer, MAPPING_FILE, string_index(w, module));
+	entry->number = w->mappings.count;
+	put_number(&w->outer, MAPPING_ID, entry->number);
+	put_number(&w->outer, MAPPING_FILE, string_index(w, module));
 	for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED; field++)
-		put_number(w, &w->outer, field, true);
+		put_number(&w->outer, field, true);
 	write_outer(w, PROFILE_MAPPING);
 	return entry->number;
 }
 
-/* Each frame is a function to pprof, whose functions have a file. It merges those that are equal.
- */
+/* Writes each frame as a function, since pprof's have a file. pprof merges those that are equal. */
 static void write_functions(struct pprof_writer *w)
 {
 	for (size_t i = 0; i < w->profile->frame_count; i++) {
 		const struct profile_frame *frame = w->profile->frames[i];
 
-		put_number(w, &w->outer, FUNCTION_ID, i + 1);
-		put_number(w, &w->outer, FUNCTION_NAME,
+		put_number(&w->outer, FUNCTION_ID, i + 1);
+		put_number(&w->outer, FUNCTION_NAME,
 		           string_index(w, w->profile->functions[frame->function]->name));
-		put_number(w, &w->outer, FUNCTION_FILE, string_index(w, frame->file ?: ""));
+		put_number(&w->outer, FUNCTION_FILE, string_index(w, frame->file ?: ""));
 		write_outer(w, PROFILE_FUNCTION);
 	}
 }
@@ -151,11 +145,11 @@ static void write_locations(struct pprof_writer *w)
 		const uint32_t function = w->profile->frames[nodes[i].frame]->function;
 		const uint64_t mapping = mapping_id(w, w->profile->functions[function]->module);
 
-		put_number(w, &w->outer, LOCATION_ID, i);
-		put_number(w, &w->outer, LOCATION_MAPPING, mapping);
+		put_number(&w->outer, LOCATION_ID, i);
+		put_number(&w->outer, LOCATION_MAPPING, mapping);
 		for (uint32_t at = i; at != STACK_ROOT; at = nodes[at].caller) {
-			put_number(w, &w->inner, LINE_FUNCTION, nodes[at].frame + 1);
-			put_number(w, &w->inner, LINE_NUMBER,
+			put_number(&w->inner, LINE_FUNCTION, nodes[at].frame + 1);
+			put_number(&w->inner, LINE_NUMBER,
 			           w->profile->frames[nodes[at].frame]->line);
 			put_inner(w, LOCATION_LINE);
 		}
@@ -165,8 +159,8 @@ static void write_locations(struct pprof_writer *w)
 
 static void put_label(struct pprof_writer *w, const char *key, const char *text)
 {
-	put_number(w, &w->inner, LABEL_KEY, string_index(w, key));
-	put_number(w, &w->inner, LABEL_TEXT, string_index(w, text));
+	put_number(&w->inner, LABEL_KEY, string_index(w, key));
+	put_number(&w->inner, LABEL_TEXT, string_index(w, text));
 	put_inner(w, SAMPLE_LABEL);
 }
 
@@ -185,7 +179,7 @@ static void write_sample(struct pprof_writer *w, uint32_t node, const double *co
 
 		w->carried[i] += counts[i] - value;
 		has_value |= value > 0;
-		put_varint(w, &w->inner, (uint64_t)value);
+		put_varint(&w->inner, (uint64_t)value);
 	}
 	if (!has_value) {
 		w->inner.length = 0;
@@ -194,7 +188,7 @@ static void write_sample(struct pprof_writer *w, uint32_t node, const double *co
 	put_inner(w, SAMPLE_VALUES);
 	for (bool is_innermost = true; node != STACK_ROOT; node = stacks->nodes[node].caller) {
 		if (is_innermost)
-			put_varint(w, &w->inner, w->location_of[node]);
+			put_varint(&w->inner, w->location_of[node]);
 		is_innermost = !node_function(w->profile, node)->is_inlined;
 	}
 	put_inner(w, SAMPLE_LOCATIONS);
@@ -228,25 +222,28 @@ static void write_samples(struct pprof_writer *w)
 
 		if (sample->node == STACK_ROOT)
 			continue;
+		const uint32_t of_thread = stack_tree_callee(&logged, sample->node, sample->thread);
+
 		stack_tree_counts(&logged, sample->node)[sample->count] += sample->weight;
-		stack_tree_counts(&logged, stack_tree_callee(&logged, sample->node,
-		                                             sample->thread))[sample->count] +=
-			sample->weight;
+		stack_tree_counts(&logged, of_thread)[sample->count] += sample->weight;
 	}
-	for (uint32_t i = 1; i < logged.node_count; i++) {
-		const bool has_thread = i >= stacks->node_count;
-		const uint32_t node = has_thread ? logged.nodes[i].caller : i;
-		const double *counts = stacks->nodes[node].counts,
-			     *weights = logged.nodes[node].counts;
+	for (uint32_t node = 1; node < stacks->node_count; node++) {
+		const double *counts = stacks->nodes[node].counts, *all = logged.nodes[node].counts;
 
 		for (size_t k = 0; counts && k < stacks->width; k++)
-			part[k] = weights && weights[k] > 0
-			                  ? has_thread * counts[k] * logged.nodes[i].counts[k] /
-			                            weights[k]
-			                  : !has_thread * counts[k];
+			part[k] = all && all[k] > 0 ? 0 : counts[k];
 		if (counts)
-			write_sample(w, node, part,
-			             has_thread ? &profile->threads[logged.nodes[i].frame] : NULL);
+			write_sample(w, node, part, NULL);
+	}
+	for (size_t i = stacks->node_count; i < logged.node_count; i++) {
+		const struct stack_node *thread = &logged.nodes[i];
+		const double *counts = stacks->nodes[thread->caller].counts;
+		const double *all = logged.nodes[thread->caller].counts;
+
+		for (size_t k = 0; counts && k < stacks->width; k++)
+			part[k] = all[k] > 0 ? counts[k] * thread->counts[k] / all[k] : 0;
+		if (counts)
+			write_sample(w, thread->caller, part, &profile->threads[thread->frame]);
 	}
 }
 
@@ -262,19 +259,19 @@ static void write_heading(struct pprof_writer *w, size_t first)
 		w->is_written[i] = i == first || count_is_profiled(result, i);
 		if (!w->is_written[i])
 			continue;
-		put_number(w, &w->outer, TYPE_NAME, string_index(w, count_name(result, i)));
-		put_number(w, &w->outer, TYPE_UNIT,
+		put_number(&w->outer, TYPE_NAME, string_index(w, count_name(result, i)));
+		put_number(&w->outer, TYPE_UNIT,
 		           string_index(w, is_nanoseconds(dimension_of_unit(unit)) ? "nanoseconds"
 		                           : *unit                                 ? unit
 		                                                                   : "count"));
 		write_outer(w, PROFILE_SAMPLE_TYPE);
 	}
-	put_number(w, &w->outer, PROFILE_DEFAULT_TYPE, string_index(w, count_name(result, first)));
+	put_number(&w->outer, PROFILE_DEFAULT_TYPE, string_index(w, count_name(result, first)));
 	if (row_seconds(result->total) > 0 && !time_includes_translator(result))
-		put_number(w, &w->outer, PROFILE_DURATION,
+		put_number(&w->outer, PROFILE_DURATION,
 		           (uint64_t)fmin(row_seconds(result->total) * NS_PER_S, 0x1p62));
 	for (size_t i = 0; i < notes.count; i++)
-		put_number(w, &w->outer, PROFILE_COMMENT, string_index(w, notes.items[i]));
+		put_number(&w->outer, PROFILE_COMMENT, string_index(w, notes.items[i]));
 	fwrite(w->outer.bytes, 1, w->outer.length, w->p->out);
 	w->outer.length = 0;
 }
@@ -287,20 +284,22 @@ void pprof_report(struct printer *p)
 		return;
 
 	const size_t first = leading_count(p->result);
+	struct arena *arena = p->arena;
 	struct pprof_writer w = {p,
 	                         profile,
-	                         names_make(p->arena),
-	                         names_make(p->arena),
-	                         .locations = stack_tree_make(p->arena, 0),
+	                         names_make(arena),
+	                         names_make(arena),
+	                         .locations = stack_tree_make(arena, 0),
 	                         .location_of =
-	                                 ARENA_NEW(p->arena, uint32_t, profile->stacks.node_count),
-	                         .is_written = ARENA_NEW(p->arena, bool, profile->stacks.width),
-	                         .carried = ARENA_NEW(p->arena, double, profile->stacks.width)};
+	                                 ARENA_NEW(arena, uint32_t, profile->stacks.node_count),
+	                         .is_written = ARENA_NEW(arena, bool, profile->stacks.width),
+	                         .carried = ARENA_NEW(arena, double, profile->stacks.width)};
 
+	w.outer.arena = w.inner.arena = w.head.arena = arena;
 	write_heading(&w, first);
 	/* pprof takes the first mapping for the program, so the hottest function's goes first. */
-	const struct indexes hottest = rank_values(
-		p->arena, profile_own_counts(p->arena, profile, first), profile->function_count);
+	const struct indexes hottest = rank_values(arena, profile_own_counts(arena, profile, first),
+	                                           profile->function_count);
 
 	if (hottest.count)
 		mapping_id(&w, profile->functions[*hottest.items]->module);

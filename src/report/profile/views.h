@@ -1,7 +1,7 @@
 /*
  * What the views of a profile share. functions.c has its flat tables, waiting.c the blocked time,
- * trees.c the call trees, focus.c the report of --focus, and flames.c the page's graphs. The other
- * files write it for other viewers. Sampled and exact profiles are shown by the same code.
+ * trees.c the call trees, and focus.c the report of --focus. flames.c writes it for the page's
+ * script, and the other files for other viewers. Sampled and exact profiles share all this code.
  */
 #pragma once
 

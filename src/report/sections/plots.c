@@ -72,7 +72,7 @@ static void add_timeline(const struct document *document, struct block *block, s
 	struct arena *arena = document->arena;
 	const struct result *result = document->result;
 	const enum status status = result->total->cells[index].status;
-	struct plot plot = {.title = result->columns[index].name, .phases = &result->phases};
+	struct plot plot = {.title = result->columns[index].name, .phases = result->phases};
 	double low = 0, high = NAN;
 
 	plot.step_count = timeline_steps(arena, &result->timeline, index, most_steps, &plot.steps);

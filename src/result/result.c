@@ -310,7 +310,6 @@ struct row *row_make_like(const struct result *result, struct arena *arena, cons
 	row->symbol = model->symbol ? arena_strdup(arena, model->symbol) : NULL;
 	row->socket = model->socket;
 	row->die = model->die;
-	row->perf_name = model->perf_name ? arena_strdup(arena, model->perf_name) : NULL;
 	row->kernel_id = model->kernel_id;
 	row->cache_level = model->cache_level;
 	row->cpus = model->cpus;

@@ -178,11 +178,10 @@ struct row {
 	const char *module; /* a function's; else NULL */
 	const char *symbol; /* tells a function from others with the same short name; may be NULL */
 	long socket, die;   /* of a place */
-	const char *perf_name;    /* a place's in perf stat's dialect; not saved */
-	long kernel_id;           /* of a core or cluster, or a cache's first CPU; not saved */
-	long cache_level;         /* of a cache; not saved */
-	size_t cpus;              /* how many a place covers */
-	long parent_id;           /* of a process; 0 if that is pcount, or unknown */
+	long kernel_id;     /* of a core or cluster, or a cache's first CPU; not saved */
+	long cache_level;   /* of a cache; not saved */
+	size_t cpus;        /* how many a place covers */
+	long parent_id;     /* of a process; 0 if that is pcount, or unknown */
 	struct strings arguments; /* of a process; empty if they are unknown */
 	struct point *point;      /* only in a sweep */
 	struct row *parent;

@@ -72,26 +72,35 @@ static void print_function(struct printer *p, const struct perf_subject *subject
 			print_event(p, subject, i);
 }
 
+/* A region's time as perf's event duration_time, with the status of that time. */
+static struct cell duration_of(const struct row *row)
+{
+	const double ns = round(row_seconds(row) * NS_PER_S);
+
+	return (struct cell){ns, row->resources[RESOURCE_TIME].status, .coverage = 1,
+	                     .running_ns = (uint64_t)fmin(fmax(ns, 0), 0x1p63)};
+}
+
 /* A region's threads take its place, if it has any. */
 static void print_region(struct printer *p, double time_s, const struct row *row)
 {
+	static const struct column duration = {.name = "duration_time", .unit = "ns"};
+	const struct column *calls = resource_column(p->result, RESOURCE_CALLS);
 	const struct perf_subject subject = {time_s, row};
 	const struct perf_metric none = {.value = NAN};
-	const struct column duration = {.name = "duration_time", .unit = "ns"};
-	const uint64_t ns = (uint64_t)llround(row_seconds(row) * NS_PER_S);
+	const struct cell time = duration_of(row);
 
 	for (size_t i = 0; i < row->children.count; i++)
 		print_region(p, time_s, row->children.items[i]);
 	if (row->children.count)
 		return;
-	if (row_has_column(row, resource_column(p->result, RESOURCE_CALLS)))
+	if (row_has_column(row, calls))
 		perf_fields_writer.count(
-			p, &subject, resource_column(p->result, RESOURCE_CALLS),
+			p, &subject, calls,
 			&(struct cell){.value = row->resources[RESOURCE_CALLS].value,
-		                       .running_ns = ns},
+		                       .running_ns = time.running_ns},
 			none);
-	perf_fields_writer.count(p, &subject, &duration,
-	                         &(struct cell){.value = ns, .running_ns = ns}, none);
+	perf_fields_writer.count(p, &subject, &duration, &time, none);
 	for (size_t i = 0; i < asked_event_count(p->result); i++)
 		if (!column_is_event(&p->result->columns[i], duration.name))
 			print_event(p, &subject, i);

@@ -26,6 +26,9 @@ bool perf_is_event(const struct column *column, const char *name)
 	const char *word = column->name + pmu_length(column);
 	char generic[32];
 
+	/* A socket's unit may have an event named like the core's, such as cycles. */
+	if (column->socket_wide)
+		return false;
 	if (word == column->name)
 		return column_is_event(column, name);
 	snprintf(generic, sizeof generic, "%.*s", (int)strcspn(word, "/"), word);

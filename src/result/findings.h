@@ -32,8 +32,7 @@ struct change {
 	enum verdict verdict;
 	uint64_t runs_needed; /* to decide an inconclusive one; 0 if unknown */
 	const char *module;   /* of a function, whose name is in `region`; else NULL */
-	struct dimension dimension;
-	const char *file; /* of a line in that function; else NULL */
+	const char *file;     /* of a line in that function; else NULL */
 	uint32_t line;
 	enum caveat caveat;
 	/* If only one side has several runs, the 95% bound that their spread gives the change. */

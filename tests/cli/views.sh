@@ -129,6 +129,13 @@ test_an_event_that_stayed_at_zero_has_no_stacks() {
 	succeeds pcount --from run.json --folded alignment-faults=stacks
 }
 
+test_an_event_that_cannot_be_sampled_is_refused_before_the_run() {
+	need_perf
+	refused "no 'duration_time', only task-clock.*by function" \
+		pcount --profile -e duration_time --folded duration_time=stacks touch ran
+	[ ! -e ran ]
+}
+
 test_a_saved_event_with_no_samples_is_refused_before_any_output() {
 	profile -e duration_time --json -o run.json true
 	refused "no 'duration_time', only task-clock.*by function" \

@@ -8,6 +8,17 @@
 #include "base/error.h"
 #include "run/session.h"
 
+/*
+ * Blocks a SIGBUS that was sent to pcount, and sends it again, so that the descriptor gets it.
+ * After a fault, the instruction runs again with the signal blocked, which ends pcount.
+ */
+static void block_bus_error(int number, siginfo_t *info, void *context)
+{
+	(void)info;
+	sigaddset(&((ucontext_t *)context)->uc_sigmask, number);
+	kill(getpid(), number);
+}
+
 /* pcount takes all signals but those of job control and of the terminal's size. */
 int signals_open(struct signals *signals)
 {
@@ -20,6 +31,12 @@ int signals_open(struct signals *signals)
 	signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signals->fd < 0)
 		return FAIL_ERRNO("cannot watch for signals");
+	/* SIGBUS stays unblocked, or symbol/mapped_file.c could not handle a file that shrinks. */
+	sigaction(SIGBUS,
+	          &(struct sigaction){.sa_sigaction = block_bus_error,
+	                              .sa_flags = SA_SIGINFO | SA_RESTART},
+	          NULL);
+	sigdelset(&set, SIGBUS);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	/* With SIGCHLD ignored, the command's status would be thrown away. */
 	signal(SIGCHLD, SIG_DFL);

@@ -97,8 +97,8 @@ test_closed_streams_stay_closed() {
 }
 
 test_signals_to_pcount_alone_are_passed_on() {
-	# HUP, ABRT, PIPE, TERM, XCPU, XFSZ, PWR and two real-time signals
-	for signal in 1 6 13 15 24 25 30 35 64; do
+	# HUP, ABRT, BUS, PIPE, TERM, XCPU, XFSZ, PWR and two real-time signals
+	for signal in 1 6 7 13 15 24 25 30 35 64; do
 		run launch status 0 $PCOUNT sh -c "kill -$signal \$PPID; exec sleep 30"
 		expect_equal "$(cat out)" "signal $signal"
 		expect_report

@@ -20,10 +20,12 @@ struct module {
 	const char *path, *name;
 	pid_t process; /* one that maps it, and may see other folders than pcount does */
 	struct mapped_file file;
-	struct timespec modified;
 	struct elf elf; /* empty if the file cannot be read */
 
+	/* These three are the file's, from when it was opened. */
 	uint64_t inode;
+	size_t size;
+	struct timespec modified;
 	bool is_released;
 	bool keeps_file_busy; /* the mapped file keeps the command from unmounting or freeing it */
 
@@ -45,7 +47,7 @@ struct module *module_new(struct function_pool *pool, const char *path);
 /* Maps the very file that the process has mapped, if that can still be reached. */
 void module_open_file(struct module *module, pid_t process, const struct code_mapping *mapping);
 /* Whether the file was rewritten in place since it was opened. */
-bool module_is_outdated(const struct module *module, const struct code_mapping *mapping);
+bool module_is_outdated(const struct module *module);
 /* Lets go of the file, and keeps the names found so far. No process may map it after that. */
 void module_release_file(struct module *module);
 /* Opens the debug information once, from the same file again if that was released. */

@@ -87,6 +87,7 @@ static void take_file(struct module *module, int fd, const struct stat *status)
 	}
 	module->modified = status->st_mtim;
 	module->inode = status->st_ino;
+	module->size = size;
 }
 
 enum inode_check { SAME_INODE, SAME_INODE_OR_OVERLAY };
@@ -155,15 +156,18 @@ void module_open_file(struct module *module, pid_t process, const struct code_ma
 		elf_parse(module->file.bytes, module->file.size, NATIVE_MACHINE, &module->elf);
 }
 
-bool module_is_outdated(const struct module *module, const struct code_mapping *mapping)
+static bool is_unchanged(const struct module *module, const struct stat *status)
+{
+	return (size_t)status->st_size == module->size &&
+	       !memcmp(&status->st_mtim, &module->modified, sizeof module->modified);
+}
+
+bool module_is_outdated(const struct module *module)
 {
 	struct stat status;
 
-	return module->file.bytes && !stat(mapping->path, &status) &&
-	       status.st_ino == mapping->inode &&
-	       ((size_t)status.st_size != module->file.size ||
-	        status.st_mtim.tv_sec != module->modified.tv_sec ||
-	        status.st_mtim.tv_nsec != module->modified.tv_nsec);
+	return module->file.bytes && !stat(module->path, &status) &&
+	       status.st_ino == module->inode && !is_unchanged(module, &status);
 }
 
 void module_release_file(struct module *module)
@@ -178,22 +182,29 @@ void module_release_file(struct module *module)
 	module->is_released = true;
 }
 
+static void reopen_file(struct module *module)
+{
+	struct stat status;
+	const int fd = open_regular_file(module->path, &status);
+
+	if (fd < 0)
+		return;
+	if (status.st_ino == module->inode && is_unchanged(module, &status))
+		module->file = mapped_file_of(fd, module->size);
+	elf_parse(module->file.bytes, module->file.size, NATIVE_MACHINE, &module->elf);
+	close(fd);
+}
+
 void module_open_lines(struct module *module)
 {
 	if (module->has_opened_lines)
 		return;
 	module->has_opened_lines = true;
-
-	struct stat status;
-	const int fd = module->is_released ? open_regular_file(module->path, &status) : -1;
-
-	if (fd >= 0) {
-		if (status.st_ino == module->inode &&
-		    !memcmp(&status.st_mtim, &module->modified, sizeof status.st_mtim))
-			module->file = mapped_file_of(fd, (size_t)status.st_size);
-		elf_parse(module->file.bytes, module->file.size, NATIVE_MACHINE, &module->elf);
-		close(fd);
-	}
+	/* A mapping shows the new contents, whose lines would not be those of the code that ran. */
+	if (!module->file.is_copy && module_is_outdated(module))
+		module_release_file(module);
+	else if (module->is_released)
+		reopen_file(module);
 	if (module->elf.bytes)
 		module->dwarf = dwarf_open(&module->elf, module->process, module->path);
 }

@@ -128,7 +128,7 @@ static struct module *module_of(struct processes *processes, pid_t process,
 		!mapping->inode && mapping->start > UINT32_MAX, mapping->path);
 	struct known_file *file = names_get(arena, &processes->files, key, sizeof *file);
 
-	if (file->module && file->module->elf.bytes && !module_is_outdated(file->module, mapping))
+	if (file->module && file->module->elf.bytes && !module_is_outdated(file->module))
 		return file->module;
 	/* Reuse the module only if it has never had a file, and no address has been looked up. */
 	if (!file->module || file->module->elf.bytes || file->module->tables ||

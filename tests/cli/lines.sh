@@ -174,4 +174,26 @@ test_rust() {
 	names_hot_lines "$HOT.rs"
 }
 
+# cp and the shell write to the very file that pcount has mapped, where a linker makes a new one.
+test_a_program_that_is_overwritten_keeps_its_names_and_gets_no_other_lines() {
+	need_perf
+	need cc
+	cat >first.c <<'END'
+#include <time.h>
+void spin(void) { while (clock() < CLOCKS_PER_SEC / 4) for (volatile int i = 0; i < 99999; i++); }
+int main(void) { spin(); }
+END
+	sed s/spin/nips/ first.c >other.c
+	cc -g -o first first.c
+	cc -g -o other other.c
+	for change in ': >app' 'cp other app'; do
+		cp first app
+		# A file that is as new as the run would be copied, and not mapped.
+		sleep 0.1
+		succeeds pcount --profile -e task-clock sh -c "./app; $change"
+		expect_between "$(of spin with_callees)" 50 100
+		expect_no_match 'other\.c|nips' err
+	done
+}
+
 run_tests

@@ -94,6 +94,7 @@ static struct ending run_and_report(struct arena *arena, struct options *options
 
 	if (options->output.folded.count) {
 		session_layout(session, arena, &result);
+		session_mark_unsampled(session, &result);
 		if (outputs_check_names(&options->output, &result) < 0)
 			return failure(EXIT_PCOUNT);
 	}

@@ -1,4 +1,5 @@
 /* Where perf stat's dialect selects other events than pcount's own. */
+#include <assert.h>
 #include <linux/perf_event.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 
 static const struct perf_choice *perf_of(const struct selection *selection)
 {
+	assert(selection->rules->finish == perf_stat_rules.finish);
 	return (const struct perf_choice *)selection->rules;
 }
 

@@ -39,8 +39,7 @@ struct catalog {
 	const char *foreign_list; /* one of those notes, if a file is for another CPU */
 	struct vendor_metrics metrics; /* use catalog_metrics() */
 	struct import *import;         /* what has been read of the imported lists */
-	/* Set while a built-in group is resolved. It needs no import, and no advice on suffixes.
-	 */
+	/* While a built-in group is resolved, no imported list is read and no suffix is checked. */
 	bool in_built_in_group;
 	bool is_instrumented; /* the translator is the only core */
 	/* If set, a refusal names --instrument where that would help. */

@@ -65,14 +65,11 @@ struct event {
 	bool weak;          /* :W: its braces are dropped if their events do not fit together */
 	bool most_precise;  /* :P: precise_ip is lowered until the kernel accepts it */
 	bool has_modifiers;
-	bool is_system_call; /* a tracepoint that the kernel books to user mode */
-	bool needs_pebs;     /* it counts nothing unless PEBS samples it */
-	bool per_core;       /* the term percore */
-	bool is_hidden;      /* it has no row, and is counted only for its metrics */
-	union {
-		const char *short_name; /* without a copy's #2 or the braces' modifiers; or NULL */
-		const char *perf_name;
-	};
+	bool is_system_call;    /* a tracepoint that the kernel books to user mode */
+	bool needs_pebs;        /* it counts nothing unless PEBS samples it */
+	bool per_core;          /* the term percore */
+	bool is_hidden;         /* it has no row, and is counted only for its metrics */
+	const char *short_name; /* without a copy's #2 or the braces' modifiers; or NULL */
 	const char *filter;     /* a tracepoint's, or NULL */
 	const char *cgroup;     /* the only one to count it in, where "" is the root; or NULL */
 	unsigned cgroup_number; /* that one's place among the target's cgroups, from 1; else 0 */
@@ -91,10 +88,13 @@ static inline struct event absent_event(struct arena *arena, const char *name, c
 	                      .absent_errno = ENOENT};
 }
 
-/* Whether its first term takes a counter of a core. */
+/* Whether a term of the event takes a counter of a core. */
 static inline bool event_is_on_core(const struct event *event)
 {
-	return event->encoding_count && event->encodings->pmu->kind == PMU_CORE;
+	for (size_t i = 0; i < event->encoding_count; i++)
+		if (event->encodings[i].pmu->kind == PMU_CORE)
+			return true;
+	return false;
 }
 
 /* Whether the translator counts it. All its terms are then the translator's. */

@@ -19,8 +19,7 @@ struct pmu_folder {
 	const struct format_field **fields;
 	size_t field_count;
 	struct strings event_files;
-	const char **event_texts; /* one for each of those, once it is read; NULL until they are
-	                             listed */
+	const char **event_texts; /* of those that have been read; NULL until they are listed */
 };
 
 const struct pmu software_pmu = {.name = "software", .type = PERF_TYPE_SOFTWARE};

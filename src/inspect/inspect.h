@@ -34,8 +34,7 @@ struct group_support {
 	const char *reason;         /* why it is not "yes" */
 };
 
-/* If there is no such group, or its file has an error, it fails and also gives that as the reason.
- */
+/* Fails if there is no such group or its file has an error. The reason is set then too. */
 int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
                 struct group_support *support);
 

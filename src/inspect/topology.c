@@ -73,18 +73,21 @@ static void print_summary(struct machine *machine, const struct core_types *type
 		       cpus_text(arena, &types->items[i].cpus));
 }
 
+static const char *domain_text(struct machine *machine, enum level level, int cpu)
+{
+	const int domain = machine_domain_of(machine, level, cpu);
+
+	return domain < 0 ? "-" : domain_name(machine->arena, level, (size_t)domain);
+}
+
 /* "S0 D0 C1 M1", and the type of core if there are several. */
 static const char *core_label(struct machine *machine, const struct core_types *types, int cpu)
 {
 	const size_t index = cpulist_find(machine_online(machine), cpu);
 	struct strings words = {0};
 
-	for (enum level level = LEVEL_SOCKET; LEVEL_LETTERS[level]; level++) {
-		const int domain = machine_division(machine, level)->domain_of[index];
-
-		strings_add(machine->arena, &words,
-		            domain < 0 ? "-" : domain_name(machine->arena, level, (size_t)domain));
-	}
+	for (enum level level = LEVEL_SOCKET; LEVEL_LETTERS[level]; level++)
+		strings_add(machine->arena, &words, domain_text(machine, level, cpu));
 	if (types->count > 1)
 		strings_add(machine->arena, &words, types->items[types->type_of[index]].name);
 	return strings_join(machine->arena, &words, " ");
@@ -155,21 +158,15 @@ static void print_caches(struct machine *machine)
 static void print_nodes(struct machine *machine)
 {
 	const struct memory_nodes nodes = machine_memory(machine);
-	const struct division *domains = machine_division(machine, LEVEL_MEMORY);
 
 	if (nodes.count)
 		printf("\n%-6s %10s %6s  %s\n", "Node", "Memory", "Domain", "Distances");
 	for (size_t i = 0; i < nodes.count; i++) {
 		const struct memory_node *node = &nodes.items[i];
-		const char *name = "-";
+		const char *name = node->cpus.count
+		                           ? domain_text(machine, LEVEL_MEMORY, *node->cpus.ids)
+		                           : "-";
 
-		if (node->cpus.count) {
-			const size_t index =
-				cpulist_find(machine_online(machine), node->cpus.ids[0]);
-
-			name = domain_name(machine->arena, LEVEL_MEMORY,
-			                   (size_t)domains->domain_of[index]);
-		}
 		printf("%-6d %10s %6s ", node->id, size_text(machine->arena, node->kib), name);
 		for (size_t j = 0; j < node->distance_count; j++)
 			printf(" %ld", node->distances[j]);
@@ -231,20 +228,19 @@ static void begin_line(struct json_writer *json)
 
 static void put_cpus(struct json_writer *json, struct machine *machine)
 {
-	const struct topology *topology = machine_topology(machine);
-
 	json_begin_array(json, "cpus");
-	for (size_t i = 0; i < topology->cpu_count; i++) {
-		const struct cpu_place *place = &topology->cpus[i];
+	for (size_t i = 0; i < machine_online(machine)->count; i++) {
+		const int cpu = machine_online(machine)->ids[i];
+		const int64_t node = machine_division(machine, LEVEL_MEMORY)->key_of[i];
 
 		begin_line(json);
-		json_put_number(json, "cpu", place->cpu);
-		json_put_number(json, "core", place->core);
-		json_put_number(json, "socket", place->socket);
-		json_put_number(json, "node", place->node < 0 ? NAN : (long double)place->node);
-		json_put_number(json, "die", machine_division(machine, LEVEL_DIE)->domain_of[i]);
+		json_put_number(json, "cpu", cpu);
+		json_put_number(json, "core", machine_domain_of(machine, LEVEL_CORE, cpu));
+		json_put_number(json, "socket", machine_domain_of(machine, LEVEL_SOCKET, cpu));
+		json_put_number(json, "node", node < 0 ? NAN : (long double)node);
+		json_put_number(json, "die", machine_domain_of(machine, LEVEL_DIE, cpu));
 		json_put_bool(json, "allowed",
-		              cpulist_find(machine_allowed(machine), place->cpu) != NO_INDEX);
+		              cpulist_find(machine_allowed(machine), cpu) != NO_INDEX);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -321,7 +317,7 @@ static void print_json(struct machine *machine)
 	put_nodes(&json, machine);
 	put_named_cpus(&json, "domains", domains.items, domains.count);
 	json_begin_array(&json, "notes");
-	if (machine_topology(machine)->guessed)
+	if (machine->topology_is_guessed)
 		json_put_string(&json, NULL, GUESSED_TOPOLOGY);
 	json_end_array(&json);
 	json_end_object(&json);
@@ -341,7 +337,7 @@ int inspect_topology(struct machine *machine, bool json)
 	print_caches(machine);
 	print_nodes(machine);
 	print_domains(machine);
-	if (machine_topology(machine)->guessed)
+	if (machine->topology_is_guessed)
 		printf("\nnote: %s\n", GUESSED_TOPOLOGY);
 	return 0;
 }

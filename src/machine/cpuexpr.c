@@ -86,7 +86,7 @@ static struct cpulist cores_first(const struct cpuexpr_resolver *resolver,
 	int last_core = -1;
 
 	for (size_t i = 0; i < natural->count; i++) {
-		const int core = machine_place(resolver->machine, natural->ids[i])->core;
+		const int core = machine_domain_of(resolver->machine, LEVEL_CORE, natural->ids[i]);
 
 		if (core != last_core)
 			cores[count++].ids = &natural->ids[i];
@@ -119,11 +119,10 @@ static const char *known_domains(const struct cpuexpr_resolver *resolver)
 static const struct division *find_division(const struct cpuexpr_resolver *resolver,
                                             const char *name)
 {
-	const char *letter = strchrnul(LEVEL_LETTERS, toupper((unsigned char)name[0]));
-
-	if (!*letter)
-		return NULL;
-	return machine_division(resolver->machine, (enum level)(LEVEL_CORE - strlen(letter)));
+	for (enum level level = 0; LEVEL_LETTERS[level]; level++)
+		if (LEVEL_LETTERS[level] == toupper((unsigned char)*name))
+			return machine_division(resolver->machine, level);
+	return NULL;
 }
 
 /* Empty if there is no domain of that name. */

@@ -34,7 +34,8 @@ struct machine {
 	struct cpulist online, allowed;
 	uint32_t *midrs; /* by CPU id, from /proc/cpuinfo */
 	size_t midr_count;
-	struct topology *topology;
+	struct division *divisions; /* one for each level */
+	bool topology_is_guessed;   /* if so, report GUESSED_TOPOLOGY */
 	struct core_types *core_types;
 };
 

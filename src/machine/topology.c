@@ -1,6 +1,7 @@
 /* Groups the online CPUs into domains at each level, from the topology files in sysfs. */
 #include "machine/topology.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,10 +10,11 @@
 enum { UNKNOWN = -1 };
 
 struct keyed_cpu {
-	int64_t key;
-	int core;
+	int64_t key, core;
 	size_t index;
 };
+
+static const int64_t *keys_of(struct machine *machine, enum level level);
 
 static long read_cpu_file(const struct machine *machine, int cpu, const char *file)
 {
@@ -34,34 +36,27 @@ static long first_sibling(struct machine *machine, int cpu, const char *mask)
 	                                     arena_format(arena, "%s_list", mask), mask));
 }
 
-static int64_t within_socket(const struct cpu_place *place, long id)
+static long socket_id(struct machine *machine, int cpu)
 {
-	return (int64_t)place->socket << 32 | (uint32_t)id;
-}
-
-static int64_t socket_key(struct machine *machine, const struct cpu_place *place)
-{
-	long id = read_cpu_file(machine, place->cpu, "topology/physical_package_id");
+	long id = read_cpu_file(machine, cpu, "topology/physical_package_id");
 
 	if (id < 0)
-		id = first_sibling(machine, place->cpu, "core_siblings");
-	machine->topology->guessed |= id < 0;
+		id = first_sibling(machine, cpu, "core_siblings");
+	machine->topology_is_guessed |= id < 0;
 	return MAX(id, 0);
 }
 
 /* core_id comes last because some processors repeat it within a socket. */
-static int64_t core_key(struct machine *machine, const struct cpu_place *place)
+static long core_id(struct machine *machine, int cpu)
 {
-	long id = first_sibling(machine, place->cpu, "thread_siblings");
+	long id = first_sibling(machine, cpu, "thread_siblings");
 
 	if (id < 0)
-		id = first_sibling(machine, place->cpu, "core_cpus");
+		id = first_sibling(machine, cpu, "core_cpus");
 	if (id < 0)
-		id = read_cpu_file(machine, place->cpu, "topology/core_id");
-	if (id >= 0)
-		return within_socket(place, id);
-	machine->topology->guessed = true;
-	return within_socket(place, MAX_CPUS + place->cpu);
+		id = read_cpu_file(machine, cpu, "topology/core_id");
+	machine->topology_is_guessed |= id < 0;
+	return id < 0 ? MAX_CPUS + cpu : id;
 }
 
 struct cpulist machine_cache_indexes(struct machine *machine, int cpu)
@@ -79,31 +74,69 @@ struct cpulist machine_cache_sharers(struct machine *machine, int cpu, int index
 }
 
 /* If no caches are listed, each socket is one domain. */
-static int64_t cache_key(struct machine *machine, const struct cpu_place *place)
+static long cache_id(struct machine *machine, int cpu)
 {
-	const struct cpulist indexes = machine_cache_indexes(machine, place->cpu);
+	const struct cpulist indexes = machine_cache_indexes(machine, cpu);
 	const int last = indexes.count ? indexes.ids[indexes.count - 1] : 0;
 
-	return within_socket(place, first_of(machine_cache_sharers(machine, place->cpu, last)));
+	return first_of(machine_cache_sharers(machine, cpu, last));
 }
 
 /* CPUs with equal keys form a domain, and domains are numbered in the order of their keys. */
-static int64_t domain_key(struct machine *machine, enum level level, const struct cpu_place *place)
+struct cpulist machine_node_cpus(struct machine *machine, int node)
 {
-	switch (level) {
-	case LEVEL_SOCKET:
-		return place->socket == UNKNOWN ? socket_key(machine, place) : place->socket;
-	case LEVEL_DIE:
-		return within_socket(place, read_cpu_file(machine, place->cpu, "topology/die_id"));
-	case LEVEL_CACHE:
-		return cache_key(machine, place);
-	case LEVEL_MEMORY:
-		return place->node;
-	case LEVEL_CORE:
-		return core_key(machine, place);
-	default:
-		return 0;
+	return machine_read_sharers(machine,
+	                            arena_format(machine->arena, NODE_FOLDER "/node%d", node),
+	                            "cpulist", "cpumap");
+}
+
+/* A kernel built without NUMA lists no nodes, and has all CPUs in node 0. */
+static void read_nodes(struct machine *machine, int64_t *node_of)
+{
+	const struct cpulist *online = machine_online(machine);
+	const struct cpulist nodes = machine_numbered(machine, NODE_FOLDER, "node");
+
+	for (size_t i = 0; i < online->count; i++)
+		node_of[i] = nodes.count ? UNKNOWN : 0;
+	for (size_t n = 0; n < nodes.count; n++) {
+		const struct cpulist cpus = machine_node_cpus(machine, nodes.ids[n]);
+
+		for (size_t i = 0; i < cpus.count; i++)
+			if (cpulist_find(online, cpus.ids[i]) != NO_INDEX)
+				node_of[cpulist_find(online, cpus.ids[i])] = nodes.ids[n];
 	}
+}
+
+/* Dies, caches and cores have the socket in the upper half of their keys. */
+static int64_t read_key(struct machine *machine, enum level level, size_t index)
+{
+	const int cpu = machine_online(machine)->ids[index];
+
+	if (level == LEVEL_SOCKET)
+		return socket_id(machine, cpu);
+
+	const long id = level == LEVEL_DIE
+	                        ? read_cpu_file(machine, cpu, "topology/die_id")
+	                        : (level == LEVEL_CACHE ? cache_id : core_id)(machine, cpu);
+
+	return (keys_of(machine, LEVEL_SOCKET)[index] & INT32_MAX) << 32 | (uint32_t)id;
+}
+
+/* CPUs with equal keys form a domain. */
+static const int64_t *keys_of(struct machine *machine, enum level level)
+{
+	const size_t count = machine_online(machine)->count;
+	struct division *division = &machine->divisions[level];
+
+	if (division->key_of)
+		return division->key_of;
+	division->key_of = ARENA_NEW(machine->arena, int64_t, count);
+	if (level == LEVEL_MEMORY)
+		read_nodes(machine, division->key_of);
+	else if (level != LEVEL_MACHINE)
+		for (size_t i = 0; i < count; i++)
+			division->key_of[i] = read_key(machine, level, i);
+	return division->key_of;
 }
 
 static int compare_keyed(const void *left, const void *right)
@@ -113,94 +146,54 @@ static int compare_keyed(const void *left, const void *right)
 	return COMPARE(a->key, b->key) ?: COMPARE(a->core, b->core) ?: COMPARE(a->index, b->index);
 }
 
-static struct division divide(struct machine *machine, enum level level)
+static void divide(struct machine *machine, enum level level, struct division *division)
 {
-	const struct cpu_place *cpus = machine->topology->cpus;
-	const size_t count = machine->topology->cpu_count;
-	struct keyed_cpu *order = ARENA_NEW(machine->arena, struct keyed_cpu, count);
-	struct division division = {.domain_of = ARENA_NEW(machine->arena, int, count)};
+	const struct cpulist *online = machine_online(machine);
+	struct keyed_cpu *order = ARENA_NEW(machine->arena, struct keyed_cpu, online->count);
 
-	for (size_t i = 0; i < count; i++)
-		order[i] =
-			(struct keyed_cpu){domain_key(machine, level, &cpus[i]), cpus[i].core, i};
-	qsort(order, count, sizeof *order, compare_keyed);
-	for (size_t i = 0; i < count; i++) {
-		division.domain_of[order[i].index] = UNKNOWN;
+	for (size_t i = 0; i < online->count; i++)
+		order[i] = (struct keyed_cpu){keys_of(machine, level)[i],
+		                              keys_of(machine, LEVEL_CORE)[i], i};
+	qsort(order, online->count, sizeof *order, compare_keyed);
+	division->domain_of = ARENA_NEW(machine->arena, int, online->count);
+	for (size_t i = 0; i < online->count; i++) {
+		division->domain_of[order[i].index] = UNKNOWN;
 		if (order[i].key == UNKNOWN)
 			continue;
-		if (!division.count || order[i].key != order[i - 1].key)
-			(void)ARENA_PUSH(machine->arena, division.domains, division.count);
-		cpulist_add(machine->arena, &division.domains[division.count - 1],
-		            cpus[order[i].index].cpu);
-		division.domain_of[order[i].index] = (int)division.count - 1;
+		if (!division->count || order[i].key != order[i - 1].key)
+			(void)ARENA_PUSH(machine->arena, division->domains, division->count);
+		cpulist_add(machine->arena, &division->domains[division->count - 1],
+		            online->ids[order[i].index]);
+		division->domain_of[order[i].index] = (int)division->count - 1;
 	}
-	return division;
-}
-
-struct cpulist machine_node_cpus(struct machine *machine, int node)
-{
-	return machine_read_sharers(machine,
-	                            arena_format(machine->arena, NODE_FOLDER "/node%d", node),
-	                            "cpulist", "cpumap");
-}
-
-/* A kernel built without NUMA lists no nodes, and has all CPUs in node 0. */
-static void place_in_nodes(struct machine *machine, struct topology *topology)
-{
-	const struct cpulist nodes = machine_numbered(machine, NODE_FOLDER, "node");
-
-	for (size_t i = 0; i < topology->cpu_count; i++)
-		topology->cpus[i].node = nodes.count ? UNKNOWN : 0;
-	for (size_t n = 0; n < nodes.count; n++) {
-		const struct cpulist cpus = machine_node_cpus(machine, nodes.ids[n]);
-
-		for (size_t i = 0; i < cpus.count; i++) {
-			const size_t index = cpulist_find(machine_online(machine), cpus.ids[i]);
-
-			if (index != NO_INDEX)
-				topology->cpus[index].node = nodes.ids[n];
-		}
-	}
-}
-
-const struct topology *machine_topology(struct machine *machine)
-{
-	if (machine->topology)
-		return machine->topology;
-
-	const struct cpulist *online = machine_online(machine);
-	struct topology *topology = ARENA_NEW(machine->arena, struct topology, 1);
-
-	machine->topology = topology;
-	topology->cpu_count = online->count;
-	topology->cpus = ARENA_NEW(machine->arena, struct cpu_place, online->count);
-	for (size_t i = 0; i < online->count; i++)
-		topology->cpus[i] = (struct cpu_place){.cpu = online->ids[i], .socket = UNKNOWN};
-
-	/* This division is not kept: natural order needs the cores, which are not known yet. */
-	const struct division sockets = divide(machine, LEVEL_SOCKET);
-
-	for (size_t i = 0; i < online->count; i++)
-		topology->cpus[i].socket = sockets.domain_of[i];
-	topology->levels[LEVEL_CORE] = divide(machine, LEVEL_CORE);
-	for (size_t i = 0; i < online->count; i++)
-		topology->cpus[i].core = topology->levels[LEVEL_CORE].domain_of[i];
-	place_in_nodes(machine, topology);
-	return topology;
 }
 
 const struct division *machine_division(struct machine *machine, enum level level)
 {
-	if (!machine_topology(machine)->levels[level].domain_of)
-		machine->topology->levels[level] = divide(machine, level);
-	return &machine->topology->levels[level];
+	if (!machine->divisions)
+		machine->divisions = ARENA_NEW(machine->arena, struct division, LEVELS);
+	if (!machine->divisions[level].domain_of)
+		divide(machine, level, &machine->divisions[level]);
+	return &machine->divisions[level];
+}
+
+int machine_domain_of(struct machine *machine, enum level level, int cpu)
+{
+	const size_t index = cpulist_find(machine_online(machine), cpu);
+
+	assert(index != NO_INDEX);
+	return machine_division(machine, level)->domain_of[index];
 }
 
 const struct cpu_place *machine_place(struct machine *machine, int cpu)
 {
-	const size_t index = cpulist_find(machine_online(machine), cpu);
+	const struct cpu_place place = {
+		machine_domain_of(machine, LEVEL_CORE, cpu),
+		machine_domain_of(machine, LEVEL_SOCKET, cpu),
+		(int)machine_division(machine, LEVEL_MEMORY)
+			->key_of[cpulist_find(machine_online(machine), cpu)]};
 
-	return index == NO_INDEX ? NULL : &machine_topology(machine)->cpus[index];
+	return arena_copy(machine->arena, &place, 1, sizeof place);
 }
 
 const char *domain_name(struct arena *arena, enum level level, size_t number)

@@ -19,31 +19,25 @@ enum level {
 /* The letters of the levels that CPU expressions can name. */
 #define LEVEL_LETTERS "NSDCM"
 
-/* The domains of one level. */
+/* The domains of one level. The last two arrays have an item for each online CPU. */
 struct division {
 	struct cpulist *domains; /* each in natural order: core by core, siblings adjacent */
 	size_t count;
-	int *domain_of; /* for each of topology.cpus; -1 for one that is in no memory node */
-};
-
-/* Cores and sockets are numbered from 0 over the whole machine; node is the kernel's id or -1. */
-struct cpu_place {
-	int cpu, core, socket, node;
-};
-
-struct topology {
-	struct cpu_place *cpus; /* the online ones, ascending */
-	size_t cpu_count;
-	bool guessed;                   /* if so, report GUESSED_TOPOLOGY */
-	struct division levels[LEVELS]; /* read on demand by machine_division() */
+	int *domain_of;  /* -1 for a CPU that is in no memory node */
+	int64_t *key_of; /* it orders the domains; for memory, it is the kernel's node or -1 */
 };
 
 #define GUESSED_TOPOLOGY \
 	"the kernel does not say where some CPUs are, so each is taken as a core of one socket"
 
-const struct topology *machine_topology(struct machine *machine);
 const struct division *machine_division(struct machine *machine, enum level level);
-/* NULL if the CPU is not online. */
+/* The number of an online CPU's domain, counted over the whole machine. */
+int machine_domain_of(struct machine *machine, enum level level, int cpu);
+
+struct cpu_place {
+	int core, socket, node;
+};
+
 const struct cpu_place *machine_place(struct machine *machine, int cpu);
 /* A node's CPUs as the kernel lists them, which may include offline ones. */
 struct cpulist machine_node_cpus(struct machine *machine, int node);

@@ -1,4 +1,5 @@
 /* Evaluates formulas, and loads their saved form. */
+#include <assert.h>
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -33,8 +34,10 @@ struct formula *formula_from_steps(struct arena *arena, const struct formula_ste
 
 		if (!is_used[i])
 			continue;
-		for (unsigned j = 0; j < argument_count(step.operation); j++)
+		for (unsigned j = 0; j < argument_count(step.operation); j++) {
+			assert(step.arguments[j] < i);
 			step.arguments[j] = moved_to[step.arguments[j]];
+		}
 		if (step.operation == OP_EVENT)
 			record_event(arena, formula, step.event);
 		formula->reads_time |= step.operation == OP_TIME;
@@ -96,22 +99,6 @@ int formula_scale(struct arena *arena, double factor, const struct formula **for
 	return formula_load(
 		arena, arena_format(arena, "%.*s%.17g*(%s)", start, text, factor, text + start),
 		NO_INDEX, formula);
-}
-
-const char *formula_text(const struct formula *formula)
-{
-	return formula->text;
-}
-
-size_t formula_operands(const struct formula *formula, const size_t **events)
-{
-	*events = formula->events;
-	return formula->event_count;
-}
-
-bool formula_reads_time(const struct formula *formula)
-{
-	return formula->reads_time;
 }
 
 static double combine(enum operation operation, double a, double b)

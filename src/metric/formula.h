@@ -52,12 +52,20 @@ int formula_renumber(struct arena *arena, const size_t *numbers, const struct fo
 /* Replaces the formula with its multiple. */
 int formula_scale(struct arena *arena, double factor, const struct formula **formula);
 
-/* Old forms of the fields above. */
-const char *formula_text(const struct formula *formula);
-size_t formula_operands(const struct formula *formula, const size_t **events);
-bool formula_reads_time(const struct formula *formula);
 /* Returns NAN if an operand is NAN, or on overflow or division by zero. */
 double formula_eval(const struct formula *formula, const double *values, double seconds);
 /* The same for a region, which alone has a value for `calls`. */
 double formula_eval_region(const struct formula *formula, const double *values, double seconds,
                            double calls);
+
+/* Old forms of the fields. */
+static inline size_t formula_operands(const struct formula *formula, const size_t **events)
+{
+	*events = formula->events;
+	return formula->event_count;
+}
+
+static inline bool formula_reads_time(const struct formula *formula)
+{
+	return formula->reads_time;
+}

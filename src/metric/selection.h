@@ -83,11 +83,8 @@ struct selection {
 	unsigned modes; /* from a --user or --os with one value; events added later get them too */
 	bool on_cpus, all_cpus; /* as in the choice */
 	const struct selection_rules *rules;
-	union {
-		bool narrows_all; /* without privilege, every event is marked as narrowed to user
-		                     mode */
-		bool perf;
-	};
+	bool narrows_all; /* without privilege, every event is marked as narrowed to user
+	                             mode */
 };
 
 /*

@@ -193,8 +193,7 @@ static void allow_for_load(struct change *change, const struct quantity *before,
                            const struct quantity *after)
 {
 	const bool is_time = after->column == resource_column(after->result, RESOURCE_TIME);
-	const bool reads_time =
-		after->column->formula && formula_reads_time(after->column->formula);
+	const bool reads_time = after->column->formula && after->column->formula->reads_time;
 	const double old = 1 - share_lost_to_load(before->result),
 		     new = 1 - share_lost_to_load(after->result);
 	/* A metric may rise or fall with the time. */

@@ -1,8 +1,8 @@
 /* What the intervals show besides their sum: statistics, ratios, and the run's course over time. */
 #pragma once
 
-#include "analysis/reading.h"
 #include "analysis/timeline.h"
+#include "analysis/totals.h"
 
 struct interval_stats;
 

@@ -66,11 +66,10 @@ struct totals *totals_begin(struct result *result, struct rows rows,
 
 static bool ran_together(const struct formula *formula, const struct scaled_count *counts)
 {
-	const size_t *operands;
-	const size_t count = formula_operands(formula, &operands);
+	const size_t *events = formula->events;
 
-	for (size_t i = 1; i < count; i++)
-		if (counts[operands[i]].running_ns != counts[*operands].running_ns)
+	for (size_t i = 1; i < formula->event_count; i++)
+		if (counts[events[i]].running_ns != counts[*events].running_ns)
 			return false;
 	return true;
 }

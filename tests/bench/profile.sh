@@ -50,12 +50,14 @@ times >used
 awk -F '[ms ]' 'NR == 2 { print 1000 * (60 * ($1 + $4) + $2 + $5) }' used >>"$LOG"
 END
 cost_beside_perf() {
-	rm -f ours perfs
-	command="${2:+$2 }splits $1"
-	race 5 "$command" "env LOG=ours $PROFILE bash timed $command" \
-		"env LOG=perfs sh perf-profile bash timed $command" >raced
+	rm -f ours perfs perfs-of-all
+	command="${2:+$2 }splits $1 2000000"
+	race 9 "$command" "env LOG=ours $PROFILE bash timed $command" \
+		"env LOG=perfs sh perf-profile bash timed $command" \
+		"env LOG=perfs-of-all sh perf-profile -e task-clock,cs,migrations,faults bash timed $command" >raced
 	target "--profile: time added to $1${2:+ on one CPU}, over perf" "$(calc "$(added 2) / $(added 3)")" '<=' 0.25 times
 	target "  the command's CPU time, over perf" "$(calc "$(median <ours) / $(median <perfs)")" '<=' 1.02 times
+	target "  over perf with pcount's four events" "$(calc "$(median <ours) / $(median <perfs-of-all)")" '<=' 1.02 times
 }
 
 need bash

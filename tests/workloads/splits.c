@@ -19,6 +19,9 @@
  *   splits nap MS          as `pipes`, while a thread begins a sleep of that length in `nap`
  *   splits idle MS         three threads wait for ever, while the first works and sleeps in `nap`
  *   splits recursion MS    1,000 deep, by random paths through `left` and `right`
+ *
+ * Times become rounds of a loop, by its speed at the start. A third argument gives the rounds in a
+ * millisecond instead, so that every run does the same work.
  */
 #include <pthread.h>
 #include <stdbool.h>
@@ -295,10 +298,12 @@ int main(int argc, char **argv)
 
 	cold(1000000, NULL, 0);
 	rounds_per_ms = 1000000L * MS / (now_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+	if (argc > 3)
+		rounds_per_ms = strtol(argv[3], NULL, 10);
 	truth = mmap(NULL, sizeof *truth, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 	             0);
-	srandom((unsigned)getpid());
-	for (size_t i = 0; argc == 3 && i < sizeof modes / sizeof *modes; i++) {
+	srandom(argc > 3 ? 1 : (unsigned)getpid());
+	for (size_t i = 0; argc >= 3 && i < sizeof modes / sizeof *modes; i++) {
 		if (strcmp(argv[1], modes[i].name))
 			continue;
 		modes[i].run(strtol(argv[2], NULL, 10));

@@ -298,8 +298,8 @@ static void add_notes(const struct profiler *profiler, const struct event_sampli
 	                                          stacks->threads.times.ns[THREAD_BLOCKED]))
 		NOTE(result, NOTE_NO_BLOCKED_STACKS,
 		     .cause = explain_denial(result->arena, EACCES, NEED_KERNEL_MODE));
-	if (samplers->switch_records && samplers->switch_records->has_paused)
-		NOTE(result, NOTE_SWITCH_RECORDS_PAUSED);
+	if (samplers->switch_records && samplers->switch_records->cause)
+		NOTE(result, NOTE_SWITCH_RECORDS_PAUSED, .cause = samplers->switch_records->cause);
 	else if (samplers->has_paused)
 		NOTE(result, NOTE_SWITCH_STACKS_PAUSED);
 	if (lost_share(profiler) > NOTABLE_LOSS)

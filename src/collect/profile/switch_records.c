@@ -107,7 +107,8 @@ static void read_threads(struct switch_records *all, bool is_last)
 static void start_window(struct switch_records *all, uint64_t time_ns)
 {
 	all->window_ns = time_ns;
-	all->switches = all->foreign_switches = all->exits = 0;
+	all->switches = all->foreign_switches = 0;
+	all->exits /= 2; /* so that a stream of short tasks allows no pause at all */
 }
 
 static bool window_is_over(const struct switch_records *all, uint64_t time_ns)
@@ -133,7 +134,8 @@ static void pause_records(struct switch_records *all)
 	all->cannot_pause = sys_read_labelled(0, " ", LIVE_ROOT, "/proc/self/schedstat") <= 0;
 	if (all->cannot_pause)
 		return;
-	all->is_paused = all->has_paused = true;
+	all->is_paused = true;
+	all->cause = all->switches > most_switches(all) ? "threads" : all->cause ?: "other programs";
 	if (all->whole_cpus)
 		perf_fds_close(&all->fds);
 	perf_fds_switch(&all->fds, false);
@@ -157,11 +159,13 @@ static void read_in_pause(struct switch_records *all)
 
 	read_threads(all, false);
 	all->switches += all->read_switches - MIN(before, all->read_switches);
-	if (all->exits <= MOST_EXITS && !window_is_over(all, now_ns))
-		return;
-	if (all->exits > MOST_EXITS || all->switches < most_switches(all) / 2)
+
+	const bool is_over = window_is_over(all, now_ns);
+
+	if (all->exits > MOST_EXITS || (is_over && all->switches < most_switches(all) / 2))
 		resume_records(all);
-	start_window(all, now_ns);
+	if (is_over)
+		start_window(all, now_ns);
 }
 
 static void on_timer(struct collector *self)

@@ -21,7 +21,8 @@ struct switch_records {
 
 	struct perf_fds fds;
 	struct number_map living; /* the followed threads; only the keys matter */
-	bool whole_cpus, is_counting, is_paused, has_paused;
+	bool whole_cpus, is_counting, is_paused;
+	const char *cause; /* who switched too often; NULL if there was no pause */
 	bool cannot_pause; /* the kernel keeps no schedstat */
 
 	/* What has happened since `window_ns`: */

@@ -39,6 +39,14 @@ static void add_error(struct thread_states *states, struct followed_thread *thre
 	thread->times.error_ns += ns;
 }
 
+/* The most by which the booked times may differ from the true ones at the last reading. */
+static uint64_t most_lag_ns(const struct followed_thread *thread)
+{
+	const uint64_t tick_ns = MIN(thread->read_ns - thread->start_ns, LONGEST_TICK_NS);
+
+	return thread->unbooked_ns + (thread->reading.is_blocked ? 0 : tick_ns);
+}
+
 /* Takes what a sum has gained, up to a limit. The rest stays for the next reading. */
 static uint64_t take_gain(uint64_t *booked_ns, uint64_t sum_ns, uint64_t most_ns)
 {
@@ -78,6 +86,8 @@ static void book_reading(struct thread_states *states, struct followed_thread *t
 	states->times.read_switches += now.switches - last->switches;
 	thread->times.read_switches += now.switches - last->switches;
 	thread->cpus = UINT64_MAX;
+	thread->unbooked_ns = (uint64_t)(llabs((int64_t)(now.running_ns - last->running_ns)) +
+	                                 llabs((int64_t)(now.runnable_ns - last->runnable_ns)));
 	last->blocks = now.blocks;
 	last->switches = now.switches;
 	last->is_blocked = now.is_blocked;
@@ -93,6 +103,7 @@ static void apply_reading(struct thread_states *states, struct followed_thread *
 		book_reading(states, thread, now, record->time_ns, counted_ns);
 	} else {
 		thread->reading = now;
+		thread->unbooked_ns = 0;
 		/* The kernel adds a whole wait for a CPU when it ends, and this part is booked. */
 		if (thread->state == THREAD_RUNNABLE)
 			thread->reading.runnable_ns +=
@@ -101,10 +112,10 @@ static void apply_reading(struct thread_states *states, struct followed_thread *
 			enter(states, thread, now.is_blocked ? THREAD_BLOCKED : THREAD_RUNNING,
 			      record->time_ns, counted_ns);
 	}
-	/* The sums lag alike in all readings between the first and the last. */
-	if (!now.is_blocked && (!thread->is_read || now.is_last))
-		add_error(states, thread, LONGEST_TICK_NS);
 	thread->read_ns = counted_ns;
+	/* What one reading lacks comes with the next, so only the first and last add errors. */
+	if (!thread->is_read || now.is_last)
+		add_error(states, thread, most_lag_ns(thread));
 	thread->is_read = states->is_reading = !now.is_last;
 }
 
@@ -118,7 +129,7 @@ static void guess_last_reading(struct thread_states *states, struct followed_thr
 	                                                  ns[THREAD_RUNNABLE] + ns[THREAD_BLOCKED]);
 	struct thread_reading guess = thread->reading;
 
-	add_error(states, thread, unread_ns + (guess.is_blocked ? 0 : LONGEST_TICK_NS));
+	add_error(states, thread, unread_ns + most_lag_ns(thread));
 	if (thread->since_ns < thread->read_ns)
 		return;
 	guess.running_ns += (uint64_t)(scale * (double)(1 + ns[THREAD_RUNNING]));

@@ -53,6 +53,7 @@ struct followed_thread {
 	bool is_read; /* readings stand for its switches */
 	uint64_t read_ns;
 	struct thread_reading reading; /* the last, with only the time that has been booked */
+	uint64_t unbooked_ns;          /* the rest of its sums, which did not fit */
 };
 
 /* Set the first fields, and zero the rest. */

@@ -47,6 +47,12 @@ static uint64_t most_lag_ns(const struct followed_thread *thread)
 	return thread->unbooked_ns + (thread->reading.is_blocked ? 0 : tick_ns);
 }
 
+/* The start of the time that the next reading must explain. */
+static uint64_t unread_since(const struct followed_thread *thread, uint64_t counted_ns)
+{
+	return MIN(thread->reading.is_blocked ? thread->read_ns : thread->since_ns, counted_ns);
+}
+
 /* Takes what a sum has gained, up to a limit. The rest stays for the next reading. */
 static uint64_t take_gain(uint64_t *booked_ns, uint64_t sum_ns, uint64_t most_ns)
 {
@@ -65,22 +71,27 @@ static void book_reading(struct thread_states *states, struct followed_thread *t
 {
 	struct thread_reading *last = &thread->reading;
 	const uint64_t blocks = now.blocks - last->blocks, waits = blocks + last->is_blocked;
-	const uint64_t span_ns = counted_ns - MIN(thread->read_ns, counted_ns);
-	const uint64_t to_real_ns = time_ns - counted_ns;
+	uint64_t at_ns = unread_since(thread, counted_ns);
 
 	if (last->is_blocked && now.is_blocked && !blocks)
 		return;
 
-	const uint64_t running_ns = take_gain(&last->running_ns, now.running_ns, span_ns);
-	/* The sum lacks a wait for a CPU that has not ended. */
+	const uint64_t running_ns =
+		take_gain(&last->running_ns, now.running_ns, counted_ns - at_ns);
+	const uint64_t rest_ns = counted_ns - at_ns - running_ns;
+	/* With no wait, the rest is running that the sum still lacks, or else waiting for a CPU. */
+	const uint64_t least_ns = waits ? 0 : rest_ns - MIN(rest_ns, LONGEST_TICK_NS);
 	const uint64_t runnable_ns = take_gain(
-		&last->runnable_ns, waits ? now.runnable_ns : UINT64_MAX, span_ns - running_ns);
-	uint64_t at_ns = counted_ns - (waits == 1 && !blocks ? running_ns + runnable_ns : span_ns);
+		&last->runnable_ns, MAX(now.runnable_ns, last->runnable_ns + least_ns), rest_ns);
 
-	enter(states, thread, THREAD_RUNNABLE, at_ns + to_real_ns, at_ns);
-	enter(states, thread, THREAD_RUNNING, time_ns, at_ns += runnable_ns);
-	enter(states, thread, THREAD_BLOCKED, time_ns, at_ns + running_ns);
-	if (waits != 1 || !now.is_blocked)
+	if (last->is_blocked && !blocks)
+		at_ns += rest_ns - runnable_ns;
+	enter(states, thread, THREAD_RUNNABLE, time_ns - (counted_ns - at_ns), at_ns);
+	enter(states, thread, THREAD_RUNNING, time_ns, at_ns + runnable_ns);
+	enter(states, thread, waits ? THREAD_BLOCKED : THREAD_RUNNING, time_ns,
+	      at_ns + runnable_ns + running_ns);
+	/* A single new wait stays open, and so does running that the next reading will add. */
+	if (now.is_blocked ? waits != 1 : waits > 0)
 		enter(states, thread, now.is_blocked ? THREAD_BLOCKED : THREAD_RUNNING, time_ns,
 		      counted_ns);
 	states->times.read_switches += now.switches - last->switches;
@@ -124,13 +135,13 @@ static void guess_last_reading(struct thread_states *states, struct followed_thr
                                uint64_t time_ns, uint64_t counted_ns)
 {
 	const uint64_t *ns = thread->times.ns;
-	const uint64_t unread_ns = counted_ns - MIN(thread->read_ns, counted_ns);
+	const uint64_t unread_ns = counted_ns - unread_since(thread, counted_ns);
 	const double scale = (double)unread_ns / (double)(1 + ns[THREAD_RUNNING] +
 	                                                  ns[THREAD_RUNNABLE] + ns[THREAD_BLOCKED]);
 	struct thread_reading guess = thread->reading;
 
 	add_error(states, thread, unread_ns + most_lag_ns(thread));
-	if (thread->since_ns < thread->read_ns)
+	if (guess.is_blocked && thread->since_ns < thread->read_ns)
 		return;
 	guess.running_ns += (uint64_t)(scale * (double)(1 + ns[THREAD_RUNNING]));
 	guess.runnable_ns += (uint64_t)(scale * (double)ns[THREAD_RUNNABLE]);

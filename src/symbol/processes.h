@@ -57,7 +57,7 @@ const struct function *processes_kernel_function(struct processes *processes, ui
  * The short name, such as "sim::Grid::colsum". Code with no symbol is "libz.so.1+0x3c40". Names are
  * demangled on the first call, so ask once the run has ended. They last until processes_free().
  */
-const char *function_name(struct processes *processes, const struct function *function);
+const char *function_name(struct processes *processes, const struct function *seen);
 
 /* An address of code. Only code in a file has a site, which is its module and its offset there. */
 struct code_address {

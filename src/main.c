@@ -10,9 +10,7 @@
 #include "base/error.h"
 #include "base/version.h"
 #include "cli/options.h"
-#include "counter/plan.h"
 #include "inspect/inspect.h"
-#include "result/arguments.h"
 #include "run/series.h"
 #include "sys/files.h"
 
@@ -177,15 +175,14 @@ static int answer(struct machine *machine, const struct options *options)
 {
 	const struct choice *choice = &options->request.choice;
 	const bool json = options->output.format == FORMAT_JSON;
-	event_probe *const probe = machine->described_only ? NULL : event_opens;
 
 	switch (options->action) {
 	case ACTION_EXPLAIN:
 		return inspect_request(machine, &options->request);
 	case ACTION_LIST:
-		return inspect_events(machine, choice, options->pattern, probe, json);
+		return inspect_events(machine, choice, options->pattern, json);
 	case ACTION_LIST_GROUPS:
-		return inspect_groups(machine, choice, options->pattern, probe, json);
+		return inspect_groups(machine, choice, options->pattern, json);
 	case ACTION_IMPORT:
 		return inspect_import(machine, &options->imports);
 	case ACTION_TOPOLOGY:

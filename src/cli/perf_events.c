@@ -29,7 +29,7 @@ static const char *default_events(struct selection *selection)
 }
 
 /* Also adds what the default top-down lines need, on the CPUs where perf prints them. */
-static int add_defaults(struct selection *selection, event_probe *probe)
+static int add_defaults(struct selection *selection)
 {
 	const struct pmus *cores = catalog_cores(selection->catalog);
 	const struct pmu *core = cores->items[0];
@@ -46,7 +46,7 @@ static int add_defaults(struct selection *selection, event_probe *probe)
 
 	TRY(group_find(selection->arena, has_level_2 ? "TMA2" : "TMA", &group));
 
-	const int outcome = select_group(selection, &group, group.name, probe);
+	const int outcome = select_group(selection, &group, group.name);
 
 	for (size_t i = first; i < selection->event_count; i++)
 		selection->events[i].is_hidden = true;

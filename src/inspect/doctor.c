@@ -74,7 +74,7 @@ static int print_ability(struct catalog *catalog, const char *subject, const cha
 	if (selection_add(&selection, example, &index)) {
 		reason = arena_format(catalog->arena, "this kernel has no %s", example);
 	} else {
-		TRY(probe_selection(&selection, false, &access));
+		TRY(probe_selection(&selection, &access));
 		reason = refusal_of(&selection, access);
 	}
 	print_answer(catalog->arena, subject, reason ? "no" : "yes", reason);
@@ -126,7 +126,7 @@ static void print_groups(struct catalog *catalog)
 	for (size_t i = 0; i < names.count; i++) {
 		struct group_support support;
 
-		probe_group(catalog, names.items[i], event_opens, &support);
+		probe_group(catalog, names.items[i], &support);
 		strings_add(arena, &answers,
 		            support.reason
 		                    ? arena_format(arena, "%s: %s", support.works, support.reason)

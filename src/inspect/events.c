@@ -29,9 +29,10 @@ struct event_listing {
 	size_t count;
 };
 
-int probe_selection(struct selection *selection, bool dry, const struct access **access)
+int probe_selection(struct selection *selection, const struct access **access)
 {
-	struct plan plan = {.selection = selection, .options.dry = dry};
+	struct plan plan = {.selection = selection,
+	                    .options.dry = selection->catalog->machine->described_only};
 	int outcome = 0;
 
 	for (size_t i = 0; !outcome && i < selection->event_count; i++)
@@ -121,7 +122,7 @@ static struct access metric_access(const struct selection *operands, const struc
 	return worst;
 }
 
-static int add_metrics(struct event_listing *listing, bool dry)
+static int add_metrics(struct event_listing *listing)
 {
 	struct arena *arena = listing->arena;
 	struct catalog *catalog = listing->selection.catalog;
@@ -151,7 +152,7 @@ static int add_metrics(struct event_listing *listing, bool dry)
 	}
 	operands.events = names.events;
 	operands.event_count = names.event_count;
-	TRY(probe_selection(&operands, dry, &access));
+	TRY(probe_selection(&operands, &access));
 	for (size_t i = first; i < listing->count; i++)
 		if (!listing->items[i].access.reason)
 			listing->items[i].access =
@@ -241,7 +242,7 @@ static void print_json(const struct event_listing *listing)
 }
 
 int inspect_events(struct machine *machine, const struct choice *choice, const char *pattern,
-                   event_probe *probe, bool json)
+                   bool json)
 {
 	struct event_listing listing = {.selection.arena = machine->arena,
 	                                .arena = machine->arena,
@@ -252,10 +253,10 @@ int inspect_events(struct machine *machine, const struct choice *choice, const c
 	TRY(choice_open_catalog(machine, choice, &listing.selection.catalog));
 	listing.selection.notes = listing.selection.catalog->notes;
 	add_all_events(&listing);
-	TRY(probe_selection(&listing.selection, !probe, &access));
+	TRY(probe_selection(&listing.selection, &access));
 	for (size_t i = 0; i < listing.selection.event_count; i++)
 		listing.items[i].access = access[i];
-	TRY(add_metrics(&listing, !probe));
+	TRY(add_metrics(&listing));
 	add_metric_groups(&listing);
 	if (json)
 		print_json(&listing);

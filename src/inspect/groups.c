@@ -10,13 +10,13 @@
 #include "metric/select.h"
 #include "report/format.h"
 
-static int probe_group_events(struct group_support *support, bool dry)
+static int probe_group_events(struct group_support *support)
 {
 	struct selection *selection = &support->selection;
 	const struct access *access;
 	size_t refused = 0;
 
-	TRY(probe_selection(selection, dry, &access));
+	TRY(probe_selection(selection, &access));
 	for (size_t i = 0; i < selection->event_count; i++)
 		if (access[i].status != STATUS_EXACT && !refused++)
 			support->reason = arena_format(selection->arena, "%s: %s",
@@ -25,13 +25,13 @@ static int probe_group_events(struct group_support *support, bool dry)
 	return 0;
 }
 
-int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
-                struct group_support *support)
+int probe_group(struct catalog *catalog, const char *word, struct group_support *support)
 {
 	*support = (struct group_support){
 		.selection = {.arena = catalog->arena, .catalog = catalog}, .works = "no"};
+	support->selection.probe = catalog->machine->described_only ? NULL : event_opens;
 
-	const int outcome = group_find(catalog->arena, word, &support->group) ?: select_group(&support->selection, &support->group, word, probe) ?: probe_group_events(support, !probe);
+	const int outcome = group_find(catalog->arena, word, &support->group) ?: select_group(&support->selection, &support->group, word) ?: probe_group_events(support);
 
 	if (outcome)
 		support->reason = arena_strdup(catalog->arena, error_message());
@@ -152,7 +152,7 @@ static struct strings choose_words(struct arena *arena, const char *pattern)
 }
 
 int inspect_groups(struct machine *machine, const struct choice *choice, const char *pattern,
-                   event_probe *probe, bool json)
+                   bool json)
 {
 	struct arena *arena = machine->arena;
 	const struct strings words = choose_words(arena, pattern);
@@ -161,7 +161,7 @@ int inspect_groups(struct machine *machine, const struct choice *choice, const c
 
 	TRY(choice_open_catalog(machine, choice, &catalog));
 	for (size_t i = 0; i < words.count; i++) {
-		const int outcome = probe_group(catalog, words.items[i], probe, &supports[i]);
+		const int outcome = probe_group(catalog, words.items[i], &supports[i]);
 
 		if (outcome && pattern)
 			return outcome;

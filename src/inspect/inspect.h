@@ -10,18 +10,18 @@
 #include "metric/groupfile.h"
 #include "run/request.h"
 
-/* `pattern` may be NULL. If `probe` is NULL, no event is opened. */
+/* `pattern` may be NULL. On a machine that is only described, no event is opened. */
 int inspect_events(struct machine *machine, const struct choice *choice, const char *pattern,
-                   event_probe *probe, bool json);
+                   bool json);
 int inspect_groups(struct machine *machine, const struct choice *choice, const char *pattern,
-                   event_probe *probe, bool json);
+                   bool json);
 int inspect_request(struct machine *machine, const struct request *request);
 int inspect_import(struct machine *machine, const struct strings *paths);
 int inspect_topology(struct machine *machine, bool json);
 int inspect_doctor(struct machine *machine);
 
-/* Finds out whether each selected event can be counted. If `dry`, no event is opened. */
-int probe_selection(struct selection *selection, bool dry, const struct access **access);
+/* Finds out whether each selected event can be counted. */
+int probe_selection(struct selection *selection, const struct access **access);
 
 /* Prints them on stderr, after what stdout has so far. */
 void print_notes(struct arena *arena, const struct strings *notes);
@@ -35,8 +35,7 @@ struct group_support {
 };
 
 /* Fails if there is no such group or its file has an error. The reason is set then too. */
-int probe_group(struct catalog *catalog, const char *word, event_probe *probe,
-                struct group_support *support);
+int probe_group(struct catalog *catalog, const char *word, struct group_support *support);
 
 /* A small workload with a known count, which --doctor measures. */
 struct known_count {

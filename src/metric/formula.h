@@ -57,15 +57,3 @@ double formula_eval(const struct formula *formula, const double *values, double 
 /* The same for a region, which alone has a value for `calls`. */
 double formula_eval_region(const struct formula *formula, const double *values, double seconds,
                            double calls);
-
-/* Old forms of the fields. */
-static inline size_t formula_operands(const struct formula *formula, const size_t **events)
-{
-	*events = formula->events;
-	return formula->event_count;
-}
-
-static inline bool formula_reads_time(const struct formula *formula)
-{
-	return formula->reads_time;
-}

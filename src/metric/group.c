@@ -12,10 +12,12 @@ static bool is_needed(const struct event_candidate *candidate)
 static const char *find_failure(const struct variant_attempt *attempt, const struct event *event,
                                 bool must_move)
 {
-	if (!attempt->probe || !event_is_on_core(event))
+	const struct selection *selection = attempt->selection;
+
+	if (!selection->probe || !event_is_on_core(event))
 		return event->absent;
 	error_set("the kernel does not open it; pcount --doctor says why");
-	if (attempt->probe(attempt->selection->catalog, event, must_move))
+	if (selection->probe(selection->catalog, event, must_move))
 		return NULL;
 	return arena_strdup(attempt->arena, error_message());
 }
@@ -239,11 +241,11 @@ static bool has_tree(const struct group *group)
 }
 
 static int select_bundle(struct selection *selection, const struct group *group,
-                         const char *asked_as, event_probe *probe)
+                         const char *asked_as)
 {
 	struct catalog *catalog = selection->catalog;
 	struct bundle bundle = {.name = group->name, .asked_as = asked_as};
-	const struct variant_attempt blank = {selection, selection->arena, group, probe,
+	const struct variant_attempt blank = {selection, selection->arena, group,
 	                                      .bundle = &bundle};
 
 	catalog->in_built_in_group = !group->path;
@@ -270,7 +272,7 @@ static bool translator_could_count(const struct selection *selection, const stru
 		if (strings_has(&group->variants[i].tables, translator_pmu.name))
 			return !group->variants[i].refusal;
 	if ((!group->path && group->variant_count == 1) ||
-	    select_bundle(&trial, group, group->name, NULL))
+	    select_bundle(&trial, group, group->name))
 		return false;
 	for (size_t i = 0; i < trial.event_count; i++)
 		if (event_is_translated(&trial.events[i]))
@@ -290,10 +292,9 @@ static bool got_core_event(const struct selection *selection)
 }
 
 /* Names --instrument if the group got no event of a core, and would get the translator's. */
-int select_group(struct selection *selection, const struct group *group, const char *asked_as,
-                 event_probe *probe)
+int select_group(struct selection *selection, const struct group *group, const char *asked_as)
 {
-	const int outcome = select_bundle(selection, group, asked_as, probe);
+	const int outcome = select_bundle(selection, group, asked_as);
 
 	if (!selection->catalog->suggests_translator || (outcome && outcome != -ENODEV) ||
 	    (!outcome && got_core_event(selection)))

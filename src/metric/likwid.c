@@ -132,7 +132,7 @@ const char *likwid_box_event(struct catalog *catalog, struct likwid_box box, con
 	                                    : NULL;
 }
 
-/* Where the kernel has more boxes than LIKWID has names, the names go round again. */
+/* Where the kernel has more boxes than LIKWID has names, the numbers wrap around. */
 bool likwid_is_box(struct catalog *catalog, struct likwid_box box, const struct pmu *pmu)
 {
 	const char *names = catalog_setting(catalog, NULL, "boxes-%s", box.kind);

@@ -21,8 +21,7 @@ int selection_append(struct selection *selection, const struct event *event, str
 int select_list(struct selection *selection, const char *text, size_t number);
 
 /* Adds the first variant that can be counted. Fails with ENODEV and the cause if none can. */
-int select_group(struct selection *selection, const struct group *group, const char *asked_as,
-                 event_probe *probe);
+int select_group(struct selection *selection, const struct group *group, const char *asked_as);
 
 /* Skips a metric that another group has added, and renames one whose name is taken. */
 int select_group_metric(struct selection *selection, const char *group, struct metric metric);

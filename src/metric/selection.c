@@ -170,8 +170,7 @@ int select_list(struct selection *selection, const char *text, size_t number)
 	return 0;
 }
 
-static int select_groups(struct selection *selection, const struct strings *lists,
-                         event_probe *probe)
+static int select_groups(struct selection *selection, const struct strings *lists)
 {
 	const struct strings words = group_words(selection->arena, lists);
 
@@ -182,7 +181,7 @@ static int select_groups(struct selection *selection, const struct strings *list
 
 		TRY(group_find(selection->arena, words.items[i], &group));
 
-		const int outcome = select_group(selection, &group, words.items[i], probe);
+		const int outcome = select_group(selection, &group, words.items[i]);
 
 		if (outcome == -ENODEV)
 			return FAIL(ENODEV, "group %s cannot be measured here: %s", group.name,
@@ -193,17 +192,18 @@ static int select_groups(struct selection *selection, const struct strings *list
 }
 
 /* Whether there is a core PMU. Without /sys, it asks the kernel. */
-static bool has_core_pmu(struct catalog *catalog, event_probe *probe)
+static bool has_core_pmu(const struct selection *selection)
 {
+	struct catalog *catalog = selection->catalog;
 	struct event cycles;
 
 	if (catalog_cores(catalog)->items[0]->folder)
 		return true;
-	return probe && !catalog_try(catalog, "cycles", &cycles) && !cycles.absent &&
-	       probe(catalog, &cycles, false);
+	return selection->probe && !catalog_try(catalog, "cycles", &cycles) && !cycles.absent &&
+	       selection->probe(catalog, &cycles, false);
 }
 
-static int add_defaults(struct selection *selection, event_probe *probe)
+static int add_defaults(struct selection *selection)
 {
 	const char *translator_metrics[] = {"FP vectorised [%]=100*{vector-flops}/flops",
 	                                    "FP per memory reference=flops/(loads+stores)"};
@@ -214,9 +214,7 @@ static int add_defaults(struct selection *selection, event_probe *probe)
 		                                                   LENGTH(translator_metrics)});
 	}
 	TRY(select_list(selection, SOFTWARE_DEFAULTS, NO_INDEX));
-	return has_core_pmu(selection->catalog, probe)
-	               ? select_list(selection, HARDWARE_DEFAULTS, NO_INDEX)
-	               : 0;
+	return has_core_pmu(selection) ? select_list(selection, HARDWARE_DEFAULTS, NO_INDEX) : 0;
 }
 
 /* The values of --user or --os. */
@@ -285,6 +283,7 @@ int selection_resolve(struct machine *machine, const struct choice *choice, even
 	                                                 .finish = select_obvious_metrics};
 
 	*selection = (struct selection){.arena = machine->arena,
+	                                .probe = probe,
 	                                .on_cpus = choice->on_cpus,
 	                                .all_cpus = choice->all_cpus,
 	                                .rules = choice->rules ?: &own_rules};
@@ -292,10 +291,10 @@ int selection_resolve(struct machine *machine, const struct choice *choice, even
 	selection->notes = selection->catalog->notes;
 	for (size_t i = 0; i < choice->events.count; i++)
 		TRY(select_list(selection, choice->events.items[i], i));
-	TRY(select_groups(selection, &choice->groups, probe));
+	TRY(select_groups(selection, &choice->groups));
 	if (!choice->events.count && !choice->groups.count && !choice->metrics.count &&
 	    !choice->vendor_metrics.count)
-		TRY(selection->rules->add_defaults(selection, probe));
+		TRY(selection->rules->add_defaults(selection));
 	for (size_t i = 0; i < MIN(choice->detail, LENGTH(detail_levels)); i++)
 		TRY(select_list(selection, detail_levels[i], NO_INDEX));
 	TRY(select_vendor_metrics(selection, &choice->vendor_metrics));

@@ -67,9 +67,17 @@ struct obvious_ratio {
 /* The list ends with a NULL name. */
 extern const struct obvious_ratio obvious_ratios[];
 
+/*
+ * Tests whether a core event really opens, so that a group's variants can be tried in turn. With
+ * `must_move`, an event that a hypervisor keeps at 0 fails too. The cause may be left in
+ * error_message().
+ */
+typedef bool event_probe(struct catalog *catalog, const struct event *event, bool must_move);
+
 struct selection {
 	struct arena *arena;
 	struct catalog *catalog;
+	event_probe *probe; /* if it is NULL, every event that has an encoding is assumed to open */
 	/* In the order asked for. By pcount's own rules, a name repeats only in other braces. */
 	struct event *events;
 	size_t event_count;
@@ -87,13 +95,6 @@ struct selection {
 	                             mode */
 };
 
-/*
- * Tests whether a core event really opens, so that a group's variants can be tried in turn. With
- * `must_move`, an event that a hypervisor keeps at 0 fails too. The cause may be left in
- * error_message().
- */
-typedef bool event_probe(struct catalog *catalog, const struct event *event, bool must_move);
-
 /* An event that a list names, or that matches a glob there. */
 struct listed_event {
 	const char *text;
@@ -106,7 +107,7 @@ struct listed_event {
 struct selection_rules {
 	int (*add_event)(struct selection *selection, const struct listed_event *listed);
 	/* For a choice with no events, groups or metrics. */
-	int (*add_defaults)(struct selection *selection, event_probe *probe);
+	int (*add_defaults)(struct selection *selection);
 	int (*finish)(struct selection *selection);
 	bool omits_ancestors; /* -M adds a top-down metric without those above it */
 };
@@ -117,8 +118,7 @@ int choice_open_catalog(struct machine *machine, const struct choice *choice,
 /*
  * Selects the defaults if the choice has no events, groups or metrics. An event that is known but
  * missing here is selected with `absent` set. An unknown name is an error, and so is a group that
- * this machine cannot measure. If `probe` is NULL, every event that has an encoding is assumed to
- * open.
+ * this machine cannot measure.
  */
 int selection_resolve(struct machine *machine, const struct choice *choice, event_probe *probe,
                       struct selection *selection);

@@ -17,7 +17,6 @@ struct variant_attempt {
 	struct selection *selection;
 	struct arena *arena;
 	const struct group *group;
-	event_probe *probe;
 	struct bundle *bundle; /* gets the events of the variant that is chosen */
 	const struct variant *variant;
 	const struct pmu *core; /* for a tree on a hybrid CPU, its type of core; else NULL */

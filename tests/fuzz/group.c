@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct group group = {.name = "FUZZ", .path = "fuzz.txt"};
 
 	if (!group_parse(&arena, arena_strndup(&arena, (const char *)data, size), &group))
-		select_group(&selection, &group, "FUZZ", NULL);
+		select_group(&selection, &group, "FUZZ");
 	arena_free(&arena);
 	return 0;
 }

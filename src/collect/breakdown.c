@@ -56,15 +56,15 @@ static long place_id(struct machine *machine, const struct target *target, enum 
 		return kind == ROW_CORE_TYPE ? -1 : cpu;
 	switch (kind) {
 	case ROW_CORE:
-		return machine_place(machine, cpu)->core;
+		return machine_domain_of(machine, LEVEL_CORE, cpu);
 	case ROW_SOCKET:
-		return machine_place(machine, cpu)->socket;
+		return machine_domain_of(machine, LEVEL_SOCKET, cpu);
 	case ROW_NODE:
-		return machine_place(machine, cpu)->node;
+		return machine_division(machine, LEVEL_MEMORY)->key_of[index];
 	case ROW_CORE_TYPE:
 		return (long)machine_core_types(machine).type_of[index];
 	case ROW_DIE:
-		return machine_division(machine, LEVEL_DIE)->domain_of[index];
+		return machine_domain_of(machine, LEVEL_DIE, cpu);
 	default:
 		return place_id(machine, target, ROW_DIE, cpu) * (MAX_CPUS + 1) +
 		       kernel_id(machine, target, kind, cpu);
@@ -149,6 +149,9 @@ struct rows breakdown_add_places(struct result *result, struct machine *machine,
 		row->name = target->cgroups.items[i];
 		*ARENA_PUSH(result->arena, rows.items, rows.count) = row;
 	}
+	if (machine->topology_is_guessed &&
+	    kinds & (1U << ROW_CORE | 1U << ROW_DIE | 1U << ROW_SOCKET))
+		NOTE(result, NOTE_TEXT, .cause = GUESSED_TOPOLOGY);
 	if (rows.count)
 		qsort(rows.items, rows.count, sizeof *rows.items, compare_rows);
 	for (size_t i = 0; i < rows.count; i++)

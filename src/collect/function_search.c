@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "translate/calls.h"
+#include "translate/events.h"
 
 const char *const stack_switches[] = {"swapcontext", "setcontext", "jump_fcontext"};
 

@@ -229,7 +229,7 @@ static int probe_event(struct plan *plan, struct event *event, struct access *ac
 
 	if (!error && !plan->options.dry)
 		error = try_encodings(event, access->modes);
-	if (event_uses_core(event) && catalog_cores(plan->selection->catalog)->count > 1)
+	if (event_is_on_core(event) && catalog_cores(plan->selection->catalog)->count > 1)
 		access->cpus = catalog_cpus_for(plan->selection->catalog, event);
 	if (is_shortage(error))
 		return FAIL(error, "cannot open a counter for %s: %s", event->name,

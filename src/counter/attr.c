@@ -48,17 +48,6 @@ struct perf_event_attr dummy_attr(void)
 	};
 }
 
-bool encoding_is_software(const struct encoding *encoding, uint64_t config)
-{
-	return encoding->type == PERF_TYPE_SOFTWARE && encoding->config == config;
-}
-
-bool encoding_is_clock(const struct encoding *encoding)
-{
-	return encoding_is_software(encoding, PERF_COUNT_SW_TASK_CLOCK) ||
-	       encoding_is_software(encoding, PERF_COUNT_SW_CPU_CLOCK);
-}
-
 bool event_is_software(const struct event *event, uint64_t config)
 {
 	return event->encoding_count && event->encodings->type == PERF_TYPE_SOFTWARE &&

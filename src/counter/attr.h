@@ -11,8 +11,6 @@ struct perf_event_attr member_attr(const struct plan *plan, const struct member 
 /* An event that counts nothing, and that anyone who may count at all may open. */
 struct perf_event_attr dummy_attr(void);
 
-bool encoding_is_software(const struct encoding *encoding, uint64_t config);
-bool encoding_is_clock(const struct encoding *encoding);
 enum dummy_time encoding_time(const struct encoding *encoding);
 /* These go by the event's first encoding, and are false if it has none. */
 bool event_is_software(const struct event *event, uint64_t config);

@@ -319,7 +319,7 @@ int pack_events(struct packer *packer)
 bool pack_spare(struct packer *packer, size_t event)
 {
 	const struct terms terms = terms_of(packer, &event, 1);
-	const bool on_core = event_uses_core(&packer->plan->selection->events[event]);
+	const bool on_core = event_is_on_core(&packer->plan->selection->events[event]);
 	const bool every_set = packer->plan->options.sharing != SHARE_BY_PASSES;
 	struct set **joined = ARENA_NEW(&packer->scratch, struct set *, packer->set_count);
 	size_t joined_count = 0;

@@ -32,7 +32,7 @@ static struct core_operands core_operands(struct packer *packer, struct metric *
 		if (plan->access[operands[i]].status != STATUS_EXACT || event->pinned ||
 		    event->exclusive)
 			return (struct core_operands){.metric = metric};
-		if (event_uses_core(event))
+		if (event_is_on_core(event))
 			*ARENA_PUSH(&packer->scratch, found.events, found.count) = operands[i];
 	}
 	return found;

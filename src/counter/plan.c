@@ -8,10 +8,7 @@
 
 bool event_uses_core(const struct event *event)
 {
-	for (size_t i = 0; i < event->encoding_count; i++)
-		if (event->encodings[i].pmu->kind == PMU_CORE)
-			return true;
-	return false;
+	return event_is_on_core(event);
 }
 
 bool event_is_shared(const struct event *event)
@@ -79,7 +76,7 @@ static bool mixes_modes(const struct plan *plan, const struct metric *metric)
 	for (size_t i = 0; i < metric->formula->event_count; i++) {
 		const struct event *event = &plan->selection->events[operands[i]];
 
-		narrowed |= plan->access[operands[i]].narrowed && event_uses_core(event);
+		narrowed |= plan->access[operands[i]].narrowed && event_is_on_core(event);
 		clock |= event_is_cpu_time(event);
 	}
 	return narrowed && clock;

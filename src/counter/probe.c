@@ -235,7 +235,7 @@ const char *probe_false_zero(struct catalog *catalog, const struct event *event)
 	static const char *fault;
 	static bool known;
 
-	if (!event_uses_core(event))
+	if (!event_is_on_core(event))
 		return NULL;
 	if (!known)
 		fault = pmu_fault(catalog);

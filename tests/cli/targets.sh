@@ -157,6 +157,16 @@ test_all_cpus_keep_wall_time() {
 	done
 }
 
+test_a_breakdown_by_a_guessed_topology_says_so() {
+	need_cpu_counting
+	unshare -m true 2>/dev/null || skip "needs mount namespaces"
+	hidden='mount -t tmpfs none /sys/devices/system/cpu/cpu0/topology && exec pcount -a -e cpu-clock "$@" true'
+	succeeds unshare -m sh -c "$hidden" sh --per-socket
+	expect_match '^note: the kernel does not say where some CPUs are'
+	succeeds unshare -m sh -c "$hidden" sh --per-cpu
+	expect_no_match 'does not say where'
+}
+
 test_watching_cpus_changes_no_affinity() {
 	need_cpu_counting
 	need_cpus 2

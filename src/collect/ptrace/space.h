@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "collect/ptrace/tracee.h"
-#include "translate/calls.h"
+#include "translate/events.h"
 
 /* Functions are numbered in command-line order, and a set of them is a 64-bit mask. */
 

@@ -16,8 +16,6 @@
 
 struct trace_options {
 	struct pass *pass;
-	const struct cpulist *pin; /* -C's CPUs in order; empty without -C */
-	const struct skipped_threads *skipped;
 	struct strings functions;
 	bool may_warn; /* on standard error, while the command runs */
 	struct region_options regions;

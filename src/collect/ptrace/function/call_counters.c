@@ -335,8 +335,8 @@ static int calibrate_kind(struct call_counters *calls, struct remote_thread *rem
 	for (size_t i = 0; i < events; i++) {
 		const struct event *event = &functions->pass->plan->selection->events[i];
 
-		functions->costs[kind][i] =
-			summarize(samples[i], !event_uses_core(event) && !event_is_cpu_time(event));
+		functions->costs[kind][i] = summarize(
+			samples[i], !event_is_on_core(event) && !event_is_cpu_time(event));
 		/* A thread may wake on another CPU after any stop. */
 		if (event_is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS))
 			functions->costs[kind][i] = (struct stop_cost){.uncertainty = 1};

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "translate/events.h"

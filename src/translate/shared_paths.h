@@ -8,7 +8,9 @@
 #pragma once
 
 #include <linux/limits.h>
+#include <sys/stat.h>
 
+#include "base/macros.h"
 #include "translate/shared.h"
 
 enum {
@@ -36,11 +38,19 @@ struct shared_block {
 /* Why two call paths are not kept apart. */
 enum path_merge { MERGED_RECURSION, MERGED_TOO_MANY, MERGED_STACK_SWITCH, PATH_MERGES };
 
+/* Tells a file from one that takes its path later. */
+static inline uint64_t file_version(const struct stat *file)
+{
+	return (uint64_t)file->st_mtim.tv_sec * NS_PER_S + (uint64_t)file->st_mtim.tv_nsec +
+	       ((uint64_t)file->st_size << 32) + (file->st_ino << 48 | file->st_ino >> 16);
+}
+
 struct shared_code {
 	_Atomic uint32_t module_count, block_count, instruction_count;
 	_Atomic unsigned merges; /* a bit for each enum path_merge */
 	_Atomic uint32_t buckets[BLOCK_BUCKETS];
 	_Atomic uint64_t module_hashes[MOST_MODULES];
+	uint64_t module_versions[MOST_MODULES]; /* by file_version(); 0 if it is unknown */
 	char modules[MOST_MODULES][PATH_MAX];
 	struct shared_block blocks[MOST_BLOCKS];
 	/* The mix of each instruction, with its length in place of the number of instructions. */

@@ -103,6 +103,18 @@ test_short_processes_add_up() {
 	expect_equal "$(of down)" '408 1624 1624'
 }
 
+test_a_program_that_was_replaced_does_not_get_the_new_ones_names() {
+	build_app
+	${CC:-cc} -O1 -o new app.c -pthread
+	cp app old
+	for replace in 'rm app; cp new app' 'cp new app'; do
+		cp old app
+		profile sh -c "./app plain; $replace; ./app plain"
+		expect_equal "$(of down)" '51 203 203'
+		expect_match '"name": *"\[app' run.json
+	done
+}
+
 test_a_crash_counts_up_to_its_instruction() {
 	build_app
 	profile ./app crash

@@ -4,7 +4,6 @@
  * with the fewest instructions are merged first. The command could have damaged the file, so
  * indexes are checked.
  */
-#include <string.h>
 #include <sys/mman.h>
 
 #include "collect/profile/address_tree.h"
@@ -36,12 +35,23 @@ struct reader {
 	uint64_t *merged; /* for each block, how often it ran on the paths that are left out */
 };
 
+/* A file that has been replaced since it ran is named as the kernel would, and so is not read. */
+static const char *module_path(const struct reader *reader, size_t module)
+{
+	const char *path =
+		arena_format(reader->arena, "%.*s", PATH_MAX, reader->code->modules[module]);
+	const uint64_t version = reader->code->module_versions[module];
+	struct stat file;
+
+	if (version && !stat(path, &file) && file_version(&file) != version)
+		return arena_format(reader->arena, "%s (deleted)", path);
+	return path;
+}
+
 static void read_modules(struct reader *reader)
 {
 	for (size_t i = 1; i <= reader->code->module_count && i < MOST_MODULES; i++) {
-		const char *path = reader->code->modules[i];
-
-		reader->files[i] = arena_strndup(reader->arena, path, strnlen(path, PATH_MAX));
+		reader->files[i] = module_path(reader, i);
 		reader->has_lines[i] = address_tree_has_lines(reader->tree, reader->files[i]);
 	}
 }

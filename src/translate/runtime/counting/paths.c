@@ -34,7 +34,9 @@ void paths_forget_mappings(void)
 
 static uint32_t module_of(const char *path)
 {
-	uint64_t key = 1;
+	struct stat file = {0};
+	const uint64_t version = SYSTEM_CALL(stat, path, &file) ? 0 : file_version(&file);
+	uint64_t key = version + 1;
 
 	for (const char *next = path; *next; next++)
 		key = (key + (uint8_t)*next) * GOLDEN_RATIO;
@@ -47,6 +49,7 @@ static uint32_t module_of(const char *path)
 	if (module >= MOST_MODULES)
 		fail("the command runs code from too many files for an exact profile");
 	memcpy(code->modules[module], path, strlen(path));
+	code->module_versions[module] = version;
 	code->module_hashes[module] = key;
 	return module;
 }

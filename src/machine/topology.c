@@ -185,17 +185,6 @@ int machine_domain_of(struct machine *machine, enum level level, int cpu)
 	return machine_division(machine, level)->domain_of[index];
 }
 
-const struct cpu_place *machine_place(struct machine *machine, int cpu)
-{
-	const struct cpu_place place = {
-		machine_domain_of(machine, LEVEL_CORE, cpu),
-		machine_domain_of(machine, LEVEL_SOCKET, cpu),
-		(int)machine_division(machine, LEVEL_MEMORY)
-			->key_of[cpulist_find(machine_online(machine), cpu)]};
-
-	return arena_copy(machine->arena, &place, 1, sizeof place);
-}
-
 const char *domain_name(struct arena *arena, enum level level, size_t number)
 {
 	if (level == LEVEL_MACHINE)

@@ -33,12 +33,6 @@ struct division {
 const struct division *machine_division(struct machine *machine, enum level level);
 /* The number of an online CPU's domain, counted over the whole machine. */
 int machine_domain_of(struct machine *machine, enum level level, int cpu);
-
-struct cpu_place {
-	int core, socket, node;
-};
-
-const struct cpu_place *machine_place(struct machine *machine, int cpu);
 /* A node's CPUs as the kernel lists them, which may include offline ones. */
 struct cpulist machine_node_cpus(struct machine *machine, int node);
 /* The N of each of a CPU's cache/indexN folders, from the first level to the last. */

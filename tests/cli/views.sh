@@ -130,9 +130,10 @@ test_an_event_that_stayed_at_zero_has_no_stacks() {
 }
 
 test_an_event_that_cannot_be_sampled_is_refused_before_the_run() {
-	need_perf
-	refused "no 'duration_time', only task-clock.*by function" \
-		pcount --profile -e duration_time --folded duration_time=stacks touch ran
+	need_kernel_counting
+	[ -e /sys/bus/event_source/devices/msr/events/tsc ] || skip "needs the msr PMU"
+	refused "no 'tsc', only task-clock.*by function" \
+		pcount --profile -e tsc --folded tsc=stacks touch ran
 	[ ! -e ran ]
 }
 

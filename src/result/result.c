@@ -171,7 +171,7 @@ static void describe_event(struct result *result, const struct plan *plan, size_
 	column->is_level = event->is_level;
 	column->unasked = index >= plan->asked_count;
 	column->is_compared = !column->unasked;
-	column->on_core = event_uses_core(event);
+	column->on_core = event_is_on_core(event);
 	column->cpus = access->cpus;
 	column->hit_cost_ns = hit_cost_ns(event);
 

@@ -287,6 +287,15 @@ TEST(perfs_own_metrics)
 	                       "30000000,,CPU-cycles,40000000,100.00,3.000,GHz\n");
 }
 
+TEST(a_sockets_cycles_are_not_the_cores)
+{
+	small_run();
+	rename_event(FLOPS, "task-clock", "ns");
+	rename_event(LOADS, "arm_dsu_0/cycles/", "");
+	result.columns[LOADS].socket_wide = true;
+	CHECK(!strstr(perf_csv(), "GHz"));
+}
+
 /* The events of a ratio, with the metrics that pcount adds for them. */
 static void run_with_ratio(const struct obvious_ratio *ratio)
 {
@@ -459,6 +468,8 @@ TEST(regions_do_not_pass_for_the_whole_run)
 	CHECK_HAS(perf_csv(), "\n10,,calls@inner loop,500000000,100.00,,\n"
 	                      "500000000,ns,duration_time@inner loop,500000000,100.00,,\n"
 	                      "30,,flops@inner loop,7,100.00,,\n");
+	resources[RESOURCE_TIME].status = STATUS_ESTIMATED;
+	CHECK_HAS(perf_csv(), "\n500000000,ns,duration_time@inner loop,500000000,99.99,,\n");
 }
 
 TEST(the_spread_of_a_series_and_of_a_job)

@@ -33,6 +33,13 @@ test_short_tasks_are_sampled_without_privilege() {
 	expect_truth task-clock 0.6 1.25
 }
 
+test_short_tasks_that_come_slowly_are_sampled() {
+	need_paranoid 2
+	need_plain_build
+	succeeds unprivileged pcount --profile --json -o run.json -e task-clock splits slow 80
+	expect_truth task-clock 0.6 1.25
+}
+
 # Each child takes fewer faults than a period, so that nearly all faults are unsampled.
 test_a_gate_allows_for_what_was_not_sampled() {
 	need_perf

@@ -6,6 +6,7 @@
  *   splits periodic MS     `hot` in the first 30% of each millisecond
  *   splits processes N     `cold` for 30 ms, then N children that spend 0.5 ms each in `hot`
  *   splits threads N       the same with threads
+ *   splits slow N          N such children, with a sleep of 20 ms after each
  *   splits forking N       0.25 ms in `hot`, then a fork and a wait, N times
  *   splits pool N          four threads take N jobs of random lengths, a third of them `hot`
  *   splits switching N     two processes pass a byte back and forth, with 20 us in `hot` each time
@@ -129,6 +130,14 @@ static void processes(long count)
 	spend_cold(30L * MS);
 	while (count--)
 		in_child(500L * US);
+}
+
+static void slow(long count)
+{
+	while (count--) {
+		in_child(500L * US);
+		nap(20L * MS);
+	}
 }
 
 static void *short_thread(void *unused)
@@ -293,7 +302,8 @@ int main(int argc, char **argv)
 	             {"switching", switching, true}, {"sleepy", sleepy, true},
 	             {"rare", rare, true},           {"bursts", bursts, true},
 	             {"pipes", pipes, false},        {"nap", nap_in_burst, false},
-	             {"idle", idle, false},          {"recursion", recursion, false}};
+	             {"slow", slow, true},           {"idle", idle, false},
+	             {"recursion", recursion, false}};
 	const long start = now_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	cold(1000000, NULL, 0);

@@ -363,17 +363,22 @@ static void adapt_switch_stacks(struct samplers *samplers, bool is_tick)
 	samplers->switch_stacks_lost = lost;
 }
 
+/* It goes by CPU time and not by ticks, since short tasks may come slowly. */
 static void adapt_clock(struct samplers *samplers, bool is_tick)
 {
 	struct standby *standby = &samplers->standbys[samplers->clock_event];
 	const uint64_t periods =
 		standby->is_on ? standby->samples * standby->period / samplers->clock_period_ns
 			       : standby->samples;
+	const uint64_t short_periods = samplers->exits * SHORT_TASK_PERIODS;
 
-	if (samplers->exits >= FEWEST_SHORT_TASKS && samplers->exits * SHORT_TASK_PERIODS > periods)
+	if (samplers->exits >= FEWEST_SHORT_TASKS && short_periods > periods)
 		switch_standby(standby, true);
-	else if (is_tick && samplers->exits * SHORT_TASK_PERIODS * 2 <= periods)
+	else if (!is_tick || periods < FEWEST_SHORT_TASKS * SHORT_TASK_PERIODS)
+		return;
+	else if (2 * short_periods <= periods)
 		switch_standby(standby, false);
+	samplers->exits = standby->samples = 0;
 }
 
 /* What an event's usual samplers have counted so far, and for how long. */
@@ -449,11 +454,9 @@ void samplers_adapt(struct samplers *samplers, bool is_tick)
 				counters_read(samplers->pass->counters.first, samplers->snapshot);
 			adapt_rare_event(samplers, i);
 		}
-		if (is_tick)
-			samplers->standbys[i].samples = 0;
 	}
 	if (is_tick)
-		samplers->exits = samplers->at_switches = 0;
+		samplers->at_switches = 0;
 }
 
 uint64_t samplers_clock_gap_ns(const struct samplers *samplers)

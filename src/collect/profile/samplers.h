@@ -21,7 +21,7 @@ struct standby {
 	uint64_t period;
 	bool is_on, has_been_on, whole_cpu;
 	bool is_rare;     /* a hardware event needs it now, or once needed it and had none */
-	uint64_t samples; /* of either sampler, since the last tick */
+	uint64_t samples; /* of either sampler, since it was last judged */
 	double last_count, last_running_ns;
 };
 
@@ -47,7 +47,8 @@ struct samplers {
 	struct switch_records *switch_records; /* NULL if whole CPUs are the target */
 	unsigned paused_ticks;                 /* until stacks are taken at switches again */
 	bool has_paused;
-	uint64_t exits, at_switches; /* since the last tick */
+	uint64_t exits;              /* since the clock's standby was last judged */
+	uint64_t at_switches;        /* since the last tick */
 	uint64_t switch_stacks_lost; /* up to the last drain */
 };
 

@@ -42,8 +42,8 @@ struct block *block_add(struct document *document, enum block_kind kind, const c
 {
 	struct block *block = ARENA_NEW(document->arena, struct block, 1);
 
-	*block =
-		(struct block){kind, title, .table = {document->arena, document->result, document}};
+	*block = (struct block){kind, title,
+	                        .table = {document->arena, document->result, .document = document}};
 	*ARENA_PUSH(document->arena, document->blocks, document->block_count) = block;
 	return block;
 }

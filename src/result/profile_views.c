@@ -96,7 +96,8 @@ static struct profile_lines sum_lines(struct arena *arena, const struct profile 
 {
 	const struct stack_tree *stacks = &profile->stacks;
 	SCRATCH_ARENA(scratch);
-	struct profile_lines all = {0}, sums = {0};
+	struct profile_lines all = {ARENA_NEW(&scratch, struct profile_line, 1), 0};
+	struct profile_lines sums = {ARENA_NEW(arena, struct profile_line, 1), 0};
 
 	for (uint32_t i = 1; i < stacks->node_count; i++) {
 		if (!stacks->nodes[i].counts)
@@ -110,8 +111,6 @@ static struct profile_lines sum_lines(struct arena *arena, const struct profile 
 				(struct profile_line){real_function(profile, node), frame->file,
 			                              frame->line, stacks->nodes[i].counts};
 	}
-	if (!all.count)
-		return all;
 	qsort(all.items, all.count, sizeof *all.items, by_place);
 	for (const struct profile_line *line = all.items; line < all.items + all.count; line++) {
 		if (line == all.items || by_place(line - 1, line))

@@ -453,7 +453,7 @@ static void code_row_list(struct codec *codec, struct result *result, const stru
 	const size_t length = codec_list(codec, key, rows.count);
 
 	for (size_t i = 0; i < length && !codec->error; i++) {
-		struct row *row = codec->writer
+		struct row *row = i < rows.count
 		                          ? rows.items[i]
 		                          : row_add(result, parent,
 		                                    row_make(result, result->arena, list->first));

@@ -1,4 +1,5 @@
 /* Parses argv into struct options, as the dialect's table directs. */
+#include <assert.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 
 static int read_time(const struct option_row *row, const char *text, uint64_t *ns)
 {
+	assert(text);
 	if (row->value == VALUE_DELAY && !strcmp(text, "-1")) {
 		*ns = DELAY_UNTIL_ENABLED;
 		return 0;

@@ -1,10 +1,10 @@
-/* Where perf stat's dialect selects other events than pcount's own. */
+#include "cli/perf_events.h"
+
 #include <assert.h>
 #include <linux/perf_event.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "cli/options.h"
 #include "metric/select.h"
 
 static const struct perf_choice *perf_of(const struct selection *selection)

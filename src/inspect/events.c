@@ -1,4 +1,5 @@
 /* --list: the events and the vendor's metrics that match, and whether each can be counted. */
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -113,6 +114,7 @@ static struct access metric_access(const struct selection *operands, const struc
 	for (size_t i = 0; i < formula->event_count; i++) {
 		const size_t event = formula->events[i];
 
+		assert(access && event < operands->event_count);
 		if (access[event].status <= worst.status)
 			continue;
 		worst.status = access[event].status;

@@ -166,8 +166,8 @@ static double literal(const struct vendor_names *names, const char *name)
 		return names->selection->on_cpus;
 	if (same_name(name, "has_pmem"))
 		return has_persistent_memory(machine);
-	if (same_name(name, "slots"))
-		return (double)pmu_capability(core_of(names), "slots") ?: NAN;
+	if (same_name(name, "slots") && pmu_capability(core_of(names), "slots"))
+		return pmu_capability(core_of(names), "slots");
 	if (same_name(name, "system_tsc_freq"))
 		return machine_identity(machine)->mhz > 0 ? machine->identity.mhz * 1e6 : NAN;
 	if (same_name(name, "num_packages"))

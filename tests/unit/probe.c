@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 #include "check.h"
-#include "cli/options.h"
+#include "cli/perf_events.h"
 #include "counter/counters.h"
 #include "counter/probe.h"
 

@@ -296,12 +296,6 @@ const char *escape_text(struct arena *arena, const char *text)
 	return escape_with(arena, text, "", (const char *[]){""});
 }
 
-const char *escape_html(struct arena *arena, const char *text)
-{
-	return escape_with(arena, text ?: "", "&<>\"",
-	                   (const char *[]){"&amp;", "&lt;", "&gt;", "&quot;"});
-}
-
 const char *escape_word(struct arena *arena, const char *text)
 {
 	return text && *text ? escape_with(arena, text, " ", (const char *[]){"_"}) : "-";

@@ -50,8 +50,6 @@ bool column_is_cpus_busy(const struct result *result, const struct column *colum
 const char *escape_text(struct arena *arena, const char *text);
 /* The same as one field for awk: "_" for each space, and "-" for no text. */
 const char *escape_word(struct arena *arena, const char *text);
-/* The same for the content of an HTML element, or a double-quoted attribute. It may be NULL. */
-const char *escape_html(struct arena *arena, const char *text);
 /* The same with each of the characters `special` replaced by up to six others. */
 const char *escape_with(struct arena *arena, const char *text, const char *special,
                         const char *const replacements[]);

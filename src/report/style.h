@@ -30,6 +30,8 @@ void text_print_sections(struct printer *p, section *const *plain, section *cons
 void html_print(struct printer *p, section *const *sections);
 void markdown_print(struct printer *p, section *const *summary, section *const *details);
 
+/* For the content of an HTML element, or a double-quoted attribute. The text may be NULL. */
+const char *escape_html(struct arena *arena, const char *text);
 /* Writes the data that flames.js draws. */
 void print_flame_graphs(struct printer *p, struct document *document);
 

@@ -12,6 +12,12 @@ enum { HUE_STEP = 137 };
 
 static const char *const colour_classes[] = {"", " bold", " red", " green", " warning"};
 
+const char *escape_html(struct arena *arena, const char *text)
+{
+	return escape_with(arena, text ?: "", "&<>\"",
+	                   (const char *[]){"&amp;", "&lt;", "&gt;", "&quot;"});
+}
+
 static double fraction_of(const struct axis *axis, double value)
 {
 	return (value - axis->low) / (axis->high - axis->low);

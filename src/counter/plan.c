@@ -6,11 +6,6 @@
 #include "counter/pack.h"
 #include "counter/probe.h"
 
-bool event_uses_core(const struct event *event)
-{
-	return event_is_on_core(event);
-}
-
 bool event_is_shared(const struct event *event)
 {
 	return event->encoding_count && event->encodings->pmu->kind == PMU_SHARED;

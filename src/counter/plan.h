@@ -77,8 +77,6 @@ bool plan_is_multiplexed(const struct plan *plan);
 bool plan_needs_each_cpu(const struct plan *plan);
 /* Whether the core PMU could run that many copies of this plan's groups at the same time. */
 bool plan_fits_copies(const struct plan *plan, size_t copies);
-/* Whether a term of the event takes a counter of a core. */
-bool event_uses_core(const struct event *event);
 /* Whether the event counts for a whole socket, as uncore events do. */
 bool event_is_shared(const struct event *event);
 /* The event_probe that asks the running kernel. It is in probe.c. */

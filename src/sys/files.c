@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 
-enum { READ_CHUNK = 4096, HEAD_BYTES = 1024, MAX_KERNEL_FILE = 64 << 20 };
+enum { READ_CHUNK = 4096, HEAD_BYTES = 1024, NUMBER_BYTES = 64, MAX_KERNEL_FILE = 64 << 20 };
 
 VPRINTF_LIKE(3)
 static void make_path(char path[PATH_MAX], const char *root, const char *format, va_list args)
@@ -73,18 +73,23 @@ char *sys_read_head(struct arena *arena, const char *root, const char *path)
 
 long sys_read_long(long missing, const char *root, const char *format, ...)
 {
-	SCRATCH_ARENA(scratch);
-	char path[PATH_MAX], *end = NULL;
+	char path[PATH_MAX], text[NUMBER_BYTES] = "", *end;
 	va_list args;
 
 	va_start(args, format);
 	make_path(path, root, format, args);
 	va_end(args);
 
-	const char *text = read_trimmed(&scratch, path, HEAD_BYTES, "");
-	const long value = text ? strtol(text, &end, 10) : 0;
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	return end != text ? value : missing;
+	if (fd < 0)
+		return missing;
+
+	const bool has_text = read(fd, text, sizeof text - 1) > 0;
+	const long value = strtol(text, &end, 10);
+
+	close(fd);
+	return has_text && end != text ? value : missing;
 }
 
 long sys_read_labelled(long missing, const char *label, const char *root, const char *format, ...)

@@ -10,7 +10,7 @@
 char *sys_read(struct arena *arena, const char *root, const char *format, ...) PRINTF_LIKE(3);
 /* For a file that is slow to read in full: at least a kilobyte, and up to an empty line. */
 char *sys_read_head(struct arena *arena, const char *root, const char *path);
-/* The decimal number that such a file holds, or `missing`. */
+/* The decimal number with which such a file begins, or `missing`. */
 long sys_read_long(long missing, const char *root, const char *format, ...) PRINTF_LIKE(3);
 /* The number after the first `label` in such a file, or `missing`. */
 long sys_read_labelled(long missing, const char *label, const char *root, const char *format, ...)

@@ -36,16 +36,24 @@ own_cpu() {
 # also counts what the others run meanwhile, so the threads take turns and the least of three is used.
 pinned() {
 	(cd "$TOP" && tests/x86-guest --smp 32 --timeout 300 icelakex "PATH=$PATH; ulimit -n 524288
-		touch -c /etc/ld.so.cache /lib64/ld-linux* /lib/*/libc.so.6 \$(which pcount work)
-		for threads in $*; do for pin in '' 0 0,1 0-31; do
-			for _ in 1 2 3; do
-				pcount -x, -o - -e instructions pcount -o /dev/null \${pin:+-C \$pin} \\
-					work threads \$threads
-			done | sort -n | sed \"s/,.*/ \$threads \$pin/; q\"
-		done; done") >pinned || skip "needs tests/x86-guest --setup"
+		touch -c /etc/ld.so.cache /lib64/ld-linux* /lib/*/libc.so.6 \$(which pcount work pin-floor)
+		least() {
+			for _ in 1 2 3; do pcount -x, -o - -e instructions \"\$@\"; done | sort -n | sed 's/,.*//; q'
+		}
+		for threads in $*; do
+			for pin in '' 0 0,1 0-31; do
+				echo \$(least pcount -o /dev/null \${pin:+-C \$pin} work threads \$threads) \$threads \$pin
+			done
+			echo \$(least pin-floor 32 work threads \$threads) \$threads floor
+		done") >pinned || skip "needs tests/x86-guest --setup"
 	while read -r instructions threads pin; do
 		case $pin in
 		'') plain=$instructions && continue ;;
+		floor)
+			figure "-C 0-31, $threads threads: its system calls alone, over a plain run" \
+				"$(calc "$instructions / $plain")"
+			continue
+			;;
 		0) bound=1.15 ;;
 		*) bound=2.5 ;;
 		esac

@@ -140,19 +140,29 @@ static void look_at_program(struct runtime *runtime, const struct loaded_object 
 	}
 }
 
+/*
+ * Compares two sizes, since reading the mappings would take longer with each new thread's stack.
+ * The whole size is much cheaper to read, and stays the same while threads reuse stacks.
+ */
+static bool libraries_changed(struct runtime *runtime, pid_t thread)
+{
+	const long pages = sys_read_long(0, LIVE_ROOT, "/proc/%d/statm", thread);
+	const long earlier_kib = runtime->library_kib;
+
+	if (pages != runtime->mapped_pages)
+		runtime->library_kib =
+			sys_read_labelled(0, "VmLib:", LIVE_ROOT, "/proc/%d/status", thread);
+	runtime->mapped_pages = pages;
+	return !runtime->looks || runtime->library_kib != earlier_kib;
+}
+
 void runtime_update(struct runtime *runtime, pid_t thread)
 {
-	if (runtime->scheduler || runtime->looks == MOST_LOOKS)
-		return;
-
-	/* Reading the mappings would take longer with each new thread's stack. */
-	const long library_kib =
-		sys_read_labelled(0, "VmLib:", LIVE_ROOT, "/proc/%d/status", thread);
 	struct image image;
 
-	if (runtime->looks && library_kib == runtime->library_kib)
+	if (runtime->scheduler || runtime->looks == MOST_LOOKS ||
+	    !libraries_changed(runtime, thread))
 		return;
-	runtime->library_kib = library_kib;
 	if (!image_open(thread, tracee_auxval(thread, AT_ENTRY), ISA.elf_machine, &image)) {
 		look_at_libraries(runtime, &image);
 		if (!runtime->looks)

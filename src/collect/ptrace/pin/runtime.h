@@ -18,7 +18,8 @@ struct runtime {
 	} openmp[MAX_OPENMP_RUNTIMES];
 	size_t openmp_count;
 	bool needs_inheritance; /* its code could move a thread, or start one by io_uring */
-	long library_kib;       /* the size of the libraries' code at the last look */
+	long mapped_pages,
+		library_kib; /* the last sizes of its memory, and of its libraries' code */
 	unsigned looks;
 };
 

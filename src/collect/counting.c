@@ -215,7 +215,8 @@ static const struct scaled_count *read_counts(struct source *self,
 		task_counters_read(&pass->counters, pass->snapshot);
 	if (counting->second_snapshot && request->tasks_run)
 		confirm_snapshot(counting, request->period_ns);
-	return scaler_advance(counting->scaler, pass->snapshot);
+	return (request->is_last ? scaler_finish : scaler_advance)(counting->scaler,
+	                                                           pass->snapshot);
 }
 
 static void close_previous(struct collector *self, uint64_t start_ns)

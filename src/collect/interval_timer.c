@@ -139,7 +139,7 @@ static void end_counting(struct interval_timer *timer, uint64_t end_ns, bool tas
 	else
 		pass_switch(pass, false);
 	end_interval(timer, MAX(end_ns, pass->end_ns),
-	             (struct read_request){.tasks_run = tasks_are_left});
+	             (struct read_request){.is_last = true, .tasks_run = tasks_are_left});
 	timer->is_counting = false;
 	pass->is_over = true;
 }

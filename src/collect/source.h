@@ -12,7 +12,8 @@ struct read_request {
 	uint64_t duration_ns;
 	uint64_t period_ns; /* of the intervals; 0 if the pass is one interval */
 	bool ends_turn;     /* -rotate moves on to the next events */
-	bool tasks_run;     /* some of the counted tasks may still be running */
+	bool is_last;
+	bool tasks_run; /* some of the counted tasks may still be running */
 };
 
 /* Embed it first in the source's own struct. It has either `read` or `total`. */

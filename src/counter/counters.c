@@ -318,8 +318,10 @@ static void lay_out_snapshot(struct counters *counters)
 int counters_open(const struct schedule *schedule, const struct sites *sites,
                   struct counters *counters)
 {
-	*counters = (struct counters){
-		.schedule = schedule, .turn = sites->turn, .from_exec = sites->from_exec};
+	*counters = (struct counters){.schedule = schedule,
+	                              .turn = sites->turn,
+	                              .inherit = sites->inherit,
+	                              .from_exec = sites->from_exec};
 	counters->access = ARENA_NEW(&counters->arena, struct access, schedule->event_count);
 	for (size_t i = 0; i < schedule->event_count; i++)
 		counters->access[i] = (struct access){.status = schedule_events(schedule)[i].status,

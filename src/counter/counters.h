@@ -64,6 +64,7 @@ struct counters {
 	struct idle_clock *idle;
 	size_t idle_count;
 	int turn;
+	bool inherit;
 	bool from_exec; /* the exec enables them the first time */
 };
 

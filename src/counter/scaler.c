@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* A clock group may be ahead by one part in this many: see ignore_clock_skew(). */
-enum { SKEW_PARTS = 16 };
+enum { SKEW_PARTS = 1024, SKEW_PARTS_BEFORE_6_2 = 16 };
 
 /* One open group's words for a term. */
 struct term_words {
@@ -45,6 +45,8 @@ struct scaler {
 	size_t part_count;
 	struct scaled_event *events; /* one per event */
 	size_t event_count, row_count, kind_count, words;
+	bool inherit, is_finished;
+	bool has_two_contexts; /* the kernel is older than 6.2; set only if that matters */
 	uint64_t *previous, *difference;
 	struct scaled_count *counts;
 };
@@ -191,6 +193,8 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
 	scaler->row_count = rows ? rows->row_count : 0;
 	scaler->kind_count = rows ? rows->kind_count : 0;
 	scaler->words = counters->words;
+	scaler->inherit = counters->inherit;
+	scaler->has_two_contexts = counters->inherit && linux_is_before("6.2");
 	scaler->previous = ARENA_NEW(arena, uint64_t, scaler->words);
 	scaler->difference = ARENA_NEW(arena, uint64_t, scaler->words);
 	scaler->events = ARENA_NEW(arena, struct scaled_event, scaler->event_count);
@@ -247,12 +251,18 @@ static void read_part(struct term_count *part, const struct scaled_event *scaled
 }
 
 /*
- * Clears the lost time if the groups together ran for all of their time_enabled, and the clock
- * group nearly agrees. Before Linux 6.2 hardware and software events keep separate times, so a
- * clock group gains a little at each context switch and exit.
+ * Clears the lost time if the groups together ran for all of their time_enabled. Before Linux 6.2 a
+ * task has separate contexts for hardware and software events, and the kernel stops the hardware
+ * one first. So a clock group gains a little at each context switch, and more at each exit.
+ *
+ * An inherited group's time_enabled may lack the waits of children that have exited, so then the
+ * clock group must nearly agree too. Early in a run a few exits can exceed that share, and so a
+ * small excess is left for a later snapshot to judge.
  */
-static void ignore_clock_skew(struct term_count *parts, size_t count, const uint64_t *times)
+static void ignore_clock_skew(const struct scaler *scaler, struct term_count *parts, size_t count,
+                              const uint64_t *difference, const uint64_t *totals)
 {
+	const uint64_t *times = totals ? totals : difference;
 	uint64_t clock = 0, enabled = UINT64_MAX, running = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -264,9 +274,19 @@ static void ignore_clock_skew(struct term_count *parts, size_t count, const uint
 			running += times[parts[i].groups[j].offset + WORD_RUNNING];
 		}
 	}
-	if (running >= enabled && clock <= running + running / SKEW_PARTS)
-		for (size_t i = 0; i < count; i++)
-			parts[i].lost = 0;
+
+	const uint64_t gain = clock - MIN(clock, running);
+	const bool is_skew =
+		(!scaler->inherit && running) ||
+		gain <= running / (scaler->has_two_contexts ? SKEW_PARTS_BEFORE_6_2 : SKEW_PARTS);
+	const bool is_early = scaler->has_two_contexts && totals && !scaler->is_finished &&
+	                      (double)gain < MULTIPLEX_SLICE_NS;
+
+	for (size_t i = 0; running >= enabled && (is_skew || is_early) && i < count; i++) {
+		if (!is_skew)
+			parts[i].lost_so_far -= parts[i].lost;
+		parts[i].lost = 0;
+	}
 }
 
 static void add_to_rows(struct scaler *scaler, const struct term_count *part,
@@ -342,7 +362,7 @@ static void measure_event(struct scaler *scaler, size_t event, const uint64_t *d
 
 		read_part(&parts[end - 1], scaled_event, difference, totals);
 		if (term_ends || parts[end].unit != parts[unit].unit) {
-			ignore_clock_skew(parts + unit, end - unit, totals ? totals : difference);
+			ignore_clock_skew(scaler, parts + unit, end - unit, difference, totals);
 			unit = end;
 		}
 		if (term_ends) {
@@ -383,6 +403,12 @@ const struct scaled_count *scaler_advance(struct scaler *scaler, const uint64_t 
 		scaler->previous[i] += scaler->difference[i];
 	}
 	return measure(scaler, scaler->difference, snapshot);
+}
+
+const struct scaled_count *scaler_finish(struct scaler *scaler, const uint64_t *snapshot)
+{
+	scaler->is_finished = true;
+	return scaler_advance(scaler, snapshot);
 }
 
 const struct scaled_count *scaler_measure(struct scaler *scaler, const uint64_t *difference)

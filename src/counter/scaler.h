@@ -20,6 +20,8 @@ struct scaler *scaler_make(struct arena *arena, const struct counters *counters,
  * count per event for the total, and then as many for each row. They are valid until the next call.
  */
 const struct scaled_count *scaler_advance(struct scaler *scaler, const uint64_t *snapshot);
+/* The same for the last snapshot. */
+const struct scaled_count *scaler_finish(struct scaler *scaler, const uint64_t *snapshot);
 /*
  * The same for a difference of two snapshots, or a sum of differences. Earlier calls have no
  * effect. With several core types, it is exact only if the first group was read last at the start

@@ -33,9 +33,10 @@ test_work_outside_the_list_is_counted_or_marked() {
 
 # guest: icelakex,smp=6 alderlake,smp=6,linux=6.1
 
-# The guest's CPUs take turns on one clock, so a whole turn of another can fall between the two
-# starts that expect_whole_time allows for.
-ON_MANY_CPUS=90
+# Before Linux 6.2 an exit stops a task's hardware events before its clock group. The guest's CPUs
+# take turns of up to 4 ms on one clock, and a turn can fall in between. pcount allows for a 16th of
+# the run, so the runs below last at least 100 ms.
+LONG='loop 50000000'
 
 # columns EVENT: its thousands on each CPU.
 columns() { awk -v name="$1:" '$1 == name { for (i = 2; i <= NF - 4; i++) print int($i / 1000) }' err | xargs; }
@@ -46,9 +47,10 @@ test_with_a_long_list_each_thread_has_the_counters_of_its_cpu() {
 		succeeds pcount -C 0-5 -e page-faults,$E $options work -t 8 sleep 200 pages 1000
 		expect_equal "$(status_of page-faults) $(columns page-faults)" 'exact 1 2 2 1 1 1'
 	done
-	succeeds pcount -C 0-5 -e $E work threads 200 loop 5000000
-	expect_whole_time $E $ON_MANY_CPUS
-	expect_between "$(total $E)" 1e7 1.5e7
+	# shellcheck disable=SC2086
+	succeeds pcount -C 0-5 -e $E work threads 200 $LONG
+	expect_equal "$(status_of $E)" exact
+	expect_between "$(total $E)" 1e8 1.05e8
 }
 
 # wait4 also has the faults of the exec itself.
@@ -59,12 +61,12 @@ expect_faults_of_wait4() {
 }
 
 test_with_a_long_list_children_and_later_programs_are_counted_too() {
-	for steps in 'threads 2 forks 100' 'threads 2 exec 3000' 'threads 2 forks 1 park 50 pages 3000' \
-		'-t 30 forks 2 pages 100'; do
+	for steps in "$LONG threads 2 forks 100" "$LONG threads 2 exec 3000" \
+		"$LONG threads 2 forks 1 park 50 pages 3000" '-t 30 forks 2 pages 100'; do
 		# shellcheck disable=SC2086
 		succeeds pcount -C 0-5 -e page-faults,$E work $steps
 		expect_faults_of_wait4
-		expect_whole_time $E $ON_MANY_CPUS
+		expect_equal "$(status_of $E)" exact
 	done
 	succeeds sh -c 'ulimit -n 200 && exec pcount -C 0-5 -e page-faults work -t 150 pages 10 sleep 50'
 	expect_faults_of_wait4

@@ -13,10 +13,10 @@
 struct pin_check {
 	struct collector collector;
 	bool inherit;
-	struct cpulist cpus; /* empty if the list has all CPUs */
-	struct perf_fds on_listed,
-		on_any;       /* for each task, one on each of those CPUs, and one on any */
-	int64_t elsewhere_ns; /* according to the dummies that have been closed */
+	struct cpulist cpus;       /* empty if the list has all CPUs */
+	struct perf_fds on_listed; /* for each task, a dummy on each of those CPUs */
+	struct perf_fds on_any;    /* for each task, a dummy on any CPU */
+	int64_t elsewhere_ns;      /* according to the dummies that have been closed */
 };
 
 /* The task may be running, so the dummy on any CPU opens last. */

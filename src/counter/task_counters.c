@@ -49,10 +49,8 @@ static bool find_offsets(const struct counters *first, struct thread_counters *o
 struct thread_counters *task_counters_add(struct task_counters *all, struct sites sites,
                                           pid_t thread)
 {
-	struct thread_counters *own = calloc(1, sizeof *own);
+	struct thread_counters *own = allocate_zeroed(1, sizeof *own);
 
-	if (!own)
-		out_of_memory();
 	if (!all->words) {
 		all->closed.words = ARENA_NEW(&all->arena, uint64_t, all->first->words);
 		all->words = ARENA_NEW(&all->arena, uint64_t, all->first->words);
@@ -168,7 +166,9 @@ void task_counters_read(struct task_counters *all, uint64_t *snapshot)
 
 void task_counters_close(struct task_counters *all)
 {
-	while (all->threads)
-		drop(all->threads);
+	for (struct thread_counters *own = all->threads, *next; own; own = next) {
+		next = own->next;
+		drop(own);
+	}
 	arena_free(&all->arena);
 }

@@ -10,12 +10,14 @@
 #include "metric/select.h"
 #include "report/format.h"
 
-static int probe_group_events(struct group_support *support)
+static int probe_group_events(const char *word, struct group_support *support)
 {
 	struct selection *selection = &support->selection;
 	const struct access *access;
 	size_t refused = 0;
 
+	TRY(group_find(selection->arena, word, &support->group));
+	TRY(select_group(selection, &support->group, word));
 	TRY(probe_selection(selection, &access));
 	for (size_t i = 0; i < selection->event_count; i++)
 		if (access[i].status != STATUS_EXACT && !refused++)
@@ -31,7 +33,7 @@ int probe_group(struct catalog *catalog, const char *word, struct group_support 
 		.selection = {.arena = catalog->arena, .catalog = catalog}, .works = "no"};
 	support->selection.probe = catalog->machine->described_only ? NULL : event_opens;
 
-	const int outcome = group_find(catalog->arena, word, &support->group) ?: select_group(&support->selection, &support->group, word) ?: probe_group_events(support);
+	const int outcome = probe_group_events(word, support);
 
 	if (outcome)
 		support->reason = arena_strdup(catalog->arena, error_message());

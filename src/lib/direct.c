@@ -81,10 +81,7 @@ struct open_request {
 static int open_counters(void *context)
 {
 	struct open_request *request = context;
-	struct pcount *counters = request->counters = calloc(1, sizeof *counters);
-
-	if (!counters)
-		out_of_memory();
+	struct pcount *counters = request->counters = allocate_zeroed(1, sizeof *counters);
 
 	struct arena *arena = &counters->planning.arena;
 	const struct plan *plan = &counters->planning.plan;

@@ -70,8 +70,9 @@ const struct profile_frame *profile_own_frame(const struct profile *profile, uin
 static int by_place(const void *left, const void *right)
 {
 	const struct profile_line *a = left, *b = right;
+	const int order = COMPARE(a->function, b->function) ?: COMPARE(a->line, b->line);
 
-	return COMPARE(a->function, b->function) ?: COMPARE(a->line, b->line) ?: (a->file == b->file ? 0 : strcmp(a->file, b->file));
+	return order || a->file == b->file ? order : strcmp(a->file, b->file);
 }
 
 static int greatest_line_first(const void *left, const void *right, void *context)

@@ -278,9 +278,9 @@ static void read_dump(struct jit *jit)
 		jit->line_shift = header.padding == V8_PADDING ? sizeof(Elf64_Ehdr) : 0;
 	}
 
-	uint8_t *buffer = malloc(MAX_RECORD_BYTES);
+	uint8_t *buffer = reallocate(NULL, 1, MAX_RECORD_BYTES);
 
-	while (buffer && read_record(jit, status.st_size, buffer))
+	while (read_record(jit, status.st_size, buffer))
 		continue;
 	free(buffer);
 }

@@ -51,8 +51,7 @@ union mix {
 };
 
 struct task_record {
-	/* It counts from 1, in the order of the starts. It is 0 while the record is being written.
-	 */
+	/* It counts from 1, in the order of the starts. It is 0 until the record is whole. */
 	_Atomic uint64_t serial;
 	uint64_t start_ns, end_ns;          /* of CLOCK_MONOTONIC; the end is 0 if it is unknown */
 	uint64_t arguments, arguments_size; /* among the texts; each argument ends with a NUL */

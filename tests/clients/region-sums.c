@@ -1,5 +1,4 @@
-/* Reads and resets a region of known page faults. Prints the events, calls and faults of each read.
- */
+/* Reads and resets a region of known page faults. Prints each read's events, calls and faults. */
 #include <inttypes.h>
 #include <pcount/compat/likwid.h>
 #include <pthread.h>

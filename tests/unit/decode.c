@@ -207,8 +207,7 @@ static int check_opcodes(const char *prefix, const char *escape)
 			code[start + 2] = immediates[random_below(sizeof immediates)];
 			decode_instruction(code, sizeof code, &instruction);
 
-			/* In a group, a middle field of 4 is no register, and so not the stack's.
-			 */
+			/* In a group, a middle field of 4 does not name the stack pointer. */
 			bool is_group = !*escape && (opcode >= 0xc0 || (opcode & 0xfc) == 0x80);
 
 			if (is_left_out(escape, (uint8_t)opcode) ||

@@ -17,10 +17,8 @@ enum { FEWEST_NOTABLE_SAMPLES = 20, FEWEST_SAMPLES_FOR_LINES = 200 };
 
 struct address_tree *address_tree_new(size_t event_count, struct kallsyms *kallsyms)
 {
-	struct address_tree *tree = calloc(1, sizeof *tree);
+	struct address_tree *tree = allocate_zeroed(1, sizeof *tree);
 
-	if (!tree)
-		out_of_memory();
 	tree->processes = processes_new(kallsyms);
 	tree->event_count = event_count;
 	tree->addresses = ARENA_NEW(&tree->arena, struct code_address, FIRST_FRAME);

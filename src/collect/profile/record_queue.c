@@ -39,8 +39,7 @@ void record_queue_add(struct record_queue *queue, const struct record *record, s
 	if (queue->filling && queue->filling->used + entry_words(size) > BATCH_WORDS)
 		record_queue_release(queue);
 	if (!queue->filling) {
-		if (!(queue->filling = malloc(sizeof *queue->filling)))
-			out_of_memory();
+		queue->filling = reallocate(NULL, 1, sizeof *queue->filling);
 		queue->filling->next = NULL;
 		queue->filling->used = 0;
 	}

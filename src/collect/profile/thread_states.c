@@ -182,11 +182,9 @@ static void sweep(struct thread_states *states)
 static struct followed_thread *start_thread(struct thread_states *states, struct task_ids ids,
                                             enum thread_state state, uint64_t counted_ns)
 {
-	struct followed_thread *thread = malloc(sizeof *thread),
-			       *same_id = thread_states_find(states, ids.thread);
+	struct followed_thread *thread = allocate_zeroed(1, sizeof *thread);
+	struct followed_thread *same_id = thread_states_find(states, ids.thread);
 
-	if (!thread)
-		out_of_memory();
 	if (same_id) /* the record of its exit was lost */
 		end_thread(states, same_id, 0, same_id->since_ns);
 	if (states->count >= states->count_to_sweep)

@@ -37,9 +37,7 @@ struct traced_task *traced_tasks_find_or_add(struct traced_tasks *tasks, pid_t i
 
 	if (task)
 		return task;
-	task = malloc(sizeof *task);
-	if (!task)
-		out_of_memory();
+	task = allocate_zeroed(1, sizeof *task);
 	*task = (struct traced_task){.id = id, .index = tasks->count};
 	*ARENA_PUSH(tasks->arena, tasks->items, tasks->count) = task;
 	number_map_put(&tasks->by_id, (uint64_t)id, task);

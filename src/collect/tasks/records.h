@@ -12,8 +12,8 @@
 struct cpu_rings {
 	struct ring_losses losses;
 	size_t bytes;
-	struct perf_fds
-		fds; /* events on pcount itself, which outlives every task; one for each CPU */
+	/* An event for each CPU. They are on pcount itself, which outlives every task. */
+	struct perf_fds fds;
 };
 
 struct subscriber {

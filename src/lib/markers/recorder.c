@@ -174,9 +174,7 @@ static int create(void *context)
 	if (!has_exit_key && pthread_key_create(&exit_key, at_thread_exit))
 		return FAIL(EAGAIN, "the program has used up the keys for thread-specific data");
 	has_exit_key = true;
-	*recorder = calloc(1, sizeof **recorder);
-	if (!*recorder)
-		out_of_memory();
+	*recorder = allocate_zeroed(1, sizeof **recorder);
 	TRY(init_recorder(*recorder));
 	if (pthread_setspecific(exit_key, *recorder))
 		out_of_memory();

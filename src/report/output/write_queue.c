@@ -77,10 +77,8 @@ static void *write_texts(void *context)
 
 struct write_queue *write_queue_open(int fd)
 {
-	struct write_queue *queue = malloc(sizeof *queue);
+	struct write_queue *queue = allocate_zeroed(1, sizeof *queue);
 
-	if (!queue)
-		out_of_memory();
 	*queue = (struct write_queue){
 		.fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 	if (!pthread_create(&queue->thread, NULL, write_texts, queue))
@@ -91,10 +89,8 @@ struct write_queue *write_queue_open(int fd)
 
 int write_queue_add(struct write_queue *queue, const char *bytes, size_t length)
 {
-	struct queued_text *text = malloc(sizeof *text + length);
+	struct queued_text *text = reallocate(NULL, 1, sizeof *text + length);
 
-	if (!text)
-		out_of_memory();
 	*text = (struct queued_text){.length = length};
 	memcpy(text->bytes, bytes, length);
 	pthread_mutex_lock(&queue->lock);

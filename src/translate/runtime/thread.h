@@ -94,8 +94,7 @@ struct thread {
 	uint64_t syscall_block;
 	uint32_t last_cell;
 	/* For counting/functions.c. */
-	uint64_t unwatched_stack,
-		unwatched_size; /* stack pointers at which no call can have ended */
+	uint64_t unwatched_stack, unwatched_size; /* no call can have ended in this range */
 	struct range own_stack;
 	uint64_t deepest_stack;
 	uint64_t resolver_stack, resolved;
@@ -103,8 +102,7 @@ struct thread {
 
 	atomic_bool is_used;
 	atomic_bool is_in_cache; /* it may hold an address in the cache */
-	volatile bool
-		uses_lock; /* it is anywhere from the start of lock() to the end of unlock() */
+	volatile bool uses_lock; /* from the start of lock() to the end of unlock() */
 	volatile bool has_deferred_signal;
 	bool is_vfork_child;
 	struct thread *next_thread;

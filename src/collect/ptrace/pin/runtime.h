@@ -18,8 +18,8 @@ struct runtime {
 	} openmp[MAX_OPENMP_RUNTIMES];
 	size_t openmp_count;
 	bool needs_inheritance; /* its code could move a thread, or start one by io_uring */
-	long mapped_pages,
-		library_kib; /* the last sizes of its memory, and of its libraries' code */
+	long mapped_pages;      /* the last size of its memory */
+	long library_kib;       /* the last size of its libraries' code */
 	unsigned looks;
 };
 

@@ -283,8 +283,7 @@ struct entry *translate(uint64_t address, enum arrival arrival, uint64_t functio
 	if (cache_is_full())
 		translate_afresh();
 
-	/* Hooks are asked for only once the loader is done, so that one search has all libraries.
-	 */
+	/* Ask for hooks only after the loader is done, so that one search has all libraries. */
 	if (shared->follows_functions && !range_has(interpreter, address))
 		functions_update_hooks();
 

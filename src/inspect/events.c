@@ -45,7 +45,6 @@ int probe_selection(struct selection *selection, const struct access **access)
 	return outcome;
 }
 
-/* Unless absent_too, an event that this machine lacks is listed only if a pattern matches it. */
 static bool is_wanted(const struct event_listing *listing, const struct listed_item *item)
 {
 	const char *pattern = listing->pattern;

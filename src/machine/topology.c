@@ -46,7 +46,7 @@ static long socket_id(struct machine *machine, int cpu)
 	return MAX(id, 0);
 }
 
-/* core_id comes last because some processors repeat it within a socket. */
+/* The file core_id is tried last, because some processors repeat its number within a socket. */
 static long core_id(struct machine *machine, int cpu)
 {
 	long id = first_sibling(machine, cpu, "thread_siblings");
@@ -82,7 +82,6 @@ static long cache_id(struct machine *machine, int cpu)
 	return first_of(machine_cache_sharers(machine, cpu, last));
 }
 
-/* CPUs with equal keys form a domain, and domains are numbered in the order of their keys. */
 struct cpulist machine_node_cpus(struct machine *machine, int node)
 {
 	return machine_read_sharers(machine,

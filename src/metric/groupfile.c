@@ -118,10 +118,6 @@ static int read_event(struct group_parser *parser, char *line)
 	return 0;
 }
 
-/*
- * Finds where the formula starts. LIKWID takes the last word, but here a formula may also have
- * spaces around its operators, and may follow a [unit] directly.
- */
 static bool is_operator_word(const char *word)
 {
 	const size_t length = strcspn(word, SPACE);

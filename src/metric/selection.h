@@ -91,8 +91,7 @@ struct selection {
 	unsigned modes; /* from a --user or --os with one value; events added later get them too */
 	bool on_cpus, all_cpus; /* as in the choice */
 	const struct selection_rules *rules;
-	bool narrows_all; /* without privilege, every event is marked as narrowed to user
-	                             mode */
+	bool narrows_all; /* without privilege, mark every event as narrowed to user mode */
 };
 
 /* An event that a list names, or that matches a glob there. */

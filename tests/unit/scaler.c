@@ -10,9 +10,9 @@
 
 static const char *release;
 
-int uname(struct utsname *system)
+int uname(struct utsname *name)
 {
-	snprintf(system->release, sizeof system->release, "%s", release);
+	snprintf(name->release, sizeof name->release, "%s", release);
 	return 0;
 }
 

@@ -68,6 +68,11 @@ int perf_set_filter(int fd, const char *filter)
 	return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? negative_errno() : 0;
 }
 
+int perf_set_rate(int fd, uint64_t rate_hz)
+{
+	return ioctl(fd, PERF_EVENT_IOC_PERIOD, &rate_hz) ? negative_errno() : 0;
+}
+
 /* Makes the system call itself, since the request does not fit the int of musl's ioctl(). */
 int perf_id(int fd, uint64_t *id)
 {

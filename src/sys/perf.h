@@ -47,6 +47,8 @@ int perf_switch(int fd, bool on);
 int perf_redirect(int fd, int ring_fd);
 /* Gives a tracepoint a filter in ftrace's syntax. */
 int perf_set_filter(int fd, const char *filter);
+/* Changes the sample_freq of an event that was opened with one. Its period stays for now. */
+int perf_set_rate(int fd, uint64_t rate_hz);
 /* Gets the id that its samples carry, and those of the events that inherit from it. */
 int perf_id(int fd, uint64_t *id);
 void perf_close(int fd);

@@ -16,6 +16,14 @@ test_ipc_by_function_is_the_modelled_one() {
 	expect_whole_time instructions
 }
 
+# Intel's driver expects 40 times as many branches as the model has. Twenty samples would give a
+# bound of 45%, and the 900 of this rate give 5%. The shell makes the counters be inherited.
+# guest: alderlake
+test_a_member_of_a_group_is_sampled_at_the_rate() {
+	succeeds taskset -c 0 pcount --profile -F 3000 -e cycles,branches --json -o run.json sh -c "$LOOPS; true"
+	expect_between "$(estimate first branches | awk '{ print 100 * $2 / $1 }')" 3 15
+}
+
 # An efficiency core takes 2 cycles for each instruction.
 # guest: alderlake
 # shellcheck disable=SC2086

@@ -142,12 +142,26 @@ static void make_sampler(struct perf_event_attr *attr, struct sample_period peri
 	attr->sample_stack_user = MIN(attr->sample_stack_user, most_stack);
 }
 
+static uint64_t highest_rate_hz(void)
+{
+	return (uint64_t)MAX(sample_rate_limit() / 2, 1);
+}
+
+/*
+ * Intel's driver guesses the first period from the rate. If that is too long, a group's member
+ * keeps it, since Linux 6.12 adapts it only at samples less than two ticks apart. So a counter
+ * opens at a high rate, and add_group() sets the real one. That is not safe for a task that runs
+ * already, whose new child would keep the high rate.
+ */
 void samplers_adjust(const struct samplers *samplers, const struct scheduled_counter *counter,
                      struct perf_event_attr *attr)
 {
 	rings_prepare(attr);
-	if (counter && !samplers->pass->tasks)
-		make_sampler(attr, period_of(samplers, counter), most_stack_of(samplers, counter));
+	if (!counter || samplers->pass->tasks)
+		return;
+	make_sampler(attr, period_of(samplers, counter), most_stack_of(samplers, counter));
+	if (period_of(samplers, counter).rate_hz && samplers->pass->target->kind != TARGET_TASKS)
+		attr->sample_freq = MAX(attr->sample_freq, highest_rate_hz());
 }
 
 static int add_sampler(struct samplers *samplers, int fd, struct sampler sampler)
@@ -185,7 +199,6 @@ static void open_standby(struct samplers *samplers, const struct scheduled_count
 	struct standby *standby = &samplers->standbys[counter->event];
 	struct perf_event_attr attr = counter->attr;
 	const bool is_clock = counter->event == samplers->clock_event;
-	const uint64_t limit_hz = (uint64_t)MAX(sample_rate_limit() / 2, 1);
 	uint32_t most_stack = samplers->most_stack;
 
 	standby->period = RARE_PERIOD;
@@ -195,7 +208,7 @@ static void open_standby(struct samplers *samplers, const struct scheduled_count
 		standby->period = samplers->clock_period_ns;
 	} else if (is_clock) {
 		standby->period = MAX(samplers->clock_period_ns / STANDBY_CLOCK_SPEED,
-		                      MAX(SHORTEST_CLOCK_NS, NS_PER_S / limit_hz));
+		                      MAX(SHORTEST_CLOCK_NS, NS_PER_S / highest_rate_hz()));
 		standby->period = MIN(standby->period, samplers->clock_period_ns);
 		most_stack = stack_size_for(&samplers->samples, NS_PER_S / standby->period);
 	}
@@ -237,6 +250,8 @@ static int add_group(struct samplers *samplers, const struct open_group *open, b
 		if (!samplers->pass->tasks) {
 			sampler.group = open;
 			sampler.member = i;
+			if (period.rate_hz && perf_set_rate(open->fds[i], period.rate_hz) < 0)
+				return FAIL_ERRNO("--profile cannot set the rate of its samples");
 			TRY(add_sampler(samplers, open->fds[i], sampler));
 			TRY(records_attach(samplers->records, &samplers->samples, open->fds[i],
 			                   open->cpu));

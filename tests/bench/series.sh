@@ -23,7 +23,7 @@ target 'a sweep of 100 points: time against hyperfine -P' "$(calc "$(cell 1 1) /
 verdicts() {
 	for _ in $(seq "$1"); do
 		pcount -o - --vs "work pages $2" work pages 2000 |
-			awk '/^comparison/ { inside = 1 } inside && NF == 7 { print $1, $6 }'
+			awk '/^comparison/ { inside = 1 } inside && NF >= 6 { print $1, $6 }'
 	done
 }
 

@@ -222,9 +222,12 @@ static struct gate check_value(const struct result *result, const struct rule *r
 		return judged(is_past(rule, value), arena_format(arena, "it is %.12g", value));
 	if (isnan(cell->error95))
 		return unjudged("it is an estimate with no bound");
+
+	const double reach999 = cell->error95 * student_t999(INFINITY) / student_t95(INFINITY);
+
 	return judge_ranges(arena, rule, arena_format(arena, "it is estimated at %.12g", value),
-	                    around(value, cell->error95), around(value, cell->error95),
-	                    arena_format(arena, "95%%: +-%.3g", cell->error95));
+	                    around(value, cell->error95), around(value, reach999),
+	                    arena_format(arena, "99.9%%: +-%.3g", reach999));
 }
 
 /* A region comes before a function of the same name. A function includes its inlined copies. */

@@ -424,6 +424,18 @@ test_a_functions_time_is_an_estimate() {
 	expect_match '^gate unjudged: .*estimated at'
 }
 
+# The 99.9% interval is 1.68 times the 95% bound.
+test_a_single_estimate_needs_the_wider_interval_to_pass() {
+	need_perf
+	need jq
+	succeeds pcount --profile -e task-clock --json -o run.json phases loops 50000000 20000000
+	for case in '1.6 125' '1.75 0'; do
+		limit=$(jq ".functions[] | select(.name == \"first\") | .events[0] | .value + ${case% *} * .error95" run.json)
+		run pcount --from run.json --fail-if "task-clock@first > $limit"
+		expect_status "${case#* }"
+	done
+}
+
 test_a_function_that_was_inlined_is_found_or_unjudged() {
 	need_perf
 	need_plain_build

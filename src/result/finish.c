@@ -114,9 +114,9 @@ static double fork_bias(const struct result *result, size_t event)
 }
 
 /*
- * Widens the bounds for two biases. In the time of fork bias, all that was extrapolated may be
- * wrong. Between the turns of -rotate, reads interrupt the program, so it does less than is
- * extrapolated.
+ * Widens the bounds for two biases. In the time of fork bias, the truth may be three times what was
+ * extrapolated, since a short process can end at 2.5 times the rate of its start. Between the turns
+ * of -rotate, reads interrupt the program, so it does less than is extrapolated.
  */
 static void widen_for_biases(struct result *result, size_t event)
 {
@@ -129,7 +129,7 @@ static void widen_for_biases(struct result *result, size_t event)
 		struct cell *cell = &row->cells[event];
 
 		if (cell->status == STATUS_ESTIMATED && !row_types[row->kind].has_own_time)
-			cell->error95 += (share * (1 - cell->coverage) + between_turns) *
+			cell->error95 += (2 * share * (1 - cell->coverage) + between_turns) *
 			                 (double)cell->value;
 	}
 	if (share >= NOTABLE_FORK_BIAS)

@@ -35,6 +35,7 @@ own_cpu() {
 # pinned THREADS...: the instructions of pcount and the command, on 32 modelled CPUs. A CPU there
 # also counts what the others run meanwhile, so the threads take turns and the least of three is used.
 pinned() {
+	(cd "$TOP" && tests/x86-guest icelakex true) || skip "needs tests/x86-guest --setup"
 	(cd "$TOP" && tests/x86-guest --smp 32 --timeout 300 icelakex "PATH=$PATH; ulimit -n 524288
 		touch -c /etc/ld.so.cache /lib64/ld-linux* /lib/*/libc.so.6 \$(which pcount work pin-floor)
 		least() {
@@ -45,7 +46,7 @@ pinned() {
 				echo \$(least pcount -o /dev/null \${pin:+-C \$pin} work threads \$threads) \$threads \$pin
 			done
 			echo \$(least pin-floor 32 work threads \$threads) \$threads floor
-		done") >pinned || skip "needs tests/x86-guest --setup"
+		done") >pinned
 	while read -r instructions threads pin; do
 		case $pin in
 		'') plain=$instructions && continue ;;
